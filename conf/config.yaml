@@ -1,0 +1,47 @@
+defaults:
+  - schema/host
+  - _self_
+  - dataset: demo
+  - embedder: auto # before model: Hydra resolves from the bottom up, and auto reads the model
+  - model: logreg
+  - explainer: auto
+  - experiment: null
+  # An experiment's values for one plugin stand apart, so that it still composes with another.
+  - optional recipe@dataset: ${experiment}/${dataset}
+  - optional recipe@embedder: ${experiment}/${embedder}
+  - optional recipe@_global_: ${experiment}/${model}
+  - override hydra/help: textsweep
+  - override hydra/job_logging: textsweep
+
+seed: 0 # training randomness; the splits have their own
+device: auto # auto, cpu, cuda or mps, for the plugins that can use a GPU
+metric: accuracy # the dev score that ranks a sweep's jobs
+cache_dir: null # downloads and parsed vectors; null is your user cache folder
+
+split: # for splits that the dataset lacks, as shares of the rows in its main file
+  dev: 0.1
+  test: 0.2
+  seed: 0
+
+text:
+  lowercase: true
+  punctuation: "!?" # the marks that count as words
+  remove_stop_words: false # the English list holds "not"
+
+imbalance:
+  balanced: false # weigh examples so that every class counts the same in training
+  positive: null # of two classes, the one that precision and recall are about; null is the rarer
+
+tracking:
+  uri: null # null is MLFLOW_TRACKING_URI, or else mlflow.db in the current folder
+  experiment: textsweep
+
+hydra:
+  job:
+    name: textsweep
+    chdir: false
+  # With microseconds: Hydra's own names collide when two commands start within a second.
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  sweep:
+    dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}

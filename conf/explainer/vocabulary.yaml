@@ -1,0 +1,8 @@
+defaults:
+  - /schema/explainer/vocabulary@_here_
+  - _self_
+
+vocabulary:
+  min_count: 1 # the fewest times that a word must occur in the corpus
+  max_rows: 200000 # of vocabulary.csv, shared among the classes; the most typical are kept
+  boundary_words: 100 # rows of vocabulary_boundary.csv

@@ -1,0 +1,6 @@
+defaults:
+  - /schema/model/logreg@_here_
+  - _self_
+
+C: 10.0 # higher fits the training data more closely
+max_iterations: 200

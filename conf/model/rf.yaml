@@ -1,0 +1,7 @@
+defaults:
+  - /schema/model/rf@_here_
+  - _self_
+
+trees: 200
+criterion: gini # or entropy
+max_depth: null # null grows until the leaves are pure

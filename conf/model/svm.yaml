@@ -1,0 +1,6 @@
+defaults:
+  - /schema/model/svm@_here_
+  - _self_
+
+C: 1.0 # higher fits the training data more closely
+max_iterations: 2000

@@ -1,0 +1,4 @@
+model:
+  trees: 100
+  criterion: entropy
+  max_depth: 15

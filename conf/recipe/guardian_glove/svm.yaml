@@ -1,0 +1,4 @@
+model:
+  C: 1.0
+imbalance:
+  balanced: true

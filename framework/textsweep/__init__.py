@@ -1,0 +1,56 @@
+"""Text classification experiments. The names here are the whole public interface.
+
+For users: `run` and `load`. The rest is what plugins are written with.
+"""
+
+from textsweep.api import load, run
+from textsweep.atomic import atomic_path
+from textsweep.data.corpus import Corpus, Split
+from textsweep.data.examples import read_examples
+from textsweep.data.files import decode, open_file
+from textsweep.errors import UserError
+from textsweep.pipeline.classifier import Classifier
+from textsweep.pipeline.result import RunResult
+from textsweep.plugin.context import Context
+from textsweep.plugin.explanation import Explanation, WordScore
+from textsweep.plugin.hooks import hookimpl
+from textsweep.plugin.protocols import (
+    Dataset,
+    Embedder,
+    Explainer,
+    Inputs,
+    Labelled,
+    Model,
+    Training,
+    WordVectors,
+)
+from textsweep.plugin.registration import Registration
+from textsweep.text.documents import Documents
+
+__all__ = [
+    "Classifier",
+    "Context",
+    "Corpus",
+    "Dataset",
+    "Documents",
+    "Embedder",
+    "Explainer",
+    "Explanation",
+    "Inputs",
+    "Labelled",
+    "Model",
+    "Registration",
+    "RunResult",
+    "Split",
+    "Training",
+    "UserError",
+    "WordScore",
+    "WordVectors",
+    "atomic_path",
+    "decode",
+    "hookimpl",
+    "load",
+    "open_file",
+    "read_examples",
+    "run",
+]

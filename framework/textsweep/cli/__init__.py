@@ -1,0 +1,42 @@
+"""The `textsweep` command: picks a subcommand, and turns a user's mistake into a few lines."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from textsweep.errors import UserError, near_miss
+from textsweep.terminal import say
+
+COMMANDS = ("predict", "ui", "plugins")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    try:
+        command = _take_command(arguments)
+        importlib.import_module(f"textsweep.cli.{command}").main(arguments)
+    except BrokenPipeError:  # as in `| head`; the flush at exit would raise it again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (UserError, OSError) as error:
+        if os.environ.get("HYDRA_FULL_ERROR") == "1":
+            raise
+        say(str(error), "red")
+        return 1
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        return 130
+    return 0
+
+
+def _take_command(arguments: list[str]) -> str:
+    first = arguments[0] if arguments else "-"
+    if first in COMMANDS:
+        return arguments.pop(0)
+    if first.isalpha():
+        raise UserError(
+            f"There is no command '{first}'. The commands: {', '.join(COMMANDS)}; to train, give "
+            "only overrides such as model=svm." + near_miss(first, COMMANDS, "textsweep ")
+        )
+    return "train"

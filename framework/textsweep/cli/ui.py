@@ -1,0 +1,16 @@
+"""`textsweep ui`: the MLflow interface on the store that runs go to."""
+
+import argparse
+
+from textsweep.config.launch import configured_tracking
+from textsweep.tracking.store import Store
+from textsweep.tracking.ui import serve_ui
+
+
+def main(arguments: list[str]) -> None:
+    description = "Open the MLflow UI on your runs, for this machine only."
+    parser = argparse.ArgumentParser("textsweep ui", description=description)
+    parser.add_argument("overrides", nargs="*", metavar="tracking.uri=URI", help="as for training")
+    parser.add_argument("--port", type=int, default=5000, help="default: %(default)s")
+    args = parser.parse_intermixed_args(arguments)
+    serve_ui(Store(configured_tracking(args.overrides).uri), args.port)

@@ -1,0 +1,21 @@
+"""Chooses where a model trains."""
+
+from textsweep.config.settings import Device
+from textsweep.errors import UserError
+
+
+def resolve_device(asked: Device, can_use_gpu: bool) -> str:
+    """The device in use. Asking for an absent one is an error even for a model that ignores it."""
+    if asked == Device.cpu or (asked == Device.auto and not can_use_gpu):
+        return "cpu"
+    import torch
+
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    if asked == Device.auto:
+        return next((name for name in present if present[name]), "cpu")
+    if not present[asked]:
+        raise UserError(
+            f"device={asked} is not available to torch {torch.__version__} on this machine. "
+            "Try device=auto, or install a build of torch for your GPU."
+        )
+    return str(asked) if can_use_gpu else "cpu"

@@ -1,0 +1,50 @@
+"""Tells Hydra the type of every option, and the choices that depend on what is installed."""
+
+from importlib import resources
+from typing import Any
+
+from hydra.core.config_store import ConfigStore
+from omegaconf import OmegaConf, open_dict
+
+from textsweep.config.settings import HostOptions
+from textsweep.errors import describe
+from textsweep.plugin.registration import KINDS, Registration
+from textsweep.plugin.registry import Registry
+
+PLUGIN_KEY = "_plugin_"  # in a plugin's config node, its name
+AUTO_KEY = "_auto_"  # under `explainer`: those that do not fit are skipped, not refused
+
+
+def store_schemas(registry: Registry) -> None:
+    store = ConfigStore.instance()
+    for group in (*KINDS, "schema"):
+        store.repo.pop(group, None)  # what an earlier call stored may since have been uninstalled
+    host = OmegaConf.structured(HostOptions)
+    with open_dict(host):
+        host.update({kind: {} for kind in KINDS})
+    store.store("host", host, "schema", "_global_")
+    for kind in KINDS:
+        for entry in registry.entries(kind):
+            try:
+                _store_plugin(store, kind, entry.registration)
+            except Exception as error:
+                registry.reject(entry, f"Hydra cannot type its options. {describe(error)}")
+
+    for name, model in registry.of_kind("model").items():
+        preferred = f"/embedder/{model.embedder}@_here_" if model.embedder else "_self_"
+        store.store(name, {"defaults": [preferred]}, "schema/preferred")
+    cheap = [f"{name}@_here_" for name, r in registry.of_kind("explainer").items() if r.auto]
+    store.store("auto", {"defaults": [*cheap, "_self_"], AUTO_KEY: True}, "explainer")
+
+
+def _store_plugin(store: ConfigStore, kind: str, registration: Registration) -> None:
+    name = registration.name
+    node: Any = OmegaConf.structured(registration.options)
+    OmegaConf.set_readonly(node, False)  # or a frozen dataclass could not be overridden
+    with open_dict(node):
+        node[PLUGIN_KEY] = name
+    # Explainers come several at a time, so each has a node of its own.
+    # A schema stored in the group itself would be an extra job in glob(*).
+    store.store(name, {name: node} if kind == "explainer" else node, f"schema/{kind}")
+    if not (resources.files("textsweep_conf") / kind / f"{name}.yaml").is_file():
+        store.store(name, {"defaults": [f"/schema/{kind}/{name}@_here_"]}, kind)

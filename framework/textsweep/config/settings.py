@@ -1,0 +1,93 @@
+"""A run's settings as plain typed values. Their defaults stand in conf/config.yaml."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import Annotated, Any
+
+from annotated_types import Ge, Gt, Lt, MinLen
+
+from textsweep.plugin.registration import Registration
+
+Seed = Annotated[int, Ge(0), Lt(2**32)]
+Share = Annotated[float, Gt(0), Lt(1)]
+
+
+class Device(StrEnum):
+    auto = "auto"
+    cpu = "cpu"
+    cuda = "cuda"
+    mps = "mps"
+
+
+class Metric(StrEnum):
+    accuracy = auto()
+    balanced_accuracy = auto()
+    f1_macro = auto()
+    f1 = auto()
+    roc_auc = auto()
+    average_precision = auto()
+    break_even = auto()
+
+
+@dataclass
+class SplitOptions:
+    dev: Share
+    test: Share
+    seed: Seed
+
+
+@dataclass
+class TextOptions:
+    lowercase: bool
+    punctuation: str
+    remove_stop_words: bool
+
+
+@dataclass
+class ImbalanceOptions:
+    balanced: bool
+    positive: str | None
+
+
+@dataclass
+class TrackingOptions:
+    uri: str | None
+    experiment: Annotated[str, MinLen(1)]
+
+
+@dataclass
+class HostOptions:
+    """The keys that belong to no plugin."""
+
+    seed: Seed
+    device: Device
+    metric: Metric
+    cache_dir: str | None
+    split: SplitOptions
+    text: TextOptions
+    imbalance: ImbalanceOptions
+    tracking: TrackingOptions
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A chosen plugin, with an instance of its options."""
+
+    registration: Registration
+    options: Any
+
+    @property
+    def name(self) -> str:
+        return self.registration.name
+
+
+@dataclass(frozen=True)
+class Settings:
+    host: HostOptions
+    dataset: Choice
+    embedder: Choice | None
+    model: Choice
+    explainers: list[Choice]
+    device: str  # the one in use, never "auto"
+    flat: Mapping[str, Any]  # every value, under the key that would override it

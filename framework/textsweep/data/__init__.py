@@ -1,0 +1,1 @@
+"""Labelled examples: reading, checking and splitting them."""

@@ -1,0 +1,104 @@
+"""Reads labelled examples from a user's table."""
+
+import math
+import os
+from pathlib import Path
+
+from textsweep.data import columns
+from textsweep.data.corpus import Split
+from textsweep.data.tables import Table, read_table
+from textsweep.errors import UserError, listing
+from textsweep.plugin.context import Context
+
+
+def read_examples(
+    path: str | os.PathLike[str],
+    context: Context,
+    *,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    weight_column: str | None = None,
+    group_column: str | None = None,
+    encoding: str | None = None,
+) -> Split:
+    """Read a CSV, TSV, JSON Lines or Parquet file. Columns with usual names need not be named."""
+    named = [name for name in (text_column, label_column) if name is not None]
+    header_names = named if named and all(map(str.isdecimal, named)) else [*named, *_USUAL]
+    table = read_table(Path(path), header_names, encoding, context.note)
+    if not table.rows:
+        raise UserError(f"{path} has a header and no rows.")
+    text, label = _text_and_label(table, text_column, label_column)
+    if len(named) < 2:
+        context.note(
+            f"{path}: texts from the column '{table.columns[text]}', "
+            f"labels from '{table.columns[label]}'."
+        )
+    table = _labelled_rows(table, label, context)
+    return Split(
+        table.column(text),
+        table.column(label),
+        None if weight_column is None else _weights(table, weight_column),
+        None if group_column is None else _groups(table, group_column),
+    )
+
+
+_USUAL = (*columns.TEXT_NAMES, *columns.LABEL_NAMES)
+
+
+def _text_and_label(table: Table, text_name: str | None, label_name: str | None) -> tuple[int, int]:
+    def locate(name: str | None, role: str, usual: tuple[str, ...]) -> int | None:
+        if name is None:
+            return columns.guess_column(table, usual)
+        return columns.find_column(table, name, f"dataset.{role}_column=")
+
+    text = locate(text_name, "text", columns.TEXT_NAMES)
+    label = locate(label_name, "label", columns.LABEL_NAMES)
+    if text is None:
+        raise columns.unclear_column(table, "text", "dataset.text_column=")
+    if label is None:
+        raise columns.unclear_column(table, "label", "dataset.label_column=")
+    if text == label:
+        raise UserError(
+            f"The column '{table.columns[text]}' of {table.path} cannot be both text and label. "
+            "Set dataset.text_column and dataset.label_column to different columns."
+        )
+    return text, label
+
+
+def _labelled_rows(table: Table, label: int, context: Context) -> Table:
+    for line, cells in table.rows:
+        if cells[label].startswith('["') and '", "' in cells[label]:
+            raise UserError(f"{table.path}, line {line} has several labels. Give each text one.")
+    kept = [row for row in table.rows if row[1][label].strip()]
+    if not kept:
+        raise UserError(f"The column '{table.columns[label]}' of {table.path} holds no label.")
+    if lines := [line for line, cells in table.rows if not cells[label].strip()]:
+        context.note(
+            f"{table.path}: rows without a label, left out: {len(lines):,} "
+            f"(line {listing(lines, 5)})."
+        )
+    return Table(table.path, table.columns, kept)
+
+
+def _weights(table: Table, name: str) -> list[float]:
+    position = columns.find_column(table, name, "dataset.weight_column=")
+    weights = []
+    for line, cells in table.rows:
+        try:
+            weights.append(float(cells[position]))
+        except ValueError:
+            weights.append(math.nan)
+        if not 0 < weights[-1] < math.inf:
+            raise UserError(
+                f"{table.path}, line {line}: the weight '{cells[position]}' must be a number "
+                "above zero, written like 0.5"
+            )
+    return weights
+
+
+def _groups(table: Table, name: str) -> list[str]:
+    position = columns.find_column(table, name, "dataset.group_column=")
+    for line, cells in table.rows:
+        if not cells[position].strip():
+            raise UserError(f"{table.path}, line {line} has no '{name}'. Give every row a group.")
+    return [group.strip() for group in table.column(position)]

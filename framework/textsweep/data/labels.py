@@ -1,0 +1,82 @@
+"""Checks a corpus's labels, and merges those that differ only in how they were typed."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+
+from textsweep.data.corpus import Corpus
+from textsweep.errors import UserError, listing
+
+MAX_CLASSES = 5_000
+
+Note = Callable[[str], None]
+
+
+def merge_spellings(corpus: Corpus, note: Note) -> Corpus:
+    """Give labels that differ by spaces, case or `1` against `1.0` their commonest spelling."""
+    counts = Counter(label for split in corpus.splits.values() for label in split.labels)
+    spellings = defaultdict(list)
+    for label in sorted(counts, key=lambda label: (-counts[label], len(label), label)):
+        spellings[_identity(label)].append(label)
+    chosen = {label: same[0].strip() for same in spellings.values() for label in same}
+    if merged := [" = ".join(map(repr, same)) for same in spellings.values() if len(same) > 1]:
+        note(f"Labels taken as one class: {'; '.join(merged[:12])}.")
+    return Corpus(
+        *(replace(s, labels=[chosen[label] for label in s.labels]) for s in corpus.splits.values())
+    )
+
+
+def check_classes(corpus: Corpus) -> None:
+    """Refuse labels that nothing could be learnt from, before any slow work."""
+    counts = Counter(corpus.train.labels)
+    if not counts:
+        raise UserError("The dataset has no examples to train on.")
+    if len(counts) == 1:
+        raise UserError(
+            f"Every training example has the label '{corpus.train.labels[0]}', and a classifier "
+            "needs two classes or more. Check the label column, or add examples of another class."
+        )
+    if len(counts) > MAX_CLASSES or (len(counts) > 20 and len(counts) > 0.8 * len(corpus.train)):
+        raise UserError(
+            f"{len(corpus.train):,} examples have {len(counts):,} different labels "
+            f"({listing(counts, 3)}). Is the label column an id or a text? "
+            f"Most classes need several examples, and the limit is {MAX_CLASSES:,} classes."
+        )
+
+
+def report_gaps(corpus: Corpus, note: Note) -> None:
+    """Name the classes that a split lacks, and count empty texts."""
+    trained = set(corpus.train.labels)
+    for name, split in (("dev", corpus.dev), ("test", corpus.test)):
+        counts = Counter(split.labels)
+        if not trained & set(counts):
+            raise UserError(
+                f"The labels in {name} ({listing(sorted(counts))}) are none of those in train "
+                f"({listing(sorted(trained))}). Spell them alike in both files."
+            )
+        if unseen := sorted(set(counts) - trained):
+            rows = sum(counts[label] for label in unseen)
+            note(f"{rows:,} {name} rows count as mistakes, as train lacks: {listing(unseen)}.")
+        if absent := sorted(trained - set(counts)):
+            note(f"Classes with no example in {name}, so not scored there: {listing(absent)}.")
+    if empty := sum(not text.strip() for split in corpus.splits.values() for text in split.texts):
+        note(f"Examples with an empty text, which are kept: {empty:,}.")
+
+
+def positive_label(corpus: Corpus, named: str | None) -> str | None:
+    """Of two classes, the named one, else the rarer, else the later in the alphabet."""
+    labels = sorted(set(corpus.train.labels), reverse=True)
+    if named is not None and (len(labels) != 2 or named not in labels):
+        raise UserError(
+            f"imbalance.positive={named} must name one of two classes. "
+            f"The classes: {listing(sorted(labels))}."
+        )
+    counts = Counter([*corpus.train.labels, *corpus.dev.labels])
+    return named or (min(labels, key=counts.__getitem__) if len(labels) == 2 else None)
+
+
+def _identity(label: str) -> str:
+    label = " ".join(unicodedata.normalize("NFC", label).casefold().split())
+    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", label)

@@ -1,0 +1,43 @@
+"""Writes tables so that users' text stays text when a spreadsheet opens them."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TextIO
+
+from textsweep.atomic import atomic_path
+
+Rows = Iterable[Sequence[object]]
+
+WRITTEN_FORMATS = (".csv", ".tsv", ".jsonl")
+_FORMULA = re.compile(r"\s*[=+\-@].", re.DOTALL)
+_NUMBER = re.compile(r"\s*[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?\s*")
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Rows) -> None:
+    """Write one of WRITTEN_FORMATS, whole or not at all."""
+    with atomic_path(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        if path.suffix.lower() == ".jsonl":
+            records = (dict(zip(columns, row, strict=True)) for row in rows)
+            file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+        else:
+            write_delimited(file, columns, rows, "\t" if path.suffix.lower() == ".tsv" else ",")
+
+
+def write_delimited(file: TextIO, columns: Sequence[str], rows: Rows, delimiter: str = ",") -> None:
+    writer = csv.writer(file, delimiter=delimiter)
+    writer.writerow(map(_as_text, columns))
+    writer.writerows(map(_as_text, row) for row in rows)
+
+
+def rounded(values: Iterable[float]) -> list[float]:
+    """Eight digits, past which the order of a sum would show."""
+    return [float(f"{value:.8g}") for value in values]
+
+
+def _as_text(cell: object) -> object:
+    if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
+        return "'" + cell
+    return cell

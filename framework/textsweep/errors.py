@@ -1,0 +1,26 @@
+"""The error for a user's mistake, and the wording that such errors share."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """A mistake that the user can mend. The message gives cause and cure, with no traceback."""
+
+
+def listing(items: Iterable[object], limit: int = 12) -> str:
+    """The first few items, cut to a length that suits a message."""
+    names = [str(item) for item in items]
+    shown = ", ".join(name if len(name) <= 40 else name[:37] + "..." for name in names[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+
+
+def near_miss(name: str, known: Iterable[str], prefix: str) -> str:
+    """' Try <prefix><the closest known name>', or nothing when none is close."""
+    close = difflib.get_close_matches(name, list(known), n=1)
+    return f" Try {prefix}{close[0]}" if close else ""
+
+
+def describe(error: BaseException) -> str:
+    """The cause of a failure in one message."""
+    return str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"

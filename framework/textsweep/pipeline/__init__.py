@@ -1,0 +1,1 @@
+"""A run from data to saved Classifier, and a sweep of runs."""

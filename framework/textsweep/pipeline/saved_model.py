@@ -1,0 +1,88 @@
+"""The `model/` folder: a whole Classifier, without pickle."""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from textsweep.atomic import atomic_path
+from textsweep.errors import UserError, describe
+from textsweep.pipeline.classifier import Classifier
+from textsweep.plugin.registration import implementation
+from textsweep.plugin.registry import Registry
+from textsweep.text.tokenizer import Tokenizer
+
+MANIFEST = "classifier.json"
+FORMAT = 1
+
+
+def save_classifier(classifier: Classifier, folder: Path) -> None:
+    with atomic_path(folder) as draft:
+        for kind, part in (("embedder", classifier.embedder), ("model", classifier.model)):
+            if part is not None:
+                (draft / kind).mkdir(parents=True)
+                part.save(draft / kind)
+        tokenizer = classifier.tokenizer
+        manifest = {
+            "format": FORMAT,
+            "written_by": f"textsweep {version('textsweep')}",
+            "labels": list(classifier.labels),
+            "positive": classifier.positive,
+            "embedder": classifier.embedder_name,
+            "model": classifier.model_name,
+            "scale": classifier.scale,
+            "lowercase": tokenizer.lowercase,
+            "punctuation": tokenizer.punctuation,
+            "stop_words": sorted(tokenizer.stop_words),
+        }
+        (draft / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
+
+
+def load_classifier(folder: Path) -> Classifier:
+    """Open a `model/` folder, or the run's folder that holds one."""
+    found = [place for place in (folder, folder / "model") if (place / MANIFEST).is_file()]
+    if not found:
+        raise UserError(
+            f"{folder} is not a saved model: it has no {MANIFEST}. "
+            "Name the model/ folder of a finished run."
+        )
+    try:
+        return _load(found[0])
+    except UserError:
+        raise
+    except Exception as error:  # whatever a plugin's reader raises on a broken file
+        raise UserError(
+            f"The model in {found[0]} is damaged ({describe(error)}). Copy the whole folder again."
+        ) from error
+
+
+def _load(folder: Path) -> Classifier:
+    manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+    if manifest["format"] > FORMAT:
+        raise UserError(
+            f"{folder} has format {manifest['format']}, and this textsweep reads up to {FORMAT}. "
+            "Upgrade textsweep."
+        )
+    registry = Registry(quiet=True)
+
+    def part(kind: str) -> Any:
+        registration = registry.of_kind(kind).get(manifest[kind])
+        if registration is None:
+            raise UserError(
+                f"{folder} needs the {kind} plugin '{manifest[kind]}'. Install its package; "
+                "`textsweep plugins` shows what is installed."
+            )
+        return implementation(registration).load(folder / kind)
+
+    return Classifier(
+        labels=manifest["labels"],
+        positive=manifest["positive"],
+        tokenizer=Tokenizer(
+            manifest["lowercase"], manifest["punctuation"], frozenset(manifest["stop_words"])
+        ),
+        embedder_name=manifest["embedder"],
+        embedder=part("embedder") if manifest["embedder"] else None,
+        model_name=manifest["model"],
+        model=part("model"),
+        scale=manifest["scale"],
+    )

@@ -1,0 +1,117 @@
+"""The stages from a dataset to a trained Classifier. Nothing here sees test."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textsweep.config.settings import ImbalanceOptions, Settings, TextOptions
+from textsweep.data import labels as label_checks
+from textsweep.data.corpus import Corpus, Split
+from textsweep.data.splitting import complete_splits, shuffled
+from textsweep.errors import UserError
+from textsweep.evaluation.calibration import fit_scale
+from textsweep.pipeline.classifier import Classifier
+from textsweep.plugin.context import Context
+from textsweep.plugin.protocols import Labelled, Training
+from textsweep.plugin.registration import implementation
+from textsweep.text.documents import Documents
+from textsweep.text.tokenizer import Tokenizer, english_stop_words
+
+
+@contextmanager
+def stage(name: str, doing: str, context: Context) -> Iterator[None]:
+    """Show that a stage is under way, and record its seconds as `time/<name>`."""
+    start = time.perf_counter()
+    with context.progress(doing):
+        yield
+    context.metrics[f"time/{name}"] = time.perf_counter() - start
+
+
+def load_corpus(settings: Settings, context: Context) -> Corpus:
+    dataset, split = settings.dataset, settings.host.split
+    with stage("read", f"Reading {dataset.name}", context):
+        corpus: Corpus = implementation(dataset.registration)(dataset.options, context)
+        corpus = label_checks.merge_spellings(corpus, context.note)
+        label_checks.check_classes(corpus)
+        corpus = complete_splits(corpus, split.dev, split.test, split.seed)
+        label_checks.report_gaps(corpus, context.note)
+    context.metrics.update({f"data/{name}_rows": len(s) for name, s in corpus.splits.items()})
+    return corpus
+
+
+def train_classifier(settings: Settings, corpus: Corpus, context: Context) -> Classifier:
+    labels = sorted(set(corpus.train.labels))
+    positive = label_checks.positive_label(corpus, settings.host.imbalance.positive)
+    tokenizer = _tokenizer(settings.host.text)
+    with stage("embed", "Embedding", context):
+        embedder, data = _prepare(settings, corpus, labels, tokenizer, context)
+    with stage("fit", f"Training {settings.model.name}", context):
+        registration = settings.model.registration
+        model = implementation(registration).fit(settings.model.options, data, context)
+        scale = 1.0
+        if "margins" in registration.provides:
+            scale = fit_scale(model.scores(data.dev), data.dev.targets)
+    return Classifier(
+        labels=labels,
+        positive=positive,
+        tokenizer=tokenizer,
+        embedder_name=settings.embedder.name if settings.embedder and embedder else None,
+        embedder=embedder,
+        model_name=settings.model.name,
+        model=model,
+        scale=scale,
+    )
+
+
+def _prepare(
+    settings: Settings,
+    corpus: Corpus,
+    labels: Sequence[str],
+    tokenizer: Tokenizer,
+    context: Context,
+) -> tuple[Any, Training]:
+    """The embedder that the Classifier keeps, if any, and the model's training data."""
+    imbalance, needs = settings.host.imbalance, settings.model.registration.needs
+    train = _labelled(shuffled(corpus.train, context.seed), labels, tokenizer, imbalance)
+    dev = _labelled(shuffled(corpus.dev, context.seed), labels, tokenizer, imbalance)
+    if not any(train.documents.words):
+        raise UserError("No training text holds a word. Check the text column and text.* options.")
+    if settings.embedder is None:
+        return None, Training(labels, train, dev, None)
+    kind = implementation(settings.embedder.registration)
+    embedder = kind.fit(settings.embedder.options, train.documents, context)
+    word_vectors = embedder.word_vectors if "word_vectors" in needs else None
+    if "document_vectors" not in needs:
+        return None, Training(labels, train, dev, word_vectors)
+    train, dev = (replace(part, vectors=embedder.embed(part.documents)) for part in (train, dev))
+    return embedder, Training(labels, train, dev, word_vectors)
+
+
+def _tokenizer(options: TextOptions) -> Tokenizer:
+    stop_words = english_stop_words() if options.remove_stop_words else frozenset()
+    return Tokenizer(options.lowercase, options.punctuation, stop_words)
+
+
+def _labelled(
+    split: Split, labels: Sequence[str], tokenizer: Tokenizer, imbalance: ImbalanceOptions
+) -> Labelled:
+    position = {label: at for at, label in enumerate(labels)}
+    # A dev label that train lacks counts in the scores, but nothing can be tuned on it.
+    split = split.take(row for row, label in enumerate(split.labels) if label in position)
+    targets = np.array([position[label] for label in split.labels], dtype=np.intp)
+    documents = Documents(split.texts, tokenizer, split.fields)
+    return Labelled(documents, None, targets, _weights(split, imbalance))
+
+
+def _weights(split: Split, imbalance: ImbalanceOptions) -> NDArray[np.float64]:
+    weights = np.ones(len(split)) if split.weights is None else np.array(split.weights, float)
+    if imbalance.balanced:
+        counts = Counter(split.labels)
+        weights *= [len(split) / (len(counts) * counts[label]) for label in split.labels]
+    return weights

@@ -1,0 +1,99 @@
+"""What the four kinds of plugin implement, and the values that pass between them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textsweep.text.documents import Documents
+
+if TYPE_CHECKING:
+    from textsweep.data.corpus import Corpus
+    from textsweep.pipeline.classifier import Classifier
+    from textsweep.plugin.context import Context
+    from textsweep.plugin.explanation import Explanation
+
+
+@dataclass(frozen=True)
+class WordVectors:
+    words: Sequence[str]
+    vectors: NDArray[np.float32]  # (words, dimensions)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a model scores. `vectors`, dense or CSR, is there if it needs "document_vectors"."""
+
+    documents: Documents
+    vectors: Any
+
+
+@dataclass(frozen=True)
+class Labelled(Inputs):
+    targets: NDArray[np.intp]  # positions in `Training.labels`
+    weights: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Training:
+    """What a model learns from: `train`, shuffled, and `dev`, only to know when to stop."""
+
+    labels: Sequence[str]
+    train: Labelled
+    dev: Labelled
+    word_vectors: WordVectors | None  # there if the model needs "word_vectors"
+
+
+class Dataset(Protocol):
+    def __call__(self, options: Any, context: Context) -> Corpus:
+        """Read the examples. The host draws the splits that the corpus lacks."""
+
+
+class Embedder(Protocol):
+    """One that provides "word_vectors" also has the attribute `word_vectors: WordVectors`."""
+
+    @classmethod
+    def fit(cls, options: Any, train: Documents, context: Context) -> Self: ...
+
+    def embed(self, documents: Documents) -> Any:
+        """A row a document, dense or CSR; zeros where nothing in the document is known."""
+
+    def save(self, folder: Path) -> None:
+        """Write everything that `load` needs into this empty folder, without pickle."""
+
+    @classmethod
+    def load(cls, folder: Path) -> Self: ...
+
+
+class Model(Protocol):
+    """One that provides "margins" also has `distances(inputs)`: the signed distance from each
+    class's boundary, shaped like the scores."""
+
+    @classmethod
+    def fit(cls, options: Any, data: Training, context: Context) -> Self: ...
+
+    def scores(self, inputs: Inputs) -> NDArray[np.float64]:
+        """Finite scores, (documents, labels), whose softmax is the probabilities.
+
+        If the model provides "margins", the host first scales them to fit dev.
+        """
+
+    def save(self, folder: Path) -> None:
+        """Write everything that `load` needs into this empty folder, without pickle."""
+
+    @classmethod
+    def load(cls, folder: Path) -> Self: ...
+
+
+class Explainer(Protocol):
+    def __init__(self, options: Any) -> None: ...
+
+    def explain_model(
+        self, classifier: Classifier, corpus: Corpus, context: Context
+    ) -> Explanation:
+        """Say what a trained classifier has picked up on."""

@@ -1,0 +1,82 @@
+"""The confusion matrix, ROC and precision-recall plots of a run."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import metrics as sk
+
+from textsweep.evaluation.scoring import Evaluation, one_hot
+from textsweep.report.figures import COLOURS, GREY, figure, short
+
+_MOST_CLASSES = 100  # in the matrix; past that, those with the most mistakes
+_MOST_COUNTED = 20  # past that, the cells are too small for numbers
+
+Curve = tuple[str, NDArray[np.bool_], NDArray[np.float64]]
+
+
+def plot_scores(test: Evaluation, folder: Path) -> None:
+    _confusion(test, folder / "confusion_matrix.png")
+    if curves := _curves(test):
+        _roc(curves, folder / "roc.png")
+        _precision_recall(curves, folder / "precision_recall.png")
+
+
+def _confusion(test: Evaluation, path: Path) -> None:
+    worst = sorted(test.classes, key=lambda c: (c.recall - 1) * c.support)[:_MOST_CLASSES]
+    classes = sorted(worst)
+    pairs = Counter(zip(test.split.labels, test.predicted, strict=True))
+    counts = np.array([[pairs[row.label, column.label] for column in classes] for row in classes])
+    shares = counts / np.array([[max(1, row.support)] for row in classes])
+    names, few = [short(c.label) for c in classes], len(classes) <= _MOST_COUNTED
+    side = 3.2 + len(names) * (0.35 if few else 0.12)
+    with figure(path, side + 1.2, side) as drawing:
+        axes = drawing.subplots()
+        image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+        drawing.colorbar(image, label="Share of the true class", shrink=0.7)
+        size = 9 if few else 6
+        axes.set_xticks(range(len(names)), names, rotation=90 if len(names) > 3 else 0, size=size)
+        axes.set_yticks(range(len(names)), names, size=size)
+        cut = f" (the {len(names)} classes most missed)" if len(names) < len(test.classes) else ""
+        axes.set(xlabel="Predicted", ylabel="True", title=f"Confusion on test{cut}")
+        for (row, column), count in np.ndenumerate(counts if few else counts[:0]):
+            colour = "white" if shares[row, column] > 0.55 else "black"
+            axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour)
+
+
+def _curves(test: Evaluation) -> list[Curve]:
+    """The positive class; or each class against the rest; or, of many, all pooled."""
+    actual = one_hot(test.split.labels, test.labels)
+    if len(test.labels) > len(COLOURS):
+        return [("all classes pooled", actual.ravel(), test.probabilities.ravel())]
+    return [
+        (short(label), actual[:, at], test.probabilities[:, at])
+        for at, label in enumerate(test.labels)
+        if test.positive in (None, label) and 0 < actual[:, at].sum() < len(actual)
+    ]
+
+
+def _roc(curves: list[Curve], path: Path) -> None:
+    with figure(path, 5, 4.5) as drawing:
+        axes = drawing.subplots()
+        for (name, actual, scores), colour in zip(curves, COLOURS, strict=False):
+            false, true, _ = sk.roc_curve(actual, scores)
+            axes.plot(false, true, color=colour, label=f"{name} (AUC {sk.auc(false, true):.3f})")
+        axes.plot([0, 1], [0, 1], ":", color=GREY, label="chance")
+        axes.set(xlabel="False positive rate", ylabel="True positive rate", title="ROC on test")
+        axes.legend(loc="lower right")
+
+
+def _precision_recall(curves: list[Curve], path: Path) -> None:
+    with figure(path, 5, 4.5) as drawing:
+        axes = drawing.subplots()
+        for (name, actual, scores), colour in zip(curves, COLOURS, strict=False):
+            precision, recall, _ = sk.precision_recall_curve(actual, scores, drop_intermediate=True)
+            label = f"{name} (average precision {sk.average_precision_score(actual, scores):.3f})"
+            axes.step(recall, precision, where="post", color=colour, label=label)
+        if len(curves) == 1:
+            axes.axhline(curves[0][1].mean(), linestyle=":", color=GREY, label="chance")
+        axes.set(xlabel="Recall", ylabel="Precision", ylim=(0, 1.02))
+        axes.set_title("Precision and recall on test")
+        axes.legend(loc="lower left")

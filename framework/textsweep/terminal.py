@@ -1,0 +1,44 @@
+"""Results on standard output; messages and progress bars on standard error."""
+
+import logging
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich import progress as bars
+from rich.console import Console
+
+log = logging.getLogger("textsweep")
+_messages = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Users' text without the control characters that a terminal would obey."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def output() -> Console:
+    return Console(markup=False, emoji=False, highlight=False)
+
+
+def say(message: str, style: str = "") -> None:
+    log.info(message)
+    _messages.print(printable(message), style=style)
+
+
+@contextmanager
+def progress(description: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
+    """Show a bar while the block runs, and yield the function that advances it."""
+    with bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeElapsedColumn(),
+        console=_messages,
+        transient=True,
+        disable=not _messages.is_terminal,
+        redirect_stdout=False,
+    ) as display:
+        task = display.add_task(printable(description), total=total)
+        yield lambda amount: display.advance(task, amount)

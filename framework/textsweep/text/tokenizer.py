@@ -1,0 +1,72 @@
+"""Tokens, with their offsets in the text as given."""
+
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import regex
+
+# Saved models depend on these patterns: a change to them needs a new model format.
+_MARKUP = (
+    r"</?(?:br|p|a|b|i|u|em|strong|div|span|ul|ol|li|img)(?:\s+[\w-]+=[^<>]{0,500})?\s*/?>"
+    r"|&(?:amp|quot|lt|gt|nbsp);"
+)
+# Scripts written without spaces give a token a character; n-grams then recover their words.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]][[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]*"
+# Clitics are split off as in the Penn Treebank ("do", "n't"), which is how GloVe lists them.
+_TOKEN = (
+    rf"n['’]t\b|['’](?:s|re|ve|ll|d|m)\b|[a-z]{{1,6}}(?=n['’]t\b)|{_WORD}"
+    rf"|[{_UNSPACED}]\p{{M}}*|[\p{{So}}\p{{Sc}}]"
+)
+
+
+class Token(NamedTuple):
+    word: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """Finds words, numbers, emoji, currency signs and the chosen punctuation; skips HTML tags."""
+
+    lowercase: bool = True
+    punctuation: str = "!?"
+    stop_words: frozenset[str] = frozenset()
+
+    def words(self, text: str) -> list[str]:
+        """The words of `tokens(text)`, faster."""
+        if not text.isascii():
+            return [token.word for token in self.tokens(text)]
+        found = filter(None, self._pattern.findall(text.lower() if self.lowercase else text))
+        return (
+            [w for w in found if w.lower() not in self.stop_words] if self.stop_words else [*found]
+        )
+
+    def tokens(self, text: str) -> list[Token]:
+        found = (
+            Token(self.normalise(match[1]), *match.span())
+            for match in self._pattern.finditer(text)
+            if match[1]
+        )
+        return [token for token in found if token.word.lower() not in self.stop_words]
+
+    def normalise(self, word: str) -> str:
+        """The one spelling under which a word is counted and looked up."""
+        if not word.isascii():
+            word = unicodedata.normalize("NFKC", word).replace("’", "'")
+        return word.lower() if self.lowercase else word
+
+    @cached_property
+    def _pattern(self) -> Any:
+        marks = "".join(f"|{regex.escape(mark)}" for mark in self.punctuation)
+        return regex.compile(f"{_MARKUP}|({_TOKEN}{marks})", regex.V1 | regex.IGNORECASE)
+
+
+def english_stop_words() -> frozenset[str]:
+    """scikit-learn's list and the clitics. It holds "not", so it harms sentiment tasks."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    return frozenset({*ENGLISH_STOP_WORDS, "n't", "'s", "'re", "'ve", "'ll", "'d", "'m"})

@@ -1,0 +1,34 @@
+"""What a run was made with: versions, and the commit of the folder it was started in."""
+
+import getpass
+import platform
+import subprocess
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import entry_points, version
+
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "gensim", "torch", "hydra-core", "mlflow")
+
+
+def provenance() -> dict[str, str]:
+    tags = {f"version.{name}": number for name, number in versions().items()}
+    tags |= {"version.python": platform.python_version(), "mlflow.source.name": "textsweep"}
+    with suppress(OSError, KeyError):  # a container's user may have no name
+        tags["mlflow.user"] = getpass.getuser()
+    with suppress(OSError, subprocess.CalledProcessError):  # no git, or no repository
+        tags["mlflow.source.git.commit"] = _git("rev-parse", "HEAD")
+        tags["git.dirty"] = str(bool(_git("status", "--porcelain", "-uno"))).lower()
+    return tags
+
+
+@cache
+def versions() -> dict[str, str]:
+    """Of the libraries that results depend on, and of every package with a plugin."""
+    packages = (point.dist for point in entry_points(group="textsweep"))
+    return {name: version(name) for name in _LIBRARIES} | {p.name: p.version for p in packages if p}
+
+
+def _git(*arguments: str) -> str:
+    return subprocess.run(
+        ["git", *arguments], capture_output=True, text=True, check=True
+    ).stdout.strip()

@@ -1,0 +1,50 @@
+"""Makes a `model/` folder an MLflow pyfunc model that takes raw text.
+
+Saved models name this module as their loader, so its path and `_load_pyfunc` are permanent.
+"""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from mlflow import MlflowClient, pyfunc
+from mlflow.entities import LoggedModelOutput
+from mlflow.models import Model
+
+from textsweep.pipeline.classifier import Classifier
+from textsweep.pipeline.saved_model import load_classifier
+
+
+class _Pyfunc:
+    def __init__(self, classifier: Classifier) -> None:
+        self.classifier = classifier
+
+    def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
+        """Takes a text, a list of texts, or a table with one column or one named `text`."""
+        table = pd.DataFrame([model_input] if isinstance(model_input, str) else model_input)
+        if "text" not in table and table.shape[1] > 1:
+            raise ValueError(f"Name the column of texts 'text'. Got: {list(table.columns)}")
+        texts = table["text"] if "text" in table else table.to_numpy().ravel()
+        probabilities = self.classifier.predict_proba(texts)
+        answer = pd.DataFrame(probabilities, table.index, self.classifier.labels).add_prefix("p_")
+        answer.insert(0, "predicted", self.classifier.decide(probabilities))
+        return answer
+
+
+def _load_pyfunc(path: str) -> _Pyfunc:
+    return _Pyfunc(load_classifier(Path(path)))
+
+
+def log_model(client: MlflowClient, experiment_id: str, run_id: str, folder: Path) -> None:
+    """Add MLflow's description to the folder, which stays free of code, and log it."""
+    logged = client.create_logged_model(experiment_id, "model", run_id)
+    description = Model(run_id=run_id, model_id=logged.model_id)
+    pyfunc.add_to_model(description, loader_module=__name__)
+    description.save(str(folder / "MLmodel"))
+    (folder / "requirements.txt").write_text(
+        f"# Install textsweep {version('textsweep')} or later, from where you got it.\n"
+    )
+    client.log_model_artifacts(logged.model_id, str(folder))
+    client.finalize_logged_model(logged.model_id, "READY")
+    client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])

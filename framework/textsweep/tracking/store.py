@@ -1,0 +1,120 @@
+"""Finds and opens the MLflow store."""
+
+import logging
+import os
+import re
+import shlex
+import tempfile
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from textsweep.errors import UserError
+from textsweep.redaction import redact
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+DEFAULT_DATABASE = "mlflow.db"
+_SQLITE = "sqlite:///"
+
+
+class Store:
+    """The one named by `uri`, else by MLFLOW_TRACKING_URI, else mlflow.db in this folder."""
+
+    def __init__(self, uri: str | None) -> None:
+        self._named = uri
+        self.uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or DEFAULT_DATABASE
+        self.database: Path | None = None
+        if self.uri.startswith(_SQLITE) or re.fullmatch(r"(?!\w+://).*\.(db|sqlite3?)", self.uri):
+            path, mark, query = self.uri.removeprefix(_SQLITE).partition("?")
+            self.database = Path(path).expanduser().absolute()
+            self.uri = f"{_SQLITE}{self.database}{mark}{query}"
+        elif self.uri.startswith("file:") or not re.match(r"[\w+-]+://|databricks$", self.uri):
+            raise UserError(
+                f"MLflow cannot track to '{redact(self.uri)}'. Name a server or a database, "
+                "as in tracking.uri=http://localhost:5000 or tracking.uri=sqlite:///mlflow.db"
+            )
+
+    @property
+    def ui_command(self) -> str:
+        named = [f"tracking.uri={redact(self.uri)}"] if self._named else []
+        return shlex.join(["textsweep", "ui", *named])
+
+    def require(self) -> None:
+        """Refuse to read from a local store that is not there: MLflow would make an empty one."""
+        if self.database and not self.database.exists():
+            raise UserError(
+                f"There is no MLflow store at {self.database}. Go to the folder that you trained "
+                "in, or name the store with tracking.uri or MLFLOW_TRACKING_URI."
+            )
+
+    def open(self, experiment: str) -> tuple["MlflowClient", str]:
+        """A client and the experiment's id. Store and experiment are made if they are new."""
+        from mlflow import MlflowClient
+
+        with self.reporting(), self._creation_lock():
+            client = MlflowClient(self.uri)
+            found = client.get_experiment_by_name(experiment)
+            if found is None:
+                beside = (self.database.parent / "mlartifacts").as_uri() if self.database else None
+                # Without this tag the UI opens on its pages for language-model traces.
+                tags = {"mlflow.experimentKind": "custom_model_development"}
+                return client, client.create_experiment(experiment, beside, tags)
+        if found.lifecycle_stage == "deleted":
+            raise UserError(
+                f"The MLflow experiment '{experiment}' was deleted, and its name stays taken until "
+                "`mlflow gc`. Restore it, or set another tracking.experiment."
+            )
+        return client, found.experiment_id
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Report what MLflow or its database driver raises as a UserError, without secrets."""
+        for talkative in ("mlflow", "alembic"):
+            logging.getLogger(talkative).setLevel(logging.WARNING)
+        logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
+        try:
+            yield
+        except Exception as error:
+            cause = redact(str(error)).partition("\n")[0][:400]
+            if "Max retries exceeded" in cause:
+                cause = "the server does not answer"
+            raise UserError(
+                f"MLflow at {redact(self.uri)} failed: {cause}\n"
+                "Check tracking.uri or MLFLOW_TRACKING_URI, and that the server is running."
+            ) from None
+
+    def _creation_lock(self) -> AbstractContextManager[object]:
+        # Processes that open a new SQLite store at the same moment crash in its migrations.
+        if self.database is None:
+            return nullcontext()
+        self.database.parent.mkdir(parents=True, exist_ok=True)
+        return FileLock(f"{self.database}.lock")
+
+
+@contextmanager
+def fetched_model(reference: str, tracking_uri: str | None) -> Iterator[Path]:
+    """A temporary copy of the model that a run id or a model URI names."""
+    if re.fullmatch(r"[0-9a-f]{32}", reference):
+        reference = f"runs:/{reference}/model"
+    if not re.match(r"[\w+-]{2,}:/", reference):
+        raise UserError(
+            f"There is no model at {reference}. Name a model/ folder, an MLflow run id, "
+            "or a model URI such as models:/NAME/1."
+        )
+    store = Store(tracking_uri)
+    if reference.startswith(("runs:", "models:")):
+        store.require()
+
+    from mlflow.artifacts import download_artifacts
+
+    with tempfile.TemporaryDirectory() as scratch:
+        with store.reporting():
+            copy = download_artifacts(
+                reference, dst_path=scratch, tracking_uri=store.uri, registry_uri=store.uri
+            )
+        yield Path(copy)

@@ -1,0 +1,36 @@
+"""Starts MLflow's web interface on a store."""
+
+import os
+import socket
+import sys
+
+from textsweep.errors import UserError
+from textsweep.redaction import redact
+from textsweep.terminal import say
+from textsweep.tracking.store import Store
+
+HOST = "127.0.0.1"
+
+
+def serve_ui(store: Store, port: int) -> None:
+    """Become the MLflow server, unless the store is a server already."""
+    if store.uri.startswith(("http:", "https:", "databricks")):
+        say(f"Your runs are on a server, which has its own interface: {redact(store.uri)}")
+        return
+    store.require()
+    try:
+        socket.create_server((HOST, port)).close()
+    except (OSError, OverflowError) as error:
+        raise UserError(
+            f"Port {port} cannot be used ({error}). Choose another with --port."
+        ) from None
+    say(f"MLflow on {redact(store.uri)} is starting at http://{HOST}:{port} (Ctrl-C stops it)")
+    # The address goes by environment, where other users cannot read a password in it.
+    settings = {
+        "MLFLOW_BACKEND_STORE_URI": store.uri,
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
+    options = ["--host", HOST, "--port", str(port), "--workers", "1"]
+    quiet = ["--uvicorn-opts", "--no-access-log"]
+    command = [sys.executable, "-m", "mlflow", "server", *options, *quiet]
+    os.execve(sys.executable, command, {**os.environ, **settings})

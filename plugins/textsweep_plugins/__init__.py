@@ -1,0 +1,1 @@
+"""The built-in plugins. They use only the public names of `textsweep`, as any other would."""

@@ -1,0 +1,57 @@
+"""The built-in datasets' options and registrations. Defaults stand in conf/dataset/."""
+
+from dataclasses import dataclass
+
+from textsweep import Registration, hookimpl
+
+
+@dataclass
+class DemoOptions:
+    pass
+
+
+@dataclass
+class TableOptions:
+    path: str
+    dev_path: str | None
+    test_path: str | None
+    text_column: str | None
+    label_column: str | None
+    weight_column: str | None
+    group_column: str | None
+    encoding: str | None
+
+
+@dataclass
+class GuardianOptions:
+    path: str | None
+    sections: list[str]
+    from_date: str | None
+    to_date: str | None
+    body: bool
+    strip_cues: bool
+    url: str
+
+
+@hookimpl
+def textsweep_datasets() -> list[Registration]:
+    return [
+        Registration(
+            "demo",
+            "400 short reviews, model-written and model-labelled, for a first run",
+            DemoOptions,
+            f"{__name__}.demo:load",
+        ),
+        Registration(
+            "table",
+            "Your own CSV, TSV, JSON Lines or Parquet file",
+            TableOptions,
+            f"{__name__}.table:load",
+        ),
+        Registration(
+            "guardian",
+            "Guardian headlines by section, with your own API key or from an export",
+            GuardianOptions,
+            f"{__name__}.guardian:load",
+        ),
+    ]

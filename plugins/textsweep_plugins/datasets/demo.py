@@ -1,0 +1,14 @@
+"""Reviews that a language model wrote and labelled. They show the tool, and measure nothing."""
+
+from pathlib import Path
+
+from textsweep import Context, Corpus, read_examples
+from textsweep_plugins.datasets import DemoOptions
+
+
+def load(options: DemoOptions, context: Context) -> Corpus:
+    path = Path(__file__).with_name("demo_reviews.csv")
+    context.note(
+        "The demo reviews are model-written and model-labelled: scores on them show little."
+    )
+    return Corpus(read_examples(path, context, text_column="text", label_column="label"))

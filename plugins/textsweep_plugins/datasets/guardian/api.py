@@ -1,0 +1,122 @@
+"""A client of the Guardian's Content API that keeps to its limits."""
+
+import hashlib
+import json
+import logging
+import time
+from datetime import date, timedelta
+from typing import Any, Self
+
+import requests
+
+from textsweep import Context, UserError, atomic_path
+
+PAGE_SIZE = 50
+DEEPEST_RESULT = 30_000  # the API refuses pages past about 38,000 results
+SECONDS_BETWEEN_CALLS = 1.0
+TIMEOUT_SECONDS = 30.0
+ATTEMPTS = 4
+LONGEST_WAIT_SECONDS = 120  # a longer one means that the day's calls are used up
+CACHE_SECONDS = 24 * 3600  # as long as the terms allow
+
+
+class ContentApi:
+    """The key travels in the query, so no address and no exception's text reaches a message."""
+
+    def __init__(self, url: str, key: str, body: bool, context: Context) -> None:
+        self._url, self._key, self._body, self._context = url, key, body, context
+        self._cache = context.cache_dir / "guardian"
+        self._session = requests.Session()
+        self._next_call = 0.0
+
+    def __enter__(self) -> Self:
+        logging.getLogger("urllib3.connectionpool").addFilter(self._without_key)
+        for page in self._cache.glob("*.json"):
+            if time.time() - page.stat().st_mtime >= CACHE_SECONDS:
+                page.unlink(missing_ok=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._session.close()
+        logging.getLogger("urllib3.connectionpool").removeFilter(self._without_key)
+
+    def articles(self, section: str, first: date, last: date) -> list[dict[str, Any]]:
+        query = {
+            "section": section,
+            "from-date": str(first),
+            "to-date": str(last),
+            "order-by": "oldest",  # so that a new article does not shift the pages
+            "page-size": str(PAGE_SIZE),
+        } | ({"show-fields": "bodyText"} if self._body else {})
+        reply = self._page(query, 1)
+        if reply["total"] > DEEPEST_RESULT and first < last:
+            middle = first + (last - first) // 2
+            earlier = self.articles(section, first, middle)
+            return earlier + self.articles(section, middle + timedelta(days=1), last)
+        found = list(reply["results"])
+        with self._context.progress(f"Fetching {section}", reply["pages"] - 1) as advance:
+            for page in range(2, reply["pages"] + 1):
+                found += self._page(query, page)["results"]
+                advance(1)
+        return found
+
+    def _page(self, query: dict[str, str], page: int) -> Any:
+        query = query | {"page": str(page)}
+        name = hashlib.sha256(json.dumps([self._url, query]).encode()).hexdigest()[:32]
+        cached = self._cache / f"{name}.json"
+        if not cached.exists():
+            reply = self._call(query)
+            with atomic_path(cached) as draft:
+                draft.write_text(json.dumps(reply), encoding="utf-8")
+        return json.loads(cached.read_text(encoding="utf-8"))
+
+    def _call(self, query: dict[str, str]) -> Any:
+        # Not urllib3's Retry: every attempt must keep to the rate, and it logs the key.
+        for attempt in range(ATTEMPTS):
+            time.sleep(max(0, self._next_call - time.monotonic()))
+            wait = SECONDS_BETWEEN_CALLS * 2**attempt
+            try:
+                parameters = query | {"api-key": self._key}
+                reply = self._session.get(self._url, params=parameters, timeout=TIMEOUT_SECONDS)
+            except requests.RequestException as error:
+                problem = f"{type(error).__name__}. Check the network"
+            else:
+                if reply.status_code != 429 and reply.status_code < 500:
+                    self._next_call = time.monotonic() + SECONDS_BETWEEN_CALLS
+                    return self._content(reply)
+                problem = f"status {reply.status_code}. Try again later"
+                wait = max(wait, _asked_wait(reply))
+            self._next_call = time.monotonic() + wait
+        raise UserError(
+            f"The Guardian API failed {ATTEMPTS} times, last with {problem}, "
+            "or give a saved export as dataset.path."
+        )
+
+    def _content(self, reply: requests.Response) -> Any:
+        if reply.status_code in (401, 403):
+            raise UserError("The Guardian API refused the key. Check GUARDIAN_API_KEY.")
+        try:
+            content = reply.json()["response"]
+            if content["status"] == "ok":
+                return {key: content[key] for key in ("total", "pages", "results")}
+            cause = str(content["message"]).replace(self._key, "***")
+        except (ValueError, KeyError, TypeError):
+            cause = "its reply is not the API's JSON"
+        raise UserError(
+            f"The Guardian API answered {reply.status_code}: {cause}. "
+            "Check dataset.sections, the dates and dataset.url."
+        )
+
+    def _without_key(self, record: logging.LogRecord) -> bool:
+        return "api-key" not in record.getMessage()
+
+
+def _asked_wait(reply: requests.Response) -> float:
+    asked = reply.headers.get("ratelimit-reset", "") if reply.status_code == 429 else ""
+    seconds = int(asked) if asked.isdecimal() else 0
+    if seconds > LONGEST_WAIT_SECONDS:
+        raise UserError(
+            f"The Guardian key's calls are used up for the next {seconds / 3600:.1f} hours. "
+            "Run again then: pages fetched in the last 24 hours are not fetched again."
+        )
+    return seconds

@@ -1,0 +1,66 @@
+"""The built-in embedders' options and registrations. Defaults stand in conf/embedder/."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from annotated_types import Ge
+
+from textsweep import Registration, hookimpl
+
+Count = Annotated[int, Ge(1)]
+
+
+@dataclass
+class TfidfOptions:
+    ngrams: Count
+    characters: bool
+    min_count: Count
+    max_features: Count
+
+
+@dataclass
+class Word2VecOptions:
+    path: str | None
+    keep_words: Annotated[int, Ge(0)]
+    dimensions: Count
+    skip_gram: bool
+    window: Count
+    min_count: Count
+    epochs: Count | None
+    workers: Count
+
+
+@dataclass
+class GloveOptions:
+    name: str
+    path: str | None
+    keep_words: Annotated[int, Ge(0)]
+    mirror: str
+
+
+@hookimpl
+def textsweep_embedders() -> list[Registration]:
+    both = ["document_vectors", "word_vectors"]
+    return [
+        Registration(
+            "tfidf",
+            "TF-IDF of words and bigrams, and optionally of character n-grams",
+            TfidfOptions,
+            f"{__name__}.tfidf:Tfidf",
+            provides=["document_vectors"],
+        ),
+        Registration(
+            "word2vec",
+            "Mean of word2vec vectors, trained on your texts or read from a file",
+            Word2VecOptions,
+            f"{__name__}.word2vec:Word2Vec",
+            provides=both,
+        ),
+        Registration(
+            "glove",
+            "Mean of GloVe vectors, downloaded by name or read from a file",
+            GloveOptions,
+            f"{__name__}.glove:Glove",
+            provides=both,
+        ),
+    ]

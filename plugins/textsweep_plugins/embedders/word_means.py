@@ -1,0 +1,69 @@
+"""A document as the mean of its known words' vectors: what word2vec and glove share."""
+
+import json
+from collections import Counter
+from itertools import chain
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from textsweep import Context, Documents, UserError, WordVectors
+
+
+class WordMeans:
+    def __init__(self, word_vectors: WordVectors) -> None:
+        self.word_vectors = word_vectors
+        self._rows = {word: row for row, word in enumerate(word_vectors.words)}
+
+    @classmethod
+    def from_pretrained(
+        cls, source: WordVectors, keep: int, train: Documents, context: Context
+    ) -> Self:
+        """Keep the training words and the file's first `keep` words, which are its commonest."""
+        seen = set(chain.from_iterable(train.words))
+        rows: dict[str, int] = {}
+        for row, word in enumerate(map(train.tokenizer.normalise, source.words)):
+            if row < keep or word in seen:
+                rows.setdefault(word, row)  # of "Paris" and "paris", the commoner
+        kept = WordVectors(list(rows), np.array(source.vectors[list(rows.values())]))
+        return cls(kept).with_coverage(train, context)
+
+    def with_coverage(self, train: Documents, context: Context) -> Self:
+        """Log how much of the training text has vectors."""
+        counts = Counter(chain.from_iterable(train.words))
+        known = [count for word, count in counts.items() if word in self._rows]
+        if not known:
+            raise UserError(
+                "No word of the training texts has a vector. Check that the vectors are for "
+                "this language, or try embedder=tfidf"
+            )
+        blank = sum(self._rows.keys().isdisjoint(words) for words in train.words)
+        context.metrics["embedder/token_coverage"] = coverage = sum(known) / counts.total()
+        context.metrics["embedder/vocabulary_coverage"] = len(known) / len(counts)
+        context.metrics["embedder/document_coverage"] = 1 - blank / len(train)
+        context.note(
+            f"Word vectors cover {coverage:.1%} of the training tokens. "
+            f"Texts with no known word, which get a zero vector: {blank:,}."
+        )
+        return self
+
+    def embed(self, documents: Documents) -> NDArray[np.float32]:
+        known = [[self._rows[w] for w in words if w in self._rows] for words in documents.words]
+        lengths = np.array([len(rows) for rows in known])
+        columns = np.fromiter(chain.from_iterable(known), dtype=np.int64)
+        shares = np.repeat(1 / lengths.clip(1), lengths).astype(np.float32)
+        starts = np.concatenate([[0], lengths.cumsum()])
+        averaging = sparse.csr_array((shares, columns, starts), (len(known), len(self._rows)))
+        return np.asarray(averaging @ self.word_vectors.vectors)
+
+    def save(self, folder: Path) -> None:
+        (folder / "words.json").write_text(json.dumps(self.word_vectors.words), encoding="utf-8")
+        np.save(folder / "vectors.npy", self.word_vectors.vectors)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        words = json.loads((folder / "words.json").read_text(encoding="utf-8"))
+        return cls(WordVectors(words, np.load(folder / "vectors.npy")))

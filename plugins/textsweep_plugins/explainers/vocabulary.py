@@ -1,0 +1,81 @@
+"""Puts every word of the corpus through the classifier as a one-word document."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logsumexp
+
+from textsweep import Classifier, Context, Corpus, Documents, Explanation, WordScore
+from textsweep_plugins.explainers import VocabularyOptions
+
+Scores = NDArray[np.float64]  # (words, classes)
+
+_BATCH = 5_000
+
+
+@dataclass
+class Vocabulary:
+    options: VocabularyOptions
+
+    def explain_model(
+        self, classifier: Classifier, corpus: Corpus, context: Context
+    ) -> Explanation:
+        counts = {
+            name: Counter(chain.from_iterable(map(classifier.tokenizer.words, split.texts)))
+            for name, split in corpus.splits.items()
+        }
+        overall = sum(counts.values(), Counter[str]())
+        common = sorted(word for word, count in overall.items() if count >= self.options.min_count)
+        words, scores, odds = _score(classifier, common, context)
+
+        def entry(row: int, column: int) -> WordScore:
+            word, label = words[row], classifier.labels[column]
+            score, probability = float(scores[row, column]), float(expit(odds[row, column]))
+            return WordScore(word, label, score, probability, counts["train"][word])
+
+        each = max(1, self.options.max_rows // len(classifier.labels))
+        ranked = np.argsort(-scores, axis=0, kind="stable")[:each].T.tolist()
+        runner_up, winner = np.sort(scores, axis=1)[:, -2:].T
+        undecided = np.argsort(winner - runner_up, kind="stable")[: self.options.boundary_words]
+        return Explanation(
+            "distance to the boundary" if hasattr(classifier.model, "distances") else "log-odds",
+            words=[entry(row, column) for column, rows in enumerate(ranked) for row in rows],
+            boundary=[entry(row, int(scores[row].argmax())) for row in undecided],
+        )
+
+
+def _score(
+    classifier: Classifier, words: list[str], context: Context
+) -> tuple[list[str], Scores, Scores]:
+    """The words that the classifier knows, the scores to rank them by, and their log-odds."""
+    none = np.empty((0, len(classifier.labels)))
+    known_words, scores, odds = [], [none], [none]
+    distances = getattr(classifier.model, "distances", None)
+    with context.progress("Scoring the vocabulary", len(words)) as advance:
+        for start in range(0, len(words), _BATCH):
+            batch = words[start : start + _BATCH]
+            inputs = classifier.inputs(Documents(batch, classifier.tokenizer))
+            # A word without a vector scores as an empty text does, which says nothing about it.
+            known = np.ones(len(batch), dtype=bool)
+            if inputs.vectors is not None:
+                known = np.asarray(abs(inputs.vectors).sum(axis=1)).ravel() > 0
+            known_words += [word for word, keep in zip(batch, known, strict=True) if keep]
+            odds.append(log_odds(classifier.scores(inputs))[known])
+            scores.append(distances(inputs)[known] if distances else odds[-1])
+            advance(len(batch))
+    return known_words, np.concatenate(scores), np.concatenate(odds)
+
+
+def log_odds(scores: Scores) -> Scores:
+    """log(p / (1 - p)) of softmax(scores), exact even where p rounds to 0 or 1."""
+    rows, top = np.arange(len(scores)), scores.argmax(axis=1)
+    log_p = scores - logsumexp(scores, axis=1, keepdims=True)
+    others = log_p.copy()
+    others[rows, top] = -np.inf
+    # Only the top class can be near 1; for it, 1 - p is the sum of the others.
+    log_rest = np.log1p(-np.exp(others))
+    log_rest[rows, top] = logsumexp(others, axis=1)
+    return np.asarray(log_p - log_rest)

@@ -1,0 +1,18 @@
+"""Multinomial logistic regression."""
+
+from typing import Self
+
+from textsweep import Context, Training
+from textsweep_plugins.models import LinearOptions
+from textsweep_plugins.models.linear import LinearModel
+
+
+class LogisticModel(LinearModel):
+    @classmethod
+    def fit(cls, options: LinearOptions, data: Training, context: Context) -> Self:
+        from sklearn.linear_model import LogisticRegression
+
+        estimator = LogisticRegression(
+            C=options.C, solver="newton-cg", tol=1e-5, max_iter=options.max_iterations
+        )
+        return cls.fit_estimator(estimator, data.train, context)

@@ -1,0 +1,26 @@
+"""A linear support vector machine, each class against the rest."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textsweep import Context, Inputs, Training
+from textsweep_plugins.models import LinearOptions
+from textsweep_plugins.models.linear import LinearModel
+
+
+class SupportVectorModel(LinearModel):
+    @classmethod
+    def fit(cls, options: LinearOptions, data: Training, context: Context) -> Self:
+        from sklearn.svm import LinearSVC
+
+        # liblinear's time grows in step with the rows; that of a kernel solver with their square.
+        estimator = LinearSVC(
+            C=options.C, max_iter=options.max_iterations, random_state=context.seed
+        )
+        return cls.fit_estimator(estimator, data.train, context)
+
+    def distances(self, inputs: Inputs) -> NDArray[np.float64]:
+        norms = np.linalg.norm(self._precise_weights, axis=0)
+        return np.asarray(self.scores(inputs) / np.where(norms > 0, norms, 1))

@@ -1,5 +1,6 @@
 """Tokens, with their offsets in the text as given."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,10 +17,10 @@ _MARKUP = (
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]][[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]*"
 # Clitics are split off as in the Penn Treebank ("do", "n't"), which is how GloVe lists them.
-_TOKEN = (
-    rf"n['’]t\b|['’](?:s|re|ve|ll|d|m)\b|[a-z]{{1,6}}(?=n['’]t\b)|{_WORD}"
-    rf"|[{_UNSPACED}]\p{{M}}*|[\p{{So}}\p{{Sc}}]"
-)
+_CLITIC = r"n['’]t\b|['’](?:s|re|ve|ll|d|m)\b|[a-z]{1,6}(?=n['’]t\b)"
+_TOKEN = rf"{_CLITIC}|{_WORD}|[{_UNSPACED}]\p{{M}}*|[\p{{So}}\p{{Sc}}]"
+# The same for ASCII text, with the commonest case first.
+_ASCII_TOKEN = rf"[a-z0-9]++(?!')|{_CLITIC}|[a-z0-9]+|\$"
 
 
 class Token(NamedTuple):
@@ -40,7 +41,7 @@ class Tokenizer:
         """The words of `tokens(text)`, faster."""
         if not text.isascii():
             return [token.word for token in self.tokens(text)]
-        found = filter(None, self._pattern.findall(text.lower() if self.lowercase else text))
+        found = filter(None, self._ascii_pattern.findall(text.lower() if self.lowercase else text))
         return (
             [w for w in found if w.lower() not in self.stop_words] if self.stop_words else [*found]
         )
@@ -63,6 +64,11 @@ class Tokenizer:
     def _pattern(self) -> Any:
         marks = "".join(f"|{regex.escape(mark)}" for mark in self.punctuation)
         return regex.compile(f"{_MARKUP}|({_TOKEN}{marks})", regex.V1 | regex.IGNORECASE)
+
+    @cached_property
+    def _ascii_pattern(self) -> re.Pattern[str]:
+        marks = "".join(f"|{re.escape(mark)}" for mark in self.punctuation)
+        return re.compile(f"{_MARKUP}|({_ASCII_TOKEN}{marks})", re.ASCII | re.IGNORECASE)
 
 
 def english_stop_words() -> frozenset[str]:

@@ -1,0 +1,85 @@
+"""Every test runs in an empty folder of its own, with its own cache and MLflow store."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import textsweep
+from textsweep.cli import main
+from textsweep.tracking.store import Store
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """Making a store takes seconds, so tests copy this one."""
+    from mlflow import MlflowClient
+
+    path = tmp_path_factory.mktemp("template") / "mlflow.db"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(path.parent)
+        MlflowClient(Store(str(path)).uri).search_experiments()
+    return path
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("COLUMNS", "120")
+    for name in ("MLFLOW_TRACKING_URI", "GUARDIAN_API_KEY", "HYDRA_FULL_ERROR"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def store(empty_store, tmp_path):
+    """A client of the store that runs in this test go to."""
+    from mlflow import MlflowClient
+
+    shutil.copy(empty_store, tmp_path / "mlflow.db")
+    return MlflowClient(f"sqlite:///{tmp_path / 'mlflow.db'}")
+
+
+@pytest.fixture
+def run(store):
+    return lambda *overrides: textsweep.run(overrides)
+
+
+@pytest.fixture
+def cli(store, capsys):
+    """Runs the command in this process, and gives its exit status, output and errors."""
+
+    def call(*arguments):
+        capsys.readouterr()
+        try:
+            status = main(list(map(str, arguments)))
+        except SystemExit as exit:
+            status = exit.code or 0
+        return status, *capsys.readouterr()
+
+    return call
+
+
+@pytest.fixture
+def context(tmp_path):
+    return textsweep.Context(cache_dir=tmp_path / "cache")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("TEXTSWEEP_TEST_DATA", "")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("TEXTSWEEP_TEST_DATA does not name the folder of real data")
+    return Path(folder)

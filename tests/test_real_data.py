@@ -1,0 +1,27 @@
+"""Accuracy on public data. docs/results.md has the figures; these are their floors."""
+
+import pytest
+
+from samples import read_csv
+
+
+def files(data, name):
+    train, test = (data / name.format(split) for split in ("train", "test"))
+    return "dataset=table", f"dataset.path={train}", f"dataset.test_path={test}"
+
+
+@pytest.mark.parametrize(("model", "floor"), [("svm", 0.90), ("logreg", 0.89), ("rf", 0.885)])
+def test_glove_on_headlines(run, data, model, floor):
+    vectors = f"embedder.path={data / 'vectors/glove.6B.100d.top60k.txt.gz'}"
+    result = run(*files(data, "headlines/{}.csv"), "embedder=glove", vectors, f"model={model}")
+    assert result.metrics["test/accuracy"] >= floor
+    rows = read_csv(result.folder / "explanations/vocabulary.csv")
+    typical = {row["word"]: row["label"] for row in rows if float(row["score"]) > 0}
+    assert typical["coach"] == typical["lakers"] != typical["minister"] == typical["troops"]
+
+
+@pytest.mark.parametrize(
+    ("name", "floor"), [("amazon/polarity_{}.csv.gz", 0.915), ("banking77/{}.csv", 0.88)]
+)
+def test_tfidf_with_svm(run, data, name, floor):
+    assert run(*files(data, name), "model=svm", "explainer=none").metrics["test/accuracy"] >= floor

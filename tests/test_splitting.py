@@ -1,0 +1,73 @@
+import random
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from textsweep import Corpus, Split, UserError
+from textsweep.data.corpus import digest
+from textsweep.data.labels import merge_spellings, positive_label
+from textsweep.data.splitting import complete_splits
+
+
+def numbered(sizes):
+    labels = [f"class {at}" for at, size in enumerate(sizes) for _ in range(size)]
+    return Split([f"text {row}" for row in range(len(labels))], labels)
+
+
+def drawn(split, seed=0):
+    return complete_splits(Corpus(split), 0.1, 0.2, seed).splits
+
+
+@given(st.lists(st.integers(3, 60), min_size=2, max_size=5), st.integers(0, 99))
+def test_splits_share_out_every_row_by_class_whatever_their_order(sizes, seed):
+    whole = numbered(sizes)
+    splits = drawn(whole, seed)
+    assert sorted(text for split in splits.values() for text in split.texts) == sorted(whole.texts)
+    for label, size in Counter(whole.labels).items():
+        assert all(label in split.labels for split in splits.values())
+        assert abs(splits["test"].labels.count(label) - 0.2 * size) <= 1
+    reordered = whole.take(random.Random(seed).sample(range(len(whole)), len(whole)))
+    assert digest(*drawn(reordered, seed).values()) == digest(*splits.values())
+
+
+def test_a_group_never_straddles_splits():
+    whole = numbered([100, 100])
+    splits = drawn(Split(whole.texts, whole.labels, groups=[str(n % 40) for n in range(200)]))
+    assert sum(len(set(split.groups)) for split in splits.values()) == 40
+
+
+def test_copies_of_a_text_stay_together():
+    whole = numbered([30, 30])
+    splits = drawn(Split([*whole.texts, *map(str.upper, whole.texts)], [*whole.labels] * 2))
+    assert sum(len(set(map(str.lower, split.texts))) for split in splits.values()) == 60
+
+
+def test_a_given_test_split_is_left_alone():
+    test = Split(["x", "y"], ["class 0", "class 1"])
+    corpus = complete_splits(Corpus(numbered([20, 20]), test=test), 0.1, 0.2, 0)
+    assert (len(corpus.train), len(corpus.dev), corpus.test) == (36, 4, test)
+
+
+def test_too_few_rows_are_refused():
+    with pytest.raises(UserError, match="too few"):
+        drawn(numbered([1, 1]))
+
+
+def test_the_digest_sees_the_last_row():
+    whole = numbered([6_000, 6_000])
+    assert digest(whole) != digest(Split([*whole.texts[:-1], "other"], whole.labels))
+
+
+def test_labels_typed_differently_are_one_class(context):
+    split = Split(list("abcde"), ["spam", "spam", "Spam ", "1", "1.0"])
+    merged = merge_spellings(Corpus(split), context.note)
+    assert merged.train.labels == ["spam", "spam", "spam", "1", "1"]
+    assert "'Spam '" in context.notes[0]
+
+
+def test_the_positive_class_is_the_rare_one_unless_named():
+    corpus = Corpus(numbered([3, 9]))
+    assert positive_label(corpus, None) == "class 0"
+    assert positive_label(corpus, "class 1") == "class 1"

@@ -1,0 +1,102 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import samples
+from loopback import closed_address
+from textsweep import UserError
+
+
+def runs(store):
+    experiment = store.get_experiment_by_name("textsweep").experiment_id
+    return {found.info.run_name: found for found in store.search_runs([experiment])}
+
+
+def test_a_run_logs_its_config_data_versions_metrics_and_files(run, store):
+    git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "start"], check=True)
+    commit = subprocess.check_output(["git", "rev-parse", "HEAD"], text=True).strip()
+    result = run(*samples.table(), "model=svm", "model.C=0.5")
+    logged = store.get_run(result.run_id)
+    assert logged.info.status == "FINISHED"
+    assert logged.data.metrics == result.metrics
+    assert {"model": "svm", "model.C": "0.5", "embedder": "tfidf"}.items() <= (
+        logged.data.params.items()
+    )
+    assert {"device": "cpu", "mlflow.source.git.commit": commit}.items() <= logged.data.tags.items()
+    assert {"data.digest", "version.textsweep", "version.torch"} <= set(logged.data.tags)
+    assert len({found.dataset.digest for found in logged.inputs.dataset_inputs}) == 3
+    copy = Path(store.download_artifacts(result.run_id, "", "."))
+    for name in ("predictions.csv", "plots/roc.png", "plots/confusion_matrix.png"):
+        assert (copy / name).read_bytes() == (result.folder / name).read_bytes()
+
+
+def test_a_sweep_is_a_parent_with_children_named_for_what_varies(cli, store):
+    status, out, _ = cli(*samples.table(), "-m", "model=svm,rf", "model.C=2", "explainer=none")
+    assert status == 0
+    found = runs(store)
+    parent = found.pop("sweep model=svm,rf")
+    assert set(found) == {"model=svm", "model=rf"}
+    assert {job.data.tags["mlflow.parentRunId"] for job in found.values()} == {parent.info.run_id}
+    assert found["model=svm"].data.params["model.C"] == "2.0"
+    assert "majority class" in out
+
+
+def test_a_job_that_fails_leaves_the_others_to_finish(cli, store):
+    status, out, _ = cli("-m", *samples.table(), "model.C=-1,1", "explainer=none")
+    assert status == 1
+    assert "model.C=-1.0 is not allowed" in out
+    assert {name: found.info.status for name, found in runs(store).items()} == {
+        "sweep model.C=-1,1": "FAILED",
+        "model.C=-1": "FAILED",
+        "model.C=1": "FINISHED",
+    }
+
+
+def test_the_environment_names_the_store_unless_an_override_does(run, monkeypatch):
+    from mlflow import MlflowClient
+
+    first, second = (f"sqlite:///{Path(shutil.copy('mlflow.db', n)).absolute()}" for n in "ab")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", first)
+    run(*samples.table(), "explainer=none")
+    run(*samples.table(), "explainer=none", "model=svm", f"tracking.uri={second}")
+    assert list(runs(MlflowClient(first))) == ["table tfidf logreg"]
+    assert list(runs(MlflowClient(second))) == ["table tfidf svm"]
+
+
+def test_a_servers_password_reaches_no_message_or_file(cli, monkeypatch):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    status, out, err = cli(f"tracking.uri={closed_address().replace('//', '//me:hunter2@')}")
+    assert status == 1
+    assert "does not answer" in err
+    written = [path.read_text() for path in Path("outputs").rglob("*") if path.is_file()]
+    assert written
+    assert "hunter2" not in "".join([out, err, *written])
+
+
+def test_an_interrupted_run_is_marked_killed(cli, store, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("textsweep_plugins.models.logreg.LogisticModel.fit", interrupt)
+    assert cli()[0] == 130
+    assert [found.info.status for found in runs(store).values()] == ["KILLED"]
+
+
+def test_ui_serves_this_folders_store_on_loopback(cli, store, monkeypatch):
+    started = []
+    monkeypatch.setattr("os.execve", lambda _, *call: started.extend(call))
+    cli("ui", "--port", "0")
+    command, environment = started
+    assert command[command.index("--host") + 1] == "127.0.0.1"
+    assert environment["MLFLOW_BACKEND_STORE_URI"] == store.tracking_uri
+    Path("mlflow.db").unlink()
+    assert "There is no MLflow store" in cli("ui")[2]
+
+
+def test_a_folder_is_no_store(run):
+    with pytest.raises(UserError, match="sqlite"):
+        run("tracking.uri=./mlruns")

@@ -61,7 +61,7 @@ def test_the_digest_sees_the_last_row():
 
 
 def test_labels_typed_differently_are_one_class(context):
-    split = Split(list("abcde"), ["spam", "spam", "Spam ", "1", "1.0"])
+    split = Split(list("abcde"), ["spam", "spam.", "Spam ", "1", "1.0"])
     merged = merge_spellings(Corpus(split), context.note)
     assert merged.train.labels == ["spam", "spam", "spam", "1", "1"]
     assert "'Spam '" in context.notes[0]

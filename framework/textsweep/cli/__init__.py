@@ -1,6 +1,7 @@
 """The `textsweep` command: picks a subcommand, and turns a user's mistake into a few lines."""
 
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ COMMANDS = ("predict", "ui", "plugins")
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # users' text may not fit the locale's
     try:
         command = _take_command(arguments)
         importlib.import_module(f"textsweep.cli.{command}").main(arguments)

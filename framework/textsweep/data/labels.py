@@ -15,7 +15,7 @@ Note = Callable[[str], None]
 
 
 def merge_spellings(corpus: Corpus, note: Note) -> Corpus:
-    """Give labels that differ by spaces, case or `1` against `1.0` their commonest spelling."""
+    """Give labels that differ by spaces, case, a full stop or `1` against `1.0` one spelling."""
     counts = Counter(label for split in corpus.splits.values() for label in split.labels)
     spellings = defaultdict(list)
     for label in sorted(counts, key=lambda label: (-counts[label], len(label), label)):
@@ -78,5 +78,6 @@ def positive_label(corpus: Corpus, named: str | None) -> str | None:
 
 
 def _identity(label: str) -> str:
-    label = " ".join(unicodedata.normalize("NFC", label).casefold().split())
+    label = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    label = re.sub(r"(?<=\w)\.$", "", label)
     return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", label)

@@ -51,7 +51,7 @@ def read_text(path: Path, data: bytes, encoding: str | None, note: Note) -> str:
     text, found = decode(data, encoding)
     if not text.strip():
         raise UserError(f"{path} is empty.")
-    if "\0" in text[:100]:
+    if 10 * text.count("\0", 0, 1000) > len(text[:1000]):
         raise UserError(f"{path} is not text, or is UTF-16 without a mark. Save it as UTF-8.")
     if encoding is None and not found.startswith("utf"):
         note(f"{path} is not UTF-8, so it is read as {found}. If that is wrong, name its encoding.")

@@ -74,7 +74,9 @@ class TrackedRun:
 
     def log_outputs(self, result: RunResult) -> None:
         """The metrics and the run's folder. `model/` is stored once, as the run's logged model."""
-        self._log(metrics=_metrics(result.metrics, 0))
+        # The selection metric first: the UI's comparison opens on the first one logged.
+        first = {key: v for key, v in result.metrics.items() if key == f"dev/{result.metric}"}
+        self._log(metrics=_metrics(first | dict(result.metrics), 0))
         with self.store.reporting():
             # By name: hydra.run.dir may be a folder that holds the user's other files.
             for path in (result.folder / name for name in _RUN_FILES):

@@ -1,0 +1,32 @@
+"""Adds a tiny saved model as a fixture: python tests/saved_models/add.py NAME OVERRIDE..."""
+
+import json
+import shutil
+import sys
+import tempfile
+from contextlib import chdir
+from pathlib import Path
+
+import textsweep
+from textsweep.pipeline.saved_model import FORMAT
+
+HERE = Path(__file__).absolute().parent
+TEXTS = ["Soup, bread!", "The coach's goal. Don't stop.", "Piano<br />violin, café 😀", ""]
+
+
+def main(name, *overrides):
+    sys.path.append(str(HERE.parent))
+    import samples
+
+    target = HERE / f"format{FORMAT}" / name
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        samples.glove("vectors.txt")
+        result = textsweep.run([*samples.table(classes=3, each=15), *overrides])
+        added_by_mlflow = shutil.ignore_patterns("MLmodel", "requirements.txt")
+        shutil.copytree(result.folder / "model", target, ignore=added_by_mlflow)
+    probabilities = textsweep.load(target).predict_proba(TEXTS).round(7).tolist()
+    (target / "expected.json").write_text(json.dumps(dict(zip(TEXTS, probabilities, strict=True))))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

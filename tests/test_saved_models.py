@@ -1,0 +1,29 @@
+"""Models saved by each format version must keep loading. Never regenerate one: add another."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import textsweep
+from textsweep.pipeline.saved_model import FORMAT
+from textsweep.plugin.registry import Registry
+
+FOLDER = Path(__file__).parent / "saved_models"
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(FOLDER.glob("format*/*")), ids=lambda path: f"{path.parent.name}/{path.name}"
+)
+def test_a_saved_model_gives_the_probabilities_it_gave(folder):
+    expected = json.loads((folder / "expected.json").read_text())
+    probabilities = textsweep.load(folder).predict_proba(list(expected))
+    assert probabilities == pytest.approx(np.array(list(expected.values())), abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["embedder", "model"])
+def test_every_built_in_has_a_saved_model_in_the_current_format(kind):
+    manifests = FOLDER.glob(f"format{FORMAT}/*/classifier.json")
+    built_in = {e.registration.name for e in Registry().entries(kind) if e.package == "textsweep"}
+    assert built_in <= {json.loads(path.read_text())[kind] for path in manifests}

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import samples
+import textsweep
 from loopback import closed_address
 from textsweep import UserError
 
@@ -100,3 +101,12 @@ def test_ui_serves_this_folders_store_on_loopback(cli, store, monkeypatch):
 def test_a_folder_is_no_store(run):
     with pytest.raises(UserError, match="sqlite"):
         run("tracking.uri=./mlruns")
+
+
+def test_a_run_id_is_looked_up_in_the_store_that_is_named(run, store, tmp_path, monkeypatch):
+    result = run(*samples.table())
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    classifier = textsweep.load(result.run_id, tracking_uri=str(tmp_path / "mlflow.db"))
+    assert classifier.predict(["soup and bread"]) == ["food"]
+    assert not list(Path().iterdir())

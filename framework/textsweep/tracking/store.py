@@ -111,9 +111,11 @@ def fetched_model(reference: str, tracking_uri: str | None) -> Iterator[Path]:
         store.require()
 
     from mlflow.artifacts import download_artifacts
+    from mlflow.tracking._tracking_service.utils import _use_tracking_uri
 
     with tempfile.TemporaryDirectory() as scratch:
-        with store.reporting():
+        # MLflow looks a logged model up in its global store, whatever it is passed.
+        with store.reporting(), _use_tracking_uri(store.uri):
             copy = download_artifacts(
                 reference, dst_path=scratch, tracking_uri=store.uri, registry_uri=store.uri
             )

@@ -15,8 +15,9 @@ defaults:
 
 seed: 0 # training randomness; the splits have their own
 device: auto # auto, cpu, cuda or mps, for the plugins that can use a GPU
-metric: accuracy # the dev score that ranks a sweep's jobs
-cache_dir: null # downloads and parsed vectors; null is your user cache folder
+metric: accuracy # the dev score that picks the best epoch and ranks a sweep's jobs
+resume: false # go on from the last epoch of a killed run with the same settings and data
+cache_dir: null # downloads, parsed vectors and checkpoints; null is your user cache folder
 
 split: # for splits that the dataset lacks, as shares of the rows in its main file
   dev: 0.1

@@ -1,5 +1,7 @@
 """Chooses where a model trains."""
 
+import platform
+
 from textsweep.config.settings import Device
 from textsweep.errors import UserError
 
@@ -19,3 +21,11 @@ def resolve_device(asked: Device, can_use_gpu: bool) -> str:
             "Try device=auto, or install a build of torch for your GPU."
         )
     return str(asked) if can_use_gpu else "cpu"
+
+
+def device_name(device: str) -> str:
+    if device != "cuda":
+        return platform.machine()
+    import torch
+
+    return torch.cuda.get_device_name()

@@ -63,6 +63,7 @@ class HostOptions:
     seed: Seed
     device: Device
     metric: Metric
+    resume: bool
     cache_dir: str | None
     split: SplitOptions
     text: TextOptions

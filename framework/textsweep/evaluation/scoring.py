@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn import metrics as sk
 
 from textsweep.data.corpus import Split
+from textsweep.evaluation.calibration import softmax
 from textsweep.pipeline.classifier import Classifier
 
 TWO_CLASS_METRICS = ("f1", "precision", "recall", "roc_auc", "average_precision", "break_even")
@@ -47,6 +48,14 @@ def evaluate(classifier: Classifier, split: Split, train: Split) -> Evaluation:
     metrics |= {f"majority_{name}": value for name, value in baseline.items()}
     classes = class_scores(split.labels, predicted)
     return Evaluation(split, labels, positive, predicted, probabilities, classes, metrics)
+
+
+def judge_scores(
+    truth: Sequence[str], labels: Sequence[str], positive: str | None, scores: NDArray[np.float64]
+) -> dict[str, float]:
+    """The metrics of a model that is still training."""
+    metrics = label_metrics(truth, [labels[at] for at in scores.argmax(axis=1)], positive)
+    return metrics | probability_metrics(truth, softmax(scores), labels, positive)
 
 
 def class_scores(truth: Sequence[str], predicted: Sequence[str]) -> list[ClassScore]:

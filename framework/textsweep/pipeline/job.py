@@ -6,10 +6,12 @@ from pathlib import Path
 
 import platformdirs
 
+from textsweep.config.device import device_name
 from textsweep.config.settings import Settings
 from textsweep.data.corpus import Corpus
 from textsweep.errors import UserError, describe
 from textsweep.evaluation.scoring import TWO_CLASS_METRICS, Evaluation, evaluate
+from textsweep.pipeline.checkpoint import prepare_checkpoint
 from textsweep.pipeline.classifier import Classifier
 from textsweep.pipeline.result import Job, RunResult, write_record
 from textsweep.pipeline.run_folder import write_metrics, write_outputs
@@ -29,7 +31,7 @@ def run_job(settings: Settings, job: Job, registry: Registry) -> RunResult:
     parts = (settings.dataset, settings.embedder, settings.model)
     tracked, result = start(job, " ".join(part.name for part in parts if part))
     try:
-        tracked.log_settings(settings.flat, context.device)
+        tracked.log_settings(settings.flat, context.device, device_name(context.device))
         registry.hook.textsweep_run_started(folder=job.folder, config=settings.flat)
         with registry.listening(tracked):
             test, explanations = _pipeline(settings, job, tracked, context)
@@ -77,7 +79,8 @@ def _pipeline(
     corpus = load_corpus(settings, context)
     _check_metric(settings, corpus)
     tracked.log_corpus(settings.dataset.name, corpus)
-    classifier = train_classifier(settings, corpus, context)
+    checkpoint = prepare_checkpoint(settings, corpus, context)
+    classifier = train_classifier(settings, corpus, checkpoint, context)
     with stage("score", "Scoring", context):
         dev, test = (evaluate(classifier, s, corpus.train) for s in (corpus.dev, corpus.test))
     for name, scored in (("dev", dev), ("test", test)):
@@ -88,6 +91,7 @@ def _pipeline(
         write_outputs(job.folder, classifier, test, explanations)
     context.metrics["time/total"] = time.perf_counter() - started
     write_metrics(job.folder, context.metrics)
+    checkpoint.unlink(missing_ok=True)
     return test, explanations
 
 

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from textsweep.data.corpus import Corpus, Split
 from textsweep.data.splitting import complete_splits, shuffled
 from textsweep.errors import UserError
 from textsweep.evaluation.calibration import fit_scale
+from textsweep.evaluation.scoring import judge_scores
 from textsweep.pipeline.classifier import Classifier
 from textsweep.plugin.context import Context
 from textsweep.plugin.protocols import Labelled, Training
@@ -45,12 +48,16 @@ def load_corpus(settings: Settings, context: Context) -> Corpus:
     return corpus
 
 
-def train_classifier(settings: Settings, corpus: Corpus, context: Context) -> Classifier:
+def train_classifier(
+    settings: Settings, corpus: Corpus, checkpoint: Path, context: Context
+) -> Classifier:
     labels = sorted(set(corpus.train.labels))
     positive = label_checks.positive_label(corpus, settings.host.imbalance.positive)
     tokenizer = _tokenizer(settings.host.text)
     with stage("embed", "Embedding", context):
         embedder, data = _prepare(settings, corpus, labels, tokenizer, context)
+    judge = partial(judge_scores, [labels[at] for at in data.dev.targets], labels, positive)
+    data = replace(data, judge=judge, metric=str(settings.host.metric), checkpoint=checkpoint)
     with stage("fit", f"Training {settings.model.name}", context):
         registration = settings.model.registration
         model = implementation(registration).fit(settings.model.options, data, context)

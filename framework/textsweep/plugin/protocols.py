@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self
@@ -46,7 +46,13 @@ class Training:
     labels: Sequence[str]
     train: Labelled
     dev: Labelled
-    word_vectors: WordVectors | None  # there if the model needs "word_vectors"
+    word_vectors: WordVectors | None = None  # there if the model needs "word_vectors"
+    # For a model that makes passes: `judge` turns its scores for dev into metrics, and `metric`
+    # names the one to keep the best pass by.
+    judge: Callable[[NDArray[np.float64]], Mapping[str, float]] = lambda _: {}
+    metric: str = "accuracy"
+    # A file to keep its progress in. If it exists, the user has asked to go on from it.
+    checkpoint: Path | None = None
 
 
 class Dataset(Protocol):
@@ -55,7 +61,10 @@ class Dataset(Protocol):
 
 
 class Embedder(Protocol):
-    """One that provides "word_vectors" also has the attribute `word_vectors: WordVectors`."""
+    """One that provides "word_vectors" has the attribute `word_vectors: WordVectors`.
+
+    One that provides nothing else needs no method but `fit`.
+    """
 
     @classmethod
     def fit(cls, options: Any, train: Documents, context: Context) -> Self: ...
@@ -71,8 +80,8 @@ class Embedder(Protocol):
 
 
 class Model(Protocol):
-    """One that provides "margins" also has `distances(inputs)`: the signed distance from each
-    class's boundary, shaped like the scores."""
+    """One that provides "attention" also has `attention(documents)`; docs/plugins.md has these
+    further methods."""
 
     @classmethod
     def fit(cls, options: Any, data: Training, context: Context) -> Self: ...

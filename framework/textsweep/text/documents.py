@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from textsweep.text.tokenizer import Tokenizer
+from textsweep.text.sentences import sentence_spans
+from textsweep.text.tokenizer import Token, Tokenizer
 
 
 @dataclass(frozen=True)
@@ -23,3 +24,23 @@ class Documents:
     def words(self) -> list[list[str]]:
         # Interned, a corpus costs a pointer a token instead of a string a token.
         return [list(map(sys.intern, self.tokenizer.words(text))) for text in self.texts]
+
+    @cached_property
+    def sentences(self) -> list[list[list[str]]]:
+        """Each text's `words`, by sentence. A sentence without a word is left out."""
+
+        def split(text: str) -> list[list[str]]:
+            found = (self.tokenizer.words(text[start:end]) for start, end in sentence_spans(text))
+            return [list(map(sys.intern, words)) for words in found if words]
+
+        return [split(text) for text in self.texts]
+
+    def sentence_tokens(self, row: int) -> list[list[Token]]:
+        """One text's `sentences`, with offsets in the text as given."""
+        text = self.texts[row]
+        found = (
+            [Token(word, at + start, at + end) for word, start, end in tokens]
+            for at, stop in sentence_spans(text)
+            if (tokens := self.tokenizer.tokens(text[at:stop]))
+        )
+        return list(found)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import regex
 
 # Saved models depend on these patterns: a change to them needs a new model format.
-_MARKUP = (
+MARKUP = (
     r"</?(?:br|p|a|b|i|u|em|strong|div|span|ul|ol|li|img)(?:\s+[\w-]+=[^<>]{0,500})?\s*/?>"
     r"|&(?:amp|quot|lt|gt|nbsp);"
 )
@@ -63,12 +63,12 @@ class Tokenizer:
     @cached_property
     def _pattern(self) -> Any:
         marks = "".join(f"|{regex.escape(mark)}" for mark in self.punctuation)
-        return regex.compile(f"{_MARKUP}|({_TOKEN}{marks})", regex.V1 | regex.IGNORECASE)
+        return regex.compile(f"{MARKUP}|({_TOKEN}{marks})", regex.V1 | regex.IGNORECASE)
 
     @cached_property
     def _ascii_pattern(self) -> re.Pattern[str]:
         marks = "".join(f"|{re.escape(mark)}" for mark in self.punctuation)
-        return re.compile(f"{_MARKUP}|({_ASCII_TOKEN}{marks})", re.ASCII | re.IGNORECASE)
+        return re.compile(f"{MARKUP}|({_ASCII_TOKEN}{marks})", re.ASCII | re.IGNORECASE)
 
 
 def english_stop_words() -> frozenset[str]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import entry_points, version
 
-_LIBRARIES = ("numpy", "scipy", "scikit-learn", "gensim", "torch", "hydra-core", "mlflow")
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "gensim", "nltk", "torch", "hydra-core", "mlflow")
 
 
 def provenance() -> dict[str, str]:

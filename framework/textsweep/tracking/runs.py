@@ -48,9 +48,11 @@ class TrackedRun:
             run = self._client.create_run(self._experiment_id, tags=tags, run_name=name[:250])
         self.run_id: str = run.info.run_id
 
-    def log_settings(self, flat: Mapping[str, Any], device: str) -> None:
+    def log_settings(self, flat: Mapping[str, Any], device: str, device_name: str) -> None:
         params = [Param(key, _as_override(value)) for key, value in flat.items()]
-        self._log(params=params, tags=[RunTag("device", device)])
+        self._log(
+            params=params, tags=[RunTag("device", device), RunTag("device.name", device_name)]
+        )
 
     def log_corpus(self, name: str, corpus: Corpus) -> None:
         inputs = [

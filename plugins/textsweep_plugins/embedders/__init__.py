@@ -38,6 +38,11 @@ class GloveOptions:
     mirror: str
 
 
+@dataclass
+class RandomOptions:
+    dimensions: Count
+
+
 @hookimpl
 def textsweep_embedders() -> list[Registration]:
     both = ["document_vectors", "word_vectors"]
@@ -62,5 +67,12 @@ def textsweep_embedders() -> list[Registration]:
             GloveOptions,
             f"{__name__}.glove:Glove",
             provides=both,
+        ),
+        Registration(
+            "random",
+            "Random word vectors, for a model that learns its own",
+            RandomOptions,
+            f"{__name__}.random_vectors:RandomVectors",
+            provides=["word_vectors"],
         ),
     ]

@@ -35,7 +35,7 @@ def _train(options: Word2VecOptions, train: Documents, context: Context) -> Word
         )
     sentences = [
         words[start : start + _LONGEST_SENTENCE]
-        for words in train.words
+        for words in chain.from_iterable(train.sentences)
         for start in range(0, len(words), _LONGEST_SENTENCE)
     ]
     epochs = options.epochs or min(100, max(5, _TOKENS_TO_SEE // counts.total()))

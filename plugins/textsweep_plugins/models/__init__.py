@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Annotated
 
-from annotated_types import Ge, Gt
+from annotated_types import Ge, Gt, Lt
 
 from textsweep import Registration, hookimpl
 
 Count = Annotated[int, Ge(1)]
+Positive = Annotated[float, Gt(0)]
+Share = Annotated[float, Ge(0), Lt(1)]
 
 
 class Criterion(StrEnum):
@@ -16,9 +18,14 @@ class Criterion(StrEnum):
     entropy = auto()
 
 
+class Optimizer(StrEnum):
+    adam = auto()
+    sgd = auto()
+
+
 @dataclass
 class LinearOptions:
-    C: Annotated[float, Gt(0)]
+    C: Positive
     max_iterations: Count
 
 
@@ -27,6 +34,28 @@ class ForestOptions:
     trees: Count
     criterion: Criterion
     max_depth: Count | None
+
+
+@dataclass
+class HanOptions:
+    vocabulary_size: Count
+    max_sentences: Count
+    max_words: Count
+    freeze_embedding: bool
+    hidden_size: Count
+    attention_size: Count
+    dropout: Share
+    epochs: Count
+    patience: Count | None
+    batch_size: Count
+    batch_by_length: bool
+    optimizer: Optimizer
+    learning_rate: Positive
+    l2: Annotated[float, Ge(0)]
+    clip: Positive | None
+    word_dropout: Share
+    averaging: Share
+    mixed_precision: bool
 
 
 @hookimpl
@@ -56,5 +85,14 @@ def textsweep_models() -> list[Registration]:
             f"{__name__}.forest:Forest",
             needs=["document_vectors"],
             embedder="tfidf",
+        ),
+        Registration(
+            "han",
+            "Hierarchical attention network over words and sentences, on CPU or GPU",
+            HanOptions,
+            f"{__name__}.han:Han",
+            needs=["word_vectors"],
+            provides=["attention", "gpu", "margins"],
+            embedder="word2vec",
         ),
     ]

@@ -1,0 +1,5 @@
+defaults:
+  - /schema/embedder/random@_here_
+  - _self_
+
+dimensions: 100

@@ -1,0 +1,178 @@
+"""The hierarchical attention network as a model plugin: words in, and a folder out."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file, save
+
+from textsweep import Context, Documents, Inputs, Training, UserError, WordVectors, atomic_path
+from textsweep_plugins.han.batches import Encoded
+from textsweep_plugins.han.network import UNKNOWN, Network, Shape
+from textsweep_plugins.han.trainer import DivergedError, Examples, Schedule, Trainer
+from textsweep_plugins.models import HanOptions
+
+Weights = NDArray[np.float32]
+
+
+@dataclass
+class Reader:
+    """Turns documents into ids. The word at position i has the id i + 1."""
+
+    words: list[str]
+    max_sentences: int
+    max_words: int
+
+    def encode(self, documents: Documents) -> Encoded:
+        """A text without a word is read as one unknown word."""
+        known = self._ids.get
+        return Encoded.of(
+            [
+                [[known(word, UNKNOWN) for word in words] for words in self.cut(text)]
+                or [[UNKNOWN]]
+                for text in documents.sentences
+            ]
+        )
+
+    def cut(self, sentences: list[list[str]]) -> list[list[str]]:
+        return [words[: self.max_words] for words in sentences[: self.max_sentences]]
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {word: at for at, word in enumerate(self.words, 1)}
+
+
+@dataclass
+class Han:
+    reader: Reader
+    network: Network
+
+    @classmethod
+    def fit(cls, options: HanOptions, data: Training, context: Context) -> Self:
+        assert data.word_vectors is not None
+        words, learnt = _vocabulary(
+            data.train.documents, data.word_vectors, options.vocabulary_size
+        )
+        reader = Reader(words, options.max_sentences, options.max_words)
+        _report_truncation(reader, data.train.documents, context)
+        trained = 1 + (0 if options.freeze_embedding else learnt)
+        sizes = (data.word_vectors.vectors.shape[1], options.hidden_size, options.attention_size)
+        shape = Shape(trained, 1 + len(words) - trained, *sizes, len(data.labels))
+        with torch.random.fork_rng(devices=[]):  # the caller's generator stays as it was
+            torch.manual_seed(context.seed)
+            network = Network(shape, options.dropout)
+            network.set_word_vectors(_first_vectors(words, data.word_vectors))
+            _train(network.to(context.device), reader, options, data, context)
+        context.metrics["model/parameters"] = sum(p.numel() for p in network.parameters())
+        return cls(reader, network)
+
+    def scores(self, inputs: Inputs) -> NDArray[np.float64]:
+        return self.network.predict(self.reader.encode(inputs.documents)).scores.double().numpy()
+
+    def attention(self, documents: Documents) -> list[list[tuple[float, Weights]]]:
+        """For each sentence that is read of each document: its weight, and its words' weights."""
+        encoded = self.reader.encode(documents)
+        output = self.network.predict(encoded)
+        by_sentence = np.split(output.word_weights.numpy(), encoded.sentence_lengths.cumsum()[:-1])
+        pairs = zip(output.sentence_weights.tolist(), by_sentence, strict=True)
+        read = [list(islice(pairs, count)) for count in encoded.document_lengths]
+        return [
+            found if text else [] for found, text in zip(read, documents.sentences, strict=True)
+        ]
+
+    def save(self, folder: Path) -> None:
+        description = {"shape": asdict(self.network.shape), "reader": asdict(self.reader)}
+        (folder / "network.json").write_text(json.dumps(description), encoding="utf-8")
+        # Copies: cuDNN keeps a GRU's weights in one buffer, and safetensors refuses views.
+        weights = {name: w.to("cpu", copy=True) for name, w in self.network.state_dict().items()}
+        (folder / "weights.safetensors").write_bytes(save(weights))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """On the CPU, wherever it was trained."""
+        description = json.loads((folder / "network.json").read_text(encoding="utf-8"))
+        with torch.random.fork_rng(devices=[]):
+            network = Network(Shape(**description["shape"]))
+        network.load_state_dict(load_file(folder / "weights.safetensors"))
+        return cls(Reader(**description["reader"]), network)
+
+
+def _vocabulary(train: Documents, vectors: WordVectors, size: int) -> tuple[list[str], int]:
+    """The words, and how many of the first occur often enough in train to be learnt."""
+    counts = Counter(chain.from_iterable(train.words))
+    # Ties go by spelling, and words seen once stay out: by first appearance, a file sorted by
+    # label would leak its labels through the unknown word.
+    common = sorted((w for w, n in counts.items() if n > 1), key=lambda w: (-counts[w], w))[:size]
+    others = (word for word in vectors.words if counts[word] < 2)
+    return [*common, *islice(others, size - len(common))], len(common)
+
+
+def _first_vectors(words: Sequence[str], given: WordVectors) -> torch.Tensor:
+    """The embedder's vectors, and small random ones where it has none."""
+    row_of = {word: row for row, word in enumerate(given.words)}
+    rows = np.array([-1, *(row_of.get(word, -1) for word in words)])
+    vectors = 0.05 * torch.randn(len(rows), given.vectors.shape[1])
+    vectors.numpy()[rows >= 0] = given.vectors[rows[rows >= 0]]
+    return vectors
+
+
+def _report_truncation(reader: Reader, train: Documents, context: Context) -> None:
+    whole = np.array([sum(map(len, text)) for text in train.sentences])
+    kept = np.array([sum(map(len, reader.cut(text))) for text in train.sentences])
+    context.metrics["model/truncated_documents"] = documents = float((kept < whole).mean())
+    context.metrics["model/truncated_words"] = words = float(1 - kept.sum() / whole.sum())
+    if documents:
+        context.note(
+            f"model.max_sentences and model.max_words truncate {documents:.1%} of the training "
+            f"texts, by {words:.1%} of all words."
+        )
+
+
+def _train(
+    network: Network, reader: Reader, options: HanOptions, data: Training, context: Context
+) -> None:
+    """Leave the network with the weights of its best epoch."""
+    schedule = Schedule(**{field.name: getattr(options, field.name) for field in fields(Schedule)})
+    trainer = Trainer(network, schedule, context.seed, data.metric)
+    train, dev = (
+        Examples(reader.encode(part.documents), part.targets, part.weights)
+        for part in (data.train, data.dev)
+    )
+    if data.checkpoint and data.checkpoint.exists():
+        _resume(trainer, data.checkpoint, context)
+    while not trainer.finished:
+        epoch = len(trainer.history) + 1
+        with context.progress(f"Epoch {epoch}", len(train.targets)) as advance:
+            try:
+                metrics = trainer.run_epoch(train, dev, data.judge, advance)
+            except DivergedError as error:
+                raise UserError(f"{error}. Lower model.learning_rate, or set model.clip.") from None
+        if data.checkpoint:
+            with atomic_path(data.checkpoint) as draft:
+                torch.save(trainer.state(), draft)
+        context.epoch_ended(epoch, metrics)
+    network.load_state_dict(trainer.best)
+    context.metrics["model/epochs"] = len(trainer.history)
+    context.metrics["model/best_epoch"] = trainer.best_epoch
+    context.note(f"Kept epoch {trainer.best_epoch} of {len(trainer.history)}, the best on dev.")
+
+
+def _resume(trainer: Trainer, checkpoint: Path, context: Context) -> None:
+    try:
+        trainer.restore(torch.load(checkpoint, "cpu", weights_only=True))
+    except Exception as error:  # torch has no one error for a broken file
+        raise UserError(
+            f"The checkpoint {checkpoint} is damaged or does not fit ({type(error).__name__}). "
+            "Leave out resume=true to train afresh."
+        ) from error
+    context.note(f"Resuming after epoch {len(trainer.history)}.")
+    for epoch, metrics in enumerate(trainer.history, 1):
+        context.epoch_ended(epoch, metrics)

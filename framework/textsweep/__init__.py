@@ -7,12 +7,12 @@ from textsweep.api import load, run
 from textsweep.atomic import atomic_path
 from textsweep.data.corpus import Corpus, Split
 from textsweep.data.examples import read_examples
-from textsweep.data.files import decode, open_file
+from textsweep.data.files import decode, open_file, read_lines
 from textsweep.errors import UserError
 from textsweep.pipeline.classifier import Classifier
 from textsweep.pipeline.result import RunResult
 from textsweep.plugin.context import Context
-from textsweep.plugin.explanation import Explanation, WordScore
+from textsweep.plugin.explanation import Explanation, Span, TextExplanation, WordScore
 from textsweep.plugin.hooks import hookimpl
 from textsweep.plugin.protocols import (
     Dataset,
@@ -41,7 +41,9 @@ __all__ = [
     "Model",
     "Registration",
     "RunResult",
+    "Span",
     "Split",
+    "TextExplanation",
     "Training",
     "UserError",
     "WordScore",
@@ -52,5 +54,6 @@ __all__ = [
     "load",
     "open_file",
     "read_examples",
+    "read_lines",
     "run",
 ]

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self, TypeVar
 
+import numpy as np
+
 T = TypeVar("T")
 
 
@@ -46,6 +48,11 @@ class Split:
             None if self.groups is None else pick(self.groups),
             {name: pick(column) for name, column in self.fields.items()},
         )
+
+    def sample(self, count: int, seed: int) -> Self:
+        """Up to `count` examples, in an order that depends on their content and the seed alone."""
+        by_content = sorted(range(len(self)), key=fingerprints(self).__getitem__)
+        return self.take(np.random.default_rng(seed).permutation(by_content)[:count].tolist())
 
     def _columns(self) -> list[Sequence[object]]:
         optional = (self.weights, self.groups, *(self.fields[name] for name in sorted(self.fields)))

@@ -7,13 +7,15 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import cast
 
 from textsweep.errors import UserError, near_miss
 
+_CHUNK_BYTES = 1 << 20
+
 
 @contextmanager
-def open_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def open_file(path: str | os.PathLike[str]) -> Iterator[io.BufferedReader]:
     """A user's file as bytes, unzipped if gzipped. Failure to read it is a UserError."""
     path = Path(path).expanduser()
     if not path.exists():
@@ -27,7 +29,9 @@ def open_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     try:
         with path.open("rb") as file:
             if file.peek(2).startswith(b"\x1f\x8b"):
-                yield cast(BinaryIO, io.BufferedReader(gzip.GzipFile(fileobj=file), 1 << 20))
+                yield io.BufferedReader(
+                    cast(io.RawIOBase, gzip.GzipFile(fileobj=file)), _CHUNK_BYTES
+                )
             else:
                 yield file
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
@@ -47,6 +51,15 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
         return data.decode(encoding).removeprefix("\ufeff"), encoding
     except (LookupError, UnicodeError) as error:
         raise UserError(f"Cannot read the file as {encoding}: {error}.") from error
+
+
+def read_lines(path: str | os.PathLike[str], encoding: str | None = None) -> Iterator[str]:
+    """A user's file as a stream of decoded lines, with their ends."""
+    with open_file(path) as file:
+        # In UTF-16 a line's end is not one byte, so that is read whole.
+        size = -1 if b"\0" in file.peek(100)[:100] else _CHUNK_BYTES
+        while chunk := b"".join(file.readlines(size)):
+            yield from io.StringIO(decode(chunk, encoding)[0], newline="")
 
 
 def format_suffix(path: Path) -> str:

@@ -4,9 +4,7 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-import numpy as np
-
-from textsweep.data.corpus import Corpus, Split, fingerprints
+from textsweep.data.corpus import Corpus, Split
 from textsweep.errors import UserError
 
 
@@ -25,12 +23,6 @@ def complete_splits(corpus: Corpus, dev: float, test: float, seed: int) -> Corpu
                 "needs three distinct texts (or groups) to be in all three splits. Add examples."
             )
     return Corpus(**corpus.splits | {n: corpus.train.take(sorted(r)) for n, r in drawn.items()})
-
-
-def shuffled(split: Split, seed: int) -> Split:
-    """The examples in an order that depends on their content and the seed alone."""
-    by_content = sorted(range(len(split)), key=fingerprints(split).__getitem__)
-    return split.take(np.random.default_rng(seed).permutation(by_content).tolist())
 
 
 def _draw(pool: Split, shares: Mapping[str, float], seed: int) -> dict[str, list[int]]:

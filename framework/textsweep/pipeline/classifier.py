@@ -34,12 +34,16 @@ class Classifier:
 
     def predict_proba(self, texts: Iterable[str | None]) -> NDArray[np.float64]:
         """A row for each text, and a column for each of `labels`."""
-        parts = [softmax(self.scores(self.inputs(batch))) for batch in self._batches(texts)]
+        parts = [self.probabilities(batch) for batch in self._batches(texts)]
         return np.concatenate([np.empty((0, len(self.labels))), *parts])
 
     def decide(self, probabilities: NDArray[np.float64]) -> list[str]:
         """The labels that `predict` gives for these probabilities."""
         return [self.labels[position] for position in probabilities.argmax(axis=1)]
+
+    def probabilities(self, documents: Documents) -> NDArray[np.float64]:
+        """For explainers: `predict_proba` for documents."""
+        return softmax(self.scores(self.inputs(documents)))
 
     def inputs(self, documents: Documents) -> Inputs:
         """For explainers: documents as the model receives them."""

@@ -11,6 +11,7 @@ from textsweep.pipeline.classifier import Classifier, prediction_columns
 from textsweep.pipeline.saved_model import save_classifier
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.report.score_plots import plot_scores
+from textsweep.report.shaded_texts import write_page, write_records
 from textsweep.report.word_plots import plot_words
 
 
@@ -47,3 +48,6 @@ def _write_explanation(folder: Path, name: str, explanation: Explanation) -> Non
         plot_words(explanation, folder / f"{name}.png")
     if explanation.boundary:
         write_table(folder / f"{name}_boundary.csv", WordScore._fields, explanation.boundary)
+    if explanation.texts:
+        write_page(name, explanation, folder / f"{name}.html")
+        write_records(explanation.texts, folder / f"{name}.jsonl")

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from textsweep.config.settings import ImbalanceOptions, Settings, TextOptions
 from textsweep.data import labels as label_checks
 from textsweep.data.corpus import Corpus, Split
-from textsweep.data.splitting import complete_splits, shuffled
+from textsweep.data.splitting import complete_splits
 from textsweep.errors import UserError
 from textsweep.evaluation.calibration import fit_scale
 from textsweep.evaluation.scoring import judge_scores
@@ -85,8 +85,8 @@ def _prepare(
 ) -> tuple[Any, Training]:
     """The embedder that the Classifier keeps, if any, and the model's training data."""
     imbalance, needs = settings.host.imbalance, settings.model.registration.needs
-    train = _labelled(shuffled(corpus.train, context.seed), labels, tokenizer, imbalance)
-    dev = _labelled(shuffled(corpus.dev, context.seed), labels, tokenizer, imbalance)
+    shuffled = (split.sample(len(split), context.seed) for split in (corpus.train, corpus.dev))
+    train, dev = (_labelled(split, labels, tokenizer, imbalance) for split in shuffled)
     if not any(train.documents.words):
         raise UserError("No training text holds a word. Check the text column and text.* options.")
     if settings.embedder is None:

@@ -101,6 +101,8 @@ def _print_words(console: Console, name: str, explanation: Explanation) -> None:
         if words:
             line = f"  {label}: {', '.join(entry.word for entry in words)}"
             console.print(printable(line), soft_wrap=True)
+    if explanation.texts:
+        console.print(f"  Texts with their words shaded: explanations/{name}.html")
 
 
 def _print_places(console: Console, folder: Path, best: Path, run: str, ui_command: str) -> None:

@@ -1,12 +1,19 @@
 """Texts as embedders and models see them."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from textsweep.text.sentences import sentence_spans
 from textsweep.text.tokenizer import Token, Tokenizer
+
+
+class Sentence(NamedTuple):
+    start: int
+    end: int
+    tokens: list[Token]
 
 
 @dataclass(frozen=True)
@@ -35,12 +42,10 @@ class Documents:
 
         return [split(text) for text in self.texts]
 
-    def sentence_tokens(self, row: int) -> list[list[Token]]:
+    def sentence_tokens(self, row: int) -> Iterator[Sentence]:
         """One text's `sentences`, with offsets in the text as given."""
         text = self.texts[row]
-        found = (
-            [Token(word, at + start, at + end) for word, start, end in tokens]
-            for at, stop in sentence_spans(text)
-            if (tokens := self.tokenizer.tokens(text[at:stop]))
-        )
-        return list(found)
+        for start, end in sentence_spans(text):
+            if found := self.tokenizer.tokens(text[start:end]):
+                tokens = [Token(t.word, start + t.start, start + t.end) for t in found]
+                yield Sentence(start, end, tokens)

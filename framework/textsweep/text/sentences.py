@@ -17,7 +17,7 @@ _MARKUP = re.compile(MARKUP, re.IGNORECASE)
 _BLOCK_TAG = re.compile(r"</?(?:br|p|div|li)\b", re.IGNORECASE)
 # What Punkt passes over: paragraphs, "good!Really", and full stops that no space follows.
 _BREAK = re.compile(
-    r"\n[ \t\r]*(?:\n|(?=[A-Z*•-]))|[!?](?=[A-Z])|\.(?<=[a-z]{2}\.)(?=[A-Z][a-z ])|[。！？।]+"
+    r"\n[ \t\r]*(?:\n\s*|(?=[A-Z*•-]))|[!?](?=[A-Z])|\.(?<=[a-z]{2}\.)(?=[A-Z][a-z ])|[。！？।]+"
 )
 
 
@@ -35,7 +35,7 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
 
 def _blank(markup: re.Match[str]) -> str:
     """White space of the same length, so that offsets hold and no tag is cut in two."""
-    return ("\n\n" if _BLOCK_TAG.match(markup[0]) else "").ljust(len(markup[0]))
+    return ("\n\n" if _BLOCK_TAG.match(markup[0]) else "").rjust(len(markup[0]))
 
 
 @cache

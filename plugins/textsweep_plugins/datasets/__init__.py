@@ -1,6 +1,9 @@
 """The built-in datasets' options and registrations. Defaults stand in conf/dataset/."""
 
 from dataclasses import dataclass
+from typing import Annotated, Any
+
+from annotated_types import Ge
 
 from textsweep import Registration, hookimpl
 
@@ -20,6 +23,22 @@ class TableOptions:
     weight_column: str | None
     group_column: str | None
     encoding: str | None
+
+
+@dataclass
+class AmazonOptions:
+    category: str
+    path: str | None
+    dev_path: str | None
+    test_path: str | None
+    stars: list[Any]
+    balanced: bool
+    train_size: Annotated[int, Ge(4)] | None
+    test_size: Annotated[int, Ge(1)] | None
+    allow_fewer: bool
+    seed: int
+    encoding: str | None
+    mirror: str
 
 
 @dataclass
@@ -47,6 +66,12 @@ def textsweep_datasets() -> list[Registration]:
             "Your own CSV, TSV, JSON Lines or Parquet file",
             TableOptions,
             f"{__name__}.table:load",
+        ),
+        Registration(
+            "amazon",
+            "Amazon reviews classed by stars: a category by name, or a file of any release",
+            AmazonOptions,
+            f"{__name__}.amazon:load",
         ),
         Registration(
             "guardian",

@@ -17,6 +17,13 @@ class VocabularyOptions:
     boundary_words: Count
 
 
+@dataclass
+class AttentionOptions:
+    texts: Count
+    sample: Count
+    words: Count
+
+
 @hookimpl
 def textsweep_explainers() -> list[Registration]:
     return [
@@ -25,6 +32,14 @@ def textsweep_explainers() -> list[Registration]:
             "Ranks every word of the corpus by what the classifier makes of it alone",
             VocabularyOptions,
             f"{__name__}.vocabulary:Vocabulary",
+            auto=True,
+        ),
+        Registration(
+            "attention",
+            "Shades the sentences and words that the model attends to",
+            AttentionOptions,
+            f"{__name__}.attention:Attention",
+            needs=["attention"],
             auto=True,
         ),
     ]

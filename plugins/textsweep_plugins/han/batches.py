@@ -31,7 +31,7 @@ class Layout:
 
     @classmethod
     def of(cls, lengths: Integers, device: torch.device) -> Self:
-        starts = lengths.cumsum() - lengths
+        starts = _starts(lengths)
         longest_first = np.argsort(-lengths, kind="stable")
         step, rank = np.nonzero(np.arange(lengths.max())[:, None] < lengths[longest_first])
         owner = longest_first[rank]
@@ -89,13 +89,17 @@ class Encoded:
 
     @cached_property
     def _first_words(self) -> Integers:
-        return self.sentence_lengths.cumsum() - self.sentence_lengths
+        return _starts(self.sentence_lengths)
 
     @cached_property
     def _first_sentences(self) -> Integers:
-        return self.document_lengths.cumsum() - self.document_lengths
+        return _starts(self.document_lengths)
+
+
+def _starts(lengths: Integers) -> Integers:
+    return np.asarray(lengths.cumsum() - lengths)
 
 
 def _ranges(starts: Integers, lengths: Integers) -> Integers:
     """range(start, start + length) for each pair, joined."""
-    return np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
+    return np.asarray(np.repeat(starts - _starts(lengths), lengths) + np.arange(lengths.sum()))

@@ -1,0 +1,5 @@
+dimensions: 100
+skip_gram: true
+window: 5
+min_count: 3
+epochs: 5

@@ -1,0 +1,100 @@
+"""The network on each device. These need only torch and numpy, so they run on a bare machine:
+
+PYTHONPATH=plugins python -m unittest discover tests/gpu
+"""
+
+import copy
+import importlib.util
+import io
+import unittest
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from textsweep_plugins.han.batches import Encoded
+from textsweep_plugins.han.network import Network, Shape
+from textsweep_plugins.han.trainer import Examples, Schedule, Trainer
+
+SHAPE = Shape(20, 5, dimensions=8, hidden_size=8, attention_size=8, classes=2)
+SCHEDULE = Schedule(6, None, 10, False, "adam", 0.02, 1e-10, 5.0, 0.05, 0.9, False)
+
+
+def planted(count, seed):
+    """Random documents in which the word 1 or 2 gives the class."""
+    draw = np.random.default_rng(seed)
+    targets, documents = np.arange(count) % 2, []
+    for target in targets:
+        lengths = draw.integers(1, 7, draw.integers(1, 4))
+        documents.append([draw.integers(3, 25, length).tolist() for length in lengths])
+        documents[-1][0][-1] = 1 + int(target)
+    return Examples(Encoded.of(documents), targets, np.ones(count))
+
+
+class OnDevice:
+    device = "cpu"
+
+    def network(self):
+        torch.manual_seed(0)
+        network = Network(SHAPE)
+        network.set_word_vectors(torch.randn(25, 8))
+        network.reference = True  # on a CPU too, the code that a GPU runs
+        return network.to(self.device)
+
+    def trained(self, schedule=SCHEDULE, state=None):
+        trainer = Trainer(self.network(), schedule, 0, "accuracy")
+        if state:
+            trainer.restore(state)
+        while not trainer.finished:
+            trainer.run_epoch(planted(100, 0), planted(20, 1), lambda _: {}, lambda _: None)
+        return trainer
+
+    def accuracy_on_a_cpu(self, trainer):
+        network, test = Network(SHAPE), planted(50, 2)
+        network.load_state_dict(trainer.best)
+        return (network.predict(test.documents).scores.argmax(1).numpy() == test.targets).mean()
+
+    def test_scores_and_gradients_are_those_of_the_fast_cpu_path(self):
+        there = self.network()
+        here = copy.deepcopy(there).cpu()
+        here.reference, found = False, []
+        for network in (here, there):
+            output = network(planted(30, 0).documents.batch(network.device))
+            output.scores.square().mean().backward()
+            found.append([*output, *(weights.grad for weights in network.parameters())])
+        for ours, theirs in zip(*found, strict=True):
+            torch.testing.assert_close(ours, theirs.cpu(), atol=2e-3, rtol=1e-2)  # cuDNN uses TF32
+
+    def test_what_it_learns_works_on_a_cpu(self):
+        assert self.accuracy_on_a_cpu(self.trained()) >= 0.95
+
+    def test_it_learns_in_mixed_precision(self):
+        assert self.accuracy_on_a_cpu(self.trained(replace(SCHEDULE, mixed_precision=True))) >= 0.95
+
+    def test_it_goes_on_from_a_checkpoint(self):
+        file = io.BytesIO()
+        torch.save(self.trained(replace(SCHEDULE, epochs=2)).state(), file)
+        file.seek(0)
+        resumed = self.trained(state=torch.load(file, "cpu", weights_only=True))
+        losses = [[m["train_loss"] for m in t.history] for t in (resumed, self.trained())]
+        np.testing.assert_allclose(*losses, atol=1e-2)
+
+
+class TestCpu(OnDevice, unittest.TestCase):
+    pass
+
+
+@unittest.skipUnless(torch.cuda.is_available(), "there is no CUDA GPU")
+class TestCuda(OnDevice, unittest.TestCase):
+    device = "cuda"
+
+    def test_an_epoch_reports_its_use_of_the_gpu(self):
+        metrics = self.trained().history[-1]
+        assert metrics["gpu_peak_memory_mb"] > 0
+        if importlib.util.find_spec("pynvml"):
+            assert 0 <= metrics["gpu_utilisation_percent"] <= 100
+
+
+@unittest.skipUnless(torch.backends.mps.is_available(), "there is no Apple GPU")
+class TestMps(OnDevice, unittest.TestCase):
+    device = "mps"

@@ -6,6 +6,7 @@ defaults:
   - model: logreg
   - explainer: auto
   - experiment: null
+  - sweep: null
   # An experiment's values for one plugin stand apart, so that it still composes with another.
   - optional recipe@dataset: ${experiment}/${dataset}
   - optional recipe@embedder: ${experiment}/${embedder}
@@ -15,7 +16,7 @@ defaults:
 
 seed: 0 # training randomness; the splits have their own
 device: auto # auto, cpu, cuda or mps, for the plugins that can use a GPU
-metric: accuracy # the dev score that picks the best epoch and ranks a sweep's jobs
+metric: auto # the dev score that picks an epoch and a sweep's winner: F1 if imbalanced, or accuracy
 resume: false # go on from the last epoch of a killed run with the same settings and data
 cache_dir: null # downloads, parsed vectors and checkpoints; null is your user cache folder
 
@@ -31,7 +32,11 @@ text:
 
 imbalance:
   balanced: false # weigh examples so that every class counts the same in training
-  positive: null # of two classes, the one that precision and recall are about; null is the rarer
+  # For two classes:
+  positive: null # the one that precision and recall are about; null is the rarer
+  negative_weight: 1.0 # how much an example of the other class counts in training
+  tune_threshold: false # move the threshold to the best F1 on dev
+  min_precision: null # instead, move it to the best recall at this precision on dev
 
 tracking:
   uri: null # null is MLFLOW_TRACKING_URI, or else mlflow.db in the current folder

@@ -26,6 +26,7 @@ from textsweep.plugin.protocols import (
 )
 from textsweep.plugin.registration import Registration
 from textsweep.text.documents import Documents
+from textsweep.text.word_task import word_contexts
 
 __all__ = [
     "Classifier",
@@ -56,4 +57,5 @@ __all__ = [
     "read_examples",
     "read_lines",
     "run",
+    "word_contexts",
 ]

@@ -12,8 +12,10 @@ from textsweep.data.files import format_suffix, open_file
 from textsweep.data.tables import Table, read_table, read_text
 from textsweep.data.writing import WRITTEN_FORMATS, rounded, write_delimited, write_table
 from textsweep.errors import UserError
-from textsweep.pipeline.classifier import prediction_columns
+from textsweep.pipeline.classifier import Classifier, prediction_columns
 from textsweep.terminal import progress, say
+
+Row = list[object]
 
 
 def main(arguments: list[str]) -> None:
@@ -22,16 +24,40 @@ def main(arguments: list[str]) -> None:
     table, text = _read(args.input, args.text_column, args.encoding)
     classifier = load(args.model, tracking_uri=args.tracking_uri)
     with progress(f"Predicting {len(table.rows):,} texts"):
-        probabilities = classifier.predict_proba(table.column(text))
-    answers = zip(table.rows, classifier.decide(probabilities), probabilities, strict=True)
-    rows = ([*cells, label, *rounded(p)] for (_, cells), label, p in answers)
-    added = prediction_columns(classifier.labels)
+        answer = _label_texts if classifier.window is None else _mark_words
+        added, rows = answer(classifier, table, text)
     header = [*_apart_from(added, table.columns), *added]
     if args.output is None:
         write_delimited(sys.stdout, header, rows)
     else:
         write_table(args.output, header, rows)
-        say(f"Wrote {len(table.rows):,} rows to {args.output}")
+        say(f"Wrote {len(rows):,} rows to {args.output}")
+
+
+def _label_texts(classifier: Classifier, table: Table, text: int) -> tuple[list[str], list[Row]]:
+    """The added columns, and a row for each of the input's."""
+    present = [name for name in classifier.fields if name in table.columns]
+    if absent := [name for name in classifier.fields if name not in present]:
+        say(f"{table.path} lacks these context columns, taken as empty: {', '.join(absent)}.")
+    fields = {name: table.column(table.columns.index(name)) for name in present}
+    probabilities = classifier.predict_proba(table.column(text), fields=fields)
+    answers = zip(table.rows, classifier.decide(probabilities), probabilities, strict=True)
+    rows: list[Row] = [[*cells, label, *rounded(p)] for (_, cells), label, p in answers]
+    return prediction_columns(classifier.labels), rows
+
+
+def _mark_words(classifier: Classifier, table: Table, text: int) -> tuple[list[str], list[Row]]:
+    """The added columns, and a row for each word. A text without one keeps its row."""
+    added = ["position", "word", *prediction_columns(classifier.labels)]
+    rows: list[Row] = []
+    marked = classifier.predict_words(table.column(text))
+    for (_, cells), words in zip(table.rows, marked, strict=True):
+        rows += [
+            [*cells, at, word, label, *rounded(p)] for at, (word, label, p) in enumerate(words)
+        ]
+        if not words:
+            rows.append([*cells, *[None] * len(added)])
+    return added, rows
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -109,7 +109,7 @@ def _sweep(plan: _Plan) -> None:
     overrides = [*plan.overrides, f"hydra.sweep.dir={quoted(str(folder))}", "hydra.mode=MULTIRUN"]
     shown = [line for line in plan.overrides if not line.lstrip("+~").startswith("hydra")]
     name = " ".join(_varying(shown, plan.swept) or shown)
-    with sweeping(folder, name, shown, plan.tracking) as parent_id:
+    with sweeping(folder, name, shown, plan.swept, plan.tracking) as parent_id:
         task = partial(_sweep_job, plan.tracking, parent_id, plan.swept)
         try:
             plan.hydra.multirun(plan.config_name, task, overrides)

@@ -54,7 +54,7 @@ def choices(override: Override) -> list[str]:
 def check_choices(overrides: Sequence[Override], loader: ConfigLoader) -> None:
     for override in overrides:
         group = override.key_or_group
-        if group in (*KINDS, "experiment") and not override.is_delete():
+        if group in (*KINDS, "experiment", "sweep") and not override.is_delete():
             known = loader.get_group_options(group)
             for name in choices(override):
                 if name not in known:

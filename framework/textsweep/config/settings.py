@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import StrEnum, auto
+from enum import StrEnum
 from typing import Annotated, Any
 
-from annotated_types import Ge, Gt, Lt, MinLen
+from annotated_types import Ge, Gt, Le, Lt, MinLen
 
 from textsweep.plugin.registration import Registration
 
@@ -21,13 +21,14 @@ class Device(StrEnum):
 
 
 class Metric(StrEnum):
-    accuracy = auto()
-    balanced_accuracy = auto()
-    f1_macro = auto()
-    f1 = auto()
-    roc_auc = auto()
-    average_precision = auto()
-    break_even = auto()
+    auto = "auto"
+    accuracy = "accuracy"
+    balanced_accuracy = "balanced_accuracy"
+    f1_macro = "f1_macro"
+    f1 = "f1"
+    roc_auc = "roc_auc"
+    average_precision = "average_precision"
+    break_even = "break_even"
 
 
 @dataclass
@@ -47,6 +48,9 @@ class TextOptions:
 @dataclass
 class ImbalanceOptions:
     balanced: bool
+    negative_weight: Annotated[float, Gt(0)]
+    tune_threshold: bool
+    min_precision: Annotated[float, Gt(0), Le(1)] | None
     positive: str | None
 
 

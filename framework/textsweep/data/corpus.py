@@ -64,15 +64,23 @@ NO_EXAMPLES = Split((), ())
 
 @dataclass(frozen=True)
 class Corpus:
-    """A dataset. A `dev` or `test` that is left empty is drawn from `train` by the host."""
+    """A dataset. A `dev` or `test` that is left empty is drawn from `train` by the host.
+
+    A `window` makes it a word-level task: each text is a word, and the fields are those that
+    `word_contexts` gives for that window.
+    """
 
     train: Split
     dev: Split = NO_EXAMPLES
     test: Split = NO_EXAMPLES
+    window: int | None = None
 
     @property
     def splits(self) -> dict[str, Split]:
         return {"train": self.train, "dev": self.dev, "test": self.test}
+
+    def with_splits(self, splits: Mapping[str, Split]) -> Self:
+        return type(self)(**self.splits | dict(splits), window=self.window)
 
 
 def fingerprints(split: Split) -> list[bytes]:

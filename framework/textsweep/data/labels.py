@@ -23,8 +23,8 @@ def merge_spellings(corpus: Corpus, note: Note) -> Corpus:
     chosen = {label: same[0].strip() for same in spellings.values() for label in same}
     if merged := [" = ".join(map(repr, same)) for same in spellings.values() if len(same) > 1]:
         note(f"Labels taken as one class: {'; '.join(merged[:12])}.")
-    return Corpus(
-        *(replace(s, labels=[chosen[label] for label in s.labels]) for s in corpus.splits.values())
+    return corpus.with_splits(
+        {n: replace(s, labels=[chosen[x] for x in s.labels]) for n, s in corpus.splits.items()}
     )
 
 
@@ -63,18 +63,6 @@ def report_gaps(corpus: Corpus, note: Note) -> None:
             note(f"Classes with no example in {name}, so not scored there: {listing(absent)}.")
     if empty := sum(not text.strip() for split in corpus.splits.values() for text in split.texts):
         note(f"Examples with an empty text, which are kept: {empty:,}.")
-
-
-def positive_label(corpus: Corpus, named: str | None) -> str | None:
-    """Of two classes, the named one, else the rarer, else the later in the alphabet."""
-    labels = sorted(set(corpus.train.labels), reverse=True)
-    if named is not None and (len(labels) != 2 or named not in labels):
-        raise UserError(
-            f"imbalance.positive={named} must name one of two classes. "
-            f"The classes: {listing(sorted(labels))}."
-        )
-    counts = Counter([*corpus.train.labels, *corpus.dev.labels])
-    return named or (min(labels, key=counts.__getitem__) if len(labels) == 2 else None)
 
 
 def _identity(label: str) -> str:

@@ -22,7 +22,7 @@ def complete_splits(corpus: Corpus, dev: float, test: float, seed: int) -> Corpu
                 f"{len(corpus.train):,} examples are too few to draw a {name} split from: a class "
                 "needs three distinct texts (or groups) to be in all three splits. Add examples."
             )
-    return Corpus(**corpus.splits | {n: corpus.train.take(sorted(r)) for n, r in drawn.items()})
+    return corpus.with_splits({n: corpus.train.take(sorted(rows)) for n, rows in drawn.items()})
 
 
 def _draw(pool: Split, shares: Mapping[str, float], seed: int) -> dict[str, list[int]]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn import metrics as sk
 
 from textsweep.data.corpus import Split
+from textsweep.evaluation.baselines import Baselines
 from textsweep.evaluation.calibration import softmax
 from textsweep.pipeline.classifier import Classifier
 
@@ -35,18 +36,25 @@ class Evaluation:
     metrics: dict[str, float]  # one that the split leaves undefined is absent
 
 
-def evaluate(classifier: Classifier, split: Split, train: Split) -> Evaluation:
+def evaluate(classifier: Classifier, split: Split, baselines: Baselines) -> Evaluation:
     """Every example counts once: weights steer training, not scores."""
-    labels, positive = classifier.labels, classifier.positive
-    probabilities = classifier.predict_proba(split.texts)
+    labels, positive, truth = classifier.labels, classifier.positive, split.labels
+    probabilities = classifier.predict_proba(split.texts, fields=split.fields)
     predicted = classifier.decide(probabilities)
-    counts = Counter(train.labels)
-    majority = [max(labels, key=counts.__getitem__)] * len(split)
-    metrics = label_metrics(split.labels, predicted, positive)
-    metrics |= probability_metrics(split.labels, probabilities, labels, positive)
-    baseline = label_metrics(split.labels, majority, positive)
-    metrics |= {f"majority_{name}": value for name, value in baseline.items()}
-    classes = class_scores(split.labels, predicted)
+    metrics = label_metrics(truth, predicted, positive)
+    metrics |= probability_metrics(truth, probabilities, labels, positive)
+
+    recalled = baselines.recall(split.texts)
+    unseen = [row for row, label in enumerate(recalled) if label is None]
+    metrics["unseen_rows"] = len(unseen)
+    for prefix, (actual, answers) in {
+        "majority": (truth, [baselines.majority] * len(split)),
+        "lookup": (truth, [label or baselines.majority for label in recalled]),
+        "unseen": ([truth[row] for row in unseen], [predicted[row] for row in unseen]),
+    }.items():
+        scores = label_metrics(actual, answers, positive) if actual else {}
+        metrics |= {f"{prefix}_{name}": value for name, value in scores.items()}
+    classes = class_scores(truth, predicted)
     return Evaluation(split, labels, positive, predicted, probabilities, classes, metrics)
 
 

@@ -9,10 +9,12 @@ import platformdirs
 from textsweep.config.device import device_name
 from textsweep.config.settings import Settings
 from textsweep.data.corpus import Corpus
-from textsweep.errors import UserError, describe
-from textsweep.evaluation.scoring import TWO_CLASS_METRICS, Evaluation, evaluate
+from textsweep.errors import describe
+from textsweep.evaluation.baselines import Baselines
+from textsweep.evaluation.scoring import Evaluation, evaluate
 from textsweep.pipeline.checkpoint import prepare_checkpoint
 from textsweep.pipeline.classifier import Classifier
+from textsweep.pipeline.imbalance import define_task
 from textsweep.pipeline.result import Job, RunResult, write_record
 from textsweep.pipeline.run_folder import write_metrics, write_outputs
 from textsweep.pipeline.training import load_corpus, stage, train_classifier
@@ -34,10 +36,8 @@ def run_job(settings: Settings, job: Job, registry: Registry) -> RunResult:
         tracked.log_settings(settings.flat, context.device, device_name(context.device))
         registry.hook.textsweep_run_started(folder=job.folder, config=settings.flat)
         with registry.listening(tracked):
-            test, explanations = _pipeline(settings, job, tracked, context)
-        result = replace(
-            result, metric=str(settings.host.metric), metrics=context.metrics, notes=context.notes
-        )
+            metric, test, explanations = _pipeline(settings, job, tracked, context)
+        result = replace(result, metric=metric, metrics=context.metrics, notes=context.notes)
         write_record(result)
         tracked.log_outputs(result)
     except BaseException as error:
@@ -74,15 +74,16 @@ def fail(tracked: TrackedRun, result: RunResult, error: BaseException, registry:
 
 def _pipeline(
     settings: Settings, job: Job, tracked: TrackedRun, context: Context
-) -> tuple[Evaluation, dict[str, Explanation]]:
+) -> tuple[str, Evaluation, dict[str, Explanation]]:
     started = time.perf_counter()
     corpus = load_corpus(settings, context)
-    _check_metric(settings, corpus)
+    task = define_task(corpus, settings.host)
     tracked.log_corpus(settings.dataset.name, corpus)
     checkpoint = prepare_checkpoint(settings, corpus, context)
-    classifier = train_classifier(settings, corpus, checkpoint, context)
+    classifier = train_classifier(settings, corpus, task, checkpoint, context)
     with stage("score", "Scoring", context):
-        dev, test = (evaluate(classifier, s, corpus.train) for s in (corpus.dev, corpus.test))
+        baselines = Baselines(corpus.train)
+        dev, test = (evaluate(classifier, s, baselines) for s in (corpus.dev, corpus.test))
     for name, scored in (("dev", dev), ("test", test)):
         context.metrics.update({f"{name}/{key}": value for key, value in scored.metrics.items()})
     with stage("explain", "Explaining", context):
@@ -92,7 +93,7 @@ def _pipeline(
     context.metrics["time/total"] = time.perf_counter() - started
     write_metrics(job.folder, context.metrics)
     checkpoint.unlink(missing_ok=True)
-    return test, explanations
+    return task.metric, test, explanations
 
 
 def _explain(
@@ -100,15 +101,6 @@ def _explain(
 ) -> dict[str, Explanation]:
     explainers = {c.name: implementation(c.registration)(c.options) for c in settings.explainers}
     return {n: e.explain_model(classifier, corpus, context) for n, e in explainers.items()}
-
-
-def _check_metric(settings: Settings, corpus: Corpus) -> None:
-    classes = len(set(corpus.train.labels))
-    if settings.host.metric in TWO_CLASS_METRICS and classes != 2:
-        raise UserError(
-            f"metric={settings.host.metric} is for two classes, and the data has {classes}. "
-            "Try metric=f1_macro"
-        )
 
 
 def _context(settings: Settings, registry: Registry) -> Context:

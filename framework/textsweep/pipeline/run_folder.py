@@ -1,7 +1,8 @@
 """The files that a run leaves."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from pathlib import Path
 
 from textsweep.atomic import atomic_path
@@ -21,11 +22,18 @@ def write_outputs(
     # metrics.json is written last, so a folder that has it is whole.
     (folder / "metrics.json").unlink(missing_ok=True)
     save_classifier(classifier, folder / "model")
-    rows = zip(test.split.texts, test.split.labels, test.predicted, test.probabilities, strict=True)
+    split = test.split
+    columns = (
+        split.texts,
+        split.labels,
+        test.predicted,
+        test.probabilities,
+        *split.fields.values(),
+    )
     write_table(
         folder / "predictions.csv",
-        ["text", "label", *prediction_columns(classifier.labels)],
-        ([text, label, predicted, *rounded(p)] for text, label, predicted, p in rows),
+        ["text", "label", *prediction_columns(classifier.labels), *split.fields],
+        ([*row[:3], *rounded(row[3]), *row[4:]] for row in zip(*columns, strict=True)),
     )
     write_table(folder / "classes.csv", ClassScore._fields, test.classes)
     with atomic_path(folder / "plots") as plots:
@@ -44,10 +52,15 @@ def write_metrics(folder: Path, metrics: Mapping[str, float]) -> None:
 
 def _write_explanation(folder: Path, name: str, explanation: Explanation) -> None:
     if explanation.words:
-        write_table(folder / f"{name}.csv", WordScore._fields, explanation.words)
+        _write_words(folder / f"{name}.csv", explanation.words)
         plot_words(explanation, folder / f"{name}.png")
     if explanation.boundary:
-        write_table(folder / f"{name}_boundary.csv", WordScore._fields, explanation.boundary)
+        _write_words(folder / f"{name}_boundary.csv", explanation.boundary)
     if explanation.texts:
         write_page(name, explanation, folder / f"{name}.html")
         write_records(explanation.texts, folder / f"{name}.jsonl")
+
+
+def _write_words(path: Path, words: Sequence[WordScore]) -> None:
+    given = [at for at, value in enumerate(words[0]) if value is not None]
+    write_table(path, [WordScore._fields[at] for at in given], map(itemgetter(*given), words))

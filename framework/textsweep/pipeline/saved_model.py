@@ -31,6 +31,9 @@ def save_classifier(classifier: Classifier, folder: Path) -> None:
             "embedder": classifier.embedder_name,
             "model": classifier.model_name,
             "scale": classifier.scale,
+            "threshold": classifier.threshold,
+            "window": classifier.window,
+            "fields": list(classifier.fields),
             "lowercase": tokenizer.lowercase,
             "punctuation": tokenizer.punctuation,
             "stop_words": sorted(tokenizer.stop_words),
@@ -78,11 +81,17 @@ def _load(folder: Path) -> Classifier:
         labels=manifest["labels"],
         positive=manifest["positive"],
         tokenizer=Tokenizer(
-            manifest["lowercase"], manifest["punctuation"], frozenset(manifest["stop_words"])
+            manifest["lowercase"],
+            manifest["punctuation"],
+            frozenset(manifest["stop_words"]),
+            spaced=manifest.get("window") is not None,
         ),
+        window=manifest.get("window"),
+        fields=manifest.get("fields", ()),
         embedder_name=manifest["embedder"],
         embedder=part("embedder") if manifest["embedder"] else None,
         model_name=manifest["model"],
         model=part("model"),
         scale=manifest["scale"],
+        threshold=manifest.get("threshold"),
     )

@@ -13,13 +13,18 @@ from textsweep.pipeline.result import RECORD, Job, RunResult, read_record
 from textsweep.plugin.registry import Registry
 from textsweep.redaction import redact
 from textsweep.report.summary import print_sweep
+from textsweep.report.sweep_plots import plot_sweep
 from textsweep.terminal import say
 from textsweep.tracking.runs import TrackedRun
 
 
 @contextmanager
 def sweeping(
-    folder: Path, name: str, overrides: Sequence[str], tracking: TrackingOptions
+    folder: Path,
+    name: str,
+    overrides: Sequence[str],
+    swept: Sequence[str],
+    tracking: TrackingOptions,
 ) -> Iterator[str]:
     """Yield the id of a new parent run, and close it however the block ends."""
     parent = TrackedRun(tracking, f"sweep {name}".strip(), overrides, folder, None)
@@ -30,10 +35,13 @@ def sweeping(
         raise
     records = (read_record(path.parent) for path in sorted(folder.rglob(RECORD)))
     results = [result for result in records if result.parent_id == parent.run_id]
-    results.sort(
-        key=lambda result: -math.inf if math.isnan(s := dev_score(result)) else s, reverse=True
-    )
-    print_sweep(results, folder, parent.store.ui_command)
+    # Jobs on different data may have settled on different metrics; all of them have this one.
+    metrics = {result.metric for result in results if result.metric}
+    metric = metrics.pop() if len(metrics) == 1 else "f1_macro"
+    results.sort(key=lambda result: result.metrics.get(f"dev/{metric}", -math.inf), reverse=True)
+    print_sweep(results, metric, folder, parent.store.ui_command)
+    if plot_sweep(results, swept, metric, folder / "plots"):
+        parent.log_files(folder, ["plots"])
     if failed := sum(result.status != "FINISHED" for result in results):
         problem = f"{failed} of {len(results)} jobs failed; the causes are above."
         parent.end("FAILED", problem)

@@ -9,8 +9,8 @@ class WordScore(NamedTuple):
     word: str
     label: str
     score: float  # higher is more typical of the label
-    probability: float  # of the label, for the word alone
-    occurrences: int  # in train
+    probability: float | None = None  # of the label, for the word alone
+    occurrences: int | None = None  # in train
 
 
 class Span(NamedTuple):
@@ -28,6 +28,7 @@ class TextExplanation:
     probability: float  # of `predicted`
     tokens: Sequence[Span]  # in order; a token that the model did not read is absent
     sentences: Sequence[Span] = ()  # likewise, for a model that weighs sentences
+    rest: float | None = None  # if the scores are parts of a sum: the part that no token has
     label: str | None = None  # the true one, if it is known
 
 

@@ -15,6 +15,7 @@ from textsweep.report.word_plots import top_words
 from textsweep.terminal import output, printable
 
 _MOST_CLASSES = 15
+_TELLING_GAIN = 0.02  # in macro F1, of remembering the training texts over the majority class
 
 
 def print_run(
@@ -30,6 +31,8 @@ def print_run(
         sizes = (f"{result.metrics[f'data/{s}_rows']:,.0f} {s}" for s in ("train", "dev", "test"))
         console.print(f"\n{result.name}: {', '.join(sizes)} examples", style="bold")
         console.print(_scores(result, test.positive))
+        if _lookup_is_telling(result):
+            console.print(_explain_lookup(result))
         console.print(_classes(test))
     else:
         scores = (f"{s} {_number(result, f'{s}/{result.metric}')}" for s in ("dev", "test"))
@@ -40,11 +43,10 @@ def print_run(
         _print_places(console, result.folder, result.folder, f"run {result.run_id}", ui_command)
 
 
-def print_sweep(results: Sequence[RunResult], folder: Path, ui_command: str) -> None:
+def print_sweep(results: Sequence[RunResult], metric: str, folder: Path, ui_command: str) -> None:
     """`results` come best first."""
     console = output()
     finished = [result for result in results if result.status == "FINISHED"]
-    metric = finished[0].metric if finished else "score"
     table = _table("job", f"dev {metric}", f"test {metric}", "seconds", "folder")
     for result in results:
         cells = [_number(result, f"{split}/{metric}") for split in ("dev", "test")]
@@ -55,12 +57,14 @@ def print_sweep(results: Sequence[RunResult], folder: Path, ui_command: str) -> 
             *(cells if result in finished else [result.status, "", ""]),
             place,
         )
-    baselines = {
-        tuple(_number(result, f"{split}/majority_{metric}") for split in ("dev", "test"))
-        for result in finished
-    }
-    if len(baselines) == 1:
-        table.add_row("majority class", *baselines.pop(), style="dim")
+    baselines = {"majority": "majority class"}
+    if any(map(_lookup_is_telling, finished)):
+        baselines["lookup"] = "look-up of the training texts"
+    for prefix, title in baselines.items():
+        keys = [f"{split}/{prefix}_{metric}" for split in ("dev", "test")]
+        scores = {tuple(_number(result, key) for key in keys) for result in finished}
+        if len(scores) == 1:
+            table.add_row(title, *scores.pop(), style="dim")
     console.print("\nThe sweep, best on dev first", style="bold")
     console.print(table)
     for result in results:
@@ -71,13 +75,28 @@ def print_sweep(results: Sequence[RunResult], folder: Path, ui_command: str) -> 
 
 
 def _scores(result: RunResult, positive: str | None) -> Table:
-    table = _table("score", "dev", "test", "majority class, on test")
+    columns = {"dev": "dev/", "test": "test/", "majority class": "test/majority_"}
+    if _lookup_is_telling(result):
+        columns |= {"look-up": "test/lookup_", "unseen texts": "test/unseen_"}
+    table = _table("score", *columns)
     for name in ("accuracy", "balanced_accuracy", "f1_macro", *TWO_CLASS_METRICS, "log_loss"):
         if f"test/{name}" in result.metrics:
             title = f"{name} ({printable(positive or '')})" if name in TWO_CLASS_METRICS else name
-            keys = (f"dev/{name}", f"test/{name}", f"test/majority_{name}")
-            table.add_row(title, *(_number(result, key) for key in keys))
+            table.add_row(title, *(_number(result, prefix + name) for prefix in columns.values()))
     return table
+
+
+def _lookup_is_telling(result: RunResult) -> bool:
+    scores = result.metrics
+    return scores["test/lookup_f1_macro"] > scores["test/majority_f1_macro"] + _TELLING_GAIN
+
+
+def _explain_lookup(result: RunResult) -> str:
+    rows, unseen = result.metrics["data/test_rows"], result.metrics["test/unseen_rows"]
+    return (
+        f"{1 - unseen / rows:.0%} of the test texts are also in train. 'look-up' remembers their "
+        f"labels, with no model; 'unseen texts' is the model on the other {unseen:,.0f}."
+    )
 
 
 def _classes(test: Evaluation) -> Table:

@@ -37,7 +37,7 @@ class Documents:
         """Each text's `words`, by sentence. A sentence without a word is left out."""
 
         def split(text: str) -> list[list[str]]:
-            found = (self.tokenizer.words(text[start:end]) for start, end in sentence_spans(text))
+            found = (self.tokenizer.words(text[start:end]) for start, end in self._spans(text))
             return [list(map(sys.intern, words)) for words in found if words]
 
         return [split(text) for text in self.texts]
@@ -45,7 +45,10 @@ class Documents:
     def sentence_tokens(self, row: int) -> Iterator[Sentence]:
         """One text's `sentences`, with offsets in the text as given."""
         text = self.texts[row]
-        for start, end in sentence_spans(text):
+        for start, end in self._spans(text):
             if found := self.tokenizer.tokens(text[start:end]):
                 tokens = [Token(t.word, start + t.start, start + t.end) for t in found]
                 yield Sentence(start, end, tokens)
+
+    def _spans(self, text: str) -> list[tuple[int, int]]:
+        return [(0, len(text))] if self.tokenizer.spaced else sentence_spans(text)

@@ -36,12 +36,14 @@ class Tokenizer:
     lowercase: bool = True
     punctuation: str = "!?"
     stop_words: frozenset[str] = frozenset()
+    spaced: bool = False  # the texts are split already: whatever stands between spaces is a word
 
     def words(self, text: str) -> list[str]:
         """The words of `tokens(text)`, faster."""
         if not text.isascii():
             return [token.word for token in self.tokens(text)]
-        found = filter(None, self._ascii_pattern.findall(text.lower() if self.lowercase else text))
+        text = text.lower() if self.lowercase else text
+        found = text.split() if self.spaced else filter(None, self._ascii_pattern.findall(text))
         return (
             [w for w in found if w.lower() not in self.stop_words] if self.stop_words else [*found]
         )
@@ -62,6 +64,8 @@ class Tokenizer:
 
     @cached_property
     def _pattern(self) -> Any:
+        if self.spaced:
+            return re.compile(r"(\S+)")
         marks = "".join(f"|{regex.escape(mark)}" for mark in self.punctuation)
         return regex.compile(f"{MARKUP}|({_TOKEN}{marks})", regex.V1 | regex.IGNORECASE)
 

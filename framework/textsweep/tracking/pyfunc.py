@@ -12,7 +12,7 @@ from mlflow import MlflowClient, pyfunc
 from mlflow.entities import LoggedModelOutput
 from mlflow.models import Model
 
-from textsweep.pipeline.classifier import Classifier
+from textsweep.pipeline.classifier import Classifier, prediction_columns
 from textsweep.pipeline.saved_model import load_classifier
 
 
@@ -26,10 +26,22 @@ class _Pyfunc:
         if "text" not in table and table.shape[1] > 1:
             raise ValueError(f"Name the column of texts 'text'. Got: {list(table.columns)}")
         texts = table["text"] if "text" in table else table.to_numpy().ravel()
-        probabilities = self.classifier.predict_proba(texts)
+        if self.classifier.window is not None:
+            return self._words(texts)
+        fields = {name: table[name] for name in self.classifier.fields if name in table}
+        probabilities = self.classifier.predict_proba(texts, fields=fields)
         answer = pd.DataFrame(probabilities, table.index, self.classifier.labels).add_prefix("p_")
         answer.insert(0, "predicted", self.classifier.decide(probabilities))
         return answer
+
+    def _words(self, sentences: Any) -> pd.DataFrame:
+        rows = [
+            [row, position, word, label, *probabilities]
+            for row, words in enumerate(self.classifier.predict_words(sentences))
+            for position, (word, label, probabilities) in enumerate(words)
+        ]
+        columns = ["row", "position", "word", *prediction_columns(self.classifier.labels)]
+        return pd.DataFrame(rows, columns=columns)
 
 
 def _load_pyfunc(path: str) -> _Pyfunc:

@@ -78,15 +78,22 @@ class TrackedRun:
         """The metrics and the run's folder. `model/` is stored once, as the run's logged model."""
         # The selection metric first: the UI's comparison opens on the first one logged.
         first = {key: v for key, v in result.metrics.items() if key == f"dev/{result.metric}"}
-        self._log(metrics=_metrics(first | dict(result.metrics), 0))
+        self._log(
+            metrics=_metrics(first | dict(result.metrics), 0),
+            tags=[RunTag("metric", result.metric)],
+        )
+        self.log_files(result.folder, _RUN_FILES)
         with self.store.reporting():
-            # By name: hydra.run.dir may be a folder that holds the user's other files.
-            for path in (result.folder / name for name in _RUN_FILES):
+            log_model(self._client, self._experiment_id, self.run_id, result.folder / "model")
+
+    def log_files(self, folder: Path, names: Sequence[str]) -> None:
+        """By name: hydra.run.dir may be a folder that holds the user's other files."""
+        with self.store.reporting():
+            for path in (folder / name for name in names):
                 if path.is_dir():
                     self._client.log_artifacts(self.run_id, str(path), path.name)
                 elif path.exists():
                     self._client.log_artifact(self.run_id, str(path))
-            log_model(self._client, self._experiment_id, self.run_id, result.folder / "model")
 
     def end(self, status: Status, error: str | None = None) -> None:
         try:

@@ -1,6 +1,7 @@
 """The built-in datasets' options and registrations. Defaults stand in conf/dataset/."""
 
 from dataclasses import dataclass
+from enum import StrEnum, auto
 from typing import Annotated, Any
 
 from annotated_types import Ge
@@ -41,6 +42,22 @@ class AmazonOptions:
     mirror: str
 
 
+class SstTask(StrEnum):
+    binary = auto()
+    fine = auto()
+    rare_words = auto()
+
+
+@dataclass
+class SstOptions:
+    task: SstTask
+    path: str | None
+    phrases: bool
+    window: Annotated[int, Ge(0)]
+    url: str
+    sha256: str
+
+
 @dataclass
 class GuardianOptions:
     path: str | None
@@ -72,6 +89,12 @@ def textsweep_datasets() -> list[Registration]:
             "Amazon reviews classed by stars: a category by name, or a file of any release",
             AmazonOptions,
             f"{__name__}.amazon:load",
+        ),
+        Registration(
+            "sst",
+            "The Stanford Sentiment Treebank: its sentences, or its rare strong words",
+            SstOptions,
+            f"{__name__}.sst:load",
         ),
         Registration(
             "guardian",

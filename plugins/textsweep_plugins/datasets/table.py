@@ -20,4 +20,4 @@ def load(options: TableOptions, context: Context) -> Corpus:
         for name, path in paths.items()
         if path is not None
     }
-    return Corpus(**splits)
+    return Corpus(splits["train"]).with_splits(splits)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Annotated
 
-from annotated_types import Ge, Gt, Lt
+from annotated_types import Ge, Gt, Le, Lt, Predicate
 
 from textsweep import Registration, hookimpl
 
@@ -21,6 +21,11 @@ class Criterion(StrEnum):
 class Optimizer(StrEnum):
     adam = auto()
     sgd = auto()
+
+
+class Loss(StrEnum):
+    logistic = auto()
+    hinge = auto()
 
 
 @dataclass
@@ -58,6 +63,22 @@ class HanOptions:
     mixed_precision: bool
 
 
+@dataclass
+class VwOptions:
+    ngrams: Count
+    affixes: list[Annotated[int, Ge(-7), Le(7), Predicate(bool)]]
+    fields: list[str] | None
+    interactions: list[str]
+    bits: Annotated[int, Ge(4), Le(30)] | None
+    loss: Loss
+    passes: Count
+    patience: Count
+    learning_rate: Positive
+    l1: Annotated[float, Ge(0)]
+    l2: Annotated[float, Ge(0)]
+    export_dir: str | None
+
+
 @hookimpl
 def textsweep_models() -> list[Registration]:
     return [
@@ -67,6 +88,7 @@ def textsweep_models() -> list[Registration]:
             LinearOptions,
             f"{__name__}.logreg:LogisticModel",
             needs=["document_vectors"],
+            provides=["weights"],
             embedder="tfidf",
         ),
         Registration(
@@ -75,7 +97,7 @@ def textsweep_models() -> list[Registration]:
             LinearOptions,
             f"{__name__}.svm:SupportVectorModel",
             needs=["document_vectors"],
-            provides=["margins"],
+            provides=["margins", "weights"],
             embedder="tfidf",
         ),
         Registration(
@@ -94,5 +116,12 @@ def textsweep_models() -> list[Registration]:
             needs=["word_vectors"],
             provides=["attention", "gpu", "margins"],
             embedder="word2vec",
+        ),
+        Registration(
+            "vw_linear",
+            "Vowpal Wabbit's linear model on hashed words; it takes no embedder",
+            VwOptions,
+            f"{__name__}.vw:VwLinear",
+            provides=["margins", "weights"],
         ),
     ]

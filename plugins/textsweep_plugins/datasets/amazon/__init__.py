@@ -31,7 +31,7 @@ def load(options: AmazonOptions, context: Context) -> Corpus:
         name: Split([str(texts[key]) for key in keys], [labels[key] for key in keys])
         for name, keys in drawn.items()
     }
-    return Corpus(**splits | given)
+    return Corpus(splits["train"]).with_splits(splits | given)
 
 
 def _main_file(options: AmazonOptions, context: Context) -> Path:

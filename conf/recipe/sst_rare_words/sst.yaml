@@ -1,0 +1,2 @@
+task: rare_words
+window: 5

@@ -1,0 +1,10 @@
+# @package _global_
+# The published sweep of experiment=sst_rare_words: 2.5/97.5 x 2^k for k from -5 to 5.
+# It composes with any data of two classes and any model.
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      imbalance.negative_weight: >-
+        0.000801282,0.00160256,0.00320513,0.00641026,0.0128205,0.025641,
+        0.0512821,0.102564,0.205128,0.410256,0.820513

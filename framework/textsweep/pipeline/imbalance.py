@@ -1,0 +1,58 @@
+"""What the sizes of the classes decide, for every model: the positive class, metric and weights."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textsweep.config.settings import HostOptions, ImbalanceOptions, Metric
+from textsweep.data.corpus import Corpus, Split
+from textsweep.errors import UserError, listing
+from textsweep.evaluation.scoring import TWO_CLASS_METRICS
+
+
+@dataclass(frozen=True)
+class Task:
+    labels: list[str]
+    positive: str | None  # of two classes
+    metric: str  # never "auto"
+
+
+def define_task(corpus: Corpus, host: HostOptions) -> Task:
+    labels = sorted(set(corpus.train.labels))
+    if len(labels) != 2:
+        _refuse_two_class_options(host, len(labels))
+    named = host.imbalance.positive
+    if named is not None and named not in labels:
+        raise UserError(f"imbalance.positive={named} is no class. The classes: {listing(labels)}.")
+    counts = Counter([*corpus.train.labels, *corpus.dev.labels])
+    rarest = min(reversed(labels), key=counts.__getitem__)  # of equals, the later in the alphabet
+    metric = host.metric
+    if metric == Metric.auto:
+        imbalanced = counts[rarest] < counts.total() / len(labels) / 2
+        f1 = Metric.f1 if len(labels) == 2 else Metric.f1_macro
+        metric = f1 if imbalanced else Metric.accuracy
+    return Task(labels, (named or rarest) if len(labels) == 2 else None, str(metric))
+
+
+def example_weights(split: Split, task: Task, options: ImbalanceOptions) -> NDArray[np.float64]:
+    weights = np.ones(len(split)) if split.weights is None else np.array(split.weights, float)
+    if options.balanced:
+        counts = Counter(split.labels)
+        weights *= [len(split) / (len(counts) * counts[label]) for label in split.labels]
+    weights[[label != task.positive for label in split.labels]] *= options.negative_weight
+    return weights
+
+
+def _refuse_two_class_options(host: HostOptions, classes: int) -> None:
+    options, balance = host.imbalance, "Leave it out; imbalance.balanced=true suits any number."
+    for key, used, cure in (
+        (f"metric={host.metric}", host.metric in TWO_CLASS_METRICS, "Try metric=f1_macro"),
+        ("imbalance.positive", options.positive is not None, "Leave it out."),
+        ("imbalance.negative_weight", options.negative_weight != 1, balance),
+        ("imbalance.tune_threshold", options.tune_threshold, balance),
+        ("imbalance.min_precision", options.min_precision is not None, balance),
+    ):
+        if used:
+            raise UserError(f"{key} is for two classes, and the data has {classes}. {cure}")

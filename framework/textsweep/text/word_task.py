@@ -1,0 +1,28 @@
+"""Word-level tasks: every word is an example, with the words around it as its context."""
+
+from collections.abc import Iterable, Sequence
+
+import regex
+
+# As the Penn Treebank has them: "does", "n't", "well-made" and "," are words.
+# Saved word-level models depend on this pattern: a change to it needs a new model format.
+_CLITIC = r"['’](?:s|re|ve|ll|d|m)\b"
+_WORD = regex.compile(
+    rf"n['’]t\b|{_CLITIC}|\b\w{{1,6}}(?=n['’]t\b)"
+    rf"|\w+(?:(?:[-/&]|(?<=\d)[.,:](?=\d)|(?!{_CLITIC})['’])\w+)*|\.+|-+|\X",
+    regex.IGNORECASE,
+)
+
+
+def split_words(sentence: str) -> list[str]:
+    """Every word and mark of a sentence as people write it."""
+    return [word for run in sentence.split() for word in _WORD.findall(run)]
+
+
+def word_contexts(sentences: Iterable[Sequence[str]], window: int) -> dict[str, list[str]]:
+    """The fields `left` and `right` for every word: up to `window` words of its sentence."""
+    left, right = [], []
+    for words in sentences:
+        left += [" ".join(words[max(0, at - window) : at]) for at in range(len(words))]
+        right += [" ".join(words[at + 1 : at + 1 + window]) for at in range(len(words))]
+    return {"left": left, "right": right}

@@ -1,0 +1,137 @@
+"""The Stanford Sentiment Treebank (Socher et al. 2013): film reviews with every phrase labelled."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from nltk.tree import Tree
+
+from textsweep import Context, Corpus, Split, UserError, decode, open_file, word_contexts
+from textsweep_plugins.datasets import SstOptions, SstTask
+
+_CLASSES = {
+    SstTask.binary: ("negative", "negative", None, "positive", "positive"),
+    SstTask.fine: ("very negative", "negative", "neutral", "positive", "very positive"),
+    SstTask.rare_words: ("strong", "other", "other", "other", "strong"),
+}
+# The treebank's escapes, and what people write.
+_ESCAPES = {"-LRB-": "(", "-RRB-": ")", "``": '"', "''": '"', "`": "'"}
+_PIECE = r"[^ \t()]+"  # nltk's own pattern splits the words that hold a no-break space
+
+
+class Phrase(NamedTuple):
+    start: int  # in words
+    end: int
+    rating: int  # from 0, very negative, to 4
+
+
+class Sentence(NamedTuple):
+    words: list[str]
+    phrases: list[Phrase]  # the words' own in order, among the others; the whole sentence last
+
+
+def load(options: SstOptions, context: Context) -> Corpus:
+    by_word = options.task == SstTask.rare_words
+    if by_word and options.phrases:
+        raise UserError("dataset.phrases is for the tasks binary and fine. Leave it out.")
+    cure = "You can also fetch it yourself and set dataset.path to it."
+    path = Path(
+        options.path or context.download(options.url, sha256=options.sha256, otherwise=cure)
+    ).expanduser()
+    splits = {}
+    for name in ("train", "dev", "test"):
+        sentences = list(parse(*_read(path, f"{name}.txt")))
+        if by_word:
+            splits[name] = _words(sentences, options.window)
+        else:
+            phrases = options.phrases and name == "train"
+            splits[name] = _texts(name, sentences, options.task, phrases, context)
+    return Corpus(**splits, window=options.window if by_word else None)
+
+
+def parse(text: str, place: str) -> Iterator[Sentence]:
+    """A tree a line, as in (3 (2 It) (4 shines))."""
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        if line.strip():
+            sentence = Sentence([], [])
+            try:
+                _walk(
+                    Tree.fromstring(line.strip(), node_pattern=_PIECE, leaf_pattern=_PIECE),
+                    sentence,
+                )
+            except (ValueError, RecursionError) as error:
+                cause = str(error).partition("\n")[0].removeprefix("Tree.read(): ")
+                raise UserError(
+                    f"{place}, line {number} is not a sentiment tree such as "
+                    f"(3 (2 It) (4 shines)): {cause}. Mend or remove the line."
+                ) from None
+            yield sentence
+
+
+def _walk(tree: Tree, sentence: Sentence) -> None:
+    if tree.label() not in ("0", "1", "2", "3", "4"):
+        raise ValueError(f"the label '{tree.label()}' is not from 0 to 4")
+    start = len(sentence.words)
+    if len(tree) == 1 and isinstance(word := tree[0], str):
+        sentence.words.append(_ESCAPES.get(word) or re.sub(r"\\([/*])", r"\1", word))
+    elif len(tree) > 1 and all(isinstance(branch, Tree) for branch in tree):
+        for branch in tree:
+            _walk(branch, sentence)
+    else:
+        raise ValueError("a bracket must hold one word, or two brackets or more")
+    sentence.phrases.append(Phrase(start, len(sentence.words), int(tree.label())))
+
+
+def _words(sentences: Sequence[Sentence], window: int) -> Split:
+    classes = _CLASSES[SstTask.rare_words]
+    return Split(
+        [word for sentence in sentences for word in sentence.words],
+        [str(classes[p.rating]) for s in sentences for p in s.phrases if p.end - p.start == 1],
+        groups=[text for s in sentences for text in [" ".join(s.words)] * len(s.words)],
+        fields=word_contexts((sentence.words for sentence in sentences), window),
+    )
+
+
+def _texts(
+    name: str, sentences: Sequence[Sentence], task: SstTask, phrases: bool, context: Context
+) -> Split:
+    rows = [
+        (" ".join(sentence.words[start:end]), _CLASSES[task][rating])
+        for sentence in sentences
+        for start, end, rating in (sentence.phrases if phrases else sentence.phrases[-1:])
+    ]
+    rows = list(dict.fromkeys(rows)) if phrases else rows
+    kept = [(text, label) for text, label in rows if label]
+    if len(kept) < len(rows):
+        unit = "distinct phrases" if phrases else "sentences"
+        context.note(f"Neutral {unit} left out of {name}: {len(rows) - len(kept):,}.")
+    return Split([text for text, _ in kept], [label for _, label in kept])
+
+
+def _read(path: Path, name: str) -> tuple[str, str]:
+    """The text of the one file of this name in a folder or zip archive, and its place."""
+    if path.is_dir():
+        found = _only([str(file) for file in path.rglob(name)], name, path)
+        with open_file(found) as file:
+            return decode(file.read())[0], found
+    try:
+        with open_file(path) as file, zipfile.ZipFile(file) as archive:
+            found = _only([n for n in archive.namelist() if Path(n).name == name], name, path)
+            return decode(archive.read(found))[0], f"{path}: {found}"
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise UserError(
+            f"{path} is not a whole zip archive ({error}). "
+            "Set dataset.path to trainDevTestTrees_PTB.zip, or to the folder of its files."
+        ) from error
+
+
+def _only(found: list[str], name: str, path: Path) -> str:
+    if len(found) != 1:
+        raise UserError(
+            f"{path} holds {len(found)} files named {name}. Set dataset.path to "
+            "trainDevTestTrees_PTB.zip, or to a folder with train.txt, dev.txt and test.txt."
+        )
+    return found[0]

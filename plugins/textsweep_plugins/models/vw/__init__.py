@@ -1,0 +1,167 @@
+"""A linear model trained by Vowpal Wabbit itself, from a file and its cache."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textsweep import Context, Documents, Inputs, Labelled, Training, UserError, atomic_path
+from textsweep_plugins.models import VwOptions
+from textsweep_plugins.models.vw import engine, features
+from textsweep_plugins.models.vw.engine import EXAMPLES, MODEL
+from textsweep_plugins.models.vw.examples import TEXT, Format
+
+Scores = NDArray[np.float64]
+
+_DENSE_BITS = 22  # past this, prediction keeps only the weights in use, not the whole table
+
+
+@dataclass
+class VwLinear:
+    file: bytes  # VW's own
+    classes: int
+    fields: Sequence[str]
+    ngrams: int
+    affixes: Sequence[int]
+    bits: int
+
+    @classmethod
+    def fit(cls, options: VwOptions, data: Training, context: Context) -> Self:
+        form, classes = Format(_fields(options, data.train.documents)), len(data.labels)
+        bits = options.bits or (22 if classes <= 8 else 24)
+        parts = (data.train, data.dev)
+        examples = "".join(form.lines(part.documents, _labels(part, classes)) for part in parts)
+        arguments = _arguments(options, form, classes, bits, len(data.train.targets))
+        if options.export_dir is not None:
+            _export(Path(options.export_dir).expanduser(), examples, arguments, context)
+        with engine.scratch({EXAMPLES: examples}) as folder:
+            _, report = engine.run_apart(arguments, folder)
+            file = (folder / MODEL).read_bytes()
+        passes = re.search(r"passes used = (\d+)", report)
+        context.metrics["model/passes"] = int(passes[1]) if passes else 1
+        return cls(file, classes, form.fields, options.ngrams, options.affixes, bits)
+
+    def scores(self, inputs: Inputs) -> Scores:
+        with engine.scratch(self._files(inputs.documents)) as folder:
+            # -r, because -p is clipped.
+            engine.run_here([*self._reading(folder), "-r", str(folder / "raw")])
+            raw = re.sub(r"\d+:", "", (folder / "raw").read_text()).split()
+        return self._by_class(np.array(raw, float).reshape(len(inputs.documents), self._outputs))
+
+    def named_weights(self, documents: Documents) -> tuple[list[str], Scores]:
+        """The features of these documents by name, and their weights for each class."""
+        with engine.scratch(self._files(documents)) as folder:
+            engine.run_apart([*self._reading(folder), "--invert_hash", "names"], folder)
+            dump = (folder / "names").read_text(encoding="utf-8", errors="replace")
+        found = features.inverted_weights(dump, self._outputs)
+        weights = np.array(list(found.values())).reshape(len(found), self._outputs)
+        return list(map(features.readable, found)), self._by_class(weights)
+
+    def token_terms(self, documents: Documents) -> list[Scores]:
+        """For each document, what each of its words adds to each class's score."""
+        with engine.scratch(self._files(documents)) as folder:
+            audit = features.audited(
+                engine.run_apart([*self._reading(folder), "--audit"], folder)[0]
+            )
+        return [
+            self._by_class(
+                features.token_terms(
+                    words, list(islice(audit, self._outputs)), self.ngrams, self.affixes
+                )
+            )
+            for words in documents.words
+        ]
+
+    def save(self, folder: Path) -> None:
+        described = {name: value for name, value in vars(self).items() if name != "file"}
+        described["bytes"] = len(self.file)
+        engine.write(folder, {MODEL: self.file, "features.json": json.dumps(described)})
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        file, described = (folder / MODEL).read_bytes(), (folder / "features.json").read_bytes()
+        values = json.loads(described)
+        if values.pop("bytes") != len(file):  # VW would read a cut file without a word
+            raise ValueError(f"{MODEL} is not whole")
+        return cls(file, **values)
+
+    @property
+    def _outputs(self) -> int:
+        return 1 if self.classes == 2 else self.classes
+
+    def _by_class(self, outputs: Scores) -> Scores:
+        # Half to each of two classes, so that their softmax is the sigmoid of VW's score.
+        return outputs * [-0.5, 0.5] if self.classes == 2 else outputs
+
+    def _files(self, documents: Documents) -> dict[str, str | bytes]:
+        return {MODEL: self.file, EXAMPLES: Format(self.fields).lines(documents)}
+
+    def _reading(self, folder: Path) -> list[str]:
+        sparse = ["--sparse_weights"] if self.bits > _DENSE_BITS and self.classes == 2 else []
+        return ["-t", "-i", str(folder / MODEL), "-d", str(folder / EXAMPLES), "--quiet", *sparse]
+
+
+def _fields(options: VwOptions, train: Documents) -> list[str]:
+    fields = sorted(train.fields if options.fields is None else set(options.fields))
+    if unknown := [name for name in fields if name not in train.fields]:
+        raise UserError(
+            f"model.fields names '{unknown[0]}', and the data's context fields are: "
+            f"{', '.join(train.fields) or 'none'}. Try model.fields=null"
+        )
+    return fields
+
+
+def _labels(part: Labelled, classes: int) -> list[str]:
+    """Each example's class and weight. Two classes are -1 and 1; more count from 1."""
+    names = ["-1", "1"] if classes == 2 else [str(at + 1) for at in range(classes)]
+    pairs = list(zip(part.targets.tolist(), part.weights.tolist(), strict=True))
+    written = {(target, weight): f"{names[target]} {weight:.9g} " for target, weight in set(pairs)}
+    return [written[pair] for pair in pairs]
+
+
+def _arguments(options: VwOptions, form: Format, classes: int, bits: int, rows: int) -> list[str]:
+    values: dict[str, object] = {
+        "--data": EXAMPLES,
+        "--final_regressor": MODEL,
+        "--hash": "all",  # or "007" is the feature "7"
+        "--bit_precision": bits,
+        "--loss_function": options.loss,
+        "--learning_rate": options.learning_rate,
+        "--l1": options.l1,
+        "--l2": options.l2,
+        "--passes": options.passes,
+        "--holdout_after": rows,  # dev follows train in the file
+        "--early_terminate": options.patience,
+    }
+    if classes > 2:
+        values["--oaa"] = classes
+    if options.ngrams > 1:
+        values["--ngram"] = f"t{options.ngrams}"
+    if options.affixes:
+        values["--affix"] = ",".join(f"{size:+}t" for size in options.affixes)
+    crossed = [f"--interactions={_letters(product, form)}" for product in options.interactions]
+    flags = ["--cache", "--kill_cache", "--predict_only_model"]
+    return [*(f"{name}={value}" for name, value in values.items()), *crossed, *flags]
+
+
+def _letters(product: str, form: Format) -> str:
+    names = product.split("*")
+    if len(names) < 2 or not set(names) <= set(form.namespaces):
+        raise UserError(
+            f"'{product}' in model.interactions must join namespaces by *, and they are: "
+            f"{', '.join(form.namespaces)}. Try 'model.interactions=[{TEXT}*{TEXT}]'"
+        )
+    return "".join(form.namespaces[name][0] for name in names)
+
+
+def _export(folder: Path, examples: str, arguments: Sequence[str], context: Context) -> None:
+    for name, content in ((EXAMPLES, examples), ("arguments.txt", "\n".join(arguments) + "\n")):
+        with atomic_path(folder / name) as draft:
+            engine.write(draft.parent, {draft.name: content})
+    context.note(f"In {folder}, `python -m vowpalwabbit $(cat arguments.txt)` trains this model.")

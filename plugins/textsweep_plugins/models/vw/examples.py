@@ -1,0 +1,63 @@
+"""Documents as lines in Vowpal Wabbit's format, in which no token can be read as syntax."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from string import ascii_lowercase, ascii_uppercase, digits
+
+from textsweep import Documents, UserError
+
+TEXT = "text"
+# VW escapes nothing. ":" and "|" are its syntax; "^", "*" and "[" are that of its feature names.
+_SYNTAX = re.compile(r"[%:|^*\[\x00-\x20\x7f]")
+_SYNTAX_BUT_GAPS = re.compile(r"[%:|^*\[\x00-\x08\x0b-\x20\x7f]")
+
+
+def escape(token: str) -> str:
+    """Percent-encoded, so `urllib.parse.unquote` gives it back."""
+    return _SYNTAX.sub(_percent, token)
+
+
+@dataclass(frozen=True)
+class Format:
+    """Which namespaces an example has: the text, then these context fields."""
+
+    fields: Sequence[str]
+
+    @cached_property
+    def namespaces(self) -> dict[str, str]:
+        """Each one's name in VW, whose options know a namespace by its first character alone."""
+        names: dict[str, str] = {}
+        for field in (TEXT, *self.fields):
+            taken = {name[0] for name in names.values()}
+            spare = [letter for letter in ascii_uppercase + digits if letter not in taken]
+            if not spare or field in names:
+                raise UserError(f"vw_linear cannot take a field '{field}'. Set model.fields.")
+            usable = field[:1] in set(ascii_lowercase) - taken
+            names[field] = escape(field if usable else f"{spare[0]}_{field}")
+        return names
+
+    def lines(self, documents: Documents, labels: Iterable[str] | None = None) -> str:
+        """Every line names its namespaces: a blank one would get no prediction."""
+        blank = [""] * len(documents)
+        words = documents.tokenizer.words
+        columns = [
+            _column(documents.words),
+            *(_column(map(words, documents.fields.get(name, blank))) for name in self.fields),
+        ]
+        names = (name.replace("%", "%%") for name in self.namespaces.values())
+        template = "%s" + " ".join(f"|{name} %s" for name in names) + "\n"
+        rows = zip(blank if labels is None else labels, *columns, strict=False)
+        return "".join(map(template.__mod__, rows))
+
+
+def _column(texts: Iterable[Sequence[str]]) -> list[str]:
+    """Escaped in one piece, which is several times faster than token by token."""
+    # A token holds no tab or line break. It can hold a space: NFKC makes one of a loose accent.
+    joined = _SYNTAX_BUT_GAPS.sub(_percent, "\n".join(map("\t".join, texts)))
+    return joined.replace("\t", " ").split("\n")
+
+
+def _percent(match: re.Match[str]) -> str:
+    return f"%{ord(match[0]):02X}"

@@ -3,8 +3,9 @@ defaults:
   - _self_
 
 ngrams: 2 # the longest run of the text's words that is a feature
-affixes: [] # lengths in bytes, up to 7: [5,-3] adds each word's first five and last three
-fields: null # the context fields to use, each a namespace; null is all of them
+cased: true # add the words that have capitals as they are written, in a namespace of their own
+affixes: [5] # lengths in bytes, up to 7: [5,-3] adds each word's first five and last three
+fields: null # the context fields to use, each a namespace; null is all or none, as dev prefers
 interactions: [] # products of namespaces, such as [text*left]
 bits: null # 2^bits weights of 16 bytes in training; null is 22, or 24 for over eight classes
 loss: logistic # or hinge

@@ -1,7 +1,8 @@
 model:
   ngrams: 1
+  cased: false
   affixes: []
-  fields: null
+  fields: [left, right]
   bits: 27
   loss: logistic
   passes: 100

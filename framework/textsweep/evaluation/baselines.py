@@ -10,17 +10,19 @@ class Baselines:
     def __init__(self, train: Split) -> None:
         counts = Counter(train.labels)
         self.majority = max(sorted(counts), key=counts.__getitem__)
-        votes: dict[str, Counter[str]] = defaultdict(Counter)
+        votes: dict[tuple[bool, str], Counter[str]] = defaultdict(Counter)
         for (text, label), count in Counter(zip(train.texts, train.labels, strict=True)).items():
-            votes[_plain(text)][label] += count
+            votes[True, text][label] += count
+            votes[False, _plain(text)][label] += count
         self._remembered = {
             text: max((count, counts[label], label) for label, count in found.items())[2]
             for text, found in votes.items()
         }
 
     def recall(self, texts: Sequence[str]) -> list[str | None]:
-        """Each text's commonest label in train, or None if train lacks it."""
-        return [self._remembered.get(_plain(text)) for text in texts]
+        """Each text's commonest label in train, as written or else in any case; or None."""
+        known = self._remembered.get
+        return [known((True, text)) or known((False, _plain(text))) for text in texts]
 
 
 def _plain(text: str) -> str:

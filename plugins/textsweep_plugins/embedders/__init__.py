@@ -45,14 +45,14 @@ class RandomOptions:
 
 @hookimpl
 def textsweep_embedders() -> list[Registration]:
-    both = ["document_vectors", "word_vectors"]
+    both = ["document_vectors", "word_vectors", "token_parts"]
     return [
         Registration(
             "tfidf",
             "TF-IDF of words and bigrams, and optionally of character n-grams",
             TfidfOptions,
             f"{__name__}.tfidf:Tfidf",
-            provides=["document_vectors"],
+            provides=["document_vectors", "token_parts", "deterministic"],
         ),
         Registration(
             "word2vec",
@@ -66,7 +66,7 @@ def textsweep_embedders() -> list[Registration]:
             "Mean of GloVe vectors, downloaded by name or read from a file",
             GloveOptions,
             f"{__name__}.glove:Glove",
-            provides=both,
+            provides=[*both, "deterministic"],
         ),
         Registration(
             "random",

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -58,6 +59,12 @@ class WordMeans:
         starts = np.concatenate([[0], lengths.cumsum()])
         averaging = sparse.csr_array((shares, columns, starts), (len(known), len(self._rows)))
         return np.asarray(averaging @ self.word_vectors.vectors)
+
+    def token_vectors(self, documents: Documents) -> Iterator[NDArray[np.float64]]:
+        for words in documents.words:
+            rows = np.array([self._rows.get(word, -1) for word in words], dtype=np.intp)
+            shares = (rows >= 0) / max(1, (rows >= 0).sum())
+            yield shares[:, None] * self.word_vectors.vectors[rows]
 
     def save(self, folder: Path) -> None:
         (folder / "words.json").write_text(json.dumps(self.word_vectors.words), encoding="utf-8")

@@ -66,6 +66,7 @@ class HanOptions:
 @dataclass
 class VwOptions:
     ngrams: Count
+    cased: bool
     affixes: list[Annotated[int, Ge(-7), Le(7), Predicate(bool)]]
     fields: list[str] | None
     interactions: list[str]
@@ -122,6 +123,6 @@ def textsweep_models() -> list[Registration]:
             "Vowpal Wabbit's linear model on hashed words; it takes no embedder",
             VwOptions,
             f"{__name__}.vw:VwLinear",
-            provides=["margins", "weights"],
+            provides=["margins", "weights", "token_parts"],
         ),
     ]

@@ -15,7 +15,7 @@ from textsweep import Context, Documents, Inputs, Labelled, Training, UserError,
 from textsweep_plugins.models import VwOptions
 from textsweep_plugins.models.vw import engine, features
 from textsweep_plugins.models.vw.engine import EXAMPLES, MODEL
-from textsweep_plugins.models.vw.examples import TEXT, Format
+from textsweep_plugins.models.vw.examples import TEXT, Format, as_written
 
 Scores = NDArray[np.float64]
 
@@ -26,6 +26,7 @@ _DENSE_BITS = 22  # past this, prediction keeps only the weights in use, not the
 class VwLinear:
     file: bytes  # VW's own
     classes: int
+    cased: bool
     fields: Sequence[str]
     ngrams: int
     affixes: Sequence[int]
@@ -33,19 +34,33 @@ class VwLinear:
 
     @classmethod
     def fit(cls, options: VwOptions, data: Training, context: Context) -> Self:
-        form, classes = Format(_fields(options, data.train.documents)), len(data.labels)
-        bits = options.bits or (22 if classes <= 8 else 24)
-        parts = (data.train, data.dev)
-        examples = "".join(form.lines(part.documents, _labels(part, classes)) for part in parts)
-        arguments = _arguments(options, form, classes, bits, len(data.train.targets))
+        choices = _field_choices(options, data.train.documents)
+        tried = [cls._train(options, Format(options.cased, fields), data) for fields in choices]
+        if len(tried) > 1:
+            tried.sort(key=lambda t: -data.judge(t[0].scores(data.dev)).get(data.metric, 0))
+            used = "with" if tried[0][0].fields else "without"
+            context.note(f"The model does better on dev {used} the context fields, and is kept so.")
+        model, arguments, examples, passes = tried[0]
         if options.export_dir is not None:
             _export(Path(options.export_dir).expanduser(), examples, arguments, context)
+        context.metrics["model/passes"] = passes
+        return model
+
+    @classmethod
+    def _train(
+        cls, options: VwOptions, form: Format, data: Training
+    ) -> tuple[Self, list[str], str, int]:
+        """The model; VW's arguments and examples; and the passes that it made."""
+        classes, parts = len(data.labels), (data.train, data.dev)
+        bits = options.bits or (22 if classes <= 8 else 24)
+        examples = "".join(form.lines(part.documents, _labels(part, classes)) for part in parts)
+        arguments = _arguments(options, form, classes, bits, len(data.train.targets))
         with engine.scratch({EXAMPLES: examples}) as folder:
             _, report = engine.run_apart(arguments, folder)
             file = (folder / MODEL).read_bytes()
         passes = re.search(r"passes used = (\d+)", report)
-        context.metrics["model/passes"] = int(passes[1]) if passes else 1
-        return cls(file, classes, form.fields, options.ngrams, options.affixes, bits)
+        model = cls(file, classes, form.cased, form.fields, options.ngrams, options.affixes, bits)
+        return model, arguments, examples, int(passes[1]) if passes else 1
 
     def scores(self, inputs: Inputs) -> Scores:
         with engine.scratch(self._files(inputs.documents)) as folder:
@@ -72,10 +87,10 @@ class VwLinear:
         return [
             self._by_class(
                 features.token_terms(
-                    words, list(islice(audit, self._outputs)), self.ngrams, self.affixes
+                    words, written, list(islice(audit, self._outputs)), self.ngrams, self.affixes
                 )
             )
-            for words in documents.words
+            for words, written in zip(documents.words, as_written(documents), strict=True)
         ]
 
     def save(self, folder: Path) -> None:
@@ -100,21 +115,25 @@ class VwLinear:
         return outputs * [-0.5, 0.5] if self.classes == 2 else outputs
 
     def _files(self, documents: Documents) -> dict[str, str | bytes]:
-        return {MODEL: self.file, EXAMPLES: Format(self.fields).lines(documents)}
+        return {MODEL: self.file, EXAMPLES: Format(self.cased, self.fields).lines(documents)}
 
     def _reading(self, folder: Path) -> list[str]:
         sparse = ["--sparse_weights"] if self.bits > _DENSE_BITS and self.classes == 2 else []
         return ["-t", "-i", str(folder / MODEL), "-d", str(folder / EXAMPLES), "--quiet", *sparse]
 
 
-def _fields(options: VwOptions, train: Documents) -> list[str]:
-    fields = sorted(train.fields if options.fields is None else set(options.fields))
+def _field_choices(options: VwOptions, train: Documents) -> list[list[str]]:
+    if options.fields is None:
+        # Where the label lies in the text alone, its context only gives room to overfit.
+        optional = bool(train.fields) and not options.interactions
+        return [[], sorted(train.fields)] if optional else [sorted(train.fields)]
+    fields = sorted(set(options.fields))
     if unknown := [name for name in fields if name not in train.fields]:
         raise UserError(
             f"model.fields names '{unknown[0]}', and the data's context fields are: "
             f"{', '.join(train.fields) or 'none'}. Try model.fields=null"
         )
-    return fields
+    return [fields]
 
 
 def _labels(part: Labelled, classes: int) -> list[str]:

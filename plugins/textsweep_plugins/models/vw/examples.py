@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from string import ascii_lowercase, ascii_uppercase, digits
 
 from textsweep import Documents, UserError
 
-TEXT = "text"
+TEXT, CASED = "text", "cased"
 # VW escapes nothing. ":" and "|" are its syntax; "^", "*" and "[" are that of its feature names.
 _SYNTAX = re.compile(r"[%:|^*\[\x00-\x20\x7f]")
 _SYNTAX_BUT_GAPS = re.compile(r"[%:|^*\[\x00-\x08\x0b-\x20\x7f]")
@@ -21,15 +21,16 @@ def escape(token: str) -> str:
 
 @dataclass(frozen=True)
 class Format:
-    """Which namespaces an example has: the text, then these context fields."""
+    """Which namespaces an example has: the text, perhaps as written too, then these fields."""
 
+    cased: bool
     fields: Sequence[str]
 
     @cached_property
     def namespaces(self) -> dict[str, str]:
         """Each one's name in VW, whose options know a namespace by its first character alone."""
         names: dict[str, str] = {}
-        for field in (TEXT, *self.fields):
+        for field in (TEXT, *[CASED] * self.cased, *self.fields):
             taken = {name[0] for name in names.values()}
             spare = [letter for letter in ascii_uppercase + digits if letter not in taken]
             if not spare or field in names:
@@ -44,12 +45,21 @@ class Format:
         words = documents.tokenizer.words
         columns = [
             _column(documents.words),
+            *([_column(map(_capitalised, as_written(documents)))] if self.cased else []),
             *(_column(map(words, documents.fields.get(name, blank))) for name in self.fields),
         ]
         names = (name.replace("%", "%%") for name in self.namespaces.values())
         template = "%s" + " ".join(f"|{name} %s" for name in names) + "\n"
         rows = zip(blank if labels is None else labels, *columns, strict=False)
         return "".join(map(template.__mod__, rows))
+
+
+def as_written(documents: Documents) -> Iterable[list[str]]:
+    return map(replace(documents.tokenizer, lowercase=False).words, documents.texts)
+
+
+def _capitalised(words: list[str]) -> list[str]:
+    return [word for word in words if word != word.lower()]
 
 
 def _column(texts: Iterable[Sequence[str]]) -> list[str]:

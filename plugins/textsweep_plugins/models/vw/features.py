@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep_plugins.models.vw.examples import TEXT, escape
+from textsweep_plugins.models.vw.examples import CASED, TEXT, escape
 
 _AFFIX = re.compile(r"affix\^t([+-])\d=(.*)", re.DOTALL)
 _INVERTED = re.compile(r"^(.+?)(?:\[(\d+)\])?:\d+:(\S+)$", re.MULTILINE)
@@ -44,12 +44,15 @@ def audited(output: str) -> Iterator[list[tuple[str, float]]]:
 
 def token_terms(
     words: Sequence[str],
+    written: Sequence[str],
     outputs: Sequence[Sequence[tuple[str, float]]],
     ngrams: int,
     affixes: Sequence[int],
 ) -> NDArray[np.float64]:
     """(tokens, outputs). A feature's term is shared evenly among the tokens that make it."""
     makers = _makers([escape(word) for word in words], ngrams, affixes)
+    for at, word in enumerate(written[: len(words)]):
+        makers[f"{CASED}^{escape(word)}"].append(at)
     terms = np.zeros((len(words), len(outputs)))
     for column, features in enumerate(outputs):
         for name, term in features:
@@ -61,7 +64,7 @@ def token_terms(
 
 def _makers(tokens: list[str], ngrams: int, affixes: Sequence[int]) -> dict[str, list[int]]:
     """For each feature of the text, as VW names it, the tokens of all its occurrences."""
-    makers = defaultdict(list)
+    makers: dict[str, list[int]] = defaultdict(list)
     for at, token in enumerate(tokens):
         for end in range(at + 1, min(at + ngrams, len(tokens)) + 1):
             makers["^".join([TEXT, *tokens[at:end]])] += range(at, end)

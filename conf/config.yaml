@@ -5,6 +5,7 @@ defaults:
   - embedder: auto # before model: Hydra resolves from the bottom up, and auto reads the model
   - model: logreg
   - explainer: auto
+  - candidate: null # the entries of experiment=auto
   - experiment: null
   - sweep: null
   # An experiment's values for one plugin stand apart, so that it still composes with another.
@@ -17,8 +18,13 @@ defaults:
 seed: 0 # training randomness; the splits have their own
 device: auto # auto, cpu, cuda or mps, for the plugins that can use a GPU
 metric: auto # the dev score that picks an epoch and a sweep's winner: F1 if imbalanced, or accuracy
-resume: false # go on from the last epoch of a killed run with the same settings and data
-cache_dir: null # downloads, parsed vectors and checkpoints; null is your user cache folder
+folds: null # cross-validate on train and dev in this many folds; auto does if there are few rows
+refit: false # fit the final model on train and dev together
+learning_curve: true # also train a quick model on less of the data, for the report
+resume: false # reuse a finished run with the same settings and data, or a killed one's epochs
+budget: null # the seconds that a sweep may take; jobs that do not fit are skipped
+cache_dir: null # downloads, stages and checkpoints; null is your user cache folder
+cache_gb: 10 # the most that cached stages may take; 0 caches none
 
 split: # for splits that the dataset lacks, as shares of the rows in its main file
   dev: 0.1
@@ -31,12 +37,20 @@ text:
   remove_stop_words: false # the English list holds "not"
 
 imbalance:
-  balanced: false # weigh examples so that every class counts the same in training
+  balanced: false # weigh examples so that every class counts the same; auto does if imbalanced
   # For two classes:
   positive: null # the one that precision and recall are about; null is the rarer
   negative_weight: 1.0 # how much an example of the other class counts in training
   tune_threshold: false # move the threshold to the best F1 on dev
   min_precision: null # instead, move it to the best recall at this precision on dev
+
+explain:
+  texts: 200 # the most test texts that are shaded and scored for faithfulness
+  leaders_only: false # in a sweep, explain a job only if it is the best on dev so far
+
+only_if: # a sweep skips the job unless train has at least
+  rows: 0 # this many texts
+  words: 0 # of this many words on average
 
 tracking:
   uri: null # null is MLFLOW_TRACKING_URI, or else mlflow.db in the current folder

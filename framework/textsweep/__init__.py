@@ -12,7 +12,7 @@ from textsweep.errors import UserError
 from textsweep.pipeline.classifier import Classifier
 from textsweep.pipeline.result import RunResult
 from textsweep.plugin.context import Context
-from textsweep.plugin.explanation import Explanation, Span, TextExplanation, WordScore
+from textsweep.plugin.explanation import Attribution, Explanation, Span, TextExplanation, WordScore
 from textsweep.plugin.hooks import hookimpl
 from textsweep.plugin.protocols import (
     Dataset,
@@ -21,14 +21,17 @@ from textsweep.plugin.protocols import (
     Inputs,
     Labelled,
     Model,
+    Part,
     Training,
     WordVectors,
 )
 from textsweep.plugin.registration import Registration
+from textsweep.plugin.registry import plugin_class
 from textsweep.text.documents import Documents
 from textsweep.text.word_task import word_contexts
 
 __all__ = [
+    "Attribution",
     "Classifier",
     "Context",
     "Corpus",
@@ -40,6 +43,7 @@ __all__ = [
     "Inputs",
     "Labelled",
     "Model",
+    "Part",
     "Registration",
     "RunResult",
     "Span",
@@ -54,6 +58,7 @@ __all__ = [
     "hookimpl",
     "load",
     "open_file",
+    "plugin_class",
     "read_examples",
     "read_lines",
     "run",

@@ -25,7 +25,7 @@ def load(model: str | os.PathLike[str], *, tracking_uri: str | None = None) -> C
     if folder.exists():
         return load_classifier(folder)
 
-    from textsweep.tracking.store import fetched_model
+    from textsweep.tracking.fetching import fetched_model
 
     with fetched_model(os.fspath(model), tracking_uri) as fetched:
         return load_classifier(fetched)

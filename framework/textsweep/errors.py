@@ -8,6 +8,17 @@ class UserError(Exception):
     """A mistake that the user can mend. The message gives cause and cure, with no traceback."""
 
 
+class MisfitError(UserError):
+    """Plugins that cannot run together, or here. A sweep skips such a job."""
+
+
+class OutOfTimeError(UserError):
+    """A sweep's budget leaves no time for this job."""
+
+    def __init__(self, message: str = "The budget left no time for it. Raise budget.") -> None:
+        super().__init__(message)
+
+
 def listing(items: Iterable[object], limit: int = 12) -> str:
     """The first few items, cut to a length that suits a message."""
     names = [str(item) for item in items]

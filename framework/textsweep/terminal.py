@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, lru_cache
 
 from rich import progress as bars
 from rich.console import Console
@@ -25,6 +26,12 @@ def output() -> Console:
 def say(message: str, style: str = "") -> None:
     log.info(message)
     _messages.print(printable(message), style=style)
+
+
+@lru_cache(maxsize=1)
+def say_once(_sweep: object) -> Callable[[str], None]:
+    """A `say` that leaves out what an earlier job of the sweep has said."""
+    return cache(lambda message: say(message))
 
 
 @contextmanager

@@ -6,10 +6,14 @@ template: |
 
     textsweep                                      train on the demo reviews
     textsweep dataset=table dataset.path=my.csv    train on your own file
+    textsweep experiment=auto dataset.path=my.csv  find the best model for it
     textsweep -m model=svm,logreg,rf               sweep, and compare the jobs
     textsweep predict MODEL INPUT [-o OUT.csv]     label new texts
+    textsweep explain MODEL INPUT [-o OUT.html]    show why they get their labels
+    textsweep compare [RUN_OR_SWEEP ...]           test which differences are real
+    textsweep upload FOLDER                        send a run to an MLflow store that lacks it
     textsweep ui                                   open your runs in MLflow
-    textsweep plugins                              list datasets, embedders, models, explainers
+    textsweep plugins [NAME]                       list the plugins, or one's options
 
   Any value below can be overridden as key=value. To see another plugin's options, choose it:
   textsweep model=rf --help. Hydra's flags (--cfg, --config-dir, ...) are under --hydra-help.

@@ -7,9 +7,10 @@ import sys
 from collections.abc import Sequence
 
 from textsweep.errors import UserError, near_miss
+from textsweep.pipeline.signals import Terminated
 from textsweep.terminal import say
 
-COMMANDS = ("predict", "ui", "plugins")
+COMMANDS = ("predict", "explain", "compare", "upload", "ui", "plugins")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,9 +28,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         say(str(error), "red")
         return 1
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         say("Interrupted.")
-        return 130
+        return 143 if isinstance(stop, Terminated) else 130
     return 0
 
 

@@ -1,23 +1,61 @@
-"""`textsweep plugins`: what is installed."""
+"""`textsweep plugins [NAME]`: what is installed, or one plugin's options."""
 
 import argparse
 
 from rich import box
 from rich.table import Column, Table
 
+from textsweep.errors import UserError, listing, near_miss
 from textsweep.plugin.registration import KINDS
-from textsweep.plugin.registry import Registry
+from textsweep.plugin.registry import Entry, Registry
 from textsweep.terminal import output
 
 
 def main(arguments: list[str]) -> None:
     description = "List the installed datasets, embedders, models and explainers."
-    argparse.ArgumentParser("textsweep plugins", description=description).parse_args(arguments)
-    registry = Registry()
-    table = Table(Column("override", no_wrap=True), "what it is", "package", box=box.SIMPLE_HEAD)
-    for kind in KINDS:
-        for entry in registry.entries(kind):
-            plugin = entry.registration
-            table.add_row(f"{kind}={plugin.name}", plugin.help, entry.package)
-        table.add_section()
-    output().print(table)
+    parser = argparse.ArgumentParser("textsweep plugins", description=description)
+    parser.add_argument("name", nargs="?", metavar="NAME", help="show this plugin's options")
+    name, registry = parser.parse_args(arguments).name, Registry()
+    entries = [entry for kind in KINDS for entry in registry.entries(kind)]
+    if name is None:
+        table = Table(
+            Column("override", no_wrap=True), "what it is", "package", box=box.SIMPLE_HEAD
+        )
+        for entry in entries:
+            table.add_row(_override(entry), entry.registration.help, entry.package)
+        output().print(table)
+        return
+    named = [entry for entry in entries if name in (entry.registration.name, _override(entry))]
+    if not named:
+        known = [entry.registration.name for entry in entries]
+        raise UserError(
+            f"There is no plugin '{name}'. Installed: {listing(known, 50)}."
+            + near_miss(name, known, "textsweep plugins ")
+        )
+    for entry in named:
+        _describe(entry)
+
+
+def _describe(entry: Entry) -> None:
+    from textsweep.config.reference import plugin_options
+
+    console, plugin = output(), entry.registration
+    console.print(f"{_override(entry)}, from {entry.package}", style="bold")
+    console.print(plugin.help)
+    facts = {
+        "Needs": plugin.needs,
+        "Provides": plugin.provides,
+        "Install": plugin.requires.values(),
+    }
+    for title, names in facts.items():
+        if names:
+            console.print(f"{title}: {', '.join(names)}")
+    folded = (Column(title, overflow="fold") for title in ("type", "default", "help"))
+    table = Table(Column("option", no_wrap=True), *folded, box=box.SIMPLE_HEAD)
+    for option in plugin_options(entry.kind, plugin):
+        table.add_row(*option)
+    console.print(table if table.rows else "It has no options.")
+
+
+def _override(entry: Entry) -> str:
+    return f"{entry.kind}={entry.registration.name}"

@@ -2,7 +2,7 @@
 
 import argparse
 
-from textsweep.config.launch import configured_tracking
+from textsweep.cli.stores import take_tracking
 from textsweep.tracking.store import Store
 from textsweep.tracking.ui import serve_ui
 
@@ -13,4 +13,7 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("overrides", nargs="*", metavar="tracking.uri=URI", help="as for training")
     parser.add_argument("--port", type=int, default=5000, help="default: %(default)s")
     args = parser.parse_intermixed_args(arguments)
-    serve_ui(Store(configured_tracking(args.overrides).uri), args.port)
+    tracking, others = take_tracking(args.overrides)
+    if others:
+        parser.error("the only override that it takes is tracking.uri=URI")
+    serve_ui(Store(tracking.uri), args.port)

@@ -1,8 +1,10 @@
 """Turns a composed config into checked Settings."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, TypeVar
 
+from annotated_types import Gt
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -11,46 +13,73 @@ from textsweep.config.device import resolve_device
 from textsweep.config.schemas import AUTO_KEY, PLUGIN_KEY
 from textsweep.config.settings import Choice, HostOptions, Settings
 from textsweep.errors import UserError, listing
-from textsweep.plugin.registration import Registration
+from textsweep.plugin.fitting import cheap_explainers, check_explainer, check_pair, fits
+from textsweep.plugin.protocols import Part
+from textsweep.plugin.registration import Registration, check_installed
 from textsweep.plugin.registry import Registry
 from textsweep.redaction import redact
 
 T = TypeVar("T")
+Values = dict[str, Any]
+
+
+@dataclass
+class _Weighted:
+    weight: Annotated[float, Gt(0)]
 
 
 def to_settings(config: DictConfig, registry: Registry) -> Settings:
     values = plain(config)
-
-    def choose(kind: str, node: Mapping[str, Any], key: str) -> Choice:
-        if PLUGIN_KEY not in node:
-            raise UserError(f"'{key}' names no plugin. Choose one with {kind}=NAME")
-        registration = registry.get(kind, node[PLUGIN_KEY])
-        return Choice(registration, checked(registration.options, node, f"{key}."))
-
-    model = choose("model", values["model"], "model")
-    embedder = choose("embedder", values["embedder"], "embedder") if values["embedder"] else None
-    _check_pair(model.registration, embedder.registration if embedder else None, registry)
-    automatic = values["explainer"].pop(AUTO_KEY, False)
-    explainers = [choose("explainer", n, f"explainer.{k}") for k, n in values["explainer"].items()]
-    for explainer in list(explainers):
-        if not set(explainer.registration.needs) <= set(model.registration.provides):
-            if not automatic:
-                raise _explainer_misfit(explainer.registration, model.name, registry)
-            explainers.remove(explainer)
-            del values["explainer"][explainer.name]
+    automatic = AUTO_KEY in values["explainer"]
+    settle_plugins(values, registry)
+    dataset, model = (choose(kind, values[kind], kind, registry) for kind in ("dataset", "model"))
+    node = values["embedder"]
+    embedder = choose("embedder", node, "embedder", registry) if node else None
+    explainers = [
+        choose("explainer", node, f"explainer.{name}", registry)
+        for name, node in values["explainer"].items()
+    ]
     flat = dict(_flatten(values, ""))
     flat["embedder"] = embedder.name if embedder else "none"
     flat["explainer"] = ",".join(explainer.name for explainer in explainers) or "none"
-    dataset = choose("dataset", values["dataset"], "dataset")
     host = checked(HostOptions, values, "")
-    can_use_gpu = any(part and "gpu" in part.registration.provides for part in (embedder, model))
-    device = resolve_device(host.device, can_use_gpu)
-    return Settings(host, dataset, embedder, model, explainers, device, flat)
+    workers = [model, *([embedder, *embedder.parts] if embedder else [])]
+    device = resolve_device(host.device, any("gpu" in c.registration.provides for c in workers))
+    return Settings(host, dataset, embedder, model, explainers, automatic, device, flat)
 
 
-def plain(config: DictConfig) -> Any:
+def settle_plugins(values: Values, registry: Registry) -> None:
+    """Check that the plugins fit together, and take out the options of those that will not run."""
+    model, node = _named("model", values["model"], registry), values["embedder"]
+    embedder = _named("embedder", node, registry) if node else None
+    check_pair(model, embedder, registry)
+    if embedder and "embedders" in embedder.needs:
+        _settle_parts(node, registry)
+    automatic, nodes = values["explainer"].pop(AUTO_KEY, False), values["explainer"]
+    explainers = [_named("explainer", node, registry) for node in nodes.values()]
+    if automatic:
+        cheap = cheap_explainers(e for e in explainers if fits(e, model, embedder))
+        values["explainer"] = {name: nodes[name] for name in cheap}
+    for explainer in () if automatic else explainers:
+        check_explainer(explainer, model, embedder, registry)
+
+
+def choose(kind: str, node: Values, key: str, registry: Registry) -> Choice:
+    registration = _named(kind, node, registry)
+    options: Any = checked(registration.options, node, f"{key}.")
+    if "embedders" not in registration.needs:
+        return Choice(registration, options)
+    parts = [choose(kind, node[name], f"{key}.{name}", registry) for name in node["parts"]]
+    weights = [checked(_Weighted, node[part.name], f"{key}.{part.name}.").weight for part in parts]
+    given = [Part(p.name, p.options, weight) for p, weight in zip(parts, weights, strict=True)]
+    return Choice(registration, replace(options, parts=given), parts)
+
+
+def plain(config: DictConfig, *, resolve: bool = True) -> Any:
     try:
-        return OmegaConf.to_container(config, resolve=True, throw_on_missing=True, enum_to_str=True)
+        return OmegaConf.to_container(
+            config, resolve=resolve, throw_on_missing=True, enum_to_str=True
+        )
     except MissingMandatoryValue as error:
         raise UserError(f"{error.full_key} has no default. Add {error.full_key}=...") from error
     except OmegaConfBaseException as error:
@@ -70,30 +99,27 @@ def checked(options: type[T], values: Mapping[str, Any], prefix: str) -> T:
         raise UserError(f"{where} is not allowed. {first['msg']}.") from error
 
 
-def _check_pair(model: Registration, embedder: Registration | None, registry: Registry) -> None:
-    if embedder and not model.needs:
-        raise UserError(
-            f"The model '{model.name}' reads the text itself and takes no embedder. "
-            f"Leave out embedder={embedder.name}"
-        )
-    if not set(model.needs) <= set(embedder.provides if embedder else ()):
-        embedders = registry.of_kind("embedder").values()
-        fitting = [other.name for other in embedders if set(model.needs) <= set(other.provides)]
-        lacks = f"the embedder '{embedder.name}' gives none" if embedder else "has no embedder"
-        needs = listing(model.needs).replace("_", " ")
-        raise UserError(
-            f"The model '{model.name}' needs {needs}, and {lacks}. "
-            f"Set embedder to one of: {listing(fitting) or 'none is installed'}."
-        )
+def _named(kind: str, node: Values, registry: Registry) -> Registration:
+    if PLUGIN_KEY not in node:
+        raise UserError(f"The config names no {kind} plugin. Choose one with {kind}=NAME")
+    registration = registry.get(kind, node[PLUGIN_KEY])
+    check_installed(registration)
+    return registration
 
 
-def _explainer_misfit(explainer: Registration, model: str, registry: Registry) -> UserError:
-    models = registry.of_kind("model").values()
-    fitting = [other.name for other in models if set(explainer.needs) <= set(other.provides)]
-    return UserError(
-        f"The explainer '{explainer.name}' cannot explain the model '{model}'; it fits: "
-        f"{listing(fitting) or 'no installed model'}. Try explainer=auto"
-    )
+def _settle_parts(node: Values, registry: Registry) -> None:
+    offered = [name for name, value in node.items() if isinstance(value, dict)]
+    names = list(map(str, node["parts"]))
+    if not names or len(names) != len(set(names) & set(offered)):
+        raise UserError(
+            f"embedder.parts=[{','.join(names)}] must name one or more, each once, of: "
+            f"{listing(offered)}."
+        )
+    for name in offered:
+        if name in names:
+            _named("embedder", node[name], registry)
+        else:
+            del node[name]
 
 
 def _flatten(node: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
@@ -102,5 +128,5 @@ def _flatten(node: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
             yield from _flatten(value, f"{prefix}{key}.")
         elif key != PLUGIN_KEY:
             yield f"{prefix}{key}", redact(value) if isinstance(value, str) else value
-        elif not prefix.startswith("explainer."):
+        elif prefix.count(".") == 1:
             yield prefix.rstrip("."), value

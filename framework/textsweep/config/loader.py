@@ -1,7 +1,6 @@
-"""Hydra's config loader, with clear errors and sweeps across plugins whose options differ."""
+"""Hydra's config loader, with clear errors."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from hydra import version
@@ -9,21 +8,19 @@ from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.types import Override
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from textsweep.config.overrides import choices, options_of, unknown_key
+from textsweep.config.overrides import GROUPS, unknown_key
 from textsweep.errors import UserError
 from textsweep.plugin.registration import KINDS
-from textsweep.plugin.registry import Registry
 from textsweep.redaction import redact
 
 CONFIG_PATH = "pkg://textsweep_conf"
 VERSION_BASE = "1.3"
-_PLUGIN_OPTION = re.compile(rf"({'|'.join(KINDS)})\.")
+PLUGIN_OPTION = re.compile(rf"({'|'.join(KINDS)})\.")
 
 
 class Loader(ConfigLoaderImpl):
@@ -40,24 +37,6 @@ class Loader(ConfigLoaderImpl):
                 raise UserError(f"There is no folder {folder}. Check --config-dir.")
             search_path.prepend("command-line", f"file://{folder}", SearchPathQuery("schema"))
         super().__init__(search_path)
-        self._foreign: dict[str, set[str]] = {}
-
-    def allow_mixed_options(self, swept: Sequence[Override], registry: Registry) -> None:
-        """In `model=svm,rf model.C=2`, let the forest's job do without model.C."""
-        for override in swept:
-            if (kind := override.key_or_group) in KINDS:
-                own = {
-                    f"{kind}={name}": options_of(kind, name, registry) for name in choices(override)
-                }
-                every = set().union(*own.values())
-                self._foreign |= {choice: every - options for choice, options in own.items()}
-
-    def load_sweep_config(
-        self, master_config: DictConfig, sweep_overrides: list[str]
-    ) -> DictConfig:
-        foreign = set().union(*(self._foreign.get(line, ()) for line in sweep_overrides))
-        kept = [line for line in sweep_overrides if line.partition("=")[0] not in foreign]
-        return super().load_sweep_config(master_config, kept)
 
     def load_configuration(
         self,
@@ -69,7 +48,7 @@ class Loader(ConfigLoaderImpl):
     ) -> DictConfig:
         # A sweep's own config holds each swept group's default, which may lack the jobs' options.
         sweeping = run_mode == RunMode.MULTIRUN
-        applied = [line for line in overrides if not (sweeping and _PLUGIN_OPTION.match(line))]
+        applied = [line for line in overrides if not (sweeping and PLUGIN_OPTION.match(line))]
         try:
             config = super().load_configuration(
                 config_name, applied, run_mode, from_shell, validate_sweep_overrides
@@ -85,9 +64,7 @@ class Loader(ConfigLoaderImpl):
         message, cause = str(error), str(error.__cause__ or "")
         unknown = re.match(r"Could not override '([\w.]+)'\.\s+To append", message)
         if unknown and not unknown[1].startswith("hydra."):
-            groups = [
-                line for line in overrides if line.partition("=")[0] in (*KINDS, "experiment")
-            ]
+            groups = [line for line in overrides if line.partition("=")[0] in GROUPS]
             return unknown_key(
                 unknown[1], super().load_configuration(name, groups, RunMode.MULTIRUN)
             )

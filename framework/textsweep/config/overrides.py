@@ -1,6 +1,5 @@
 """Reads overrides before Hydra does, to mend or explain what it would refuse."""
 
-import dataclasses
 import re
 from collections.abc import Sequence
 
@@ -12,12 +11,17 @@ from omegaconf import DictConfig, OmegaConf
 
 from textsweep.errors import UserError, listing, near_miss
 from textsweep.plugin.registration import KINDS
-from textsweep.plugin.registry import Registry
 from textsweep.redaction import redact
+
+GROUPS = (*KINDS, "candidate", "experiment", "sweep")
 
 
 def quoted(value: str) -> str:
     return QuotedString(value, Quote.single).with_quotes()
+
+
+def key_of(line: str) -> str:
+    return line.partition("=")[0].lstrip("+~")
 
 
 def parse(overrides: Sequence[str], loader: ConfigLoader) -> list[Override]:
@@ -54,7 +58,7 @@ def choices(override: Override) -> list[str]:
 def check_choices(overrides: Sequence[Override], loader: ConfigLoader) -> None:
     for override in overrides:
         group = override.key_or_group
-        if group in (*KINDS, "experiment", "sweep") and not override.is_delete():
+        if group in GROUPS and not override.is_delete():
             known = loader.get_group_options(group)
             for name in choices(override):
                 if name not in known:
@@ -62,14 +66,6 @@ def check_choices(overrides: Sequence[Override], loader: ConfigLoader) -> None:
                         f"There is no {group} '{name}'. Choose from: {listing(known, 30)}."
                         + near_miss(name, known, f"{group}=")
                     )
-
-
-def options_of(kind: str, name: str, registry: Registry) -> set[str]:
-    """The keys of one plugin's options, as an override writes them."""
-    registration = registry.of_kind(kind).get(name)
-    prefix = f"explainer.{name}" if kind == "explainer" else kind
-    fields = dataclasses.fields(registration.options) if registration else ()
-    return {f"{prefix}.{field.name}" for field in fields}
 
 
 def unknown_key(key: str, config: DictConfig) -> UserError:

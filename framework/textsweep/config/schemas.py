@@ -1,5 +1,6 @@
 """Tells Hydra the type of every option, and the choices that depend on what is installed."""
 
+from dataclasses import fields, is_dataclass
 from importlib import resources
 from typing import Any
 
@@ -20,13 +21,16 @@ def store_schemas(registry: Registry) -> None:
     for group in (*KINDS, "schema"):
         store.repo.pop(group, None)  # what an earlier call stored may since have been uninstalled
     host = OmegaConf.structured(HostOptions)
+    for section in fields(HostOptions):
+        if is_dataclass(section.type):  # omegaconf cannot expand one with a union by itself
+            host[section.name] = OmegaConf.structured(section.type)
     with open_dict(host):
         host.update({kind: {} for kind in KINDS})
     store.store("host", host, "schema", "_global_")
     for kind in KINDS:
         for entry in registry.entries(kind):
             try:
-                _store_plugin(store, kind, entry.registration)
+                _store_plugin(store, kind, entry.registration, registry)
             except Exception as error:
                 registry.reject(entry, f"Hydra cannot type its options. {describe(error)}")
 
@@ -37,14 +41,31 @@ def store_schemas(registry: Registry) -> None:
     store.store("auto", {"defaults": [*cheap, "_self_"], AUTO_KEY: True}, "explainer")
 
 
-def _store_plugin(store: ConfigStore, kind: str, registration: Registration) -> None:
+def _store_plugin(
+    store: ConfigStore, kind: str, registration: Registration, registry: Registry
+) -> None:
     name = registration.name
     node: Any = OmegaConf.structured(registration.options)
     OmegaConf.set_readonly(node, False)  # or a frozen dataclass could not be overridden
     with open_dict(node):
         node[PLUGIN_KEY] = name
+    if "embedders" in registration.needs:
+        store.store(name, node, "schema/whole")
+        node = _with_parts(name, registry)
     # Explainers come several at a time, so each has a node of its own.
     # A schema stored in the group itself would be an extra job in glob(*).
     store.store(name, {name: node} if kind == "explainer" else node, f"schema/{kind}")
     if not (resources.files("textsweep_conf") / kind / f"{name}.yaml").is_file():
         store.store(name, {"defaults": [f"/schema/{kind}/{name}@_here_"]}, kind)
+
+
+def _with_parts(name: str, registry: Registry) -> dict[str, Any]:
+    """Under it, every embedder that could be one of its parts, each with a weight."""
+    parts = [
+        part.name
+        for part in registry.of_kind("embedder").values()
+        if "document_vectors" in part.provides and not part.needs
+    ]
+    # The typed nodes come last, since they take no new key.
+    included = [*(f"/embedder/{part}@{part}" for part in parts), f"/schema/whole/{name}@_here_"]
+    return {"defaults": ["_self_", *included], **{part: {"weight": 1.0} for part in parts}}

@@ -1,12 +1,13 @@
 """A run's settings as plain typed values. Their defaults stand in conf/config.yaml."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Any
 
 from annotated_types import Ge, Gt, Le, Lt, MinLen
 
+from textsweep.errors import UserError
 from textsweep.plugin.registration import Registration
 
 Seed = Annotated[int, Ge(0), Lt(2**32)]
@@ -47,11 +48,27 @@ class TextOptions:
 
 @dataclass
 class ImbalanceOptions:
-    balanced: bool
+    balanced: bool | str
     negative_weight: Annotated[float, Gt(0)]
     tune_threshold: bool
     min_precision: Annotated[float, Gt(0), Le(1)] | None
     positive: str | None
+
+    def __post_init__(self) -> None:
+        if self.balanced not in (True, False, "auto"):
+            raise UserError(f"imbalance.balanced={self.balanced} must be true, false or auto.")
+
+
+@dataclass
+class ExplainOptions:
+    texts: Annotated[int, Ge(1)]
+    leaders_only: bool
+
+
+@dataclass
+class Conditions:
+    rows: Annotated[int, Ge(0)]
+    words: Annotated[int, Ge(0)]
 
 
 @dataclass
@@ -67,12 +84,23 @@ class HostOptions:
     seed: Seed
     device: Device
     metric: Metric
+    folds: int | str | None
+    refit: bool
+    learning_curve: bool
     resume: bool
+    budget: Annotated[float, Gt(0)] | None
     cache_dir: str | None
+    cache_gb: Annotated[float, Ge(0)]
     split: SplitOptions
     text: TextOptions
     imbalance: ImbalanceOptions
+    explain: ExplainOptions
+    only_if: Conditions
     tracking: TrackingOptions
+
+    def __post_init__(self) -> None:
+        if not (self.folds in (None, "auto") or (isinstance(self.folds, int) and self.folds > 1)):
+            raise UserError(f"folds={self.folds} must be a number from 2, auto or null.")
 
 
 @dataclass(frozen=True)
@@ -81,6 +109,7 @@ class Choice:
 
     registration: Registration
     options: Any
+    parts: Sequence["Choice"] = ()  # of an embedder that is made of others
 
     @property
     def name(self) -> str:
@@ -94,5 +123,6 @@ class Settings:
     embedder: Choice | None
     model: Choice
     explainers: list[Choice]
+    automatic_explainers: bool
     device: str  # the one in use, never "auto"
     flat: Mapping[str, Any]  # every value, under the key that would override it

@@ -1,8 +1,9 @@
 """Finds a table's text and label columns."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from textsweep.data.tables import Table, plain_name
+from textsweep.data.headers import plain_name
+from textsweep.data.tables import Table
 from textsweep.errors import UserError, listing, near_miss
 
 # The first name wins outright. Any other must be the only one of its list in the header.
@@ -33,6 +34,36 @@ def guess_column(table: Table, usual: Sequence[str]) -> int | None:
     """The position of the one column with a usual name, if there is just one."""
     matches = _matching(table, usual[:1]) or _matching(table, usual)
     return matches[0] if len(matches) == 1 else None
+
+
+def guess_text(table: Table, taken: Collection[int | None] = ()) -> int | None:
+    """By its name; or else the one column of varied prose, or the only column left."""
+    free = [at for at in range(len(table.columns)) if at not in taken]
+    if _matching(table, TEXT_NAMES):
+        return guess_column(table, TEXT_NAMES)
+    prose = [at for at in free if _is_prose(table.column(at))] if len(free) > 1 else free
+    return prose[0] if len(prose) == 1 else None
+
+
+def guess_label(table: Table, taken: Collection[int | None]) -> int | None:
+    """By its name; or else the one other column whose values recur."""
+    if _matching(table, LABEL_NAMES):
+        return guess_column(table, LABEL_NAMES)
+    free = [at for at in range(len(table.columns)) if at not in taken]
+    few = [at for at in free if _is_categories(table.column(at))]
+    return few[0] if len(few) == 1 else None
+
+
+def _is_prose(values: Sequence[str]) -> bool:
+    filled = [value.strip() for value in values if value.strip()]
+    # Scripts without spaces have no ASCII either.
+    wordy = sum(len(value.split(None, 2)) > 2 or not value.isascii() for value in filled)
+    return 2 * wordy > len(filled) and not _is_categories(filled)
+
+
+def _is_categories(values: Sequence[str]) -> bool:
+    filled = [value for value in values if value.strip()]
+    return 1 < len(set(filled)) <= len(filled) / 2
 
 
 def unclear_column(table: Table, role: str, option: str) -> UserError:

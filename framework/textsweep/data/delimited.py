@@ -4,8 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +18,17 @@ _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 1_000_000
 
 
-def split_rows(text: str, path: Path) -> list[Row]:
+def split_rows(head: list[str], rest: Iterator[str], path: Path) -> Iterator[Row]:
+    """The file's first lines, in `head`, show how it is written."""
     csv.field_size_limit(2**31 - 1)
-    delimiter = _find_delimiter(text[:_SAMPLE_CHARACTERS], format_suffix(path))
+    text, lines = "".join(head)[:_SAMPLE_CHARACTERS], chain(head, rest)
+    delimiter = _find_delimiter(text, format_suffix(path))
     if delimiter == "\t":
-        return _tab_rows(text, path)
+        quoting = csv.QUOTE_MINIMAL if _uses_quotes(head) else csv.QUOTE_NONE
+        return _rows(lines, path, delimiter="\t", quoting=quoting)
     # Typed by hand as `a, b`: then the space belongs to the delimiter, and quotes follow it.
     spaced = re.match(rf'\s*"?\w+"?{re.escape(delimiter)} ', text) is not None
-    return list(_rows(text, path, delimiter=delimiter, skipinitialspace=spaced))
+    return _rows(lines, path, delimiter=delimiter, skipinitialspace=spaced)
 
 
 def _find_delimiter(sample: str, suffix: str) -> str:
@@ -44,19 +47,22 @@ def _find_delimiter(sample: str, suffix: str) -> str:
     return best if scores[best] > 0.2 else "\t" if suffix == ".tsv" else ","
 
 
-def _tab_rows(text: str, path: Path) -> list[Row]:
+def _uses_quotes(head: list[str]) -> bool:
     """Many tab files quote nothing, so that a quote which opens a text is part of it."""
-    plain = list(_rows(text, path, delimiter="\t", quoting=csv.QUOTE_NONE))
+    plain = list(csv.reader(head, delimiter="\t", quoting=csv.QUOTE_NONE))
     try:
-        quoted = list(_rows(text, path, delimiter="\t"))
-    except UserError:
-        return plain
-    regular = len({len(cells) for _, cells in plain if cells}) == 1 and len(plain[0][1]) > 1
-    return plain if regular and len(plain) != len(quoted) else quoted
+        quoted = list(csv.reader(head, delimiter="\t", strict=True))
+    except csv.Error as error:
+        if "end of data" not in str(error):
+            return False
+        quoted = []  # the head may end within a quoted text
+    widths = {len(cells) for cells in plain if cells}
+    regular = len(widths) == 1 and widths != {1}
+    return quoted != plain and not (regular and len(plain) != len(quoted))
 
 
-def _rows(text: str, path: Path, **dialect: Any) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text, newline=""), strict=True, **dialect)
+def _rows(lines: Iterable[str], path: Path, **dialect: Any) -> Iterator[Row]:
+    reader = csv.reader(lines, strict=True, **dialect)
     line = 1
     try:
         for cells in reader:

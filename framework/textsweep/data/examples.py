@@ -2,11 +2,12 @@
 
 import math
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from textsweep.data import columns
 from textsweep.data.corpus import Split
-from textsweep.data.tables import Table, read_table
+from textsweep.data.tables import Reading, Table, open_table
 from textsweep.errors import UserError, listing
 from textsweep.plugin.context import Context
 
@@ -20,14 +21,17 @@ def read_examples(
     weight_column: str | None = None,
     group_column: str | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
 ) -> Split:
-    """Read a CSV, TSV, JSON Lines or Parquet file. Columns with usual names need not be named."""
+    """Read any file that `dataset=table` does. A column that is obvious need not be named."""
     named = [name for name in (text_column, label_column) if name is not None]
-    header_names = named if named and all(map(str.isdecimal, named)) else [*named, *_USUAL]
-    table = read_table(Path(path), header_names, encoding, context.note)
+    with open_table(Path(path), Reading([*named, *_USUAL], encoding, sheet, context.note)) as table:
+        table = replace(table, rows=list(table.rows))
     if not table.rows:
         raise UserError(f"{path} has a header and no rows.")
-    text, label = _text_and_label(table, text_column, label_column)
+    others = {"weight": weight_column, "group": group_column}
+    taken = [_named(table, name, role) for role, name in others.items()]
+    text, label = _text_and_label(table, text_column, label_column, taken)
     if len(named) < 2:
         context.note(
             f"{path}: texts from the column '{table.columns[text]}', "
@@ -45,14 +49,19 @@ def read_examples(
 _USUAL = (*columns.TEXT_NAMES, *columns.LABEL_NAMES)
 
 
-def _text_and_label(table: Table, text_name: str | None, label_name: str | None) -> tuple[int, int]:
-    def locate(name: str | None, role: str, usual: tuple[str, ...]) -> int | None:
-        if name is None:
-            return columns.guess_column(table, usual)
-        return columns.find_column(table, name, f"dataset.{role}_column=")
+def _named(table: Table, name: str | None, role: str) -> int | None:
+    return None if name is None else columns.find_column(table, name, f"dataset.{role}_column=")
 
-    text = locate(text_name, "text", columns.TEXT_NAMES)
-    label = locate(label_name, "label", columns.LABEL_NAMES)
+
+def _text_and_label(
+    table: Table, text_name: str | None, label_name: str | None, taken: list[int | None]
+) -> tuple[int, int]:
+    text, label = _named(table, text_name, "text"), _named(table, label_name, "label")
+    if text is None:
+        known = columns.guess_column(table, columns.LABEL_NAMES) if label is None else label
+        text = columns.guess_text(table, [*taken, known])
+    if label is None:
+        label = columns.guess_label(table, [*taken, text])
     if text is None:
         raise columns.unclear_column(table, "text", "dataset.text_column=")
     if label is None:

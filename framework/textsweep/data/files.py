@@ -3,31 +3,34 @@
 import gzip
 import io
 import os
+import sys
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import cast
 
 from textsweep.errors import UserError, near_miss
 
+STDIN = Path("standard input")  # compared by identity, so no file name can mean it
 _CHUNK_BYTES = 1 << 20
 
 
 @contextmanager
 def open_file(path: str | os.PathLike[str]) -> Iterator[io.BufferedReader]:
     """A user's file as bytes, unzipped if gzipped. Failure to read it is a UserError."""
-    path = Path(path).expanduser()
-    if not path.exists():
+    piped, path = path is STDIN, Path(path).expanduser()
+    if not piped and not path.exists():
         siblings = [str(other) for other in path.parent.glob("*")]
         raise UserError(
             f"There is no file {path} (looked for {path.absolute()})."
             + (near_miss(str(path), siblings, "") or " Check the path.")
         )
-    if path.is_dir():
+    if not piped and path.is_dir():
         raise UserError(f"{path} is a folder. Name the file in it.")
     try:
-        with path.open("rb") as file:
+        stdin = cast(io.BufferedReader, getattr(sys.stdin, "buffer", None))
+        with nullcontext(stdin) if piped else path.open("rb") as file:
             if file.peek(2).startswith(b"\x1f\x8b"):
                 yield io.BufferedReader(
                     cast(io.RawIOBase, gzip.GzipFile(fileobj=file)), _CHUNK_BYTES
@@ -56,10 +59,22 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
 def read_lines(path: str | os.PathLike[str], encoding: str | None = None) -> Iterator[str]:
     """A user's file as a stream of decoded lines, with their ends."""
     with open_file(path) as file:
-        # In UTF-16 a line's end is not one byte, so that is read whole.
-        size = -1 if b"\0" in file.peek(100)[:100] else _CHUNK_BYTES
-        while chunk := b"".join(file.readlines(size)):
-            yield from io.StringIO(decode(chunk, encoding)[0], newline="")
+        yield from decoded_lines(file, Path(path), encoding, lambda _: None)
+
+
+def decoded_lines(
+    file: io.BufferedReader, path: Path, encoding: str | None, note: Callable[[str], None]
+) -> Iterator[str]:
+    # In UTF-16 a line's end is not one byte, so that is read whole.
+    size, noted = -1 if b"\0" in file.peek(4096) else _CHUNK_BYTES, encoding is not None
+    while chunk := b"".join(file.readlines(size)):
+        text, found = decode(chunk, encoding)
+        if 10 * text.count("\0", 0, 1000) > len(text[:1000]):
+            raise UserError(f"{path} is not text, or is UTF-16 without a mark. Save it as UTF-8.")
+        if not noted and not found.startswith("utf"):
+            note(f"{path} is not UTF-8, so it is read as {found}. If it is not, name its encoding.")
+            noted = True
+        yield from io.StringIO(text, newline="")
 
 
 def format_suffix(path: Path) -> str:

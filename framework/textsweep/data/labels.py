@@ -7,9 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from textsweep.data.corpus import Corpus
+from textsweep.data.limits import MAX_CLASSES
 from textsweep.errors import UserError, listing
-
-MAX_CLASSES = 5_000
 
 Note = Callable[[str], None]
 
@@ -44,25 +43,12 @@ def check_classes(corpus: Corpus) -> None:
             f"({listing(counts, 3)}). Is the label column an id or a text? "
             f"Most classes need several examples, and the limit is {MAX_CLASSES:,} classes."
         )
-
-
-def report_gaps(corpus: Corpus, note: Note) -> None:
-    """Name the classes that a split lacks, and count empty texts."""
-    trained = set(corpus.train.labels)
     for name, split in (("dev", corpus.dev), ("test", corpus.test)):
-        counts = Counter(split.labels)
-        if not trained & set(counts):
+        if split and counts.keys().isdisjoint(split.labels):
             raise UserError(
-                f"The labels in {name} ({listing(sorted(counts))}) are none of those in train "
-                f"({listing(sorted(trained))}). Spell them alike in both files."
+                f"The labels in {name} ({listing(sorted(set(split.labels)))}) are none of those in "
+                f"train ({listing(sorted(counts))}). Spell them alike in both files."
             )
-        if unseen := sorted(set(counts) - trained):
-            rows = sum(counts[label] for label in unseen)
-            note(f"{rows:,} {name} rows count as mistakes, as train lacks: {listing(unseen)}.")
-        if absent := sorted(trained - set(counts)):
-            note(f"Classes with no example in {name}, so not scored there: {listing(absent)}.")
-    if empty := sum(not text.strip() for split in corpus.splits.values() for text in split.texts):
-        note(f"Examples with an empty text, which are kept: {empty:,}.")
 
 
 def _identity(label: str) -> str:

@@ -1,55 +1,105 @@
-"""Draws the splits that a corpus lacks."""
+"""Draws the splits that a corpus lacks, and folds. Groups and copies of a text stay together."""
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
 
 from textsweep.data.corpus import Corpus, Split
+from textsweep.data.duplicates import linked, plain
 from textsweep.errors import UserError
 
+Families = Mapping[str, str]  # from `find_families`
 
-def complete_splits(corpus: Corpus, dev: float, test: float, seed: int) -> Corpus:
+_LARGEST_BUNDLE = 0.2  # the share of the rows that copies may chain groups into
+
+
+def complete_splits(
+    corpus: Corpus, dev: float, test: float, seed: int, families: Families
+) -> Corpus:
     """Draw the missing splits from train, stratified by label. The shares are of that train."""
     shares = {name: s for name, s in (("test", test), ("dev", dev)) if not corpus.splits[name]}
     if not shares:
         return corpus
     if sum(shares.values()) >= 1:
         raise UserError("split.dev and split.test leave nothing to train on. Lower them.")
-    drawn = _draw(corpus.train, shares, seed)
+    drawn = _draw(_strata(corpus.train, seed, families), shares)
     for name, rows in drawn.items():
         if not rows:
             raise UserError(
                 f"{len(corpus.train):,} examples are too few to draw a {name} split from: a class "
-                "needs three distinct texts (or groups) to be in all three splits. Add examples."
+                "needs three groups, or texts that are not near-copies, to be in all three splits. "
+                "Add examples."
             )
     return corpus.with_splits({n: corpus.train.take(sorted(rows)) for n, rows in drawn.items()})
 
 
-def _draw(pool: Split, shares: Mapping[str, float], seed: int) -> dict[str, list[int]]:
+def draw_folds(
+    pool: Split, count: int, dev: float, seed: int, families: Families
+) -> Iterator[Corpus]:
+    """Each row is the `test` of one fold. A fold has its own `dev`, to stop and calibrate on."""
+    parts: list[list[int]] = [[] for _ in range(count)]
+    for bundles in _strata(pool, seed, families):
+        taken = [0] * count
+        for bundle in bundles:
+            smallest = min(range(count), key=lambda at: (taken[at], len(parts[at])))
+            taken[smallest] += len(bundle)
+            parts[smallest] += bundle
+    if not all(parts):
+        raise UserError(f"There are fewer than {count} groups or distinct texts. Lower folds.")
+    for part in parts:
+        rest = pool.take(sorted(set(range(len(pool))) - set(part)))
+        yield complete_splits(Corpus(rest, test=pool.take(sorted(part))), dev, 0, seed, families)
+
+
+def family_keys(split: Split, families: Families) -> list[str]:
+    """The same for an example and its copies. Where examples have context, it must match too."""
+    if split.fields:
+        columns = (split.texts, *(split.fields[name] for name in sorted(split.fields)))
+        return [plain("\0".join(row)) for row in zip(*columns, strict=True)]
+    return [families.get(key, key) for key in map(plain, split.texts)]
+
+
+def _draw(strata: list[list[list[int]]], shares: Mapping[str, float]) -> dict[str, list[int]]:
     drawn: dict[str, list[int]] = {name: [] for name in ("train", *shares)}
-    for groups in _strata(pool, seed):
-        size = sum(map(len, groups))
+    for bundles in strata:
+        size = sum(map(len, bundles))
         for position, (name, share) in enumerate(shares.items()):
-            # Train comes first for a small class, then each drawn split gets one group.
-            reserve = max(1, min(len(shares) - position, len(groups) - 1))
+            # Train comes first for a small class, then each drawn split gets one bundle.
+            reserve = max(1, min(len(shares) - position, len(bundles) - 1))
             taken: list[int] = []
-            while len(groups) > reserve and len(taken) < max(1, round(share * size)):
-                taken += groups.pop()
+            while len(bundles) > reserve and len(taken) < max(1, round(share * size)):
+                taken += bundles.pop()
             drawn[name] += taken
-        drawn["train"] += [row for group in groups for row in group]
+        drawn["train"] += [row for bundle in bundles for row in bundle]
     return drawn
 
 
-def _strata(pool: Split, seed: int) -> list[list[list[int]]]:
-    """For each label, the groups whose rarest label it is, in seeded order, each as its rows."""
-    # Without groups, copies of a text stay together: apart, test would reward remembering them.
-    keys = pool.groups or [" ".join(text.casefold().split()) for text in pool.texts]
-    groups = defaultdict(list)
-    for row, key in enumerate(keys):
-        groups[hashlib.blake2b(f"{seed} {key}".encode(), digest_size=16).digest()].append(row)
+def _strata(pool: Split, seed: int, families: Families) -> list[list[list[int]]]:
+    """For each label, the bundles whose rarest label it is, in seeded order, each as its rows."""
+    bundles = defaultdict(list)
+    for row, key in enumerate(_bundle_keys(pool, families)):
+        bundles[hashlib.blake2b(f"{seed} {key}".encode(), digest_size=16).digest()].append(row)
     counts = Counter(pool.labels)
     strata = defaultdict(list)
-    for _, rows in sorted(groups.items()):
+    for _, rows in sorted(bundles.items()):
         rarest = min((counts[pool.labels[row]], pool.labels[row]) for row in rows)
         strata[rarest].append(rows)
     return list(strata.values())
+
+
+def _bundle_keys(pool: Split, families: Families) -> Sequence[str]:
+    """The same for rows that must share a split: apart, test would reward remembering them."""
+    copies = family_keys(pool, families)
+    if pool.groups is None:
+        return copies
+    names = sorted(set(pool.groups))
+    position = {name: at for at, name in enumerate(names)}
+    groups = [position[name] for name in pool.groups]
+    home = dict(zip(copies, groups, strict=True))
+    pairs = [(group, home[key]) for key, group in zip(copies, groups, strict=True)]
+    merged = linked(len(names), pairs)[groups]
+    largest = max(_LARGEST_BUNDLE * len(pool), np.bincount(groups).max())
+    # A text such as "Great!" can link most groups. Then they stay apart, and the audit says so.
+    return pool.groups if np.bincount(merged).max() > largest else [names[at] for at in merged]

@@ -1,29 +1,23 @@
 """Answers that take no model, to show what a score is worth."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from textsweep.data.corpus import Split
+from textsweep.data.duplicates import plain
 
 
 class Baselines:
     def __init__(self, train: Split) -> None:
-        counts = Counter(train.labels)
-        self.majority = max(sorted(counts), key=counts.__getitem__)
-        votes: dict[tuple[bool, str], Counter[str]] = defaultdict(Counter)
-        for (text, label), count in Counter(zip(train.texts, train.labels, strict=True)).items():
-            votes[True, text][label] += count
-            votes[False, _plain(text)][label] += count
-        self._remembered = {
-            text: max((count, counts[label], label) for label, count in found.items())[2]
-            for text, found in votes.items()
-        }
+        self._counts = Counter(train.labels)
+        self.majority = max(sorted(self._counts), key=self._counts.__getitem__)
+        self._as_written = self._commonest(train.texts, train.labels)
+        self._in_any_case = self._commonest(map(plain, train.texts), train.labels)
 
     def recall(self, texts: Sequence[str]) -> list[str | None]:
         """Each text's commonest label in train, as written or else in any case; or None."""
-        known = self._remembered.get
-        return [known((True, text)) or known((False, _plain(text))) for text in texts]
+        return [self._as_written.get(t) or self._in_any_case.get(plain(t)) for t in texts]
 
-
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
+    def _commonest(self, texts: Iterable[str], labels: Sequence[str]) -> dict[str, str]:
+        votes = Counter(zip(texts, labels, strict=True))
+        return dict(sorted(votes, key=lambda pair: (votes[pair], self._counts[pair[1]], pair[1])))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,7 @@ from numpy.typing import NDArray
 from sklearn import metrics as sk
 
 from textsweep.data.corpus import Split
-from textsweep.evaluation.baselines import Baselines
 from textsweep.evaluation.calibration import softmax
-from textsweep.pipeline.classifier import Classifier
 
 TWO_CLASS_METRICS = ("f1", "precision", "recall", "roc_auc", "average_precision", "break_even")
 
@@ -27,35 +26,42 @@ class ClassScore(NamedTuple):
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A classifier's answers for a split. Every example counts once, whatever its weight."""
+
     split: Split
-    labels: Sequence[str]  # the classifier's
+    labels: Sequence[str]  # of the columns of `probabilities`
     positive: str | None
     predicted: Sequence[str]
     probabilities: NDArray[np.float64]
-    classes: Sequence[ClassScore]
-    metrics: dict[str, float]  # one that the split leaves undefined is absent
+    majority: str  # train's commonest label
+    recalled: Sequence[str | None]  # the label that train gives each text
 
+    @cached_property
+    def classes(self) -> list[ClassScore]:
+        return class_scores(self.split.labels, self.predicted)
 
-def evaluate(classifier: Classifier, split: Split, baselines: Baselines) -> Evaluation:
-    """Every example counts once: weights steer training, not scores."""
-    labels, positive, truth = classifier.labels, classifier.positive, split.labels
-    probabilities = classifier.predict_proba(split.texts, fields=split.fields)
-    predicted = classifier.decide(probabilities)
-    metrics = label_metrics(truth, predicted, positive)
-    metrics |= probability_metrics(truth, probabilities, labels, positive)
+    @cached_property
+    def metrics(self) -> dict[str, float]:
+        """One that the split leaves undefined is absent."""
+        truth = self.split.labels
+        unseen = [row for row, label in enumerate(self.recalled) if label is None]
+        metrics = self.on_rows(range(len(truth))) | {"unseen_rows": len(unseen)}
+        remembered = [label or self.majority for label in self.recalled]
+        for prefix, scores in {
+            "majority": label_metrics(truth, [self.majority] * len(truth), self.positive),
+            "lookup": label_metrics(truth, remembered, self.positive),
+            "unseen": self.on_rows(unseen),
+        }.items():
+            metrics |= {f"{prefix}_{name}": value for name, value in scores.items()}
+        return metrics
 
-    recalled = baselines.recall(split.texts)
-    unseen = [row for row, label in enumerate(recalled) if label is None]
-    metrics["unseen_rows"] = len(unseen)
-    for prefix, (actual, answers) in {
-        "majority": (truth, [baselines.majority] * len(split)),
-        "lookup": (truth, [label or baselines.majority for label in recalled]),
-        "unseen": ([truth[row] for row in unseen], [predicted[row] for row in unseen]),
-    }.items():
-        scores = label_metrics(actual, answers, positive) if actual else {}
-        metrics |= {f"{prefix}_{name}": value for name, value in scores.items()}
-    classes = class_scores(truth, predicted)
-    return Evaluation(split, labels, positive, predicted, probabilities, classes, metrics)
+    def on_rows(self, rows: Sequence[int]) -> dict[str, float]:
+        if not rows:
+            return {}
+        truth = [self.split.labels[row] for row in rows]
+        metrics = label_metrics(truth, [self.predicted[row] for row in rows], self.positive)
+        given = self.probabilities[list(rows)]
+        return metrics | probability_metrics(truth, given, self.labels, self.positive)
 
 
 def judge_scores(
@@ -104,8 +110,7 @@ def probability_metrics(
     positive: str | None,
 ) -> dict[str, float]:
     actual = one_hot(truth, labels)
-    given = (probabilities * actual).sum(axis=1)
-    metrics = {"log_loss": float(-np.log(given.clip(1e-15)).mean())}
+    metrics = {"log_loss": float(log_losses(actual, probabilities).mean())}
     if positive is not None:
         column = labels.index(positive)
         is_positive, scores = actual[:, column], probabilities[:, column]
@@ -114,6 +119,12 @@ def probability_metrics(
             metrics["average_precision"] = float(sk.average_precision_score(is_positive, scores))
             metrics["break_even"] = break_even(is_positive, scores)
     return metrics
+
+
+def log_losses(
+    actual: NDArray[np.bool_], probabilities: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    return np.asarray(-np.log((probabilities * actual).sum(axis=1).clip(1e-15)))
 
 
 def break_even(is_positive: NDArray[np.bool_], scores: NDArray[np.float64]) -> float:

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from textsweep.data.limits import check_lengths
 from textsweep.errors import UserError, listing
 from textsweep.evaluation.calibration import softmax
+from textsweep.plugin.explanation import Explanation
 from textsweep.plugin.protocols import Embedder, Inputs, Model
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Tokenizer
@@ -63,6 +65,24 @@ class Classifier:
         marked = map(MarkedWord, words, self.decide(probabilities), probabilities.tolist())
         return [list(islice(marked, len(sentence))) for sentence in split]
 
+    def explain(
+        self, texts: Texts, explainer: str = "auto", *, fields: Mapping[str, Texts] | None = None
+    ) -> Explanation:
+        """Each text's tokens, scored towards its predicted label. A notebook shows them shaded.
+
+        A word-level model takes plain sentences, and explains each of their words.
+        """
+        from textsweep.config.explainers import token_explainer
+        from textsweep.pipeline.shading import shade
+
+        choice = token_explainer(explainer, self.model_name, self.embedder_name)
+        if self.window is not None and fields is None:
+            split = [split_words(sentence) for sentence in _strings(texts)]
+            texts, fields = list(chain.from_iterable(split)), word_contexts(split, self.window)
+        parts = [shade(choice, self, batch) for batch in self._batches(texts, fields or {})]
+        explained = [text for part in parts for text in part.texts]
+        return Explanation(texts=explained, shading=parts[0].shading if parts else "")
+
     def decide(self, probabilities: NDArray[np.float64]) -> list[str]:
         """The labels that `predict` gives for these probabilities."""
         if self.threshold is None or self.positive is None:
@@ -89,6 +109,7 @@ class Classifier:
 
     def _batches(self, texts: Texts, fields: Mapping[str, Texts]) -> Iterator[Documents]:
         strings, given = _strings(texts), {name: _strings(c) for name, c in fields.items()}
+        check_lengths(strings)
         if any(len(column) != len(strings) for column in given.values()):
             raise UserError("Each field needs a value for every text.")
         if unknown := given.keys() - set(self.fields):

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textsweep.config.settings import HostOptions, ImbalanceOptions, Metric
+from textsweep.data.audit import is_imbalanced
 from textsweep.data.corpus import Corpus, Split
 from textsweep.errors import UserError, listing
 from textsweep.evaluation.scoring import TWO_CLASS_METRICS
@@ -17,6 +18,7 @@ class Task:
     labels: list[str]
     positive: str | None  # of two classes
     metric: str  # never "auto"
+    balanced: bool  # whether every class counts the same in training
 
 
 def define_task(corpus: Corpus, host: HostOptions) -> Task:
@@ -28,17 +30,19 @@ def define_task(corpus: Corpus, host: HostOptions) -> Task:
         raise UserError(f"imbalance.positive={named} is no class. The classes: {listing(labels)}.")
     counts = Counter([*corpus.train.labels, *corpus.dev.labels])
     rarest = min(reversed(labels), key=counts.__getitem__)  # of equals, the later in the alphabet
-    metric = host.metric
+    metric, imbalanced = host.metric, is_imbalanced({label: counts[label] for label in labels})
     if metric == Metric.auto:
-        imbalanced = counts[rarest] < counts.total() / len(labels) / 2
         f1 = Metric.f1 if len(labels) == 2 else Metric.f1_macro
         metric = f1 if imbalanced else Metric.accuracy
-    return Task(labels, (named or rarest) if len(labels) == 2 else None, str(metric))
+    balanced = imbalanced if host.imbalance.balanced == "auto" else host.imbalance.balanced
+    return Task(
+        labels, (named or rarest) if len(labels) == 2 else None, str(metric), bool(balanced)
+    )
 
 
 def example_weights(split: Split, task: Task, options: ImbalanceOptions) -> NDArray[np.float64]:
     weights = np.ones(len(split)) if split.weights is None else np.array(split.weights, float)
-    if options.balanced:
+    if task.balanced:
         counts = Counter(split.labels)
         weights *= [len(split) / (len(counts) * counts[label]) for label in split.labels]
     weights[[label != task.positive for label in split.labels]] *= options.negative_weight

@@ -1,113 +1,191 @@
 """One run, from its settings to its folder and MLflow."""
 
+import math
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 import platformdirs
 
 from textsweep.config.device import device_name
 from textsweep.config.settings import Settings
-from textsweep.data.corpus import Corpus
-from textsweep.errors import describe
-from textsweep.evaluation.baselines import Baselines
-from textsweep.evaluation.scoring import Evaluation, evaluate
-from textsweep.pipeline.checkpoint import prepare_checkpoint
-from textsweep.pipeline.classifier import Classifier
+from textsweep.data.corpus import Corpus, shuffled
+from textsweep.errors import MisfitError, UserError
+from textsweep.evaluation.answers import Answers, rows_digest
+from textsweep.evaluation.leaderboard import dev_rank
+from textsweep.evaluation.resampling import intervals
+from textsweep.evaluation.scoring import Evaluation
+from textsweep.pipeline import reuse
+from textsweep.pipeline.cache import Cache
+from textsweep.pipeline.explaining import explain_run, plain_mistakes
+from textsweep.pipeline.features import Tokens
+from textsweep.pipeline.identity import job_key
 from textsweep.pipeline.imbalance import define_task
-from textsweep.pipeline.result import Job, RunResult, write_record
+from textsweep.pipeline.learning_curve import learning_curve
+from textsweep.pipeline.loading import Data, load_data
+from textsweep.pipeline.recording import Recording, recording
+from textsweep.pipeline.resources import thread_count
+from textsweep.pipeline.result import KEY_TAG, POSITIVE_TAG, TEST_TAG, Job, RunResult, jobs_of
 from textsweep.pipeline.run_folder import write_metrics, write_outputs
-from textsweep.pipeline.training import load_corpus, stage, train_classifier
-from textsweep.plugin.context import Context
-from textsweep.plugin.explanation import Explanation
-from textsweep.plugin.registration import implementation
+from textsweep.pipeline.training import Trained, Trainer, stage
+from textsweep.pipeline.validation import train_and_validate
+from textsweep.plugin.context import Context, aside
+from textsweep.plugin.protocols import Inputs
 from textsweep.plugin.registry import Registry
-from textsweep.redaction import redact
-from textsweep.report.summary import print_run
-from textsweep.tracking.runs import TrackedRun
+from textsweep.report.outcome import Explained, Outcome
+from textsweep.report.run_report import print_job, print_run
+from textsweep.terminal import say, say_once
+from textsweep.tracking.runs import split_tags
+from textsweep.tracking.store import Store
 
 
 def run_job(settings: Settings, job: Job, registry: Registry) -> RunResult:
-    """Run the pipeline inside an MLflow run, which ends FINISHED, FAILED or KILLED."""
-    context = _context(settings, registry)
-    parts = (settings.dataset, settings.embedder, settings.model)
-    tracked, result = start(job, " ".join(part.name for part in parts if part))
-    try:
-        tracked.log_settings(settings.flat, context.device, device_name(context.device))
-        registry.hook.textsweep_run_started(folder=job.folder, config=settings.flat)
-        with registry.listening(tracked):
-            metric, test, explanations = _pipeline(settings, job, tracked, context)
-        result = replace(result, metric=metric, metrics=context.metrics, notes=context.notes)
-        write_record(result)
-        tracked.log_outputs(result)
-    except BaseException as error:
-        fail(tracked, replace(result, notes=context.notes), error, registry)
-        raise
-    tracked.end("FINISHED")
-    registry.hook.textsweep_run_ended(result=result)
-    print_run(result, test, explanations, tracked.store.ui_command, brief=bool(job.parent_id))
+    context = _context(settings, job, registry)
+    outcome = None
+    if result := _done_before(settings, job, aside(context)):
+        say(f"Reused: the run {result.run_id} had the same settings and data.")
+    else:
+        result, outcome = _recorded(settings, job, registry, context)
+    if job.sweep_folder:
+        print_job(result)
+    else:
+        print_run(result, outcome, Store(job.tracking.uri).ui_command)
     return result
 
 
-def start(job: Job, default_name: str) -> tuple[TrackedRun, RunResult]:
-    name = job.name or default_name
-    tracked = TrackedRun(job.tracking, name, job.overrides, job.folder, job.parent_id)
-    return tracked, RunResult(
-        folder=job.folder,
-        name=name,
-        run_id=tracked.run_id,
-        parent_id=job.parent_id,
-        status="FINISHED",
-        overrides=job.overrides,
-    )
+def _recorded(
+    settings: Settings, job: Job, registry: Registry, context: Context
+) -> tuple[RunResult, Outcome]:
+    parts = (settings.dataset, settings.embedder, settings.model)
+    run = None
+    try:
+        with recording(job, job.name or " ".join(part.name for part in parts if part)) as run:
+            device = {"device": context.device, "device.name": device_name(context.device)}
+            run.update(device, config=settings.flat, notes=context.notes)
+            registry.hook.textsweep_run_started(folder=job.folder, config=settings.flat)
+            with registry.listening(run):
+                outcome = _pipeline(settings, job, run, context)
+            run.update(status="FINISHED", metrics=context.metrics)
+            reuse.remember(context.cache_dir, run.result)
+    finally:
+        if run:
+            registry.hook.textsweep_run_ended(result=run.result)
+    return run.result, outcome
 
 
-def fail(tracked: TrackedRun, result: RunResult, error: BaseException, registry: Registry) -> None:
-    cause = redact(describe(error))
-    result = replace(
-        result, status="FAILED" if isinstance(error, Exception) else "KILLED", error=cause
-    )
-    write_record(result)
-    tracked.end(result.status, cause)
-    registry.hook.textsweep_run_ended(result=result)
-
-
-def _pipeline(
-    settings: Settings, job: Job, tracked: TrackedRun, context: Context
-) -> tuple[str, Evaluation, dict[str, Explanation]]:
-    started = time.perf_counter()
-    corpus = load_corpus(settings, context)
-    task = define_task(corpus, settings.host)
-    tracked.log_corpus(settings.dataset.name, corpus)
-    checkpoint = prepare_checkpoint(settings, corpus, context)
-    classifier = train_classifier(settings, corpus, task, checkpoint, context)
+def _pipeline(settings: Settings, job: Job, run: Recording, context: Context) -> Outcome:
+    started, cache = time.perf_counter(), _cache(settings, context)
+    with stage("read", f"Reading {settings.dataset.name}", context):
+        data = load_data(settings, cache, context)
+        trainer = _begin(settings, data, cache, run, context)
+    key, corpus = run.result.tags[KEY_TAG], data.corpus
+    checkpoint = reuse.checkpoint_path(context.cache_dir, key, settings.host.resume)
+    trained, dev = train_and_validate(trainer, data, checkpoint, context)
+    context = replace(context, _deadline=math.inf)  # what is left is short, and worth finishing
     with stage("score", "Scoring", context):
-        baselines = Baselines(corpus.train)
-        dev, test = (evaluate(classifier, s, baselines) for s in (corpus.dev, corpus.test))
-    for name, scored in (("dev", dev), ("test", test)):
-        context.metrics.update({f"{name}/{key}": value for key, value in scored.metrics.items()})
-    with stage("explain", "Explaining", context):
-        explanations = _explain(settings, classifier, corpus, context)
+        test = trained.evaluate(corpus.test)
+        answers = _score(dev, test, data, context)
+    outcome = Outcome(test, data.audit, Explained(plain_mistakes(test)))
+    if _deserves_explaining(settings, job, replace(run.result, metrics=context.metrics)):
+        with stage("explain", "Explaining", context):
+            outcome.explained = _explain(trainer, trained, corpus, test, context)
+        if not run.result.epochs:
+            with stage("curve", "Training on less data", context):
+                outcome.curve = learning_curve(trainer, trained, corpus, context)
     with stage("save", "Saving", context):
-        write_outputs(job.folder, classifier, test, explanations)
+        result = replace(run.result, metrics=context.metrics)
+        write_outputs(result, trained.classifier, outcome, answers)
     context.metrics["time/total"] = time.perf_counter() - started
     write_metrics(job.folder, context.metrics)
     checkpoint.unlink(missing_ok=True)
-    return task.metric, test, explanations
+    return outcome
+
+
+def _begin(
+    settings: Settings, data: Data, cache: Cache, run: Recording, context: Context
+) -> Trainer:
+    """Report the data, and settle what the run is to learn."""
+    for warning in data.audit.warnings:
+        context.note(warning)
+    context.metrics.update({f"data/{name}": count for name, count in data.audit.counts.items()})
+    task = define_task(data.corpus, settings.host)
+    tags = {
+        KEY_TAG: job_key(settings, data.corpus),
+        TEST_TAG: rows_digest(data.corpus.test),
+        POSITIVE_TAG: task.positive or "",
+        "data.digest": data.digest,
+    }
+    run.update(tags | split_tags(data.corpus), metric=task.metric)
+    return Trainer(settings, task, Tokens(settings, data, cache, context), cache)
+
+
+def _score(dev: Evaluation, test: Evaluation, data: Data, context: Context) -> Answers:
+    answers, scores = Answers.of(test), dict(test.metrics)
+    for name, (low, high) in intervals(answers).items():
+        if name in scores:
+            scores |= {f"{name}_low": low, f"{name}_high": high}
+    if leaked := data.audit.leaked:
+        clean = test.on_rows([row for row in range(len(test.split)) if row not in leaked])
+        scores |= {f"leak_free_{name}": value for name, value in clean.items()}
+    context.metrics.update({f"dev/{name}": value for name, value in dev.metrics.items()})
+    context.metrics.update({f"test/{name}": value for name, value in scores.items()})
+    return answers
 
 
 def _explain(
-    settings: Settings, classifier: Classifier, corpus: Corpus, context: Context
-) -> dict[str, Explanation]:
-    explainers = {c.name: implementation(c.registration)(c.options) for c in settings.explainers}
-    return {n: e.explain_model(classifier, corpus, context) for n, e in explainers.items()}
+    trainer: Trainer, trained: Trained, corpus: Corpus, test: Evaluation, context: Context
+) -> Explained:
+    settings, task = trainer.settings, replace(trainer.task, labels=list(test.labels))
+    splits = {"train": trained.training.train}
+    for name in ("dev", "test") if settings.explainers else ():
+        split = shuffled(corpus.splits[name], context.seed)
+        splits[name] = trainer.labelled(split, Inputs(trainer.tokens.documents(split), None), task)
+    return explain_run(settings, trained.classifier, corpus, splits, test, context)
 
 
-def _context(settings: Settings, registry: Registry) -> Context:
+def _deserves_explaining(settings: Settings, job: Job, result: RunResult) -> bool:
+    if not (settings.host.explain.leaders_only and job.sweep_folder):
+        return True
+    rivals = [r for r in jobs_of(job.sweep_folder, job.parent_id) if r.status == "FINISHED"]
+    return all(dev_rank([result], result.metric) <= dev_rank([r], result.metric) for r in rivals)
+
+
+def _done_before(settings: Settings, job: Job, context: Context) -> RunResult | None:
+    """What is settled before a run is started: that the data suits it, and if it is done."""
+    host, data = settings.host, None
+    if host.resume or host.only_if.rows or host.only_if.words:
+        with suppress(UserError):  # it will recur within the run, which then records it
+            data = load_data(settings, _cache(settings, context), context)
+    if data is None:
+        return None
+    texts = data.corpus.train.texts
+    if (
+        len(texts) < host.only_if.rows
+        or fmean(t.count(" ") + 1 for t in texts) < host.only_if.words
+    ):
+        raise MisfitError(
+            f"It suits {host.only_if.rows:,} training texts or more, of {host.only_if.words} words "
+            "or more on average (only_if.rows, only_if.words)."
+        )
+    key = job_key(settings, data.corpus)
+    return reuse.reuse(context.cache_dir, key, job) if host.resume else None
+
+
+def _context(settings: Settings, job: Job, registry: Registry) -> Context:
     host = settings.host
     return Context(
-        cache_dir=Path(host.cache_dir or platformdirs.user_cache_dir("textsweep")).expanduser(),
+        Path(host.cache_dir or platformdirs.user_cache_dir("textsweep")).expanduser().absolute(),
         seed=host.seed,
         device=settings.device,
-        on_epoch=registry.hook.textsweep_epoch_ended,
+        threads=thread_count(),
+        _on_note=say_once(job.parent_id) if job.sweep_folder else say,
+        _on_epoch=registry.hook.textsweep_epoch_ended,
+        _deadline=job.deadline,
     )
+
+
+def _cache(settings: Settings, context: Context) -> Cache:
+    kept = "transient" not in settings.dataset.registration.provides
+    return Cache(context.cache_dir / "stages", kept * settings.host.cache_gb * 1e9)

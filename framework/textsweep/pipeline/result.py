@@ -1,18 +1,28 @@
 """Where a run goes, and what comes of it."""
 
 import json
+import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from textsweep.atomic import atomic_path
 from textsweep.config.settings import TrackingOptions
+from textsweep.errors import UserError
 
-RECORD = "run.json"
+RECORD, SWEEP_RECORD = "run.json", "sweep.json"
 RECORD_FORMAT = 1
+KEY_TAG, TEST_TAG, POSITIVE_TAG = "job.key", "data.test_digest", "data.positive"
+# By name, since hydra.run.dir may be a folder that holds the user's other files.
+RUN_FILES = (
+    *("predictions.csv", "classes.csv", "audit.csv", "answers.npz", "report.html"),
+    *("plots", "explanations", "metrics.json"),
+)
+SWEEP_FILES = ("leaderboard.csv", "report.html", "plots", "multirun.yaml")
 
-Status = Literal["FINISHED", "FAILED", "KILLED"]
+Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED", "SKIPPED"]
 
 
 @dataclass(frozen=True)
@@ -20,8 +30,12 @@ class Job:
     folder: Path
     overrides: Sequence[str]
     tracking: TrackingOptions = field(repr=False)  # its address may hold a password
-    name: str = ""  # in a sweep, what varies
+    flags: Sequence[str] = ()  # those of the command that it takes to repeat the run
+    # In a sweep:
+    name: str = ""  # what varies
     parent_id: str | None = None
+    sweep_folder: Path | None = None
+    deadline: float = math.inf
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,24 +44,39 @@ class RunResult:
 
     folder: Path
     name: str
-    run_id: str  # in MLflow
-    parent_id: str | None  # the MLflow run of its sweep
-    status: Status
-    overrides: Sequence[str]
+    run_id: str = ""  # in MLflow; empty if that could not be reached
+    parent_id: str | None = None  # the MLflow run of its sweep
+    status: Status = "RUNNING"
+    overrides: Sequence[str] = ()
+    config: Mapping[str, Any] = field(default_factory=dict)  # flat, with the overrides' keys
+    tags: Mapping[str, str] = field(default_factory=dict)
     metric: str = ""  # the score that runs are chosen by, on dev
     metrics: Mapping[str, float] = field(default_factory=dict)
+    epochs: Sequence[Mapping[str, float]] = ()  # each one's metrics, with `epoch` and `timestamp`
     notes: Sequence[str] = ()
     error: str | None = None
 
 
-def write_record(result: RunResult) -> None:
+def write_record(result: RunResult, name: str = RECORD) -> None:
     record = {"format": RECORD_FORMAT, **asdict(result)}
     del record["folder"]  # so that it can be moved
-    with atomic_path(result.folder / RECORD) as draft:
-        draft.write_text(json.dumps(record, indent=2, ensure_ascii=False), encoding="utf-8")
+    with atomic_path(result.folder / name) as draft:
+        draft.write_text(json.dumps(record, indent=2, default=str), encoding="utf-8")
 
 
-def read_record(folder: Path) -> RunResult:
-    record = json.loads((folder / RECORD).read_text(encoding="utf-8"))
-    del record["format"]
-    return RunResult(folder=folder, **record)
+def read_record(folder: Path, name: str = RECORD) -> RunResult:
+    try:
+        record = json.loads((folder / name).read_text(encoding="utf-8"))
+        if record.pop("format") > RECORD_FORMAT:
+            raise UserError(f"{folder} was written by a later textsweep. Upgrade textsweep.")
+        return RunResult(folder=folder, **record)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise UserError(f"{folder / name} is absent or damaged. Name a whole run.") from error
+
+
+def jobs_of(folder: Path, parent_id: str | None) -> list[RunResult]:
+    """A sweep's jobs, in order. Its folder may also hold those of an earlier sweep."""
+    places = (path.parent for path in folder.rglob(RECORD))
+    jobs = [p for p in places if not re.match(r"\.partial-|best$", str(p.relative_to(folder)))]
+    results = map(read_record, sorted(jobs, key=lambda place: (len(place.name), place)))
+    return [result for result in results if result.parent_id == parent_id]

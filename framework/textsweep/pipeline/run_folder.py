@@ -6,48 +6,61 @@ from operator import itemgetter
 from pathlib import Path
 
 from textsweep.atomic import atomic_path
+from textsweep.data.audit import Finding
 from textsweep.data.writing import rounded, write_table
+from textsweep.evaluation.answers import Answers
 from textsweep.evaluation.scoring import ClassScore, Evaluation
 from textsweep.pipeline.classifier import Classifier, prediction_columns
+from textsweep.pipeline.result import RunResult
 from textsweep.pipeline.saved_model import save_classifier
 from textsweep.plugin.explanation import Explanation, WordScore
+from textsweep.report.outcome import Outcome
+from textsweep.report.pages import write_page
+from textsweep.report.run_report import write_run_page
 from textsweep.report.score_plots import plot_scores
-from textsweep.report.shaded_texts import write_page, write_records
+from textsweep.report.shaded_texts import record_lines
+from textsweep.report.training_plots import plot_learning
 from textsweep.report.word_plots import plot_words
+from textsweep.tracking.pyfunc import describe_model
 
 
 def write_outputs(
-    folder: Path, classifier: Classifier, test: Evaluation, explanations: Mapping[str, Explanation]
+    result: RunResult, classifier: Classifier, outcome: Outcome, answers: Answers
 ) -> None:
+    folder, test = result.folder, outcome.test
     # metrics.json is written last, so a folder that has it is whole.
     (folder / "metrics.json").unlink(missing_ok=True)
     save_classifier(classifier, folder / "model")
-    split = test.split
-    columns = (
-        split.texts,
-        split.labels,
-        test.predicted,
-        test.probabilities,
-        *split.fields.values(),
-    )
-    write_table(
-        folder / "predictions.csv",
-        ["text", "label", *prediction_columns(classifier.labels), *split.fields],
-        ([*row[:3], *rounded(row[3]), *row[4:]] for row in zip(*columns, strict=True)),
-    )
+    describe_model(folder / "model")
+    _write_predictions(folder / "predictions.csv", test)
+    answers.save(folder)
     write_table(folder / "classes.csv", ClassScore._fields, test.classes)
+    write_table(folder / "audit.csv", Finding._fields, outcome.audit.findings)
     with atomic_path(folder / "plots") as plots:
         plots.mkdir()
         plot_scores(test, plots)
+        plot_learning(result, outcome.curve, plots / "learning_curve.png")
     with atomic_path(folder / "explanations") as place:
         place.mkdir()
-        for name, explanation in explanations.items():
+        for name, explanation in outcome.explained.by_name.items():
             _write_explanation(place, name, explanation)
+    write_run_page(result, outcome)
 
 
 def write_metrics(folder: Path, metrics: Mapping[str, float]) -> None:
     with atomic_path(folder / "metrics.json") as draft:
         draft.write_text(json.dumps(metrics, indent=2, sort_keys=True), encoding="utf-8")
+
+
+def _write_predictions(path: Path, test: Evaluation) -> None:
+    split = test.split
+    more = {**split.fields, **({"group": split.groups} if split.groups else {})}
+    columns = (split.texts, split.labels, test.predicted, rounded(test.probabilities))
+    write_table(
+        path,
+        ["text", "label", *prediction_columns(test.labels), *more],
+        ([*row[:3], *row[3], *row[4:]] for row in zip(*columns, *more.values(), strict=True)),
+    )
 
 
 def _write_explanation(folder: Path, name: str, explanation: Explanation) -> None:
@@ -57,8 +70,8 @@ def _write_explanation(folder: Path, name: str, explanation: Explanation) -> Non
     if explanation.boundary:
         _write_words(folder / f"{name}_boundary.csv", explanation.boundary)
     if explanation.texts:
-        write_page(name, explanation, folder / f"{name}.html")
-        write_records(explanation.texts, folder / f"{name}.jsonl")
+        write_page(folder / f"{name}.html", "texts.html", explanation=explanation)
+        (folder / f"{name}.jsonl").write_text("".join(record_lines(explanation.texts)), "utf-8")
 
 
 def _write_words(path: Path, words: Sequence[WordScore]) -> None:

@@ -5,11 +5,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from textsweep.atomic import atomic_path
 from textsweep.errors import UserError, describe
 from textsweep.pipeline.classifier import Classifier
-from textsweep.plugin.registration import implementation
-from textsweep.plugin.registry import Registry
+from textsweep.plugin.registry import plugin_class
 from textsweep.text.tokenizer import Tokenizer
 
 MANIFEST = "classifier.json"
@@ -50,7 +51,11 @@ def load_classifier(folder: Path) -> Classifier:
             "Name the model/ folder of a finished run."
         )
     try:
-        return _load(found[0])
+        classifier = _load(found[0])
+        # Files that each open but do not fit together show here, not at the first request.
+        if not np.isfinite(classifier.predict_proba(["a text"]).sum()):
+            raise ValueError("its scores are not numbers")
+        return classifier
     except UserError:
         raise
     except Exception as error:  # whatever a plugin's reader raises on a broken file
@@ -66,16 +71,9 @@ def _load(folder: Path) -> Classifier:
             f"{folder} has format {manifest['format']}, and this textsweep reads up to {FORMAT}. "
             "Upgrade textsweep."
         )
-    registry = Registry(quiet=True)
 
     def part(kind: str) -> Any:
-        registration = registry.of_kind(kind).get(manifest[kind])
-        if registration is None:
-            raise UserError(
-                f"{folder} needs the {kind} plugin '{manifest[kind]}'. Install its package; "
-                "`textsweep plugins` shows what is installed."
-            )
-        return implementation(registration).load(folder / kind)
+        return plugin_class(kind, manifest[kind]).load(folder / kind)
 
     return Classifier(
         labels=manifest["labels"],

@@ -1,67 +1,99 @@
-"""A sweep: a parent run, jobs that fail alone, and a closing comparison."""
+"""A sweep: a parent run, jobs that fail alone, and a closing leaderboard."""
 
 import math
+import shutil
+import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 
-from textsweep.config.settings import Settings, TrackingOptions
-from textsweep.errors import UserError, describe
-from textsweep.pipeline.job import fail, run_job, start
-from textsweep.pipeline.result import RECORD, Job, RunResult, read_record
+from textsweep.atomic import atomic_path
+from textsweep.config.settings import Settings
+from textsweep.errors import MisfitError, OutOfTimeError, UserError
+from textsweep.evaluation.leaderboard import rank
+from textsweep.pipeline.job import run_job
+from textsweep.pipeline.recording import Recording, recording
+from textsweep.pipeline.resources import own_gpu
+from textsweep.pipeline.result import SWEEP_RECORD, Job, RunResult, jobs_of, write_record
 from textsweep.plugin.registry import Registry
 from textsweep.redaction import redact
-from textsweep.report.summary import print_sweep
-from textsweep.report.sweep_plots import plot_sweep
+from textsweep.report.sweep_report import print_leaderboard, write_leaderboard
+from textsweep.report.tables import print_places
 from textsweep.terminal import say
-from textsweep.tracking.runs import TrackedRun
+from textsweep.tracking.orphans import close_orphans
 
 
 @contextmanager
-def sweeping(
-    folder: Path,
-    name: str,
-    overrides: Sequence[str],
-    swept: Sequence[str],
-    tracking: TrackingOptions,
-) -> Iterator[str]:
-    """Yield the id of a new parent run, and close it however the block ends."""
-    parent = TrackedRun(tracking, f"sweep {name}".strip(), overrides, folder, None)
-    try:
-        yield parent.run_id
-    except BaseException as error:
-        parent.end("FAILED" if isinstance(error, Exception) else "KILLED", redact(describe(error)))
-        raise
-    records = (read_record(path.parent) for path in sorted(folder.rglob(RECORD)))
-    results = [result for result in records if result.parent_id == parent.run_id]
-    # Jobs on different data may have settled on different metrics; all of them have this one.
-    metrics = {result.metric for result in results if result.metric}
-    metric = metrics.pop() if len(metrics) == 1 else "f1_macro"
-    results.sort(key=lambda result: result.metrics.get(f"dev/{metric}", -math.inf), reverse=True)
-    print_sweep(results, metric, folder, parent.store.ui_command)
-    if plot_sweep(results, swept, metric, folder / "plots"):
-        parent.log_files(folder, ["plots"])
-    if failed := sum(result.status != "FINISHED" for result in results):
-        problem = f"{failed} of {len(results)} jobs failed; the causes are above."
-        parent.end("FAILED", problem)
-        raise UserError(problem)
-    parent.end("FINISHED")
-
-
-def run_sweep_job(make_settings: Callable[[], Settings], job: Job, registry: Registry) -> float:
-    """Run one job and return its dev score. A failure is recorded, and gives NaN."""
-    try:
+def sweeping(sweep: Job, swept: Sequence[str], skipped: Sequence[str]) -> Iterator[str]:
+    """Yield the id of a new parent run. However the block ends, the leaderboard follows."""
+    with recording(sweep, f"sweep {sweep.name}".strip(), SWEEP_RECORD) as parent:
         try:
-            settings = make_settings()
-        except UserError as error:
-            fail(*start(job, "job"), error, registry)
-            raise
-        return dev_score(run_job(settings, job, registry))
+            yield parent.result.run_id
+        finally:
+            if not parent.tracked.lost:
+                close_orphans(parent.tracked.store)  # those of workers that were killed
+            parent.update(notes=skipped)
+            results = _conclude(parent, swept)
+        if failed := sum(result.status not in ("FINISHED", "SKIPPED") for result in results):
+            raise UserError(f"{failed} of {len(results)} jobs failed; the causes are above.")
+        if not any(result.status == "FINISHED" for result in results):
+            raise UserError("Every job was skipped; the causes are above.")
+        parent.update(status="FINISHED")
+
+
+def run_sweep_job(
+    make_settings: Callable[[], Settings], job: Job, registry: Registry, *, share_gpus: bool
+) -> float:
+    """Run one job and return its dev score. A failure is recorded, and scores nothing."""
+    folder = job.sweep_folder
+    assert folder
+    try:
+        # The budget holds once there is something to show for it.
+        others = jobs_of(folder, job.parent_id) if job.deadline < math.inf else []
+        if not any(other.status == "FINISHED" for other in others):
+            job = replace(job, deadline=math.inf)
+        if time.time() > job.deadline:
+            raise OutOfTimeError
+        settings = _settings(make_settings, job)
+        with own_gpu(folder) if share_gpus and settings.device == "cuda" else nullcontext():
+            result = run_job(settings, job, registry)
+        return result.metrics.get(f"dev/{result.metric}", 0)
+    except (MisfitError, OutOfTimeError) as error:
+        say(f"Skipped. {error}", "yellow")
+        skipped = RunResult(folder=job.folder, name=job.name, parent_id=job.parent_id)
+        write_record(replace(skipped, overrides=job.overrides, status="SKIPPED", error=str(error)))
     except Exception as error:
         say(redact(str(error) if isinstance(error, UserError) else traceback.format_exc()), "red")
-        return math.nan
+    return 0  # NaN would stop Optuna's search
 
 
-def dev_score(result: RunResult) -> float:
-    return result.metrics.get(f"dev/{result.metric}", math.nan)
+def _settings(make_settings: Callable[[], Settings], job: Job) -> Settings:
+    try:
+        return make_settings()
+    except MisfitError:
+        raise
+    except UserError:
+        with recording(job, job.name or "job"):
+            raise
+
+
+def _conclude(parent: Recording, swept: Sequence[str]) -> list[RunResult]:
+    sweep = parent.result
+    results = jobs_of(sweep.folder, sweep.run_id)
+    if not results:
+        return results
+    board = rank(results)
+    write_leaderboard(board, sweep, swept)
+    print_leaderboard(board)
+    if (best := board.best) is None:
+        shutil.rmtree(sweep.folder / "best", ignore_errors=True)  # an earlier sweep's
+        return results
+    with atomic_path(sweep.folder / "best") as draft:
+        shutil.copytree(best.folder, draft)
+    scores = {k: v for k, v in best.metrics.items() if k.startswith(("dev/", "test/"))}
+    tags = {"best.run_id": best.run_id, "best.name": best.name}
+    parent.update(tags, metric=board.metric, metrics={f"best/{k}": v for k, v in scores.items()})
+    ui = f"a parent run and its jobs: {parent.tracked.store.ui_command}"
+    print_places(sweep.folder, sweep.folder / "best", ui)
+    return results

@@ -1,94 +1,153 @@
-"""The stages from a dataset to a trained Classifier. Nothing here sees test."""
+"""From train and dev to a Classifier. Nothing here chooses anything on test."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from textsweep.config.settings import ImbalanceOptions, Settings, TextOptions
-from textsweep.data import labels as label_checks
-from textsweep.data.corpus import Corpus, Split
-from textsweep.data.splitting import complete_splits
+from textsweep.config.settings import ImbalanceOptions, Settings
+from textsweep.data.corpus import Corpus, Split, shuffled
 from textsweep.errors import UserError
+from textsweep.evaluation.baselines import Baselines
 from textsweep.evaluation.calibration import fit_scale, softmax
-from textsweep.evaluation.scoring import judge_scores
+from textsweep.evaluation.scoring import Evaluation, judge_scores
 from textsweep.evaluation.threshold import choose_threshold
+from textsweep.pipeline.cache import Cache
 from textsweep.pipeline.classifier import Classifier
+from textsweep.pipeline.features import Features, Tokens
 from textsweep.pipeline.imbalance import Task, example_weights
 from textsweep.plugin.context import Context
-from textsweep.plugin.protocols import Labelled, Training
+from textsweep.plugin.protocols import Inputs, Labelled, Training
 from textsweep.plugin.registration import implementation
-from textsweep.text.documents import Documents
-from textsweep.text.tokenizer import Tokenizer, english_stop_words
 
 
 @contextmanager
 def stage(name: str, doing: str, context: Context) -> Iterator[None]:
-    """Show that a stage is under way, and record its seconds as `time/<name>`."""
+    """Show that a stage is under way, and add its seconds to `time/<name>`."""
     start = time.perf_counter()
     with context.progress(doing):
         yield
-    context.metrics[f"time/{name}"] = time.perf_counter() - start
+    key = f"time/{name}"
+    context.metrics[key] = context.metrics.get(key, 0) + time.perf_counter() - start
 
 
-def load_corpus(settings: Settings, context: Context) -> Corpus:
-    dataset, split = settings.dataset, settings.host.split
-    with stage("read", f"Reading {dataset.name}", context):
-        corpus: Corpus = implementation(dataset.registration)(dataset.options, context)
-        corpus = label_checks.merge_spellings(corpus, context.note)
-        label_checks.check_classes(corpus)
-        corpus = complete_splits(corpus, split.dev, split.test, split.seed)
-        label_checks.report_gaps(corpus, context.note)
-    context.metrics.update({f"data/{name}_rows": len(s) for name, s in corpus.splits.items()})
-    return corpus
+@dataclass(frozen=True)
+class Trained:
+    classifier: Classifier
+    features: Features
+    training: Training
+    baselines: Baselines
+
+    def evaluate(self, split: Split) -> Evaluation:
+        classifier = self.classifier
+        probabilities = softmax(classifier.scores(self.features.inputs(split)))
+        return Evaluation(
+            split,
+            classifier.labels,
+            classifier.positive,
+            classifier.decide(probabilities),
+            probabilities,
+            self.baselines.majority,
+            self.baselines.recall(split.texts),
+        )
 
 
-def train_classifier(
-    settings: Settings, corpus: Corpus, task: Task, checkpoint: Path, context: Context
-) -> Classifier:
-    tokenizer = _tokenizer(settings.host.text, spaced=corpus.window is not None)
-    with stage("embed", "Embedding", context):
-        embedder, data = _prepare(settings, corpus, task, tokenizer, context)
-    truth = [task.labels[at] for at in data.dev.targets]
-    judge = partial(judge_scores, truth, task.labels, task.positive)
-    data = replace(data, judge=judge, metric=task.metric, checkpoint=checkpoint)
-    with stage("fit", f"Training {settings.model.name}", context):
-        registration = settings.model.registration
-        model = implementation(registration).fit(settings.model.options, data, context)
-    classifier = Classifier(
-        labels=task.labels,
-        positive=task.positive,
-        tokenizer=tokenizer,
-        window=corpus.window,
-        fields=sorted(corpus.train.fields),
-        embedder_name=settings.embedder.name if settings.embedder and embedder else None,
-        embedder=embedder,
-        model_name=settings.model.name,
-        model=model,
-    )
-    with stage("calibrate", "Calibrating", context):
-        if "margins" in registration.provides:
-            classifier = replace(
-                classifier, scale=fit_scale(model.scores(data.dev), data.dev.targets)
-            )
-        return _with_threshold(classifier, data.dev, settings.host.imbalance, context)
+@dataclass(frozen=True)
+class Trainer:
+    """What every fit within one run shares."""
+
+    settings: Settings
+    task: Task
+    tokens: Tokens
+    cache: Cache
+
+    def fit(
+        self,
+        corpus: Corpus,
+        context: Context,
+        checkpoint: Path | None = None,
+        epochs: int | None = None,
+    ) -> Trained:
+        """The embedder and the model, before calibration."""
+        # A fold may lack a class that has one example.
+        task = replace(self.task, labels=sorted(set(corpus.train.labels)))
+        if len(task.labels) < 2:
+            raise UserError("A fold has one class to train on. Add examples, or leave out folds.")
+        with stage("embed", "Embedding", context):
+            features = Features(self.settings, corpus.train, self.tokens, self.cache, context)
+            data = self._training(corpus, task, features, context.seed)
+            data = replace(data, checkpoint=checkpoint, epochs=epochs)
+        embedder, model = self.settings.embedder, self.settings.model
+        with stage("fit", f"Training {model.name}", context):
+            fitted = implementation(model.registration).fit(model.options, data, context)
+        classifier = Classifier(
+            labels=task.labels,
+            positive=task.positive,
+            tokenizer=self.tokens.tokenizer,
+            window=corpus.window,
+            fields=sorted(corpus.train.fields),
+            embedder_name=embedder.name if embedder and features.embedder else None,
+            embedder=features.embedder,
+            model_name=model.name,
+            model=fitted,
+        )
+        return Trained(classifier, features, data, Baselines(corpus.train))
+
+    def calibrate(self, trained: Trained, context: Context) -> Trained:
+        """Fit the scale and the threshold on dev."""
+        classifier, dev = trained.classifier, trained.training.dev
+        with stage("calibrate", "Calibrating", context):
+            scores = classifier.scores(dev)
+            if not np.isfinite(scores).all():
+                raise UserError(f"The model '{classifier.model_name}' gives scores that are NaN.")
+            if "margins" in self.settings.model.registration.provides:
+                classifier = replace(classifier, scale=fit_scale(scores, dev.targets))
+            truth = [classifier.labels[at] for at in dev.targets]
+            probabilities = softmax(classifier.scale * scores)
+            options = self.settings.host.imbalance
+            classifier = with_threshold(classifier, truth, probabilities, options, context)
+        return replace(trained, classifier=classifier)
+
+    def labelled(self, split: Split, inputs: Inputs, task: Task) -> Labelled:
+        position = {label: at for at, label in enumerate(task.labels)}
+        targets = np.array([position.get(label, -1) for label in split.labels], dtype=np.intp)
+        weights = example_weights(split, task, self.settings.host.imbalance)
+        return Labelled(inputs.documents, inputs.vectors, targets, weights)
+
+    def _training(self, corpus: Corpus, task: Task, features: Features, seed: int) -> Training:
+        # A dev label that train lacks counts in the scores, but nothing can be tuned on it.
+        known = Counter(corpus.train.labels)
+        dev = corpus.dev.take(row for row, label in enumerate(corpus.dev.labels) if label in known)
+        train, dev = shuffled(corpus.train, seed), shuffled(dev, seed)
+        return Training(
+            task.labels,
+            self.labelled(train, features.inputs(train), task),
+            self.labelled(dev, features.inputs(dev), task),
+            features.word_vectors,
+            judge=partial(judge_scores, dev.labels, task.labels, task.positive),
+            metric=task.metric,
+        )
 
 
-def _with_threshold(
-    classifier: Classifier, dev: Labelled, options: ImbalanceOptions, context: Context
+def with_threshold(
+    classifier: Classifier,
+    truth: list[str],
+    probabilities: NDArray[np.float64],
+    options: ImbalanceOptions,
+    context: Context,
 ) -> Classifier:
     if not options.tune_threshold and options.min_precision is None:
         return classifier
-    column = list(classifier.labels).index(str(classifier.positive))
-    if len(set(dev.targets)) < 2:
+    if len(set(truth)) < 2:
         raise UserError("Tuning the threshold needs both classes in dev. Add examples to dev.")
-    probabilities = softmax(classifier.scores(dev))[:, column]
-    cut = choose_threshold(dev.targets == column, probabilities, options.min_precision)
+    scores = probabilities[:, classifier.labels.index(classifier.positive)]
+    cut = choose_threshold(np.array(truth) == classifier.positive, scores, options.min_precision)
     if cut.precision < (options.min_precision or 0):
         context.note(f"No threshold reaches precision {options.min_precision}; the best is taken.")
     context.note(
@@ -97,39 +156,3 @@ def _with_threshold(
     )
     context.metrics["model/threshold"] = cut.threshold
     return replace(classifier, threshold=cut.threshold)
-
-
-def _prepare(
-    settings: Settings, corpus: Corpus, task: Task, tokenizer: Tokenizer, context: Context
-) -> tuple[Any, Training]:
-    """The embedder that the Classifier keeps, if any, and the model's training data."""
-    imbalance, needs = settings.host.imbalance, settings.model.registration.needs
-    shuffled = (split.sample(len(split), context.seed) for split in (corpus.train, corpus.dev))
-    train, dev = (_labelled(split, task, tokenizer, imbalance) for split in shuffled)
-    if not any(train.documents.words):
-        raise UserError("No training text holds a word. Check the text column and text.* options.")
-    if settings.embedder is None:
-        return None, Training(task.labels, train, dev)
-    kind = implementation(settings.embedder.registration)
-    embedder = kind.fit(settings.embedder.options, train.documents, context)
-    word_vectors = embedder.word_vectors if "word_vectors" in needs else None
-    if "document_vectors" not in needs:
-        return None, Training(task.labels, train, dev, word_vectors)
-    train, dev = (replace(part, vectors=embedder.embed(part.documents)) for part in (train, dev))
-    return embedder, Training(task.labels, train, dev, word_vectors)
-
-
-def _tokenizer(options: TextOptions, spaced: bool) -> Tokenizer:
-    stop_words = english_stop_words() if options.remove_stop_words else frozenset()
-    return Tokenizer(options.lowercase, options.punctuation, stop_words, spaced)
-
-
-def _labelled(
-    split: Split, task: Task, tokenizer: Tokenizer, imbalance: ImbalanceOptions
-) -> Labelled:
-    position = {label: at for at, label in enumerate(task.labels)}
-    # A dev label that train lacks counts in the scores, but nothing can be tuned on it.
-    split = split.take(row for row, label in enumerate(split.labels) if label in position)
-    targets = np.array([position[label] for label in split.labels], dtype=np.intp)
-    documents = Documents(split.texts, tokenizer, split.fields)
-    return Labelled(documents, None, targets, example_weights(split, task, imbalance))

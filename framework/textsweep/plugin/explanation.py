@@ -1,4 +1,4 @@
-"""What an explainer returns."""
+"""What explainers return."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ class WordScore(NamedTuple):
     score: float  # higher is more typical of the label
     probability: float | None = None  # of the label, for the word alone
     occurrences: int | None = None  # in train
+    occurrences_in_label: int | None = None  # in train's texts of this label
 
 
 class Span(NamedTuple):
@@ -19,23 +20,47 @@ class Span(NamedTuple):
     score: float  # towards the predicted label
 
 
+class Attribution(NamedTuple):
+    """An explainer's scores for one text."""
+
+    tokens: Sequence[Span]  # in order; a token that the model did not read is absent
+    sentences: Sequence[Span] = ()  # likewise, for a model that weighs sentences
+    rest: float | None = None  # if the scores are parts of a sum: the part that no token has
+
+
 @dataclass(frozen=True)
 class TextExplanation:
-    """Why one text got its label."""
+    """Why one text got its label. The last fields are its Attribution's."""
 
     text: str
     predicted: str
     probability: float  # of `predicted`
-    tokens: Sequence[Span]  # in order; a token that the model did not read is absent
-    sentences: Sequence[Span] = ()  # likewise, for a model that weighs sentences
-    rest: float | None = None  # if the scores are parts of a sum: the part that no token has
-    label: str | None = None  # the true one, if it is known
+    label: str | None  # the true one, if it is known
+    tokens: Sequence[Span] = ()
+    sentences: Sequence[Span] = ()
+    rest: float | None = None
+
+    def _repr_html_(self) -> str:
+        return Explanation(texts=[self])._repr_html_()
 
 
 @dataclass(frozen=True)
-class Explanation:
-    measure: str  # what the scores are, as an axis would be labelled
+class Explanation(Sequence[TextExplanation]):
+    """Words for a whole model, scored texts, or both. As a sequence, it is its `texts`."""
+
+    measure: str = ""  # what the scores of the words are, as an axis would be labelled
     words: Sequence[WordScore] = ()  # within a label, the most typical first
     boundary: Sequence[WordScore] = ()  # the words that the model is least decided about
     texts: Sequence[TextExplanation] = ()
-    shading: str = ""  # what the scores in `texts` are, as a sentence for the reader of the page
+    shading: str = ""  # what the scores in `texts` are, as a sentence for the reader
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __getitem__(self, position: int) -> TextExplanation:  # type: ignore[override]
+        return self.texts[position]
+
+    def _repr_html_(self) -> str:
+        from textsweep.report.pages import render
+
+        return render("notebook.html", explanation=self)

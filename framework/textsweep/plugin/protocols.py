@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from textsweep.data.corpus import Corpus
     from textsweep.pipeline.classifier import Classifier
     from textsweep.plugin.context import Context
-    from textsweep.plugin.explanation import Explanation
+    from textsweep.plugin.explanation import Attribution, Explanation
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,12 @@ class Labelled(Inputs):
     targets: NDArray[np.intp]  # positions in `Training.labels`
     weights: NDArray[np.float64]
 
+    def take(self, rows: Iterable[int]) -> Labelled:
+        """The examples at these positions, in this order."""
+        at = np.fromiter(rows, np.intp)
+        vectors = None if self.vectors is None else self.vectors[at]
+        return Labelled(self.documents.take(at), vectors, self.targets[at], self.weights[at])
+
 
 @dataclass(frozen=True)
 class Training:
@@ -52,7 +58,19 @@ class Training:
     judge: Callable[[NDArray[np.float64]], Mapping[str, float]] = lambda _: {}
     metric: str = "accuracy"
     # A file to keep its progress in. If it exists, the user has asked to go on from it.
+    # None in a fit that is not kept, such as a fold's.
     checkpoint: Path | None = None
+    # In a refit, where dev is part of train: make this many passes and keep the last. It is the
+    # "model/best_epoch" that the model logged before.
+    epochs: int | None = None
+
+
+class Part(NamedTuple):
+    """One of the embedders in the `parts` of an embedder that needs "embedders"."""
+
+    name: str
+    options: Any
+    weight: float
 
 
 class Dataset(Protocol):
@@ -80,8 +98,7 @@ class Embedder(Protocol):
 
 
 class Model(Protocol):
-    """One that provides "attention" also has `attention(documents)`; docs/plugins.md has these
-    further methods."""
+    """docs/plugins.md has the further methods that explainers use."""
 
     @classmethod
     def fit(cls, options: Any, data: Training, context: Context) -> Self: ...
@@ -100,9 +117,18 @@ class Model(Protocol):
 
 
 class Explainer(Protocol):
+    """It has `explain_model` if it provides "words"; the other two if it provides "tokens"."""
+
+    shading: str  # what its token scores are, as a sentence for the reader
+
     def __init__(self, options: Any) -> None: ...
 
     def explain_model(
-        self, classifier: Classifier, corpus: Corpus, context: Context
+        self, classifier: Classifier, splits: Mapping[str, Labelled], context: Context
     ) -> Explanation:
-        """Say what a trained classifier has picked up on."""
+        """The words that a classifier has picked up on. The splits are shuffled."""
+
+    def explain_texts(
+        self, classifier: Classifier, documents: Documents, targets: NDArray[np.intp]
+    ) -> Iterable[Attribution]:
+        """For each document, its tokens' scores towards the label at its position in `targets`."""

@@ -2,12 +2,13 @@
 
 import dataclasses
 import importlib
+import importlib.util
 import re
-from collections.abc import Collection
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from textsweep.errors import UserError
+from textsweep.errors import MisfitError, UserError
 
 KINDS = ("dataset", "embedder", "model", "explainer")
 _RESERVED = ("auto", "none")
@@ -31,6 +32,7 @@ class Registration:
     provides: Collection[str] = ()
     embedder: str | None = None  # a model's choice under embedder=auto
     auto: bool = False  # an explainer cheap enough to run under explainer=auto
+    requires: Mapping[str, str] = field(default_factory=dict)  # a module: what to pip install
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name) or self.name in _RESERVED:
@@ -43,7 +45,17 @@ class Registration:
             raise TypeError(f"needs and provides of {self.name!r} must be lists of names")
 
 
+def check_installed(registration: Registration) -> None:
+    for module, requirement in registration.requires.items():
+        if importlib.util.find_spec(module) is None:
+            raise MisfitError(
+                f"The plugin '{registration.name}' needs the package {module}. "
+                f"Install it with: pip install '{requirement}'"
+            )
+
+
 def implementation(registration: Registration) -> Any:
+    check_installed(registration)
     module, _, name = registration.target.partition(":")
     try:
         return getattr(importlib.import_module(module), name)

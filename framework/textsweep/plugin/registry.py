@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
+from typing import Any
 
 import pluggy
 
 from textsweep.errors import UserError, describe, listing, near_miss
 from textsweep.plugin import hooks
-from textsweep.plugin.registration import KINDS, Registration
+from textsweep.plugin.registration import KINDS, Registration, implementation
 from textsweep.terminal import say
 
 
@@ -84,6 +85,17 @@ class Registry:
     def _report(self, name: str, package: str, reason: str) -> None:
         if not self._quiet:
             say(f"The plugin '{name}' of {package} is broken and left out. {reason}", "yellow")
+
+
+def plugin_class(kind: str, name: str) -> Any:
+    """The implementation of an installed plugin, such as ("embedder", "tfidf")."""
+    registration = Registry(quiet=True).of_kind(kind).get(name)
+    if registration is None:
+        raise UserError(
+            f"This needs the {kind} plugin '{name}'. Install its package; "
+            "`textsweep plugins` shows what is installed."
+        )
+    return implementation(registration)
 
 
 def _new_manager() -> pluggy.PluginManager:

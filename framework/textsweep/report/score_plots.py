@@ -1,4 +1,4 @@
-"""The confusion matrix, ROC and precision-recall plots of a run."""
+"""The confusion matrix, ROC, precision-recall and calibration plots of a run."""
 
 from collections import Counter
 from pathlib import Path
@@ -18,6 +18,7 @@ Curve = tuple[str, NDArray[np.bool_], NDArray[np.float64]]
 
 def plot_scores(test: Evaluation, folder: Path) -> None:
     _confusion(test, folder / "confusion_matrix.png")
+    _calibration(test, folder / "calibration.png")
     if curves := _curves(test):
         _roc(curves, folder / "roc.png")
         _precision_recall(curves, folder / "precision_recall.png")
@@ -80,3 +81,24 @@ def _precision_recall(curves: list[Curve], path: Path) -> None:
         axes.set(xlabel="Recall", ylabel="Precision", ylim=(0, 1.02))
         axes.set_title("Precision and recall on test")
         axes.legend(loc="lower left")
+
+
+def _calibration(test: Evaluation, path: Path) -> None:
+    """Of two classes, the positive one's probability; of more, the likeliest one's."""
+    rows = np.arange(len(test.split))
+    columns = test.labels.index(test.positive) if test.positive else test.probabilities.argmax(1)
+    said = test.probabilities[rows, columns]
+    right = one_hot(test.split.labels, test.labels)[rows, columns]
+    bins = np.unique(np.minimum(said * 10, 9).astype(int), return_inverse=True)[1]
+    counts = np.bincount(bins)
+    means, shares = (np.bincount(bins, values) / counts for values in (said, right))
+    subject = f"'{short(test.positive)}'" if test.positive else "the likeliest class"
+    with figure(path, 5, 4.5) as drawing:
+        axes = drawing.subplots()
+        axes.plot([0, 1], [0, 1], ":", color=GREY, label="calibrated")
+        axes.plot(means, shares, color=COLOURS[0])
+        sizes = 10 + 300 * counts / counts.sum()
+        axes.scatter(means, shares, sizes, color=COLOURS[0], label="larger dots hold more texts")
+        axes.set(xlabel=f"Probability given to {subject}", ylabel="Share that is of that class")
+        axes.set_title("Calibration on test")
+        axes.legend(loc="upper left", markerscale=0.5)

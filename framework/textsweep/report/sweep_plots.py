@@ -1,5 +1,6 @@
-"""A sweep's score against each number that it varies."""
+"""A sweep's score: for each job, against each value that it varies, and against time."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import cycle
@@ -7,62 +8,99 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from textsweep.evaluation.leaderboard import Standing
 from textsweep.pipeline.result import RunResult
 from textsweep.report.figures import COLOURS, GREY, figure, short
 
-Lines = dict[str, dict[float, list[RunResult]]]  # by the other swept values, then by this one
+Lines = dict[str, dict[str, list[RunResult]]]  # by the other swept values, then by this one
+
+_MOST_RANKED = 30
 
 
 def plot_sweep(
-    results: Sequence[RunResult], swept: Sequence[str], metric: str, folder: Path
-) -> bool:
-    """Write <key>.png for each swept number but the seed. Says whether there was one."""
-    finished = [result for result in results if result.status == "FINISHED"]
-    by_key = {key: _lines(finished, key, swept) for key in swept if key != "seed"}
-    plotted = {
-        key: lines for key, lines in by_key.items() if any(len(x) > 1 for x in lines.values())
-    }
-    for key, lines in plotted.items():
-        folder.mkdir(exist_ok=True)
-        _plot(key, lines, "f1" if key == "imbalance.negative_weight" else metric, folder)
-    return bool(plotted)
+    table: Sequence[Standing], swept: Sequence[str], metric: str, folder: Path
+) -> list[Path]:
+    paths = [folder / "leaderboard.png", folder / "time.png"]
+    _ranking(table[:_MOST_RANKED], metric, paths[0])
+    _against_time(table, metric, paths[1])
+    results = [run for standing in table for run in standing.runs]
+    for key in (key for key in swept if key != "seed"):
+        lines = _lines(results, key, swept)
+        if len({value for line in lines.values() for value in line}) > 1:
+            paths.insert(-1, folder / (re.sub(r"[^\w.]", "_", key) + ".png"))
+            _against(key, lines, "f1" if key == "imbalance.negative_weight" else metric, paths[-2])
+    return paths
+
+
+def _ranking(table: Sequence[Standing], metric: str, path: Path) -> None:
+    def column(key: str) -> list[float]:
+        return [standing.mean(key) or 0 for standing in table]
+
+    places, test = range(len(table)), f"test/{metric}"
+    with figure(path, 8, 1.5 + 0.28 * len(table)) as drawing:
+        axes = drawing.subplots()
+        axes.hlines(places, column(f"{test}_low"), column(f"{test}_high"), color=COLOURS[0])
+        axes.plot(column(test), places, "o", color=COLOURS[0], label="test, with its 95% interval")
+        axes.plot(column(f"dev/{metric}"), places, "x", color=COLOURS[1], label="dev")
+        axes.set_yticks(places, [short(standing.name, 56) for standing in table])
+        axes.set(xlabel=metric, ylim=(len(table) - 0.5, -0.5))
+        drawing.legend(loc="outside upper right", ncols=2, frameon=False)
+
+
+def _against_time(table: Sequence[Standing], metric: str, path: Path) -> None:
+    points = [(s.mean("time/total") or 0, s.mean(f"dev/{metric}") or 0, s.name) for s in table]
+    with figure(path, 8, 4.2) as drawing:
+        axes = drawing.subplots()
+        axes.plot([p[0] for p in points], [p[1] for p in points], ".", color=GREY)
+        best, looks = -1.0, zip(cycle(COLOURS), cycle("osD^vPX*"))
+        for seconds, score, name in sorted(points):
+            if score > best:  # only a job that no quicker one beats is named
+                best, (colour, mark) = score, next(looks)
+                axes.plot(seconds, score, mark, color=colour, label=short(name, 48))
+        axes.set(
+            xlabel="Seconds (a job that found a stage in the cache is quicker)", xlim=(0, None)
+        )
+        axes.set(ylabel=f"{metric} on dev", title=f"{metric} against time")
+        axes.legend(fontsize=8, title="No quicker job is better")
 
 
 def _lines(results: Sequence[RunResult], key: str, swept: Sequence[str]) -> Lines:
     lines: Lines = defaultdict(lambda: defaultdict(list))
     others = [other for other in swept if other not in (key, "seed")]
-    for result in results:
+    for result in sorted(results, key=lambda result: result.name):
         values = dict(line.lstrip("+").partition("=")[::2] for line in result.overrides)
-        try:
-            value = float(values[key])
-        except (KeyError, ValueError):  # not this plugin's option, or not a number
-            continue
-        lines[" ".join(f"{k}={values[k]}" for k in others if k in values)][value].append(result)
-    return lines
+        if key in values:
+            name = " ".join(f"{other}={values[other]}" for other in others if other in values)
+            lines[name][values[key]].append(result)
+    if len(lines) <= len(COLOURS):
+        return lines
+    cloud: Lines = {"": defaultdict(list)}  # as from a search, where every job differs
+    for value, same in (item for line in lines.values() for item in line.items()):
+        cloud[""][value] += same
+    return cloud
 
 
-def _plot(key: str, lines: Lines, metric: str, folder: Path) -> None:
+def _against(key: str, lines: Lines, metric: str, path: Path) -> None:
+    """Jobs with the same value on one line are averaged."""
     values = sorted({value for line in lines.values() for value in line})
-    with figure(folder / f"{key}.png", 6.5, 4.2) as drawing:
+    try:
+        place: dict[str, Any] = {value: float(value) for value in values}
+        styles = {"dev": "o-", "test": ".--"}
+    except ValueError:
+        place, styles = {value: short(value, 24) for value in values}, {"dev": "o", "test": "x"}
+    with figure(path, 8, 4.2) as drawing:
         axes = drawing.subplots()
-        for (name, line), colour in zip(sorted(lines.items()), cycle(COLOURS)):
-            label = f"{short(name, 48)}, " if name else ""
-            _draw(axes, line, f"dev/{metric}", "o-", color=colour, label=f"{label}dev")
-            _draw(axes, line, f"test/{metric}", ".--", color=colour, label=f"{label}test")
-        jobs = [job for line in lines.values() for same in line.values() for job in same]
-        lookup = {job.metrics.get(f"dev/lookup_{metric}") for job in jobs}
-        if len(lookup) == 1 and lookup != {jobs[0].metrics.get(f"dev/majority_{metric}")}:
-            axes.axhline(lookup.pop() or 0, linestyle=":", color=GREY, label="look-up, dev")
-        if values[0] > 0 and values[-1] >= 30 * values[0]:
+        for (name, line), colour in zip(lines.items(), COLOURS, strict=False):
+            own = sorted(line, key=place.__getitem__)
+            for split, style in styles.items():
+                score, label = f"{split}/{metric}", f"{short(name, 40)} {split}".strip()
+                means = [fmean(job.metrics.get(score, 0) for job in line[x]) for x in own]
+                axes.plot([place[x] for x in own], means, style, color=colour, label=label)
+        jobs = [job.metrics for line in lines.values() for same in line.values() for job in same]
+        lookup = jobs[0].get(f"dev/lookup_{metric}", 0)
+        if lookup > jobs[0].get(f"dev/majority_{metric}", 0) + 0.02:
+            axes.axhline(lookup, linestyle=":", color=GREY, label="look-up, dev")
+        if "-" in styles["dev"] and 0 < 30 * min(place.values()) <= max(place.values()):
             axes.set_xscale("log")
         axes.set(xlabel=key, ylabel=metric, title=f"{metric} against {key}")
-        axes.legend(fontsize=8)
-
-
-def _draw(
-    axes: Any, line: dict[float, list[RunResult]], score: str, *style: str, **look: str
-) -> None:
-    """Jobs that differ only in their seed are averaged."""
-    values = sorted(line)
-    means = [fmean(job.metrics.get(score, float("nan")) for job in line[x]) for x in values]
-    axes.plot(values, means, *style, **look)
+        drawing.legend(fontsize=8, loc="outside right upper")

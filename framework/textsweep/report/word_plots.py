@@ -8,7 +8,7 @@ from pathlib import Path
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.report.figures import COLOURS, GREY, figure, short
 
-_MOST_PANELS = 99
+_MOST_PANELS = 11
 
 
 def top_words(explanation: Explanation, count: int) -> dict[str, list[WordScore]]:
@@ -22,7 +22,7 @@ def top_words(explanation: Explanation, count: int) -> dict[str, list[WordScore]
 def plot_words(explanation: Explanation, path: Path) -> None:
     """A panel for each class, and one for the words nearest the boundary."""
     classes = len({entry.label for entry in explanation.words})
-    count = 20 if classes <= 3 else 10 if classes <= 15 else 5
+    count = 20 if classes <= 3 else 10
     ranked = list(top_words(explanation, count).items())[:_MOST_PANELS]
     panels: list[tuple[str, Sequence[WordScore], str]] = [
         (short(label), words, COLOURS[at % len(COLOURS)])
@@ -30,7 +30,7 @@ def plot_words(explanation: Explanation, path: Path) -> None:
     ]
     if explanation.boundary:
         panels.append(("nearest the boundary", explanation.boundary[:count], GREY))
-    columns = min(len(panels), 4 if classes <= 15 else 6)
+    columns = min(len(panels), 4)
     rows = math.ceil(len(panels) / columns)
     scores = [0, *(entry.score for _, words, _ in panels for entry in words)]
     with figure(path, 3.2 * columns, 0.5 + rows * (0.6 + 0.19 * count)) as drawing:

@@ -1,13 +1,13 @@
 """Texts as embedders and models see them."""
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from textsweep.text.sentences import sentence_spans
-from textsweep.text.tokenizer import Token, Tokenizer
+from textsweep.text.tokenizer import Token, Tokenizer, without
 
 
 class Sentence(NamedTuple):
@@ -26,6 +26,21 @@ class Documents:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    def take(self, rows: Iterable[int]) -> "Documents":
+        """The documents at these positions, in this order."""
+        positions = list(rows)
+        fields = {name: [column[at] for at in positions] for name, column in self.fields.items()}
+        return Documents([self.texts[at] for at in positions], self.tokenizer, fields)
+
+    def tokens(self, row: int) -> list[Token]:
+        """One text's `words`, with offsets in the text as given."""
+        return self.tokenizer.tokens(self.texts[row])
+
+    def without(self, removals: Sequence[tuple[int, Iterable[Token]]]) -> "Documents":
+        """For each position and some of its tokens, that document with those taken out."""
+        texts = [without(self.texts[row], tokens) for row, tokens in removals]
+        return Documents(texts, self.tokenizer, self.take(row for row, _ in removals).fields)
 
     @cached_property
     def words(self) -> list[list[str]]:

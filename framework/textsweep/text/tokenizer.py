@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -73,6 +74,12 @@ class Tokenizer:
     def _ascii_pattern(self) -> re.Pattern[str]:
         marks = "".join(f"|{re.escape(mark)}" for mark in self.punctuation)
         return re.compile(f"{MARKUP}|({_ASCII_TOKEN}{marks})", re.ASCII | re.IGNORECASE)
+
+
+def without(text: str, tokens: Iterable[Token]) -> str:
+    """The text with a space in the place of each of these tokens."""
+    cuts = [0, *sorted(edge for token in tokens for edge in token[1:]), len(text)]
+    return " ".join(text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True))
 
 
 def english_stop_words() -> frozenset[str]:

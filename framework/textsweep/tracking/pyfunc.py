@@ -48,15 +48,19 @@ def _load_pyfunc(path: str) -> _Pyfunc:
     return _Pyfunc(load_classifier(Path(path)))
 
 
-def log_model(client: MlflowClient, experiment_id: str, run_id: str, folder: Path) -> None:
-    """Add MLflow's description to the folder, which stays free of code, and log it."""
-    logged = client.create_logged_model(experiment_id, "model", run_id)
-    description = Model(run_id=run_id, model_id=logged.model_id)
+def describe_model(folder: Path, run_id: str | None = None, model_id: str | None = None) -> None:
+    """Add MLflow's description to the folder, which stays free of code."""
+    description = Model(run_id=run_id, model_id=model_id)
     pyfunc.add_to_model(description, loader_module=__name__)
     description.save(str(folder / "MLmodel"))
     (folder / "requirements.txt").write_text(
         f"# Install textsweep {version('textsweep')} or later, from where you got it.\n"
     )
+
+
+def log_model(client: MlflowClient, experiment_id: str, run_id: str, folder: Path) -> None:
+    logged = client.create_logged_model(experiment_id, "model", run_id)
+    describe_model(folder, run_id, logged.model_id)
     client.log_model_artifacts(logged.model_id, str(folder))
     client.finalize_logged_model(logged.model_id, "READY")
     client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])

@@ -3,117 +3,137 @@
 import json
 import shlex
 import time
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self
 
+from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 
 from textsweep.config.settings import TrackingOptions
 from textsweep.data.corpus import Corpus, digest
 from textsweep.errors import UserError
-from textsweep.pipeline.result import RunResult, Status
-from textsweep.plugin.hooks import hookimpl
-from textsweep.redaction import redact
+from textsweep.pipeline.result import RECORD, RUN_FILES, SWEEP_FILES, RunResult
 from textsweep.terminal import say
-from textsweep.tracking.provenance import provenance
 from textsweep.tracking.pyfunc import log_model
 from textsweep.tracking.store import Store
 
+PARENT_TAG = "mlflow.parentRunId"
+_SPLITS = ("train", "dev", "test")
 _LONGEST_VALUE = 5_000  # MLflow refuses a whole batch over one value past 6,000 characters
-_RUN_FILES = (
-    *("run.json", "metrics.json", "predictions.csv", "classes.csv", "textsweep.log"),
-    *("plots", "explanations", ".hydra"),
-)
 
 
 class TrackedRun:
-    def __init__(
-        self,
-        tracking: TrackingOptions,
-        name: str,
-        overrides: Sequence[str],
-        folder: Path,
-        parent_id: str | None,
-    ) -> None:
-        self.store = Store(tracking.uri)
-        self._client, self._experiment_id = self.store.open(tracking.experiment)
-        tags = provenance() | {
-            "overrides": redact(shlex.join(overrides))[:_LONGEST_VALUE],
-            "folder": str(folder),
-        }
-        if parent_id:
-            tags["mlflow.parentRunId"] = parent_id
-        with self.store.reporting():
-            run = self._client.create_run(self._experiment_id, tags=tags, run_name=name[:250])
-        self.run_id: str = run.info.run_id
+    """Mirrors a RunResult. Unless `strict`, a lost store is said once and stops nothing."""
 
-    def log_settings(self, flat: Mapping[str, Any], device: str, device_name: str) -> None:
-        params = [Param(key, _as_override(value)) for key, value in flat.items()]
-        self._log(
-            params=params, tags=[RunTag("device", device), RunTag("device.name", device_name)]
-        )
+    def __init__(self, tracking: TrackingOptions, run_id: str = "", *, strict: bool) -> None:
+        self.store, self.run_id, self.strict, self.lost = Store(tracking.uri), run_id, strict, False
+        self._sent: set[tuple[object, ...]] = set()
+        self._client: MlflowClient
+        self._try(lambda: self._open(tracking.experiment))
 
-    def log_corpus(self, name: str, corpus: Corpus) -> None:
-        inputs = [
-            DatasetInput(
-                Dataset(
-                    name, digest(split), "code", "{}", None, json.dumps({"num_rows": len(split)})
-                ),
-                [InputTag("mlflow.data.context", role)],
-            )
-            for role, split in corpus.splits.items()
-        ]
-        with self.store.reporting():
-            self._client.log_inputs(self.run_id, inputs)
-        self._log(tags=[RunTag("data.digest", digest(*corpus.splits.values()))])
+    @classmethod
+    def start(cls, tracking: TrackingOptions, result: RunResult, *, required: bool) -> Self:
+        tracked = cls(tracking, strict=required)
+        tracked.create(result)
+        tracked.strict = False
+        return tracked
 
-    @hookimpl
-    def textsweep_epoch_ended(self, epoch: int, metrics: Mapping[str, float]) -> None:
-        self._log(
-            metrics=_metrics({f"epoch/{key}": value for key, value in metrics.items()}, epoch)
-        )
+    def create(self, result: RunResult) -> None:
+        def create() -> None:
+            tags, name = _tags(result), result.name[:250]
+            run = self._client.create_run(self._experiment_id, tags=tags, run_name=name)
+            self.run_id = run.info.run_id
 
-    def log_outputs(self, result: RunResult) -> None:
-        """The metrics and the run's folder. `model/` is stored once, as the run's logged model."""
+        self._try(create)
+
+    def log(self, result: RunResult) -> None:
+        """Whatever of the result has not been sent yet."""
+        now = time.time()
         # The selection metric first: the UI's comparison opens on the first one logged.
-        first = {key: v for key, v in result.metrics.items() if key == f"dev/{result.metric}"}
-        self._log(
-            metrics=_metrics(first | dict(result.metrics), 0),
-            tags=[RunTag("metric", result.metric)],
-        )
-        self.log_files(result.folder, _RUN_FILES)
-        with self.store.reporting():
-            log_model(self._client, self._experiment_id, self.run_id, result.folder / "model")
+        scores = sorted(result.metrics.items(), key=lambda item: item[0] != f"dev/{result.metric}")
+        points = [(name, value, 0, now) for name, value in scores] + [
+            (f"epoch/{name}", value, int(epoch["epoch"]), epoch["timestamp"])
+            for epoch in result.epochs
+            for name, value in epoch.items()
+            if name not in ("epoch", "timestamp")
+        ]
+        batch: dict[str, Any] = {
+            "metrics": [
+                Metric(name, float(value), int(at * 1000), step)
+                for name, value, step, at in points
+                if self._is_new(name, step)
+            ],
+            "params": [Param(k, _text(v)) for k, v in result.config.items() if self._is_new(k)],
+            "tags": [RunTag(*tag) for tag in _tags(result).items() if self._is_new(*tag)],
+        }
+        if any(batch.values()):
+            self._try(lambda: self._client.log_batch(self.run_id, **batch))
 
-    def log_files(self, folder: Path, names: Sequence[str]) -> None:
-        """By name: hydra.run.dir may be a folder that holds the user's other files."""
-        with self.store.reporting():
-            for path in (folder / name for name in names):
-                if path.is_dir():
-                    self._client.log_artifacts(self.run_id, str(path), path.name)
-                elif path.exists():
-                    self._client.log_artifact(self.run_id, str(path))
+    def finish(self, result: RunResult, record: str) -> None:
+        """The files, and the end. `model/` is stored once, as the run's logged model."""
+        self._try(lambda: self._log_files(result, record))
+        if result.status == "FINISHED" and record == RECORD:
+            self._try(lambda: self._client.log_inputs(self.run_id, _datasets(result)))
+            model = result.folder / "model"
+            self._try(lambda: log_model(self._client, self._experiment_id, self.run_id, model))
+        status = result.status if result.status in ("FINISHED", "FAILED") else "KILLED"
+        self._try(lambda: self._client.set_terminated(self.run_id, status))
+        if self.lost:
+            command = shlex.join(["textsweep", "upload", str(result.folder)])
+            say(
+                f"MLflow lacks this run, but its folder has it. To send it later: {command}",
+                "yellow",
+            )
 
-    def end(self, status: Status, error: str | None = None) -> None:
+    def _open(self, experiment: str) -> None:
+        self._client, self._experiment_id = self.store.open(experiment)
+
+    def _log_files(self, result: RunResult, record: str) -> None:
+        own = RUN_FILES if result.status == "FINISHED" else ()
+        names = (*own, "textsweep.log", ".hydra") if record == RECORD else SWEEP_FILES
+        for path in (result.folder / name for name in (record, *names)):
+            if path.is_dir():
+                self._client.log_artifacts(self.run_id, str(path), path.name)
+            elif path.exists():
+                self._client.log_artifact(self.run_id, str(path))
+
+    def _is_new(self, *item: object) -> bool:
+        new = item not in self._sent
+        self._sent.add(item)
+        return new
+
+    def _try(self, call: Callable[[], object]) -> None:
+        if self.lost:
+            return
         try:
-            if error:
-                self._log(tags=[RunTag("error", error[:_LONGEST_VALUE])])
             with self.store.reporting():
-                self._client.set_terminated(self.run_id, status)
-        except UserError as unreachable:  # it must not hide the failure being recorded
-            say(f"The run could not be marked {status}. {unreachable}", "yellow")
-
-    def _log(self, **batch: Any) -> None:
-        with self.store.reporting():
-            self._client.log_batch(self.run_id, **batch)
-
-
-def _metrics(values: Mapping[str, float], step: int) -> list[Metric]:
-    now = int(time.time() * 1000)
-    return [Metric(key, float(value), now, step) for key, value in values.items()]
+                call()
+        except UserError as error:
+            if self.strict:
+                raise
+            self.lost = True
+            say(f"{error}\nThe run goes on without it.", "yellow")
 
 
-def _as_override(value: Any) -> str:
+def split_tags(corpus: Corpus) -> dict[str, str]:
+    return {f"data.digest.{name}": digest(split) for name, split in corpus.splits.items()}
+
+
+def _tags(result: RunResult) -> dict[str, str]:
+    own = {PARENT_TAG: result.parent_id, "metric": result.metric, "error": result.error}
+    tags = {**result.tags, "folder": str(result.folder), **own}
+    return {key: value[:_LONGEST_VALUE] for key, value in tags.items() if value}
+
+
+def _datasets(result: RunResult) -> list[DatasetInput]:
+    def dataset(split: str) -> Dataset:
+        profile = json.dumps({"num_rows": result.metrics[f"data/{split}_rows"]})
+        content = result.tags[f"data.digest.{split}"]
+        return Dataset(result.config["dataset"], content, "code", "{}", None, profile)
+
+    return [DatasetInput(dataset(s), [InputTag("mlflow.data.context", s)]) for s in _SPLITS]
+
+
+def _text(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
     return text[:_LONGEST_VALUE]

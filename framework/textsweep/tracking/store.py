@@ -4,7 +4,6 @@ import logging
 import os
 import re
 import shlex
-import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -52,18 +51,28 @@ class Store:
                 "in, or name the store with tracking.uri or MLFLOW_TRACKING_URI."
             )
 
-    def open(self, experiment: str) -> tuple["MlflowClient", str]:
-        """A client and the experiment's id. Store and experiment are made if they are new."""
+    def client(self) -> "MlflowClient":
         from mlflow import MlflowClient
 
         with self.reporting(), self._creation_lock():
-            client = MlflowClient(self.uri)
+            return MlflowClient(self.uri)
+
+    def open(self, experiment: str) -> tuple["MlflowClient", str]:
+        """A client and the experiment's id. Store and experiment are made if they are new."""
+        from mlflow.exceptions import MlflowException
+
+        client = self.client()
+        with self.reporting(), self._creation_lock():
             found = client.get_experiment_by_name(experiment)
             if found is None:
                 beside = (self.database.parent / "mlartifacts").as_uri() if self.database else None
                 # Without this tag the UI opens on its pages for language-model traces.
                 tags = {"mlflow.experimentKind": "custom_model_development"}
-                return client, client.create_experiment(experiment, beside, tags)
+                try:
+                    return client, client.create_experiment(experiment, beside, tags)
+                except MlflowException:  # on a server, another command may have been quicker
+                    if (found := client.get_experiment_by_name(experiment)) is None:
+                        raise
         if found.lifecycle_stage == "deleted":
             raise UserError(
                 f"The MLflow experiment '{experiment}' was deleted, and its name stays taken until "
@@ -79,6 +88,8 @@ class Store:
         logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
         try:
             yield
+        except UserError:
+            raise
         except Exception as error:
             cause = redact(str(error)).partition("\n")[0][:400]
             if "Max retries exceeded" in cause:
@@ -94,29 +105,3 @@ class Store:
             return nullcontext()
         self.database.parent.mkdir(parents=True, exist_ok=True)
         return FileLock(f"{self.database}.lock")
-
-
-@contextmanager
-def fetched_model(reference: str, tracking_uri: str | None) -> Iterator[Path]:
-    """A temporary copy of the model that a run id or a model URI names."""
-    if re.fullmatch(r"[0-9a-f]{32}", reference):
-        reference = f"runs:/{reference}/model"
-    if not re.match(r"[\w+-]{2,}:/", reference):
-        raise UserError(
-            f"There is no model at {reference}. Name a model/ folder, an MLflow run id, "
-            "or a model URI such as models:/NAME/1."
-        )
-    store = Store(tracking_uri)
-    if reference.startswith(("runs:", "models:")):
-        store.require()
-
-    from mlflow.artifacts import download_artifacts
-    from mlflow.tracking._tracking_service.utils import _use_tracking_uri
-
-    with tempfile.TemporaryDirectory() as scratch:
-        # MLflow looks a logged model up in its global store, whatever it is passed.
-        with store.reporting(), _use_tracking_uri(store.uri):
-            copy = download_artifacts(
-                reference, dst_path=scratch, tracking_uri=store.uri, registry_uri=store.uri
-            )
-        yield Path(copy)

@@ -23,6 +23,7 @@ class TableOptions:
     label_column: str | None
     weight_column: str | None
     group_column: str | None
+    sheet: str | None
     encoding: str | None
 
 
@@ -77,29 +78,34 @@ def textsweep_datasets() -> list[Registration]:
             "400 short reviews, model-written and model-labelled, for a first run",
             DemoOptions,
             f"{__name__}.demo:load",
+            provides=["deterministic"],
         ),
         Registration(
             "table",
-            "Your own CSV, TSV, JSON Lines or Parquet file",
+            "Your own file: CSV, TSV, Excel, JSON Lines, Parquet, fastText, or class folders",
             TableOptions,
             f"{__name__}.table:load",
+            provides=["deterministic"],
         ),
         Registration(
             "amazon",
             "Amazon reviews classed by stars: a category by name, or a file of any release",
             AmazonOptions,
             f"{__name__}.amazon:load",
+            provides=["deterministic"],
         ),
         Registration(
             "sst",
             "The Stanford Sentiment Treebank: its sentences, or its rare strong words",
             SstOptions,
             f"{__name__}.sst:load",
+            provides=["deterministic"],
         ),
         Registration(
             "guardian",
             "Guardian headlines by section, with your own API key or from an export",
             GuardianOptions,
             f"{__name__}.guardian:load",
+            provides=["transient"],
         ),
     ]

@@ -41,15 +41,30 @@ def load(options: SstOptions, context: Context) -> Corpus:
     path = Path(
         options.path or context.download(options.url, sha256=options.sha256, otherwise=cure)
     ).expanduser()
-    splits = {}
+    splits, every = {}, []
     for name in ("train", "dev", "test"):
         sentences = list(parse(*_read(path, f"{name}.txt")))
+        every += sentences
         if by_word:
             splits[name] = _words(sentences, options.window)
         else:
             phrases = options.phrases and name == "train"
             splits[name] = _texts(name, sentences, options.task, phrases, context)
-    return Corpus(**splits, window=options.window if by_word else None)
+    if by_word:
+        return Corpus(**splits, window=options.window, rationales={})
+    return Corpus(**splits, window=None, rationales=_rationales(every, options.task))
+
+
+def _rationales(sentences: Sequence[Sentence], task: SstTask) -> dict[str, frozenset[str]]:
+    """For each class that takes a side, the words that the treebank rates on that side."""
+    rated = {
+        (s.words[p.start], p.rating) for s in sentences for p in s.phrases if p.end - p.start == 1
+    }
+    return {
+        str(_CLASSES[task][rating]): frozenset(word for word, own in rated if own in side)
+        for side in ((0, 1), (3, 4))
+        for rating in side
+    }
 
 
 def parse(text: str, place: str) -> Iterator[Sentence]:

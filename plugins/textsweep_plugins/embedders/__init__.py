@@ -1,7 +1,7 @@
 """The built-in embedders' options and registrations. Defaults stand in conf/embedder/."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from annotated_types import Ge
 
@@ -43,6 +43,18 @@ class RandomOptions:
     dimensions: Count
 
 
+@dataclass
+class SentenceOptions:
+    name: str
+    max_tokens: Count | None
+    batch_size: Count
+
+
+@dataclass
+class UnionOptions:
+    parts: list[Any]  # names in the config; the host makes each a Part
+
+
 @hookimpl
 def textsweep_embedders() -> list[Registration]:
     both = ["document_vectors", "word_vectors", "token_parts"]
@@ -74,5 +86,21 @@ def textsweep_embedders() -> list[Registration]:
             RandomOptions,
             f"{__name__}.random_vectors:RandomVectors",
             provides=["word_vectors"],
+        ),
+        Registration(
+            "sentence",
+            "A pretrained sentence-transformers model, by hub name or folder",
+            SentenceOptions,
+            f"{__name__}.sentence:SentenceVectors",
+            provides=["document_vectors", "gpu", "deterministic"],
+            requires={"sentence_transformers": "textsweep[sentence]"},
+        ),
+        Registration(
+            "union",
+            "Several embedders side by side, each with its own options and weight",
+            UnionOptions,
+            f"{__name__}.union:Union",
+            needs=["embedders"],
+            provides=["document_vectors"],
         ),
     ]

@@ -18,10 +18,19 @@ class VocabularyOptions:
 
 
 @dataclass
-class AttentionOptions:
-    texts: Count
+class SampledWordsOptions:
     sample: Count
     words: Count
+
+
+@dataclass
+class OcclusionOptions:
+    max_passes: Count
+
+
+@dataclass
+class GradientOptions:
+    steps: Annotated[int, Ge(2)]
 
 
 @hookimpl
@@ -32,14 +41,42 @@ def textsweep_explainers() -> list[Registration]:
             "Ranks every word of the corpus by what the classifier makes of it alone",
             VocabularyOptions,
             f"{__name__}.vocabulary:Vocabulary",
+            provides=["words"],
+            auto=True,
+        ),
+        Registration(
+            "weights",
+            "A linear model's strongest features, and each token's exact part in a score",
+            SampledWordsOptions,
+            f"{__name__}.weights:Weights",
+            needs=["weights", "token_parts"],
+            provides=["words", "tokens", "signs"],
             auto=True,
         ),
         Registration(
             "attention",
             "Shades the sentences and words that the model attends to",
-            AttentionOptions,
+            SampledWordsOptions,
             f"{__name__}.attention:Attention",
             needs=["attention"],
+            provides=["words", "tokens"],
+            auto=True,
+        ),
+        Registration(
+            "occlusion",
+            "Takes out one word at a time, and sees what the label loses; for any model",
+            OcclusionOptions,
+            f"{__name__}.occlusion:Occlusion",
+            provides=["tokens", "signs"],
+            auto=True,
+        ),
+        Registration(
+            "integrated_gradients",
+            "Sums a network's gradients on the way from unknown words to the text",
+            GradientOptions,
+            f"{__name__}.gradients:Gradients",
+            needs=["gradients"],
+            provides=["tokens", "signs"],
             auto=True,
         ),
     ]

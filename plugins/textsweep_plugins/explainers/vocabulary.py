@@ -1,17 +1,16 @@
 """Puts every word of the corpus through the classifier as a one-word document."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import expit, logsumexp
+from scipy.special import expit
 
-from textsweep import Classifier, Context, Corpus, Documents, Explanation, WordScore
+from textsweep import Classifier, Context, Documents, Explanation, Labelled, WordScore
 from textsweep_plugins.explainers import VocabularyOptions
-
-Scores = NDArray[np.float64]  # (words, classes)
+from textsweep_plugins.explainers.scales import Scores, log_odds, word_counts
 
 _BATCH = 5_000
 
@@ -21,20 +20,18 @@ class Vocabulary:
     options: VocabularyOptions
 
     def explain_model(
-        self, classifier: Classifier, corpus: Corpus, context: Context
+        self, classifier: Classifier, splits: Mapping[str, Labelled], context: Context
     ) -> Explanation:
-        counts = {
-            name: Counter(chain.from_iterable(map(classifier.tokenizer.words, split.texts)))
-            for name, split in corpus.splits.items()
-        }
-        overall = sum(counts.values(), Counter[str]())
+        trained, by_class = word_counts(splits["train"], classifier.labels)
+        overall = Counter(chain(*(words for s in splits.values() for words in s.documents.words)))
         common = sorted(word for word, count in overall.items() if count >= self.options.min_count)
         words, scores, odds = _score(classifier, common, context)
+        probabilities = expit(odds)
 
         def entry(row: int, column: int) -> WordScore:
             word, label = words[row], classifier.labels[column]
-            score, probability = float(scores[row, column]), float(expit(odds[row, column]))
-            return WordScore(word, label, score, probability, counts["train"][word])
+            score, probability = float(scores[row, column]), float(probabilities[row, column])
+            return WordScore(word, label, score, probability, trained[word], by_class[column][word])
 
         each = max(1, self.options.max_rows // len(classifier.labels))
         ranked = np.argsort(-scores, axis=0, kind="stable")[:each].T.tolist()
@@ -67,15 +64,3 @@ def _score(
             scores.append(distances(inputs)[known] if distances else odds[-1])
             advance(len(batch))
     return known_words, np.concatenate(scores), np.concatenate(odds)
-
-
-def log_odds(scores: Scores) -> Scores:
-    """log(p / (1 - p)) of softmax(scores), exact even where p rounds to 0 or 1."""
-    rows, top = np.arange(len(scores)), scores.argmax(axis=1)
-    log_p = scores - logsumexp(scores, axis=1, keepdims=True)
-    others = log_p.copy()
-    others[rows, top] = -np.inf
-    # Only the top class can be near 1; for it, 1 - p is the sum of the others.
-    log_rest = np.log1p(-np.exp(others))
-    log_rest[rows, top] = logsumexp(others, axis=1)
-    return np.asarray(log_p - log_rest)

@@ -54,19 +54,19 @@ class Network(nn.Module):
         self.embedding.data.copy_(vectors[: self.shape.trained_words])
         self.frozen.copy_(vectors[self.shape.trained_words :])
 
-    def forward(self, batch: Batch) -> Output:
+    def forward(self, batch: Batch, vectors: Tensor | None = None) -> Output:
+        """`vectors` stand in for the embeddings of the batch's vocabulary."""
         fast = self.device.type == "cpu" and not self.reference
         gru = fast_gru if fast else library_gru
         words, sentences = batch.words, batch.sentences
         # One dropout mask for each distinct word, so that each is still projected only once.
-        table = self.dropout(self._look_up(batch.vocabulary))  # (distinct words, dimensions)
+        vectors = self.look_up(batch.vocabulary) if vectors is None else vectors
+        table = self.dropout(vectors)  # (distinct words, dimensions)
         states = gru(self.word_gru, table, batch.tokens, words)  # (words, 2H)
         table, word_weights = self.word_attention(states, words, fast)  # (sentences, 2H)
         states = gru(self.sentence_gru, self.dropout(table), sentences.source, sentences)
-        table, sentence_weights = self.sentence_attention(
-            states, sentences, fast
-        )  # (documents, 2H)
-        scores = self.output(self.dropout(table))
+        table, sentence_weights = self.sentence_attention(states, sentences, fast)
+        scores = self.output(self.dropout(table))  # from (documents, 2H)
         return Output(scores, sentence_weights[sentences.rows], word_weights[words.rows])
 
     def predict(self, documents: Encoded) -> Output:
@@ -77,7 +77,8 @@ class Network(nn.Module):
             parts = [self(documents.take(run).batch(self.device)) for run in runs]
         return Output(*(torch.cat(column).cpu() for column in zip(*parts, strict=True)))
 
-    def _look_up(self, ids: Tensor) -> Tensor:
+    def look_up(self, ids: Tensor) -> Tensor:
+        """The embeddings of ascending ids."""
         trained = self.shape.trained_words
         cut = int(torch.searchsorted(ids, trained))
         frozen = self.frozen.index_select(0, ids[cut:] - trained)

@@ -38,6 +38,7 @@ class Schedule:
     word_dropout: float
     averaging: float
     mixed_precision: bool
+    keep_last: bool = False  # where dev is part of train, and so cannot tell the best epoch
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class Trainer:
     @property
     def best_epoch(self) -> int:
         ranks = [(m.get(f"dev_{self.metric}", 0), -m["dev_loss"]) for m in self.history]
-        return 1 + ranks.index(max(ranks))
+        return len(ranks) if self.schedule.keep_last else 1 + ranks.index(max(ranks))
 
     @property
     def finished(self) -> bool:

@@ -89,7 +89,7 @@ def textsweep_models() -> list[Registration]:
             LinearOptions,
             f"{__name__}.logreg:LogisticModel",
             needs=["document_vectors"],
-            provides=["weights"],
+            provides=["weights", "quick"],
             embedder="tfidf",
         ),
         Registration(
@@ -98,7 +98,7 @@ def textsweep_models() -> list[Registration]:
             LinearOptions,
             f"{__name__}.svm:SupportVectorModel",
             needs=["document_vectors"],
-            provides=["margins", "weights"],
+            provides=["margins", "weights", "quick"],
             embedder="tfidf",
         ),
         Registration(
@@ -107,6 +107,7 @@ def textsweep_models() -> list[Registration]:
             ForestOptions,
             f"{__name__}.forest:Forest",
             needs=["document_vectors"],
+            provides=["quick"],
             embedder="tfidf",
         ),
         Registration(
@@ -115,7 +116,7 @@ def textsweep_models() -> list[Registration]:
             HanOptions,
             f"{__name__}.han:Han",
             needs=["word_vectors"],
-            provides=["attention", "gpu", "margins"],
+            provides=["attention", "gradients", "gpu", "margins"],
             embedder="word2vec",
         ),
         Registration(
@@ -123,6 +124,6 @@ def textsweep_models() -> list[Registration]:
             "Vowpal Wabbit's linear model on hashed words; it takes no embedder",
             VwOptions,
             f"{__name__}.vw:VwLinear",
-            provides=["margins", "weights", "token_parts"],
+            provides=["margins", "weights", "token_parts", "quick"],
         ),
     ]

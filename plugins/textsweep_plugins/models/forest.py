@@ -37,7 +37,7 @@ class Forest:
                     criterion=str(options.criterion),
                     max_depth=options.max_depth,
                     random_state=seeds,
-                    n_jobs=-1,
+                    n_jobs=context.threads,
                 ).fit(train.vectors, train.targets, sample_weight=train.weights)
                 for tree in (estimator.tree_ for estimator in grove.estimators_):
                     nodes.append(tree.__getstate__()["nodes"].copy())

@@ -2,12 +2,12 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -42,7 +42,7 @@ class Reader:
             ]
         )
 
-    def cut(self, sentences: list[list[str]]) -> list[list[str]]:
+    def cut(self, sentences: list[list[Any]]) -> list[list[Any]]:
         return [words[: self.max_words] for words in sentences[: self.max_sentences]]
 
     @cached_property
@@ -87,6 +87,25 @@ class Han:
         return [
             found if text else [] for found, text in zip(read, documents.sentences, strict=True)
         ]
+
+    def differentiable(
+        self, documents: Documents, row: int
+    ) -> tuple[list[Any], torch.Tensor, torch.Tensor, Callable[[torch.Tensor], torch.Tensor]]:
+        """The tokens that are read of one text; their vectors; an unknown word's vector; and the
+        function from (copies, tokens, dimensions) to (copies, classes)."""
+        sentences = self.reader.cut([found.tokens for found in documents.sentence_tokens(row)])
+        encoded, network = self.reader.encode(documents.take([row])), self.network.eval()
+        ids, inverse = torch.tensor([UNKNOWN, *encoded.ids]).unique(return_inverse=True)
+        vectors = network.look_up(ids.to(network.device)).detach().cpu()[inverse]
+
+        def scores(inputs: torch.Tensor) -> Any:
+            copies = encoded.take(np.zeros(len(inputs), np.int64))
+            batch = replace(copies, ids=np.arange(len(copies.ids))).batch(network.device)
+            # cuDNN has no backward pass for a GRU that is not training.
+            with torch.backends.cudnn.flags(enabled=False):
+                return network(batch, inputs.flatten(0, 1).to(network.device)).scores.cpu()
+
+        return list(chain.from_iterable(sentences)), vectors[1:], vectors[0], scores
 
     def save(self, folder: Path) -> None:
         description = {"shape": asdict(self.network.shape), "reader": asdict(self.reader)}
@@ -140,7 +159,10 @@ def _train(
     network: Network, reader: Reader, options: HanOptions, data: Training, context: Context
 ) -> None:
     """Leave the network with the weights of its best epoch."""
-    schedule = Schedule(**{field.name: getattr(options, field.name) for field in fields(Schedule)})
+    names = {field.name for field in fields(Schedule)}
+    schedule = Schedule(**{name: value for name, value in vars(options).items() if name in names})
+    if data.epochs:
+        schedule = replace(schedule, epochs=data.epochs, patience=None, keep_last=True)
     trainer = Trainer(network, schedule, context.seed, data.metric)
     train, dev = (
         Examples(reader.encode(part.documents), part.targets, part.weights)
@@ -162,7 +184,8 @@ def _train(
     network.load_state_dict(trainer.best)
     context.metrics["model/epochs"] = len(trainer.history)
     context.metrics["model/best_epoch"] = trainer.best_epoch
-    context.note(f"Kept epoch {trainer.best_epoch} of {len(trainer.history)}, the best on dev.")
+    if not data.epochs:
+        context.note(f"Kept epoch {trainer.best_epoch} of {len(trainer.history)}, the best on dev.")
 
 
 def _resume(trainer: Trainer, checkpoint: Path, context: Context) -> None:

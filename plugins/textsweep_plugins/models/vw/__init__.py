@@ -3,21 +3,23 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep import Context, Documents, Inputs, Labelled, Training, UserError, atomic_path
+from textsweep import Context, Documents, Inputs, Training, UserError, atomic_path
 from textsweep_plugins.models import VwOptions
 from textsweep_plugins.models.vw import engine, features
+from textsweep_plugins.models.vw.arguments import check_header, labels_of, training_arguments
 from textsweep_plugins.models.vw.engine import EXAMPLES, MODEL
-from textsweep_plugins.models.vw.examples import TEXT, Format, as_written
+from textsweep_plugins.models.vw.examples import Format, as_written
 
 Scores = NDArray[np.float64]
+Kept = TypeVar("Kept")
 
 _DENSE_BITS = 22  # past this, prediction keeps only the weights in use, not the whole table
 
@@ -35,26 +37,26 @@ class VwLinear:
     @classmethod
     def fit(cls, options: VwOptions, data: Training, context: Context) -> Self:
         choices = _field_choices(options, data.train.documents)
-        tried = [cls._train(options, Format(options.cased, fields), data) for fields in choices]
-        if len(tried) > 1:
-            tried.sort(key=lambda t: -data.judge(t[0].scores(data.dev)).get(data.metric, 0))
-            used = "with" if tried[0][0].fields else "without"
+        if len(choices) > 1:
+            fair = _without_dev(data) if data.epochs else data
+            tried = [cls._train(options, Format(options.cased, f), fair) for f in choices]
+            best = max(tried, key=lambda t: data.judge(t[0].scores(data.dev)).get(data.metric, 0))
+            choices, used = [list(best[0].fields)], "with" if best[0].fields else "without"
             context.note(f"The model does better on dev {used} the context fields, and is kept so.")
-        model, arguments, examples, passes = tried[0]
-        if options.export_dir is not None:
-            _export(Path(options.export_dir).expanduser(), examples, arguments, context)
-        context.metrics["model/passes"] = passes
-        return model
+            if not data.epochs:
+                return _kept(*best, options, data, context)
+        trained = cls._train(options, Format(options.cased, choices[0]), data)
+        return _kept(*trained, options, data, context)
 
     @classmethod
     def _train(
         cls, options: VwOptions, form: Format, data: Training
     ) -> tuple[Self, list[str], str, int]:
         """The model; VW's arguments and examples; and the passes that it made."""
-        classes, parts = len(data.labels), (data.train, data.dev)
+        classes, parts = len(data.labels), [data.train] if data.epochs else [data.train, data.dev]
         bits = options.bits or (22 if classes <= 8 else 24)
-        examples = "".join(form.lines(part.documents, _labels(part, classes)) for part in parts)
-        arguments = _arguments(options, form, classes, bits, len(data.train.targets))
+        examples = "".join(form.lines(part.documents, labels_of(part, classes)) for part in parts)
+        arguments = training_arguments(options, form, bits, data)
         with engine.scratch({EXAMPLES: examples}) as folder:
             _, report = engine.run_apart(arguments, folder)
             file = (folder / MODEL).read_bytes()
@@ -104,6 +106,7 @@ class VwLinear:
         values = json.loads(described)
         if values.pop("bytes") != len(file):  # VW would read a cut file without a word
             raise ValueError(f"{MODEL} is not whole")
+        check_header(file)
         return cls(file, **values)
 
     @property
@@ -136,47 +139,32 @@ def _field_choices(options: VwOptions, train: Documents) -> list[list[str]]:
     return [fields]
 
 
-def _labels(part: Labelled, classes: int) -> list[str]:
-    """Each example's class and weight. Two classes are -1 and 1; more count from 1."""
-    names = ["-1", "1"] if classes == 2 else [str(at + 1) for at in range(classes)]
-    pairs = list(zip(part.targets.tolist(), part.weights.tolist(), strict=True))
-    written = {(target, weight): f"{names[target]} {weight:.9g} " for target, weight in set(pairs)}
-    return [written[pair] for pair in pairs]
+def _without_dev(data: Training) -> Training:
+    """In a refit, train holds dev's rows, and they would favour whatever remembers most."""
+
+    def keys(documents: Documents) -> list[tuple[str, ...]]:
+        return list(zip(documents.texts, *documents.fields.values(), strict=True))
+
+    held_out = set(keys(data.dev.documents))
+    rows = (row for row, key in enumerate(keys(data.train.documents)) if key not in held_out)
+    return replace(data, train=data.train.take(rows), epochs=None)
 
 
-def _arguments(options: VwOptions, form: Format, classes: int, bits: int, rows: int) -> list[str]:
-    values: dict[str, object] = {
-        "--data": EXAMPLES,
-        "--final_regressor": MODEL,
-        "--hash": "all",  # or "007" is the feature "7"
-        "--bit_precision": bits,
-        "--loss_function": options.loss,
-        "--learning_rate": options.learning_rate,
-        "--l1": options.l1,
-        "--l2": options.l2,
-        "--passes": options.passes,
-        "--holdout_after": rows,  # dev follows train in the file
-        "--early_terminate": options.patience,
-    }
-    if classes > 2:
-        values["--oaa"] = classes
-    if options.ngrams > 1:
-        values["--ngram"] = f"t{options.ngrams}"
-    if options.affixes:
-        values["--affix"] = ",".join(f"{size:+}t" for size in options.affixes)
-    crossed = [f"--interactions={_letters(product, form)}" for product in options.interactions]
-    flags = ["--cache", "--kill_cache", "--predict_only_model"]
-    return [*(f"{name}={value}" for name, value in values.items()), *crossed, *flags]
-
-
-def _letters(product: str, form: Format) -> str:
-    names = product.split("*")
-    if len(names) < 2 or not set(names) <= set(form.namespaces):
-        raise UserError(
-            f"'{product}' in model.interactions must join namespaces by *, and they are: "
-            f"{', '.join(form.namespaces)}. Try 'model.interactions=[{TEXT}*{TEXT}]'"
-        )
-    return "".join(form.namespaces[name][0] for name in names)
+def _kept(
+    model: Kept,
+    arguments: list[str],
+    examples: str,
+    passes: int,
+    options: VwOptions,
+    data: Training,
+    context: Context,
+) -> Kept:
+    if options.export_dir is not None and data.checkpoint is not None:
+        _export(Path(options.export_dir).expanduser(), examples, arguments, context)
+    stopped = not data.epochs and passes < options.passes
+    context.metrics["model/passes"] = passes
+    context.metrics["model/best_epoch"] = max(1, passes - stopped * options.patience)
+    return model
 
 
 def _export(folder: Path, examples: str, arguments: Sequence[str], context: Context) -> None:

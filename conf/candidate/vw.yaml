@@ -1,0 +1,4 @@
+# @package _global_
+# Vowpal Wabbit on hashed words and bigrams.
+defaults:
+  - override /model: vw_linear

@@ -1,0 +1,46 @@
+"""`textsweep compare`: a leaderboard for any runs and sweeps."""
+
+import argparse
+import shlex
+import tempfile
+from pathlib import Path
+
+from textsweep.cli.stores import take_tracking
+from textsweep.errors import UserError
+from textsweep.redaction import redact
+from textsweep.terminal import say
+from textsweep.tracking.store import Store
+
+
+def main(arguments: list[str]) -> None:
+    description = "Rank runs on dev, and test each against the winner on the same test rows."
+    parser = argparse.ArgumentParser("textsweep compare", description=description)
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="RUN_OR_SWEEP",
+        help="folders or MLflow run ids, and tracking.uri=URI if need be. Default: every run on "
+        "the latest run's test rows",
+    )
+    parser.add_argument("-o", "--output", type=Path, help="a folder for the report and the table")
+    args = parser.parse_intermixed_args(arguments)
+
+    from textsweep.evaluation.leaderboard import rank
+    from textsweep.pipeline.comparison import gather
+    from textsweep.pipeline.result import RECORD, SWEEP_RECORD, RunResult
+    from textsweep.report.sweep_report import print_leaderboard, write_leaderboard
+
+    if args.output and any(
+        (args.output / name).exists() for name in (RECORD, SWEEP_RECORD, "plots")
+    ):
+        raise UserError(
+            f"{args.output} holds results that would be overwritten. Name a new folder."
+        )
+    tracking, names = take_tracking(args.names)
+    with tempfile.TemporaryDirectory() as scratch:
+        board = rank(gather(names, Store(tracking.uri), tracking.experiment, Path(scratch)))
+    print_leaderboard(board)
+    if args.output:
+        tags = {"command": redact(shlex.join(["textsweep", "compare", *arguments]))}
+        write_leaderboard(board, RunResult(folder=args.output, name="Comparison", tags=tags), ())
+        say(f"Wrote {args.output / 'report.html'} and leaderboard.csv")

@@ -1,0 +1,24 @@
+"""`textsweep upload`: sends the folder of a run or a sweep to a store that lacks it."""
+
+import argparse
+from pathlib import Path
+
+from textsweep.cli.stores import take_tracking
+from textsweep.terminal import say
+
+
+def main(arguments: list[str]) -> None:
+    description = "Log finished folders to MLflow, as after a server was away. Twice does no harm."
+    parser = argparse.ArgumentParser("textsweep upload", description=description)
+    parser.add_argument(
+        "names", nargs="+", metavar="FOLDER", help="and tracking.uri=URI if need be"
+    )
+    tracking, folders = take_tracking(parser.parse_args(arguments).names)
+    if not folders:
+        parser.error("name the folder of a run or a sweep")
+
+    from textsweep.tracking.upload import upload_folder
+
+    for folder in folders:
+        for result in upload_folder(Path(folder).expanduser().absolute(), tracking):
+            say(f"In MLflow as {result.run_id}: {result.name}")

@@ -1,0 +1,72 @@
+"""The jobs of a grid: each combination that can run, once, with the options that it has."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.override_parser.types import Override
+from omegaconf import DictConfig, OmegaConf
+
+from textsweep.config.convert import plain, settle_plugins
+from textsweep.config.loader import PLUGIN_OPTION
+from textsweep.config.overrides import key_of, unknown_key
+from textsweep.config.schemas import PLUGIN_KEY
+from textsweep.errors import MisfitError, UserError
+from textsweep.plugin.registry import Registry
+
+Lines = tuple[str, ...]
+
+
+@dataclass
+class Grid:
+    jobs: list[Lines] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # each reason once
+
+
+def plan_grid(
+    overrides: Sequence[Override], compose: Callable[[Lines], DictConfig], registry: Registry
+) -> Grid:
+    compose = cache(compose)
+    (combinations,) = BasicSweeper.split_arguments(list(overrides), None)
+    jobs = [_trimmed(tuple(lines), compose, registry) for lines in combinations]
+    used = {key_of(line) for job in jobs for line in job}
+    for key in (key for key in map(key_of, combinations[0]) if key not in used):
+        if key != "embedder":
+            raise unknown_key(key, compose(_without_options(jobs[0])))
+        jobs = list(map(tuple, combinations))  # no model takes it: that is a misfit to report
+    grid, seen = Grid(), set()
+    # Of two equal jobs, the one that names its plugins is kept.
+    for job in sorted(dict.fromkeys(jobs), key=lambda job: "embedder=auto" in job):
+        values = plain(compose(job), resolve=False)
+        try:
+            settle_plugins(values, registry)
+        except MisfitError as error:
+            grid.skipped += [str(error)] * (str(error) not in grid.skipped)
+            continue
+        if (described := json.dumps(values, sort_keys=True, default=str)) not in seen:
+            seen.add(described)
+            grid.jobs.append(job)
+    if not grid.jobs:
+        raise UserError("\n".join(grid.skipped))
+    return grid
+
+
+def _trimmed(lines: Lines, compose: Callable[[Lines], DictConfig], registry: Registry) -> Lines:
+    """In `model=svm,vw_linear model.C=2 embedder=glove`, VW's job does without the last two."""
+    config = compose(_without_options(lines))
+    if not registry.get("model", config.model[PLUGIN_KEY]).needs:
+        lines = tuple(line for line in lines if key_of(line) != "embedder")
+        config = compose(_without_options(lines))
+
+    def has(key: str) -> bool:
+        parent, _, name = key.rpartition(".")
+        node = OmegaConf.select(config, parent, default=None)
+        return isinstance(node, DictConfig) and name in node.keys()  # noqa: SIM118 - `in` omits ???
+
+    return tuple(line for line in lines if not PLUGIN_OPTION.match(line) or has(key_of(line)))
+
+
+def _without_options(lines: Lines) -> Lines:
+    return tuple(line for line in lines if not PLUGIN_OPTION.match(line))

@@ -1,0 +1,154 @@
+"""Runs a sweep on Hydra's launchers: a grid that we plan, or another sweeper's search."""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import joblib
+from hydra._internal.callbacks import Callbacks
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.plugins import Plugins
+from hydra.errors import HydraException
+from hydra.types import HydraContext, RunMode
+from joblib.externals.loky.process_executor import TerminatedWorkerError
+from omegaconf import DictConfig, OmegaConf, open_dict
+
+from textsweep.config.convert import to_settings
+from textsweep.config.grid import Grid, Lines, plan_grid
+from textsweep.config.overrides import key_of, parse, quoted
+from textsweep.config.plan import Plan
+from textsweep.config.schemas import PLUGIN_KEY
+from textsweep.errors import UserError
+from textsweep.pipeline.resources import limit_threads, thread_count
+from textsweep.pipeline.result import Job, jobs_of
+from textsweep.plugin.registry import Registry
+from textsweep.redaction import redact
+from textsweep.terminal import say
+
+_SHARE_FOR_TRAINING = 0.9  # of the budget; the rest is for the last report and the leaderboard
+
+
+def launch_sweep(plan: Plan, started: float) -> None:
+    hydra, loader = plan.config.hydra, plan.hydra.config_loader
+    shown = [line for line in plan.overrides if not key_of(line).startswith("hydra")]
+    params = [f"{key}={value}" for key, value in (hydra.sweeper.get("params") or {}).items()]
+    given = list({key_of(line): line for line in [*params, *shown]}.values())
+    sweeper = hydra.runtime.choices["hydra/sweeper"]
+    added = _search_space(plan, given) if sweeper == "optuna" else []
+    parsed = parse([*given, *added], loader)
+    swept = [override.key_or_group for override in parsed if override.is_sweep_override()]
+    grid = plan_grid(parsed, partial(_compose, plan), plan.registry) if sweeper == "basic" else None
+    for reason in grid.skipped if grid else ():
+        say(f"Left out of the sweep. {reason}", "yellow")
+
+    from textsweep.pipeline.sweep import sweeping
+
+    folder = Path(hydra.sweep.dir).absolute()  # once, since ${now:} differs by composition
+    lines = [*plan.overrides, *added, f"hydra.sweep.dir={quoted(str(folder))}"]
+    lines += ["hydra.mode=MULTIRUN", *["hydra.sweeper.direction=maximize"] * (sweeper == "optuna")]
+    name = " ".join(_varying(shown, swept) or shown)
+    sweep = Job(folder, [*plan.overrides, *added], plan.tracking, [*plan.flags, "-m"], name)
+    with sweeping(sweep, swept, grid.skipped if grid else ()) as parent_id:
+        deadline = started + _SHARE_FOR_TRAINING * (plan.config.budget or math.inf)
+        model = replace(_shareable(sweep), flags=plan.flags, deadline=deadline)
+        model = replace(model, parent_id=parent_id, sweep_folder=folder)
+        task = partial(_sweep_job, model, swept, _threads(hydra, grid))
+        try:
+            if grid:
+                _launch_grid(plan, lines, grid, task, lambda: len(jobs_of(folder, parent_id)))
+            else:
+                plan.hydra.multirun(plan.config_name, task, lines)
+        except HydraException as error:
+            raise UserError(str(error)) from error
+
+
+def _compose(plan: Plan, lines: Lines) -> DictConfig:
+    config = plan.hydra.config_loader.load_configuration(plan.config_name, [*lines], RunMode.RUN)
+    with open_dict(config):
+        del config["hydra"]
+    return config
+
+
+def _search_space(plan: Plan, given: Sequence[str]) -> list[str]:
+    """The model's own, if the user sweeps nothing."""
+    loader = plan.hydra.config_loader
+    if any(override.is_sweep_override() for override in parse(given, loader)):
+        return []
+    model = plan.config.model[PLUGIN_KEY]
+    if model not in loader.get_group_options("search"):
+        raise UserError(
+            f"The model '{model}' has no search space. Name one, as in 'model.x=interval(0,1)'"
+        )
+    space = loader.load_configuration(f"search/{model}", [], RunMode.RUN).search
+    return [line for line in space.overrides if key_of(line) not in map(key_of, given)]
+
+
+def _launch_grid(
+    plan: Plan,
+    lines: list[str],
+    grid: Grid,
+    task: Callable[[DictConfig], float],
+    begun: Callable[[], int],
+) -> None:
+    """As Hydra's basic sweeper does, but for our jobs, and on past a worker that is killed."""
+    config = plan.hydra.compose_config(plan.config_name, lines, RunMode.MULTIRUN, True)
+    context = HydraContext(plan.hydra.config_loader, Callbacks(config))
+    context.callbacks.on_multirun_start(config=config, config_name=plan.config_name)
+    launcher = Plugins.instance().instantiate_launcher(context, task, config)
+    OmegaConf.save(config, Path(config.hydra.sweep.dir, "multirun.yaml"))
+    done, size = 0, config.hydra.sweeper.max_batch_size or len(grid.jobs)
+    while done < len(grid.jobs):
+        try:
+            for returned in launcher.launch(list(map(list, grid.jobs[done : done + size])), done):
+                _ = returned.return_value  # raises what the launcher caught
+            done += size
+        except TerminatedWorkerError:
+            if begun() <= done:
+                raise UserError(
+                    "A worker was killed as it began. Memory may have run out."
+                ) from None
+            say("A worker was killed, and the jobs under way with it. The rest go on.", "red")
+            done = begun()
+    context.callbacks.on_multirun_end(config=config, config_name=plan.config_name)
+
+
+def _threads(hydra: DictConfig, grid: Grid | None) -> int | None:
+    """Each job's share, where several run at once on this machine. A cluster allots its own."""
+    launcher = hydra.runtime.choices["hydra/launcher"]
+    if launcher not in ("joblib", "submitit_local"):
+        return None
+    workers = len(grid.jobs) if grid else hydra.sweeper.get("n_jobs", thread_count())
+    if launcher == "joblib":
+        workers = min(workers, joblib.effective_n_jobs(hydra.launcher.n_jobs))
+    return max(1, thread_count() // int(workers))
+
+
+def _shareable(job: Job) -> Job:
+    """A launcher may write a job to disk, so a secret address goes by the environment."""
+    if not job.tracking.uri or redact(job.tracking.uri) == job.tracking.uri:
+        return job
+    os.environ["MLFLOW_TRACKING_URI"] = job.tracking.uri
+    return replace(job, tracking=replace(job.tracking, uri=None))
+
+
+def _sweep_job(model: Job, swept: Sequence[str], threads: int | None, config: DictConfig) -> float:
+    """One job of a sweep, perhaps in another process. Returns the dev score for the sweeper."""
+    if threads:
+        limit_threads(threads)
+    from textsweep.pipeline.sweep import run_sweep_job
+
+    hydra = HydraConfig.get()
+    overrides = list(hydra.overrides.task)
+    name = " ".join(_varying(overrides, swept))
+    job = replace(model, folder=Path(hydra.runtime.output_dir), overrides=overrides, name=name)
+    say(f"\nJob {hydra.job.num}: {name}", "bold")
+    registry = Registry(quiet=True)
+    settings = partial(to_settings, config, registry)
+    return run_sweep_job(settings, job, registry, share_gpus=bool(threads))
+
+
+def _varying(overrides: Sequence[str], swept: Sequence[str]) -> list[str]:
+    return [line for line in overrides if key_of(line) in swept]

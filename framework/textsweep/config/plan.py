@@ -1,0 +1,47 @@
+"""A command's overrides, checked and composed, before anything runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hydra._internal.hydra import Hydra
+from hydra.types import RunMode
+from omegaconf import DictConfig
+
+from textsweep.config.convert import checked, plain
+from textsweep.config.loader import Loader
+from textsweep.config.overrides import check_choices, key_of, parse, quoted
+from textsweep.config.schemas import store_schemas
+from textsweep.config.settings import TrackingOptions
+from textsweep.errors import UserError
+from textsweep.plugin.registry import Registry
+from textsweep.redaction import redact
+
+
+@dataclass(frozen=True)
+class Plan:
+    hydra: Hydra
+    config_name: str
+    flags: list[str]  # those that say where the configs are
+    overrides: list[str]  # without secrets: Hydra writes them to disk and to its log
+    config: DictConfig  # as for a sweep: without the plugins' options
+    tracking: TrackingOptions
+    registry: Registry
+
+
+def make_plan(overrides: Sequence[str], name: str = "config", folder: str | None = None) -> Plan:
+    registry = Registry()
+    store_schemas(registry)
+    loader = Loader(folder)
+    parsed = parse(overrides, loader)
+    check_choices(parsed, loader)
+    if any(o.key_or_group.startswith("tracking.") and o.is_sweep_override() for o in parsed):
+        raise UserError("A sweep has one MLflow store and experiment. Give tracking one value.")
+    lines = [str(override.input_line) for override in parsed]
+    config = loader.load_configuration(name, lines, RunMode.MULTIRUN)
+    tracking = checked(TrackingOptions, plain(config.tracking), "tracking.")
+    if tracking.uri and redact(tracking.uri) != tracking.uri:
+        lines = [line for line in lines if key_of(line) != "tracking.uri"]
+        lines.append(f"tracking.uri={quoted(redact(tracking.uri))}")
+    flags = ["--config-dir", folder] if folder else []
+    flags += ["--config-name", name] * (name != "config")
+    return Plan(Hydra("textsweep", loader), name, flags, lines, config, tracking, registry)

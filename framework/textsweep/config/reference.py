@@ -1,0 +1,72 @@
+"""Each option's type, default and help, for `textsweep plugins NAME` and the config reference."""
+
+import dataclasses
+import inspect
+import json
+import re
+import types
+import typing
+from contextlib import suppress
+from enum import Enum
+from importlib import resources
+from typing import Any, NamedTuple
+
+from omegaconf import OmegaConf
+
+from textsweep.config.settings import HostOptions
+from textsweep.plugin.registration import Registration
+
+_COMMENTED = re.compile(r"^ *(\w+):.*? # (.*)$", re.MULTILINE)
+
+
+class Option(NamedTuple):
+    key: str
+    type: str
+    default: str
+    help: str
+
+
+def plugin_options(kind: str, registration: Registration) -> list[Option]:
+    """A built-in's defaults and help are in its YAML; another's in its dataclass and comments."""
+    name, options = registration.name, registration.options
+    defaults = OmegaConf.to_container(OmegaConf.structured(options), enum_to_str=True)
+    source, file = "", resources.files("textsweep_conf") / kind / f"{name}.yaml"
+    if file.is_file():
+        source = file.read_text(encoding="utf-8")
+        defaults = _values(source)[name] if kind == "explainer" else _values(source)
+    else:
+        with suppress(OSError):
+            source = inspect.getsource(options).replace("  # ", " # ")
+    prefix = f"{kind}.{name}." if kind == "explainer" else f"{kind}."
+    return _options(options, defaults, source, prefix)
+
+
+def host_options() -> list[Option]:
+    source = (resources.files("textsweep_conf") / "config.yaml").read_text(encoding="utf-8")
+    return _options(HostOptions, _values(source), source[source.index("\nseed:") :], "")
+
+
+def _values(source: str) -> Any:
+    return OmegaConf.to_container(OmegaConf.create(source))
+
+
+def _options(options: type, defaults: Any, source: str, prefix: str) -> list[Option]:
+    helps, found = dict(reversed(_COMMENTED.findall(source))), []
+    for name, hint in typing.get_type_hints(options).items():
+        if dataclasses.is_dataclass(hint):
+            section = source[source.index(f"\n{name}:") :]
+            found += _options(hint, defaults[name], section, f"{prefix}{name}.")  # type: ignore[arg-type]
+        else:
+            value = defaults[name]
+            shown = value if isinstance(value, str) else json.dumps(value).replace('"', "")
+            shown = "(required)" if shown == "???" else shown
+            found.append(Option(prefix + name, _type_name(hint), shown, helps.get(name, "")))
+    return found
+
+
+def _type_name(hint: Any) -> str:
+    if typing.get_origin(hint) in (typing.Union, types.UnionType):
+        return " or ".join(map(_type_name, typing.get_args(hint)))
+    if isinstance(hint, type) and issubclass(hint, Enum):
+        return ", ".join(hint.__members__)
+    return "null" if hint is types.NoneType else str(getattr(hint, "__name__", hint))

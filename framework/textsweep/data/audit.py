@@ -1,0 +1,120 @@
+"""What in the data could make a score mislead. The audit reports; it changes no row."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from textsweep.data.corpus import Corpus
+from textsweep.data.duplicates import plain
+from textsweep.data.splitting import Families, family_keys
+from textsweep.errors import listing
+
+_MOST_FINDINGS = 1_000  # of each kind
+
+
+class Finding(NamedTuple):
+    kind: str
+    split: str
+    text: str
+    label: str
+    other_split: str
+    other_text: str
+    other_label: str
+
+
+@dataclass
+class Audit:
+    counts: dict[str, float] = field(default_factory=dict)  # logged as data/<name>
+    warnings: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    leaked: set[int] = field(default_factory=set)  # test rows with a copy in train or dev
+
+    def add(self, name: str, count: int, warning: str) -> None:
+        self.counts[name] = count
+        if count:
+            self.warnings.append(warning)
+
+
+def is_imbalanced(counts: Mapping[str, int]) -> bool:
+    """Whether the rarest class has under half of an even share."""
+    return min(counts.values()) < sum(counts.values()) / len(counts) / 2
+
+
+def audit_corpus(corpus: Corpus, families: Families) -> Audit:
+    audit = Audit({f"{name}_rows": len(split) for name, split in corpus.splits.items()})
+    _balance(corpus, audit)
+    empty = sum(not text.strip() for split in corpus.splits.values() for text in split.texts)
+    audit.add("empty_texts", empty, f"Examples with an empty text, which are kept: {empty:,}.")
+    keys = {name: family_keys(split, families) for name, split in corpus.splits.items()}
+    _leaks(corpus, keys, "dev", ["train"], audit)
+    audit.leaked = _leaks(corpus, keys, "test", ["dev", "train"], audit)
+    conflicts = list(_conflicts(corpus))
+    audit.findings += sorted(conflicts)[:_MOST_FINDINGS]
+    warning = f"Texts that occur with different labels: {len(conflicts):,} (see audit.csv)."
+    audit.add("conflicting_texts", len(conflicts), warning)
+    return audit
+
+
+def _balance(corpus: Corpus, audit: Audit) -> None:
+    trained = Counter(corpus.train.labels)
+    (common, most), (rare, fewest) = trained.most_common()[0], trained.most_common()[-1]
+    audit.counts |= {"classes": len(trained), "imbalance_ratio": most / fewest}
+    if is_imbalanced(trained):
+        audit.warnings.append(
+            f"The classes are imbalanced: train has {most:,} of '{common}' and {fewest:,} of "
+            f"'{rare}'. Judge by F1 rather than accuracy."
+        )
+    for name in ("dev", "test"):
+        counts = Counter(corpus.splits[name].labels)
+        if unseen := sorted(set(counts) - set(trained)):
+            rows = sum(counts[label] for label in unseen)
+            audit.warnings.append(
+                f"{rows:,} {name} rows count as mistakes, as train lacks: {listing(unseen)}."
+            )
+        if absent := sorted(set(trained) - set(counts)):
+            audit.warnings.append(
+                f"Classes with too few examples to have one in {name}, so not scored there: "
+                f"{listing(absent)}."
+            )
+
+
+def _leaks(
+    corpus: Corpus, keys: Mapping[str, list[str]], name: str, earlier: Sequence[str], audit: Audit
+) -> set[int]:
+    split, wanted = corpus.splits[name], set(keys[name])
+    seen: dict[str, dict[str, tuple[str, str, str]]] = defaultdict(dict)
+    for other in earlier:
+        source = corpus.splits[other]
+        for key, text, label in zip(keys[other], source.texts, source.labels, strict=True):
+            if key in wanted:
+                seen[key][plain(text)] = other, text, label
+    found = {}
+    for row, (key, text) in enumerate(zip(keys[name], split.texts, strict=True)):
+        if key in seen and text.strip():
+            copy = seen[key].get(plain(text))
+            kind, match = (
+                ("duplicate", copy) if copy else ("near-duplicate", min(seen[key].values()))
+            )
+            found[row] = Finding(kind, name, text, split.labels[row], *match)
+    audit.findings += sorted(found.values())[:_MOST_FINDINGS]
+    exact = sum(finding.kind == "duplicate" for finding in found.values())
+    audit.add(
+        f"leaked_{name}_rows",
+        len(found),
+        f"Leak: {len(found):,} of {len(split):,} {name} rows have a copy in "
+        f"{' or '.join(reversed(earlier))} ({exact:,} duplicates, {len(found) - exact:,} "
+        "near-duplicates). They are left as they are; audit.csv lists them.",
+    )
+    return set(found)
+
+
+def _conflicts(corpus: Corpus) -> Iterator[Finding]:
+    first: dict[str, tuple[str, str, str]] = {}
+    reported = set()
+    for name, split in corpus.splits.items():
+        for key, text, label in zip(family_keys(split, {}), split.texts, split.labels, strict=True):
+            other = first.setdefault(key, (name, text, label))
+            if other[2] != label and text.strip() and key not in reported:
+                reported.add(key)
+                yield Finding("different labels", name, text, label, *other)

@@ -1,0 +1,102 @@
+"""Ranks runs on dev, and tests each against the winner on test."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean, stdev
+
+from textsweep.evaluation.answers import Answers
+from textsweep.evaluation.resampling import ALPHA, holm, paired_test
+from textsweep.pipeline.result import POSITIVE_TAG, TEST_TAG, RunResult
+
+WINNER, WORSE, BETTER, UNCLEAR = "winner", "worse", "better", "not distinguishable"
+_INCIDENTAL = ("seed", "resume", "budget", "tracking", "cache_dir", "cache_gb")
+
+
+@dataclass
+class Standing:
+    """Runs that differ only in their seed, best on dev first."""
+
+    runs: list[RunResult]
+    verdict: str = WINNER
+    p_value: float | None = None  # against the winner, corrected for the number of comparisons
+
+    @property
+    def name(self) -> str:
+        name = self.runs[0].name
+        if len(self.runs) == 1:
+            return name
+        kept = (word for word in name.split(" ") if not word.startswith("seed="))
+        return f"{' '.join(kept)} ({len(self.runs)} seeds)".strip()
+
+    def mean(self, key: str) -> float | None:
+        values = [run.metrics[key] for run in self.runs if key in run.metrics]
+        return fmean(values) if values else None
+
+    def spread(self, key: str) -> float | None:
+        values = [run.metrics[key] for run in self.runs if key in run.metrics]
+        return stdev(values) if len(values) > 1 else None
+
+
+@dataclass
+class Leaderboard:
+    metric: str
+    # A table for each set of test rows, since only runs on the same rows can be paired.
+    tables: list[list[Standing]] = field(default_factory=list)
+    unfinished: list[RunResult] = field(default_factory=list)
+
+    @property
+    def standings(self) -> list[Standing]:
+        return [standing for table in self.tables for standing in table]
+
+    @property
+    def best(self) -> RunResult | None:
+        return self.tables[0][0].runs[0] if self.tables else None
+
+
+def dev_rank(runs: Sequence[RunResult], metric: str) -> tuple[float, float]:
+    """Lower is better. Equal scores, which a small dev split often gives, go by log loss."""
+    score = fmean(run.metrics.get(f"dev/{metric}", 0) for run in runs)
+    return -round(score, 12), round(fmean(run.metrics["dev/log_loss"] for run in runs), 6)
+
+
+def rank(results: Sequence[RunResult]) -> Leaderboard:
+    finished = [result for result in results if result.status == "FINISHED"]
+    metric = _shared_metric(finished)
+    pools: dict[str, dict[str, list[RunResult]]] = defaultdict(lambda: defaultdict(list))
+    for result in sorted(finished, key=lambda result: dev_rank([result], metric)):
+        kept = {k: v for k, v in result.config.items() if k.partition(".")[0] not in _INCIDENTAL}
+        identity = json.dumps([kept, result.tags["data.digest"]], sort_keys=True)
+        pools[result.tags[TEST_TAG]][identity].append(result)
+    tables = [
+        [Standing(runs) for runs in sorted(same.values(), key=lambda runs: dev_rank(runs, metric))]
+        for same in pools.values()
+    ]
+    for winner, *others in tables:
+        _judge(winner, others, metric)
+    return Leaderboard(metric, tables, [r for r in results if r.status != "FINISHED"])
+
+
+def _shared_metric(results: Sequence[RunResult]) -> str:
+    """Runs on different data may have settled on different ones. Every run has macro F1."""
+    metrics = {result.metric for result in results}
+    sides = {(result.tags[TEST_TAG], result.tags[POSITIVE_TAG]) for result in results}
+    if len(metrics) == 1 and len(sides) == len(dict(sides)):
+        metric = metrics.pop()
+        if all(f"{s}/{metric}" in result.metrics for result in results for s in ("dev", "test")):
+            return metric
+    return "f1_macro"
+
+
+def _judge(winner: Standing, others: Sequence[Standing], metric: str) -> None:
+    best, key = _answers(winner), f"test/{metric}"
+    corrected = holm([paired_test(best, _answers(other), metric) for other in others])
+    for other, p_value in zip(others, corrected, strict=True):
+        ahead = (other.mean(key) or 0) > (winner.mean(key) or 0)
+        other.p_value = p_value
+        other.verdict = UNCLEAR if p_value > ALPHA else BETTER if ahead else WORSE
+
+
+def _answers(standing: Standing) -> list[Answers]:
+    return [Answers.load(run.folder) for run in standing.runs]

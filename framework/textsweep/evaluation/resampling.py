@@ -1,0 +1,83 @@
+"""How sure a score is, and whether two differ: the bootstrap and a paired permutation test."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from textsweep.evaluation.answers import Answers
+from textsweep.evaluation.tallies import (
+    RANKING_METRICS,
+    label_tallies,
+    loss_tallies,
+    ranking_tallies,
+)
+
+ALPHA = 0.05
+RESAMPLES = 1_000
+PERMUTATIONS = 9_999  # the least p-value is 1 in 10,000, which survives 500 comparisons
+_CELLS = 2_000_000  # held at one time
+_TAILS = (ALPHA / 2, 1 - ALPHA / 2)
+
+
+def intervals(answers: Answers) -> dict[str, tuple[float, float]]:
+    """The 95% percentile interval of each metric, over resamples of the units."""
+    kinds = [label_tallies, loss_tallies, *[ranking_tallies] * bool(answers.positive)]
+    tallied = [(tallies[0], measure) for tallies, measure in (kind([answers]) for kind in kinds)]
+    units, random = answers.units.max() + 1, np.random.default_rng(0)
+    found: dict[str, list[float]] = defaultdict(list)
+    for size in _batches(RESAMPLES, [tally for tally, _ in tallied]):
+        drawn = (random.integers(units, size=units) for _ in range(size))
+        counts = np.array([np.bincount(one, minlength=units) for one in drawn], float)
+        for tally, measure in tallied:
+            for name, values in measure(counts @ tally).items():
+                found[name] += values[~np.isnan(values)].tolist()
+    bounds = {name: _bounds(values) for name, values in found.items() if values}
+    if bounds["accuracy"] == (1, 1):
+        # Every resample of a flawless run is flawless, so the exact binomial bound stands in.
+        bounds["accuracy"] = (float(_TAILS[0] ** (1 / units)), 1)
+    return bounds
+
+
+def mean_interval(values: NDArray[np.float64]) -> tuple[float, float]:
+    return _bounds(np.random.default_rng(0).choice(values, (RESAMPLES, len(values))).mean(axis=1))
+
+
+def paired_test(ours: Sequence[Answers], theirs: Sequence[Answers], metric: str) -> float:
+    """The chance of so large a difference if, unit by unit, either side's answer could be the
+    other's. A side of several runs counts as their mean."""
+    kind = ranking_tallies if metric in RANKING_METRICS else label_tallies
+    tallies, measure = kind([*ours, *theirs])
+    first, second = (sum(side) / len(side) for side in (tallies[: len(ours)], tallies[len(ours) :]))
+    sums = [np.asarray(side.sum(axis=0))[None] for side in (first, second)]  # type: ignore[attr-defined]
+    swaps = sparse.csr_array(second - first)
+    swaps = swaps[np.flatnonzero(abs(swaps).sum(axis=1) > 1e-9)]
+
+    def gap(moved: Any) -> Any:
+        return abs(measure(sums[0] + moved)[metric] - measure(sums[1] - moved)[metric])
+
+    observed, random, smaller = gap(0), np.random.default_rng(0), 0
+    for size in _batches(PERMUTATIONS, [swaps]):
+        swapped = random.integers(2, size=(size, swaps.shape[0]), dtype=np.int8)
+        smaller += int((gap(swapped @ swaps) < observed - 1e-12).sum())
+    return (1 + PERMUTATIONS - smaller) / (1 + PERMUTATIONS)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Corrected so that the chance of any false verdict among them stays within their level."""
+    order = np.argsort(p_values, kind="stable")
+    scaled = np.array(p_values, float)[order] * np.arange(len(order), 0, -1)
+    return list(map(float, np.maximum.accumulate(scaled).clip(max=1)[np.argsort(order)]))
+
+
+def _batches(total: int, tallies: Sequence[Any]) -> Iterator[int]:
+    size = max(1, _CELLS // max(max(tally.shape) for tally in tallies))
+    return (min(size, total - done) for done in range(0, total, size))
+
+
+def _bounds(values: Any) -> tuple[float, float]:
+    low, high = np.quantile(values, _TAILS).tolist()
+    return low, high

@@ -1,0 +1,103 @@
+"""Splits as a model receives them: tokenised once, embedded once, and cached."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from textsweep.config.settings import Settings
+from textsweep.data.corpus import Split, content_order, digest, shuffled
+from textsweep.errors import UserError
+from textsweep.pipeline.cache import Cache
+from textsweep.pipeline.identity import describe_choice
+from textsweep.pipeline.loading import Data
+from textsweep.plugin.context import Context
+from textsweep.plugin.protocols import Inputs, WordVectors
+from textsweep.plugin.registration import implementation
+from textsweep.text.documents import Documents
+from textsweep.text.tokenizer import Tokenizer, english_stop_words
+
+
+class Tokens:
+    """The words and sentences of every text in a corpus, worked out when first asked for."""
+
+    def __init__(self, settings: Settings, data: Data, cache: Cache, context: Context) -> None:
+        text = settings.host.text
+        stop_words = english_stop_words() if text.remove_stop_words else frozenset()
+        spaced = data.corpus.window is not None
+        self.tokenizer = Tokenizer(text.lowercase, text.punctuation, stop_words, spaced)
+        self.key = [text, spaced]
+        self._data, self._cache, self._context = data, cache, context
+        self._found: dict[str, dict[str, Any]] = {}
+
+    def documents(self, split: Split) -> Documents:
+        return _KnownDocuments(split.texts, self.tokenizer, split.fields, known=self)
+
+    def look_up(self, unit: str, texts: Sequence[str]) -> list[Any]:
+        if unit not in self._found:
+            every = sorted({t for split in self._data.corpus.splits.values() for t in split.texts})
+            found = self._cache.get(
+                unit,
+                [self.key, self._data.digest],
+                lambda _: getattr(Documents(every, self.tokenizer), unit),
+                self._context,
+            )
+            self._found[unit] = dict(zip(every, found, strict=True))
+        return [self._found[unit][text] for text in texts]
+
+
+@dataclass(frozen=True)
+class _KnownDocuments(Documents):
+    known: Tokens = field(kw_only=True)
+
+    @cached_property
+    def words(self) -> list[list[str]]:
+        return self.known.look_up("words", self.texts)
+
+    @cached_property
+    def sentences(self) -> list[list[list[str]]]:
+        return self.known.look_up("sentences", self.texts)
+
+
+class Features:
+    """An embedder fitted on one train split, if the model takes one."""
+
+    def __init__(
+        self, settings: Settings, train: Split, tokens: Tokens, cache: Cache, context: Context
+    ) -> None:
+        self._tokens, self._cache, self._context = tokens, cache, context
+        self.embedder: Any = None  # only if the model takes document vectors
+        self.word_vectors: WordVectors | None = None
+        if not any(map(tokens.tokenizer.words, train.texts)):
+            raise UserError("No training text holds a word. Check the text column and text.*.")
+        if (choice := settings.embedder) is None:
+            return
+        every = choice.parts or [choice]
+        seed = 0 if all("deterministic" in c.registration.provides for c in every) else context.seed
+        self._key = [describe_choice(choice), tokens.key, digest(train), seed]
+
+        def fit(own: Context) -> Any:
+            documents = tokens.documents(shuffled(train, seed))
+            return implementation(choice.registration).fit(choice.options, documents, own)
+
+        fitted, needs = (
+            cache.get("embedder", self._key, fit, context),
+            settings.model.registration.needs,
+        )
+        self.word_vectors = fitted.word_vectors if "word_vectors" in needs else None
+        self.embedder = fitted if "document_vectors" in needs else None
+
+    def inputs(self, split: Split) -> Inputs:
+        documents = self._tokens.documents(split)
+        if self.embedder is None:
+            return Inputs(documents, None)
+        order = content_order(split)  # so that one entry serves the rows in any order
+        vectors = self._cache.get(
+            "vectors",
+            [self._key, digest(split)],
+            lambda _: self.embedder.embed(self._tokens.documents(split.take(order.tolist()))),
+            self._context,
+        )
+        return Inputs(documents, vectors[np.argsort(order)])

@@ -1,0 +1,73 @@
+"""When two pieces of work are the same: by the content of their data, options and code."""
+
+import hashlib
+import importlib.util
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+
+from textsweep.config.settings import Choice, Settings
+from textsweep.data.corpus import Corpus, digest
+from textsweep.tracking.provenance import versions
+
+# Keys that no output depends on. The data counts by its content instead of its options.
+_INCIDENTAL = ("resume", "budget", "tracking", "cache_dir", "cache_gb", "dataset")
+
+
+def key_of(value: object) -> str:
+    """Changes with the value, with the host's code, and with any library's or plugin's version."""
+    described = json.dumps([value, versions(), _code("textsweep")], sort_keys=True, default=str)
+    return hashlib.sha256(described.encode()).hexdigest()[:32]
+
+
+def describe_choice(choice: Choice) -> list[object]:
+    """A plugin's code and options, and the content of the files that those name."""
+    options, files = asdict(choice.options), [_content(path) for path in _paths(choice)]
+    code = _code(choice.registration.target.partition(":")[0].partition(".")[0])
+    return [choice.name, code, options, files, [describe_choice(part) for part in choice.parts]]
+
+
+def names_a_pipe(choice: Choice) -> bool:
+    """As `dataset.path=<(...)` does. Its content is known only by reading it."""
+    return any(not (path.is_file() or path.is_dir()) for path in _paths(choice))
+
+
+def job_key(settings: Settings, corpus: Corpus) -> str:
+    kept = {k: v for k, v in settings.flat.items() if k.partition(".")[0] not in _INCIDENTAL}
+    plugins = [describe_choice(c) for c in (settings.embedder, settings.model) if c]
+    return key_of([kept, plugins, digest(*corpus.splits.values()), corpus.window, settings.device])
+
+
+def _paths(choice: Choice) -> list[Path]:
+    named = (v for k, v in asdict(choice.options).items() if k.endswith(("path", "file", "name")))
+    paths = (Path(value).expanduser() for value in named if isinstance(value, str | os.PathLike))
+    return [path for path in paths if os.path.exists(path)]  # noqa: PTH110 - it never raises
+
+
+@cache
+def _code(package: str) -> str:
+    """The source too, since a plugin that is being written keeps its version number."""
+    spec = importlib.util.find_spec(package)
+    folders = spec.submodule_search_locations if spec else None
+    files = (file for folder in folders or () for file in sorted(Path(folder).rglob("*.py")))
+    return _digest(files if folders else [Path(spec.origin)] if spec and spec.origin else [])
+
+
+def _content(path: Path) -> str:
+    return _digest(_files(path), path)
+
+
+def _files(path: Path) -> Iterator[Path]:
+    yield from sorted(path.rglob("*")) if path.is_dir() else [path]
+
+
+def _digest(files: Iterable[Path], root: Path | None = None) -> str:
+    total = hashlib.sha256()
+    for file in filter(lambda file: file.is_file() and os.access(file, os.R_OK), files):
+        with file.open("rb") as content:
+            total.update(hashlib.file_digest(content, "sha256").digest())
+        total.update(os.fsencode(file.relative_to(root) if root else file.name))
+    return total.hexdigest()

@@ -1,0 +1,41 @@
+"""The dev score of a quick model on less of the data, which shows whether more would help."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from textsweep.data.corpus import Corpus
+from textsweep.pipeline.training import Trained, Trainer
+from textsweep.plugin.context import Context, aside
+from textsweep.plugin.registration import implementation
+
+_DIVISORS = (27, 9, 3)
+_MOST_ROWS = 20_000  # in a fit that is made only for the curve
+
+
+def learning_curve(
+    trainer: Trainer, trained: Trained, corpus: Corpus, context: Context
+) -> dict[int, float]:
+    """By the number of training rows. The embedder stays the one fitted on all of them."""
+    model, data = trainer.settings.model, trained.training
+    if not (trainer.settings.host.learning_curve and "quick" in model.registration.provides):
+        return {}
+    # After a refit, dev's texts are among the training rows.
+    held_out = set(corpus.dev.texts if trainer.settings.host.refit else ())
+    usable = np.array([text not in held_out for text in data.train.documents.texts])
+    by_class = [
+        np.flatnonzero(usable & (data.train.targets == at)) for at in range(len(data.labels))
+    ]
+
+    def score(fitted: Any) -> float:
+        return data.judge(np.asarray(fitted.scores(data.dev), float)).get(data.metric, np.nan)
+
+    curve = {} if held_out else {len(usable): score(trained.classifier.model)}
+    for divisor in (*_DIVISORS, *[1] * bool(held_out)):
+        rows = np.sort(np.concatenate([own[: -(-len(own) // divisor)] for own in by_class]))
+        if all(map(len, by_class)) and 2 * len(by_class) <= len(rows) <= _MOST_ROWS:
+            less = replace(data, train=data.train.take(rows), checkpoint=None)
+            fit = implementation(model.registration).fit
+            curve[len(rows)] = score(fit(model.options, less, aside(context)))
+    return dict(sorted(curve.items()))

@@ -1,0 +1,48 @@
+"""Shares the cores and GPUs of one machine among the jobs that run on it at one time."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import cycle
+from pathlib import Path
+
+import joblib
+from filelock import FileLock, Timeout
+from threadpoolctl import threadpool_limits
+
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+
+
+def thread_count() -> int:
+    """The cores that this process may use."""
+    named = os.environ.get("OMP_NUM_THREADS", "")
+    return int(named) if named.isdecimal() and int(named) else int(joblib.cpu_count())
+
+
+def limit_threads(threads: int) -> None:
+    """For the life of a worker process. Jobs that each take every core run several times slower."""
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))  # for libraries loaded later
+    threadpool_limits(threads)
+    if "torch" in sys.modules:
+        sys.modules["torch"].set_num_threads(threads)
+
+
+@contextmanager
+def own_gpu(folder: Path) -> Iterator[None]:
+    """Wait for a GPU that no other job of the sweep in `folder` has, and make it the current."""
+    import torch
+
+    for index in cycle(range(torch.cuda.device_count())):
+        lock = FileLock(folder / f".gpu-{index}.lock")
+        with suppress(Timeout):
+            lock.acquire(blocking=False)
+            break
+        time.sleep(0.2)
+    try:
+        with torch.cuda.device(index):
+            yield
+    finally:
+        torch.cuda.empty_cache()
+        lock.release()

@@ -1,0 +1,110 @@
+"""The final model and its dev scores: from the dev split or from folds, refitted or not."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean, median_high, stdev
+
+import numpy as np
+
+from textsweep.data.corpus import Corpus, joined
+from textsweep.data.splitting import draw_folds
+from textsweep.evaluation.scoring import Evaluation
+from textsweep.pipeline.loading import Data
+from textsweep.pipeline.training import Trained, Trainer, stage, with_threshold
+from textsweep.plugin.context import Context, aside, check_time
+
+# Under folds=auto: up to this many rows in train and dev, that many folds. More rows need none.
+AUTO_FOLDS = {5_000: 5, 20_000: 3}
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """What a model that is not kept has shown on rows that it did not train on."""
+
+    held_out: Evaluation
+    scale: float
+    epochs: int | None
+
+
+def train_and_validate(
+    trainer: Trainer, data: Data, checkpoint: Path, context: Context
+) -> tuple[Trained, Evaluation]:
+    corpus, host = data.corpus, trainer.settings.host
+    count = _fold_count(host.folds, len(corpus.train) + len(corpus.dev))
+    trials = _cross_validate(trainer, data, count, context) if count else []
+    if host.refit:
+        trials = trials or [_trial(trainer, replace(corpus, test=corpus.dev), aside(context))]
+        dev = _pooled([trial.held_out for trial in trials], trainer.task.labels)
+        return _refit(trainer, corpus, trials, dev, checkpoint, context), dev
+    trained = trainer.calibrate(trainer.fit(corpus, context, checkpoint), context)
+    held_out = [trial.held_out for trial in trials] or [trained.evaluate(corpus.dev)]
+    return trained, _pooled(held_out, trainer.task.labels)
+
+
+def _fold_count(asked: int | str | None, rows: int) -> int | None:
+    if isinstance(asked, str):
+        return next((count for most, count in AUTO_FOLDS.items() if rows <= most), None)
+    return asked
+
+
+def _cross_validate(trainer: Trainer, data: Data, count: int, context: Context) -> list[_Trial]:
+    """Over train and dev together. Test stays out."""
+    split, pool = trainer.settings.host.split, joined([data.corpus.train, data.corpus.dev])
+    trials = []
+    with stage("folds", f"Cross-validating in {count} folds", context):
+        for fold in draw_folds(pool, count, split.dev, split.seed, data.families):
+            own = aside(context)
+            trials.append(_trial(trainer, replace(fold, window=data.corpus.window), own))
+            check_time(context, own.metrics["time/fit"] * (count + 1 - len(trials)))
+    context.metrics["cv/folds"] = count
+    by_fold = [t.held_out.on_rows(range(len(t.held_out.split))) for t in trials]
+    for name in set(by_fold[0]).intersection(*by_fold):
+        values = [metrics[name] for metrics in by_fold]
+        context.metrics.update({f"cv/{name}_mean": fmean(values), f"cv/{name}_std": stdev(values)})
+    return trials
+
+
+def _trial(trainer: Trainer, corpus: Corpus, context: Context) -> _Trial:
+    trained = trainer.calibrate(trainer.fit(corpus, context), context)
+    epochs = context.metrics.get("model/best_epoch")
+    return _Trial(trained.evaluate(corpus.test), trained.classifier.scale, epochs and int(epochs))  # type: ignore[arg-type]
+
+
+def _refit(
+    trainer: Trainer,
+    corpus: Corpus,
+    trials: Sequence[_Trial],
+    dev: Evaluation,
+    checkpoint: Path,
+    context: Context,
+) -> Trained:
+    """No rows are left to stop or calibrate on, so those choices carry over from the trials."""
+    epochs = [trial.epochs for trial in trials if trial.epochs]
+    whole = replace(corpus, train=joined([corpus.train, corpus.dev]))
+    trained = trainer.fit(whole, context, checkpoint, median_high(epochs) if epochs else None)
+    classifier = replace(trained.classifier, scale=fmean(trial.scale for trial in trials))
+    options, truth = trainer.settings.host.imbalance, list(dev.split.labels)
+    classifier = with_threshold(classifier, truth, dev.probabilities, options, context)
+    context.note(f"The final model is fitted on train and dev together: {len(whole.train):,} rows.")
+    return replace(trained, classifier=classifier)
+
+
+def _pooled(parts: Sequence[Evaluation], known: Sequence[str]) -> Evaluation:
+    if len(parts) == 1:
+        return parts[0]
+    labels = sorted(set(known).union(*(part.labels for part in parts)))
+    probabilities = []
+    for part in parts:
+        probabilities.append(np.zeros((len(part.split), len(labels))))
+        probabilities[-1][:, [labels.index(label) for label in part.labels]] = part.probabilities
+    return Evaluation(
+        joined([part.split for part in parts]),
+        labels,
+        parts[0].positive,
+        [label for part in parts for label in part.predicted],
+        np.concatenate(probabilities),
+        Counter(part.majority for part in parts).most_common(1)[0][0],
+        [label for part in parts for label in part.recalled],
+    )

@@ -1,0 +1,21 @@
+"""What a run's report shows beyond its metrics."""
+
+from dataclasses import dataclass, field
+
+from textsweep.data.audit import Audit
+from textsweep.evaluation.scoring import Evaluation
+from textsweep.plugin.explanation import Explanation
+
+
+@dataclass
+class Explained:
+    mistakes: Explanation  # the most confident, shaded if an explainer scores tokens
+    by_name: dict[str, Explanation] = field(default_factory=dict)
+
+
+@dataclass
+class Outcome:
+    test: Evaluation
+    audit: Audit
+    explained: Explained
+    curve: dict[int, float] = field(default_factory=dict)  # the dev score by training rows

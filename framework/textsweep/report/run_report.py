@@ -1,0 +1,57 @@
+"""What a run prints when it ends, and its report.html."""
+
+from textsweep.pipeline.result import RunResult
+from textsweep.plugin.explanation import Explanation
+from textsweep.report import run_sheets as sheets
+from textsweep.report.outcome import Outcome
+from textsweep.report.pages import write_page
+from textsweep.report.tables import number, print_line, print_places, print_sheet
+from textsweep.report.word_plots import top_words
+
+_PRINTED_CLASSES, _SHOWN_CLASSES = 15, 500
+
+
+def write_run_page(result: RunResult, outcome: Outcome) -> None:
+    explanations = outcome.explained.by_name.items()
+    write_page(
+        result.folder / "report.html",
+        "run.html",
+        result=result,
+        outcome=outcome,
+        verdict=sheets.verdict(result),
+        scores=sheets.scores_sheet(result),
+        classes=sheets.classes_sheet(outcome.test.classes, _SHOWN_CLASSES),
+        words=[sheets.words_sheet(n, e, _SHOWN_CLASSES) for n, e in explanations if e.words],
+        faithfulness=sheets.faithfulness_sheet(result.metrics),
+        notes=[note for note in result.notes if note not in outcome.audit.warnings],
+    )
+
+
+def print_run(result: RunResult, outcome: Outcome | None, ui_command: str) -> None:
+    """A reused run has no `outcome`."""
+    sizes = (f"{result.metrics[f'data/{s}_rows']:,.0f} {s}" for s in ("train", "dev", "test"))
+    print_line(f"\n{result.name}: {', '.join(sizes)} examples", "bold")
+    print_line(sheets.verdict(result))
+    print_sheet(sheets.scores_sheet(result))
+    if outcome:
+        print_sheet(sheets.classes_sheet(outcome.test.classes, _PRINTED_CLASSES))
+        for name, explanation in outcome.explained.by_name.items():
+            _print_words(name, explanation)
+    if (faithfulness := sheets.faithfulness_sheet(result.metrics)).rows:
+        print_sheet(faithfulness)
+    print_places(result.folder, result.folder, f"run {result.run_id}: {ui_command}")
+
+
+def print_job(result: RunResult) -> None:
+    scores = (f"{s} {number(result.metrics.get(f'{s}/{result.metric}'))}" for s in ("dev", "test"))
+    print_line(f"{result.name or 'The job'}: {result.metric} on {', '.join(scores)}")
+
+
+def _print_words(name: str, explanation: Explanation) -> None:
+    if not (ranked := list(top_words(explanation, 8).items())):
+        return
+    shown = ranked if len(ranked) <= _PRINTED_CLASSES else ranked[:5]
+    print_line(f"Typical words, by {explanation.measure} (all: explanations/{name}.csv)")
+    for label, words in [*shown, ("(nearest the boundary)", explanation.boundary[:8])]:
+        if words:
+            print_line(f"  {label}: {', '.join(entry.word for entry in words)}")

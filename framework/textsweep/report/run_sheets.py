@@ -1,0 +1,99 @@
+"""A run's verdict and tables."""
+
+from collections.abc import Mapping, Sequence
+
+from textsweep.evaluation.scoring import TWO_CLASS_METRICS, ClassScore
+from textsweep.pipeline.result import POSITIVE_TAG, RunResult
+from textsweep.plugin.explanation import Explanation, WordScore
+from textsweep.report.tables import Sheet, interval, number
+from textsweep.report.word_plots import top_words
+
+_TELLING_GAIN = 0.02  # in macro F1, of remembering the training texts over the majority class
+_MEASURES = ("comprehensiveness", "sufficiency", "agreement")
+
+
+def verdict(result: RunResult) -> str:
+    scores = result.metrics
+    name = result.metric if f"test/{result.metric}" in scores else "accuracy"
+    text = (
+        f"On {scores['data/test_rows']:,.0f} test examples, {_title(result, name)} is "
+        f"{scores[f'test/{name}']:.3f} (95% interval {interval(scores, f'test/{name}')})."
+    )
+    for prefix, phrase, telling in (
+        ("majority", "Always answering the commonest class gives", True),
+        ("lookup", "Remembering the training texts gives", lookup_is_telling(result)),
+        ("leak_free", "Without the test rows that leak, it is", True),
+    ):
+        if telling and (key := f"test/{prefix}_{name}") in scores:
+            text += f" {phrase} {scores[key]:.3f}."
+    return text
+
+
+def lookup_is_telling(result: RunResult) -> bool:
+    scores = result.metrics
+    return scores["test/lookup_f1_macro"] > scores["test/majority_f1_macro"] + _TELLING_GAIN
+
+
+def scores_sheet(result: RunResult) -> Sheet:
+    scores, others, caption = result.metrics, {"majority class": "majority"}, ""
+    if lookup_is_telling(result):
+        others |= {"look-up": "lookup", "unseen texts": "unseen"}
+        unseen = scores["test/unseen_rows"]
+        caption = (
+            f"{1 - unseen / scores['data/test_rows']:.0%} of the test texts are also in train. "
+            "'look-up' remembers their labels, with no model; 'unseen texts' is the model on the "
+            f"other {unseen:,.0f}."
+        )
+    dev = f"{scores['cv/folds']:.0f} folds" if "cv/folds" in scores else "dev"
+    sheet = Sheet(["score", dev, "test", "95% interval", *others], caption=caption)
+    for name in ("accuracy", "balanced_accuracy", "f1_macro", *TWO_CLASS_METRICS, "log_loss"):
+        if f"test/{name}" in scores:
+            own = [number(scores.get(f"{split}/{name}")) for split in ("dev", "test")]
+            rivals = [number(scores.get(f"test/{prefix}_{name}")) for prefix in others.values()]
+            sheet.rows.append(
+                [_title(result, name), *own, interval(scores, f"test/{name}"), *rivals]
+            )
+    return sheet
+
+
+def classes_sheet(classes: Sequence[ClassScore], most: int) -> Sheet:
+    """Of many, the weakest come first."""
+    ordered = sorted(classes, key=lambda scored: scored.f1) if len(classes) > 10 else classes
+    rows = [[label, *map(number, shares), f"{count:,}"] for label, *shares, count in ordered[:most]]
+    cut = f"The weakest {most} of {len(classes):,}; classes.csv has all." * (len(classes) > most)
+    return Sheet(["class, on test", "precision", "recall", "f1", "examples"], [*rows], cut)
+
+
+def words_sheet(name: str, explanation: Explanation, most: int) -> Sheet:
+    def spelt(entry: WordScore) -> str:
+        counted = entry.occurrences_in_label is not None
+        return entry.word + f" ({entry.occurrences_in_label}/{entry.occurrences})" * counted
+
+    ranked = list(top_words(explanation, 10).items())[:most]
+    caption = f"More: explanations/{name}.csv."
+    if explanation.words[0].occurrences_in_label is not None:
+        caption = f"In brackets: its occurrences in this class of train, and in all. {caption}"
+    rows = [[label, ", ".join(map(spelt, words))] for label, words in ranked]
+    return Sheet(["class", f"{name}: by {explanation.measure}"], [*rows], caption)
+
+
+def faithfulness_sheet(scores: Mapping[str, float]) -> Sheet:
+    found = [key.split("/")[1:] for key in scores if key.startswith("faithfulness/")]
+    pairs = [parts for parts in found if len(parts) == 2]
+    measures = [measure for measure in _MEASURES if ["random", measure] in pairs]
+    sheet = Sheet(["explainer", *measures])
+    for name in dict.fromkeys(name for name, _ in pairs):
+        keys = [f"faithfulness/{name}/{measure}" for measure in measures]
+        sheet.rows.append(
+            [name, *(f"{number(scores.get(k))} ({interval(scores, k)})" for k in keys)]
+        )
+    sheet.caption = (
+        f"On {scores.get('faithfulness/texts', 0):.0f} test texts: the probability lost when the "
+        "top tokens are removed (comprehensiveness; more is better) and when they alone are kept "
+        "(sufficiency; less is better)."
+    ) + " Agreement is with people's labels of words; chance is 0.5." * ("agreement" in measures)
+    return sheet
+
+
+def _title(result: RunResult, name: str) -> str:
+    return f"{name} ({result.tags[POSITIVE_TAG]})" if name in TWO_CLASS_METRICS else name

@@ -1,0 +1,57 @@
+"""A table as plain strings, so that the terminal and the pages show the same one."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rich import box
+from rich.table import Column, Table
+
+from textsweep.terminal import output, printable
+
+
+@dataclass
+class Sheet:
+    header: Sequence[str]
+    rows: list[Sequence[str]] = field(default_factory=list)
+    caption: str = ""
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    return "" if value is None else f"{value:.{digits}f}"
+
+
+def interval(metrics: Mapping[str, float], key: str) -> str:
+    if f"{key}_low" not in metrics:
+        return ""
+    return f"{metrics[f'{key}_low']:.3f} to {metrics[f'{key}_high']:.3f}"
+
+
+def print_sheet(sheet: Sheet) -> None:
+    first, *others = map(printable, sheet.header)
+    columns = (Column(title, justify="right", overflow="fold") for title in others)
+    table = Table(
+        Column(first, overflow="fold"), *columns, box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1)
+    )
+    for row in sheet.rows:
+        table.add_row(*map(printable, row))
+    output().print(table)
+    if sheet.caption:
+        print_line(sheet.caption, "dim")
+
+
+def print_line(text: str, style: str = "") -> None:
+    output().print(printable(text), style=style, soft_wrap=True)
+
+
+def print_places(folder: Path, best: Path, mlflow: str) -> None:
+    print_line(
+        f"\nReport   {_near(folder / 'report.html')}\n"
+        f"MLflow   {mlflow}\n"
+        f"Predict  textsweep predict {shlex.quote(str(_near(best / 'model')))} texts.csv"
+    )
+
+
+def _near(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

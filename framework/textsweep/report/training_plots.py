@@ -1,0 +1,37 @@
+"""A run's learning curve: by epoch, or by the number of training rows."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from matplotlib.ticker import MaxNLocator
+
+from textsweep.pipeline.result import RunResult
+from textsweep.report.figures import COLOURS, GREY, figure
+
+
+def plot_learning(result: RunResult, by_rows: Mapping[int, float], path: Path) -> None:
+    if result.epochs:
+        _by_epoch(result, path)
+    elif len(by_rows) > 1:
+        with figure(path, 5, 4.5) as drawing:
+            axes = drawing.subplots()
+            axes.plot(list(by_rows), list(by_rows.values()), "o-", color=COLOURS[0])
+            axes.set(xlabel="Training examples", ylabel=f"{result.metric} on dev", xlim=(0, None))
+            axes.set_title("Learning curve: would more data help?")
+
+
+def _by_epoch(result: RunResult, path: Path) -> None:
+    losses = [name for name in result.epochs[0] if name.endswith("loss") and "log_" not in name]
+    with figure(path, 5, 4.5) as drawing:
+        above, below = drawing.subplots(2, sharex=True)
+        for axes, names in ((above, [f"dev_{result.metric}"]), (below, losses)):
+            for name, colour in zip(names, COLOURS, strict=False):
+                points = [(epoch["epoch"], epoch[name]) for epoch in result.epochs if name in epoch]
+                axes.plot(*zip(*points, strict=True), "o-", color=colour, label=name, markersize=3)
+            if kept := result.metrics.get("model/best_epoch"):
+                axes.axvline(kept, linestyle=":", color=GREY, label="the epoch kept")
+            if axes.lines:
+                axes.legend()
+        below.xaxis.set_major_locator(MaxNLocator(integer=True))
+        below.set_xlabel("Epoch")
+        above.set_title("Learning curve")

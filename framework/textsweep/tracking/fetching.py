@@ -1,0 +1,87 @@
+"""Reads runs and models back from an MLflow store."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from textsweep.errors import UserError
+from textsweep.evaluation.answers import ANSWERS
+from textsweep.pipeline.result import RECORD, TEST_TAG, RunResult, read_record
+from textsweep.tracking.store import Store
+
+_RUN_ID = re.compile(r"[0-9a-f]{32}")
+
+
+def fetch_runs(store: Store, run_id: str, scratch: Path) -> list[RunResult]:
+    """A run, or a sweep's jobs, with as much of their folders as a comparison needs."""
+    if not _RUN_ID.fullmatch(run_id):
+        raise UserError(
+            f"There is no run at {run_id}. Name a run's or sweep's folder, or an MLflow run id."
+        )
+    store.require()
+    client = store.client()
+    with store.reporting():
+        run = client.get_run(run_id)
+        query = f"tags.mlflow.parentRunId = '{run_id}'"
+        jobs = client.search_runs([run.info.experiment_id], query, max_results=50_000)
+        return [_fetch(client, job, scratch) for job in reversed(jobs or [run])]
+
+
+def fetch_latest(store: Store, experiment: str, scratch: Path) -> tuple[list[RunResult], int]:
+    """The finished runs on the latest one's test rows, and how many others there are."""
+    store.require()
+    client = store.client()
+    with store.reporting():
+        found = client.get_experiment_by_name(experiment)
+        ids, query = [found.experiment_id] if found else [], "attributes.status = 'FINISHED'"
+        runs = [
+            r for r in client.search_runs(ids, query, max_results=50_000) if TEST_TAG in r.data.tags
+        ]
+        if not runs:
+            raise UserError(f"The MLflow experiment '{experiment}' has no finished run yet.")
+        same = [run for run in runs if run.data.tags[TEST_TAG] == runs[0].data.tags[TEST_TAG]]
+        return [_fetch(client, run, scratch) for run in reversed(same)], len(runs) - len(same)
+
+
+def _fetch(client: Any, run: Any, scratch: Path) -> RunResult:
+    info, tags = run.info, run.data.tags
+    folder = scratch / info.run_id
+    if info.status != "FINISHED" or TEST_TAG not in tags:
+        status: Any = "FAILED" if info.status == "FINISHED" else info.status
+        cause = tags.get("error", "It has no test scores from textsweep.")
+        return RunResult(
+            folder=folder, name=info.run_name, run_id=info.run_id, status=status, error=cause
+        )
+    folder.mkdir(exist_ok=True)
+    for name in (RECORD, ANSWERS):
+        client.download_artifacts(info.run_id, name, str(folder))
+    return read_record(folder)
+
+
+@contextmanager
+def fetched_model(reference: str, tracking_uri: str | None) -> Iterator[Path]:
+    """A temporary copy of the model that a run id or a model URI names."""
+    if _RUN_ID.fullmatch(reference):
+        reference = f"runs:/{reference}/model"
+    if not re.match(r"[\w+-]{2,}:/", reference):
+        raise UserError(
+            f"There is no model at {reference}. Name a model/ folder, an MLflow run id, "
+            "or a model URI such as models:/NAME/1."
+        )
+    store = Store(tracking_uri)
+    if reference.startswith(("runs:", "models:")):
+        store.require()
+
+    from mlflow.artifacts import download_artifacts
+    from mlflow.tracking._tracking_service.utils import _use_tracking_uri
+
+    with tempfile.TemporaryDirectory() as scratch:
+        # MLflow looks a logged model up in its global store, whatever it is passed.
+        with store.reporting(), _use_tracking_uri(store.uri):
+            copy = download_artifacts(
+                reference, dst_path=scratch, tracking_uri=store.uri, registry_uri=store.uri
+            )
+        yield Path(copy)

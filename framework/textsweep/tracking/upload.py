@@ -1,0 +1,74 @@
+"""Puts run folders into an MLflow store that lacks them, in whole or in part."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from mlflow.entities import Run
+from mlflow.exceptions import MlflowException
+
+from textsweep.config.settings import TrackingOptions
+from textsweep.errors import UserError
+from textsweep.pipeline.result import (
+    RECORD,
+    SWEEP_RECORD,
+    RunResult,
+    jobs_of,
+    read_record,
+    write_record,
+)
+from textsweep.terminal import say
+from textsweep.tracking.runs import PARENT_TAG, TrackedRun
+from textsweep.tracking.store import Store
+
+
+def upload_folder(folder: Path, tracking: TrackingOptions) -> list[RunResult]:
+    """A run; or a sweep, and then its jobs. Sending one twice changes nothing."""
+    if not (folder / SWEEP_RECORD).exists():
+        return [_upload(read_record(folder), tracking, RECORD)]
+    sweep = read_record(folder, SWEEP_RECORD)
+    jobs = jobs_of(folder, sweep.run_id)
+    sweep = _upload(sweep, tracking, SWEEP_RECORD)
+    jobs = [replace(job, parent_id=sweep.run_id) for job in jobs]
+    for job in jobs:  # at once, so that a failure below leaves the sweep together
+        write_record(job)
+    return [sweep, *(_upload(job, tracking, RECORD) for job in jobs if job.status != "SKIPPED")]
+
+
+def adopt(result: RunResult, tracking: TrackingOptions) -> RunResult:
+    """A reused run. It moves to its new sweep unless its old one finished, which stays whole."""
+    try:
+        result, store = _upload(result, tracking, RECORD), Store(tracking.uri)
+        run = _find(store, result.run_id)
+        parent = _find(store, run.data.tags.get(PARENT_TAG, "")) if run else None
+        if result.parent_id and parent and parent.info.status != "FINISHED":
+            with store.reporting():
+                store.client().set_tag(result.run_id, PARENT_TAG, result.parent_id)
+    except UserError as error:
+        say(f"{error}\nThe run is reused without it.", "yellow")
+    return result
+
+
+def _upload(result: RunResult, tracking: TrackingOptions, record: str) -> RunResult:
+    tracked = TrackedRun(tracking, result.run_id, strict=True)
+    found = _find(tracked.store, result.run_id)
+    if found and found.info.status == result.status != "RUNNING":
+        return result
+    if found is None:
+        has_parent = _find(tracked.store, result.parent_id or "")
+        tracked.create(result if has_parent else replace(result, parent_id=None))
+        result = replace(result, run_id=tracked.run_id)
+        write_record(result, record)
+    tracked.log(replace(result, parent_id=None))
+    tracked.finish(result, record)
+    return result
+
+
+def _find(store: Store, run_id: str) -> Run | None:
+    with store.reporting():
+        try:
+            run = store.client().get_run(run_id) if run_id else None
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise
+            return None
+    return run if run and run.info.lifecycle_stage == "active" else None

@@ -1,0 +1,49 @@
+"""Keeps each text's vector on disk, so that no split, fold or job works one out again."""
+
+import hashlib
+import sqlite3
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]
+
+_STEP = 1_024  # texts between two writes, which is all that a killed run loses
+
+
+def cached_vectors(
+    path: Path, texts: Sequence[str], work: Callable[[list[str]], Vectors]
+) -> Vectors:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{path}.lock"):
+        try:
+            return _through(path, texts, work)
+        except sqlite3.DatabaseError:  # damaged
+            path.unlink()
+            return _through(path, texts, work)
+
+
+def _through(path: Path, texts: Sequence[str], work: Callable[[list[str]], Vectors]) -> Vectors:
+    keys = {
+        text: hashlib.blake2b(text.encode(errors="replace"), digest_size=16).digest()
+        for text in texts
+    }
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("CREATE TABLE IF NOT EXISTS vectors (key PRIMARY KEY, vector, checksum)")
+        found, query = {}, "SELECT vector, checksum FROM vectors WHERE key = ?"
+        for text, key in keys.items():
+            row = database.execute(query, [key]).fetchone()
+            if row and zlib.crc32(row[0]) == row[1]:
+                found[text] = row[0]
+        new = sorted(keys.keys() - found.keys(), key=lambda text: (len(text), text))
+        for part in (new[at : at + _STEP] for at in range(0, len(new), _STEP)):
+            found |= {text: vector.tobytes() for text, vector in zip(part, work(part), strict=True)}
+            rows = ((keys[text], found[text], zlib.crc32(found[text])) for text in part)
+            with database:
+                database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+    return np.stack([np.frombuffer(found[text], np.float32) for text in texts])

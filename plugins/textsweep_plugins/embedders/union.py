@@ -1,0 +1,47 @@
+"""Several embedders' vectors side by side."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from textsweep import Context, Documents, plugin_class
+from textsweep_plugins.embedders import UnionOptions
+
+
+@dataclass
+class Union:
+    embedders: dict[str, Any]
+    weights: dict[str, float]  # the length that each part's vectors are given
+
+    @classmethod
+    def fit(cls, options: UnionOptions, train: Documents, context: Context) -> Self:
+        embedders = {
+            part.name: plugin_class("embedder", part.name).fit(part.options, train, context)
+            for part in options.parts
+        }
+        return cls(embedders, {part.name: part.weight for part in options.parts})
+
+    def embed(self, documents: Documents) -> Any:
+        blocks = [
+            self.weights[name] * normalize(embedder.embed(documents))
+            for name, embedder in self.embedders.items()
+        ]
+        if not any(map(sparse.issparse, blocks)):
+            return np.hstack(blocks)
+        return sparse.hstack(list(map(sparse.csr_matrix, blocks)), format="csr")
+
+    def save(self, folder: Path) -> None:
+        (folder / "weights.json").write_text(json.dumps(self.weights), encoding="utf-8")
+        for name, embedder in self.embedders.items():
+            (folder / name).mkdir()
+            embedder.save(folder / name)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        weights = json.loads((folder / "weights.json").read_text(encoding="utf-8"))
+        return cls({n: plugin_class("embedder", n).load(folder / n) for n in weights}, weights)

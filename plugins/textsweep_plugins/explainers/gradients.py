@@ -1,0 +1,52 @@
+"""Integrated gradients (Sundararajan, Taly and Yan 2017), by captum."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from captum.attr import IntegratedGradients
+from numpy.typing import NDArray
+
+from textsweep import Attribution, Classifier, Documents, Span
+from textsweep_plugins.explainers import GradientOptions
+from textsweep_plugins.explainers.scales import COLOURS, lead
+
+_BATCH_TOKENS = 8_000
+
+
+@dataclass
+class Gradients:
+    options: GradientOptions
+    shading = (
+        "A word's shade is its part in the predicted label's lead over the others, against a text "
+        f"of unknown words. {COLOURS}"
+    )
+
+    def explain_texts(
+        self, classifier: Classifier, documents: Documents, targets: NDArray[np.intp]
+    ) -> Iterator[Attribution]:
+        for row, target in enumerate(targets):
+            towards = classifier.scale * lead(target, len(classifier.labels))
+            yield self._explain(classifier.model, documents, row, torch.tensor(towards).float())
+
+    def _explain(
+        self, model: Any, documents: Documents, row: int, towards: torch.Tensor
+    ) -> Attribution:
+        tokens, vectors, baseline, scores = model.differentiable(documents, row)
+        if not tokens:
+            return Attribution([])
+
+        def leads(inputs: torch.Tensor) -> Any:
+            return scores(inputs) @ towards
+
+        found = IntegratedGradients(leads).attribute(
+            vectors[None],
+            baseline.expand_as(vectors)[None],
+            n_steps=self.options.steps,
+            internal_batch_size=max(1, _BATCH_TOKENS // len(tokens)),
+        )
+        parts = found[0].sum(1).tolist()
+        spans = [Span(token.start, token.end, p) for token, p in zip(tokens, parts, strict=True)]
+        return Attribution(spans, rest=leads(vectors[None]).item() - sum(parts))

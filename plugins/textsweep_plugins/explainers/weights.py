@@ -1,0 +1,74 @@
+"""Reads a linear model's own weights, so that its explanations are exact."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textsweep import (
+    Attribution,
+    Classifier,
+    Context,
+    Documents,
+    Explanation,
+    Labelled,
+    Span,
+    WordScore,
+)
+from textsweep_plugins.explainers import SampledWordsOptions
+from textsweep_plugins.explainers.scales import COLOURS, Scores, lead
+
+
+@dataclass
+class Weights:
+    options: SampledWordsOptions
+    shading = (
+        "A word's shade is its exact part in the predicted label's lead over the others, which "
+        f"for two classes is the log-odds. {COLOURS}"
+    )
+
+    def explain_model(
+        self, classifier: Classifier, splits: Mapping[str, Labelled], context: Context
+    ) -> Explanation:
+        model: Any = classifier.model
+        if classifier.embedder is None:
+            train = splits["train"].documents
+            names, weights = model.named_weights(
+                train.take(range(min(len(train), self.options.sample)))
+            )
+        elif hasattr(classifier.embedder, "feature_names"):
+            names, weights = classifier.embedder.feature_names(), model.weights
+        else:
+            return Explanation()  # the dimensions of word vectors have no names
+        classes, entries, total = len(classifier.labels), [], weights.sum(axis=1)
+        for column, label in enumerate(classifier.labels):
+            leads = classifier.scale * (classes * weights[:, column] - total) / (classes - 1)
+            top = np.argpartition(-leads, min(len(leads) - 1, self.options.words))[
+                : self.options.words
+            ]
+            found = sorted((-float(leads[row]), names[row]) for row in top)
+            entries += [WordScore(name, label, -negated) for negated, name in found]
+        return Explanation("weight, less the other classes' mean", entries)
+
+    def explain_texts(
+        self, classifier: Classifier, documents: Documents, targets: NDArray[np.intp]
+    ) -> Iterator[Attribution]:
+        wholes = classifier.scores(classifier.inputs(documents))
+        for row, terms in enumerate(_terms(classifier, documents)):
+            towards = lead(targets[row], len(classifier.labels))
+            parts = classifier.scale * terms @ towards
+            pairs = zip(documents.tokens(row), parts.tolist(), strict=True)
+            tokens = [Span(token.start, token.end, part) for token, part in pairs]
+            yield Attribution(tokens, rest=float(wholes[row] @ towards - parts.sum()))
+
+
+def _terms(classifier: Classifier, documents: Documents) -> Iterable[Scores]:
+    """For each document, what each of its tokens adds to each class's score."""
+    model: Any = classifier.model
+    embedder: Any = classifier.embedder
+    if embedder is None:
+        return list(model.token_terms(documents))
+    weights = np.asarray(model.weights, float)
+    return (np.asarray(vectors @ weights) for vectors in embedder.token_vectors(documents))

@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo install test lint
+.PHONY: demo install test lint docs
 
 demo: install
 	$(BIN)/textsweep -m model=logreg,svm,rf
@@ -10,7 +10,10 @@ demo: install
 install: $(VENV)/installed
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto --maxprocesses 4
+
+docs: install
+	$(BIN)/python docs/config_reference.py > docs/config.md
 
 lint: install
 	$(BIN)/ruff check .

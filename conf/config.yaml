@@ -26,20 +26,19 @@ budget: null # the seconds that a sweep may take; jobs that do not fit are skipp
 cache_dir: null # downloads, stages and checkpoints; null is your user cache folder
 cache_gb: 10 # the most that cached stages may take; 0 caches none
 
-split: # for splits that the dataset lacks, as shares of the rows in its main file
-  dev: 0.1
-  test: 0.2
-  seed: 0
+split:
+  dev: 0.1 # a share of the main file, if the dataset has no dev split
+  test: 0.2 # likewise
+  seed: 0 # which rows are drawn, and the folds
 
 text:
-  lowercase: true
+  lowercase: true # of tokens; a sentence model reads the text as given
   punctuation: "!?" # the marks that count as words
   remove_stop_words: false # the English list holds "not"
 
 imbalance:
   balanced: false # weigh examples so that every class counts the same; auto does if imbalanced
-  # For two classes:
-  positive: null # the one that precision and recall are about; null is the rarer
+  positive: null # of two classes, the one that precision and recall are about; null is the rarer
   negative_weight: 1.0 # how much an example of the other class counts in training
   tune_threshold: false # move the threshold to the best F1 on dev
   min_precision: null # instead, move it to the best recall at this precision on dev
@@ -48,13 +47,13 @@ explain:
   texts: 200 # the most test texts that are shaded and scored for faithfulness
   leaders_only: false # in a sweep, explain a job only if it is the best on dev so far
 
-only_if: # a sweep skips the job unless train has at least
-  rows: 0 # this many texts
-  words: 0 # of this many words on average
+only_if:
+  rows: 0 # a sweep skips the job if train has fewer texts
+  words: 0 # or if they have fewer words on average
 
 tracking:
   uri: null # null is MLFLOW_TRACKING_URI, or else mlflow.db in the current folder
-  experiment: textsweep
+  experiment: textsweep # the MLflow experiment's name
 
 hydra:
   job:

@@ -7,9 +7,14 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import samples
 import textsweep
 from textsweep.cli import main
+from textsweep.pipeline.resources import limit_threads
 from textsweep.tracking.store import Store
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # workers that each take every core slow one another
+    limit_threads(1)
 
 settings.register_profile(
     "seeded",
@@ -75,6 +80,12 @@ def cli(store, capsys):
 @pytest.fixture
 def context(tmp_path):
     return textsweep.Context(cache_dir=tmp_path / "cache")
+
+
+@pytest.fixture(scope="session")
+def sentence_model(tmp_path_factory):
+    pytest.importorskip("sentence_transformers")
+    return samples.sentence_model(tmp_path_factory.mktemp("tiny"))
 
 
 @pytest.fixture(scope="session")

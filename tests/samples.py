@@ -6,6 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+HAN = (
+    *("model=han", "embedder=random", "model.hidden_size=8", "model.attention_size=8"),
+    *("model.batch_size=10", "model.epochs=8", "model.learning_rate=0.02", "device=cpu"),
+)
+QUICK = ("explainer=none", "learning_curve=false")
 TOPICS = {
     "food": ["soup", "bread", "cheese", "salad", "pepper"],
     "sport": ["goal", "match", "coach", "league", "tennis"],
@@ -62,3 +67,42 @@ def glove(path="vectors.txt"):
     """The overrides that embed with `word_vectors`."""
     Path(path).write_text(vector_text())
     return "embedder=glove", f"embedder.path={path}"
+
+
+def treebank(folder="trees"):
+    """Sentences in the treebank's format. "superb" and "awful" are the strong words."""
+    draw, ratings = random.Random(0), {"superb": 4, "awful": 0, "nice": 3, "dull": 1}
+
+    def tree():
+        telling = draw.choice(list(ratings))
+        words = draw.sample([telling, *draw.sample(FILLER, 7)], 8)
+        leaves = " ".join(f"({ratings.get(word, 2)} {word})" for word in words)
+        return f"({ratings[telling]} {leaves})\n"
+
+    Path(folder).mkdir(exist_ok=True)
+    for name, count in (("train", 120), ("dev", 30), ("test", 30)):
+        Path(folder, f"{name}.txt").write_text("".join(tree() for _ in range(count)))
+    return Path(folder)
+
+
+def sentence_model(folder):
+    """A sentence-transformers model of a few kilobytes, with random weights."""
+    import torch
+    from sentence_transformers import SentenceTransformer
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *word_vectors()]
+    config = BertConfig(
+        vocab_size=len(words),
+        hidden_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=8,
+        max_position_embeddings=32,
+    )
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        BertModel(config).save_pretrained(folder)
+    BertTokenizer(vocab={word: at for at, word in enumerate(words)}).save_pretrained(folder)
+    SentenceTransformer(str(folder), device="cpu").save(str(folder), create_model_card=False)
+    return folder

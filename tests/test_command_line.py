@@ -1,13 +1,14 @@
 import subprocess
 import sys
 from importlib import resources
+from importlib.metadata import version
 
 import pytest
 import yaml
 
 import samples
 
-GROUPS = ("dataset", "embedder", "model", "explainer", "experiment")
+GROUPS = ("dataset", "embedder", "model", "explainer", "experiment", "candidate", "sweep")
 CHOICES = sorted(
     f"{group}={path.name.removesuffix('.yaml')}"
     for group in GROUPS
@@ -79,3 +80,10 @@ def test_an_absent_device_is_an_error(cli, monkeypatch):
     status, _, err = cli("device=cuda")
     assert status == 1
     assert "device=cuda is not available" in err
+
+
+def test_version_and_tab_completion(cli, monkeypatch):
+    assert cli("--version")[1] == f"textsweep {version('textsweep')}\n"
+    for line, offered in (("model=v", "model=vw_linear"), ("model=rf model.tr", "model.trees=")):
+        monkeypatch.setenv("COMP_LINE", f"textsweep {line}")
+        assert cli("-sc", "query=bash")[1].split() == [offered]

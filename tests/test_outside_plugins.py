@@ -84,7 +84,7 @@ def test_a_model_without_yaml_is_configured_trained_tracked_and_loaded(install, 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["model=wordy", "embedder=tfidf"], "Set embedder to one of: glove, word2vec"),
+        (["model=wordy", "embedder=tfidf"], "Set embedder to one of: glove, random, word2vec"),
         (["model=keyword", "embedder=tfidf"], "takes no embedder"),
         (["model=wordy", "embedder.epochs=1"], "cannot load absent:Model"),
     ],

@@ -2,7 +2,7 @@
 
 import pytest
 
-from samples import read_csv
+from samples import QUICK, read_csv
 
 
 def files(data, name):
@@ -25,3 +25,17 @@ def test_glove_on_headlines(run, data, model, floor):
 )
 def test_tfidf_with_svm(run, data, name, floor):
     assert run(*files(data, name), "model=svm", "explainer=none").metrics["test/accuracy"] >= floor
+
+
+@pytest.mark.parametrize(
+    ("name", "floor"), [("amazon/polarity_{}.csv.gz", 0.91), ("banking77/{}.csv", 0.87)]
+)
+def test_vw(run, data, name, floor):
+    assert run(*files(data, name), "model=vw_linear", *QUICK).metrics["test/accuracy"] >= floor
+
+
+def test_vw_on_rare_words(run, data):
+    trees = "dataset=sst", f"dataset.path={data / 'sst/trainDevTestTrees_PTB.zip'}"
+    result = run(*trees, "dataset.task=rare_words", "model=vw_linear", *QUICK)
+    assert result.metrics["test/f1"] >= 0.945
+    assert result.metrics["test/lookup_f1"] > 0.94

@@ -7,7 +7,7 @@ from sklearn import metrics as sk
 
 from textsweep.evaluation.calibration import fit_scale
 from textsweep.evaluation.scoring import break_even, label_metrics
-from textsweep_plugins.explainers.vocabulary import log_odds
+from textsweep_plugins.explainers.scales import log_odds
 
 LABELS = st.sampled_from("ab")
 

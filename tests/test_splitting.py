@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from textsweep import Corpus, Split, UserError
 from textsweep.data.corpus import digest
-from textsweep.data.labels import merge_spellings, positive_label
-from textsweep.data.splitting import complete_splits
+from textsweep.data.duplicates import find_families
+from textsweep.data.labels import merge_spellings
+from textsweep.data.splitting import complete_splits, draw_folds
 
 
 def numbered(sizes):
@@ -17,7 +18,7 @@ def numbered(sizes):
 
 
 def drawn(split, seed=0):
-    return complete_splits(Corpus(split), 0.1, 0.2, seed).splits
+    return complete_splits(Corpus(split), 0.1, 0.2, seed, find_families(split.texts)).splits
 
 
 @given(st.lists(st.integers(3, 60), min_size=2, max_size=5), st.integers(0, 99))
@@ -46,7 +47,7 @@ def test_copies_of_a_text_stay_together():
 
 def test_a_given_test_split_is_left_alone():
     test = Split(["x", "y"], ["class 0", "class 1"])
-    corpus = complete_splits(Corpus(numbered([20, 20]), test=test), 0.1, 0.2, 0)
+    corpus = complete_splits(Corpus(numbered([20, 20]), test=test), 0.1, 0.2, 0, {})
     assert (len(corpus.train), len(corpus.dev), corpus.test) == (36, 4, test)
 
 
@@ -67,7 +68,19 @@ def test_labels_typed_differently_are_one_class(context):
     assert "'Spam '" in context.notes[0]
 
 
-def test_the_positive_class_is_the_rare_one_unless_named():
-    corpus = Corpus(numbered([3, 9]))
-    assert positive_label(corpus, None) == "class 0"
-    assert positive_label(corpus, "class 1") == "class 1"
+def test_near_copies_stay_together():
+    draw = random.Random(0)
+    texts = [" ".join(f"w{draw.randrange(999)}" for _ in range(30)) for _ in range(60)]
+    splits = drawn(Split([*texts, *(f"{text} thanks!" for text in texts)], ["a", "b"] * 60))
+    assert sum(len({text[:60] for text in split.texts}) for split in splits.values()) == 60
+
+
+@given(st.integers(2, 6), st.integers(0, 99))
+def test_folds_hold_out_every_row_once_by_class_and_group(count, seed):
+    whole = numbered([120, 60])
+    whole = Split(whole.texts, whole.labels, groups=[str(row // 2) for row in range(180)])
+    folds = list(draw_folds(whole, count, 0.1, seed, {}))
+    assert sorted(text for fold in folds for text in fold.test.texts) == sorted(whole.texts)
+    for fold in folds:
+        assert sum(len(set(split.groups)) for split in fold.splits.values()) == 90
+        assert abs(fold.test.labels.count("class 1") - 60 / count) <= 2

@@ -96,3 +96,45 @@ def test_a_bad_weight_names_its_line(context):
 def test_a_spreadsheet_would_run_no_text_as_a_formula():
     write_table(Path("out.csv"), ["text"], [["=1+1"], ["@home"], ["-1"], ["plain"]])
     assert [row["text"] for row in read_csv("out.csv")] == ["'=1+1", "'@home", "-1", "plain"]
+
+
+def test_a_workbook_gives_its_cells_as_they_are_shown(context):
+    with pd.ExcelWriter("book.xlsx") as book:
+        pd.DataFrame({"about": ["Notes"]}).to_excel(book, sheet_name="Notes", index=False)
+        rows = pd.DataFrame([*ROWS, (2024, 1)], columns=["Text", "Label"])
+        rows.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
+    assert read("book.xlsx", Path("book.xlsx").read_bytes(), context) == [*ROWS, ("2024", "1")]
+    assert "'Data' is read" in context.notes[0]
+
+
+def test_a_folder_for_each_class(context):
+    for name, content in {"a/1.txt": "é one", "b/x/2.txt": "two\n", "a/.DS_Store": "\0"}.items():
+        Path("texts", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("texts", name).write_text(content, encoding="utf-8")
+    split = read_examples("texts", context)
+    assert (split.texts, split.labels) == (["é one", "two"], ["a", "b"])
+
+
+def test_fasttext_lines(context):
+    assert read("f.txt", "__label__a one, two\r\n\r\nthree __label__b\r\n", context) == [
+        ("one, two", "a"),
+        ("three", "b"),
+    ]
+
+
+@pytest.mark.parametrize("header", ["", "nr;what they wrote;mood\n"], ids=["bare", "unusual"])
+def test_columns_are_found_by_their_content_and_the_choice_is_said(header, context):
+    rows = [(f"This is review {at}.", "ab"[at % 2]) for at in range(10)]
+    content = header + "".join(f"{at};{text};{label}\n" for at, (text, label) in enumerate(rows))
+    assert read("any.csv", content, context) == rows
+    assert "texts from the column" in context.notes[-1]
+
+
+def test_a_very_long_text_and_old_line_ends(context):
+    assert read("a.csv", f"text,label\r{'x ' * 500_000},a\ry,b\r", context)[0][0] == "x " * 500_000
+
+
+def test_an_id_column_taken_for_the_label_is_refused(run):
+    write_csv("ids.csv", [(f"text {at}", at) for at in range(100)])
+    with pytest.raises(UserError, match="an id or a text"):
+        run("dataset=table", "dataset.path=ids.csv")

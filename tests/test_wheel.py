@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,7 @@ PACKAGES = {
 }
 
 
-def test_the_wheel_holds_every_source_config_and_data_file():
+def test_the_wheel_holds_every_file_and_runs_the_demo():
     """setuptools leaves out, in silence, a subpackage that pyproject.toml does not list."""
     expected = set()
     for folder, package in PACKAGES.items():
@@ -24,3 +25,11 @@ def test_the_wheel_holds_every_source_config_and_data_file():
     subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation"], check=True)
     with zipfile.ZipFile(next(Path("dist").glob("*.whl"))) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
+        wheel.extractall("site")
+
+    Path("empty").mkdir()
+    script = "import textsweep as t, textsweep_conf as c; t.run([]); print(t.__file__, c.__file__)"
+    environment = os.environ | {"PYTHONPATH": str(Path("site").absolute())}
+    out = subprocess.check_output([sys.executable, "-c", script], cwd="empty", env=environment)
+    assert b"accuracy" in out
+    assert out.count(os.fsencode(environment["PYTHONPATH"])) == 2

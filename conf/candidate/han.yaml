@@ -1,5 +1,5 @@
 # @package _global_
-# A hierarchical attention network, for many long texts. Folds of it would take too long.
+# A hierarchical attention network, for many long texts.
 defaults:
   - override /embedder: word2vec
   - override /model: han

@@ -8,4 +8,4 @@ from_date: null # the first day to fetch, such as 2018-03-01
 to_date: null # the last
 body: false # add the article's text to its headline
 strip_cues: true # cut " | Author" and "– as it happened" from the end of headlines
-url: https://content.guardianapis.com/search
+url: https://content.guardianapis.com/search # the API's address

@@ -2,4 +2,4 @@ defaults:
   - /schema/embedder/random@_here_
   - _self_
 
-dimensions: 100
+dimensions: 100 # of a vector

@@ -3,4 +3,4 @@ defaults:
   - _self_
 
 C: 10.0 # higher fits the training data more closely
-max_iterations: 200
+max_iterations: 200 # of the solver

@@ -3,4 +3,4 @@ defaults:
   - _self_
 
 C: 1.0 # higher fits the training data more closely
-max_iterations: 2000
+max_iterations: 2000 # of the solver

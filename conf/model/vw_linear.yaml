@@ -11,7 +11,7 @@ bits: null # 2^bits weights of 16 bytes in training; null is 22, or 24 for over 
 loss: logistic # or hinge
 passes: 30 # at most; the best on dev is kept
 patience: 3 # stop after this many passes without a lower dev loss
-learning_rate: 0.5
-l1: 0
-l2: 0
+learning_rate: 0.5 # VW adapts it to each feature
+l1: 0 # regularisation that zeroes weights
+l2: 0 # regularisation that shrinks them
 export_dir: null # a folder to write the examples to, in VW's format, with VW's arguments

@@ -1,7 +1,9 @@
 """Results on standard output; messages and progress bars on standard error."""
 
 import logging
+import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
@@ -20,7 +22,9 @@ def printable(text: str) -> str:
 
 
 def output() -> Console:
-    return Console(markup=False, emoji=False, highlight=False)
+    # A file or a pipe has no edge to fold a table at.
+    width = None if sys.stdout.isatty() or "COLUMNS" in os.environ else 200
+    return Console(markup=False, emoji=False, highlight=False, width=width)
 
 
 def say(message: str, style: str = "") -> None:

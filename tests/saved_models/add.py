@@ -1,4 +1,7 @@
-"""Adds a tiny saved model as a fixture: python tests/saved_models/add.py NAME OVERRIDE..."""
+"""Adds a tiny saved model as a fixture: python tests/saved_models/add.py NAME OVERRIDE...
+
+The overrides may name the files vectors.txt, trees (a treebank) and tiny (a sentence model).
+"""
 
 import json
 import shutil
@@ -21,6 +24,8 @@ def main(name, *overrides):
     target = HERE / f"format{FORMAT}" / name
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         samples.glove("vectors.txt")
+        samples.sentence_model("tiny")
+        samples.treebank("trees")
         result = textsweep.run([*samples.table(classes=3, each=15), *overrides])
         added_by_mlflow = shutil.ignore_patterns("MLmodel", "requirements.txt")
         shutil.copytree(result.folder / "model", target, ignore=added_by_mlflow)

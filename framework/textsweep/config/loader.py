@@ -1,6 +1,7 @@
 """Hydra's config loader, with clear errors."""
 
 import re
+from importlib import resources
 from pathlib import Path
 
 from hydra import version
@@ -17,6 +18,7 @@ from textsweep.config.overrides import GROUPS, unknown_key
 from textsweep.errors import UserError
 from textsweep.plugin.registration import KINDS
 from textsweep.redaction import redact
+from textsweep.terminal import say
 
 CONFIG_PATH = "pkg://textsweep_conf"
 VERSION_BASE = "1.3"
@@ -35,6 +37,7 @@ class Loader(ConfigLoaderImpl):
             folder = Path(config_dir).expanduser().absolute()
             if not folder.is_dir():
                 raise UserError(f"There is no folder {folder}. Check --config-dir.")
+            _report_shadowed(folder)
             search_path.prepend("command-line", f"file://{folder}", SearchPathQuery("schema"))
         super().__init__(search_path)
 
@@ -70,3 +73,10 @@ class Loader(ConfigLoaderImpl):
             )
         lines = [*message.split("\nConfig search path")[0].splitlines(), *cause.splitlines()[:1]]
         return UserError(redact("\n".join(filter(None, lines))))
+
+
+def _report_shadowed(folder: Path) -> None:
+    """Hydra takes the built-in file of the same name, without a word."""
+    for file in sorted(folder.glob("*/*.yaml")):
+        if resources.files("textsweep_conf").joinpath(file.parent.name, file.name).is_file():
+            say(f"{file} has the name of a built-in config, and is not read. Rename it.", "yellow")

@@ -14,10 +14,10 @@ from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
 from hydra.types import HydraContext, RunMode
 from joblib.externals.loky.process_executor import TerminatedWorkerError
-from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf import DictConfig, OmegaConf
 
 from textsweep.config.convert import to_settings
-from textsweep.config.grid import Grid, Lines, plan_grid
+from textsweep.config.grid import Grid, plan_grid
 from textsweep.config.overrides import key_of, parse, quoted
 from textsweep.config.plan import Plan
 from textsweep.config.schemas import PLUGIN_KEY
@@ -40,7 +40,7 @@ def launch_sweep(plan: Plan, started: float) -> None:
     added = _search_space(plan, given) if sweeper == "optuna" else []
     parsed = parse([*given, *added], loader)
     swept = [override.key_or_group for override in parsed if override.is_sweep_override()]
-    grid = plan_grid(parsed, partial(_compose, plan), plan.registry) if sweeper == "basic" else None
+    grid = plan_grid(parsed, plan.compose, plan.registry) if sweeper == "basic" else None
     for reason in grid.skipped if grid else ():
         say(f"Left out of the sweep. {reason}", "yellow")
 
@@ -63,13 +63,6 @@ def launch_sweep(plan: Plan, started: float) -> None:
                 plan.hydra.multirun(plan.config_name, task, lines)
         except HydraException as error:
             raise UserError(str(error)) from error
-
-
-def _compose(plan: Plan, lines: Lines) -> DictConfig:
-    config = plan.hydra.config_loader.load_configuration(plan.config_name, [*lines], RunMode.RUN)
-    with open_dict(config):
-        del config["hydra"]
-    return config
 
 
 def _search_space(plan: Plan, given: Sequence[str]) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hydra._internal.hydra import Hydra
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, open_dict
 
 from textsweep.config.convert import checked, plain
 from textsweep.config.loader import Loader
@@ -26,6 +26,15 @@ class Plan:
     config: DictConfig  # as for a sweep: without the plugins' options
     tracking: TrackingOptions
     registry: Registry
+
+    def compose(self, lines: Sequence[str]) -> DictConfig:
+        """The config of one job with these overrides."""
+        config = self.hydra.config_loader.load_configuration(
+            self.config_name, list(lines), RunMode.RUN
+        )
+        with open_dict(config):
+            del config["hydra"]
+        return config
 
 
 def make_plan(overrides: Sequence[str], name: str = "config", folder: str | None = None) -> Plan:

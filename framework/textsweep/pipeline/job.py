@@ -63,7 +63,11 @@ def _recorded(
     try:
         with recording(job, job.name or " ".join(part.name for part in parts if part)) as run:
             device = {"device": context.device, "device.name": device_name(context.device)}
-            run.update(device, config=settings.flat, notes=context.notes)
+            run.update(
+                device | {"threads": str(context.threads)},
+                config=settings.flat,
+                notes=context.notes,
+            )
             registry.hook.textsweep_run_started(folder=job.folder, config=settings.flat)
             with registry.listening(run):
                 outcome = _pipeline(settings, job, run, context)

@@ -13,6 +13,7 @@ from textsweep.report.pages import write_page
 from textsweep.report.run_sheets import lookup_is_telling
 from textsweep.report.sweep_plots import plot_sweep
 from textsweep.report.tables import Sheet, interval, number, print_line, print_sheet
+from textsweep.terminal import output
 
 _CAPTION = (
     "Best on dev first. p is from a paired test against the winner on the same test rows, "
@@ -22,8 +23,9 @@ _CAPTION = (
 
 def print_leaderboard(board: Leaderboard) -> None:
     print_line(f"\nLeaderboard, by {board.metric}", "bold")
+    columns = slice(-1 if output().width < 100 else None)  # the seconds make room for the names
     for sheet in _sheets(board):
-        print_sheet(sheet)
+        print_sheet(Sheet(sheet.header[columns], [r[columns] for r in sheet.rows], sheet.caption))
     for problem in _problems(board):
         print_line(problem, "yellow")
     print_line(_verdict(board))

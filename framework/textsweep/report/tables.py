@@ -30,9 +30,13 @@ def interval(metrics: Mapping[str, float], key: str) -> str:
 
 def print_sheet(sheet: Sheet) -> None:
     first, *others = map(printable, sheet.header)
-    columns = (Column(title, justify="right", overflow="fold") for title in others)
+    columns = (Column(title, justify="right", no_wrap=True) for title in others)
     table = Table(
-        Column(first, overflow="fold"), *columns, box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1)
+        Column(first, overflow="fold"),
+        *columns,
+        box=box.SIMPLE_HEAD,
+        padding=(0, 0, 0, 1),
+        pad_edge=False,
     )
     for row in sheet.rows:
         table.add_row(*map(printable, row))

@@ -65,7 +65,7 @@ class HanOptions:
 
 @dataclass
 class VwOptions:
-    ngrams: Count
+    ngrams: Annotated[int, Ge(1), Le(9)]
     cased: bool
     affixes: list[Annotated[int, Ge(-7), Le(7), Predicate(bool)]]
     fields: list[str] | None

@@ -64,9 +64,10 @@ def _letters(product: str, form: Format) -> str:
 def check_header(file: bytes) -> None:
     """VW obeys the arguments in a model's header, and some of its arguments write files."""
     at = 0
-    # The version, the model's id and the arguments, each after its length and some fixed fields.
-    for skipped in (0, 0, 25):
-        (size,) = struct.unpack_from("<I", file, at + skipped)
-        at += skipped + 4 + size
+    # Five lists, each after its length: the version, the model's id, then after some fixed fields
+    # the n-grams and skips, of three bytes each, and last the arguments.
+    for fixed, width in ((0, 1), (0, 1), (17, 3), (0, 3), (0, 1)):
+        (size,) = struct.unpack_from("<I", file, at + fixed)
+        at += fixed + 4 + size * width
     if not _STORED.fullmatch(arguments := file[at - size : at].rstrip(b"\0").decode()):
         raise ValueError(f"{MODEL} has arguments that textsweep does not write: {arguments[:200]}")

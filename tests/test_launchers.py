@@ -1,0 +1,94 @@
+"""Parent and child runs under each of Hydra's engines."""
+
+import os
+import socket
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from mlflow import MlflowClient
+
+import samples
+from processes import TEXTSWEEP, started
+from samples import QUICK, read_csv
+from textsweep.pipeline import resources
+
+
+def check_family(store, count):
+    rows = read_csv("s/leaderboard.csv")
+    jobs = [store.get_run(row["run_id"]) for row in rows]
+    (parent,) = {job.data.tags["mlflow.parentRunId"] for job in jobs}
+    assert [run.info.status for run in (*jobs, store.get_run(parent))] == ["FINISHED"] * (count + 1)
+    return jobs
+
+
+def sweep(*overrides, **environment):
+    command = [*TEXTSWEEP, "-m", *samples.table(), *QUICK, *overrides, "hydra.sweep.dir=s"]
+    subprocess.run(command, check=True, env=os.environ | environment)
+
+
+@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
+def test_jobs_run_in_parallel_and_share_the_threads(store, launcher):
+    sweep("model=svm,logreg", f"hydra/launcher={launcher}", OMP_NUM_THREADS="2")
+    assert {job.data.tags["threads"] for job in check_family(store, 2)} == {"1"}
+
+
+def test_optuna_searches_a_models_own_space_past_a_failure(cli, store, monkeypatch):
+    from textsweep_plugins.models.svm import SupportVectorModel
+
+    search = ("-m", *samples.table(), *QUICK, "model=svm", "hydra/sweeper=optuna")
+    search += ("hydra.sweeper.n_trials=3", "hydra.sweep.dir=s")
+    assert cli(*search)[0] == 0
+    assert len({job.data.params["model.C"] for job in check_family(store, 3)}) == 3
+    monkeypatch.setattr(SupportVectorModel, "fit", lambda *_: 1 / 0)
+    assert cli(*search)[0] == 1
+    assert [row["status"] for row in read_csv("s/leaderboard.csv")] == ["FAILED"] * 3
+
+
+@pytest.mark.parametrize("model", ["logreg", "rf", "han", "vw_linear"])
+def test_each_search_space_composes(cli, model, monkeypatch):
+    made = []
+    monkeypatch.setattr(
+        "textsweep.pipeline.sweep.run_sweep_job", lambda make, *_, **__: made.append(make()) or 0
+    )
+    cli("-m", f"model={model}", "hydra/sweeper=optuna", "hydra.sweeper.n_trials=4")
+    assert len({repr(settings.model.options) for settings in made}) > 2
+
+
+def test_each_parallel_job_gets_a_gpu_of_its_own(monkeypatch):
+    import torch
+
+    taken = []
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "device", lambda index: taken.append(index) or ExitStack())
+    with resources.own_gpu(Path()), resources.own_gpu(Path()):
+        pass
+    with resources.own_gpu(Path()):
+        assert taken == [0, 1, 0]
+
+
+def test_eight_commands_at_once_on_a_new_store_all_finish():
+    data = samples.table()
+    with ExitStack() as stack:
+        commands = ((*TEXTSWEEP, *data, *QUICK, f"seed={seed}") for seed in range(8))
+        processes = [stack.enter_context(started(*command)) for command in commands]
+        assert [process.wait() for process in processes] == [0] * 8
+    runs = MlflowClient(f"sqlite:///{Path('mlflow.db').absolute()}").search_runs(["1"])
+    assert [run.info.status for run in runs] == ["FINISHED"] * 8
+
+
+@pytest.mark.skipif("TEXTSWEEP_TEST_RAY" not in os.environ, reason="opt-in: docs/development.md")
+def test_ray(store):
+    # Ray calls cloud metadata addresses as it starts, so nothing may be reachable.
+    assert [name for _, name in socket.if_nameindex()] == ["lo"]
+    Path("ray_bootstrap_config.yaml").write_text("{}")
+    sweep(
+        "model=svm,logreg",
+        "hydra/launcher=ray",
+        "+hydra.launcher.ray.init.include_dashboard=false",
+        HOME=str(Path.cwd()),
+        RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
+        RAY_USAGE_STATS_ENABLED="0",
+    )
+    check_family(store, 2)

@@ -1,0 +1,61 @@
+"""Every kind of saved model through MLflow, and `predict` as a filter."""
+
+import io
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import mlflow.pyfunc
+import pandas as pd
+import pytest
+import requests
+
+import textsweep
+from processes import TEXTSWEEP, mlflow_server
+from textsweep.tracking.pyfunc import describe_model
+
+SAVED = Path(__file__).parent / "saved_models/format1"
+TEXTS = ["Soup, bread!", "", None, "The coach's goal 😀"]
+
+
+def described(name):
+    describe_model(folder := Path(shutil.copytree(SAVED / name, name)))
+    return folder
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in SAVED.iterdir()))
+def test_every_kind_loads_as_a_pyfunc(name):
+    answer = mlflow.pyfunc.load_model(str(described(name))).predict(pd.DataFrame({"text": TEXTS}))
+    classifier = textsweep.load(name)
+    if classifier.window is None:
+        assert answer["predicted"].tolist() == classifier.predict(TEXTS)
+    else:
+        assert answer["word"].tolist()[:4] == ["Soup", ",", "bread", "!"]
+    assert answer.filter(like="p_").sum(axis=1).tolist() == pytest.approx([1] * len(answer))
+
+
+def test_a_served_model_answers_as_predict_does(cli):
+    folder = described("vw_linear")
+    pd.DataFrame({"id": range(4), "text": TEXTS}).to_csv("in.csv", index=False)
+    expected = pd.read_csv(io.StringIO(cli("predict", folder, "in.csv")[1])).iloc[:, 2:]
+    with mlflow_server("models", "serve", "-m", folder, "--env-manager", "local") as (address, _):
+        for body in ({"dataframe_records": [{"text": text} for text in TEXTS]}, {"inputs": TEXTS}):
+            reply = requests.post(f"{address}/invocations", json=body, timeout=60).json()
+            pd.testing.assert_frame_equal(pd.DataFrame(reply["predictions"]), expected)
+
+
+def test_predict_reads_standard_input_and_imports_only_what_the_model_needs():
+    command = [sys.executable, "-X", "importtime", *TEXTSWEEP[1:], "predict", SAVED / "tfidf_svm"]
+    done = subprocess.run([*command, "-"], input="soup\ngoal\n", capture_output=True, text=True)
+    assert pd.read_csv(io.StringIO(done.stdout))["predicted"].tolist() == ["food", "sport"]
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "scipy" in imported
+    assert not imported & {"torch", "mlflow", "sklearn", "gensim", "nltk", "hydra", "matplotlib"}
+
+
+def test_a_saved_sentence_model_that_names_code_is_refused():
+    modules = described("sentence_svm") / "embedder/network/modules.json"
+    modules.write_text(modules.read_text().replace('"sentence_transformers.', '"mine.', 1))
+    with pytest.raises(textsweep.UserError, match="names code"):
+        textsweep.load("sentence_svm")

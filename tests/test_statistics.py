@@ -1,0 +1,81 @@
+"""Intervals and paired tests, in seeded simulations and against scipy and scikit-learn."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from textsweep.evaluation import tallies
+from textsweep.evaluation.answers import Answers
+from textsweep.evaluation.resampling import holm, intervals, paired_test
+from textsweep.evaluation.scoring import label_metrics, probability_metrics
+
+LABELS = np.array(["no", "yes"])
+
+
+def answers(truth, margins, units=None):
+    scores = special.expit(margins)
+    losses = -np.log(np.where(truth, scores, 1 - scores))
+    units = np.arange(len(truth)) if units is None else units
+    return Answers(LABELS[truth * 1], LABELS[(margins > 0) * 1], scores, losses, units, "yes")
+
+
+def margins(truth, draw):
+    """Right with the chance Phi(1)."""
+    return 2 * truth - 1 + draw.normal(size=len(truth))
+
+
+def test_tallies_give_the_metrics_of_the_rows():
+    draw = np.random.default_rng(0)
+    truth = draw.random(200) < 0.3
+    run = answers(truth, margins(truth, draw).round(1), np.arange(200) // 3)
+    both = np.stack([1 - run.scores, run.scores], axis=1)
+    expected = label_metrics(run.truth.tolist(), run.predicted.tolist(), "yes")
+    expected |= probability_metrics(run.truth.tolist(), both, ["no", "yes"], "yes")
+    found = {}
+    for kind in (tallies.label_tallies, tallies.ranking_tallies, tallies.loss_tallies):
+        (tally,), measure = kind([run])
+        found |= {name: value[0] for name, value in measure(tally.sum(axis=0)[None]).items()}
+    assert found == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("copies", [1, 4], ids=["rows", "groups"])
+def test_intervals_cover_the_truth_95_times_in_100(copies):
+    draw, right = np.random.default_rng(0), stats.norm.cdf(1)
+    true = {"accuracy": right, "f1": right, "roc_auc": stats.norm.cdf(2**0.5)}
+    covered = []
+    for _ in range(600):
+        truth, units = draw.random(250) < 0.5, np.arange(250).repeat(copies)
+        found = intervals(answers(truth[units], margins(truth, draw)[units], units))
+        covered.append([found[name][0] <= value <= found[name][1] for name, value in true.items()])
+    assert np.mean(covered, axis=0) == pytest.approx([0.95] * 3, abs=0.02)
+
+
+@pytest.mark.parametrize("copies", [1, 4], ids=["rows", "groups"])
+def test_equally_good_models_are_seldom_called_different(copies):
+    draw, p_values = np.random.default_rng(0), []
+    for _ in range(600):
+        truth, units = draw.random(250) < 0.5, np.arange(250).repeat(copies)
+        one, other = (answers(truth[units], margins(truth, draw)[units], units) for _ in range(2))
+        p_values.append(paired_test([one], [other], "accuracy"))
+    assert 0.01 < np.mean(np.array(p_values) <= 0.05) <= 0.06
+
+
+def test_on_accuracy_the_paired_test_is_mcnemars_exact_test():
+    truth, first, second = np.ones(100, bool), np.ones(100), np.ones(100)
+    first[:6], second[6:22] = -1, -1
+    p_value = paired_test([answers(truth, first)], [answers(truth, second)], "accuracy")
+    assert p_value == pytest.approx(stats.binomtest(6, 22).pvalue, abs=0.01)
+
+
+@pytest.mark.parametrize("metric", ["f1", "f1_macro", "roc_auc", "average_precision"])
+def test_a_better_model_is_told_apart_and_a_copy_is_not(metric):
+    draw = np.random.default_rng(0)
+    truth = draw.random(300) < 0.3
+    weak = answers(truth, margins(truth, draw))
+    strong = answers(truth, margins(truth, draw) + 2 * truth - 1)
+    assert paired_test([weak], [strong], metric) < 0.01
+    assert paired_test([weak], [weak], metric) == 1
+
+
+def test_holm_as_worked_by_hand():
+    assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])

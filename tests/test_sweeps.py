@@ -1,0 +1,114 @@
+"""The leaderboard, `compare`, grids and `experiment=auto`."""
+
+import importlib.util
+from pathlib import Path
+
+import pytest
+
+import samples
+import textsweep
+from samples import QUICK, read_csv
+
+
+@pytest.fixture
+def sweep(cli):
+    def call(*overrides, status=0):
+        found, call.out, call.err = cli("-m", *overrides, "hydra.sweep.dir=s")
+        assert found == status, call.err
+        return read_csv("s/leaderboard.csv")
+
+    return call
+
+
+def test_the_winner_is_chosen_on_dev_and_the_rest_are_tested_against_it(sweep, store):
+    rows = sweep(*QUICK, "embedder.max_features=1,5000", "seed=0,1", "model=rf", "model.trees=30")
+    assert [row["verdict"] for row in rows] == ["winner", "winner", "worse", "worse"]
+    assert float(rows[2]["p_value"]) < 0.05
+    accuracies = [float(row["test/accuracy"]) for row in rows[:2]]
+    assert float(rows[0]["test/accuracy_mean"]) == pytest.approx(sum(accuracies) / 2)
+    assert (
+        float(rows[0]["test/accuracy_low"]) < accuracies[0] < float(rows[0]["test/accuracy_high"])
+    )
+    assert "(2 seeds)" in sweep.out
+    winner = Path("s", rows[0]["folder"], "predictions.csv")
+    assert Path("s/best/predictions.csv").read_bytes() == winner.read_bytes()
+    parent = store.get_run(store.get_run(rows[0]["run_id"]).data.tags["mlflow.parentRunId"])
+    assert parent.data.tags["best.run_id"] == rows[0]["run_id"]
+    stored = {artifact.path for artifact in store.list_artifacts(parent.info.run_id)}
+    assert {"leaderboard.csv", "report.html", "plots"} <= stored
+    assert {"time.png", "embedder.max_features.png"} <= {p.name for p in Path("s/plots").iterdir()}
+
+
+def test_a_job_that_is_better_only_on_test_does_not_win(sweep):
+    """In train and dev the order of two words tells the label. In test it misleads."""
+
+    def file(name, count, first):
+        texts = ("up down", "down up")[:: 1 if first else -1]
+        rows = [(f"{texts[at % 2]} {name}{at}", "ab"[at % 2]) for at in range(count)]
+        return samples.write_csv(f"{name}.csv", rows)
+
+    data = f"dataset.path={file('x', 100, True)}", f"dataset.test_path={file('y', 60, False)}"
+    rows = sweep("dataset=table", *data, *QUICK, "embedder.ngrams=1,2")
+    assert ["ngrams=2" in rows[0]["overrides"], rows[1]["verdict"]] == [True, "better"]
+
+
+def test_a_grid_skips_misfits_and_runs_a_model_without_an_embedder_once(sweep):
+    rows = sweep(*samples.table(), *QUICK, "model=svm,vw_linear", "embedder=tfidf,random")
+    assert sorted("vw_linear" in row["overrides"] for row in rows) == [False, True]
+    assert "'random' gives none" in sweep.err
+
+
+def test_a_failed_job_has_its_row_and_cause(sweep, monkeypatch, store):
+    monkeypatch.setattr("textsweep_plugins.models.forest.Forest.fit", lambda *_: 1 / 0)
+    first, second = sweep(*samples.table(), *QUICK, "model=rf,svm", status=1)
+    assert (first["status"], second["status"]) == ("FINISHED", "FAILED")
+    assert "ZeroDivisionError" in second["error"]
+    assert store.get_run(second["run_id"]).data.tags["error"] == second["error"]
+
+
+def test_compare_pairs_runs_by_folder_or_id_and_refuses_other_test_rows(run, cli):
+    good, poor = (run(*QUICK, f"embedder.max_features={size}") for size in (5000, 1))
+    assert cli("compare", poor.folder, good.run_id, "-o", "out")[0] == 0
+    rows = read_csv("out/leaderboard.csv")
+    assert [(row["run_id"], row["verdict"]) for row in rows] == [
+        (good.run_id, "winner"),
+        (poor.run_id, "worse"),
+    ]
+    assert "1 worse" in cli("compare")[1]
+    status, _, err = cli("compare", good.folder, run(*QUICK, "split.seed=1").folder)
+    assert (status, "different test rows" in err) == (1, True)
+
+
+@pytest.fixture
+def no_sentence_extra(monkeypatch):
+    find = importlib.util.find_spec
+    monkeypatch.setattr(
+        importlib.util, "find_spec", lambda n, *a: None if "sentence_" in n else find(n, *a)
+    )
+
+
+@pytest.mark.usefixtures("no_sentence_extra")
+def test_auto_leaves_a_best_model_and_says_what_it_left_out(sweep):
+    rows = sweep("experiment=auto", samples.table()[1], "model.C=1")
+    assert "pip install 'textsweep[sentence]'" in sweep.err
+    assert {row["status"] for row in rows if "candidate=han" in row["overrides"]} == {"SKIPPED"}
+    assert (rows[0]["status"], rows[0]["cv/folds"]) == ("FINISHED", "5")
+    assert textsweep.load("s/best/model").predict(["soup", "goal"]) == ["food", "sport"]
+    assert Path("s/best/explanations/vocabulary.csv").exists()
+
+
+def test_a_spent_budget_still_leaves_one_model(sweep):
+    rows = sweep(*samples.table(), *QUICK, "model.C=1,2,3", "budget=0.01")
+    assert [row["status"] for row in rows] == ["FINISHED", "SKIPPED", "SKIPPED"]
+
+
+def test_a_users_own_experiment_is_found_and_a_shadowed_one_is_named(cli):
+    Path("mine/experiment").mkdir(parents=True)
+    for name in ("tuned", "auto"):
+        Path(f"mine/experiment/{name}.yaml").write_text(
+            "# @package _global_\ndefaults:\n  - override /model: svm\nmodel:\n  C: 0.25\n"
+        )
+    status, _, err = cli("--config-dir", "mine", "experiment=tuned", *QUICK, "hydra.run.dir=r")
+    assert (status, "auto.yaml has the name of a built-in" in err) == (0, True)
+    assert '"model.C": 0.25' in Path("r/run.json").read_text()
+    assert "textsweep --config-dir mine experiment=tuned" in Path("r/report.html").read_text()

@@ -16,6 +16,7 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import rnn
 
 from textsweep_plugins.han.attention import Attention
 from textsweep_plugins.han.batches import Batch, Encoded, Layout
@@ -49,12 +50,34 @@ class Padded(Network):
         return Output(*(torch.cat(column).cpu() for column in zip(*parts, strict=True)))
 
 
+class Packed(Network):
+    """The usual way to spare the GRU the padding: pack its inputs, and unpack its states."""
+
+    def forward(self, batch: Batch) -> Output:
+        vectors = self.look_up(batch.vocabulary)[batch.tokens[batch.words.rows]]
+        for gru, attention, layout in (
+            (self.word_gru, self.word_attention, batch.words),
+            (self.sentence_gru, self.sentence_attention, batch.sentences),
+        ):
+            real = _mask(layout, len(layout.steps))
+            padded = vectors.new_zeros(*real.shape, vectors.shape[1]).index_put((real,), vectors)
+            packed = rnn.pack_padded_sequence(padded, real.sum(1).cpu(), True, False)
+            vectors = _attend(attention, rnn.pad_packed_sequence(gru(packed)[0], True)[0], real)
+        scores = self.output(vectors)
+        return Output(scores, scores[:0], scores[:0])
+
+    predict = Padded.predict
+
+
 def _mask(layout: Layout, width: int) -> Tensor:
     return torch.arange(width, device=layout.owner.device) < torch.bincount(layout.owner)[:, None]
 
 
 def _level(gru: nn.GRU, attention: Attention, inputs: Tensor, real: Tensor) -> Tensor:
-    states = gru(inputs.transpose(0, 1))[0].transpose(0, 1)
+    return _attend(attention, gru(inputs.transpose(0, 1))[0].transpose(0, 1), real)
+
+
+def _attend(attention: Attention, states: Tensor, real: Tensor) -> Tensor:
     scores = attention.project(states).tanh() @ attention.context
     return (scores.masked_fill(~real, -1e4).softmax(1)[..., None] * states).sum(1)
 
@@ -123,9 +146,10 @@ def main() -> None:
     if device.type == "cuda":
         half = replace(SCHEDULE, mixed_precision=True)
         times["mixed precision"] = timed(Network(SHAPE).to(device), half, data)
-    packed = Network(SHAPE).to(device)
-    packed.reference = True
-    times["packed nn.GRU"] = timed(packed, SCHEDULE, data)
+    flat = Network(SHAPE).to(device)
+    flat.reference = True
+    times["nn.GRU on our flat rows"] = timed(flat, SCHEDULE, data)
+    times["packed nn.GRU"] = timed(Packed(SHAPE).to(device), SCHEDULE, data)
     times["padded nn.GRU"] = timed(Padded(SHAPE).to(device), SCHEDULE, data)
 
     print(f"{'':24} {'epoch':>18} {'prediction':>18}")

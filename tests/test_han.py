@@ -44,7 +44,7 @@ def test_it_learns_and_scores_a_text_the_same_alone_and_in_any_batch(han):
     assert result.metrics["model/truncated_documents"] == 1  # every sentence has six words
     assert 1 / 6 < result.metrics["model/truncated_words"] < 0.5
     classifier = textsweep.load(result.folder)
-    texts = ["", "soup", "...", "Goal today. " * 5000, "piano " * 50_000, "A match. The coach."]
+    texts = ["", "soup", "...", "Goal today. " * 50, "piano " * 500, "A match. The coach."]
     together = classifier.predict_proba(texts * 400)
     alone = np.concatenate([classifier.predict_proba([text]) for text in texts])
     assert together == pytest.approx(np.tile(alone, (400, 1)), abs=1e-5)

@@ -43,8 +43,8 @@ def test_vw_itself_trains_the_same_model_from_the_export_and_opens_ours(run, cla
     subprocess.run([*command, *arguments], cwd="out", check=True, capture_output=True)
     saved = result.folder / "model/model/model.vw"
     assert Path("out/model.vw").read_bytes() == saved.read_bytes()
-    reading = [*command, "-t", "-i", saved, "-r", "raw", "--quiet"]
-    subprocess.run(reading, input=b"|text soup bread\n", check=True)
+    Path("new.vw").write_text("|text soup bread\n")
+    subprocess.run([*command, "-t", "-i", saved, "-d", "new.vw", "-r", "raw"], check=True)
     raw = [float(part.rpartition(":")[2]) for part in Path("raw").read_text().split()]
     ours = textsweep.load(result.folder).model.scores(
         textsweep.Inputs(Documents(["soup bread"]), None)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from textsweep.errors import UserError, near_miss
-from textsweep.pipeline.signals import Terminated
+from textsweep.signals import Terminated
 from textsweep.terminal import say
 
 COMMANDS = ("predict", "explain", "compare", "upload", "ui", "plugins")

@@ -9,9 +9,9 @@ from typing import Any
 
 from textsweep.errors import OutOfTimeError, describe
 from textsweep.pipeline.result import RECORD, Job, RunResult, Status, write_record
-from textsweep.pipeline.signals import stopping_on_sigterm
 from textsweep.plugin.hooks import hookimpl
 from textsweep.redaction import redact
+from textsweep.signals import stopping_on_sigterm
 from textsweep.tracking.orphans import close_orphans, sign_of_life
 from textsweep.tracking.provenance import provenance
 from textsweep.tracking.runs import TrackedRun

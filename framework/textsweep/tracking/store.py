@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from textsweep.errors import UserError
 from textsweep.redaction import redact
+from textsweep.signals import uninterrupted
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -87,7 +88,9 @@ class Store:
             logging.getLogger(talkative).setLevel(logging.WARNING)
         logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
         try:
-            yield
+            # A write to SQLite that is cut short keeps its lock, and the run could not be closed.
+            with uninterrupted() if self.database else nullcontext():
+                yield
         except UserError:
             raise
         except Exception as error:

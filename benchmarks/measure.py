@@ -1,0 +1,65 @@
+"""Times whole commands, each in an empty folder with a cold cache."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+DATA = Path(os.environ["TEXTSWEEP_TEST_DATA"]).absolute()
+FILES = {
+    "headlines": "headlines/{}.csv",
+    "banking77": "banking77/{}.csv",
+    "polarity": "amazon/polarity_{}.csv.gz",
+}
+TREES = DATA / "sst/trainDevTestTrees_PTB.zip"
+REVIEWS = DATA / "amazon/food_reviews.csv.gz"
+
+
+class Cost(NamedTuple):
+    seconds: float
+    gigabytes: float  # the peak of the largest process
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
+
+
+def dataset(name: str) -> list[str]:
+    if name == "sst":
+        return ["dataset=sst", f"dataset.path={TREES}"]
+    train, test = (DATA / FILES[name].format(split) for split in ("train", "test"))
+    return ["dataset=table", f"dataset.path={train}", f"dataset.test_path={test}"]
+
+
+@contextmanager
+def empty_folder() -> Iterator[None]:
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        yield
+
+
+def python(*arguments: object) -> Cost:
+    environment = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
+    environment.pop("MLFLOW_TRACKING_URI", None)
+    with tempfile.TemporaryFile() as log:
+        started, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
+        process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            log.seek(0)
+            raise SystemExit(log.read().decode()[-3000:])
+    return Cost(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9)
+
+
+def textsweep(*overrides: str) -> Cost:
+    """A run or a sweep, into the folder `out`."""
+    places = ("cache_dir=cache", "hydra.run.dir=out", "hydra.sweep.dir=out")
+    return python("-m", "textsweep", *overrides, *places)
+
+
+def metrics(folder: str = "out") -> dict[str, float]:
+    return json.loads(Path(folder, "metrics.json").read_text())

@@ -3,3 +3,7 @@
 defaults:
   - override /embedder: union
   - override /model: svm
+
+embedder:
+  tfidf:
+    characters: true

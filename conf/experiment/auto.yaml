@@ -16,5 +16,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      candidate: words,characters,vw,union,han
+      candidate: words,characters,vw,union,union_half,union_light,han
       model.C: 1,0.3,3

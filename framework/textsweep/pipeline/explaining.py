@@ -76,7 +76,7 @@ def _sample(
     settings: Settings, local: Sequence[Choice], classifier: Classifier, corpus: Corpus
 ) -> Split:
     """The same rows whatever the seed. Under explainer=auto, few enough that the classifier reads
-    a fifth as many texts again as the run had to."""
+    a tenth as many texts again as the run had to."""
     sample = shuffled(corpus.test, 0)
     sample = sample.take(range(min(len(sample), settings.host.explain.texts)))
     if not settings.automatic_explainers:
@@ -85,7 +85,7 @@ def _sample(
     black_boxes = sum(not choice.registration.needs for choice in local)
     lengths = np.array([len(classifier.tokenizer.words(text)) for text in sample.texts])
     passes = (len(SHARES) * 2 * (1 + len(local)) + black_boxes * lengths).cumsum()
-    allowed = max(_FEWEST_PASSES, sum(map(len, corpus.splits.values())) / 5)
+    allowed = max(_FEWEST_PASSES, sum(map(len, corpus.splits.values())) / 10)
     return sample.take(range(min(len(sample), max(_FEWEST_TEXTS, (passes <= allowed).sum()))))
 
 

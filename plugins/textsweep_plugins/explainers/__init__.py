@@ -13,6 +13,7 @@ Count = Annotated[int, Ge(1)]
 @dataclass
 class VocabularyOptions:
     min_count: Count
+    sample: Count
     max_rows: Count
     boundary_words: Count
 

@@ -1,5 +1,6 @@
 """Every test runs in an empty folder of its own, with its own cache and MLflow store."""
 
+import importlib.util
 import os
 import shutil
 from pathlib import Path
@@ -86,6 +87,14 @@ def context(tmp_path):
 def sentence_model(tmp_path_factory):
     pytest.importorskip("sentence_transformers")
     return samples.sentence_model(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture
+def no_sentence_extra(monkeypatch):
+    find = importlib.util.find_spec
+    monkeypatch.setattr(
+        importlib.util, "find_spec", lambda n, *a: None if "sentence_" in n else find(n, *a)
+    )
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,6 @@
 """The leaderboard, `compare`, grids and `experiment=auto`."""
 
-import importlib.util
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,6 +8,8 @@ import pytest
 import samples
 import textsweep
 from samples import QUICK, read_csv
+
+STORED = Path(__file__).parent / "saved_sweeps"
 
 
 @pytest.fixture
@@ -79,14 +81,6 @@ def test_compare_pairs_runs_by_folder_or_id_and_refuses_other_test_rows(run, cli
     assert (status, "different test rows" in err) == (1, True)
 
 
-@pytest.fixture
-def no_sentence_extra(monkeypatch):
-    find = importlib.util.find_spec
-    monkeypatch.setattr(
-        importlib.util, "find_spec", lambda n, *a: None if "sentence_" in n else find(n, *a)
-    )
-
-
 @pytest.mark.usefixtures("no_sentence_extra")
 def test_auto_leaves_a_best_model_and_says_what_it_left_out(sweep):
     rows = sweep("experiment=auto", samples.table()[1], "model.C=1")
@@ -112,3 +106,16 @@ def test_a_users_own_experiment_is_found_and_a_shadowed_one_is_named(cli):
     assert (status, "auto.yaml has the name of a built-in" in err) == (0, True)
     assert '"model.C": 0.25' in Path("r/run.json").read_text()
     assert "textsweep --config-dir mine experiment=tuned" in Path("r/report.html").read_text()
+
+
+@pytest.mark.parametrize("stored", sorted(STORED.iterdir()), ids=lambda path: path.name)
+def test_a_sweep_stored_in_an_earlier_format_can_be_compared_and_uploaded(cli, store, stored):
+    shutil.copytree(stored, "old")
+    assert cli("compare", "old", "-o", "new")[0] == 0
+    for column in ("run_id", "verdict", "p_value", "test/accuracy"):
+        old, new = (
+            [row[column] for row in read_csv(f"{f}/leaderboard.csv")] for f in ("old", "new")
+        )
+        assert old == new
+    assert cli("upload", "old")[0] == 0
+    assert [run.info.status for run in store.search_runs(["1"])] == ["FINISHED"] * 3

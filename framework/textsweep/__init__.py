@@ -6,7 +6,7 @@ For users: `run` and `load`. The rest is what plugins are written with.
 from textsweep.api import load, run
 from textsweep.atomic import atomic_path
 from textsweep.data.corpus import Corpus, Split
-from textsweep.data.examples import read_examples
+from textsweep.data.examples import read_columns, read_examples
 from textsweep.data.files import decode, open_file, read_lines
 from textsweep.errors import UserError
 from textsweep.pipeline.classifier import Classifier
@@ -59,6 +59,7 @@ __all__ = [
     "load",
     "open_file",
     "plugin_class",
+    "read_columns",
     "read_examples",
     "read_lines",
     "run",

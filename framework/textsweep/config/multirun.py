@@ -49,7 +49,7 @@ def launch_sweep(plan: Plan, started: float) -> None:
     folder = Path(hydra.sweep.dir).absolute()  # once, since ${now:} differs by composition
     lines = [*plan.overrides, *added, f"hydra.sweep.dir={quoted(str(folder))}"]
     lines += ["hydra.mode=MULTIRUN", *["hydra.sweeper.direction=maximize"] * (sweeper == "optuna")]
-    name = " ".join(_varying(shown, swept) or shown)
+    name = " ".join(_varying(shown, [*swept, "experiment", "sweep"]) or shown)
     sweep = Job(folder, [*plan.overrides, *added], plan.tracking, [*plan.flags, "-m"], name)
     with sweeping(sweep, swept, grid.skipped if grid else ()) as parent_id:
         deadline = started + _SHARE_FOR_TRAINING * (plan.config.budget or math.inf)

@@ -36,6 +36,15 @@ def guess_column(table: Table, usual: Sequence[str]) -> int | None:
     return matches[0] if len(matches) == 1 else None
 
 
+def known_column(table: Table, names: Sequence[str]) -> int:
+    if (position := guess_column(table, names)) is None:
+        raise UserError(
+            f"{table.path} needs one column named {' or '.join(names)}. Its columns: "
+            f"{listing(table.columns, 30)}. For a file of texts and labels, use dataset=table"
+        )
+    return position
+
+
 def guess_text(table: Table, taken: Collection[int | None] = ()) -> int | None:
     """By its name; or else the one column of varied prose, or the only column left."""
     free = [at for at in range(len(table.columns)) if at not in taken]

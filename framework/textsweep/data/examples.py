@@ -1,7 +1,8 @@
-"""Reads labelled examples from a user's table."""
+"""What datasets read a user's table with: as labelled examples, or as a stream of some columns."""
 
 import math
 import os
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -44,6 +45,20 @@ def read_examples(
         None if weight_column is None else _weights(table, weight_column),
         None if group_column is None else _groups(table, group_column),
     )
+
+
+def read_columns(
+    path: str | os.PathLike[str],
+    wanted: Sequence[Sequence[str]],
+    note: Callable[[str], None],
+    *,
+    encoding: str | None = None,
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line and wanted values. A column is wanted by the names that it may have."""
+    every = [name for names in wanted for name in names]
+    with open_table(Path(path), Reading(every, encoding, None, note)) as table:
+        places = [columns.known_column(table, names) for names in wanted]
+        yield from ((line, [cells[at] for at in places]) for line, cells in table.rows)
 
 
 _USUAL = (*columns.TEXT_NAMES, *columns.LABEL_NAMES)

@@ -21,6 +21,7 @@ def write_run_page(result: RunResult, outcome: Outcome) -> None:
         verdict=sheets.verdict(result),
         scores=sheets.scores_sheet(result),
         classes=sheets.classes_sheet(outcome.test.classes, _SHOWN_CLASSES),
+        confusions=sheets.confusions_sheet(outcome.test),
         words=[sheets.words_sheet(n, e, _SHOWN_CLASSES) for n, e in explanations if e.words],
         faithfulness=sheets.faithfulness_sheet(result.metrics),
         notes=[note for note in result.notes if note not in outcome.audit.warnings],

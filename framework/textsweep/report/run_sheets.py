@@ -1,8 +1,9 @@
 """A run's verdict and tables."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from textsweep.evaluation.scoring import TWO_CLASS_METRICS, ClassScore
+from textsweep.evaluation.scoring import TWO_CLASS_METRICS, ClassScore, Evaluation
 from textsweep.pipeline.result import POSITIVE_TAG, RunResult
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.report.tables import Sheet, interval, number
@@ -62,6 +63,14 @@ def classes_sheet(classes: Sequence[ClassScore], most: int) -> Sheet:
     rows = [[label, *map(number, shares), f"{count:,}"] for label, *shares, count in ordered[:most]]
     cut = f"The weakest {most} of {len(classes):,}; classes.csv has all." * (len(classes) > most)
     return Sheet(["class, on test", "precision", "recall", "f1", "examples"], [*rows], cut)
+
+
+def confusions_sheet(test: Evaluation) -> Sheet:
+    """For a matrix that is too large to read them from."""
+    pairs = Counter(zip(test.split.labels, test.predicted, strict=True))
+    wrong = sorted((-count, pair) for pair, count in pairs.items() if pair[0] != pair[1])
+    rows = [[*pair, f"{-negated:,}"] for negated, pair in wrong[:10] if len(test.classes) > 5]
+    return Sheet(["most often, a text of", "is taken for", "times"], [*rows])
 
 
 def words_sheet(name: str, explanation: Explanation, most: int) -> Sheet:

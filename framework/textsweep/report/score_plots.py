@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from matplotlib.colors import PowerNorm
 from numpy.typing import NDArray
 from sklearn import metrics as sk
 
@@ -34,7 +35,8 @@ def _confusion(test: Evaluation, path: Path) -> None:
     side = 3.2 + len(names) * (0.35 if few else 0.12)
     with figure(path, side + 1.2, side) as drawing:
         axes = drawing.subplots()
-        image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+        # With many classes each mistake is a small share, which an even scale would hide.
+        image = axes.imshow(shares, cmap="Blues", norm=PowerNorm(1 if few else 0.4, 0, 1))
         drawing.colorbar(image, label="Share of the true class", shrink=0.7)
         size = 9 if few else 6
         axes.set_xticks(range(len(names)), names, rotation=90 if len(names) > 3 else 0, size=size)

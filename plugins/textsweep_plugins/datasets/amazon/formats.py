@@ -3,25 +3,22 @@
 Nothing else is taken from a record, so no user's id or name gets further than this file.
 """
 
-import csv
-import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
 from pathlib import Path
 
-from textsweep import UserError, read_lines
+from textsweep import decode, open_file, read_columns, read_lines
 from textsweep_plugins.datasets.amazon.cleaning import clean
 
-Record = tuple[int, object, object]  # its first line, its score and its text
+Record = tuple[int, str | None, str | None]  # its first line, its score and its text
 
 _BLOCK_KEY = re.compile(r"\s*((?:product|review)/\w+)\s*:", re.IGNORECASE)
-_SCORE_NAMES = ("score", "overall", "rating")
-_TEXT_NAMES = ("text", "reviewtext")
+_SCORE_NAMES = ("Score", "overall", "rating")
+_TEXT_NAMES = ("Text", "reviewText")
 _STARS = re.compile(r"\s*([1-5])(?:[.,]0*)?\s*")
-_TOP_LINES = 20  # in which the format must show
+_TOP_LINES, _TOP_BYTES = 20, 4096  # in which the block format must show
 
 
 @dataclass
@@ -29,21 +26,22 @@ class Reviews:
     path: Path
     encoding: str | None
     _counts: Counter[str] = field(default_factory=Counter)
+    _notes: list[str] = field(default_factory=list)
     _first_lines: dict[str, int] = field(default_factory=dict)
 
     def read(self, wanted: Collection[int]) -> Iterator[tuple[int, str]]:
         """The stars and cleaned text of the reviews with the wanted stars."""
         self._counts.clear()
+        self._notes.clear()
         for line, score, text in self._records():
             self._counts["read"] += 1
-            stars = _STARS.fullmatch(str(score))
+            stars = _STARS.fullmatch(score or "")
             if not stars:
                 self._skip("without a score from 1 to 5", line)
             elif int(stars[1]) not in wanted:
                 self._counts["other stars"] += 1
-            elif cleaned := clean("" if text is None else str(text)):
-                # JSON can hold half of an emoji, which no file that we write could.
-                yield int(stars[1]), cleaned.encode(errors="replace").decode()
+            elif cleaned := clean(text or ""):
+                yield int(stars[1]), cleaned
             else:
                 self._skip("without a text", line)
 
@@ -52,7 +50,7 @@ class Reviews:
         counts = self._counts
         left = [f"{counts['other stars']:,} with other stars"] * bool(counts["other stars"])
         left += [f"{counts[why]:,} {why} (from line {at})" for why, at in self._first_lines.items()]
-        found = f"{self.path} has {counts['read']:,} reviews."
+        found = " ".join([*self._notes, f"{self.path} has {counts['read']:,} reviews."])
         return f"{found} Left out: {'; '.join(left)}." if left else found
 
     def _skip(self, why: str, line: int) -> None:
@@ -60,23 +58,13 @@ class Reviews:
         self._first_lines.setdefault(why, line)
 
     def _records(self) -> Iterator[Record]:
-        rest = read_lines(self.path, self.encoding)
-        top = list(islice(rest, _TOP_LINES))
-        lines = chain(top, rest)
-        for at, line in enumerate(top):
-            if _BLOCK_KEY.match(line):
-                return self._blocks(lines)
-            if line.lstrip().startswith("{"):
-                return self._json_lines(lines)
-            for delimiter in ",;\t|":
-                header = [_plain(name) for name in line.split(delimiter)]
-                if set(header) & set(_SCORE_NAMES) and set(header) & set(_TEXT_NAMES):
-                    return self._rows(islice(lines, at + 1, None), header, delimiter, at + 1)
-        raise UserError(
-            f"{self.path} is in no format of Amazon reviews: 'review/score: 5.0' lines, CSV with "
-            "Score and Text, or JSON Lines with overall and reviewText or rating and text. "
-            "For a file of texts and labels, use dataset=table"
-        )
+        with open_file(self.path) as file:
+            top = decode(file.read(_TOP_BYTES))[0].splitlines()[:_TOP_LINES]
+        if any(map(_BLOCK_KEY.match, top)):
+            return self._blocks(read_lines(self.path, self.encoding))
+        wanted = (_SCORE_NAMES, _TEXT_NAMES)
+        rows = read_columns(self.path, wanted, self._notes.append, encoding=self.encoding)
+        return ((line, score, text) for line, (score, text) in rows)
 
     def _blocks(self, lines: Iterable[str]) -> Iterator[Record]:
         """By key and not by position: releases differ in their keys, and have stray lines."""
@@ -97,45 +85,3 @@ class Reviews:
             else:  # in the releases, these are the second halves of users' names
                 self._skip("stray lines", number)
         yield start, record.get("review/score"), record.get("review/text")
-
-    def _json_lines(self, lines: Iterable[str]) -> Iterator[Record]:
-        for number, line in enumerate(lines, 1):
-            if line.strip():
-                try:
-                    values = {_plain(name): value for name, value in json.loads(line).items()}
-                except (ValueError, AttributeError):
-                    raise UserError(
-                        f"{self.path}, line {number} is not one JSON object. Mend or remove it."
-                    ) from None
-                yield _record(number, values)
-
-    def _rows(
-        self, lines: Iterable[str], header: list[str], delimiter: str, skipped: int
-    ) -> Iterator[Record]:
-        csv.field_size_limit(2**31 - 1)
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-        number = skipped + 1
-        try:
-            for cells in reader:
-                if any(map(str.strip, cells[len(header) :])):
-                    raise csv.Error(f"{len(cells)} values in a table of {len(header)} columns")
-                if any(map(str.strip, cells)):
-                    yield _record(number, dict(zip(header, cells, strict=False)))
-                number = skipped + reader.line_num + 1
-        except csv.Error as error:
-            raise UserError(
-                f"{self.path}, line {number}: {error}. Put the whole text in quotes, and write a "
-                'quote inside it as "".'
-            ) from error
-
-
-def _record(line: int, values: dict[str, object]) -> Record:
-    score, text = (
-        next((values[name] for name in names if name in values), None)
-        for names in (_SCORE_NAMES, _TEXT_NAMES)
-    )
-    return line, score, text
-
-
-def _plain(name: str) -> str:
-    return re.sub(r'[\s"_-]', "", name.lower())

@@ -15,7 +15,7 @@ from textsweep_plugins.datasets.guardian.api import ContentApi
 TERMS = (
     "The Guardian's terms bar machine learning and text mining without a licence, and keeping "
     "content for over 24 hours. Check that your key allows this. The cache expires by itself; "
-    "predictions.csv, in the run's folder and in MLflow, holds text that is yours to delete."
+    "the run's folder and MLflow hold texts that are yours to delete."
 )
 # Bylines and live-blog tags give the section away without saying anything about the story.
 _CUE = re.compile(r"(\s+\|[^|]*|\s+[–—-]\s+(as it happened|(\w+ )?live( updates)?|video)!?)+\s*$")

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
@@ -45,14 +44,13 @@ def empty_folder() -> Iterator[None]:
 def python(*arguments: object) -> Cost:
     environment = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
     environment.pop("MLFLOW_TRACKING_URI", None)
-    with tempfile.TemporaryFile() as log:
-        started, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
-        process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            log.seek(0)
-            raise SystemExit(log.read().decode()[-3000:])
-    return Cost(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9)
+    # Through GNU time, since a child of this process would inherit its peak memory.
+    command = ["time", "--format", "\n%e %M", sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
+    if done.returncode:
+        raise SystemExit(done.stderr[-3000:])
+    seconds, kibibytes = map(float, done.stderr.split()[-2:])
+    return Cost(seconds, kibibytes * 1024 / 1e9)
 
 
 def textsweep(*overrides: str) -> Cost:

@@ -25,7 +25,8 @@ def test_the_readmes_commands_work(cli, monkeypatch):
     samples.table(path="my.csv")
     samples.write_csv("new.csv", [["soup"], ["goal"]], ["text"])
     demo = re.search(r"/(textsweep -m .*)", (ROOT / "Makefile").read_text())[1]
-    commands, model = [demo, *re.findall(r"^textsweep .*", README, re.MULTILINE)], ""
+    shell = "".join(re.findall(r"```sh\n(.*?)```", README, re.DOTALL))
+    commands, model = [demo, *re.findall(r"^textsweep .*", shell, re.MULTILINE)], ""
     for command in commands:
         arguments = shlex.split(command.replace("MODEL", model), comments=True)[1:]
         status, out, err = cli(*arguments, *["--port=0"] * (arguments == ["ui"]))

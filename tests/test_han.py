@@ -142,3 +142,9 @@ def test_attention_shades_the_text_as_given_and_finds_the_telling_words(han):
 def test_attention_refuses_a_model_without_any(run):
     with pytest.raises(UserError, match="cannot explain the model 'svm'"):
         run("model=svm", "explainer=attention")
+
+
+def test_a_refit_reports_no_score_on_rows_that_it_trains_on(han):
+    result = han("refit=true")
+    assert "train_loss" in result.epochs[0]
+    assert not [name for epoch in result.epochs for name in epoch if name.startswith("dev_")]

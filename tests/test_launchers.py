@@ -6,11 +6,12 @@ import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 import pytest
 from mlflow import MlflowClient
 
 import samples
-from processes import TEXTSWEEP, started
+from processes import TEXTSWEEP, started, wait_for
 from samples import QUICK, read_csv
 from textsweep.pipeline import resources
 
@@ -32,6 +33,18 @@ def sweep(*overrides, **environment):
 def test_jobs_run_in_parallel_and_share_the_threads(store, launcher):
     sweep("model=svm,logreg", f"hydra/launcher={launcher}", OMP_NUM_THREADS="2")
     assert {job.data.tags["threads"] for job in check_family(store, 2)} == {"1"}
+
+
+def test_a_sweep_goes_on_past_a_worker_that_is_killed(store):
+    command = (*TEXTSWEEP, "-m", *samples.table(), *QUICK, "hydra/launcher=joblib", "model=rf")
+    command += ("hydra.launcher.n_jobs=2", "model.trees=1000000,1000001,5", "hydra.sweep.dir=s")
+    with started(*command) as process:
+        wait_for(lambda: all(Path(f"s/{job}/run.json").exists() for job in (0, 1)), process)
+        children = psutil.Process(process.pid).children()
+        next(child for child in children if "LokyProcess" in " ".join(child.cmdline())).kill()
+        assert process.wait() == 1
+    statuses = [row["status"] for row in read_csv("s/leaderboard.csv")]
+    assert statuses == ["FINISHED", "KILLED", "KILLED"]
 
 
 def test_optuna_searches_a_models_own_space_past_a_failure(cli, store, monkeypatch):

@@ -74,3 +74,17 @@ def test_mistakes_are_named_and_lose_nothing(trained, cli):
     assert "damaged" in cli("predict", model, "topics.csv")[2]
     (model / "classifier.json").write_text(json.dumps({"format": 99}))
     assert "Upgrade textsweep" in cli("predict", model, "topics.csv")[2]
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "texts"),
+    [
+        ("a.csv", "text\n", ["Goal | Sport", "Soup | Food", "Piano"]),
+        ("a.csv", "", [*(f"Goal number {at} today." for at in range(6)), "Message", "Soup again."]),
+        ("a.txt", "", ["Review, in short: stale", "Soup"]),
+    ],
+)
+def test_a_file_of_texts_alone_loses_none(trained, cli, name, header, texts):
+    Path(name).write_text(header + "\n".join(texts))
+    assert cli("predict", trained.folder, name, "-o", "out.csv")[0] == 0
+    assert [next(iter(row.values())) for row in read_csv("out.csv")] == texts

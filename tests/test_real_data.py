@@ -1,4 +1,4 @@
-"""Accuracy on public data. docs/results.md has the figures; these are their floors."""
+"""Accuracy on public data. docs/benchmarks.md has the figures; these are their floors."""
 
 import pytest
 

@@ -84,3 +84,17 @@ def test_folds_hold_out_every_row_once_by_class_and_group(count, seed):
     for fold in folds:
         assert sum(len(set(split.groups)) for split in fold.splits.values()) == 90
         assert abs(fold.test.labels.count("class 1") - 60 / count) <= 2
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_much_repeated_text_swamps_no_split(seed):
+    whole = numbered([50, 50])
+    whole = Split([*whole.texts, *["ok"] * 300], [*whole.labels, *["class 0"] * 300])
+    assert [len(split) for split in drawn(whole, seed).values()] == [370, 10, 20]
+
+
+def test_empty_texts_are_shared_out():
+    whole = numbered([50, 50])
+    splits = drawn(Split([*whole.texts, *[""] * 300], [*whole.labels] * 4))
+    assert [len(split) for split in splits.values()] == [280, 40, 80]
+    assert all("" in split.texts for split in splits.values())

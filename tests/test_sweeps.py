@@ -1,5 +1,6 @@
 """The leaderboard, `compare`, grids and `experiment=auto`."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -89,6 +90,50 @@ def test_auto_leaves_a_best_model_and_says_what_it_left_out(sweep):
     assert (rows[0]["status"], rows[0]["cv/folds"]) == ("FINISHED", "5")
     assert textsweep.load("s/best/model").predict(["soup", "goal"]) == ["food", "sport"]
     assert Path("s/best/explanations/vocabulary.csv").exists()
+
+
+def test_auto_can_be_narrowed_to_a_model_without_its_swept_option(sweep):
+    (row,) = sweep("experiment=auto", samples.table()[1], "candidate=vw", "folds=2", *QUICK)
+    assert row["status"] == "FINISHED"
+
+
+def test_a_mistake_in_the_data_is_told_once(cli):
+    status, _, err = cli("experiment=auto", "dataset.path=typo.csv")
+    assert (status, err.count("There is no file")) == (1, 1)
+
+
+def test_a_job_that_fails_before_it_begins_has_its_row(sweep, monkeypatch):
+    monkeypatch.setattr("textsweep.pipeline.job._done_before", lambda *_: 1 / 0)
+    rows = sweep(*samples.table(), *QUICK, "model.C=1,2", status=1)
+    assert [row["status"] for row in rows] == ["FAILED"] * 2
+
+
+def test_a_sweep_that_reused_jobs_has_them_under_its_id(sweep, cli):
+    first = sweep(*samples.table(), *QUICK, "model.C=1,2")
+    sweep(*samples.table(), *QUICK, "model.C=1,3", "resume=true")
+    assert cli("compare", json.loads(Path("s/sweep.json").read_text())["run_id"], "-o", "o")[0] == 0
+    ids = {row["run_id"] for row in read_csv("o/leaderboard.csv")}
+    assert (len(ids), len(ids & {row["run_id"] for row in first})) == (2, 1)
+
+
+def test_a_run_repeated_with_its_seed_is_not_pooled(run, cli):
+    folders = [run(*samples.table(), *QUICK).folder for _ in range(2)]
+    assert cli("compare", *folders, "-o", "out")[0] == 0
+    assert [row["seeds"] for row in read_csv("out/leaderboard.csv")] == ["1", "1"]
+
+
+def test_a_half_written_record_is_no_job(sweep):
+    Path("s/0/.partial-x").mkdir(parents=True)
+    Path("s/0/.partial-x/run.json").write_text("{")
+    assert len(sweep(*samples.table(), *QUICK)) == 1
+
+
+@pytest.mark.parametrize("how", [["hydra.run.dir=."], ["-m", "hydra.sweep.dir=."]])
+def test_the_users_own_files_are_not_replaced(cli, how):
+    Path("plots").mkdir()
+    Path("plots/thesis.png").touch()
+    status, _, err = cli(*how, *QUICK)
+    assert (status, "holds plots" in err, Path("plots/thesis.png").exists()) == (1, True, True)
 
 
 def test_a_spent_budget_still_leaves_one_model(sweep):

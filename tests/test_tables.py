@@ -138,3 +138,14 @@ def test_an_id_column_taken_for_the_label_is_refused(run):
     write_csv("ids.csv", [(f"text {at}", at) for at in range(100)])
     with pytest.raises(UserError, match="an id or a text"):
         run("dataset=table", "dataset.path=ids.csv")
+
+
+def test_a_value_that_reads_like_a_columns_name_is_no_header(context):
+    rows = [(f"This is note {at}.", "ab"[at % 2]) for at in range(10)]
+    rows[4] = ("Message", "a")
+    assert read("bare.csv", "".join(f"{text},{label}\n" for text, label in rows), context) == rows
+
+
+def test_rows_with_no_value_are_counted(context):
+    assert len(read("gaps.csv", "text,label\nx,a\n,\nz,b\n,\n", context)) == 2
+    assert "no value at all, skipped: 1" in context.notes[0]

@@ -8,6 +8,7 @@ import samples
 import textsweep
 from loopback import closed_address
 from textsweep import UserError
+from textsweep.redaction import redact
 
 
 def runs(store):
@@ -110,3 +111,8 @@ def test_a_run_id_is_looked_up_in_the_store_that_is_named(run, store, tmp_path, 
     classifier = textsweep.load(result.run_id, tracking_uri=str(tmp_path / "mlflow.db"))
     assert classifier.predict(["soup and bread"]) == ["food"]
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("password", ["a/b", "a@b", "a:b/c@d"])
+def test_a_password_with_punctuation_is_masked_whole(password):
+    assert redact(f"at postgresql://me:{password}@db/runs") == "at postgresql://***@db/runs"

@@ -2,7 +2,7 @@
 
 import re
 
-_USER_INFO = re.compile(r"(?<=://)[^/\s]+@")
+_USER_INFO = re.compile(r"(?<=://)(?:[^:/\s]+:\S*|[^/\s]+)@")
 _SECRET_PARAMETER = re.compile(
     r"(?i)([?&;][\w-]*(?:password|pwd|token|key|secret|sig)\w*=)[^&\s'\"]+"
 )

@@ -88,6 +88,6 @@ def _text_column(table: Table, name: str | None) -> int:
     position = columns.guess_text(table)
     if position is None:
         raise columns.unclear_column(table, "text", "--text-column ")
-    if table.columns[position] != "text":
+    if table.columns != ["text"]:
         say(f"{table.path}: texts from the column '{table.columns[position]}'.")
     return position

@@ -29,7 +29,7 @@ class _Weighted:
 
 
 def to_settings(config: DictConfig, registry: Registry) -> Settings:
-    values = plain(config)
+    values = to_values(config)
     automatic = AUTO_KEY in values["explainer"]
     settle_plugins(values, registry)
     dataset, model = (choose(kind, values[kind], kind, registry) for kind in ("dataset", "model"))
@@ -75,7 +75,7 @@ def choose(kind: str, node: Values, key: str, registry: Registry) -> Choice:
     return Choice(registration, replace(options, parts=given), parts)
 
 
-def plain(config: DictConfig, *, resolve: bool = True) -> Any:
+def to_values(config: DictConfig, *, resolve: bool = True) -> Any:
     try:
         return OmegaConf.to_container(
             config, resolve=resolve, throw_on_missing=True, enum_to_str=True

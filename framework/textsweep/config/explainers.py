@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from hydra.types import RunMode
 
-from textsweep.config.convert import choose, plain
+from textsweep.config.convert import choose, to_values
 from textsweep.config.loader import Loader
 from textsweep.config.schemas import store_schemas
 from textsweep.config.settings import Choice
@@ -27,4 +27,4 @@ def token_explainer(name: str, model_name: str, embedder_name: str | None) -> Ch
         raise UserError(f"'{name}' is no explainer of single texts. These are: {listing(local)}.")
     check_explainer(local[name], model, embedder, registry)
     config = Loader(None).load_configuration("config", [f"explainer={name}"], RunMode.RUN)
-    return choose("explainer", plain(config.explainer[name]), f"explainer.{name}", registry)
+    return choose("explainer", to_values(config.explainer[name]), f"explainer.{name}", registry)

@@ -1,7 +1,7 @@
 """The jobs of a grid: each combination that can run, once, with the options that it has."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -9,7 +9,7 @@ from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig, OmegaConf
 
-from textsweep.config.convert import plain, settle_plugins
+from textsweep.config.convert import settle_plugins, to_values
 from textsweep.config.loader import PLUGIN_OPTION
 from textsweep.config.overrides import key_of, unknown_key
 from textsweep.config.schemas import PLUGIN_KEY
@@ -23,23 +23,28 @@ Lines = tuple[str, ...]
 class Grid:
     jobs: list[Lines] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # each reason once
+    datasets: set[str] = field(default_factory=set)  # the jobs' settings for reading and splitting
 
 
 def plan_grid(
-    overrides: Sequence[Override], compose: Callable[[Lines], DictConfig], registry: Registry
+    overrides: Sequence[Override],
+    typed: Collection[str],
+    compose: Callable[[Lines], DictConfig],
+    registry: Registry,
 ) -> Grid:
+    """A key that no job has is a mistake if it is among the `typed`, and not an experiment's."""
     compose = cache(compose)
     (combinations,) = BasicSweeper.split_arguments(list(overrides), None)
     jobs = [_trimmed(tuple(lines), compose, registry) for lines in combinations]
     used = {key_of(line) for job in jobs for line in job}
-    for key in (key for key in map(key_of, combinations[0]) if key not in used):
+    for key in (key for key in typed if key not in used):
         if key != "embedder":
             raise unknown_key(key, compose(_without_options(jobs[0])))
         jobs = list(map(tuple, combinations))  # no model takes it: that is a misfit to report
     grid, seen = Grid(), set()
     # Of two equal jobs, the one that names its plugins is kept.
     for job in sorted(dict.fromkeys(jobs), key=lambda job: "embedder=auto" in job):
-        values = plain(compose(job), resolve=False)
+        values = to_values(compose(job), resolve=False)
         try:
             settle_plugins(values, registry)
         except MisfitError as error:
@@ -48,6 +53,7 @@ def plan_grid(
         if (described := json.dumps(values, sort_keys=True, default=str)) not in seen:
             seen.add(described)
             grid.jobs.append(job)
+            grid.datasets.add(repr([values["dataset"], values["split"]]))
     if not grid.jobs:
         raise UserError("\n".join(grid.skipped))
     return grid

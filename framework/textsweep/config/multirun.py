@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 import joblib
@@ -23,7 +24,7 @@ from textsweep.config.plan import Plan
 from textsweep.config.schemas import PLUGIN_KEY
 from textsweep.errors import UserError
 from textsweep.pipeline.resources import limit_threads, thread_count
-from textsweep.pipeline.result import Job, jobs_of
+from textsweep.pipeline.result import Job, RunResult, jobs_of
 from textsweep.plugin.registry import Registry
 from textsweep.redaction import redact
 from textsweep.terminal import say
@@ -40,7 +41,8 @@ def launch_sweep(plan: Plan, started: float) -> None:
     added = _search_space(plan, given) if sweeper == "optuna" else []
     parsed = parse([*given, *added], loader)
     swept = [override.key_or_group for override in parsed if override.is_sweep_override()]
-    grid = plan_grid(parsed, plan.compose, plan.registry) if sweeper == "basic" else None
+    typed = list(map(key_of, shown))
+    grid = plan_grid(parsed, typed, plan.compose, plan.registry) if sweeper == "basic" else None
     for reason in grid.skipped if grid else ():
         say(f"Left out of the sweep. {reason}", "yellow")
 
@@ -51,14 +53,20 @@ def launch_sweep(plan: Plan, started: float) -> None:
     lines += ["hydra.mode=MULTIRUN", *["hydra.sweeper.direction=maximize"] * (sweeper == "optuna")]
     name = " ".join(_varying(shown, [*swept, "experiment", "sweep"]) or shown)
     sweep = Job(folder, [*plan.overrides, *added], plan.tracking, [*plan.flags, "-m"], name)
+    if (
+        grid
+        and len(grid.datasets) == 1
+        and hydra.runtime.choices["hydra/launcher"] in ("basic", "joblib")
+    ):
+        _read_shared_data(plan, grid, sweep)
     with sweeping(sweep, swept, grid.skipped if grid else ()) as parent_id:
         deadline = started + _SHARE_FOR_TRAINING * (plan.config.budget or math.inf)
-        model = replace(_shareable(sweep), flags=plan.flags, deadline=deadline)
-        model = replace(model, parent_id=parent_id, sweep_folder=folder)
-        task = partial(_sweep_job, model, swept, _threads(hydra, grid))
+        base = replace(_shareable(sweep), flags=plan.flags, deadline=deadline)
+        base = replace(base, parent_id=parent_id, sweep_folder=folder)
+        task = partial(_sweep_job, base, swept, _threads(hydra, grid))
         try:
             if grid:
-                _launch_grid(plan, lines, grid, task, lambda: len(jobs_of(folder, parent_id)))
+                _launch_grid(plan, lines, grid, task, partial(jobs_of, folder, parent_id))
             else:
                 plan.hydra.multirun(plan.config_name, task, lines)
         except HydraException as error:
@@ -79,12 +87,22 @@ def _search_space(plan: Plan, given: Sequence[str]) -> list[str]:
     return [line for line in space.overrides if key_of(line) not in map(key_of, given)]
 
 
+def _read_shared_data(plan: Plan, grid: Grid, sweep: Job) -> None:
+    from textsweep.pipeline.job import read_ahead
+
+    try:
+        first = to_settings(plan.compose(grid.jobs[0]), plan.registry)
+    except UserError:  # that job will fail alone
+        return
+    read_ahead(first, sweep, plan.registry)
+
+
 def _launch_grid(
     plan: Plan,
     lines: list[str],
     grid: Grid,
     task: Callable[[DictConfig], float],
-    begun: Callable[[], int],
+    begun: Callable[[], list[RunResult]],
 ) -> None:
     """As Hydra's basic sweeper does, but for our jobs, and on past a worker that is killed."""
     config = plan.hydra.compose_config(plan.config_name, lines, RunMode.MULTIRUN, True)
@@ -99,12 +117,13 @@ def _launch_grid(
                 _ = returned.return_value  # raises what the launcher caught
             done += size
         except TerminatedWorkerError:
-            if begun() <= done:
+            recorded = {tuple(result.overrides) for result in begun()}
+            if not (passed := len(list(takewhile(recorded.__contains__, grid.jobs[done:])))):
                 raise UserError(
                     "A worker was killed as it began. Memory may have run out."
                 ) from None
             say("A worker was killed, and the jobs under way with it. The rest go on.", "red")
-            done = begun()
+            done += passed
     context.callbacks.on_multirun_end(config=config, config_name=plan.config_name)
 
 
@@ -127,7 +146,7 @@ def _shareable(job: Job) -> Job:
     return replace(job, tracking=replace(job.tracking, uri=None))
 
 
-def _sweep_job(model: Job, swept: Sequence[str], threads: int | None, config: DictConfig) -> float:
+def _sweep_job(base: Job, swept: Sequence[str], threads: int | None, config: DictConfig) -> float:
     """One job of a sweep, perhaps in another process. Returns the dev score for the sweeper."""
     if threads:
         limit_threads(threads)
@@ -136,7 +155,7 @@ def _sweep_job(model: Job, swept: Sequence[str], threads: int | None, config: Di
     hydra = HydraConfig.get()
     overrides = list(hydra.overrides.task)
     name = " ".join(_varying(overrides, swept))
-    job = replace(model, folder=Path(hydra.runtime.output_dir), overrides=overrides, name=name)
+    job = replace(base, folder=Path(hydra.runtime.output_dir), overrides=overrides, name=name)
     say(f"\nJob {hydra.job.num}: {name}", "bold")
     registry = Registry(quiet=True)
     settings = partial(to_settings, config, registry)

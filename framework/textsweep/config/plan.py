@@ -7,7 +7,7 @@ from hydra._internal.hydra import Hydra
 from hydra.types import RunMode
 from omegaconf import DictConfig, open_dict
 
-from textsweep.config.convert import checked, plain
+from textsweep.config.convert import checked, to_values
 from textsweep.config.loader import Loader
 from textsweep.config.overrides import check_choices, key_of, parse, quoted
 from textsweep.config.schemas import store_schemas
@@ -47,7 +47,7 @@ def make_plan(overrides: Sequence[str], name: str = "config", folder: str | None
         raise UserError("A sweep has one MLflow store and experiment. Give tracking one value.")
     lines = [str(override.input_line) for override in parsed]
     config = loader.load_configuration(name, lines, RunMode.MULTIRUN)
-    tracking = checked(TrackingOptions, plain(config.tracking), "tracking.")
+    tracking = checked(TrackingOptions, to_values(config.tracking), "tracking.")
     if tracking.uri and redact(tracking.uri) != tracking.uri:
         lines = [line for line in lines if key_of(line) != "tracking.uri"]
         lines.append(f"tracking.uri={quoted(redact(tracking.uri))}")

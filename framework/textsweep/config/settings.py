@@ -13,6 +13,8 @@ from textsweep.plugin.registration import Registration
 Seed = Annotated[int, Ge(0), Lt(2**32)]
 Share = Annotated[float, Gt(0), Lt(1)]
 
+_INCIDENTAL = ("resume", "budget", "tracking", "cache_dir", "cache_gb")  # no output depends on them
+
 
 class Device(StrEnum):
     auto = "auto"
@@ -126,3 +128,8 @@ class Settings:
     automatic_explainers: bool
     device: str  # the one in use, never "auto"
     flat: Mapping[str, Any]  # every value, under the key that would override it
+
+
+def consequential(flat: Mapping[str, Any], *, without: str) -> dict[str, Any]:
+    """The values that a run's outputs depend on, but for one key or group."""
+    return {k: v for k, v in flat.items() if k.partition(".")[0] not in (*_INCIDENTAL, without)}

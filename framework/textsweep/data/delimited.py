@@ -18,11 +18,12 @@ _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 1_000_000
 
 
-def split_rows(head: list[str], rest: Iterator[str], path: Path) -> Iterator[Row]:
+def split_rows(head: list[str], rest: Iterator[str], path: Path, one_column: bool) -> Iterator[Row]:
     """The file's first lines, in `head`, show how it is written."""
     csv.field_size_limit(2**31 - 1)
     text, lines = "".join(head)[:_SAMPLE_CHARACTERS], chain(head, rest)
-    delimiter = _find_delimiter(text, format_suffix(path))
+    usual = "\t" if format_suffix(path) == ".tsv" else ","
+    delimiter = usual if one_column else _find_delimiter(text, usual)
     if delimiter == "\t":
         quoting = csv.QUOTE_MINIMAL if _uses_quotes(head) else csv.QUOTE_NONE
         return _rows(lines, path, delimiter="\t", quoting=quoting)
@@ -31,11 +32,11 @@ def split_rows(head: list[str], rest: Iterator[str], path: Path) -> Iterator[Row
     return _rows(lines, path, delimiter=delimiter, skipinitialspace=spaced)
 
 
-def _find_delimiter(sample: str, suffix: str) -> str:
+def _find_delimiter(sample: str, usual: str) -> str:
     """The one that gives the most rows one width. Ties go to the one rarest in prose."""
 
     def regularity(delimiter: str) -> float:
-        quote = None if delimiter == "\t" and suffix == ".tsv" else '"'
+        quote = None if delimiter == usual == "\t" else '"'
         lines = io.StringIO(sample, newline="")
         rows = csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
         widths = Counter(len(row) for row in islice(filter(None, rows), _SAMPLE_ROWS))
@@ -44,7 +45,7 @@ def _find_delimiter(sample: str, suffix: str) -> str:
 
     scores = {delimiter: regularity(delimiter) for delimiter in "\t;|,"}
     best = max(scores, key=scores.__getitem__)
-    return best if scores[best] > 0.2 else "\t" if suffix == ".tsv" else ","
+    return best if scores[best] > 0.2 else usual
 
 
 def _uses_quotes(head: list[str]) -> bool:

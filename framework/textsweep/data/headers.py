@@ -11,6 +11,7 @@ from textsweep.errors import UserError
 Note = Callable[[str], None]
 
 _TITLE_ROWS = 20  # how far down a header is looked for
+_LONE_TITLE_ROWS = 4  # in a table of one column, where a title looks like any row
 _SAMPLE_ROWS = 2_000
 
 
@@ -46,12 +47,14 @@ def _first_row(rows: Sequence[Row], names: Collection[str]) -> tuple[Row, bool]:
     wide = [row for row in top if _filled(row) > 1]
     # A title has one cell, even when it reads "Reviews". A name that recurs is a label.
     for row in (row for row in named if row in wide):
-        if not all(
-            _recurs(row, at, rows) for at, c in enumerate(row[1]) if plain_name(c) in wanted
-        ):
+        places = [at for at, cell in enumerate(row[1]) if plain_name(cell) in wanted]
+        # Below rows as wide as itself, one such name is a value: a text that reads "Message".
+        first = all(_filled(other) < _filled(row) for other in top if other[0] < row[0])
+        if (first or len(places) > 1) and not all(_recurs(row, at, rows) for at in places):
             return row, True
-    if lone := [row for row in named if row not in wide and not _table_follows(row, rows)]:
-        return lone[0], True
+    for row in top[:_LONE_TITLE_ROWS]:
+        if row in named and row not in wide and not _table_follows(row, rows):
+            return row, True
     # An empty text is a narrow row too, but then its label recurs.
     start = (wide if 2 * len(wide) > len(top) else top)[0]
     start = next(
@@ -103,12 +106,17 @@ def _without_last_gap(rows: Iterator[Row]) -> Iterator[Row]:
 def _body(
     path: Path, rows: Iterator[Row], width: int, header: list[str] | None, note: Note
 ) -> Iterator[Row]:
-    repeats = 0
+    repeats = gap = empty = 0
     for row in rows:
         if row[1] == header:
             repeats += 1
         elif any(map(str.strip, row[1])):
+            empty, gap = empty + gap, 0
             yield row if len(row[1]) == width else _fit(path, row, width)
+        else:
+            gap += len(row[1]) > 1
+    if empty:
+        note(f"{path}: rows with no value at all, skipped: {empty:,}.")
     if repeats:
         note(f"{path}: repeats of the header, skipped: {repeats:,}.")
 

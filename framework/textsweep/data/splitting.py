@@ -1,8 +1,10 @@
 """Draws the splits that a corpus lacks, and folds. Groups and copies of a text stay together."""
 
 import hashlib
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import median
 
 import numpy as np
 
@@ -63,7 +65,11 @@ def family_keys(split: Split, families: Families) -> list[str]:
 
 def _draw(strata: list[list[list[int]]], shares: Mapping[str, float]) -> dict[str, list[int]]:
     drawn: dict[str, list[int]] = {name: [] for name in ("train", *shares)}
-    for bundles in strata:
+    for every in strata:
+        # A text that is repeated hundreds of times would swamp dev or test, so it stays in train.
+        most = max(min(shares.values()) * sum(map(len, every)), 10 * median(map(len, every)))
+        drawn["train"] += [row for bundle in every if len(bundle) > most for row in bundle]
+        bundles = [bundle for bundle in every if len(bundle) <= most]
         size = sum(map(len, bundles))
         for position, (name, share) in enumerate(shares.items()):
             # Train comes first for a small class, then each drawn split gets one bundle.
@@ -93,13 +99,16 @@ def _bundle_keys(pool: Split, families: Families) -> Sequence[str]:
     """The same for rows that must share a split: apart, test would reward remembering them."""
     copies = family_keys(pool, families)
     if pool.groups is None:
-        return copies
+        # Empty texts leak nothing, so each is on its own.
+        empty: dict[str, Iterator[int]] = defaultdict(itertools.count)
+        pairs = zip(copies, pool.labels, strict=True)
+        return [key or f"\0{label} {next(empty[label])}" for key, label in pairs]
     names = sorted(set(pool.groups))
     position = {name: at for at, name in enumerate(names)}
     groups = [position[name] for name in pool.groups]
     home = dict(zip(copies, groups, strict=True))
-    pairs = [(group, home[key]) for key, group in zip(copies, groups, strict=True)]
-    merged = linked(len(names), pairs)[groups]
+    links = [(group, home[key]) for key, group in zip(copies, groups, strict=True) if key]
+    merged = linked(len(names), links)[groups]
     largest = max(_LARGEST_BUNDLE * len(pool), np.bincount(groups).max())
     # A text such as "Great!" can link most groups. Then they stay apart, and the audit says so.
     return pool.groups if np.bincount(merged).max() > largest else [names[at] for at in merged]

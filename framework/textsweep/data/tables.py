@@ -69,9 +69,20 @@ def _from_lines(path: Path, lines: Iterator[str], how: Reading) -> tuple[list[st
         return records.as_rows(path, records.json_records(path, head, lines), how.note)
     if layouts.FASTTEXT_LABEL.search(first):
         return ["text", "label"], layouts.fasttext_rows(path, chain(head, lines))
-    named = set(map(plain_name, how.names)) & set(map(plain_name, re.split(r'[\t,;|"]', first)))
-    if how.bare_lines and suffix in ("", ".txt") and not named:
+    if how.bare_lines and suffix in ("", ".txt") and not _is_header(first, how.names):
         how.note(f"{path} has no header, so each line is a text.")
         numbered = enumerate(chain(head, lines), 1)
         return ["text"], ((number, [line.rstrip("\r\n")]) for number, line in numbered)
-    return under_header(path, split_rows(head, lines, path), how.names, how.note)
+    headers = [line for line in head[:20] if _is_header(line, how.names)]
+    one_column = first in headers and all(len(_cells(line)) == 1 for line in headers)
+    return under_header(path, split_rows(head, lines, path, one_column), how.names, how.note)
+
+
+def _is_header(line: str, names: Collection[str]) -> bool:
+    cells = _cells(line)
+    clause = any(cell.startswith(" ") and len(cell.split()) > 2 for cell in cells)
+    return not clause and not set(map(plain_name, names)).isdisjoint(map(plain_name, cells))
+
+
+def _cells(line: str) -> list[str]:
+    return re.split(r"[\t,;|]", line.replace('"', ""))

@@ -1,17 +1,17 @@
 """Ranks runs on dev, and tests each against the winner on test."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
+from textsweep.config.settings import consequential
 from textsweep.evaluation.answers import Answers
 from textsweep.evaluation.resampling import ALPHA, holm, paired_test
 from textsweep.pipeline.result import POSITIVE_TAG, TEST_TAG, RunResult
 
 WINNER, WORSE, BETTER, UNCLEAR = "winner", "worse", "better", "not distinguishable"
-_INCIDENTAL = ("seed", "resume", "budget", "tracking", "cache_dir", "cache_gb")
 
 
 @dataclass
@@ -65,10 +65,14 @@ def rank(results: Sequence[RunResult]) -> Leaderboard:
     finished = [result for result in results if result.status == "FINISHED"]
     metric = _shared_metric(finished)
     pools: dict[str, dict[str, list[RunResult]]] = defaultdict(lambda: defaultdict(list))
+    repeats: Counter[tuple[str, int]] = Counter()
     for result in sorted(finished, key=lambda result: dev_rank([result], metric)):
-        kept = {k: v for k, v in result.config.items() if k.partition(".")[0] not in _INCIDENTAL}
+        kept = consequential(result.config, without="seed")
         identity = json.dumps([kept, result.tags["data.digest"]], sort_keys=True)
-        pools[result.tags[TEST_TAG]][identity].append(result)
+        # A repeat of a run with the same seed is no further seed, so it stands apart.
+        repeats[identity, result.config["seed"]] += 1
+        pool = f"{identity} {repeats[identity, result.config['seed']]}"
+        pools[result.tags[TEST_TAG]][pool].append(result)
     tables = [
         [Standing(runs) for runs in sorted(same.values(), key=lambda runs: dev_rank(runs, metric))]
         for same in pools.values()

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from filelock import FileLock
 
 from textsweep.atomic import atomic_path
-from textsweep.pipeline.identity import key_of
+from textsweep.pipeline.identity import fingerprint
 from textsweep.plugin.context import Context
 
 T = TypeVar("T")
@@ -29,7 +29,7 @@ class Cache:
         """What `work` gives, with the notes and metrics that it reported when it ran."""
         if not self.limit:
             return work(context)
-        path = self.folder / f"{stage}-{key_of(key)}.entry"
+        path = self.folder / f"{stage}-{fingerprint(key)}.entry"
         self.folder.mkdir(parents=True, exist_ok=True)
         # Parallel jobs wait for the first, instead of all doing the same work.
         with FileLock(path.with_suffix(".lock")):

@@ -77,6 +77,8 @@ class Features:
         every = choice.parts or [choice]
         seed = 0 if all("deterministic" in c.registration.provides for c in every) else context.seed
         self._key = [describe_choice(choice), tokens.key, digest(train), seed]
+        if any("gpu" in c.registration.provides for c in every):  # it may remember where it runs
+            self._key += [context.device, str(context.cache_dir)]
 
         def fit(own: Context) -> Any:
             documents = tokens.documents(shuffled(train, seed))

@@ -9,15 +9,12 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from textsweep.config.settings import Choice, Settings
+from textsweep.config.settings import Choice, Settings, consequential
 from textsweep.data.corpus import Corpus, digest
 from textsweep.tracking.provenance import versions
 
-# Keys that no output depends on. The data counts by its content instead of its options.
-_INCIDENTAL = ("resume", "budget", "tracking", "cache_dir", "cache_gb", "dataset")
 
-
-def key_of(value: object) -> str:
+def fingerprint(value: object) -> str:
     """Changes with the value, with the host's code, and with any library's or plugin's version."""
     described = json.dumps([value, versions(), _code("textsweep")], sort_keys=True, default=str)
     return hashlib.sha256(described.encode()).hexdigest()[:32]
@@ -36,9 +33,11 @@ def names_a_pipe(choice: Choice) -> bool:
 
 
 def job_key(settings: Settings, corpus: Corpus) -> str:
-    kept = {k: v for k, v in settings.flat.items() if k.partition(".")[0] not in _INCIDENTAL}
+    kept = consequential(settings.flat, without="dataset")  # the data counts by its content
     plugins = [describe_choice(c) for c in (settings.embedder, settings.model) if c]
-    return key_of([kept, plugins, digest(*corpus.splits.values()), corpus.window, settings.device])
+    return fingerprint(
+        [kept, plugins, digest(*corpus.splits.values()), corpus.window, settings.device]
+    )
 
 
 def _paths(choice: Choice) -> list[Path]:

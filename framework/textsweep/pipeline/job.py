@@ -21,13 +21,21 @@ from textsweep.pipeline import reuse
 from textsweep.pipeline.cache import Cache
 from textsweep.pipeline.explaining import explain_run, plain_mistakes
 from textsweep.pipeline.features import Tokens
-from textsweep.pipeline.identity import job_key
+from textsweep.pipeline.identity import job_key, names_a_pipe
 from textsweep.pipeline.imbalance import define_task
 from textsweep.pipeline.learning_curve import learning_curve
 from textsweep.pipeline.loading import Data, load_data
 from textsweep.pipeline.recording import Recording, recording
 from textsweep.pipeline.resources import thread_count
-from textsweep.pipeline.result import KEY_TAG, POSITIVE_TAG, TEST_TAG, Job, RunResult, jobs_of
+from textsweep.pipeline.result import (
+    KEY_TAG,
+    POSITIVE_TAG,
+    TEST_TAG,
+    Job,
+    RunResult,
+    check_vacant,
+    jobs_of,
+)
 from textsweep.pipeline.run_folder import write_metrics, write_outputs
 from textsweep.pipeline.training import Trained, Trainer, stage
 from textsweep.pipeline.validation import train_and_validate
@@ -42,6 +50,7 @@ from textsweep.tracking.store import Store
 
 
 def run_job(settings: Settings, job: Job, registry: Registry) -> RunResult:
+    check_vacant(job.folder)
     context = _context(settings, job, registry)
     outcome = None
     if result := _done_before(settings, job, aside(context)):
@@ -53,6 +62,14 @@ def run_job(settings: Settings, job: Job, registry: Registry) -> RunResult:
     else:
         print_run(result, outcome, Store(job.tracking.uri).ui_command)
     return result
+
+
+def read_ahead(settings: Settings, job: Job, registry: Registry) -> None:
+    """Read the data that a sweep's jobs share into the cache, so that a mistake is told once."""
+    context = aside(_context(settings, job, registry))
+    if (cache := _cache(settings, context)).limit and not names_a_pipe(settings.dataset):
+        with context.progress(f"Reading {settings.dataset.name}"):
+            load_data(settings, cache, context)
 
 
 def _recorded(

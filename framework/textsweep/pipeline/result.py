@@ -2,7 +2,7 @@
 
 import json
 import math
-import re
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -10,11 +10,12 @@ from typing import Any, Literal
 
 from textsweep.atomic import atomic_path
 from textsweep.config.settings import TrackingOptions
-from textsweep.errors import UserError
+from textsweep.errors import UserError, listing
 
 RECORD, SWEEP_RECORD = "run.json", "sweep.json"
 RECORD_FORMAT = 1
 KEY_TAG, TEST_TAG, POSITIVE_TAG = "job.key", "data.test_digest", "data.positive"
+REUSED_TAG = "reused_by.{}"  # on a run, for each later sweep that counts it among its jobs
 # By name, since hydra.run.dir may be a folder that holds the user's other files.
 RUN_FILES = (
     *("predictions.csv", "classes.csv", "audit.csv", "answers.npz", "report.html"),
@@ -74,9 +75,20 @@ def read_record(folder: Path, name: str = RECORD) -> RunResult:
         raise UserError(f"{folder / name} is absent or damaged. Name a whole run.") from error
 
 
+def check_vacant(folder: Path, record: str = RECORD) -> None:
+    """A run may replace an earlier run's files, but not the user's own of the same names."""
+    names = ("model", *RUN_FILES) if record == RECORD else ("best", *SWEEP_FILES)
+    taken = [name for name in names if (folder / name).exists()]
+    if taken and not (folder / record).exists():
+        key = "hydra.run.dir" if record == RECORD else "hydra.sweep.dir"
+        raise UserError(f"{folder} holds {listing(taken)}, which would be replaced. Change {key}.")
+
+
 def jobs_of(folder: Path, parent_id: str | None) -> list[RunResult]:
     """A sweep's jobs, in order. Its folder may also hold those of an earlier sweep."""
-    places = (path.parent for path in folder.rglob(RECORD))
-    jobs = [p for p in places if not re.match(r"\.partial-|best$", str(p.relative_to(folder)))]
+    jobs = []
+    for place, below, files in os.walk(folder):
+        below[:] = [name for name in below if name != "best" and not name.startswith(".partial-")]
+        jobs += [Path(place)] * (RECORD in files)
     results = map(read_record, sorted(jobs, key=lambda place: (len(place.name), place)))
     return [result for result in results if result.parent_id == parent_id]

@@ -41,6 +41,7 @@ def reuse(cache_dir: Path, key: str, job: Job) -> RunResult | None:
     if earlier is None:
         return None
     if earlier.folder != job.folder:
+        write_record(RunResult(folder=job.folder, name=job.name))  # claims it, should we be killed
         for name in ("model", *RUN_FILES):
             _copy(earlier.folder / name, job.folder / name)
     result = replace(

@@ -28,7 +28,7 @@ def write_outputs(
     result: RunResult, classifier: Classifier, outcome: Outcome, answers: Answers
 ) -> None:
     folder, test = result.folder, outcome.test
-    # metrics.json is written last, so a folder that has it is whole.
+    # metrics.json is written last, so that it never stands beside a mix of two runs' files.
     (folder / "metrics.json").unlink(missing_ok=True)
     save_classifier(classifier, folder / "model")
     describe_model(folder / "model")

@@ -5,7 +5,7 @@ import shutil
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 
 from textsweep.atomic import atomic_path
@@ -15,7 +15,14 @@ from textsweep.evaluation.leaderboard import rank
 from textsweep.pipeline.job import run_job
 from textsweep.pipeline.recording import Recording, recording
 from textsweep.pipeline.resources import own_gpu
-from textsweep.pipeline.result import SWEEP_RECORD, Job, RunResult, jobs_of, write_record
+from textsweep.pipeline.result import (
+    SWEEP_RECORD,
+    Job,
+    RunResult,
+    check_vacant,
+    jobs_of,
+    write_record,
+)
 from textsweep.plugin.registry import Registry
 from textsweep.redaction import redact
 from textsweep.report.sweep_report import print_leaderboard, write_leaderboard
@@ -27,6 +34,7 @@ from textsweep.tracking.orphans import close_orphans
 @contextmanager
 def sweeping(sweep: Job, swept: Sequence[str], skipped: Sequence[str]) -> Iterator[str]:
     """Yield the id of a new parent run. However the block ends, the leaderboard follows."""
+    check_vacant(sweep.folder, SWEEP_RECORD)
     with recording(sweep, f"sweep {sweep.name}".strip(), SWEEP_RECORD) as parent:
         try:
             yield parent.result.run_id
@@ -55,7 +63,7 @@ def run_sweep_job(
             job = replace(job, deadline=math.inf)
         if time.time() > job.deadline:
             raise OutOfTimeError
-        settings = _settings(make_settings, job)
+        settings = make_settings()
         with own_gpu(folder) if share_gpus and settings.device == "cuda" else nullcontext():
             result = run_job(settings, job, registry)
         return result.metrics.get(f"dev/{result.metric}", 0)
@@ -65,17 +73,10 @@ def run_sweep_job(
         write_record(replace(skipped, overrides=job.overrides, status="SKIPPED", error=str(error)))
     except Exception as error:
         say(redact(str(error) if isinstance(error, UserError) else traceback.format_exc()), "red")
+        if not jobs_of(job.folder, job.parent_id):  # it failed before its run began
+            with suppress(type(error)), recording(job, job.name or "job"):
+                raise
     return 0  # NaN would stop Optuna's search
-
-
-def _settings(make_settings: Callable[[], Settings], job: Job) -> Settings:
-    try:
-        return make_settings()
-    except MisfitError:
-        raise
-    except UserError:
-        with recording(job, job.name or "job"):
-            raise
 
 
 def _conclude(parent: Recording, swept: Sequence[str]) -> list[RunResult]:

@@ -11,6 +11,7 @@ from typing import Any
 from textsweep.evaluation.leaderboard import Standing
 from textsweep.pipeline.result import RunResult
 from textsweep.report.figures import COLOURS, GREY, figure, short
+from textsweep.report.run_sheets import lookup_is_telling
 
 Lines = dict[str, dict[str, list[RunResult]]]  # by the other swept values, then by this one
 
@@ -96,9 +97,8 @@ def _against(key: str, lines: Lines, metric: str, path: Path) -> None:
                 score, label = f"{split}/{metric}", f"{short(name, 40)} {split}".strip()
                 means = [fmean(job.metrics.get(score, 0) for job in line[x]) for x in own]
                 axes.plot([place[x] for x in own], means, style, color=colour, label=label)
-        jobs = [job.metrics for line in lines.values() for same in line.values() for job in same]
-        lookup = jobs[0].get(f"dev/lookup_{metric}", 0)
-        if lookup > jobs[0].get(f"dev/majority_{metric}", 0) + 0.02:
+        first = next(job for line in lines.values() for same in line.values() for job in same)
+        if lookup_is_telling(first) and (lookup := first.metrics.get(f"dev/lookup_{metric}")):
             axes.axhline(lookup, linestyle=":", color=GREY, label="look-up, dev")
         if "-" in styles["dev"] and 0 < 30 * min(place.values()) <= max(place.values()):
             axes.set_xscale("log")

@@ -22,9 +22,12 @@ def plot_learning(result: RunResult, by_rows: Mapping[int, float], path: Path) -
 
 def _by_epoch(result: RunResult, path: Path) -> None:
     losses = [name for name in result.epochs[0] if name.endswith("loss") and "log_" not in name]
+    scores = [name for name in result.epochs[0] if name == f"dev_{result.metric}"]
+    panels = [names for names in (scores, losses) if names] or [[]]
     with figure(path, 5, 4.5) as drawing:
-        above, below = drawing.subplots(2, sharex=True)
-        for axes, names in ((above, [f"dev_{result.metric}"]), (below, losses)):
+        every = drawing.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+        above, below = every[0], every[-1]
+        for axes, names in zip(every, panels, strict=True):
             for name, colour in zip(names, COLOURS, strict=False):
                 points = [(epoch["epoch"], epoch[name]) for epoch in result.epochs if name in epoch]
                 axes.plot(*zip(*points, strict=True), "o-", color=colour, label=name, markersize=3)

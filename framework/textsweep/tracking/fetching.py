@@ -9,7 +9,7 @@ from typing import Any
 
 from textsweep.errors import UserError
 from textsweep.evaluation.answers import ANSWERS
-from textsweep.pipeline.result import RECORD, TEST_TAG, RunResult, read_record
+from textsweep.pipeline.result import RECORD, REUSED_TAG, TEST_TAG, RunResult, read_record
 from textsweep.tracking.store import Store
 
 _RUN_ID = re.compile(r"[0-9a-f]{32}")
@@ -25,8 +25,10 @@ def fetch_runs(store: Store, run_id: str, scratch: Path) -> list[RunResult]:
     client = store.client()
     with store.reporting():
         run = client.get_run(run_id)
-        query = f"tags.mlflow.parentRunId = '{run_id}'"
-        jobs = client.search_runs([run.info.experiment_id], query, max_results=50_000)
+        own, reused = f"tags.mlflow.parentRunId = '{run_id}'", REUSED_TAG.format(run_id)
+        everywhere = [found.experiment_id for found in client.search_experiments()]
+        queries = (own, f"tags.`{reused}` = 'true'")
+        jobs = [j for q in queries for j in client.search_runs(everywhere, q, max_results=50_000)]
         return [_fetch(client, job, scratch) for job in reversed(jobs or [run])]
 
 

@@ -5,9 +5,13 @@ import platform
 import subprocess
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import entry_points, version
+from importlib.metadata import distributions, entry_points
+from itertools import islice
 
-_LIBRARIES = ("numpy", "scipy", "scikit-learn", "gensim", "nltk", "torch", "hydra-core", "mlflow")
+_LIBRARIES = (
+    *("numpy", "scipy", "scikit-learn", "gensim", "nltk", "torch", "hydra-core", "mlflow"),
+    *("vowpalwabbit", "regex", "captum", "sentence-transformers", "transformers"),
+)
 
 
 def provenance() -> dict[str, str]:
@@ -25,7 +29,8 @@ def provenance() -> dict[str, str]:
 def versions() -> dict[str, str]:
     """Of the libraries that results depend on, and of every package with a plugin."""
     packages = (point.dist for point in entry_points(group="textsweep"))
-    return {name: version(name) for name in _LIBRARIES} | {p.name: p.version for p in packages if p}
+    found = {name: d.version for name in _LIBRARIES for d in islice(distributions(name=name), 1)}
+    return found | {package.name: package.version for package in packages if package}
 
 
 def _git(*arguments: str) -> str:

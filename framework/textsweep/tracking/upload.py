@@ -10,6 +10,7 @@ from textsweep.config.settings import TrackingOptions
 from textsweep.errors import UserError
 from textsweep.pipeline.result import (
     RECORD,
+    REUSED_TAG,
     SWEEP_RECORD,
     RunResult,
     jobs_of,
@@ -40,9 +41,11 @@ def adopt(result: RunResult, tracking: TrackingOptions) -> RunResult:
         result, store = _upload(result, tracking, RECORD), Store(tracking.uri)
         run = _find(store, result.run_id)
         parent = _find(store, run.data.tags.get(PARENT_TAG, "")) if run else None
-        if result.parent_id and parent and parent.info.status != "FINISHED":
-            with store.reporting():
+        with store.reporting():
+            if result.parent_id and parent and parent.info.status != "FINISHED":
                 store.client().set_tag(result.run_id, PARENT_TAG, result.parent_id)
+            elif result.parent_id:
+                store.client().set_tag(result.run_id, REUSED_TAG.format(result.parent_id), "true")
     except UserError as error:
         say(f"{error}\nThe run is reused without it.", "yellow")
     return result

@@ -174,13 +174,13 @@ def _train(
         epoch = len(trainer.history) + 1
         with context.progress(f"Epoch {epoch}", len(train.targets)) as advance:
             try:
-                metrics = trainer.run_epoch(train, dev, data.judge, advance)
+                trainer.run_epoch(train, dev, data.judge, advance)
             except DivergedError as error:
                 raise UserError(f"{error}. Lower model.learning_rate, or set model.clip.") from None
         if data.checkpoint:
             with atomic_path(data.checkpoint) as draft:
                 torch.save(trainer.state(), draft)
-        context.epoch_ended(epoch, metrics)
+        _report_epoch(trainer, epoch, context)
     network.load_state_dict(trainer.best)
     context.metrics["model/epochs"] = len(trainer.history)
     context.metrics["model/best_epoch"] = trainer.best_epoch
@@ -197,5 +197,11 @@ def _resume(trainer: Trainer, checkpoint: Path, context: Context) -> None:
             "Leave out resume=true to train afresh."
         ) from error
     context.note(f"Resuming after epoch {len(trainer.history)}.")
-    for epoch, metrics in enumerate(trainer.history, 1):
-        context.epoch_ended(epoch, metrics)
+    for epoch in range(1, len(trainer.history) + 1):
+        _report_epoch(trainer, epoch, context)
+
+
+def _report_epoch(trainer: Trainer, epoch: int, context: Context) -> None:
+    """In a refit, dev's rows are trained on, so their scores would mislead."""
+    metrics, refit = trainer.history[epoch - 1].items(), trainer.schedule.keep_last
+    context.epoch_ended(epoch, {k: v for k, v in metrics if not (refit and k.startswith("dev_"))})

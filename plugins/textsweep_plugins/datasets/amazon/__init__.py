@@ -8,7 +8,7 @@ from urllib.parse import quote
 from textsweep import Context, Corpus, Split, UserError
 from textsweep_plugins.datasets import AmazonOptions
 from textsweep_plugins.datasets.amazon.formats import Reviews
-from textsweep_plugins.datasets.amazon.sampling import Key, class_names, draw, key_of
+from textsweep_plugins.datasets.amazon.sampling import Key, class_names, draw, review_key
 
 
 def load(options: AmazonOptions, context: Context) -> Corpus:
@@ -20,7 +20,7 @@ def load(options: AmazonOptions, context: Context) -> Corpus:
         if path is not None
     }
     reviews = Reviews(_main_file(options, context), options.encoding)
-    taken = {key_of(text, options.seed) for split in given.values() for text in split.texts}
+    taken = {review_key(text, options.seed) for split in given.values() for text in split.texts}
     labels = _distinct(reviews, classes, taken, options, context)
     drawn = draw(labels, sorted(set(classes.values())), options, "test" in given, context.note)
     texts = dict.fromkeys(key for keys in drawn.values() for key in keys)
@@ -46,7 +46,7 @@ def _main_file(options: AmazonOptions, context: Context) -> Path:
 def _classed(
     reviews: Reviews, classes: dict[int, str], seed: int
 ) -> Iterator[tuple[Key, str, str]]:
-    return ((key_of(text, seed), text, classes[stars]) for stars, text in reviews.read(classes))
+    return ((review_key(text, seed), text, classes[stars]) for stars, text in reviews.read(classes))
 
 
 def _whole(

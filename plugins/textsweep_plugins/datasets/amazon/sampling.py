@@ -12,7 +12,7 @@ Key = bytes  # stands for a text and its copies; in order, keys are a seeded shu
 _SENTIMENTS = {2: ("negative", "positive"), 3: ("negative", "neutral", "positive")}
 
 
-def key_of(text: str, seed: int) -> Key:
+def review_key(text: str, seed: int) -> Key:
     plain = " ".join(text.casefold().split())
     return hashlib.blake2b(f"{seed} {plain}".encode(), digest_size=12).digest()
 

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from typing import Any, Self
 
 import requests
+from filelock import FileLock
 
 from textsweep import Context, UserError, atomic_path
 
@@ -26,10 +27,12 @@ class ContentApi:
     def __init__(self, url: str, key: str, body: bool, context: Context) -> None:
         self._url, self._key, self._body, self._context = url, key, body, context
         self._cache = context.cache_dir / "guardian"
+        self._lock = FileLock(context.cache_dir / "guardian.lock")  # parallel jobs share one rate
         self._session = requests.Session()
         self._next_call = 0.0
 
     def __enter__(self) -> Self:
+        self._lock.acquire()
         logging.getLogger("urllib3.connectionpool").addFilter(self._without_key)
         for page in self._cache.glob("*.json"):
             if time.time() - page.stat().st_mtime >= CACHE_SECONDS:
@@ -38,6 +41,7 @@ class ContentApi:
 
     def __exit__(self, *_: object) -> None:
         self._session.close()
+        self._lock.release()
         logging.getLogger("urllib3.connectionpool").removeFilter(self._without_key)
 
     def articles(self, section: str, first: date, last: date) -> list[dict[str, Any]]:

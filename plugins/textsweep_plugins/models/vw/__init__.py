@@ -159,6 +159,7 @@ def _kept(
     data: Training,
     context: Context,
 ) -> Kept:
+    # Only the fit that is kept has a checkpoint; a fold's examples are not for export.
     if options.export_dir is not None and data.checkpoint is not None:
         _export(Path(options.export_dir).expanduser(), examples, arguments, context)
     stopped = not data.epochs and passes < options.passes

@@ -135,28 +135,33 @@ def main() -> None:
     device, data = args.device, reviews(args.documents)
     print(f"{args.documents:,} documents, {len(data.documents.ids):,} words, on {device}")
 
-    times = {"textsweep": timed(Network(SHAPE).to(device), SCHEDULE, data)}
+    flat = Network(SHAPE)
+    flat.reference = True
+    others = {
+        "nn.GRU on our flat rows": (flat, SCHEDULE, data),
+        "packed nn.GRU": (Packed(SHAPE), SCHEDULE, data),
+        "padded nn.GRU": (Padded(SHAPE), SCHEDULE, data),
+    }
+    if device.type == "cuda":
+        others["mixed precision"] = Network(SHAPE), replace(SCHEDULE, mixed_precision=True), data
+    if args.scaling:
+        others["ten times the documents"] = Network(SHAPE), SCHEDULE, reviews(10 * args.documents)
+
+    # Ours is short, and a machine's speed drifts, so it is timed before and after every other.
+    ours = [timed(Network(SHAPE).to(device), SCHEDULE, data)]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"Peak memory, before the other ways run: {peak:.2f} GB")
     least = floor(data.documents, device)
-    times["matmul floor"] = 3 * least, least
-    if args.scaling:
-        more = reviews(10 * args.documents)
-        times["ten times the documents"] = timed(Network(SHAPE).to(device), SCHEDULE, more)
-    if device.type == "cuda":
-        half = replace(SCHEDULE, mixed_precision=True)
-        times["mixed precision"] = timed(Network(SHAPE).to(device), half, data)
-    flat = Network(SHAPE).to(device)
-    flat.reference = True
-    times["nn.GRU on our flat rows"] = timed(flat, SCHEDULE, data)
-    times["packed nn.GRU"] = timed(Packed(SHAPE).to(device), SCHEDULE, data)
-    times["padded nn.GRU"] = timed(Padded(SHAPE).to(device), SCHEDULE, data)
+    times = {"matmul floor": (3 * least, least)}
+    for name, (network, schedule, examples) in others.items():
+        times[name] = timed(network.to(device), schedule, examples)
+        ours.append(timed(Network(SHAPE).to(device), SCHEDULE, data))
+    print("Our epochs:", *(f"{epoch:.2f} s" for epoch, _ in ours))
 
+    means = np.mean(ours, axis=0)
     print(f"{'':24} {'epoch':>18} {'prediction':>18}")
-    for name, pair in times.items():
-        cells = (
-            f"{t:8.2f} s {t / ours:6.2f}x" for t, ours in zip(pair, times["textsweep"], strict=True)
-        )
+    for name, pair in {"textsweep": means, **times}.items():
+        cells = (f"{t:8.2f} s {t / mean:6.2f}x" for t, mean in zip(pair, means, strict=True))
         print(f"{name:24}", *cells)
 
 

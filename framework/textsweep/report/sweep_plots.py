@@ -86,9 +86,9 @@ def _against(key: str, lines: Lines, metric: str, path: Path) -> None:
     values = sorted({value for line in lines.values() for value in line})
     try:
         place: dict[str, Any] = {value: float(value) for value in values}
-        styles = {"dev": "o-", "test": ".--"}
+        styles = {"dev": "x-", "test": "o--"}
     except ValueError:
-        place, styles = {value: short(value, 24) for value in values}, {"dev": "o", "test": "x"}
+        place, styles = {value: short(value, 24) for value in values}, {"dev": "x", "test": "o"}
     with figure(path, 8, 4.2) as drawing:
         axes = drawing.subplots()
         for (name, line), colour in zip(lines.items(), COLOURS, strict=False):

@@ -23,6 +23,11 @@ def sweep(cli):
     return call
 
 
+def test_a_sweep_of_seeds_alone_is_named_for_its_model(sweep):
+    sweep(*QUICK, "seed=0,1", "model=svm")
+    assert "model=svm (2 seeds)" in sweep.out
+
+
 def test_the_winner_is_chosen_on_dev_and_the_rest_are_tested_against_it(sweep, store):
     rows = sweep(*QUICK, "embedder.max_features=1,5000", "seed=0,1", "model=rf", "model.trees=30")
     assert [row["verdict"] for row in rows] == ["winner", "winner", "worse", "worse"]

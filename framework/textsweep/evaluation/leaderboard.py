@@ -27,8 +27,9 @@ class Standing:
         name = self.runs[0].name
         if len(self.runs) == 1:
             return name
-        kept = (word for word in name.split(" ") if not word.startswith("seed="))
-        return f"{' '.join(kept)} ({len(self.runs)} seeds)".strip()
+        kept = " ".join(word for word in name.split(" ") if not word.startswith("seed="))
+        model = f"model={self.runs[0].config['model']}"  # for when nothing else varies
+        return f"{kept or model} ({len(self.runs)} seeds)"
 
     def mean(self, key: str) -> float | None:
         values = [run.metrics[key] for run in self.runs if key in run.metrics]

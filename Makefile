@@ -10,7 +10,7 @@ demo: install
 install: $(VENV)/installed
 
 test: install
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 docs: install
 	$(BIN)/python docs/config_reference.py > docs/config.md
@@ -23,5 +23,5 @@ lint: install
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet $(PIP_FLAGS) --constraint constraints.txt --editable '.[dev]'
 	touch $@

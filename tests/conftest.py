@@ -49,6 +49,13 @@ def own_folder(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
+@pytest.fixture(autouse=True)
+def undrawn_plots(request, monkeypatch):
+    """Drawing is half of a small run, so plots are built but saved empty unless a test asks."""
+    if not request.node.get_closest_marker("draws"):
+        monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, dpi: path.touch())
+
+
 @pytest.fixture
 def store(empty_store, tmp_path):
     """A client of the store that runs in this test go to."""

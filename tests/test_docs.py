@@ -29,7 +29,8 @@ def test_the_readmes_commands_work(cli, monkeypatch):
     commands, model = [demo, *re.findall(r"^textsweep .*", shell, re.MULTILINE)], ""
     for command in commands:
         arguments = shlex.split(command.replace("MODEL", model), comments=True)[1:]
-        status, out, err = cli(*arguments, *["--port=0"] * (arguments == ["ui"]))
+        added = {"ui": ["--port=0"], "experiment=auto": ["folds=2"]}.get(arguments[0], [])
+        status, out, err = cli(*arguments, *added)
         assert status == 0, err
         model = next(iter(re.findall(r"textsweep predict (\S+)", out)), model)
     assert [row["predicted"] for row in samples.read_csv("labelled.csv")] == ["food", "sport"]

@@ -70,6 +70,7 @@ def test_two_class_options_are_refused_for_three(run):
         run(*samples.table(classes=3), "imbalance.tune_threshold=true")
 
 
+@pytest.mark.draws
 def test_the_weight_sweep_plots_f1_against_weight(cli):
     weights, where = "imbalance.negative_weight=0.1,1", "hydra.sweep.dir=s"
     assert cli("sweep=negative_weight", weights, where, *samples.table(), *samples.QUICK)[0] == 0

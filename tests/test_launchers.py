@@ -3,6 +3,7 @@
 import os
 import socket
 import subprocess
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -81,12 +82,20 @@ def test_each_parallel_job_gets_a_gpu_of_its_own(monkeypatch):
         assert taken == [0, 1, 0]
 
 
+# Forked after the slow imports, they reach the store at the same moment.
+EIGHT_AT_ONCE = """
+import multiprocessing, sys
+import matplotlib.figure, mlflow.pyfunc, mlflow.store.tracking.sqlalchemy_store
+import sklearn.linear_model, textsweep.cli.train
+with multiprocessing.get_context("fork").Pool(8) as pool:
+    commands = [[*sys.argv[1:], f"seed={seed}"] for seed in range(8)]
+    sys.exit(max(pool.map(textsweep.cli.main, commands)))
+"""
+
+
 def test_eight_commands_at_once_on_a_new_store_all_finish():
-    data = samples.table()
-    with ExitStack() as stack:
-        commands = ((*TEXTSWEEP, *data, *QUICK, f"seed={seed}") for seed in range(8))
-        processes = [stack.enter_context(started(*command)) for command in commands]
-        assert [process.wait() for process in processes] == [0] * 8
+    with started(sys.executable, "-c", EIGHT_AT_ONCE, *samples.table(), *QUICK) as process:
+        assert process.wait() == 0
     runs = MlflowClient(f"sqlite:///{Path('mlflow.db').absolute()}").search_runs(["1"])
     assert [run.info.status for run in runs] == ["FINISHED"] * 8
 

@@ -26,6 +26,7 @@ def page():
         yield tab
 
 
+@pytest.mark.draws
 def test_reports_show_everything_alone_and_inside_mlflow(cli, store, page):
     names = {"food": TRAP, "sport": "sport"}
     rows = [(f"{text} {TRAP}", names[label]) for text, label in samples.examples()]

@@ -73,6 +73,7 @@ def test_test_rows_have_no_effect_on_the_model(run):
     assert saved(samples.examples(seed=1)) == saved([("new words", "food"), ("soup", "sport")])
 
 
+@pytest.mark.draws
 def test_awkward_labels_and_paths_go_all_the_way_through(run):
     names = {"food": "<=50K $a$", "sport": "C++/हिंदी"}
     rows = [(text, names[label]) for text, label in samples.examples()]

@@ -7,7 +7,7 @@ from textsweep import Registration, RunResult, hookimpl
 
 @dataclass
 class Options:
-    C: float = 0.1  # higher fits the training data more closely
+    C: float = 0.03  # higher fits the training data more closely
     smoothing: float = 1.0  # added to every count
 
 

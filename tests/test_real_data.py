@@ -1,8 +1,14 @@
-"""Floors of accuracy on public data. The slower models are in benchmarks/default_scores.py."""
+"""Accuracy on public data. docs/benchmarks.md has the figures; these are their floors."""
+
+import os
 
 import pytest
 
 from samples import QUICK, read_csv
+
+slow = pytest.mark.skipif(
+    "TEXTSWEEP_TEST_SLOW" not in os.environ, reason="opt-in: docs/development.md"
+)
 
 
 def files(data, name):
@@ -10,7 +16,9 @@ def files(data, name):
     return "dataset=table", f"dataset.path={train}", f"dataset.test_path={test}"
 
 
-@pytest.mark.parametrize(("model", "floor"), [("svm", 0.90), ("logreg", 0.89)])
+@pytest.mark.parametrize(
+    ("model", "floor"), [("svm", 0.90), ("logreg", 0.89), pytest.param("rf", 0.885, marks=slow)]
+)
 def test_glove_on_headlines(run, data, model, floor):
     vectors = f"embedder.path={data / 'vectors/glove.6B.100d.top60k.txt.gz'}"
     result = run(*files(data, "headlines/{}.csv"), "embedder=glove", vectors, f"model={model}")
@@ -27,6 +35,17 @@ def test_tfidf_with_svm(run, data, name, floor):
     assert run(*files(data, name), "model=svm", *QUICK).metrics["test/accuracy"] >= floor
 
 
-def test_vw(run, data):
-    result = run(*files(data, "amazon/polarity_{}.csv.gz"), "model=vw_linear", *QUICK)
-    assert result.metrics["test/accuracy"] >= 0.91
+@pytest.mark.parametrize(
+    ("name", "floor"),
+    [("amazon/polarity_{}.csv.gz", 0.91), pytest.param("banking77/{}.csv", 0.87, marks=slow)],
+)
+def test_vw(run, data, name, floor):
+    assert run(*files(data, name), "model=vw_linear", *QUICK).metrics["test/accuracy"] >= floor
+
+
+@slow
+def test_vw_on_rare_words(run, data):
+    trees = "dataset=sst", f"dataset.path={data / 'sst/trainDevTestTrees_PTB.zip'}"
+    result = run(*trees, "dataset.task=rare_words", "model=vw_linear", *QUICK)
+    assert result.metrics["test/f1"] >= 0.945
+    assert result.metrics["test/lookup_f1"] > 0.94

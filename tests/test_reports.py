@@ -7,6 +7,7 @@ import pytest
 
 import samples
 from processes import mlflow_server
+from textsweep.report.figures import figure
 
 TRAP = "<img src=x onerror=\"document.title='ran'\"><script>document.title='ran'</script>"
 ALL_DRAWN = "images => images.length && images.every(image => image.naturalWidth > 0)"
@@ -24,6 +25,14 @@ def page():
         tab.set_default_timeout(120_000)
         tab.route("**/assistant/**", lambda route: route.abort())
         yield tab
+
+
+@pytest.mark.draws
+def test_a_log_axis_shows_plain_numbers():
+    with figure(Path("plot.png"), 8, 4) as drawing:
+        axes = drawing.subplots()
+        axes.semilogx([0.001, 1], [0, 1])
+    assert {"0.001", "0.01", "0.1", "1"} <= {label.get_text() for label in axes.get_xticklabels()}
 
 
 @pytest.mark.draws

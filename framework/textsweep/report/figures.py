@@ -27,6 +27,10 @@ def figure(path: Path, width: float, height: float) -> Iterator[Figure]:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         drawing = Figure(figsize=(width, height), layout="constrained")
         yield drawing
+        for axis in (axis for axes in drawing.axes for axis in (axes.xaxis, axes.yaxis)):
+            if axis.get_scale() == "log":  # its usual labels are TeX, which is turned off
+                axis.set_major_formatter("{x:g}")
+                axis.set_minor_formatter("")
         drawing.savefig(path, dpi=110)
 
 

@@ -71,7 +71,7 @@ class Trainer:
 
     def run_epoch(
         self, train: Examples, dev: Examples, judge: Judge, advance: Callable[[float], None]
-    ) -> dict[str, float]:
+    ) -> None:
         """Train once on every example, score dev, and keep the weights if they are the best."""
         metrics = self.train_epoch(train, advance)
         scores = self._average.predict(dev.documents).scores.double()
@@ -84,7 +84,6 @@ class Trainer:
         if self.best_epoch == len(self.history):
             weights = self._average.state_dict().items()
             self.best = {name: value.to("cpu", copy=True) for name, value in weights}
-        return metrics
 
     def train_epoch(self, train: Examples, advance: Callable[[float], None]) -> dict[str, float]:
         # Seeded afresh each epoch, so that a checkpoint needs no generator's state.

@@ -110,3 +110,10 @@ def data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("TEXTSWEEP_TEST_DATA does not name the folder of real data")
     return Path(folder)
+
+
+def pytest_collection_modifyitems(items):
+    """Workers must collect the same ids, and a compressed file's bytes hold the time."""
+    unsteady = [item.nodeid for item in items if "\\x1f\\x8b" in item.nodeid]
+    if unsteady:
+        raise pytest.UsageError(f"Give these tests ids that hold no gzip bytes: {unsteady}")

@@ -82,6 +82,8 @@ def test_rows_without_a_label_are_counted(context):
         ("a.jsonl", '{"text": "x", "label": ["a", "b"]}', "several labels"),
         ("a.parquet", b"PAR1 and no more", "not a whole Parquet"),
     ],
+    # gzip's bytes hold the time, and every worker must collect the same ids.
+    ids=lambda value: "bytes" if isinstance(value, bytes) else None,
 )
 def test_a_bad_file_is_refused_with_its_cause(name, content, cause, context):
     with pytest.raises(UserError, match=cause):

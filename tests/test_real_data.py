@@ -1,14 +1,8 @@
 """Accuracy on public data. docs/benchmarks.md has the figures; these are their floors."""
 
-import os
-
 import pytest
 
 from samples import QUICK, read_csv
-
-slow = pytest.mark.skipif(
-    "TEXTSWEEP_TEST_SLOW" not in os.environ, reason="opt-in: docs/development.md"
-)
 
 
 def files(data, name):
@@ -16,9 +10,7 @@ def files(data, name):
     return "dataset=table", f"dataset.path={train}", f"dataset.test_path={test}"
 
 
-@pytest.mark.parametrize(
-    ("model", "floor"), [("svm", 0.90), ("logreg", 0.89), pytest.param("rf", 0.885, marks=slow)]
-)
+@pytest.mark.parametrize(("model", "floor"), [("svm", 0.90), ("logreg", 0.89), ("rf", 0.885)])
 def test_glove_on_headlines(run, data, model, floor):
     vectors = f"embedder.path={data / 'vectors/glove.6B.100d.top60k.txt.gz'}"
     result = run(*files(data, "headlines/{}.csv"), "embedder=glove", vectors, f"model={model}")
@@ -37,13 +29,12 @@ def test_tfidf_with_svm(run, data, name, floor):
 
 @pytest.mark.parametrize(
     ("name", "floor"),
-    [("amazon/polarity_{}.csv.gz", 0.91), pytest.param("banking77/{}.csv", 0.87, marks=slow)],
+    [("amazon/polarity_{}.csv.gz", 0.91), ("banking77/{}.csv", 0.87)],
 )
 def test_vw(run, data, name, floor):
     assert run(*files(data, name), "model=vw_linear", *QUICK).metrics["test/accuracy"] >= floor
 
 
-@slow
 def test_vw_on_rare_words(run, data):
     trees = "dataset=sst", f"dataset.path={data / 'sst/trainDevTestTrees_PTB.zip'}"
     result = run(*trees, "dataset.task=rare_words", "model=vw_linear", *QUICK)

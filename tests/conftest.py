@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 import samples
 import textsweep
 from textsweep.cli import main
-from textsweep.pipeline.resources import limit_threads
+from textsweep.runs.resources import limit_threads
 from textsweep.tracking.store import Store
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # workers that each take every core slow one another

@@ -37,7 +37,7 @@ def test_a_stage_is_repeated_only_when_its_options_or_content_change(work):
 
 def test_a_new_plugin_version_repeats_the_work(work, monkeypatch):
     work()
-    monkeypatch.setattr("textsweep.pipeline.identity.versions", lambda: {"textsweep": "99"})
+    monkeypatch.setattr("textsweep.runs.identity.versions", lambda: {"textsweep": "99"})
     assert work() == ["read", "fit"]
 
 

@@ -14,7 +14,7 @@ from mlflow import MlflowClient
 import samples
 from processes import TEXTSWEEP, started, wait_for
 from samples import QUICK, read_csv
-from textsweep.pipeline import resources
+from textsweep.runs import resources
 
 
 def check_family(store, count):
@@ -64,7 +64,7 @@ def test_optuna_searches_a_models_own_space_past_a_failure(cli, store, monkeypat
 def test_each_search_space_composes(cli, model, monkeypatch):
     made = []
     monkeypatch.setattr(
-        "textsweep.pipeline.sweep.run_sweep_job", lambda make, *_, **__: made.append(make()) or 0
+        "textsweep.sweeps.sweep.run_sweep_job", lambda make, *_, **__: made.append(make()) or 0
     )
     cli("-m", f"model={model}", "hydra/sweeper=optuna", "hydra.sweeper.n_trials=4")
     assert len({repr(settings.model.options) for settings in made}) > 2

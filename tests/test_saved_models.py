@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import textsweep
-from textsweep.pipeline.saved_model import FORMAT
+from textsweep.classifier.saved_model import FORMAT
 from textsweep.plugin.registry import Registry
 
 FOLDER = Path(__file__).parent / "saved_models"

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import special
 from sklearn import metrics as sk
 
-from textsweep.evaluation.calibration import fit_scale
+from textsweep.classifier.calibration import fit_scale
 from textsweep.evaluation.scoring import break_even, label_metrics
 from textsweep_plugins.explainers.scales import log_odds
 

@@ -108,7 +108,7 @@ def test_a_mistake_in_the_data_is_told_once(cli):
 
 
 def test_a_job_that_fails_before_it_begins_has_its_row(sweep, monkeypatch):
-    monkeypatch.setattr("textsweep.pipeline.job._done_before", lambda *_: 1 / 0)
+    monkeypatch.setattr("textsweep.runs.job._done_before", lambda *_: 1 / 0)
     rows = sweep(*samples.table(), *QUICK, "model.C=1,2", status=1)
     assert [row["status"] for row in rows] == ["FAILED"] * 2
 

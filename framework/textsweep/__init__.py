@@ -1,67 +1,22 @@
-"""Text classification experiments. The names here are the whole public interface.
+"""Text classification experiments.
 
-For users: `run` and `load`. The rest is what plugins are written with.
+Users need `run` and `load`. The other names are what plugins are written with.
 """
 
-from textsweep.api import load, run
-from textsweep.atomic import atomic_path
-from textsweep.data.corpus import Corpus, Split
-from textsweep.data.examples import read_columns, read_examples
-from textsweep.data.files import decode, open_file, read_lines
-from textsweep.errors import UserError
-from textsweep.pipeline.classifier import Classifier
-from textsweep.pipeline.result import RunResult
-from textsweep.plugin.context import Context
-from textsweep.plugin.explanation import Attribution, Explanation, Span, TextExplanation, WordScore
-from textsweep.plugin.hooks import hookimpl
-from textsweep.plugin.protocols import (
-    Dataset,
-    Embedder,
-    Explainer,
-    Inputs,
-    Labelled,
-    Model,
-    Part,
-    Training,
-    WordVectors,
-)
-from textsweep.plugin.registration import Registration
-from textsweep.plugin.registry import plugin_class
-from textsweep.text.documents import Documents
-from textsweep.text.word_task import word_contexts
+import importlib
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "Attribution",
-    "Classifier",
-    "Context",
-    "Corpus",
-    "Dataset",
-    "Documents",
-    "Embedder",
-    "Explainer",
-    "Explanation",
-    "Inputs",
-    "Labelled",
-    "Model",
-    "Part",
-    "Registration",
-    "RunResult",
-    "Span",
-    "Split",
-    "TextExplanation",
-    "Training",
-    "UserError",
-    "WordScore",
-    "WordVectors",
-    "atomic_path",
-    "decode",
-    "hookimpl",
-    "load",
-    "open_file",
-    "plugin_class",
-    "read_columns",
-    "read_examples",
-    "read_lines",
-    "run",
-    "word_contexts",
-]
+# The names are imported on first use, so that `textsweep.epochs` works where only torch is
+# installed.
+if TYPE_CHECKING:
+    from textsweep.public import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        public = importlib.import_module("textsweep.public")
+        if name != "__all__" and name not in public.__all__:
+            raise AttributeError(f"module 'textsweep' has no attribute '{name}'")
+        return getattr(public, name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__getattr__("__all__")})

@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from textsweep.classifier.classifier import Classifier
+from textsweep.classifier.saved_model import load_classifier
 from textsweep.errors import UserError
-from textsweep.pipeline.classifier import Classifier
-from textsweep.pipeline.result import RunResult
-from textsweep.pipeline.saved_model import load_classifier
+from textsweep.records.result import RunResult
 
 
 def run(overrides: Sequence[str] = ()) -> RunResult:

@@ -11,7 +11,7 @@ from contextlib import chdir
 from pathlib import Path
 
 import textsweep
-from textsweep.pipeline.saved_model import FORMAT
+from textsweep.classifier.saved_model import FORMAT
 
 HERE = Path(__file__).absolute().parent
 TEXTS = ["Soup, bread!", "The coach's goal. Don't stop.", "Piano<br />violin, café 😀", ""]

@@ -25,10 +25,10 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("-o", "--output", type=Path, help="a folder for the report and the table")
     args = parser.parse_intermixed_args(arguments)
 
-    from textsweep.evaluation.leaderboard import rank
-    from textsweep.pipeline.comparison import gather
-    from textsweep.pipeline.result import RECORD, SWEEP_RECORD, RunResult
+    from textsweep.records.result import RECORD, SWEEP_RECORD, RunResult
     from textsweep.report.sweep_report import print_leaderboard, write_leaderboard
+    from textsweep.sweeps.comparison import gather
+    from textsweep.sweeps.ranking import rank
 
     if args.output and any(
         (args.output / name).exists() for name in (RECORD, SWEEP_RECORD, "plots")

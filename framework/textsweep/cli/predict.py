@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from textsweep.api import load
+from textsweep.classifier.classifier import Classifier, prediction_columns
 from textsweep.cli.texts import Batch, add_arguments, check_output, open_texts
 from textsweep.data.writing import WRITTEN_FORMATS, rounded, write_delimited, write_table
-from textsweep.pipeline.classifier import Classifier, prediction_columns
 from textsweep.terminal import progress, say
 
 Row = list[object]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from textsweep.config.plan import make_plan
-from textsweep.config.settings import TrackingOptions
+from textsweep.settings import TrackingOptions
 from textsweep.tracking.orphans import close_orphans
 from textsweep.tracking.store import Store
 

@@ -2,24 +2,23 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from annotated_types import Gt
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
-from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from textsweep.config.device import resolve_device
 from textsweep.config.schemas import AUTO_KEY, PLUGIN_KEY
-from textsweep.config.settings import Choice, HostOptions, Settings
+from textsweep.devices import resolve_device
 from textsweep.errors import UserError, listing
-from textsweep.plugin.fitting import cheap_explainers, check_explainer, check_pair, fits
+from textsweep.plugin.compatibility import cheap_explainers, check_explainer, check_pair, fits
+from textsweep.plugin.options import Choice, checked
 from textsweep.plugin.protocols import Part
 from textsweep.plugin.registration import Registration, check_installed
 from textsweep.plugin.registry import Registry
 from textsweep.redaction import redact
+from textsweep.settings import HostOptions, Settings
 
-T = TypeVar("T")
 Values = dict[str, Any]
 
 
@@ -84,19 +83,6 @@ def to_values(config: DictConfig, *, resolve: bool = True) -> Any:
         raise UserError(f"{error.full_key} has no default. Add {error.full_key}=...") from error
     except OmegaConfBaseException as error:
         raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
-
-
-def checked(options: type[T], values: Mapping[str, Any], prefix: str) -> T:
-    """An instance of the dataclass, held to the bounds that its fields are annotated with."""
-    # A dataclass takes its validation settings from what holds it, hence the list.
-    adapter = TypeAdapter(list[options], config=ConfigDict(allow_inf_nan=False))  # type: ignore[valid-type]
-    try:
-        return adapter.validate_python([values])[0]
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = prefix + ".".join(map(str, first["loc"][1:]))
-        where = f"{key}={first['input']}" if first["loc"][1:] else key.rstrip(".")
-        raise UserError(f"{where} is not allowed. {first['msg']}.") from error
 
 
 def _named(kind: str, node: Values, registry: Registry) -> Registration:

@@ -11,7 +11,7 @@ from omegaconf import DictConfig
 from textsweep.config.convert import to_settings
 from textsweep.config.plan import Plan, make_plan
 from textsweep.errors import UserError
-from textsweep.pipeline.result import Job, RunResult
+from textsweep.records.result import Job, RunResult
 
 
 def launch_command(overrides: Sequence[str], sweep: bool, name: str, folder: str | None) -> None:
@@ -37,7 +37,7 @@ def _run(plan: Plan, *, own_logging: bool) -> RunResult:
         try:
             settings, hydra = to_settings(config, plan.registry), HydraConfig.get()
 
-            from textsweep.pipeline.job import run_job
+            from textsweep.runs.job import run_job
 
             folder, overrides = Path(hydra.runtime.output_dir), list(hydra.overrides.task)
             job = Job(folder, overrides, plan.tracking, plan.flags)

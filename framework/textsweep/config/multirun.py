@@ -23,10 +23,10 @@ from textsweep.config.overrides import key_of, parse, quoted
 from textsweep.config.plan import Plan
 from textsweep.config.schemas import PLUGIN_KEY
 from textsweep.errors import UserError
-from textsweep.pipeline.resources import limit_threads, thread_count
-from textsweep.pipeline.result import Job, RunResult, jobs_of
 from textsweep.plugin.registry import Registry
+from textsweep.records.result import Job, RunResult, jobs_of
 from textsweep.redaction import redact
+from textsweep.runs.resources import limit_threads, thread_count
 from textsweep.terminal import say
 
 _SHARE_FOR_TRAINING = 0.9  # of the budget; the rest is for the last report and the leaderboard
@@ -46,7 +46,7 @@ def launch_sweep(plan: Plan, started: float) -> None:
     for reason in grid.skipped if grid else ():
         say(f"Left out of the sweep. {reason}", "yellow")
 
-    from textsweep.pipeline.sweep import sweeping
+    from textsweep.sweeps.sweep import sweeping
 
     folder = Path(hydra.sweep.dir).absolute()  # once, since ${now:} differs by composition
     lines = [*plan.overrides, *added, f"hydra.sweep.dir={quoted(str(folder))}"]
@@ -88,7 +88,7 @@ def _search_space(plan: Plan, given: Sequence[str]) -> list[str]:
 
 
 def _read_shared_data(plan: Plan, grid: Grid, sweep: Job) -> None:
-    from textsweep.pipeline.job import read_ahead
+    from textsweep.runs.job import read_ahead
 
     try:
         first = to_settings(plan.compose(grid.jobs[0]), plan.registry)
@@ -150,7 +150,7 @@ def _sweep_job(base: Job, swept: Sequence[str], threads: int | None, config: Dic
     """One job of a sweep, perhaps in another process. Returns the dev score for the sweeper."""
     if threads:
         limit_threads(threads)
-    from textsweep.pipeline.sweep import run_sweep_job
+    from textsweep.sweeps.sweep import run_sweep_job
 
     hydra = HydraConfig.get()
     overrides = list(hydra.overrides.task)

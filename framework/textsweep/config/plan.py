@@ -7,14 +7,15 @@ from hydra._internal.hydra import Hydra
 from hydra.types import RunMode
 from omegaconf import DictConfig, open_dict
 
-from textsweep.config.convert import checked, to_values
+from textsweep.config.convert import to_values
 from textsweep.config.loader import Loader
 from textsweep.config.overrides import check_choices, key_of, parse, quoted
 from textsweep.config.schemas import store_schemas
-from textsweep.config.settings import TrackingOptions
 from textsweep.errors import UserError
+from textsweep.plugin.options import checked
 from textsweep.plugin.registry import Registry
 from textsweep.redaction import redact
+from textsweep.settings import TrackingOptions
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from omegaconf import OmegaConf
 
-from textsweep.config.settings import HostOptions
 from textsweep.plugin.registration import Registration
+from textsweep.settings import HostOptions
 
 _COMMENTED = re.compile(r"^ *(\w+):.*? # (.*)$", re.MULTILINE)
 

@@ -7,10 +7,10 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 from omegaconf import OmegaConf, open_dict
 
-from textsweep.config.settings import HostOptions
 from textsweep.errors import describe
 from textsweep.plugin.registration import KINDS, Registration
 from textsweep.plugin.registry import Registry
+from textsweep.settings import HostOptions
 
 PLUGIN_KEY = "_plugin_"  # in a plugin's config node, its name
 AUTO_KEY = "_auto_"  # under `explainer`: those that do not fit are skipped, not refused

@@ -1,1 +1,1 @@
-"""Scores and probabilities."""
+"""Metrics, their intervals and paired tests; thresholds; the faithfulness of explanations."""

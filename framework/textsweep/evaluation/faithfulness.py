@@ -11,8 +11,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from textsweep.classifier.classifier import Classifier
 from textsweep.evaluation.resampling import mean_interval
-from textsweep.pipeline.classifier import Classifier
 from textsweep.plugin.explanation import Span, TextExplanation
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Token

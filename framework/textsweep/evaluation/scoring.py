@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import metrics as sk
 
+from textsweep.classifier.calibration import softmax
 from textsweep.data.corpus import Split
-from textsweep.evaluation.calibration import softmax
 
 TWO_CLASS_METRICS = ("f1", "precision", "recall", "roc_auc", "average_precision", "break_even")
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from textsweep import terminal
 from textsweep.errors import OutOfTimeError
+from textsweep.terminal import progress, say
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Context:
     threads: int = 1  # this job's share of the cores
     notes: list[str] = field(default_factory=list)
     metrics: dict[str, float] = field(default_factory=dict)  # join metrics.json and MLflow
-    _on_note: Callable[[str], object] | None = terminal.say
+    _on_note: Callable[[str], object] | None = say
     _on_epoch: Callable[..., object] | None = None
     _deadline: float = math.inf
 
@@ -40,7 +40,7 @@ class Context:
         This is also where a job stops when its sweep's budget runs out.
         """
         check_time(self)
-        with terminal.progress(description, total) as show:
+        with progress(description, total) as show:
 
             def advance(amount: float) -> None:
                 show(amount)
@@ -54,12 +54,12 @@ class Context:
 
     def download(self, url: str, *, sha256: str | None = None, otherwise: str = "") -> Path:
         """The cached copy of `url`, fetched once. `otherwise` is the cure if that fails."""
-        from textsweep.data.download import download
+        from textsweep.plugin.download import download
 
         return download(url, self.cache_dir / "downloads", sha256, otherwise)
 
 
-def aside(context: Context) -> Context:
+def silent(context: Context) -> Context:
     """For work whose notes, metrics and epochs are not the run's own, such as a fold."""
     return replace(context, notes=[], metrics={}, _on_note=None, _on_epoch=None)
 

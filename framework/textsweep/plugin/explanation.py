@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from textsweep.plugin.shading import shaded_html
+
 
 class WordScore(NamedTuple):
     word: str
@@ -61,6 +63,4 @@ class Explanation(Sequence[TextExplanation]):
         return self.texts[position]
 
     def _repr_html_(self) -> str:
-        from textsweep.report.pages import render
-
-        return render("notebook.html", explanation=self)
+        return shaded_html(self)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
-    from textsweep.pipeline.result import RunResult
     from textsweep.plugin.registration import Registration
+    from textsweep.records.result import RunResult
 
 hookspec = pluggy.HookspecMarker("textsweep")
 hookimpl = pluggy.HookimplMarker("textsweep")

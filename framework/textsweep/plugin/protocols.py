@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from textsweep.text.documents import Documents
 
 if TYPE_CHECKING:
+    from textsweep.classifier.classifier import Classifier
     from textsweep.data.corpus import Corpus
-    from textsweep.pipeline.classifier import Classifier
     from textsweep.plugin.context import Context
     from textsweep.plugin.explanation import Attribution, Explanation
 

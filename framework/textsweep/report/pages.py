@@ -5,25 +5,30 @@ from functools import cache
 from pathlib import Path
 
 import jinja2
+from markupsafe import Markup
 
-from textsweep.report.shaded_texts import lines_of
-
-
-def render(template: str, **values: object) -> str:
-    return _templates().get_template(template).render(values)
+from textsweep.atomic import atomic_path
+from textsweep.plugin.explanation import Explanation
+from textsweep.plugin.shading import shaded_html
 
 
 def write_page(path: Path, template: str, **values: object) -> None:
-    path.write_text(render(template, **values), encoding="utf-8", errors="replace")
+    page = _templates().get_template(template).render(values)
+    with atomic_path(path) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
 
 
 @cache
 def _templates() -> jinja2.Environment:
     loader, strict = jinja2.PackageLoader(__package__), jinja2.StrictUndefined
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=strict)
-    templates.filters |= {"lines": lines_of, "embedded": _embedded}
+    templates.filters |= {"shaded": _shaded, "embedded": _embedded}
     return templates
 
 
 def _embedded(image: Path) -> str:
     return "data:image/png;base64," + base64.b64encode(image.read_bytes()).decode()
+
+
+def _shaded(explanation: Explanation) -> Markup:
+    return Markup(shaded_html(explanation))

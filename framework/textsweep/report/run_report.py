@@ -1,7 +1,7 @@
 """What a run prints when it ends, and its report.html."""
 
-from textsweep.pipeline.result import RunResult
 from textsweep.plugin.explanation import Explanation
+from textsweep.records.result import RunResult
 from textsweep.report import run_sheets as sheets
 from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from textsweep.evaluation.scoring import TWO_CLASS_METRICS, ClassScore, Evaluation
-from textsweep.pipeline.result import POSITIVE_TAG, RunResult
 from textsweep.plugin.explanation import Explanation, WordScore
+from textsweep.records.result import POSITIVE_TAG, RunResult
 from textsweep.report.tables import Sheet, interval, number
 from textsweep.report.word_plots import top_words
 

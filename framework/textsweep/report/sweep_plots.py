@@ -8,8 +8,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from textsweep.evaluation.leaderboard import Standing
-from textsweep.pipeline.result import RunResult
+from textsweep.records.leaderboard import Standing
+from textsweep.records.result import RunResult
 from textsweep.report.figures import COLOURS, GREY, figure, short
 from textsweep.report.run_sheets import lookup_is_telling
 

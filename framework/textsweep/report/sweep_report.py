@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from textsweep.atomic import atomic_path
 from textsweep.data.writing import write_table
-from textsweep.evaluation.leaderboard import BETTER, UNCLEAR, WORSE, Leaderboard, Standing
-from textsweep.pipeline.result import RunResult
+from textsweep.records.leaderboard import BETTER, UNCLEAR, WORSE, Leaderboard, Standing
+from textsweep.records.result import RunResult
 from textsweep.report.pages import write_page
 from textsweep.report.run_sheets import lookup_is_telling
 from textsweep.report.sweep_plots import plot_sweep

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.ticker import MaxNLocator
 
-from textsweep.pipeline.result import RunResult
+from textsweep.records.result import RunResult
 from textsweep.report.figures import COLOURS, GREY, figure
 
 

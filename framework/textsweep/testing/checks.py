@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from textsweep.classifier.attribution import attribute
+from textsweep.classifier.classifier import Classifier
+from textsweep.classifier.saved_model import load_classifier, save_classifier
 from textsweep.data.corpus import Corpus, Split, digest
 from textsweep.data.labels import check_classes
-from textsweep.pipeline.classifier import Classifier
-from textsweep.pipeline.saved_model import load_classifier, save_classifier
-from textsweep.pipeline.shading import shade
 from textsweep.plugin.protocols import Labelled
 from textsweep.plugin.registration import implementation
 from textsweep.plugin.registry import Registry
@@ -106,7 +106,7 @@ def check_explainer(name: str, overrides: Sequence[str] = ()) -> None:
                 on.require(set(top.split()) & set(own), f"it finds the words of '{label}'")
         if "tokens" in provides:
             documents = Documents([*corpus.test.texts, *AWKWARD], trained.classifier.tokenizer)
-            _check_tokens(on, shade(choice, trained.classifier, documents).texts, documents)
+            _check_tokens(on, attribute(choice, trained.classifier, documents).texts, documents)
 
 
 def _check_rows(on: Rig, work: Callable[[list[str]], Any], texts: list[str]) -> Any:

@@ -13,15 +13,15 @@ from scipy import sparse
 
 from textsweep.config.convert import to_settings
 from textsweep.config.plan import make_plan
-from textsweep.config.settings import Settings
 from textsweep.data.audit import Audit
 from textsweep.data.corpus import Corpus, Split
-from textsweep.pipeline.cache import Cache
-from textsweep.pipeline.features import Tokens
-from textsweep.pipeline.imbalance import define_task
-from textsweep.pipeline.loading import Data
-from textsweep.pipeline.training import Trained, Trainer
 from textsweep.plugin.context import Context
+from textsweep.runs.cache import Cache
+from textsweep.runs.features import Tokens
+from textsweep.runs.goal import define_goal
+from textsweep.runs.loading import Data
+from textsweep.runs.training import Trained, Trainer
+from textsweep.settings import Settings
 
 TOPICS = {
     "food": ["soup", "bread", "cheese", "salad", "pepper"],
@@ -62,8 +62,8 @@ class Rig:
         """As a run does, but with no cache and no calibration to hide a fault."""
         context, cache = self.context(), Cache(self.scratch, 0)
         tokens = Tokens(self.settings, Data(corpus, {}, Audit(), ""), cache, context)
-        task = define_task(corpus, self.settings.host)
-        return Trainer(self.settings, task, tokens, cache).fit(corpus, context)
+        goal = define_goal(corpus, self.settings.host)
+        return Trainer(self.settings, goal, tokens, cache).fit(corpus, context)
 
     def require(self, holds: object, rule: str) -> None:
         if not holds:

@@ -9,7 +9,7 @@ from typing import Any
 
 from textsweep.errors import UserError
 from textsweep.evaluation.answers import ANSWERS
-from textsweep.pipeline.result import RECORD, REUSED_TAG, TEST_TAG, RunResult, read_record
+from textsweep.records.result import RECORD, REUSED_TAG, TEST_TAG, RunResult, read_record
 from textsweep.tracking.store import Store
 
 _RUN_ID = re.compile(r"[0-9a-f]{32}")

@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from textsweep.errors import UserError
-from textsweep.pipeline.result import RECORD, SWEEP_RECORD, read_record, write_record
+from textsweep.records.result import RECORD, SWEEP_RECORD, read_record, write_record
 from textsweep.terminal import say
 from textsweep.tracking.store import Store
 

@@ -12,8 +12,8 @@ from mlflow import MlflowClient, pyfunc
 from mlflow.entities import LoggedModelOutput
 from mlflow.models import Model
 
-from textsweep.pipeline.classifier import Classifier, prediction_columns
-from textsweep.pipeline.saved_model import load_classifier
+from textsweep.classifier.classifier import Classifier, prediction_columns
+from textsweep.classifier.saved_model import load_classifier
 
 
 class _Pyfunc:

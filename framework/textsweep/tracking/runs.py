@@ -9,10 +9,10 @@ from typing import Any, Self
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 
-from textsweep.config.settings import TrackingOptions
 from textsweep.data.corpus import Corpus, digest
 from textsweep.errors import UserError
-from textsweep.pipeline.result import RECORD, RUN_FILES, SWEEP_FILES, RunResult
+from textsweep.records.result import RECORD, RUN_FILES, SWEEP_FILES, RunResult
+from textsweep.settings import TrackingOptions
 from textsweep.terminal import say
 from textsweep.tracking.pyfunc import log_model
 from textsweep.tracking.store import Store

@@ -6,9 +6,8 @@ from pathlib import Path
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
-from textsweep.config.settings import TrackingOptions
 from textsweep.errors import UserError
-from textsweep.pipeline.result import (
+from textsweep.records.result import (
     RECORD,
     REUSED_TAG,
     SWEEP_RECORD,
@@ -17,6 +16,7 @@ from textsweep.pipeline.result import (
     read_record,
     write_record,
 )
+from textsweep.settings import TrackingOptions
 from textsweep.terminal import say
 from textsweep.tracking.runs import PARENT_TAG, TrackedRun
 from textsweep.tracking.store import Store

@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsweep.atomic import atomic_path
+from textsweep.classifier.saved_model import MANIFEST
 from textsweep.errors import UserError
-from textsweep.pipeline.result import (
+from textsweep.records.result import (
     KEY_TAG,
     RUN_FILES,
     Job,
@@ -16,7 +17,6 @@ from textsweep.pipeline.result import (
     read_record,
     write_record,
 )
-from textsweep.pipeline.saved_model import MANIFEST
 from textsweep.tracking.upload import adopt
 
 

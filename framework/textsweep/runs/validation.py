@@ -11,9 +11,9 @@ import numpy as np
 from textsweep.data.corpus import Corpus, joined
 from textsweep.data.splitting import draw_folds
 from textsweep.evaluation.scoring import Evaluation
-from textsweep.pipeline.loading import Data
-from textsweep.pipeline.training import Trained, Trainer, stage, with_threshold
-from textsweep.plugin.context import Context, aside, check_time
+from textsweep.plugin.context import Context, check_time, silent
+from textsweep.runs.loading import Data
+from textsweep.runs.training import Trained, Trainer, stage, with_threshold
 
 # Under folds=auto: up to this many rows in train and dev, that many folds. More rows need none.
 AUTO_FOLDS = {5_000: 5, 20_000: 3}
@@ -35,12 +35,12 @@ def train_and_validate(
     count = _fold_count(host.folds, len(corpus.train) + len(corpus.dev))
     trials = _cross_validate(trainer, data, count, context) if count else []
     if host.refit:
-        trials = trials or [_trial(trainer, replace(corpus, test=corpus.dev), aside(context))]
-        dev = _pooled([trial.held_out for trial in trials], trainer.task.labels)
+        trials = trials or [_trial(trainer, replace(corpus, test=corpus.dev), silent(context))]
+        dev = _pooled([trial.held_out for trial in trials], trainer.goal.labels)
         return _refit(trainer, corpus, trials, dev, checkpoint, context), dev
     trained = trainer.calibrate(trainer.fit(corpus, context, checkpoint), context)
     held_out = [trial.held_out for trial in trials] or [trained.evaluate(corpus.dev)]
-    return trained, _pooled(held_out, trainer.task.labels)
+    return trained, _pooled(held_out, trainer.goal.labels)
 
 
 def _fold_count(asked: int | str | None, rows: int) -> int | None:
@@ -55,7 +55,7 @@ def _cross_validate(trainer: Trainer, data: Data, count: int, context: Context) 
     trials = []
     with stage("folds", f"Cross-validating in {count} folds", context):
         for fold in draw_folds(pool, count, split.dev, split.seed, data.families):
-            own = aside(context)
+            own = silent(context)
             trials.append(_trial(trainer, replace(fold, window=data.corpus.window), own))
             check_time(context, own.metrics["time/fit"] * (count + 1 - len(trials)))
     context.metrics["cv/folds"] = count

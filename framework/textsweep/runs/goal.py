@@ -6,22 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.config.settings import HostOptions, ImbalanceOptions, Metric
 from textsweep.data.audit import is_imbalanced
 from textsweep.data.corpus import Corpus, Split
 from textsweep.errors import UserError, listing
 from textsweep.evaluation.scoring import TWO_CLASS_METRICS
+from textsweep.settings import HostOptions, ImbalanceOptions, Metric
 
 
 @dataclass(frozen=True)
-class Task:
+class Goal:
     labels: list[str]
     positive: str | None  # of two classes
     metric: str  # never "auto"
     balanced: bool  # whether every class counts the same in training
 
 
-def define_task(corpus: Corpus, host: HostOptions) -> Task:
+def define_goal(corpus: Corpus, host: HostOptions) -> Goal:
     labels = sorted(set(corpus.train.labels))
     if len(labels) != 2:
         _refuse_two_class_options(host, len(labels))
@@ -35,17 +35,17 @@ def define_task(corpus: Corpus, host: HostOptions) -> Task:
         f1 = Metric.f1 if len(labels) == 2 else Metric.f1_macro
         metric = f1 if imbalanced else Metric.accuracy
     balanced = imbalanced if host.imbalance.balanced == "auto" else host.imbalance.balanced
-    return Task(
+    return Goal(
         labels, (named or rarest) if len(labels) == 2 else None, str(metric), bool(balanced)
     )
 
 
-def example_weights(split: Split, task: Task, options: ImbalanceOptions) -> NDArray[np.float64]:
+def example_weights(split: Split, goal: Goal, options: ImbalanceOptions) -> NDArray[np.float64]:
     weights = np.ones(len(split)) if split.weights is None else np.array(split.weights, float)
-    if task.balanced:
+    if goal.balanced:
         counts = Counter(split.labels)
         weights *= [len(split) / (len(counts) * counts[label]) for label in split.labels]
-    weights[[label != task.positive for label in split.labels]] *= options.negative_weight
+    weights[[label != goal.positive for label in split.labels]] *= options.negative_weight
     return weights
 
 

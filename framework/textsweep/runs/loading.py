@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from functools import partial
 
-from textsweep.config.settings import Settings, SplitOptions
 from textsweep.data.audit import Audit, audit_corpus
 from textsweep.data.corpus import Corpus, digest
 from textsweep.data.duplicates import find_families
 from textsweep.data.labels import check_classes, merge_spellings
 from textsweep.data.limits import check_lengths
 from textsweep.data.splitting import Families, complete_splits
-from textsweep.pipeline.cache import Cache
-from textsweep.pipeline.identity import describe_choice, names_a_pipe
 from textsweep.plugin.context import Context
 from textsweep.plugin.registration import implementation
+from textsweep.runs.cache import Cache
+from textsweep.runs.identity import describe_choice, names_a_pipe
+from textsweep.settings import Settings, SplitOptions
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from textsweep.classifier.attribution import attribute, token_explainer
+from textsweep.classifier.calibration import softmax
 from textsweep.data.limits import check_lengths
 from textsweep.errors import UserError, listing
-from textsweep.evaluation.calibration import softmax
 from textsweep.plugin.explanation import Explanation
 from textsweep.plugin.protocols import Embedder, Inputs, Model
 from textsweep.text.documents import Documents
@@ -72,14 +73,11 @@ class Classifier:
 
         A word-level model takes plain sentences, and explains each of their words.
         """
-        from textsweep.config.explainers import token_explainer
-        from textsweep.pipeline.shading import shade
-
         choice = token_explainer(explainer, self.model_name, self.embedder_name)
         if self.window is not None and fields is None:
             split = [split_words(sentence) for sentence in _strings(texts)]
             texts, fields = list(chain.from_iterable(split)), word_contexts(split, self.window)
-        parts = [shade(choice, self, batch) for batch in self._batches(texts, fields or {})]
+        parts = [attribute(choice, self, batch) for batch in self._batches(texts, fields or {})]
         explained = [text for part in parts for text in part.texts]
         return Explanation(texts=explained, shading=parts[0].shading if parts else "")
 

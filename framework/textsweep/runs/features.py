@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from textsweep.config.settings import Settings
 from textsweep.data.corpus import Split, content_order, digest, shuffled
 from textsweep.errors import UserError
-from textsweep.pipeline.cache import Cache
-from textsweep.pipeline.identity import describe_choice
-from textsweep.pipeline.loading import Data
 from textsweep.plugin.context import Context
 from textsweep.plugin.protocols import Inputs, WordVectors
 from textsweep.plugin.registration import implementation
+from textsweep.runs.cache import Cache
+from textsweep.runs.identity import describe_choice
+from textsweep.runs.loading import Data
+from textsweep.settings import Settings
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Tokenizer, english_stop_words
 

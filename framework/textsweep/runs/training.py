@@ -11,20 +11,20 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.config.settings import ImbalanceOptions, Settings
+from textsweep.classifier.calibration import fit_scale, softmax
+from textsweep.classifier.classifier import Classifier
 from textsweep.data.corpus import Corpus, Split, shuffled
 from textsweep.errors import UserError
 from textsweep.evaluation.baselines import Baselines
-from textsweep.evaluation.calibration import fit_scale, softmax
 from textsweep.evaluation.scoring import Evaluation, judge_scores
 from textsweep.evaluation.threshold import choose_threshold
-from textsweep.pipeline.cache import Cache
-from textsweep.pipeline.classifier import Classifier
-from textsweep.pipeline.features import Features, Tokens
-from textsweep.pipeline.imbalance import Task, example_weights
 from textsweep.plugin.context import Context
 from textsweep.plugin.protocols import Inputs, Labelled, Training
 from textsweep.plugin.registration import implementation
+from textsweep.runs.cache import Cache
+from textsweep.runs.features import Features, Tokens
+from textsweep.runs.goal import Goal, example_weights
+from textsweep.settings import ImbalanceOptions, Settings
 
 
 @contextmanager
@@ -63,7 +63,7 @@ class Trainer:
     """What every fit within one run shares."""
 
     settings: Settings
-    task: Task
+    goal: Goal
     tokens: Tokens
     cache: Cache
 
@@ -76,19 +76,19 @@ class Trainer:
     ) -> Trained:
         """The embedder and the model, before calibration."""
         # A fold may lack a class that has one example.
-        task = replace(self.task, labels=sorted(set(corpus.train.labels)))
-        if len(task.labels) < 2:
+        goal = replace(self.goal, labels=sorted(set(corpus.train.labels)))
+        if len(goal.labels) < 2:
             raise UserError("A fold has one class to train on. Add examples, or leave out folds.")
         with stage("embed", "Embedding", context):
             features = Features(self.settings, corpus.train, self.tokens, self.cache, context)
-            data = self._training(corpus, task, features, context.seed)
+            data = self._training(corpus, goal, features, context.seed)
             data = replace(data, checkpoint=checkpoint, epochs=epochs)
         embedder, model = self.settings.embedder, self.settings.model
         with stage("fit", f"Training {model.name}", context):
             fitted = implementation(model.registration).fit(model.options, data, context)
         classifier = Classifier(
-            labels=task.labels,
-            positive=task.positive,
+            labels=goal.labels,
+            positive=goal.positive,
             tokenizer=self.tokens.tokenizer,
             window=corpus.window,
             fields=sorted(corpus.train.fields),
@@ -114,24 +114,24 @@ class Trainer:
             classifier = with_threshold(classifier, truth, probabilities, options, context)
         return replace(trained, classifier=classifier)
 
-    def labelled(self, split: Split, inputs: Inputs, task: Task) -> Labelled:
-        position = {label: at for at, label in enumerate(task.labels)}
+    def labelled(self, split: Split, inputs: Inputs, goal: Goal) -> Labelled:
+        position = {label: at for at, label in enumerate(goal.labels)}
         targets = np.array([position.get(label, -1) for label in split.labels], dtype=np.intp)
-        weights = example_weights(split, task, self.settings.host.imbalance)
+        weights = example_weights(split, goal, self.settings.host.imbalance)
         return Labelled(inputs.documents, inputs.vectors, targets, weights)
 
-    def _training(self, corpus: Corpus, task: Task, features: Features, seed: int) -> Training:
+    def _training(self, corpus: Corpus, goal: Goal, features: Features, seed: int) -> Training:
         # A dev label that train lacks counts in the scores, but nothing can be tuned on it.
         known = Counter(corpus.train.labels)
         dev = corpus.dev.take(row for row, label in enumerate(corpus.dev.labels) if label in known)
         train, dev = shuffled(corpus.train, seed), shuffled(dev, seed)
         return Training(
-            task.labels,
-            self.labelled(train, features.inputs(train), task),
-            self.labelled(dev, features.inputs(dev), task),
+            goal.labels,
+            self.labelled(train, features.inputs(train), goal),
+            self.labelled(dev, features.inputs(dev), goal),
             features.word_vectors,
-            judge=partial(judge_scores, dev.labels, task.labels, task.positive),
-            metric=task.metric,
+            judge=partial(judge_scores, dev.labels, goal.labels, goal.positive),
+            metric=goal.metric,
         )
 
 

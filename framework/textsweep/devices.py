@@ -1,9 +1,16 @@
-"""Chooses where a model trains."""
+"""Chooses where a model trains and predicts."""
 
 import platform
+from enum import StrEnum
 
-from textsweep.config.settings import Device
 from textsweep.errors import UserError
+
+
+class Device(StrEnum):
+    auto = "auto"
+    cpu = "cpu"
+    cuda = "cuda"
+    mps = "mps"
 
 
 def resolve_device(asked: Device, can_use_gpu: bool) -> str:

@@ -9,8 +9,9 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from textsweep.config.settings import Choice, Settings, consequential
 from textsweep.data.corpus import Corpus, digest
+from textsweep.plugin.options import Choice
+from textsweep.settings import Settings, consequential
 from textsweep.tracking.provenance import versions
 
 

@@ -9,25 +9,17 @@ from statistics import fmean
 
 import platformdirs
 
-from textsweep.config.device import device_name
-from textsweep.config.settings import Settings
 from textsweep.data.corpus import Corpus, shuffled
+from textsweep.devices import device_name
 from textsweep.errors import MisfitError, UserError
 from textsweep.evaluation.answers import Answers, rows_digest
-from textsweep.evaluation.leaderboard import dev_rank
 from textsweep.evaluation.resampling import intervals
 from textsweep.evaluation.scoring import Evaluation
-from textsweep.pipeline import reuse
-from textsweep.pipeline.cache import Cache
-from textsweep.pipeline.explaining import explain_run, plain_mistakes
-from textsweep.pipeline.features import Tokens
-from textsweep.pipeline.identity import job_key, names_a_pipe
-from textsweep.pipeline.imbalance import define_task
-from textsweep.pipeline.learning_curve import learning_curve
-from textsweep.pipeline.loading import Data, load_data
-from textsweep.pipeline.recording import Recording, recording
-from textsweep.pipeline.resources import thread_count
-from textsweep.pipeline.result import (
+from textsweep.plugin.context import Context, silent
+from textsweep.plugin.protocols import Inputs
+from textsweep.plugin.registry import Registry
+from textsweep.records.leaderboard import dev_rank
+from textsweep.records.result import (
     KEY_TAG,
     POSITIVE_TAG,
     TEST_TAG,
@@ -36,14 +28,22 @@ from textsweep.pipeline.result import (
     check_vacant,
     jobs_of,
 )
-from textsweep.pipeline.run_folder import write_metrics, write_outputs
-from textsweep.pipeline.training import Trained, Trainer, stage
-from textsweep.pipeline.validation import train_and_validate
-from textsweep.plugin.context import Context, aside
-from textsweep.plugin.protocols import Inputs
-from textsweep.plugin.registry import Registry
 from textsweep.report.outcome import Explained, Outcome
 from textsweep.report.run_report import print_job, print_run
+from textsweep.runs import reuse
+from textsweep.runs.cache import Cache
+from textsweep.runs.explaining import explain_run, plain_mistakes
+from textsweep.runs.features import Tokens
+from textsweep.runs.goal import define_goal
+from textsweep.runs.identity import job_key, names_a_pipe
+from textsweep.runs.learning_curve import learning_curve
+from textsweep.runs.loading import Data, load_data
+from textsweep.runs.outputs import write_metrics, write_outputs
+from textsweep.runs.recording import Recording, recording
+from textsweep.runs.resources import thread_count
+from textsweep.runs.training import Trained, Trainer, stage
+from textsweep.runs.validation import train_and_validate
+from textsweep.settings import Settings
 from textsweep.terminal import say, say_once
 from textsweep.tracking.runs import split_tags
 from textsweep.tracking.store import Store
@@ -53,7 +53,7 @@ def run_job(settings: Settings, job: Job, registry: Registry) -> RunResult:
     check_vacant(job.folder)
     context = _context(settings, job, registry)
     outcome = None
-    if result := _done_before(settings, job, aside(context)):
+    if result := _done_before(settings, job, silent(context)):
         say(f"Reused: the run {result.run_id} had the same settings and data.")
     else:
         result, outcome = _recorded(settings, job, registry, context)
@@ -66,7 +66,7 @@ def run_job(settings: Settings, job: Job, registry: Registry) -> RunResult:
 
 def read_ahead(settings: Settings, job: Job, registry: Registry) -> None:
     """Read the data that a sweep's jobs share into the cache, so that a mistake is told once."""
-    context = aside(_context(settings, job, registry))
+    context = silent(_context(settings, job, registry))
     if (cache := _cache(settings, context)).limit and not names_a_pipe(settings.dataset):
         with context.progress(f"Reading {settings.dataset.name}"):
             load_data(settings, cache, context)
@@ -131,15 +131,15 @@ def _begin(
     for warning in data.audit.warnings:
         context.note(warning)
     context.metrics.update({f"data/{name}": count for name, count in data.audit.counts.items()})
-    task = define_task(data.corpus, settings.host)
+    goal = define_goal(data.corpus, settings.host)
     tags = {
         KEY_TAG: job_key(settings, data.corpus),
         TEST_TAG: rows_digest(data.corpus.test),
-        POSITIVE_TAG: task.positive or "",
+        POSITIVE_TAG: goal.positive or "",
         "data.digest": data.digest,
     }
-    run.update(tags | split_tags(data.corpus), metric=task.metric)
-    return Trainer(settings, task, Tokens(settings, data, cache, context), cache)
+    run.update(tags | split_tags(data.corpus), metric=goal.metric)
+    return Trainer(settings, goal, Tokens(settings, data, cache, context), cache)
 
 
 def _score(dev: Evaluation, test: Evaluation, data: Data, context: Context) -> Answers:
@@ -158,11 +158,11 @@ def _score(dev: Evaluation, test: Evaluation, data: Data, context: Context) -> A
 def _explain(
     trainer: Trainer, trained: Trained, corpus: Corpus, test: Evaluation, context: Context
 ) -> Explained:
-    settings, task = trainer.settings, replace(trainer.task, labels=list(test.labels))
+    settings, goal = trainer.settings, replace(trainer.goal, labels=list(test.labels))
     splits = {"train": trained.training.train}
     for name in ("dev", "test") if settings.explainers else ():
         split = shuffled(corpus.splits[name], context.seed)
-        splits[name] = trainer.labelled(split, Inputs(trainer.tokens.documents(split), None), task)
+        splits[name] = trainer.labelled(split, Inputs(trainer.tokens.documents(split), None), goal)
     return explain_run(settings, trained.classifier, corpus, splits, test, context)
 
 

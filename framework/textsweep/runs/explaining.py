@@ -5,18 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from textsweep.config.settings import Choice, Settings
+from textsweep.classifier.attribution import attribute
+from textsweep.classifier.classifier import Classifier
 from textsweep.data.corpus import Corpus, Split, shuffled
 from textsweep.evaluation.faithfulness import SHARES, agreement, at_random, faithfulness
 from textsweep.evaluation.scoring import Evaluation
-from textsweep.pipeline.classifier import Classifier
-from textsweep.pipeline.shading import shade
+from textsweep.plugin.compatibility import preference
 from textsweep.plugin.context import Context
 from textsweep.plugin.explanation import Explanation, TextExplanation
-from textsweep.plugin.fitting import preference
+from textsweep.plugin.options import Choice
 from textsweep.plugin.protocols import Labelled
 from textsweep.plugin.registration import implementation
 from textsweep.report.outcome import Explained
+from textsweep.settings import Settings
 from textsweep.text.documents import Documents
 
 _MISTAKES = 10
@@ -42,13 +43,13 @@ def explain_run(
         return explained
     local.sort(key=lambda choice: preference(choice.registration))
     sample = _sample(settings, local, classifier, corpus)
-    shaded = {choice.name: _shade(choice, classifier, sample) for choice in local}
+    shaded = {choice.name: _attribute(choice, classifier, sample) for choice in local}
     for name, found in shaded.items():
         words = explained.by_name.get(name, found)
         explained.by_name[name] = replace(words, texts=found.texts, shading=found.shading)
     _score(shaded, classifier, sample, corpus, context)
     if rows := _mistaken_rows(test):
-        explained.mistakes = _shade(local[0], classifier, test.split.take(rows))
+        explained.mistakes = _attribute(local[0], classifier, test.split.take(rows))
     return explained
 
 
@@ -89,8 +90,10 @@ def _sample(
     return sample.take(range(min(len(sample), max(_FEWEST_TEXTS, (passes <= allowed).sum()))))
 
 
-def _shade(choice: Choice, classifier: Classifier, split: Split) -> Explanation:
-    found = shade(choice, classifier, Documents(split.texts, classifier.tokenizer, split.fields))
+def _attribute(choice: Choice, classifier: Classifier, split: Split) -> Explanation:
+    found = attribute(
+        choice, classifier, Documents(split.texts, classifier.tokenizer, split.fields)
+    )
     pairs = zip(found.texts, split.labels, strict=True)
     return replace(found, texts=[replace(text, label=label) for text, label in pairs])
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from textsweep.errors import OutOfTimeError, describe
-from textsweep.pipeline.result import RECORD, Job, RunResult, Status, write_record
 from textsweep.plugin.hooks import hookimpl
+from textsweep.records.result import RECORD, Job, RunResult, Status, write_record
 from textsweep.redaction import redact
 from textsweep.signals import stopping_on_sigterm
 from textsweep.tracking.orphans import close_orphans, sign_of_life

@@ -6,14 +6,14 @@ from operator import itemgetter
 from pathlib import Path
 
 from textsweep.atomic import atomic_path
+from textsweep.classifier.classifier import Classifier, prediction_columns
+from textsweep.classifier.saved_model import save_classifier
 from textsweep.data.audit import Finding
 from textsweep.data.writing import rounded, write_table
 from textsweep.evaluation.answers import Answers
 from textsweep.evaluation.scoring import ClassScore, Evaluation
-from textsweep.pipeline.classifier import Classifier, prediction_columns
-from textsweep.pipeline.result import RunResult
-from textsweep.pipeline.saved_model import save_classifier
 from textsweep.plugin.explanation import Explanation, WordScore
+from textsweep.records.result import RunResult
 from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page
 from textsweep.report.run_report import write_run_page

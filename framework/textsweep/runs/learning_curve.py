@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from textsweep.data.corpus import Corpus
-from textsweep.pipeline.training import Trained, Trainer
-from textsweep.plugin.context import Context, aside
+from textsweep.plugin.context import Context, silent
 from textsweep.plugin.registration import implementation
+from textsweep.runs.training import Trained, Trainer
 
 _DIVISORS = (27, 9, 3)
 _MOST_ROWS = 20_000  # in a fit that is made only for the curve
@@ -37,5 +37,5 @@ def learning_curve(
         if all(map(len, by_class)) and 2 * len(by_class) <= len(rows) <= _MOST_ROWS:
             less = replace(data, train=data.train.take(rows), checkpoint=None)
             fit = implementation(model.registration).fit
-            curve[len(rows)] = score(fit(model.options, less, aside(context)))
+            curve[len(rows)] = score(fit(model.options, less, silent(context)))
     return dict(sorted(curve.items()))

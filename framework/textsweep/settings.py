@@ -1,26 +1,20 @@
 """A run's settings as plain typed values. Their defaults stand in conf/config.yaml."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Any
 
 from annotated_types import Ge, Gt, Le, Lt, MinLen
 
+from textsweep.devices import Device
 from textsweep.errors import UserError
-from textsweep.plugin.registration import Registration
+from textsweep.plugin.options import Choice
 
 Seed = Annotated[int, Ge(0), Lt(2**32)]
 Share = Annotated[float, Gt(0), Lt(1)]
 
 _INCIDENTAL = ("resume", "budget", "tracking", "cache_dir", "cache_gb")  # no output depends on them
-
-
-class Device(StrEnum):
-    auto = "auto"
-    cpu = "cpu"
-    cuda = "cuda"
-    mps = "mps"
 
 
 class Metric(StrEnum):
@@ -103,19 +97,6 @@ class HostOptions:
     def __post_init__(self) -> None:
         if not (self.folds in (None, "auto") or (isinstance(self.folds, int) and self.folds > 1)):
             raise UserError(f"folds={self.folds} must be a number from 2, auto or null.")
-
-
-@dataclass(frozen=True)
-class Choice:
-    """A chosen plugin, with an instance of its options."""
-
-    registration: Registration
-    options: Any
-    parts: Sequence["Choice"] = ()  # of an embedder that is made of others
-
-    @property
-    def name(self) -> str:
-        return self.registration.name
 
 
 @dataclass(frozen=True)

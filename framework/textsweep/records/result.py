@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from textsweep.atomic import atomic_path
-from textsweep.config.settings import TrackingOptions
 from textsweep.errors import UserError, listing
+from textsweep.settings import TrackingOptions
 
 RECORD, SWEEP_RECORD = "run.json", "sweep.json"
 RECORD_FORMAT = 1

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsweep.errors import UserError, listing
-from textsweep.pipeline.result import (
+from textsweep.records.result import (
     RECORD,
     SWEEP_RECORD,
     TEST_TAG,

@@ -9,13 +9,9 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 
 from textsweep.atomic import atomic_path
-from textsweep.config.settings import Settings
 from textsweep.errors import MisfitError, OutOfTimeError, UserError
-from textsweep.evaluation.leaderboard import rank
-from textsweep.pipeline.job import run_job
-from textsweep.pipeline.recording import Recording, recording
-from textsweep.pipeline.resources import own_gpu
-from textsweep.pipeline.result import (
+from textsweep.plugin.registry import Registry
+from textsweep.records.result import (
     SWEEP_RECORD,
     Job,
     RunResult,
@@ -23,10 +19,14 @@ from textsweep.pipeline.result import (
     jobs_of,
     write_record,
 )
-from textsweep.plugin.registry import Registry
 from textsweep.redaction import redact
 from textsweep.report.sweep_report import print_leaderboard, write_leaderboard
 from textsweep.report.tables import print_places
+from textsweep.runs.job import run_job
+from textsweep.runs.recording import Recording, recording
+from textsweep.runs.resources import own_gpu
+from textsweep.settings import Settings
+from textsweep.sweeps.ranking import rank
 from textsweep.terminal import say
 from textsweep.tracking.orphans import close_orphans
 

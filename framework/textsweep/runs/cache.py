@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 from filelock import FileLock
 
 from textsweep.atomic import atomic_path
-from textsweep.pipeline.identity import fingerprint
 from textsweep.plugin.context import Context
+from textsweep.runs.identity import fingerprint
 
 T = TypeVar("T")
 

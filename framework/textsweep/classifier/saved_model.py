@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from textsweep.atomic import atomic_path
+from textsweep.classifier.classifier import Classifier
 from textsweep.errors import UserError, describe
-from textsweep.pipeline.classifier import Classifier
 from textsweep.plugin.registry import plugin_class
 from textsweep.text.tokenizer import Tokenizer
 

@@ -1,1 +1,0 @@
-"""A run from data to saved Classifier, and a sweep of runs."""

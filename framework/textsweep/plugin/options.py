@@ -1,0 +1,68 @@
+"""A plugin's options: checked against their bounds, or filled with their defaults."""
+
+import dataclasses
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib import resources
+from typing import Any, TypeVar
+
+from textsweep.errors import UserError
+from textsweep.plugin.registration import Registration
+
+T = TypeVar("T")
+
+_REFERENCE = re.compile(r"\$\{([\w.]+)\}")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A chosen plugin, with an instance of its options."""
+
+    registration: Registration
+    options: Any
+    parts: Sequence["Choice"] = ()  # of an embedder that is made of others
+
+    @property
+    def name(self) -> str:
+        return self.registration.name
+
+
+def checked(options: type[T], values: Mapping[str, Any], prefix: str) -> T:
+    """An instance of the dataclass, held to the bounds that its fields are annotated with."""
+    from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+    # A dataclass takes its validation settings from what holds it, hence the list.
+    adapter = TypeAdapter(list[options], config=ConfigDict(allow_inf_nan=False))  # type: ignore[valid-type]
+    try:
+        return adapter.validate_python([values])[0]
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = prefix + ".".join(map(str, first["loc"][1:]))
+        where = f"{key}={first['input']}" if first["loc"][1:] else key.rstrip(".")
+        raise UserError(f"{where} is not allowed. {first['msg']}.") from error
+
+
+def default_explainer(registration: Registration) -> Choice:
+    """An explainer with its default options, for a saved model, where no config is composed.
+
+    A built-in's defaults are in its YAML file, and another's in its dataclass.
+    """
+    name, values = registration.name, {}
+    for option in dataclasses.fields(registration.options):
+        # A default such as "${seed}" stands for the default of that key.
+        if isinstance(option.default, str) and (found := _REFERENCE.fullmatch(option.default)):
+            values[option.name] = _shipped_value("config.yaml", found[1])
+    values |= _shipped_value(f"explainer/{name}.yaml", name) or {}
+    return Choice(registration, checked(registration.options, values, f"explainer.{name}."))
+
+
+def _shipped_value(file: str, key: str) -> Any:
+    """The value of a dotted key in one of the built-in config files, or None."""
+    import yaml
+
+    path = resources.files("textsweep_conf") / file
+    value = yaml.safe_load(path.read_text(encoding="utf-8")) if path.is_file() else None
+    for name in key.split("."):
+        value = value.get(name) if isinstance(value, dict) else None
+    return value

@@ -1,0 +1,59 @@
+"""Explained texts as coloured pieces, and as the HTML that notebooks and reports show."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from importlib import resources
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from textsweep.plugin.explanation import Explanation, TextExplanation
+
+_DARKEST = 0.6  # the opacity of a text's strongest token; black stays readable on it
+_TOWARDS, _AGAINST = (0, 114, 178), (213, 94, 0)  # Okabe and Ito's blue and vermilion
+
+
+class Piece(NamedTuple):
+    text: str
+    score: float | None = None  # None between tokens
+    colour: str = ""
+
+
+class Line(NamedTuple):
+    pieces: list[Piece]
+    weight: float | None = None
+
+
+def lines_of(explained: TextExplanation) -> Iterator[Line]:
+    """A line for each sentence, and one for what follows them. Together they are the text."""
+    strongest = max((abs(token.score) for token in explained.tokens), default=0) or 1
+    position = 0
+    ends = [(sentence.end, sentence.score) for sentence in explained.sentences]
+    for end, weight in [*ends, (len(explained.text), None)]:
+        pieces, first = [], position
+        for start, stop, score in (t for t in explained.tokens if first <= t.start < end):
+            pieces.append(Piece(explained.text[position:start]))
+            pieces.append(Piece(explained.text[start:stop], score, _colour(score / strongest)))
+            position = stop
+        if pieces or explained.text[position:end].strip():
+            yield Line([*pieces, Piece(explained.text[position:end])], weight)
+        position = end
+
+
+def shaded_html(explanation: Explanation) -> str:
+    """A fragment with its own style. Every value in it is escaped."""
+    return str(_template().render(explanation=explanation, lines_of=lines_of))
+
+
+@cache
+def _template() -> Any:
+    import jinja2
+
+    source = resources.files("textsweep.plugin").joinpath("shading.html").read_text("utf-8")
+    return jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
+
+
+def _colour(share: float) -> str:
+    ink = _TOWARDS if share >= 0 else _AGAINST
+    return "#" + bytes(round(255 - (255 - part) * _DARKEST * abs(share)) for part in ink).hex()

@@ -1,0 +1,64 @@
+"""Every name that `textsweep` offers. A name that is added here is kept for good."""
+
+from textsweep.api import load, run
+from textsweep.atomic import atomic_path
+from textsweep.classifier.classifier import Classifier
+from textsweep.data.corpus import Corpus, Split
+from textsweep.data.examples import read_columns, read_examples
+from textsweep.data.files import decode, open_file, read_lines
+from textsweep.errors import UserError
+from textsweep.plugin.context import Context
+from textsweep.plugin.explanation import Attribution, Explanation, Span, TextExplanation, WordScore
+from textsweep.plugin.hooks import hookimpl
+from textsweep.plugin.protocols import (
+    Dataset,
+    Embedder,
+    Explainer,
+    Inputs,
+    Labelled,
+    Model,
+    Part,
+    Training,
+    WordVectors,
+)
+from textsweep.plugin.registration import Registration
+from textsweep.plugin.registry import plugin_class
+from textsweep.records.result import RunResult
+from textsweep.text.documents import Documents
+from textsweep.text.word_task import word_contexts
+
+__all__ = [
+    "Attribution",
+    "Classifier",
+    "Context",
+    "Corpus",
+    "Dataset",
+    "Documents",
+    "Embedder",
+    "Explainer",
+    "Explanation",
+    "Inputs",
+    "Labelled",
+    "Model",
+    "Part",
+    "Registration",
+    "RunResult",
+    "Span",
+    "Split",
+    "TextExplanation",
+    "Training",
+    "UserError",
+    "WordScore",
+    "WordVectors",
+    "atomic_path",
+    "decode",
+    "hookimpl",
+    "load",
+    "open_file",
+    "plugin_class",
+    "read_columns",
+    "read_examples",
+    "read_lines",
+    "run",
+    "word_contexts",
+]

@@ -1,0 +1,1 @@
+"""Run and sweep folders: what they hold, who owns them, and their earlier formats."""

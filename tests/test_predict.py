@@ -20,6 +20,8 @@ def trained(run):
 
 def test_a_moved_model_repeats_its_predictions_in_a_new_process(trained):
     expected = read_csv(trained.folder / "predictions.csv")
+    for row in expected:
+        del row["file"], row["line"]
     samples.write_csv("new.csv", [(row["text"], row["label"]) for row in expected])
     shutil.move(trained.folder / "model", "moved")
     for folder in ("outputs", "mlartifacts", os.environ["XDG_CACHE_HOME"]):

@@ -1,14 +1,19 @@
 """What programs may rely on. A line of public_surface.txt may be added, and never taken away.
 
+A function may gain a parameter that its callers can leave out.
 To add the new lines: python tests/test_public_surface.py
 """
 
 import argparse
+import ast
 import dataclasses
 import importlib
 import inspect
+import re
 from pathlib import Path
 from unittest import mock
+
+import pytest
 
 import textsweep
 from textsweep import testing
@@ -80,10 +85,51 @@ def surface():
     return {*python_names(), *commands(), *config()}
 
 
+def parameters(line):
+    """The positional parameters in order, the names of all, and those that must be given."""
+    (function,) = ast.parse(f"def f{line[line.index('(') :]}: pass").body
+    given = function.args
+    positional = [p.arg for p in (*given.posonlyargs, *given.args)]
+    keywords = {p.arg: d for p, d in zip(given.kwonlyargs, given.kw_defaults, strict=True)}
+    required = {*positional[: len(positional) - len(given.defaults)]}
+    required |= {name for name, default in keywords.items() if default is None}
+    return positional, {*positional, *keywords}, required
+
+
+def keeps(promised, offered):
+    """Whether every call that the promised line allows is allowed by the offered one."""
+    if promised == offered:
+        return True
+    if "(" not in promised or not offered.startswith(re.match(r".*?\(", promised)[0]):
+        return False
+    (order, names, required), (new_order, new_names, new_required) = map(
+        parameters, (promised, offered)
+    )
+    return new_order[: len(order)] == order and names <= new_names and new_required <= required
+
+
+@pytest.mark.parametrize(
+    ("offered", "kept"),
+    [
+        ("f(a, b=..., *, c=..., d=...)", True),
+        ("f(a, b=..., d=..., *, c=...)", True),
+        ("f(a, d=..., b=..., *, c=...)", False),
+        ("f(a, b=..., *, c=..., d)", False),
+        ("f(a, b, *, c=...)", False),
+        ("f(a, *, b=..., c=...)", False),
+        ("f(a, b=...)", False),
+        ("g(a, b=..., *, c=...)", False),
+    ],
+)
+def test_only_a_new_optional_parameter_keeps_a_promise(offered, kept):
+    assert keeps("f(a, b=..., *, c=...)", offered) == kept
+
+
 def test_the_public_surface_is_the_pinned_one():
-    pinned = set(PINNED.read_text().splitlines())
-    assert pinned - surface() == set(), "These were promised"
-    assert surface() - pinned == set(), "Pin these, if they are to be kept for good"
+    pinned, offered = set(PINNED.read_text().splitlines()), surface()
+    broken = {line for line in pinned - offered if not any(keeps(line, new) for new in offered)}
+    assert broken == set(), "These were promised"
+    assert offered - pinned == set(), "Pin these, if they are to be kept for good"
 
 
 if __name__ == "__main__":

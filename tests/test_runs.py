@@ -21,7 +21,15 @@ def test_the_bare_command_trains_on_the_demo_and_says_where_things_are(cli):
 def test_metrics_are_those_of_the_predictions(run):
     result = run("model=svm")
     rows = read_csv(result.folder / "predictions.csv")
-    assert list(rows[0]) == ["text", "label", "predicted", "p_negative", "p_positive"]
+    assert list(rows[0]) == [
+        "text",
+        "label",
+        "predicted",
+        "p_negative",
+        "p_positive",
+        "file",
+        "line",
+    ]
     truth, predicted = ([row[key] == "positive" for row in rows] for key in ("label", "predicted"))
     scores = [float(row["p_positive"]) for row in rows]
     metrics = json.loads((result.folder / "metrics.json").read_text())

@@ -5,42 +5,63 @@ from hypothesis import strategies as st
 from scipy import special
 from sklearn import metrics as sk
 
-from textsweep.classifier.calibration import fit_scale
-from textsweep.evaluation.scoring import break_even, label_metrics
-from textsweep_plugins.explainers.scales import log_odds
+from textsweep.classifier.one_label import OneLabel
+from textsweep.evaluation.answers import Answers
+from textsweep.evaluation.metrics import METRICS, measure
 
-LABELS = st.sampled_from("ab")
+TWO = OneLabel(["a", "b"], "b")
+
+
+def measured(truth, predicted, scores):
+    probabilities = np.stack([1 - np.array(scores), scores], axis=1)
+    return measure(Answers.of(TWO, truth, predicted, probabilities), TWO.metrics)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@given(st.lists(st.tuples(LABELS, LABELS), min_size=1, max_size=30))
-def test_label_metrics_agree_with_scikit_learn(pairs):
-    truth, predicted = map(list, zip(*pairs, strict=True))
-    own = sk.precision_recall_fscore_support(truth, predicted, labels=["b"], zero_division=0)
-    assert label_metrics(truth, predicted, "b") == pytest.approx(
-        {
-            "accuracy": sk.accuracy_score(truth, predicted),
-            "balanced_accuracy": sk.balanced_accuracy_score(truth, predicted),
-            "f1_macro": sk.f1_score(truth, predicted, average="macro"),
-            **dict(zip(("precision", "recall", "f1"), np.ravel(own[:3]), strict=True)),
-        }
+@given(
+    st.lists(
+        st.tuples(st.sampled_from("ab"), st.sampled_from("ab"), st.integers(1, 9)),
+        min_size=1,
+        max_size=30,
     )
+)
+def test_every_metric_agrees_with_scikit_learn(rows):
+    truth, predicted, tenths = map(list, zip(*rows, strict=True))
+    scores, is_positive = np.array(tenths) / 10, np.array(truth) == "b"
+    own = sk.precision_recall_fscore_support(truth, predicted, labels=["b"], zero_division=0)
+    expected = {
+        "accuracy": sk.accuracy_score(truth, predicted),
+        "balanced_accuracy": sk.balanced_accuracy_score(truth, predicted),
+        "f1_macro": sk.f1_score(truth, predicted, average="macro"),
+        "log_loss": sk.log_loss(is_positive, scores, labels=[False, True]),
+        **dict(zip(("precision", "recall", "f1"), np.ravel(own[:3]), strict=True)),
+    }
+    found = measured(truth, predicted, scores)
+    if len(set(truth)) == 2:
+        expected["roc_auc"] = sk.roc_auc_score(is_positive, scores)
+        expected["average_precision"] = sk.average_precision_score(is_positive, scores)
+        del found["break_even"]
+    assert found == pytest.approx(expected)
+
+
+def test_a_task_of_two_classes_reports_every_metric():
+    assert set(TWO.metrics) == set(METRICS)
 
 
 def test_break_even_shares_ties():
-    actual = np.array([True, False, True, False])
-    assert break_even(actual, np.array([0.9, 0.8, 0.7, 0.1])) == 0.5
-    assert break_even(actual, np.array([0.9, 0.5, 0.5, 0.1])) == 0.75
+    assert measured([*"baba"], [*"aaaa"], [0.9, 0.8, 0.7, 0.1])["break_even"] == 0.5
+    assert measured([*"baba"], [*"aaaa"], [0.9, 0.5, 0.5, 0.1])["break_even"] == 0.75
 
 
 def test_calibration_recovers_the_scale_that_made_the_labels():
     draw = np.random.default_rng(0)
     margins = draw.normal(size=(5_000, 3))
     targets = (3 * margins + draw.gumbel(size=margins.shape)).argmax(axis=1)
-    assert fit_scale(margins, targets) == pytest.approx(3, rel=0.05)
+    assert OneLabel([*"abc"]).fit_scale(margins, targets) == pytest.approx(3, rel=0.05)
 
 
 def test_log_odds_stay_exact_where_probabilities_saturate():
     mild = np.array([[0.3, -1.0, 2.0]])
-    assert log_odds(mild) == pytest.approx(special.logit(special.softmax(mild, axis=1)))
-    assert log_odds(np.array([[900.0, 0.0]])).tolist() == [[900, -900]]
+    expected = special.logit(special.softmax(mild, axis=1))
+    assert OneLabel([*"abc"]).log_odds(mild) == pytest.approx(expected)
+    assert TWO.log_odds(np.array([[900.0, 0.0]])).tolist() == [[900, -900]]

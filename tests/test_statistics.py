@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from textsweep.evaluation import tallies
 from textsweep.evaluation.answers import Answers
+from textsweep.evaluation.metrics import METRICS, measure
 from textsweep.evaluation.resampling import holm, intervals, paired_test
-from textsweep.evaluation.scoring import label_metrics, probability_metrics
 
 LABELS = np.array(["no", "yes"])
 
@@ -24,18 +23,12 @@ def margins(truth, draw):
     return 2 * truth - 1 + draw.normal(size=len(truth))
 
 
-def test_tallies_give_the_metrics_of_the_rows():
+def test_groups_change_no_metric():
     draw = np.random.default_rng(0)
     truth = draw.random(200) < 0.3
-    run = answers(truth, margins(truth, draw).round(1), np.arange(200) // 3)
-    both = np.stack([1 - run.scores, run.scores], axis=1)
-    expected = label_metrics(run.truth.tolist(), run.predicted.tolist(), "yes")
-    expected |= probability_metrics(run.truth.tolist(), both, ["no", "yes"], "yes")
-    found = {}
-    for kind in (tallies.label_tallies, tallies.ranking_tallies, tallies.loss_tallies):
-        (tally,), measure = kind([run])
-        found |= {name: value[0] for name, value in measure(tally.sum(axis=0)[None]).items()}
-    assert found == pytest.approx(expected)
+    scores = margins(truth, draw).round(1)
+    grouped = measure(answers(truth, scores, np.arange(200) // 3), METRICS)
+    assert grouped == pytest.approx(measure(answers(truth, scores), METRICS))
 
 
 @pytest.mark.parametrize("copies", [1, 4], ids=["rows", "groups"])
@@ -45,7 +38,7 @@ def test_intervals_cover_the_truth_95_times_in_100(copies):
     covered = []
     for _ in range(600):
         truth, units = draw.random(250) < 0.5, np.arange(250).repeat(copies)
-        found = intervals(answers(truth[units], margins(truth, draw)[units], units))
+        found = intervals(answers(truth[units], margins(truth, draw)[units], units), [*true])
         covered.append([found[name][0] <= value <= found[name][1] for name, value in true.items()])
     assert np.mean(covered, axis=0) == pytest.approx([0.95] * 3, abs=0.02)
 

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textsweep.classifier.attribution import attribute, token_explainer
-from textsweep.classifier.calibration import softmax
+from textsweep.classifier.one_label import OneLabel
+from textsweep.classifier.task import Task
 from textsweep.data.limits import check_lengths
 from textsweep.errors import UserError, listing
 from textsweep.plugin.explanation import Explanation
@@ -31,7 +32,16 @@ class MarkedWord(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Classifier:
-    """Text processing, embedder, model and calibration as one object. `textsweep.load` makes it."""
+    """A trained model that takes raw text. Get one from `textsweep.load`.
+
+    It holds the tokenizer, the embedder, the model and its calibration. `labels` are the classes,
+    in the order of the columns of `predict_proba`.
+
+    Example:
+        >>> classifier = textsweep.load("best/model")
+        >>> classifier.predict(["Arrived stale."])
+        ['negative']
+    """
 
     labels: Sequence[str]  # in the order of the columns of `predict_proba`
     positive: str | None  # of two classes, the one that precision and recall are about
@@ -46,18 +56,59 @@ class Classifier:
     threshold: float | None = None  # on the probability of `positive`; None takes the likeliest
 
     def predict(self, texts: Texts, *, fields: Mapping[str, Texts] | None = None) -> list[str]:
-        """A label for each text. A missing text, or context field, counts as an empty one."""
+        """Label each text.
+
+        Args:
+            texts: A list or a column of texts. A missing one counts as an empty text.
+            fields: For a model that was trained with context fields, a column for each of them.
+                A field that is left out counts as empty.
+
+        Returns:
+            A label for each text, in order.
+
+        Raises:
+            TypeError: If `texts` is a single string or a table.
+            UserError: If a text is too long, or a field is unknown or has the wrong length.
+
+        Example:
+            >>> classifier.predict(["Lovely tea.", "Arrived stale."])
+            ['positive', 'negative']
+        """
         return self.decide(self.predict_proba(texts, fields=fields))
 
     def predict_proba(
         self, texts: Texts, *, fields: Mapping[str, Texts] | None = None
     ) -> NDArray[np.float64]:
-        """A row for each text, and a column for each of `labels`."""
+        """Give the probability of every label for each text.
+
+        The arguments and errors are those of `predict`.
+
+        Returns:
+            An array with a row for each text, and a column for each of `labels`.
+
+        Example:
+            >>> dict(zip(classifier.labels, classifier.predict_proba(["Lovely tea."])[0]))
+            {'negative': 0.08, 'positive': 0.92}
+        """
         parts = [self.probabilities(batch) for batch in self._batches(texts, fields or {})]
         return np.concatenate([np.empty((0, len(self.labels))), *parts])
 
     def predict_words(self, sentences: Texts) -> list[list[MarkedWord]]:
-        """For a word-level model: every word of each plain sentence, judged in its context."""
+        """Label every word of each sentence in its context, with a word-level model.
+
+        Args:
+            sentences: A list or a column of sentences as people write them.
+
+        Returns:
+            For each sentence, a list of `(word, predicted, probabilities)`.
+
+        Raises:
+            UserError: If the model labels whole texts.
+
+        Example:
+            >>> [word.predicted for word in classifier.predict_words(["A superb film"])[0]]
+            ['other', 'strong', 'other']
+        """
         if self.window is None:
             raise UserError("This model labels whole texts, not words. Use predict.")
         split = [split_words(sentence) for sentence in _strings(sentences)]
@@ -69,9 +120,23 @@ class Classifier:
     def explain(
         self, texts: Texts, explainer: str = "auto", *, fields: Mapping[str, Texts] | None = None
     ) -> Explanation:
-        """Each text's tokens, scored towards its predicted label. A notebook shows them shaded.
+        """Score each text's tokens towards its predicted label.
 
-        A word-level model takes plain sentences, and explains each of their words.
+        Args:
+            texts: As for `predict`. A word-level model takes plain sentences, and explains each
+                of their words.
+            explainer: An explainer's name, or "auto" for the best one that fits the model.
+            fields: As for `predict`.
+
+        Returns:
+            A sequence with a `TextExplanation` for each text. A notebook shows it shaded.
+
+        Raises:
+            UserError: If the explainer is unknown or does not fit the model.
+
+        Example:
+            >>> classifier.explain(["Arrived stale."])[0].tokens
+            [Span(start=0, end=7, score=0.1), Span(start=8, end=13, score=1.7)]
         """
         choice = token_explainer(explainer, self.model_name, self.embedder_name)
         if self.window is not None and fields is None:
@@ -82,24 +147,32 @@ class Classifier:
         return Explanation(texts=explained, shading=parts[0].shading if parts else "")
 
     def decide(self, probabilities: NDArray[np.float64]) -> list[str]:
-        """The labels that `predict` gives for these probabilities."""
-        if self.threshold is None or self.positive is None:
-            return [self.labels[position] for position in probabilities.argmax(axis=1)]
-        column = self.labels.index(self.positive)
-        flagged = probabilities[:, column] >= self.threshold
-        return [self.labels[column if flag else 1 - column] for flag in flagged]
+        """Turn the result of `predict_proba` into the labels that `predict` gives."""
+        return task_of(self).decide(probabilities)
 
     def probabilities(self, documents: Documents) -> NDArray[np.float64]:
-        """For explainers: `predict_proba` for documents."""
-        return softmax(self.scores(self.inputs(documents)))
+        """For explainers: what `predict_proba` gives, but for `Documents`."""
+        return task_of(self).probabilities(self.scores(self.inputs(documents)))
 
     def inputs(self, documents: Documents) -> Inputs:
-        """For explainers: documents as the model receives them."""
+        """For explainers: the documents as the model receives them, embedded if it needs that."""
         return Inputs(documents, self.embedder.embed(documents) if self.embedder else None)
 
     def scores(self, inputs: Inputs) -> NDArray[np.float64]:
-        """For explainers: calibrated scores, whose softmax is the probabilities."""
+        """For explainers: the model's calibrated scores, (documents, labels)."""
         return self.scale * np.asarray(self.model.scores(inputs), dtype=np.float64)
+
+    def log_odds(self, inputs: Inputs) -> NDArray[np.float64]:
+        """For explainers: log(p / (1 - p)) of each label, exact even where p rounds to 0 or 1."""
+        return task_of(self).log_odds(self.scores(inputs))
+
+    def leads(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """For explainers: how far each row of scores speaks for each label.
+
+        That is a label's score less the mean of the others. It is linear, so the leads of the
+        parts of a score add up to the lead of the whole.
+        """
+        return task_of(self).leads(scores)
 
     def __repr__(self) -> str:
         parts = " + ".join(filter(None, (self.embedder_name, self.model_name)))
@@ -119,8 +192,9 @@ class Classifier:
             yield Documents(strings[rows], self.tokenizer, {n: c[rows] for n, c in columns.items()})
 
 
-def prediction_columns(labels: Sequence[str]) -> list[str]:
-    return ["predicted", *(f"p_{label}" for label in labels)]
+def task_of(classifier: Classifier) -> Task:
+    """A function and not a property, because a Task is no part of the public interface."""
+    return OneLabel(classifier.labels, classifier.positive, classifier.threshold)
 
 
 def _strings(texts: Texts) -> list[str]:

@@ -41,7 +41,7 @@ def _explained(args: argparse.Namespace) -> Iterator[Explanation]:
     if args.text is not None:
         yield classifier.explain(args.text, args.explainer)
         return
-    with open_texts(args, classifier.fields if classifier.window is None else ()) as (_, batches):
+    with open_texts(args, classifier) as (_, batches):
         for batch in batches:
             for rows in (slice(at, at + _STEP) for at in range(0, len(batch.texts), _STEP)):
                 fields = {name: column[rows] for name, column in batch.fields.items()}

@@ -5,15 +5,12 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from textsweep.api import load
-from textsweep.classifier.classifier import Classifier, prediction_columns
+from textsweep.classifier.classifier import Classifier
+from textsweep.classifier.predictions import Row, answer_columns, answer_rows
 from textsweep.cli.texts import Batch, add_arguments, check_output, open_texts
-from textsweep.data.writing import WRITTEN_FORMATS, rounded, write_delimited, write_table
+from textsweep.data.writing import WRITTEN_FORMATS, write_delimited, write_table
 from textsweep.terminal import progress, say
-
-Row = list[object]
 
 
 def main(arguments: list[str]) -> None:
@@ -26,11 +23,10 @@ def main(arguments: list[str]) -> None:
     args = parser.parse_args(arguments)
     check_output(args, WRITTEN_FORMATS)
     classifier = load(args.model, tracking_uri=args.tracking_uri)
-    by_word = classifier.window is not None
-    added = [*["position", "word"] * by_word, *prediction_columns(classifier.labels)]
-    with open_texts(args, () if by_word else classifier.fields) as (columns, batches):
-        header, answer = [*_apart_from(added, columns), *added], _words if by_word else _texts
-        rows = (row for batch in batches for row in answer(classifier, batch))
+    added = answer_columns(classifier)
+    with open_texts(args, classifier) as (columns, batches):
+        header = [*_apart_from(added, columns), *added]
+        rows = (row for batch in batches for row in _rows(classifier, batch, len(added)))
         if args.output is None:
             write_delimited(sys.stdout, header, rows)
             return
@@ -39,22 +35,13 @@ def main(arguments: list[str]) -> None:
     say(f"Wrote {args.output}")
 
 
-def _texts(classifier: Classifier, batch: Batch) -> list[Row]:
-    probabilities = classifier.predict_proba(batch.texts, fields=batch.fields)
-    answers = zip(
-        batch.cells, classifier.decide(probabilities), rounded(probabilities), strict=True
-    )
-    return [[*cells, label, *shares] for cells, label, shares in answers]
-
-
-def _words(classifier: Classifier, batch: Batch) -> Iterator[Row]:
-    """A row for each word. A text without one keeps its row."""
-    for cells, words in zip(batch.cells, classifier.predict_words(batch.texts), strict=True):
-        shares = rounded(np.array([word.probabilities for word in words]))
-        for position, (word, label, _) in enumerate(words):
-            yield [*cells, position, word, label, *shares[position]]
-        if not words:
-            yield [*cells, *[None] * (3 + len(classifier.labels))]
+def _rows(classifier: Classifier, batch: Batch, width: int) -> Iterator[Row]:
+    answers = answer_rows(classifier, batch.texts, batch.fields)
+    for cells, rows in zip(batch.cells, answers, strict=True):
+        for row in rows:
+            yield [*cells, *row]
+        if not rows:  # a word-level model found no word, and the text still keeps its row
+            yield [*cells, *[None] * width]
 
 
 def _apart_from(added: Sequence[str], given: Sequence[str]) -> list[str]:

@@ -1,12 +1,13 @@
 """What `predict` and `explain` share: their arguments, and their input in batches."""
 
 import argparse
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
+from textsweep.classifier.classifier import Classifier
 from textsweep.data import columns
 from textsweep.data.delimited import Row
 from textsweep.data.files import STDIN
@@ -49,9 +50,11 @@ def check_output(args: argparse.Namespace, formats: Collection[str]) -> None:
 
 @contextmanager
 def open_texts(
-    args: argparse.Namespace, fields: Sequence[str]
+    args: argparse.Namespace, classifier: Classifier
 ) -> Iterator[tuple[list[str], Iterator[Batch]]]:
-    """The input's columns and its rows. `fields` are the context columns that are wanted."""
+    """The input's columns, and its rows with the context fields that the classifier reads."""
+    # A word-level model makes its fields from each sentence.
+    fields = classifier.fields if classifier.window is None else ()
     name = args.text_column
     names = [*([] if name is None else [name]), *columns.TEXT_NAMES, *columns.LABEL_NAMES]
     how = Reading(names, args.encoding, args.sheet, say, bare_lines=name is None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from textsweep.data.corpus import Corpus
+from textsweep.data.corpus import Corpus, Split, origin_cells
 from textsweep.data.duplicates import plain
 from textsweep.data.splitting import Families, family_keys
 from textsweep.errors import listing
@@ -21,6 +21,18 @@ class Finding(NamedTuple):
     other_split: str
     other_text: str
     other_label: str
+    file: str
+    line: int | None
+    other_file: str
+    other_line: int | None
+
+
+class _Example(NamedTuple):
+    split: str
+    text: str
+    label: str
+    file: str
+    line: int | None
 
 
 @dataclass
@@ -83,20 +95,19 @@ def _leaks(
     corpus: Corpus, keys: Mapping[str, list[str]], name: str, earlier: Sequence[str], audit: Audit
 ) -> set[int]:
     split, wanted = corpus.splits[name], set(keys[name])
-    seen: dict[str, dict[str, tuple[str, str, str]]] = defaultdict(dict)
+    seen: dict[str, dict[str, _Example]] = defaultdict(dict)
     for other in earlier:
-        source = corpus.splits[other]
-        for key, text, label in zip(keys[other], source.texts, source.labels, strict=True):
+        for key, example in zip(keys[other], _examples(other, corpus.splits[other]), strict=True):
             if key in wanted:
-                seen[key][plain(text)] = other, text, label
+                seen[key][plain(example.text)] = example
     found = {}
-    for row, (key, text) in enumerate(zip(keys[name], split.texts, strict=True)):
-        if key in seen and text.strip():
-            copy = seen[key].get(plain(text))
-            kind, match = (
-                ("duplicate", copy) if copy else ("near-duplicate", min(seen[key].values()))
-            )
-            found[row] = Finding(kind, name, text, split.labels[row], *match)
+    for row, (key, example) in enumerate(zip(keys[name], _examples(name, split), strict=True)):
+        if key not in seen or not example.text.strip():
+            continue
+        if copy := seen[key].get(plain(example.text)):
+            found[row] = _finding("duplicate", example, copy)
+        else:
+            found[row] = _finding("near-duplicate", example, min(seen[key].values()))
     audit.findings += sorted(found.values())[:_MOST_FINDINGS]
     exact = sum(finding.kind == "duplicate" for finding in found.values())
     audit.add(
@@ -110,11 +121,20 @@ def _leaks(
 
 
 def _conflicts(corpus: Corpus) -> Iterator[Finding]:
-    first: dict[str, tuple[str, str, str]] = {}
+    first: dict[str, _Example] = {}
     reported = set()
     for name, split in corpus.splits.items():
-        for key, text, label in zip(family_keys(split, {}), split.texts, split.labels, strict=True):
-            other = first.setdefault(key, (name, text, label))
-            if other[2] != label and text.strip() and key not in reported:
+        for key, example in zip(family_keys(split, {}), _examples(name, split), strict=True):
+            other = first.setdefault(key, example)
+            if other.label != example.label and example.text.strip() and key not in reported:
                 reported.add(key)
-                yield Finding("different labels", name, text, label, *other)
+                yield _finding("different labels", example, other)
+
+
+def _examples(name: str, split: Split) -> Iterator[_Example]:
+    for text, label, origin in zip(split.texts, split.labels, split.origins, strict=True):
+        yield _Example(name, text, label, *origin_cells(origin))
+
+
+def _finding(kind: str, one: _Example, other: _Example) -> Finding:
+    return Finding(kind, *one[:3], *other[:3], one.file, one.line, other.file, other.line)

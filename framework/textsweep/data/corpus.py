@@ -1,5 +1,6 @@
 """Labelled examples, and their three splits."""
 
+import copy
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,14 +12,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 T = TypeVar("T")
+Origin = tuple[str, int]  # a file, and a line in it, counted from 1
 
 
 @dataclass(frozen=True)
 class Split:
-    """Examples, as columns of equal length.
+    """Labelled examples, as columns of equal length.
 
-    Without `weights` every example weighs 1. Examples of one group never straddle splits that
-    the host draws. `fields` are named texts that give an example its context.
+    Args:
+        texts: The text of each example.
+        labels: Its label, as a string.
+        weights: How much it counts in training. Without them, every example weighs 1.
+        groups: Examples of one group stay together in the splits that the host draws.
+        fields: Named texts that give each example its context.
+
+    Raises:
+        ValueError: If the columns differ in length.
+        TypeError: If a label is not a string.
+
+    Example:
+        >>> Split(["Lovely", "Stale"], ["good", "bad"]).with_origins([("a.csv", 2), ("a.csv", 3)])
     """
 
     texts: Sequence[str]
@@ -36,6 +49,25 @@ class Split:
     def __len__(self) -> int:
         return len(self.texts)
 
+    @property
+    def origins(self) -> Sequence[Origin | None]:
+        """Each example's file and line, or None where those are not known."""
+        return vars(self).get("_origins") or [None] * len(self)
+
+    def with_origins(self, origins: Iterable[Origin | None]) -> Self:
+        """A copy that knows each example's file and line, for the tables that name a row.
+
+        `take` keeps them. `dataclasses.replace` drops them, since it may have moved the rows.
+
+        Raises:
+            ValueError: If there is not one origin for each example.
+        """
+        located = copy.copy(self)
+        vars(located)["_origins"] = list(origins)
+        if len(vars(located)["_origins"]) != len(self):
+            raise ValueError("A Split needs one origin for each example")
+        return located
+
     def take(self, rows: Iterable[int]) -> Self:
         """The examples at these positions, in this order."""
         positions = list(rows)
@@ -50,8 +82,8 @@ class Split:
             None if self.groups is None else pick(self.groups),
             {name: pick(column) for name, column in self.fields.items()},
         )
-        if "_fingerprints" in vars(self):
-            vars(taken)["_fingerprints"] = pick(self._fingerprints)
+        for name in vars(self).keys() & {"_fingerprints", "_origins"}:
+            vars(taken)[name] = pick(vars(self)[name])
         return taken
 
     @cached_property
@@ -70,11 +102,19 @@ NO_EXAMPLES = Split((), ())
 
 @dataclass(frozen=True)
 class Corpus:
-    """A dataset. A `dev` or `test` that is left empty is drawn from `train` by the host.
+    """What a dataset plugin returns.
 
-    A `window` makes it a word-level task: each text is a word, and the fields are those that
-    `word_contexts` gives for that window. `rationales` are the words, as written between spaces,
-    that people marked as speaking for each label; explainers are scored against them.
+    Args:
+        train: The examples to learn from.
+        dev: Those to make choices on. If it is left empty, the host draws it from `train`.
+        test: Those to score on; likewise.
+        window: Makes it a word-level task. Each text is then a word, and the fields are those
+            that `word_contexts` gives for this window.
+        rationales: For each label, the words that people marked as speaking for it, as written
+            between spaces. Explainers are scored against them.
+
+    Example:
+        >>> Corpus(read_examples("train.csv", context), test=read_examples("test.csv", context))
     """
 
     train: Split
@@ -85,9 +125,11 @@ class Corpus:
 
     @property
     def splits(self) -> dict[str, Split]:
+        """The splits by name: "train", "dev" and "test"."""
         return {"train": self.train, "dev": self.dev, "test": self.test}
 
     def with_splits(self, splits: Mapping[str, Split]) -> Self:
+        """A copy in which the named splits are replaced by these."""
         return replace(self, **splits)  # type: ignore[arg-type]
 
 
@@ -111,7 +153,7 @@ def joined(splits: Sequence[Split]) -> Split:
         weights if any(split.weights for split in splits) else None,
         groups if any(split.groups for split in splits) else None,
         {name: [value for s in splits for value in s.fields[name]] for name in splits[0].fields},
-    )
+    ).with_origins(origin for split in splits for origin in split.origins)
 
 
 def digest(*splits: Split) -> str:
@@ -120,3 +162,30 @@ def digest(*splits: Split) -> str:
     for split in splits:
         total.update(b"%d:" % len(split) + b"".join(sorted(split._fingerprints)))
     return total.hexdigest()
+
+
+def rows_digest(split: Split) -> str:
+    """Equal for two splits exactly if they hold the same rows, whatever weights or groups."""
+    return digest(without_extras(split))
+
+
+def without_extras(split: Split) -> Split:
+    """Without weights and groups, which are no part of what makes two rows the same."""
+    if split.weights is None and split.groups is None:
+        return split
+    return Split(split.texts, split.labels, fields=split.fields)
+
+
+def lines_digest(*splits: Split) -> str:
+    """Changes when an example moves to another line."""
+    total = hashlib.blake2b(digest_size=16)
+    for split in splits:
+        origins = split.origins
+        lines = [origin[1] if (origin := origins[row]) else 0 for row in content_order(split)]
+        total.update(np.array(lines, np.int64).tobytes())
+    return total.hexdigest()
+
+
+def origin_cells(origin: Origin | None) -> tuple[str, int | None]:
+    """The values of a table's columns `file` and `line`."""
+    return origin or ("", None)

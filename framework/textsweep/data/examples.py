@@ -44,7 +44,7 @@ def read_examples(
         table.column(label),
         None if weight_column is None else _weights(table, weight_column),
         None if group_column is None else _groups(table, group_column),
-    )
+    ).with_origins(table.origins())
 
 
 def read_columns(
@@ -101,7 +101,7 @@ def _labelled_rows(table: Table, label: int, context: Context) -> Table:
             f"{table.path}: rows without a label, left out: {len(lines):,} "
             f"(line {listing(lines, 5)})."
         )
-    return Table(table.path, table.columns, kept)
+    return replace(table, rows=kept)
 
 
 def _weights(table: Table, name: str) -> list[float]:

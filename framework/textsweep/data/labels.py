@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
-from textsweep.data.corpus import Corpus
+from textsweep.data.corpus import Corpus, Split
 from textsweep.data.limits import MAX_CLASSES
 from textsweep.errors import UserError, listing
 
@@ -22,9 +22,12 @@ def merge_spellings(corpus: Corpus, note: Note) -> Corpus:
     chosen = {label: same[0].strip() for same in spellings.values() for label in same}
     if merged := [" = ".join(map(repr, same)) for same in spellings.values() if len(same) > 1]:
         note(f"Labels taken as one class: {'; '.join(merged[:12])}.")
-    return corpus.with_splits(
-        {n: replace(s, labels=[chosen[x] for x in s.labels]) for n, s in corpus.splits.items()}
-    )
+
+    def respelt(split: Split) -> Split:
+        labels = [chosen[label] for label in split.labels]
+        return replace(split, labels=labels).with_origins(split.origins)
+
+    return corpus.with_splits({name: respelt(split) for name, split in corpus.splits.items()})
 
 
 def check_classes(corpus: Corpus) -> None:

@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from textsweep.data import layouts, records
+from textsweep.data.corpus import Origin
 from textsweep.data.delimited import Row, split_rows
 from textsweep.data.files import STDIN, decoded_lines, format_suffix, open_file
 from textsweep.data.headers import Note, plain_name, under_header
@@ -22,9 +23,17 @@ class Table:
     path: Path
     columns: list[str]
     rows: Iterable[Row]
+    file_column: int | None = None  # in a folder of texts, the column with each one's file
 
     def column(self, position: int) -> list[str]:
         return [cells[position] for _, cells in self.rows]
+
+    def origins(self) -> list[Origin]:
+        """Each row's file and line."""
+        if self.file_column is not None:
+            return [(str(self.path / name), 1) for name in self.column(self.file_column)]
+        file = str(self.path)
+        return [(file, line) for line, _ in self.rows]
 
 
 @dataclass(frozen=True)
@@ -39,9 +48,8 @@ class Reading:
 @contextmanager
 def open_table(path: Path, how: Reading) -> Iterator[Table]:
     if path is not STDIN and (folder := path.expanduser()).is_dir():
-        yield Table(
-            path, ["text", "label", "file"], layouts.folder_rows(folder, how.encoding, how.note)
-        )
+        files = layouts.folder_rows(folder, how.encoding, how.note)
+        yield Table(path, ["text", "label", "file"], files, file_column=2)
         return
     with open_file(path) as file:
         start = file.peek(4)[:4]

@@ -7,9 +7,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TextIO
 
-import numpy as np
-from numpy.typing import NDArray
-
 from textsweep.atomic import atomic_path
 
 Rows = Iterable[Sequence[object]]
@@ -33,13 +30,6 @@ def write_delimited(file: TextIO, columns: Sequence[str], rows: Rows, delimiter:
     writer = csv.writer(file, delimiter=delimiter)
     writer.writerow(map(_as_text, columns))
     writer.writerows(map(_as_text, row) for row in rows)
-
-
-def rounded(probabilities: NDArray[np.float64]) -> list[list[float]]:
-    """Eight digits, past which the order of a sum would show."""
-    scale = 10.0 ** (7 - np.floor(np.log10(probabilities.clip(1e-15))))
-    rows: list[list[float]] = ((probabilities * scale).round() / scale).tolist()
-    return rows
 
 
 def _as_text(cell: object) -> object:

@@ -14,7 +14,7 @@ class Baselines:
         self._as_written = self._commonest(train.texts, train.labels)
         self._in_any_case = self._commonest(map(plain, train.texts), train.labels)
 
-    def recall(self, texts: Sequence[str]) -> list[str | None]:
+    def look_up(self, texts: Sequence[str]) -> list[str | None]:
         """Each text's commonest label in train, as written or else in any case; or None."""
         return [self._as_written.get(t) or self._in_any_case.get(plain(t)) for t in texts]
 

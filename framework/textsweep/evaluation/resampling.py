@@ -9,12 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from textsweep.evaluation.answers import Answers
-from textsweep.evaluation.tallies import (
-    RANKING_METRICS,
-    label_tallies,
-    loss_tallies,
-    ranking_tallies,
-)
+from textsweep.evaluation.metrics import METRICS
 
 ALPHA = 0.05
 RESAMPLES = 1_000
@@ -23,20 +18,20 @@ _CELLS = 2_000_000  # held at one time
 _TAILS = (ALPHA / 2, 1 - ALPHA / 2)
 
 
-def intervals(answers: Answers) -> dict[str, tuple[float, float]]:
-    """The 95% percentile interval of each metric, over resamples of the units."""
-    kinds = [label_tallies, loss_tallies, *[ranking_tallies] * bool(answers.positive)]
-    tallied = [(tallies[0], measure) for tallies, measure in (kind([answers]) for kind in kinds)]
+def intervals(answers: Answers, names: Sequence[str]) -> dict[str, tuple[float, float]]:
+    """The 95% percentile interval of each named metric, over resamples of the units."""
+    tallies = {kind: kind([answers]) for kind in {METRICS[name].tally for name in names}}
     units, random = answers.units.max() + 1, np.random.default_rng(0)
     found: dict[str, list[float]] = defaultdict(list)
-    for size in _batches(RESAMPLES, [tally for tally, _ in tallied]):
+    for size in _batches(RESAMPLES, [tally.matrices[0] for tally in tallies.values()]):
         drawn = (random.integers(units, size=units) for _ in range(size))
-        counts = np.array([np.bincount(one, minlength=units) for one in drawn], float)
-        for tally, measure in tallied:
-            for name, values in measure(counts @ tally).items():
-                found[name] += values[~np.isnan(values)].tolist()
+        repeats = np.array([np.bincount(one, minlength=units) for one in drawn], float)
+        counts = {kind: t.unpack(repeats @ t.matrices[0]) for kind, t in tallies.items()}
+        for name in names:
+            values = METRICS[name].formula(counts[METRICS[name].tally])
+            found[name] += values[~np.isnan(values)].tolist()
     bounds = {name: _bounds(values) for name, values in found.items() if values}
-    if bounds["accuracy"] == (1, 1):
+    if bounds.get("accuracy") == (1, 1):
         # Every resample of a flawless run is flawless, so the exact binomial bound stands in.
         bounds["accuracy"] = (float(_TAILS[0] ** (1 / units)), 1)
     return bounds
@@ -47,17 +42,19 @@ def mean_interval(values: NDArray[np.float64]) -> tuple[float, float]:
 
 
 def paired_test(ours: Sequence[Answers], theirs: Sequence[Answers], metric: str) -> float:
-    """The chance of so large a difference if, unit by unit, either side's answer could be the
-    other's. A side of several runs counts as their mean."""
-    kind = ranking_tallies if metric in RANKING_METRICS else label_tallies
-    tallies, measure = kind([*ours, *theirs])
+    """The p-value of the difference, by swapping the two sides' answers for random units.
+
+    A side of several runs counts as their mean.
+    """
+    kind, formula = METRICS[metric]
+    tallies, unpack = kind([*ours, *theirs])
     first, second = (sum(side) / len(side) for side in (tallies[: len(ours)], tallies[len(ours) :]))
-    sums = [np.asarray(side.sum(axis=0))[None] for side in (first, second)]  # type: ignore[attr-defined]
+    sums = [np.asarray(side.sum(axis=0))[None] for side in (first, second)]  # type: ignore[union-attr]
     swaps = sparse.csr_array(second - first)
     swaps = swaps[np.flatnonzero(abs(swaps).sum(axis=1) > 1e-9)]
 
     def gap(moved: Any) -> Any:
-        return abs(measure(sums[0] + moved)[metric] - measure(sums[1] - moved)[metric])
+        return abs(formula(unpack(sums[0] + moved)) - formula(unpack(sums[1] - moved)))
 
     observed, random, smaller = gap(0), np.random.default_rng(0), 0
     for size in _batches(PERMUTATIONS, [swaps]):

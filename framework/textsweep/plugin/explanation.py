@@ -32,7 +32,7 @@ class Attribution(NamedTuple):
 
 @dataclass(frozen=True)
 class TextExplanation:
-    """Why one text got its label. The last fields are its Attribution's."""
+    """Why one text got its label. `tokens`, `sentences` and `rest` are its Attribution's."""
 
     text: str
     predicted: str
@@ -41,6 +41,8 @@ class TextExplanation:
     tokens: Sequence[Span] = ()
     sentences: Sequence[Span] = ()
     rest: float | None = None
+    file: str | None = None  # where a row of a run's data came from
+    line: int | None = None
 
     def _repr_html_(self) -> str:
         return Explanation(texts=[self])._repr_html_()

@@ -15,11 +15,12 @@ from textsweep.settings import TrackingOptions
 RECORD, SWEEP_RECORD = "run.json", "sweep.json"
 RECORD_FORMAT = 1
 KEY_TAG, TEST_TAG, POSITIVE_TAG = "job.key", "data.test_digest", "data.positive"
+HELD_OUT_TAG = "data.held_out_digest"  # of the rows that `dev/*` is scored on
 REUSED_TAG = "reused_by.{}"  # on a run, for each later sweep that counts it among its jobs
 # By name, since hydra.run.dir may be a folder that holds the user's other files.
 RUN_FILES = (
     *("predictions.csv", "classes.csv", "audit.csv", "answers.npz", "report.html"),
-    *("plots", "explanations", "metrics.json"),
+    *("plots", "explanations", "metrics.json", "held_out_predictions.csv"),
 )
 SWEEP_FILES = ("leaderboard.csv", "report.html", "plots", "multirun.yaml")
 

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from textsweep.evaluation.scoring import TWO_CLASS_METRICS, ClassScore, Evaluation
+from textsweep.classifier.one_label import TWO_CLASS_METRICS
+from textsweep.evaluation.metrics import METRICS
+from textsweep.evaluation.scoring import ClassScore, Evaluation
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records.result import POSITIVE_TAG, RunResult
 from textsweep.report.tables import Sheet, interval, number
@@ -47,7 +49,7 @@ def scores_sheet(result: RunResult) -> Sheet:
         )
     dev = f"{scores['cv/folds']:.0f} folds" if "cv/folds" in scores else "dev"
     sheet = Sheet(["score", dev, "test", "95% interval", *others], caption=caption)
-    for name in ("accuracy", "balanced_accuracy", "f1_macro", *TWO_CLASS_METRICS, "log_loss"):
+    for name in METRICS:
         if f"test/{name}" in scores:
             own = [number(scores.get(f"{split}/{name}")) for split in ("dev", "test")]
             rivals = [number(scores.get(f"test/{prefix}_{name}")) for prefix in others.values()]

@@ -8,7 +8,7 @@ from matplotlib.colors import PowerNorm
 from numpy.typing import NDArray
 from sklearn import metrics as sk
 
-from textsweep.evaluation.scoring import Evaluation, one_hot
+from textsweep.evaluation.scoring import Evaluation
 from textsweep.report.figures import COLOURS, GREY, figure, short
 
 _MOST_CLASSES = 100  # in the matrix; past that, those with the most mistakes
@@ -50,13 +50,13 @@ def _confusion(test: Evaluation, path: Path) -> None:
 
 def _curves(test: Evaluation) -> list[Curve]:
     """The positive class; or each class against the rest; or, of many, all pooled."""
-    actual = one_hot(test.split.labels, test.labels)
-    if len(test.labels) > len(COLOURS):
+    actual = test.task.indicators(test.split.labels)
+    if len(test.task.labels) > len(COLOURS):
         return [("all classes pooled", actual.ravel(), test.probabilities.ravel())]
     return [
         (short(label), actual[:, at], test.probabilities[:, at])
-        for at, label in enumerate(test.labels)
-        if test.positive in (None, label) and 0 < actual[:, at].sum() < len(actual)
+        for at, label in enumerate(test.task.labels)
+        if test.task.positive in (None, label) and 0 < actual[:, at].sum() < len(actual)
     ]
 
 
@@ -88,13 +88,17 @@ def _precision_recall(curves: list[Curve], path: Path) -> None:
 def _calibration(test: Evaluation, path: Path) -> None:
     """Of two classes, the positive one's probability; of more, the likeliest one's."""
     rows = np.arange(len(test.split))
-    columns = test.labels.index(test.positive) if test.positive else test.probabilities.argmax(1)
+    columns = (
+        test.task.labels.index(test.task.positive)
+        if test.task.positive
+        else test.probabilities.argmax(1)
+    )
     said = test.probabilities[rows, columns]
-    right = one_hot(test.split.labels, test.labels)[rows, columns]
+    right = test.task.indicators(test.split.labels)[rows, columns]
     bins = np.unique(np.minimum(said * 10, 9).astype(int), return_inverse=True)[1]
     counts = np.bincount(bins)
     means, shares = (np.bincount(bins, values) / counts for values in (said, right))
-    subject = f"'{short(test.positive)}'" if test.positive else "the likeliest class"
+    subject = f"'{short(test.task.positive)}'" if test.task.positive else "the likeliest class"
     with figure(path, 5, 4.5) as drawing:
         axes = drawing.subplots()
         axes.plot([0, 1], [0, 1], ":", color=GREY, label="calibrated")

@@ -54,13 +54,12 @@ def explain_run(
 
 
 def plain_mistakes(test: Evaluation) -> Explanation:
-    texts, labels = test.split.texts, test.split.labels
-    return Explanation(
-        texts=[
-            TextExplanation(texts[row], test.predicted[row], _confidence(test, row), labels[row])
-            for row in _mistaken_rows(test)
-        ]
-    )
+    rows = _mistaken_rows(test)
+    texts = [
+        TextExplanation(test.split.texts[row], test.predicted[row], _confidence(test, row), None)
+        for row in rows
+    ]
+    return Explanation(texts=_identified(texts, test.split.take(rows)))
 
 
 def _mistaken_rows(test: Evaluation) -> list[int]:
@@ -70,7 +69,7 @@ def _mistaken_rows(test: Evaluation) -> list[int]:
 
 
 def _confidence(test: Evaluation, row: int) -> float:
-    return float(test.probabilities[row, test.labels.index(test.predicted[row])])
+    return float(test.probabilities[row, test.task.labels.index(test.predicted[row])])
 
 
 def _sample(
@@ -94,8 +93,16 @@ def _attribute(choice: Choice, classifier: Classifier, split: Split) -> Explanat
     found = attribute(
         choice, classifier, Documents(split.texts, classifier.tokenizer, split.fields)
     )
-    pairs = zip(found.texts, split.labels, strict=True)
-    return replace(found, texts=[replace(text, label=label) for text, label in pairs])
+    return replace(found, texts=_identified(found.texts, split))
+
+
+def _identified(texts: Sequence[TextExplanation], split: Split) -> list[TextExplanation]:
+    """With each row's true label, file and line."""
+    identified = []
+    for text, label, origin in zip(texts, split.labels, split.origins, strict=True):
+        file, line = origin or (None, None)
+        identified.append(replace(text, label=label, file=file, line=line))
+    return identified
 
 
 def _score(

@@ -1,4 +1,4 @@
-"""What the sizes of the classes decide, for every model: the positive class, metric and weights."""
+"""What a run is to learn: its task, the metric that it chooses by, and its examples' weights."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -6,47 +6,51 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from textsweep.classifier.one_label import TWO_CLASS_METRICS, OneLabel
+from textsweep.classifier.task import Task
 from textsweep.data.audit import is_imbalanced
 from textsweep.data.corpus import Corpus, Split
 from textsweep.errors import UserError, listing
-from textsweep.evaluation.scoring import TWO_CLASS_METRICS
-from textsweep.settings import HostOptions, ImbalanceOptions, Metric
+from textsweep.settings import HostOptions, Metric
 
 
 @dataclass(frozen=True)
 class Goal:
-    labels: list[str]
-    positive: str | None  # of two classes
+    task: Task
     metric: str  # never "auto"
     balanced: bool  # whether every class counts the same in training
+    negative_weight: float
+
+    def weights(self, split: Split) -> NDArray[np.float64]:
+        """How much each example counts in training."""
+        weights = np.ones(len(split)) if split.weights is None else np.array(split.weights, float)
+        if self.balanced:
+            weights *= self.task.balancing_weights(split.labels)
+        weights[[label != self.task.positive for label in split.labels]] *= self.negative_weight
+        return weights
 
 
 def define_goal(corpus: Corpus, host: HostOptions) -> Goal:
-    labels = sorted(set(corpus.train.labels))
-    if len(labels) != 2:
-        _refuse_two_class_options(host, len(labels))
-    named = host.imbalance.positive
-    if named is not None and named not in labels:
-        raise UserError(f"imbalance.positive={named} is no class. The classes: {listing(labels)}.")
+    labels, options = sorted(set(corpus.train.labels)), host.imbalance
     counts = Counter([*corpus.train.labels, *corpus.dev.labels])
-    rarest = min(reversed(labels), key=counts.__getitem__)  # of equals, the later in the alphabet
-    metric, imbalanced = host.metric, is_imbalanced({label: counts[label] for label in labels})
-    if metric == Metric.auto:
-        f1 = Metric.f1 if len(labels) == 2 else Metric.f1_macro
-        metric = f1 if imbalanced else Metric.accuracy
-    balanced = imbalanced if host.imbalance.balanced == "auto" else host.imbalance.balanced
-    return Goal(
-        labels, (named or rarest) if len(labels) == 2 else None, str(metric), bool(balanced)
-    )
+    if len(labels) == 2:
+        task = OneLabel(labels, _positive(labels, counts, options.positive))
+    else:
+        _refuse_two_class_options(host, len(labels))
+        task = OneLabel(labels)
+    imbalanced = is_imbalanced({label: counts[label] for label in labels})
+    metric = task.default_metric(imbalanced) if host.metric == Metric.auto else str(host.metric)
+    balanced = imbalanced if options.balanced == "auto" else bool(options.balanced)
+    return Goal(task, metric, balanced, options.negative_weight)
 
 
-def example_weights(split: Split, goal: Goal, options: ImbalanceOptions) -> NDArray[np.float64]:
-    weights = np.ones(len(split)) if split.weights is None else np.array(split.weights, float)
-    if goal.balanced:
-        counts = Counter(split.labels)
-        weights *= [len(split) / (len(counts) * counts[label]) for label in split.labels]
-    weights[[label != goal.positive for label in split.labels]] *= options.negative_weight
-    return weights
+def _positive(labels: list[str], counts: Counter[str], named: str | None) -> str:
+    """The named class, or else the rarer, or else the later in the alphabet."""
+    if named is None:
+        return min(reversed(labels), key=counts.__getitem__)
+    if named not in labels:
+        raise UserError(f"imbalance.positive={named} is not one of the classes: {listing(labels)}.")
+    return named
 
 
 def _refuse_two_class_options(host: HostOptions, classes: int) -> None:

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from textsweep.data.corpus import Corpus, digest
+from textsweep.data.corpus import Corpus, digest, lines_digest
 from textsweep.plugin.options import Choice
 from textsweep.settings import Settings, consequential
 from textsweep.tracking.provenance import versions
@@ -36,9 +36,9 @@ def names_a_pipe(choice: Choice) -> bool:
 def job_key(settings: Settings, corpus: Corpus) -> str:
     kept = consequential(settings.flat, without="dataset")  # the data counts by its content
     plugins = [describe_choice(c) for c in (settings.embedder, settings.model) if c]
-    return fingerprint(
-        [kept, plugins, digest(*corpus.splits.values()), corpus.window, settings.device]
-    )
+    splits = corpus.splits.values()
+    data = [digest(*splits), lines_digest(*splits), corpus.window]  # its tables give the lines
+    return fingerprint([kept, plugins, data, settings.device])
 
 
 def _paths(choice: Choice) -> list[Path]:

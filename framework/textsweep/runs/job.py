@@ -9,17 +9,19 @@ from statistics import fmean
 
 import platformdirs
 
-from textsweep.data.corpus import Corpus, shuffled
+from textsweep.data.corpus import Corpus, rows_digest, shuffled
 from textsweep.devices import device_name
 from textsweep.errors import MisfitError, UserError
-from textsweep.evaluation.answers import Answers, rows_digest
+from textsweep.evaluation.answers import Answers
 from textsweep.evaluation.resampling import intervals
 from textsweep.evaluation.scoring import Evaluation
 from textsweep.plugin.context import Context, silent
 from textsweep.plugin.protocols import Inputs
 from textsweep.plugin.registry import Registry
 from textsweep.records.leaderboard import dev_rank
+from textsweep.records.predictions import write_held_out
 from textsweep.records.result import (
+    HELD_OUT_TAG,
     KEY_TAG,
     POSITIVE_TAG,
     TEST_TAG,
@@ -118,9 +120,11 @@ def _pipeline(settings: Settings, job: Job, run: Recording, context: Context) ->
     with stage("save", "Saving", context):
         result = replace(run.result, metrics=context.metrics)
         write_outputs(result, trained.classifier, outcome, answers)
+        write_held_out(dev, job.folder)
     context.metrics["time/total"] = time.perf_counter() - started
     write_metrics(job.folder, context.metrics)
     checkpoint.unlink(missing_ok=True)
+    run.update({HELD_OUT_TAG: rows_digest(dev.split)})
     return outcome
 
 
@@ -135,7 +139,7 @@ def _begin(
     tags = {
         KEY_TAG: job_key(settings, data.corpus),
         TEST_TAG: rows_digest(data.corpus.test),
-        POSITIVE_TAG: goal.positive or "",
+        POSITIVE_TAG: goal.task.positive or "",
         "data.digest": data.digest,
     }
     run.update(tags | split_tags(data.corpus), metric=goal.metric)
@@ -143,8 +147,8 @@ def _begin(
 
 
 def _score(dev: Evaluation, test: Evaluation, data: Data, context: Context) -> Answers:
-    answers, scores = Answers.of(test), dict(test.metrics)
-    for name, (low, high) in intervals(answers).items():
+    answers, scores = test.pairable_answers, dict(test.metrics)
+    for name, (low, high) in intervals(answers, test.task.metrics).items():
         if name in scores:
             scores |= {f"{name}_low": low, f"{name}_high": high}
     if leaked := data.audit.leaked:
@@ -158,11 +162,11 @@ def _score(dev: Evaluation, test: Evaluation, data: Data, context: Context) -> A
 def _explain(
     trainer: Trainer, trained: Trained, corpus: Corpus, test: Evaluation, context: Context
 ) -> Explained:
-    settings, goal = trainer.settings, replace(trainer.goal, labels=list(test.labels))
+    settings, task = trainer.settings, test.task
     splits = {"train": trained.training.train}
     for name in ("dev", "test") if settings.explainers else ():
         split = shuffled(corpus.splits[name], context.seed)
-        splits[name] = trainer.labelled(split, Inputs(trainer.tokens.documents(split), None), goal)
+        splits[name] = trainer.labelled(split, Inputs(trainer.tokens.documents(split), None), task)
     return explain_run(settings, trained.classifier, corpus, splits, test, context)
 
 

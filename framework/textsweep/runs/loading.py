@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from textsweep.data.audit import Audit, audit_corpus
-from textsweep.data.corpus import Corpus, digest
+from textsweep.data.corpus import Corpus, digest, lines_digest
 from textsweep.data.duplicates import find_families
 from textsweep.data.labels import check_classes, merge_spellings
 from textsweep.data.limits import check_lengths
@@ -31,8 +31,15 @@ def load_data(settings: Settings, cache: Cache, context: Context) -> Data:
         key = [describe_choice(dataset), split]
         return cache.get("data", key, lambda own: _prepare(read(own), split, own), context)
     corpus: Corpus = read(context)
-    content = [digest(part) for part in corpus.splits.values()]
-    key = [content, corpus.window, {k: sorted(v) for k, v in corpus.rationales.items()}, split]
+    content = [(digest(part), lines_digest(part)) for part in corpus.splits.values()]
+    origins = [part.origins for part in corpus.splits.values()]
+    key = [
+        content,
+        origins,
+        corpus.window,
+        {k: sorted(v) for k, v in corpus.rationales.items()},
+        split,
+    ]
     return cache.get("data", key, partial(_prepare, corpus, split), context)
 
 

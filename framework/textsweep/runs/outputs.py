@@ -6,13 +6,15 @@ from operator import itemgetter
 from pathlib import Path
 
 from textsweep.atomic import atomic_path
-from textsweep.classifier.classifier import Classifier, prediction_columns
+from textsweep.classifier.classifier import Classifier
 from textsweep.classifier.saved_model import save_classifier
 from textsweep.data.audit import Finding
-from textsweep.data.writing import rounded, write_table
+from textsweep.data.writing import write_table
 from textsweep.evaluation.answers import Answers
-from textsweep.evaluation.scoring import ClassScore, Evaluation
+from textsweep.evaluation.scoring import ClassScore
 from textsweep.plugin.explanation import Explanation, WordScore
+from textsweep.records.answers import write_answers
+from textsweep.records.predictions import write_predictions
 from textsweep.records.result import RunResult
 from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page
@@ -32,8 +34,8 @@ def write_outputs(
     (folder / "metrics.json").unlink(missing_ok=True)
     save_classifier(classifier, folder / "model")
     describe_model(folder / "model")
-    _write_predictions(folder / "predictions.csv", test)
-    answers.save(folder)
+    write_predictions(test, folder)
+    write_answers(answers, folder)
     write_table(folder / "classes.csv", ClassScore._fields, test.classes)
     write_table(folder / "audit.csv", Finding._fields, outcome.audit.findings)
     with atomic_path(folder / "plots") as plots:
@@ -50,17 +52,6 @@ def write_outputs(
 def write_metrics(folder: Path, metrics: Mapping[str, float]) -> None:
     with atomic_path(folder / "metrics.json") as draft:
         draft.write_text(json.dumps(metrics, indent=2, sort_keys=True), encoding="utf-8")
-
-
-def _write_predictions(path: Path, test: Evaluation) -> None:
-    split = test.split
-    more = {**split.fields, **({"group": split.groups} if split.groups else {})}
-    columns = (split.texts, split.labels, test.predicted, rounded(test.probabilities))
-    write_table(
-        path,
-        ["text", "label", *prediction_columns(test.labels), *more],
-        ([*row[:3], *row[3], *row[4:]] for row in zip(*columns, *more.values(), strict=True)),
-    )
 
 
 def _write_explanation(folder: Path, name: str, explanation: Explanation) -> None:

@@ -11,19 +11,19 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.classifier.calibration import fit_scale, softmax
-from textsweep.classifier.classifier import Classifier
+from textsweep.classifier.classifier import Classifier, task_of
+from textsweep.classifier.task import Task
 from textsweep.data.corpus import Corpus, Split, shuffled
 from textsweep.errors import UserError
 from textsweep.evaluation.baselines import Baselines
-from textsweep.evaluation.scoring import Evaluation, judge_scores
+from textsweep.evaluation.scoring import Evaluation, evaluate_scores
 from textsweep.evaluation.threshold import choose_threshold
 from textsweep.plugin.context import Context
 from textsweep.plugin.protocols import Inputs, Labelled, Training
 from textsweep.plugin.registration import implementation
 from textsweep.runs.cache import Cache
 from textsweep.runs.features import Features, Tokens
-from textsweep.runs.goal import Goal, example_weights
+from textsweep.runs.goal import Goal
 from textsweep.settings import ImbalanceOptions, Settings
 
 
@@ -45,16 +45,11 @@ class Trained:
     baselines: Baselines
 
     def evaluate(self, split: Split) -> Evaluation:
-        classifier = self.classifier
-        probabilities = softmax(classifier.scores(self.features.inputs(split)))
+        task = task_of(self.classifier)
+        probabilities = task.probabilities(self.classifier.scores(self.features.inputs(split)))
+        majority, looked_up = self.baselines.majority, self.baselines.look_up(split.texts)
         return Evaluation(
-            split,
-            classifier.labels,
-            classifier.positive,
-            classifier.decide(probabilities),
-            probabilities,
-            self.baselines.majority,
-            self.baselines.recall(split.texts),
+            split, task, task.decide(probabilities), probabilities, majority, looked_up
         )
 
 
@@ -76,19 +71,19 @@ class Trainer:
     ) -> Trained:
         """The embedder and the model, before calibration."""
         # A fold may lack a class that has one example.
-        goal = replace(self.goal, labels=sorted(set(corpus.train.labels)))
-        if len(goal.labels) < 2:
+        task = replace(self.goal.task, labels=sorted(set(corpus.train.labels)))
+        if len(task.labels) < 2:
             raise UserError("A fold has one class to train on. Add examples, or leave out folds.")
         with stage("embed", "Embedding", context):
             features = Features(self.settings, corpus.train, self.tokens, self.cache, context)
-            data = self._training(corpus, goal, features, context.seed)
+            data = self._training(corpus, task, features, context.seed)
             data = replace(data, checkpoint=checkpoint, epochs=epochs)
         embedder, model = self.settings.embedder, self.settings.model
         with stage("fit", f"Training {model.name}", context):
             fitted = implementation(model.registration).fit(model.options, data, context)
         classifier = Classifier(
-            labels=goal.labels,
-            positive=goal.positive,
+            labels=task.labels,
+            positive=task.positive,
             tokenizer=self.tokens.tokenizer,
             window=corpus.window,
             fields=sorted(corpus.train.fields),
@@ -102,36 +97,35 @@ class Trainer:
     def calibrate(self, trained: Trained, context: Context) -> Trained:
         """Fit the scale and the threshold on dev."""
         classifier, dev = trained.classifier, trained.training.dev
+        task = task_of(classifier)
         with stage("calibrate", "Calibrating", context):
             scores = classifier.scores(dev)
             if not np.isfinite(scores).all():
                 raise UserError(f"The model '{classifier.model_name}' gives scores that are NaN.")
             if "margins" in self.settings.model.registration.provides:
-                classifier = replace(classifier, scale=fit_scale(scores, dev.targets))
+                classifier = replace(classifier, scale=task.fit_scale(scores, dev.targets))
             truth = [classifier.labels[at] for at in dev.targets]
-            probabilities = softmax(classifier.scale * scores)
+            probabilities = task.probabilities(classifier.scale * scores)
             options = self.settings.host.imbalance
             classifier = with_threshold(classifier, truth, probabilities, options, context)
         return replace(trained, classifier=classifier)
 
-    def labelled(self, split: Split, inputs: Inputs, goal: Goal) -> Labelled:
-        position = {label: at for at, label in enumerate(goal.labels)}
-        targets = np.array([position.get(label, -1) for label in split.labels], dtype=np.intp)
-        weights = example_weights(split, goal, self.settings.host.imbalance)
+    def labelled(self, split: Split, inputs: Inputs, task: Task) -> Labelled:
+        targets, weights = task.targets(split.labels), self.goal.weights(split)
         return Labelled(inputs.documents, inputs.vectors, targets, weights)
 
-    def _training(self, corpus: Corpus, goal: Goal, features: Features, seed: int) -> Training:
+    def _training(self, corpus: Corpus, task: Task, features: Features, seed: int) -> Training:
         # A dev label that train lacks counts in the scores, but nothing can be tuned on it.
         known = Counter(corpus.train.labels)
         dev = corpus.dev.take(row for row, label in enumerate(corpus.dev.labels) if label in known)
         train, dev = shuffled(corpus.train, seed), shuffled(dev, seed)
         return Training(
-            goal.labels,
-            self.labelled(train, features.inputs(train), goal),
-            self.labelled(dev, features.inputs(dev), goal),
+            task.labels,
+            self.labelled(train, features.inputs(train), task),
+            self.labelled(dev, features.inputs(dev), task),
             features.word_vectors,
-            judge=partial(judge_scores, dev.labels, goal.labels, goal.positive),
-            metric=goal.metric,
+            judge=partial(evaluate_scores, task, dev.labels),
+            metric=self.goal.metric,
         )
 
 

@@ -36,11 +36,11 @@ def train_and_validate(
     trials = _cross_validate(trainer, data, count, context) if count else []
     if host.refit:
         trials = trials or [_trial(trainer, replace(corpus, test=corpus.dev), silent(context))]
-        dev = _pooled([trial.held_out for trial in trials], trainer.goal.labels)
+        dev = _pooled([trial.held_out for trial in trials], trainer.goal.task.labels)
         return _refit(trainer, corpus, trials, dev, checkpoint, context), dev
     trained = trainer.calibrate(trainer.fit(corpus, context, checkpoint), context)
     held_out = [trial.held_out for trial in trials] or [trained.evaluate(corpus.dev)]
-    return trained, _pooled(held_out, trainer.goal.labels)
+    return trained, _pooled(held_out, trainer.goal.task.labels)
 
 
 def _fold_count(asked: int | str | None, rows: int) -> int | None:
@@ -94,17 +94,18 @@ def _refit(
 def _pooled(parts: Sequence[Evaluation], known: Sequence[str]) -> Evaluation:
     if len(parts) == 1:
         return parts[0]
-    labels = sorted(set(known).union(*(part.labels for part in parts)))
+    labels = sorted(set(known).union(*(part.task.labels for part in parts)))
     probabilities = []
     for part in parts:
         probabilities.append(np.zeros((len(part.split), len(labels))))
-        probabilities[-1][:, [labels.index(label) for label in part.labels]] = part.probabilities
+        probabilities[-1][:, [labels.index(label) for label in part.task.labels]] = (
+            part.probabilities
+        )
     return Evaluation(
         joined([part.split for part in parts]),
-        labels,
-        parts[0].positive,
+        replace(parts[0].task, labels=labels),
         [label for part in parts for label in part.predicted],
         np.concatenate(probabilities),
         Counter(part.majority for part in parts).most_common(1)[0][0],
-        [label for part in parts for label in part.recalled],
+        [label for part in parts for label in part.looked_up],
     )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from textsweep.evaluation.answers import Answers
 from textsweep.evaluation.resampling import ALPHA, holm, paired_test
+from textsweep.records.answers import read_answers
 from textsweep.records.leaderboard import BETTER, UNCLEAR, WORSE, Leaderboard, Standing, dev_rank
 from textsweep.records.result import POSITIVE_TAG, TEST_TAG, RunResult
 from textsweep.settings import consequential
@@ -53,4 +54,4 @@ def _judge(winner: Standing, others: Sequence[Standing], metric: str) -> None:
 
 
 def _answers(standing: Standing) -> list[Answers]:
-    return [Answers.load(run.folder) for run in standing.runs]
+    return [read_answers(run.folder) for run in standing.runs]

@@ -12,7 +12,8 @@ from mlflow import MlflowClient, pyfunc
 from mlflow.entities import LoggedModelOutput
 from mlflow.models import Model
 
-from textsweep.classifier.classifier import Classifier, prediction_columns
+from textsweep.classifier.classifier import Classifier
+from textsweep.classifier.predictions import answer_columns, answer_rows
 from textsweep.classifier.saved_model import load_classifier
 
 
@@ -26,22 +27,13 @@ class _Pyfunc:
         if "text" not in table and table.shape[1] > 1:
             raise ValueError(f"Name the column of texts 'text'. Got: {list(table.columns)}")
         texts = table["text"] if "text" in table else table.to_numpy().ravel()
-        if self.classifier.window is not None:
-            return self._words(texts)
         fields = {name: table[name] for name in self.classifier.fields if name in table}
-        probabilities = self.classifier.predict_proba(texts, fields=fields)
-        answer = pd.DataFrame(probabilities, table.index, self.classifier.labels).add_prefix("p_")
-        answer.insert(0, "predicted", self.classifier.decide(probabilities))
-        return answer
-
-    def _words(self, sentences: Any) -> pd.DataFrame:
-        rows = [
-            [row, position, word, label, *probabilities]
-            for row, words in enumerate(self.classifier.predict_words(sentences))
-            for position, (word, label, probabilities) in enumerate(words)
-        ]
-        columns = ["row", "position", "word", *prediction_columns(self.classifier.labels)]
-        return pd.DataFrame(rows, columns=columns)
+        answers = answer_rows(self.classifier, texts, fields)
+        columns = answer_columns(self.classifier)
+        if self.classifier.window is None:
+            return pd.DataFrame([row for (row,) in answers], table.index, columns)
+        numbered = [[number, *row] for number, rows in enumerate(answers) for row in rows]
+        return pd.DataFrame(numbered, columns=["row", *columns])
 
 
 def _load_pyfunc(path: str) -> _Pyfunc:

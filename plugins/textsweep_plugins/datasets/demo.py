@@ -11,4 +11,7 @@ def load(options: DemoOptions, context: Context) -> Corpus:
     context.note(
         "The demo reviews are model-written and model-labelled: scores on them show little."
     )
-    return Corpus(read_examples(path, context, text_column="text", label_column="label"))
+    reviews = read_examples(path, context, text_column="text", label_column="label")
+    # By its name alone: where the package is installed says nothing about the data.
+    lines = [origin[1] for origin in reviews.origins if origin]
+    return Corpus(reviews.with_origins((path.name, line) for line in lines))

@@ -31,6 +31,7 @@ class Phrase(NamedTuple):
 class Sentence(NamedTuple):
     words: list[str]
     phrases: list[Phrase]  # the words' own in order, among the others; the whole sentence last
+    origin: tuple[str, int]  # its file and line
 
 
 def load(options: SstOptions, context: Context) -> Corpus:
@@ -71,7 +72,7 @@ def parse(text: str, place: str) -> Iterator[Sentence]:
     """A tree a line, as in (3 (2 It) (4 shines))."""
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         if line.strip():
-            sentence = Sentence([], [])
+            sentence = Sentence([], [], (place, number))
             try:
                 _walk(
                     Tree.fromstring(line.strip(), node_pattern=_PIECE, leaf_pattern=_PIECE),
@@ -107,23 +108,25 @@ def _words(sentences: Sequence[Sentence], window: int) -> Split:
         [str(classes[p.rating]) for s in sentences for p in s.phrases if p.end - p.start == 1],
         groups=[text for s in sentences for text in [" ".join(s.words)] * len(s.words)],
         fields=word_contexts((sentence.words for sentence in sentences), window),
-    )
+    ).with_origins(sentence.origin for sentence in sentences for _ in sentence.words)
 
 
 def _texts(
     name: str, sentences: Sequence[Sentence], task: SstTask, phrases: bool, context: Context
 ) -> Split:
     rows = [
-        (" ".join(sentence.words[start:end]), _CLASSES[task][rating])
+        (" ".join(sentence.words[start:end]), _CLASSES[task][rating], sentence.origin)
         for sentence in sentences
         for start, end, rating in (sentence.phrases if phrases else sentence.phrases[-1:])
     ]
-    rows = list(dict.fromkeys(rows)) if phrases else rows
-    kept = [(text, label) for text, label in rows if label]
+    if phrases:  # a phrase that recurs counts once
+        rows = list({row[:2]: row for row in rows}.values())
+    kept = [(text, label, origin) for text, label, origin in rows if label]
     if len(kept) < len(rows):
         unit = "distinct phrases" if phrases else "sentences"
         context.note(f"Neutral {unit} left out of {name}: {len(rows) - len(kept):,}.")
-    return Split([text for text, _ in kept], [label for _, label in kept])
+    split = Split([text for text, _, _ in kept], [label for _, label, _ in kept])
+    return split.with_origins(origin for _, _, origin in kept)
 
 
 def _read(path: Path, name: str) -> tuple[str, str]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from textsweep import Attribution, Classifier, Documents, Span
 from textsweep_plugins.explainers import GradientOptions
-from textsweep_plugins.explainers.scales import COLOURS, lead
+from textsweep_plugins.explainers.scales import COLOURS
 
 _BATCH_TOKENS = 8_000
 
@@ -27,9 +27,11 @@ class Gradients:
     def explain_texts(
         self, classifier: Classifier, documents: Documents, targets: NDArray[np.intp]
     ) -> Iterator[Attribution]:
+        # A lead is linear in the scores: a column of this matrix turns them into one label's.
+        to_leads = classifier.scale * classifier.leads(np.eye(len(classifier.labels)))
         for row, target in enumerate(targets):
-            towards = classifier.scale * lead(target, len(classifier.labels))
-            yield self._explain(classifier.model, documents, row, torch.tensor(towards).float())
+            towards = torch.tensor(to_leads[:, target]).float()
+            yield self._explain(classifier.model, documents, row, towards)
 
     def _explain(
         self, model: Any, documents: Documents, row: int, towards: torch.Tensor

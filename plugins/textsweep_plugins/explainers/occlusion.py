@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from textsweep import Attribution, Classifier, Documents, Span
 from textsweep_plugins.explainers import OcclusionOptions
-from textsweep_plugins.explainers.scales import COLOURS, log_odds
+from textsweep_plugins.explainers.scales import COLOURS
 
 _BATCH_CHARACTERS = 2_000_000  # of the copies that the classifier reads at one time
 
@@ -57,7 +57,7 @@ def _odds(
     for copy in copies:
         batch.append(copy)
         if (size := size + len(documents.texts[copy[0]]) + 100) > _BATCH_CHARACTERS:
-            yield log_odds(classifier.scores(classifier.inputs(documents.without(batch))))
+            yield classifier.log_odds(classifier.inputs(documents.without(batch)))
             batch, size = [], 0
     if batch:
-        yield log_odds(classifier.scores(classifier.inputs(documents.without(batch))))
+        yield classifier.log_odds(classifier.inputs(documents.without(batch)))

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from textsweep import Classifier, Context, Documents, Explanation, Labelled, WordScore
 from textsweep_plugins.explainers import VocabularyOptions
-from textsweep_plugins.explainers.scales import Scores, log_odds, word_counts
+from textsweep_plugins.explainers.scales import Scores, word_counts
 
 _BATCH = 5_000
 
@@ -63,7 +63,7 @@ def _score(
             if inputs.vectors is not None:
                 known = np.asarray(abs(inputs.vectors).sum(axis=1)).ravel() > 0
             known_words += [word for word, keep in zip(batch, known, strict=True) if keep]
-            odds.append(log_odds(classifier.scores(inputs))[known])
+            odds.append(classifier.log_odds(inputs)[known])
             scores.append(distances(inputs)[known] if distances else odds[-1])
             advance(len(batch))
     return known_words, np.concatenate(scores), np.concatenate(odds)

@@ -18,7 +18,7 @@ from textsweep import (
     WordScore,
 )
 from textsweep_plugins.explainers import SampledWordsOptions
-from textsweep_plugins.explainers.scales import COLOURS, Scores, lead
+from textsweep_plugins.explainers.scales import COLOURS, Scores
 
 
 @dataclass
@@ -42,9 +42,9 @@ class Weights:
             names, weights = classifier.embedder.feature_names(), model.weights
         else:
             return Explanation()  # the dimensions of word vectors have no names
-        classes, entries, total = len(classifier.labels), [], weights.sum(axis=1)
+        every_lead, entries = classifier.leads(weights), []
         for column, label in enumerate(classifier.labels):
-            leads = classifier.scale * (classes * weights[:, column] - total) / (classes - 1)
+            leads = classifier.scale * every_lead[:, column]
             top = np.argpartition(-leads, min(len(leads) - 1, self.options.words))[
                 : self.options.words
             ]
@@ -55,13 +55,12 @@ class Weights:
     def explain_texts(
         self, classifier: Classifier, documents: Documents, targets: NDArray[np.intp]
     ) -> Iterator[Attribution]:
-        wholes = classifier.scores(classifier.inputs(documents))
+        wholes = classifier.leads(classifier.scores(classifier.inputs(documents)))
         for row, terms in enumerate(_terms(classifier, documents)):
-            towards = lead(targets[row], len(classifier.labels))
-            parts = classifier.scale * terms @ towards
+            parts = classifier.leads(classifier.scale * terms)[:, targets[row]]
             pairs = zip(documents.tokens(row), parts.tolist(), strict=True)
             tokens = [Span(token.start, token.end, part) for token, part in pairs]
-            yield Attribution(tokens, rest=float(wholes[row] @ towards - parts.sum()))
+            yield Attribution(tokens, rest=float(wholes[row, targets[row]] - parts.sum()))
 
 
 def _terms(classifier: Classifier, documents: Documents) -> Iterable[Scores]:

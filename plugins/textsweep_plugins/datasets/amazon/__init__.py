@@ -3,12 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 from textsweep import Context, Corpus, Split, UserError
 from textsweep_plugins.datasets import AmazonOptions
 from textsweep_plugins.datasets.amazon.formats import Reviews
 from textsweep_plugins.datasets.amazon.sampling import Key, class_names, draw, review_key
+
+
+class Review(NamedTuple):
+    key: Key
+    text: str
+    label: str
+    line: int
 
 
 def load(options: AmazonOptions, context: Context) -> Corpus:
@@ -23,12 +31,14 @@ def load(options: AmazonOptions, context: Context) -> Corpus:
     taken = {review_key(text, options.seed) for split in given.values() for text in split.texts}
     labels = _distinct(reviews, classes, taken, options, context)
     drawn = draw(labels, sorted(set(classes.values())), options, "test" in given, context.note)
-    texts = dict.fromkeys(key for keys in drawn.values() for key in keys)
-    for key, text, _ in _classed(reviews, classes, options.seed):
-        if key in texts:
-            texts[key] = min(text, texts[key] or text)  # of copies, not the first: order is moot
+    wanted = {key for keys in drawn.values() for key in keys}
+    chosen: dict[Key, Review] = {}
+    for review in _classed(reviews, classes, options.seed):
+        if review.key in wanted:
+            # Of copies, the first in the alphabet, so that the order of the file does not count.
+            chosen[review.key] = min(review, chosen.get(review.key, review))
     splits = {
-        name: Split([str(texts[key]) for key in keys], [labels[key] for key in keys])
+        name: _split([chosen[key]._replace(label=labels[key]) for key in keys], reviews.path)
         for name, keys in drawn.items()
     }
     return Corpus(splits["train"]).with_splits(splits | given)
@@ -43,10 +53,14 @@ def _main_file(options: AmazonOptions, context: Context) -> Path:
     )
 
 
-def _classed(
-    reviews: Reviews, classes: dict[int, str], seed: int
-) -> Iterator[tuple[Key, str, str]]:
-    return ((review_key(text, seed), text, classes[stars]) for stars, text in reviews.read(classes))
+def _classed(reviews: Reviews, classes: dict[int, str], seed: int) -> Iterator[Review]:
+    for line, stars, text in reviews.read(classes):
+        yield Review(review_key(text, seed), text, classes[stars], line)
+
+
+def _split(rows: list[Review], path: Path) -> Split:
+    split = Split([row.text for row in rows], [row.label for row in rows])
+    return split.with_origins((str(path), row.line) for row in rows)
 
 
 def _whole(
@@ -57,7 +71,7 @@ def _whole(
     context.note(reviews.summary())
     if not rows:
         raise UserError(f"{reviews.path} has no review with the stars in dataset.stars.")
-    return Split([text for _, text, _ in rows], [label for _, _, label in rows])
+    return _split(rows, reviews.path)
 
 
 def _distinct(
@@ -68,7 +82,7 @@ def _distinct(
     context: Context,
 ) -> dict[Key, str]:
     """The label of each distinct text: that of most of its copies. A tie leaves it out."""
-    votes = Counter((key, label) for key, _, label in _classed(reviews, classes, options.seed))
+    votes = Counter((row.key, row.label) for row in _classed(reviews, classes, options.seed))
     context.note(reviews.summary())
     labels: dict[Key, str] = {}
     most: dict[Key, int] = {}
@@ -79,8 +93,8 @@ def _distinct(
             labels.pop(key, None)
     context.metrics["data/repeats_removed"] = repeats = votes.total() - len(labels)
     disputed = len(most) - len(labels)
-    context.note(
-        f"Repeated reviews, removed before splitting: {repeats:,}."
-        + (f" Texts removed altogether, as their copies disagree: {disputed:,}." * bool(disputed))
-    )
+    note = f"Repeated reviews, removed before splitting: {repeats:,}."
+    if disputed:
+        note += f" Texts removed altogether, as their copies disagree: {disputed:,}."
+    context.note(note)
     return labels

@@ -29,8 +29,8 @@ class Reviews:
     _notes: list[str] = field(default_factory=list)
     _first_lines: dict[str, int] = field(default_factory=dict)
 
-    def read(self, wanted: Collection[int]) -> Iterator[tuple[int, str]]:
-        """The stars and cleaned text of the reviews with the wanted stars."""
+    def read(self, wanted: Collection[int]) -> Iterator[tuple[int, int, str]]:
+        """The line, stars and cleaned text of the reviews with the wanted stars."""
         self._counts.clear()
         self._notes.clear()
         for line, score, text in self._records():
@@ -41,14 +41,14 @@ class Reviews:
             elif int(stars[1]) not in wanted:
                 self._counts["other stars"] += 1
             elif cleaned := clean(text or ""):
-                yield int(stars[1]), cleaned
+                yield line, int(stars[1]), cleaned
             else:
                 self._skip("without a text", line)
 
     def summary(self) -> str:
         """What the last reading found and left out."""
         counts = self._counts
-        left = [f"{counts['other stars']:,} with other stars"] * bool(counts["other stars"])
+        left = [f"{counts['other stars']:,} with other stars"] if counts["other stars"] else []
         left += [f"{counts[why]:,} {why} (from line {at})" for why, at in self._first_lines.items()]
         found = " ".join([*self._notes, f"{self.path} has {counts['read']:,} reviews."])
         return f"{found} Left out: {'; '.join(left)}." if left else found

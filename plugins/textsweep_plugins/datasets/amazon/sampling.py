@@ -47,7 +47,8 @@ def draw(
     if not all(by_class.values()):
         raise UserError(f"A class has no reviews ({counts}). Check dataset.stars.")
     pool = _interleaved(list(by_class.values()), options.balanced)
-    there = f"{len(pool):,} distinct reviews{' when balanced' * options.balanced} ({counts})"
+    condition = " when balanced" if options.balanced else ""
+    there = f"{len(pool):,} distinct reviews{condition} ({counts})"
     train, test = _sizes(options, has_test, len(pool), there, note)
     note(f"Of {there}, {train + test:,} are used.")
     return {"train": pool[test : test + train], "test": pool[:test]}

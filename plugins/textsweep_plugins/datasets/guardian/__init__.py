@@ -17,6 +17,7 @@ TERMS = (
     "content for over 24 hours. Check that your key allows this. The cache expires by itself; "
     "the run's folder and MLflow hold texts that are yours to delete."
 )
+_ORIGIN = "textsweep origin"  # the key that an exported article's file and line are kept under
 # Bylines and live-blog tags give the section away without saying anything about the story.
 _CUE = re.compile(r"(\s+\|[^|]*|\s+[–—-]\s+(as it happened|(\w+ )?live( updates)?|video)!?)+\s*$")
 
@@ -31,8 +32,10 @@ def load(options: GuardianOptions, context: Context) -> Corpus:
         rows = read_examples(
             options.path, context, text_column="webTitle", label_column="sectionId"
         )
-        pairs = zip(rows.texts, rows.labels, strict=True)
-        articles = [{"webTitle": title, "sectionId": section} for title, section in pairs]
+        articles = [
+            {"webTitle": title, "sectionId": section, _ORIGIN: origin}
+            for title, section, origin in zip(rows.texts, rows.labels, rows.origins, strict=True)
+        ]
     if options.from_date or options.to_date:
         context.note("Dates choose what is fetched. An export is taken with all its dates.")
     return Corpus(_examples(articles, options, options.path, context))
@@ -65,15 +68,19 @@ def _date(value: str | None, option: str) -> date:
 def _exported_json(path: str) -> Iterator[dict[str, Any]]:
     """Articles from replies or lists of them, saved as one value or one after another."""
     with open_file(path) as file:
-        text = decode(file.read())[0].strip()
-    decoder = json.JSONDecoder()
-    while text:
+        text = decode(file.read())[0]
+    decoder, line, end = json.JSONDecoder(), 1, 0
+    while text := text[end:]:
+        start = len(text) - len(text.lstrip())
+        if start == len(text):
+            return
         try:
-            value, end = decoder.raw_decode(text)
+            value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             raise UserError(f"{path} is not valid JSON ({error.msg}). Export it again.") from error
-        yield from _articles_in(value, path)
-        text = text[end:].lstrip()
+        origin = path, line + text.count("\n", 0, start)  # where the article's reply begins
+        yield from (article | {_ORIGIN: origin} for article in _articles_in(value, path))
+        line += text.count("\n", 0, end)
 
 
 def _articles_in(value: Any, path: str) -> Iterator[dict[str, Any]]:
@@ -106,7 +113,8 @@ def _examples(
         )
     if options.body and not any("bodyText" in article.get("fields", {}) for article in kept):
         raise UserError(f"{source} has no fields.bodyText. Set dataset.body=false.")
-    return Split([_text(a, options) for a in kept], [a["sectionId"] for a in kept])
+    split = Split([_text(a, options) for a in kept], [a["sectionId"] for a in kept])
+    return split.with_origins(article.get(_ORIGIN) for article in kept)
 
 
 def _text(article: dict[str, Any], options: GuardianOptions) -> str:

@@ -1,0 +1,85 @@
+"""The task of giving each text exactly one label."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textsweep.classifier.task import Matrix, Task
+
+TWO_CLASS_METRICS = ("f1", "precision", "recall", "roc_auc", "average_precision", "break_even")
+
+
+class OneLabel(Task):
+    """The probabilities are the softmax of the scores, and a target is a position in `labels`."""
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        of_two = () if self.positive is None else TWO_CLASS_METRICS
+        return ("accuracy", "balanced_accuracy", "f1_macro", *of_two, "log_loss")
+
+    def default_metric(self, imbalanced: bool) -> str:
+        if not imbalanced:
+            return "accuracy"
+        return "f1_macro" if self.positive is None else "f1"
+
+    def targets(self, truth: Sequence[str]) -> NDArray[np.intp]:
+        """A label that is not among `labels` gets -1."""
+        position = {label: at for at, label in enumerate(self.labels)}
+        return np.array([position.get(label, -1) for label in truth], dtype=np.intp)
+
+    def indicators(self, truth: Sequence[str]) -> NDArray[np.bool_]:
+        return np.asarray(self.targets(truth)[:, None] == np.arange(len(self.labels)))
+
+    def balancing_weights(self, truth: Sequence[str]) -> NDArray[np.float64]:
+        counts = Counter(truth)
+        return np.array([len(truth) / (len(counts) * counts[label]) for label in truth])
+
+    def fit_scale(self, scores: Matrix, targets: NDArray[np.intp]) -> float:
+        """Temperature scaling. With no offset it changes no decision, and needs few rows."""
+        from scipy.optimize import minimize_scalar
+        from scipy.special import log_softmax
+
+        rows, classes = scores.shape
+        # Platt's softened targets: a dev set without mistakes would send the factor to infinity.
+        wanted = np.full(scores.shape, 1 / (rows + 2) / (classes - 1))
+        wanted[np.arange(rows), targets] = (rows + 1) / (rows + 2)
+
+        def loss(log_scale: float) -> float:
+            return float(-(wanted * log_softmax(np.exp(log_scale) * scores, axis=1)).sum())
+
+        return float(np.exp(minimize_scalar(loss, bounds=(-5, 12), method="bounded").x))
+
+    def probabilities(self, scores: Matrix) -> Matrix:
+        powers: Matrix = np.exp(scores - scores.max(axis=1, keepdims=True))
+        powers /= powers.sum(axis=1, keepdims=True)
+        return powers
+
+    def log_odds(self, scores: Matrix) -> Matrix:
+        from scipy.special import logsumexp
+
+        rows, top = np.arange(len(scores)), scores.argmax(axis=1)
+        log_p = scores - logsumexp(scores, axis=1, keepdims=True)
+        others = log_p.copy()
+        others[rows, top] = -np.inf
+        # Only the top class can be near 1; for it, 1 - p is the sum of the others.
+        log_rest = np.log1p(-np.exp(others))
+        log_rest[rows, top] = logsumexp(others, axis=1)
+        return np.asarray(log_p - log_rest)
+
+    def leads(self, scores: Matrix) -> Matrix:
+        """Each score less the mean of the others. Of two classes, that is the log-odds."""
+        classes = len(self.labels)
+        return np.asarray((classes * scores - scores.sum(axis=1, keepdims=True)) / (classes - 1))
+
+    def decide(self, probabilities: Matrix) -> list[str]:
+        if self.threshold is None or self.positive is None:
+            return [self.labels[position] for position in probabilities.argmax(axis=1)]
+        column = self.labels.index(self.positive)
+        flagged = probabilities[:, column] >= self.threshold
+        return [self.labels[column if flag else 1 - column] for flag in flagged]
+
+    def losses(self, truth: Sequence[str], probabilities: Matrix) -> NDArray[np.float64]:
+        of_truth = (probabilities * self.indicators(truth)).sum(axis=1)
+        return np.asarray(-np.log(of_truth.clip(1e-15)))

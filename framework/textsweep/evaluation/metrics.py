@@ -1,0 +1,115 @@
+"""Every metric, defined once. A score, its interval and its paired test all use that formula.
+
+A formula takes the counts of several samples and gives a value for each, or NaN where the metric
+is undefined.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textsweep.evaluation.answers import Answers
+from textsweep.evaluation.tallies import (
+    ClassCounts,
+    LossSums,
+    RankCounts,
+    Tally,
+    Totals,
+    tally_classes,
+    tally_losses,
+    tally_ranks,
+)
+
+Values = NDArray[np.float64]
+
+
+class Definition(NamedTuple):
+    tally: Callable[[Sequence[Answers]], Tally]
+    formula: Callable[[Any], Values]
+
+
+def measure(answers: Answers, names: Iterable[str]) -> dict[str, float]:
+    """The named metrics. One that these rows leave undefined is absent."""
+    definitions = {name: METRICS[name] for name in names}
+    counts = {kind: kind([answers]).whole() for kind in {d.tally for d in definitions.values()}}
+    values = {name: float(d.formula(counts[d.tally])[0]) for name, d in definitions.items()}
+    return {name: value for name, value in values.items() if not np.isnan(value)}
+
+
+def class_precisions(counts: ClassCounts) -> Totals:
+    return _share(counts.hits, counts.claims)
+
+
+def class_recalls(counts: ClassCounts) -> Totals:
+    return _share(counts.hits, counts.members)
+
+
+def class_f1s(counts: ClassCounts) -> Totals:
+    return _share(2 * counts.hits, counts.claims + counts.members)
+
+
+def _accuracy(counts: ClassCounts) -> Values:
+    return np.asarray(counts.hits.sum(1) / counts.members.sum(1))
+
+
+def _balanced_accuracy(counts: ClassCounts) -> Values:
+    return np.asarray(class_recalls(counts).sum(1) / (counts.members > 0).sum(1))
+
+
+def _f1_macro(counts: ClassCounts) -> Values:
+    """Over the classes that occur or are predicted."""
+    return np.asarray(class_f1s(counts).sum(1) / (counts.claims + counts.members > 1e-9).sum(1))
+
+
+def _of_positive(by_class: Callable[[ClassCounts], Totals]) -> Callable[[ClassCounts], Values]:
+    return lambda counts: by_class(counts)[:, counts.classes == counts.positive].sum(1)
+
+
+def _roc_auc(counts: RankCounts) -> Values:
+    ranked_above = counts.positives.cumsum(1) - counts.positives / 2  # a tie counts as half
+    pairs = _positive_rows(counts) * counts.negatives.sum(1)
+    return np.asarray((counts.negatives * ranked_above).sum(1) / pairs)
+
+
+def _average_precision(counts: RankCounts) -> Values:
+    flagged = (counts.positives + counts.negatives).cumsum(1)
+    precisions = _share(counts.positives.cumsum(1), flagged)
+    return np.asarray((counts.positives * precisions).sum(1) / _positive_rows(counts))
+
+
+def _break_even(counts: RankCounts) -> Values:
+    """Precision, equal to recall, when as many are flagged as are positive. Ties share alike."""
+    sizes, wanted = counts.positives + counts.negatives, _positive_rows(counts)
+    flagged = np.clip(wanted[:, None] - (sizes.cumsum(1) - sizes), 0, sizes)
+    return np.asarray((flagged * _share(counts.positives, sizes)).sum(1) / wanted)
+
+
+def _log_loss(sums: LossSums) -> Values:
+    return sums.loss / sums.rows
+
+
+def _positive_rows(counts: RankCounts) -> Values:
+    """NaN for a sample without both classes, which has no ranking to score."""
+    has_both = counts.positives.any(1) & counts.negatives.any(1)
+    return np.where(has_both, counts.positives.sum(1), np.nan)
+
+
+def _share(part: Totals, whole: Totals) -> Totals:
+    """A share of nothing is zero."""
+    return np.asarray(part / whole.clip(1e-9))
+
+
+METRICS = {
+    "accuracy": Definition(tally_classes, _accuracy),
+    "balanced_accuracy": Definition(tally_classes, _balanced_accuracy),
+    "f1_macro": Definition(tally_classes, _f1_macro),
+    "f1": Definition(tally_classes, _of_positive(class_f1s)),
+    "precision": Definition(tally_classes, _of_positive(class_precisions)),
+    "recall": Definition(tally_classes, _of_positive(class_recalls)),
+    "roc_auc": Definition(tally_ranks, _roc_auc),
+    "average_precision": Definition(tally_ranks, _average_precision),
+    "break_even": Definition(tally_ranks, _break_even),
+    "log_loss": Definition(tally_losses, _log_loss),
+}

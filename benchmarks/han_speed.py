@@ -25,7 +25,7 @@ from textsweep_plugins.han.trainer import Examples, Schedule, Trainer
 
 SENTENCES, WORDS, BATCH = 15, 50, 50
 SHAPE = Shape(6001, 0, dimensions=100, hidden_size=100, attention_size=100, classes=2)
-SCHEDULE = Schedule(1, None, BATCH, True, "sgd", 0.8, 1e-10, None, 0, 0, False)
+SCHEDULE = Schedule(BATCH, True, "sgd", 0.8, 1e-10, None, 0, 0, False)
 
 
 class Padded(Network):
@@ -118,10 +118,10 @@ def floor(documents: Encoded, device: torch.device) -> float:
 def timed(network: Network, schedule: Schedule, data: Examples) -> tuple[float, float]:
     """Seconds for an epoch and for predicting, after a warm-up."""
     network.set_word_vectors(0.3 * torch.randn(SHAPE.trained_words, SHAPE.dimensions))
-    trainer = Trainer(network, schedule, 0, "accuracy")
-    trainer.train_epoch(reviews(3 * BATCH), lambda _: None)
+    trainer, random = Trainer(network, schedule), np.random.default_rng(0)
+    trainer.train_epoch(reviews(3 * BATCH), random, lambda _: None)
     return (
-        seconds(partial(trainer.train_epoch, data, lambda _: None), network.device),
+        seconds(partial(trainer.train_epoch, data, random, lambda _: None), network.device),
         seconds(partial(network.predict, data.documents), network.device),
     )
 

@@ -136,3 +136,8 @@ def test_the_command_writes_to_the_terminal_a_page_or_json_lines(cli):
 def test_a_notebook_gets_shaded_escaped_text():
     page = saved("tfidf_svm").explain(["<script>soup"])._repr_html_()
     assert (">soup</mark>" in page, "<script" in page) == (True, False)
+
+
+def test_an_explanation_is_true_if_it_holds_anything():
+    assert textsweep.Explanation(words=[textsweep.WordScore("soup", "food", 1.0)])
+    assert not textsweep.Explanation()

@@ -70,13 +70,13 @@ def test_training_stops_early_and_keeps_the_best_epoch(han, store):
 
 def test_a_killed_run_resumes_to_the_same_result(han, store, monkeypatch):
     undisturbed = han()
-    train_epoch, epochs_trained = Trainer.train_epoch, []
+    train_epoch, calls = Trainer.train_epoch, []
 
-    def killed_in_the_third(trainer, *arguments):
-        epochs_trained.append(len(trainer.history) + 1)
-        if epochs_trained == [1, 2, 3]:
+    def killed_in_the_third(*arguments):
+        calls.append(1)
+        if len(calls) == 3:
             raise KeyboardInterrupt
-        return train_epoch(trainer, *arguments)
+        return train_epoch(*arguments)
 
     monkeypatch.setattr(Trainer, "train_epoch", killed_in_the_third)
     with pytest.raises(KeyboardInterrupt):
@@ -84,7 +84,7 @@ def test_a_killed_run_resumes_to_the_same_result(han, store, monkeypatch):
     han("resume=true", "seed=1", "model.epochs=1")  # another run's checkpoint is not its own
     shutil.rmtree("cache/textsweep/jobs", ignore_errors=True)  # or the first run would be reused
     resumed = han("resume=true")
-    assert epochs_trained == [1, 2, 3, 1, 3, 4]
+    assert (len(calls), "Resuming after epoch 2." in resumed.notes) == (3 + 1 + 2, True)
     assert weights_of(resumed) == weights_of(undisturbed)
     assert history(store, resumed, "dev_loss") == history(store, undisturbed, "dev_loss")
     assert not list(Path("cache").rglob("checkpoints/*"))
@@ -121,7 +121,10 @@ def test_training_leaves_the_callers_random_numbers_alone(han):
 
 def test_attention_shades_the_text_as_given_and_finds_the_telling_words(han):
     wrap = "<script>alert(1)</script> Café 😀<br />{} Tom &amp; <b>Jo</b>!"
-    rows = [(wrap.format(text), label) for text, label in samples.examples()]
+    # Without this class, the network can learn one topic as the absence of the other's words.
+    others = [" ".join(random.Random(at).sample(samples.FILLER, 6)) for at in range(40)]
+    rows = [*samples.examples(), *((f"{text.capitalize()}.", "other") for text in others)]
+    rows = [(wrap.format(text), label) for text, label in rows]
     result = han("explainer=attention", "model.epochs=8", "model.max_sentences=4", rows=rows)
     folder = result.folder / "explanations"
     records = list(map(json.loads, (folder / "attention.jsonl").read_text().splitlines()))
@@ -136,7 +139,7 @@ def test_attention_shades_the_text_as_given_and_finds_the_telling_words(han):
             assert sum(span["score"] for span in record[level]) == pytest.approx(1, abs=1e-5)
     ranked = samples.read_csv(folder / "attention.csv")
     tops = {row["label"]: row["word"] for row in reversed(ranked)}
-    assert any(word in samples.TOPICS[label] for label, word in tops.items())
+    assert all(tops[label] in samples.TOPICS[label] for label in ("food", "sport"))
 
 
 def test_attention_refuses_a_model_without_any(run):

@@ -86,10 +86,11 @@ def test_the_published_sizes_give_the_published_count_with_torchs_second_bias():
 def test_the_benchmark_and_the_gpu_tests_import_only_torch_and_numpy():
     script = f"""
 import runpy, sys, numpy.random, torch
+sys.path.append({str(ROOT / "tests/gpu")!r})
 before = {{name.partition(".")[0] for name in sys.modules}}
 runpy.run_path({str(ROOT / "benchmarks/han_speed.py")!r})
 runpy.run_path({str(ROOT / "tests/gpu/test_han_devices.py")!r})
 print(*{{name.partition(".")[0] for name in sys.modules}} - before - sys.stdlib_module_names)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.stdout.split() == ["textsweep_plugins"], done.stderr
+    assert sorted(done.stdout.split()) == ["bare", "textsweep", "textsweep_plugins"], done.stderr

@@ -1,5 +1,10 @@
+import re
+import tomllib
+from pathlib import Path
+
 import numpy as np
 import pytest
+from packaging.requirements import Requirement
 from scipy import sparse, special
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -51,3 +56,14 @@ def test_a_saved_forest_gives_scikit_learns_probabilities(points, context, tmp_p
 def test_a_solver_that_ran_out_of_iterations_says_so(points, context):
     LogisticModel.fit(LinearOptions(100, 1), points, context)
     assert "model.max_iterations" in context.notes[0]
+
+
+def test_scikit_learn_is_bounded_below_its_next_release_since_the_forest_uses_private_names():
+    root = Path(__file__).parents[1]
+    needs = tomllib.loads((root / "pyproject.toml").read_text())["project"]["dependencies"]
+    allowed = Requirement(next(line for line in needs if "scikit-learn" in line)).specifier
+    major, minor = re.search(
+        r"scikit-learn==(\d+)\.(\d+)", (root / "constraints.txt").read_text()
+    ).groups()
+    assert f"{major}.{minor}" in allowed
+    assert f"{major}.{int(minor) + 1}" not in allowed

@@ -1,6 +1,7 @@
 """Plugins from another package, found by entry point as pip would leave them."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -111,3 +112,86 @@ def test_a_name_clash_names_both_packages(install, cli):
     status, _, err = cli("plugins")
     assert status == 1
     assert "the model 'svm': one in outside, one in textsweep" in err
+
+
+@pytest.mark.parametrize(
+    ("provides", "message"),
+    [
+        ('["margin"]', "the capability 'margin', which does not exist. Try 'margins'"),
+        ('["GPU"]', "Try 'gpu'"),
+        ('["qiuck"]', "Try 'quick'"),
+        ('["attention"]', "has no `attention`, which one that provides 'attention' must have"),
+    ],
+)
+def test_a_misspelt_or_missing_capability_fails_as_it_registers(install, cli, provides, message):
+    install(PLUGIN.replace('"outside:Keyword"', f'"outside:Keyword", provides={provides}'))
+    _, out, err = cli("plugins")
+    assert message in " ".join(err.split())
+    assert ("keyword" in out, "wordy" in out) == (False, True)
+
+
+def test_a_misspelt_method_is_named(install, cli):
+    install(PLUGIN.replace("def scores", "def score"))
+    assert "has no `scores`, which every model must have. Try renaming score" in cli("plugins")[2]
+
+
+def test_a_missing_attribute_is_named_after_the_fit(install, run):
+    promise = 'needs=["document_vectors"], provides=["weights"], embedder="tfidf"'
+    install(PLUGIN.replace('"outside:Keyword"', f'"outside:Keyword", {promise}'))
+    with pytest.raises(textsweep.UserError, match="has no `weights`"):
+        run(*samples.table(), "model=keyword")
+
+
+def test_a_plugin_may_have_capabilities_of_its_own(install, run):
+    own = 'provides=["interpretable", "weight"]'
+    source = PLUGIN.replace('"outside:Keyword"', f'"outside:Keyword", {own}')
+    install(source.replace('needs=["word_vectors"]', 'needs=["weight"]'))
+    assert run(*samples.table(), *samples.QUICK, "model=keyword").status == "FINISHED"
+
+
+def test_an_epoch_that_is_logged_as_a_metric_still_sets_a_refits_length(install, run):
+    logs = 'events.append(data.epochs); context.metrics["model/best_epoch"] = 7'
+    install(PLUGIN.replace('context.epoch_ended(1, {"loss": 0.5})', logs))
+    run(*samples.table(), *samples.QUICK, "model=keyword", "refit=true")
+    assert sys.modules["outside"].events == ["keyword", None, 7, "FINISHED"]
+
+
+def test_a_checkpoint_may_be_a_folder(install, run):
+    keeps = """events.append(data.checkpoint.exists())
+        (data.checkpoint / "weights").mkdir(parents=True, exist_ok=True)
+        if len(events) < 6:
+            raise KeyboardInterrupt"""
+    install(PLUGIN.replace('context.epoch_ended(1, {"loss": 0.5})', keeps))
+    overrides = (*samples.table(), *samples.QUICK, "model=keyword")
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            run(*overrides)
+    run(*overrides, "resume=true")
+    assert sys.modules["outside"].events[1::3] == [False, False, True]
+    assert not list(Path("cache").rglob("checkpoints/*"))
+
+
+def test_an_explainers_defaults_hold_for_a_saved_model(install):
+    install("""
+from dataclasses import dataclass
+from textsweep import Attribution, Registration, hookimpl
+
+@dataclass
+class Options:
+    size: float = 0.5
+    share: float = "${split.test}"
+
+@dataclass
+class Flat:
+    options: Options
+    shading = "Flat."
+
+    def explain_texts(self, classifier, documents, targets):
+        return [Attribution([], rest=self.options.size + self.options.share)]
+
+@hookimpl
+def textsweep_explainers():
+    return [Registration("flat", "Flat", Options, "outside:Flat", provides=["tokens"])]
+""")
+    classifier = textsweep.load(Path(__file__).parent / "saved_models/format1/tfidf_svm")
+    assert classifier.explain(["soup"], "flat")[0].rest == pytest.approx(0.7)

@@ -16,7 +16,7 @@ from unittest import mock
 import pytest
 
 import textsweep
-from textsweep import testing
+from textsweep import epochs, testing
 from textsweep.cli import COMMANDS
 from textsweep.config.reference import host_options, plugin_options
 from textsweep.plugin import hooks
@@ -37,7 +37,7 @@ def call(function):
 
 
 def python_names():
-    for module in (textsweep, testing):
+    for module in (textsweep, epochs, testing):
         for name in module.__all__:
             value, name = getattr(module, name), f"{module.__name__}.{name}"
             made = dataclasses.is_dataclass(value) or hasattr(value, "_fields")

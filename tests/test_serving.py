@@ -59,3 +59,16 @@ def test_a_saved_sentence_model_that_names_code_is_refused():
     modules.write_text(modules.read_text().replace('"sentence_transformers.', '"mine.', 1))
     with pytest.raises(textsweep.UserError, match="names code"):
         textsweep.load("sentence_svm")
+
+
+def test_loading_predicting_and_explaining_import_neither_hydra_nor_mlflow():
+    script = """
+import sys, textsweep
+from textsweep.cli import main
+for model in sys.argv[1:]:
+    textsweep.load(model).explain(["soup"])._repr_html_()
+    assert main(["explain", model, "--text", "soup", "-o", "why.html"]) == 0
+print(*{"hydra", "omegaconf", "mlflow", "textsweep"} & set(sys.modules))
+"""
+    models = [SAVED / name for name in ("tfidf_svm", "vw_linear", "han")]
+    assert subprocess.check_output([sys.executable, "-c", script, *models]) == b"textsweep\n"

@@ -1,5 +1,6 @@
 """Writing that leaves nothing half done."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,3 +17,11 @@ def atomic_path(target: Path) -> Iterator[Path]:
         if draft.is_dir() and target.is_dir():
             target.rename(Path(scratch, f"{target.name}.old"))
         draft.replace(target)
+
+
+def remove(path: Path) -> None:
+    """Delete a file, a link or a whole folder, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

@@ -13,8 +13,10 @@ class Device(StrEnum):
     mps = "mps"
 
 
-def resolve_device(asked: Device, can_use_gpu: bool) -> str:
+def resolve_device(asked: str, can_use_gpu: bool) -> str:
     """The device in use. Asking for an absent one is an error even for a model that ignores it."""
+    if asked not in Device.__members__:
+        raise UserError(f"There is no device '{asked}'. Choose from: {', '.join(Device)}.")
     if asked == Device.cpu or (asked == Device.auto and not can_use_gpu):
         return "cpu"
     import torch

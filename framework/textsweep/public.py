@@ -7,6 +7,19 @@ from textsweep.data.corpus import Corpus, Split
 from textsweep.data.examples import read_columns, read_examples
 from textsweep.data.files import decode, open_file, read_lines
 from textsweep.errors import UserError
+from textsweep.plugin.capabilities import (
+    ExplainsModel,
+    ExplainsTexts,
+    HasAttention,
+    HasDistances,
+    HasFeatureNames,
+    HasGradients,
+    HasNamedWeights,
+    HasTokenTerms,
+    HasTokenVectors,
+    HasWeights,
+    HasWordVectors,
+)
 from textsweep.plugin.context import Context
 from textsweep.plugin.explanation import Attribution, Explanation, Span, TextExplanation, WordScore
 from textsweep.plugin.hooks import hookimpl
@@ -22,9 +35,10 @@ from textsweep.plugin.protocols import (
     WordVectors,
 )
 from textsweep.plugin.registration import Registration
-from textsweep.plugin.registry import plugin_class
+from textsweep.plugin.registry import load_plugin, plugin_class, register
 from textsweep.records.result import RunResult
 from textsweep.text.documents import Documents
+from textsweep.text.tokenizer import Token, Tokenizer
 from textsweep.text.word_task import word_contexts
 
 __all__ = [
@@ -36,7 +50,18 @@ __all__ = [
     "Documents",
     "Embedder",
     "Explainer",
+    "ExplainsModel",
+    "ExplainsTexts",
     "Explanation",
+    "HasAttention",
+    "HasDistances",
+    "HasFeatureNames",
+    "HasGradients",
+    "HasNamedWeights",
+    "HasTokenTerms",
+    "HasTokenVectors",
+    "HasWeights",
+    "HasWordVectors",
     "Inputs",
     "Labelled",
     "Model",
@@ -46,6 +71,8 @@ __all__ = [
     "Span",
     "Split",
     "TextExplanation",
+    "Token",
+    "Tokenizer",
     "Training",
     "UserError",
     "WordScore",
@@ -54,11 +81,13 @@ __all__ = [
     "decode",
     "hookimpl",
     "load",
+    "load_plugin",
     "open_file",
     "plugin_class",
     "read_columns",
     "read_examples",
     "read_lines",
+    "register",
     "run",
     "word_contexts",
 ]

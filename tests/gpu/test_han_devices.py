@@ -1,23 +1,27 @@
 """The network on each device. These need only torch and numpy, so they run on a bare machine:
 
-PYTHONPATH=plugins python -m unittest discover tests/gpu
+PYTHONPATH=framework:plugins python -m unittest discover tests/gpu
 """
 
 import copy
 import importlib.util
-import io
+import tempfile
 import unittest
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
 
+import bare
+from textsweep.epochs import seeded, train_epochs
 from textsweep_plugins.han.batches import Encoded
 from textsweep_plugins.han.network import Network, Shape
 from textsweep_plugins.han.trainer import Examples, Schedule, Trainer
 
 SHAPE = Shape(20, 5, dimensions=8, hidden_size=8, attention_size=8, classes=2)
-SCHEDULE = Schedule(6, None, 10, False, "adam", 0.02, 1e-10, 5.0, 0.05, 0.9, False)
+SCHEDULE = Schedule(10, False, "adam", 0.02, 1e-10, 5.0, 0.05, 0.9, False)
 
 
 def planted(count, seed):
@@ -41,17 +45,17 @@ class OnDevice:
         network.reference = True  # on a CPU too, the code that a GPU runs
         return network.to(self.device)
 
-    def trained(self, schedule=SCHEDULE, state=None):
-        trainer = Trainer(self.network(), schedule, 0, "accuracy")
-        if state:
-            trainer.restore(state)
-        while not trainer.finished:
-            trainer.run_epoch(planted(100, 0), planted(20, 1), lambda _: {}, lambda _: None)
-        return trainer
+    def trained(self, schedule=SCHEDULE, epochs=6, checkpoint=None):
+        """The trained network, and each epoch's metrics."""
+        trainer, train = Trainer(self.network(), schedule), planted(100, 0)
+        steps = partial(trainer.train_epoch, train), partial(trainer.validate, planted(20, 1))
+        data, context = bare.training(train, checkpoint), bare.Context(self.device)
+        train_epochs(trainer.average, *steps, data, context, epochs=epochs, state={"t": trainer})
+        return trainer.average, context.epochs
 
-    def accuracy_on_a_cpu(self, trainer):
+    def accuracy_on_a_cpu(self, trained):
         network, test = Network(SHAPE), planted(50, 2)
-        network.load_state_dict(trainer.best)
+        network.load_state_dict(trained[0].state_dict())
         return (network.predict(test.documents).scores.argmax(1).numpy() == test.targets).mean()
 
     def test_scores_and_gradients_are_those_of_the_fast_cpu_path(self):
@@ -72,12 +76,22 @@ class OnDevice:
         assert self.accuracy_on_a_cpu(self.trained(replace(SCHEDULE, mixed_precision=True))) >= 0.95
 
     def test_it_goes_on_from_a_checkpoint(self):
-        file = io.BytesIO()
-        torch.save(self.trained(replace(SCHEDULE, epochs=2)).state(), file)
-        file.seek(0)
-        resumed = self.trained(state=torch.load(file, "cpu", weights_only=True))
-        losses = [[m["train_loss"] for m in t.history] for t in (resumed, self.trained())]
+        with tempfile.TemporaryDirectory() as folder:
+            self.trained(epochs=2, checkpoint=Path(folder, "checkpoint"))
+            resumed = self.trained(checkpoint=Path(folder, "checkpoint"))
+        losses = [[m["train_loss"] for m in epochs] for _, epochs in (resumed, self.trained())]
         np.testing.assert_allclose(*losses, atol=1e-2)
+
+    def test_seeding_repeats_and_leaves_the_callers_generator_alone(self):
+        draws = []
+        for caller in (1, 2):
+            torch.manual_seed(caller)
+            expected = torch.rand(3, device=self.device)
+            torch.manual_seed(caller)
+            with seeded(0, self.device):
+                draws.append(torch.rand(3, device=self.device))
+            assert torch.equal(torch.rand(3, device=self.device), expected)
+        assert torch.equal(*draws)
 
 
 class TestCpu(OnDevice, unittest.TestCase):
@@ -89,7 +103,7 @@ class TestCuda(OnDevice, unittest.TestCase):
     device = "cuda"
 
     def test_an_epoch_reports_its_use_of_the_gpu(self):
-        metrics = self.trained().history[-1]
+        metrics = self.trained()[1][-1]
         assert metrics["gpu_peak_memory_mb"] > 0
         if importlib.util.find_spec("pynvml"):
             assert 0 <= metrics["gpu_utilisation_percent"] <= 100

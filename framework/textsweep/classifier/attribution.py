@@ -8,7 +8,6 @@ from textsweep.errors import UserError, listing
 from textsweep.plugin.compatibility import check_explainer, fits, preference
 from textsweep.plugin.explanation import Explanation, TextExplanation
 from textsweep.plugin.options import Choice, default_explainer
-from textsweep.plugin.registration import implementation
 from textsweep.plugin.registry import Registry
 from textsweep.text.documents import Documents
 
@@ -36,7 +35,7 @@ def token_explainer(name: str, model_name: str, embedder_name: str | None) -> Ch
 
 def attribute(choice: Choice, classifier: "Classifier", documents: Documents) -> Explanation:
     """Score each document's tokens towards its predicted label."""
-    explainer = implementation(choice.registration)(choice.options)
+    explainer = choice.explainer()
     texts = []
     for start in range(0, len(documents), _BATCH):
         batch = documents.take(range(start, min(len(documents), start + _BATCH)))

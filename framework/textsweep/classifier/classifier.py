@@ -15,6 +15,7 @@ from textsweep.data.limits import check_lengths
 from textsweep.errors import UserError, listing
 from textsweep.plugin.explanation import Explanation
 from textsweep.plugin.protocols import Embedder, Inputs, Model
+from textsweep.randomness import preserving_random_state
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Tokenizer
 from textsweep.text.word_task import split_words, word_contexts
@@ -142,7 +143,8 @@ class Classifier:
         if self.window is not None and fields is None:
             split = [split_words(sentence) for sentence in _strings(texts)]
             texts, fields = list(chain.from_iterable(split)), word_contexts(split, self.window)
-        parts = [attribute(choice, self, batch) for batch in self._batches(texts, fields or {})]
+        with preserving_random_state():
+            parts = [attribute(choice, self, batch) for batch in self._batches(texts, fields or {})]
         explained = [text for part in parts for text in part.texts]
         return Explanation(texts=explained, shading=parts[0].shading if parts else "")
 

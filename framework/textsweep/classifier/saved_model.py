@@ -9,8 +9,9 @@ import numpy as np
 
 from textsweep.atomic import atomic_path
 from textsweep.classifier.classifier import Classifier
+from textsweep.devices import resolve_device
 from textsweep.errors import UserError, describe
-from textsweep.plugin.registry import plugin_class
+from textsweep.plugin.registry import load_plugin
 from textsweep.text.tokenizer import Tokenizer
 
 MANIFEST = "classifier.json"
@@ -42,8 +43,9 @@ def save_classifier(classifier: Classifier, folder: Path) -> None:
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
 
 
-def load_classifier(folder: Path) -> Classifier:
+def load_classifier(folder: Path, device: str = "auto") -> Classifier:
     """Open a `model/` folder, or the run's folder that holds one."""
+    resolve_device(device, can_use_gpu=False)  # an absent device is an error for any model
     found = [place for place in (folder, folder / "model") if (place / MANIFEST).is_file()]
     if not found:
         raise UserError(
@@ -51,7 +53,7 @@ def load_classifier(folder: Path) -> Classifier:
             "Name the model/ folder of a finished run."
         )
     try:
-        classifier = _load(found[0])
+        classifier = _load(found[0], device)
         # Files that each open but do not fit together show here, not at the first request.
         if not np.isfinite(classifier.predict_proba(["a text"]).sum()):
             raise ValueError("its scores are not numbers")
@@ -64,7 +66,7 @@ def load_classifier(folder: Path) -> Classifier:
         ) from error
 
 
-def _load(folder: Path) -> Classifier:
+def _load(folder: Path, device: str) -> Classifier:
     manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
     if manifest["format"] > FORMAT:
         raise UserError(
@@ -73,7 +75,7 @@ def _load(folder: Path) -> Classifier:
         )
 
     def part(kind: str) -> Any:
-        return plugin_class(kind, manifest[kind]).load(folder / kind)
+        return load_plugin(kind, manifest[kind], folder / kind, device)
 
     return Classifier(
         labels=manifest["labels"],

@@ -37,7 +37,7 @@ def main(arguments: list[str]) -> None:
 
 
 def _explained(args: argparse.Namespace) -> Iterator[Explanation]:
-    classifier = load(args.model, tracking_uri=args.tracking_uri)
+    classifier = load(args.model, tracking_uri=args.tracking_uri, device=args.device)
     if args.text is not None:
         yield classifier.explain(args.text, args.explainer)
         return

@@ -22,7 +22,7 @@ def main(arguments: list[str]) -> None:
     )
     args = parser.parse_args(arguments)
     check_output(args, WRITTEN_FORMATS)
-    classifier = load(args.model, tracking_uri=args.tracking_uri)
+    classifier = load(args.model, tracking_uri=args.tracking_uri, device=args.device)
     added = answer_columns(classifier)
     with open_texts(args, classifier) as (columns, batches):
         header = [*_apart_from(added, columns), *added]

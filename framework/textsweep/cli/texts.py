@@ -12,6 +12,7 @@ from textsweep.data import columns
 from textsweep.data.delimited import Row
 from textsweep.data.files import STDIN
 from textsweep.data.tables import Reading, Table, open_table
+from textsweep.devices import Device
 from textsweep.errors import UserError
 from textsweep.terminal import say
 
@@ -38,6 +39,12 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_input: bool) -> None
     add("--text-column", metavar="NAME", help="a name, or a number from 0 in a file with no header")
     add("--sheet", metavar="NAME", help="of a workbook")
     add("--encoding", help="the input's, if not UTF-8, UTF-16 or Windows-1252")
+    add(
+        "--device",
+        choices=[*Device.__members__],
+        default="auto",
+        help="for a model that can use a GPU",
+    )
     add("--tracking-uri", metavar="URI", help="the MLflow store that a run id or model URI is in")
 
 

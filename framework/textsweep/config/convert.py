@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from types import NoneType
+from typing import Annotated, Any, get_args, get_type_hints
 
 from annotated_types import Gt
 from omegaconf import DictConfig, OmegaConf
@@ -65,13 +66,15 @@ def settle_plugins(values: Values, registry: Registry) -> None:
 
 def choose(kind: str, node: Values, key: str, registry: Registry) -> Choice:
     registration = _named(kind, node, registry)
-    options: Any = checked(registration.options, node, f"{key}.")
+    options: Any = checked(
+        registration.options, _without_empty_paths(node, registration, key), f"{key}."
+    )
     if "embedders" not in registration.needs:
-        return Choice(registration, options)
+        return Choice(kind, registration, options)
     parts = [choose(kind, node[name], f"{key}.{name}", registry) for name in node["parts"]]
     weights = [checked(_Weighted, node[part.name], f"{key}.{part.name}.").weight for part in parts]
     given = [Part(p.name, p.options, weight) for p, weight in zip(parts, weights, strict=True)]
-    return Choice(registration, replace(options, parts=given), parts)
+    return Choice(kind, registration, replace(options, parts=given), parts)
 
 
 def to_values(config: DictConfig, *, resolve: bool = True) -> Any:
@@ -83,6 +86,16 @@ def to_values(config: DictConfig, *, resolve: bool = True) -> Any:
         raise UserError(f"{error.full_key} has no default. Add {error.full_key}=...") from error
     except OmegaConfBaseException as error:
         raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+
+
+def _without_empty_paths(node: Values, registration: Registration, key: str) -> Values:
+    """`dataset.dev_path=` names no file, as a script's unset variable gives it."""
+    empty = [name for name in registration.files or () if node.get(name) == ""]
+    types = get_type_hints(registration.options) if empty else {}
+    for name in empty:
+        if NoneType not in get_args(types[name]):
+            raise UserError(f"{key}.{name} is empty. Give it a value.")
+    return node | dict.fromkeys(empty)
 
 
 def _named(kind: str, node: Values, registry: Registry) -> Registration:

@@ -35,7 +35,7 @@ def plugin_options(kind: str, registration: Registration) -> list[Option]:
         source = file.read_text(encoding="utf-8")
         defaults = _values(source)[name] if kind == "explainer" else _values(source)
     else:
-        with suppress(OSError):
+        with suppress(OSError, TypeError):  # a class from a notebook has no source file
             source = inspect.getsource(options).replace("  # ", " # ")
     prefix = f"{kind}.{name}." if kind == "explainer" else f"{kind}."
     return _options(options, defaults, source, prefix)

@@ -13,16 +13,26 @@ from textsweep.terminal import progress, say
 
 @dataclass(frozen=True)
 class Context:
-    """The run's seed, device and cache, and the ways to report, free of Hydra and MLflow."""
+    """What the host gives a plugin: the run's seed, device and cache, and the ways to report.
+
+    Attributes:
+        cache_dir: A folder for what is worth keeping between runs.
+        seed: For every random choice.
+        device: "cpu", or for a plugin that provides "gpu", perhaps "cuda" or "mps".
+        threads: This job's share of the cores.
+        notes: What `note` has been given.
+        metrics: Numbers to add to metrics.json and MLflow. Set them by name.
+    """
 
     cache_dir: Path
     seed: int = 0
     device: str = "cpu"
-    threads: int = 1  # this job's share of the cores
+    threads: int = 1
     notes: list[str] = field(default_factory=list)
-    metrics: dict[str, float] = field(default_factory=dict)  # join metrics.json and MLflow
+    metrics: dict[str, float] = field(default_factory=dict)
     _on_note: Callable[[str], object] | None = say
     _on_epoch: Callable[..., object] | None = None
+    _on_epoch_kept: Callable[[int], object] | None = None
     _deadline: float = math.inf
 
     def note(self, message: str) -> None:
@@ -35,9 +45,21 @@ class Context:
     def progress(
         self, description: str, total: float | None = None
     ) -> Iterator[Callable[[float], None]]:
-        """`with context.progress("Reading", total) as advance: ... advance(1)`
+        """Show a progress bar while the block runs.
 
         This is also where a job stops when its sweep's budget runs out.
+
+        Args:
+            description: What is under way.
+            total: The amount of work, if it is known.
+
+        Yields:
+            The function to call with each amount of work that is done.
+
+        Example:
+            >>> with context.progress("Reading", len(files)) as advance:
+            ...     for file in files:
+            ...         advance(1)
         """
         check_time(self)
         with progress(description, total) as show:
@@ -49,11 +71,30 @@ class Context:
             yield advance
 
     def epoch_ended(self, epoch: int, metrics: Mapping[str, float]) -> None:
+        """Report a pass over the data, counted from 1. MLflow gets its metrics as `epoch/*`."""
         if self._on_epoch:
             self._on_epoch(epoch=epoch, metrics=metrics)
 
+    def epoch_kept(self, epoch: int) -> None:
+        """Say which pass the model keeps, counted from 1. A refit makes about as many."""
+        self.metrics["model/best_epoch"] = epoch
+        if self._on_epoch_kept:
+            self._on_epoch_kept(epoch)
+
     def download(self, url: str, *, sha256: str | None = None, otherwise: str = "") -> Path:
-        """The cached copy of `url`, fetched once. `otherwise` is the cure if that fails."""
+        """Fetch a file into the cache, unless it is there already.
+
+        Args:
+            url: Its address.
+            sha256: Its checksum, if that is known.
+            otherwise: What the user can do if the download fails.
+
+        Returns:
+            The path of the cached file.
+
+        Raises:
+            UserError: If it cannot be fetched whole.
+        """
         from textsweep.plugin.download import download
 
         return download(url, self.cache_dir / "downloads", sha256, otherwise)
@@ -61,7 +102,9 @@ class Context:
 
 def silent(context: Context) -> Context:
     """For work whose notes, metrics and epochs are not the run's own, such as a fold."""
-    return replace(context, notes=[], metrics={}, _on_note=None, _on_epoch=None)
+    return replace(
+        context, notes=[], metrics={}, _on_note=None, _on_epoch=None, _on_epoch_kept=None
+    )
 
 
 def check_time(context: Context, needed: float = 0) -> None:

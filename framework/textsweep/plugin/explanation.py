@@ -8,6 +8,8 @@ from textsweep.plugin.shading import shaded_html
 
 
 class WordScore(NamedTuple):
+    """How typical a word is of a label, to the model as a whole."""
+
     word: str
     label: str
     score: float  # higher is more typical of the label
@@ -17,6 +19,8 @@ class WordScore(NamedTuple):
 
 
 class Span(NamedTuple):
+    """A token or sentence of a text, `text[start:end]`, with its score."""
+
     start: int  # offsets in the text as given
     end: int
     score: float  # towards the predicted label
@@ -27,7 +31,9 @@ class Attribution(NamedTuple):
 
     tokens: Sequence[Span]  # in order; a token that the model did not read is absent
     sentences: Sequence[Span] = ()  # likewise, for a model that weighs sentences
-    rest: float | None = None  # if the scores are parts of a sum: the part that no token has
+    rest: float | None = (
+        None  # if the scores are parts of a sum: the intercept, which is no token's
+    )
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,10 @@ class Explanation(Sequence[TextExplanation]):
     boundary: Sequence[WordScore] = ()  # the words that the model is least decided about
     texts: Sequence[TextExplanation] = ()
     shading: str = ""  # what the scores in `texts` are, as a sentence for the reader
+
+    def __bool__(self) -> bool:
+        """Whether it holds anything. Its length counts only its texts."""
+        return bool(len(self.words) or len(self.boundary) or len(self.texts))
 
     def __len__(self) -> int:
         return len(self.texts)

@@ -8,6 +8,8 @@ from importlib import resources
 from typing import Any, TypeVar
 
 from textsweep.errors import UserError
+from textsweep.plugin.conformity import check_instance, implementation
+from textsweep.plugin.context import Context
 from textsweep.plugin.registration import Registration
 
 T = TypeVar("T")
@@ -19,6 +21,7 @@ _REFERENCE = re.compile(r"\$\{([\w.]+)\}")
 class Choice:
     """A chosen plugin, with an instance of its options."""
 
+    kind: str
     registration: Registration
     options: Any
     parts: Sequence["Choice"] = ()  # of an embedder that is made of others
@@ -26,6 +29,20 @@ class Choice:
     @property
     def name(self) -> str:
         return self.registration.name
+
+    def implementation(self) -> Any:
+        return implementation(self.kind, self.registration)
+
+    def fit(self, data: object, context: Context) -> Any:
+        """A fitted embedder or model."""
+        fitted = self.implementation().fit(self.options, data, context)
+        check_instance(self.kind, self.registration, fitted)
+        return fitted
+
+    def explainer(self) -> Any:
+        explainer = self.implementation()(self.options)
+        check_instance(self.kind, self.registration, explainer)
+        return explainer
 
 
 def checked(options: type[T], values: Mapping[str, Any], prefix: str) -> T:
@@ -54,7 +71,8 @@ def default_explainer(registration: Registration) -> Choice:
         if isinstance(option.default, str) and (found := _REFERENCE.fullmatch(option.default)):
             values[option.name] = _shipped_value("config.yaml", found[1])
     values |= _shipped_value(f"explainer/{name}.yaml", name) or {}
-    return Choice(registration, checked(registration.options, values, f"explainer.{name}."))
+    options: Any = checked(registration.options, values, f"explainer.{name}.")
+    return Choice("explainer", registration, options)
 
 
 def _shipped_value(file: str, key: str) -> Any:

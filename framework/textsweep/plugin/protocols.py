@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class WordVectors:
+    """A vector for each of these words, for a model that needs "word_vectors"."""
+
     words: Sequence[str]
     vectors: NDArray[np.float32]  # (words, dimensions)
 
@@ -35,6 +37,8 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Labelled(Inputs):
+    """Inputs with their right answers, and how much each example counts in training."""
+
     targets: NDArray[np.intp]  # positions in `Training.labels`
     weights: NDArray[np.float64]
 
@@ -57,12 +61,13 @@ class Training:
     # names the one to keep the best pass by.
     judge: Callable[[NDArray[np.float64]], Mapping[str, float]] = lambda _: {}
     metric: str = "accuracy"
-    # A file to keep its progress in. If it exists, the user has asked to go on from it.
-    # None in a fit that is not kept, such as a fold's.
+    # A path to keep its progress at, as a file or a folder. If it exists, the user has asked to go
+    # on from it. None in a fit that cannot be resumed, such as a fold's.
     checkpoint: Path | None = None
-    # In a refit, where dev is part of train: make this many passes and keep the last. It is the
-    # "model/best_epoch" that the model logged before.
+    # In a refit, where dev is part of train: make this many passes and keep the last. It comes
+    # from what the model gave `Context.epoch_kept` in the fits before.
     epochs: int | None = None
+    final: bool = False  # whether this fit's model is the one that the run saves
 
 
 class Part(NamedTuple):
@@ -74,18 +79,18 @@ class Part(NamedTuple):
 
 
 class Dataset(Protocol):
+    """The target of a dataset plugin: a function."""
+
     def __call__(self, options: Any, context: Context) -> Corpus:
         """Read the examples. The host draws the splits that the corpus lacks."""
 
 
 class Embedder(Protocol):
-    """One that provides "word_vectors" has the attribute `word_vectors: WordVectors`.
-
-    One that provides nothing else needs no method but `fit`.
-    """
+    """The target of an embedder plugin. One that provides only "word_vectors" needs only `fit`."""
 
     @classmethod
-    def fit(cls, options: Any, train: Documents, context: Context) -> Self: ...
+    def fit(cls, options: Any, train: Documents, context: Context) -> Self:
+        """Learn from the training texts, which come shuffled."""
 
     def embed(self, documents: Documents) -> Any:
         """A row a document, dense or CSR; zeros where nothing in the document is known."""
@@ -94,14 +99,16 @@ class Embedder(Protocol):
         """Write everything that `load` needs into this empty folder, without pickle."""
 
     @classmethod
-    def load(cls, folder: Path) -> Self: ...
+    def load(cls, folder: Path) -> Self:
+        """Read what `save` wrote. Add the parameter `device: str = "cpu"` to be given a device."""
 
 
 class Model(Protocol):
-    """docs/plugins.md has the further methods that explainers use."""
+    """The target of a model plugin. The `Has...` protocols add what explainers use."""
 
     @classmethod
-    def fit(cls, options: Any, data: Training, context: Context) -> Self: ...
+    def fit(cls, options: Any, data: Training, context: Context) -> Self:
+        """Learn from `data.train`, with its weights. `data.dev` only says when to stop."""
 
     def scores(self, inputs: Inputs) -> NDArray[np.float64]:
         """Finite scores, (documents, labels), whose softmax is the probabilities.
@@ -113,11 +120,15 @@ class Model(Protocol):
         """Write everything that `load` needs into this empty folder, without pickle."""
 
     @classmethod
-    def load(cls, folder: Path) -> Self: ...
+    def load(cls, folder: Path) -> Self:
+        """Read what `save` wrote. Add the parameter `device: str = "cpu"` to be given a device."""
 
 
 class Explainer(Protocol):
-    """It has `explain_model` if it provides "words"; the other two if it provides "tokens"."""
+    """The target of an explainer plugin. It needs only what its capabilities ask for.
+
+    One that provides "words" follows `ExplainsModel`, and "tokens", `ExplainsTexts`.
+    """
 
     shading: str  # what its token scores are, as a sentence for the reader
 

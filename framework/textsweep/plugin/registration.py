@@ -4,11 +4,11 @@ import dataclasses
 import importlib
 import importlib.util
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from textsweep.errors import MisfitError, UserError
+from textsweep.errors import MisfitError, UserError, listing
 
 KINDS = ("dataset", "embedder", "model", "explainer")
 _RESERVED = ("auto", "none")
@@ -16,33 +16,67 @@ _RESERVED = ("auto", "none")
 
 @dataclass(frozen=True)
 class Registration:
-    """One dataset, embedder, model or explainer.
+    """Describes one dataset, embedder, model or explainer.
 
-    `options` is a dataclass, and `target` the implementation as "package.module:name".
-    `needs` and `provides` say what fits together: an embedder provides "document_vectors" or
-    "word_vectors" and a model needs one; a model provides what an explainer needs.
+    Args:
+        name: What users choose it by, as in `model=NAME`. A lower-case identifier.
+        help: One line about it, for `textsweep plugins`.
+        options: A dataclass, whose fields users override as `model.FIELD=...`.
+        target: The implementation, as "package.module:name", which is imported only when it is
+            chosen; or the class or function itself.
+        needs: The capabilities that it takes from the plugins it runs with.
+        provides: Its own capabilities. docs/plugins.md lists them.
+        embedder: For a model, the embedder that `embedder=auto` stands for.
+        auto: For an explainer, whether it is cheap enough to run under `explainer=auto`.
+        requires: For each module that it imports and may be absent, what to `pip install`.
+        files: The options that name a file or folder, whose content the cache then follows.
+            None stands for every option whose name ends in "path", "file" or "name".
+
+    Raises:
+        ValueError: If the name or target is malformed, or `files` names an unknown option.
+        TypeError: If `options` is not a dataclass, or a list of names is a single string.
+
+    Example:
+        >>> Registration("bayes", "Naive Bayes", Options, "mine.bayes:Bayes",
+        ...              needs=["document_vectors"], embedder="tfidf")
     """
 
     name: str
     help: str
     options: type
-    target: str
+    target: str | Callable[..., Any]
     _: KW_ONLY
     needs: Collection[str] = ()
     provides: Collection[str] = ()
-    embedder: str | None = None  # a model's choice under embedder=auto
-    auto: bool = False  # an explainer cheap enough to run under explainer=auto
-    requires: Mapping[str, str] = field(default_factory=dict)  # a module: what to pip install
+    embedder: str | None = None
+    auto: bool = False
+    requires: Mapping[str, str] = field(default_factory=dict)
+    files: Collection[str] | None = None
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name) or self.name in _RESERVED:
             raise ValueError(f"{self.name!r} must be a lower-case identifier, not auto or none")
         if not dataclasses.is_dataclass(self.options):
             raise TypeError(f"the options of {self.name!r} must be a dataclass")
-        if not re.fullmatch(r"[\w.]+:\w+", self.target):
+        if not callable(self.target) and not re.fullmatch(r"[\w.]+:\w+", self.target):
             raise ValueError(f"the target of {self.name!r} must read 'package.module:name'")
-        if isinstance(self.needs, str) or isinstance(self.provides, str):
-            raise TypeError(f"needs and provides of {self.name!r} must be lists of names")
+        if any(isinstance(names, str) for names in (self.needs, self.provides, self.files)):
+            raise TypeError(f"needs, provides and files of {self.name!r} must be lists of names")
+        options = {option.name for option in dataclasses.fields(self.options)}
+        if unknown := set(self.files or ()) - options:
+            raise ValueError(f"files of {self.name!r} names no option: {listing(sorted(unknown))}")
+
+
+def file_options(registration: Registration) -> list[str]:
+    if registration.files is not None:
+        return list(registration.files)
+    names = (option.name for option in dataclasses.fields(registration.options))
+    return [name for name in names if name.endswith(("path", "file", "name"))]
+
+
+def target_module(registration: Registration) -> str:
+    target = registration.target
+    return target.partition(":")[0] if isinstance(target, str) else target.__module__
 
 
 def check_installed(registration: Registration) -> None:
@@ -54,8 +88,10 @@ def check_installed(registration: Registration) -> None:
             )
 
 
-def implementation(registration: Registration) -> Any:
+def import_target(registration: Registration) -> Any:
     check_installed(registration)
+    if callable(registration.target):
+        return registration.target
     module, _, name = registration.target.partition(":")
     try:
         return getattr(importlib.import_module(module), name)

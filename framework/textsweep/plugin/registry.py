@@ -1,16 +1,20 @@
 """Finds plugins by entry point, and looks them up by kind and name."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any
 
 import pluggy
 
-from textsweep.errors import UserError, describe, listing, near_miss
+from textsweep.devices import resolve_device
+from textsweep.errors import MisfitError, UserError, describe, listing, near_miss
 from textsweep.plugin import hooks
-from textsweep.plugin.registration import KINDS, Registration, implementation
+from textsweep.plugin.conformity import check_names, implementation
+from textsweep.plugin.registration import KINDS, Registration, import_target, target_module
 from textsweep.terminal import say
 
 
@@ -21,8 +25,11 @@ class Entry:
     package: str
 
 
+_registered: dict[tuple[str, str], Entry] = {}  # by `register`, for the life of this process
+
+
 class Registry:
-    """The installed plugins. One that fails to load is reported and left out."""
+    """The installed and the registered plugins. One that fails to load is reported and left out."""
 
     def __init__(self, *, quiet: bool = False) -> None:
         self._quiet = quiet
@@ -30,6 +37,13 @@ class Registry:
         self._entries: dict[tuple[str, str], Entry] = {}
         for point in sorted(entry_points(group="textsweep"), key=lambda point: point.value):
             self._add(point)
+        self._entries |= _registered
+        every = [entry.registration for entry in self._entries.values()]
+        for entry in list(self._entries.values()):
+            try:
+                check_names(entry.registration, every)
+            except UserError as error:
+                self.reject(entry, str(error))
 
     @property
     def hook(self) -> pluggy.HookRelay:
@@ -81,21 +95,113 @@ class Registry:
                     f"{first.package}, one in {package}. Rename or uninstall one of them."
                 )
         self._manager.register(plugin, name=point.value)
+        for entry in entries:
+            self._check_if_imported(entry, point.module)
+
+    def _check_if_imported(self, entry: Entry, module: str) -> None:
+        """A target in another module is checked when it is chosen, since importing it is slow."""
+        if callable(entry.registration.target) or target_module(entry.registration) == module:
+            try:
+                implementation(entry.kind, entry.registration)
+            except MisfitError:  # a package is missing, which is said when it is chosen
+                pass
+            except UserError as error:
+                self.reject(entry, str(error))
 
     def _report(self, name: str, package: str, reason: str) -> None:
         if not self._quiet:
             say(f"The plugin '{name}' of {package} is broken and left out. {reason}", "yellow")
 
 
+def register(kind: str, registration: Registration) -> None:
+    """Add a plugin for the life of this process, with no package: from a notebook or a script.
+
+    Registering a name again replaces it. The plugin's work is never cached or resumed, since its
+    code can change unseen. To load a model that uses it, register it first.
+
+    Args:
+        kind: "dataset", "embedder", "model" or "explainer".
+        registration: Its description, with the class or function itself as the target.
+
+    Raises:
+        UserError: If an installed plugin has the name, a capability is misspelt, or the target
+            lacks a method.
+
+    Example:
+        >>> register("model", Registration("mine", "My model", Options, MyModel))
+        >>> run(["model=mine"])
+    """
+    if kind not in KINDS:
+        raise UserError(f"There is no kind of plugin '{kind}'. The kinds: {listing(KINDS)}.")
+    registry = Registry(quiet=True)
+    if registration.name in registry.of_kind(kind) and (kind, registration.name) not in _registered:
+        raise UserError(f"The {kind} '{registration.name}' is installed. Choose another name.")
+    others = [other for each in KINDS for other in registry.of_kind(each).values()]
+    check_names(registration, [registration, *others])
+    registration = replace(registration, target=import_target(registration))
+    implementation(kind, registration)
+    _registered[kind, registration.name] = Entry(kind, registration, "this process")
+
+
+def is_installed(kind: str, name: str) -> bool:
+    """False for a plugin that came from `register`."""
+    return (kind, name) not in _registered
+
+
 def plugin_class(kind: str, name: str) -> Any:
-    """The implementation of an installed plugin, such as ("embedder", "tfidf")."""
+    """Import a plugin's implementation, for a plugin that is built on others.
+
+    Args:
+        kind: "dataset", "embedder", "model" or "explainer".
+        name: The plugin's name.
+
+    Returns:
+        Its class, or for a dataset its function.
+
+    Raises:
+        UserError: If there is no such plugin, or it cannot be imported.
+
+    Example:
+        >>> plugin_class("embedder", "tfidf").fit(options, documents, context)
+    """
+    return implementation(kind, _required(kind, name))
+
+
+def load_plugin(kind: str, name: str, folder: Path, device: str = "auto") -> Any:
+    """Load a saved embedder or model, on a device if its `load` takes one.
+
+    Args:
+        kind: "embedder" or "model".
+        name: The plugin's name.
+        folder: What its `save` wrote.
+        device: "auto", "cpu", "cuda" or "mps". A plugin that does not provide "gpu" gets "cpu".
+
+    Returns:
+        What the plugin's `load` returns.
+
+    Raises:
+        UserError: If there is no such plugin, or no such device.
+
+    Example:
+        >>> load_plugin("embedder", "tfidf", folder / "tfidf", device)
+    """
+    registration = _required(kind, name)
+    load = implementation(kind, registration).load
+    if "device" not in inspect.signature(load).parameters:
+        return load(folder)
+    if "embedders" in registration.needs:  # it passes the choice on to each of its parts
+        return load(folder, device=device)
+    return load(folder, device=resolve_device(device, "gpu" in registration.provides))
+
+
+def _required(kind: str, name: str) -> Registration:
     registration = Registry(quiet=True).of_kind(kind).get(name)
     if registration is None:
         raise UserError(
-            f"This needs the {kind} plugin '{name}'. Install its package; "
-            "`textsweep plugins` shows what is installed."
+            f"This needs the {kind} plugin '{name}'. Install its package, or give it to "
+            "textsweep.register first. `textsweep plugins` shows what is installed."
         )
-    return implementation(registration)
+    return registration
 
 
 def _new_manager() -> pluggy.PluginManager:

@@ -18,4 +18,5 @@ class Outcome:
     test: Evaluation
     audit: Audit
     explained: Explained
+    best_epoch: int | None = None
     curve: dict[int, float] = field(default_factory=dict)  # the dev score by training rows

@@ -1,17 +1,18 @@
 """A run's learning curve: by epoch, or by the number of training rows."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from matplotlib.ticker import MaxNLocator
 
 from textsweep.records.result import RunResult
 from textsweep.report.figures import COLOURS, GREY, figure
+from textsweep.report.outcome import Outcome
 
 
-def plot_learning(result: RunResult, by_rows: Mapping[int, float], path: Path) -> None:
+def plot_learning(result: RunResult, outcome: Outcome, path: Path) -> None:
+    by_rows = outcome.curve
     if result.epochs:
-        _by_epoch(result, path)
+        _by_epoch(result, outcome.best_epoch, path)
     elif len(by_rows) > 1:
         with figure(path, 5, 4.5) as drawing:
             axes = drawing.subplots()
@@ -20,7 +21,7 @@ def plot_learning(result: RunResult, by_rows: Mapping[int, float], path: Path) -
             axes.set_title("Learning curve: would more data help?")
 
 
-def _by_epoch(result: RunResult, path: Path) -> None:
+def _by_epoch(result: RunResult, kept: int | None, path: Path) -> None:
     losses = [name for name in result.epochs[0] if name.endswith("loss") and "log_" not in name]
     scores = [name for name in result.epochs[0] if name == f"dev_{result.metric}"]
     panels = [names for names in (scores, losses) if names] or [[]]
@@ -31,7 +32,7 @@ def _by_epoch(result: RunResult, path: Path) -> None:
             for name, colour in zip(names, COLOURS, strict=False):
                 points = [(epoch["epoch"], epoch[name]) for epoch in result.epochs if name in epoch]
                 axes.plot(*zip(*points, strict=True), "o-", color=colour, label=name, markersize=3)
-            if kept := result.metrics.get("model/best_epoch"):
+            if kept:
                 axes.axvline(kept, linestyle=":", color=GREY, label="the epoch kept")
             if axes.lines:
                 axes.legend()

@@ -15,7 +15,6 @@ from textsweep.plugin.context import Context
 from textsweep.plugin.explanation import Explanation, TextExplanation
 from textsweep.plugin.options import Choice
 from textsweep.plugin.protocols import Labelled
-from textsweep.plugin.registration import implementation
 from textsweep.report.outcome import Explained
 from textsweep.settings import Settings
 from textsweep.text.documents import Documents
@@ -36,7 +35,7 @@ def explain_run(
     explained = Explained(plain_mistakes(test))
     for choice in settings.explainers:
         if "words" in choice.registration.provides:
-            explainer = implementation(choice.registration)(choice.options)
+            explainer = choice.explainer()
             explained.by_name[choice.name] = explainer.explain_model(classifier, splits, context)
     local = [choice for choice in settings.explainers if "tokens" in choice.registration.provides]
     if not local:

@@ -1,7 +1,7 @@
 """Splits as a model receives them: tokenised once, embedded once, and cached."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,9 +11,8 @@ from textsweep.data.corpus import Split, content_order, digest, shuffled
 from textsweep.errors import UserError
 from textsweep.plugin.context import Context
 from textsweep.plugin.protocols import Inputs, WordVectors
-from textsweep.plugin.registration import implementation
 from textsweep.runs.cache import Cache
-from textsweep.runs.identity import describe_choice
+from textsweep.runs.identity import describe_choice, is_cacheable
 from textsweep.runs.loading import Data
 from textsweep.settings import Settings
 from textsweep.text.documents import Documents
@@ -74,6 +73,8 @@ class Features:
             raise UserError("No training text holds a word. Check the text column and text.*.")
         if (choice := settings.embedder) is None:
             return
+        if not is_cacheable(choice):
+            self._cache = replace(cache, limit=0)
         every = choice.parts or [choice]
         seed = 0 if all("deterministic" in c.registration.provides for c in every) else context.seed
         self._key = [describe_choice(choice), tokens.key, digest(train), seed]
@@ -82,12 +83,10 @@ class Features:
 
         def fit(own: Context) -> Any:
             documents = tokens.documents(shuffled(train, seed))
-            return implementation(choice.registration).fit(choice.options, documents, own)
+            return choice.fit(documents, own)
 
-        fitted, needs = (
-            cache.get("embedder", self._key, fit, context),
-            settings.model.registration.needs,
-        )
+        fitted = self._cache.get("embedder", self._key, fit, context)
+        needs = settings.model.registration.needs
         self.word_vectors = fitted.word_vectors if "word_vectors" in needs else None
         self.embedder = fitted if "document_vectors" in needs else None
 

@@ -4,6 +4,7 @@ import hashlib
 import importlib.util
 import json
 import os
+import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from functools import cache
@@ -11,6 +12,8 @@ from pathlib import Path
 
 from textsweep.data.corpus import Corpus, digest, lines_digest
 from textsweep.plugin.options import Choice
+from textsweep.plugin.registration import file_options, target_module
+from textsweep.plugin.registry import is_installed
 from textsweep.settings import Settings, consequential
 from textsweep.tracking.provenance import versions
 
@@ -24,8 +27,15 @@ def fingerprint(value: object) -> str:
 def describe_choice(choice: Choice) -> list[object]:
     """A plugin's code and options, and the content of the files that those name."""
     options, files = asdict(choice.options), [_content(path) for path in _paths(choice)]
-    code = _code(choice.registration.target.partition(":")[0].partition(".")[0])
+    if is_installed(choice.kind, choice.name):
+        code = _code(target_module(choice.registration).partition(".")[0])
+    else:  # code in a notebook can change unseen, so its work is never the same twice
+        code = uuid.uuid4().hex
     return [choice.name, code, options, files, [describe_choice(part) for part in choice.parts]]
+
+
+def is_cacheable(choice: Choice) -> bool:
+    return all(is_installed(plugin.kind, plugin.name) for plugin in (choice, *choice.parts))
 
 
 def names_a_pipe(choice: Choice) -> bool:
@@ -42,8 +52,9 @@ def job_key(settings: Settings, corpus: Corpus) -> str:
 
 
 def _paths(choice: Choice) -> list[Path]:
-    named = (v for k, v in asdict(choice.options).items() if k.endswith(("path", "file", "name")))
-    paths = (Path(value).expanduser() for value in named if isinstance(value, str | os.PathLike))
+    values = [getattr(choice.options, name) for name in file_options(choice.registration)]
+    # An empty value names nothing, though Path("") is the current folder.
+    paths = (Path(v).expanduser() for v in values if v and isinstance(v, str | os.PathLike))
     return [path for path in paths if os.path.exists(path)]  # noqa: PTH110 - it never raises
 
 

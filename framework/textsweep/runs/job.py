@@ -9,6 +9,7 @@ from statistics import fmean
 
 import platformdirs
 
+from textsweep.atomic import remove
 from textsweep.data.corpus import Corpus, rows_digest, shuffled
 from textsweep.devices import device_name
 from textsweep.errors import MisfitError, UserError
@@ -110,7 +111,7 @@ def _pipeline(settings: Settings, job: Job, run: Recording, context: Context) ->
     with stage("score", "Scoring", context):
         test = trained.evaluate(corpus.test)
         answers = _score(dev, test, data, context)
-    outcome = Outcome(test, data.audit, Explained(plain_mistakes(test)))
+    outcome = Outcome(test, data.audit, Explained(plain_mistakes(test)), trained.best_epoch)
     if _deserves_explaining(settings, job, replace(run.result, metrics=context.metrics)):
         with stage("explain", "Explaining", context):
             outcome.explained = _explain(trainer, trained, corpus, test, context)
@@ -123,7 +124,7 @@ def _pipeline(settings: Settings, job: Job, run: Recording, context: Context) ->
         write_held_out(dev, job.folder)
     context.metrics["time/total"] = time.perf_counter() - started
     write_metrics(job.folder, context.metrics)
-    checkpoint.unlink(missing_ok=True)
+    remove(checkpoint)
     run.update({HELD_OUT_TAG: rows_digest(dev.split)})
     return outcome
 

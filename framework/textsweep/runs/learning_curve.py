@@ -1,5 +1,6 @@
 """The dev score of a quick model on less of the data, which shows whether more would help."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +8,6 @@ import numpy as np
 
 from textsweep.data.corpus import Corpus
 from textsweep.plugin.context import Context, silent
-from textsweep.plugin.registration import implementation
 from textsweep.runs.training import Trained, Trainer
 
 _DIVISORS = (27, 9, 3)
@@ -32,10 +32,9 @@ def learning_curve(
         return data.judge(np.asarray(fitted.scores(data.dev), float)).get(data.metric, np.nan)
 
     curve = {} if held_out else {len(usable): score(trained.classifier.model)}
-    for divisor in (*_DIVISORS, *[1] * bool(held_out)):
-        rows = np.sort(np.concatenate([own[: -(-len(own) // divisor)] for own in by_class]))
+    for divisor in (*_DIVISORS, 1) if held_out else _DIVISORS:
+        rows = np.sort(np.concatenate([own[: math.ceil(len(own) / divisor)] for own in by_class]))
         if all(map(len, by_class)) and 2 * len(by_class) <= len(rows) <= _MOST_ROWS:
-            less = replace(data, train=data.train.take(rows), checkpoint=None)
-            fit = implementation(model.registration).fit
-            curve[len(rows)] = score(fit(model.options, less, silent(context)))
+            less = replace(data, train=data.train.take(rows), checkpoint=None, final=False)
+            curve[len(rows)] = score(model.fit(less, silent(context)))
     return dict(sorted(curve.items()))

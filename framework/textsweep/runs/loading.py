@@ -10,9 +10,8 @@ from textsweep.data.labels import check_classes, merge_spellings
 from textsweep.data.limits import check_lengths
 from textsweep.data.splitting import Families, complete_splits
 from textsweep.plugin.context import Context
-from textsweep.plugin.registration import implementation
 from textsweep.runs.cache import Cache
-from textsweep.runs.identity import describe_choice, names_a_pipe
+from textsweep.runs.identity import describe_choice, is_cacheable, names_a_pipe
 from textsweep.settings import Settings, SplitOptions
 
 
@@ -26,8 +25,9 @@ class Data:
 
 def load_data(settings: Settings, cache: Cache, context: Context) -> Data:
     dataset, split = settings.dataset, settings.host.split
-    read = partial(implementation(dataset.registration), dataset.options)
-    if "deterministic" in dataset.registration.provides and not names_a_pipe(dataset):
+    read = partial(dataset.implementation(), dataset.options)
+    repeats = "deterministic" in dataset.registration.provides and is_cacheable(dataset)
+    if repeats and not names_a_pipe(dataset):
         key = [describe_choice(dataset), split]
         return cache.get("data", key, lambda own: _prepare(read(own), split, own), context)
     corpus: Corpus = read(context)

@@ -41,7 +41,7 @@ def write_outputs(
     with atomic_path(folder / "plots") as plots:
         plots.mkdir()
         plot_scores(test, plots)
-        plot_learning(result, outcome.curve, plots / "learning_curve.png")
+        plot_learning(result, outcome, plots / "learning_curve.png")
     with atomic_path(folder / "explanations") as place:
         place.mkdir()
         for name, explanation in outcome.explained.by_name.items():

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from textsweep.atomic import atomic_path
+from textsweep.atomic import atomic_path, remove
 from textsweep.classifier.saved_model import MANIFEST
 from textsweep.errors import UserError
 from textsweep.records.result import (
@@ -24,7 +24,7 @@ def checkpoint_path(cache_dir: Path, key: str, resume: bool) -> Path:
     """In the cache and not the run's folder, because each command gets a new one of those."""
     path = cache_dir / "checkpoints" / key
     if not resume:
-        path.unlink(missing_ok=True)
+        remove(path)
     return path
 
 

@@ -19,8 +19,8 @@ from textsweep.evaluation.baselines import Baselines
 from textsweep.evaluation.scoring import Evaluation, evaluate_scores
 from textsweep.evaluation.threshold import choose_threshold
 from textsweep.plugin.context import Context
-from textsweep.plugin.protocols import Inputs, Labelled, Training
-from textsweep.plugin.registration import implementation
+from textsweep.plugin.options import Choice
+from textsweep.plugin.protocols import Inputs, Labelled, Model, Training
 from textsweep.runs.cache import Cache
 from textsweep.runs.features import Features, Tokens
 from textsweep.runs.goal import Goal
@@ -43,6 +43,8 @@ class Trained:
     features: Features
     training: Training
     baselines: Baselines
+    best_epoch: int | None  # of a model that makes passes
+    fit_seconds: float  # of the model alone
 
     def evaluate(self, split: Split) -> Evaluation:
         task = task_of(self.classifier)
@@ -66,8 +68,10 @@ class Trainer:
         self,
         corpus: Corpus,
         context: Context,
+        *,
         checkpoint: Path | None = None,
         epochs: int | None = None,
+        final: bool = False,
     ) -> Trained:
         """The embedder and the model, before calibration."""
         # A fold may lack a class that has one example.
@@ -77,10 +81,12 @@ class Trainer:
         with stage("embed", "Embedding", context):
             features = Features(self.settings, corpus.train, self.tokens, self.cache, context)
             data = self._training(corpus, task, features, context.seed)
-            data = replace(data, checkpoint=checkpoint, epochs=epochs)
+            data = replace(data, checkpoint=checkpoint, epochs=epochs, final=final)
         embedder, model = self.settings.embedder, self.settings.model
+        started = time.perf_counter()
         with stage("fit", f"Training {model.name}", context):
-            fitted = implementation(model.registration).fit(model.options, data, context)
+            fitted, best_epoch = _fit_model(model, data, context)
+        seconds = time.perf_counter() - started
         classifier = Classifier(
             labels=task.labels,
             positive=task.positive,
@@ -92,7 +98,7 @@ class Trainer:
             model_name=model.name,
             model=fitted,
         )
-        return Trained(classifier, features, data, Baselines(corpus.train))
+        return Trained(classifier, features, data, Baselines(corpus.train), best_epoch, seconds)
 
     def calibrate(self, trained: Trained, context: Context) -> Trained:
         """Fit the scale and the threshold on dev."""
@@ -127,6 +133,17 @@ class Trainer:
             judge=partial(evaluate_scores, task, dev.labels),
             metric=self.goal.metric,
         )
+
+
+def _fit_model(model: Choice, data: Training, context: Context) -> tuple[Model, int | None]:
+    """The fitted model, and the epoch that it kept."""
+    kept: list[int] = []
+    fitted = model.fit(data, replace(context, _on_epoch_kept=kept.append))
+    if kept:
+        return fitted, kept[-1]
+    # A plugin may log the epoch as this metric instead of calling `epoch_kept`.
+    logged = context.metrics.get("model/best_epoch")
+    return fitted, int(logged) if logged else None
 
 
 def with_threshold(

@@ -25,7 +25,8 @@ class _Trial:
 
     held_out: Evaluation
     scale: float
-    epochs: int | None
+    best_epoch: int | None
+    fit_seconds: float
 
 
 def train_and_validate(
@@ -38,7 +39,8 @@ def train_and_validate(
         trials = trials or [_trial(trainer, replace(corpus, test=corpus.dev), silent(context))]
         dev = _pooled([trial.held_out for trial in trials], trainer.goal.task.labels)
         return _refit(trainer, corpus, trials, dev, checkpoint, context), dev
-    trained = trainer.calibrate(trainer.fit(corpus, context, checkpoint), context)
+    trained = trainer.fit(corpus, context, checkpoint=checkpoint, final=True)
+    trained = trainer.calibrate(trained, context)
     held_out = [trial.held_out for trial in trials] or [trained.evaluate(corpus.dev)]
     return trained, _pooled(held_out, trainer.goal.task.labels)
 
@@ -55,9 +57,10 @@ def _cross_validate(trainer: Trainer, data: Data, count: int, context: Context) 
     trials = []
     with stage("folds", f"Cross-validating in {count} folds", context):
         for fold in draw_folds(pool, count, split.dev, split.seed, data.families):
-            own = silent(context)
-            trials.append(_trial(trainer, replace(fold, window=data.corpus.window), own))
-            check_time(context, own.metrics["time/fit"] * (count + 1 - len(trials)))
+            corpus = replace(fold, window=data.corpus.window)
+            trials.append(_trial(trainer, corpus, silent(context)))
+            fits_left = count + 1 - len(trials)
+            check_time(context, trials[-1].fit_seconds * fits_left)
     context.metrics["cv/folds"] = count
     by_fold = [t.held_out.on_rows(range(len(t.held_out.split))) for t in trials]
     for name in set(by_fold[0]).intersection(*by_fold):
@@ -68,8 +71,8 @@ def _cross_validate(trainer: Trainer, data: Data, count: int, context: Context) 
 
 def _trial(trainer: Trainer, corpus: Corpus, context: Context) -> _Trial:
     trained = trainer.calibrate(trainer.fit(corpus, context), context)
-    epochs = context.metrics.get("model/best_epoch")
-    return _Trial(trained.evaluate(corpus.test), trained.classifier.scale, epochs and int(epochs))  # type: ignore[arg-type]
+    held_out = trained.evaluate(corpus.test)
+    return _Trial(held_out, trained.classifier.scale, trained.best_epoch, trained.fit_seconds)
 
 
 def _refit(
@@ -81,9 +84,10 @@ def _refit(
     context: Context,
 ) -> Trained:
     """No rows are left to stop or calibrate on, so those choices carry over from the trials."""
-    epochs = [trial.epochs for trial in trials if trial.epochs]
+    kept = [trial.best_epoch for trial in trials if trial.best_epoch]
+    epochs = median_high(kept) if kept else None
     whole = replace(corpus, train=joined([corpus.train, corpus.dev]))
-    trained = trainer.fit(whole, context, checkpoint, median_high(epochs) if epochs else None)
+    trained = trainer.fit(whole, context, checkpoint=checkpoint, epochs=epochs, final=True)
     classifier = replace(trained.classifier, scale=fmean(trial.scale for trial in trials))
     options, truth = trainer.settings.host.imbalance, list(dev.split.labels)
     classifier = with_threshold(classifier, truth, dev.probabilities, options, context)

@@ -13,7 +13,6 @@ from textsweep.classifier.saved_model import load_classifier, save_classifier
 from textsweep.data.corpus import Corpus, Split, digest
 from textsweep.data.labels import check_classes
 from textsweep.plugin.protocols import Labelled
-from textsweep.plugin.registration import implementation
 from textsweep.plugin.registry import Registry
 from textsweep.testing.rig import AWKWARD, TOPICS, Rig, dense, rig, topics
 from textsweep.text.documents import Documents
@@ -23,9 +22,7 @@ def check_dataset(name: str, overrides: Sequence[str] = ()) -> None:
     """It gives a Corpus of strings, with classes to learn, and the same one twice."""
     with rig("dataset", name, overrides) as on:
         choice = on.settings.dataset
-        first, second = (
-            implementation(choice.registration)(choice.options, on.context()) for _ in range(2)
-        )
+        first, second = (choice.implementation()(choice.options, on.context()) for _ in range(2))
         on.require(isinstance(first, Corpus), "it returns a Corpus")
         splits = [split for split in first.splits.values() if split]
         texts = (text for split in splits for text in split.texts)
@@ -44,7 +41,7 @@ def check_embedder(name: str, overrides: Sequence[str] = ()) -> None:
     with rig("embedder", name, [f"model={model}", *overrides]) as on:
         choice, corpus = on.settings.embedder, topics(3)
         assert choice
-        kind, train = implementation(choice.registration), Documents(corpus.train.texts)
+        kind, train = choice.implementation(), Documents(corpus.train.texts)
         first, second = (kind.fit(choice.options, train, on.context()) for _ in range(2))
         if "word_vectors" in provides:
             words, vectors = first.word_vectors.words, first.word_vectors.vectors
@@ -97,7 +94,7 @@ def check_explainer(name: str, overrides: Sequence[str] = ()) -> None:
         if "words" in provides:
             dev = trained.training.dev
             splits: dict[str, Labelled] = {"train": trained.training.train, "dev": dev, "test": dev}
-            explainer = implementation(choice.registration)(choice.options)
+            explainer = choice.explainer()
             words = explainer.explain_model(trained.classifier, splits, on.context()).words
             for label, own in TOPICS.items():
                 scores = [entry.score for entry in words if entry.label == label]

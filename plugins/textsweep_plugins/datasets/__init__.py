@@ -86,6 +86,7 @@ def textsweep_datasets() -> list[Registration]:
             TableOptions,
             f"{__name__}.table:load",
             provides=["deterministic"],
+            files=["path", "dev_path", "test_path"],
         ),
         Registration(
             "amazon",
@@ -93,6 +94,7 @@ def textsweep_datasets() -> list[Registration]:
             AmazonOptions,
             f"{__name__}.amazon:load",
             provides=["deterministic"],
+            files=["path", "dev_path", "test_path"],
         ),
         Registration(
             "sst",
@@ -100,6 +102,7 @@ def textsweep_datasets() -> list[Registration]:
             SstOptions,
             f"{__name__}.sst:load",
             provides=["deterministic"],
+            files=["path"],
         ),
         Registration(
             "guardian",
@@ -107,5 +110,6 @@ def textsweep_datasets() -> list[Registration]:
             GuardianOptions,
             f"{__name__}.guardian:load",
             provides=["transient"],
+            files=["path"],
         ),
     ]

@@ -64,7 +64,7 @@ def textsweep_embedders() -> list[Registration]:
             "TF-IDF of words and bigrams, and optionally of character n-grams",
             TfidfOptions,
             f"{__name__}.tfidf:Tfidf",
-            provides=["document_vectors", "token_parts", "deterministic"],
+            provides=["document_vectors", "token_parts", "feature_names", "deterministic"],
         ),
         Registration(
             "word2vec",
@@ -72,6 +72,7 @@ def textsweep_embedders() -> list[Registration]:
             Word2VecOptions,
             f"{__name__}.word2vec:Word2Vec",
             provides=both,
+            files=["path"],
         ),
         Registration(
             "glove",
@@ -79,6 +80,7 @@ def textsweep_embedders() -> list[Registration]:
             GloveOptions,
             f"{__name__}.glove:Glove",
             provides=[*both, "deterministic"],
+            files=["path"],
         ),
         Registration(
             "random",
@@ -94,6 +96,7 @@ def textsweep_embedders() -> list[Registration]:
             f"{__name__}.sentence:SentenceVectors",
             provides=["document_vectors", "gpu", "deterministic"],
             requires={"sentence_transformers": "textsweep[sentence]"},
+            files=["name"],
         ),
         Registration(
             "union",

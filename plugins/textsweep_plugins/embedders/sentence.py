@@ -45,10 +45,10 @@ class SentenceVectors:
         (folder / "options.json").write_text(json.dumps(vars(options)), encoding="utf-8")
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, device: str | None = None) -> Self:
         options = SentenceOptions(**json.loads((folder / "options.json").read_bytes()))
         _refuse_code(folder / "network")
-        return cls(options, loaded=_open(str(folder / "network"), options.max_tokens, None))
+        return cls(options, loaded=_open(str(folder / "network"), options.max_tokens, device))
 
     @property
     def _network(self) -> Any:

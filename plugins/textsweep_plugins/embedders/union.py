@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from textsweep import Context, Documents, plugin_class
+from textsweep import Context, Documents, load_plugin, plugin_class
 from textsweep_plugins.embedders import UnionOptions
 
 
@@ -42,6 +42,6 @@ class Union:
             embedder.save(folder / name)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, device: str = "auto") -> Self:
         weights = json.loads((folder / "weights.json").read_text(encoding="utf-8"))
-        return cls({n: plugin_class("embedder", n).load(folder / n) for n in weights}, weights)
+        return cls({n: load_plugin("embedder", n, folder / n, device) for n in weights}, weights)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from textsweep import (
     Context,
     Documents,
     Explanation,
+    HasAttention,
     Labelled,
     Span,
     WordScore,
@@ -36,7 +37,7 @@ class Attention:
     def explain_texts(
         self, classifier: Classifier, documents: Documents, targets: NDArray[np.intp]
     ) -> Iterator[Attribution]:
-        model: Any = classifier.model
+        model = cast(HasAttention, classifier.model)
         for row, read in enumerate(model.attention(documents)):
             tokens, sentences = [], []
             # The model reads only the start of a long text or sentence, hence strict=False.
@@ -67,7 +68,7 @@ class Attention:
 
 
 def _multiples(classifier: Classifier, documents: Documents) -> dict[str, dict[str, list[float]]]:
-    model: Any = classifier.model
+    model = cast(HasAttention, classifier.model)
     predicted = classifier.decide(classifier.probabilities(documents))
     multiples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     texts = zip(predicted, model.attention(documents), documents.sentences, strict=True)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from captum.attr import IntegratedGradients
 from numpy.typing import NDArray
 
-from textsweep import Attribution, Classifier, Documents, Span
+from textsweep import Attribution, Classifier, Documents, HasGradients, Span
 from textsweep_plugins.explainers import GradientOptions
 from textsweep_plugins.explainers.scales import COLOURS
 
@@ -31,10 +31,10 @@ class Gradients:
         to_leads = classifier.scale * classifier.leads(np.eye(len(classifier.labels)))
         for row, target in enumerate(targets):
             towards = torch.tensor(to_leads[:, target]).float()
-            yield self._explain(classifier.model, documents, row, towards)
+            yield self._explain(cast(HasGradients, classifier.model), documents, row, towards)
 
     def _explain(
-        self, model: Any, documents: Documents, row: int, towards: torch.Tensor
+        self, model: HasGradients, documents: Documents, row: int, towards: torch.Tensor
     ) -> Attribution:
         tokens, vectors, baseline, scores = model.differentiable(documents, row)
         if not tokens:

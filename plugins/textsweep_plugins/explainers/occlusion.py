@@ -1,15 +1,15 @@
 """Asks the classifier about each text without each of its words."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep import Attribution, Classifier, Documents, Span
+from textsweep import Attribution, Classifier, Documents, Span, Token
 from textsweep_plugins.explainers import OcclusionOptions
 from textsweep_plugins.explainers.scales import COLOURS
 
@@ -41,17 +41,17 @@ class Occlusion:
             )
             yield Attribution(sorted(spans))
 
-    def _groups(self, documents: Documents, row: int) -> list[list[Any]]:
+    def _groups(self, documents: Documents, row: int) -> list[list[Token]]:
         """The tokens that go out together. One of two copies of a word would not be missed."""
         by_word = defaultdict(list)
         for token in documents.tokens(row):
             by_word[token.word].append(token)
-        words, size = list(by_word.values()), -(-len(by_word) // self.options.max_passes) or 1
+        words, size = list(by_word.values()), math.ceil(len(by_word) / self.options.max_passes) or 1
         return [list(chain(*words[at : at + size])) for at in range(0, len(words), size)]
 
 
 def _odds(
-    classifier: Classifier, documents: Documents, copies: Iterator[tuple[int, list[Any]]]
+    classifier: Classifier, documents: Documents, copies: Iterator[tuple[int, list[Token]]]
 ) -> Iterator[NDArray[np.float64]]:
     batch, size = [], 0
     for copy in copies:

@@ -8,7 +8,16 @@ from itertools import chain
 import numpy as np
 from scipy.special import expit
 
-from textsweep import Classifier, Context, Documents, Explanation, Labelled, WordScore
+from textsweep import (
+    Classifier,
+    Context,
+    Documents,
+    Explanation,
+    HasDistances,
+    HasTokenVectors,
+    Labelled,
+    WordScore,
+)
 from textsweep_plugins.explainers import VocabularyOptions
 from textsweep_plugins.explainers.scales import Scores, word_counts
 
@@ -25,7 +34,7 @@ class Vocabulary:
         trained, by_class = word_counts(splits["train"], classifier.labels)
         overall = Counter(chain(*(words for s in splits.values() for words in s.documents.words)))
         common = sorted(word for word, count in overall.items() if count >= self.options.min_count)
-        if classifier.embedder and not hasattr(classifier.embedder, "token_vectors"):
+        if classifier.embedder and not isinstance(classifier.embedder, HasTokenVectors):
             # It may be a network, to which a word costs about as much as a short text.
             common = sorted(sorted(common, key=lambda word: -overall[word])[: self.options.sample])
         words, scores, odds = _score(classifier, common, context)
@@ -41,7 +50,9 @@ class Vocabulary:
         runner_up, winner = np.sort(scores, axis=1)[:, -2:].T
         undecided = np.argsort(winner - runner_up, kind="stable")[: self.options.boundary_words]
         return Explanation(
-            "distance to the boundary" if hasattr(classifier.model, "distances") else "log-odds",
+            "distance to the boundary"
+            if isinstance(classifier.model, HasDistances)
+            else "log-odds",
             words=[entry(row, column) for column, rows in enumerate(ranked) for row in rows],
             boundary=[entry(row, int(scores[row].argmax())) for row in undecided],
         )
@@ -53,7 +64,7 @@ def _score(
     """The words that the classifier knows, the scores to rank them by, and their log-odds."""
     none = np.empty((0, len(classifier.labels)))
     known_words, scores, odds = [], [none], [none]
-    distances = getattr(classifier.model, "distances", None)
+    distances = classifier.model.distances if isinstance(classifier.model, HasDistances) else None
     with context.progress("Scoring the vocabulary", len(words)) as advance:
         for start in range(0, len(words), _BATCH):
             batch = words[start : start + _BATCH]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,11 @@ from textsweep import (
     Context,
     Documents,
     Explanation,
+    HasFeatureNames,
+    HasNamedWeights,
+    HasTokenTerms,
+    HasTokenVectors,
+    HasWeights,
     Labelled,
     Span,
     WordScore,
@@ -32,14 +37,13 @@ class Weights:
     def explain_model(
         self, classifier: Classifier, splits: Mapping[str, Labelled], context: Context
     ) -> Explanation:
-        model: Any = classifier.model
         if classifier.embedder is None:
             train = splits["train"].documents
-            names, weights = model.named_weights(
-                train.take(range(min(len(train), self.options.sample)))
-            )
-        elif hasattr(classifier.embedder, "feature_names"):
-            names, weights = classifier.embedder.feature_names(), model.weights
+            sample = train.take(range(min(len(train), self.options.sample)))
+            names, weights = cast(HasNamedWeights, classifier.model).named_weights(sample)
+        elif isinstance(classifier.embedder, HasFeatureNames):
+            names = classifier.embedder.feature_names()
+            weights = cast(HasWeights, classifier.model).weights
         else:
             return Explanation()  # the dimensions of word vectors have no names
         every_lead, entries = classifier.leads(weights), []
@@ -65,9 +69,8 @@ class Weights:
 
 def _terms(classifier: Classifier, documents: Documents) -> Iterable[Scores]:
     """For each document, what each of its tokens adds to each class's score."""
-    model: Any = classifier.model
-    embedder: Any = classifier.embedder
-    if embedder is None:
-        return list(model.token_terms(documents))
-    weights = np.asarray(model.weights, float)
-    return (np.asarray(vectors @ weights) for vectors in embedder.token_vectors(documents))
+    if classifier.embedder is None:
+        return cast(HasTokenTerms, classifier.model).token_terms(documents)
+    weights = np.asarray(cast(HasWeights, classifier.model).weights, float)
+    by_token = cast(HasTokenVectors, classifier.embedder).token_vectors(documents)
+    return (np.asarray(vectors @ weights) for vectors in by_token)

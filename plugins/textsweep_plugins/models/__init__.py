@@ -98,7 +98,7 @@ def textsweep_models() -> list[Registration]:
             LinearOptions,
             f"{__name__}.svm:SupportVectorModel",
             needs=["document_vectors"],
-            provides=["margins", "weights", "quick"],
+            provides=["margins", "weights", "distances", "quick"],
             embedder="tfidf",
         ),
         Registration(

@@ -41,7 +41,8 @@ class Forest:
                 ).fit(train.vectors, train.targets, sample_weight=train.weights)
                 for tree in (estimator.tree_ for estimator in grove.estimators_):
                     nodes.append(tree.__getstate__()["nodes"].copy())
-                    votes.append(sparse.csr_array(tree.value[:, 0] * (tree.feature < 0)[:, None]))
+                    is_leaf = tree.children_left < 0
+                    votes.append(sparse.csr_array(np.where(is_leaf[:, None], tree.value[:, 0], 0)))
                 advance(len(grove))
         arrays = {name: np.concatenate([tree[name] for tree in nodes]) for name in _NODE_FIELDS}
         arrays["starts"] = np.cumsum([0, *map(len, nodes)])
@@ -74,7 +75,11 @@ class Forest:
 
     @cached_property
     def _trees(self) -> list[Any]:
-        """scikit-learn's compiled trees, used only to find the leaf that a vector falls in."""
+        """scikit-learn's compiled trees, used only to find the leaf that a vector falls in.
+
+        They are private names, so pyproject.toml bounds scikit-learn at the tested release.
+        Walking the arrays with numpy takes up to eight times as long on sparse vectors.
+        """
         trees, features = [], int(self.arrays["features"])
         for start, end in pairwise(self.arrays["starts"]):
             nodes = np.zeros(end - start, dtype=NODE_DTYPE)

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
@@ -14,10 +14,11 @@ import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file, save
 
-from textsweep import Context, Documents, Inputs, Training, UserError, WordVectors, atomic_path
+from textsweep import Context, Documents, Inputs, Token, Training, WordVectors
+from textsweep.epochs import seeded, train_epochs
 from textsweep_plugins.han.batches import Encoded
 from textsweep_plugins.han.network import UNKNOWN, Network, Shape
-from textsweep_plugins.han.trainer import DivergedError, Examples, Schedule, Trainer
+from textsweep_plugins.han.trainer import Examples, Schedule, Trainer
 from textsweep_plugins.models import HanOptions
 
 Weights = NDArray[np.float32]
@@ -66,11 +67,10 @@ class Han:
         trained = 1 + (0 if options.freeze_embedding else learnt)
         sizes = (data.word_vectors.vectors.shape[1], options.hidden_size, options.attention_size)
         shape = Shape(trained, 1 + len(words) - trained, *sizes, len(data.labels))
-        with torch.random.fork_rng(devices=[]):  # the caller's generator stays as it was
-            torch.manual_seed(context.seed)
+        with seeded(context.seed):
             network = Network(shape, options.dropout)
             network.set_word_vectors(_first_vectors(words, data.word_vectors))
-            _train(network.to(context.device), reader, options, data, context)
+        network = _train(network.to(context.device), reader, options, data, context)
         context.metrics["model/parameters"] = sum(p.numel() for p in network.parameters())
         return cls(reader, network)
 
@@ -90,9 +90,7 @@ class Han:
 
     def differentiable(
         self, documents: Documents, row: int
-    ) -> tuple[list[Any], torch.Tensor, torch.Tensor, Callable[[torch.Tensor], torch.Tensor]]:
-        """The tokens that are read of one text; their vectors; an unknown word's vector; and the
-        function from (copies, tokens, dimensions) to (copies, classes)."""
+    ) -> tuple[list[Token], torch.Tensor, torch.Tensor, Callable[[torch.Tensor], torch.Tensor]]:
         sentences = self.reader.cut([found.tokens for found in documents.sentence_tokens(row)])
         encoded, network = self.reader.encode(documents.take([row])), self.network.eval()
         ids, inverse = torch.tensor([UNKNOWN, *encoded.ids]).unique(return_inverse=True)
@@ -115,13 +113,12 @@ class Han:
         (folder / "weights.safetensors").write_bytes(save(weights))
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        """On the CPU, wherever it was trained."""
+    def load(cls, folder: Path, device: str = "cpu") -> Self:
         description = json.loads((folder / "network.json").read_text(encoding="utf-8"))
         with torch.random.fork_rng(devices=[]):
             network = Network(Shape(**description["shape"]))
         network.load_state_dict(load_file(folder / "weights.safetensors"))
-        return cls(Reader(**description["reader"]), network)
+        return cls(Reader(**description["reader"]), network.to(device))
 
 
 def _vocabulary(train: Documents, vectors: WordVectors, size: int) -> tuple[list[str], int]:
@@ -157,51 +154,22 @@ def _report_truncation(reader: Reader, train: Documents, context: Context) -> No
 
 def _train(
     network: Network, reader: Reader, options: HanOptions, data: Training, context: Context
-) -> None:
-    """Leave the network with the weights of its best epoch."""
-    names = {field.name for field in fields(Schedule)}
-    schedule = Schedule(**{name: value for name, value in vars(options).items() if name in names})
-    if data.epochs:
-        schedule = replace(schedule, epochs=data.epochs, patience=None, keep_last=True)
-    trainer = Trainer(network, schedule, context.seed, data.metric)
+) -> Network:
+    """The network with the weights of its best epoch."""
+    schedule = Schedule(**{field.name: getattr(options, field.name) for field in fields(Schedule)})
+    trainer = Trainer(network, schedule)
     train, dev = (
         Examples(reader.encode(part.documents), part.targets, part.weights)
         for part in (data.train, data.dev)
     )
-    if data.checkpoint and data.checkpoint.exists():
-        _resume(trainer, data.checkpoint, context)
-    while not trainer.finished:
-        epoch = len(trainer.history) + 1
-        with context.progress(f"Epoch {epoch}", len(train.targets)) as advance:
-            try:
-                trainer.run_epoch(train, dev, data.judge, advance)
-            except DivergedError as error:
-                raise UserError(f"{error}. Lower model.learning_rate, or set model.clip.") from None
-        if data.checkpoint:
-            with atomic_path(data.checkpoint) as draft:
-                torch.save(trainer.state(), draft)
-        _report_epoch(trainer, epoch, context)
-    network.load_state_dict(trainer.best)
-    context.metrics["model/epochs"] = len(trainer.history)
-    context.metrics["model/best_epoch"] = trainer.best_epoch
-    if not data.epochs:
-        context.note(f"Kept epoch {trainer.best_epoch} of {len(trainer.history)}, the best on dev.")
-
-
-def _resume(trainer: Trainer, checkpoint: Path, context: Context) -> None:
-    try:
-        trainer.restore(torch.load(checkpoint, "cpu", weights_only=True))
-    except Exception as error:  # torch has no one error for a broken file
-        raise UserError(
-            f"The checkpoint {checkpoint} is damaged or does not fit ({type(error).__name__}). "
-            "Leave out resume=true to train afresh."
-        ) from error
-    context.note(f"Resuming after epoch {len(trainer.history)}.")
-    for epoch in range(1, len(trainer.history) + 1):
-        _report_epoch(trainer, epoch, context)
-
-
-def _report_epoch(trainer: Trainer, epoch: int, context: Context) -> None:
-    """In a refit, dev's rows are trained on, so their scores would mislead."""
-    metrics, refit = trainer.history[epoch - 1].items(), trainer.schedule.keep_last
-    context.epoch_ended(epoch, {k: v for k, v in metrics if not (refit and k.startswith("dev_"))})
+    train_epochs(
+        trainer.average,
+        partial(trainer.train_epoch, train),
+        partial(trainer.validate, dev),
+        data,
+        context,
+        epochs=options.epochs,
+        patience=options.patience,
+        state={"trainer": trainer},
+    )
+    return trainer.average

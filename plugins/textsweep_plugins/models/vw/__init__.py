@@ -159,12 +159,11 @@ def _kept(
     data: Training,
     context: Context,
 ) -> Kept:
-    # Only the fit that is kept has a checkpoint; a fold's examples are not for export.
-    if options.export_dir is not None and data.checkpoint is not None:
+    if options.export_dir and data.final:
         _export(Path(options.export_dir).expanduser(), examples, arguments, context)
-    stopped = not data.epochs and passes < options.passes
     context.metrics["model/passes"] = passes
-    context.metrics["model/best_epoch"] = max(1, passes - stopped * options.patience)
+    stopped_early = not data.epochs and passes < options.passes
+    context.epoch_kept(max(1, passes - options.patience) if stopped_early else passes)
     return model
 
 

@@ -30,7 +30,8 @@ class Format:
     def namespaces(self) -> dict[str, str]:
         """Each one's name in VW, whose options know a namespace by its first character alone."""
         names: dict[str, str] = {}
-        for field in (TEXT, *[CASED] * self.cased, *self.fields):
+        own = (TEXT, CASED) if self.cased else (TEXT,)
+        for field in (*own, *self.fields):
             taken = {name[0] for name in names.values()}
             spare = [letter for letter in ascii_uppercase + digits if letter not in taken]
             if not spare or field in names:

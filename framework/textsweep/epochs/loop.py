@@ -1,0 +1,145 @@
+"""Trains a network epoch by epoch, and keeps the weights of the best."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from textsweep.atomic import atomic_path
+from textsweep.epochs.gpu_usage import GpuUsage
+from textsweep.epochs.history import History
+from textsweep.epochs.seeding import seeded
+from textsweep.errors import UserError
+
+if TYPE_CHECKING:
+    from textsweep.plugin.context import Context
+    from textsweep.plugin.protocols import Training
+
+TrainEpoch = Callable[[np.random.Generator, Callable[[float], None]], float]
+Validate = Callable[[], tuple[NDArray[np.float64], float]]
+Weights = dict[str, torch.Tensor]
+
+
+def train_epochs(
+    network: torch.nn.Module,
+    train_epoch: TrainEpoch,
+    validate: Validate,
+    data: Training,
+    context: Context,
+    *,
+    epochs: int,
+    patience: int | None = None,
+    state: Mapping[str, Any] | None = None,
+) -> None:
+    """Train until dev stops improving, and leave `network` with the weights of its best epoch.
+
+    Each epoch is seeded, shown as a progress bar, logged, and checkpointed, so that
+    `resume=true` goes on to the same result. In a refit it makes `data.epochs` passes.
+
+    Args:
+        network: The module whose weights are kept, on `context.device`.
+        train_epoch: Makes one pass over `data.train` and returns its mean loss. It is given a
+            numpy generator for shuffling, and a function to call with the size of each batch.
+        validate: Returns the scores for `data.dev`, (documents, labels), and their mean loss.
+        data: What the model's `fit` was given.
+        context: Likewise.
+        epochs: The most passes to make.
+        patience: Stop after this many epochs with neither a better dev score nor a lower dev
+            loss. None never stops early.
+        state: By name, what else a checkpoint must hold: anything with `state_dict` and
+            `load_state_dict`, such as an optimizer or a scheduler.
+
+    Raises:
+        UserError: If the loss or the scores stop being finite, or the checkpoint is damaged.
+
+    Example:
+        >>> train_epochs(network, train_epoch, validate, data, context,
+        ...              epochs=20, patience=3, state={"optimizer": optimizer})
+    """
+    history = History(data.metric, data.epochs or epochs, patience, keep_last=bool(data.epochs))
+    parts = [network, *(state[name] for name in sorted(state))] if state else [network]
+    best: Weights = {}
+    if data.checkpoint and data.checkpoint.exists():
+        best = _restore(data.checkpoint, parts, history)
+        context.note(f"Resuming after epoch {len(history.epochs)}.")
+        for epoch in range(1, len(history.epochs) + 1):
+            _report(history, epoch, context)
+
+    usage = GpuUsage(torch.device(context.device))
+    while not history.finished:
+        epoch = len(history.epochs) + 1
+        network.train()
+        metrics = _train(epoch, train_epoch, len(data.train.targets), usage, context)
+        network.eval()
+        with torch.no_grad():
+            scores, dev_loss = validate()
+        if not (np.isfinite(scores).all() and np.isfinite(metrics["train_loss"])):
+            raise UserError(
+                f"Training diverged in epoch {epoch}. Lower model.learning_rate, or whichever "
+                "option sets the size of a step."
+            )
+        metrics["dev_loss"] = float(dev_loss)
+        metrics |= {f"dev_{name}": float(value) for name, value in data.judge(scores).items()}
+        history.epochs.append(metrics)
+        if history.best_epoch == epoch:
+            best = {name: w.to("cpu", copy=True) for name, w in network.state_dict().items()}
+        if data.checkpoint:
+            _save(data.checkpoint, parts, history, best)
+        _report(history, epoch, context)
+
+    network.load_state_dict(best)
+    network.eval()
+    context.metrics["model/epochs"] = len(history.epochs)
+    context.epoch_kept(history.best_epoch)
+    if not history.keep_last:
+        context.note(f"Kept epoch {history.best_epoch} of {len(history.epochs)}, the best on dev.")
+
+
+def _train(
+    epoch: int, train_epoch: TrainEpoch, rows: int, usage: GpuUsage, context: Context
+) -> dict[str, float]:
+    # Seeded afresh each epoch, so that a checkpoint needs no generator's state.
+    random = np.random.default_rng([context.seed, epoch - 1])
+    torch_seed, started = int(random.integers(2**63)), time.perf_counter()
+    with seeded(torch_seed, context.device), context.progress(f"Epoch {epoch}", rows) as show:
+
+        def advance(amount: float) -> None:
+            usage.sample()
+            show(amount)
+
+        loss = float(train_epoch(random, advance))  # on a GPU this waits, so it precedes the clock
+    rate = rows / (time.perf_counter() - started)
+    return {"train_loss": loss, "documents_per_second": rate, **usage.read()}
+
+
+def _report(history: History, epoch: int, context: Context) -> None:
+    metrics = history.epochs[epoch - 1]
+    if history.keep_last:  # dev's rows are trained on, so their scores would mislead
+        metrics = {name: value for name, value in metrics.items() if not name.startswith("dev_")}
+    context.epoch_ended(epoch, metrics)
+
+
+def _save(checkpoint: Path, parts: list[Any], history: History, best: Weights) -> None:
+    states = [part.state_dict() for part in parts]
+    with atomic_path(checkpoint) as draft:
+        torch.save({"states": states, "epochs": history.epochs, "best": best}, draft)
+
+
+def _restore(checkpoint: Path, parts: list[Any], history: History) -> Weights:
+    try:
+        saved = torch.load(checkpoint, "cpu", weights_only=True)
+        for part, state in zip(parts, saved["states"], strict=True):
+            part.load_state_dict(state)
+        history.epochs = saved["epochs"]
+        return dict(saved["best"])
+    except Exception as error:  # torch has no one error for a broken file
+        raise UserError(
+            f"The checkpoint {checkpoint} is damaged or does not fit ({type(error).__name__}). "
+            "Leave out resume=true to train afresh."
+        ) from error

@@ -24,7 +24,7 @@ learning_curve: true # also train a quick model on less of the data, for the rep
 resume: false # reuse a finished run with the same settings and data, or a killed one's epochs
 budget: null # the seconds that a sweep may take; jobs that do not fit are skipped
 cache_dir: null # downloads, stages and checkpoints; null is your user cache folder
-cache_gb: 10 # the most that cached stages may take; 0 caches none
+cache_gb: 10 # the most that cached stages and sentence vectors may take; 0 caches none
 
 split:
   dev: 0.1 # a share of the main file, if the dataset has no dev split

@@ -56,6 +56,17 @@ def undrawn_plots(request, monkeypatch):
         monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, dpi: path.touch())
 
 
+@pytest.fixture(autouse=True)
+def strict_extras(request, monkeypatch):
+    """A failed explainer or plot is only a note to a user, but it must fail a test."""
+
+    def fail(error):
+        raise error
+
+    if not request.node.get_closest_marker("failing_extras"):
+        monkeypatch.setattr("textsweep.extras.describe", fail)
+
+
 @pytest.fixture
 def store(empty_store, tmp_path):
     """A client of the store that runs in this test go to."""

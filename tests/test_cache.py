@@ -1,10 +1,13 @@
 """No stage is worked out twice, and nothing stale or damaged is used."""
 
+import errno
+import os
 from pathlib import Path
 
 import pytest
 
 import samples
+from textsweep import UserError
 from textsweep_plugins.datasets import table
 from textsweep_plugins.embedders.tfidf import Tfidf
 
@@ -66,3 +69,63 @@ def test_resume_reuses_a_run_only_with_the_same_settings_and_data(work):
     samples.table(each=41)
     work("resume=true")
     assert work.result.run_id != first
+
+
+def size(folder="cache"):
+    return sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
+
+
+def test_an_entry_that_is_larger_than_the_limit_evicts_nothing(work, run):
+    work()
+    rows = [(f"{text} {at} " * 20, label) for at, (text, label) in enumerate(samples.examples())]
+    large = "dataset=table", f"dataset.path={samples.write_csv('large.csv', rows * 3)}"
+    limit = f"cache_gb={(size() + 1_000) / 1e9}"
+    entries = set(Path("cache").rglob("*.entry"))
+    with pytest.raises(UserError, match="positive=absent"):
+        run(*large, limit, "imbalance.positive=absent")  # it stops once the data is read
+    assert set(Path("cache").rglob("*.entry")) == entries
+
+
+@pytest.mark.parametrize("limit", [0, 5_000])
+def test_sentence_vectors_count_towards_the_limit(work, sentence_model, limit):
+    work("embedder=sentence", f"embedder.name={sentence_model}", f"cache_gb={limit / 1e9}")
+    assert size() - size("cache/textsweep/jobs") <= limit
+
+
+def test_a_limit_of_zero_leaves_what_is_cached_alone(work):
+    work()
+    work("cache_gb=0")
+    assert work() == []
+
+
+def test_old_drafts_are_cleared_from_the_cache(work):
+    drafts = [Path("cache/textsweep", name, ".partial-a1b2c3d4") for name in ("stages", "vectors")]
+    for draft in drafts:
+        draft.mkdir(parents=True)
+        (draft / "half").touch()
+        os.utime(draft, (0, 0))
+    work()
+    assert [draft.exists() for draft in drafts] == [False, False]
+
+
+@pytest.mark.parametrize("plugins", [samples.glove, lambda: samples.HAN], ids=["glove", "han"])
+def test_a_cache_that_cannot_be_made_costs_only_time(work, plugins):
+    Path("file").touch()  # nothing can be made below it, even by root
+    work("cache_dir=file/cache", *plugins())
+    assert "The cache cannot be written" in work.result.notes[0]
+
+
+def test_a_read_only_cache_is_still_read(work, monkeypatch):
+    work()
+    before, os_open = size(), os.open
+
+    def read_only(path, flags, *more, **others):
+        if flags & (os.O_WRONLY | os.O_RDWR) and Path(path).is_relative_to(
+            Path("cache").absolute()
+        ):
+            raise OSError(errno.EROFS, "Read-only file system")
+        return os_open(path, flags, *more, **others)
+
+    monkeypatch.setattr(os, "open", read_only)
+    assert work("embedder.ngrams=1") == ["fit"]
+    assert size() == before

@@ -52,19 +52,19 @@ def test_optuna_searches_a_models_own_space_past_a_failure(cli, store, monkeypat
     from textsweep_plugins.models.svm import SupportVectorModel
 
     search = ("-m", *samples.table(), *QUICK, "model=svm", "hydra/sweeper=optuna")
-    search += ("hydra.sweeper.n_trials=3", "hydra.sweep.dir=s")
-    assert cli(*search)[0] == 0
+    search += ("hydra.sweeper.n_trials=3",)
+    assert cli(*search, "hydra.sweep.dir=s")[0] == 0
     assert len({job.data.params["model.C"] for job in check_family(store, 3)}) == 3
     monkeypatch.setattr(SupportVectorModel, "fit", lambda *_: 1 / 0)
-    assert cli(*search)[0] == 1
-    assert [row["status"] for row in read_csv("s/leaderboard.csv")] == ["FAILED"] * 3
+    assert cli(*search, "hydra.sweep.dir=t")[0] == 1
+    assert [row["status"] for row in read_csv("t/leaderboard.csv")] == ["FAILED"] * 3
 
 
 @pytest.mark.parametrize("model", ["logreg", "rf", "han", "vw_linear"])
 def test_each_search_space_composes(cli, model, monkeypatch):
     made = []
     monkeypatch.setattr(
-        "textsweep.sweeps.sweep.run_sweep_job", lambda make, *_, **__: made.append(make()) or 0
+        "textsweep.sweeps.jobs.run_sweep_job", lambda make, *_, **__: made.append(make()) or 0
     )
     cli("-m", f"model={model}", "hydra/sweeper=optuna", "hydra.sweeper.n_trials=4")
     assert len({repr(settings.model.options) for settings in made}) > 2

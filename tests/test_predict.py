@@ -90,3 +90,16 @@ def test_a_file_of_texts_alone_loses_none(trained, cli, name, header, texts):
     Path(name).write_text(header + "\n".join(texts))
     assert cli("predict", trained.folder, name, "-o", "out.csv")[0] == 0
     assert [next(iter(row.values())) for row in read_csv("out.csv")] == texts
+
+
+@pytest.mark.parametrize("name", ["model/weights.npy", "embedder/vectors.npy"])
+def test_a_file_with_zeroed_bytes_is_refused(trained, name):
+    file = trained.folder / "model" / name
+    file.write_bytes(file.read_bytes()[:-16] + bytes(16))
+    with pytest.raises(textsweep.UserError, match=f"damaged.*{name} has changed"):
+        textsweep.load(trained.folder)
+
+
+def test_a_file_that_a_file_manager_adds_is_no_damage(trained):
+    (trained.folder / "model/model/.DS_Store").touch()
+    assert textsweep.load(trained.folder).predict(["soup"]) == ["food"]

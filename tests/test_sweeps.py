@@ -108,7 +108,7 @@ def test_a_mistake_in_the_data_is_told_once(cli):
 
 
 def test_a_job_that_fails_before_it_begins_has_its_row(sweep, monkeypatch):
-    monkeypatch.setattr("textsweep.runs.job._done_before", lambda *_: 1 / 0)
+    monkeypatch.setattr("textsweep.runs.job._reused", lambda *_: 1 / 0)
     rows = sweep(*samples.table(), *QUICK, "model.C=1,2", status=1)
     assert [row["status"] for row in rows] == ["FAILED"] * 2
 
@@ -169,3 +169,24 @@ def test_a_sweep_stored_in_an_earlier_format_can_be_compared_and_uploaded(cli, s
         assert old == new
     assert cli("upload", "old")[0] == 0
     assert [run.info.status for run in store.search_runs(["1"])] == ["FINISHED"] * 3
+
+
+def test_runs_with_other_dev_rows_are_not_ranked_against_each_other(sweep):
+    rows = sweep(*QUICK, "folds=null,2,3", "embedder.max_features=1,5000")
+    assert [row["verdict"] == "winner" for row in rows] == [True, False, True, False, False, False]
+    assert [row["table"] for row in rows] == ["1", "1", "2", "2", "2", "2"]
+    assert all("folds=null" in row["overrides"] for row in rows[:2])
+    assert "Against the first winner on test, theirs is not distinguishable" in sweep.out
+
+
+def test_an_easier_dev_split_does_not_take_best(sweep):
+    hard = samples.write_csv("hard.csv", [("soup", "sport"), ("goal", "food"), ("salad", "food")])
+    easy = samples.write_csv("easy.csv", [("soup", "food"), ("goal", "sport")])
+    sweep(*samples.table(), *QUICK, f"dataset.dev_path={hard},{easy}")
+    assert "hard.csv" in json.loads(Path("s/best/run.json").read_text())["name"]
+
+
+def test_a_run_of_format_1_is_ranked_with_a_new_one_on_the_same_splits(run, cli):
+    new = run(*samples.table(each=15), *QUICK)
+    assert cli("compare", STORED / "format1", new.folder, "-o", "out")[0] == 0
+    assert [row["table"] for row in read_csv("out/leaderboard.csv")] == ["1"] * 3

@@ -1,6 +1,6 @@
 # @package _global_
 # The best model for a file: textsweep experiment=auto dataset.path=my.csv
-# The portfolio is in candidate/. Cheap ones come first, so that a small budget drops the dear ones.
+# The portfolio is in candidate/. Cheap ones come first, so that a small budget drops the costly ones.
 defaults:
   - override /dataset: table
 

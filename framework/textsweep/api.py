@@ -1,14 +1,18 @@
-"""The two functions that users call from Python."""
+"""What users call from Python. Hydra and MLflow are imported only by what needs them."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from textsweep.classifier.classifier import Classifier
 from textsweep.classifier.saved_model import load_classifier
 from textsweep.errors import UserError
 from textsweep.randomness import preserving_random_state
 from textsweep.records.result import RunResult
+
+if TYPE_CHECKING:
+    from textsweep.config.plan import Plan
 
 
 def run(overrides: Sequence[str] = ()) -> RunResult:
@@ -30,12 +34,14 @@ def run(overrides: Sequence[str] = ()) -> RunResult:
         >>> result.metrics["test/accuracy"]
         0.92
     """
-    from textsweep.config.launch import launch_run
+    from textsweep.config.plan import make_plan
 
     if isinstance(overrides, str):
         raise UserError(f"run takes a list of overrides. Try run({overrides.split()})")
     with preserving_random_state():
-        return launch_run(list(overrides))
+        if {"-m", "--multirun"} & set(overrides) or (plan := make_plan(list(overrides))).is_sweep:
+            raise UserError("run makes one run. Call it in a loop, or sweep with `textsweep -m`.")
+        return run_and_print(plan, own_logging=False)
 
 
 def load(
@@ -69,3 +75,15 @@ def load(
 
         with fetched_model(os.fspath(model), tracking_uri) as fetched:
             return load_classifier(fetched, device)
+
+
+def run_and_print(plan: "Plan", *, own_logging: bool) -> RunResult:
+    from textsweep.config.launch import launch_run
+
+    result, outcome = launch_run(plan, own_logging=own_logging)
+
+    from textsweep.report.run_report import print_run
+    from textsweep.tracking.store import Store
+
+    print_run(result, outcome, Store.of(plan.tracking).ui_command)
+    return result

@@ -1,8 +1,9 @@
 """A run's settings as plain typed values. Their defaults stand in conf/config.yaml."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 from annotated_types import Ge, Gt, Le, Lt, MinLen
@@ -97,6 +98,15 @@ class HostOptions:
     def __post_init__(self) -> None:
         if not (self.folds in (None, "auto") or (isinstance(self.folds, int) and self.folds > 1)):
             raise UserError(f"folds={self.folds} must be a number from 2, auto or null.")
+
+
+@dataclass(frozen=True)
+class Tracking:
+    """Where a command's runs go."""
+
+    uri: str | None = field(repr=False)  # it may hold a password
+    experiment: str
+    start_folder: Path  # where the command was given; hydra.job.chdir moves a job from there
 
 
 @dataclass(frozen=True)

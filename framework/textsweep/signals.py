@@ -1,4 +1,4 @@
-"""Makes SIGTERM unwind a run as Ctrl-C does, and either wait where that would do harm."""
+"""Makes SIGTERM stop a run as Ctrl-C does, and delays both where stopping would do harm."""
 
 import signal
 import threading
@@ -26,7 +26,7 @@ def stopping_on_sigterm() -> Iterator[None]:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Either signal takes effect when the block ends."""
+    """Delay Ctrl-C and SIGTERM until the block ends."""
     held: list[int] = []
     numbers = (signal.SIGINT, signal.SIGTERM) if _in_main_thread() else ()
     handled = (number for number in numbers if callable(signal.getsignal(number)))

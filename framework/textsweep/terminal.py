@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
+from pathlib import Path
 
 from rich import progress as bars
 from rich.console import Console
@@ -22,7 +23,7 @@ def printable(text: str) -> str:
 
 
 def output() -> Console:
-    # A file or a pipe has no edge to fold a table at.
+    # A file or a pipe has no width, so tables are not wrapped to fit one.
     width = None if sys.stdout.isatty() or "COLUMNS" in os.environ else 200
     return Console(markup=False, emoji=False, highlight=False, width=width)
 
@@ -30,6 +31,15 @@ def output() -> Console:
 def say(message: str, style: str = "") -> None:
     log.info(message)
     _messages.print(printable(message), style=style)
+
+
+def close_logs_in(folder: Path) -> None:
+    """Stop logging to the files in a folder that is about to be moved or deleted."""
+    for logger in (log, logging.getLogger()):
+        for handler in list(logger.handlers):
+            if Path(getattr(handler, "baseFilename", "")).is_relative_to(folder):
+                logger.removeHandler(handler)
+                handler.close()
 
 
 @lru_cache(maxsize=1)

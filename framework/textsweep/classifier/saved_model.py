@@ -1,6 +1,9 @@
 """The `model/` folder: a whole Classifier, without pickle."""
 
+import hashlib
 import json
+import unicodedata
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,7 +18,7 @@ from textsweep.plugin.registry import load_plugin
 from textsweep.text.tokenizer import Tokenizer
 
 MANIFEST = "classifier.json"
-FORMAT = 1
+FORMAT = 2  # format 1 has no checksums
 
 
 def save_classifier(classifier: Classifier, folder: Path) -> None:
@@ -39,6 +42,7 @@ def save_classifier(classifier: Classifier, folder: Path) -> None:
             "lowercase": tokenizer.lowercase,
             "punctuation": tokenizer.punctuation,
             "stop_words": sorted(tokenizer.stop_words),
+            "checksums": {name: _checksum(file) for name, file in _files(draft).items()},
         }
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
 
@@ -73,6 +77,8 @@ def _load(folder: Path, device: str) -> Classifier:
             f"{folder} has format {manifest['format']}, and this textsweep reads up to {FORMAT}. "
             "Upgrade textsweep."
         )
+    if manifest["format"] > 1:
+        _check_files(folder, manifest["checksums"])
 
     def part(kind: str) -> Any:
         return load_plugin(kind, manifest[kind], folder / kind, device)
@@ -95,3 +101,29 @@ def _load(folder: Path, device: str) -> Classifier:
         scale=manifest["scale"],
         threshold=manifest.get("threshold"),
     )
+
+
+def _check_files(folder: Path, checksums: Mapping[str, str]) -> None:
+    """Most readers take weights with changed bytes for good ones."""
+    files = _files(folder)
+    for name, expected in checksums.items():
+        if name not in files:
+            raise ValueError(f"{name} is missing")
+        if _checksum(files[name]) != expected:
+            raise ValueError(f"{name} has changed since it was saved")
+
+
+def _files(folder: Path) -> dict[str, Path]:
+    """The plugins' files, by their names within the folder."""
+    found = (path for kind in ("embedder", "model") for path in (folder / kind).rglob("*"))
+    # A copy through macOS may spell an accent in a name differently.
+    return {
+        unicodedata.normalize("NFC", path.relative_to(folder).as_posix()): path
+        for path in sorted(found)
+        if path.is_file()
+    }
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

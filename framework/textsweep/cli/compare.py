@@ -38,9 +38,10 @@ def main(arguments: list[str]) -> None:
         )
     tracking, names = take_tracking(args.names)
     with tempfile.TemporaryDirectory() as scratch:
-        board = rank(gather(names, Store(tracking.uri), tracking.experiment, Path(scratch)))
+        board = rank(gather(names, Store.of(tracking), tracking.experiment, Path(scratch)))
     print_leaderboard(board)
     if args.output:
         tags = {"command": redact(shlex.join(["textsweep", "compare", *arguments]))}
-        write_leaderboard(board, RunResult(folder=args.output, name="Comparison", tags=tags), ())
+        comparison = RunResult(folder=args.output, name="Comparison", tags=tags)
+        write_leaderboard(board, comparison, (), say)
         say(f"Wrote {args.output / 'report.html'} and leaderboard.csv")

@@ -25,7 +25,7 @@ def main(arguments: list[str]) -> None:
     classifier = load(args.model, tracking_uri=args.tracking_uri, device=args.device)
     added = answer_columns(classifier)
     with open_texts(args, classifier) as (columns, batches):
-        header = [*_apart_from(added, columns), *added]
+        header = [*_without_clashes(added, columns), *added]
         rows = (row for batch in batches for row in _rows(classifier, batch, len(added)))
         if args.output is None:
             write_delimited(sys.stdout, header, rows)
@@ -44,7 +44,7 @@ def _rows(classifier: Classifier, batch: Batch, width: int) -> Iterator[Row]:
             yield [*cells, *[None] * width]
 
 
-def _apart_from(added: Sequence[str], given: Sequence[str]) -> list[str]:
+def _without_clashes(added: Sequence[str], given: Sequence[str]) -> list[str]:
     """The input's column names, changed where one is taken, so that no column is lost."""
     names: list[str] = []
     for name in given:

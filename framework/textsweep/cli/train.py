@@ -1,13 +1,18 @@
 """`textsweep [-m] key=value ...`: a run or a sweep, with Hydra's own flags."""
 
 import sys
+import time
 from importlib.metadata import version
 
 import hydra
 from hydra._internal.utils import get_args_parser
+from hydra.core.plugins import Plugins
 
+from textsweep.api import run_and_print
 from textsweep.config.loader import CONFIG_PATH, VERSION_BASE
-from textsweep.config.schemas import store_schemas
+from textsweep.config.plan import make_plan
+from textsweep.config.schemas import make_schemas
+from textsweep.config.sources import as_global_store
 from textsweep.plugin.registry import Registry
 
 
@@ -22,14 +27,20 @@ def main(arguments: list[str]) -> None:
         _show(arguments)
         return
 
-    from textsweep.config.launch import launch_command
+    started, folder = time.time(), args.config_dir or args.config_path
+    plan = make_plan(args.overrides, args.config_name or "config", folder)
+    if args.multirun or plan.is_sweep:
+        from textsweep.config.multirun import launch_sweep
+        from textsweep.report.sweep_report import print_sweep
 
-    folder = args.config_dir or args.config_path
-    launch_command(args.overrides, args.multirun, args.config_name or "config", folder)
+        launch_sweep(plan, started, print_sweep)
+    else:
+        run_and_print(plan, own_logging=True)
 
 
 def _show(arguments: list[str]) -> None:
     """Leave to Hydra the flags that only print."""
-    store_schemas(Registry())
     sys.argv[1:] = arguments
-    hydra.main(CONFIG_PATH, "config", VERSION_BASE)(lambda _: None)()
+    Plugins.instance()  # which stores its launchers' configs, in the store that stays
+    with as_global_store(make_schemas(Registry())):
+        hydra.main(CONFIG_PATH, "config", VERSION_BASE)(lambda _: None)()

@@ -16,4 +16,4 @@ def main(arguments: list[str]) -> None:
     tracking, others = take_tracking(args.overrides)
     if others:
         parser.error("the only override that it takes is tracking.uri=URI")
-    serve_ui(Store(tracking.uri), args.port)
+    serve_ui(Store.of(tracking), args.port)

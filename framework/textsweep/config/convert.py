@@ -1,7 +1,10 @@
 """Turns a composed config into checked Settings."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from types import NoneType
 from typing import Annotated, Any, get_args, get_type_hints
 
@@ -15,7 +18,7 @@ from textsweep.errors import UserError, listing
 from textsweep.plugin.compatibility import cheap_explainers, check_explainer, check_pair, fits
 from textsweep.plugin.options import Choice, checked
 from textsweep.plugin.protocols import Part
-from textsweep.plugin.registration import Registration, check_installed
+from textsweep.plugin.registration import Registration, check_installed, file_options
 from textsweep.plugin.registry import Registry
 from textsweep.redaction import redact
 from textsweep.settings import HostOptions, Settings
@@ -28,18 +31,17 @@ class _Weighted:
     weight: Annotated[float, Gt(0)]
 
 
-def to_settings(config: DictConfig, registry: Registry) -> Settings:
+def to_settings(config: DictConfig, registry: Registry, start_folder: Path) -> Settings:
     values = to_values(config)
     automatic = AUTO_KEY in values["explainer"]
     settle_plugins(values, registry)
-    dataset, model = (choose(kind, values[kind], kind, registry) for kind in ("dataset", "model"))
-    node = values["embedder"]
-    embedder = choose("embedder", node, "embedder", registry) if node else None
-    explainers = [
-        choose("explainer", node, f"explainer.{name}", registry)
-        for name, node in values["explainer"].items()
-    ]
     flat = dict(_flatten(values, ""))
+    choose = partial(_choose, registry=registry, start_folder=start_folder)
+    dataset, model = (choose(kind, values[kind], kind) for kind in ("dataset", "model"))
+    embedder = choose("embedder", values["embedder"], "embedder") if values["embedder"] else None
+    explainers = [
+        choose("explainer", node, f"explainer.{name}") for name, node in values["explainer"].items()
+    ]
     flat["embedder"] = embedder.name if embedder else "none"
     flat["explainer"] = ",".join(explainer.name for explainer in explainers) or "none"
     host = checked(HostOptions, values, "")
@@ -60,18 +62,21 @@ def settle_plugins(values: Values, registry: Registry) -> None:
     if automatic:
         cheap = cheap_explainers(e for e in explainers if fits(e, model, embedder))
         values["explainer"] = {name: nodes[name] for name in cheap}
-    for explainer in () if automatic else explainers:
-        check_explainer(explainer, model, embedder, registry)
+    else:
+        for explainer in explainers:
+            check_explainer(explainer, model, embedder, registry)
 
 
-def choose(kind: str, node: Values, key: str, registry: Registry) -> Choice:
+def _choose(kind: str, node: Values, key: str, registry: Registry, start_folder: Path) -> Choice:
     registration = _named(kind, node, registry)
-    options: Any = checked(
-        registration.options, _without_empty_paths(node, registration, key), f"{key}."
-    )
+    node = _without_empty_paths(node, registration, key)
+    node = _with_paths_from(start_folder, node, registration)
+    options: Any = checked(registration.options, node, f"{key}.")
     if "embedders" not in registration.needs:
         return Choice(kind, registration, options)
-    parts = [choose(kind, node[name], f"{key}.{name}", registry) for name in node["parts"]]
+    parts = [
+        _choose(kind, node[name], f"{key}.{name}", registry, start_folder) for name in node["parts"]
+    ]
     weights = [checked(_Weighted, node[part.name], f"{key}.{part.name}.").weight for part in parts]
     given = [Part(p.name, p.options, weight) for p, weight in zip(parts, weights, strict=True)]
     return Choice(kind, registration, replace(options, parts=given), parts)
@@ -96,6 +101,17 @@ def _without_empty_paths(node: Values, registration: Registration, key: str) -> 
         if NoneType not in get_args(types[name]):
             raise UserError(f"{key}.{name} is empty. Give it a value.")
     return node | dict.fromkeys(empty)
+
+
+def _with_paths_from(start_folder: Path, node: Values, registration: Registration) -> Values:
+    """Under hydra.job.chdir=true, a relative path still names the file that the user saw."""
+    found = {}
+    for name in file_options(registration):
+        path = node.get(name)
+        with suppress(OSError):  # the value may be too long to be a path
+            if path and isinstance(path, str) and not Path(path).exists():
+                found[name] = str(start_folder / path) if (start_folder / path).exists() else path
+    return node | found
 
 
 def _named(kind: str, node: Values, registry: Registry) -> Registration:

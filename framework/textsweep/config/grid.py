@@ -32,10 +32,10 @@ def plan_grid(
     compose: Callable[[Lines], DictConfig],
     registry: Registry,
 ) -> Grid:
-    """A key that no job has is a mistake if it is among the `typed`, and not an experiment's."""
+    """`typed` are the keys from the command line. One of them that no job has is a mistake."""
     compose = cache(compose)
     (combinations,) = BasicSweeper.split_arguments(list(overrides), None)
-    jobs = [_trimmed(tuple(lines), compose, registry) for lines in combinations]
+    jobs = [_applicable(tuple(lines), compose, registry) for lines in combinations]
     used = {key_of(line) for job in jobs for line in job}
     for key in (key for key in typed if key not in used):
         if key != "embedder":
@@ -48,7 +48,8 @@ def plan_grid(
         try:
             settle_plugins(values, registry)
         except MisfitError as error:
-            grid.skipped += [str(error)] * (str(error) not in grid.skipped)
+            if str(error) not in grid.skipped:
+                grid.skipped.append(str(error))
             continue
         if (described := json.dumps(values, sort_keys=True, default=str)) not in seen:
             seen.add(described)
@@ -59,8 +60,8 @@ def plan_grid(
     return grid
 
 
-def _trimmed(lines: Lines, compose: Callable[[Lines], DictConfig], registry: Registry) -> Lines:
-    """In `model=svm,vw_linear model.C=2 embedder=glove`, VW's job does without the last two."""
+def _applicable(lines: Lines, compose: Callable[[Lines], DictConfig], registry: Registry) -> Lines:
+    """In `model=svm,vw_linear model.C=2 embedder=glove`, VW's job leaves out the last two."""
     config = compose(_without_options(lines))
     if not registry.get("model", config.model[PLUGIN_KEY]).needs:
         lines = tuple(line for line in lines if key_of(line) != "embedder")

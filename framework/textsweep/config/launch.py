@@ -1,52 +1,59 @@
-"""From a command's overrides to one run, or to a sweep."""
+"""From a plan to one run, under Hydra."""
 
-import time
-from collections.abc import Sequence
+import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from textsweep.config.convert import to_settings
-from textsweep.config.plan import Plan, make_plan
-from textsweep.errors import UserError
-from textsweep.records.result import Job, RunResult
+from textsweep.config.overrides import quoted
+from textsweep.config.plan import Plan
+from textsweep.records.layout import RUN
+from textsweep.records.ownership import claimed
+from textsweep.records.result import Job
+
+if TYPE_CHECKING:
+    from textsweep.runs.job import Finished
 
 
-def launch_command(overrides: Sequence[str], sweep: bool, name: str, folder: str | None) -> None:
-    started, plan = time.time(), make_plan(overrides, name, folder)
-    if sweep or plan.config.hydra.mode == RunMode.MULTIRUN:
-        from textsweep.config.multirun import launch_sweep
+def launch_run(plan: Plan, *, own_logging: bool) -> "Finished":
+    """Without `own_logging`, the caller's logging stays as it is, and no log file is written."""
+    # Composed here to find the folder, since Hydra writes in it before the task begins.
+    config = plan.hydra.config_loader.load_configuration(
+        plan.config_name, plan.overrides, RunMode.RUN
+    )
+    home = _run_folder(config)
 
-        launch_sweep(plan, started)
-    else:
-        _run(plan, own_logging=True)
+    with claimed(home, RUN, resume=False) as claim:
+
+        def task(config: DictConfig) -> "Finished | Exception":
+            try:
+                settings = to_settings(config, plan.registry, plan.tracking.start_folder)
+
+                from textsweep.runs.job import run_job
+
+                overrides = list(HydraConfig.get().overrides.task)
+                job = Job(claim.folder, overrides, plan.tracking, plan.flags)
+                return run_job(settings, job, plan.registry, claim.publish)
+            except Exception as error:
+                return error  # raised through Hydra, it would gain a line of noise
+
+        lines = [*plan.overrides, f"hydra.run.dir={quoted(str(claim.folder))}"]
+        outcome = plan.hydra.run(plan.config_name, task, lines, own_logging).return_value
+        if isinstance(outcome, Exception):
+            raise outcome
+    finished: Finished = outcome
+    return finished
 
 
-def launch_run(overrides: Sequence[str]) -> RunResult:
-    """One run from Python, which leaves the caller's logging as it is."""
-    flagged = {"-m", "--multirun"} & set(overrides)
-    if flagged or (plan := make_plan(overrides)).config.hydra.mode == RunMode.MULTIRUN:
-        raise UserError("run makes one run. Call it in a loop, or sweep with `textsweep -m`.")
-    return _run(plan, own_logging=False)
-
-
-def _run(plan: Plan, *, own_logging: bool) -> RunResult:
-    def task(config: DictConfig) -> RunResult | Exception:
-        try:
-            settings, hydra = to_settings(config, plan.registry), HydraConfig.get()
-
-            from textsweep.runs.job import run_job
-
-            folder, overrides = Path(hydra.runtime.output_dir), list(hydra.overrides.task)
-            job = Job(folder, overrides, plan.tracking, plan.flags)
-            return run_job(settings, job, plan.registry)
-        except Exception as error:
-            return error  # raised through Hydra, it would gain a line of noise
-
-    outcome = plan.hydra.run(plan.config_name, task, plan.overrides, own_logging).return_value
-    if isinstance(outcome, Exception):
-        raise outcome
-    result: RunResult = outcome
-    return result
+def _run_folder(config: DictConfig) -> Path:
+    """As Hydra resolves it: the value may refer to Hydra's own config, as in ${hydra:job.name}."""
+    before = HydraConfig.instance().cfg
+    try:
+        HydraConfig.instance().set_config(config)
+        return Path(os.path.abspath(str(config.hydra.run.dir)))  # noqa: PTH100 - it folds ".."
+    finally:
+        HydraConfig.instance().cfg = before

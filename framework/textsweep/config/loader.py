@@ -8,6 +8,7 @@ from hydra import version
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException
@@ -15,6 +16,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from textsweep.config.overrides import GROUPS, unknown_key
+from textsweep.config.sources import Repository
 from textsweep.errors import UserError
 from textsweep.plugin.registration import KINDS
 from textsweep.redaction import redact
@@ -28,7 +30,7 @@ PLUGIN_OPTION = re.compile(rf"({'|'.join(KINDS)})\.")
 class Loader(ConfigLoaderImpl):
     """Stands apart from GlobalHydra, so `textsweep.run` works inside a user's own Hydra app."""
 
-    def __init__(self, config_dir: str | None) -> None:
+    def __init__(self, config_dir: str | None, schemas: ConfigStore) -> None:
         if not GlobalHydra.instance().is_initialized():
             version.setbase(VERSION_BASE)
         setup_globals()
@@ -40,6 +42,7 @@ class Loader(ConfigLoaderImpl):
             _report_shadowed(folder)
             search_path.prepend("command-line", f"file://{folder}", SearchPathQuery("schema"))
         super().__init__(search_path)
+        self.repository = Repository(search_path, schemas)
 
     def load_configuration(
         self,
@@ -76,7 +79,7 @@ class Loader(ConfigLoaderImpl):
 
 
 def _report_shadowed(folder: Path) -> None:
-    """Hydra takes the built-in file of the same name, without a word."""
+    """Warn of a user's file that has a built-in's name, since Hydra silently ignores it."""
     for file in sorted(folder.glob("*/*.yaml")):
         if resources.files("textsweep_conf").joinpath(file.parent.name, file.name).is_file():
             say(f"{file} has the name of a built-in config, and is not read. Rename it.", "yellow")

@@ -3,14 +3,17 @@
 import math
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import joblib
 from hydra._internal.callbacks import Callbacks
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.types import Override
 from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
 from hydra.types import HydraContext, RunMode
@@ -24,15 +27,19 @@ from textsweep.config.plan import Plan
 from textsweep.config.schemas import PLUGIN_KEY
 from textsweep.errors import UserError
 from textsweep.plugin.registry import Registry
-from textsweep.records.result import Job, RunResult, jobs_of
+from textsweep.records.layout import jobs_of
+from textsweep.records.result import Job, RunResult
 from textsweep.redaction import redact
 from textsweep.runs.resources import limit_threads, thread_count
 from textsweep.terminal import say
 
+if TYPE_CHECKING:
+    from textsweep.sweeps.sweep import Show
+
 _SHARE_FOR_TRAINING = 0.9  # of the budget; the rest is for the last report and the leaderboard
 
 
-def launch_sweep(plan: Plan, started: float) -> None:
+def launch_sweep(plan: Plan, started: float, show: "Show") -> None:
     hydra, loader = plan.config.hydra, plan.hydra.config_loader
     shown = [line for line in plan.overrides if not key_of(line).startswith("hydra")]
     params = [f"{key}={value}" for key, value in (hydra.sweeper.get("params") or {}).items()]
@@ -43,38 +50,53 @@ def launch_sweep(plan: Plan, started: float) -> None:
     swept = [override.key_or_group for override in parsed if override.is_sweep_override()]
     typed = list(map(key_of, shown))
     grid = plan_grid(parsed, typed, plan.compose, plan.registry) if sweeper == "basic" else None
-    for reason in grid.skipped if grid else ():
+    skipped = grid.skipped if grid else []
+    for reason in skipped:
         say(f"Left out of the sweep. {reason}", "yellow")
+    if grid is None:
+        _read_swept_configs(plan, parsed)
 
-    from textsweep.sweeps.sweep import sweeping
+    from textsweep.sweeps.sweep import sweep_folder, sweeping
 
-    folder = Path(hydra.sweep.dir).absolute()  # once, since ${now:} differs by composition
-    lines = [*plan.overrides, *added, f"hydra.sweep.dir={quoted(str(folder))}"]
-    lines += ["hydra.mode=MULTIRUN", *["hydra.sweeper.direction=maximize"] * (sweeper == "optuna")]
     name = " ".join(_varying(shown, [*swept, "experiment", "sweep"]) or shown)
-    sweep = Job(folder, [*plan.overrides, *added], plan.tracking, [*plan.flags, "-m"], name)
-    if (
-        grid
-        and len(grid.datasets) == 1
-        and hydra.runtime.choices["hydra/launcher"] in ("basic", "joblib")
-    ):
-        _read_shared_data(plan, grid, sweep)
-    with sweeping(sweep, swept, grid.skipped if grid else ()) as parent_id:
-        deadline = started + _SHARE_FOR_TRAINING * (plan.config.budget or math.inf)
-        base = replace(_shareable(sweep), flags=plan.flags, deadline=deadline)
-        base = replace(base, parent_id=parent_id, sweep_folder=folder)
-        task = partial(_sweep_job, base, swept, _threads(hydra, grid))
-        try:
-            if grid:
-                _launch_grid(plan, lines, grid, task, partial(jobs_of, folder, parent_id))
-            else:
-                plan.hydra.multirun(plan.config_name, task, lines)
-        except HydraException as error:
-            raise UserError(str(error)) from error
+    # Resolved once, since ${now:} differs by composition.
+    home = Path(os.path.abspath(hydra.sweep.dir))  # noqa: PTH100 - it folds ".."
+    with sweep_folder(home, resume=bool(plan.config.resume)) as claim:
+        folder, overrides = claim.folder, [*plan.overrides, *added]
+        lines = [*overrides, f"hydra.sweep.dir={quoted(str(folder))}", "hydra.mode=MULTIRUN"]
+        if sweeper == "optuna":
+            lines.append("hydra.sweeper.direction=maximize")
+        sweep = Job(folder, overrides, plan.tracking, [*plan.flags, "-m"], name)
+        base = replace(_shareable(sweep), flags=plan.flags, sweep_folder=folder)
+        if grid:
+            _read_shared_data(plan, grid, base)
+        with sweeping(sweep, claim, swept, skipped, show) as parent_id:
+            deadline = started + _SHARE_FOR_TRAINING * (plan.config.budget or math.inf)
+            base = replace(base, parent_id=parent_id, deadline=deadline)
+            task = partial(_sweep_job, base, swept, _threads(hydra, grid))
+            try:
+                if grid:
+                    _launch_grid(plan, lines, grid, task, partial(jobs_of, folder, parent_id))
+                else:
+                    plan.hydra.multirun(plan.config_name, task, lines)
+            except HydraException as error:
+                raise UserError(str(error)) from error
+
+
+def _read_swept_configs(plan: Plan, parsed: Sequence[Override]) -> None:
+    """Read each file that a search may choose, before anyone can edit it. A grid has done so."""
+    fixed = [str(override.input_line) for override in parsed if not override.is_sweep_override()]
+    groups = [line for line in fixed if plan.hydra.config_loader.get_group_options(key_of(line))]
+    for override in parsed:
+        is_group = plan.hydra.config_loader.get_group_options(override.key_or_group)
+        if is_group and override.is_discrete_sweep():
+            for choice in override.sweep_string_iterator():
+                with suppress(UserError):  # that job will fail alone
+                    plan.compose([*groups, f"{override.get_key_element()}={choice}"])
 
 
 def _search_space(plan: Plan, given: Sequence[str]) -> list[str]:
-    """The model's own, if the user sweeps nothing."""
+    """The model's default search space, unless the user sweeps something."""
     loader = plan.hydra.config_loader
     if any(override.is_sweep_override() for override in parse(given, loader)):
         return []
@@ -87,14 +109,18 @@ def _search_space(plan: Plan, given: Sequence[str]) -> list[str]:
     return [line for line in space.overrides if key_of(line) not in map(key_of, given)]
 
 
-def _read_shared_data(plan: Plan, grid: Grid, sweep: Job) -> None:
+def _read_shared_data(plan: Plan, grid: Grid, job: Job) -> None:
+    """Only where the jobs share one dataset, and run on this machine."""
     from textsweep.runs.job import read_ahead
 
+    launcher = plan.config.hydra.runtime.choices["hydra/launcher"]
+    if len(grid.datasets) > 1 or launcher not in ("basic", "joblib"):
+        return
     try:
-        first = to_settings(plan.compose(grid.jobs[0]), plan.registry)
+        first = to_settings(plan.compose(grid.jobs[0]), plan.registry, job.tracking.start_folder)
     except UserError:  # that job will fail alone
         return
-    read_ahead(first, sweep, plan.registry)
+    read_ahead(first, job, plan.registry)
 
 
 def _launch_grid(
@@ -104,7 +130,7 @@ def _launch_grid(
     task: Callable[[DictConfig], float],
     begun: Callable[[], list[RunResult]],
 ) -> None:
-    """As Hydra's basic sweeper does, but for our jobs, and on past a worker that is killed."""
+    """Launch the grid as Hydra's basic sweeper would, and go on if a worker is killed."""
     config = plan.hydra.compose_config(plan.config_name, lines, RunMode.MULTIRUN, True)
     context = HydraContext(plan.hydra.config_loader, Callbacks(config))
     context.callbacks.on_multirun_start(config=config, config_name=plan.config_name)
@@ -128,7 +154,7 @@ def _launch_grid(
 
 
 def _threads(hydra: DictConfig, grid: Grid | None) -> int | None:
-    """Each job's share, where several run at once on this machine. A cluster allots its own."""
+    """Threads for each job if several run at once on this machine; otherwise None."""
     launcher = hydra.runtime.choices["hydra/launcher"]
     if launcher not in ("joblib", "submitit_local"):
         return None
@@ -139,7 +165,7 @@ def _threads(hydra: DictConfig, grid: Grid | None) -> int | None:
 
 
 def _shareable(job: Job) -> Job:
-    """A launcher may write a job to disk, so a secret address goes by the environment."""
+    """Move a password from the job to the environment, since a launcher may write jobs to disk."""
     if not job.tracking.uri or redact(job.tracking.uri) == job.tracking.uri:
         return job
     os.environ["MLFLOW_TRACKING_URI"] = job.tracking.uri
@@ -150,7 +176,7 @@ def _sweep_job(base: Job, swept: Sequence[str], threads: int | None, config: Dic
     """One job of a sweep, perhaps in another process. Returns the dev score for the sweeper."""
     if threads:
         limit_threads(threads)
-    from textsweep.sweeps.sweep import run_sweep_job
+    from textsweep.sweeps.jobs import run_sweep_job
 
     hydra = HydraConfig.get()
     overrides = list(hydra.overrides.task)
@@ -158,7 +184,7 @@ def _sweep_job(base: Job, swept: Sequence[str], threads: int | None, config: Dic
     job = replace(base, folder=Path(hydra.runtime.output_dir), overrides=overrides, name=name)
     say(f"\nJob {hydra.job.num}: {name}", "bold")
     registry = Registry(quiet=True)
-    settings = partial(to_settings, config, registry)
+    settings = partial(to_settings, config, registry, job.tracking.start_folder)
     return run_sweep_job(settings, job, registry, share_gpus=bool(threads))
 
 

@@ -31,7 +31,7 @@ def parse(overrides: Sequence[str], loader: ConfigLoader) -> list[Override]:
     for line in overrides:
         key, equals, value = line.partition("=")
         if not equals and not line.startswith("~"):
-            raise UserError(f"'{redact(line)}' is no override. Write key=value, or see --help.")
+            raise UserError(f"'{redact(line)}' is not an override. Write key=value, or see --help.")
         try:
             parsed += parser.parse_overrides([line])
         except HydraException as error:

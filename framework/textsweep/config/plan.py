@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from hydra._internal.hydra import Hydra
 from hydra.types import RunMode
@@ -10,12 +11,12 @@ from omegaconf import DictConfig, open_dict
 from textsweep.config.convert import to_values
 from textsweep.config.loader import Loader
 from textsweep.config.overrides import check_choices, key_of, parse, quoted
-from textsweep.config.schemas import store_schemas
+from textsweep.config.schemas import make_schemas
 from textsweep.errors import UserError
 from textsweep.plugin.options import checked
 from textsweep.plugin.registry import Registry
 from textsweep.redaction import redact
-from textsweep.settings import TrackingOptions
+from textsweep.settings import Tracking, TrackingOptions
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,13 @@ class Plan:
     flags: list[str]  # those that say where the configs are
     overrides: list[str]  # without secrets: Hydra writes them to disk and to its log
     config: DictConfig  # as for a sweep: without the plugins' options
-    tracking: TrackingOptions
+    tracking: Tracking
     registry: Registry
+
+    @property
+    def is_sweep(self) -> bool:
+        """Whether the config asks for a sweep, as an experiment's may, without the flag -m."""
+        return bool(self.config.hydra.mode == RunMode.MULTIRUN)
 
     def compose(self, lines: Sequence[str]) -> DictConfig:
         """The config of one job with these overrides."""
@@ -40,18 +46,19 @@ class Plan:
 
 def make_plan(overrides: Sequence[str], name: str = "config", folder: str | None = None) -> Plan:
     registry = Registry()
-    store_schemas(registry)
-    loader = Loader(folder)
+    loader = Loader(folder, make_schemas(registry))
     parsed = parse(overrides, loader)
     check_choices(parsed, loader)
     if any(o.key_or_group.startswith("tracking.") and o.is_sweep_override() for o in parsed):
         raise UserError("A sweep has one MLflow store and experiment. Give tracking one value.")
     lines = [str(override.input_line) for override in parsed]
     config = loader.load_configuration(name, lines, RunMode.MULTIRUN)
-    tracking = checked(TrackingOptions, to_values(config.tracking), "tracking.")
+    options = checked(TrackingOptions, to_values(config.tracking), "tracking.")
+    tracking = Tracking(options.uri, options.experiment, Path.cwd())
     if tracking.uri and redact(tracking.uri) != tracking.uri:
         lines = [line for line in lines if key_of(line) != "tracking.uri"]
         lines.append(f"tracking.uri={quoted(redact(tracking.uri))}")
     flags = ["--config-dir", folder] if folder else []
-    flags += ["--config-name", name] * (name != "config")
+    if name != "config":
+        flags += ["--config-name", name]
     return Plan(Hydra("textsweep", loader), name, flags, lines, config, tracking, registry)

@@ -7,6 +7,7 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 from omegaconf import OmegaConf, open_dict
 
+from textsweep.config.sources import empty_store
 from textsweep.errors import describe
 from textsweep.plugin.registration import KINDS, Registration
 from textsweep.plugin.registry import Registry
@@ -16,10 +17,8 @@ PLUGIN_KEY = "_plugin_"  # in a plugin's config node, its name
 AUTO_KEY = "_auto_"  # under `explainer`: those that do not fit are skipped, not refused
 
 
-def store_schemas(registry: Registry) -> None:
-    store = ConfigStore.instance()
-    for group in (*KINDS, "schema"):
-        store.repo.pop(group, None)  # what an earlier call stored may since have been uninstalled
+def make_schemas(registry: Registry) -> ConfigStore:
+    store = empty_store()
     host = OmegaConf.structured(HostOptions)
     for section in fields(HostOptions):
         if is_dataclass(section.type):  # omegaconf cannot expand one with a union by itself
@@ -39,6 +38,7 @@ def store_schemas(registry: Registry) -> None:
         store.store(name, {"defaults": [preferred]}, "schema/preferred")
     cheap = [f"{name}@_here_" for name, r in registry.of_kind("explainer").items() if r.auto]
     store.store("auto", {"defaults": [*cheap, "_self_"], AUTO_KEY: True}, "explainer")
+    return store
 
 
 def _store_plugin(
@@ -60,7 +60,7 @@ def _store_plugin(
 
 
 def _with_parts(name: str, registry: Registry) -> dict[str, Any]:
-    """Under it, every embedder that could be one of its parts, each with a weight."""
+    """A union's config: a node, with a weight, for every embedder that could be a part of it."""
     parts = [
         part.name
         for part in registry.of_kind("embedder").values()

@@ -22,7 +22,7 @@ _words = Tokenizer(punctuation="").words
 
 
 def plain(text: str) -> str:
-    """What exact copies have in common."""
+    """The text apart from case and spacing, which is equal for exact copies."""
     return " ".join(text.casefold().split())
 
 

@@ -24,7 +24,27 @@ def read_examples(
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Split:
-    """Read any file that `dataset=table` does. A column that is obvious need not be named."""
+    """Read labelled examples from any file that `dataset=table` reads.
+
+    Args:
+        path: The file, or a folder with a subfolder for each class.
+        context: It gets a note of each column that was guessed and each row that was left out.
+        text_column: A name, or a number from 0 in a file with no header. None finds it.
+        label_column: Likewise.
+        weight_column: A column of how much each example counts in training.
+        group_column: A column whose equal values must stay in one split.
+        encoding: None reads UTF-8, UTF-16 and Windows-1252.
+        sheet: Of a workbook. None finds it.
+
+    Returns:
+        The rows that have a label, in order, each with its file and line.
+
+    Raises:
+        UserError: If the file is absent or malformed, or a column is absent or unclear.
+
+    Example:
+        >>> Corpus(read_examples(options.path, context, label_column="mood"))
+    """
     named = [name for name in (text_column, label_column) if name is not None]
     with open_table(Path(path), Reading([*named, *_USUAL], encoding, sheet, context.note)) as table:
         table = replace(table, rows=list(table.rows))
@@ -54,7 +74,24 @@ def read_columns(
     *,
     encoding: str | None = None,
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line and wanted values. A column is wanted by the names that it may have."""
+    """Stream some columns of a table, for a file that is too large to hold.
+
+    Args:
+        path: Any file that `dataset=table` reads.
+        wanted: For each column, the names that it may have.
+        note: It is called with a message about anything that is guessed or left out.
+        encoding: None reads UTF-8, UTF-16 and Windows-1252.
+
+    Yields:
+        Each row's line, and its values in the order of `wanted`.
+
+    Raises:
+        UserError: If the file is absent or malformed, or lacks a column.
+
+    Example:
+        >>> next(read_columns("a.csv", [["Score", "rating"], ["Text"]], context.note))
+        (2, ['5', 'Lovely tea.'])
+    """
     every = [name for names in wanted for name in names]
     with open_table(Path(path), Reading(every, encoding, None, note)) as table:
         places = [columns.known_column(table, names) for names in wanted]

@@ -18,7 +18,21 @@ _CHUNK_BYTES = 1 << 20
 
 @contextmanager
 def open_file(path: str | os.PathLike[str]) -> Iterator[io.BufferedReader]:
-    """A user's file as bytes, unzipped if gzipped. Failure to read it is a UserError."""
+    """Open a user's file as bytes, unzipping it if it is gzipped.
+
+    Args:
+        path: The file. It may begin with ~.
+
+    Yields:
+        The open file.
+
+    Raises:
+        UserError: If it is absent, a folder, forbidden, or cut short.
+
+    Example:
+        >>> with open_file("reviews.json.gz") as file:
+        ...     text, _ = decode(file.read())
+    """
     piped, path = path is STDIN, Path(path).expanduser()
     if not piped and not path.exists():
         siblings = [str(other) for other in path.parent.glob("*")]
@@ -44,7 +58,22 @@ def open_file(path: str | os.PathLike[str]) -> Iterator[io.BufferedReader]:
 
 
 def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
-    """The text and its encoding: the named one, its mark's, UTF-8, or else Windows-1252."""
+    """Turn a user's bytes into text.
+
+    Args:
+        data: The bytes.
+        encoding: None goes by a byte-order mark, or else tries UTF-8 and then Windows-1252.
+
+    Returns:
+        The text, and the encoding that it was read with.
+
+    Raises:
+        UserError: If the named encoding is unknown or does not fit the bytes.
+
+    Example:
+        >>> decode("Café".encode())
+        ('Café', 'utf-8')
+    """
     from bs4.dammit import UnicodeDammit
 
     if encoding is None:
@@ -57,7 +86,22 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
 
 
 def read_lines(path: str | os.PathLike[str], encoding: str | None = None) -> Iterator[str]:
-    """A user's file as a stream of decoded lines, with their ends."""
+    """Stream the lines of a user's text file, gzipped or not.
+
+    Args:
+        path: The file.
+        encoding: As for `decode`.
+
+    Yields:
+        Each line, with its line end.
+
+    Raises:
+        UserError: If the file cannot be opened, or is not text.
+
+    Example:
+        >>> next(read_lines("reviews.txt"))
+        'Lovely tea.\\n'
+    """
     with open_file(path) as file:
         yield from decoded_lines(file, Path(path), encoding, lambda _: None)
 

@@ -34,7 +34,8 @@ def under_header(
     columns = [name.strip() if is_header else str(at) for at, name in enumerate(first[1])]
     if not is_header:
         note(f"{path} has no header, so its columns go by number, from 0.")
-    below = (row for row in chain(head, rows) if row[0] >= first[0] + is_header)
+    first_line = first[0] + 1 if is_header else first[0]
+    below = (row for row in chain(head, rows) if row[0] >= first_line)
     if len(columns) == 1:
         return columns, (_fit(path, row, 1) for row in _without_last_gap(below))
     return columns, _body(path, below, len(columns), first[1] if is_header else None, note)
@@ -113,8 +114,8 @@ def _body(
         elif any(map(str.strip, row[1])):
             empty, gap = empty + gap, 0
             yield row if len(row[1]) == width else _fit(path, row, width)
-        else:
-            gap += len(row[1]) > 1
+        elif len(row[1]) > 1:
+            gap += 1
     if empty:
         note(f"{path}: rows with no value at all, skipped: {empty:,}.")
     if repeats:

@@ -42,7 +42,8 @@ def folder_rows(folder: Path, encoding: str | None, note: Callable[[str], None])
         if "\0" in text:
             binary.append(file)
         else:
-            yield number, [text.strip(), file.parts[0] * (len(file.parts) > 1), file.as_posix()]
+            label = file.parts[0] if len(file.parts) > 1 else ""
+            yield number, [text.strip(), label, file.as_posix()]
     if binary:
         note(
             f"{folder}: files that are not text, left out: {len(binary):,} ({listing(binary, 5)})."

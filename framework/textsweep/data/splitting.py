@@ -56,7 +56,7 @@ def draw_folds(
 
 
 def family_keys(split: Split, families: Families) -> list[str]:
-    """The same for an example and its copies. Where examples have context, it must match too."""
+    """A key for each example, equal for its copies. With context fields, those must match too."""
     if split.fields:
         columns = (split.texts, *(split.fields[name] for name in sorted(split.fields)))
         return [plain("\0".join(row)) for row in zip(*columns, strict=True)]
@@ -96,7 +96,7 @@ def _strata(pool: Split, seed: int, families: Families) -> list[list[list[int]]]
 
 
 def _bundle_keys(pool: Split, families: Families) -> Sequence[str]:
-    """The same for rows that must share a split: apart, test would reward remembering them."""
+    """A key for each row, equal for rows that must share a split so that test has no leak."""
     copies = family_keys(pool, families)
     if pool.groups is None:
         # Empty texts leak nothing, so each is on its own.

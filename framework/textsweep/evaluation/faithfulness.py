@@ -23,8 +23,10 @@ SHARES = (0.05, 0.1, 0.2, 0.5)
 def faithfulness(
     classifier: Classifier, documents: Documents, explained: Sequence[TextExplanation]
 ) -> dict[str, float]:
-    """The probability that the predicted label loses when the top tokens are removed
-    (comprehensiveness: more is better) and when they alone are kept (sufficiency: less is)."""
+    """How far the predicted label's probability falls when the top tokens are changed.
+
+    Comprehensiveness removes them, and more is better. Sufficiency keeps them alone, and less is.
+    """
     copies: list[tuple[int, list[Token]]] = []
     for row, explanation in enumerate(explained):
         if len(ranked := _ranked(classifier, explanation)) > 1:

@@ -42,12 +42,13 @@ def fits(plugin: Registration, *others: Registration | None) -> bool:
 
 
 def preference(explainer: Registration) -> tuple[bool, bool, str]:
-    """Lower is better: scores with a sign, then those that use the model's own workings."""
+    """A sort key: explainers with signed scores first, and of those the model-specific ones."""
     return "signs" not in explainer.provides, not explainer.needs, explainer.name
 
 
 def cheap_explainers(fitting: Iterable[Registration]) -> list[str]:
-    """One that has to ask the model about every token is only for a model that has no other."""
+    """Drop occlusion, which is slow, if a model-specific token explainer fits."""
     every = list(fitting)
-    own = any(explainer.needs and "tokens" in explainer.provides for explainer in every)
-    return [e.name for e in every if e.needs or not (own and "tokens" in e.provides)]
+    if any(explainer.needs and "tokens" in explainer.provides for explainer in every):
+        return [e.name for e in every if e.needs or "tokens" not in e.provides]
+    return [explainer.name for explainer in every]

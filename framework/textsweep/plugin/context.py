@@ -10,6 +10,8 @@ from pathlib import Path
 from textsweep.errors import OutOfTimeError
 from textsweep.terminal import progress, say
 
+DOWNLOADS = "downloads"  # within the cache
+
 
 @dataclass(frozen=True)
 class Context:
@@ -22,6 +24,8 @@ class Context:
         threads: This job's share of the cores.
         notes: What `note` has been given.
         metrics: Numbers to add to metrics.json and MLflow. Set them by name.
+        bounded_dir: A folder for files that only save time. They count towards `cache_gb`, and
+            one may be deleted whenever nobody holds a `filelock` on its name with ".lock" added.
     """
 
     cache_dir: Path
@@ -30,6 +34,7 @@ class Context:
     threads: int = 1
     notes: list[str] = field(default_factory=list)
     metrics: dict[str, float] = field(default_factory=dict)
+    bounded_dir: Path | None = None
     _on_note: Callable[[str], object] | None = say
     _on_epoch: Callable[..., object] | None = None
     _on_epoch_kept: Callable[[int], object] | None = None
@@ -97,11 +102,11 @@ class Context:
         """
         from textsweep.plugin.download import download
 
-        return download(url, self.cache_dir / "downloads", sha256, otherwise)
+        return download(url, self.cache_dir / DOWNLOADS, sha256, otherwise)
 
 
 def silent(context: Context) -> Context:
-    """For work whose notes, metrics and epochs are not the run's own, such as a fold."""
+    """A copy whose notes, metrics and epochs do not reach the run, as for a fold."""
     return replace(
         context, notes=[], metrics={}, _on_note=None, _on_epoch=None, _on_epoch_kept=None
     )

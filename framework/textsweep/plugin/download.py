@@ -11,6 +11,7 @@ import requests
 from filelock import FileLock
 
 from textsweep.errors import UserError
+from textsweep.full_disk import writing_in
 from textsweep.redaction import redact
 from textsweep.terminal import progress, say
 
@@ -43,6 +44,6 @@ def _fetch(url: str, output: str, _pooch: Any) -> None:
 
 
 def _save(reply: requests.Response, path: Path, advance: Callable[[float], None]) -> None:
-    with path.open("wb") as file:
+    with writing_in(path.parent), path.open("wb") as file:
         for chunk in reply.iter_content(1 << 18):
             advance(file.write(chunk))

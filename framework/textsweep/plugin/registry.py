@@ -211,7 +211,7 @@ def _new_manager() -> pluggy.PluginManager:
 
 
 def _registrations(plugin: object) -> Iterator[tuple[str, Registration]]:
-    # A manager of its own, so that what goes wrong is known to be this plugin's fault.
+    # A manager of its own, so that an error can be blamed on this plugin.
     manager = _new_manager()
     manager.register(plugin)
     manager.check_pending()

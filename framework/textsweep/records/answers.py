@@ -9,8 +9,7 @@ import numpy as np
 from textsweep.atomic import atomic_path
 from textsweep.errors import UserError
 from textsweep.evaluation.answers import Answers
-
-ANSWERS = "answers.npz"
+from textsweep.records.layout import ANSWERS
 
 
 def write_answers(answers: Answers, folder: Path) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
-from textsweep.records.result import RunResult
+from textsweep.records.result import HELD_OUT_TAG, TEST_TAG, RunResult
 
 WINNER, WORSE, BETTER, UNCLEAR = "winner", "worse", "better", "not distinguishable"
 
@@ -16,6 +16,9 @@ class Standing:
     runs: list[RunResult]
     verdict: str = WINNER
     p_value: float | None = None  # against the winner, corrected for the number of comparisons
+    # For a later table's winner that has the first table's test rows: its verdict and p-value
+    # against the first winner.
+    against_first: tuple[str, float] | None = None
 
     @property
     def name(self) -> str:
@@ -38,7 +41,8 @@ class Standing:
 @dataclass
 class Leaderboard:
     metric: str
-    # A table for each set of test rows, since only runs on the same rows can be paired.
+    # A table for each set of dev and test rows, in the order of their first runs. Only scores on
+    # the same dev rows can be ranked, and only answers on the same test rows can be paired.
     tables: list[list[Standing]] = field(default_factory=list)
     unfinished: list[RunResult] = field(default_factory=list)
 
@@ -55,3 +59,20 @@ def dev_rank(runs: Sequence[RunResult], metric: str) -> tuple[float, float]:
     """Lower is better. Equal scores, which a small dev split often gives, go by log loss."""
     score = fmean(run.metrics.get(f"dev/{metric}", 0) for run in runs)
     return -round(score, 12), round(fmean(run.metrics["dev/log_loss"] for run in runs), 6)
+
+
+def comparable_groups(finished: Sequence[RunResult]) -> list[list[RunResult]]:
+    """The runs that share their dev and test rows, in the order of each group's first run."""
+    # A run of format 1 has no digest of its held-out rows, but a later run on its splits may.
+    digests = {_splits(run): run.tags[HELD_OUT_TAG] for run in finished if HELD_OUT_TAG in run.tags}
+    groups: dict[tuple[object, str], list[RunResult]] = {}
+    for run in finished:
+        held_out = run.tags.get(HELD_OUT_TAG) or digests.get(_splits(run)) or _splits(run)
+        groups.setdefault((held_out, run.tags[TEST_TAG]), []).append(run)
+    return list(groups.values())
+
+
+def _splits(run: RunResult) -> tuple[str, ...]:
+    """The digests of the splits that its held-out rows come from."""
+    names = ("train", "dev") if "cv/folds" in run.metrics else ("dev",)
+    return tuple(run.tags[f"data.digest.{name}"] for name in names)

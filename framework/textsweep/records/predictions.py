@@ -7,8 +7,7 @@ from textsweep.classifier.predictions import prediction_columns, prediction_rows
 from textsweep.data.corpus import content_order, origin_cells, without_extras
 from textsweep.data.writing import write_table
 from textsweep.evaluation.scoring import Evaluation
-
-PREDICTIONS, HELD_OUT = "predictions.csv", "held_out_predictions.csv"
+from textsweep.records.layout import HELD_OUT, PREDICTIONS
 
 
 def write_predictions(test: Evaluation, folder: Path) -> None:

@@ -9,6 +9,8 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
+from textsweep.atomic import atomic_path
+
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#888888"
@@ -31,7 +33,8 @@ def figure(path: Path, width: float, height: float) -> Iterator[Figure]:
             if axis.get_scale() == "log":  # its usual labels are TeX, which is turned off
                 axis.set_major_formatter("{x:g}")
                 axis.set_minor_formatter("")
-        drawing.savefig(path, dpi=110)
+        with atomic_path(path) as draft:
+            drawing.savefig(draft, dpi=110)
 
 
 def short(label: str, length: int = 32) -> str:

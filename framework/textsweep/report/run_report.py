@@ -43,9 +43,9 @@ def print_run(result: RunResult, outcome: Outcome | None, ui_command: str) -> No
     print_places(result.folder, result.folder, f"run {result.run_id}: {ui_command}")
 
 
-def print_job(result: RunResult) -> None:
+def job_line(result: RunResult) -> str:
     scores = (f"{s} {number(result.metrics.get(f'{s}/{result.metric}'))}" for s in ("dev", "test"))
-    print_line(f"{result.name or 'The job'}: {result.metric} on {', '.join(scores)}")
+    return f"{result.name or 'The job'}: {result.metric} on {', '.join(scores)}"
 
 
 def _print_words(name: str, explanation: Explanation) -> None:

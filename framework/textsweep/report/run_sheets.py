@@ -11,7 +11,7 @@ from textsweep.records.result import POSITIVE_TAG, RunResult
 from textsweep.report.tables import Sheet, interval, number
 from textsweep.report.word_plots import top_words
 
-_TELLING_GAIN = 0.02  # in macro F1, of remembering the training texts over the majority class
+_USEFUL_GAIN = 0.02  # in macro F1, of remembering the training texts over the majority class
 _MEASURES = ("comprehensiveness", "sufficiency", "agreement")
 
 
@@ -22,24 +22,24 @@ def verdict(result: RunResult) -> str:
         f"On {scores['data/test_rows']:,.0f} test examples, {_title(result, name)} is "
         f"{scores[f'test/{name}']:.3f} (95% interval {interval(scores, f'test/{name}')})."
     )
-    for prefix, phrase, telling in (
+    for prefix, phrase, shown in (
         ("majority", "Always answering the commonest class gives", True),
-        ("lookup", "Remembering the training texts gives", lookup_is_telling(result)),
+        ("lookup", "Remembering the training texts gives", lookup_is_useful(result)),
         ("leak_free", "Without the test rows that leak, it is", True),
     ):
-        if telling and (key := f"test/{prefix}_{name}") in scores:
+        if shown and (key := f"test/{prefix}_{name}") in scores:
             text += f" {phrase} {scores[key]:.3f}."
     return text
 
 
-def lookup_is_telling(result: RunResult) -> bool:
+def lookup_is_useful(result: RunResult) -> bool:
     scores = result.metrics
-    return scores["test/lookup_f1_macro"] > scores["test/majority_f1_macro"] + _TELLING_GAIN
+    return scores["test/lookup_f1_macro"] > scores["test/majority_f1_macro"] + _USEFUL_GAIN
 
 
 def scores_sheet(result: RunResult) -> Sheet:
     scores, others, caption = result.metrics, {"majority class": "majority"}, ""
-    if lookup_is_telling(result):
+    if lookup_is_useful(result):
         others |= {"look-up": "lookup", "unseen texts": "unseen"}
         unseen = scores["test/unseen_rows"]
         caption = (
@@ -60,15 +60,15 @@ def scores_sheet(result: RunResult) -> Sheet:
 
 
 def classes_sheet(classes: Sequence[ClassScore], most: int) -> Sheet:
-    """Of many, the weakest come first."""
+    """With more than ten classes, the weakest come first."""
     ordered = sorted(classes, key=lambda scored: scored.f1) if len(classes) > 10 else classes
     rows = [[label, *map(number, shares), f"{count:,}"] for label, *shares, count in ordered[:most]]
-    cut = f"The weakest {most} of {len(classes):,}; classes.csv has all." * (len(classes) > most)
+    cut = f"The weakest {most} of {len(classes):,}; classes.csv has all." if ordered[most:] else ""
     return Sheet(["class, on test", "precision", "recall", "f1", "examples"], [*rows], cut)
 
 
 def confusions_sheet(test: Evaluation) -> Sheet:
-    """For a matrix that is too large to read them from."""
+    """The commonest confusions, if the matrix is too large to read them from."""
     pairs = Counter(zip(test.split.labels, test.predicted, strict=True))
     wrong = sorted((-count, pair) for pair, count in pairs.items() if pair[0] != pair[1])
     rows = [[*pair, f"{-negated:,}"] for negated, pair in wrong[:10] if len(test.classes) > 5]
@@ -77,8 +77,9 @@ def confusions_sheet(test: Evaluation) -> Sheet:
 
 def words_sheet(name: str, explanation: Explanation, most: int) -> Sheet:
     def spelt(entry: WordScore) -> str:
-        counted = entry.occurrences_in_label is not None
-        return entry.word + f" ({entry.occurrences_in_label}/{entry.occurrences})" * counted
+        if entry.occurrences_in_label is None:
+            return entry.word
+        return f"{entry.word} ({entry.occurrences_in_label}/{entry.occurrences})"
 
     ranked = list(top_words(explanation, 10).items())[:most]
     caption = f"More: explanations/{name}.csv."
@@ -102,7 +103,9 @@ def faithfulness_sheet(scores: Mapping[str, float]) -> Sheet:
         f"On {scores.get('faithfulness/texts', 0):.0f} test texts: the probability lost when the "
         "top tokens are removed (comprehensiveness; more is better) and when they alone are kept "
         "(sufficiency; less is better)."
-    ) + " Agreement is with people's labels of words; chance is 0.5." * ("agreement" in measures)
+    )
+    if "agreement" in measures:
+        sheet.caption += " Agreement is with people's labels of words; chance is 0.5."
     return sheet
 
 

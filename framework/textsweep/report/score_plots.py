@@ -86,7 +86,7 @@ def _precision_recall(curves: list[Curve], path: Path) -> None:
 
 
 def _calibration(test: Evaluation, path: Path) -> None:
-    """Of two classes, the positive one's probability; of more, the likeliest one's."""
+    """Plots the positive class's probability, or with more than two classes, the largest."""
     rows = np.arange(len(test.split))
     columns = (
         test.task.labels.index(test.task.positive)

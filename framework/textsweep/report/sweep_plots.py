@@ -11,7 +11,7 @@ from typing import Any
 from textsweep.records.leaderboard import Standing
 from textsweep.records.result import RunResult
 from textsweep.report.figures import COLOURS, GREY, figure, short
-from textsweep.report.run_sheets import lookup_is_telling
+from textsweep.report.run_sheets import lookup_is_useful
 
 Lines = dict[str, dict[str, list[RunResult]]]  # by the other swept values, then by this one
 
@@ -98,7 +98,7 @@ def _against(key: str, lines: Lines, metric: str, path: Path) -> None:
                 means = [fmean(job.metrics.get(score, 0) for job in line[x]) for x in own]
                 axes.plot([place[x] for x in own], means, style, color=colour, label=label)
         first = next(job for line in lines.values() for same in line.values() for job in same)
-        if lookup_is_telling(first) and (lookup := first.metrics.get(f"dev/lookup_{metric}")):
+        if lookup_is_useful(first) and (lookup := first.metrics.get(f"dev/lookup_{metric}")):
             axes.axhline(lookup, linestyle=":", color=GREY, label="look-up, dev")
         if "-" in styles["dev"] and 0 < 30 * min(place.values()) <= max(place.values()):
             axes.set_xscale("log")

@@ -3,16 +3,18 @@
 import os
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
-from textsweep.atomic import atomic_path
 from textsweep.data.writing import write_table
+from textsweep.extras import extra
+from textsweep.records.layout import BEST
 from textsweep.records.leaderboard import BETTER, UNCLEAR, WORSE, Leaderboard, Standing
 from textsweep.records.result import RunResult
 from textsweep.report.pages import write_page
-from textsweep.report.run_sheets import lookup_is_telling
+from textsweep.report.run_sheets import lookup_is_useful
 from textsweep.report.sweep_plots import plot_sweep
-from textsweep.report.tables import Sheet, interval, number, print_line, print_sheet
+from textsweep.report.tables import Sheet, interval, number, print_line, print_places, print_sheet
 from textsweep.terminal import output
 
 _CAPTION = (
@@ -23,7 +25,8 @@ _CAPTION = (
 
 def print_leaderboard(board: Leaderboard) -> None:
     print_line(f"\nLeaderboard, by {board.metric}", "bold")
-    columns = slice(-1 if output().width < 100 else None)  # the seconds make room for the names
+    # In a narrow terminal the last column, the seconds, makes room for the names.
+    columns = slice(-1 if output().width < 100 else None)
     for sheet in _sheets(board):
         print_sheet(Sheet(sheet.header[columns], [r[columns] for r in sheet.rows], sheet.caption))
     for problem in _problems(board):
@@ -31,11 +34,26 @@ def print_leaderboard(board: Leaderboard) -> None:
     print_line(_verdict(board))
 
 
-def write_leaderboard(board: Leaderboard, sweep: RunResult, swept: Sequence[str]) -> None:
+def print_sweep(board: Leaderboard, folder: Path, ui_command: str) -> None:
+    print_leaderboard(board)
+    if board.best:
+        print_places(folder, folder / BEST, f"a parent run and its jobs: {ui_command}")
+
+
+def write_leaderboard(
+    board: Leaderboard, sweep: RunResult, swept: Sequence[str], note: Callable[[str], object]
+) -> None:
+    """leaderboard.csv, and then the plots and the page, whose failure is only a note."""
     _write_rows(board, sweep)
-    with atomic_path(sweep.folder / "plots") as draft:
-        draft.mkdir()
-        plots = plot_sweep(board.tables[0], swept, board.metric, draft) if board.tables else []
+    plots = []
+    if board.tables:
+        with extra("Plotting the sweep", note):
+            plots = plot_sweep(board.tables[0], swept, board.metric, sweep.folder / "plots")
+    with extra("The sweep's report", note):
+        _write_report(board, sweep, plots)
+
+
+def _write_report(board: Leaderboard, sweep: RunResult, plots: Sequence[Path]) -> None:
     write_page(
         sweep.folder / "report.html",
         "sweep.html",
@@ -44,7 +62,7 @@ def write_leaderboard(board: Leaderboard, sweep: RunResult, swept: Sequence[str]
         sheets=list(_sheets(board)),
         problems=[*_problems(board), *(f"Left out. {reason}" for reason in sweep.notes)],
         notes=board.best.notes if board.best else (),
-        plots=[sweep.folder / "plots" / plot.name for plot in plots],
+        plots=plots,
     )
 
 
@@ -61,7 +79,8 @@ def _verdict(board: Leaderboard) -> str:
         text += f" The others, against it on test: {', '.join(told)}."
     if len(board.tables) > 1:
         text += (
-            " This is for the first table: the others have other test rows, and their own winner."
+            " This is for the first table. The others have other dev or test rows, so each is "
+            "ranked apart."
         )
     return text
 
@@ -72,19 +91,31 @@ def _sheets(board: Leaderboard) -> Iterator[Sheet]:
         sheet = Sheet(["job", "dev", "test", "95% interval", "p", "verdict", "secs"], [], _CAPTION)
         for one in table:
             scores = [_score(one, dev), _score(one, test), _interval(one, test)]
-            p_value = "<0.001" if (one.p_value or 1) < 0.001 else number(one.p_value)
+            p_value = _p_value(one.p_value)
             sheet.rows.append(
                 [one.name, *scores, p_value, one.verdict, number(one.mean("time/total"), 0)]
             )
         best = table[0].runs[0]
-        baselines = {"majority": "(majority class)", "lookup": "(look-up of the training texts)"}
-        for prefix, title in list(baselines.items())[: 1 + lookup_is_telling(best)]:
+        baselines = {"majority": "(majority class)"}
+        if lookup_is_useful(best):
+            baselines["lookup"] = "(look-up of the training texts)"
+        for prefix, title in baselines.items():
             found = [best.metrics.get(f"{s}/{prefix}_{board.metric}") for s in ("dev", "test")]
             if None not in found:
                 sheet.rows.append([title, *map(number, found), *[""] * 4])
         if any(len(standing.runs) > 1 for standing in table):
             sheet.caption += " Over seeds: the mean ± the standard deviation."
+        if table[0].against_first:
+            verdict, chance = table[0].against_first
+            sheet.caption += (
+                f" These runs have other dev rows than the first table's. Against the first winner "
+                f"on test, theirs is {verdict} (p {_p_value(chance)})."
+            )
         yield sheet
+
+
+def _p_value(value: float | None) -> str:
+    return "<0.001" if value is not None and value < 0.001 else number(value)
 
 
 def _problems(board: Leaderboard) -> list[str]:
@@ -103,6 +134,7 @@ def _interval(standing: Standing, key: str) -> str:
 def _write_rows(board: Leaderboard, sweep: RunResult) -> None:
     first = [f"{split}/{board.metric}" for split in ("dev", "test")]
     runs = [(run, standing) for standing in board.standings for run in standing.runs]
+    table_of = {id(one): at for at, table in enumerate(board.tables, 1) for one in table}
     others = sorted({name for run, _ in runs for name in run.metrics} - set(first))
 
     def row(run: RunResult, standing: Standing | None) -> dict[str, object]:
@@ -120,6 +152,7 @@ def _write_rows(board: Leaderboard, sweep: RunResult) -> None:
             **{name: run.metrics.get(name) for name in others},
             "folder": os.path.relpath(run.folder, sweep.folder) if inside else None,
             "error": run.error,
+            "table": standing and table_of[id(standing)],
         }
 
     rows = [*(row(*pair) for pair in runs), *(row(run, None) for run in board.unfinished)]

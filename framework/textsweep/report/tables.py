@@ -50,8 +50,10 @@ def print_line(text: str, style: str = "") -> None:
 
 
 def print_places(folder: Path, best: Path, mlflow: str) -> None:
+    print_line("")
+    if (folder / "report.html").exists():
+        print_line(f"Report   {_near(folder / 'report.html')}")
     print_line(
-        f"\nReport   {_near(folder / 'report.html')}\n"
         f"MLflow   {mlflow}\n"
         f"Predict  textsweep predict {shlex.quote(str(_near(best / 'model')))} texts.csv"
     )

@@ -3,8 +3,8 @@
 import os
 import pickle
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,10 +12,13 @@ from typing import Any, TypeVar
 from filelock import FileLock
 
 from textsweep.atomic import atomic_path
+from textsweep.full_disk import FullDiskError
 from textsweep.plugin.context import Context
 from textsweep.runs.identity import fingerprint
 
 T = TypeVar("T")
+
+_COMPANIONS = (".lock", "-journal")  # they belong to another file; the second is SQLite's
 
 
 @dataclass(frozen=True)
@@ -29,15 +32,17 @@ class Cache:
         """What `work` gives, with the notes and metrics that it reported when it ran."""
         if not self.limit:
             return work(context)
-        path = self.folder / f"{stage}-{fingerprint(key)}.entry"
-        self.folder.mkdir(parents=True, exist_ok=True)
-        # Parallel jobs wait for the first, instead of all doing the same work.
-        with FileLock(path.with_suffix(".lock")):
+        path = self._path(stage, key)
+        with ExitStack() as stack:
+            # Parallel jobs wait for the first, instead of all doing the same work.
+            with suppress(OSError):
+                self.folder.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(FileLock(f"{path}.lock"))
             if (entry := _read(path)) is None:
                 own = replace(context, notes=[], metrics={})
                 entry = work(own), own.notes, own.metrics
                 context.notes.extend(own.notes)
-                self._write(path, entry)
+                self._write(path, entry, context)
             else:
                 for note in entry[1]:
                     context.note(note)
@@ -45,30 +50,52 @@ class Cache:
         value: T = entry[0]
         return value
 
-    def _write(self, path: Path, entry: object) -> None:
-        # A plugin's object that has no pickle, or a full disk, costs time and not the run.
-        with suppress(pickle.PicklingError, TypeError, AttributeError, OSError):
+    def has(self, stage: str, key: object) -> bool:
+        return self._path(stage, key).exists()
+
+    def _path(self, stage: str, key: object) -> Path:
+        return self.folder / f"{stage}-{fingerprint(key)}.entry"
+
+    def _write(self, path: Path, entry: object, context: Context) -> None:
+        """An entry that cannot be kept costs time, and never the run."""
+        try:
             data = pickle.dumps(entry, pickle.HIGHEST_PROTOCOL)
+        except (pickle.PicklingError, TypeError, AttributeError):  # a plugin's own object
+            return
+        if len(data) > self.limit:
+            return
+        try:
             with atomic_path(path) as draft, draft.open("wb") as file:
                 file.writelines([_checksum(data), data])
-            self._trim()
+        except OSError as error:
+            note = f"The cache is not being kept. {error}"
+            if isinstance(error, FullDiskError) and note not in context.notes:
+                context.note(note)
+        trim([self.folder], self.limit)
 
-    def _trim(self) -> None:
-        """Remove what was used longest ago, until the rest is within the limit."""
-        entries = sorted(
-            (-p.stat().st_mtime, p.stat().st_size, p) for p in self.folder.glob("*.entry")
-        )
-        total = 0
-        for _, size, path in entries:
-            if (total := total + size) > self.limit:
-                path.unlink(missing_ok=True)
+
+def trim(folders: Iterable[Path], limit: float) -> None:
+    """Keep the files that were used last, as far as they fit within the limit together."""
+    found = []
+    for path in (path for folder in folders for path in folder.glob("[!.]*")):
+        with suppress(OSError):  # another job may have just deleted it
+            if path.is_file() and not path.is_symlink() and not path.name.endswith(_COMPANIONS):
+                found.append((path.stat().st_mtime, path.stat().st_size, path))
+    total = 0
+    for _, size, path in sorted(found, reverse=True):
+        if total + size <= limit:
+            total += size
+        else:
+            with suppress(OSError), FileLock(f"{path}.lock", blocking=False):  # unless it is in use
+                path.unlink()
 
 
 def _read(path: Path) -> Any:
     """None if it is absent, damaged, or made of classes that have changed."""
     with suppress(Exception), path.open("rb") as file:
         expected, data = file.read(4), file.read()
-        os.utime(path)
+        with suppress(OSError):
+            os.utime(path)
         return pickle.loads(data) if _checksum(data) == expected else None
     return None
 

@@ -10,6 +10,7 @@ from textsweep.classifier.classifier import Classifier
 from textsweep.data.corpus import Corpus, Split, shuffled
 from textsweep.evaluation.faithfulness import SHARES, agreement, at_random, faithfulness
 from textsweep.evaluation.scoring import Evaluation
+from textsweep.extras import extra
 from textsweep.plugin.compatibility import preference
 from textsweep.plugin.context import Context
 from textsweep.plugin.explanation import Explanation, TextExplanation
@@ -32,23 +33,35 @@ def explain_run(
     test: Evaluation,
     context: Context,
 ) -> Explained:
+    """An explainer that fails is left out, with a note."""
     explained = Explained(plain_mistakes(test))
     for choice in settings.explainers:
         if "words" in choice.registration.provides:
-            explainer = choice.explainer()
-            explained.by_name[choice.name] = explainer.explain_model(classifier, splits, context)
-    local = [choice for choice in settings.explainers if "tokens" in choice.registration.provides]
-    if not local:
+            with extra(f"The explainer '{choice.name}'", context.note):
+                found = choice.explainer().explain_model(classifier, splits, context)
+                explained.by_name[choice.name] = replace(found)  # which fails on another type
+
+    of_texts = [c for c in settings.explainers if "tokens" in c.registration.provides]
+    of_texts.sort(key=lambda choice: preference(choice.registration))
+    if not of_texts:
         return explained
-    local.sort(key=lambda choice: preference(choice.registration))
-    sample = _sample(settings, local, classifier, corpus)
-    shaded = {choice.name: _attribute(choice, classifier, sample) for choice in local}
-    for name, found in shaded.items():
-        words = explained.by_name.get(name, found)
-        explained.by_name[name] = replace(words, texts=found.texts, shading=found.shading)
-    _score(shaded, classifier, sample, corpus, context)
+    sample, attributed = _sample(settings, of_texts, classifier, corpus), {}
+    for choice in of_texts:
+        with extra(f"The explainer '{choice.name}'", context.note):
+            found = attributed[choice.name] = _attribute(choice, classifier, sample)
+            words = explained.by_name.get(choice.name, found)
+            explained.by_name[choice.name] = replace(
+                words, texts=found.texts, shading=found.shading
+            )
+    if not attributed:
+        return explained
+
+    with extra("Scoring the explanations", context.note):
+        _score(attributed, classifier, sample, corpus, context)
     if rows := _mistaken_rows(test):
-        explained.mistakes = _attribute(local[0], classifier, test.split.take(rows))
+        best = next(choice for choice in of_texts if choice.name in attributed)
+        with extra("Explaining the mistakes", context.note):
+            explained.mistakes = _attribute(best, classifier, test.split.take(rows))
     return explained
 
 
@@ -72,18 +85,21 @@ def _confidence(test: Evaluation, row: int) -> float:
 
 
 def _sample(
-    settings: Settings, local: Sequence[Choice], classifier: Classifier, corpus: Corpus
+    settings: Settings, explainers: Sequence[Choice], classifier: Classifier, corpus: Corpus
 ) -> Split:
-    """The same rows whatever the seed. Under explainer=auto, few enough that the classifier reads
-    a tenth as many texts again as the run had to."""
+    """The test rows to explain, which are the same whatever the seed.
+
+    Under explainer=auto they are few enough that explaining adds about a tenth to the texts that
+    the classifier has read.
+    """
     sample = shuffled(corpus.test, 0)
     sample = sample.take(range(min(len(sample), settings.host.explain.texts)))
     if not settings.automatic_explainers:
         return sample
-    # An explainer that needs nothing of the model has to ask it about every token.
-    black_boxes = sum(not choice.registration.needs for choice in local)
+    # An explainer that works on any model, such as occlusion, makes a prediction for every token.
+    black_boxes = sum(not choice.registration.needs for choice in explainers)
     lengths = np.array([len(classifier.tokenizer.words(text)) for text in sample.texts])
-    passes = (len(SHARES) * 2 * (1 + len(local)) + black_boxes * lengths).cumsum()
+    passes = (len(SHARES) * 2 * (1 + len(explainers)) + black_boxes * lengths).cumsum()
     allowed = max(_FEWEST_PASSES, sum(map(len, corpus.splits.values())) / 10)
     return sample.take(range(min(len(sample), max(_FEWEST_TEXTS, (passes <= allowed).sum()))))
 
@@ -105,20 +121,20 @@ def _identified(texts: Sequence[TextExplanation], split: Split) -> list[TextExpl
 
 
 def _score(
-    shaded: Mapping[str, Explanation],
+    attributed: Mapping[str, Explanation],
     classifier: Classifier,
     sample: Split,
     corpus: Corpus,
     context: Context,
 ) -> None:
     documents = Documents(sample.texts, classifier.tokenizer, sample.fields)
-    texts = {name: explanation.texts for name, explanation in shaded.items()}
+    texts = {name: explanation.texts for name, explanation in attributed.items()}
     first = next(iter(texts))
     texts["random"] = [at_random(classifier, text, row) for row, text in enumerate(texts[first])]
     context.metrics["faithfulness/texts"] = len(sample)
     for name, explained in texts.items():
         scores = faithfulness(classifier, documents, explained)
         scores |= agreement(classifier, explained, corpus.rationales) if corpus.rationales else {}
-        # Without a name too, so that the jobs of a sweep over explainers share a column.
-        for prefix in (f"{name}/", *[""] * (name == first)):
-            context.metrics.update({f"faithfulness/{prefix}{k}": v for k, v in scores.items()})
+        context.metrics.update({f"faithfulness/{name}/{k}": v for k, v in scores.items()})
+        if name == first:  # without its name too, so that a sweep over explainers shares a column
+            context.metrics.update({f"faithfulness/{k}": v for k, v in scores.items()})

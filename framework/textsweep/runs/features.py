@@ -79,7 +79,7 @@ class Features:
         seed = 0 if all("deterministic" in c.registration.provides for c in every) else context.seed
         self._key = [describe_choice(choice), tokens.key, digest(train), seed]
         if any("gpu" in c.registration.provides for c in every):  # it may remember where it runs
-            self._key += [context.device, str(context.cache_dir)]
+            self._key += [context.device, str(context.bounded_dir)]
 
         def fit(own: Context) -> Any:
             documents = tokens.documents(shuffled(train, seed))

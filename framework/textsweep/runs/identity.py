@@ -39,7 +39,7 @@ def is_cacheable(choice: Choice) -> bool:
 
 
 def names_a_pipe(choice: Choice) -> bool:
-    """As `dataset.path=<(...)` does. Its content is known only by reading it."""
+    """Whether an option names a pipe, as `dataset.path=<(...)` does. It can be read only once."""
     return any(not (path.is_file() or path.is_dir()) for path in _paths(choice))
 
 
@@ -60,7 +60,7 @@ def _paths(choice: Choice) -> list[Path]:
 
 @cache
 def _code(package: str) -> str:
-    """The source too, since a plugin that is being written keeps its version number."""
+    """A digest of a package's source, which changes while its version number may not."""
     spec = importlib.util.find_spec(package)
     folders = spec.submodule_search_locations if spec else None
     files = (file for folder in folders or () for file in sorted(Path(folder).rglob("*.py")))

@@ -1,7 +1,9 @@
 """From a dataset plugin to three audited splits."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import asdict, dataclass
 from functools import partial
+from pathlib import Path
 
 from textsweep.data.audit import Audit, audit_corpus
 from textsweep.data.corpus import Corpus, digest, lines_digest
@@ -9,10 +11,12 @@ from textsweep.data.duplicates import find_families
 from textsweep.data.labels import check_classes, merge_spellings
 from textsweep.data.limits import check_lengths
 from textsweep.data.splitting import Families, complete_splits
-from textsweep.plugin.context import Context
+from textsweep.plugin.context import Context, silent
 from textsweep.runs.cache import Cache
 from textsweep.runs.identity import describe_choice, is_cacheable, names_a_pipe
 from textsweep.settings import Settings, SplitOptions
+
+PIPED = ".piped"  # in a sweep's folder while it runs: what its first job read from a pipe
 
 
 @dataclass(frozen=True)
@@ -23,24 +27,57 @@ class Data:
     digest: str
 
 
-def load_data(settings: Settings, cache: Cache, context: Context) -> Data:
-    dataset, split = settings.dataset, settings.host.split
-    read = partial(dataset.implementation(), dataset.options)
-    repeats = "deterministic" in dataset.registration.provides and is_cacheable(dataset)
-    if repeats and not names_a_pipe(dataset):
-        key = [describe_choice(dataset), split]
-        return cache.get("data", key, lambda own: _prepare(read(own), split, own), context)
-    corpus: Corpus = read(context)
-    content = [(digest(part), lines_digest(part)) for part in corpus.splits.values()]
-    origins = [part.origins for part in corpus.splits.values()]
-    key = [
-        content,
-        origins,
-        corpus.window,
-        {k: sorted(v) for k, v in corpus.rationales.items()},
-        split,
-    ]
-    return cache.get("data", key, partial(_prepare, corpus, split), context)
+class DataSource:
+    """Reads a run's data once, however often it is asked for. A pipe cannot be read again."""
+
+    def __init__(self, settings: Settings, cache: Cache, sweep_folder: Path | None) -> None:
+        self._dataset, self._split, self._cache = settings.dataset, settings.host.split, cache
+        self._piped = Cache(sweep_folder / PIPED, math.inf) if sweep_folder else None
+        self._outcome: Data | Exception | None = None
+        self._reported: Context
+
+    def peek(self, context: Context) -> Data | None:
+        """The data, with no notes shown. None if it cannot be read; `read` then raises why."""
+        if self._outcome is None:
+            self._reported = silent(context)
+            try:
+                self._outcome = self._load(self._reported)
+            except Exception as error:
+                self._outcome = error
+        return self._outcome if isinstance(self._outcome, Data) else None
+
+    def read(self, context: Context) -> Data:
+        """The data. The context gets the notes and metrics that came with reading it."""
+        self.peek(context)
+        for note in self._reported.notes:
+            context.note(note)
+        context.metrics.update(self._reported.metrics)
+        if isinstance(self._outcome, Exception):
+            raise self._outcome
+        assert self._outcome
+        return self._outcome
+
+    def _load(self, context: Context) -> Data:
+        dataset, split = self._dataset, self._split
+        read = partial(dataset.implementation(), dataset.options)
+        options, is_pipe = [dataset.name, asdict(dataset.options)], names_a_pipe(dataset)
+        repeats = "deterministic" in dataset.registration.provides and is_cacheable(dataset)
+        # In a worker process the pipe's name leads nowhere, so the sweep's copy is looked for.
+        if self._piped and (is_pipe or self._piped.has("corpus", options)):
+            corpus: Corpus = self._piped.get("corpus", options, read, context)
+        elif repeats and not is_pipe:
+            key = [describe_choice(dataset), split]
+            return self._cache.get("data", key, lambda c: _prepare(read(c), split, c), context)
+        else:
+            corpus = read(context)
+        return self._cache.get(
+            "data", [_describe(corpus), split], partial(_prepare, corpus, split), context
+        )
+
+
+def _describe(corpus: Corpus) -> list[object]:
+    splits = [(digest(part), lines_digest(part), part.origins) for part in corpus.splits.values()]
+    return [splits, corpus.window, {k: sorted(v) for k, v in corpus.rationales.items()}]
 
 
 def _prepare(corpus: Corpus, split: SplitOptions, context: Context) -> Data:

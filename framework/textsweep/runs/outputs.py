@@ -1,20 +1,21 @@
 """The files that a run leaves."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
 from pathlib import Path
 
 from textsweep.atomic import atomic_path
 from textsweep.classifier.classifier import Classifier
 from textsweep.classifier.saved_model import save_classifier
-from textsweep.data.audit import Finding
+from textsweep.data.audit import Audit, Finding
 from textsweep.data.writing import write_table
-from textsweep.evaluation.answers import Answers
-from textsweep.evaluation.scoring import ClassScore
+from textsweep.evaluation.scoring import ClassScore, Evaluation
+from textsweep.extras import extra
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records.answers import write_answers
-from textsweep.records.predictions import write_predictions
+from textsweep.records.layout import MODEL
+from textsweep.records.predictions import write_held_out, write_predictions
 from textsweep.records.result import RunResult
 from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page
@@ -26,30 +27,36 @@ from textsweep.report.word_plots import plot_words
 from textsweep.tracking.pyfunc import describe_model
 
 
-def write_outputs(
-    result: RunResult, classifier: Classifier, outcome: Outcome, answers: Answers
-) -> None:
-    folder, test = result.folder, outcome.test
-    # metrics.json is written last, so that it never stands beside a mix of two runs' files.
-    (folder / "metrics.json").unlink(missing_ok=True)
-    save_classifier(classifier, folder / "model")
-    describe_model(folder / "model")
+def write_model(classifier: Classifier, folder: Path) -> None:
+    with atomic_path(folder / MODEL) as draft:
+        save_classifier(classifier, draft)
+        describe_model(draft)
+
+
+def write_results(held_out: Evaluation, test: Evaluation, audit: Audit, folder: Path) -> None:
     write_predictions(test, folder)
-    write_answers(answers, folder)
+    write_held_out(held_out, folder)
+    write_answers(test.pairable_answers, folder)
     write_table(folder / "classes.csv", ClassScore._fields, test.classes)
-    write_table(folder / "audit.csv", Finding._fields, outcome.audit.findings)
-    with atomic_path(folder / "plots") as plots:
-        plots.mkdir()
-        plot_scores(test, plots)
+    write_table(folder / "audit.csv", Finding._fields, audit.findings)
+
+
+def write_extras(result: RunResult, outcome: Outcome, note: Callable[[str], None]) -> None:
+    """The report comes last, so that it has the notes of whatever else failed."""
+    plots, explanations = result.folder / "plots", result.folder / "explanations"
+    with extra("Plotting the scores", note):
+        plot_scores(outcome.test, plots)
+    with extra("Plotting the learning curve", note):
         plot_learning(result, outcome, plots / "learning_curve.png")
-    with atomic_path(folder / "explanations") as place:
-        place.mkdir()
-        for name, explanation in outcome.explained.by_name.items():
-            _write_explanation(place, name, explanation)
-    write_run_page(result, outcome)
+    explanations.mkdir(exist_ok=True)
+    for name, explanation in outcome.explained.by_name.items():
+        with extra(f"Writing the explanation '{name}'", note):
+            _write_explanation(explanations, name, explanation)
+    with extra("The report", note):
+        write_run_page(result, outcome)
 
 
-def write_metrics(folder: Path, metrics: Mapping[str, float]) -> None:
+def write_metrics(metrics: Mapping[str, float], folder: Path) -> None:
     with atomic_path(folder / "metrics.json") as draft:
         draft.write_text(json.dumps(metrics, indent=2, sort_keys=True), encoding="utf-8")
 
@@ -57,12 +64,14 @@ def write_metrics(folder: Path, metrics: Mapping[str, float]) -> None:
 def _write_explanation(folder: Path, name: str, explanation: Explanation) -> None:
     if explanation.words:
         _write_words(folder / f"{name}.csv", explanation.words)
-        plot_words(explanation, folder / f"{name}.png")
     if explanation.boundary:
         _write_words(folder / f"{name}_boundary.csv", explanation.boundary)
     if explanation.texts:
         write_page(folder / f"{name}.html", "texts.html", explanation=explanation)
-        (folder / f"{name}.jsonl").write_text("".join(record_lines(explanation.texts)), "utf-8")
+        with atomic_path(folder / f"{name}.jsonl") as draft:
+            draft.write_text("".join(record_lines(explanation.texts)), "utf-8")
+    if explanation.words:
+        plot_words(explanation, folder / f"{name}.png")
 
 
 def _write_words(path: Path, words: Sequence[WordScore]) -> None:

@@ -3,16 +3,17 @@
 import shlex
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 from textsweep.errors import OutOfTimeError, describe
 from textsweep.plugin.hooks import hookimpl
+from textsweep.records.layout import RUN, clear_outputs
 from textsweep.records.result import RECORD, Job, RunResult, Status, write_record
 from textsweep.redaction import redact
 from textsweep.signals import stopping_on_sigterm
-from textsweep.tracking.orphans import close_orphans, sign_of_life
+from textsweep.tracking.orphans import close_orphans, liveness_lock
 from textsweep.tracking.provenance import provenance
 from textsweep.tracking.runs import TrackedRun
 
@@ -22,7 +23,7 @@ class Recording:
         self.result, self.tracked, self._record = result, tracked, record
 
     def update(self, tags: Mapping[str, str] | None = None, **changes: Any) -> None:
-        """The folder first: it must be whole even if MLflow has gone away."""
+        """Write to the folder and then to MLflow, so that the folder is whole if MLflow fails."""
         self.result = replace(self.result, tags={**self.result.tags, **(tags or {})}, **changes)
         write_record(self.result, self._record)
         self.tracked.log(self.result)
@@ -38,9 +39,9 @@ class Recording:
 @contextmanager
 def recording(job: Job, name: str, record: str = RECORD) -> Iterator[Recording]:
     """An MLflow run that ends FINISHED, FAILED or KILLED, as the block does."""
-    with stopping_on_sigterm(), sign_of_life(job.folder) as alive:
+    with stopping_on_sigterm(), liveness_lock(job.folder) as alive:
         command = redact(shlex.join(["textsweep", *job.flags, *job.overrides]))
-        tags = provenance() | alive | {"command": command}
+        tags = provenance(job.tracking.start_folder) | alive | {"command": command}
         result = RunResult(
             folder=job.folder,
             name=name,
@@ -48,16 +49,19 @@ def recording(job: Job, name: str, record: str = RECORD) -> Iterator[Recording]:
             overrides=job.overrides,
             tags=tags,
         )
-        # A store that fails at the start is a mistake to stop for. Later, the work is worth more.
+        # A store that fails as the command starts stops it. A later failure must not lose work.
         tracked = TrackedRun.start(job.tracking, result, required=job.parent_id is None)
         if job.parent_id is None:
             close_orphans(tracked.store)
         run = Recording(replace(result, run_id=tracked.run_id), tracked, record)
         try:
+            if record == RECORD:
+                clear_outputs(job.folder, RUN)
             run.update()
             yield run
         except BaseException as error:
-            run.update(status=status_after(error), error=redact(describe(error)))
+            with suppress(OSError):  # on a full disk, MLflow must still learn how it ended
+                run.update(status=status_after(error), error=redact(describe(error)))
             raise
         finally:
             tracked.finish(run.result, record)

@@ -22,7 +22,7 @@ def thread_count() -> int:
 
 
 def limit_threads(threads: int) -> None:
-    """For the life of a worker process. Jobs that each take every core run several times slower."""
+    """Limit a worker process for good. Jobs that each take every core run several times slower."""
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))  # for libraries loaded later
     threadpool_limits(threads)
     if "torch" in sys.modules:

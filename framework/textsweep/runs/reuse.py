@@ -9,41 +9,42 @@ from pathlib import Path
 from textsweep.atomic import atomic_path, remove
 from textsweep.classifier.saved_model import MANIFEST
 from textsweep.errors import UserError
-from textsweep.records.result import (
-    KEY_TAG,
-    RUN_FILES,
-    Job,
-    RunResult,
-    read_record,
-    write_record,
-)
+from textsweep.records.layout import MODEL, RESULT_FILES, RUN, clear_outputs, final_place
+from textsweep.records.result import KEY_TAG, Job, RunResult, read_record, write_record
+from textsweep.runs.cache_folder import CHECKPOINTS
 from textsweep.tracking.upload import adopt
 
 
 def checkpoint_path(cache_dir: Path, key: str, resume: bool) -> Path:
-    """In the cache and not the run's folder, because each command gets a new one of those."""
-    path = cache_dir / "checkpoints" / key
+    """Checkpoints are in the cache, because each command usually gets a new run folder."""
+    path = cache_dir / CHECKPOINTS / key
+    path.parent.mkdir(exist_ok=True)
     if not resume:
         remove(path)
     return path
 
 
 def remember(cache_dir: Path, result: RunResult) -> None:
-    with atomic_path(cache_dir / "jobs" / result.tags[KEY_TAG]) as draft:
+    """A run is whole without this pointer to it, so failing to write it stops nothing."""
+    with suppress(OSError), atomic_path(cache_dir / "jobs" / result.tags[KEY_TAG]) as draft:
         draft.write_bytes(os.fsencode(result.folder))
 
 
 def reuse(cache_dir: Path, key: str, job: Job) -> RunResult | None:
     """Make the job's folder that of a finished run with the same key, if there is one."""
-    pointer = cache_dir / "jobs" / key
-    places = [job.folder, *([Path(os.fsdecode(pointer.read_bytes()))] if pointer.exists() else [])]
+    places = [job.folder]
+    with suppress(OSError):
+        places.append(Path(os.fsdecode((cache_dir / "jobs" / key).read_bytes())))
+    places += [final_place(place) for place in places]
     earlier = next(filter(None, (_finished(place, key) for place in places)), None)
     if earlier is None:
         return None
     if earlier.folder != job.folder:
+        clear_outputs(job.folder, RUN)
         write_record(RunResult(folder=job.folder, name=job.name))  # claims it, should we be killed
-        for name in ("model", *RUN_FILES):
-            _copy(earlier.folder / name, job.folder / name)
+        for name in RUN.outputs:
+            if (earlier.folder / name).exists():
+                _copy(earlier.folder / name, job.folder / name)
     result = replace(
         earlier,
         folder=job.folder,
@@ -60,7 +61,7 @@ def reuse(cache_dir: Path, key: str, job: Job) -> RunResult | None:
 def _finished(folder: Path, key: str) -> RunResult | None:
     with suppress(UserError):
         result = read_record(folder)
-        whole = all((folder / name).exists() for name in (f"model/{MANIFEST}", *RUN_FILES))
+        whole = all((folder / name).exists() for name in (f"{MODEL}/{MANIFEST}", *RESULT_FILES))
         if whole and result.status == "FINISHED" and result.tags.get(KEY_TAG) == key:
             return result
     return None

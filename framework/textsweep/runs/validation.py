@@ -1,5 +1,6 @@
 """The final model and its dev scores: from the dev split or from folds, refitted or not."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +22,7 @@ AUTO_FOLDS = {5_000: 5, 20_000: 3}
 
 @dataclass(frozen=True)
 class _Trial:
-    """What a model that is not kept has shown on rows that it did not train on."""
+    """What is kept of a fit that was made only to be scored, such as a fold's."""
 
     held_out: Evaluation
     scale: float
@@ -40,7 +41,8 @@ def train_and_validate(
         dev = _pooled([trial.held_out for trial in trials], trainer.goal.task.labels)
         return _refit(trainer, corpus, trials, dev, checkpoint, context), dev
     trained = trainer.fit(corpus, context, checkpoint=checkpoint, final=True)
-    trained = trainer.calibrate(trained, context)
+    # The training is done, so the budget must not throw it away.
+    trained = trainer.calibrate(trained, replace(context, _deadline=math.inf))
     held_out = [trial.held_out for trial in trials] or [trained.evaluate(corpus.dev)]
     return trained, _pooled(held_out, trainer.goal.task.labels)
 
@@ -52,7 +54,7 @@ def _fold_count(asked: int | str | None, rows: int) -> int | None:
 
 
 def _cross_validate(trainer: Trainer, data: Data, count: int, context: Context) -> list[_Trial]:
-    """Over train and dev together. Test stays out."""
+    """Cross-validate over train and dev together. Test stays out."""
     split, pool = trainer.settings.host.split, joined([data.corpus.train, data.corpus.dev])
     trials = []
     with stage("folds", f"Cross-validating in {count} folds", context):

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsweep.errors import UserError, listing
+from textsweep.records.layout import jobs_of
 from textsweep.records.result import (
     RECORD,
     SWEEP_RECORD,
     TEST_TAG,
     RunResult,
-    jobs_of,
     read_record,
 )
 from textsweep.terminal import say
@@ -50,7 +50,7 @@ def _named(name: str, store: Store, scratch: Path) -> list[RunResult]:
 
 
 def _named_apart(results: Sequence[RunResult]) -> list[RunResult]:
-    """Each named for the overrides that not all of them have."""
+    """Rename each run after the overrides that set it apart from the others."""
     shared = set(results[0].overrides).intersection(*(result.overrides for result in results))
     names = [" ".join(o for o in r.overrides if o not in shared) or r.name for r in results]
     counts = Counter(names)

@@ -7,7 +7,15 @@ from collections.abc import Sequence
 from textsweep.evaluation.answers import Answers
 from textsweep.evaluation.resampling import ALPHA, holm, paired_test
 from textsweep.records.answers import read_answers
-from textsweep.records.leaderboard import BETTER, UNCLEAR, WORSE, Leaderboard, Standing, dev_rank
+from textsweep.records.leaderboard import (
+    BETTER,
+    UNCLEAR,
+    WORSE,
+    Leaderboard,
+    Standing,
+    comparable_groups,
+    dev_rank,
+)
 from textsweep.records.result import POSITIVE_TAG, TEST_TAG, RunResult
 from textsweep.settings import consequential
 
@@ -15,26 +23,30 @@ from textsweep.settings import consequential
 def rank(results: Sequence[RunResult]) -> Leaderboard:
     finished = [result for result in results if result.status == "FINISHED"]
     metric = _shared_metric(finished)
-    pools: dict[str, dict[str, list[RunResult]]] = defaultdict(lambda: defaultdict(list))
-    repeats: Counter[tuple[str, int]] = Counter()
-    for result in sorted(finished, key=lambda result: dev_rank([result], metric)):
-        kept = consequential(result.config, without="seed")
-        identity = json.dumps([kept, result.tags["data.digest"]], sort_keys=True)
-        # A repeat of a run with the same seed is no further seed, so it stands apart.
-        repeats[identity, result.config["seed"]] += 1
-        pool = f"{identity} {repeats[identity, result.config['seed']]}"
-        pools[result.tags[TEST_TAG]][pool].append(result)
-    tables = [
-        [Standing(runs) for runs in sorted(same.values(), key=lambda runs: dev_rank(runs, metric))]
-        for same in pools.values()
-    ]
+    tables = [_standings(group, metric) for group in comparable_groups(finished)]
     for winner, *others in tables:
-        _judge(winner, others, metric)
+        for other, (verdict, p_value) in zip(others, _test(winner, others, metric), strict=True):
+            other.verdict, other.p_value = verdict, p_value
+    if len(tables) > 1:
+        _test_winners([table[0] for table in tables], metric)
     return Leaderboard(metric, tables, [r for r in results if r.status != "FINISHED"])
 
 
+def _standings(runs: Sequence[RunResult], metric: str) -> list[Standing]:
+    """Best on dev first, with the runs that differ only in their seed pooled."""
+    pools: dict[tuple[str, int], list[RunResult]] = defaultdict(list)
+    repeats: Counter[tuple[str, int]] = Counter()
+    for run in sorted(runs, key=lambda run: dev_rank([run], metric)):
+        kept = consequential(run.config, without="seed")
+        identity = json.dumps([kept, run.tags["data.digest"]], sort_keys=True)
+        # A run that repeats another's seed adds no seed to the pool, so it stands apart.
+        repeats[identity, run.config["seed"]] += 1
+        pools[identity, repeats[identity, run.config["seed"]]].append(run)
+    return [Standing(pool) for pool in sorted(pools.values(), key=lambda p: dev_rank(p, metric))]
+
+
 def _shared_metric(results: Sequence[RunResult]) -> str:
-    """Runs on different data may have settled on different ones. Every run has macro F1."""
+    """The metric that all the runs chose by; or if they differ, macro F1, which every run has."""
     metrics = {result.metric for result in results}
     sides = {(result.tags[TEST_TAG], result.tags[POSITIVE_TAG]) for result in results}
     if len(metrics) == 1 and len(sides) == len(dict(sides)):
@@ -44,13 +56,25 @@ def _shared_metric(results: Sequence[RunResult]) -> str:
     return "f1_macro"
 
 
-def _judge(winner: Standing, others: Sequence[Standing], metric: str) -> None:
+def _test_winners(winners: Sequence[Standing], metric: str) -> None:
+    """Runs on other dev rows cannot be ranked, but on the same test rows they can be paired."""
+    first, *later = winners
+    test_rows = first.runs[0].tags[TEST_TAG]
+    paired = [winner for winner in later if winner.runs[0].tags[TEST_TAG] == test_rows]
+    for winner, outcome in zip(paired, _test(first, paired, metric), strict=True):
+        winner.against_first = outcome
+
+
+def _test(winner: Standing, others: Sequence[Standing], metric: str) -> list[tuple[str, float]]:
+    """Each other's verdict and p-value against the winner, on test."""
     best, key = _answers(winner), f"test/{metric}"
     corrected = holm([paired_test(best, _answers(other), metric) for other in others])
+    outcomes = []
     for other, p_value in zip(others, corrected, strict=True):
         ahead = (other.mean(key) or 0) > (winner.mean(key) or 0)
-        other.p_value = p_value
-        other.verdict = UNCLEAR if p_value > ALPHA else BETTER if ahead else WORSE
+        verdict = BETTER if ahead else WORSE
+        outcomes.append((UNCLEAR if p_value > ALPHA else verdict, p_value))
+    return outcomes
 
 
 def _answers(standing: Standing) -> list[Answers]:

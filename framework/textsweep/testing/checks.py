@@ -19,7 +19,18 @@ from textsweep.text.documents import Documents
 
 
 def check_dataset(name: str, overrides: Sequence[str] = ()) -> None:
-    """It gives a Corpus of strings, with classes to learn, and the same one twice."""
+    """Check that a dataset gives a Corpus of strings, with classes to learn, and the same twice.
+
+    Args:
+        name: The dataset's name.
+        overrides: As for `textsweep.run`.
+
+    Raises:
+        AssertionError: With the rule that it breaks.
+
+    Example:
+        >>> check_dataset("table", ["dataset.path=my.csv"])
+    """
     with rig("dataset", name, overrides) as on:
         choice = on.settings.dataset
         first, second = (choice.implementation()(choice.options, on.context()) for _ in range(2))
@@ -34,7 +45,18 @@ def check_dataset(name: str, overrides: Sequence[str] = ()) -> None:
 
 
 def check_embedder(name: str, overrides: Sequence[str] = ()) -> None:
-    """Its vectors are finite and repeat; a document's are its own, and survive saving."""
+    """Check that an embedder's vectors are finite, repeat, ignore the batch and survive saving.
+
+    Args:
+        name: The embedder's name.
+        overrides: As for `textsweep.run`.
+
+    Raises:
+        AssertionError: With the rule that it breaks.
+
+    Example:
+        >>> check_embedder("tfidf", ["embedder.ngrams=1"])
+    """
     provides = Registry(quiet=True).get("embedder", name).provides
     takers = Registry(quiet=True).of_kind("model").values()
     model = next(m.name for m in takers if m.needs and set(m.needs) <= set(provides))
@@ -64,8 +86,20 @@ def check_embedder(name: str, overrides: Sequence[str] = ()) -> None:
 
 
 def check_model(name: str, overrides: Sequence[str] = ()) -> None:
-    """It learns two classes and three; a text's scores are its own, repeat with the seed and
-    survive saving; weights count; and an empty text works."""
+    """Check that a model learns two classes and three, obeys weights, and takes an empty text.
+
+    Its scores must also ignore the batch, repeat with the seed, and survive saving.
+
+    Args:
+        name: The model's name.
+        overrides: As for `textsweep.run`.
+
+    Raises:
+        AssertionError: With the rule that it breaks.
+
+    Example:
+        >>> check_model("svm", ["model.C=0.5"])
+    """
     with rig("model", name, overrides) as on:
         for corpus in (topics(2), topics(3)):
             classifier, test = on.fit(corpus).classifier, corpus.test
@@ -83,9 +117,17 @@ def check_model(name: str, overrides: Sequence[str] = ()) -> None:
 
 
 def check_explainer(name: str, overrides: Sequence[str] = ()) -> None:
-    """It finds the words that make the classes, and its offsets index the text as given.
+    """Check that an explainer finds the words that make the classes, at their right offsets.
 
-    Name a model that it fits in `overrides`, unless the default one does.
+    Args:
+        name: The explainer's name.
+        overrides: As for `textsweep.run`. Name a model that it fits, unless the default one does.
+
+    Raises:
+        AssertionError: With the rule that it breaks.
+
+    Example:
+        >>> check_explainer("weights", ["model=svm"])
     """
     with rig("explainer", name, overrides) as on:
         (choice,), corpus = on.settings.explainers, topics(3)

@@ -84,7 +84,7 @@ class Rig:
 @contextmanager
 def rig(kind: str, name: str, overrides: Sequence[str]) -> Iterator[Rig]:
     plan = make_plan([f"{kind}={name}", *overrides])
-    settings = to_settings(plan.compose(plan.overrides), plan.registry)
+    settings = to_settings(plan.compose(plan.overrides), plan.registry, Path.cwd())
     with tempfile.TemporaryDirectory() as scratch:
         yield Rig(f"The {kind} '{name}'", settings, Path(scratch))
 

@@ -18,7 +18,17 @@ class Sentence(NamedTuple):
 
 @dataclass(frozen=True)
 class Documents:
-    """Raw texts, their named context fields, and their words, worked out once when asked for."""
+    """Texts as embedders and models receive them. They are tokenised once, when first asked.
+
+    Args:
+        texts: The raw texts.
+        tokenizer: What finds their words.
+        fields: Named context texts, each with a value for every text.
+
+    Example:
+        >>> Documents(["Lovely tea. Buy it!"]).sentences
+        [[['lovely', 'tea'], ['buy', 'it', '!']]]
+    """
 
     texts: Sequence[str]
     tokenizer: Tokenizer = field(default_factory=Tokenizer)
@@ -38,12 +48,13 @@ class Documents:
         return self.tokenizer.tokens(self.texts[row])
 
     def without(self, removals: Sequence[tuple[int, Iterable[Token]]]) -> "Documents":
-        """For each position and some of its tokens, that document with those taken out."""
+        """A document for each pair of a row and some of its tokens: that row without them."""
         texts = [without(self.texts[row], tokens) for row, tokens in removals]
         return Documents(texts, self.tokenizer, self.take(row for row, _ in removals).fields)
 
     @cached_property
     def words(self) -> list[list[str]]:
+        """Each text's words."""
         # Interned, a corpus costs a pointer a token instead of a string a token.
         return [list(map(sys.intern, self.tokenizer.words(text))) for text in self.texts]
 

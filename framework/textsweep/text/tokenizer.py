@@ -25,6 +25,8 @@ _ASCII_TOKEN = rf"[a-z0-9]++(?!')|{_CLITIC}|[a-z0-9]+|\$"
 
 
 class Token(NamedTuple):
+    """A word in its normalised spelling, and where it stands: `text[start:end]`."""
+
     word: str
     start: int
     end: int
@@ -32,15 +34,26 @@ class Token(NamedTuple):
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """Finds words, numbers, emoji, currency signs and the chosen punctuation; skips HTML tags."""
+    """Finds words, numbers, emoji, currency signs and the chosen punctuation; skips HTML tags.
+
+    Args:
+        lowercase: Whether to lower-case the words.
+        punctuation: The marks that count as words.
+        stop_words: Lower-case words to leave out.
+        spaced: The texts are split already, so whatever stands between spaces is a word.
+
+    Example:
+        >>> Tokenizer().words("Don't stop!")
+        ['do', "n't", 'stop', '!']
+    """
 
     lowercase: bool = True
     punctuation: str = "!?"
     stop_words: frozenset[str] = frozenset()
-    spaced: bool = False  # the texts are split already: whatever stands between spaces is a word
+    spaced: bool = False
 
     def words(self, text: str) -> list[str]:
-        """The words of `tokens(text)`, faster."""
+        """The words of `tokens(text)` without their offsets, which is faster."""
         if not text.isascii():
             return [token.word for token in self.tokens(text)]
         text = text.lower() if self.lowercase else text
@@ -50,6 +63,7 @@ class Tokenizer:
         )
 
     def tokens(self, text: str) -> list[Token]:
+        """The text's words in order, with their offsets in the text as given."""
         found = (
             Token(self.normalise(match[1]), *match.span())
             for match in self._pattern.finditer(text)

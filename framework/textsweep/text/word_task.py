@@ -20,7 +20,19 @@ def split_words(sentence: str) -> list[str]:
 
 
 def word_contexts(sentences: Iterable[Sequence[str]], window: int) -> dict[str, list[str]]:
-    """The fields `left` and `right` for every word: up to `window` words of its sentence."""
+    """Make the context fields of a word-level dataset.
+
+    Args:
+        sentences: Each as its words.
+        window: The most words to take on each side, within the sentence.
+
+    Returns:
+        The fields "left" and "right", with a value for every word of every sentence.
+
+    Example:
+        >>> word_contexts([["a", "fine", "film"]], 1)
+        {'left': ['', 'a', 'fine'], 'right': ['fine', 'film', '']}
+    """
     left, right = [], []
     for words in sentences:
         left += [" ".join(words[max(0, at - window) : at]) for at in range(len(words))]

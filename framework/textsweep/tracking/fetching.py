@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from textsweep.errors import UserError
-from textsweep.records.answers import ANSWERS
+from textsweep.records.layout import ANSWERS
 from textsweep.records.result import RECORD, REUSED_TAG, TEST_TAG, RunResult, read_record
 from textsweep.tracking.store import Store
 

@@ -1,7 +1,7 @@
-"""Closes runs whose process died without a word, as after SIGKILL.
+"""Closes runs whose process died without closing them, as after SIGKILL.
 
 A live run holds a lock on a file in its folder. The system frees that lock however the process
-ends, and unlike a process id it is never another's.
+ends, and unlike a process id it is never reused.
 """
 
 import socket
@@ -22,7 +22,7 @@ _CAUSE = "Its process ended without closing the run, as after SIGKILL or when me
 
 
 @contextmanager
-def sign_of_life(folder: Path) -> Iterator[dict[str, str]]:
+def liveness_lock(folder: Path) -> Iterator[dict[str, str]]:
     """Yield the tags that let another process tell whether this one is alive."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f".running-{uuid.uuid4().hex[:12]}"
@@ -34,7 +34,7 @@ def sign_of_life(folder: Path) -> Iterator[dict[str, str]]:
 
 
 def close_orphans(store: Store) -> None:
-    """Only this machine's: a lock says nothing certain about another."""
+    """Mark this machine's dead runs KILLED. Another machine's locks cannot be trusted."""
     if store.database and not store.database.exists():
         return
     client, closed = store.client(), 0

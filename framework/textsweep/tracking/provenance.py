@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import distributions, entry_points
 from itertools import islice
+from pathlib import Path
 
 _LIBRARIES = (
     *("numpy", "scipy", "scikit-learn", "gensim", "nltk", "torch", "hydra-core", "mlflow"),
@@ -14,14 +15,14 @@ _LIBRARIES = (
 )
 
 
-def provenance() -> dict[str, str]:
+def provenance(folder: Path) -> dict[str, str]:
     tags = {f"version.{name}": number for name, number in versions().items()}
     tags |= {"version.python": platform.python_version(), "mlflow.source.name": "textsweep"}
     with suppress(OSError, KeyError):  # a container's user may have no name
         tags["mlflow.user"] = getpass.getuser()
     with suppress(OSError, subprocess.CalledProcessError):  # no git, or no repository
-        tags["mlflow.source.git.commit"] = _git("rev-parse", "HEAD")
-        tags["git.dirty"] = str(bool(_git("status", "--porcelain", "-uno"))).lower()
+        tags["mlflow.source.git.commit"] = _git(folder, "rev-parse", "HEAD")
+        tags["git.dirty"] = str(bool(_git(folder, "status", "--porcelain", "-uno"))).lower()
     return tags
 
 
@@ -33,7 +34,7 @@ def versions() -> dict[str, str]:
     return found | {package.name: package.version for package in packages if package}
 
 
-def _git(*arguments: str) -> str:
+def _git(folder: Path, *arguments: str) -> str:
     return subprocess.run(
-        ["git", *arguments], capture_output=True, text=True, check=True
+        ["git", *arguments], cwd=folder, capture_output=True, text=True, check=True
     ).stdout.strip()

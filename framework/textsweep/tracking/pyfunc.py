@@ -12,6 +12,7 @@ from mlflow import MlflowClient, pyfunc
 from mlflow.entities import LoggedModelOutput
 from mlflow.models import Model
 
+from textsweep.atomic import atomic_path
 from textsweep.classifier.classifier import Classifier
 from textsweep.classifier.predictions import answer_columns, answer_rows
 from textsweep.classifier.saved_model import load_classifier
@@ -44,7 +45,8 @@ def describe_model(folder: Path, run_id: str | None = None, model_id: str | None
     """Add MLflow's description to the folder, which stays free of code."""
     description = Model(run_id=run_id, model_id=model_id)
     pyfunc.add_to_model(description, loader_module=__name__)
-    description.save(str(folder / "MLmodel"))
+    with atomic_path(folder / "MLmodel") as draft:
+        description.save(str(draft))
     (folder / "requirements.txt").write_text(
         f"# Install textsweep {version('textsweep')} or later, from where you got it.\n"
     )

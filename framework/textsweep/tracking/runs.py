@@ -11,8 +11,15 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunT
 
 from textsweep.data.corpus import Corpus, digest
 from textsweep.errors import UserError
-from textsweep.records.result import RECORD, RUN_FILES, SWEEP_FILES, RunResult
-from textsweep.settings import TrackingOptions
+from textsweep.records.layout import (
+    EXTRA_FILES,
+    HYDRA_FILES,
+    RESULT_FILES,
+    SWEEP_FILES,
+    final_place,
+)
+from textsweep.records.result import RECORD, RunResult
+from textsweep.settings import Tracking
 from textsweep.terminal import say
 from textsweep.tracking.pyfunc import log_model
 from textsweep.tracking.store import Store
@@ -23,16 +30,16 @@ _LONGEST_VALUE = 5_000  # MLflow refuses a whole batch over one value past 6,000
 
 
 class TrackedRun:
-    """Mirrors a RunResult. Unless `strict`, a lost store is said once and stops nothing."""
+    """Mirrors a RunResult. Unless `strict`, a lost store is reported once and the run goes on."""
 
-    def __init__(self, tracking: TrackingOptions, run_id: str = "", *, strict: bool) -> None:
-        self.store, self.run_id, self.strict, self.lost = Store(tracking.uri), run_id, strict, False
+    def __init__(self, tracking: Tracking, run_id: str = "", *, strict: bool) -> None:
+        self.store, self.run_id, self.strict, self.lost = Store.of(tracking), run_id, strict, False
         self._sent: set[tuple[object, ...]] = set()
         self._client: MlflowClient
         self._try(lambda: self._open(tracking.experiment))
 
     @classmethod
-    def start(cls, tracking: TrackingOptions, result: RunResult, *, required: bool) -> Self:
+    def start(cls, tracking: Tracking, result: RunResult, *, required: bool) -> Self:
         tracked = cls(tracking, strict=required)
         tracked.create(result)
         tracked.strict = False
@@ -47,7 +54,7 @@ class TrackedRun:
         self._try(create)
 
     def log(self, result: RunResult) -> None:
-        """Whatever of the result has not been sent yet."""
+        """Send the parts of the result that have not been sent yet."""
         now = time.time()
         # The selection metric first: the UI's comparison opens on the first one logged.
         scores = sorted(result.metrics.items(), key=lambda item: item[0] != f"dev/{result.metric}")
@@ -70,7 +77,7 @@ class TrackedRun:
             self._try(lambda: self._client.log_batch(self.run_id, **batch))
 
     def finish(self, result: RunResult, record: str) -> None:
-        """The files, and the end. `model/` is stored once, as the run's logged model."""
+        """Upload the files and close the run. `model/` is stored once, as its logged model."""
         self._try(lambda: self._log_files(result, record))
         if result.status == "FINISHED" and record == RECORD:
             self._try(lambda: self._client.log_inputs(self.run_id, _datasets(result)))
@@ -79,7 +86,7 @@ class TrackedRun:
         status = result.status if result.status in ("FINISHED", "FAILED") else "KILLED"
         self._try(lambda: self._client.set_terminated(self.run_id, status))
         if self.lost:
-            command = shlex.join(["textsweep", "upload", str(result.folder)])
+            command = shlex.join(["textsweep", "upload", str(final_place(result.folder))])
             say(
                 f"MLflow lacks this run, but its folder has it. To send it later: {command}",
                 "yellow",
@@ -89,8 +96,8 @@ class TrackedRun:
         self._client, self._experiment_id = self.store.open(experiment)
 
     def _log_files(self, result: RunResult, record: str) -> None:
-        own = RUN_FILES if result.status == "FINISHED" else ()
-        names = (*own, "textsweep.log", ".hydra") if record == RECORD else SWEEP_FILES
+        own = (*RESULT_FILES, *EXTRA_FILES) if result.status == "FINISHED" else ()
+        names = (*own, *HYDRA_FILES) if record == RECORD else SWEEP_FILES
         for path in (result.folder / name for name in (record, *names)):
             if path.is_dir():
                 self._client.log_artifacts(self.run_id, str(path), path.name)
@@ -121,7 +128,7 @@ def split_tags(corpus: Corpus) -> dict[str, str]:
 
 def _tags(result: RunResult) -> dict[str, str]:
     own = {PARENT_TAG: result.parent_id, "metric": result.metric, "error": result.error}
-    tags = {**result.tags, "folder": str(result.folder), **own}
+    tags = {**result.tags, "folder": str(final_place(result.folder)), **own}
     return {key: value[:_LONGEST_VALUE] for key, value in tags.items() if value}
 
 

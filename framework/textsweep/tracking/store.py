@@ -7,13 +7,16 @@ import shlex
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from filelock import FileLock
 
 from textsweep.errors import UserError
+from textsweep.full_disk import is_full_disk
 from textsweep.redaction import redact
+from textsweep.settings import Tracking
 from textsweep.signals import uninterrupted
+from textsweep.tracking.relocation import ARTIFACTS, follow_move
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -23,21 +26,25 @@ _SQLITE = "sqlite:///"
 
 
 class Store:
-    """The one named by `uri`, else by MLFLOW_TRACKING_URI, else mlflow.db in this folder."""
+    """The store at `uri`, else at MLFLOW_TRACKING_URI, else mlflow.db in `folder`."""
 
-    def __init__(self, uri: str | None) -> None:
+    def __init__(self, uri: str | None, folder: Path | None = None) -> None:
         self._named = uri
         self.uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or DEFAULT_DATABASE
         self.database: Path | None = None
         if self.uri.startswith(_SQLITE) or re.fullmatch(r"(?!\w+://).*\.(db|sqlite3?)", self.uri):
-            path, mark, query = self.uri.removeprefix(_SQLITE).partition("?")
-            self.database = Path(path).expanduser().absolute()
-            self.uri = f"{_SQLITE}{self.database}{mark}{query}"
+            path, query = _path_and_query(self.uri)
+            self.database = (folder or Path.cwd()) / Path(path).expanduser()
+            self.uri = _sqlite_uri(self.database) + query
         elif self.uri.startswith("file:") or not re.match(r"[\w+-]+://|databricks$", self.uri):
             raise UserError(
                 f"MLflow cannot track to '{redact(self.uri)}'. Name a server or a database, "
                 "as in tracking.uri=http://localhost:5000 or tracking.uri=sqlite:///mlflow.db"
             )
+
+    @classmethod
+    def of(cls, tracking: Tracking) -> Self:
+        return cls(tracking.uri, tracking.start_folder)
 
     @property
     def ui_command(self) -> str:
@@ -51,11 +58,15 @@ class Store:
                 f"There is no MLflow store at {self.database}. Go to the folder that you trained "
                 "in, or name the store with tracking.uri or MLFLOW_TRACKING_URI."
             )
+        if self.database:
+            follow_move(self.database)
 
     def client(self) -> "MlflowClient":
         from mlflow import MlflowClient
 
         with self.reporting(), self._creation_lock():
+            if self.database and self.database.exists():
+                follow_move(self.database)
             return MlflowClient(self.uri)
 
     def open(self, experiment: str) -> tuple["MlflowClient", str]:
@@ -66,7 +77,7 @@ class Store:
         with self.reporting(), self._creation_lock():
             found = client.get_experiment_by_name(experiment)
             if found is None:
-                beside = (self.database.parent / "mlartifacts").as_uri() if self.database else None
+                beside = (self.database.parent / ARTIFACTS).as_uri() if self.database else None
                 # Without this tag the UI opens on its pages for language-model traces.
                 tags = {"mlflow.experimentKind": "custom_model_development"}
                 try:
@@ -94,6 +105,11 @@ class Store:
         except UserError:
             raise
         except Exception as error:
+            if self.database and is_full_disk(error, self.database.parent):
+                raise UserError(
+                    f"No space is left on the disk of {self.database.parent}, which holds the "
+                    "MLflow store. Free some, or change tracking.uri."
+                ) from None
             cause = redact(str(error)).partition("\n")[0][:400]
             if "Max retries exceeded" in cause:
                 cause = "the server does not answer"
@@ -108,3 +124,22 @@ class Store:
             return nullcontext()
         self.database.parent.mkdir(parents=True, exist_ok=True)
         return FileLock(f"{self.database}.lock")
+
+
+def _path_and_query(uri: str) -> tuple[str, str]:
+    if not uri.startswith(_SQLITE):  # a plain path, in which no character is special
+        return uri, ""
+    address, mark, query = uri.partition("?")
+    if "%" not in address:
+        return address.removeprefix(_SQLITE), mark + query
+    from sqlalchemy import make_url
+
+    return str(make_url(address).database), mark + query
+
+
+def _sqlite_uri(database: Path) -> str:
+    if not {"%", "?"} & set(str(database)):
+        return f"{_SQLITE}{database}"
+    from sqlalchemy import URL  # whether it reads %41 as "A" depends on its version
+
+    return URL.create("sqlite", database=str(database)).render_as_string()

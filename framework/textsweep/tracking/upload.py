@@ -7,22 +7,22 @@ from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
 from textsweep.errors import UserError
+from textsweep.records.layout import jobs_of
 from textsweep.records.result import (
     RECORD,
     REUSED_TAG,
     SWEEP_RECORD,
     RunResult,
-    jobs_of,
     read_record,
     write_record,
 )
-from textsweep.settings import TrackingOptions
+from textsweep.settings import Tracking
 from textsweep.terminal import say
 from textsweep.tracking.runs import PARENT_TAG, TrackedRun
 from textsweep.tracking.store import Store
 
 
-def upload_folder(folder: Path, tracking: TrackingOptions) -> list[RunResult]:
+def upload_folder(folder: Path, tracking: Tracking) -> list[RunResult]:
     """A run; or a sweep, and then its jobs. Sending one twice changes nothing."""
     if not (folder / SWEEP_RECORD).exists():
         return [_upload(read_record(folder), tracking, RECORD)]
@@ -35,10 +35,10 @@ def upload_folder(folder: Path, tracking: TrackingOptions) -> list[RunResult]:
     return [sweep, *(_upload(job, tracking, RECORD) for job in jobs if job.status != "SKIPPED")]
 
 
-def adopt(result: RunResult, tracking: TrackingOptions) -> RunResult:
-    """A reused run. It moves to its new sweep unless its old one finished, which stays whole."""
+def adopt(result: RunResult, tracking: Tracking) -> RunResult:
+    """Link a reused run to its new sweep. It stays a child of its old one if that finished."""
     try:
-        result, store = _upload(result, tracking, RECORD), Store(tracking.uri)
+        result, store = _upload(result, tracking, RECORD), Store.of(tracking)
         run = _find(store, result.run_id)
         parent = _find(store, run.data.tags.get(PARENT_TAG, "")) if run else None
         with store.reporting():
@@ -51,7 +51,7 @@ def adopt(result: RunResult, tracking: TrackingOptions) -> RunResult:
     return result
 
 
-def _upload(result: RunResult, tracking: TrackingOptions, record: str) -> RunResult:
+def _upload(result: RunResult, tracking: Tracking, record: str) -> RunResult:
     tracked = TrackedRun(tracking, result.run_id, strict=True)
     found = _find(tracked.store, result.run_id)
     if found and found.info.status == result.status != "RUNNING":

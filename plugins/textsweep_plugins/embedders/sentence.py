@@ -31,12 +31,13 @@ class SentenceVectors:
         limit = network.max_seq_length or 10**6
         if cut := sum(len(words) > limit for words in train.words):
             context.note(f"Training texts with more words than the {limit} tokens read: {cut:,}.")
-        return cls(options, Context(context.cache_dir, device=context.device), fingerprint)
+        place = Context(context.cache_dir, device=context.device, bounded_dir=context.bounded_dir)
+        return cls(options, place, fingerprint)
 
     def embed(self, documents: Documents) -> Vectors:
-        if self.context is None:
+        if self.context is None or self.context.bounded_dir is None:
             return self._encode(list(documents.texts))
-        path = self.context.cache_dir / "sentences" / f"{self.fingerprint}.db"
+        path = self.context.bounded_dir / f"{self.fingerprint}.db"
         return cached_vectors(path, documents.texts, self._encode)
 
     def save(self, folder: Path) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import sqlite3
 import zlib
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -19,13 +19,25 @@ _STEP = 1_024  # texts between two writes, which is all that a killed run loses
 def cached_vectors(
     path: Path, texts: Sequence[str], work: Callable[[list[str]], Vectors]
 ) -> Vectors:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{path}.lock"):
-        try:
-            return _through(path, texts, work)
-        except sqlite3.DatabaseError:  # damaged
-            path.unlink()
-            return _through(path, texts, work)
+    """The vectors of these texts. A cache that cannot be used costs time, and not the run."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(f"{path}.lock").acquire()
+    except OSError:
+        return work(list(texts))
+    with lock:
+        for _ in range(2):
+            try:
+                vectors = _through(path, texts, work)
+            except sqlite3.OperationalError:  # it cannot be opened
+                break
+            except sqlite3.DatabaseError:  # it is damaged
+                path.unlink()
+            else:
+                with suppress(OSError):
+                    path.touch()  # the files that were used longest ago are deleted first
+                return vectors
+    return work(list(texts))
 
 
 def _through(path: Path, texts: Sequence[str], work: Callable[[list[str]], Vectors]) -> Vectors:
@@ -44,6 +56,6 @@ def _through(path: Path, texts: Sequence[str], work: Callable[[list[str]], Vecto
         for part in (new[at : at + _STEP] for at in range(0, len(new), _STEP)):
             found |= {text: vector.tobytes() for text, vector in zip(part, work(part), strict=True)}
             rows = ((keys[text], found[text], zlib.crc32(found[text])) for text in part)
-            with database:
+            with suppress(sqlite3.OperationalError), database:  # read-only, or the disk is full
                 database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
     return np.stack([np.frombuffer(found[text], np.float32) for text in texts])

@@ -16,7 +16,9 @@ from textsweep_plugins.embedders import UnionOptions
 @dataclass
 class Union:
     embedders: dict[str, Any]
-    weights: dict[str, float]  # the length that each part's vectors are given
+    weights: dict[
+        str, float
+    ]  # each part's vectors are scaled to unit length, then multiplied by it
 
     @classmethod
     def fit(cls, options: UnionOptions, train: Documents, context: Context) -> Self:

@@ -11,7 +11,7 @@ from typing import Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep import Context, Documents, Inputs, Training, UserError, atomic_path
+from textsweep import Context, Documents, Inputs, Training, UserError
 from textsweep_plugins.models import VwOptions
 from textsweep_plugins.models.vw import engine, features
 from textsweep_plugins.models.vw.arguments import check_header, labels_of, training_arguments
@@ -44,9 +44,9 @@ class VwLinear:
             choices, used = [list(best[0].fields)], "with" if best[0].fields else "without"
             context.note(f"The model does better on dev {used} the context fields, and is kept so.")
             if not data.epochs:
-                return _kept(*best, options, data, context)
+                return _report_fit(*best, options, data, context)
         trained = cls._train(options, Format(options.cased, choices[0]), data)
-        return _kept(*trained, options, data, context)
+        return _report_fit(*trained, options, data, context)
 
     @classmethod
     def _train(
@@ -58,7 +58,7 @@ class VwLinear:
         examples = "".join(form.lines(part.documents, labels_of(part, classes)) for part in parts)
         arguments = training_arguments(options, form, bits, data)
         with engine.scratch({EXAMPLES: examples}) as folder:
-            _, report = engine.run_apart(arguments, folder)
+            _, report = engine.run_in_subprocess(arguments, folder)
             file = (folder / MODEL).read_bytes()
         passes = re.search(r"passes used = (\d+)", report)
         model = cls(file, classes, form.cased, form.fields, options.ngrams, options.affixes, bits)
@@ -67,14 +67,14 @@ class VwLinear:
     def scores(self, inputs: Inputs) -> Scores:
         with engine.scratch(self._files(inputs.documents)) as folder:
             # -r, because -p is clipped.
-            engine.run_here([*self._reading(folder), "-r", str(folder / "raw")])
+            engine.run_in_process([*self._reading(folder), "-r", str(folder / "raw")])
             raw = re.sub(r"\d+:", "", (folder / "raw").read_text()).split()
         return self._by_class(np.array(raw, float).reshape(len(inputs.documents), self._outputs))
 
     def named_weights(self, documents: Documents) -> tuple[list[str], Scores]:
         """The features of these documents by name, and their weights for each class."""
         with engine.scratch(self._files(documents)) as folder:
-            engine.run_apart([*self._reading(folder), "--invert_hash", "names"], folder)
+            engine.run_in_subprocess([*self._reading(folder), "--invert_hash", "names"], folder)
             dump = (folder / "names").read_text(encoding="utf-8", errors="replace")
         found = features.inverted_weights(dump, self._outputs)
         weights = np.array(list(found.values())).reshape(len(found), self._outputs)
@@ -84,7 +84,7 @@ class VwLinear:
         """For each document, what each of its words adds to each class's score."""
         with engine.scratch(self._files(documents)) as folder:
             audit = features.audited(
-                engine.run_apart([*self._reading(folder), "--audit"], folder)[0]
+                engine.run_in_subprocess([*self._reading(folder), "--audit"], folder)[0]
             )
         return [
             self._by_class(
@@ -104,7 +104,7 @@ class VwLinear:
     def load(cls, folder: Path) -> Self:
         file, described = (folder / MODEL).read_bytes(), (folder / "features.json").read_bytes()
         values = json.loads(described)
-        if values.pop("bytes") != len(file):  # VW would read a cut file without a word
+        if values.pop("bytes") != len(file):  # VW would read a cut file with no error
             raise ValueError(f"{MODEL} is not whole")
         check_header(file)
         return cls(file, **values)
@@ -150,7 +150,7 @@ def _without_dev(data: Training) -> Training:
     return replace(data, train=data.train.take(rows), epochs=None)
 
 
-def _kept(
+def _report_fit(
     model: Kept,
     arguments: list[str],
     examples: str,
@@ -168,7 +168,5 @@ def _kept(
 
 
 def _export(folder: Path, examples: str, arguments: Sequence[str], context: Context) -> None:
-    for name, content in ((EXAMPLES, examples), ("arguments.txt", "\n".join(arguments) + "\n")):
-        with atomic_path(folder / name) as draft:
-            engine.write(draft.parent, {draft.name: content})
+    engine.write(folder, {EXAMPLES: examples, "arguments.txt": "\n".join(arguments) + "\n"})
     context.note(f"In {folder}, `python -m vowpalwabbit $(cat arguments.txt)` trains this model.")

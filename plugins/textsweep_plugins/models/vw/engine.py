@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from textsweep import UserError
+from textsweep import UserError, atomic_path
 
 EXAMPLES, MODEL = "examples.vw", "model.vw"
 
@@ -23,10 +23,11 @@ def scratch(files: Mapping[str, str | bytes]) -> Iterator[Path]:
 def write(folder: Path, files: Mapping[str, str | bytes]) -> None:
     for name, content in files.items():
         data = content.encode(errors="replace") if isinstance(content, str) else content
-        (folder / name).write_bytes(data)
+        with atomic_path(folder / name) as draft:  # which names the folder if its disk is full
+            draft.write_bytes(data)
 
 
-def run_apart(arguments: Sequence[str], folder: Path) -> tuple[str, str]:
+def run_in_subprocess(arguments: Sequence[str], folder: Path) -> tuple[str, str]:
     """VW's output and its report. In a process of its own, Ctrl-C can stop a long job."""
     command = [sys.executable, "-m", "vowpalwabbit", *arguments]
     done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
@@ -39,7 +40,7 @@ def run_apart(arguments: Sequence[str], folder: Path) -> tuple[str, str]:
     return output, report
 
 
-def run_here(arguments: Sequence[str]) -> None:
+def run_in_process(arguments: Sequence[str]) -> None:
     """For a short job, which a new process would slow down."""
     from vowpalwabbit import Workspace
 

@@ -1,0 +1,85 @@
+"""Where Hydra finds configs: files that are read once, and a store of our own."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self, cast
+
+from hydra._internal.config_repository import ConfigRepository
+from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.config_store import ConfigStore
+from hydra.core.object_type import ObjectType
+from hydra.plugins.config_source import ConfigResult
+
+from textsweep.plugin.registration import KINDS
+
+
+def empty_store() -> ConfigStore:
+    """Calling ConfigStore would give Hydra's global one, which belongs to the caller."""
+    store = object.__new__(ConfigStore)
+    store.repo = {}
+    return store
+
+
+@contextmanager
+def as_global_store(schemas: ConfigStore) -> Iterator[None]:
+    """For `hydra.main`, which reads no other store."""
+    before = ConfigStore.instance().repo
+    ConfigStore.instance().repo = _over_global(schemas).repo
+    try:
+        yield
+    finally:
+        ConfigStore.instance().repo = before
+
+
+class Repository(ConfigRepository):
+    """Gives the same answer each time, so that editing a file changes no later job of a sweep.
+
+    A launcher sends it to its workers, along with what it has read.
+    """
+
+    def __init__(self, search_path: ConfigSearchPath, schemas: ConfigStore) -> None:
+        self._schemas = schemas
+        self._answers: dict[tuple[object, ...], Any] = {}
+        super().__init__(search_path)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """Hydra copies it for each composition, and every copy must share the answers."""
+        return copy.copy(self)
+
+    def initialize_sources(self, config_search_path: ConfigSearchPath) -> None:
+        super().initialize_sources(config_search_path)
+        for source in self.sources:
+            # Not by isinstance: Hydra imports that class afresh when it looks for its plugins.
+            if source.scheme() == "structured":
+                cast(Any, source).store = _over_global(self._schemas)
+
+    def load_config(self, config_path: str) -> ConfigResult | None:
+        found: ConfigResult | None = self._once("load_config", config_path)
+        return found
+
+    def config_exists(self, config_path: str) -> bool:
+        return bool(self._once("config_exists", config_path))
+
+    def group_exists(self, config_path: str) -> bool:
+        return bool(self._once("group_exists", config_path))
+
+    def get_group_options(
+        self, group_name: str, results_filter: ObjectType | None = ObjectType.CONFIG
+    ) -> list[str]:
+        return list(self._once("get_group_options", group_name, results_filter))
+
+    def _once(self, method: str, *arguments: object) -> Any:
+        key = (method, *arguments, *(source.path for source in self.sources))
+        if key not in self._answers:
+            self._answers[key] = getattr(super(), method)(*arguments)
+        return copy.deepcopy(self._answers[key])  # Hydra changes what it is given
+
+
+def _over_global(schemas: ConfigStore) -> ConfigStore:
+    """Our groups, and the others of the global store: Hydra's launchers, a user's experiments."""
+    store = empty_store()
+    others = ConfigStore.instance().repo
+    store.repo = {name: group for name, group in others.items() if name not in KINDS}
+    store.repo |= schemas.repo
+    return store

@@ -1,0 +1,80 @@
+"""Opens the cache folder for a run, and tidies it afterwards."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+
+from textsweep.atomic import remove_abandoned_drafts
+from textsweep.plugin.context import DOWNLOADS
+from textsweep.runs.cache import Cache, trim
+from textsweep.settings import Settings
+
+CHECKPOINTS = "checkpoints"
+_STAGES = "stages"
+_BOUNDED = "sentences"  # `Context.bounded_dir`, under the name that existing caches have
+
+
+@dataclass(frozen=True)
+class CacheFolder:
+    root: Path
+    bounded_dir: Path
+    stages: Cache
+
+
+@contextmanager
+def opened_cache(
+    settings: Settings, start_folder: Path, note: Callable[[str], object]
+) -> Iterator[CacheFolder]:
+    named = settings.host.cache_dir or platformdirs.user_cache_dir("textsweep")
+    root, limit = start_folder / Path(named).expanduser(), settings.host.cache_gb * 1e9
+    if problem := _why_unwritable(root):
+        note(
+            f"The cache cannot be written ({problem}), so new work is kept only while this "
+            "command runs. Set cache_dir to a folder that you can write to."
+        )
+        root = Path(_stand_in(root).name)
+    for folder in (root, *root.iterdir()):
+        with suppress(OSError):
+            remove_abandoned_drafts(folder, ours=True)
+
+    if not limit or "transient" in settings.dataset.registration.provides:
+        with tempfile.TemporaryDirectory() as scratch:  # the folds of one run still share it
+            yield CacheFolder(root, Path(scratch), Cache(root / _STAGES, 0))
+        return
+    try:
+        yield CacheFolder(root, root / _BOUNDED, Cache(root / _STAGES, limit))
+    finally:
+        trim([root / _STAGES, root / _BOUNDED], limit)
+
+
+def _why_unwritable(root: Path) -> str | None:
+    folder = root
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        for folder in (root, root / _STAGES, root / CHECKPOINTS, root / DOWNLOADS):
+            if folder.exists():
+                tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        return f"{folder}: {error.strerror}"
+    return None
+
+
+@cache
+def _stand_in(root: Path) -> tempfile.TemporaryDirectory[str]:
+    """A folder that lasts as long as this process, with a link to each file of the real cache."""
+    stand_in = tempfile.TemporaryDirectory(prefix="textsweep-cache-")
+    for place, below, files in os.walk(root):
+        below[:] = [name for name in below if name not in (CHECKPOINTS, _BOUNDED)]  # written to
+        copy = Path(stand_in.name) / Path(place).relative_to(root)
+        copy.mkdir(exist_ok=True)
+        for name in files:
+            if not name.endswith(".lock"):
+                with suppress(OSError):
+                    (copy / name).symlink_to(Path(place, name))
+    return stand_in

@@ -1,0 +1,120 @@
+"""The stages of a run, in order. The model is saved as soon as there is one."""
+
+import math
+import time
+from dataclasses import replace
+
+from textsweep.atomic import remove
+from textsweep.data.corpus import Corpus, rows_digest, shuffled
+from textsweep.evaluation.resampling import intervals
+from textsweep.evaluation.scoring import Evaluation
+from textsweep.extras import extra
+from textsweep.plugin.context import Context
+from textsweep.plugin.protocols import Inputs
+from textsweep.records.layout import jobs_of
+from textsweep.records.leaderboard import comparable_groups, dev_rank
+from textsweep.records.result import HELD_OUT_TAG, KEY_TAG, POSITIVE_TAG, TEST_TAG, Job, RunResult
+from textsweep.report.outcome import Explained, Outcome
+from textsweep.runs import outputs, reuse
+from textsweep.runs.cache import Cache
+from textsweep.runs.explaining import explain_run, plain_mistakes
+from textsweep.runs.features import Tokens
+from textsweep.runs.goal import define_goal
+from textsweep.runs.identity import job_key
+from textsweep.runs.learning_curve import learning_curve
+from textsweep.runs.loading import Data, DataSource
+from textsweep.runs.recording import Recording
+from textsweep.runs.training import Trained, Trainer, stage
+from textsweep.runs.validation import train_and_validate
+from textsweep.settings import Settings
+from textsweep.tracking.runs import split_tags
+
+
+def run_stages(
+    settings: Settings, job: Job, source: DataSource, cache: Cache, run: Recording, context: Context
+) -> Outcome:
+    started = time.perf_counter()
+    with stage("read", f"Reading {settings.dataset.name}", context):
+        data = source.read(context)
+        trainer = _begin(settings, data, cache, run, context)
+
+    key = run.result.tags[KEY_TAG]
+    checkpoint = reuse.checkpoint_path(context.cache_dir, key, settings.host.resume)
+    trained, held_out = train_and_validate(trainer, data, checkpoint, context)
+    context = replace(context, _deadline=math.inf)  # what is left is short, and worth finishing
+    with stage("save", "Saving the model", context):
+        outputs.write_model(trained.classifier, job.folder)
+
+    with stage("score", "Scoring", context):
+        test = trained.evaluate(data.corpus.test)
+        context.metrics.update(_scores(held_out, test, data))
+        outputs.write_results(held_out, test, data.audit, job.folder)
+        run.update({HELD_OUT_TAG: rows_digest(held_out.split)})
+
+    outcome = Outcome(test, data.audit, Explained(plain_mistakes(test)), trained.best_epoch)
+    result = replace(run.result, metrics=context.metrics)
+    if _deserves_explaining(settings, job, result):
+        with stage("explain", "Explaining", context):
+            outcome.explained = _explain(trainer, trained, data.corpus, test, context)
+        if not result.epochs:
+            doing = "Training on less data"
+            with stage("curve", doing, context), extra("The learning curve", context.note):
+                outcome.curve = learning_curve(trainer, trained, data.corpus, context)
+    with stage("save", "Writing the report", context):
+        outputs.write_extras(result, outcome, context.note)
+
+    context.metrics["time/total"] = time.perf_counter() - started
+    outputs.write_metrics(context.metrics, job.folder)
+    remove(checkpoint)
+    return outcome
+
+
+def _begin(
+    settings: Settings, data: Data, cache: Cache, run: Recording, context: Context
+) -> Trainer:
+    """Report the data, and settle what the run is to learn."""
+    for warning in data.audit.warnings:
+        context.note(warning)
+    context.metrics.update({f"data/{name}": count for name, count in data.audit.counts.items()})
+    goal = define_goal(data.corpus, settings.host)
+    tags = {
+        KEY_TAG: job_key(settings, data.corpus),
+        TEST_TAG: rows_digest(data.corpus.test),
+        POSITIVE_TAG: goal.task.positive or "",
+        "data.digest": data.digest,
+    }
+    run.update(tags | split_tags(data.corpus), metric=goal.metric)
+    settings.model.implementation()  # a model that lacks a method fails before anything is embedded
+    return Trainer(settings, goal, Tokens(settings, data, cache, context), cache)
+
+
+def _scores(held_out: Evaluation, test: Evaluation, data: Data) -> dict[str, float]:
+    on_test = dict(test.metrics)
+    for name, (low, high) in intervals(test.pairable_answers, test.task.metrics).items():
+        if name in on_test:
+            on_test |= {f"{name}_low": low, f"{name}_high": high}
+    if leaked := data.audit.leaked:
+        clean = test.on_rows([row for row in range(len(test.split)) if row not in leaked])
+        on_test |= {f"leak_free_{name}": value for name, value in clean.items()}
+    scores = {f"dev/{name}": value for name, value in held_out.metrics.items()}
+    return scores | {f"test/{name}": value for name, value in on_test.items()}
+
+
+def _explain(
+    trainer: Trainer, trained: Trained, corpus: Corpus, test: Evaluation, context: Context
+) -> Explained:
+    settings, splits = trainer.settings, {"train": trained.training.train}
+    if settings.explainers:
+        for name in ("dev", "test"):
+            split = shuffled(corpus.splits[name], context.seed)
+            inputs = Inputs(trainer.tokens.documents(split), None)
+            splits[name] = trainer.labelled(split, inputs, test.task)
+    return explain_run(settings, trained.classifier, corpus, splits, test, context)
+
+
+def _deserves_explaining(settings: Settings, job: Job, result: RunResult) -> bool:
+    if not (settings.host.explain.leaders_only and job.sweep_folder):
+        return True
+    finished = [r for r in jobs_of(job.sweep_folder, job.parent_id) if r.status == "FINISHED"]
+    rivals = comparable_groups([result, *finished])[0]
+    return all(dev_rank([result], result.metric) <= dev_rank([r], result.metric) for r in rivals)

@@ -1,0 +1,53 @@
+"""One job of a sweep, which fails or is skipped without stopping the others."""
+
+import math
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+
+from textsweep.errors import MisfitError, OutOfTimeError, UserError
+from textsweep.plugin.registry import Registry
+from textsweep.records.layout import RUN, check_vacant, clear_outputs, final_place, jobs_of
+from textsweep.records.result import Job, RunResult, write_record
+from textsweep.redaction import redact
+from textsweep.report.run_report import job_line
+from textsweep.runs.job import run_job
+from textsweep.runs.recording import recording
+from textsweep.runs.resources import own_gpu
+from textsweep.settings import Settings
+from textsweep.terminal import say
+
+
+def run_sweep_job(
+    make_settings: Callable[[], Settings], job: Job, registry: Registry, *, share_gpus: bool
+) -> float:
+    """Run one job and return its dev score. A failure is recorded, and scores nothing."""
+    folder = job.sweep_folder
+    assert folder
+    for place in (job.folder, final_place(job.folder)):
+        check_vacant(place, replace(RUN, key="hydra.sweep.dir"))
+    try:
+        # The budget applies only once a job has finished, so that a sweep always leaves a model.
+        others = jobs_of(folder, job.parent_id) if job.deadline < math.inf else []
+        if not any(other.status == "FINISHED" for other in others):
+            job = replace(job, deadline=math.inf)
+        if time.time() > job.deadline:
+            raise OutOfTimeError
+        settings = make_settings()
+        with own_gpu(folder) if share_gpus and settings.device == "cuda" else nullcontext():
+            result = run_job(settings, job, registry).result
+        say(job_line(result))
+        return result.metrics.get(f"dev/{result.metric}", 0)
+    except (MisfitError, OutOfTimeError) as error:
+        say(f"Skipped. {error}", "yellow")
+        clear_outputs(job.folder, RUN)
+        skipped = RunResult(folder=job.folder, name=job.name, parent_id=job.parent_id)
+        write_record(replace(skipped, overrides=job.overrides, status="SKIPPED", error=str(error)))
+    except Exception as error:
+        say(redact(str(error) if isinstance(error, UserError) else traceback.format_exc()), "red")
+        if not jobs_of(job.folder, job.parent_id):  # it failed before its run began
+            with suppress(type(error)), recording(job, job.name or "job"):
+                raise
+    return 0  # NaN would stop Optuna's search

@@ -10,6 +10,7 @@ HAN = (
     *("model=han", "embedder=random", "model.hidden_size=8", "model.attention_size=8"),
     *("model.batch_size=10", "model.epochs=8", "model.learning_rate=0.02", "device=cpu"),
 )
+TRANSFORMER = ("model=transformer", "model.learning_rate=0.01", "model.batch_size=10", "device=cpu")
 QUICK = ("explainer=none", "learning_curve=false")
 TOPICS = {
     "food": ["soup", "bread", "cheese", "salad", "pepper"],

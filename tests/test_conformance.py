@@ -36,6 +36,11 @@ def overrides(name, sentence_model):
         "sentence": lambda: [f"embedder.name={sentence_model()}"],
         "union": lambda: ["embedder.parts=[tfidf,word2vec]"],
         "han": lambda: samples.HAN[1:],
+        "transformer": lambda: [
+            *samples.TRANSFORMER[1:],
+            f"model.name={sentence_model()}",
+            "model.epochs=8",
+        ],
         "attention": lambda: samples.HAN,
         "integrated_gradients": lambda: samples.HAN,
     }.get(name, list)()

@@ -60,7 +60,7 @@ def test_optuna_searches_a_models_own_space_past_a_failure(cli, store, monkeypat
     assert [row["status"] for row in read_csv("t/leaderboard.csv")] == ["FAILED"] * 3
 
 
-@pytest.mark.parametrize("model", ["logreg", "rf", "han", "vw_linear"])
+@pytest.mark.parametrize("model", ["logreg", "rf", "han", "transformer", "vw_linear"])
 def test_each_search_space_composes(cli, model, monkeypatch):
     made = []
     monkeypatch.setattr(

@@ -1,7 +1,10 @@
 """The embedders `sentence` and `union`."""
 
 import shutil
+import time
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +15,7 @@ from textsweep import Documents, UserError
 from textsweep_plugins.embedders import SentenceOptions
 from textsweep_plugins.embedders.sentence import SentenceVectors
 from textsweep_plugins.embedders.text_cache import cached_vectors
+from textsweep_plugins.encoders import makers_prefix
 
 
 def test_its_vectors_are_the_librarys(sentence_model, context):
@@ -53,3 +57,90 @@ def test_a_union_weighs_its_parts_and_works_with_its_source_gone(run, sentence_m
 def test_an_unknown_part_is_named(run):
     with pytest.raises(UserError, match="each once, of: glove, sentence, tfidf"):
         run("embedder=union", "embedder.parts=[tfidf,tfdif]")
+
+
+def fitted(folder, context, texts=("soup",), **options):
+    return SentenceVectors.fit(
+        SentenceOptions(str(folder), 8, 2, **options), Documents(texts), context
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "prompts", "default", "prefix"),
+    [
+        ("intfloat/e5-small-v2", {"query": ""}, None, "query: "),
+        ("models/multilingual-e5-base/", {}, None, "query: "),
+        ("hub/models--intfloat--e5-large/snapshots/ab12", {}, None, "query: "),
+        ("intfloat/multilingual-e5-large-instruct", {}, None, ""),
+        ("nomic-ai/nomic-embed-text-v1.5", {}, None, "classification: "),
+        ("a/b", {"query": "q: ", "Classification": "c: "}, "query", "c: "),
+        ("a/b", {"query": "q: "}, "query", "q: "),
+        ("sentence-transformers/all-MiniLM-L6-v2", {"query": "q: "}, None, ""),
+    ],
+)
+def test_the_prefix_is_the_one_that_its_makers_ask_for(name, prompts, default, prefix):
+    assert makers_prefix(name, prompts, default) == prefix
+
+
+def test_a_prefix_is_applied_once_is_saved_and_is_in_the_caches_key(sentence_model, context):
+    context = replace(context, bounded_dir=Path("vectors"))
+    folder = shutil.copytree(sentence_model, "e5-small")
+    bare, asked = fitted(folder, context, prefix=""), fitted(folder, context)
+    plain, expected = bare.embed(Documents(["soup", "query: soup"]))
+    assert np.abs(plain - expected).max() > 0.01
+    Path("saved").mkdir()
+    asked.save(Path("saved"))
+    for embedder in (asked, SentenceVectors.load(Path("saved"))):
+        found = embedder.embed(Documents(["soup", "query: soup"]))
+        assert found == pytest.approx(np.array([expected] * 2), abs=1e-5)
+
+
+def test_cut_texts_are_counted_in_the_encoders_own_tokens(sentence_model, context):
+    # Six tokens fit between its two marks. Each comma is one, though it is no word.
+    texts = ["a " * 6, "a " * 7, "a, a, a, a", "a"]
+    fitted(sentence_model, context, texts)
+    assert context.metrics["embedder/truncated_documents"] == 2 / 4
+    fitted(sentence_model, context, texts, prefix="the ")
+    assert context.metrics["embedder/truncated_documents"] == 3 / 4
+    fitted(sentence_model, context, texts, windows=2)
+    assert context.metrics["embedder/truncated_documents"] == 0
+
+
+def test_windows_read_a_long_text_to_its_end(sentence_model, context):
+    first, last = "soup " * 6, "goal " * 6
+    texts = Documents([first, last, first + last, first + "a " * 50 + last])
+    opening = fitted(sentence_model, context).embed(texts)
+    whole = fitted(sentence_model, context, windows=2).embed(texts)
+    both = opening[0] + opening[1]
+    assert opening[2] == pytest.approx(opening[0], abs=1e-5)
+    assert whole[:2] == pytest.approx(opening[:2], abs=1e-5)
+    assert whole[2:] == pytest.approx(np.array([both / np.linalg.norm(both)] * 2), abs=1e-5)
+
+
+def test_centred_vectors_are_the_plain_ones_less_trains_mean(sentence_model, context):
+    train = ["soup bread", "goal", "piano today"]
+    plain = fitted(sentence_model, context).embed(Documents(train))
+    expected = plain - plain.mean(axis=0)
+    Path("saved").mkdir()
+    fitted(sentence_model, context, train, centre=True).save(Path("saved"))
+    found = SentenceVectors.load(Path("saved")).embed(Documents(train))
+    assert found == pytest.approx(expected / np.linalg.norm(expected, axis=1)[:, None], abs=1e-4)
+
+
+def test_the_budget_stops_an_embedding_that_is_under_way(cli, sentence_model, monkeypatch):
+    embed, steps, now = SentenceVectors.embed, [], time.time
+
+    def slow(embedder, documents):
+        steps.append(len(documents))
+        return embed(embedder, documents)
+
+    monkeypatch.setattr(SentenceVectors, "embed", slow)
+    clock = SimpleNamespace(time=lambda: now() + 10_000 * len(steps))
+    monkeypatch.setattr("textsweep.plugin.context.time", clock)
+    sweep = ("embedder=tfidf,sentence", f"embedder.name={sentence_model}", "budget=5000")
+    assert cli("-m", *samples.table(each=300), *samples.QUICK, *sweep, "hydra.sweep.dir=s")[0] == 0
+    assert [row["status"] for row in samples.read_csv("s/leaderboard.csv")] == [
+        "FINISHED",
+        "SKIPPED",
+    ]
+    assert steps == [128]

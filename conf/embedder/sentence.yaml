@@ -3,5 +3,8 @@ defaults:
   - _self_
 
 name: sentence-transformers/all-MiniLM-L6-v2 # on the Hugging Face hub, or a folder
-max_tokens: 128 # of a text; the rest is not read. null is the model's own limit
+max_tokens: 128 # of a window. null is the model's own limit
 batch_size: 32 # texts of about one length
+prefix: null # put before each text; null is what the model's makers ask for
+windows: 1 # the most pieces of a long text that are read and averaged; 1 reads its opening
+centre: false # subtract the training texts' mean vector, which e5 needs

@@ -51,11 +51,13 @@ def say_once(_sweep: object) -> Callable[[str], None]:
 @contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
     """Show a bar while the block runs, and yield the function that advances it."""
+    time_left = [bars.TimeRemainingColumn(compact=True), bars.TextColumn("left")] if total else []
     with bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
         bars.TaskProgressColumn(),
         bars.TimeElapsedColumn(),
+        *time_left,
         console=_messages,
         transient=True,
         disable=not _messages.is_terminal,

@@ -55,6 +55,7 @@ class Classifier:
     model: Model
     scale: float = 1.0  # turns the model's scores into calibrated ones
     threshold: float | None = None  # on the probability of `positive`; None takes the likeliest
+    costly: bool = False  # each text goes through a large network, so explainers ask sparingly
 
     def predict(self, texts: Texts, *, fields: Mapping[str, Texts] | None = None) -> list[str]:
         """Label each text.

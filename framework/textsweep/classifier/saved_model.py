@@ -37,6 +37,7 @@ def save_classifier(classifier: Classifier, folder: Path) -> None:
             "model": classifier.model_name,
             "scale": classifier.scale,
             "threshold": classifier.threshold,
+            "costly": classifier.costly,
             "window": classifier.window,
             "fields": list(classifier.fields),
             "lowercase": tokenizer.lowercase,
@@ -100,6 +101,7 @@ def _load(folder: Path, device: str) -> Classifier:
         model=part("model"),
         scale=manifest["scale"],
         threshold=manifest.get("threshold"),
+        costly=manifest.get("costly", False),
     )
 
 

@@ -30,6 +30,10 @@ class Choice:
     def name(self) -> str:
         return self.registration.name
 
+    @property
+    def is_costly(self) -> bool:
+        return any("costly" in plugin.registration.provides for plugin in (self, *self.parts))
+
     def implementation(self) -> Any:
         return implementation(self.kind, self.registration)
 

@@ -23,6 +23,7 @@ from textsweep.text.documents import Documents
 _MISTAKES = 10
 _FEWEST_TEXTS = 10
 _FEWEST_PASSES = 500
+_PASSES_FOR_GRADIENTS = 48  # 16 steps, each forwards and backwards
 
 
 def explain_run(
@@ -100,6 +101,10 @@ def _sample(
     black_boxes = sum(not choice.registration.needs for choice in explainers)
     lengths = np.array([len(classifier.tokenizer.words(text)) for text in sample.texts])
     passes = (len(SHARES) * 2 * (1 + len(explainers)) + black_boxes * lengths).cumsum()
+    if classifier.costly:  # the model-specific explainers of a network follow its gradients
+        passes += (
+            _PASSES_FOR_GRADIENTS * (len(explainers) - black_boxes) * np.arange(1, len(sample) + 1)
+        )
     allowed = max(_FEWEST_PASSES, sum(map(len, corpus.splits.values())) / 10)
     return sample.take(range(min(len(sample), max(_FEWEST_TEXTS, (passes <= allowed).sum()))))
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from textsweep.data.corpus import Split, content_order, digest, shuffled
 from textsweep.errors import UserError
@@ -17,6 +18,8 @@ from textsweep.runs.loading import Data
 from textsweep.settings import Settings
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Tokenizer, english_stop_words
+
+_TEXTS_A_STEP, _TEXTS_A_STEP_ON_A_GPU = 128, 4_096
 
 
 class Tokens:
@@ -66,7 +69,7 @@ class Features:
     def __init__(
         self, settings: Settings, train: Split, tokens: Tokens, cache: Cache, context: Context
     ) -> None:
-        self._tokens, self._cache, self._context = tokens, cache, context
+        self._tokens, self._cache = tokens, cache
         self.embedder: Any = None  # only if the model takes document vectors
         self.word_vectors: WordVectors | None = None
         if not any(map(tokens.tokenizer.words, train.texts)):
@@ -75,6 +78,7 @@ class Features:
             return
         if not is_cacheable(choice):
             self._cache = replace(cache, limit=0)
+        self._costly = choice.is_costly
         every = choice.parts or [choice]
         seed = 0 if all("deterministic" in c.registration.provides for c in every) else context.seed
         self._key = [describe_choice(choice), tokens.key, digest(train), seed]
@@ -90,7 +94,7 @@ class Features:
         self.word_vectors = fitted.word_vectors if "word_vectors" in needs else None
         self.embedder = fitted if "document_vectors" in needs else None
 
-    def inputs(self, split: Split) -> Inputs:
+    def inputs(self, split: Split, context: Context) -> Inputs:
         documents = self._tokens.documents(split)
         if self.embedder is None:
             return Inputs(documents, None)
@@ -98,7 +102,23 @@ class Features:
         vectors = self._cache.get(
             "vectors",
             [self._key, digest(split)],
-            lambda _: self.embedder.embed(self._tokens.documents(split.take(order.tolist()))),
-            self._context,
+            partial(self._embed, split.take(order.tolist())),
+            context,
         )
         return Inputs(documents, vectors[np.argsort(order)])
+
+    def _embed(self, split: Split, context: Context) -> Any:
+        """A costly embedder works in steps, which show progress and let a budget stop it."""
+        if not self._costly:
+            return self.embedder.embed(self._tokens.documents(split))
+        # By length, so that the texts of a step need little padding.
+        lengths = np.array([len(text) for text in split.texts])
+        order, parts = np.argsort(lengths, kind="stable"), []
+        size = _TEXTS_A_STEP if context.device == "cpu" else _TEXTS_A_STEP_ON_A_GPU
+        with context.progress("Embedding", lengths.sum()) as advance:
+            for start in range(0, len(order), size):
+                rows = order[start : start + size]
+                parts.append(self.embedder.embed(self._tokens.documents(split.take(rows.tolist()))))
+                advance(lengths[rows].sum())
+        joined = sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.vstack(parts)
+        return joined[np.argsort(order)]

@@ -46,7 +46,7 @@ def run_stages(
         outputs.write_model(trained.classifier, job.folder)
 
     with stage("score", "Scoring", context):
-        test = trained.evaluate(data.corpus.test)
+        test = trained.evaluate(data.corpus.test, context)
         context.metrics.update(_scores(held_out, test, data))
         outputs.write_results(held_out, test, data.audit, job.folder)
         run.update({HELD_OUT_TAG: rows_digest(held_out.split)})

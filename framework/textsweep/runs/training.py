@@ -46,9 +46,11 @@ class Trained:
     best_epoch: int | None  # of a model that makes passes
     fit_seconds: float  # of the model alone
 
-    def evaluate(self, split: Split) -> Evaluation:
+    def evaluate(self, split: Split, context: Context) -> Evaluation:
         task = task_of(self.classifier)
-        probabilities = task.probabilities(self.classifier.scores(self.features.inputs(split)))
+        probabilities = task.probabilities(
+            self.classifier.scores(self.features.inputs(split, context))
+        )
         majority, looked_up = self.baselines.majority, self.baselines.look_up(split.texts)
         return Evaluation(
             split, task, task.decide(probabilities), probabilities, majority, looked_up
@@ -80,7 +82,7 @@ class Trainer:
             raise UserError("A fold has one class to train on. Add examples, or leave out folds.")
         with stage("embed", "Embedding", context):
             features = Features(self.settings, corpus.train, self.tokens, self.cache, context)
-            data = self._training(corpus, task, features, context.seed)
+            data = self._training(corpus, task, features, context)
             data = replace(data, checkpoint=checkpoint, epochs=epochs, final=final)
         embedder, model = self.settings.embedder, self.settings.model
         started = time.perf_counter()
@@ -97,6 +99,7 @@ class Trainer:
             embedder=features.embedder,
             model_name=model.name,
             model=fitted,
+            costly=model.is_costly or bool(embedder and embedder.is_costly),
         )
         return Trained(classifier, features, data, Baselines(corpus.train), best_epoch, seconds)
 
@@ -120,15 +123,17 @@ class Trainer:
         targets, weights = task.targets(split.labels), self.goal.weights(split)
         return Labelled(inputs.documents, inputs.vectors, targets, weights)
 
-    def _training(self, corpus: Corpus, task: Task, features: Features, seed: int) -> Training:
+    def _training(
+        self, corpus: Corpus, task: Task, features: Features, context: Context
+    ) -> Training:
         # A dev label that train lacks counts in the scores, but nothing can be tuned on it.
         known = Counter(corpus.train.labels)
         dev = corpus.dev.take(row for row, label in enumerate(corpus.dev.labels) if label in known)
-        train, dev = shuffled(corpus.train, seed), shuffled(dev, seed)
+        train, dev = shuffled(corpus.train, context.seed), shuffled(dev, context.seed)
         return Training(
             task.labels,
-            self.labelled(train, features.inputs(train), task),
-            self.labelled(dev, features.inputs(dev), task),
+            self.labelled(train, features.inputs(train, context), task),
+            self.labelled(dev, features.inputs(dev, context), task),
             features.word_vectors,
             judge=partial(evaluate_scores, task, dev.labels),
             metric=self.goal.metric,

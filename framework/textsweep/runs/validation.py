@@ -42,8 +42,9 @@ def train_and_validate(
         return _refit(trainer, corpus, trials, dev, checkpoint, context), dev
     trained = trainer.fit(corpus, context, checkpoint=checkpoint, final=True)
     # The training is done, so the budget must not throw it away.
-    trained = trainer.calibrate(trained, replace(context, _deadline=math.inf))
-    held_out = [trial.held_out for trial in trials] or [trained.evaluate(corpus.dev)]
+    context = replace(context, _deadline=math.inf)
+    trained = trainer.calibrate(trained, context)
+    held_out = [trial.held_out for trial in trials] or [trained.evaluate(corpus.dev, context)]
     return trained, _pooled(held_out, trainer.goal.task.labels)
 
 
@@ -73,7 +74,7 @@ def _cross_validate(trainer: Trainer, data: Data, count: int, context: Context) 
 
 def _trial(trainer: Trainer, corpus: Corpus, context: Context) -> _Trial:
     trained = trainer.calibrate(trainer.fit(corpus, context), context)
-    held_out = trained.evaluate(corpus.test)
+    held_out = trained.evaluate(corpus.test, context)
     return _Trial(held_out, trained.classifier.scale, trained.best_epoch, trained.fit_seconds)
 
 

@@ -48,6 +48,10 @@ class SentenceOptions:
     name: str
     max_tokens: Count | None
     batch_size: Count
+    # Models of format 1 were saved without these.
+    prefix: str | None = None
+    windows: Count = 1
+    centre: bool = False
 
 
 @dataclass
@@ -94,7 +98,7 @@ def textsweep_embedders() -> list[Registration]:
             "A pretrained sentence-transformers model, by hub name or folder",
             SentenceOptions,
             f"{__name__}.sentence:SentenceVectors",
-            provides=["document_vectors", "gpu", "deterministic"],
+            provides=["document_vectors", "gpu", "costly", "deterministic"],
             requires={"sentence_transformers": "textsweep[sentence]"},
             files=["name"],
         ),

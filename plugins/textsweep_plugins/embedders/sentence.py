@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,44 +13,58 @@ import numpy as np
 from textsweep import Context, Documents, UserError
 from textsweep_plugins.embedders import SentenceOptions
 from textsweep_plugins.embedders.text_cache import Vectors, cached_vectors
+from textsweep_plugins.embedders.windows import CHARACTERS_A_TOKEN, count_tokens, windows_of
+from textsweep_plugins.encoders import announce_download, makers_prefix, source_of
 
-_CHARACTERS_A_TOKEN = 20  # at most, in practice: a text is cut before it is tokenised
+_NO_LIMIT = 10**6  # tokens; some models give 1e30, and some nothing
+_TEXTS_A_STEP = 128  # of the progress bar
+_TEXTS_COUNTED = 1_000  # at one time
 
 
 @dataclass
 class SentenceVectors:
     """In training it holds no network, so that the stage cache can keep it for nothing."""
 
-    options: SentenceOptions
+    options: SentenceOptions  # with the prefix settled, unless it was saved in format 1
     context: Context | None = None  # in training
     fingerprint: str = ""
     loaded: Any = None  # from a saved model
+    mean: Vectors | None = None  # of the training texts' vectors, if they are to be centred
 
     @classmethod
     def fit(cls, options: SentenceOptions, train: Documents, context: Context) -> Self:
+        announce_download(options.name, context.note)
         network, fingerprint = _opened(options.name, options.max_tokens, context.device)
-        limit = network.max_seq_length or 10**6
-        if cut := sum(len(words) > limit for words in train.words):
-            context.note(f"Training texts with more words than the {limit} tokens read: {cut:,}.")
+        if options.prefix is None:
+            prefix = makers_prefix(options.name, network.prompts, network.default_prompt_name)
+            options = replace(options, prefix=prefix)
+        if options.windows > 1 and not getattr(network.tokenizer, "is_fast", False):
+            raise UserError(f"The tokenizer of {options.name} gives no offsets. Set windows to 1.")
         place = Context(context.cache_dir, device=context.device, bounded_dir=context.bounded_dir)
-        return cls(options, place, fingerprint)
+        fitted = cls(options, place, fingerprint)
+        fitted._report_cut(train, context)
+        if options.centre:
+            fitted.mean = fitted._mean_vector(train, context)
+        return fitted
 
     def embed(self, documents: Documents) -> Vectors:
-        if self.context is None or self.context.bounded_dir is None:
-            return self._encode(list(documents.texts))
-        path = self.context.bounded_dir / f"{self.fingerprint}.db"
-        return cached_vectors(path, documents.texts, self._encode)
+        vectors = self._vectors(documents.texts)
+        return vectors if self.mean is None else _unit_length(vectors - self.mean)
 
     def save(self, folder: Path) -> None:
         self._network.save(str(folder / "network"), create_model_card=False)
         options = replace(self.options, name=Path(self.options.name).name)
         (folder / "options.json").write_text(json.dumps(vars(options)), encoding="utf-8")
+        if self.mean is not None:
+            np.save(folder / "mean.npy", self.mean)
 
     @classmethod
     def load(cls, folder: Path, device: str | None = None) -> Self:
         options = SentenceOptions(**json.loads((folder / "options.json").read_bytes()))
         _refuse_code(folder / "network")
-        return cls(options, loaded=_open(str(folder / "network"), options.max_tokens, device))
+        network = _open(str(folder / "network"), options.max_tokens, device)
+        mean = np.load(folder / "mean.npy") if options.centre else None
+        return cls(options, loaded=network, mean=mean)
 
     @property
     def _network(self) -> Any:
@@ -62,25 +77,84 @@ class SentenceVectors:
             raise UserError(f"{name} has changed since it was cached. Delete {stages}.")
         return network
 
+    @property
+    def _limit(self) -> int:
+        return int(min(self._network.max_seq_length or _NO_LIMIT, _NO_LIMIT))
+
+    @property
+    def _window_size(self) -> int:
+        """The tokens of a text that fit beside the prefix and the tokenizer's own marks."""
+        taken = self._network.tokenizer((self.options.prefix or "").rstrip())["input_ids"]
+        return max(1, self._limit - len(taken))
+
+    def _report_cut(self, train: Documents, context: Context) -> None:
+        if self._limit == _NO_LIMIT or not callable(self._network.tokenizer):
+            return
+        read, cut = self._window_size * self.options.windows, 0
+        for start in range(0, len(train), _TEXTS_COUNTED):
+            texts = [self._tidy(text) for text in train.texts[start : start + _TEXTS_COUNTED]]
+            cut += sum(count > read for count in count_tokens(self._network.tokenizer, texts, read))
+        context.metrics["embedder/truncated_documents"] = cut / len(train)
+        if cut:
+            context.note(
+                f"Training texts that are longer than the sentence model reads: {cut:,} "
+                f"({cut / len(train):.0%}). Its options windows and max_tokens read more."
+            )
+
+    def _mean_vector(self, train: Documents, context: Context) -> Vectors:
+        texts, sums = sorted(train.texts, key=lambda text: (len(text), text)), []
+        with context.progress("Embedding", sum(map(len, texts))) as advance:
+            for start in range(0, len(texts), _TEXTS_A_STEP):
+                part = texts[start : start + _TEXTS_A_STEP]
+                sums.append(self._vectors(part).sum(axis=0, dtype=np.float64))
+                advance(sum(map(len, part)))
+        return np.asarray(np.sum(sums, axis=0) / len(texts), np.float32)
+
+    def _vectors(self, texts: Sequence[str]) -> Vectors:
+        """Before centring, and through the cache."""
+        if self.context is None or self.context.bounded_dir is None:
+            return self._encode(list(texts))
+        key = json.dumps([self.fingerprint, self.options.prefix, self.options.windows])
+        path = self.context.bounded_dir / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.db"
+        return cached_vectors(path, texts, self._encode)
+
     def _encode(self, texts: list[str]) -> Vectors:
+        texts = [self._tidy(text) for text in texts]
+        if self.options.windows == 1:
+            return self._read([text[: CHARACTERS_A_TOKEN * self._limit] for text in texts])
+        tokenizer, size = self._network.tokenizer, self._window_size
+        by_text = [windows_of(tokenizer, text, size, self.options.windows) for text in texts]
+        every = [window for windows in by_text for window in windows]
+        weights = np.array([[window.tokens] for window in every], np.float32)
+        starts = np.cumsum([0, *map(len, by_text)])[:-1]
+        vectors = self._read([window.text for window in every])
+        return _unit_length(np.add.reduceat(weights * vectors, starts))
+
+    def _read(self, texts: list[str]) -> Vectors:
         """The library sorts them by length, so that a batch has little padding."""
-        network = self._network
-        longest = _CHARACTERS_A_TOKEN * min(network.max_seq_length or 10**6, 10**6)
-        vectors = network.encode(
-            [" ".join(text.split())[:longest] for text in texts],
+        vectors = self._network.encode(
+            texts,
+            prompt=self.options.prefix,
             batch_size=self.options.batch_size,
             normalize_embeddings=True,
             show_progress_bar=False,
         )
         return np.asarray(vectors, np.float32)
 
+    def _tidy(self, text: str) -> str:
+        """With single spaces, and without a prefix that the user has put there already."""
+        return " ".join(text.split()).removeprefix(self.options.prefix or "")
+
+
+def _unit_length(vectors: Vectors) -> Vectors:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12))
+
 
 @lru_cache(maxsize=1)
 def _opened(name: str, max_tokens: int | None, device: str) -> tuple[Any, str]:
     """The network, and a digest of what its vectors depend on."""
-    folder = Path(name).expanduser()
     try:
-        network = _open(str(folder) if folder.is_dir() else name, max_tokens, device)
+        network = _open(source_of(name), max_tokens, device)
     except Exception as error:  # the hub's client and each kind of network have their own
         cause = str(error).partition("\n")[0][:300]
         raise UserError(
@@ -99,7 +173,7 @@ def _open(source: str, max_tokens: int | None, device: str | None) -> Any:
 
     logging.disable_progress_bar()
     network = SentenceTransformer(source, device=device, trust_remote_code=False)
-    if max_tokens and max_tokens < (network.max_seq_length or 0) < 10**6:
+    if max_tokens and max_tokens < (network.max_seq_length or 0) < _NO_LIMIT:
         network.max_seq_length = max_tokens
     return network
 

@@ -13,7 +13,7 @@ from textsweep import Attribution, Classifier, Documents, HasGradients, Span
 from textsweep_plugins.explainers import GradientOptions
 from textsweep_plugins.explainers.scales import COLOURS
 
-_BATCH_TOKENS = 8_000
+_BATCH_TOKENS, _COSTLY_BATCH_TOKENS = 8_000, 800  # a large network keeps much more a token
 
 
 @dataclass
@@ -31,11 +31,13 @@ class Gradients:
         to_leads = classifier.scale * classifier.leads(np.eye(len(classifier.labels)))
         for row, target in enumerate(targets):
             towards = torch.tensor(to_leads[:, target]).float()
-            yield self._explain(cast(HasGradients, classifier.model), documents, row, towards)
+            yield self._explain(classifier, documents, row, towards)
 
     def _explain(
-        self, model: HasGradients, documents: Documents, row: int, towards: torch.Tensor
+        self, classifier: Classifier, documents: Documents, row: int, towards: torch.Tensor
     ) -> Attribution:
+        model = cast(HasGradients, classifier.model)
+        batch_tokens = _COSTLY_BATCH_TOKENS if classifier.costly else _BATCH_TOKENS
         tokens, vectors, baseline, scores = model.differentiable(documents, row)
         if not tokens:
             return Attribution([])
@@ -47,7 +49,7 @@ class Gradients:
             vectors[None],
             baseline.expand_as(vectors)[None],
             n_steps=self.options.steps,
-            internal_batch_size=max(1, _BATCH_TOKENS // len(tokens)),
+            internal_batch_size=max(1, batch_tokens // len(tokens)),
         )
         parts = found[0].sum(1).tolist()
         spans = [Span(token.start, token.end, p) for token, p in zip(tokens, parts, strict=True)]

@@ -34,8 +34,9 @@ class Vocabulary:
         trained, by_class = word_counts(splits["train"], classifier.labels)
         overall = Counter(chain(*(words for s in splits.values() for words in s.documents.words)))
         common = sorted(word for word, count in overall.items() if count >= self.options.min_count)
-        if classifier.embedder and not isinstance(classifier.embedder, HasTokenVectors):
-            # It may be a network, to which a word costs about as much as a short text.
+        opaque = classifier.embedder and not isinstance(classifier.embedder, HasTokenVectors)
+        if classifier.costly or opaque:
+            # To a network, a word costs about as much as a short text.
             common = sorted(sorted(common, key=lambda word: -overall[word])[: self.options.sample])
         words, scores, odds = _score(classifier, common, context)
         probabilities = expit(odds)

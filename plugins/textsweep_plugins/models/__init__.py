@@ -64,6 +64,20 @@ class HanOptions:
 
 
 @dataclass
+class TransformerOptions:
+    name: str
+    max_tokens: Annotated[int, Ge(4)]
+    epochs: Count | None
+    patience: Count | None
+    batch_size: Count
+    learning_rate: Positive | None
+    warmup: Share
+    weight_decay: Annotated[float, Ge(0)]
+    freeze_embedding: bool
+    mixed_precision: bool
+
+
+@dataclass
 class VwOptions:
     ngrams: Annotated[int, Ge(1), Le(9)]
     cased: bool
@@ -118,6 +132,15 @@ def textsweep_models() -> list[Registration]:
             needs=["word_vectors"],
             provides=["attention", "gradients", "gpu", "margins"],
             embedder="word2vec",
+        ),
+        Registration(
+            "transformer",
+            "A pretrained Hugging Face encoder, fine-tuned on CPU or GPU; it takes no embedder",
+            TransformerOptions,
+            f"{__name__}.transformer:Transformer",
+            provides=["gradients", "gpu", "costly", "margins"],
+            requires={"transformers": "textsweep[transformer]"},
+            files=["name"],
         ),
         Registration(
             "vw_linear",

@@ -1,0 +1,170 @@
+"""A fine-tuned Hugging Face encoder as a model plugin: raw text in, and a folder out."""
+
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file, save
+
+from textsweep import Context, Documents, Inputs, Token, Training, UserError
+from textsweep.epochs import seeded, train_epochs
+from textsweep_plugins.encoders import announce_download, source_of
+from textsweep_plugins.models import TransformerOptions
+from textsweep_plugins.transformer.network import Network, longest_input, open_encoder
+from textsweep_plugins.transformer.reader import Reader
+from textsweep_plugins.transformer.trainer import Examples, Schedule, Trainer
+
+# Under epochs=null: enough passes for this many steps, within these bounds.
+_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 400, 2, 20
+
+
+@dataclass
+class Transformer:
+    reader: Reader
+    network: Network
+
+    @classmethod
+    def fit(cls, options: TransformerOptions, data: Training, context: Context) -> Self:
+        announce_download(options.name, context.note)
+        with seeded(context.seed):  # the head's first weights, and any that the checkpoint lacks
+            encoder, tokenizer = _open_pretrained(options.name)
+            reader = Reader(tokenizer, min(options.max_tokens, longest_input(encoder, tokenizer)))
+            network = Network(encoder, len(data.labels), reader.pad_id)
+        _report_truncation(reader, data.train.documents, context)
+        try:
+            _train(network, reader, options, data, context)
+        except torch.OutOfMemoryError as error:
+            raise UserError(
+                f"The GPU has too little memory for {options.name}, even one text at a time. "
+                "Choose a smaller model.name, lower model.max_tokens, or set device=cpu"
+            ) from error
+        context.metrics["model/parameters"] = sum(p.numel() for p in network.parameters())
+        return cls(reader, network)
+
+    def scores(self, inputs: Inputs) -> NDArray[np.float64]:
+        return self.network.predict(self.reader.encode(inputs.documents.texts))
+
+    def differentiable(
+        self, documents: Documents, row: int
+    ) -> tuple[list[Token], torch.Tensor, torch.Tensor, Callable[[torch.Tensor], torch.Tensor]]:
+        """A word's vector is one number: at 1 its pieces are as given, and at 0 they are unknown.
+
+        So a word's score covers all of its pieces, however the encoder has cut it.
+        """
+        if not self.reader.tokenizer.is_fast:
+            raise UserError(
+                "This encoder's tokenizer gives no offsets. Use the explainer occlusion."
+            )
+        ids, offsets = self.reader.encode_with_offsets(documents.texts[row])
+        tokens, shares = _shares(documents.tokens(row), offsets)
+        network = self.network.eval()
+        with torch.no_grad():
+            table = network.encoder.get_input_embeddings()
+            vectors = table(torch.tensor([self.reader.unknown_id, *ids], device=network.device))
+        unknown, given = vectors[0], vectors[1:]  # (dimensions,) and (pieces, dimensions)
+
+        def scores(kept: torch.Tensor) -> Any:
+            removed = (shares @ (1 - kept)).to(network.device)  # (copies, pieces, 1)
+            return network.from_vectors(torch.lerp(given, unknown, removed)).cpu()
+
+        return tokens, torch.ones(len(tokens), 1), torch.zeros(1), scores
+
+    def save(self, folder: Path) -> None:
+        self.network.encoder.save_pretrained(folder / "encoder")
+        self.reader.tokenizer.save_pretrained(folder / "encoder")
+        head = {name: w.to("cpu", copy=True) for name, w in self.network.head.state_dict().items()}
+        (folder / "head.safetensors").write_bytes(save(head))
+        (folder / "reader.json").write_text(json.dumps({"max_tokens": self.reader.max_tokens}))
+
+    @classmethod
+    def load(cls, folder: Path, device: str = "cpu") -> Self:
+        encoder, tokenizer = open_encoder(str(folder / "encoder"), saved=True)
+        reader = Reader(tokenizer, **json.loads((folder / "reader.json").read_bytes()))
+        head = load_file(folder / "head.safetensors")
+        network = Network(encoder, len(head["bias"]), reader.pad_id)
+        network.head.load_state_dict(head)
+        return cls(reader, network.to(device))
+
+
+def _open_pretrained(name: str) -> tuple[Any, Any]:
+    try:
+        return open_encoder(source_of(name))
+    except Exception as error:  # the hub's client and each kind of network have their own
+        if "trust_remote_code" in str(error):
+            raise UserError(
+                f"'{name}' needs code of its own, and textsweep runs none from the hub. Set "
+                "model.name to an encoder that transformers itself knows."
+            ) from error
+        cause = str(error).partition("\n")[0][:300]
+        raise UserError(
+            f"Cannot load the encoder '{name}' ({cause}). Check model.name and the network, or "
+            "set it to a folder that holds the model."
+        ) from error
+
+
+def _train(
+    network: Network, reader: Reader, options: TransformerOptions, data: Training, context: Context
+) -> None:
+    train, dev = (
+        Examples(reader.encode(part.documents.texts), part.targets, part.weights)
+        for part in (data.train, data.dev)
+    )
+    steps_an_epoch = math.ceil(len(train.texts) / options.batch_size)
+    enough = min(_MOST_EPOCHS, max(_FEWEST_EPOCHS, math.ceil(_STEPS / steps_an_epoch)))
+    # The usual rates: 1e-4 for an encoder that is 384 wide, about 3e-5 at 768 and 2e-5 at 1,024.
+    usual_rate = 1e-4 * min(1, 384 / network.head.in_features) ** 1.6
+    schedule = Schedule(
+        data.epochs or options.epochs or enough,
+        options.batch_size,
+        options.learning_rate or usual_rate,
+        options.warmup,
+        options.weight_decay,
+        options.freeze_embedding,
+        options.mixed_precision,
+    )
+    trainer = Trainer(network.to(context.device), schedule, train)
+    tokens_a_pass = network.tokens_a_pass
+    train_epochs(
+        network,
+        trainer.train_epoch,
+        partial(trainer.validate, dev),
+        data,
+        context,
+        epochs=schedule.epochs,
+        patience=options.patience,
+        state={"trainer": trainer},
+    )
+    network.zero_grad()  # which frees as much memory as the weights take
+    if network.tokens_a_pass < tokens_a_pass:
+        context.note(
+            f"GPU memory ran out, so a batch was read {network.tokens_a_pass:,} tokens at a time."
+        )
+
+
+def _report_truncation(reader: Reader, train: Documents, context: Context) -> None:
+    context.metrics["model/truncated_documents"] = share = reader.share_cut(train.texts)
+    if share:
+        context.note(
+            f"{share:.1%} of the training texts are cut at {reader.max_tokens} tokens "
+            "(model.max_tokens, or the encoder's own limit)."
+        )
+
+
+def _shares(
+    tokens: list[Token], offsets: list[tuple[int, int]]
+) -> tuple[list[Token], torch.Tensor]:
+    """The tokens that are read, and how much of each piece is each one's, (pieces, tokens)."""
+    read_up_to = max((end for _, end in offsets), default=0)
+    tokens = [token for token in tokens if token.start < read_up_to]
+    pieces = torch.tensor(offsets).reshape(-1, 1, 2)
+    words = torch.tensor([(token.start, token.end) for token in tokens]).reshape(1, -1, 2)
+    starts = torch.maximum(pieces[..., 0], words[..., 0])
+    overlaps = (torch.minimum(pieces[..., 1], words[..., 1]) - starts).clamp(min=0).float()
+    return tokens, overlaps / overlaps.sum(1, keepdim=True).clamp(min=1)

@@ -1,0 +1,108 @@
+"""An encoder, the mean of its states, and a linear head."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+import transformers
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from textsweep_plugins.transformer.reader import Ids, padded, pieces
+
+T = TypeVar("T")
+
+_TOKENS_A_PASS = {"cpu": 2_048, "gpu": 32_768}
+_NO_LIMIT = 10**6  # tokens; a tokenizer with no limit gives 1e30
+
+
+class Network(nn.Module):
+    """The head is our own, so a checkpoint's head, of whatever size, is never read."""
+
+    def __init__(self, encoder: Any, classes: int, pad_id: int) -> None:
+        super().__init__()
+        self.encoder, self.pad_id = encoder, pad_id
+        self.head = nn.Linear(encoder.config.hidden_size, classes)
+        self._halvings = 0  # of the tokens a pass, one for each time that memory ran out
+
+    @property
+    def device(self) -> torch.device:
+        return self.head.weight.device
+
+    @property
+    def tokens_a_pass(self) -> int:
+        return _TOKENS_A_PASS["cpu" if self.device.type == "cpu" else "gpu"] >> self._halvings
+
+    def forward(self, texts: Sequence[Ids]) -> Tensor:
+        ids, mask = (part.to(self.device) for part in padded(texts, self.pad_id))
+        return self._scores(mask, input_ids=ids)
+
+    def from_vectors(self, vectors: Tensor) -> Tensor:
+        """Scores for token embeddings, (texts, tokens, dimensions), with no padding."""
+        mask = torch.ones(vectors.shape[:2], dtype=torch.long, device=self.device)
+        return self._scores(mask, inputs_embeds=vectors)
+
+    def predict(self, texts: Sequence[Ids]) -> NDArray[np.float64]:
+        """Scores for any number of texts, in full precision and without dropout."""
+        lengths = np.array([len(ids) for ids in texts], np.intp)
+        scores = np.empty((len(texts), self.head.out_features))
+
+        def fill() -> None:
+            for rows in pieces(np.arange(len(texts)), lengths, self.tokens_a_pass):
+                scores[rows] = self([texts[row] for row in rows]).cpu().numpy()
+
+        self.eval()
+        with torch.inference_mode():
+            self.within_memory(fill)
+        return scores
+
+    def within_memory(self, work: Callable[[], T]) -> T:
+        """Do the work, and whenever GPU memory runs out, again with half the tokens a pass."""
+        while True:
+            try:
+                return work()
+            except RuntimeError as error:  # MPS has no class of its own for it
+                if "out of memory" not in str(error) or self.tokens_a_pass <= 1:
+                    raise
+            self._halvings += 1
+            torch.cuda.empty_cache()  # here, where the error no longer holds the tensors
+
+    def _scores(self, mask: Tensor, **inputs: Tensor) -> Tensor:
+        states = self.encoder(attention_mask=mask, **inputs).last_hidden_state
+        mean = (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)  # (texts, hidden)
+        scores: Tensor = self.head(mean)
+        return scores
+
+
+def open_encoder(source: str, *, saved: bool = False) -> tuple[Any, Any]:
+    """The encoder and its tokenizer. Neither runs code from the hub or from the folder."""
+    safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": saved}
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()  # it would list the weights of the unread head
+    transformers.logging.disable_progress_bar()
+    try:
+        config = transformers.AutoConfig.from_pretrained(source, **safely)
+        kind: Any = transformers.AutoModel
+        if type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING:
+            kind = transformers.AutoModelForTextEncoding  # of T5, the encoder alone
+        options = safely | {"dtype": torch.float32, "use_safetensors": True if saved else None}
+        # Attention is named here, because a config may name a kernel to fetch from the hub.
+        try:
+            encoder = kind.from_pretrained(source, attn_implementation="sdpa", **options)
+        except ValueError:
+            encoder = kind.from_pretrained(source, attn_implementation="eager", **options)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source, **safely)
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+    tokenizer.truncation_side = "right"
+    return encoder, tokenizer
+
+
+def longest_input(encoder: Any, tokenizer: Any) -> int:
+    """The most tokens that the encoder can read."""
+    positions = getattr(encoder.config, "max_position_embeddings", None) or _NO_LIMIT
+    table = getattr(getattr(encoder, "embeddings", None), "position_embeddings", None)
+    if getattr(table, "padding_idx", None) is not None:  # RoBERTa counts from past its pad id
+        positions -= getattr(table, "padding_idx", 0) + 1
+    return int(min(positions if positions > 0 else _NO_LIMIT, tokenizer.model_max_length))

@@ -129,3 +129,12 @@ def test_a_read_only_cache_is_still_read(work, monkeypatch):
     monkeypatch.setattr(os, "open", read_only)
     assert work("embedder.ngrams=1") == ["fit"]
     assert size() == before
+
+
+def test_only_the_caches_own_files_count_towards_its_limit(work):
+    own, old = Path("data/sentences/corpus.txt"), Path(f"data/sentences/{'ab' * 16}.db")
+    own.parent.mkdir(parents=True)
+    for path in (own, old):
+        path.write_bytes(bytes(200_000))
+    work("cache_dir=data", "cache_gb=0.0001")
+    assert (own.exists(), old.exists()) == (True, False)

@@ -1,6 +1,7 @@
 """`textsweep.run`, `load` and `explain` leave the calling program's global state alone."""
 
 import random
+from dataclasses import make_dataclass
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ def config_store():
     store = ConfigStore.instance()
     before = dict(store.repo)
     yield store
-    for name in ("model", "dataset", "schema", "experiment"):
+    for name in ("model", "dataset", "schema", "experiment", "config.yaml"):
         store.repo.pop(name, None)
     store.repo |= before
 
@@ -26,6 +27,7 @@ def config_store():
 def test_the_callers_config_groups_stay_as_they_were(run, cli, config_store):
     for group in ("model", "dataset", "schema"):
         config_store.store("theirs", {"size": 1}, group)
+    config_store.store("config", make_dataclass("Theirs", [("size", int, 1)]))
     config_store.store("theirs", {"seed": 7}, "experiment", "_global_")
     result = run(*samples.table(), *QUICK, "experiment=theirs")
     textsweep.load(result.folder).explain(["soup"], "occlusion")

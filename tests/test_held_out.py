@@ -82,3 +82,9 @@ def test_origins_are_no_part_of_a_splits_content():
     located = plain.with_origins([("f", 2), None])
     assert (located, plain.origins) == (plain, [None, None])
     assert located.take([1, 0]).origins == [None, ("f", 2)]
+
+
+def test_a_run_is_not_reused_under_another_files_name(run):
+    for name in ("jan.csv", "feb.csv"):
+        folder = run(*samples.table(path=name), *QUICK, "resume=true").folder
+        assert {row["file"] for row in read_csv(folder / TABLES[0])} == {name}

@@ -34,6 +34,11 @@ def test_a_sweeps_jobs_share_one_reading_of_a_pipe(cli, piped, more):
     assert not list(Path("s").glob(".*"))
 
 
+def test_a_pipe_cannot_serve_two_ways_of_reading_it(cli, piped):
+    status, _, err = cli("-m", *piped, *QUICK, "dataset.encoding=utf-8,cp1252")
+    assert (status, "is a pipe" in err) == (1, True)
+
+
 def test_an_empty_path_names_no_file(run, cli, monkeypatch):
     data, rglob, walked = samples.table(), Path.rglob, []
     monkeypatch.setattr(Path, "rglob", lambda p, *a: walked.append(p.absolute()) or rglob(p, *a))

@@ -143,9 +143,18 @@ def test_a_missing_attribute_is_named_after_the_fit(install, run):
 
 
 def test_a_plugin_may_have_capabilities_of_its_own(install, run):
-    own = 'provides=["interpretable", "weight"]'
+    own = 'provides=["interpretable", "weight", "weighted", "subword_vectors", "cpu"]'
     source = PLUGIN.replace('"outside:Keyword"', f'"outside:Keyword", {own}')
     install(source.replace('needs=["word_vectors"]', 'needs=["weight"]'))
+    assert run(*samples.table(), *samples.QUICK, "model=keyword").status == "FINISHED"
+
+
+def test_a_fit_may_return_a_subclass_that_has_the_capability(install, run):
+    source = PLUGIN.replace('"outside:Keyword"', '"outside:Keyword", provides=["attention"]')
+    install(
+        source.replace("cls(options.word)", "Sub(options.word)")
+        + "class Sub(Keyword): attention = 1"
+    )
     assert run(*samples.table(), *samples.QUICK, "model=keyword").status == "FINISHED"
 
 
@@ -178,7 +187,7 @@ from textsweep import Attribution, Registration, hookimpl
 
 @dataclass
 class Options:
-    size: float = 0.5
+    size: float = "${oc.env:NOT_SET,0.5}"
     share: float = "${split.test}"
 
 @dataclass

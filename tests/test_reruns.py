@@ -99,7 +99,7 @@ def test_an_interrupted_sweep_keeps_the_earlier_one_and_can_be_resumed(sweep, mo
         for models in ("model=svm,logreg", "model=logreg,svm"):
             status, _, err = sweep(models)
             assert (status, content("s") == before) == (130, True)
-    assert "What this one made is in" in err
+    assert "unless it has resume=true" in err
 
     status, _, err = sweep("model=logreg,svm", "resume=true")
     assert (status, err.count("Reused")) == (0, 1)
@@ -110,17 +110,37 @@ def test_an_interrupted_sweep_keeps_the_earlier_one_and_can_be_resumed(sweep, mo
     assert {job["parent_id"] for job in jobs} == {record("s/sweep.json")["run_id"]}
 
 
-def test_a_sweep_whose_every_job_fails_keeps_the_earlier_one(sweep):
+@pytest.mark.parametrize("values", ["-1,-2", "3,-1"])
+def test_a_sweep_with_a_failed_job_keeps_the_earlier_one(sweep, values):
     shutil.copytree(SAVED, "s")
     before = content("s")
-    assert sweep("model.C=-1,-2")[0] == 1
+    assert sweep(f"model.C={values}")[0] == 1
     assert content("s") == before
 
 
-def test_a_failed_job_has_no_earlier_jobs_model_beside_its_record(sweep):
+def test_resuming_a_killed_sweep_loses_no_finished_job(sweep):
     sweep("model.C=1,2")
-    assert sweep("model.C=3,-1")[0] == 1
+    shutil.rmtree("s/best")  # as if it was killed before its leaderboard
+    assert sweep("model.C=-1,-2", "resume=true")[0] == 1
     assert (record("s/1/run.json")["status"], Path("s/1/model").exists()) == ("FAILED", False)
+    status, _, err = sweep("model.C=0.5,1,2", "resume=true")
+    assert (status, err.count("Reused"), list(Path("s").glob(".*"))) == (0, 2, [])
+
+
+def test_a_users_copy_of_the_winner_is_no_job(sweep):
+    sweep()
+    shutil.copytree("s/best", "s/20260105")
+    sweep("model=svm")
+    assert textsweep.load("s/20260105").model_name == "logreg"
+
+
+def test_another_programs_run_json_permits_nothing(cli):
+    Path("r/model").mkdir(parents=True)
+    for name in ("run.json", "model/mine.pt"):
+        Path("r", name).write_text('{"mine": 1}')
+    before = content("r")
+    assert "holds run.json, model" in cli(*QUICK, "hydra.run.dir=r")[2]
+    assert content("r") == before
 
 
 def test_job_folders_that_are_named_for_their_overrides_gather_across_sweeps(sweep):

@@ -41,7 +41,14 @@ def weights_of(result):
 
 def test_it_learns_is_explained_and_works_with_its_source_gone(tune, sentence_model):
     copy = shutil.copytree(sentence_model, "copy")
-    result = tune(f"model.name={copy}", "model.learning_rate=0.003", "model.freeze_embedding=false", "model.epochs=15", "model.patience=null", "model.max_tokens=12")
+    result = tune(
+        f"model.name={copy}",
+        "model.learning_rate=0.003",
+        "model.freeze_embedding=false",
+        "model.epochs=15",
+        "model.patience=null",
+        "model.max_tokens=12",
+    )
     shutil.rmtree(copy)
     scores = result.metrics
     assert scores["test/accuracy"] > 0.9

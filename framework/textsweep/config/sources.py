@@ -80,6 +80,7 @@ def _over_global(schemas: ConfigStore) -> ConfigStore:
     """Our groups, and the others of the global store: Hydra's launchers, a user's experiments."""
     store = empty_store()
     others = ConfigStore.instance().repo
-    store.repo = {name: group for name, group in others.items() if name not in KINDS}
+    hidden = (*KINDS, "config.yaml")  # the caller's own app may use these names too
+    store.repo = {name: group for name, group in others.items() if name not in hidden}
     store.repo |= schemas.repo
     return store

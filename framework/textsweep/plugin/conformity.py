@@ -42,9 +42,7 @@ def check_names(registration: Registration, installed: Collection[Registration])
     for name in (*registration.needs, *registration.provides):
         if name in _KNOWN or (name in needed and name in provided):
             continue
-        close = difflib.get_close_matches(name.lower(), _KNOWN, n=1, cutoff=0.8)
-        close += [known for known in _KNOWN if sorted(known) == sorted(name.lower())]
-        if close:
+        if close := [known for known in _KNOWN if _is_slip(name.lower(), known)]:
             raise UserError(
                 f"The plugin '{registration.name}' names the capability '{name}', which does not "
                 f"exist. Try '{close[0]}'"
@@ -59,7 +57,8 @@ def implementation(kind: str, registration: Registration) -> Any:
     if isinstance(target, type) and not _hands_over(kind, target):
         for reason, protocol in _promised(kind, registration):
             for name in _methods(protocol):
-                if not hasattr(target, name):
+                # `fit` may return an instance of a subclass.
+                if not any(hasattr(c, name) for c in _with_subclasses(target)):
                     raise _lacking(kind, registration, target, name, reason)
     return target
 
@@ -70,6 +69,13 @@ def check_instance(kind: str, registration: Registration, instance: object) -> N
         for name in (*_methods(protocol), *protocol.__annotations__):
             if name not in ("fit", "load") and not hasattr(instance, name):
                 raise _lacking(kind, registration, instance, name, reason)
+
+
+def _is_slip(name: str, known: str) -> bool:
+    """Whether its letters are out of order or, in a longer name, one is wrong, lost or added."""
+    blocks = difflib.SequenceMatcher(a=name, b=known).get_matching_blocks()
+    one_off = sum(block.size for block in blocks) >= max(len(name), len(known)) - 1
+    return sorted(name) == sorted(known) or (one_off and len(known) > 3)
 
 
 def _promised(kind: str, registration: Registration) -> Iterator[tuple[str, type]]:
@@ -91,6 +97,11 @@ def _hands_over(kind: str, target: type) -> bool:
         hasattr(target, name) for name in ("scores", "embed", "save")
     )
     return only_makes or hasattr(target, "__getattr__")
+
+
+def _with_subclasses(base: type) -> list[type]:
+    direct: list[type] = base.__subclasses__()
+    return [base, *(found for below in direct for found in _with_subclasses(below))]
 
 
 def _methods(protocol: type) -> list[str]:

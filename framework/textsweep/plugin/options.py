@@ -1,7 +1,6 @@
 """A plugin's options: checked against their bounds, or filled with their defaults."""
 
 import dataclasses
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
@@ -13,8 +12,6 @@ from textsweep.plugin.context import Context
 from textsweep.plugin.registration import Registration
 
 T = TypeVar("T")
-
-_REFERENCE = re.compile(r"\$\{([\w.]+)\}")
 
 
 @dataclass(frozen=True)
@@ -69,22 +66,24 @@ def default_explainer(registration: Registration) -> Choice:
 
     A built-in's defaults are in its YAML file, and another's in its dataclass.
     """
-    name, values = registration.name, {}
+    name = registration.name
+    values = _shipped_config(f"explainer/{name}.yaml").get(name, {})
     for option in dataclasses.fields(registration.options):
-        # A default such as "${seed}" stands for the default of that key.
-        if isinstance(option.default, str) and (found := _REFERENCE.fullmatch(option.default)):
-            values[option.name] = _shipped_value("config.yaml", found[1])
-    values |= _shipped_value(f"explainer/{name}.yaml", name) or {}
+        if isinstance(option.default, str) and "${" in option.default:
+            values.setdefault(option.name, _resolved(option.default))
     options: Any = checked(registration.options, values, f"explainer.{name}.")
     return Choice("explainer", registration, options)
 
 
-def _shipped_value(file: str, key: str) -> Any:
-    """The value of a dotted key in one of the built-in config files, or None."""
+def _shipped_config(file: str) -> Any:
     import yaml
 
     path = resources.files("textsweep_conf") / file
-    value = yaml.safe_load(path.read_text(encoding="utf-8")) if path.is_file() else None
-    for name in key.split("."):
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
+    return yaml.safe_load(path.read_text(encoding="utf-8")) if path.is_file() else {}
+
+
+def _resolved(default: str) -> Any:
+    """The value of a default such as "${seed}" or "${oc.env:HOME}" under the default config."""
+    from omegaconf import OmegaConf
+
+    return OmegaConf.create(_shipped_config("config.yaml") | {"_value": default})["_value"]

@@ -33,6 +33,7 @@ class Registry:
 
     def __init__(self, *, quiet: bool = False) -> None:
         self._quiet = quiet
+        self.rejected: dict[tuple[str, str], str] = {}  # by kind and name, the reason
         self._manager = _new_manager()
         self._entries: dict[tuple[str, str], Entry] = {}
         for point in sorted(entry_points(group="textsweep"), key=lambda point: point.value):
@@ -68,6 +69,7 @@ class Registry:
         """Leave out a plugin that turned out to be unusable."""
         name = entry.registration.name
         del self._entries[entry.kind, name]
+        self.rejected[entry.kind, name] = reason
         self._report(name, entry.package, reason)
 
     @contextmanager
@@ -195,7 +197,10 @@ def load_plugin(kind: str, name: str, folder: Path, device: str = "auto") -> Any
 
 
 def _required(kind: str, name: str) -> Registration:
-    registration = Registry(quiet=True).of_kind(kind).get(name)
+    registry = Registry(quiet=True)
+    if reason := registry.rejected.get((kind, name)):
+        raise UserError(reason)
+    registration = registry.of_kind(kind).get(name)
     if registration is None:
         raise UserError(
             f"This needs the {kind} plugin '{name}'. Install its package, or give it to "

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from textsweep.atomic import PARTIAL, remove
 from textsweep.errors import UserError, listing
-from textsweep.records.result import RECORD, SWEEP_RECORD, RunResult, read_record
+from textsweep.records.result import KEY_TAG, RECORD, SWEEP_RECORD, Job, RunResult, read_record
 
 RERUN = ".rerun"  # within a folder that holds a result: the next one, until it is whole
+EARLIER = ".earlier"  # in a resumed sweep until it is whole: the jobs that others have displaced
 MODEL, BEST = "model", "best"
 PREDICTIONS, HELD_OUT, ANSWERS = "predictions.csv", "held_out_predictions.csv", "answers.npz"
 # A finished run has all of the first, and those of the second that did not fail.
@@ -33,10 +34,19 @@ RUN = Layout("run", RECORD, (MODEL, *RESULT_FILES, *EXTRA_FILES), "hydra.run.dir
 SWEEP = Layout("sweep", SWEEP_RECORD, (BEST, *SWEEP_FILES), "hydra.sweep.dir")
 
 
+def has_record(folder: Path, layout: Layout) -> bool:
+    """Whether a run or sweep of ours is there. Another program's run.json does not count."""
+    try:
+        read_record(folder, layout.record)
+    except UserError:
+        return False
+    return True
+
+
 def check_vacant(folder: Path, layout: Layout) -> None:
     """A run may replace an earlier run's files, but not the user's own of the same names."""
-    taken = [name for name in layout.outputs if os.path.lexists(folder / name)]
-    if taken and not (folder / layout.record).exists():
+    taken = [name for name in (layout.record, *layout.outputs) if os.path.lexists(folder / name)]
+    if taken and not has_record(folder, layout):
         raise UserError(
             f"{folder} holds {listing(taken)}, which would be replaced. Change {layout.key}."
         )
@@ -44,9 +54,22 @@ def check_vacant(folder: Path, layout: Layout) -> None:
 
 def clear_outputs(folder: Path, layout: Layout) -> None:
     """Delete what an earlier run left, so that none of it stands beside a new record."""
-    if (folder / layout.record).exists():
+    if has_record(folder, layout):
         for name in layout.outputs:
             remove(folder / name)
+
+
+def make_room(job: Job) -> None:
+    """Empty a job's folder. A finished job of the sweep that this one resumes is set aside."""
+    earlier = read_record(job.folder) if has_record(job.folder, RUN) else None
+    if job.sweep_folder and earlier and earlier.status == "FINISHED":
+        aside = job.sweep_folder / EARLIER / earlier.tags[KEY_TAG]
+        remove(aside)
+        aside.mkdir(parents=True)
+        for name in (*RUN.outputs, RECORD):
+            if (job.folder / name).exists():
+                (job.folder / name).rename(aside / name)
+    clear_outputs(job.folder, RUN)
 
 
 def final_place(folder: Path) -> Path:
@@ -58,7 +81,8 @@ def job_folders(sweep_folder: Path) -> list[Path]:
     """In order. They may be of several sweeps."""
     found = []
     for place, below, files in os.walk(sweep_folder):
-        below[:] = [n for n in below if n not in (BEST, RERUN) and not n.startswith(PARTIAL)]
+        ours = (BEST, RERUN, EARLIER)
+        below[:] = [name for name in below if name not in ours and not name.startswith(PARTIAL)]
         if RECORD in files:
             found.append(Path(place))
     return sorted(found, key=lambda place: (len(place.name), place))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count, takewhile
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -14,6 +15,7 @@ from textsweep.full_disk import writing_in
 from textsweep.records import replacing
 from textsweep.records.layout import (
     BEST,
+    EARLIER,
     HYDRA_FILES,
     MODEL,
     RERUN,
@@ -22,6 +24,7 @@ from textsweep.records.layout import (
     Layout,
     check_vacant,
     clear_outputs,
+    has_record,
     job_folders,
 )
 from textsweep.records.result import read_record
@@ -48,6 +51,7 @@ class Claim:
 
     def _drop_earlier_attempts(self) -> None:
         """A resumed sweep may have fewer jobs than the one that it goes on from."""
+        remove(self.folder / EARLIER)
         own_id = read_record(self.folder, SWEEP.record).run_id
         for job in _numbered_jobs(self.folder):
             if read_record(job).parent_id != own_id:
@@ -60,7 +64,7 @@ class Claim:
         # Folders that hydra.sweep.subdir names for their overrides may gather several sweeps.
         jobs = {job.relative_to(self.folder) for job in job_folders(self.folder)}
         jobs |= {job.relative_to(self.home) for job in _numbered_jobs(self.home)}
-        own = [Path(name) for name in (SWEEP.record, *SWEEP.outputs)]
+        own = [Path(name) for name in (SWEEP.record, *SWEEP.outputs, EARLIER)]
         return [*own, *(path for job in sorted(jobs) for path in _run_paths(job))]
 
 
@@ -70,7 +74,7 @@ def claimed(home: Path, layout: Layout, *, resume: bool) -> Iterator[Claim]:
     with _locked(home, layout):
         replacing.finish_replacing(home)
         check_vacant(home, layout)
-        if (home / layout.record).exists():
+        if has_record(home, layout):
             for folder in (home, *_numbered_jobs(home)):
                 remove_abandoned_drafts(folder, ours=True)
         if not (resume and layout is SWEEP):  # a resumed sweep reuses the jobs in there
@@ -87,7 +91,7 @@ def claimed(home: Path, layout: Layout, *, resume: bool) -> Iterator[Claim]:
 
 
 def _holds_result(folder: Path, layout: Layout, resume: bool = False) -> bool:
-    if not (folder / layout.record).exists():
+    if not has_record(folder, layout):
         return False
     if layout is RUN:
         return (folder / MODEL).exists() or _has_finished(folder)
@@ -112,20 +116,17 @@ def _close_rerun(claim: Claim) -> None:
         return
     message = f"The earlier {claim.layout.noun} in {claim.home} is kept as it was."
     if _holds_result(claim.folder, claim.layout):
-        message += f" What this one made is in {claim.folder}, until the next one there."
+        message += f" This one is in {claim.folder}, which the next command there deletes"
+        message += " unless it has resume=true." if claim.layout is SWEEP else "."
     else:
         remove(claim.folder)
     say(message, "yellow")
 
 
 def _numbered_jobs(sweep_folder: Path) -> list[Path]:
-    """The folders 0, 1, ... that hold a job of some sweep."""
-    found = []
-    for folder in sweep_folder.iterdir():
-        with suppress(UserError):
-            if folder.name.isdecimal() and read_record(folder).parent_id:
-                found.append(folder)
-    return found
+    """The folders 0, 1, ... that hold a job. After a gap, a number is a name of the user's."""
+    folders = takewhile(Path.is_dir, (sweep_folder / str(number) for number in count()))
+    return [job for job in folders if has_record(job, RUN) and read_record(job).parent_id]
 
 
 def _run_paths(folder: Path) -> list[Path]:

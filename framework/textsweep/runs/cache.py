@@ -50,6 +50,9 @@ class Cache:
         value: T = entry[0]
         return value
 
+    def entries(self) -> Iterable[Path]:
+        return self.folder.glob("*.entry")
+
     def has(self, stage: str, key: object) -> bool:
         return self._path(stage, key).exists()
 
@@ -71,13 +74,13 @@ class Cache:
             note = f"The cache is not being kept. {error}"
             if isinstance(error, FullDiskError) and note not in context.notes:
                 context.note(note)
-        trim([self.folder], self.limit)
+        trim(self.entries(), self.limit)
 
 
-def trim(folders: Iterable[Path], limit: float) -> None:
+def trim(files: Iterable[Path], limit: float) -> None:
     """Keep the files that were used last, as far as they fit within the limit together."""
     found = []
-    for path in (path for folder in folders for path in folder.glob("[!.]*")):
+    for path in files:
         with suppress(OSError):  # another job may have just deleted it
             if path.is_file() and not path.is_symlink() and not path.name.endswith(_COMPANIONS):
                 found.append((path.stat().st_mtime, path.stat().st_size, path))

@@ -17,7 +17,8 @@ from textsweep.settings import Settings
 
 CHECKPOINTS = "checkpoints"
 _STAGES = "stages"
-_BOUNDED = "sentences"  # `Context.bounded_dir`, under the name that existing caches have
+_BOUNDED = "bounded"  # `Context.bounded_dir`
+_OLD_VECTORS = f"sentences/{'[0-9a-f]' * 32}.db"  # sentence vectors in an older cache
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,11 @@ def opened_cache(
         with tempfile.TemporaryDirectory() as scratch:  # the folds of one run still share it
             yield CacheFolder(root, Path(scratch), Cache(root / _STAGES, 0))
         return
+    stages = Cache(root / _STAGES, limit)
     try:
-        yield CacheFolder(root, root / _BOUNDED, Cache(root / _STAGES, limit))
+        yield CacheFolder(root, root / _BOUNDED, stages)
     finally:
-        trim([root / _STAGES, root / _BOUNDED], limit)
+        trim([*stages.entries(), *root.glob(f"{_BOUNDED}/*"), *root.glob(_OLD_VECTORS)], limit)
 
 
 def _why_unwritable(root: Path) -> str | None:

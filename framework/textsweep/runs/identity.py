@@ -40,14 +40,21 @@ def is_cacheable(choice: Choice) -> bool:
 
 def names_a_pipe(choice: Choice) -> bool:
     """Whether an option names a pipe, as `dataset.path=<(...)` does. It can be read only once."""
-    return any(not (path.is_file() or path.is_dir()) for path in _paths(choice))
+    return bool(pipes_of(choice))
+
+
+def pipes_of(choice: Choice) -> list[Path]:
+    return [path for path in _paths(choice) if not (path.is_file() or path.is_dir())]
 
 
 def job_key(settings: Settings, corpus: Corpus) -> str:
     kept = consequential(settings.flat, without="dataset")  # the data counts by its content
     plugins = [describe_choice(c) for c in (settings.embedder, settings.model) if c]
     splits = corpus.splits.values()
-    data = [digest(*splits), lines_digest(*splits), corpus.window]  # its tables give the lines
+    # A run's tables give each row's file and line. A pipe's name says nothing.
+    files = {Path(file).name for file in {o[0] for split in splits for o in split.origins if o}}
+    named = [] if names_a_pipe(settings.dataset) else sorted(files)
+    data = [digest(*splits), lines_digest(*splits), named, corpus.window]
     return fingerprint([kept, plugins, data, settings.device])
 
 

@@ -11,9 +11,10 @@ from textsweep.data.duplicates import find_families
 from textsweep.data.labels import check_classes, merge_spellings
 from textsweep.data.limits import check_lengths
 from textsweep.data.splitting import Families, complete_splits
+from textsweep.errors import UserError
 from textsweep.plugin.context import Context, silent
 from textsweep.runs.cache import Cache
-from textsweep.runs.identity import describe_choice, is_cacheable, names_a_pipe
+from textsweep.runs.identity import describe_choice, is_cacheable, names_a_pipe, pipes_of
 from textsweep.settings import Settings, SplitOptions
 
 PIPED = ".piped"  # in a sweep's folder while it runs: what its first job read from a pipe
@@ -64,6 +65,12 @@ class DataSource:
         repeats = "deterministic" in dataset.registration.provides and is_cacheable(dataset)
         # In a worker process the pipe's name leads nowhere, so the sweep's copy is looked for.
         if self._piped and (is_pipe or self._piped.has("corpus", options)):
+            for pipe in pipes_of(dataset):
+                if self._piped.get("reader", pipe, lambda _: options, context) != options:
+                    raise UserError(
+                        f"{pipe} is a pipe, and another job has read it with other dataset "
+                        "options. Save it as a file."
+                    )
             corpus: Corpus = self._piped.get("corpus", options, read, context)
         elif repeats and not is_pipe:
             key = [describe_choice(dataset), split]

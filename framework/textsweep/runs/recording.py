@@ -9,7 +9,7 @@ from typing import Any
 
 from textsweep.errors import OutOfTimeError, describe
 from textsweep.plugin.hooks import hookimpl
-from textsweep.records.layout import RUN, clear_outputs
+from textsweep.records.layout import make_room
 from textsweep.records.result import RECORD, Job, RunResult, Status, write_record
 from textsweep.redaction import redact
 from textsweep.signals import stopping_on_sigterm
@@ -56,7 +56,7 @@ def recording(job: Job, name: str, record: str = RECORD) -> Iterator[Recording]:
         run = Recording(replace(result, run_id=tracked.run_id), tracked, record)
         try:
             if record == RECORD:
-                clear_outputs(job.folder, RUN)
+                make_room(job)
             run.update()
             yield run
         except BaseException as error:

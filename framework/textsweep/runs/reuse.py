@@ -9,7 +9,7 @@ from pathlib import Path
 from textsweep.atomic import atomic_path, remove
 from textsweep.classifier.saved_model import MANIFEST
 from textsweep.errors import UserError
-from textsweep.records.layout import MODEL, RESULT_FILES, RUN, clear_outputs, final_place
+from textsweep.records.layout import EARLIER, MODEL, RESULT_FILES, RUN, final_place, make_room
 from textsweep.records.result import KEY_TAG, Job, RunResult, read_record, write_record
 from textsweep.runs.cache_folder import CHECKPOINTS
 from textsweep.tracking.upload import adopt
@@ -33,6 +33,8 @@ def remember(cache_dir: Path, result: RunResult) -> None:
 def reuse(cache_dir: Path, key: str, job: Job) -> RunResult | None:
     """Make the job's folder that of a finished run with the same key, if there is one."""
     places = [job.folder]
+    if job.sweep_folder:
+        places.append(job.sweep_folder / EARLIER / key)
     with suppress(OSError):
         places.append(Path(os.fsdecode((cache_dir / "jobs" / key).read_bytes())))
     places += [final_place(place) for place in places]
@@ -40,7 +42,7 @@ def reuse(cache_dir: Path, key: str, job: Job) -> RunResult | None:
     if earlier is None:
         return None
     if earlier.folder != job.folder:
-        clear_outputs(job.folder, RUN)
+        make_room(job)
         write_record(RunResult(folder=job.folder, name=job.name))  # claims it, should we be killed
         for name in RUN.outputs:
             if (earlier.folder / name).exists():

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from textsweep.errors import MisfitError, OutOfTimeError, UserError
 from textsweep.plugin.registry import Registry
-from textsweep.records.layout import RUN, check_vacant, clear_outputs, final_place, jobs_of
+from textsweep.records.layout import RUN, check_vacant, final_place, jobs_of, make_room
 from textsweep.records.result import Job, RunResult, write_record
 from textsweep.redaction import redact
 from textsweep.report.run_report import job_line
@@ -42,7 +42,7 @@ def run_sweep_job(
         return result.metrics.get(f"dev/{result.metric}", 0)
     except (MisfitError, OutOfTimeError) as error:
         say(f"Skipped. {error}", "yellow")
-        clear_outputs(job.folder, RUN)
+        make_room(job)
         skipped = RunResult(folder=job.folder, name=job.name, parent_id=job.parent_id)
         write_record(replace(skipped, overrides=job.overrides, status="SKIPPED", error=str(error)))
     except Exception as error:

@@ -38,14 +38,13 @@ def sweeping(
 ) -> Iterator[str]:
     """Yield the id of a new parent run. However the block ends, the leaderboard follows.
 
-    The sweep replaces an earlier one in its folder only if it tried every job and has a model.
+    The sweep replaces an earlier one in its folder only if it ends with no failed job.
     """
-    board, tried_all = None, False
+    board = None
     try:
         with recording(sweep, f"sweep {sweep.name}".strip(), SWEEP_RECORD) as parent:
             try:
                 yield parent.result.run_id
-                tried_all = True
             finally:
                 if not parent.tracked.lost:
                     close_orphans(parent.tracked.store)  # those of workers that were killed
@@ -53,10 +52,9 @@ def sweeping(
                 board = _conclude(parent, swept)
             _check_jobs(board)
             parent.update(status="FINISHED")
+        remove(claim.folder / PIPED)
+        claim.publish()
     finally:
-        if board and board.best and tried_all:
-            remove(claim.folder / PIPED)
-            claim.publish()
         if board:
             folder = claim.home if claim.published else claim.folder
             show(board, folder, Store.of(sweep.tracking).ui_command)

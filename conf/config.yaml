@@ -23,6 +23,7 @@ refit: false # fit the final model on train and dev together
 learning_curve: true # also train a quick model on less of the data, for the report
 resume: false # reuse a finished run with the same settings and data, or a killed one's epochs
 budget: null # the seconds that a sweep may take; jobs that do not fit are skipped
+ensemble: false # end a sweep with a job that blends its best models
 cache_dir: null # downloads, stages and checkpoints; null is your user cache folder
 cache_gb: 10 # the most that cached stages and sentence vectors may take; 0 caches none
 

@@ -85,7 +85,7 @@ def test_the_published_sizes_give_the_published_count_with_torchs_second_bias():
 
 def test_the_benchmark_and_the_gpu_tests_import_only_torch_and_numpy():
     script = f"""
-import runpy, sys, numpy.random, torch
+import runpy, sys, numpy.random, torch, filelock  # which comes with torch
 sys.path.append({str(ROOT / "tests/gpu")!r})
 before = {{name.partition(".")[0] for name in sys.modules}}
 runpy.run_path({str(ROOT / "benchmarks/han_speed.py")!r})

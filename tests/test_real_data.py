@@ -40,3 +40,10 @@ def test_vw_on_rare_words(run, data):
     result = run(*trees, "dataset.task=rare_words", "model=vw_linear", *QUICK)
     assert result.metrics["test/f1"] >= 0.945
     assert result.metrics["test/lookup_f1"] > 0.94
+
+
+def test_a_real_encoder_with_its_prefix(run, data):
+    """The one test that downloads a model. Without the encoder, TF-IDF scores about 0.90."""
+    e5 = "embedder=sentence", "embedder.name=intfloat/e5-small-v2", "embedder.centre=true"
+    result = run(*files(data, "headlines/{}.csv"), *e5, "model=svm", *QUICK)
+    assert result.metrics["test/accuracy"] >= 0.945

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy import special
 from sklearn import metrics as sk
 
+from samples import QUICK, read_csv, table
 from textsweep.classifier.one_label import OneLabel
 from textsweep.evaluation.answers import Answers
 from textsweep.evaluation.metrics import METRICS, measure
@@ -65,3 +66,10 @@ def test_log_odds_stay_exact_where_probabilities_saturate():
     expected = special.logit(special.softmax(mild, axis=1))
     assert OneLabel([*"abc"]).log_odds(mild) == pytest.approx(expected)
     assert TWO.log_odds(np.array([[900.0, 0.0]])).tolist() == [[900, -900]]
+
+
+def test_logistic_regression_is_as_sure_as_it_is_right(run):
+    rows = read_csv(run(*table(each=300), *QUICK, "model.C=0.05").folder / "predictions.csv")
+    right = np.mean([row["predicted"] == row["label"] for row in rows])
+    sure = np.mean([float(row[f"p_{row['predicted']}"]) for row in rows])
+    assert sure == pytest.approx(right, abs=0.05)

@@ -16,15 +16,16 @@ from processes import TEXTSWEEP, mlflow_server
 from textsweep.tracking.pyfunc import describe_model
 
 SAVED = Path(__file__).parent / "saved_models/format1"
+KINDS = {path.name: path for path in sorted(SAVED.parent.glob("format*/*"), reverse=True)}
 TEXTS = ["Soup, bread!", "", None, "The coach's goal 😀"]
 
 
 def described(name):
-    describe_model(folder := Path(shutil.copytree(SAVED / name, name)))
+    describe_model(folder := Path(shutil.copytree(KINDS[name], name)))
     return folder
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in SAVED.iterdir()))
+@pytest.mark.parametrize("name", sorted(KINDS))
 def test_every_kind_loads_as_a_pyfunc(name):
     answer = mlflow.pyfunc.load_model(str(described(name))).predict(pd.DataFrame({"text": TEXTS}))
     classifier = textsweep.load(name)

@@ -15,7 +15,8 @@ from textsweep.plugin.options import Choice
 Seed = Annotated[int, Ge(0), Lt(2**32)]
 Share = Annotated[float, Gt(0), Lt(1)]
 
-_INCIDENTAL = ("resume", "budget", "tracking", "cache_dir", "cache_gb")  # no output depends on them
+# No output of a job depends on these.
+_INCIDENTAL = ("resume", "budget", "ensemble", "tracking", "cache_dir", "cache_gb")
 
 
 class Metric(StrEnum):
@@ -86,6 +87,7 @@ class HostOptions:
     learning_curve: bool
     resume: bool
     budget: Annotated[float, Gt(0)] | None
+    ensemble: bool
     cache_dir: str | None
     cache_gb: Annotated[float, Ge(0)]
     split: SplitOptions

@@ -1,6 +1,7 @@
 """Adds a tiny saved model as a fixture: python tests/saved_models/add.py NAME OVERRIDE...
 
 The overrides may name the files vectors.txt, trees (a treebank) and tiny (a sentence model).
+After -m and with ensemble=true, the sweep's ensemble is added.
 """
 
 import json
@@ -11,6 +12,7 @@ from contextlib import chdir
 from pathlib import Path
 
 import textsweep
+from textsweep import cli
 from textsweep.classifier.saved_model import FORMAT
 
 HERE = Path(__file__).absolute().parent
@@ -26,9 +28,11 @@ def main(name, *overrides):
         samples.glove("vectors.txt")
         samples.sentence_model("tiny")
         samples.treebank("trees")
-        result = textsweep.run([*samples.table(classes=3, each=15), *overrides])
+        places = "hydra.run.dir=out", "hydra.sweep.dir=out"
+        assert cli.main([*samples.table(classes=3, each=15), *overrides, *places]) == 0
+        folder = Path("out/ensemble" if "-m" in overrides else "out")
         added_by_mlflow = shutil.ignore_patterns("MLmodel", "requirements.txt")
-        shutil.copytree(result.folder / "model", target, ignore=added_by_mlflow)
+        shutil.copytree(folder / "model", target, ignore=added_by_mlflow)
     probabilities = textsweep.load(target).predict_proba(TEXTS).round(7).tolist()
     (target / "expected.json").write_text(json.dumps(dict(zip(TEXTS, probabilities, strict=True))))
 

@@ -41,15 +41,31 @@ class OneLabel(Task):
         from scipy.optimize import minimize_scalar
         from scipy.special import log_softmax
 
-        rows, classes = scores.shape
-        # Platt's softened targets: a dev set without mistakes would send the factor to infinity.
-        wanted = np.full(scores.shape, 1 / (rows + 2) / (classes - 1))
-        wanted[np.arange(rows), targets] = (rows + 1) / (rows + 2)
+        wanted = self._softened(targets)
 
         def loss(log_scale: float) -> float:
             return float(-(wanted * log_softmax(np.exp(log_scale) * scores, axis=1)).sum())
 
         return float(np.exp(minimize_scalar(loss, bounds=(-5, 12), method="bounded").x))
+
+    def fit_weights(
+        self, scores: NDArray[np.float64], targets: NDArray[np.intp], least: float = 0
+    ) -> NDArray[np.float64]:
+        from scipy.optimize import minimize
+        from scipy.special import log_softmax
+
+        wanted, rows = self._softened(targets), len(targets)
+
+        def loss_and_gradient(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+            log_p = log_softmax(np.tensordot(weights, scores, 1), axis=1)
+            gradient = np.tensordot(scores, np.exp(log_p) - wanted, 2)
+            return float(-(wanted * log_p).sum() / rows), gradient / rows
+
+        even, bounds = np.full(len(scores), 1 / len(scores)), [(least, None)] * len(scores)
+        return np.asarray(minimize(loss_and_gradient, even, jac=True, bounds=bounds).x)
+
+    def scores_of(self, probabilities: Matrix) -> Matrix:
+        return np.asarray(np.log(probabilities.clip(1e-12)))
 
     def probabilities(self, scores: Matrix) -> Matrix:
         powers: Matrix = np.exp(scores - scores.max(axis=1, keepdims=True))
@@ -83,3 +99,10 @@ class OneLabel(Task):
     def losses(self, truth: Sequence[str], probabilities: Matrix) -> NDArray[np.float64]:
         of_truth = (probabilities * self.indicators(truth)).sum(axis=1)
         return np.asarray(-np.log(of_truth.clip(1e-15)))
+
+    def _softened(self, targets: NDArray[np.intp]) -> Matrix:
+        """Platt's targets. With hard ones, a dev set without mistakes gives infinite scores."""
+        rows, classes = len(targets), len(self.labels)
+        wanted = np.full((rows, classes), 1 / (rows + 2) / (classes - 1))
+        wanted[np.arange(rows), targets] = (rows + 1) / (rows + 2)
+        return wanted

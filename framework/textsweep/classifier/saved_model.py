@@ -2,8 +2,11 @@
 
 import hashlib
 import json
+import shutil
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,6 +14,8 @@ from typing import Any
 import numpy as np
 
 from textsweep.atomic import atomic_path
+from textsweep.classifier.attribution import BLEND_NAME
+from textsweep.classifier.blend import Blend
 from textsweep.classifier.classifier import Classifier
 from textsweep.devices import resolve_device
 from textsweep.errors import UserError, describe
@@ -46,6 +51,18 @@ def save_classifier(classifier: Classifier, folder: Path) -> None:
             "checksums": {name: _checksum(file) for name, file in _files(draft).items()},
         }
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
+        for file in _files(draft).values():  # some writers make theirs readable by the owner alone
+            with suppress(OSError):
+                shutil.copymode(draft / MANIFEST, file)
+
+
+def checksums_of(folder: Path) -> dict[str, str]:
+    """Of each file of a model that this version has saved."""
+    return dict(json.loads((folder / MANIFEST).read_bytes())["checksums"])
+
+
+def labels_of(folder: Path) -> list[str]:
+    return list(json.loads((folder / MANIFEST).read_bytes())["labels"])
 
 
 def load_classifier(folder: Path, device: str = "auto") -> Classifier:
@@ -71,17 +88,20 @@ def load_classifier(folder: Path, device: str = "auto") -> Classifier:
         ) from error
 
 
-def _load(folder: Path, device: str) -> Classifier:
+def _load(folder: Path, device: str, *, checked: bool = False) -> Classifier:
     manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
     if manifest["format"] > FORMAT:
         raise UserError(
             f"{folder} has format {manifest['format']}, and this textsweep reads up to {FORMAT}. "
             "Upgrade textsweep."
         )
-    if manifest["format"] > 1:
+    if manifest["format"] > 1 and not checked:
         _check_files(folder, manifest["checksums"])
 
     def part(kind: str) -> Any:
+        if manifest[kind] == BLEND_NAME:
+            load_member = partial(_load, device=device, checked=True)
+            return Blend.load(folder / kind, load_member)
         return load_plugin(kind, manifest[kind], folder / kind, device)
 
     return Classifier(

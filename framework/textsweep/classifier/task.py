@@ -44,6 +44,16 @@ class Task(ABC):
         """The factor on the scores that gives the best-calibrated probabilities."""
 
     @abstractmethod
+    def fit_weights(
+        self, scores: NDArray[np.float64], targets: NDArray[np.intp], least: float = 0
+    ) -> NDArray[np.float64]:
+        """For several models' scores, (models, texts, labels), the weights of their best sum."""
+
+    @abstractmethod
+    def scores_of(self, probabilities: Matrix) -> Matrix:
+        """Finite scores that give these probabilities."""
+
+    @abstractmethod
     def probabilities(self, scores: Matrix) -> Matrix:
         """The probability of each label, from calibrated scores."""
 

@@ -11,6 +11,7 @@ from omegaconf import DictConfig
 from textsweep.config.convert import to_settings
 from textsweep.config.overrides import quoted
 from textsweep.config.plan import Plan
+from textsweep.errors import UserError
 from textsweep.records.layout import RUN
 from textsweep.records.ownership import claimed
 from textsweep.records.result import Job
@@ -25,6 +26,8 @@ def launch_run(plan: Plan, *, own_logging: bool) -> "Finished":
     config = plan.hydra.config_loader.load_configuration(
         plan.config_name, plan.overrides, RunMode.RUN
     )
+    if config.ensemble:
+        raise UserError("ensemble=true blends the jobs of a sweep. Try -m model=svm,vw_linear")
     home = _run_folder(config)
 
     with claimed(home, RUN, resume=False) as claim:

@@ -31,12 +31,13 @@ from textsweep.records.layout import jobs_of
 from textsweep.records.result import Job, RunResult
 from textsweep.redaction import redact
 from textsweep.runs.resources import limit_threads, thread_count
+from textsweep.settings import Settings
 from textsweep.terminal import say
 
 if TYPE_CHECKING:
     from textsweep.sweeps.sweep import Show
 
-_SHARE_FOR_TRAINING = 0.9  # of the budget; the rest is for the last report and the leaderboard
+_SHARE_FOR_TRAINING = 0.9  # of the budget; the rest is for the ensemble and the last reports
 
 
 def launch_sweep(plan: Plan, started: float, show: "Show") -> None:
@@ -56,6 +57,7 @@ def launch_sweep(plan: Plan, started: float, show: "Show") -> None:
     if grid is None:
         _read_swept_configs(plan, parsed)
 
+    from textsweep.sweeps.ensemble import run_ensemble
     from textsweep.sweeps.sweep import sweep_folder, sweeping
 
     name = " ".join(_varying(shown, [*swept, "experiment", "sweep"]) or shown)
@@ -71,7 +73,8 @@ def launch_sweep(plan: Plan, started: float, show: "Show") -> None:
         if grid:
             _read_shared_data(plan, grid, base)
         with sweeping(sweep, claim, swept, skipped, show) as parent_id:
-            deadline = started + _SHARE_FOR_TRAINING * (plan.config.budget or math.inf)
+            budget = plan.config.budget or math.inf
+            deadline, end = started + _SHARE_FOR_TRAINING * budget, started + budget
             base = replace(base, parent_id=parent_id, deadline=deadline)
             task = partial(_sweep_job, base, swept, _threads(hydra, grid))
             try:
@@ -81,6 +84,13 @@ def launch_sweep(plan: Plan, started: float, show: "Show") -> None:
                     plan.hydra.multirun(plan.config_name, task, lines)
             except HydraException as error:
                 raise UserError(str(error)) from error
+            if plan.config.ensemble:
+                last = replace(base, overrides=overrides, flags=sweep.flags, deadline=end)
+                run_ensemble(last, partial(_settings_of, plan), plan.registry)
+
+
+def _settings_of(plan: Plan, overrides: Sequence[str]) -> Settings:
+    return to_settings(plan.compose(overrides), plan.registry, plan.tracking.start_folder)
 
 
 def _read_swept_configs(plan: Plan, parsed: Sequence[Override]) -> None:
@@ -117,7 +127,7 @@ def _read_shared_data(plan: Plan, grid: Grid, job: Job) -> None:
     if len(grid.datasets) > 1 or launcher not in ("basic", "joblib"):
         return
     try:
-        first = to_settings(plan.compose(grid.jobs[0]), plan.registry, job.tracking.start_folder)
+        first = _settings_of(plan, grid.jobs[0])
     except UserError:  # that job will fail alone
         return
     read_ahead(first, job, plan.registry)

@@ -28,11 +28,12 @@ def write_table(path: Path, columns: Sequence[str], rows: Rows) -> None:
 
 def write_delimited(file: TextIO, columns: Sequence[str], rows: Rows, delimiter: str = ",") -> None:
     writer = csv.writer(file, delimiter=delimiter)
-    writer.writerow(map(_as_text, columns))
-    writer.writerows(map(_as_text, row) for row in rows)
+    writer.writerow(map(as_text, columns))
+    writer.writerows(map(as_text, row) for row in rows)
 
 
-def _as_text(cell: object) -> object:
+def as_text(cell: object) -> object:
+    """With a quote before what a spreadsheet would run as a formula."""
     if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
         return "'" + cell
     return cell

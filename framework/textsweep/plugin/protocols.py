@@ -111,9 +111,9 @@ class Model(Protocol):
         """Learn from `data.train`, with its weights. `data.dev` only says when to stop."""
 
     def scores(self, inputs: Inputs) -> NDArray[np.float64]:
-        """Finite scores, (documents, labels), whose softmax is the probabilities.
+        """Finite scores, (documents, labels).
 
-        If the model provides "margins", the host first scales them to fit dev.
+        The probabilities are their softmax, after the host has scaled them to fit dev.
         """
 
     def save(self, folder: Path) -> None:

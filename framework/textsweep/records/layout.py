@@ -13,7 +13,8 @@ from textsweep.records.result import KEY_TAG, RECORD, SWEEP_RECORD, Job, RunResu
 
 RERUN = ".rerun"  # within a folder that holds a result: the next one, until it is whole
 EARLIER = ".earlier"  # in a resumed sweep until it is whole: the jobs that others have displaced
-MODEL, BEST = "model", "best"
+SHARED = ".shared"  # in a sweep while it runs: what was read from a pipe, and its jobs' networks
+MODEL, BEST, ENSEMBLE = "model", "best", "ensemble"
 PREDICTIONS, HELD_OUT, ANSWERS = "predictions.csv", "held_out_predictions.csv", "answers.npz"
 # A finished run has all of the first, and those of the second that did not fail.
 RESULT_FILES = (PREDICTIONS, HELD_OUT, "classes.csv", "audit.csv", ANSWERS, "metrics.json")

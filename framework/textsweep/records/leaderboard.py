@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
-from textsweep.records.result import HELD_OUT_TAG, TEST_TAG, RunResult
+from textsweep.records.result import EARNS_TAG, HELD_OUT_TAG, TEST_TAG, RunResult
 
 WINNER, WORSE, BETTER, UNCLEAR = "winner", "worse", "better", "not distinguishable"
 
@@ -28,6 +28,11 @@ class Standing:
         kept = " ".join(word for word in name.split(" ") if not word.startswith("seed="))
         model = f"model={self.runs[0].config['model']}"  # for when nothing else varies
         return f"{kept or model} ({len(self.runs)} seeds)"
+
+    @property
+    def is_worth_its_cost(self) -> bool:
+        """False for an ensemble that does not clearly lead its best member on dev."""
+        return self.runs[0].tags.get(EARNS_TAG) != "false"
 
     def mean(self, key: str) -> float | None:
         values = [run.metrics[key] for run in self.runs if key in run.metrics]

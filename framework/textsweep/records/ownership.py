@@ -16,6 +16,7 @@ from textsweep.records import replacing
 from textsweep.records.layout import (
     BEST,
     EARLIER,
+    ENSEMBLE,
     HYDRA_FILES,
     MODEL,
     RERUN,
@@ -53,7 +54,7 @@ class Claim:
         """A resumed sweep may have fewer jobs than the one that it goes on from."""
         remove(self.folder / EARLIER)
         own_id = read_record(self.folder, SWEEP.record).run_id
-        for job in _numbered_jobs(self.folder):
+        for job in _usual_jobs(self.folder):
             if read_record(job).parent_id != own_id:
                 replacing.delete(self.folder, _run_paths(job.relative_to(self.folder)))
 
@@ -63,7 +64,7 @@ class Claim:
             return _run_paths(Path())
         # Folders that hydra.sweep.subdir names for their overrides may gather several sweeps.
         jobs = {job.relative_to(self.folder) for job in job_folders(self.folder)}
-        jobs |= {job.relative_to(self.home) for job in _numbered_jobs(self.home)}
+        jobs |= {job.relative_to(self.home) for job in _usual_jobs(self.home)}
         own = [Path(name) for name in (SWEEP.record, *SWEEP.outputs, EARLIER)]
         return [*own, *(path for job in sorted(jobs) for path in _run_paths(job))]
 
@@ -75,7 +76,7 @@ def claimed(home: Path, layout: Layout, *, resume: bool) -> Iterator[Claim]:
         replacing.finish_replacing(home)
         check_vacant(home, layout)
         if has_record(home, layout):
-            for folder in (home, *_numbered_jobs(home)):
+            for folder in (home, *_usual_jobs(home)):
                 remove_abandoned_drafts(folder, ours=True)
         if not (resume and layout is SWEEP):  # a resumed sweep reuses the jobs in there
             remove(home / RERUN)
@@ -123,9 +124,10 @@ def _close_rerun(claim: Claim) -> None:
     say(message, "yellow")
 
 
-def _numbered_jobs(sweep_folder: Path) -> list[Path]:
-    """The folders 0, 1, ... that hold a job. After a gap, a number is a name of the user's."""
-    folders = takewhile(Path.is_dir, (sweep_folder / str(number) for number in count()))
+def _usual_jobs(sweep_folder: Path) -> list[Path]:
+    """The folders 0, 1, ... and the ensemble's. After a gap, a number is a name of the user's."""
+    numbered = takewhile(Path.is_dir, (sweep_folder / str(number) for number in count()))
+    folders = [*numbered, sweep_folder / ENSEMBLE]
     return [job for job in folders if has_record(job, RUN) and read_record(job).parent_id]
 
 

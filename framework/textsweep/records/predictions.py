@@ -1,11 +1,16 @@
 """A run's tables of predictions: on test, and on the rows that were held out of its fits."""
 
+import csv
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from textsweep.classifier.predictions import prediction_columns, prediction_rows
-from textsweep.data.corpus import content_order, origin_cells, without_extras
-from textsweep.data.writing import write_table
+from textsweep.classifier.task import Matrix
+from textsweep.data.corpus import Split, content_order, origin_cells, without_extras
+from textsweep.data.writing import as_text, write_table
+from textsweep.errors import UserError
 from textsweep.evaluation.scoring import Evaluation
 from textsweep.records.layout import HELD_OUT, PREDICTIONS
 
@@ -16,7 +21,30 @@ def write_predictions(test: Evaluation, folder: Path) -> None:
 
 def write_held_out(held_out: Evaluation, folder: Path) -> None:
     """In an order that depends on the rows alone, so that two runs' tables line up."""
-    _write(folder / HELD_OUT, held_out, content_order(without_extras(held_out.split)).tolist())
+    _write(folder / HELD_OUT, held_out, held_out_order(held_out.split))
+
+
+def held_out_order(split: Split) -> list[int]:
+    order: list[int] = content_order(without_extras(split)).tolist()
+    return order
+
+
+def read_predictions(
+    path: Path, texts: Sequence[str], labels: Sequence[str]
+) -> tuple[list[str], Matrix]:
+    """The predicted labels and the probabilities of `labels`, from a table of just these texts."""
+    csv.field_size_limit(2**31 - 1)
+    with path.open(encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    if [row[0] for row in rows] != list(map(as_text, texts)):
+        raise UserError(f"{path} does not hold the rows that its run was scored on.")
+    spelt = {as_text(label): label for label in labels}
+    probabilities = np.zeros((len(rows), len(labels)))  # a fit may have lacked a label
+    for at, name in enumerate(prediction_columns(labels)[1:]):
+        if name in header:
+            column = header.index(name)
+            probabilities[:, at] = [float(row[column]) for row in rows]
+    return [spelt.get(row[2], row[2]) for row in rows], probabilities
 
 
 def _write(path: Path, scored: Evaluation, order: Sequence[int]) -> None:

@@ -15,6 +15,7 @@ RECORD, SWEEP_RECORD = "run.json", "sweep.json"
 RECORD_FORMAT = 2  # format 1 has no held-out predictions, and no file and line in its tables
 KEY_TAG, TEST_TAG, POSITIVE_TAG = "job.key", "data.test_digest", "data.positive"
 HELD_OUT_TAG = "data.held_out_digest"  # of the rows that `dev/*` is scored on
+EARNS_TAG = "ensemble.earns_its_cost"  # "true" or "false", on an ensemble
 REUSED_TAG = "reused_by.{}"  # on a run, for each later sweep that counts it among its jobs
 
 Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED", "SKIPPED"]
@@ -31,6 +32,7 @@ class Job:
     parent_id: str | None = None
     sweep_folder: Path | None = None
     deadline: float = math.inf
+    to_blend: Sequence["RunResult"] = ()  # for an ensemble: finished jobs, the best on dev first
 
 
 @dataclass(frozen=True, kw_only=True)

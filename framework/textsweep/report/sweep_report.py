@@ -77,6 +77,8 @@ def _verdict(board: Leaderboard) -> str:
     counts = Counter(other.verdict for other in others)
     if told := [f"{counts[kind]} {kind}" for kind in (WORSE, UNCLEAR, BETTER) if counts[kind]]:
         text += f" The others, against it on test: {', '.join(told)}."
+    if not all(other.is_worth_its_cost for other in others):
+        text += " The ensemble does not lead on dev by enough to be worth its cost."
     if len(board.tables) > 1:
         text += (
             " This is for the first table. The others have other dev or test rows, so each is "

@@ -13,11 +13,10 @@ from textsweep.data.limits import check_lengths
 from textsweep.data.splitting import Families, complete_splits
 from textsweep.errors import UserError
 from textsweep.plugin.context import Context, silent
+from textsweep.records.layout import SHARED
 from textsweep.runs.cache import Cache
 from textsweep.runs.identity import describe_choice, is_cacheable, names_a_pipe, pipes_of
 from textsweep.settings import Settings, SplitOptions
-
-PIPED = ".piped"  # in a sweep's folder while it runs: what its first job read from a pipe
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class DataSource:
 
     def __init__(self, settings: Settings, cache: Cache, sweep_folder: Path | None) -> None:
         self._dataset, self._split, self._cache = settings.dataset, settings.host.split, cache
-        self._piped = Cache(sweep_folder / PIPED, math.inf) if sweep_folder else None
+        self._piped = Cache(sweep_folder / SHARED, math.inf) if sweep_folder else None
         self._outcome: Data | Exception | None = None
         self._reported: Context
 

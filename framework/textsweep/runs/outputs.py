@@ -14,9 +14,10 @@ from textsweep.evaluation.scoring import ClassScore, Evaluation
 from textsweep.extras import extra
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records.answers import write_answers
-from textsweep.records.layout import MODEL
+from textsweep.records.layout import MODEL, SHARED
+from textsweep.records.networks import share_networks
 from textsweep.records.predictions import write_held_out, write_predictions
-from textsweep.records.result import RunResult
+from textsweep.records.result import Job, RunResult
 from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page
 from textsweep.report.run_report import write_run_page
@@ -27,10 +28,12 @@ from textsweep.report.word_plots import plot_words
 from textsweep.tracking.pyfunc import describe_model
 
 
-def write_model(classifier: Classifier, folder: Path) -> None:
-    with atomic_path(folder / MODEL) as draft:
+def write_model(classifier: Classifier, job: Job) -> None:
+    with atomic_path(job.folder / MODEL) as draft:
         save_classifier(classifier, draft)
         describe_model(draft)
+    if job.sweep_folder:
+        share_networks(job.folder / MODEL, job.sweep_folder / SHARED)
 
 
 def write_results(held_out: Evaluation, test: Evaluation, audit: Audit, folder: Path) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from textsweep.atomic import atomic_path, remove
 from textsweep.classifier.saved_model import MANIFEST
 from textsweep.errors import UserError
+from textsweep.linking import copy_linking_networks
 from textsweep.records.layout import EARLIER, MODEL, RESULT_FILES, RUN, final_place, make_room
 from textsweep.records.result import KEY_TAG, Job, RunResult, read_record, write_record
 from textsweep.runs.cache_folder import CHECKPOINTS
@@ -72,6 +73,6 @@ def _finished(folder: Path, key: str) -> RunResult | None:
 def _copy(source: Path, target: Path) -> None:
     with atomic_path(target) as draft:
         if source.is_dir():
-            shutil.copytree(source, draft)
+            copy_linking_networks(source, draft)
         else:
             shutil.copy(source, draft)

@@ -2,10 +2,15 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 from textsweep.atomic import remove
-from textsweep.data.corpus import Corpus, rows_digest, shuffled
+from textsweep.classifier.classifier import Classifier
+from textsweep.data.corpus import Corpus, joined, rows_digest, shuffled
 from textsweep.evaluation.resampling import intervals
 from textsweep.evaluation.scoring import Evaluation
 from textsweep.extras import extra
@@ -13,9 +18,18 @@ from textsweep.plugin.context import Context
 from textsweep.plugin.protocols import Inputs
 from textsweep.records.layout import jobs_of
 from textsweep.records.leaderboard import comparable_groups, dev_rank
-from textsweep.records.result import HELD_OUT_TAG, KEY_TAG, POSITIVE_TAG, TEST_TAG, Job, RunResult
+from textsweep.records.result import (
+    EARNS_TAG,
+    HELD_OUT_TAG,
+    KEY_TAG,
+    POSITIVE_TAG,
+    TEST_TAG,
+    Job,
+    RunResult,
+)
 from textsweep.report.outcome import Explained, Outcome
 from textsweep.runs import outputs, reuse
+from textsweep.runs.blending import blend_runs
 from textsweep.runs.cache import Cache
 from textsweep.runs.explaining import explain_run, plain_mistakes
 from textsweep.runs.features import Tokens
@@ -30,6 +44,14 @@ from textsweep.settings import Settings
 from textsweep.tracking.runs import split_tags
 
 
+class _Model(NamedTuple):
+    classifier: Classifier
+    held_out: Evaluation
+    score_test: Callable[[Context], Evaluation]
+    best_epoch: int | None = None
+    trained: Trained | None = None  # None for an ensemble
+
+
 def run_stages(
     settings: Settings, job: Job, source: DataSource, cache: Cache, run: Recording, context: Context
 ) -> Outcome:
@@ -40,26 +62,29 @@ def run_stages(
 
     key = run.result.tags[KEY_TAG]
     checkpoint = reuse.checkpoint_path(context.cache_dir, key, settings.host.resume)
-    trained, held_out = train_and_validate(trainer, data, checkpoint, context)
+    if job.to_blend:
+        model = _blend(job, trainer, data, run, context)
+    else:
+        model = _train(trainer, data, checkpoint, context)
     context = replace(context, _deadline=math.inf)  # what is left is short, and worth finishing
     with stage("save", "Saving the model", context):
-        outputs.write_model(trained.classifier, job.folder)
+        outputs.write_model(model.classifier, job)
 
     with stage("score", "Scoring", context):
-        test = trained.evaluate(data.corpus.test, context)
+        held_out, test = model.held_out, model.score_test(context)
         context.metrics.update(_scores(held_out, test, data))
         outputs.write_results(held_out, test, data.audit, job.folder)
         run.update({HELD_OUT_TAG: rows_digest(held_out.split)})
 
-    outcome = Outcome(test, data.audit, Explained(plain_mistakes(test)), trained.best_epoch)
+    outcome = Outcome(test, data.audit, Explained(plain_mistakes(test)), model.best_epoch)
     result = replace(run.result, metrics=context.metrics)
     if _deserves_explaining(settings, job, result):
         with stage("explain", "Explaining", context):
-            outcome.explained = _explain(trainer, trained, data.corpus, test, context)
-        if not result.epochs:
+            outcome.explained = _explain(trainer, model, data.corpus, test, context)
+        if model.trained and not result.epochs:
             doing = "Training on less data"
             with stage("curve", doing, context), extra("The learning curve", context.note):
-                outcome.curve = learning_curve(trainer, trained, data.corpus, context)
+                outcome.curve = learning_curve(trainer, model.trained, data.corpus, context)
     with stage("save", "Writing the report", context):
         outputs.write_extras(result, outcome, context.note)
 
@@ -88,6 +113,19 @@ def _begin(
     return Trainer(settings, goal, Tokens(settings, data, cache, context), cache)
 
 
+def _train(trainer: Trainer, data: Data, checkpoint: Path, context: Context) -> _Model:
+    trained, held_out = train_and_validate(trainer, data, checkpoint, context)
+    score_test = partial(trained.evaluate, data.corpus.test)
+    return _Model(trained.classifier, held_out, score_test, trained.best_epoch, trained)
+
+
+def _blend(job: Job, trainer: Trainer, data: Data, run: Recording, context: Context) -> _Model:
+    with stage("fit", "Blending", context):
+        blended = blend_runs(job.to_blend, trainer, data, context)
+    run.update({EARNS_TAG: str(blended.earns_its_cost).lower()})
+    return _Model(blended.classifier, blended.held_out, lambda _: blended.test)
+
+
 def _scores(held_out: Evaluation, test: Evaluation, data: Data) -> dict[str, float]:
     on_test = dict(test.metrics)
     for name, (low, high) in intervals(test.pairable_answers, test.task.metrics).items():
@@ -101,15 +139,18 @@ def _scores(held_out: Evaluation, test: Evaluation, data: Data) -> dict[str, flo
 
 
 def _explain(
-    trainer: Trainer, trained: Trained, corpus: Corpus, test: Evaluation, context: Context
+    trainer: Trainer, model: _Model, corpus: Corpus, test: Evaluation, context: Context
 ) -> Explained:
-    settings, splits = trainer.settings, {"train": trained.training.train}
+    settings, splits = trainer.settings, {}
     if settings.explainers:
-        for name in ("dev", "test"):
-            split = shuffled(corpus.splits[name], context.seed)
+        learnt = joined([corpus.train, corpus.dev]) if settings.host.refit else corpus.train
+        for name, rows in (corpus.splits | {"train": learnt}).items():
+            split = shuffled(rows, context.seed)
             inputs = Inputs(trainer.tokens.documents(split), None)
             splits[name] = trainer.labelled(split, inputs, test.task)
-    return explain_run(settings, trained.classifier, corpus, splits, test, context)
+        if model.trained:  # whose training rows come with their vectors
+            splits["train"] = model.trained.training.train
+    return explain_run(settings, model.classifier, corpus, splits, test, context)
 
 
 def _deserves_explaining(settings: Settings, job: Job, result: RunResult) -> bool:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -111,13 +111,12 @@ class Trainer:
             scores = classifier.scores(dev)
             if not np.isfinite(scores).all():
                 raise UserError(f"The model '{classifier.model_name}' gives scores that are NaN.")
-            if "margins" in self.settings.model.registration.provides:
-                classifier = replace(classifier, scale=task.fit_scale(scores, dev.targets))
+            classifier = replace(classifier, scale=task.fit_scale(scores, dev.targets))
             truth = [classifier.labels[at] for at in dev.targets]
             probabilities = task.probabilities(classifier.scale * scores)
             options = self.settings.host.imbalance
-            classifier = with_threshold(classifier, truth, probabilities, options, context)
-        return replace(trained, classifier=classifier)
+            threshold = tuned_threshold(task, truth, probabilities, options, context)
+        return replace(trained, classifier=replace(classifier, threshold=threshold))
 
     def labelled(self, split: Split, inputs: Inputs, task: Task) -> Labelled:
         targets, weights = task.targets(split.labels), self.goal.weights(split)
@@ -151,24 +150,25 @@ def _fit_model(model: Choice, data: Training, context: Context) -> tuple[Model, 
     return fitted, int(logged) if logged else None
 
 
-def with_threshold(
-    classifier: Classifier,
-    truth: list[str],
+def tuned_threshold(
+    task: Task,
+    truth: Sequence[str],
     probabilities: NDArray[np.float64],
     options: ImbalanceOptions,
     context: Context,
-) -> Classifier:
-    if not options.tune_threshold and options.min_precision is None:
-        return classifier
+) -> float | None:
+    """None unless the options ask for one."""
+    if task.positive is None or not (options.tune_threshold or options.min_precision):
+        return None
     if len(set(truth)) < 2:
         raise UserError("Tuning the threshold needs both classes in dev. Add examples to dev.")
-    scores = probabilities[:, classifier.labels.index(classifier.positive)]
-    cut = choose_threshold(np.array(truth) == classifier.positive, scores, options.min_precision)
+    scores = probabilities[:, task.labels.index(task.positive)]
+    cut = choose_threshold(np.array(truth) == task.positive, scores, options.min_precision)
     if cut.precision < (options.min_precision or 0):
         context.note(f"No threshold reaches precision {options.min_precision}; the best is taken.")
     context.note(
-        f"A text is '{classifier.positive}' from probability {cut.threshold:.4g}, which gives "
+        f"A text is '{task.positive}' from probability {cut.threshold:.4g}, which gives "
         f"precision {cut.precision:.3f} and recall {cut.recall:.3f} on dev."
     )
     context.metrics["model/threshold"] = cut.threshold
-    return replace(classifier, threshold=cut.threshold)
+    return cut.threshold

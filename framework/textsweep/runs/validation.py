@@ -14,7 +14,7 @@ from textsweep.data.splitting import draw_folds
 from textsweep.evaluation.scoring import Evaluation
 from textsweep.plugin.context import Context, check_time, silent
 from textsweep.runs.loading import Data
-from textsweep.runs.training import Trained, Trainer, stage, with_threshold
+from textsweep.runs.training import Trained, Trainer, stage, tuned_threshold
 
 # Under folds=auto: up to this many rows in train and dev, that many folds. More rows need none.
 AUTO_FOLDS = {5_000: 5, 20_000: 3}
@@ -91,9 +91,10 @@ def _refit(
     epochs = median_high(kept) if kept else None
     whole = replace(corpus, train=joined([corpus.train, corpus.dev]))
     trained = trainer.fit(whole, context, checkpoint=checkpoint, epochs=epochs, final=True)
-    classifier = replace(trained.classifier, scale=fmean(trial.scale for trial in trials))
-    options, truth = trainer.settings.host.imbalance, list(dev.split.labels)
-    classifier = with_threshold(classifier, truth, dev.probabilities, options, context)
+    options = trainer.settings.host.imbalance
+    threshold = tuned_threshold(dev.task, dev.split.labels, dev.probabilities, options, context)
+    scale = fmean(trial.scale for trial in trials)
+    classifier = replace(trained.classifier, scale=scale, threshold=threshold)
     context.note(f"The final model is fitted on train and dev together: {len(whole.train):,} rows.")
     return replace(trained, classifier=classifier)
 

@@ -22,7 +22,7 @@ from textsweep.settings import consequential
 
 def rank(results: Sequence[RunResult]) -> Leaderboard:
     finished = [result for result in results if result.status == "FINISHED"]
-    metric = _shared_metric(finished)
+    metric = shared_metric(finished)
     tables = [_standings(group, metric) for group in comparable_groups(finished)]
     for winner, *others in tables:
         for other, (verdict, p_value) in zip(others, _test(winner, others, metric), strict=True):
@@ -42,10 +42,13 @@ def _standings(runs: Sequence[RunResult], metric: str) -> list[Standing]:
         # A run that repeats another's seed adds no seed to the pool, so it stands apart.
         repeats[identity, run.config["seed"]] += 1
         pools[identity, repeats[identity, run.config["seed"]]].append(run)
-    return [Standing(pool) for pool in sorted(pools.values(), key=lambda p: dev_rank(p, metric))]
+    ranked = [Standing(pool) for pool in sorted(pools.values(), key=lambda p: dev_rank(p, metric))]
+    # An ensemble that does not earn its cost gives way to the best standing that is worth its own.
+    winner = next((standing for standing in ranked if standing.is_worth_its_cost), ranked[0])
+    return [winner, *(standing for standing in ranked if standing is not winner)]
 
 
-def _shared_metric(results: Sequence[RunResult]) -> str:
+def shared_metric(results: Sequence[RunResult]) -> str:
     """The metric that all the runs chose by; or if they differ, macro F1, which every run has."""
     metrics = {result.metric for result in results}
     sides = {(result.tags[TEST_TAG], result.tags[POSITIVE_TAG]) for result in results}

@@ -1,18 +1,17 @@
 """A sweep's parent run, and its closing leaderboard and best model."""
 
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from textsweep.atomic import atomic_path, remove
 from textsweep.errors import UserError
-from textsweep.records.layout import BEST, SWEEP, jobs_of
+from textsweep.linking import copy_linking_networks
+from textsweep.records.layout import BEST, SHARED, SWEEP, jobs_of
 from textsweep.records.leaderboard import Leaderboard
 from textsweep.records.ownership import Claim, claimed
 from textsweep.records.result import SWEEP_RECORD, Job
 from textsweep.report.sweep_report import write_leaderboard
-from textsweep.runs.loading import PIPED
 from textsweep.runs.recording import Recording, recording
 from textsweep.sweeps.ranking import rank
 from textsweep.terminal import say
@@ -25,11 +24,11 @@ Show = Callable[[Leaderboard, Path, str], None]  # with its folder, and the comm
 @contextmanager
 def sweep_folder(home: Path, *, resume: bool) -> Iterator[Claim]:
     with claimed(home, SWEEP, resume=resume) as claim:
-        remove(claim.folder / PIPED)  # a killed sweep's
+        remove(claim.folder / SHARED)  # a killed sweep's
         try:
             yield claim
         finally:
-            remove(claim.folder / PIPED)
+            remove(claim.folder / SHARED)
 
 
 @contextmanager
@@ -52,7 +51,7 @@ def sweeping(
                 board = _conclude(parent, swept)
             _check_jobs(board)
             parent.update(status="FINISHED")
-        remove(claim.folder / PIPED)
+        remove(claim.folder / SHARED)
         claim.publish()
     finally:
         if board:
@@ -68,7 +67,7 @@ def _conclude(parent: Recording, swept: Sequence[str]) -> Leaderboard | None:
     board = rank(results)
     if best := board.best:
         with atomic_path(sweep.folder / BEST) as draft:
-            shutil.copytree(best.folder, draft)
+            copy_linking_networks(best.folder, draft)
         scores = {
             f"best/{k}": v for k, v in best.metrics.items() if k.startswith(("dev/", "test/"))
         }

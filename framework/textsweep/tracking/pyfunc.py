@@ -6,6 +6,8 @@ Saved models name this module as their loader, so its path and `_load_pyfunc` ar
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import pandas as pd
 from mlflow import MlflowClient, pyfunc
@@ -16,6 +18,7 @@ from textsweep.atomic import atomic_path
 from textsweep.classifier.classifier import Classifier
 from textsweep.classifier.predictions import answer_columns, answer_rows
 from textsweep.classifier.saved_model import load_classifier
+from textsweep.records.networks import share_with_copy
 
 
 class _Pyfunc:
@@ -56,5 +59,7 @@ def log_model(client: MlflowClient, experiment_id: str, run_id: str, folder: Pat
     logged = client.create_logged_model(experiment_id, "model", run_id)
     describe_model(folder, run_id, logged.model_id)
     client.log_model_artifacts(logged.model_id, str(folder))
+    if logged.artifact_location.startswith("file:"):
+        share_with_copy(folder, Path(url2pathname(urlsplit(logged.artifact_location).path)))
     client.finalize_logged_model(logged.model_id, "READY")
     client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])

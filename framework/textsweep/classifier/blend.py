@@ -1,0 +1,48 @@
+"""The model of an ensemble: a weighted sum of its members' log-probabilities."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from textsweep.classifier.classifier import Classifier, task_of
+from textsweep.classifier.task import Matrix
+from textsweep.linking import copy_linking_networks
+from textsweep.plugin.protocols import Inputs
+from textsweep.text.documents import Documents
+
+_WEIGHTS = "weights.json"
+
+
+@dataclass
+class Blend:
+    """It is the host's own, and no plugin: its members are whole classifiers."""
+
+    members: Sequence[Classifier]
+    folders: Sequence[Path]  # each member's saved model
+    weights: Sequence[float]
+
+    def scores(self, inputs: Inputs) -> Matrix:
+        task, given = task_of(self.members[0]), inputs.documents
+        total = np.zeros((len(given), len(task.labels)))
+        for member, weight in zip(self.members, self.weights, strict=True):
+            same_words = member.tokenizer == given.tokenizer
+            own = given if same_words else Documents(given.texts, member.tokenizer, given.fields)
+            total += weight * task.scores_of(member.probabilities(own))
+        return total
+
+    def save(self, folder: Path) -> None:
+        (folder / _WEIGHTS).write_text(json.dumps(list(self.weights)), encoding="utf-8")
+        for number, source in enumerate(self.folders):
+            copy_linking_networks(source, folder / str(number))
+            for name in ("MLmodel", "requirements.txt"):  # they describe the member's own run
+                (folder / str(number) / name).unlink(missing_ok=True)
+
+    @classmethod
+    def load(cls, folder: Path, load_member: Callable[[Path], Classifier]) -> Self:
+        weights = json.loads((folder / _WEIGHTS).read_bytes())
+        folders = [folder / str(number) for number in range(len(weights))]
+        return cls(list(map(load_member, folders)), folders, weights)

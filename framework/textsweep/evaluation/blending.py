@@ -1,0 +1,24 @@
+"""Chooses an ensemble's members and weights from their held-out predictions."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textsweep.classifier.task import Task
+
+_MOST_MEMBERS = 3  # each one costs its whole prediction time
+_LEAST_SHARE = 0.1  # of the total weight, for a third member to be worth that
+_LEAST_WEIGHT = 0.05
+
+
+def choose_weights(
+    task: Task, scores: NDArray[np.float64], targets: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """A weight for each model's scores, (models, texts, labels). Two or three are above zero."""
+    known = targets >= 0  # nothing can be learnt from a label that the models lack
+    scores, targets = scores[:, known], targets[known]
+    weights = task.fit_weights(scores, targets) if len(targets) else np.ones(len(scores))
+    ranked = np.argsort(-weights, kind="stable")[:_MOST_MEMBERS]
+    kept = [*ranked[:2], *(at for at in ranked[2:] if weights[at] > _LEAST_SHARE * weights.sum())]
+    chosen = np.zeros(len(scores))
+    chosen[kept] = task.fit_weights(scores[kept], targets, _LEAST_WEIGHT) if len(targets) else 0.5
+    return chosen

@@ -1,0 +1,37 @@
+"""Keeps each network's weights on disk once, however many jobs of a sweep have saved them.
+
+The copies are hard links, so each model folder is whole, and works alone when it is copied.
+"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from textsweep.atomic import atomic_path
+from textsweep.classifier.saved_model import checksums_of
+from textsweep.linking import NETWORK_SUFFIX
+
+
+def share_networks(model_folder: Path, pool: Path) -> None:
+    """Link the model's networks to equal ones in the pool, or add them to it."""
+    for name, checksum in checksums_of(model_folder).items():
+        if name.endswith(NETWORK_SUFFIX):
+            with suppress(OSError):  # a file system without links keeps the copy
+                pool.mkdir(parents=True, exist_ok=True)
+                try:
+                    os.link(model_folder / name, pool / checksum)
+                except FileExistsError:
+                    _link_over(pool / checksum, model_folder / name)
+
+
+def share_with_copy(folder: Path, copy: Path) -> None:
+    """Link the networks in a fresh copy of a folder to the folder's own."""
+    for network in folder.rglob(f"*{NETWORK_SUFFIX}"):
+        with suppress(OSError):
+            _link_over(network, copy / network.relative_to(folder))
+
+
+def _link_over(source: Path, target: Path) -> None:
+    if not source.samefile(target):
+        with atomic_path(target) as draft:
+            os.link(source, draft)

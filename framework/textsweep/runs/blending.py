@@ -1,0 +1,143 @@
+"""The training of an ensemble: a blend of finished runs, from the predictions that they kept."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textsweep.classifier.attribution import BLEND_NAME
+from textsweep.classifier.blend import Blend
+from textsweep.classifier.classifier import Classifier, task_of
+from textsweep.classifier.saved_model import load_classifier
+from textsweep.classifier.task import Task
+from textsweep.data.corpus import Split, joined, rows_digest
+from textsweep.data.splitting import family_keys
+from textsweep.evaluation.baselines import Baselines
+from textsweep.evaluation.blending import choose_weights
+from textsweep.evaluation.metrics import measure
+from textsweep.evaluation.resampling import paired_test
+from textsweep.evaluation.scoring import Evaluation
+from textsweep.plugin.context import Context, silent
+from textsweep.plugin.protocols import Model
+from textsweep.records.layout import HELD_OUT, MODEL, PREDICTIONS
+from textsweep.records.predictions import held_out_order, read_predictions
+from textsweep.records.result import HELD_OUT_TAG, RunResult
+from textsweep.runs.loading import Data
+from textsweep.runs.training import Trainer, tuned_threshold
+
+_PARTS = 5  # of the held-out rows; each is scored with weights chosen on the others
+# An ensemble must lead the best single model by about one standard error to be worth its cost.
+_ONE_STANDARD_ERROR = 0.32  # as a two-sided p-value
+
+
+@dataclass(frozen=True)
+class Blended:
+    classifier: Classifier
+    held_out: Evaluation
+    test: Evaluation
+    earns_its_cost: bool
+
+
+def blend_runs(
+    runs: Sequence[RunResult], trainer: Trainer, data: Data, context: Context
+) -> Blended:
+    """The runs share their rows and labels, and the first is the best of them on dev."""
+    corpus, host = data.corpus, trainer.settings.host
+    first = load_classifier(runs[0].folder, str(host.device))
+    task, pool = replace(task_of(first), threshold=None), joined([corpus.train, corpus.dev])
+    under_folds = runs[0].tags[HELD_OUT_TAG] != rows_digest(corpus.dev)
+    rows = pool if under_folds else corpus.dev
+    rows = rows.take(held_out_order(rows))
+    kept = [read_predictions(run.folder / HELD_OUT, rows.texts, task.labels) for run in runs]
+    scores = np.stack([task.scores_of(probabilities) for _, probabilities in kept])
+
+    train = None if under_folds else corpus.train
+    held_out = _cross_fitted(task, scores, rows, train, trainer, data, context)
+    best_single = replace(held_out, predicted=kept[0][0], probabilities=kept[0][1])
+    earns = _leads(held_out, best_single, trainer.goal.metric)
+
+    weights = choose_weights(task, scores, task.targets(rows.labels))
+    blended = task.probabilities(np.tensordot(weights, scores, 1))
+    threshold = tuned_threshold(task, rows.labels, blended, host.imbalance, context)
+    members = [run for run, weight in zip(runs, weights, strict=True) if weight]
+    classifier = _classifier(members, weights[weights > 0].tolist(), threshold, str(host.device))
+    shares = (f"{w / weights.sum():.0%} {r.name}" for r, w in zip(runs, weights, strict=True) if w)
+    context.note(f"The ensemble is {', '.join(shares)}.")
+    baselines = Baselines(pool if host.refit else corpus.train)
+    test = _on_test(task_of(classifier), members, weights[weights > 0], corpus.test, baselines)
+    return Blended(classifier, held_out, test, earns)
+
+
+def _cross_fitted(
+    task: Task,
+    scores: NDArray[np.float64],
+    rows: Split,
+    train: Split | None,  # None under folds, where the held-out rows are the training rows too
+    trainer: Trainer,
+    data: Data,
+    context: Context,
+) -> Evaluation:
+    """No row has a part in choosing the members, weights or threshold that it is scored with."""
+    keys = rows.groups or family_keys(rows, data.families)  # copies stay in one part
+    parts = np.array([hashlib.sha256(key.encode()).digest()[0] % _PARTS for key in keys])
+    targets, options = task.targets(rows.labels), trainer.settings.host.imbalance
+    probabilities = np.empty(scores.shape[1:])
+    predicted, looked_up = np.empty(len(rows), object), np.empty(len(rows), object)
+    baselines = Baselines(train or rows)
+    for part in np.unique(parts):
+        own, others = np.flatnonzero(parts == part), np.flatnonzero(parts != part)
+        weights = choose_weights(task, scores[:, others], targets[others])
+        blended = task.probabilities(np.tensordot(weights, scores, 1))
+        rest, threshold = rows.take(others.tolist()), None
+        if len(set(rest.labels)) > 1:
+            threshold = tuned_threshold(
+                task, rest.labels, blended[others], options, silent(context)
+            )
+        probabilities[own] = blended[own]
+        predicted[own] = replace(task, threshold=threshold).decide(blended[own])
+        known = Baselines(rest) if train is None and rest else baselines
+        looked_up[own] = known.look_up([rows.texts[row] for row in own.tolist()])
+    answers = predicted.tolist(), probabilities, baselines.majority, looked_up.tolist()
+    return Evaluation(rows, task, *answers)
+
+
+def _leads(blend: Evaluation, single: Evaluation, metric: str) -> bool:
+    ours, theirs = blend.pairable_answers, single.pairable_answers
+    if measure(ours, [metric]).get(metric, 0) <= measure(theirs, [metric]).get(metric, 0):
+        return False
+    return paired_test([ours], [theirs], metric) <= _ONE_STANDARD_ERROR
+
+
+def _classifier(
+    members: Sequence[RunResult], weights: list[float], threshold: float | None, device: str
+) -> Classifier:
+    folders = [member.folder / MODEL for member in members]
+    loaded = [load_classifier(folder, device) for folder in folders]
+    return replace(
+        loaded[0],
+        embedder_name=None,
+        embedder=None,
+        model_name=BLEND_NAME,
+        model=cast(Model, Blend(loaded, folders, weights)),
+        scale=1.0,
+        threshold=threshold,
+        costly=any(member.costly for member in loaded),
+    )
+
+
+def _on_test(
+    task: Task,
+    members: Sequence[RunResult],
+    weights: NDArray[np.float64],
+    test: Split,
+    baselines: Baselines,
+) -> Evaluation:
+    """From the members' own predictions, which spares their networks a second reading."""
+    kept = [read_predictions(run.folder / PREDICTIONS, test.texts, task.labels) for run in members]
+    scores = np.stack([task.scores_of(probabilities) for _, probabilities in kept])
+    probabilities = task.probabilities(np.tensordot(weights, scores, 1))
+    predicted, looked_up = task.decide(probabilities), baselines.look_up(test.texts)
+    return Evaluation(test, task, predicted, probabilities, baselines.majority, looked_up)

@@ -1,0 +1,85 @@
+"""`ensemble=true`: the job that ends a sweep by blending its best models."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from textsweep.classifier.saved_model import labels_of
+from textsweep.errors import MisfitError
+from textsweep.plugin.options import Choice, default_explainer
+from textsweep.plugin.registry import Registry
+from textsweep.records.layout import ENSEMBLE, MODEL, jobs_of
+from textsweep.records.leaderboard import comparable_groups, dev_rank
+from textsweep.records.result import KEY_TAG, POSITIVE_TAG, Job, RunResult
+from textsweep.settings import Settings, consequential
+from textsweep.sweeps.jobs import run_sweep_job
+from textsweep.sweeps.ranking import shared_metric
+from textsweep.terminal import close_logs_in, say
+
+_MOST_CANDIDATES = 8
+
+
+def run_ensemble(
+    base: Job, settings_of: Callable[[Sequence[str]], Settings], registry: Registry
+) -> None:
+    """`base` is what the sweep's jobs share, and `settings_of` composes a job's overrides."""
+    assert base.sweep_folder
+    finished = [r for r in jobs_of(base.sweep_folder, base.parent_id) if r.status == "FINISHED"]
+    candidates = _candidates(finished) if finished else []
+
+    def make_settings() -> Settings:
+        if len(candidates) < 2:
+            raise MisfitError("An ensemble needs two finished jobs with the same rows and labels.")
+        return _for_blend(settings_of(candidates[0].overrides), candidates, registry)
+
+    close_logs_in(base.sweep_folder)  # the last job's
+    say("\nJob: ensemble", "bold")
+    job = replace(base, folder=base.sweep_folder / ENSEMBLE, name=ENSEMBLE, to_blend=candidates)
+    run_sweep_job(make_settings, job, registry, share_gpus=False)
+
+
+def _candidates(finished: Sequence[RunResult]) -> list[RunResult]:
+    """From the leaderboard's first table, with its best run first.
+
+    Models that differ gain most from blending, so the best of each kind comes before any second.
+    """
+    metric = shared_metric(finished)
+    ranked = sorted(comparable_groups(finished)[0], key=lambda run: dev_rank([run], metric))
+    ranked = [run for run in ranked if _problem(run) == _problem(ranked[0])]
+    best_of_kind: dict[str, RunResult] = {}
+    for run in ranked:
+        best_of_kind.setdefault(_kind(run), run)
+    firsts = list(best_of_kind.values())
+    return [*firsts, *(run for run in ranked if run not in firsts)][:_MOST_CANDIDATES]
+
+
+def _problem(run: RunResult) -> object:
+    return run.tags["data.digest"], run.tags[POSITIVE_TAG], labels_of(run.folder / MODEL)
+
+
+def _kind(run: RunResult) -> str:
+    """Equal for runs that differ only in their seed and in the model's numeric options."""
+    kept = {
+        key: value
+        for key, value in consequential(run.config, without="seed").items()
+        if not key.startswith("model.") or isinstance(value, str)
+    }
+    return json.dumps(kept, sort_keys=True)
+
+
+def _for_blend(best: Settings, candidates: Sequence[RunResult], registry: Registry) -> Settings:
+    """The best run's data and choices, with the explainers that work on any model."""
+    explainers: dict[str, Choice] = {}
+    if best.automatic_explainers:
+        for explainer in registry.of_kind("explainer").values():
+            if explainer.auto and not explainer.needs:
+                explainers[explainer.name] = default_explainer(explainer)
+    explainers |= {c.name: c for c in best.explainers if not c.registration.needs}
+    plugins = ("model.", "embedder.", "explainer.")
+    flat = {key: value for key, value in best.flat.items() if not key.startswith(plugins)} | {
+        "model": ENSEMBLE,
+        "model.candidates": [run.tags[KEY_TAG] for run in candidates],
+        "embedder": "none",
+        "explainer": ",".join(explainers) or "none",
+    }
+    return replace(best, explainers=list(explainers.values()), flat=flat)

@@ -1,0 +1,111 @@
+"""`ensemble=true`, and networks that a sweep keeps on disk once."""
+
+import json
+import random
+import shutil
+from pathlib import Path
+
+import mlflow.pyfunc
+import numpy as np
+import pytest
+
+import samples
+import textsweep
+from samples import QUICK, read_csv
+
+
+def record(folder):
+    return json.loads(Path(folder, "run.json").read_text())
+
+
+def two_views():
+    """Word order tells half of the labels, and a word's spelling the other half."""
+    draw, rows = random.Random(0), []
+    for at in range(600):
+        label, noise = "-+"[at % 2] + "ve", "".join(draw.choices("bcdfg", k=6))
+        if at % 4 < 2:
+            rows.append((f"{('up down', 'down up')[at % 2]} {noise}", label))
+        else:
+            rows.append((f"={noise}{('xxx', 'zzz')[at % 2]}", label))
+    return "dataset=table", f"dataset.path={samples.write_csv('views.csv', rows)}"
+
+
+@pytest.fixture
+def views():
+    Path("mine/experiment").mkdir(parents=True)
+    for name, options in (("order", "ngrams: 2"), ("spelling", "{ngrams: 1, characters: true}")):
+        Path(f"mine/experiment/{name}.yaml").write_text(
+            f"# @package _global_\nembedder:\n  {options}\n"
+        )
+    return "-m", "--config-dir", "mine", "experiment=order,spelling", *two_views()
+
+
+@pytest.mark.parametrize("more", [[], ["folds=3", "refit=true", "imbalance.tune_threshold=true"]])
+def test_models_that_know_different_things_blend_into_a_winner(cli, store, views, more):
+    status, _, err = cli(*views, *more, "ensemble=true", "hydra.sweep.dir=s")
+    assert status == 0, err
+    blend, *singles = read_csv("s/leaderboard.csv")
+    assert (blend["folder"], blend["verdict"], singles[0]["verdict"]) == (
+        "ensemble",
+        "winner",
+        "worse",
+    )
+    assert float(blend["test/accuracy"]) > 0.95 > 0.85 > float(singles[0]["test/accuracy"])
+    assert store.get_run(blend["run_id"]).data.params["model"] == "ensemble"
+    assert Path("s/best/explanations/occlusion.html").exists()
+
+    rows = read_csv("s/best/predictions.csv")
+    shutil.copytree("s/best/model", "alone")
+    shutil.rmtree("s")
+    classifier, texts = textsweep.load("alone"), [row["text"].lstrip("'") for row in rows]
+    expected = [float(row["p_+ve"]) for row in rows]
+    assert classifier.predict_proba(texts)[:, 0] == pytest.approx(expected, abs=1e-6)
+    assert classifier.predict(texts) == [row["predicted"].lstrip("'") for row in rows]
+    assert classifier.explain(["bbbxxx"])[0].tokens[0].score > 1
+    served = mlflow.pyfunc.load_model("alone").predict(["bbbxxx", "down up"])
+    assert served["predicted"].tolist() == ["-ve", "+ve"]
+
+
+def test_an_ensemble_that_gains_nothing_does_not_win(cli):
+    command = ("-m", *samples.table(), *QUICK, "model=svm,logreg", "hydra.sweep.dir=s")
+    status, out, _ = cli(*command, "ensemble=true")
+    assert (status, "worth its cost" in out) == (0, True)
+    assert record("s/ensemble")["status"] == "FINISHED"
+    assert record("s/best")["name"] != "ensemble"
+    assert cli(*command, "ensemble=true", "resume=true")[2].count("Reused") == 3
+    assert (cli(*command)[0], Path("s/ensemble").exists()) == (0, False)
+
+
+def test_a_row_has_no_part_in_the_weights_that_it_is_scored_with(cli):
+    """Flipping one dev label moves the others' probabilities, but never its own."""
+    dev = [(f"{text} n{at}", label) for at, (text, label) in enumerate(samples.examples(seed=1))]
+    found = []
+    for label in ("food", "sport"):
+        samples.write_csv("dev.csv", [(dev[0][0], label), *dev[1:]])
+        sweep = ("dataset.dev_path=dev.csv", "model=svm,logreg", f"hydra.sweep.dir={label}")
+        with pytest.MonkeyPatch.context() as patch:  # the members stay the same
+            patch.setattr("textsweep.classifier.one_label.OneLabel.fit_scale", lambda *_: 1.0)
+            assert cli("-m", *samples.table(), *QUICK, *sweep, "ensemble=true")[0] == 0
+        rows = read_csv(f"{label}/ensemble/held_out_predictions.csv")
+        found.append({row["text"]: float(row["p_food"]) for row in rows})
+    moved = {text: abs(found[0][text] - found[1][text]) for text in found[0]}
+    assert moved[dev[0][0]] < 1e-4 < np.median(list(moved.values()))
+
+
+def test_an_ensemble_needs_a_sweep_with_two_models(cli):
+    assert "blends the jobs of a sweep" in cli("ensemble=true")[2]
+    status, _, err = cli("-m", *samples.table(), *QUICK, "ensemble=true")
+    assert (status, "needs two finished jobs" in err) == (0, True)
+
+
+def test_a_sweep_and_its_store_keep_one_copy_of_a_network(cli, sentence_model):
+    sweep = ("embedder=sentence", f"embedder.name={sentence_model}", "model.C=1,2,3")
+    assert cli("-m", *samples.table(), *QUICK, *sweep, "ensemble=true", "hydra.sweep.dir=s")[0] == 0
+    copies = list(Path().rglob("*.safetensors"))
+    assert len(copies) >= 2 * (3 + 2) + 1
+    assert len({copy.stat().st_ino for copy in copies}) == 1
+    expected = textsweep.load("s/ensemble").predict_proba(["soup"])
+    shutil.copytree("s/ensemble/model", "alone")
+    for folder in ("s", "mlartifacts"):
+        shutil.rmtree(folder)
+    assert textsweep.load("alone").predict_proba(["soup"]) == pytest.approx(expected)

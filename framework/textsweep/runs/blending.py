@@ -49,6 +49,8 @@ def blend_runs(
     first = load_classifier(runs[0].folder, str(host.device))
     task, pool = replace(task_of(first), threshold=None), joined([corpus.train, corpus.dev])
     under_folds = runs[0].tags[HELD_OUT_TAG] != rows_digest(corpus.dev)
+    if under_folds:
+        context.metrics["cv/folds"] = runs[0].metrics["cv/folds"]
     rows = pool if under_folds else corpus.dev
     rows = rows.take(held_out_order(rows))
     kept = [read_predictions(run.folder / HELD_OUT, rows.texts, task.labels) for run in runs]

@@ -62,3 +62,10 @@ def test_changing_to_the_jobs_folder_moves_no_store_cache_or_data(cli, store, ho
     assert cli(*how, *data, *QUICK, "hydra.job.chdir=true", "cache_dir=kept")[0] == 0
     assert [*Path().rglob("mlflow.db"), *Path().rglob("kept")] == [Path("mlflow.db"), Path("kept")]
     assert [run.info.status for run in store.search_runs(["1"])] == ["FINISHED"] * (1 + len(how))
+
+
+def test_a_runs_folder_may_be_named_for_its_options(run):
+    place = "hydra.run.dir=${hydra:job.name}/${model.C}"
+    assert (
+        run(*samples.table(), *QUICK, "model.C=3", place).folder == Path("textsweep/3.0").absolute()
+    )

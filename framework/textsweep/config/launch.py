@@ -2,11 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from textsweep.config.convert import to_settings
 from textsweep.config.overrides import quoted
@@ -22,13 +22,9 @@ if TYPE_CHECKING:
 
 def launch_run(plan: Plan, *, own_logging: bool) -> "Finished":
     """Without `own_logging`, the caller's logging stays as it is, and no log file is written."""
-    # Composed here to find the folder, since Hydra writes in it before the task begins.
-    config = plan.hydra.config_loader.load_configuration(
-        plan.config_name, plan.overrides, RunMode.RUN
-    )
-    if config.ensemble:
+    if plan.config.ensemble:
         raise UserError("ensemble=true blends the jobs of a sweep. Try -m model=svm,vw_linear")
-    home = _run_folder(config)
+    home = _run_folder(plan)
 
     with claimed(home, RUN, resume=False) as claim:
 
@@ -52,11 +48,18 @@ def launch_run(plan: Plan, *, own_logging: bool) -> "Finished":
     return finished
 
 
-def _run_folder(config: DictConfig) -> Path:
-    """As Hydra resolves it: the value may refer to Hydra's own config, as in ${hydra:job.name}."""
+def _run_folder(plan: Plan) -> Path:
+    """The folder must be claimed before Hydra writes in it, so it is resolved here."""
+    unresolved: Any = OmegaConf.to_container(plan.config.hydra.run)
+    if "${" not in str(unresolved["dir"]).replace("${now:", ""):
+        return Path(os.path.abspath(str(plan.config.hydra.run.dir)))  # noqa: PTH100 - it folds ".."
+    # It may refer to a plugin's option, which the plan's config lacks, or to ${hydra:job.name}.
+    config = plan.hydra.config_loader.load_configuration(
+        plan.config_name, plan.overrides, RunMode.RUN
+    )
     before = HydraConfig.instance().cfg
     try:
         HydraConfig.instance().set_config(config)
-        return Path(os.path.abspath(str(config.hydra.run.dir)))  # noqa: PTH100 - it folds ".."
+        return Path(os.path.abspath(str(config.hydra.run.dir)))  # noqa: PTH100
     finally:
         HydraConfig.instance().cfg = before

@@ -1,5 +1,6 @@
 """Runs a sweep on Hydra's launchers: a grid that we plan, or another sweeper's search."""
 
+import logging
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -85,6 +86,7 @@ def launch_sweep(plan: Plan, started: float, show: "Show") -> None:
             except HydraException as error:
                 raise UserError(str(error)) from error
             if plan.config.ensemble:
+                logging.getLogger().setLevel(logging.WARNING)  # as in a job; Hydra's own is INFO
                 last = replace(base, overrides=overrides, flags=sweep.flags, deadline=end)
                 run_ensemble(last, partial(_settings_of, plan), plan.registry)
 

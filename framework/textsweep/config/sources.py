@@ -55,6 +55,9 @@ class Repository(ConfigRepository):
                 cast(Any, source).store = _over_global(self._schemas)
 
     def load_config(self, config_path: str) -> ConfigResult | None:
+        source = self._find_object_source(config_path, ObjectType.CONFIG)
+        if source and source.scheme() == "structured":  # no file, so no need for a slow copy
+            return super().load_config(config_path)
         found: ConfigResult | None = self._once("load_config", config_path)
         return found
 

@@ -99,8 +99,9 @@ def test_an_ensemble_needs_a_sweep_with_two_models(cli):
 
 
 def test_a_sweep_and_its_store_keep_one_copy_of_a_network(cli, sentence_model):
-    sweep = ("embedder=sentence", f"embedder.name={sentence_model}", "model.C=1,2,3")
-    assert cli("-m", *samples.table(), *QUICK, *sweep, "ensemble=true", "hydra.sweep.dir=s")[0] == 0
+    encoder = ("embedder=sentence", f"embedder.name={sentence_model}")
+    sweep = ("-m", *samples.table(), *QUICK, *encoder, "hydra.sweep.dir=s", "resume=true")
+    assert cli(*sweep, "model.C=1")[0] == cli(*sweep, "model.C=1,2,3", "ensemble=true")[0] == 0
     copies = list(Path().rglob("*.safetensors"))
     assert len(copies) >= 2 * (3 + 2) + 1
     assert len({copy.stat().st_ino for copy in copies}) == 1
@@ -109,3 +110,19 @@ def test_a_sweep_and_its_store_keep_one_copy_of_a_network(cli, sentence_model):
     for folder in ("s", "mlartifacts"):
         shutil.rmtree(folder)
     assert textsweep.load("alone").predict_proba(["soup"]) == pytest.approx(expected)
+
+
+def test_classes_that_no_fold_saw_do_not_make_it_unsure(cli):
+    rows = [*samples.examples(each=60), *((f"odd{at} one{at}", f"rare{at}") for at in range(8))]
+    data = "dataset=table", f"dataset.path={samples.write_csv('rare.csv', rows)}"
+    sweep = ("model=svm,logreg", "folds=2", "ensemble=true", "hydra.sweep.dir=s")
+    assert cli("-m", *data, *QUICK, *sweep)[0] == 0
+    losses = [record(f"s/{job}")["metrics"]["test/log_loss"] for job in (0, 1, "ensemble")]
+    assert losses[2] < 1.5 * max(losses[:2])
+
+
+def test_an_ensemble_keeps_its_name_and_beats_a_weak_stranger(cli, run):
+    sweep = ("model=svm,logreg", "ensemble=true", "hydra.sweep.dir=s")
+    assert cli("-m", *samples.table(), *QUICK, *sweep)[0] == 0
+    weak = run(*samples.table(), *QUICK, "embedder.max_features=1")
+    assert "The winner on dev is ensemble." in cli("compare", "s/ensemble", weak.folder)[1]

@@ -36,7 +36,7 @@ def makers_prefix(name: str, prompts: Mapping[str, str | None], default: str | N
 
 
 def announce_download(name: str, note: Callable[[str], None]) -> None:
-    """Say what is about to be fetched from the hub, and how large it is."""
+    """Say what is about to be fetched from the hub, and how large it is, if that is one file."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 
     if Path(name).expanduser().is_dir():

@@ -48,17 +48,12 @@ def save_classifier(classifier: Classifier, folder: Path) -> None:
             "lowercase": tokenizer.lowercase,
             "punctuation": tokenizer.punctuation,
             "stop_words": sorted(tokenizer.stop_words),
-            "checksums": {name: _checksum(file) for name, file in _files(draft).items()},
+            "checksums": {name: checksum(file) for name, file in _files(draft).items()},
         }
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
         for file in _files(draft).values():  # some writers make theirs readable by the owner alone
             with suppress(OSError):
                 shutil.copymode(draft / MANIFEST, file)
-
-
-def checksums_of(folder: Path) -> dict[str, str]:
-    """Of each file of a model that this version has saved."""
-    return dict(json.loads((folder / MANIFEST).read_bytes())["checksums"])
 
 
 def labels_of(folder: Path) -> list[str]:
@@ -131,7 +126,7 @@ def _check_files(folder: Path, checksums: Mapping[str, str]) -> None:
     for name, expected in checksums.items():
         if name not in files:
             raise ValueError(f"{name} is missing")
-        if _checksum(files[name]) != expected:
+        if checksum(files[name]) != expected:
             raise ValueError(f"{name} has changed since it was saved")
 
 
@@ -146,6 +141,6 @@ def _files(folder: Path) -> dict[str, Path]:
     }
 
 
-def _checksum(path: Path) -> str:
+def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -8,20 +8,21 @@ from contextlib import suppress
 from pathlib import Path
 
 from textsweep.atomic import atomic_path
-from textsweep.classifier.saved_model import checksums_of
+from textsweep.classifier.saved_model import checksum
 from textsweep.linking import NETWORK_SUFFIX
 
 
 def share_networks(model_folder: Path, pool: Path) -> None:
     """Link the model's networks to equal ones in the pool, or add them to it."""
-    for name, checksum in checksums_of(model_folder).items():
-        if name.endswith(NETWORK_SUFFIX):
-            with suppress(OSError):  # a file system without links keeps the copy
-                pool.mkdir(parents=True, exist_ok=True)
-                try:
-                    os.link(model_folder / name, pool / checksum)
-                except FileExistsError:
-                    _link_over(pool / checksum, model_folder / name)
+    for network in model_folder.rglob(f"*{NETWORK_SUFFIX}"):
+        with suppress(OSError):  # a file system without links keeps the copy
+            # By its bytes and not its manifest, so that a damaged file is never passed on.
+            pooled = pool / checksum(network)
+            pool.mkdir(parents=True, exist_ok=True)
+            try:
+                os.link(network, pooled)
+            except FileExistsError:
+                _link_over(pooled, network)
 
 
 def share_with_copy(folder: Path, copy: Path) -> None:

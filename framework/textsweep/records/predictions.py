@@ -29,22 +29,19 @@ def held_out_order(split: Split) -> list[int]:
     return order
 
 
-def read_predictions(
-    path: Path, texts: Sequence[str], labels: Sequence[str]
-) -> tuple[list[str], Matrix]:
-    """The predicted labels and the probabilities of `labels`, from a table of just these texts."""
+def read_probabilities(path: Path, texts: Sequence[str], labels: Sequence[str]) -> Matrix:
+    """The probabilities of `labels`, from a table of just these texts."""
     csv.field_size_limit(2**31 - 1)
     with path.open(encoding="utf-8", newline="") as file:
         header, *rows = csv.reader(file)
     if [row[0] for row in rows] != list(map(as_text, texts)):
         raise UserError(f"{path} does not hold the rows that its run was scored on.")
-    spelt = {as_text(label): label for label in labels}
     probabilities = np.zeros((len(rows), len(labels)))  # a fit may have lacked a label
     for at, name in enumerate(prediction_columns(labels)[1:]):
         if name in header:
             column = header.index(name)
             probabilities[:, at] = [float(row[column]) for row in rows]
-    return [spelt.get(row[2], row[2]) for row in rows], probabilities
+    return probabilities
 
 
 def _write(path: Path, scored: Evaluation, order: Sequence[int]) -> None:

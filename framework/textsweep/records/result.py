@@ -16,6 +16,7 @@ RECORD_FORMAT = 2  # format 1 has no held-out predictions, and no file and line 
 KEY_TAG, TEST_TAG, POSITIVE_TAG = "job.key", "data.test_digest", "data.positive"
 HELD_OUT_TAG = "data.held_out_digest"  # of the rows that `dev/*` is scored on
 EARNS_TAG = "ensemble.earns_its_cost"  # "true" or "false", on an ensemble
+RIVAL_TAG = "ensemble.rival"  # the key of the job that an ensemble had to lead
 REUSED_TAG = "reused_by.{}"  # on a run, for each later sweep that counts it among its jobs
 
 Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED", "SKIPPED"]

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from textsweep.records.leaderboard import Standing
-from textsweep.records.result import RunResult
+from textsweep.records.result import EARNS_TAG, RunResult
 from textsweep.report.figures import COLOURS, GREY, figure, short
 from textsweep.report.run_sheets import lookup_is_useful
 
@@ -25,6 +25,7 @@ def plot_sweep(
     _ranking(table[:_MOST_RANKED], metric, paths[0])
     _against_time(table, metric, paths[1])
     results = [run for standing in table for run in standing.runs]
+    results = [run for run in results if EARNS_TAG not in run.tags]  # an ensemble has no value
     for key in (key for key in swept if key != "seed"):
         lines = _lines(results, key, swept)
         if len({value for line in lines.values() for value in line}) > 1:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from textsweep.classifier.attribution import BLEND_NAME
 from textsweep.classifier.blend import Blend
 from textsweep.classifier.classifier import Classifier, task_of
-from textsweep.classifier.saved_model import load_classifier
+from textsweep.classifier.saved_model import labels_of, load_classifier
 from textsweep.classifier.task import Task
 from textsweep.data.corpus import Split, joined, rows_digest
 from textsweep.data.splitting import family_keys
@@ -23,7 +23,7 @@ from textsweep.evaluation.scoring import Evaluation
 from textsweep.plugin.context import Context, silent
 from textsweep.plugin.protocols import Model
 from textsweep.records.layout import HELD_OUT, MODEL, PREDICTIONS
-from textsweep.records.predictions import held_out_order, read_predictions
+from textsweep.records.predictions import held_out_order, read_probabilities
 from textsweep.records.result import HELD_OUT_TAG, RunResult
 from textsweep.runs.loading import Data
 from textsweep.runs.training import Trainer, tuned_threshold
@@ -46,22 +46,26 @@ def blend_runs(
 ) -> Blended:
     """The runs share their rows and labels, and the first is the best of them on dev."""
     corpus, host = data.corpus, trainer.settings.host
-    first = load_classifier(runs[0].folder, str(host.device))
-    task, pool = replace(task_of(first), threshold=None), joined([corpus.train, corpus.dev])
+    task = replace(trainer.goal.task, labels=labels_of(runs[0].folder / MODEL))
+    pool = joined([corpus.train, corpus.dev])
     under_folds = runs[0].tags[HELD_OUT_TAG] != rows_digest(corpus.dev)
     if under_folds:
         context.metrics["cv/folds"] = runs[0].metrics["cv/folds"]
     rows = pool if under_folds else corpus.dev
     rows = rows.take(held_out_order(rows))
-    kept = [read_predictions(run.folder / HELD_OUT, rows.texts, task.labels) for run in runs]
-    scores = np.stack([task.scores_of(probabilities) for _, probabilities in kept])
+    kept = [read_probabilities(run.folder / HELD_OUT, rows.texts, task.labels) for run in runs]
+    scores, targets = np.stack(list(map(task.scores_of, kept))), task.targets(rows.labels)
+    # A row whose class its fold never saw has probability 0 in every run, and says nothing.
+    targets[~(np.sum(kept, axis=0) * task.indicators(rows.labels)).any(axis=1)] = -1
 
     train = None if under_folds else corpus.train
-    held_out = _cross_fitted(task, scores, rows, train, trainer, data, context)
-    best_single = replace(held_out, predicted=kept[0][0], probabilities=kept[0][1])
+    held_out, best_single = (
+        _cross_fitted(task, some, targets, rows, train, trainer, data, context)
+        for some in (scores, scores[:1])
+    )
     earns = _leads(held_out, best_single, trainer.goal.metric)
 
-    weights = choose_weights(task, scores, task.targets(rows.labels))
+    weights = choose_weights(task, scores, targets)
     blended = task.probabilities(np.tensordot(weights, scores, 1))
     threshold = tuned_threshold(task, rows.labels, blended, host.imbalance, context)
     members = [run for run, weight in zip(runs, weights, strict=True) if weight]
@@ -76,16 +80,17 @@ def blend_runs(
 def _cross_fitted(
     task: Task,
     scores: NDArray[np.float64],
+    targets: NDArray[np.intp],
     rows: Split,
     train: Split | None,  # None under folds, where the held-out rows are the training rows too
     trainer: Trainer,
     data: Data,
     context: Context,
 ) -> Evaluation:
-    """No row has a part in choosing the members, weights or threshold that it is scored with."""
+    """Score each row with a blend of these runs, and a threshold, that were chosen without it."""
     keys = rows.groups or family_keys(rows, data.families)  # copies stay in one part
     parts = np.array([hashlib.sha256(key.encode()).digest()[0] % _PARTS for key in keys])
-    targets, options = task.targets(rows.labels), trainer.settings.host.imbalance
+    options = trainer.settings.host.imbalance
     probabilities = np.empty(scores.shape[1:])
     predicted, looked_up = np.empty(len(rows), object), np.empty(len(rows), object)
     baselines = Baselines(train or rows)
@@ -138,8 +143,10 @@ def _on_test(
     baselines: Baselines,
 ) -> Evaluation:
     """From the members' own predictions, which spares their networks a second reading."""
-    kept = [read_predictions(run.folder / PREDICTIONS, test.texts, task.labels) for run in members]
-    scores = np.stack([task.scores_of(probabilities) for _, probabilities in kept])
+    kept = [
+        read_probabilities(run.folder / PREDICTIONS, test.texts, task.labels) for run in members
+    ]
+    scores = np.stack(list(map(task.scores_of, kept)))
     probabilities = task.probabilities(np.tensordot(weights, scores, 1))
     predicted, looked_up = task.decide(probabilities), baselines.look_up(test.texts)
     return Evaluation(test, task, predicted, probabilities, baselines.majority, looked_up)

@@ -10,7 +10,16 @@ from textsweep.atomic import atomic_path, remove
 from textsweep.classifier.saved_model import MANIFEST
 from textsweep.errors import UserError
 from textsweep.linking import copy_linking_networks
-from textsweep.records.layout import EARLIER, MODEL, RESULT_FILES, RUN, final_place, make_room
+from textsweep.records.layout import (
+    EARLIER,
+    MODEL,
+    RESULT_FILES,
+    RUN,
+    SHARED,
+    final_place,
+    make_room,
+)
+from textsweep.records.networks import share_networks
 from textsweep.records.result import KEY_TAG, Job, RunResult, read_record, write_record
 from textsweep.runs.cache_folder import CHECKPOINTS
 from textsweep.tracking.upload import adopt
@@ -48,6 +57,8 @@ def reuse(cache_dir: Path, key: str, job: Job) -> RunResult | None:
         for name in RUN.outputs:
             if (earlier.folder / name).exists():
                 _copy(earlier.folder / name, job.folder / name)
+    if job.sweep_folder:
+        share_networks(job.folder / MODEL, job.sweep_folder / SHARED)
     result = replace(
         earlier,
         folder=job.folder,

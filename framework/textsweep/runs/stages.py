@@ -23,6 +23,7 @@ from textsweep.records.result import (
     HELD_OUT_TAG,
     KEY_TAG,
     POSITIVE_TAG,
+    RIVAL_TAG,
     TEST_TAG,
     Job,
     RunResult,
@@ -122,7 +123,8 @@ def _train(trainer: Trainer, data: Data, checkpoint: Path, context: Context) -> 
 def _blend(job: Job, trainer: Trainer, data: Data, run: Recording, context: Context) -> _Model:
     with stage("fit", "Blending", context):
         blended = blend_runs(job.to_blend, trainer, data, context)
-    run.update({EARNS_TAG: str(blended.earns_its_cost).lower()})
+    earns, rival = str(blended.earns_its_cost).lower(), job.to_blend[0].tags[KEY_TAG]
+    run.update({EARNS_TAG: earns, RIVAL_TAG: rival})
     return _Model(blended.classifier, blended.held_out, lambda _: blended.test)
 
 

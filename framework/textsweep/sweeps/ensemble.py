@@ -30,7 +30,10 @@ def run_ensemble(
     def make_settings() -> Settings:
         if len(candidates) < 2:
             raise MisfitError("An ensemble needs two finished jobs with the same rows and labels.")
-        return _for_blend(settings_of(candidates[0].overrides), candidates, registry)
+        # It runs where the sweep was started, which on a cluster may have no GPU.
+        device = "cpu" if candidates[0].config["device"] == "cpu" else "auto"
+        best = settings_of([*candidates[0].overrides, f"device={device}"])
+        return _for_blend(best, candidates, registry)
 
     close_logs_in(base.sweep_folder)  # the last job's
     say("\nJob: ensemble", "bold")

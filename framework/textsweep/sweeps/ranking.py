@@ -16,7 +16,7 @@ from textsweep.records.leaderboard import (
     comparable_groups,
     dev_rank,
 )
-from textsweep.records.result import POSITIVE_TAG, TEST_TAG, RunResult
+from textsweep.records.result import KEY_TAG, POSITIVE_TAG, RIVAL_TAG, TEST_TAG, RunResult
 from textsweep.settings import consequential
 
 
@@ -43,8 +43,13 @@ def _standings(runs: Sequence[RunResult], metric: str) -> list[Standing]:
         repeats[identity, run.config["seed"]] += 1
         pools[identity, repeats[identity, run.config["seed"]]].append(run)
     ranked = [Standing(pool) for pool in sorted(pools.values(), key=lambda p: dev_rank(p, metric))]
-    # An ensemble that does not earn its cost gives way to the best standing that is worth its own.
-    winner = next((standing for standing in ranked if standing.is_worth_its_cost), ranked[0])
+    keys = {run.tags[KEY_TAG] for run in runs}
+
+    def gives_way(standing: Standing) -> bool:
+        """An ensemble that does not earn its cost does, where the job that it had to lead is."""
+        return not standing.is_worth_its_cost and standing.runs[0].tags[RIVAL_TAG] in keys
+
+    winner = next(standing for standing in ranked if not gives_way(standing))
     return [winner, *(standing for standing in ranked if standing is not winner)]
 
 

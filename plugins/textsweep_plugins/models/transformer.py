@@ -121,7 +121,8 @@ def _train(
     # The usual rates: 1e-4 for an encoder that is 384 wide, about 3e-5 at 768 and 2e-5 at 1,024.
     usual_rate = 1e-4 * min(1, 384 / network.head.in_features) ** 1.6
     schedule = Schedule(
-        data.epochs or options.epochs or enough,
+        # A refit stops at `data.epochs`, but its rate follows the plan of the fits before it.
+        max(options.epochs or enough, data.epochs or 0),
         options.batch_size,
         options.learning_rate or usual_rate,
         options.warmup,

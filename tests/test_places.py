@@ -1,14 +1,12 @@
 """Runs are found again after their folder moves, and whatever it is called."""
 
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
 import samples
 import textsweep
-from processes import TEXTSWEEP
 from samples import QUICK
 
 
@@ -28,12 +26,11 @@ def test_run_ids_load_after_the_project_folder_is_moved(enter, tmp_path, monkeyp
     old = textsweep.run([*samples.table(), *QUICK])
     monkeypatch.chdir(how(tmp_path / "first", tmp_path / "second"))
     before = sorted((tmp_path / "first").rglob("*"))
-    command = [*TEXTSWEEP, "predict", old.run_id, "topics.csv"]
-    assert b"food" in subprocess.check_output(command)
+    assert textsweep.load(old.run_id).predict(["soup"]) == ["food"]
     new = textsweep.run([*samples.table(), *QUICK, "model=svm"])
     assert Path("mlartifacts", new.run_id).is_dir()
     assert sorted((tmp_path / "first").rglob("*")) == before
-    subprocess.run([*TEXTSWEEP, "compare", old.run_id, new.run_id], check=True)
+    assert cli("compare", old.run_id, new.run_id)[0] == 0
 
 
 def test_a_database_that_moved_without_its_artifacts_keeps_their_address(enter, monkeypatch):

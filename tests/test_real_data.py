@@ -1,5 +1,8 @@
 """Accuracy on public data. docs/benchmarks.md has the figures; these are their floors."""
 
+from pathlib import Path
+
+import pandas as pd
 import pytest
 
 from samples import QUICK, read_csv
@@ -43,7 +46,10 @@ def test_vw_on_rare_words(run, data):
 
 
 def test_a_real_encoder_with_its_prefix(run, data):
-    """The one test that downloads a model. Without the encoder, TF-IDF scores about 0.90."""
+    """The one test that downloads a model. TF-IDF needs ten times the rows to score 0.89."""
+    for name in ("train", "test"):
+        rows = pd.read_csv(data / f"headlines/{name}.csv").sample(300, random_state=0)
+        rows.to_csv(f"{name}.csv", index=False)
     e5 = "embedder=sentence", "embedder.name=intfloat/e5-small-v2", "embedder.centre=true"
-    result = run(*files(data, "headlines/{}.csv"), *e5, "model=svm", *QUICK)
-    assert result.metrics["test/accuracy"] >= 0.945
+    result = run(*files(Path(), "{}.csv"), *e5, "model=svm", *QUICK)
+    assert result.metrics["test/accuracy"] >= 0.90

@@ -3,6 +3,7 @@
 import re
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 from hydra import version
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
@@ -13,7 +14,7 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from textsweep.config.overrides import GROUPS, unknown_key
 from textsweep.config.sources import Repository
@@ -62,7 +63,7 @@ class Loader(ConfigLoaderImpl):
         except HydraException as error:
             raise self._explained(error, config_name, applied) from None
         if sweeping:
-            hydra_lines = list(config.hydra.overrides.hydra)
+            hydra_lines: Any = OmegaConf.to_container(config.hydra.overrides.hydra, resolve=False)
             config.hydra.overrides.task = [line for line in overrides if line not in hydra_lines]
         return config
 

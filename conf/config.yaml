@@ -52,6 +52,10 @@ only_if:
   rows: 0 # a sweep skips the job if train has fewer texts
   words: 0 # or if they have fewer words on average
 
+plan:
+  enabled: false # a sweep of candidates chooses their encoders, their order and which of them run
+  encoders: null # the hub names or folders that it chooses among; null is its own list
+
 tracking:
   uri: null # null is MLFLOW_TRACKING_URI, or else mlflow.db in the current folder
   experiment: textsweep # the MLflow experiment's name

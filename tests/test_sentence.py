@@ -127,6 +127,23 @@ def test_centred_vectors_are_the_plain_ones_less_trains_mean(sentence_model, con
     assert found == pytest.approx(expected / np.linalg.norm(expected, axis=1)[:, None], abs=1e-4)
 
 
+def test_saved_copies_of_one_encoder_read_a_batch_once(sentence_model, context, monkeypatch):
+    ways = {"plain": {}, "centred": {"centre": True}, "prefixed": {"prefix": "the "}}
+    texts, expected, loaded = Documents(["soup bread", "goal"]), [], []
+    for name, options in ways.items():
+        Path(name).mkdir()
+        embedder = fitted(sentence_model, context, ["piano", "soup"], **options)
+        embedder.save(Path(name))
+        expected.append(embedder.embed(texts))
+        loaded.append(SentenceVectors.load(Path(name)))
+
+    read, readings = SentenceVectors._read, []
+    monkeypatch.setattr(SentenceVectors, "_read", lambda *a: readings.append(a) or read(*a))
+    assert np.allclose([embedder.embed(texts) for embedder in loaded], expected, atol=1e-5)
+    assert len(readings) == 2
+    assert np.allclose(loaded[0].embed(Documents(["goal"])), expected[0][1:], atol=1e-5)
+
+
 def test_the_budget_stops_an_embedding_that_is_under_way(cli, sentence_model, monkeypatch):
     embed, steps, now = SentenceVectors.embed, [], time.time
 

@@ -1,10 +1,13 @@
 # @package _global_
 # The best model for a file: textsweep experiment=auto dataset.path=my.csv
-# The portfolio is in candidate/. Cheap ones come first, so that a small budget drops the costly ones.
+# The jobs are in candidate/. The plan chooses their encoders, their order, and which of them run.
 defaults:
   - override /dataset: table
 
 budget: 540
+plan:
+  enabled: true
+ensemble: true
 folds: auto
 refit: true
 imbalance:
@@ -16,5 +19,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      candidate: words,characters,vw,union,union_half,union_light,han
+      candidate: words,characters,vw,encoder_light,encoder,encoder_heavy,fine_tuned,han
       model.C: 1,0.3,3

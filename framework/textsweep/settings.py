@@ -16,7 +16,7 @@ Seed = Annotated[int, Ge(0), Lt(2**32)]
 Share = Annotated[float, Gt(0), Lt(1)]
 
 # No output of a job depends on these.
-_INCIDENTAL = ("resume", "budget", "ensemble", "tracking", "cache_dir", "cache_gb")
+_INCIDENTAL = ("resume", "budget", "plan", "ensemble", "tracking", "cache_dir", "cache_gb")
 
 
 class Metric(StrEnum):
@@ -70,6 +70,12 @@ class Conditions:
 
 
 @dataclass
+class PlanOptions:
+    enabled: bool
+    encoders: list[str] | None
+
+
+@dataclass
 class TrackingOptions:
     uri: str | None
     experiment: Annotated[str, MinLen(1)]
@@ -95,6 +101,7 @@ class HostOptions:
     imbalance: ImbalanceOptions
     explain: ExplainOptions
     only_if: Conditions
+    plan: PlanOptions
     tracking: TrackingOptions
 
     def __post_init__(self) -> None:

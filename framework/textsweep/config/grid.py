@@ -35,7 +35,7 @@ def plan_grid(
     """`typed` are the keys from the command line. One of them that no job has is a mistake."""
     compose = cache(compose)
     (combinations,) = BasicSweeper.split_arguments(list(overrides), None)
-    jobs = [_applicable(tuple(lines), compose, registry) for lines in combinations]
+    jobs = [applicable(tuple(lines), compose, registry) for lines in combinations]
     used = {key_of(line) for job in jobs for line in job}
     for key in (key for key in typed if key not in used):
         if key != "embedder":
@@ -60,7 +60,7 @@ def plan_grid(
     return grid
 
 
-def _applicable(lines: Lines, compose: Callable[[Lines], DictConfig], registry: Registry) -> Lines:
+def applicable(lines: Lines, compose: Callable[[Lines], DictConfig], registry: Registry) -> Lines:
     """In `model=svm,vw_linear model.C=2 embedder=glove`, VW's job leaves out the last two."""
     config = compose(_without_options(lines))
     if not registry.get("model", config.model[PLUGIN_KEY]).needs:

@@ -9,7 +9,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from textsweep.config.convert import to_settings
-from textsweep.config.overrides import quoted
+from textsweep.config.overrides import key_of, quoted
 from textsweep.config.plan import Plan
 from textsweep.errors import UserError
 from textsweep.records.layout import RUN
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def launch_run(plan: Plan, *, own_logging: bool) -> "Finished":
     """Without `own_logging`, the caller's logging stays as it is, and no log file is written."""
-    if plan.config.ensemble:
+    if plan.config.ensemble and "ensemble" in map(key_of, plan.overrides):
         raise UserError("ensemble=true blends the jobs of a sweep. Try -m model=svm,vw_linear")
     home = _run_folder(plan)
 

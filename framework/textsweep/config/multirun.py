@@ -3,42 +3,40 @@
 import logging
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import joblib
-from hydra._internal.callbacks import Callbacks
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.types import Override
-from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
-from hydra.types import HydraContext, RunMode
-from joblib.externals.loky.process_executor import TerminatedWorkerError
-from omegaconf import DictConfig, OmegaConf
+from hydra.types import RunMode
+from omegaconf import DictConfig
 
 from textsweep.config.convert import to_settings
-from textsweep.config.grid import Grid, plan_grid
+from textsweep.config.grid import Grid, Lines, plan_grid
+from textsweep.config.launching import launcher_for
 from textsweep.config.overrides import key_of, parse, quoted
 from textsweep.config.plan import Plan
 from textsweep.config.schemas import PLUGIN_KEY
 from textsweep.errors import UserError
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import jobs_of
-from textsweep.records.result import Job, RunResult
+from textsweep.records.result import PLAN_TAG, Budget, Job, RunResult
 from textsweep.redaction import redact
 from textsweep.runs.resources import limit_threads, thread_count
 from textsweep.settings import Settings
-from textsweep.terminal import say
+from textsweep.terminal import close_logs_in, say
 
 if TYPE_CHECKING:
+    from textsweep.runs.recording import Recording
     from textsweep.sweeps.sweep import Show
 
-_SHARE_FOR_TRAINING = 0.9  # of the budget; the rest is for the ensemble and the last reports
+_BASIC_LAUNCHER = "hydra._internal.core_plugins.basic_launcher"
 
 
 def launch_sweep(plan: Plan, started: float, show: "Show") -> None:
@@ -73,21 +71,23 @@ def launch_sweep(plan: Plan, started: float, show: "Show") -> None:
         base = replace(_shareable(sweep), flags=plan.flags, sweep_folder=folder)
         if grid:
             _read_shared_data(plan, grid, base)
-        with sweeping(sweep, claim, swept, skipped, show) as parent_id:
-            budget = plan.config.budget or math.inf
-            deadline, end = started + _SHARE_FOR_TRAINING * budget, started + budget
-            base = replace(base, parent_id=parent_id, deadline=deadline)
-            task = partial(_sweep_job, base, swept, _threads(hydra, grid))
+        with sweeping(sweep, claim, swept, skipped, show) as parent:
+            budget = Budget(plan.config.budget or math.inf, started)
+            base = replace(base, name="", parent_id=parent.result.run_id, budget=budget)
             try:
                 if grid:
-                    _launch_grid(plan, lines, grid, task, partial(jobs_of, folder, parent_id))
+                    _launch_grid(plan, lines, grid, base, swept, typed, parent)
                 else:
+                    task = partial(_sweep_job, base, swept, _threads(hydra, None))
                     plan.hydra.multirun(plan.config_name, task, lines)
             except HydraException as error:
                 raise UserError(str(error)) from error
-            if plan.config.ensemble:
+            if plan.config.ensemble and (
+                "ensemble" in typed or len(jobs_of(folder, base.parent_id)) > 1
+            ):
                 logging.getLogger().setLevel(logging.WARNING)  # as in a job; Hydra's own is INFO
-                last = replace(base, overrides=overrides, flags=sweep.flags, deadline=end)
+                to_the_end = replace(budget, share_for_training=1)
+                last = replace(base, overrides=overrides, flags=sweep.flags, budget=to_the_end)
                 run_ensemble(last, partial(_settings_of, plan), plan.registry)
 
 
@@ -125,8 +125,7 @@ def _read_shared_data(plan: Plan, grid: Grid, job: Job) -> None:
     """Only where the jobs share one dataset, and run on this machine."""
     from textsweep.runs.job import read_ahead
 
-    launcher = plan.config.hydra.runtime.choices["hydra/launcher"]
-    if len(grid.datasets) > 1 or launcher not in ("basic", "joblib"):
+    if len(grid.datasets) > 1 or not _runs_here(plan):
         return
     try:
         first = _settings_of(plan, grid.jobs[0])
@@ -139,38 +138,50 @@ def _launch_grid(
     plan: Plan,
     lines: list[str],
     grid: Grid,
-    task: Callable[[DictConfig], float],
-    begun: Callable[[], list[RunResult]],
+    base: Job,
+    swept: Sequence[str],
+    typed: Sequence[str],
+    parent: "Recording",
 ) -> None:
-    """Launch the grid as Hydra's basic sweeper would, and go on if a worker is killed."""
-    config = plan.hydra.compose_config(plan.config_name, lines, RunMode.MULTIRUN, True)
-    context = HydraContext(plan.hydra.config_loader, Callbacks(config))
-    context.callbacks.on_multirun_start(config=config, config_name=plan.config_name)
-    launcher = Plugins.instance().instantiate_launcher(context, task, config)
-    OmegaConf.save(config, Path(config.hydra.sweep.dir, "multirun.yaml"))
-    done, size = 0, config.hydra.sweeper.max_batch_size or len(grid.jobs)
-    while done < len(grid.jobs):
+    """All at once; or under a plan, a few jobs at a time."""
+    with launcher_for(plan, lines, partial(jobs_of, base.folder, base.parent_id)) as launcher:
+
+        def launch(jobs: Sequence[Lines], label: str, may_overrun: bool) -> list[RunResult]:
+            job = replace(base, name=f"({label})" if label else "", may_overrun=may_overrun)
+            threads = _threads(plan.config.hydra, len(jobs))
+            try:
+                return launcher.launch(jobs, partial(_sweep_job, job, swept, threads))
+            finally:
+                close_logs_in(base.folder)  # the last job's
+                logging.getLogger().setLevel(logging.WARNING)  # as in a job; Hydra's own is INFO
+
+        # A plan times this machine, which says nothing of a cluster's.
+        if not (plan.config.plan.enabled and _runs_here(plan)):
+            launch(grid.jobs, "", may_overrun=True)
+            return
+
+        from textsweep.config.planned import GridJobs, run_planned
+        from textsweep.sweeps.planning.ledger import Ledger
+
+        logging.getLogger().setLevel(logging.WARNING)
+        logging.getLogger(_BASIC_LAUNCHER).setLevel(logging.WARNING)  # it would announce each batch
+        ledger = Ledger(base.budget)
         try:
-            for returned in launcher.launch(list(map(list, grid.jobs[done : done + size])), done):
-                _ = returned.return_value  # raises what the launcher caught
-            done += size
-        except TerminatedWorkerError:
-            recorded = {tuple(result.overrides) for result in begun()}
-            if not (passed := len(list(takewhile(recorded.__contains__, grid.jobs[done:])))):
-                raise UserError(
-                    "A worker was killed as it began. Memory may have run out."
-                ) from None
-            say("A worker was killed, and the jobs under way with it. The rest go on.", "red")
-            done += passed
-    context.callbacks.on_multirun_end(config=config, config_name=plan.config_name)
+            run_planned(GridJobs(plan, grid, typed, launch), base, ledger)
+        finally:
+            parent.update({PLAN_TAG: "\n".join(ledger.choices)})
 
 
-def _threads(hydra: DictConfig, grid: Grid | None) -> int | None:
+def _runs_here(plan: Plan) -> bool:
+    return plan.config.hydra.runtime.choices["hydra/launcher"] in ("basic", "joblib")
+
+
+def _threads(hydra: DictConfig, jobs: int | None) -> int | None:
     """Threads for each job if several run at once on this machine; otherwise None."""
     launcher = hydra.runtime.choices["hydra/launcher"]
     if launcher not in ("joblib", "submitit_local"):
         return None
-    workers = len(grid.jobs) if grid else hydra.sweeper.get("n_jobs", thread_count())
+    workers = jobs or hydra.sweeper.get("n_jobs", thread_count())
     if launcher == "joblib":
         workers = min(workers, joblib.effective_n_jobs(hydra.launcher.n_jobs))
     return max(1, thread_count() // int(workers))
@@ -192,7 +203,7 @@ def _sweep_job(base: Job, swept: Sequence[str], threads: int | None, config: Dic
 
     hydra = HydraConfig.get()
     overrides = list(hydra.overrides.task)
-    name = " ".join(_varying(overrides, swept))
+    name = " ".join([*_varying(overrides, swept), base.name]).strip()
     job = replace(base, folder=Path(hydra.runtime.output_dir), overrides=overrides, name=name)
     say(f"\nJob {hydra.job.num}: {name}", "bold")
     registry = Registry(quiet=True)

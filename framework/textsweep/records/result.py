@@ -17,9 +17,28 @@ KEY_TAG, TEST_TAG, POSITIVE_TAG = "job.key", "data.test_digest", "data.positive"
 HELD_OUT_TAG = "data.held_out_digest"  # of the rows that `dev/*` is scored on
 EARNS_TAG = "ensemble.earns_its_cost"  # "true" or "false", on an ensemble
 RIVAL_TAG = "ensemble.rival"  # the key of the job that an ensemble had to lead
+PLAN_TAG = "plan"  # on a planned sweep: what it chose and why, a line each
 REUSED_TAG = "reused_by.{}"  # on a run, for each later sweep that counts it among its jobs
 
 Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED", "SKIPPED"]
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A sweep's time. Moments are as `time.time()` gives them."""
+
+    seconds: float = math.inf
+    started: float = 0
+    share_for_training: float = 0.9  # the rest is for scoring, the ensemble and the reports
+
+    @property
+    def deadline(self) -> float:
+        """The moment at which training stops."""
+        return self.started + self.share_for_training * self.seconds
+
+    @property
+    def end(self) -> float:
+        return self.started + self.seconds
 
 
 @dataclass(frozen=True)
@@ -32,7 +51,8 @@ class Job:
     name: str = ""  # what varies
     parent_id: str | None = None
     sweep_folder: Path | None = None
-    deadline: float = math.inf
+    budget: Budget = Budget()
+    may_overrun: bool = True  # while no job has finished, so that the sweep leaves a model
     to_blend: Sequence["RunResult"] = ()  # for an ensemble: finished jobs, the best on dev first
 
 

@@ -10,7 +10,7 @@ from textsweep.data.writing import write_table
 from textsweep.extras import extra
 from textsweep.records.layout import BEST
 from textsweep.records.leaderboard import BETTER, UNCLEAR, WORSE, Leaderboard, Standing
-from textsweep.records.result import RunResult
+from textsweep.records.result import PLAN_TAG, RunResult
 from textsweep.report.pages import write_page
 from textsweep.report.run_sheets import lookup_is_useful
 from textsweep.report.sweep_plots import plot_sweep
@@ -61,6 +61,7 @@ def _write_report(board: Leaderboard, sweep: RunResult, plots: Sequence[Path]) -
         verdict=_verdict(board),
         sheets=list(_sheets(board)),
         problems=[*_problems(board), *(f"Left out. {reason}" for reason in sweep.notes)],
+        plan=sweep.tags.get(PLAN_TAG, "").splitlines(),
         notes=board.best.notes if board.best else (),
         plots=plots,
     )

@@ -1,6 +1,9 @@
 """Runs explainers: on texts for a user, and on a sample of test for a run."""
 
-from collections.abc import Mapping, Sequence
+import math
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +11,8 @@ import numpy as np
 from textsweep.classifier.attribution import attribute
 from textsweep.classifier.classifier import Classifier
 from textsweep.data.corpus import Corpus, Split, shuffled
+from textsweep.deadline import stopping_at
+from textsweep.errors import OutOfTimeError
 from textsweep.evaluation.faithfulness import SHARES, agreement, at_random, faithfulness
 from textsweep.evaluation.scoring import Evaluation
 from textsweep.extras import extra
@@ -22,6 +27,7 @@ from textsweep.text.documents import Documents
 
 _MISTAKES = 10
 _FEWEST_TEXTS = 10
+_FEWEST_IN_A_HURRY = 2
 _FEWEST_PASSES = 500
 _PASSES_FOR_GRADIENTS = 48  # 16 steps, each forwards and backwards
 
@@ -32,9 +38,15 @@ def explain_run(
     corpus: Corpus,
     splits: Mapping[str, Labelled],
     test: Evaluation,
+    seconds: float,
     context: Context,
 ) -> Explained:
-    """An explainer that fails is left out, with a note."""
+    """An explainer that fails is left out, with a note.
+
+    Fewer texts are explained if they would take more than about these seconds: a third is for the
+    sample, a third for scoring its explanations, and a third for the mistakes. Whatever is
+    under way at the context's deadline is left out too.
+    """
     explained = Explained(plain_mistakes(test))
     for choice in settings.explainers:
         if "words" in choice.registration.provides:
@@ -46,10 +58,13 @@ def explain_run(
     of_texts.sort(key=lambda choice: preference(choice.registration))
     if not of_texts:
         return explained
-    sample, attributed = _sample(settings, of_texts, classifier, corpus), {}
+    sample = _sample(settings, of_texts, classifier, corpus)
+    attributed: dict[str, Explanation] = {}
     for choice in of_texts:
-        with extra(f"The explainer '{choice.name}'", context.note):
-            found = attributed[choice.name] = _attribute(choice, classifier, sample)
+        with _in_time(f"The explainer '{choice.name}'", context):
+            allowed = math.inf if attributed else seconds / 3
+            found = attributed[choice.name] = _attribute_for(allowed, choice, classifier, sample)
+            sample = sample.take(range(len(found.texts)))
             words = explained.by_name.get(choice.name, found)
             explained.by_name[choice.name] = replace(
                 words, texts=found.texts, shading=found.shading
@@ -57,13 +72,25 @@ def explain_run(
     if not attributed:
         return explained
 
-    with extra("Scoring the explanations", context.note):
+    with _in_time("Scoring the explanations", context):
         _score(attributed, classifier, sample, corpus, context)
     if rows := _mistaken_rows(test):
         best = next(choice for choice in of_texts if choice.name in attributed)
-        with extra("Explaining the mistakes", context.note):
-            explained.mistakes = _attribute(best, classifier, test.split.take(rows))
+        with _in_time("Explaining the mistakes", context):
+            found = _attribute_for(seconds / 3, best, classifier, test.split.take(rows))
+            unshaded = explained.mistakes.texts[len(found.texts) :]
+            explained.mistakes = replace(found, texts=[*found.texts, *unshaded])
     return explained
+
+
+@contextmanager
+def _in_time(what: str, context: Context) -> Iterator[None]:
+    with extra(what, context.note):
+        try:
+            with stopping_at(context._deadline):
+                yield
+        except OutOfTimeError:
+            context.note(f"{what} is left out, since the budget ended. Try textsweep explain.")
 
 
 def plain_mistakes(test: Evaluation) -> Explanation:
@@ -107,6 +134,22 @@ def _sample(
         )
     allowed = max(_FEWEST_PASSES, sum(map(len, corpus.splits.values())) / 10)
     return sample.take(range(min(len(sample), max(_FEWEST_TEXTS, (passes <= allowed).sum()))))
+
+
+def _attribute_for(
+    seconds: float, choice: Choice, classifier: Classifier, split: Split
+) -> Explanation:
+    """The first texts of the split, until the time is up."""
+    if seconds == math.inf:
+        return _attribute(choice, classifier, split)
+    end = time.time() + seconds
+    texts: list[TextExplanation] = []
+    for row in range(len(split)):
+        found = _attribute(choice, classifier, split.take([row]))
+        texts += found.texts
+        if time.time() > end and len(texts) >= _FEWEST_IN_A_HURRY:
+            break
+    return replace(found, texts=texts)
 
 
 def _attribute(choice: Choice, classifier: Classifier, split: Split) -> Explanation:

@@ -34,7 +34,7 @@ def run_job(
     settings: Settings, job: Job, registry: Registry, publish: Callable[[], None] | None = None
 ) -> Finished:
     """`publish` is called once the job's folder is whole, and moves it to its final place."""
-    with _working(settings, job, registry) as (context, cache):
+    with working(settings, job, registry) as (context, cache):
         source = DataSource(settings, cache, job.sweep_folder)
         if result := _reused(settings, job, source, context):
             say(f"Reused: the run {result.run_id} had the same settings and data.")
@@ -60,16 +60,17 @@ def run_job(
 
 def read_ahead(settings: Settings, job: Job, registry: Registry) -> None:
     """Read the data that a sweep's jobs share, so that a mistake in it is reported once."""
-    with _working(settings, job, registry, quiet=True) as (context, cache):
+    with working(settings, job, registry, quiet=True) as (context, cache):
         if cache.limit or names_a_pipe(settings.dataset):
             with context.progress(f"Reading {settings.dataset.name}"):
                 DataSource(settings, cache, job.sweep_folder).read(context)
 
 
 @contextmanager
-def _working(
+def working(
     settings: Settings, job: Job, registry: Registry, *, quiet: bool = False
 ) -> Iterator[tuple[Context, Cache]]:
+    """The context and the stage cache for a job's work."""
     notes: list[str] = []
     with opened_cache(settings, job.tracking.start_folder, notes.append) as folder:
         context = Context(
@@ -80,7 +81,7 @@ def _working(
             bounded_dir=folder.bounded_dir,
             _on_note=say_once(job.parent_id) if job.sweep_folder else say,
             _on_epoch=registry.hook.textsweep_epoch_ended,
-            _deadline=job.deadline,
+            _deadline=job.budget.deadline,
         )
         context = silent(context) if quiet else context
         for note in notes:
@@ -101,13 +102,18 @@ def _reused(settings: Settings, job: Job, source: DataSource, context: Context) 
     return reuse.reuse(context.cache_dir, job_key(settings, data.corpus), job)
 
 
-def _check_conditions(conditions: Conditions, data: Data) -> None:
+def meets(conditions: Conditions, data: Data) -> bool:
     texts = data.corpus.train.texts
     mean_words = fmean(text.count(" ") + 1 for text in texts)
-    if len(texts) < conditions.rows or mean_words < conditions.words:
+    return len(texts) >= conditions.rows and mean_words >= conditions.words
+
+
+def _check_conditions(conditions: Conditions, data: Data) -> None:
+    if not meets(conditions, data):
+        length = f", of {conditions.words} words or more on average" if conditions.words else ""
         raise MisfitError(
-            f"This job needs {conditions.rows:,} training texts or more, of {conditions.words} "
-            "words or more on average (only_if.rows, only_if.words)."
+            f"This job needs {conditions.rows:,} training texts or more{length} "
+            "(only_if.rows, only_if.words)."
         )
 
 

@@ -25,6 +25,7 @@ from textsweep.records.result import (
     POSITIVE_TAG,
     RIVAL_TAG,
     TEST_TAG,
+    Budget,
     Job,
     RunResult,
 )
@@ -43,6 +44,8 @@ from textsweep.runs.training import Trained, Trainer, stage
 from textsweep.runs.validation import train_and_validate
 from textsweep.settings import Settings
 from textsweep.tracking.runs import split_tags
+
+_SHARE_FOR_EXPLAINING = 0.03  # of a sweep's budget, for each job that runs a large network
 
 
 class _Model(NamedTuple):
@@ -72,7 +75,9 @@ def run_stages(
         outputs.write_model(model.classifier, job)
 
     with stage("score", "Scoring", context):
-        held_out, test = model.held_out, model.score_test(context)
+        # A large network may need longer for test than it did for training.
+        end = job.budget.end if model.classifier.costly else math.inf
+        held_out, test = model.held_out, model.score_test(replace(context, _deadline=end))
         context.metrics.update(_scores(held_out, test, data))
         outputs.write_results(held_out, test, data.audit, job.folder)
         run.update({HELD_OUT_TAG: rows_digest(held_out.split)})
@@ -81,8 +86,8 @@ def run_stages(
     result = replace(run.result, metrics=context.metrics)
     if _deserves_explaining(settings, job, result):
         with stage("explain", "Explaining", context):
-            outcome.explained = _explain(trainer, model, data.corpus, test, context)
-        if model.trained and not result.epochs:
+            outcome.explained = _explain(trainer, model, data.corpus, test, job.budget, context)
+        if model.trained and not result.epochs and time.time() < job.budget.deadline:
             doing = "Training on less data"
             with stage("curve", doing, context), extra("The learning curve", context.note):
                 outcome.curve = learning_curve(trainer, model.trained, data.corpus, context)
@@ -141,7 +146,12 @@ def _scores(held_out: Evaluation, test: Evaluation, data: Data) -> dict[str, flo
 
 
 def _explain(
-    trainer: Trainer, model: _Model, corpus: Corpus, test: Evaluation, context: Context
+    trainer: Trainer,
+    model: _Model,
+    corpus: Corpus,
+    test: Evaluation,
+    budget: Budget,
+    context: Context,
 ) -> Explained:
     settings, splits = trainer.settings, {}
     if settings.explainers:
@@ -152,7 +162,11 @@ def _explain(
             splits[name] = trainer.labelled(split, inputs, test.task)
         if model.trained:  # whose training rows come with their vectors
             splits["train"] = model.trained.training.train
-    return explain_run(settings, model.classifier, corpus, splits, test, context)
+    seconds = math.inf
+    if settings.automatic_explainers and model.classifier.costly:
+        seconds = min(_SHARE_FOR_EXPLAINING * budget.seconds, budget.end - time.time())
+        context = replace(context, _deadline=budget.end)
+    return explain_run(settings, model.classifier, corpus, splits, test, seconds, context)
 
 
 def _deserves_explaining(settings: Settings, job: Job, result: RunResult) -> bool:

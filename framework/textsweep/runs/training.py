@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from textsweep.classifier.classifier import Classifier, task_of
 from textsweep.classifier.task import Task
 from textsweep.data.corpus import Corpus, Split, shuffled
+from textsweep.deadline import stopping_at
 from textsweep.errors import UserError
 from textsweep.evaluation.baselines import Baselines
 from textsweep.evaluation.scoring import Evaluation, evaluate_scores
@@ -48,9 +49,9 @@ class Trained:
 
     def evaluate(self, split: Split, context: Context) -> Evaluation:
         task = task_of(self.classifier)
-        probabilities = task.probabilities(
-            self.classifier.scores(self.features.inputs(split, context))
-        )
+        with stopping_at(context._deadline):
+            scores = self.classifier.scores(self.features.inputs(split, context))
+        probabilities = task.probabilities(scores)
         majority, looked_up = self.baselines.majority, self.baselines.look_up(split.texts)
         return Evaluation(
             split, task, task.decide(probabilities), probabilities, majority, looked_up
@@ -80,13 +81,13 @@ class Trainer:
         task = replace(self.goal.task, labels=sorted(set(corpus.train.labels)))
         if len(task.labels) < 2:
             raise UserError("A fold has one class to train on. Add examples, or leave out folds.")
-        with stage("embed", "Embedding", context):
+        with stage("embed", "Embedding", context), stopping_at(context._deadline):
             features = Features(self.settings, corpus.train, self.tokens, self.cache, context)
             data = self._training(corpus, task, features, context)
             data = replace(data, checkpoint=checkpoint, epochs=epochs, final=final)
         embedder, model = self.settings.embedder, self.settings.model
         started = time.perf_counter()
-        with stage("fit", f"Training {model.name}", context):
+        with stage("fit", f"Training {model.name}", context), stopping_at(context._deadline):
             fitted, best_epoch = _fit_model(model, data, context)
         seconds = time.perf_counter() - started
         classifier = Classifier(

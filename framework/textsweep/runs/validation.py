@@ -34,7 +34,7 @@ def train_and_validate(
     trainer: Trainer, data: Data, checkpoint: Path, context: Context
 ) -> tuple[Trained, Evaluation]:
     corpus, host = data.corpus, trainer.settings.host
-    count = _fold_count(host.folds, len(corpus.train) + len(corpus.dev))
+    count = fold_count(host.folds, len(corpus.train) + len(corpus.dev))
     trials = _cross_validate(trainer, data, count, context) if count else []
     if host.refit:
         trials = trials or [_trial(trainer, replace(corpus, test=corpus.dev), silent(context))]
@@ -48,7 +48,7 @@ def train_and_validate(
     return trained, _pooled(held_out, trainer.goal.task.labels)
 
 
-def _fold_count(asked: int | str | None, rows: int) -> int | None:
+def fold_count(asked: int | str | None, rows: int) -> int | None:
     if isinstance(asked, str):
         return next((count for most, count in AUTO_FOLDS.items() if rows <= most), None)
     return asked

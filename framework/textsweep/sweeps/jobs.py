@@ -10,7 +10,7 @@ from dataclasses import replace
 from textsweep.errors import MisfitError, OutOfTimeError, UserError
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import RUN, check_vacant, final_place, jobs_of, make_room
-from textsweep.records.result import Job, RunResult, write_record
+from textsweep.records.result import Budget, Job, RunResult, write_record
 from textsweep.redaction import redact
 from textsweep.report.run_report import job_line
 from textsweep.runs.job import run_job
@@ -29,11 +29,11 @@ def run_sweep_job(
     for place in (job.folder, final_place(job.folder)):
         check_vacant(place, replace(RUN, key="hydra.sweep.dir"))
     try:
-        # The budget applies only once a job has finished, so that a sweep always leaves a model.
-        others = jobs_of(folder, job.parent_id) if job.deadline < math.inf else []
-        if not any(other.status == "FINISHED" for other in others):
-            job = replace(job, deadline=math.inf)
-        if time.time() > job.deadline:
+        if job.may_overrun and job.budget.seconds < math.inf:
+            others = jobs_of(folder, job.parent_id)
+            if not any(other.status == "FINISHED" for other in others):
+                job = replace(job, budget=Budget())
+        if time.time() > job.budget.deadline:
             raise OutOfTimeError
         settings = make_settings()
         with own_gpu(folder) if share_gpus and settings.device == "cuda" else nullcontext():

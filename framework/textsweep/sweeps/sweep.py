@@ -34,8 +34,8 @@ def sweep_folder(home: Path, *, resume: bool) -> Iterator[Claim]:
 @contextmanager
 def sweeping(
     sweep: Job, claim: Claim, swept: Sequence[str], skipped: Sequence[str], show: Show
-) -> Iterator[str]:
-    """Yield the id of a new parent run. However the block ends, the leaderboard follows.
+) -> Iterator[Recording]:
+    """Yield a new parent run. However the block ends, the leaderboard follows.
 
     The sweep replaces an earlier one in its folder only if it ends with no failed job.
     """
@@ -43,7 +43,7 @@ def sweeping(
     try:
         with recording(sweep, f"sweep {sweep.name}".strip(), SWEEP_RECORD) as parent:
             try:
-                yield parent.result.run_id
+                yield parent
             finally:
                 if not parent.tracked.lost:
                     close_orphans(parent.tracked.store)  # those of workers that were killed

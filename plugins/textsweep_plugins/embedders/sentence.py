@@ -12,6 +12,7 @@ import numpy as np
 
 from textsweep import Context, Documents, UserError
 from textsweep_plugins.embedders import SentenceOptions
+from textsweep_plugins.embedders.last_read import LastRead, shared_by
 from textsweep_plugins.embedders.text_cache import Vectors, cached_vectors
 from textsweep_plugins.embedders.windows import CHARACTERS_A_TOKEN, count_tokens, windows_of
 from textsweep_plugins.encoders import announce_download, makers_prefix, source_of
@@ -19,6 +20,7 @@ from textsweep_plugins.encoders import announce_download, makers_prefix, source_
 _NO_LIMIT = 10**6  # tokens; some models give 1e30, and some nothing
 _TEXTS_A_STEP = 128  # of the progress bar
 _TEXTS_COUNTED = 1_000  # at one time
+_TOKENS_A_BATCH_ON_A_CPU = 1_024  # larger batches are slower there, for the memory that they take
 
 
 @dataclass
@@ -30,6 +32,7 @@ class SentenceVectors:
     fingerprint: str = ""
     loaded: Any = None  # from a saved model
     mean: Vectors | None = None  # of the training texts' vectors, if they are to be centred
+    last_read: LastRead | None = None  # of a saved model
 
     @classmethod
     def fit(cls, options: SentenceOptions, train: Documents, context: Context) -> Self:
@@ -64,7 +67,9 @@ class SentenceVectors:
         _refuse_code(folder / "network")
         network = _open(str(folder / "network"), options.max_tokens, device)
         mean = np.load(folder / "mean.npy") if options.centre else None
-        return cls(options, loaded=network, mean=mean)
+        reading = options.prefix, options.windows, network.max_seq_length, str(network.device)
+        last_read = shared_by(folder / "network", reading)
+        return cls(options, loaded=network, mean=mean, last_read=last_read)
 
     @property
     def _network(self) -> Any:
@@ -112,6 +117,8 @@ class SentenceVectors:
 
     def _vectors(self, texts: Sequence[str]) -> Vectors:
         """Before centring, and through the cache."""
+        if self.last_read:
+            return self.last_read.vectors(texts, self._encode)
         if self.context is None or self.context.bounded_dir is None:
             return self._encode(list(texts))
         key = json.dumps([self.fingerprint, self.options.prefix, self.options.windows])
@@ -132,10 +139,14 @@ class SentenceVectors:
 
     def _read(self, texts: list[str]) -> Vectors:
         """The library sorts them by length, so that a batch has little padding."""
+        size = self.options.batch_size
+        if self._network.device.type == "cpu":
+            tokens = min(self._limit, 1 + max(map(len, texts), default=0) // 4)  # about
+            size = min(size, 1 + _TOKENS_A_BATCH_ON_A_CPU // tokens)
         vectors = self._network.encode(
             texts,
             prompt=self.options.prefix,
-            batch_size=self.options.batch_size,
+            batch_size=size,
             normalize_embeddings=True,
             show_progress_bar=False,
         )

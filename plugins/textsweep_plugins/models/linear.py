@@ -22,7 +22,7 @@ class LinearModel:
         from sklearn.exceptions import ConvergenceWarning
 
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            estimator.fit(train.vectors, train.targets, sample_weight=train.weights)
+            cls._solve(estimator, train)
         if np.max(estimator.n_iter_) >= estimator.max_iter:
             context.note(
                 f"The solver had not converged after {estimator.max_iter} iterations. "
@@ -33,6 +33,10 @@ class LinearModel:
             # Half to each class, so that the softmax of the two is the sigmoid of the decision.
             weights, intercepts = weights * [-0.5, 0.5], intercepts * [-0.5, 0.5]
         return cls(np.ascontiguousarray(weights, np.float32), intercepts.astype(np.float64))
+
+    @staticmethod
+    def _solve(estimator: Any, train: Labelled) -> None:
+        estimator.fit(train.vectors, train.targets, sample_weight=train.weights)
 
     def scores(self, inputs: Inputs) -> NDArray[np.float64]:
         # In double precision, or the last digits would depend on the size of the batch.

@@ -1,11 +1,13 @@
 """A linear support vector machine, each class against the rest."""
 
-from typing import Self
+import threading
+from concurrent.futures import Future
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep import Context, Inputs, Training
+from textsweep import Context, Inputs, Labelled, Training
 from textsweep_plugins.models import LinearOptions
 from textsweep_plugins.models.linear import LinearModel
 
@@ -20,6 +22,21 @@ class SupportVectorModel(LinearModel):
             C=options.C, max_iter=options.max_iterations, random_state=context.seed
         )
         return cls.fit_estimator(estimator, data.train, context)
+
+    @staticmethod
+    def _solve(estimator: Any, train: Labelled) -> None:
+        """liblinear cannot be interrupted, so Ctrl-C or a budget leaves it behind in a thread."""
+        outcome: Future[None] = Future()
+
+        def solve() -> None:
+            try:
+                LinearModel._solve(estimator, train)
+                outcome.set_result(None)
+            except Exception as error:
+                outcome.set_exception(error)
+
+        threading.Thread(target=solve, daemon=True).start()  # an executor would delay the exit
+        outcome.result()
 
     def distances(self, inputs: Inputs) -> NDArray[np.float64]:
         norms = np.linalg.norm(self._precise_weights, axis=0)

@@ -13,7 +13,7 @@ from textsweep_plugins.transformer.reader import Ids, padded, pieces
 
 T = TypeVar("T")
 
-_TOKENS_A_PASS = {"cpu": 2_048, "gpu": 32_768}
+_TOKENS_A_PASS = {"cpu": 1_024, "gpu": 32_768}
 _NO_LIMIT = 10**6  # tokens; a tokenizer with no limit gives 1e30
 
 

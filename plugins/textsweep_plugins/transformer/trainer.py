@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -56,10 +57,8 @@ class Trainer:
         if schedule.freeze_embedding:
             network.encoder.get_input_embeddings().requires_grad_(False)
         self._optimizer = torch.optim.AdamW(self._groups(), fused=True)
-        self._half = schedule.mixed_precision and network.device.type == "cuda"
-        native = self._half and torch.cuda.is_bf16_supported(including_emulation=False)
-        self._half_type = torch.bfloat16 if native else torch.float16
-        self._scaler = torch.amp.GradScaler(enabled=self._half and not native)
+        self._half_type = _half_type(network.device) if schedule.mixed_precision else None
+        self._scaler = torch.amp.GradScaler(enabled=self._half_type == torch.float16)
 
     def train_epoch(self, random: np.random.Generator, advance: Callable[[float], None]) -> float:
         """Train once on every example, and return the mean loss."""
@@ -112,7 +111,8 @@ class Trainer:
         self._optimizer.zero_grad()
         total = torch.zeros((), device=self.network.device)
         for rows in pieces(batch, self.train.lengths, self.network.tokens_a_pass):
-            with torch.autocast("cuda", self._half_type, enabled=self._half):
+            device, half = self.network.device.type, self._half_type
+            with torch.autocast(device, half) if half else nullcontext():
                 scores = self.network([self.train.texts[row] for row in rows])
             targets, weights = self._targets[rows], self._weights[rows]
             loss = nn.functional.cross_entropy(scores.float(), targets, reduction="none") @ weights
@@ -132,3 +132,13 @@ class Trainer:
         self._scaler.step(self._optimizer)
         self._scaler.update()
         self._steps += 1
+
+
+def _half_type(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type that this device is quicker in, if there is one."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native else torch.float16
+    if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
+        return torch.bfloat16
+    return None

@@ -1,0 +1,14 @@
+# @package _global_
+# A linear SVM on a pretrained encoder's vectors, with TF-IDF beside them at a lower weight.
+defaults:
+  - override /embedder: union
+  - override /model: svm
+
+embedder:
+  tfidf:
+    characters: true
+    weight: 0.7
+  sentence:
+    name: intfloat/e5-small-v2
+    centre: true
+    weight: 1.0

@@ -1,0 +1,14 @@
+# @package _global_
+# A linear SVM on TF-IDF, with a pretrained encoder's vectors beside it at a lower weight.
+defaults:
+  - override /embedder: union
+  - override /model: svm
+
+embedder:
+  tfidf:
+    characters: true
+    weight: 0.5
+  sentence:
+    name: intfloat/e5-small-v2
+    centre: true
+    weight: 0.3

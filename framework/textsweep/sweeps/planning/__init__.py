@@ -1,0 +1,1 @@
+"""Spends a budget: which encoders, which jobs, and in what order."""

@@ -1,0 +1,118 @@
+"""Small trials on the user's training rows: how fast an encoder or a network is, and how good."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from textsweep.data.corpus import Corpus, Split, shuffled
+from textsweep.deadline import stopping_at
+from textsweep.plugin.context import Context, silent
+from textsweep.runs.cache import Cache
+from textsweep.runs.features import Features, Tokens
+from textsweep.runs.goal import define_goal
+from textsweep.runs.loading import Data
+from textsweep.runs.training import Trainer
+from textsweep.settings import Settings
+from textsweep.sweeps.planning.workload import token_counts
+from textsweep.terminal import say
+
+_TOKENS_TIMED = {"cpu": 3_000, "gpu": 60_000}
+_FEWEST_TEXTS_TIMED = 32  # a batch
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Each raises UserError if its network cannot be had, and OutOfTimeError at the deadline."""
+
+    data: Data
+    context: Context
+
+    @cached_property
+    def rows(self) -> Split:
+        """The training rows, the classes in turn, so that any first few are a balanced sample."""
+        rows, seen, turns = shuffled(self.data.corpus.train, 0), Counter[str](), []
+        for label in rows.labels:
+            turns.append(seen[label])
+            seen[label] += 1
+        return rows.take(np.argsort(turns, kind="stable").tolist())
+
+    def seconds_to_embed_a_token(self, settings: Settings, most_tokens: int) -> float:
+        rows = self._typical(most_tokens, settings.device)
+        # With no cache, which would make the embedder seem to cost nothing.
+        context = replace(self._context(settings), bounded_dir=None)
+        with stopping_at(context._deadline):
+            # Fitted on one short text, its only note is that of a download.
+            first = Split(["text"], rows.labels[:1])
+            embedder = self._features(settings, first, replace(context, _on_note=say)).embedder
+            documents = self._tokens(settings, rows, context).documents(rows)
+            embedder.embed(documents.take(range(min(8, len(rows)))))  # a first batch is slower
+            started = time.perf_counter()
+            embedder.embed(documents)
+        seconds = time.perf_counter() - started
+        return seconds / float(token_counts(rows).clip(max=most_tokens).sum())
+
+    def accuracy(self, settings: Settings, count: int) -> float:
+        """Of a linear model on the embedder's vectors for this many rows, each left out in turn."""
+        rows, context = self.rows.take(range(min(count, len(self.rows)))), self._context(settings)
+        with stopping_at(context._deadline):
+            vectors = self._features(settings, rows, context).inputs(rows, context).vectors
+        return leave_one_out_accuracy(vectors, np.unique(rows.labels, return_inverse=True)[1])
+
+    def seconds_to_train_a_token(self, settings: Settings, most_tokens: float) -> float:
+        """For one epoch. It is 0 for a model that reports no epochs."""
+        rows, speeds = self._typical(most_tokens, settings.device), []
+
+        def record(epoch: int, metrics: Mapping[str, float]) -> None:
+            speeds.append(metrics.get("documents_per_second", np.inf))
+
+        # The labels do not bear on the speed, and a sample might hold only one.
+        labels = sorted(set(self.rows.labels))
+        rows = replace(rows, labels=[labels[at % len(labels)] for at in range(len(rows))])
+        context = replace(self._context(settings), _on_epoch=record)
+        corpus = Corpus(rows, rows.take(range(2)), window=self.data.corpus.window)
+        goal = define_goal(self.data.corpus, settings.host)
+        trainer = Trainer(settings, goal, self._tokens(settings, rows, context), self._no_cache)
+        trainer.fit(corpus, context, epochs=2)  # a first epoch is slower
+        tokens_a_text = float(token_counts(rows).clip(max=most_tokens).mean())
+        return 1 / (max(speeds, default=np.inf) * tokens_a_text)
+
+    def _typical(self, most_tokens: float, device: str) -> Split:
+        """Texts of about the mean length, since real batches are of one length too."""
+        counts = token_counts(self.rows).clip(max=most_tokens)
+        tokens = _TOKENS_TIMED["cpu" if device == "cpu" else "gpu"]
+        count = max(_FEWEST_TEXTS_TIMED, round(tokens / counts.mean()))
+        return self.rows.take(
+            np.argsort(abs(counts - counts.mean()), kind="stable")[:count].tolist()
+        )
+
+    def _context(self, settings: Settings) -> Context:
+        return replace(silent(self.context), device=settings.device)
+
+    def _tokens(self, settings: Settings, rows: Split, context: Context) -> Tokens:
+        data = replace(self.data, corpus=Corpus(rows, window=self.data.corpus.window))
+        return Tokens(settings, data, self._no_cache, context)
+
+    def _features(self, settings: Settings, rows: Split, context: Context) -> Features:
+        tokens = self._tokens(settings, rows, context)
+        return Features(settings, rows, tokens, self._no_cache, context)
+
+    @property
+    def _no_cache(self) -> Cache:
+        return Cache(self.context.cache_dir, 0)
+
+
+def leave_one_out_accuracy(vectors: Any, targets: Any) -> float:
+    """Of ridge regression on the classes' indicators, which gives it without refitting."""
+    from sklearn.preprocessing import normalize
+
+    unit = normalize(np.asarray(vectors, np.float64))
+    similarities = unit @ unit.T + 1  # the 1 stands for an intercept
+    inverse = np.linalg.inv(similarities + np.eye(len(unit)))
+    indicators = np.eye(targets.max() + 1)[targets]
+    left_out = indicators - inverse @ indicators / np.diag(inverse)[:, None]
+    return float(np.mean(left_out.argmax(axis=1) == targets))

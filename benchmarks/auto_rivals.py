@@ -1,79 +1,97 @@
-"""Runs experiment=auto beside a tuned TF-IDF pipeline and fastText, autotuned for as long.
+"""Runs experiment=auto beside other tools, each of those in a Python environment of its own.
 
-    pip install fasttext
-    python benchmarks/auto_rivals.py [headlines banking77 polarity sst]
+    python benchmarks/auto_rivals.py --data headlines sst --tools textsweep setfit
 
-The rivals learn from the same train and dev rows, and are scored on the same test rows.
+All learn from the same train and dev rows, and are scored on the same test rows. A rival is the
+script rivals/with_NAME.py and the packages in rivals/NAME.txt. The script reads task.json, and
+writes the classes of its test texts to predicted.json.
 """
 
+import argparse
 import json
-import os
-import re
-import sys
-import time
+import subprocess
+import venv
 from pathlib import Path
 
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
-from sklearn.pipeline import make_pipeline, make_union
-from sklearn.svm import LinearSVC
+from sklearn.metrics import accuracy_score
 from sklearn.utils import shuffle
 
-from measure import DATA, FILES, TREES, dataset, empty_folder, metrics, textsweep
+from measure import FILES, TREES, dataset, empty_folder, files, metrics, python, textsweep
 from textsweep import Context, read_examples
 from textsweep_plugins.datasets import SstOptions, SstTask, sst
+
+RIVALS = Path(__file__).absolute().parent / "rivals"
+TOOLS = ["textsweep", "autointent", "setfit", "tfidf", "fasttext"]
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 Rows = list[tuple[str, str]]
 
 
 def read(name: str) -> tuple[Rows, Rows]:
+    """The rows to learn from, and the test rows."""
     context = Context(Path("cache"), _on_note=None)
     if name == "sst":
         trees = sst.load(SstOptions(SstTask.binary, str(TREES), False, 0, "", ""), context)
         splits = list(trees.splits.values())
     else:
-        splits = [read_examples(DATA / FILES[name].format(s), context) for s in ("train", "test")]
+        splits = [read_examples(file, context) for file in files(name)]
     *known, test = ([*zip(split.texts, split.labels, strict=True)] for split in splits)
     return shuffle([row for part in known for row in part], random_state=0), test
 
 
-def tuned_tfidf(train: Rows, test: Rows) -> float:
-    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
-    characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
-    grid = {"tfidfvectorizer": [words, make_union(words, characters)], "linearsvc__C": [0.3, 1, 3]}
-    search = GridSearchCV(make_pipeline(words, LinearSVC()), grid, cv=StratifiedKFold(3), n_jobs=-1)
-    return search.fit(*zip(*train, strict=True)).score(*zip(*test, strict=True))
+def environment(tool: str, folder: Path) -> Path:
+    """The rival's interpreter. Its packages are installed when their list is new."""
+    wanted, installed = RIVALS / f"{tool}.txt", folder / tool / "installed.txt"
+    interpreter = folder / tool / "bin" / "python"
+    if not installed.exists() or installed.read_bytes() != wanted.read_bytes():
+        venv.create(folder / tool, with_pip=True)
+        subprocess.run([interpreter, "-m", "pip", "install", "-q", "-r", wanted], check=True)
+        installed.write_bytes(wanted.read_bytes())
+    return interpreter
 
 
-def autotuned_fasttext(train: Rows, test: Rows, seconds: float) -> float:
-    """Its search takes the time given; then the best settings are fitted on train and dev."""
-    import fasttext
+def run_textsweep(name: str, overrides: list[str]) -> str:
+    cost = textsweep("experiment=auto", *dataset(name), *overrides)
+    winner = json.loads(Path("out/best/run.json").read_bytes())["name"]
+    return f"{metrics('out/best')['test/accuracy']:.4f}, {cost} ({winner})"
 
-    fit, dev = train_test_split(train, test_size=0.1, random_state=0)
-    for name, rows in {"fit": fit, "dev": dev, "all": train, "test": test}.items():
-        tokens = ((label, re.findall(r"\w+|[^\w\s]", text.lower())) for text, label in rows)
-        lines = (f"__label__{label.replace(' ', '_')} {' '.join(own)}\n" for label, own in tokens)
-        Path(name).write_text("".join(lines), encoding="utf-8")
-    shared = {"thread": os.cpu_count(), "verbose": 0}
-    search = {"autotuneValidationFile": "dev", "autotuneDuration": round(seconds)}
-    found = fasttext.train_supervised("fit", **search, **shared).f.getArgs()
-    tuned = ("epoch", "lr", "dim", "minCount", "wordNgrams", "minn", "maxn", "bucket")
-    best = {name: getattr(found, name) for name in tuned}
-    return fasttext.train_supervised("all", **best, **shared).test("test")[1]
+
+def run_rival(name: str, tool: str, options: argparse.Namespace) -> str:
+    train, test = read(name)
+    classes = sorted({label for _, label in train})
+    task = {
+        "texts": [text for text, _ in train],
+        "labels": [classes.index(label) for _, label in train],
+        "test_texts": [text for text, _ in test],
+        "encoder": MULTILINGUAL_ENCODER if name in ("spanish", "chinese") else ENCODER,
+        "autotune_seconds": options.autotune_seconds,
+    }
+    Path("task.json").write_text(json.dumps(task), encoding="utf-8")
+    interpreter = environment(tool, options.environments)
+    cost = python(RIVALS / f"with_{tool}.py", interpreter=interpreter)
+    predicted = [classes[at] for at in json.loads(Path("predicted.json").read_bytes())]
+    return f"{accuracy_score([label for _, label in test], predicted):.4f}, {cost}"
 
 
 def main() -> None:
-    for name in sys.argv[1:] or [*FILES, "sst"]:
-        with empty_folder():
-            cost, scores = textsweep("experiment=auto", *dataset(name)), metrics("out/best")
-            winner = json.loads(Path("out/best/run.json").read_text())["name"]
-            print(f"{name}: textsweep {scores['test/accuracy']:.4f}, {cost} ({winner})", flush=True)
-            train, test = read(name)
-            for rival, more in ((tuned_tfidf, ()), (autotuned_fasttext, (cost.seconds,))):
-                started = time.perf_counter()
-                accuracy = rival(train, test, *more)
-                seconds = time.perf_counter() - started
-                print(f"{name}: {rival.__name__} {accuracy:.4f}, {seconds:.0f} s", flush=True)
+    names = [*FILES, "sst"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", nargs="+", choices=names, default=names)
+    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=TOOLS)
+    parser.add_argument("--overrides", nargs="+", default=[], help="for textsweep")
+    parser.add_argument("--autotune-seconds", type=int, default=300, help="for fastText")
+    parser.add_argument("--environments", type=Path, default=RIVALS.parents[1] / "build/rivals")
+    options = parser.parse_args()
+    options.environments = options.environments.absolute()
+    for name in options.data:
+        for tool in options.tools:
+            with empty_folder():
+                if tool == "textsweep":
+                    figures = run_textsweep(name, options.overrides)
+                else:
+                    figures = run_rival(name, tool, options)
+            print(f"{name}: {tool} {figures}", flush=True)
 
 
 if __name__ == "__main__":

@@ -11,10 +11,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 DATA = Path(os.environ["TEXTSWEEP_TEST_DATA"]).absolute()
-FILES = {
-    "headlines": "headlines/{}.csv",
-    "banking77": "banking77/{}.csv",
-    "polarity": "amazon/polarity_{}.csv.gz",
+FILES = {  # train and test
+    "headlines": ("headlines/train.csv", "headlines/test.csv"),
+    "banking77": ("banking77/train.csv", "banking77/test.csv"),
+    "banking77_10": ("banking77/train_10.csv", "banking77/test.csv"),
+    "polarity": ("amazon/polarity_train.csv.gz", "amazon/polarity_test.csv.gz"),
+    "spanish": ("languages/spanish_train.csv.gz", "languages/spanish_test.csv.gz"),
+    "chinese": ("languages/chinese_train.csv.gz", "languages/chinese_test.csv.gz"),
 }
 TREES = DATA / "sst/trainDevTestTrees_PTB.zip"
 REVIEWS = DATA / "amazon/food_reviews.csv.gz"
@@ -28,10 +31,14 @@ class Cost(NamedTuple):
         return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB"
 
 
+def files(name: str) -> list[Path]:
+    return [DATA / file for file in FILES[name]]
+
+
 def dataset(name: str) -> list[str]:
     if name == "sst":
         return ["dataset=sst", f"dataset.path={TREES}"]
-    train, test = (DATA / FILES[name].format(split) for split in ("train", "test"))
+    train, test = files(name)
     return ["dataset=table", f"dataset.path={train}", f"dataset.test_path={test}"]
 
 
@@ -41,11 +48,11 @@ def empty_folder() -> Iterator[None]:
         yield
 
 
-def python(*arguments: object) -> Cost:
-    environment = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
+def python(*arguments: object, interpreter: object = sys.executable) -> Cost:
+    environment = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true", "HF_HUB_DISABLE_TELEMETRY": "1"}
     environment.pop("MLFLOW_TRACKING_URI", None)
     # Through GNU time, since a child of this process would inherit its peak memory.
-    command = ["time", "--format", "\n%e %M", sys.executable, *map(str, arguments)]
+    command = ["time", "--format", "\n%e %M", str(interpreter), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
     if done.returncode:
         raise SystemExit(done.stderr[-3000:])

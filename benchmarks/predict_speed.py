@@ -5,7 +5,7 @@ import sys
 from itertools import cycle, islice
 from pathlib import Path
 
-from measure import DATA, FILES, dataset, empty_folder, python, textsweep
+from measure import dataset, empty_folder, files, python, textsweep
 
 ROWS = 1_000_000
 
@@ -17,7 +17,7 @@ def fit_pipeline() -> None:
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
 
-    train = pd.read_csv(DATA / FILES["polarity"].format("train"))
+    train = pd.read_csv(files("polarity")[0])
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
     joblib.dump(make_pipeline(words, LogisticRegression(C=10)).fit(train.text, train.label), "own")
 
@@ -37,7 +37,7 @@ def main() -> None:
     import gzip
 
     with empty_folder():
-        with gzip.open(DATA / FILES["polarity"].format("test"), "rt", encoding="utf-8") as file:
+        with gzip.open(files("polarity")[1], "rt", encoding="utf-8") as file:
             texts = [[row["text"]] for row in csv.DictReader(file)]
         with Path("many.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([["text"], *islice(cycle(texts), ROWS)])

@@ -2,7 +2,7 @@
 
 import sys
 
-from measure import DATA, FILES, dataset, empty_folder, python, textsweep
+from measure import dataset, empty_folder, files, python, textsweep
 
 VALUES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50)
 
@@ -16,7 +16,7 @@ def plain_script() -> None:
 
     mlflow.set_tracking_uri("sqlite:///mlflow.db")
     for value in VALUES:
-        train, test = (pd.read_csv(DATA / FILES["polarity"].format(s)) for s in ("train", "test"))
+        train, test = map(pd.read_csv, files("polarity"))
         words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
         model = make_pipeline(words, LinearSVC(C=value)).fit(train.text, train.label)
         with mlflow.start_run():

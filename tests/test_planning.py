@@ -182,7 +182,8 @@ def test_the_han_is_timed_and_runs_only_if_it_fits(auto, monkeypatch):
 
 def test_words_stand_in_for_a_candidate_that_runs_out_of_time(auto, sentence_model):
     rows = auto("candidate=union", f"embedder.sentence.name={sentence_model}", "budget=0.01")
-    assert [job_of(rows, c)["status"] for c in ("words", "union")] == ["FINISHED", "SKIPPED"]
+    assert job_of(rows, "words")["status"] == "FINISHED"
+    assert {row["status"] for row in rows if "candidate=union" in row["overrides"]} == {"SKIPPED"}
     assert textsweep.load("s/best").predict(["soup"]) == ["food"]
 
 

@@ -1,13 +1,12 @@
-"""AutoIntent's preset classic-light, for auto_rivals.py: python with_autointent.py task.json"""
+"""AutoIntent's preset classic-light, for auto_rivals.py."""
 
 import json
-import sys
 from pathlib import Path
 
 from autointent import Dataset, Pipeline
 from autointent.configs import SentenceTransformerEmbeddingConfig
 
-task = json.loads(Path(sys.argv[1]).read_bytes())
+task = json.loads(Path("task.json").read_bytes())
 rows = zip(task["texts"], task["labels"], strict=True)
 train = Dataset.from_dict({"train": [{"utterance": text, "label": label} for text, label in rows]})
 pipeline = Pipeline.from_preset("classic-light")

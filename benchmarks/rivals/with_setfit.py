@@ -1,7 +1,6 @@
-"""SetFit (Tunstall et al. 2022), for auto_rivals.py: python with_setfit.py task.json"""
+"""SetFit (Tunstall et al. 2022), for auto_rivals.py."""
 
 import json
-import sys
 from pathlib import Path
 
 from datasets import Dataset
@@ -9,7 +8,7 @@ from setfit import SetFitModel, Trainer, TrainingArguments
 
 STEPS = 500  # its default is every pair of texts once, which takes days on thousands of them
 
-task = json.loads(Path(sys.argv[1]).read_bytes())
+task = json.loads(Path("task.json").read_bytes())
 model = SetFitModel.from_pretrained(task["encoder"])
 model.model_body.max_seq_length = 128
 arguments = TrainingArguments(max_steps=STEPS, report_to="none", save_strategy="no")

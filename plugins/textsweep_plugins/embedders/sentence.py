@@ -55,6 +55,10 @@ class SentenceVectors:
         return vectors if self.mean is None else _unit_length(vectors - self.mean)
 
     def save(self, folder: Path) -> None:
+        if tokenizer := getattr(self._network.tokenizer, "backend_tokenizer", None):
+            # It would save how it last cut and padded, so that copies of one encoder would differ.
+            tokenizer.no_truncation()
+            tokenizer.no_padding()
         self._network.save(str(folder / "network"), create_model_card=False)
         options = replace(self.options, name=Path(self.options.name).name)
         (folder / "options.json").write_text(json.dumps(vars(options)), encoding="utf-8")

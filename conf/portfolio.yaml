@@ -19,6 +19,7 @@ fine_tuned:
 from_scratch:
   candidate: han
   epochs: 8 # about as many as it makes before it stops
+  epochs_key: model.epochs
 
 # `weights` are the millions that each token passes through, which is what an encoder costs.
 encoders:
@@ -27,7 +28,9 @@ encoders:
     larger: {name: intfloat/e5-base-v2, weights: 85}
   - name: sentence-transformers/all-MiniLM-L6-v2
     weights: 11
-    larger: {name: sentence-transformers/all-mpnet-base-v2, weights: 85}
+    most_tokens: 256
+    larger: {name: sentence-transformers/all-mpnet-base-v2, weights: 85, most_tokens: 384}
   - name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
     weights: 21
+    most_tokens: 128
     multilingual: true

@@ -17,6 +17,7 @@ from samples import QUICK, read_csv
 from textsweep.config.planned import read_portfolio
 from textsweep.data.corpus import Corpus, Split
 from textsweep.sweeps.planning.languages import suitable
+from textsweep.sweeps.planning.networks import NetworkSizing, Size
 from textsweep.sweeps.planning.trials import Trials, leave_one_out_accuracy
 from textsweep.sweeps.planning.workload import Workload
 
@@ -185,6 +186,55 @@ def test_words_stand_in_for_a_candidate_that_runs_out_of_time(auto, sentence_mod
     assert job_of(rows, "words")["status"] == "FINISHED"
     assert {row["status"] for row in rows if "candidate=union" in row["overrides"]} == {"SKIPPED"}
     assert textsweep.load("s/best").predict(["soup"]) == ["food"]
+
+
+def test_a_typed_network_does_not_overrun_under_a_quick_candidate_s_name(auto):
+    rows = auto("candidate=vw", "model=han", "budget=0.01", "ensemble=false", *QUICK)
+    assert [job_of(rows, c)["status"] for c in ("words", "vw")] == ["FINISHED", "SKIPPED"]
+
+
+def test_words_stand_in_when_a_trial_fails(auto, sentence_model, monkeypatch):
+    monkeypatch.setattr(Trials, "seconds_to_embed_a_token", lambda *_: 1 / 0)
+    (row,) = auto("candidate=encoder", f"plan.encoders=[{sentence_model}]", *QUICK)
+    assert "candidate=words" in row["overrides"]
+    assert f"Going on without {sentence_model.name}. ZeroDivisionError" in auto.plan
+
+
+def test_a_network_that_is_named_for_fine_tuning_needs_no_other(auto, sentence_model, monkeypatch):
+    monkeypatch.setattr(Trials, "seconds_to_embed_a_token", lambda *_: 1 / 0)
+    named = "candidate=fine_tuned", f"model.name={sentence_model}", "model.epochs=1"
+    (row,) = auto(*named, "only_if.rows=0", "folds=2", *QUICK)
+    assert ("candidate=fine_tuned" in row["overrides"], row["status"]) == (True, "FINISHED")
+    assert "Going on without" not in auto.plan
+
+
+def test_every_seed_counts_in_the_cost_of_a_network(auto, monkeypatch):
+    monkeypatch.setattr(NetworkSizing, "scratch_sizes", lambda *_: [Size({}, 3_000)])
+    han = "candidate=han", "only_if.rows=0", "only_if.words=0", "budget=10000", *QUICK
+    auto(*han, "seed=0,1,2", "model.epochs=1")
+    assert "would have tried candidate=han, which takes about 9,000 seconds" in auto.plan
+
+
+def test_encoders_are_compared_alone_whatever_parts_are_typed(auto, sentence_model, blind):
+    options = "embedder.parts=[tfidf,sentence]", f"plan.encoders=[{blind},{sentence_model}]"
+    auto("candidate=encoder", *options, "model.C=1", "folds=2", "ensemble=false", *QUICK)
+    assert f"training rows: {sentence_model.name} " in auto.plan
+
+
+def test_an_interpolated_override_does_not_hide_the_jobs_from_the_plan(auto, monkeypatch):
+    monkeypatch.setenv("ROWS", samples.table()[1].partition("=")[2])
+    options = "candidate=words", "folds=2", "ensemble=false", *QUICK
+    assert len(auto(*options, data="dataset.path=${oc.env:ROWS}")) == 3
+
+
+@pytest.mark.parametrize("swept", ["model.C=1,0", "dataset.path=missing.csv,{}"])
+def test_a_bad_value_fails_its_own_job_alone(cli, swept):
+    data = samples.table()[1]
+    lines = {line.partition("=")[0]: line for line in (data, "model.C=1", swept)}
+    options = [line.format(data.partition("=")[2]) for line in lines.values()]
+    quick = "candidate=words", "folds=2", "ensemble=false", *QUICK
+    assert cli("experiment=auto", *options, *quick, "hydra.sweep.dir=s")[0] == 1
+    assert [row["status"] for row in read_csv("s/leaderboard.csv")] == ["FINISHED", "FAILED"]
 
 
 @pytest.mark.parametrize(

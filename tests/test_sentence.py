@@ -2,6 +2,7 @@
 
 import shutil
 import time
+import weakref
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -161,3 +162,12 @@ def test_the_budget_stops_an_embedding_that_is_under_way(cli, sentence_model, mo
         "SKIPPED",
     ]
     assert steps == [128]
+
+
+def test_an_open_encoder_gives_way_to_the_next(sentence_model, context):
+    embedder = fitted(sentence_model, context, ["piano", "soup"])
+    network = weakref.ref(embedder._network)
+    assert network() is embedder._network
+    fitted(sentence_model, context, ["piano", "soup"], max_tokens=7)
+    assert network() is None
+    assert embedder.embed(Documents(["goal"])).shape[0] == 1

@@ -1,15 +1,32 @@
 """What the plugins that use a pretrained encoder share: where it comes from, and its prefix."""
 
+import gc
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 # From the makers' model cards, for encoders whose own config names no prompt.
 _PREFIXES = {
     r"(multilingual-)?e5-(small|base|large)(-v2|-unsupervised)?": "query: ",
     r"nomic-embed-text-.*": "classification: ",
 }
+_KEPT: dict[Hashable, Any] = {}  # one at most
+
+
+def kept_open(key: Hashable, open_it: Callable[[], Any]) -> Any:
+    """An encoder that stays open from job to job, until another needs its memory."""
+    if (opened := _KEPT.get(key)) is None:
+        make_room()
+        opened = _KEPT[key] = open_it()
+    return opened
+
+
+def make_room() -> None:
+    """Call this before opening an encoder. A multilingual one takes nearly 1 GB."""
+    _KEPT.clear()
+    gc.collect()  # networks refer to themselves, so they linger until a collection
 
 
 def source_of(name: str) -> str:

@@ -31,6 +31,7 @@ class Launcher:
     def launch(self, jobs: Sequence[Lines], task: JobFunction) -> list[RunResult]:
         """As Hydra's basic sweeper would, but go on if a worker is killed."""
         launcher = Plugins.instance().instantiate_launcher(self.context, task, self.config)
+        earlier = {result.folder for result in self.begun()}
         done, size = 0, self.config.hydra.sweeper.max_batch_size or len(jobs)
         while done < len(jobs):
             try:
@@ -47,7 +48,7 @@ class Launcher:
                 say("A worker was killed, and the jobs under way with it. The rest go on.", "red")
                 done += passed
         self.launched += len(jobs)
-        return [result for result in self.begun() if tuple(result.overrides) in jobs]
+        return [result for result in self.begun() if result.folder not in earlier]
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import resources
@@ -13,6 +14,7 @@ from textsweep.config.convert import to_settings
 from textsweep.config.grid import Grid, Lines, applicable
 from textsweep.config.overrides import key_of, quoted
 from textsweep.config.plan import Plan
+from textsweep.errors import UserError
 from textsweep.plugin.options import checked
 from textsweep.records.result import Job, RunResult
 from textsweep.runs.job import working
@@ -56,8 +58,10 @@ class GridJobs:
     def plain(self, candidate: str) -> Lines:
         kept = [line for line in self.grid.jobs[0] if not _NOT_OF_A_PLAIN_JOB.match(key_of(line))]
         typed = [line for job in self.grid.jobs for line in job if line.startswith("embedder.")]
-        lines = {key_of(line): line for line in [*kept, *reversed(typed)]}.values()
-        return applicable((f"candidate={candidate}", *lines), self.plan.compose, self.plan.registry)
+        lines = {key_of(line): line for line in [*kept, *reversed(typed)]}
+        lines.pop("embedder.parts", None)
+        job = (f"candidate={candidate}", *lines.values())
+        return applicable(job, self.plan.compose, self.plan.registry)
 
     def with_values(self, job: Lines, values: Mapping[str, object]) -> Lines:
         taken = set(map(key_of, job))
@@ -79,14 +83,20 @@ class GridJobs:
 
 def run_planned(jobs: GridJobs, base: Job, ledger: Ledger) -> None:
     """The plan is made on the first job's data."""
-    portfolio = read_portfolio()
-    settings = jobs.settings(jobs.plain(portfolio.baseline))
-    named = settings.host.plan.encoders or []
-    key = portfolio.frozen.name_key
-    if jobs.is_typed(key):  # then the jobs name their encoders, and one stands for them all
-        named = [jobs.settings(job).flat[key] for job in jobs.grid.jobs if _sets(job, key)][:1]
-    with working(settings, base, jobs.plan.registry, quiet=True) as (context, cache):
-        data = DataSource(settings, cache, base.sweep_folder).read(context)
+    portfolio, registry = read_portfolio(), jobs.plan.registry
+    with ExitStack() as stack:
+        try:
+            every = {job: jobs.settings(job) for job in jobs.grid.jobs}
+            settings = jobs.settings(jobs.plain(portfolio.baseline))
+            context, cache = stack.enter_context(working(settings, base, registry, quiet=True))
+            data = DataSource(settings, cache, base.sweep_folder).read(context)
+        except UserError:  # that job will fail alone, and say why
+            ledger.tell("A job has a bad value or bad data, so the jobs run in order, unplanned.")
+            jobs.launch(jobs.grid.jobs, label="", may_overrun=True)
+            return
+        named, key = settings.host.plan.encoders or [], portfolio.frozen.name_key
+        if jobs.is_typed(key):  # then the jobs name their encoders, and one stands for them all
+            named = [own.flat[key] for job, own in every.items() if _sets(job, key)][:1]
         trials = Trials(data, replace(context, notes=[], metrics={}))
         Planner(portfolio, named, jobs, trials, ledger).run()
     ledger.close()

@@ -88,6 +88,7 @@ def train_epochs(
         metrics |= {f"dev_{name}": float(value) for name, value in data.judge(scores).items()}
         history.epochs.append(metrics)
         if history.best_epoch == epoch:
+            best.clear()  # or two copies would be held for a moment
             best = {name: w.to("cpu", copy=True) for name, w in network.state_dict().items()}
         if data.checkpoint:
             _save(data.checkpoint, parts, history, best)

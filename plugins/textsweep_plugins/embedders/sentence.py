@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,7 +14,7 @@ from textsweep_plugins.embedders import SentenceOptions
 from textsweep_plugins.embedders.last_read import LastRead, shared_by
 from textsweep_plugins.embedders.text_cache import Vectors, cached_vectors
 from textsweep_plugins.embedders.windows import CHARACTERS_A_TOKEN, count_tokens, windows_of
-from textsweep_plugins.encoders import announce_download, makers_prefix, source_of
+from textsweep_plugins.encoders import announce_download, kept_open, makers_prefix, source_of
 
 _NO_LIMIT = 10**6  # tokens; some models give 1e30, and some nothing
 _TEXTS_A_STEP = 128  # of the progress bar
@@ -165,8 +164,12 @@ def _unit_length(vectors: Vectors) -> Vectors:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12))
 
 
-@lru_cache(maxsize=1)
-def _opened(name: str, max_tokens: int | None, device: str) -> tuple[Any, str]:
+def _opened(name: str, max_tokens: int | None, device: str) -> Any:
+    key = name, max_tokens, device
+    return kept_open(key, lambda: _open_with_digest(*key))
+
+
+def _open_with_digest(name: str, max_tokens: int | None, device: str) -> tuple[Any, str]:
     """The network, and a digest of what its vectors depend on."""
     try:
         network = _open(source_of(name), max_tokens, device)
@@ -178,7 +181,7 @@ def _opened(name: str, max_tokens: int | None, device: str) -> tuple[Any, str]:
         ) from error
     digest = hashlib.sha256(f"{name} {network} {network.max_seq_length}".encode())
     for weights in network.state_dict().values():
-        digest.update(weights.float().cpu().numpy().tobytes())
+        digest.update(weights.float().cpu().contiguous().numpy())
     return network, digest.hexdigest()[:32]
 
 

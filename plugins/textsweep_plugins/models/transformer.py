@@ -15,7 +15,7 @@ from safetensors.torch import load_file, save
 
 from textsweep import Context, Documents, Inputs, Token, Training, UserError
 from textsweep.epochs import seeded, train_epochs
-from textsweep_plugins.encoders import announce_download, source_of
+from textsweep_plugins.encoders import announce_download, make_room, source_of
 from textsweep_plugins.models import TransformerOptions
 from textsweep_plugins.transformer.network import Network, longest_input, open_encoder
 from textsweep_plugins.transformer.reader import Reader
@@ -94,6 +94,7 @@ class Transformer:
 
 
 def _open_pretrained(name: str) -> tuple[Any, Any]:
+    make_room()
     try:
         return open_encoder(source_of(name))
     except Exception as error:  # the hub's client and each kind of network have their own

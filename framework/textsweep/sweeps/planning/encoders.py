@@ -1,10 +1,11 @@
 """Chooses among encoders on a sample of the training rows, and how much of a text each reads."""
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from textsweep.errors import MisfitError, OutOfTimeError, UserError
+from textsweep.errors import MisfitError
 from textsweep.settings import Settings
 from textsweep.sweeps.planning.jobs import Jobs
 from textsweep.sweeps.planning.ledger import MARGIN, Ledger
@@ -16,6 +17,7 @@ USUAL_TOKENS = 128
 _MORE_TOKENS, _FEWER_TOKENS = (512, 256), (96, 80, 64, 48)
 _SHARE_FOR_LINEAR_MODELS = 0.1  # of the budget; kept back from an embedding
 _SHARE_FOR_A_SAMPLE = 0.035  # of the budget, for the slowest encoder
+_SHARE_FOR_CHOOSING = 1 / 3  # of the budget; only slow downloads take so long
 _FEWEST_ROWS, _MOST_ROWS = 200, 1_000  # of the sample
 
 
@@ -41,7 +43,11 @@ class EncoderChoice:
         """Those that can be had and afforded, the best first."""
         readings: list[Reading] = []
         count = _MOST_ROWS
+        enough = time.time() + _SHARE_FOR_CHOOSING * self.ledger.budget.seconds
         for at, encoder in enumerate(encoders):
+            if readings and time.time() > enough:
+                self.ledger.tell(f"There is no time to try {encoder.short_name} as well.")
+                continue
             if (reading := self.timed(encoder, shorten=True)) is None:
                 continue
             if not readings:
@@ -51,8 +57,8 @@ class EncoderChoice:
             if reading:
                 readings.append(reading)
         readings.sort(key=lambda reading: -reading.accuracy)
-        if len(readings) > 1:
-            scores = (f"{r.encoder.short_name} {r.accuracy:.3f}" for r in readings)
+        scores = [f"{r.encoder.short_name} {r.accuracy:.3f}" for r in readings if r.accuracy]
+        if len(scores) > 1:
             rows = min(count, len(self.trials.rows))
             self.ledger.tell(
                 f"Accuracy on a sample of {rows:,} training rows: {', '.join(scores)}."
@@ -74,8 +80,8 @@ class EncoderChoice:
             return None
         try:
             speed = self.trials.seconds_to_embed_a_token(settings, usual)
-        except UserError as error:
-            self._leave_out(encoder, error)
+        except Exception as error:
+            self.ledger.go_without(encoder.short_name, error)
             return None
         length = self._length(encoder, speed, usual, shorten)
         return Reading(encoder, length, speed) if length else None
@@ -90,9 +96,10 @@ class EncoderChoice:
         lengths, tokens = [usual], self.workload.tokens
         if not self.jobs.is_typed(self.frozen.tokens_key):
             for more in _MORE_TOKENS:
-                is_of_use = tokens(more) > 1.05 * tokens(more / 2)
-                if is_of_use and speed * tokens(more) <= self.ledger.left / 3:
-                    return more
+                length = min(more, encoder.most_tokens)
+                is_of_use = tokens(length, "train") > 1.05 * tokens(more / 2, "train")
+                if is_of_use and speed * tokens(length) <= self.ledger.left / 3:
+                    return length
             lengths += _FEWER_TOKENS if shorten else ()
         budget = self.ledger.budget.seconds
         kept_back = _SHARE_FOR_LINEAR_MODELS * budget if budget < math.inf else 0
@@ -114,17 +121,11 @@ class EncoderChoice:
             return replace(reading, accuracy=self.trials.accuracy(settings, count))
         except MisfitError:
             return reading
-        except UserError as error:
-            self._leave_out(reading.encoder, error)
+        except Exception as error:
+            self.ledger.go_without(reading.encoder.short_name, error)
             return None
 
     def _settings(self, encoder: Encoder, max_tokens: int) -> Settings:
         job = self.jobs.plain(self.frozen.alone)
         values = self.values(Reading(encoder, max_tokens, 0))
         return self.jobs.settings(self.jobs.with_values(job, values))
-
-    def _leave_out(self, encoder: Encoder, error: UserError) -> None:
-        cause = (
-            "The budget ran out as it was tried." if isinstance(error, OutOfTimeError) else error
-        )
-        self.ledger.tell(f"Going on without {encoder.short_name}. {cause}")

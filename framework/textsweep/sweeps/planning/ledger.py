@@ -4,7 +4,9 @@ import math
 import time
 from dataclasses import dataclass, field
 
+from textsweep.errors import OutOfTimeError, describe
 from textsweep.records.result import Budget
+from textsweep.redaction import redact
 from textsweep.terminal import say
 
 MARGIN = 1.1  # on an estimate: a job that is stopped at the deadline gives nothing
@@ -15,6 +17,7 @@ class Ledger:
     budget: Budget
     choices: list[str] = field(default_factory=list)
     unaffordable: dict[str, float] = field(default_factory=dict)  # seconds for each
+    went_without: bool = False
 
     @property
     def left(self) -> float:
@@ -25,9 +28,17 @@ class Ledger:
         say(f"Plan: {choice}", "cyan")
         self.choices.append(choice)
 
+    def go_without(self, what: str, error: Exception) -> None:
+        """For a trial that failed. Like a job, it must not end the sweep."""
+        ran_out = isinstance(error, OutOfTimeError)
+        cause = "The budget ran out as it was tried." if ran_out else redact(describe(error))
+        self.went_without = True
+        self.tell(f"Going on without {what}. {' '.join(cause.split())}")
+
     def affords(self, what: str, seconds: float) -> bool:
         """If not, the report says so."""
         if MARGIN * seconds <= self.left:
+            self.unaffordable.pop(what, None)
             return True
         self.unaffordable.setdefault(what, seconds)
         return False

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 
-from textsweep.errors import UserError
 from textsweep.runs.job import meets
 from textsweep.settings import HostOptions, Settings
 from textsweep.sweeps.planning.encoders import USUAL_TOKENS, Reading
@@ -18,6 +17,7 @@ Values = dict[str, object]
 _ROWS_TO_LEARN_FROM = 10_000  # in all the epochs of one fit
 _FEWEST_EPOCHS, _MOST_EPOCHS = 2, 10
 _LEAST_TRAINING_TO_READING = 1.5  # the ratio of their costs for a token; it is 2 to 4 on a CPU
+_USUAL_TRAINING_TO_READING = 3
 _SECONDS_A_FIT = 4  # to load a network and to keep its checkpoints
 _SHARE_IF_UNHURRIED = 0.5  # of the time left: more folds or epochs must leave room for other jobs
 
@@ -50,7 +50,7 @@ class NetworkSizing:
         length = settings.flat[self.portfolio.fine_tuned.tokens_key]
         least = _LEAST_TRAINING_TO_READING * reading.seconds_a_token
         if least * _FEWEST_EPOCHS * self.workload.tokens(length, "train") > seconds:
-            return 2 * least
+            return _USUAL_TRAINING_TO_READING * reading.seconds_a_token
         return self._speed(settings, length, f"fine-tuning {reading.encoder.short_name}")
 
     def tuning_sizes(self, job: Lines, reading: Reading, speed: float) -> list[Size]:
@@ -61,6 +61,7 @@ class NetworkSizing:
         wanted = math.ceil(_ROWS_TO_LEARN_FROM / len(self.workload.pool))
         wanted = typed_epochs or min(_MOST_EPOCHS, max(_FEWEST_EPOCHS, wanted))
         validations = self._validations(settings.host)
+        to_read = reading.seconds_a_token or speed / _USUAL_TRAINING_TO_READING
         shapes = [(host, more, wanted) for host, more in validations]
         if not typed_epochs:
             shapes += [(*validations[-1], n) for n in range(wanted - 1, _FEWEST_EPOCHS - 1, -1)]
@@ -68,7 +69,7 @@ class NetworkSizing:
             Size(
                 values | more | {keys.epochs_key: epochs},
                 speed * epochs * self.workload.tokens_an_epoch(host, length)
-                + reading.seconds_a_token * self.workload.tokens_scored(host, length, epochs)
+                + to_read * self.workload.tokens_scored(host, length, epochs)
                 + _SECONDS_A_FIT * self.workload.fits(host),
             )
             for host, more, epochs in shapes
@@ -78,8 +79,9 @@ class NetworkSizing:
         settings, own = self.jobs.settings(job), self.portfolio.from_scratch
         if (speed := self._speed(settings, math.inf, f"candidate={own.candidate}")) is None:
             return []
+        epochs = min(own.epochs, settings.flat.get(own.epochs_key) or own.epochs)
         return [
-            Size(more, speed * own.epochs * self.workload.tokens_an_epoch(host, math.inf))
+            Size(more, speed * epochs * self.workload.tokens_an_epoch(host, math.inf))
             for host, more in self._validations(settings.host)
         ]
 
@@ -101,6 +103,6 @@ class NetworkSizing:
     def _speed(self, settings: Settings, length: float, what: str) -> float | None:
         try:
             return self.trials.seconds_to_train_a_token(settings, length)
-        except UserError as error:
-            self.ledger.tell(f"Going on without {what}. {error}")
+        except Exception as error:
+            self.ledger.go_without(what, error)
             return None

@@ -7,7 +7,8 @@ from functools import cached_property
 from textsweep.errors import OutOfTimeError
 from textsweep.records.leaderboard import dev_rank
 from textsweep.records.result import RunResult
-from textsweep.sweeps.planning.encoders import EncoderChoice, Reading
+from textsweep.settings import Settings
+from textsweep.sweeps.planning.encoders import USUAL_TOKENS, EncoderChoice, Reading
 from textsweep.sweeps.planning.jobs import Jobs, Lines
 from textsweep.sweeps.planning.languages import suitable
 from textsweep.sweeps.planning.ledger import MARGIN, Ledger
@@ -51,17 +52,16 @@ class Planner:
         readings = self._readings()
         best = readings[0] if readings else None
         tune_early = len(self._workload.pool) >= _ROWS_A_CLASS_TO_FINE_TUNE * self._workload.classes
-        if best and tune_early:
-            self._choose_validation(best)
+        to_tune = self._typed_to_tune or best
+        if to_tune and tune_early:
+            self._choose_validation(best, to_tune)
 
-        self._try(portfolio.baseline, may_overrun=True)
+        self._try(portfolio.baseline)
         self._try_frozen(best, frozen[:2])
-        for candidate in portfolio.quick:
-            self._try(candidate, may_overrun=True)
-        for candidate in self._unknown_candidates:
+        for candidate in (*portfolio.quick, *self._unknown_candidates):
             self._try(candidate)
         if tune_early:
-            self._try_fine_tuning(best)
+            self._try_fine_tuning(to_tune)
         larger = self._larger(best)
         self._try_frozen(larger, frozen[:2])
         self._vary_leaders()
@@ -70,19 +70,20 @@ class Planner:
             if self.named_encoders or other.accuracy >= readings[0].accuracy - _CLOSE_BEHIND:
                 self._try_frozen(other, frozen[:2])
                 self._try_frozen(self._larger(other), frozen[:2])
-        self._try_frozen(larger or best, frozen[2:], is_embedded=True)
+        embedded = [r for r in (larger, best) if r and self._has_run(r)]
+        self._try_frozen(embedded[0] if embedded else None, frozen[2:], is_embedded=True)
         if not tune_early:
-            self._try_fine_tuning(best)
-        if larger and self._has_a_gpu:  # on a CPU it would need more than 4 GB
+            self._try_fine_tuning(to_tune)
+        if larger and self._has_a_gpu and not self._typed_to_tune:  # a CPU would need over 4 GB
             self._try_fine_tuning(larger)
         for candidate in portfolio.late:
-            self._try(candidate, may_overrun=True)
+            self._try(candidate)
         self._try_from_scratch()
         self._vary_leaders()
         self._stand_in()
 
     def _readings(self) -> list[Reading]:
-        tuning = self._tuning_jobs
+        tuning = [] if self._typed_to_tune else self._tuning_jobs
         if not self._frozen_candidates and not (tuning and self._sizing.suits_the_data(tuning[0])):
             return []
         encoders = [Encoder(name) for name in self.named_encoders]
@@ -96,22 +97,27 @@ class Planner:
         least = 0.8 * reading.seconds_a_token * large.weights / small.weights  # it wastes less
         return self._encoders.timed(large, shorten=False, least=least)
 
-    def _choose_validation(self, best: Reading) -> None:
+    def _has_run(self, reading: Reading) -> bool:
+        return any(tried.values == self._encoders.values(reading) for tried in self._tried)
+
+    def _choose_validation(self, best: Reading | None, to_tune: Reading) -> None:
         """Where only that leaves time to fine-tune, choose on dev and not by cross-validation."""
         jobs, workload = self._tuning_jobs, self._workload
         if not jobs or self.jobs.is_typed("folds"):
             return
         if len(workload.corpus.dev) < _DEV_ROWS_TO_CHOOSE_ON:
             return
-        embedding = best.seconds_a_token * workload.tokens(best.max_tokens)
+        embedding = best.seconds_a_token * workload.tokens(best.max_tokens) if best else 0
         room = 0.8 * (self.ledger.left - embedding)  # the rest is for the linear models
-        if not (speed := self._tuning_speed(jobs[0], best, room)):
+        if not (speed := self._tuning_speed(jobs[0], to_tune, room)):
             return
         on_dev = self.jobs.with_values(jobs[0], {"folds": None})
         by_folds, by_dev = (
-            self._sizing.tuning_sizes(j, best, speed)[-1] for j in (jobs[0], on_dev)
+            self._sizing.tuning_sizes(j, to_tune, speed)[-1] for j in (jobs[0], on_dev)
         )
-        if MARGIN * by_dev.seconds <= room < MARGIN * by_folds.seconds:
+        if room < MARGIN * by_dev.seconds:  # a larger budget would take this way
+            self.ledger.unaffordable[f"fine-tuning {to_tune.encoder.short_name}"] = by_dev.seconds
+        elif room < MARGIN * by_folds.seconds:
             self._shared["folds"] = None
             self.ledger.tell(
                 f"The winner is chosen on the {len(workload.corpus.dev):,} dev rows, since "
@@ -142,28 +148,34 @@ class Planner:
         if not jobs:
             return
         if not self._sizing.suits_the_data(jobs[0]):
-            self._try(candidate)  # which is skipped at once, and says why
+            self._skip(candidate)
             return
         if not (reading and (speed := self._tuning_speed(jobs[0], reading, self.ledger.left))):
             return
         job = self.jobs.with_values(jobs[0], self._shared)
         size = self._sizing.chosen(self._sizing.tuning_sizes(job, reading, speed), len(jobs))
-        settings = self.jobs.settings(self.jobs.with_values(job, size.values))
-        name = Encoder(settings.flat[self.portfolio.fine_tuned.name_key]).short_name
-        if self.ledger.affords(f"fine-tuning {name}", size.seconds):
-            self.ledger.tell(f"Fine-tuning {name} takes about {size.seconds:,.0f} seconds.")
+        name, seconds = reading.encoder.short_name, len(jobs) * size.seconds
+        if self.ledger.affords(f"fine-tuning {name}", seconds):
+            self.ledger.tell(f"Fine-tuning {name} takes about {seconds:,.0f} seconds.")
             self._try(candidate, size.values, name)
 
     def _try_from_scratch(self) -> None:
         candidate = self.portfolio.from_scratch.candidate
         if not (jobs := self.jobs.first_tries(candidate)):
             return
-        if not self._sizing.suits_the_data(jobs[0]) or self.ledger.left <= 0:
-            self._try(candidate)  # which is skipped at once, and says why
+        if not self._sizing.suits_the_data(jobs[0]):
+            self._skip(candidate)
+        elif self.ledger.left <= 0:
+            self._try(candidate)  # which is skipped at once, for lack of time
         elif sizes := self._sizing.scratch_sizes(self.jobs.with_values(jobs[0], self._shared)):
             size = self._sizing.chosen(sizes, len(jobs))
-            if self.ledger.affords(f"candidate={candidate}", size.seconds):
+            if self.ledger.affords(f"candidate={candidate}", len(jobs) * size.seconds):
                 self._try(candidate, size.values)
+
+    def _skip(self, candidate: str) -> None:
+        """Its jobs say why the data does not suit them. Past the deadline they would blame that."""
+        if self.ledger.left > 0:
+            self._try(candidate)
 
     def _vary_leaders(self) -> None:
         """A user who names the candidates gets every job of each, as time allows."""
@@ -176,28 +188,21 @@ class Planner:
                         self._launch([job], tried.values, tried.label)
 
     def _stand_in(self) -> None:
-        """A sweep leaves a model, even if it had time for none of the jobs that were asked for."""
-        if not self._tried and (self._out_of_time or self.ledger.unaffordable):
-            baseline = self.portfolio.baseline
-            self.ledger.tell(f"No job fitted the budget, so candidate={baseline} stands in.")
-            self._launch([self.jobs.plain(baseline)], {"folds": None}, "", may_overrun=True)
+        """A sweep leaves a model, even if it had the time or the encoder for none of its jobs."""
+        ledger, baseline = self.ledger, self.portfolio.baseline
+        held_back = self._out_of_time or ledger.unaffordable or ledger.went_without
+        if not self._tried and (held_back or ledger.left <= 0):
+            ledger.tell(f"No job could finish, so candidate={baseline} stands in.")
+            self._launch([self.jobs.plain(baseline)], {"folds": None}, "")
 
-    def _try(
-        self,
-        candidate: str,
-        values: Values | None = None,
-        label: str = "",
-        *,
-        may_overrun: bool = False,
-    ) -> None:
+    def _try(self, candidate: str, values: Values | None = None, label: str = "") -> None:
         if jobs := self.jobs.first_tries(candidate):
-            results = self._launch(jobs, values or {}, label, may_overrun=may_overrun)
+            results = self._launch(jobs, values or {}, label)
             if finished := [result for result in results if result.status == "FINISHED"]:
                 self._tried.append(_Tried(candidate, values or {}, label, min(finished, key=_rank)))
 
-    def _launch(
-        self, jobs: Sequence[Lines], values: Values, label: str, *, may_overrun: bool = False
-    ) -> list[RunResult]:
+    def _launch(self, jobs: Sequence[Lines], values: Values, label: str) -> list[RunResult]:
+        may_overrun = all(_is_quick(self.jobs.settings(job)) for job in jobs)
         jobs = [self.jobs.with_values(job, self._shared | values) for job in jobs]
         results = self.jobs.launch(jobs, label=label, may_overrun=may_overrun)
         self._out_of_time |= any(result.error == str(OutOfTimeError()) for result in results)
@@ -234,6 +239,14 @@ class Planner:
         )
 
     @cached_property
+    def _typed_to_tune(self) -> Reading | None:
+        """The network that the user named, whose speed is not known yet."""
+        key = self.portfolio.fine_tuned.name_key
+        if not (self._tuning_jobs and self.jobs.is_typed(key)):
+            return None
+        return Reading(Encoder(self.jobs.settings(self._tuning_jobs[0]).flat[key]), USUAL_TOKENS, 0)
+
+    @cached_property
     def _unknown_candidates(self) -> list[str]:
         """Such as the user's own. Their cost is not known, so only the deadline stops them."""
         own = self.portfolio
@@ -264,6 +277,12 @@ class Planner:
     @cached_property
     def _sizing(self) -> NetworkSizing:
         return NetworkSizing(self.portfolio, self.jobs, self.trials, self._workload, self.ledger)
+
+
+def _is_quick(settings: Settings) -> bool:
+    """Only such a job may run past the deadline, while no other has finished."""
+    costly = settings.embedder is not None and settings.embedder.is_costly
+    return "quick" in settings.model.registration.provides and not costly
 
 
 def _rank(result: RunResult) -> tuple[float, float]:

@@ -9,6 +9,7 @@ class Encoder:
     name: str
     weights: float = 0  # in millions; 0 if they are not known
     multilingual: bool = False
+    most_tokens: int = 512  # its own limit
     larger: "Encoder | None" = None
 
     @property
@@ -37,6 +38,7 @@ class FineTuned:
 class FromScratch:
     candidate: str
     epochs: int
+    epochs_key: str
 
 
 @dataclass(frozen=True)

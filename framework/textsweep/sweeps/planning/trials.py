@@ -44,11 +44,10 @@ class Trials:
     def seconds_to_embed_a_token(self, settings: Settings, most_tokens: int) -> float:
         rows = self._typical(most_tokens, settings.device)
         # With no cache, which would make the embedder seem to cost nothing.
-        context = replace(self._context(settings), bounded_dir=None)
+        context = replace(self._context(settings), bounded_dir=None, _on_note=_say_downloads)
         with stopping_at(context._deadline):
-            # Fitted on one short text, its only note is that of a download.
             first = Split(["text"], rows.labels[:1])
-            embedder = self._features(settings, first, replace(context, _on_note=say)).embedder
+            embedder = self._features(settings, first, context).embedder
             documents = self._tokens(settings, rows, context).documents(rows)
             embedder.embed(documents.take(range(min(8, len(rows)))))  # a first batch is slower
             started = time.perf_counter()
@@ -73,7 +72,7 @@ class Trials:
         # The labels do not bear on the speed, and a sample might hold only one.
         labels = sorted(set(self.rows.labels))
         rows = replace(rows, labels=[labels[at % len(labels)] for at in range(len(rows))])
-        context = replace(self._context(settings), _on_epoch=record)
+        context = replace(self._context(settings), _on_epoch=record, _on_note=_say_downloads)
         corpus = Corpus(rows, rows.take(range(2)), window=self.data.corpus.window)
         goal = define_goal(self.data.corpus, settings.host)
         trainer = Trainer(settings, goal, self._tokens(settings, rows, context), self._no_cache)
@@ -104,6 +103,12 @@ class Trials:
     @property
     def _no_cache(self) -> Cache:
         return Cache(self.context.cache_dir, 0)
+
+
+def _say_downloads(note: str) -> None:
+    """A trial's other notes are of its few rows, and would mislead."""
+    if "download" in note:
+        say(note)
 
 
 def leave_one_out_accuracy(vectors: Any, targets: Any) -> float:

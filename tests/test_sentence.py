@@ -168,6 +168,6 @@ def test_an_open_encoder_gives_way_to_the_next(sentence_model, context):
     embedder = fitted(sentence_model, context, ["piano", "soup"])
     network = weakref.ref(embedder._network)
     assert network() is embedder._network
-    fitted(sentence_model, context, ["piano", "soup"], max_tokens=7)
+    SentenceVectors.fit(SentenceOptions(str(sentence_model), 7, 2), Documents(["soup"]), context)
     assert network() is None
     assert embedder.embed(Documents(["goal"])).shape[0] == 1

@@ -12,6 +12,8 @@ import pytest
 import samples
 import textsweep
 from samples import QUICK, read_csv
+from textsweep.classifier.one_label import OneLabel
+from textsweep.evaluation.blending import choose_weights
 
 
 def record(folder):
@@ -126,3 +128,15 @@ def test_an_ensemble_keeps_its_name_and_beats_a_weak_stranger(cli, run):
     assert cli("-m", *samples.table(), *QUICK, *sweep)[0] == 0
     weak = run(*samples.table(), *QUICK, "embedder.max_features=1")
     assert "The winner on dev is ensemble." in cli("compare", "s/ensemble", weak.folder)[1]
+
+
+@pytest.mark.parametrize(("balanced", "leader"), [(True, 0), (False, 1)])
+def test_rows_count_in_a_blend_as_they_did_in_training(balanced, leader):
+    draw, task = np.random.default_rng(0), OneLabel(["a", "b"], "b")
+    targets = (draw.random(5_000) < 0.1).astype(np.intp)
+    even_odds = 2 * draw.normal(2 * targets - 1)
+    log_odds = np.stack([even_odds, even_odds + np.log(1 / 9)])  # the second heeds the class shares
+    scores = np.stack([np.zeros_like(log_odds), log_odds], axis=2)
+    rows = task.balancing_weights(["ab"[at] for at in targets]) if balanced else np.ones(5_000)
+    weights = choose_weights(task, scores, targets, rows)
+    assert weights[leader] > 0.8 * weights.sum()

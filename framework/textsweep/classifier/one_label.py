@@ -49,17 +49,21 @@ class OneLabel(Task):
         return float(np.exp(minimize_scalar(loss, bounds=(-5, 12), method="bounded").x))
 
     def fit_weights(
-        self, scores: NDArray[np.float64], targets: NDArray[np.intp], least: float = 0
+        self,
+        scores: NDArray[np.float64],
+        targets: NDArray[np.intp],
+        row_weights: NDArray[np.float64],
+        least: float = 0,
     ) -> NDArray[np.float64]:
         from scipy.optimize import minimize
         from scipy.special import log_softmax
 
-        wanted, rows = self._softened(targets), len(targets)
+        wanted, shares = self._softened(targets), row_weights[:, None] / row_weights.sum()
 
         def loss_and_gradient(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
             log_p = log_softmax(np.tensordot(weights, scores, 1), axis=1)
-            gradient = np.tensordot(scores, np.exp(log_p) - wanted, 2)
-            return float(-(wanted * log_p).sum() / rows), gradient / rows
+            gradient = np.tensordot(scores, shares * (np.exp(log_p) - wanted), 2)
+            return float(-(shares * wanted * log_p).sum()), gradient
 
         even, bounds = np.full(len(scores), 1 / len(scores)), [(least, None)] * len(scores)
         return np.asarray(minimize(loss_and_gradient, even, jac=True, bounds=bounds).x)

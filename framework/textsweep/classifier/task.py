@@ -45,7 +45,11 @@ class Task(ABC):
 
     @abstractmethod
     def fit_weights(
-        self, scores: NDArray[np.float64], targets: NDArray[np.intp], least: float = 0
+        self,
+        scores: NDArray[np.float64],
+        targets: NDArray[np.intp],
+        row_weights: NDArray[np.float64],
+        least: float = 0,
     ) -> NDArray[np.float64]:
         """For several models' scores, (models, texts, labels), the weights of their best sum."""
 

@@ -11,14 +11,21 @@ _LEAST_WEIGHT = 0.05
 
 
 def choose_weights(
-    task: Task, scores: NDArray[np.float64], targets: NDArray[np.intp]
+    task: Task,
+    scores: NDArray[np.float64],
+    targets: NDArray[np.intp],
+    row_weights: NDArray[np.float64],
 ) -> NDArray[np.float64]:
-    """A weight for each model's scores, (models, texts, labels). Two or three are above zero."""
-    known = targets >= 0  # nothing can be learnt from a label that the models lack
-    scores, targets = scores[:, known], targets[known]
-    weights = task.fit_weights(scores, targets) if len(targets) else np.ones(len(scores))
+    """A weight for each model's scores, (models, texts, labels). Two or three are above zero.
+
+    Rows count as they did in training. Otherwise the model that heeded a rare class least would
+    seem the best.
+    """
+    known = (targets >= 0) & (row_weights > 0)  # a label that the models lack teaches nothing
+    scores, rows = scores[:, known], (targets[known], row_weights[known])
+    weights = task.fit_weights(scores, *rows) if known.any() else np.ones(len(scores))
     ranked = np.argsort(-weights, kind="stable")[:_MOST_MEMBERS]
     kept = [*ranked[:2], *(at for at in ranked[2:] if weights[at] > _LEAST_SHARE * weights.sum())]
     chosen = np.zeros(len(scores))
-    chosen[kept] = task.fit_weights(scores[kept], targets, _LEAST_WEIGHT) if len(targets) else 0.5
+    chosen[kept] = task.fit_weights(scores[kept], *rows, _LEAST_WEIGHT) if known.any() else 0.5
     return chosen

@@ -65,7 +65,7 @@ def blend_runs(
     )
     earns = _leads(held_out, best_single, trainer.goal.metric)
 
-    weights = choose_weights(task, scores, targets)
+    weights = choose_weights(task, scores, targets, trainer.goal.weights(rows))
     blended = task.probabilities(np.tensordot(weights, scores, 1))
     threshold = tuned_threshold(task, rows.labels, blended, host.imbalance, context)
     members = [run for run, weight in zip(runs, weights, strict=True) if weight]
@@ -90,13 +90,13 @@ def _cross_fitted(
     """Score each row with a blend of these runs, and a threshold, that were chosen without it."""
     keys = rows.groups or family_keys(rows, data.families)  # copies stay in one part
     parts = np.array([hashlib.sha256(key.encode()).digest()[0] % _PARTS for key in keys])
-    options = trainer.settings.host.imbalance
+    options, row_weights = trainer.settings.host.imbalance, trainer.goal.weights(rows)
     probabilities = np.empty(scores.shape[1:])
     predicted, looked_up = np.empty(len(rows), object), np.empty(len(rows), object)
     baselines = Baselines(train or rows)
     for part in np.unique(parts):
         own, others = np.flatnonzero(parts == part), np.flatnonzero(parts != part)
-        weights = choose_weights(task, scores[:, others], targets[others])
+        weights = choose_weights(task, scores[:, others], targets[others], row_weights[others])
         blended = task.probabilities(np.tensordot(weights, scores, 1))
         rest, threshold = rows.take(others.tolist()), None
         if len(set(rest.labels)) > 1:

@@ -66,7 +66,7 @@ def test_a_rerun_replaces_all_of_the_earlier_run_and_nothing_of_the_users(cli, s
     assert textsweep.load("r").model_name == record("r/run.json")["config"]["model"] == "svm"
     assert "model=svm" in Path("r/.hydra/overrides.yaml").read_text()
     assert not list(Path("r/explanations").iterdir())
-    assert [path.name for path in Path("r").glob(".*")] == [".hydra"]
+    assert sorted(path.name for path in Path("r").glob(".*")) == [".hydra", ".run.sha256"]
     assert Path("r/notes.txt").read_text() == "mine"
     assert Path("r/predictions.csv").stat().st_mode & 0o777 == 0o600
     assert store.get_run(record("r/run.json")["run_id"]).data.tags["folder"].endswith("/r")
@@ -114,7 +114,7 @@ def test_an_interrupted_sweep_keeps_the_earlier_one_and_can_be_resumed(sweep, mo
 def test_a_sweep_with_a_failed_job_keeps_the_earlier_one(sweep, values):
     shutil.copytree(SAVED, "s")
     before = content("s")
-    assert sweep(f"model.C={values}")[0] == 1
+    assert sweep(f"model.C={values}", "--force")[0] == 1
     assert content("s") == before
 
 
@@ -124,7 +124,7 @@ def test_resuming_a_killed_sweep_loses_no_finished_job(sweep):
     assert sweep("model.C=-1,-2", "resume=true")[0] == 1
     assert (record("s/1/run.json")["status"], Path("s/1/model").exists()) == ("FAILED", False)
     status, _, err = sweep("model.C=0.5,1,2", "resume=true")
-    assert (status, err.count("Reused"), list(Path("s").glob(".*"))) == (0, 2, [])
+    assert (status, err.count("Reused"), Path("s/.earlier").exists()) == (0, 2, False)
 
 
 def test_a_users_copy_of_the_winner_is_no_job(sweep):

@@ -22,7 +22,7 @@ def test_an_output_keeps_its_permissions_and_is_written_through_a_link(cli, comm
     Path("private/real").write_text("old")
     Path("private/real").chmod(0o600)
     Path(name).symlink_to("private/real")
-    assert cli(command, MODEL, "in.txt", "-o", name)[0] == 0
+    assert cli(command, MODEL, "in.txt", "-o", name, "--force")[0] == 0
     assert (Path(name).is_symlink(), Path(name).stat().st_mode & 0o777) == (True, 0o600)
     assert "food" in Path("private/real").read_text()
 

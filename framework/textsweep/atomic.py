@@ -44,11 +44,7 @@ def atomic_path(target: Path) -> Iterator[Path]:
         yield target  # a pipe or a device is written to, and must not be replaced
         return
     real = Path(os.path.realpath(target))
-    with writing_in(_outside_drafts(real.parent)):
-        real.parent.mkdir(parents=True, exist_ok=True)
-    remove_abandoned_drafts(real.parent)
-    # In this order, so that the disk is looked at before the draft's space is freed.
-    with _draft_folder(real.parent) as scratch, writing_in(_outside_drafts(real.parent)):
+    with draft_folder(real.parent) as scratch:
         draft = scratch / target.name
         yield draft
         copy_permissions(real, draft)
@@ -101,15 +97,19 @@ def remove_abandoned_drafts(folder: Path, *, ours: bool = False) -> None:
 
 
 @contextmanager
-def _draft_folder(parent: Path) -> Iterator[Path]:
+def draft_folder(parent: Path) -> Iterator[Path]:
+    """A scratch folder within another, which is made if need be."""
     with writing_in(_outside_drafts(parent)):
+        parent.mkdir(parents=True, exist_ok=True)
+        remove_abandoned_drafts(parent)
         scratch = Path(tempfile.mkdtemp(prefix=PARTIAL, dir=parent))
     lock = FileLock(scratch / _LOCK)
     try:
         with suppress(OSError, NotImplementedError):  # without a lock, only its age can tell
             lock.acquire()
             (scratch / _marker()).touch()  # after the lock, or it would look abandoned
-        yield scratch
+        with writing_in(_outside_drafts(parent)):  # which must look before the space is freed
+            yield scratch
     finally:
         lock.release()
         shutil.rmtree(scratch, ignore_errors=True)

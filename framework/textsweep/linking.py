@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -9,13 +10,16 @@ from pathlib import Path
 NETWORK_SUFFIX = ".safetensors"
 
 
-def copy_linking_networks(source: Path, target: Path) -> None:
-    """A network becomes a hard link where the file system allows it, and else a copy."""
-    shutil.copytree(source, target, copy_function=_link_or_copy)
+def copy_files(files: Iterable[Path], source: Path, target: Path) -> None:
+    """Copy some of a folder's files. A network becomes a hard link where that is possible."""
+    for file in files:
+        copy = target / file.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        _link_or_copy(str(file), str(copy))
 
 
 def copy_as_links(source: Path, target: Path) -> None:
-    """Likewise, but every file."""
+    """Copy a whole folder, with every file as a hard link where that is possible."""
     shutil.copytree(source, target, copy_function=partial(_link_or_copy, suffix=""))
 
 

@@ -56,6 +56,7 @@ from textsweep.records.result import RunResult
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Token, Tokenizer
 from textsweep.text.word_task import word_contexts
+from textsweep.written import output_path
 
 __all__ = [
     "Answer",
@@ -110,6 +111,7 @@ __all__ = [
     "load",
     "load_plugin",
     "open_file",
+    "output_path",
     "plugin_class",
     "read_columns",
     "read_corpus",

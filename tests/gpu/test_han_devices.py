@@ -115,8 +115,3 @@ class TestCuda(OnDevice, unittest.TestCase):
         assert metrics["gpu_peak_memory_mb"] > 0
         if importlib.util.find_spec("pynvml"):
             assert 0 <= metrics["gpu_utilisation_percent"] <= 100
-
-
-@unittest.skipUnless(torch.backends.mps.is_available(), "there is no Apple GPU")
-class TestMps(OnDevice, unittest.TestCase):
-    device = "mps"

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from textsweep.api.models import Model, as_classifier
-from textsweep.atomic import atomic_path
 from textsweep.classifier.classifier import Classifier
 from textsweep.classifier.exporting import (
     Agreement,
@@ -17,17 +16,19 @@ from textsweep.classifier.exporting import (
     export_classifier,
     made_up_texts,
 )
+from textsweep.classifier.history import HISTORY_FILES
 from textsweep.classifier.label_types import spelt
+from textsweep.classifier.model_files import MANIFEST, PARTS
 from textsweep.classifier.new_texts import FileFlags, open_texts
-from textsweep.classifier.saved_model import MANIFEST, PARTS, is_exported, load_classifier
-from textsweep.classifier.side_files import SIDE_FILES
-from textsweep.errors import UserError, listing
+from textsweep.classifier.saved_model import load_classifier
+from textsweep.errors import UserError
 from textsweep.randomness import preserving_random_state
+from textsweep.records.layout import MODEL, PREDICTIONS
 from textsweep.terminal import progress, say
+from textsweep.written import Ledger, refuse_inputs, refuse_obstacles
 
 _TOLERANCE = 1e-4
 _MOST_TEXTS = 1_000
-_WRITTEN = {MANIFEST, *PARTS, *SIDE_FILES, ".DS_Store", "Thumbs.db"}  # the last by file managers
 
 
 def export(
@@ -37,16 +38,18 @@ def export(
     int8: bool = False,
     texts: Any = None,
     tracking_uri: str | None = None,
+    force: bool = False,
 ) -> Agreement:
     """Write a model that predicts and serves without torch, Hydra or the rest of training.
 
     Args:
         model: What `load` takes, or a Classifier.
-        output: A new or empty folder, or that of an earlier export.
+        output: A folder. An earlier export in it is replaced.
         int8: Make its encoders smaller and quicker, for a few changed answers.
         texts: A file, a table or a list, on whose first 1,000 the result is compared with the
             original. By default they are the test texts of the model's run, or else made up.
         tracking_uri: As for `load`.
+        force: Replace files in `output` that textsweep did not write, or that have changed since.
 
     Returns:
         `(texts, same_answers, largest_difference)`: how many texts were compared, the share that
@@ -59,23 +62,19 @@ def export(
         >>> textsweep.export("best/model", "served", int8=True).same_answers
         0.993
     """
-    from textsweep.tracking.description import describe_model
+    from textsweep.tracking.description import DESCRIPTION_FILES, describe_model
 
     folder = Path(output).expanduser()
-    is_empty = folder.is_dir() and not any(folder.iterdir())
-    if folder.exists() and not (is_empty or is_exported(folder)):
-        raise UserError(f"{folder} exists, and is no exported model. Name a new folder.")
-    if folder.exists() and (own := sorted({path.name for path in folder.iterdir()} - _WRITTEN)):
-        raise UserError(
-            f"{folder} holds files that a new export would delete: {listing(own)}. Move them, or "
-            "name a new folder."
-        )
+    ledger = Ledger.beside(folder / MANIFEST)
+    names = (MANIFEST, *PARTS, *DESCRIPTION_FILES, *HISTORY_FILES)
+    _check_folder(ledger, names, [model, texts], force)
     original = as_classifier(model, tracking_uri, "cpu")
     if original._exported:
         raise UserError("This model is exported already. Export the one that it came from.")
     original = spelt(original)
     sample, source = _sample(original, model, texts)
-    with preserving_random_state(), progress("Exporting"), atomic_path(folder) as draft:
+    replacing = ledger.replacing(names, force=force)
+    with preserving_random_state(), progress("Exporting"), replacing as draft:
         requirements = export_classifier(original, draft, int8)
         agreement = compare(original, load_classifier(draft, "cpu"), sample)
         if not int8 and not agreement.largest_difference <= _TOLERANCE:
@@ -85,13 +84,24 @@ def export(
             )
         if int8 and not any(draft.rglob("*.onnx")):
             say("This model has no encoder, so int8 changes nothing.")
-        describe_model(draft)
-        (draft / "requirements.txt").write_text("".join(f"{line}\n" for line in requirements))
+        describe_model(draft, requirements)
     say(
         f"On {agreement.texts:,} {source}, {agreement.same_answers:.1%} of the answers are the "
         f"same, and a probability differs by at most {agreement.largest_difference:.2g}."
     )
     return agreement
+
+
+def _check_folder(ledger: Ledger, names: Sequence[str], read: Sequence[Any], force: bool) -> None:
+    folder = ledger.folder
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file. Name a folder.")
+    inputs = [Path(one).expanduser() for one in read if isinstance(one, str | os.PathLike)]
+    # A model may be named by its own folder, or by its run's.
+    inputs += [path / inner / MANIFEST for path in inputs for inner in ("", MODEL)]
+    refuse_inputs(inputs, [folder / name for name in names], "--output")
+    if not force:
+        refuse_obstacles(ledger.obstacles(names), folder, "--output")
 
 
 def _sample(classifier: Classifier, model: Model, given: Any) -> tuple[Columns, str]:
@@ -109,7 +119,6 @@ def _sample(classifier: Classifier, model: Model, given: Any) -> tuple[Columns, 
 
 
 def _test_texts(model: Model) -> Sequence[str]:
-    from textsweep.records.layout import MODEL, PREDICTIONS
     from textsweep.records.predictions import PredictionTable
 
     if isinstance(model, Classifier):

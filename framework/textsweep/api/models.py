@@ -62,6 +62,7 @@ def evaluate(
     tracking_uri: str | None = None,
     experiment: str = "textsweep",
     device: str = "auto",
+    force: bool = False,
 ) -> RunResult:
     """Score a saved model on new labelled rows, print that, and log it to MLflow.
 
@@ -75,6 +76,7 @@ def evaluate(
         tracking_uri: The MLflow store, as for `load`.
         experiment: The MLflow experiment to log to.
         device: As for `load`.
+        force: Replace files in `output` that textsweep did not write, or that have changed since.
 
     Returns:
         Its folder, notes and metrics: `test/*` on these rows, `saved/*` on the model's own test
@@ -98,7 +100,7 @@ def evaluate(
         for given in (model, data)
     ]
     with preserving_random_state():
-        return evaluate_and_print(model, data, flags, folder, tracking, device, named)
+        return evaluate_and_print(model, data, flags, folder, tracking, device, named, force)
 
 
 def suggest(
@@ -151,6 +153,7 @@ def evaluate_and_print(
     tracking: Tracking,
     device: str,
     arguments: Sequence[str],
+    force: bool,
 ) -> RunResult:
     from textsweep.report.run_report import print_evaluation
     from textsweep.runs.evaluating import evaluate_model
@@ -159,9 +162,8 @@ def evaluate_and_print(
     classifier = as_classifier(model, tracking.uri, device)
     folder = folder or Path(datetime.now().strftime("outputs/%Y-%m-%d/%H-%M-%S-%f"))
     name = f"evaluate {Path(data).name if isinstance(data, str | os.PathLike) else 'a table'}"
-    job = Job(
-        folder.expanduser().absolute(), (), tracking, ["evaluate", *map(redact, arguments)], name
-    )
+    command = ["evaluate", *map(redact, arguments)]
+    job = Job(folder.expanduser().absolute(), (), tracking, command, force, name)
     result, outcome = evaluate_model(spelt(classifier), redact(str(model)), data, flags, job)
     print_evaluation(result, outcome, Store.of(tracking).ui_command)
     return result

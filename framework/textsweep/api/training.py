@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +28,7 @@ def run(overrides: Sequence[str] = ()) -> RunResult:
     The caller's Hydra app, active MLflow run, logging and random generators are left as they were.
 
     Args:
-        overrides: What the command takes, such as `["model=svm", "model.C=0.5"]`.
+        overrides: What the command takes, such as `["model=svm", "model.C=0.5"]`, and "--force".
 
     Returns:
         The run's folder, MLflow id, metrics and notes.
@@ -40,11 +41,9 @@ def run(overrides: Sequence[str] = ()) -> RunResult:
         >>> result.metrics["test/accuracy"]
         0.92
     """
-    from textsweep.config.plan import make_plan
-
     lines = _as_list(overrides, "run")
     with apart_from_the_caller():
-        if {"-m", "--multirun"} & set(lines) or (plan := make_plan(lines)).is_sweep:
+        if {"-m", "--multirun"} & set(lines) or (plan := _plan(lines)).is_sweep:
             raise UserError("run makes one run. For a sweep, call textsweep.sweep.")
         return run_and_print(plan, own_logging=False)
 
@@ -116,7 +115,6 @@ def sweep(
     """
     from textsweep.api.frames import dataset_overrides
     from textsweep.config.multirun import launch_sweep
-    from textsweep.config.plan import make_plan
     from textsweep.report.sweep_report import print_sweep
 
     lines = [line for line in _as_list(overrides, "sweep") if line not in ("-m", "--multirun")]
@@ -129,12 +127,12 @@ def sweep(
     with apart_from_the_caller():
         if data is not None:
             splits, columns = {"": data, "dev_": dev, "test_": test}, (text, label, features)
-            cache_dir = make_plan(["dataset=table", *lines]).config.cache_dir
+            cache_dir = _plan(["dataset=table", *lines]).config.cache_dir
             lines = [*dataset_overrides(splits, *columns, cache_dir), *lines]
         elif any(value is not None for value in (label, text, features, dev, test)):
             raise UserError("label, text, features, dev and test describe `data`. Give that too.")
         try:
-            launch_sweep(make_plan(lines), started, show, own_logging=False)
+            launch_sweep(_plan(lines), started, show, own_logging=False)
         except FailedJobsError:
             if not found:
                 raise
@@ -160,6 +158,13 @@ def apart_from_the_caller() -> Iterator[None]:
     # A sweep hands its jobs a password in that variable.
     with _ONE_AT_A_TIME, preserving_random_state(), preserving_tracking_uri():
         yield
+
+
+def _plan(lines: Sequence[str]) -> "Plan":
+    from textsweep.config.plan import make_plan
+
+    plan = make_plan([line for line in lines if line != "--force"])
+    return replace(plan, force="--force" in lines)
 
 
 def _as_list(overrides: Sequence[str], function: str) -> list[str]:

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textsweep.classifier.classifier import Classifier, nearness, task_of
-from textsweep.classifier.side_files import SIDE_FILES
+from textsweep.classifier.model_files import MANIFEST, part_files
 from textsweep.classifier.task import Matrix
-from textsweep.linking import copy_linking_networks
+from textsweep.linking import copy_files
 from textsweep.plugin.protocols import Inputs
 from textsweep.text.documents import Documents
 
@@ -53,9 +53,8 @@ class Blend:
     def save(self, folder: Path) -> None:
         self.save_weights(folder)
         for number, source in enumerate(self.folders):
-            copy_linking_networks(source, folder / str(number))
-            for name in SIDE_FILES:  # of the member's own run
-                (folder / str(number) / name).unlink(missing_ok=True)
+            files = [source / MANIFEST, *part_files(source).values()]
+            copy_files(files, source, folder / str(number))
 
     @classmethod
     def load(cls, folder: Path, load_member: Callable[[Path], Classifier]) -> Self:

@@ -1,10 +1,8 @@
 """The `model/` folder: a whole Classifier, without pickle."""
 
-import hashlib
 import json
 import shutil
 import tempfile
-import unicodedata
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict
@@ -21,6 +19,7 @@ from textsweep.classifier.attribution import BLEND_NAME
 from textsweep.classifier.blend import Blend
 from textsweep.classifier.classifier import Classifier
 from textsweep.classifier.history import read_history
+from textsweep.classifier.model_files import MANIFEST, check_files, part_files
 from textsweep.classifier.once_per_label import OncePerLabel
 from textsweep.data.feature_columns import describe_column, described_column
 from textsweep.data.source import Source
@@ -29,9 +28,8 @@ from textsweep.errors import UserError, describe
 from textsweep.plugin.registry import load_plugin
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Tokenizer
+from textsweep.written import checksum
 
-MANIFEST = "classifier.json"
-PARTS = ("embedder", "model", "abstention")  # the folders beside it
 _REFERENCES = "abstention/references.npy"
 FORMAT = 3  # format 2 has one label and one column; format 1 has no checksums either
 
@@ -76,10 +74,10 @@ def save_classifier(classifier: Classifier, folder: Path, export: Export | None 
             "punctuation": tokenizer.punctuation,
             "tokens_as_seen": tokenizer._as_seen,
             "stop_words": sorted(tokenizer.stop_words),
-            "checksums": {name: checksum(file) for name, file in _files(draft).items()},
+            "checksums": {name: checksum(file) for name, file in part_files(draft).items()},
         }
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
-        for file in _files(draft).values():  # some writers make theirs readable by the owner alone
+        for file in part_files(draft).values():  # some writers let only the owner read theirs
             with suppress(OSError):
                 shutil.copymode(draft / MANIFEST, file)
 
@@ -100,19 +98,13 @@ def from_files(files: Mapping[str, bytes], device: str) -> Classifier:
         return load_classifier(Path(scratch), device)
 
 
-def is_exported(folder: Path) -> bool:
-    with suppress(OSError, ValueError):
-        return bool(json.loads((folder / MANIFEST).read_bytes()).get("exported"))
-    return False
-
-
 def labels_of(folder: Path) -> list[str]:
     return list(json.loads((folder / MANIFEST).read_bytes())["labels"])
 
 
 def load_classifier(folder: Path, device: str = "auto") -> Classifier:
     """Open a `model/` folder, or the run's folder that holds one."""
-    resolve_device(device, can_use_gpu=False)  # an absent device is an error for any model
+    resolve_device(device)  # an absent device is an error for any model
     found = [place for place in (folder, folder / "model") if (place / MANIFEST).is_file()]
     if not found:
         raise UserError(
@@ -143,7 +135,7 @@ def _load(folder: Path, device: str, *, checked: bool = False) -> Classifier:
             "Upgrade textsweep."
         )
     if manifest["format"] > 1 and not checked:
-        _check_files(folder, manifest["checksums"])
+        check_files(folder, manifest["checksums"])
 
     def part(kind: str) -> Any:
         if manifest[kind] == BLEND_NAME:
@@ -192,29 +184,3 @@ def _abstention(described: dict[str, Any] | None, folder: Path) -> Abstention | 
     return Abstention(
         described["threshold"], described["precision"], described["label"], references
     )
-
-
-def _check_files(folder: Path, checksums: Mapping[str, str]) -> None:
-    """Most readers take weights with changed bytes for good ones."""
-    files = _files(folder)
-    for name, expected in checksums.items():
-        if name not in files:
-            raise ValueError(f"{name} is missing")
-        if checksum(files[name]) != expected:
-            raise ValueError(f"{name} has changed since it was saved")
-
-
-def _files(folder: Path) -> dict[str, Path]:
-    """The files that answers depend on, by their names within the folder."""
-    found = (path for kind in PARTS for path in (folder / kind).rglob("*"))
-    # A copy through macOS may spell an accent in a name differently.
-    return {
-        unicodedata.normalize("NFC", path.relative_to(folder).as_posix()): path
-        for path in sorted(found)
-        if path.is_file()
-    }
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+from textsweep.cli.output_file import add_force
 from textsweep.cli.stores import take_tracking
 from textsweep.errors import UserError
 from textsweep.quoting import command_line
@@ -11,6 +12,7 @@ from textsweep.redaction import redact
 from textsweep.settings import Metric
 from textsweep.terminal import say
 from textsweep.tracking.store import Store
+from textsweep.written import refuse_obstacles
 
 
 def main(arguments: list[str]) -> None:
@@ -28,18 +30,18 @@ def main(arguments: list[str]) -> None:
     parser.add_argument(
         "--metric", choices=metrics, help="default: the one the runs were chosen by"
     )
+    add_force(parser)
     args = parser.parse_intermixed_args(arguments)
 
+    from textsweep.records.layout import COMPARISON
     from textsweep.records.result import RECORD, SWEEP_RECORD, RunResult
     from textsweep.report.sweep_report import print_leaderboard, write_leaderboard
     from textsweep.sweeps.comparison import compare
 
-    if args.output and any(
-        (args.output / name).exists() for name in (RECORD, SWEEP_RECORD, "plots")
-    ):
-        raise UserError(
-            f"{args.output} holds results that would be overwritten. Name a new folder."
-        )
+    if args.output and any((args.output / name).exists() for name in (RECORD, SWEEP_RECORD)):
+        raise UserError(f"{args.output} holds a run or a sweep. Name a new folder.")
+    if args.output and not args.force:
+        refuse_obstacles(COMPARISON.obstacles(args.output), args.output, COMPARISON.key)
     tracking, names = take_tracking(args.names)
     with tempfile.TemporaryDirectory() as scratch:
         board = compare(names, args.metric, Store.of(tracking), tracking.experiment, Path(scratch))
@@ -47,5 +49,7 @@ def main(arguments: list[str]) -> None:
     if args.output:
         tags = {"command": redact(command_line(["textsweep", "compare", *arguments]))}
         comparison = RunResult(folder=args.output, name="Comparison", tags=tags)
-        write_leaderboard(board, comparison, (), say)
+        ledger = COMPARISON.ledger(args.output)
+        with ledger.replacing(COMPARISON.names, force=args.force) as draft:
+            write_leaderboard(board, comparison, (), say, draft)
         say(f"Wrote {args.output / 'report.html'} and leaderboard.csv")

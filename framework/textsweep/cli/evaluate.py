@@ -23,6 +23,7 @@ def main(arguments: list[str]) -> None:
     add("--experiment", metavar="NAME", default="textsweep", help="in MLflow; default: %(default)s")
     args = parser.parse_args(arguments)
     tracking = Tracking(args.tracking_uri, args.experiment, Path.cwd())
+    flags = file_flags(args)
     evaluate_and_print(
-        args.model, args.input, file_flags(args), args.output, tracking, args.device, arguments
+        args.model, args.input, flags, args.output, tracking, args.device, arguments, args.force
     )

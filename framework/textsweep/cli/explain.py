@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsweep.api.models import load
-from textsweep.atomic import atomic_path
 from textsweep.classifier.label_types import spelt
 from textsweep.classifier.new_texts import Batch, labels_in, open_texts
-from textsweep.cli.texts import add_arguments, check_output, file_flags
+from textsweep.cli.output_file import checked_output
+from textsweep.cli.texts import add_arguments, file_flags
 from textsweep.errors import UserError, listing
 from textsweep.plugin.explanation import Explanation, TextExplanation
 from textsweep.report.pages import write_page
@@ -30,11 +30,10 @@ def main(arguments: list[str]) -> None:
     args = parser.parse_intermixed_args(arguments)
     if (args.input is None) == (args.text is None):
         raise UserError('Give either a file of texts, or --text "..."')
-    check_output(args, (".html", ".jsonl"))
     if args.output is None:
         _print(_explained(args))
         return
-    with progress("Explaining"), atomic_path(args.output) as draft:
+    with checked_output(args, (".html", ".jsonl")) as draft, progress("Explaining"):
         _write(_explained(args), draft)
     say(f"Wrote {args.output}")
 

@@ -15,7 +15,8 @@ from textsweep.classifier.new_texts import Batch, open_texts
 from textsweep.classifier.predictions import Row as Answer
 from textsweep.classifier.predictions import answer_columns, answer_rows
 from textsweep.classifier.vocabulary import unknown_text_counter
-from textsweep.cli.texts import add_arguments, check_output, file_flags
+from textsweep.cli.output_file import checked_output
+from textsweep.cli.texts import add_arguments, file_flags
 from textsweep.data.reading.table import Row
 from textsweep.data.writing import WRITTEN_FORMATS, write_delimited, write_records, write_table
 from textsweep.terminal import progress, say
@@ -33,7 +34,7 @@ def main(arguments: list[str]) -> None:
         "-o", "--output", type=Path, help=".csv, .tsv or .jsonl; or else, CSV to standard output"
     )
     args = parser.parse_args(arguments)
-    check_output(args, WRITTEN_FORMATS)
+    output = args.output and checked_output(args, WRITTEN_FORMATS, of_predictions=True)
     classifier = load(args.model, tracking_uri=args.tracking_uri, device=args.device)
     added, counts = answer_columns(classifier), Counter[str]()
     with open_texts(args.input, classifier, file_flags(args), say) as (columns, batches):
@@ -43,11 +44,11 @@ def main(arguments: list[str]) -> None:
         if args.output is None:
             write_delimited(sys.stdout, header, rows)
         else:
-            with progress("Predicting"):
+            with progress("Predicting"), output as draft:
                 if args.output.suffix.lower() == ".jsonl":
-                    write_records(args.output, _records(answered, header, added))
+                    write_records(draft, _records(answered, header, added))
                 else:
-                    write_table(args.output, header, rows)
+                    write_table(draft, header, rows)
             say(f"Wrote {args.output}")
     for what in (_UNKNOWN, _WITHOUT_LABEL, _ABSTAINED):
         if counts[what]:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from textsweep.api.models import load
 from textsweep.classifier.new_texts import open_texts
-from textsweep.cli.texts import add_arguments, check_output, file_flags
+from textsweep.cli.output_file import checked_output
+from textsweep.cli.texts import add_arguments, file_flags
 from textsweep.data.writing import WRITTEN_FORMATS, write_delimited, write_records, write_table
 from textsweep.evaluation.suggesting import suggest_rows
 from textsweep.terminal import progress, say
@@ -20,7 +21,7 @@ def main(arguments: list[str]) -> None:
     add("-n", type=int, default=50, metavar="ROWS", help="how many; default: %(default)s")
     add("-o", "--output", type=Path, help=".csv, .tsv or .jsonl; or else, CSV to standard output")
     args = parser.parse_args(arguments)
-    check_output(args, WRITTEN_FORMATS)
+    output = args.output and checked_output(args, WRITTEN_FORMATS)
     classifier = load(args.model, tracking_uri=args.tracking_uri, device=args.device)
     with (
         open_texts(args.input, classifier, file_flags(args), say) as (columns, batches),
@@ -31,8 +32,9 @@ def main(arguments: list[str]) -> None:
     if args.output is None:
         write_delimited(sys.stdout, columns, cells)
         return
-    if args.output.suffix.lower() == ".jsonl":
-        write_records(args.output, (row.values(columns) for row in rows))
-    else:
-        write_table(args.output, columns, cells)
+    with output as draft:
+        if args.output.suffix.lower() == ".jsonl":
+            write_records(draft, (row.values(columns) for row in rows))
+        else:
+            write_table(draft, columns, cells)
     say(f"Wrote {len(rows):,} rows to {args.output}")

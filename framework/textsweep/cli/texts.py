@@ -1,14 +1,13 @@
 """What the commands that give a model new texts share: their arguments."""
 
 import argparse
-from collections.abc import Collection
 from pathlib import Path
 
 from textsweep.classifier.new_texts import FileFlags
+from textsweep.cli.output_file import add_force
 from textsweep.data.files import STDIN
 from textsweep.data.reading.table import Dialect
 from textsweep.devices import Device
-from textsweep.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser, *, needs_input: bool) -> None:
@@ -40,13 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_input: bool) -> None
         help="for a model that can use a GPU",
     )
     add("--tracking-uri", metavar="URI", help="the MLflow store that a run id or model URI is in")
-
-
-def check_output(args: argparse.Namespace, formats: Collection[str]) -> None:
-    if args.output and args.output.suffix.lower() not in formats:
-        raise UserError(f"Cannot write {args.output}. End its name in {', '.join(formats)}.")
-    if args.output and args.input and args.output.resolve() == args.input.resolve():
-        raise UserError(f"{args.output} is the input, and would be overwritten. Rename one.")
+    add_force(parser)
 
 
 def file_flags(args: argparse.Namespace) -> FileFlags:

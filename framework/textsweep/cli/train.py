@@ -5,12 +5,14 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from dataclasses import replace
 from importlib.metadata import version
 
 import hydra
 from hydra._internal.utils import get_args_parser
 from hydra.core.plugins import Plugins
 
+from textsweep.cli.output_file import add_force
 from textsweep.config.helping import print_help
 from textsweep.config.loader import CONFIG_PATH, VERSION_BASE
 from textsweep.config.plan import Plan, make_plan
@@ -28,17 +30,20 @@ def main(arguments: list[str]) -> None:
         return
     parser = get_args_parser()
     parser.usage = "textsweep [-m] [key=value ...]; see textsweep --help"
+    add_force(parser)
     args = parser.parse_intermixed_args(arguments)
     if args.help or args.hydra_help or args.cfg or args.info or args.shell_completion:
         with _without_secrets():
             if args.help:
                 print_help(args)
             else:
-                _show(arguments)
+                _show([argument for argument in arguments if argument != "--force"])
         return
 
     started, folder = time.time(), args.config_dir or args.config_path
-    plan = make_plan(args.overrides, args.config_name or "config", folder)
+    plan = replace(
+        make_plan(args.overrides, args.config_name or "config", folder), force=args.force
+    )
     with head_start(Store.of(plan.tracking).database):
         _train(plan, started, is_sweep=args.multirun or plan.is_sweep)
 

@@ -46,7 +46,9 @@ def to_settings(config: DictConfig, registry: Registry, start_folder: Path) -> S
     flat["explainer"] = ",".join(explainer.name for explainer in explainers) or "none"
     host = checked(HostOptions, values, "")
     workers = [model, *([embedder, *embedder.parts] if embedder else [])]
-    device = resolve_device(host.device, any("gpu" in c.registration.provides for c in workers))
+    device = resolve_device(
+        host.device, {name for c in workers for name in c.registration.provides}
+    )
     return Settings(host, dataset, embedder, model, explainers, automatic, device, flat)
 
 

@@ -13,7 +13,7 @@ from textsweep.config.convert import to_settings
 from textsweep.config.overrides import key_of
 from textsweep.config.plan import Plan
 from textsweep.errors import UserError
-from textsweep.records.layout import RUN
+from textsweep.records.layout import HYDRA_CONFIGS, RUN
 from textsweep.records.ownership import claimed
 from textsweep.records.result import Job
 
@@ -27,10 +27,11 @@ def launch_run(plan: Plan, *, own_logging: bool) -> "Finished":
         raise UserError("ensemble=true blends the jobs of a sweep. Try -m model=svm,vw_linear")
     home = _run_folder(plan)
 
-    with claimed(home, RUN, resume=False) as claim:
+    with claimed(home, RUN, force=plan.force) as claim:
 
         def task(config: DictConfig) -> "Finished | Exception":
             try:
+                RUN.ledger(claim.folder).note_existing(*HYDRA_CONFIGS)
                 settings = to_settings(config, plan.registry, plan.tracking.start_folder)
 
                 from textsweep.runs.job import run_job

@@ -15,6 +15,7 @@ from omegaconf import DictConfig, OmegaConf
 from textsweep.config.grid import Lines
 from textsweep.config.plan import Plan
 from textsweep.errors import UserError
+from textsweep.records.layout import SWEEP
 from textsweep.records.result import RunResult
 from textsweep.terminal import say
 
@@ -59,5 +60,6 @@ def launcher_for(
     context = HydraContext(plan.hydra.config_loader, Callbacks(config))
     context.callbacks.on_multirun_start(config=config, config_name=plan.config_name)
     OmegaConf.save(config, Path(config.hydra.sweep.dir, "multirun.yaml"))
+    SWEEP.ledger(Path(config.hydra.sweep.dir)).note_existing("multirun.yaml")
     yield Launcher(config, context, begun)
     context.callbacks.on_multirun_end(config=config, config_name=plan.config_name)

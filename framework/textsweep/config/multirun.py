@@ -27,7 +27,7 @@ from textsweep.config.plan import Plan
 from textsweep.config.schemas import PLUGIN_KEY
 from textsweep.errors import UserError
 from textsweep.plugin.registry import Registry
-from textsweep.records.layout import jobs_of
+from textsweep.records.layout import HYDRA_CONFIGS, LOG, RUN, SWEEP, SWEEP_CONFIGS, jobs_of
 from textsweep.records.result import PLAN_TAG, Budget, Job, RunResult
 from textsweep.runs.resources import limit_threads, thread_count
 from textsweep.settings import Settings
@@ -65,14 +65,14 @@ def launch_sweep(plan: Plan, started: float, show: "Show", *, own_logging: bool)
     name = " ".join(_varying(shown, [*swept, "experiment", "sweep"]) or shown)
     # Resolved once, since ${now:} differs by composition.
     home = Path(os.path.abspath(hydra.sweep.dir))  # noqa: PTH100 - it folds ".."
-    with sweep_folder(home, resume=bool(plan.config.resume)) as claim:
+    with sweep_folder(home, force=plan.force, resume=bool(plan.config.resume)) as claim:
         folder, overrides = claim.folder, [*plan.overrides, *added]
         lines = [*overrides, f"hydra.sweep.dir={quoted(str(folder))}", "hydra.mode=MULTIRUN"]
         if not own_logging:
             lines += ["hydra/hydra_logging=none", "hydra/job_logging=callers"]
         if sweeper == "optuna":
             lines.append("hydra.sweeper.direction=maximize")
-        sweep = Job(folder, overrides, plan.tracking, [*plan.flags, "-m"], name)
+        sweep = Job(folder, overrides, plan.tracking, [*plan.flags, "-m"], plan.force, name)
         base = replace(shareable(sweep), flags=plan.flags, sweep_folder=folder)
         launcher = hydra.runtime.choices["hydra/launcher"]
         if launcher == "ray":
@@ -88,7 +88,10 @@ def launch_sweep(plan: Plan, started: float, show: "Show", *, own_logging: bool)
                         _launch_grid(plan, lines, grid, base, swept, typed, parent)
                     else:
                         task = partial(_sweep_job, base, swept, _threads(hydra, None))
-                        plan.hydra.multirun(plan.config_name, task, lines)
+                        try:
+                            plan.hydra.multirun(plan.config_name, task, lines)
+                        finally:
+                            SWEEP.ledger(folder).note_existing(*SWEEP_CONFIGS)
             except HydraException as error:
                 raise UserError(str(error)) from error
             close_killed_jobs(base, killed)
@@ -195,11 +198,12 @@ def _threads(hydra: DictConfig, jobs: int | None) -> int | None:
 
 def _sweep_job(base: Job, swept: Sequence[str], threads: int | None, config: DictConfig) -> float:
     """One job of a sweep, perhaps in another process. Returns the dev score for the sweeper."""
+    hydra = HydraConfig.get()
+    RUN.ledger(Path(hydra.runtime.output_dir)).note_existing(*HYDRA_CONFIGS)
     if threads:
         limit_threads(threads)
     from textsweep.sweeps.jobs import run_sweep_job
 
-    hydra = HydraConfig.get()
     overrides = list(hydra.overrides.task)
     name = " ".join([*_varying(overrides, swept), base.name]).strip()
     job = replace(base, folder=Path(hydra.runtime.output_dir), overrides=overrides, name=name)
@@ -207,7 +211,7 @@ def _sweep_job(base: Job, swept: Sequence[str], threads: int | None, config: Dic
     registry = _registry_for(base.parent_id)
     settings = partial(to_settings, config, registry, job.tracking.start_folder)
     is_callers = hydra.runtime.choices["hydra/job_logging"] == "callers"
-    with logging_to(job.folder / "textsweep.log") if is_callers else nullcontext():
+    with logging_to(job.folder / LOG) if is_callers else nullcontext():
         return run_sweep_job(settings, job, registry, share_gpus=bool(threads))
 
 

@@ -36,6 +36,7 @@ class Plan:
     config: DictConfig  # as for a sweep: without the plugins' options
     tracking: Tracking
     registry: Registry
+    force: bool = False  # --force
     _composed: dict[tuple[str, ...], DictConfig] = field(default_factory=dict)
 
     @property

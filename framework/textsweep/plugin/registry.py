@@ -198,7 +198,7 @@ def load_plugin(kind: str, name: str, folder: Path, device: str = "auto") -> Any
         return load(folder)
     if "embedders" in registration.needs:  # it passes the choice on to each of its parts
         return load(folder, device=device)
-    return load(folder, device=resolve_device(device, "gpu" in registration.provides))
+    return load(folder, device=resolve_device(device, registration.provides))
 
 
 def export_plugin(name: str, fitted: object, folder: Path, int8: bool) -> list[str]:

@@ -1,14 +1,15 @@
-"""What run and sweep folders hold.
-
-A folder may also hold the user's own files, as with `hydra.run.dir=.`, so ours go by name.
-"""
+"""What run and sweep folders hold. They may also hold the user's own files."""
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count, takewhile
 from pathlib import Path
 
 from textsweep.atomic import PARTIAL, remove
-from textsweep.errors import UserError, listing
+from textsweep.errors import UserError
+from textsweep.linking import copy_files
 from textsweep.records.result import (
     EVALUATION_RECORD,
     KEY_TAG,
@@ -19,6 +20,7 @@ from textsweep.records.result import (
     RunResult,
     read_record,
 )
+from textsweep.written import Ledger, refuse_inputs
 
 RERUN = ".rerun"  # within a folder that holds a result: the next one, until it is whole
 EARLIER = ".earlier"  # in a resumed sweep until it is whole: the jobs that others have displaced
@@ -36,8 +38,11 @@ RESULT_FILES = (
     LABEL_ISSUES,
 )
 EXTRA_FILES = ("report.html", "plots", "explanations")
-HYDRA_FILES = (".hydra", "textsweep.log")
-SWEEP_FILES = ("leaderboard.csv", "report.html", "plots", "multirun.yaml", LABEL_ISSUES)
+HYDRA, LOG = ".hydra", "textsweep.log"
+HYDRA_CONFIGS = tuple(f"{HYDRA}/{name}.yaml" for name in ("config", "hydra", "overrides"))
+LEADERBOARD = "leaderboard.csv"
+SWEEP_CONFIGS = ("multirun.yaml", "optimization_results.yaml")  # Hydra's, and its Optuna sweeper's
+SWEEP_FILES = (LEADERBOARD, "report.html", "plots", LABEL_ISSUES, *SWEEP_CONFIGS)
 TRAINED_ROWS = "trained_rows.csv"
 
 
@@ -48,15 +53,36 @@ class Layout:
     outputs: tuple[str, ...]
     key: str  # the override that names the folder
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.record, *self.outputs, *([HYDRA] if self is RUN else []))
+
+    def ledger(self, folder: Path) -> Ledger:
+        return Ledger.beside(folder / self.record)
+
+    def obstacles(self, folder: Path) -> list[Path]:
+        return self.ledger(folder).obstacles(self.names)
+
+    def delete(self, folder: Path, *, force: bool = False) -> None:
+        """Delete the result in a folder, and the folder if that leaves it empty."""
+        ledger = self.ledger(folder)
+        ledger.discard(self.names, force=force)
+        if self is RUN:
+            remove(folder / LOG)  # it grows to the last moment, so it has no checksum
+        remove(ledger.path)
+        with suppress(OSError):
+            folder.rmdir()
+
 
 RUN = Layout("run", RECORD, (MODEL, *RESULT_FILES, *EXTRA_FILES), "hydra.run.dir")
-SWEEP = Layout("sweep", SWEEP_RECORD, (BEST, *SWEEP_FILES), "hydra.sweep.dir")
+SWEEP = Layout("sweep", SWEEP_RECORD, SWEEP_FILES, "hydra.sweep.dir")
 EVALUATION = Layout(
     "evaluation",
     EVALUATION_RECORD,
     (PREDICTIONS, "classes.csv", TRAINED_ROWS, "metrics.json", *EXTRA_FILES),
     "--output",
 )
+COMPARISON = Layout("comparison", LEADERBOARD, ("report.html", "plots"), "--output")
 
 
 def has_record(folder: Path, layout: Layout) -> bool:
@@ -68,33 +94,25 @@ def has_record(folder: Path, layout: Layout) -> bool:
     return True
 
 
-def check_vacant(folder: Path, layout: Layout) -> None:
-    """A run may replace an earlier run's files, but not the user's own of the same names."""
-    taken = [name for name in (layout.record, *layout.outputs) if os.path.lexists(folder / name)]
-    if taken and not has_record(folder, layout):
-        raise UserError(
-            f"{folder} holds {listing(taken)}, which would be replaced. Change {layout.key}."
-        )
-
-
-def clear_outputs(folder: Path, layout: Layout) -> None:
-    """Delete what an earlier run left, so that none of it stands beside a new record."""
-    if has_record(folder, layout):
-        for name in layout.outputs:
-            remove(folder / name)
-
-
 def make_room(job: Job) -> None:
     """Empty a job's folder. A finished job of the sweep that this one resumes is set aside."""
+    ledger = RUN.ledger(job.folder)
     earlier = read_record(job.folder) if has_record(job.folder, RUN) else None
     if job.sweep_folder and earlier and earlier.status == "FINISHED":
         aside = job.sweep_folder / EARLIER / earlier.tags[KEY_TAG]
         remove(aside)
-        aside.mkdir(parents=True)
-        for name in (*RUN.outputs, RECORD):
-            if (job.folder / name).exists():
-                (job.folder / name).rename(aside / name)
-    clear_outputs(job.folder, RUN)
+        with RUN.ledger(aside).adding() as draft:
+            copy_files(ledger.unchanged([RECORD, *RUN.outputs]), job.folder, draft)
+    ledger.discard(RUN.outputs)
+
+
+def check_inputs(inputs: Sequence[Path], job: Job) -> None:
+    """Refuse a job that reads what its own run or sweep would replace."""
+    home, layout = final_place(job.sweep_folder or job.folder), SWEEP if job.sweep_folder else RUN
+    runs = [home / BEST, *usual_jobs(home), final_place(job.folder)] if job.sweep_folder else []
+    outputs = [home / name for name in layout.outputs]
+    outputs += [run / name for run in runs for name in RUN.outputs]
+    refuse_inputs(inputs, outputs, layout.key)
 
 
 def final_place(folder: Path) -> Path:
@@ -111,6 +129,13 @@ def job_folders(sweep_folder: Path) -> list[Path]:
         if RECORD in files:
             found.append(Path(place))
     return sorted(found, key=lambda place: (len(place.name), place))
+
+
+def usual_jobs(sweep_folder: Path) -> list[Path]:
+    """The folders 0, 1, ... and the ensemble's. After a gap, a number is a name of the user's."""
+    numbered = takewhile(Path.is_dir, (sweep_folder / str(number) for number in count()))
+    folders = [*numbered, sweep_folder / ENSEMBLE]
+    return [job for job in folders if has_record(job, RUN) and read_record(job).parent_id]
 
 
 def jobs_of(sweep_folder: Path, parent_id: str | None) -> list[RunResult]:

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from textsweep.atomic import atomic_path
-from textsweep.classifier.saved_model import checksum
 from textsweep.linking import NETWORK_SUFFIX
+from textsweep.written import checksum
 
 
 def share_networks(model_folder: Path, pool: Path) -> None:

@@ -1,37 +1,34 @@
-"""One command owns a folder at a time, and an earlier result stays until the new one is whole."""
+"""An earlier result stays in its folder until the new one is whole.
 
-import os
+The folder cannot be swapped, since it may hold the user's files, or be the current one. So the new
+result is written within it, the old record goes first, and the new record comes last.
+"""
+
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import count, takewhile
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from textsweep.atomic import remove, remove_abandoned_drafts
 from textsweep.errors import UserError
 from textsweep.full_disk import writing_in
-from textsweep.records import replacing
 from textsweep.records.layout import (
     BEST,
     EARLIER,
-    ENSEMBLE,
-    HYDRA_FILES,
     MODEL,
     RERUN,
     RUN,
     SWEEP,
     Layout,
-    check_vacant,
-    clear_outputs,
     has_record,
     job_folders,
+    usual_jobs,
 )
-from textsweep.records.result import read_record
+from textsweep.records.locking import locked
+from textsweep.records.result import EVALUATION_RECORD, RECORD, SWEEP_RECORD, read_record
+from textsweep.signals import stopping_on_sigterm, uninterrupted
 from textsweep.terminal import close_logs_in, say
-
-_LOCK = ".owner.lock"
+from textsweep.written import move_in, pass_on_permissions, refuse_obstacles
 
 
 @dataclass
@@ -39,50 +36,39 @@ class Claim:
     home: Path  # the folder that the user named
     folder: Path  # where to write: `home`, or RERUN within it
     layout: Layout
+    force: bool
     published: bool = False
 
     def publish(self) -> None:
         """The new result is whole: let it take the place of any earlier one."""
-        if self.layout is SWEEP:
-            self._drop_earlier_attempts()
+        if self.layout is SWEEP:  # if resumed, it may have fewer jobs than it went on from
+            _drop_other_jobs(usual_jobs(self.folder), self.folder, force=False)
+            remove(self.folder / EARLIER)
         if self.folder != self.home:
             close_logs_in(self.folder)
-            replacing.replace_result(self.home, self._replaced())
+            pass_on_permissions(self.home, self.folder)
+            with stopping_on_sigterm(), uninterrupted():
+                _replace(self.home, self.layout, self.force)
         self.published = True
-
-    def _drop_earlier_attempts(self) -> None:
-        """A resumed sweep may have fewer jobs than the one that it goes on from."""
-        remove(self.folder / EARLIER)
-        own_id = read_record(self.folder, SWEEP.record).run_id
-        for job in _usual_jobs(self.folder):
-            if read_record(job).parent_id != own_id:
-                replacing.delete(self.folder, _run_paths(job.relative_to(self.folder)))
-
-    def _replaced(self) -> list[Path]:
-        """What the earlier result consists of, relative to `home`."""
-        if self.layout is RUN:
-            return _run_paths(Path())
-        # Folders that hydra.sweep.subdir names for their overrides may gather several sweeps.
-        jobs = {job.relative_to(self.folder) for job in job_folders(self.folder)}
-        jobs |= {job.relative_to(self.home) for job in _usual_jobs(self.home)}
-        own = [Path(name) for name in (SWEEP.record, *SWEEP.outputs, EARLIER)]
-        return [*own, *(path for job in sorted(jobs) for path in _run_paths(job))]
 
 
 @contextmanager
-def claimed(home: Path, layout: Layout, *, resume: bool) -> Iterator[Claim]:
+def claimed(home: Path, layout: Layout, *, force: bool, resume: bool = False) -> Iterator[Claim]:
     """Own a folder while the block runs. Only `Claim.publish` replaces a result that it holds."""
     with locked(home, layout):
-        replacing.finish_replacing(home)
-        check_vacant(home, layout)
+        if _is_half_replaced(home, layout):
+            _replace(home, layout, force=False)
+        obstacles = _obstacles(home, layout)
+        if not force:
+            refuse_obstacles([*obstacles, *_obstacles(home / RERUN, layout)], home, layout.key)
         if has_record(home, layout):
-            for folder in (home, *_usual_jobs(home)):
+            for folder, _ in _parts(home, layout):
                 remove_abandoned_drafts(folder, ours=True)
-        if not (resume and layout is SWEEP):  # a resumed sweep reuses the jobs in there
+        if not resume:  # a resumed sweep reuses the jobs in there
             remove(home / RERUN)
-        folder = home / RERUN if _holds_result(home, layout, resume) else home
-        clear_outputs(folder, layout)
-        claim = Claim(home, folder, layout)
+        folder = home / RERUN if obstacles or _holds_result(home, layout, resume) else home
+        layout.ledger(folder).discard(layout.outputs)
+        claim = Claim(home, folder, layout, force)
         try:
             with writing_in(home):
                 yield claim
@@ -91,76 +77,72 @@ def claimed(home: Path, layout: Layout, *, resume: bool) -> Iterator[Claim]:
                 _close_rerun(claim)
 
 
+def _parts(folder: Path, layout: Layout) -> list[tuple[Path, Layout]]:
+    """The folders that a result consists of. Each has a ledger of its own."""
+    runs = [folder / BEST, *usual_jobs(folder)] if layout is SWEEP else []
+    return [(folder, layout), *((run, RUN) for run in runs)]
+
+
+def _obstacles(folder: Path, layout: Layout) -> list[Path]:
+    return [file for part, kind in _parts(folder, layout) for file in kind.obstacles(part)]
+
+
+def _replace(home: Path, layout: Layout, force: bool) -> None:
+    """If it is cut short, calling it again finishes it."""
+    rerun = home / RERUN
+    layout.ledger(home).discard([layout.record], force=force)
+    parts = [(Path(), layout)]
+    if layout is SWEEP:
+        surplus = [job for job in usual_jobs(home) if not (rerun / job.name).exists()]
+        _drop_other_jobs(surplus, rerun, force)
+        remove(home / EARLIER)
+        parts += [(job.relative_to(rerun), RUN) for job in (rerun / BEST, *job_folders(rerun))]
+    for part, kind in parts:
+        if kind.ledger(rerun / part).path.exists():  # or else its files have begun to move
+            kind.delete(home / part, force=force)
+    move_in(rerun, home, last=(RECORD, SWEEP_RECORD, EVALUATION_RECORD))
+
+
+def _is_half_replaced(home: Path, layout: Layout) -> bool:
+    return _has_finished(home / RERUN, layout) and not (home / layout.record).exists()
+
+
+def _drop_other_jobs(jobs: list[Path], sweep_folder: Path, force: bool) -> None:
+    """Delete those that are not jobs of the sweep in `sweep_folder`."""
+    own_id = read_record(sweep_folder, SWEEP_RECORD).run_id
+    for job in reversed(jobs):  # so that no gap hides the rest
+        if read_record(job).parent_id != own_id:
+            RUN.delete(job, force=force)
+
+
 def _holds_result(folder: Path, layout: Layout, resume: bool = False) -> bool:
     if not has_record(folder, layout):
         return False
-    if layout is RUN:
-        return (folder / MODEL).exists() or _has_finished(folder)
+    if layout is not SWEEP:
+        return (folder / MODEL).exists() or _has_finished(folder, layout)
     # The jobs of a sweep that was killed before its end are what `resume=true` goes on from.
     has_jobs = any((job / MODEL).exists() for job in job_folders(folder))
     return (folder / BEST).exists() or (has_jobs and not resume)
 
 
-def _has_finished(folder: Path) -> bool:
+def _has_finished(folder: Path, layout: Layout) -> bool:
     with suppress(UserError):
-        return read_record(folder).status == "FINISHED"
+        return read_record(folder, layout.record).status == "FINISHED"
     return False
 
 
 def _close_rerun(claim: Claim) -> None:
     close_logs_in(claim.folder)
-    if replacing.is_under_way(claim.home):  # the next command in this folder finishes it
+    if _is_half_replaced(claim.home, claim.layout):  # the next command in this folder finishes it
         return
     if claim.published:
-        replacing.move_into(claim.folder, claim.home)  # what a hook or callback wrote since
+        move_in(claim.folder, claim.home)  # what a hook or callback wrote since
         remove(claim.folder)
         return
-    message = f"The earlier {claim.layout.noun} in {claim.home} is kept as it was."
+    message = f"What {claim.home} held is kept as it was."
     if _holds_result(claim.folder, claim.layout):
-        message += f" This one is in {claim.folder}, which the next command there deletes"
-        message += " unless it has resume=true." if claim.layout is SWEEP else "."
+        message += f" This {claim.layout.noun} is in {claim.folder}, which the next command there"
+        message += " deletes unless it has resume=true." if claim.layout is SWEEP else " deletes."
     else:
         remove(claim.folder)
     say(message, "yellow")
-
-
-def _usual_jobs(sweep_folder: Path) -> list[Path]:
-    """The folders 0, 1, ... and the ensemble's. After a gap, a number is a name of the user's."""
-    numbered = takewhile(Path.is_dir, (sweep_folder / str(number) for number in count()))
-    folders = [*numbered, sweep_folder / ENSEMBLE]
-    return [job for job in folders if has_record(job, RUN) and read_record(job).parent_id]
-
-
-def _run_paths(folder: Path) -> list[Path]:
-    return [folder / name for name in (RUN.record, *RUN.outputs, *HYDRA_FILES)]
-
-
-@contextmanager
-def locked(folder: Path, layout: Layout) -> Iterator[None]:
-    is_new, path = not folder.exists(), folder / _LOCK
-    with writing_in(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        opened = path.open("ab")
-    lock = FileLock(path, blocking=False)
-    with opened:
-        try:
-            lock.acquire()
-            # An owner deletes the file as it leaves, and a lock on a deleted file bars nobody.
-            is_ours = os.path.samestat(os.fstat(opened.fileno()), path.stat())
-        except (Timeout, FileNotFoundError):
-            is_ours = False
-    if not is_ours:
-        lock.release()
-        raise UserError(
-            f"Another textsweep command is running in {folder}. Wait for it to end, or change "
-            f"{layout.key}."
-        )
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            path.unlink()
-        lock.release()
-        if is_new:
-            with suppress(OSError):  # unless it has been written in
-                folder.rmdir()

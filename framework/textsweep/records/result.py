@@ -11,10 +11,13 @@ from textsweep.atomic import atomic_path
 from textsweep.data.writing import without_guard
 from textsweep.errors import UserError
 from textsweep.settings import Tracking
+from textsweep.written import Ledger
 
 RECORD, SWEEP_RECORD = "run.json", "sweep.json"
 EVALUATION_RECORD, LABEL_ISSUES = "evaluation.json", "label_issues.csv"
-RECORD_FORMAT = 2  # format 1 has no held-out predictions, and no file and line in its tables
+# Format 2 has no ledger, and no `row` in its tables. Format 1 has no `file` and `line` either,
+# and no held-out predictions.
+RECORD_FORMAT = 3
 KEY_TAG, TEST_TAG, POSITIVE_TAG = "job.key", "data.test_digest", "data.positive"
 HELD_OUT_TAG = "data.held_out_digest"  # of the rows that `dev/*` is scored on
 EARNS_TAG = "ensemble.earns_its_cost"  # "true" or "false", on an ensemble
@@ -53,6 +56,7 @@ class Job:
     overrides: Sequence[str]
     tracking: Tracking
     flags: Sequence[str] = ()  # those of the command that it takes to repeat the run
+    force: bool = False  # --force
     # In a sweep:
     name: str = ""  # what varies
     parent_id: str | None = None
@@ -116,6 +120,7 @@ def write_record(result: RunResult, name: str = RECORD) -> None:
     del record["folder"]  # so that it can be moved
     with atomic_path(result.folder / name) as draft:
         draft.write_text(json.dumps(record, indent=2, default=str), encoding="utf-8")
+        Ledger.beside(result.folder / name).note(name, draft)
 
 
 def read_record(folder: Path, name: str = RECORD) -> RunResult:

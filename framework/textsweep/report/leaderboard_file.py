@@ -3,13 +3,14 @@
 import os
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 
 from textsweep.data.writing import write_table
 from textsweep.records.leaderboard import Leaderboard, Standing
 from textsweep.records.result import EARNS_TAG, RunResult
 
 
-def write_rows(board: Leaderboard, sweep: RunResult, swept: Sequence[str]) -> None:
+def write_rows(board: Leaderboard, sweep: RunResult, swept: Sequence[str], path: Path) -> None:
     first = [f"{split}/{board.metric}" for split in ("dev", "test")]
     runs = [(run, standing) for standing in board.standings for run in standing.runs]
     table_of = {id(one): at for at, table in enumerate(board.tables, 1) for one in table}
@@ -35,7 +36,7 @@ def write_rows(board: Leaderboard, sweep: RunResult, swept: Sequence[str]) -> No
         }
 
     rows = [*(row(*pair) for pair in runs), *(row(run, None) for run in board.unfinished)]
-    write_table(sweep.folder / "leaderboard.csv", list(rows[0]), [[*r.values()] for r in rows])
+    write_table(path, list(rows[0]), [[*r.values()] for r in rows])
 
 
 def _value(run: RunResult, key: str) -> object:

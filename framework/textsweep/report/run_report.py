@@ -1,6 +1,7 @@
 """What a run prints when it ends, and its report.html."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from textsweep.errors import listing
 from textsweep.evaluation.scoring import Evaluation
@@ -20,12 +21,13 @@ _SHOWN_ISSUES = 8
 _SHADED_CHARACTERS = 3_000  # of a text
 
 
-def write_run_page(result: RunResult, outcome: Outcome) -> None:
+def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
     explanations, issues = outcome.explained.by_name.items(), outcome.label_issues
     shaded = outcome.explained.mistakes
     write_page(
-        result.folder / "report.html",
+        folder / "report.html",
         "run.html",
+        folder=folder,
         result=result,
         outcome=outcome,
         verdict=sheets.verdict(result),

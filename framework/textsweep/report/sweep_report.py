@@ -7,7 +7,7 @@ from pathlib import Path
 
 from textsweep.extras import extra
 from textsweep.quoting import command_line
-from textsweep.records.layout import BEST, MODEL, final_place
+from textsweep.records.layout import BEST, LEADERBOARD, MODEL, final_place
 from textsweep.records.leaderboard import FIRST, Leaderboard, Standing
 from textsweep.records.result import PLAN_TAG, RunResult
 from textsweep.report.datasets import datasets_sheet
@@ -49,18 +49,23 @@ def print_sweep(board: Leaderboard, folder: Path, ui_command: str) -> None:
 
 
 def write_leaderboard(
-    board: Leaderboard, sweep: RunResult, swept: Sequence[str], note: Callable[[str], object]
+    board: Leaderboard,
+    sweep: RunResult,
+    swept: Sequence[str],
+    note: Callable[[str], object],
+    draft: Path,
 ) -> None:
-    """leaderboard.csv, and then the plots and the page, whose failure is only a note."""
-    write_rows(board, sweep, swept)
+    """leaderboard.csv, and then the plots and the page, whose failure is only a note.
+
+    They are written in `draft`, with links that work from the sweep's own folder.
+    """
+    write_rows(board, sweep, swept, draft / LEADERBOARD)
     plots = []
     if board.tables:
         with extra("Plotting the sweep", note):
-            plots = plot_sweep(
-                board.tables[0], swept, board.tables[0][0].metric, sweep.folder / "plots"
-            )
+            plots = plot_sweep(board.tables[0], swept, board.tables[0][0].metric, draft / "plots")
     with extra("The sweep's report", note):
-        _write_report(board, sweep, plots)
+        _write_report(board, sweep, plots, draft / "report.html")
 
 
 def notebook_html(board: Leaderboard, folder: Path) -> str:
@@ -72,9 +77,9 @@ def notebook_html(board: Leaderboard, folder: Path) -> str:
     return rendered("notebook.html", folder=folder, **parts)
 
 
-def _write_report(board: Leaderboard, sweep: RunResult, plots: Sequence[Path]) -> None:
+def _write_report(board: Leaderboard, sweep: RunResult, plots: Sequence[Path], path: Path) -> None:
     write_page(
-        sweep.folder / "report.html",
+        path,
         "sweep.html",
         sweep=sweep,
         verdict=sweep_verdict(board),

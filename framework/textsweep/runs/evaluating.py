@@ -1,5 +1,6 @@
 """`evaluate`: scores a saved model on new labelled rows, beside its own scores."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -22,8 +23,8 @@ from textsweep.evaluation.drift import label_drift, text_drift
 from textsweep.evaluation.scoring import Evaluation
 from textsweep.extras import extra
 from textsweep.plugin.context import Context
-from textsweep.records.layout import EVALUATION, MODEL, TRAINED_ROWS, check_vacant, clear_outputs
-from textsweep.records.ownership import locked
+from textsweep.records.layout import EVALUATION, MODEL, TRAINED_ROWS
+from textsweep.records.ownership import claimed
 from textsweep.records.predictions import write_predictions
 from textsweep.records.result import POSITIVE_TAG, Job, RunResult, read_record
 from textsweep.report.outcome import Explained, Outcome
@@ -34,6 +35,7 @@ from textsweep.runs.explaining import explained_mistakes, plain_mistakes
 from textsweep.runs.new_data import read_labelled
 from textsweep.runs.recording import recording
 from textsweep.runs.scores import scores_on_test
+from textsweep.written import refuse_inputs
 
 _SECONDS_FOR_MISTAKES = 10
 
@@ -41,25 +43,28 @@ _SECONDS_FOR_MISTAKES = 10
 def evaluate_model(
     classifier: Classifier, model: str, given: Given, flags: FileFlags, job: Job
 ) -> tuple[RunResult, Outcome]:
-    """`model` is the user's name for it. The folder is written only once the rows are scored."""
+    """`model` is the user's name for it."""
     if classifier.window is not None:
         raise UserError("This model labels words. evaluate is for a model that labels texts.")
-    check_vacant(job.folder, EVALUATION)
-    context = Context(job.folder)
-    rows = read_labelled(given, classifier, flags, context.note)
-    with context.progress("Scoring"):
-        outcome = _score(classifier, rows, context)
-    context.metrics.update({f"saved/{k}": v for k, v in _saved_scores(classifier, model).items()})
-    task = outcome.test.task
-    metric = classifier._history.metric if classifier._history else task.default_metric(False)
-    with locked(job.folder, EVALUATION):
-        clear_outputs(job.folder, EVALUATION)
-        with recording(job, job.name, EVALUATION.record) as run:
+    inputs = [Path(given).expanduser()] if isinstance(given, str | os.PathLike) else []
+    refuse_inputs(inputs, [job.folder / name for name in EVALUATION.names], EVALUATION.key)
+    with claimed(job.folder, EVALUATION, force=job.force) as claim:
+        context = Context(job.folder)
+        rows = read_labelled(given, classifier, flags, context.note)
+        with context.progress("Scoring"):
+            outcome = _score(classifier, rows, context)
+        saved = _saved_scores(classifier, model)
+        context.metrics.update({f"saved/{name}": score for name, score in saved.items()})
+        task = outcome.test.task
+        metric = classifier._history.metric if classifier._history else task.default_metric(False)
+        with recording(replace(job, folder=claim.folder), job.name, EVALUATION.record) as run:
             tags = {POSITIVE_TAG: task.positive or "", "evaluated.model": model}
             run.update(tags, metric=metric, notes=context.notes)
-            _write(replace(run.result, metrics=context.metrics), outcome, context)
+            with EVALUATION.ledger(claim.folder).adding() as draft:
+                _write(replace(run.result, metrics=context.metrics), outcome, draft, context)
             run.update(status="FINISHED", metrics=context.metrics)
-    return run.result, outcome
+        claim.publish()
+    return replace(run.result, folder=job.folder), outcome
 
 
 def _score(classifier: Classifier, rows: Split, context: Context) -> Outcome:
@@ -147,8 +152,8 @@ def _saved_scores(classifier: Classifier, model: str) -> Mapping[str, float]:
     return {}
 
 
-def _write(result: RunResult, outcome: Outcome, context: Context) -> None:
-    test, folder = outcome.test, result.folder
+def _write(result: RunResult, outcome: Outcome, folder: Path, context: Context) -> None:
+    test = outcome.test
     write_predictions(outcome.selective.get("test", test), folder)
     outputs.write_classes(test, folder)
     if outcome.audit.leaked:
@@ -158,5 +163,5 @@ def _write(result: RunResult, outcome: Outcome, context: Context) -> None:
         write_table(
             folder / TRAINED_ROWS, ["text", "file", "line", "id"], ([t, *o, i] for t, o, i in rows)
         )
-    outputs.write_extras(result, outcome, context.note)
+    outputs.write_extras(result, outcome, folder, context.note)
     outputs.write_metrics(context.metrics, folder)

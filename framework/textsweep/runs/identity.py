@@ -14,6 +14,7 @@ from textsweep.data.corpus import Corpus, digest, lines_digest
 from textsweep.plugin.options import Choice
 from textsweep.plugin.registration import file_options, target_module
 from textsweep.plugin.registry import is_installed
+from textsweep.runs.keeping import kept_table
 from textsweep.settings import Settings, consequential
 from textsweep.tracking.provenance import versions
 
@@ -57,6 +58,14 @@ def job_key(settings: Settings, corpus: Corpus) -> str:
     data = [digest(*splits), lines_digest(*splits), named, corpus.window]
     columns = [corpus._source, sorted(corpus.train.features)]  # the saved model reads them by name
     return fingerprint([kept, plugins, data, columns, settings.device])
+
+
+def input_paths(settings: Settings) -> list[Path]:
+    """The files and folders that a job reads."""
+    choices = [c for c in (settings.dataset, settings.embedder, settings.model) if c]
+    paths = [path for c in choices for plugin in (c, *c.parts) for path in _paths(plugin)]
+    keep = settings.host.split.keep
+    return [*paths, kept_table(keep)] if keep else paths
 
 
 def _paths(choice: Choice) -> list[Path]:

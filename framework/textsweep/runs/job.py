@@ -10,13 +10,13 @@ from textsweep.devices import device_name
 from textsweep.errors import MisfitError
 from textsweep.plugin.context import Context, silent
 from textsweep.plugin.registry import Registry
-from textsweep.records.layout import final_place
+from textsweep.records.layout import check_inputs, final_place
 from textsweep.records.result import Job, RunResult
 from textsweep.report.outcome import Outcome
 from textsweep.runs import reuse
 from textsweep.runs.cache import Cache
 from textsweep.runs.cache_folder import opened_cache
-from textsweep.runs.identity import job_key, names_a_pipe
+from textsweep.runs.identity import input_paths, job_key, names_a_pipe
 from textsweep.runs.loading import Data, DataSource
 from textsweep.runs.recording import recording
 from textsweep.runs.resources import thread_count
@@ -71,6 +71,7 @@ def working(
     settings: Settings, job: Job, registry: Registry, *, quiet: bool = False
 ) -> Iterator[tuple[Context, Cache]]:
     """The context and the stage cache for a job's work."""
+    check_inputs(input_paths(settings), job)
     notes: list[str] = []
     with opened_cache(settings, job.tracking.start_folder, notes.append) as folder:
         context = Context(

@@ -19,12 +19,16 @@ class KeptRows(NamedTuple):
     ids: list[str]  # blank, if that run had no id column
 
 
-def read_kept_rows(run: str) -> KeptRows:
+def kept_table(run: str) -> Path:
     folder = Path(run).expanduser()
     places = [folder / PREDICTIONS, folder / BEST / PREDICTIONS, folder]
     if (path := next(filter(Path.is_file, places), None)) is None:
         raise UserError(f"split.keep={run} must name the folder of a finished run or sweep.")
-    table = PredictionTable.read(path)
+    return path
+
+
+def read_kept_rows(run: str) -> KeptRows:
+    table = PredictionTable.read(kept_table(run))
     return KeptRows(table.column("text"), table.ids)
 
 

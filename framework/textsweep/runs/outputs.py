@@ -15,7 +15,7 @@ from textsweep.evaluation.scoring import ClassScore, Evaluation
 from textsweep.extras import extra
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records.answers import write_answers
-from textsweep.records.layout import MODEL, SHARED
+from textsweep.records.layout import MODEL, RUN, SHARED
 from textsweep.records.networks import share_networks
 from textsweep.records.predictions import write_held_out, write_predictions
 from textsweep.records.result import LABEL_ISSUES, Job, RunResult
@@ -32,9 +32,9 @@ from textsweep.tracking.description import describe_model
 
 
 def write_model(classifier: Classifier, job: Job) -> None:
-    with atomic_path(job.folder / MODEL) as draft:
-        save_classifier(classifier, draft)
-        describe_model(draft)
+    with RUN.ledger(job.folder).adding() as draft:
+        save_classifier(classifier, draft / MODEL)
+        describe_model(draft / MODEL)
     if job.sweep_folder:
         share_networks(job.folder / MODEL, job.sweep_folder / SHARED)
 
@@ -58,9 +58,11 @@ def write_classes(test: Evaluation, folder: Path) -> None:
     _write_without(unused, folder / "classes.csv", ClassScore._fields, test.classes)
 
 
-def write_extras(result: RunResult, outcome: Outcome, note: Callable[[str], None]) -> None:
+def write_extras(
+    result: RunResult, outcome: Outcome, folder: Path, note: Callable[[str], None]
+) -> None:
     """The report comes last, so that it has the notes of whatever else failed."""
-    plots, explanations = result.folder / "plots", result.folder / "explanations"
+    plots, explanations = folder / "plots", folder / "explanations"
     with extra("Plotting the scores", note):
         plot_scores(outcome.test, plots)
     if outcome.selective:
@@ -77,7 +79,7 @@ def write_extras(result: RunResult, outcome: Outcome, note: Callable[[str], None
         with extra(f"Writing the explanation '{name}'", note):
             _write_explanation(explanations, name, explanation)
     with extra("The report", note):
-        write_run_page(result, outcome)
+        write_run_page(result, outcome, folder)
 
 
 def write_metrics(metrics: Mapping[str, float], folder: Path) -> None:

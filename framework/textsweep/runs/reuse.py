@@ -1,15 +1,14 @@
 """`resume=true`: finds the run that has done a job already, or the checkpoint of one that began."""
 
 import os
-import shutil
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from textsweep.atomic import atomic_path, remove
-from textsweep.classifier.saved_model import MANIFEST
+from textsweep.classifier.model_files import MANIFEST
 from textsweep.errors import UserError
-from textsweep.linking import copy_linking_networks
+from textsweep.linking import copy_files
 from textsweep.records.layout import (
     EARLIER,
     MODEL,
@@ -54,9 +53,8 @@ def reuse(cache_dir: Path, key: str, job: Job) -> RunResult | None:
     if earlier.folder != job.folder:
         make_room(job)
         write_record(RunResult(folder=job.folder, name=job.name))  # claims it, should we be killed
-        for name in RUN.outputs:
-            if (earlier.folder / name).exists():
-                _copy(earlier.folder / name, job.folder / name)
+        with RUN.ledger(job.folder).adding() as draft:
+            copy_files(RUN.ledger(earlier.folder).unchanged(RUN.outputs), earlier.folder, draft)
     if job.sweep_folder:
         share_networks(job.folder / MODEL, job.sweep_folder / SHARED)
     result = replace(
@@ -73,17 +71,10 @@ def reuse(cache_dir: Path, key: str, job: Job) -> RunResult | None:
 
 
 def _finished(folder: Path, key: str) -> RunResult | None:
+    """One whose files somebody has edited no longer says what the job gave."""
     with suppress(UserError):
         result = read_record(folder)
         whole = all((folder / name).exists() for name in (f"{MODEL}/{MANIFEST}", *RESULT_FILES))
         if whole and result.status == "FINISHED" and result.tags.get(KEY_TAG) == key:
-            return result
+            return None if RUN.ledger(folder).obstacles(RUN.outputs) else result
     return None
-
-
-def _copy(source: Path, target: Path) -> None:
-    with atomic_path(target) as draft:
-        if source.is_dir():
-            copy_linking_networks(source, draft)
-        else:
-            shutil.copy(source, draft)

@@ -19,7 +19,7 @@ from textsweep.evaluation.scoring import Evaluation
 from textsweep.extras import extra
 from textsweep.plugin.context import Context
 from textsweep.plugin.protocols import Inputs
-from textsweep.records.layout import MODEL, jobs_of
+from textsweep.records.layout import MODEL, RUN, jobs_of
 from textsweep.records.leaderboard import comparable_groups, dev_rank
 from textsweep.records.result import (
     EARNS_TAG,
@@ -113,11 +113,11 @@ def run_stages(
             doing = "Training on less data"
             with stage("curve", doing, context), extra("The learning curve", context.note):
                 outcome.curve = learning_curve(trainer, model.trained, data.corpus, context)
-    with stage("save", "Writing the report", context):
-        outputs.write_extras(result, outcome, context.note)
-
-    context.metrics["time/total"] = time.perf_counter() - started
-    outputs.write_metrics(context.metrics, job.folder)
+    with RUN.ledger(job.folder).adding() as draft:
+        with stage("save", "Writing the report", context):
+            outputs.write_extras(result, outcome, draft, context.note)
+        context.metrics["time/total"] = time.perf_counter() - started
+        outputs.write_metrics(context.metrics, draft)
     remove(checkpoint)
     return outcome
 
@@ -178,8 +178,9 @@ def _score(model: _Model, trainer: Trainer, data: Data, job: Job, context: Conte
     outcome.periods = score_periods({"dev": held_out, "test": test}, trainer.goal.metric)
     outcome.label_issues = find_label_issues(held_out)
     context.metrics["dev/wrong_labels"] = outcome.label_issues.estimate
-    outputs.write_results(held_out, outcome, job.folder)
-    remember_run(job.folder / MODEL, data, trainer, test.majority, context)
+    with RUN.ledger(job.folder).adding() as draft:
+        outputs.write_results(held_out, outcome, draft)
+        remember_run(draft / MODEL, data, trainer, test.majority, context)
     return outcome
 
 

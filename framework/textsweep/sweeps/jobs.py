@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from textsweep.errors import MisfitError, OutOfTimeError, UserError
 from textsweep.plugin.registry import Registry
-from textsweep.records.layout import RUN, check_vacant, final_place, jobs_of, make_room
+from textsweep.records.layout import RUN, SWEEP, final_place, jobs_of, make_room
 from textsweep.records.result import Budget, Job, RunResult, write_record
 from textsweep.redaction import redact
 from textsweep.report.run_report import job_line
@@ -20,6 +20,7 @@ from textsweep.settings import Settings
 from textsweep.terminal import progress, say
 from textsweep.tracking.orphans import close_dead_job
 from textsweep.tracking.store import Store
+from textsweep.written import refuse_obstacles
 
 
 def run_sweep_job(
@@ -28,8 +29,9 @@ def run_sweep_job(
     """Run one job and return its dev score. A failure is recorded, and scores nothing."""
     folder = job.sweep_folder
     assert folder
-    for place in (job.folder, final_place(job.folder)):
-        check_vacant(place, replace(RUN, key="hydra.sweep.dir"))
+    if not job.force:  # hydra.sweep.subdir may name a folder that the sweep could not foresee
+        place = final_place(job.folder)
+        refuse_obstacles(RUN.obstacles(place), place, SWEEP.key)
     title = job.name if job.folder.name == job.name else f"Job {job.folder.name} {job.name}".strip()
     try:
         for earlier in jobs_of(job.folder, job.parent_id):

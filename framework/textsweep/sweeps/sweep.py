@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from textsweep.atomic import atomic_path, remove
+from textsweep.atomic import remove
 from textsweep.errors import FailedJobsError, UserError
-from textsweep.linking import copy_linking_networks
-from textsweep.records.layout import BEST, SHARED, SWEEP, jobs_of
+from textsweep.linking import copy_files
+from textsweep.records.layout import BEST, RUN, SHARED, SWEEP, jobs_of
 from textsweep.records.leaderboard import Leaderboard, Standing
 from textsweep.records.ownership import Claim, claimed
 from textsweep.records.result import LABEL_ISSUES, SWEEP_RECORD, Job
@@ -24,8 +24,9 @@ Show = Callable[[Leaderboard, Path, str], None]  # with its folder, and the comm
 
 
 @contextmanager
-def sweep_folder(home: Path, *, resume: bool) -> Iterator[Claim]:
-    with claimed(home, SWEEP, resume=resume) as claim:
+def sweep_folder(home: Path, *, force: bool, resume: bool) -> Iterator[Claim]:
+    with claimed(home, SWEEP, force=force, resume=resume) as claim:
+        RUN.delete(claim.folder / BEST)  # that of the attempt which this one resumes
         remove(claim.folder / SHARED)  # a killed sweep's
         try:
             yield claim
@@ -69,8 +70,7 @@ def _conclude(parent: Recording, swept: Sequence[str]) -> Leaderboard | None:
         return None
     board = rank(results)
     if best := board.best:
-        with atomic_path(sweep.folder / BEST) as draft:
-            copy_linking_networks(best.folder, draft)
+        _copy_best(best.folder, sweep.folder)
         _copy_label_issues(board.tables[0], sweep.folder)
         scores = {
             f"best/{k}": v for k, v in best.metrics.items() if k.startswith(("dev/", "test/"))
@@ -82,8 +82,16 @@ def _conclude(parent: Recording, swept: Sequence[str]) -> Leaderboard | None:
         say(message, "yellow")
         parent.update(notes=[*parent.result.notes, message])
 
-    write_leaderboard(board, sweep, swept, note)
+    with SWEEP.ledger(sweep.folder).adding() as draft:
+        write_leaderboard(board, sweep, swept, note, draft)
     return board
+
+
+def _copy_best(job: Path, folder: Path) -> None:
+    """With whatever a plugin has written there too."""
+    files = [file for file in job.rglob("*") if file.is_file() and file != RUN.ledger(job).path]
+    with RUN.ledger(folder / BEST).adding() as draft:
+        copy_files(files, job, draft)
 
 
 def _copy_label_issues(table: Sequence[Standing], folder: Path) -> None:
@@ -91,7 +99,7 @@ def _copy_label_issues(table: Sequence[Standing], folder: Path) -> None:
     best = min(
         (run for one in table for run in one.runs), key=lambda run: run.metrics["dev/log_loss"]
     )
-    with atomic_path(folder / LABEL_ISSUES) as draft:
+    with SWEEP.ledger(folder).adding() as draft:
         shutil.copy(best.folder / LABEL_ISSUES, draft)
 
 

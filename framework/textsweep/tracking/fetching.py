@@ -95,7 +95,5 @@ def fetched_model(reference: str, tracking_uri: str | None) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch:
         # MLflow looks a logged model up in its global store, whatever it is passed.
         with store.reporting(), preserving_tracking_uri(), _use_tracking_uri(store.uri):
-            copy = download_artifacts(
-                reference, dst_path=scratch, tracking_uri=store.uri, registry_uri=store.uri
-            )
+            copy = download_artifacts(reference, dst_path=scratch, tracking_uri=store.uri)
         yield Path(copy)

@@ -1,5 +1,6 @@
 """Puts a run's `model/` folder into MLflow."""
 
+import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -10,7 +11,7 @@ from mlflow.entities import LoggedModelOutput
 from textsweep.atomic import remove
 from textsweep.linking import copy_as_links
 from textsweep.records.networks import share_with_copy
-from textsweep.tracking.description import describe_model
+from textsweep.tracking.description import write_mlmodel
 
 
 def log_model(
@@ -18,15 +19,19 @@ def log_model(
 ) -> None:
     """As a logged model of this name, and among the run's files, where runs:/ID/model looks."""
     logged = client.create_logged_model(experiment_id, name, run_id)
-    describe_model(folder, run_id, logged.model_id)
-    client.log_model_artifacts(logged.model_id, str(folder))
     stored = _local(logged.artifact_location)
-    if stored and (run_files := _local(client.get_run(run_id).info.artifact_uri)):
+    run_files = _local(client.get_run(run_id).info.artifact_uri)
+    with tempfile.TemporaryDirectory() as described:
+        # The store's copy alone names its run, so that sending a folder never changes it.
+        write_mlmodel(folder, Path(described), run_id, logged.model_id)
+        for files in (str(folder), described):
+            client.log_model_artifacts(logged.model_id, files)
+            if not (stored and run_files):
+                client.log_artifacts(run_id, files, folder.name)
+    if stored and run_files:
         share_with_copy(folder, stored)
         remove(run_files / folder.name)
         copy_as_links(stored, run_files / folder.name)
-    else:
-        client.log_artifacts(run_id, str(folder), folder.name)
     client.finalize_logged_model(logged.model_id, "READY")
     client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
 

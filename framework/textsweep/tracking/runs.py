@@ -14,7 +14,8 @@ from textsweep.errors import UserError
 from textsweep.records.layout import (
     EVALUATION,
     EXTRA_FILES,
-    HYDRA_FILES,
+    HYDRA,
+    LOG,
     RESULT_FILES,
     SWEEP_FILES,
     final_place,
@@ -109,7 +110,7 @@ class TrackedRun:
     def _log_files(self, result: RunResult, record: str) -> None:
         own = (*RESULT_FILES, *EXTRA_FILES) if result.status == "FINISHED" else ()
         others = EVALUATION.outputs if record == EVALUATION.record else SWEEP_FILES
-        names = (*own, *HYDRA_FILES) if record == RECORD else others
+        names = (*own, HYDRA, LOG) if record == RECORD else others
         for path in (result.folder / name for name in (record, *names)):
             if path.is_dir():
                 self._client.log_artifacts(self.run_id, str(path), path.name)

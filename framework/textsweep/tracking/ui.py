@@ -31,10 +31,12 @@ def serve_ui(store: Store, experiment: str, port: int) -> None:
     settings = {
         "MLFLOW_BACKEND_STORE_URI": store.uri,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "PYTHONSAFEPATH": "1",
     }
     options = ["--host", HOST, "--port", str(port), "--workers", "1"]
-    quiet = ["--uvicorn-opts", "--no-access-log"]
-    command = [sys.executable, "-m", "mlflow", "server", *options, *quiet]
+    # Neither Python nor uvicorn is to import a module that lies in the current folder.
+    options += ["--uvicorn-opts", f"--no-access-log --app-dir {os.devnull}"]
+    command = [sys.executable, "-m", "mlflow", "server", *options]
     if sys.platform == "win32":  # where exec would give the prompt back, and Ctrl-C stop nothing
         raise SystemExit(subprocess.call(command, env={**os.environ, **settings}))
     os.execve(sys.executable, command, {**os.environ, **settings})

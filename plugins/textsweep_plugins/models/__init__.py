@@ -130,7 +130,8 @@ def textsweep_models() -> list[Registration]:
             HanOptions,
             f"{__name__}.han:Han",
             needs=["word_vectors"],
-            provides=["attention", "gradients", "gpu", "margins", "several_labels"],
+            # On MPS a packed GRU gives wrong results: PyTorch's issues 94691 and 102911.
+            provides=["attention", "gradients", "gpu", "cuda_only", "margins", "several_labels"],
             embedder="word2vec",
             exported="textsweep_plugins.exported.han:ExportedHan",
         ),

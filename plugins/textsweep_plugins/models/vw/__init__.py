@@ -11,7 +11,7 @@ from typing import Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep import Context, Documents, Inputs, Training, UserError
+from textsweep import Context, Documents, Inputs, Training, UserError, output_path
 from textsweep_plugins.models import VwOptions
 from textsweep_plugins.models.vw import engine, features
 from textsweep_plugins.models.vw.arguments import check_header, labels_of, training_arguments
@@ -172,5 +172,7 @@ def _report_fit(
 
 
 def _export(folder: Path, examples: str, arguments: Sequence[str], context: Context) -> None:
-    engine.write(folder, {EXAMPLES: examples, "arguments.txt": "\n".join(arguments) + "\n"})
+    for name, content in {EXAMPLES: examples, "arguments.txt": "\n".join(arguments) + "\n"}.items():
+        with output_path(folder / name) as draft:
+            draft.write_bytes(content.encode(errors="replace"))
     context.note(f"In {folder}, `python -m vowpalwabbit $(cat arguments.txt)` trains this model.")

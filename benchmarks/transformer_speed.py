@@ -20,7 +20,8 @@ import torch
 import transformers
 
 from textsweep.epochs import seeded
-from textsweep_plugins.transformer.network import Network, open_encoder
+from textsweep_plugins.opening import open_encoder
+from textsweep_plugins.transformer.network import Network
 from textsweep_plugins.transformer.reader import Reader
 from textsweep_plugins.transformer.trainer import Examples, Schedule, Trainer
 

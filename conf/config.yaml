@@ -45,7 +45,7 @@ imbalance:
   positive: null # of two classes, the one that precision and recall are about; null is the rarer
   negative_weight: 1.0 # how much an example of the other class counts in training
   tune_threshold: false # move the threshold to the best F1 on dev
-  min_precision: null # instead, move it to the best recall at this precision on dev
+  min_precision: null # instead, move it as low as still assures this precision
 
 abstain:
   precision: null # answer only where this share of the answers is right, such as 0.95
@@ -66,6 +66,7 @@ plan:
 tracking:
   uri: null # null is MLFLOW_TRACKING_URI, or else mlflow.db in the current folder
   experiment: textsweep # the MLflow experiment's name
+  texts: null # true sends the store every table, and false no text; null keeps training texts off a server
 
 hydra:
   job:

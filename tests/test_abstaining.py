@@ -13,7 +13,7 @@ import samples
 import textsweep
 from samples import FILLER, QUICK, examples, write_csv
 from textsweep import UserError
-from textsweep.evaluation.abstention import threshold_for_precision
+from textsweep.evaluation.promises import threshold_for_precision
 
 ASKED = "abstain.precision=0.95", "abstain.label=other", *QUICK
 
@@ -25,8 +25,8 @@ def with_off_topic(classes=3, label="other"):
     return "dataset=table", f"dataset.path={path}"
 
 
-@pytest.mark.parametrize(("rows", "most_lost"), [(500, 0.2), (3_000, 0.07)])
-def test_the_promise_holds_nine_times_in_ten_and_costs_little(rows, most_lost):
+@pytest.mark.parametrize(("rows", "most_lost"), [(500, 0.25), (3_000, 0.08)])
+def test_the_promise_holds_nineteen_times_in_twenty_and_costs_little(rows, most_lost):
     draw, precision, kept, lost = np.random.default_rng(0), 0.9, [], []
     # Here a confidence is the true chance of being right, so any threshold's precision is known.
     everyone = draw.beta(5, 1, 100_000)
@@ -34,11 +34,12 @@ def test_the_promise_holds_nine_times_in_ten_and_costs_little(rows, most_lost):
     best_coverage = (ordered.cumsum() / np.arange(1, len(ordered) + 1) >= precision).mean()
     for _ in range(300):
         confidence = draw.choice(everyone, rows)
-        threshold = threshold_for_precision(confidence, draw.random(rows) < confidence, precision)
+        right = draw.random(rows) < confidence
+        threshold = threshold_for_precision(confidence, right, np.arange(rows), precision)
         answered = everyone[everyone >= (threshold or 2)]
         kept.append(not len(answered) or answered.mean() >= precision)
         lost.append(best_coverage - len(answered) / len(everyone))
-    assert np.mean(kept) >= 0.9
+    assert np.mean(kept) >= 0.95
     assert np.mean(lost) < most_lost
 
 
@@ -80,7 +81,7 @@ def test_predict_and_serving_abstain_as_the_run_did(run, cli):
 
 def test_too_few_rows_are_said_to_be_so(run):
     result = run(*samples.table(), "abstain.precision=0.99", *QUICK)
-    assert any("8 held-out rows are too few to show it: that takes 299" in n for n in result.notes)
+    assert any("8 held-out rows are too few to show it: that takes 368" in n for n in result.notes)
     assert result.metrics["test/coverage"] == 0
 
 

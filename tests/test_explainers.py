@@ -107,7 +107,9 @@ def test_occlusion_is_the_log_odds_lost_without_the_word():
 def test_faithfulness_as_worked_by_hand():
     classifier, text = saved("tfidf_svm"), "today soup"
     whole, without_top, only_top = classifier.predict_proba([text, "today", "soup"])[:, 0]
-    scores = faithfulness(classifier, textsweep.Documents([text]), classifier.explain([text]))
+    scores = faithfulness(
+        classifier, textsweep.Documents([text]), classifier.explain([text]), np.arange(1)
+    )
     assert scores["comprehensiveness"] == pytest.approx(whole - without_top)
     assert scores["sufficiency"] == pytest.approx(whole - only_top)
 

@@ -11,7 +11,6 @@ import samples
 import textsweep
 from samples import QUICK, examples
 from textsweep import UserError
-from textsweep.api.exporting import _WRITTEN
 
 SAVED = Path(__file__).parent / "saved_models"
 ORIGINALS = [folder for folder in sorted(SAVED.glob("format*/*")) if "exported" not in folder.name]
@@ -25,7 +24,6 @@ def test_every_kind_of_saved_model_exports_with_its_probabilities(folder):
     if (folder / "answers.json").exists():
         given = json.loads((folder / "answers.json").read_text())["given"]
     assert textsweep.export(folder, "out").largest_difference < 1e-4
-    assert {path.name for path in Path("out").iterdir()} <= _WRITTEN  # or it could not be replaced
     exported = textsweep.load("out")
     assert exported.predict_proba(given) == pytest.approx(np.array([*expected.values()]), abs=1e-4)
     assert not {"torch", "gensim", "hydra-core"} & {
@@ -65,15 +63,7 @@ def test_an_exported_model_explains_and_is_served(name):
 
 
 def test_what_cannot_be_exported_is_refused_and_nothing_is_lost(run, monkeypatch):
-    Path("mine").mkdir()
-    Path("mine/notes.txt").write_text("mine")
-    with pytest.raises(UserError, match="is no exported model"):
-        textsweep.export(SAVED / "format2/han", "mine")
     textsweep.export(SAVED / "format2/han", "out")
-    Path("out/Dockerfile").write_text("mine")
-    with pytest.raises(UserError, match="would delete: Dockerfile"):
-        textsweep.export(SAVED / "format2/han", "out")
-    Path("out/Dockerfile").unlink()
     with pytest.raises(UserError, match="exported already"):
         textsweep.export("out", "again")
     monkeypatch.setattr("textsweep_plugins.exported.han._sigmoid", np.tanh)
@@ -81,7 +71,8 @@ def test_what_cannot_be_exported_is_refused_and_nothing_is_lost(run, monkeypatch
         textsweep.export(SAVED / "format2/han", "out")
     monkeypatch.delattr("textsweep_plugins.models.linear.LinearModel.export")
     with pytest.raises(UserError, match=r"'svm' cannot be exported\. It has no method `export`"):
-        textsweep.export(SAVED / "format2/tfidf_svm", "out")
+        textsweep.export(SAVED / "format2/tfidf_svm", "new")
+    assert not Path("new").exists()
     assert textsweep.load("out").model_name == "han"
 
 

@@ -108,7 +108,8 @@ def test_class_weights_move_its_answer_for_an_ambiguous_text(han):
 
 def test_a_frozen_embedding_keeps_the_given_vectors(han):
     model = textsweep.load(han("model.freeze_embedding=true").folder).model
-    given = [samples.word_vectors()[word] for word in model.reader.words]
+    vectors = samples.word_vectors()
+    given = [vectors[word] for word in sorted(vectors, key=model.reader.ids.__getitem__)]
     assert model.network.frozen.numpy() == pytest.approx(np.array(given))
 
 
@@ -155,3 +156,10 @@ def test_a_refit_reports_no_score_on_rows_that_it_trains_on(han):
     result = han("refit=true")
     assert "train_loss" in result.epochs[0]
     assert not [name for epoch in result.epochs for name in epoch if name.startswith("dev_")]
+
+
+def test_it_stays_off_an_apple_gpu(run, monkeypatch):
+    monkeypatch.setattr("torch.backends.mps.is_available", lambda: True)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    result = run(*samples.table(), *samples.HAN, *samples.QUICK, "model.epochs=1", "device=auto")
+    assert result.tags["device"] == textsweep.load(result.folder).model.network.device.type == "cpu"

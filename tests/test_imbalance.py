@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 import samples
 import textsweep
 from textsweep import UserError
-from textsweep.evaluation.threshold import choose_threshold
+from textsweep.evaluation.threshold import threshold_for_f1
 
 
 @pytest.fixture
@@ -48,21 +48,22 @@ def test_a_tuned_threshold_is_saved_with_the_model(rare):
     assert classifier.predict([r["text"] for r in rows]) == [r["predicted"] for r in rows]
 
 
-@given(
-    st.lists(st.tuples(st.booleans(), st.integers(1, 9)), max_size=20),
-    st.sampled_from([None, 0.5, 0.8]),
-)
-def test_the_threshold_is_the_best_of_all_cuts(pairs, floor):
+@given(st.lists(st.tuples(st.booleans(), st.integers(1, 9)), max_size=20))
+def test_the_threshold_is_the_best_of_all_cuts(pairs):
     truth, scores = map(np.array, zip(*[*pairs, (True, 10), (False, 1)], strict=True))
 
     def quality(cut):
-        flagged = scores / 10 >= cut
-        if floor is None:
-            return sk.f1_score(truth, flagged)
-        return truth[flagged].sum() * (truth[flagged].mean() >= floor)
+        return sk.f1_score(truth, scores / 10 >= cut)
 
-    chosen = choose_threshold(truth, scores / 10, floor).threshold
+    chosen = threshold_for_f1(truth, scores / 10)
     assert quality(chosen) == pytest.approx(max(map(quality, set(scores / 10))))
+
+
+def test_a_least_precision_is_assured_and_not_just_reached_on_the_held_out_rows(rare):
+    result = rare("imbalance.min_precision=0.25", "folds=3")
+    assert result.metrics["dev/precision"] > 0.27
+    assert result.metrics["test/precision"] > 0.25
+    assert result.metrics["test/recall"] > 0.6
 
 
 def test_two_class_options_are_refused_for_three(run):

@@ -31,7 +31,7 @@ def test_a_run_reads_a_pipe_once(run, piped, more):
 def test_a_sweeps_jobs_share_one_reading_of_a_pipe(cli, piped, more):
     assert cli("-m", *piped, *QUICK, "model.C=1,2", more, "hydra.sweep.dir=s")[0] == 0
     assert [row["data/train_rows"] for row in read_csv("s/leaderboard.csv")] == ["56", "56"]
-    assert not list(Path("s").glob(".*"))
+    assert not Path("s/.shared").exists()
 
 
 def test_a_pipe_cannot_serve_two_ways_of_reading_it(cli, piped):

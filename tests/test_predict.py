@@ -21,7 +21,7 @@ def trained(run):
 def test_a_moved_model_repeats_its_predictions_in_a_new_process(trained):
     expected = read_csv(trained.folder / "predictions.csv")
     for row in expected:
-        del row["file"], row["line"]
+        del row["file"], row["line"], row["row"]
     samples.write_csv("new.csv", [(row["text"], row["label"]) for row in expected])
     shutil.move(trained.folder / "model", "moved")
     for folder in ("outputs", "mlartifacts", os.environ["XDG_CACHE_HOME"]):
@@ -68,7 +68,7 @@ def test_the_logged_model_is_a_pyfunc_that_takes_raw_text(trained, store, monkey
 
 def test_mistakes_are_named_and_lose_nothing(trained, cli):
     model = trained.folder / "model"
-    assert "would be overwritten" in cli("predict", model, "topics.csv", "-o", "topics.csv")[2]
+    assert "is an input" in cli("predict", model, "topics.csv", "-o", "topics.csv")[2]
     assert "no model at" in cli("predict", "nowhere", "topics.csv")[2]
     with pytest.raises(TypeError, match="list"):
         textsweep.load(model).predict("one text")

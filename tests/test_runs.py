@@ -29,6 +29,7 @@ def test_metrics_are_those_of_the_predictions(run):
         "p_positive",
         "file",
         "line",
+        "row",
     ]
     truth, predicted = ([row[key] == "positive" for row in rows] for key in ("label", "predicted"))
     scores = [float(row["p_positive"]) for row in rows]
@@ -97,4 +98,4 @@ def test_a_failed_save_leaves_no_model(run, monkeypatch):
     monkeypatch.setattr("textsweep_plugins.models.linear.LinearModel.save", full_disk)
     with pytest.raises(OSError, match="No space"):
         run(*samples.table(), "hydra.run.dir=here")
-    assert {path.name for path in Path("here").iterdir()} == {".hydra", "run.json"}
+    assert {path.name for path in Path("here").iterdir()} == {".hydra", ".run.sha256", "run.json"}

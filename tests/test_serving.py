@@ -68,6 +68,28 @@ def test_a_pyfunc_answers_for_every_row_or_says_why():
         model.predict(pd.DataFrame({"one": ["soup"], "two": ["goal"]}))
 
 
+def test_a_model_names_an_environment_that_mlflow_can_build():
+    from mlflow.utils.virtualenv import _get_python_env
+
+    folder = described("tfidf_svm")
+    assert mlflow.models.Model.load(str(folder)).flavors["python_function"]["env"]
+    assert _get_python_env(folder).dependencies == ["-r requirements.txt"]
+    needed = (folder / "requirements.txt").read_text()
+    assert f"mlflow=={mlflow.__version__}" in needed
+    assert "textsweep @ file:" in needed
+
+
+def test_on_databricks_a_model_uri_goes_to_the_registry_that_mlflow_would_ask(monkeypatch):
+    from mlflow.tracking._model_registry.utils import _resolve_registry_uri
+
+    def download(_, registry_uri=None, **__):
+        raise textsweep.UserError(_resolve_registry_uri(registry_uri))
+
+    monkeypatch.setattr("mlflow.artifacts.download_artifacts", download)
+    with pytest.raises(textsweep.UserError, match="databricks-uc"):
+        textsweep.load("models:/a.b.c/1", tracking_uri="databricks")
+
+
 def test_other_models_keep_their_signatures_checked():
     class Echo(mlflow.pyfunc.PythonModel):
         def predict(self, context, model_input, params=None):
@@ -112,6 +134,17 @@ def test_a_served_model_reads_columns_by_name_and_gives_several_labels():
         for reply in (ask(dataframe_records=records), ask(inputs=given), ask(instances=records)):
             assert [row["predicted"] for row in reply["predictions"]] == predicted
         assert [row["predicted"] for row in ask(inputs=records[0])["predictions"]] == predicted[:1]
+        as_csv = requests.post(
+            f"{address}/invocations",
+            pd.DataFrame(given).to_csv(index=False).encode(),
+            headers={"Content-Type": "text/csv"},
+            timeout=60,
+        )
+        assert [row["predicted"] for row in as_csv.json()["predictions"]] == predicted
+        numbers = [record | {"amount": float(record["amount"] or "nan")} for record in records]
+        numbers[1]["amount"] = None
+        reply = ask(dataframe_records=numbers)
+        assert [row["predicted"] for row in reply["predictions"]] == predicted
         refusal = ask(dataframe_records=[{"subject": "a", "body": "b", "amount": 1}])
         assert "no column 'channel'" in refusal["message"]
         assert "Traceback" not in str(refusal)

@@ -139,7 +139,7 @@ def test_held_out_rows_are_not_decided_by_thresholds_that_were_tuned_on_them():
     task = SeveralLabels(names, thresholds={})
     scored = Evaluation(Split(list(map(str, range(300))), truth), task, [], probabilities, (), [])
     flattered = probabilities >= label_thresholds(has_label, probabilities)[0]
-    fair = measure(decided_fairly(scored, {}).answers, ["f1_macro"])["f1_macro"]
+    fair = measure(decided_fairly(scored, None, None).answers, ["f1_macro"])["f1_macro"]
     assert fair < 0.12 < sk.f1_score(has_label, flattered, average="macro")
 
 

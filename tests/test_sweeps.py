@@ -201,3 +201,13 @@ def test_the_last_of_repeated_overrides_counts():
     lines = ["model=svm", "model=logreg", "model=svm"]
     plan = make_plan(lines)
     assert plan.compose(lines) == plan.compose(lines[-1:]) != plan.compose(lines[:2])
+
+
+def test_before_and_after_have_one_verdict_and_the_command_is_the_newer_models(run, cli):
+    run(*samples.table(), *QUICK, "hydra.run.dir=before")
+    run(*samples.table(each=45), *QUICK, "split.keep=before", "hydra.run.dir=after")
+    assert cli("compare", "before", "after", "-o", "out")[0] == 0
+    found = [(row["verdict"], row["p_value"]) for row in read_csv("out/leaderboard.csv")]
+    assert found == [("reference", ""), ("not distinguishable", "1.0")]
+    page = Path("out/report.html").read_text()
+    assert ("after/model" in page, "before/model" in page) == (True, False)

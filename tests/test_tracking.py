@@ -1,12 +1,16 @@
 import shutil
 import subprocess
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+import requests
 
 import samples
 import textsweep
 from loopback import closed_address
+from processes import TEXTSWEEP, started, wait_for
 from textsweep import UserError
 from textsweep.redaction import redact
 
@@ -117,3 +121,18 @@ def test_a_run_id_is_looked_up_in_the_store_that_is_named(run, store, tmp_path, 
 @pytest.mark.parametrize("password", ["a/b", "a@b", "a:b/c@d"])
 def test_a_password_with_punctuation_is_masked_whole(password):
     assert redact(f"at postgresql://me:{password}@db/runs") == "at postgresql://***@db/runs"
+
+
+def test_ui_imports_nothing_from_the_current_folder(store):
+    for name in ("mlflow", "uvicorn", "fastapi", "flask"):
+        Path(f"{name}.py").write_text("open('ran', 'w'); raise SystemExit")
+    address = closed_address()
+
+    def answers():
+        with suppress(requests.ConnectionError):
+            return requests.get(f"{address}/health", timeout=60).ok
+
+    command = sys.executable, "-P", *TEXTSWEEP[1:], "ui", "--port", address.rpartition(":")[2]
+    with started(*command) as process:
+        wait_for(answers, process)
+    assert not Path("ran").exists()

@@ -6,5 +6,5 @@ name: sentence-transformers/all-MiniLM-L6-v2 # on the Hugging Face hub, or a fol
 max_tokens: 128 # of a window. null is the model's own limit
 batch_size: 32 # texts of about one length; on a CPU, fewer if they are long
 prefix: null # put before each text; null is what the model's makers ask for
-windows: 1 # the most pieces of a long text that are read and averaged; 1 reads its opening
+windows: null # the most pieces of a long text that are averaged; null is all if few are long, else 1
 centre: false # subtract the training texts' mean vector, which e5 needs

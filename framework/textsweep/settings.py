@@ -93,6 +93,7 @@ class PlanOptions:
 class TrackingOptions:
     uri: str | None
     experiment: Annotated[str, MinLen(1)]
+    texts: bool | None = None
 
 
 @dataclass
@@ -131,6 +132,7 @@ class Tracking:
     uri: str | None = field(repr=False)  # it may hold a password
     experiment: str
     start_folder: Path  # where the command was given; hydra.job.chdir moves a job from there
+    texts: bool | None = None  # whether the store gets users' text; None depends on the store
 
 
 @dataclass(frozen=True)

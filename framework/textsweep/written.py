@@ -76,10 +76,11 @@ class Ledger:
     @contextmanager
     def replacing(self, names: Sequence[str], *, force: bool = False) -> Iterator[Path]:
         """Like `adding`, but what we wrote under these names goes once the block has ended well."""
-        with draft_folder(self.folder) as scratch:
+        with draft_folder(self.folder if self.folder.is_dir() else self.folder.parent) as scratch:
             (draft := scratch / "new").mkdir()
             yield draft
             with uninterrupted():
+                self.folder.mkdir(exist_ok=True)
                 pass_on_permissions(self.folder, draft)
                 self.discard(names, force=force)
                 for file in _files_in(draft):

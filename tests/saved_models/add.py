@@ -18,6 +18,7 @@ import pandas as pd
 import textsweep
 from textsweep import cli
 from textsweep.classifier.saved_model import FORMAT
+from textsweep.tracking.description import DESCRIPTION_FILES
 
 HERE = Path(__file__).absolute().parent
 TEXTS = ["Soup, bread!", "The coach's goal. Don't stop.", "Piano<br />violin, café 😀", ""]
@@ -49,9 +50,7 @@ def main(name, *overrides):
         if name.startswith("exported"):
             textsweep.export(folder, "exported/model")
             folder = Path("exported")
-        added_by_mlflow = shutil.ignore_patterns(
-            "MLmodel", "requirements.txt", "input_example.json"
-        )
+        added_by_mlflow = shutil.ignore_patterns(*DESCRIPTION_FILES, ".*.sha256")
         shutil.copytree(folder / "model", target, ignore=added_by_mlflow)
     classifier = textsweep.load(target)
     given = COLUMNS if len(classifier.text_columns) > 1 else {"text": TEXTS}

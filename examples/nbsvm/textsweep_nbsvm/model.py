@@ -23,8 +23,10 @@ class Nbsvm:
 
     @classmethod
     def fit(cls, options: Options, data: Training, context: Context) -> Self:
-        counter, train, columns = CountVectorizer(analyzer=terms, binary=True), data.train, []
-        counts = counter.fit_transform(train.documents.words)
+        # The terms are saved as they are spelt, so it takes none that only one text has.
+        counter, train = CountVectorizer(analyzer=terms, binary=True, min_df=2), data.train
+        counter.fit(train.documents.words[row] for row in train.documents.distinct)
+        counts, columns = counter.transform(train.documents.words), []
         for own in train.targets == np.arange(len(data.labels))[:, None]:
             p, q = (options.smoothing + (train.weights * side) @ counts for side in (own, ~own))
             ratios = np.log(p / p.sum()) - np.log(q / q.sum())

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from textsweep.atomic import atomic_path, remove
 from textsweep.config.as_typed import as_override
 from textsweep.errors import UserError, describe
-from textsweep.runs.cache_folder import writable_cache
+from textsweep.runs.cache_folder import TABLES, writable_cache
 
 _SECONDS_KEPT = 7 * 24 * 3600  # since a table was last used
 
@@ -31,7 +31,7 @@ def dataset_overrides(
                 "With a table, `label` is the name of one of its columns. Put the labels in the "
                 "table, or give one column of texts and then their labels."
             )
-    folder = writable_cache(cache_dir, Path.cwd(), lambda _: None) / "tables"
+    folder = writable_cache(cache_dir, Path.cwd(), lambda _: None) / TABLES
     values: dict[str, Any] = {"text_column": text, "label_column": label}
     values["feature_columns"] = features
     for prefix, rows in splits.items():

@@ -63,6 +63,7 @@ def evaluate(
     experiment: str = "textsweep",
     device: str = "auto",
     force: bool = False,
+    no_texts: bool = False,
 ) -> RunResult:
     """Score a saved model on new labelled rows, print that, and log it to MLflow.
 
@@ -77,6 +78,7 @@ def evaluate(
         experiment: The MLflow experiment to log to.
         device: As for `load`.
         force: Replace files in `output` that textsweep did not write, or that have changed since.
+        no_texts: Send MLflow none of your text, as `tracking.texts=false` does in training.
 
     Returns:
         Its folder, notes and metrics: `test/*` on these rows, `saved/*` on the model's own test
@@ -93,7 +95,7 @@ def evaluate(
 
     data = with_names(data, ["text", "label"])
     flags = FileFlags(_listed(text_column), _listed(label_column))
-    tracking = Tracking(tracking_uri, experiment, Path.cwd())
+    tracking = Tracking(tracking_uri, experiment, Path.cwd(), False if no_texts else None)
     folder = Path(output) if output else None
     named = [
         os.fspath(given) if isinstance(given, str | os.PathLike) else "..."

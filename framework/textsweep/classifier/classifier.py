@@ -17,13 +17,14 @@ from textsweep.classifier.one_label import OneLabel
 from textsweep.classifier.several_labels import SeveralLabels
 from textsweep.classifier.task import Task
 from textsweep.data.corpus import Split
-from textsweep.data.feature_columns import FeatureColumn, with_features
+from textsweep.data.feature_columns import FeatureColumn, check_readable, with_features
 from textsweep.data.source import Source
 from textsweep.errors import UserError
 from textsweep.plugin.capabilities import HasSentenceVectors
 from textsweep.plugin.explanation import Explanation, TextExplanation
 from textsweep.plugin.protocols import Embedder, Inputs, Model
 from textsweep.randomness import preserving_random_state
+from textsweep.terminal import say
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Tokenizer
 from textsweep.text.word_task import split_words, word_contexts
@@ -96,8 +97,8 @@ class Classifier:
 
         Raises:
             TypeError: If `texts` is a single string.
-            UserError: If a column is absent, a text is too long, or a field is unknown or has the
-                wrong length.
+            UserError: If a column is absent or mostly unreadable, a text is too long, or a field is
+                unknown or has the wrong length.
 
         Example:
             >>> classifier.predict(["Lovely tea.", "Arrived stale."])
@@ -264,6 +265,7 @@ class Classifier:
 
     def _batches(self, given: Given, fields: Mapping[str, Texts]) -> Iterator[Documents]:
         texts, columns = read_given(self, given, fields)
+        check_readable(self._features, columns, say)
         for start in range(0, len(texts), _BATCH):
             rows = slice(start, start + _BATCH)
             yield Documents(texts[rows], self.tokenizer, {n: c[rows] for n, c in columns.items()})

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 from textsweep.classifier.blend import Blend
 from textsweep.classifier.classifier import Classifier, answers_of
-from textsweep.classifier.history import write_history
 from textsweep.classifier.once_per_label import OncePerLabel
 from textsweep.classifier.saved_model import save_classifier
-from textsweep.classifier.vocabulary import vocabulary_of
+from textsweep.classifier.vocabulary import vocabularies_of
 from textsweep.plugin.registry import export_plugin
 
 # What the host imports to load a model and predict with it.
@@ -45,8 +44,6 @@ def export_classifier(classifier: Classifier, folder: Path, int8: bool) -> list[
             needed.update(export_plugin(name, part, place, int8))
 
     save_classifier(classifier, folder, write)
-    if classifier._history:
-        write_history(classifier._history, folder)
     return [f"{name}=={version(name)}" for name in sorted(needed)]
 
 
@@ -59,7 +56,8 @@ def compare(original: Classifier, exported: Classifier, texts: Columns) -> Agree
 
 def made_up_texts(classifier: Classifier) -> list[str]:
     """From empty to longer than any model reads, of words that the model knows."""
-    draw, words = random.Random(0), [*sorted(vocabulary_of(classifier) or ()), *_PLAIN_WORDS]
+    known = {word for words in vocabularies_of(classifier) or () for word in words}
+    draw, words = random.Random(0), [*sorted(known), *_PLAIN_WORDS]
     lengths = [0, 3_000, *(draw.randint(1, 60) for _ in range(_MADE_UP_TEXTS - 2))]
     return [" ".join(draw.choices(words, k=length)) for length in lengths]
 

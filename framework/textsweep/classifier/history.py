@@ -34,10 +34,12 @@ class History:
     metric: str
     scores: Mapping[str, float]  # on its test rows
     majority: Label
-    rows: int  # that `label_counts` is of
+    rows: int  # that `label_counts` is of, without copies
     label_counts: Mapping[str, int]
     profile: TextProfile
     trained_rows: NDArray[np.uint64]  # `text_hashes` of the texts that it learnt from
+    independence: float = 1  # what one of `rows` is worth, given its group
+    min_precision: float | None = None  # imbalance.min_precision
 
 
 def text_hashes(texts: Iterable[str]) -> NDArray[np.uint64]:

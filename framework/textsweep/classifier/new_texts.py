@@ -68,7 +68,7 @@ def open_new_table(
     trained = [*source.text_columns, *classifier.feature_columns, *source.label_columns]
     # A number says that this file has no header either. One text can be found without that.
     by_place = len(source.text_columns) + len(classifier.feature_columns) > 1
-    known = [name for name in (*trained, source.id_column) if name]
+    known = [name for name in (*trained, source.id_column, source.group_column) if name]
     known = [name for name in known if by_place or not name.isdecimal()]
     names = [*flags.text_columns, *flags.label_columns, *known, *columns.USUAL_NAMES]
     how = Reading(names, note, flags.encoding, flags.sheet, flags.dialect, trained=source)
@@ -128,6 +128,12 @@ def labels_in(batch: Batch, classifier: Classifier) -> list[Label | None]:
         return own if is_several else own[0] if len(own) == 1 else cell
 
     return [label_of(without_guard(cell)) for cell in batch.label_cells]
+
+
+def is_full(rows: Sequence[Row]) -> bool:
+    """Whether another batch may follow the one with these rows."""
+    size = sum(len(cell) for row in rows for cell in row.cells)
+    return len(rows) == _BATCH_ROWS or size > _BATCH_CHARACTERS
 
 
 def _chunks(rows: Iterator[Row]) -> Iterator[list[Row]]:

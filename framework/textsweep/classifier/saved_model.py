@@ -31,7 +31,8 @@ from textsweep.text.tokenizer import Tokenizer
 from textsweep.written import checksum
 
 _REFERENCES = "abstention/references.npy"
-FORMAT = 3  # format 2 has one label and one column; format 1 has no checksums either
+# Format 3 spells out every term. Format 2 also has one label and one column, and 1 no checksums.
+FORMAT = 4
 
 
 Export = Callable[[str, Any, Path], None]  # writes a part, given its plugin's name

@@ -21,8 +21,11 @@ def main(arguments: list[str]) -> None:
         help="default: as in training. Give it once for each of several 0/1 columns",
     )
     add("--experiment", metavar="NAME", default="textsweep", help="in MLflow; default: %(default)s")
+    add("--no-texts", action="store_true", help="send MLflow none of your text")
     args = parser.parse_args(arguments)
-    tracking = Tracking(args.tracking_uri, args.experiment, Path.cwd())
+    tracking = Tracking(
+        args.tracking_uri, args.experiment, Path.cwd(), False if args.no_texts else None
+    )
     flags = file_flags(args)
     evaluate_and_print(
         args.model, args.input, flags, args.output, tracking, args.device, arguments, args.force

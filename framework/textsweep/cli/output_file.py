@@ -8,10 +8,11 @@ from contextlib import AbstractContextManager, suppress
 from itertools import dropwhile
 from pathlib import Path
 
+from textsweep.classifier.long_texts import LONG_TEXT
 from textsweep.errors import UserError
 from textsweep.written import ledger_of_file, refuse_inputs, refuse_obstacles, replacing_file
 
-_ABSTAINING = ("abstained", "confidence")
+_AFTER_PREDICTED = ("abstained", "confidence", LONG_TEXT)
 
 
 def add_force(parser: argparse.ArgumentParser) -> None:
@@ -48,6 +49,6 @@ def _holds_predictions(path: Path) -> bool:
             names = [str(name) for name in json.loads(first)]
         else:
             names = next(csv.reader([first], delimiter="\t" if suffix == ".tsv" else ","))
-        before = dropwhile(lambda n: n.startswith("p_") or n in _ABSTAINING, reversed(names))
+        before = dropwhile(lambda n: n.startswith("p_") or n in _AFTER_PREDICTED, reversed(names))
         return next(before) == "predicted" != names[-1]
     return False

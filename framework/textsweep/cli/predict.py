@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,8 @@ import numpy as np
 from textsweep.api.models import load
 from textsweep.classifier.classifier import Classifier
 from textsweep.classifier.given import read_given
-from textsweep.classifier.new_texts import Batch, open_texts
+from textsweep.classifier.long_texts import LONG_TEXT, LONG_TEXTS, find_long_texts
+from textsweep.classifier.new_texts import Batch, is_full, open_texts
 from textsweep.classifier.predictions import Row as Answer
 from textsweep.classifier.predictions import answer_columns, answer_rows
 from textsweep.classifier.vocabulary import unknown_text_counter
@@ -38,7 +40,10 @@ def main(arguments: list[str]) -> None:
     classifier = load(args.model, tracking_uri=args.tracking_uri, device=args.device)
     added, counts = answer_columns(classifier), Counter[str]()
     with open_texts(args.input, classifier, file_flags(args), say) as (columns, batches):
-        answered = _answered(classifier, batches, counts)
+        first = next(batches)
+        marks_long = _may_have_long_texts(classifier, first)
+        added += [LONG_TEXT] if marks_long else []
+        answered = _answered(classifier, chain([first], batches), marks_long, counts)
         header = [*_without_clashes(added, columns), *added]
         rows = ([*row.cells[: len(columns)], *answer] for row, answer in answered)
         if args.output is None:
@@ -50,13 +55,21 @@ def main(arguments: list[str]) -> None:
                 else:
                     write_table(draft, header, rows)
             say(f"Wrote {args.output}")
-    for what in (_UNKNOWN, _WITHOUT_LABEL, _ABSTAINED):
+    for what in (_UNKNOWN, LONG_TEXTS, _WITHOUT_LABEL, _ABSTAINED):
         if counts[what]:
             say(f"{what}: {counts[what]:,} of {counts['texts']:,}.")
 
 
+def _may_have_long_texts(classifier: Classifier, first: Batch) -> bool:
+    """The header is written before any later batch is read."""
+    long = find_long_texts(classifier, read_given(classifier, first.columns, {})[0])
+    return (
+        classifier.window is None and long is not None and (bool(long.any()) or is_full(first.rows))
+    )
+
+
 def _answered(
-    classifier: Classifier, batches: Iterable[Batch], counts: Counter[str]
+    classifier: Classifier, batches: Iterable[Batch], marks_long: bool, counts: Counter[str]
 ) -> Iterator[tuple[Row, Answer]]:
     count_unknown, width = unknown_text_counter(classifier), len(answer_columns(classifier))
     for batch in batches:
@@ -68,6 +81,10 @@ def _answered(
             counts[_ABSTAINED] += sum(own[2] is True for (own,) in answers)
             counts[_WITHOUT_LABEL] += sum(own[0] == [] for (own,) in answers)
             counts["texts"] += len(texts)
+            if marks_long and (long := find_long_texts(classifier, texts)) is not None:
+                counts[LONG_TEXTS] += int(long.sum())
+                for (own,), is_long in zip(answers, long.tolist(), strict=True):
+                    own.append(is_long)
         for row, found in zip(batch.rows, answers, strict=True):
             # Where a word-level model finds no word, the text still keeps its row.
             for answer in found or [[None] * width]:

@@ -87,7 +87,7 @@ def make_plan(overrides: Sequence[str], name: str = "config", folder: str | None
     if (whole := _with_whole_column_names(overrides, parsed, config)) != list(overrides):
         return make_plan(whole, name, folder)
     options = checked(TrackingOptions, to_values(config.tracking), "tracking.")
-    tracking = Tracking(options.uri, options.experiment, Path.cwd())
+    tracking = Tracking(options.uri, options.experiment, Path.cwd(), options.texts)
     if tracking.uri and redact(tracking.uri) != tracking.uri:
         lines = [line for line in lines if key_of(line) != "tracking.uri"]
         lines.append(f"tracking.uri={quoted(redact(tracking.uri))}")

@@ -14,10 +14,10 @@ from textsweep.data.corpus import (
     names_in,
     origin_cells,
 )
-from textsweep.data.duplicates import plain
 from textsweep.data.giveaways import giveaway_warnings
-from textsweep.data.splitting import Families, family_keys
+from textsweep.data.leaks import find_leaks, leak_warnings
 from textsweep.data.time_splits import time_warnings
+from textsweep.data.units import Families, family_keys
 from textsweep.errors import listing
 
 _MOST_FINDINGS = 1_000  # of each kind
@@ -38,6 +38,8 @@ class Finding(NamedTuple):
     other_line: int | None
     id: str | None
     other_id: str | None
+    row: int | None
+    other_row: int | None
 
 
 class _Example(NamedTuple):
@@ -46,6 +48,7 @@ class _Example(NamedTuple):
     label: Label
     file: str
     line: int | None
+    row: int | None
     id: str | None
 
 
@@ -54,7 +57,7 @@ class Audit:
     counts: dict[str, float] = field(default_factory=dict)  # logged as data/<name>
     warnings: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    leaked: set[int] = field(default_factory=set)  # test rows with a copy in train or dev
+    leaked: set[int] = field(default_factory=set)  # test rows whose copy, id or group was seen
     has_ids: bool = False
 
     def add(self, name: str, count: int, warning: str) -> None:
@@ -74,15 +77,15 @@ def audit_corpus(corpus: Corpus, families: Families) -> Audit:
     _balance(corpus, audit)
     empty = sum(not text.strip() for split in corpus.splits.values() for text in split.texts)
     audit.add("empty_texts", empty, f"Examples with an empty text, which are kept: {empty:,}.")
-    keys = {name: family_keys(split, families) for name, split in corpus.splits.items()}
-    _leaks(corpus, keys, "dev", ["train"], audit)
-    audit.leaked = _leaks(corpus, keys, "test", ["dev", "train"], audit)
+    _leaks(corpus, families, "dev", ["train"], audit)
+    audit.leaked = _leaks(corpus, families, "test", ["train", "dev"], audit)
     conflicts = list(_conflicts(corpus))
     audit.findings += sorted(conflicts)[:_MOST_FINDINGS]
     warning = f"Texts that occur with different labels: {len(conflicts):,} (see audit.csv)."
     audit.add("conflicting_texts", len(conflicts), warning)
     audit.warnings += _shared_openings(corpus.train)
-    audit.warnings += [*giveaway_warnings(corpus.train), *time_warnings(corpus)]
+    audit.warnings += [*giveaway_warnings(corpus.train, corpus._source.joined_columns)]
+    audit.warnings += time_warnings(corpus)
     return audit
 
 
@@ -133,32 +136,18 @@ def _shared_openings(train: Split) -> list[str]:
 
 
 def _leaks(
-    corpus: Corpus, keys: Mapping[str, list[str]], name: str, earlier: Sequence[str], audit: Audit
+    corpus: Corpus, families: Families, name: str, earlier: Sequence[str], audit: Audit
 ) -> set[int]:
-    split, wanted = corpus.splits[name], set(keys[name])
-    seen: dict[str, dict[str, _Example]] = defaultdict(dict)
-    for other in earlier:
-        for key, example in zip(keys[other], _examples(other, corpus.splits[other]), strict=True):
-            if key in wanted:
-                seen[key][plain(example.text)] = example
-    found = {}
-    for row, (key, example) in enumerate(zip(keys[name], _examples(name, split), strict=True)):
-        if key not in seen or not example.text.strip():
-            continue
-        if copy := seen[key].get(plain(example.text)):
-            found[row] = _finding("duplicate", example, copy)
-        else:
-            found[row] = _finding("near-duplicate", example, min(seen[key].values()))
-    audit.findings += sorted(found.values())[:_MOST_FINDINGS]
-    exact = sum(finding.kind == "duplicate" for finding in found.values())
-    audit.add(
-        f"leaked_{name}_rows",
-        len(found),
-        f"Leak: {len(found):,} of {len(split):,} {name} rows have a copy in "
-        f"{' or '.join(reversed(earlier))} ({exact:,} duplicates, {len(found) - exact:,} "
-        "near-duplicates). They are left as they are; audit.csv lists them.",
+    leaks = find_leaks(corpus, families, name, earlier)
+    examples = {one: list(_examples(one, corpus.splits[one])) for one in (name, *earlier) if leaks}
+    findings = (
+        _finding(leak.kind, examples[name][row], examples[leak.other_split][leak.other_row])
+        for row, leak in leaks.items()
     )
-    return set(found)
+    audit.findings += sorted(findings)[:_MOST_FINDINGS]
+    audit.counts[f"leaked_{name}_rows"] = len(leaks)
+    audit.warnings += leak_warnings(leaks, corpus, name, earlier)
+    return set(leaks)
 
 
 def _conflicts(corpus: Corpus) -> Iterator[Finding]:
@@ -179,4 +168,7 @@ def _examples(name: str, split: Split) -> Iterator[_Example]:
 
 
 def _finding(kind: str, one: _Example, other: _Example) -> Finding:
-    return Finding(kind, *one[:3], *other[:3], *one[3:5], *other[3:5], one.id, other.id)
+    places = (one.file, one.line, other.file, other.line, one.id, other.id, one.row, other.row)
+    return Finding(
+        kind, one.split, one.text, one.label, other.split, other.text, other.label, *places
+    )

@@ -16,9 +16,16 @@ from numpy.typing import NDArray
 from textsweep.data.source import Source
 
 T = TypeVar("T")
+S = TypeVar("S", bound="Split")
 Label = str | tuple[str, ...]  # a text's one label; or all of its labels, in order, perhaps none
 Time = datetime | float
 Origin = tuple[str, int]  # a file, and a line in it, counted from 1
+
+
+class RowOrigin(Origin):
+    """The origin of a table's row. A text may take several lines, so a line does not tell it."""
+
+    row: int  # its position among the rows of its file, from 0
 
 
 @dataclass(frozen=True)
@@ -77,8 +84,7 @@ class Split:
         Raises:
             ValueError: If there is not one origin for each example.
         """
-        located = copy.copy(self)
-        vars(located)["_origins"] = list(origins)
+        located = carrying(self, "_origins", list(origins))
         if len(vars(located)["_origins"]) != len(self):
             raise ValueError("A Split needs one origin for each example")
         return located
@@ -100,7 +106,7 @@ class Split:
             ids=None if self.ids is None else pick(self.ids),
             times=None if self.times is None else pick(self.times),
         )
-        for name in vars(self).keys() & {"_fingerprints", "_origins"}:
+        for name in vars(self).keys() & {"_fingerprints", "_origins", "_families"}:
             vars(taken)[name] = pick(vars(self)[name])
         return taken
 
@@ -122,6 +128,13 @@ class Split:
     def _columns(self) -> list[Sequence[object]]:
         optional = (self.weights, self.groups, *(self.fields[name] for name in sorted(self.fields)))
         return [self.texts, self.labels, *(column for column in optional if column is not None)]
+
+
+def carrying(split: S, name: str, column: Sequence[object]) -> S:
+    """A copy with a hidden column, which `take` keeps."""
+    copied = copy.copy(split)
+    vars(copied)[name] = column
+    return copied
 
 
 def _as_label_set(names: object) -> tuple[str, ...]:
@@ -208,7 +221,7 @@ def joined(splits: Sequence[Split]) -> Split:
     weights = [w for s in splits for w in s.weights or [1.0] * len(s)]
     groups = [g for at, s in enumerate(splits) for g in s.groups or (f"{at} {t}" for t in s.texts)]
     first, ids = splits[0], [name for s in splits for name in s.ids or [""] * len(s)]
-    return Split(
+    whole = Split(
         [text for split in splits for text in split.texts],
         [label for split in splits for label in split.labels],
         weights if any(split.weights for split in splits) else None,
@@ -218,6 +231,8 @@ def joined(splits: Sequence[Split]) -> Split:
         ids=ids if any(split.ids for split in splits) else None,
         times=None if first.times is None else [time for s in splits for time in s.times or ()],
     ).with_origins(origin for split in splits for origin in split.origins)
+    known = [key for split in splits for key in vars(split).get("_families", ())]
+    return carrying(whole, "_families", known) if len(known) == len(whole) else whole
 
 
 def digest(*splits: Split) -> str:
@@ -241,17 +256,17 @@ def without_extras(split: Split) -> Split:
 
 
 def lines_digest(*splits: Split) -> str:
-    """Changes when an example moves to another line, or gets another id."""
+    """Changes when an example moves to another line or row, or gets another id."""
     total = hashlib.blake2b(digest_size=16)
     for split in splits:
         origins, order = split.origins, content_order(split).tolist()
-        lines = [origin[1] if (origin := origins[row]) else 0 for row in order]
-        total.update(np.array(lines, np.int64).tobytes())
+        total.update(json.dumps([origin_cells(origins[row])[1:] for row in order]).encode())
         if split.ids:
             total.update(json.dumps([split.ids[row] for row in order]).encode())
     return total.hexdigest()
 
 
-def origin_cells(origin: Origin | None) -> tuple[str, int | None]:
-    """The values of a table's columns `file` and `line`."""
-    return origin or ("", None)
+def origin_cells(origin: Origin | None) -> tuple[str, int | None, int | None]:
+    """The values of a table's columns `file`, `line` and `row`."""
+    file, line = origin or ("", None)
+    return file, line, origin.row if isinstance(origin, RowOrigin) else None

@@ -76,6 +76,7 @@ def _source(train: _File, options: FileOptions) -> Source:
         unlabelled=list(options.labels.unlabelled),
         merge_labels=options.merge_labels,
         typed_labels=options.typed_labels and _has_typed_labels(train),
+        group_column=table.columns[others["group"]] if "group" in others else None,
     )
 
 

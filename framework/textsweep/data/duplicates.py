@@ -9,7 +9,7 @@ from one template are judged by what they do not share.
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, pairwise
 from statistics import median
@@ -26,6 +26,7 @@ _FEWEST_IN_A_TEMPLATE, _SURELY_A_TEMPLATE = 10, 50
 # Its texts have words of their own, and not just a name or a number; one, if it is most texts.
 _FEWEST_OWN_WORDS = 3
 _CHUNK = 2_000  # texts
+_DIGIT, _NUMBER = re.compile(r"\d"), re.compile(r"^\W*\d|\d{4}")  # not the word "mp3"
 _words = Tokenizer(punctuation="").words
 
 
@@ -52,6 +53,29 @@ def find_families(
             "rest of each decides whether it is a near-copy of another."
         )
     return {text: min(family) for family in families if len(family) > 1 for text in family}
+
+
+def with_numbered_copies(families: Mapping[str, str], texts: Iterable[str]) -> dict[str, str]:
+    """Also joins the `plain` texts that differ only in numbers, which short ones may."""
+    distinct, alike = set(texts), defaultdict(list)
+    numbered = {text: words for text in distinct if (words := _apart_from_numbers(text))}
+    for text in distinct if numbered else ():
+        alike[numbered.get(text) or " ".join(_words(text))].append(text)
+    pairs = [pair for words in set(numbered.values()) for pair in pairwise(alike[words])]
+    pairs += families.items()
+    names = sorted({text for pair in pairs for text in pair})
+    position = {text: at for at, text in enumerate(names)}
+    firsts = linked(len(names), [(position[one], position[other]) for one, other in pairs])
+    return {text: names[first] for text, first in zip(names, firsts.tolist(), strict=True)}
+
+
+def _apart_from_numbers(text: str) -> str | None:
+    """None if it has no number, or is mostly numbers."""
+    if not _DIGIT.search(text):
+        return None
+    words = _words(text)
+    kept = [word for word in words if not _NUMBER.search(word)]
+    return " ".join(kept) if len(words) / 2 <= len(kept) < len(words) else None
 
 
 def _apart_from_template(
@@ -106,6 +130,8 @@ def linked(count: int, pairs: Sequence[tuple[int, int]]) -> NDArray[np.intp]:
     """For each of `count` items, the first item that a chain of pairs joins it to."""
     from scipy import sparse
 
+    if not pairs:
+        return np.arange(count)
     ends = np.array(pairs, np.intp).reshape(-1, 2).T
     graph = sparse.coo_array((np.ones(len(pairs)), tuple(ends)), (count, count))
     component = sparse.csgraph.connected_components(graph, directed=False)[1]

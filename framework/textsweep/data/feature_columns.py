@@ -10,16 +10,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.data.numbers import find_decimal_mark, parse_number
+from textsweep.data.feature_values import (
+    is_date,
+    is_missing,
+    numbers_in,
+    value_of,
+    without_float32_noise,
+)
+from textsweep.data.numbers import find_decimal_mark
 from textsweep.data.spelling import identity
-from textsweep.errors import listing
+from textsweep.errors import UserError, listing
 
-# Among numbers. Among categories only a blank is missing, since "NA" may be a region.
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n", "-", "?")
-_CODE = re.compile(r"0\d+")  # such as a postcode, which is a category
+_CODE = re.compile(r"0\d+|true|false", re.IGNORECASE)  # a postcode or a flag is a category
 _LEAST_SHARE_OF_NUMBERS = 0.9  # among the values of a column of numbers
 _BANDS, _QUANTILES = 10, 100
 _MOST_CATEGORIES = 2_000
+_NEARLY_ALL = 0.95
+# Fewer unreadable values than this stop nothing. A few new categories are likelier than numbers.
+_FEWEST_TO_REFUSE = {"Numbers": 3, "Categories": 20}
 
 
 @dataclass(frozen=True)
@@ -33,16 +41,23 @@ class Numbers:
     ranks: list[float]  # of those
     starts: list[float]  # of the bands
 
+    def numbers(self, cells: Sequence[str]) -> NDArray[np.float64]:
+        return numbers_in(cells, self.decimal_mark)
+
+    def unreadable(self, cells: Sequence[str]) -> list[str]:
+        pairs = zip(cells, np.isnan(self.numbers(cells)).tolist(), strict=True)
+        return [cell for cell, is_none in pairs if is_none and not is_missing(cell)]
+
     def levels(self, cells: Sequence[str]) -> NDArray[np.intp]:
         """Each cell's band. The last stands for a missing value."""
-        numbers = _numbers(cells, self.decimal_mark)
-        bands = (np.searchsorted(self.starts, numbers, "right") - 1).clip(0)
+        numbers = self.numbers(cells)
+        bands = (np.searchsorted(without_float32_noise(self.starts), numbers, "right") - 1).clip(0)
         return np.where(np.isnan(numbers), len(self.starts), bands)
 
     def encode(self, cells: Sequence[str]) -> Any:
         from scipy import sparse
 
-        ranks = np.interp(_numbers(cells, self.decimal_mark), self.values, self.ranks)
+        ranks = np.interp(self.numbers(cells), self.values, self.ranks)
         filled = np.where(np.isnan(ranks), 0.5, ranks)[:, None]
         return sparse.hstack([filled, _one_hot(self.levels(cells), len(self.starts) + 1)])
 
@@ -62,16 +77,23 @@ class Categories:
     name: str
     typical: str  # the commonest
     values: list[str]  # "" stands for a missing one
+    is_closed: bool = False  # nearly every training row had one of them, and they are no dates
 
     def levels(self, cells: Sequence[str]) -> NDArray[np.intp]:
         """Each cell's position in `values`, or -1."""
-        position = {identity(value): at for at, value in enumerate(self.values)}
-        # A spreadsheet or pandas turns the code 007 into 7.
-        position = {
-            k.lstrip("0"): at for k, at in position.items() if _CODE.fullmatch(k)
-        } | position
-        level_of = {cell: position.get(identity(cell), -1) for cell in set(cells)}
+        # As spelt first, since "NA" may be a region.
+        as_spelt = {identity(value): at for at, value in enumerate(self.values)}
+        by_value = {value_of(value): at for at, value in reversed(list(enumerate(self.values)))}
+        level_of = {
+            cell: as_spelt.get(identity(cell), by_value.get(value_of(cell), -1))
+            for cell in set(cells)
+        }
         return np.array([level_of[cell] for cell in cells], np.intp)
+
+    def unreadable(self, cells: Sequence[str]) -> list[str]:
+        """Where training had many rare values, or dates, new ones are to be expected."""
+        pairs = zip(cells, self.levels(cells).tolist(), strict=True) if self.is_closed else ()
+        return [cell for cell, level in pairs if level < 0 and not is_missing(cell)]
 
     def encode(self, cells: Sequence[str]) -> Any:
         return _one_hot(self.levels(cells), len(self.values))
@@ -85,13 +107,35 @@ _KINDS: dict[str, type[FeatureColumn]] = {"numbers": Numbers, "categories": Cate
 
 
 def fit_columns(
-    features: Mapping[str, Sequence[str]], note: Callable[[str], None]
+    features: Mapping[str, Sequence[str]], copies: Sequence[str], note: Callable[[str], None]
 ) -> list[FeatureColumn]:
-    columns = [_fit(name, features[name], note) for name in sorted(features)]
+    """`copies` has a key for each row, which is equal for the copies of a text."""
+    columns = [_fit(name, features[name], copies, note) for name in sorted(features)]
     for title, kind in _KINDS.items():
         if names := [column.name for column in columns if isinstance(column, kind)]:
             note(f"Feature columns taken as {title}: {listing(names)}.")
     return columns
+
+
+def check_readable(
+    columns: Sequence[FeatureColumn],
+    cells: Mapping[str, Sequence[str]],
+    note: Callable[[str], None],
+) -> None:
+    """Refuse a column of new rows that is mostly unreadable, and count a few such values."""
+    for column in columns:
+        own = cells[column.name]
+        if not (unreadable := column.unreadable(own)):
+            continue
+        count = f"{len(unreadable):,} of {len(own):,}"
+        is_most = 2 * len(unreadable) > sum(not is_missing(cell) for cell in own)
+        if is_most and len(unreadable) >= _FEWEST_TO_REFUSE[type(column).__name__]:
+            raise UserError(
+                f"The model cannot read {count} values of the column '{column.name}', such as "
+                f"{listing(map(repr, dict.fromkeys(unreadable)), 3)}. Write them as in training, "
+                f"like '{column.typical}', or leave them empty to go without them."
+            )
+        note(f"Values of '{column.name}' that the model cannot read, and goes without: {count}.")
 
 
 def with_features(
@@ -117,17 +161,19 @@ def described_column(kind: str, **values: Any) -> FeatureColumn:
     return _KINDS[kind](**values)
 
 
-def _fit(name: str, cells: Sequence[str], note: Callable[[str], None]) -> FeatureColumn:
-    filled = [cell.strip() for cell in cells if cell.strip().casefold() not in _MISSING]
+def _fit(
+    name: str, cells: Sequence[str], copies: Sequence[str], note: Callable[[str], None]
+) -> FeatureColumn:
+    filled = [cell.strip() for cell in cells if not is_missing(cell)]
     mark = find_decimal_mark(filled)
-    numbers = _numbers(filled, mark)
+    numbers = numbers_in(filled, mark)
     is_number = ~np.isnan(numbers)
     if (
         not filled
         or is_number.mean() < _LEAST_SHARE_OF_NUMBERS
         or any(map(_CODE.fullmatch, filled))
     ):
-        return _fit_categories(name, cells, note)
+        return _fit_categories(name, cells, copies, note)
     if strays := [cell for cell, known in zip(filled, is_number, strict=True) if not known]:
         note(
             f"Values of '{name}' that are no numbers, and count as missing: {len(strays):,} "
@@ -151,22 +197,24 @@ def _fit_numbers(name: str, ordered: NDArray[np.float64], mark: str) -> Numbers:
     return Numbers(name, typical, mark, values.tolist(), ranks.tolist(), starts.tolist())
 
 
-def _fit_categories(name: str, cells: Sequence[str], note: Callable[[str], None]) -> Categories:
+def _fit_categories(
+    name: str, cells: Sequence[str], copies: Sequence[str], note: Callable[[str], None]
+) -> Categories:
+    """A value that only one text has is left out, and so is never saved."""
     counts, spelt = Counter[str](), {"": ""}
     for cell, count in sorted(Counter(cells).items(), key=lambda item: (-item[1], item[0])):
         counts[identity(cell)] += count
         spelt.setdefault(identity(cell), cell.strip())
+    pairs = {(identity(cell), copies[row] or row) for row, cell in enumerate(cells)}
+    texts_with = Counter(value for value, _ in pairs)
     ranked = sorted(counts, key=lambda value: (-counts[value], value))
-    kept = [value for value in ranked[:_MOST_CATEGORIES] if counts[value] > 1]
-    if 2 * sum(counts[value] for value in kept) < len(cells):
+    kept = [value for value in ranked if texts_with[value] > 1][:_MOST_CATEGORIES]
+    covered = sum(counts[value] for value in kept) / len(cells)
+    if covered < 0.5:
         note(f"Most values of '{name}' are too rare to learn from. Is it a text column?")
-    return Categories(name, spelt[ranked[0]], [spelt[value] for value in sorted(kept)])
-
-
-def _numbers(cells: Sequence[str], mark: str) -> NDArray[np.float64]:
-    """NaN where there is none."""
-    number_of = {cell: parse_number(cell, mark) for cell in set(cells)}
-    return np.array([number_of[cell] for cell in cells], float)
+    is_closed = covered >= _NEARLY_ALL and not any(map(is_date, kept))
+    typical = spelt[kept[0]] if kept else ""
+    return Categories(name, typical, [spelt[value] for value in sorted(kept)], is_closed)
 
 
 def _one_hot(levels: NDArray[np.intp], size: int) -> Any:

@@ -21,6 +21,9 @@ class Source:
     unlabelled: Sequence[str] = ()
     merge_labels: bool = True
     typed_labels: bool = False  # they are numbers or booleans, spelt as in JSON
+    # Of its units:
+    group_column: str | None = None
+    near_copies: bool = True  # split.near_copies
 
     @property
     def joined_columns(self) -> tuple[str, ...]:

@@ -1,23 +1,17 @@
-"""Draws the splits that a corpus lacks, and folds. Groups and copies of a text stay together."""
+"""Draws the splits that a corpus lacks, and folds. The rows of a unit stay together."""
 
 import hashlib
-import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from statistics import median
 
-import numpy as np
-
 from textsweep.data.corpus import Corpus, Split, has_label_sets
-from textsweep.data.duplicates import linked, plain
 from textsweep.data.label_spread import spread_labels
 from textsweep.data.time_splits import folds_by_time, splits_by_time
+from textsweep.data.units import Families, unit_keys
 from textsweep.errors import UserError
 
-Families = Mapping[str, str]  # from `find_families`
 Bundles = list[list[int]]  # each holds the rows that must share a split
-
-_LARGEST_BUNDLE = 0.2  # the share of the rows that copies may chain groups into
 
 
 def complete_splits(
@@ -56,14 +50,6 @@ def draw_folds(
         folds = [(sorted(set(range(len(pool))) - set(part)), sorted(part)) for part in parts]
     for rest, part in folds:
         yield complete_splits(Corpus(pool.take(rest), test=pool.take(part)), dev, 0, seed, families)
-
-
-def family_keys(split: Split, families: Families) -> list[str]:
-    """A key for each example, equal for its copies. With context fields, those must match too."""
-    if split.fields:
-        columns = (split.texts, *(split.fields[name] for name in sorted(split.fields)))
-        return [plain("\0".join(row)) for row in zip(*columns, strict=True)]
-    return [families.get(key, key) for key in map(plain, split.texts)]
 
 
 def _even_parts(pool: Split, bundles: Bundles, count: int) -> list[list[int]]:
@@ -118,7 +104,7 @@ def _draw(strata: list[Bundles], shares: Mapping[str, float]) -> dict[str, list[
 def _bundles(pool: Split, seed: int, families: Families) -> Bundles:
     """In an order that depends on their content and the seed."""
     bundles = defaultdict(list)
-    for row, key in enumerate(bundle_keys(pool, families)):
+    for row, key in enumerate(unit_keys(pool, families)):
         bundles[hashlib.blake2b(f"{seed} {key}".encode(), digest_size=16).digest()].append(row)
     return [rows for _, rows in sorted(bundles.items())]
 
@@ -131,22 +117,3 @@ def _strata(pool: Split, bundles: Bundles) -> list[Bundles]:
         rarest = min((counts[pool.labels[row]], pool.labels[row]) for row in rows)
         strata[rarest].append(rows)
     return list(strata.values())
-
-
-def bundle_keys(pool: Split, families: Families) -> Sequence[str]:
-    """A key for each row, equal for rows that must share a split so that test has no leak."""
-    copies = family_keys(pool, families)
-    if pool.groups is None:
-        # Empty texts leak nothing, so each is on its own.
-        empty: dict[str, Iterator[int]] = defaultdict(itertools.count)
-        pairs = zip(copies, pool.labels, strict=True)
-        return [key or f"\0{label} {next(empty[label])}" for key, label in pairs]
-    names = sorted(set(pool.groups))
-    position = {name: at for at, name in enumerate(names)}
-    groups = [position[name] for name in pool.groups]
-    home = dict(zip(copies, groups, strict=True))
-    links = [(group, home[key]) for key, group in zip(copies, groups, strict=True) if key]
-    merged = linked(len(names), links)[groups]
-    largest = max(_LARGEST_BUNDLE * len(pool), np.bincount(groups).max())
-    # A text such as "Great!" can link most groups. Then they stay apart, and the audit says so.
-    return pool.groups if np.bincount(merged).max() > largest else [names[at] for at in merged]

@@ -71,12 +71,10 @@ def periods(times: Times, shares: Sequence[float]) -> list[list[int]]:
 
 
 def time_warnings(corpus: Corpus) -> Iterator[str]:
-    """Where splits do not follow in time, or a group lies in train and in test."""
+    """Where splits do not follow in time."""
     if corpus.train.times is None:
         return
     latest = max(corpus.train.times)
     for name in ("dev", "test"):
         if early := sum(time < latest for time in corpus.splits[name].times or ()):
             yield f"{early:,} {name} rows are earlier than train's latest, which is from {latest}."
-    if shared := set(corpus.train.groups or ()) & set(corpus.test.groups or ()):
-        yield f"The split is by time, so groups are in both train and test: {len(shared):,}."

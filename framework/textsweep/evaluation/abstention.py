@@ -4,17 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
 
 from textsweep.data.corpus import Label, names_in
+from textsweep.data.units import worth_in_rows
+from textsweep.evaluation.promises import Flags, Values, answers_by_threshold
 from textsweep.evaluation.resampling import binomial_interval
 from textsweep.evaluation.scoring import Evaluation
-
-DOUBT = 0.05  # the chance that the true share of right answers is under its lower bound
-
-Flags = NDArray[np.bool_]
-Values = NDArray[np.float64]
 
 
 def is_off_topic(label: Label, off_topic: str | None) -> bool:
@@ -52,14 +48,19 @@ class Selective:
     @property
     def metrics(self) -> dict[str, float]:
         answered, off_topic, found = self.answered, self.off_topic, dict[str, float]()
-        shares = {"coverage": answered, "answered_accuracy": self.right[answered]}
+        # For each share, what it counts, and among which rows.
+        shares = {
+            "coverage": (answered, answered | True),
+            "answered_accuracy": (self.right, answered),
+        }
         if off_topic.any():
-            shares["off_topic_recall"] = ~answered[off_topic]
-            shares["off_topic_precision"] = off_topic[~answered]
-        for name, flags in shares.items():
-            if len(flags):
-                low, high = binomial_interval(flags.mean(), len(flags))
-                found |= {name: float(flags.mean()), f"{name}_low": low, f"{name}_high": high}
+            shares["off_topic_recall"] = ~answered, off_topic
+            shares["off_topic_precision"] = off_topic, ~answered
+        for name, (flags, among) in shares.items():
+            if among.any():
+                share = float(flags[among].mean())
+                low, high = binomial_interval(share, worth_in_rows(self.scored.units[among]))
+                found |= {name: share, f"{name}_low": low, f"{name}_high": high}
         if self.label is not None:
             found["off_topic_rows"] = int(off_topic.sum())
         if off_topic.any() and not off_topic.all():
@@ -70,32 +71,8 @@ class Selective:
         return found
 
 
-def threshold_for_precision(confidence: Values, right: Flags, precision: float) -> float | None:
-    """The lowest from which a lower bound on the share of right answers reaches the precision."""
-    cuts, answered, hits = answers_by_threshold(confidence, right)
-    # Clopper and Pearson's bound is above the precision just if so many hits would be that rare.
-    assured = np.flatnonzero(stats.binom.sf(hits - 1, answered, precision) <= DOUBT)
-    return float(cuts[assured[-1]]) if len(assured) else None
-
-
 def threshold_for_off_topic(confidence: Values, right: Flags, off_topic: Flags) -> float:
     """The one that handles the most rows rightly, by a right answer or by none if off topic."""
     cuts, _, hits = answers_by_threshold(confidence, right)
     handled = hits - answers_by_threshold(confidence, off_topic)[2]
     return float(cuts[np.flatnonzero(handled == handled.max())[-1]])
-
-
-def fewest_rows(precision: float) -> int:
-    """That could show this precision, if all were right."""
-    return int(np.ceil(np.log(DOUBT) / np.log(precision)))
-
-
-def answers_by_threshold(
-    confidence: Values, flags: Flags
-) -> tuple[Values, NDArray[np.intp], NDArray[np.intp]]:
-    """Each threshold, highest first; the rows that reach it; and the flagged ones among those."""
-    order = np.argsort(-confidence, kind="stable")
-    ordered = confidence[order]
-    ends = np.flatnonzero(np.append(ordered[1:] < ordered[:-1] * (1 - 1e-5), True))
-    # A little under each, so that rounding does not move a row across it.
-    return ordered[ends] * (1 - 5e-6), ends + 1, flags[order].cumsum()[ends]

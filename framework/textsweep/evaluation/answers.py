@@ -19,7 +19,7 @@ class Answers:
     predicted: NDArray[Any]
     scores: NDArray[np.float64]  # the probability of `positive`; or of each label
     losses: NDArray[np.float64]  # one a row
-    units: NDArray[np.intp]  # what is resampled as one: a group, or else a row
+    units: NDArray[np.intp]  # what is resampled as one: see data/units.py
     positive: str  # empty unless there are two classes
     labels: NDArray[np.str_] | None = None  # of the columns, in order
 

@@ -1,11 +1,13 @@
 """Whether a model's answers have anything to do with the labels."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textsweep.data.corpus import pairing_order
+from textsweep.data.units import Units, numbered, without_copies
 from textsweep.evaluation.scoring import Evaluation
 
 _SHUFFLES = 999
@@ -13,14 +15,35 @@ _MOST_ROWS, _MOST_ROWS_OF_A_LABEL = 2_000, 500
 
 
 def p_chance(scored: Evaluation) -> float:
-    """How often shuffled labels get as much probability as the true ones do."""
+    """How often shuffled labels get as much probability as the true ones do.
+
+    Copies count once. Units swap their labels as wholes, and within each, rows swap theirs.
+    """
     rows = _sample(scored)
-    probabilities = scored.probabilities[rows]
+    units = numbered(scored.units[rows].tolist())
+    sizes, probabilities = np.bincount(units), scored.probabilities[rows]
+    of_units = np.zeros((len(sizes), probabilities.shape[1]))
+    np.add.at(of_units, units, probabilities / sizes[units, None])
+    within = probabilities - of_units[units]
     holders, columns = np.nonzero(scored.task.indicators([scored.split.labels[r] for r in rows]))
-    observed = probabilities[holders, columns].sum()
-    shuffles = _shuffles(len(rows))
-    as_good = sum(probabilities[own[holders], columns].sum() >= observed - 1e-9 for own in shuffles)
+    own_units, shares = units[holders], 1 / sizes[units[holders]]
+
+    def given(unit_order: NDArray[np.intp], row_order: NDArray[np.intp]) -> float:
+        between = shares @ of_units[unit_order[own_units], columns]
+        return float(between + within[row_order[holders], columns].sum())
+
+    observed = given(np.arange(len(sizes)), np.arange(len(rows)))
+    shuffles = zip(_shuffles(len(sizes)), _shuffles_within(units), strict=True)
+    as_good = sum(given(*orders) >= observed - 1e-9 for orders in shuffles)
     return float((1 + as_good) / (1 + _SHUFFLES))
+
+
+def _shuffles_within(units: Units) -> Iterator[NDArray[np.intp]]:
+    """Each gives every row the place of one in its own unit."""
+    random, by_unit = np.random.default_rng(1), np.argsort(units, kind="stable")
+    back, has_company = np.argsort(by_unit), len(units) > units.max() + 1
+    for _ in range(_SHUFFLES):
+        yield (np.argsort(units + random.random(len(units))) if has_company else by_unit)[back]
 
 
 @lru_cache(maxsize=2)  # for dev and test, which the jobs of a sweep share
@@ -31,7 +54,8 @@ def _shuffles(rows: int) -> list[NDArray[np.intp]]:
 
 def _sample(scored: Evaluation) -> list[int]:
     """A rare class keeps its rows. The order is by a hash of each, and so as good as random."""
-    order = pairing_order(scored.split)
+    distinct = set(without_copies(scored.split))
+    order = [row for row in pairing_order(scored.split) if row in distinct]
     if len(order) <= _MOST_ROWS:
         return order
     seen: dict[object, int] = {}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +10,7 @@ from scipy import stats
 
 from textsweep.classifier.history import History, bucket_of, profile_of, words_of
 from textsweep.data.corpus import Split, label_counts, shuffled
+from textsweep.data.units import units_of, without_copies, worth_in_rows
 from textsweep.errors import listing
 
 PROFILED_TEXTS = 5_000
@@ -23,11 +24,32 @@ class Drift(NamedTuple):
     sentence: str
 
 
-def text_drift(history: History, new: Split) -> Drift:
+class _Counts(NamedTuple):
+    counts: NDArray[np.intp]
+    rows: int
+
+    @classmethod
+    def of(cls, counts: Sequence[int], rows: int, worth: float) -> Self:
+        """With the same shares, of only as many rows as they are worth."""
+        fewer = max(1, min(rows, round(worth)))
+        return cls(np.rint(np.array(counts) * fewer / rows).astype(np.intp), fewer)
+
+
+def as_evidence(split: Split) -> tuple[Split, float]:
+    """Its rows without their copies, and what each of those is worth, given its group."""
+    distinct = split.take(without_copies(split))
+    return distinct, worth_in_rows(units_of(distinct)) / len(distinct)
+
+
+def text_drift(history: History, rows: Split) -> Drift:
     """By the share of texts that have each word, and that are long."""
+    new, independence = as_evidence(rows)
     old, words = history.profile, words_of(shuffled(new, 0).texts[:PROFILED_TEXTS])
     now = profile_of(words, old.median_words)
-    changes = _changes([*old.buckets, old.longer], old.texts, [*now.buckets, now.longer], now.texts)
+    changes = _changes(
+        _Counts.of([*old.buckets, old.longer], old.texts, history.rows * history.independence),
+        _Counts.of([*now.buckets, now.longer], now.texts, len(new) * independence),
+    )
     if not changes.any():
         return Drift(False, "The texts show no drift in their words or their length.")
     counts = Counter(word for own in words for word in set(own))
@@ -45,12 +67,17 @@ def text_drift(history: History, new: Split) -> Drift:
     return Drift(True, f"The texts have drifted: {'; '.join(signs)}.")
 
 
-def label_drift(history: History, new: Split) -> Drift:
+def label_drift(history: History, rows: Split) -> Drift:
+    new, independence = as_evidence(rows)
     counts = label_counts(new)
     names = sorted({*counts, *history.label_counts})
     before, now = ([own.get(name, 0) for name in names] for own in (history.label_counts, counts))
     moved = []
-    for at in np.flatnonzero(_changes(before, history.rows, now, len(new))):
+    changes = _changes(
+        _Counts.of(before, history.rows, history.rows * history.independence),
+        _Counts.of(now, len(new), len(new) * independence),
+    )
+    for at in np.flatnonzero(changes):
         old_share, share = before[at] / history.rows, now[at] / len(new)
         moved.append((-abs(share - old_share), f"{names[at]} {old_share:.1%} to {share:.1%}"))
     if not moved:
@@ -59,11 +86,9 @@ def label_drift(history: History, new: Split) -> Drift:
     return Drift(True, f"The class shares have drifted: {shown}.")
 
 
-def _changes(
-    before: Sequence[int], rows_before: int, now: Sequence[int], rows_now: int
-) -> NDArray[np.intp]:
+def _changes(before: _Counts, now: _Counts) -> NDArray[np.intp]:
     """For each count of rows: 1 if its share has surely and clearly risen, -1 if fallen, or 0."""
-    old, new = np.array(before), np.array(now)
+    (old, rows_before), (new, rows_now) = before, now
     seen = np.flatnonzero(old + new)
     # Fisher's exact test is slow, so only the counts that are far from even get it.
     expected, spread = stats.hypergeom.stats(rows_before + rows_now, (old + new)[seen], rows_now)

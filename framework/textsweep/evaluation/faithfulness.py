@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textsweep.classifier.classifier import Classifier
+from textsweep.data.units import Units, numbered
 from textsweep.evaluation.resampling import mean_interval
 from textsweep.plugin.explanation import Span, TextExplanation
 from textsweep.text.documents import Documents
@@ -21,12 +22,12 @@ SHARES = (0.05, 0.1, 0.2, 0.5)
 
 
 def faithfulness(
-    classifier: Classifier, documents: Documents, explained: Sequence[TextExplanation]
+    classifier: Classifier, documents: Documents, explained: Sequence[TextExplanation], units: Units
 ) -> dict[str, float]:
     """How far the predicted label's probability falls when the top tokens are changed.
 
     Comprehensiveness removes them, and more is better. Sufficiency keeps them alone, and less is.
-    There is a document for each explanation.
+    There is a document for each explanation. `units` go by the explanations' rows.
     """
     copies: list[tuple[int, list[Token]]] = []
     for row, explanation in enumerate(explained):
@@ -39,17 +40,19 @@ def faithfulness(
     columns = [classifier.labels.index(explained[row].predicted) for row in rows]
     lost = [explained[row].probability for row in rows] - after[range(len(rows)), columns]
     removed, kept = lost.reshape(-1, 2, len(SHARES)).mean(axis=2).T
-    return _summary("comprehensiveness", removed) | _summary("sufficiency", kept)
+    own = units[[explained[row].row or 0 for row in rows[:: 2 * len(SHARES)]]]
+    return _summary("comprehensiveness", removed, own) | _summary("sufficiency", kept, own)
 
 
 def agreement(
     classifier: Classifier,
     explained: Sequence[TextExplanation],
     rationales: Mapping[str, frozenset[str]],
+    units: Units,
 ) -> dict[str, float]:
     """The chance that a token which people marked for the predicted label outranks one of the
     same text which they did not. Guessing gives 0.5."""
-    chances = []
+    chances, rows = [], []
     for explanation in explained:
         marked, text = rationales.get(explanation.predicted, ()), explanation.text
         spans = [word.span() for word in re.finditer(r"\S+", text) if word[0] in marked]
@@ -57,7 +60,8 @@ def agreement(
         hits = np.array([any(start <= t.start < end for start, end in spans) for t in ranked])
         if 0 < hits.sum() < len(hits):
             chances.append(hits.cumsum()[~hits].mean() / hits.sum())
-    return _summary("agreement", np.array(chances)) if chances else {}
+            rows.append(explanation.row or 0)
+    return _summary("agreement", np.array(chances), units[rows]) if chances else {}
 
 
 def at_random(classifier: Classifier, explained: TextExplanation, seed: int) -> TextExplanation:
@@ -75,6 +79,6 @@ def _ranked(classifier: Classifier, explained: TextExplanation) -> list[Token]:
     )
 
 
-def _summary(name: str, values: NDArray[np.float64]) -> dict[str, float]:
-    low, high = mean_interval(values)
+def _summary(name: str, values: NDArray[np.float64], units: Units) -> dict[str, float]:
+    low, high = mean_interval(values, numbered(units.tolist()))
     return {name: float(values.mean()), f"{name}_low": low, f"{name}_high": high}

@@ -18,6 +18,7 @@ class LabelIssue(NamedTuple):
     score: float  # from 0 to 1; higher is more suspect
     file: str
     id: str | None
+    row: int | None
 
 
 class LabelIssues(NamedTuple):
@@ -41,11 +42,13 @@ def find_label_issues(held_out: Evaluation) -> LabelIssues:
             disputed |= _disputed(np.stack([1 - chances, chances], 1), np.stack([~has, has], 1))
     scores, origins, ranked = scores * judged, split.origins, []
     for row in sorted(pairing_order(split), key=lambda row: -scores[row]):
-        file, line = origin_cells(origins[row])
+        file, line, position = origin_cells(origins[row])
         labels = split.labels[row], held_out.predicted[row]
         own_id = split.ids[row] if split.ids else None
         ranked.append(
-            LabelIssue(line, split.texts[row], *labels, round(scores[row], 8), file, own_id)
+            LabelIssue(
+                line, split.texts[row], *labels, round(scores[row], 8), file, own_id, position
+            )
         )
     return LabelIssues(ranked, int(disputed.sum()))
 

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special
 
+from textsweep.data.units import Units
 from textsweep.evaluation.answers import Answers
 from textsweep.evaluation.metrics import definition
 
@@ -39,7 +41,7 @@ def intervals(answers: Answers, names: Sequence[str]) -> dict[str, tuple[float, 
     wholes = {kind: tally.whole() for kind, tally in tallies.items()}
     for name, (low, high) in bounds.items():
         kind, formula, evidence = metrics[name]
-        rows = min(units, evidence(wholes[kind])) if evidence else math.inf
+        rows = units * min(1, evidence(wholes[kind]) / len(answers.units)) if evidence else math.inf
         # Resamples of a few rows, or of a flawless run, are all much alike.
         if rows < _FEW_ROWS or (evidence and high - low < 1e-9):
             exact = binomial_interval(float(formula(wholes[kind])[0]), rows)
@@ -69,8 +71,10 @@ def binomial_interval(share: float, rows: float) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def mean_interval(values: NDArray[np.float64]) -> tuple[float, float]:
-    return _bounds(np.random.default_rng(0).choice(values, (RESAMPLES, len(values))).mean(axis=1))
+def mean_interval(values: NDArray[np.float64], units: Units) -> tuple[float, float]:
+    sums, sizes = np.bincount(units, values), np.bincount(units)
+    drawn = np.random.default_rng(0).choice(len(sums), (RESAMPLES, len(sums)))
+    return _bounds(sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1))
 
 
 def paired_test(ours: Sequence[Answers], theirs: Sequence[Answers], metric: str) -> float:
@@ -79,7 +83,9 @@ def paired_test(ours: Sequence[Answers], theirs: Sequence[Answers], metric: str)
     A side of several runs counts as their mean.
     """
     kind, formula, _ = definition(metric, ours[0])
-    tallies, unpack = kind([*ours, *theirs])
+    # One of the runs may know of groups or copies that another does not.
+    units = min((run.units for run in (*ours, *theirs)), key=np.max)
+    tallies, unpack = kind([replace(run, units=units) for run in (*ours, *theirs)])
     first, second = (sum(side) / len(side) for side in (tallies[: len(ours)], tallies[len(ours) :]))
     sums = [np.asarray(side.sum(axis=0))[None] for side in (first, second)]  # type: ignore[union-attr]
     swaps = sparse.csr_array(second - first)

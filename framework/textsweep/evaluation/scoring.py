@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from textsweep.classifier.task import Matrix, Task
 from textsweep.data.corpus import Label, Split, pairing_order
+from textsweep.data.units import Units, numbered, units_of
 from textsweep.evaluation.answers import Answers
 from textsweep.evaluation.metrics import (
     OF_PROBABILITIES,
@@ -51,13 +50,13 @@ class Evaluation:
 
     @cached_property
     def pairable_answers(self) -> Answers:
-        """In an order that depends on the rows alone, and with each group as one unit."""
+        """In an order that depends on the rows alone, and with the units that they make."""
         order = pairing_order(self.split)
-        answers = self.answers.take(order)
-        if not self.split.groups:
-            return answers
-        groups = np.array(self.split.groups, object)[order]
-        return replace(answers, units=np.unique(groups, return_inverse=True)[1])
+        return replace(self.answers.take(order), units=numbered(self.units[order].tolist()))
+
+    @cached_property
+    def units(self) -> Units:
+        return units_of(self.split)
 
     @cached_property
     def classes(self) -> list[ClassScore]:

@@ -1,7 +1,5 @@
 """Chooses the probability from which a text counts as positive, or gets a label."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,31 +9,15 @@ _LOG_ODDS = np.arange(-12, 12, _STEP)  # the thresholds that are tried for sever
 _BLUR = 0.25  # in log-odds
 
 
-class Cut(NamedTuple):
-    threshold: float
-    precision: float
-    recall: float
-
-
-def choose_threshold(
-    is_positive: NDArray[np.bool_], probabilities: NDArray[np.float64], min_precision: float | None
-) -> Cut:
-    """The best F1; or the best recall at `min_precision`, and failing that the best precision.
-
-    The threshold lies halfway between two examples, so that no example sits on it.
-    """
+def threshold_for_f1(is_positive: NDArray[np.bool_], probabilities: NDArray[np.float64]) -> float:
+    """It lies halfway between two examples, so that no example sits on it."""
     from sklearn.metrics import precision_recall_curve
 
     precision, recall, lowest_flagged = precision_recall_curve(is_positive, probabilities)
-    precision, recall = precision[:-1], recall[:-1]  # the last point flags nothing
+    f1s = (2 * precision * recall / (precision + recall).clip(1e-300))[:-1]  # the last flags none
     thresholds = (lowest_flagged + np.concatenate([[0], lowest_flagged[:-1]])) / 2
-    if min_precision is None:
-        ranks = [2 * precision * recall / (precision + recall).clip(1e-300)]
-    else:
-        ranks = [precision, recall, precision.clip(max=min_precision)]
-    # The last key counts most. Of equals, the nearest to the model's own threshold wins.
-    best = np.lexsort([-abs(thresholds - 0.5), *(rank.round(12) for rank in ranks)])[-1]
-    return Cut(float(thresholds[best]), float(precision[best]), float(recall[best]))
+    # Of equals, the nearest to the model's own threshold wins.
+    return float(thresholds[np.lexsort([-abs(thresholds - 0.5), f1s.round(12)])[-1]])
 
 
 def shared_threshold(has_label: NDArray[np.bool_], probabilities: NDArray[np.float64]) -> float:

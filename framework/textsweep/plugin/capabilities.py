@@ -68,7 +68,18 @@ class HasVocabulary(Protocol):
     """An embedder, or a model with none, that knows only certain words. It needs no `provides`."""
 
     def vocabulary(self) -> Iterable[str] | None:
-        """Those words, or None if it has no list. `predict` counts the texts without one."""
+        """Those words, or None if it has no list. `predict` counts the texts without one.
+
+        A Set is asked with `in`, so it may hold more words than it lists.
+        """
+
+
+@runtime_checkable
+class HasLengthLimit(Protocol):
+    """An embedder or model that reads only so much at once. It needs no `provides`."""
+
+    def too_long(self, documents: Documents) -> Sequence[bool] | None:
+        """Whether each is longer, for `predict` and `evaluate` to mark; or None for no limit."""
 
 
 @runtime_checkable

@@ -26,6 +26,7 @@ class Context:
         metrics: Numbers to add to metrics.json and MLflow. Set them by name.
         bounded_dir: A folder for files that only save time. They count towards `cache_gb`, and
             one may be deleted whenever nobody holds a `filelock` on its name with ".lock" added.
+        tags: Texts to add to run.json and MLflow, such as the version of what was fetched.
     """
 
     cache_dir: Path
@@ -35,6 +36,7 @@ class Context:
     notes: list[str] = field(default_factory=list)
     metrics: dict[str, float] = field(default_factory=dict)
     bounded_dir: Path | None = None
+    tags: dict[str, str] = field(default_factory=dict)
     _on_note: Callable[[str], object] | None = say
     _on_epoch: Callable[..., object] | None = None
     _on_epoch_kept: Callable[[int], object] | None = None

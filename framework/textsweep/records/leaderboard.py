@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
-from textsweep.records.result import EARNS_TAG, HELD_OUT_TAG, TEST_TAG, RunResult
+from textsweep.records.result import EARNS_TAG, HELD_OUT_TAG, STARTED_TAG, TEST_TAG, RunResult
 
 WINNER, WORSE, BETTER, UNCLEAR = "winner", "worse", "better", "not distinguishable"
 FIRST = "first on dev"  # in place of a winner, where nothing beats the trivial baseline
+REFERENCE = "reference"  # or where each run is alone in its table, and is tested against this one
 _SURE_OF_A_SIGNAL = 0.02  # the chance that shuffled labels pass for a model's own work
 
 
@@ -63,14 +64,23 @@ class Leaderboard:
     @property
     def is_before_and_after(self) -> bool:
         """Whether each job is alone on its dev rows, so that only the test rows compare them."""
-        if len(self.tables) < 2:
-            return False
-        first, *later = self.standings
-        return all(one.against_first for one in later) and first.verdict != FIRST
+        return len(self.tables) > 1 and all(one.against_first for one in self.standings[1:])
 
     @property
     def best(self) -> RunResult | None:
         return self.tables[0][0].runs[0] if self.tables else None
+
+    @property
+    def to_use(self) -> RunResult | None:
+        """Of winners on the same test rows, the newest, unless test shows that it is worse."""
+        if not self.tables:
+            return None
+        first, *later = (table[0] for table in self.tables)
+        paired = [(one, one.against_first[0]) for one in later if one.against_first]
+        better = [one for one, verdict in paired if verdict == BETTER]
+        left = better or [first, *(one for one, verdict in paired if verdict == UNCLEAR)]
+        runs = [one.runs[0] for one in reversed(left)]
+        return max(runs, key=lambda run: run.tags.get(STARTED_TAG, ""))
 
 
 def has_several_labels(run: RunResult) -> bool:

@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 
+from textsweep.classifier.long_texts import LONG_TEXT
 from textsweep.classifier.predictions import prediction_columns, prediction_rows
 from textsweep.classifier.task import Matrix
 from textsweep.data.corpus import Label, origin_cells, pairing_order
@@ -19,15 +20,18 @@ from textsweep.evaluation.scoring import Evaluation
 from textsweep.records.layout import HELD_OUT, PREDICTIONS
 
 NEARNESS = "nearness"
+_ORIGIN = ("file", "line", "row")
 
 
-def write_predictions(test: Evaluation | Selective, folder: Path) -> None:
-    _write(folder / PREDICTIONS, test, in_pairing_order=False)
+def write_predictions(
+    test: Evaluation | Selective, folder: Path, long_texts: Sequence[bool] = ()
+) -> None:
+    _write(folder / PREDICTIONS, test, long_texts, in_pairing_order=False)
 
 
 def write_held_out(held_out: Evaluation | Selective, folder: Path) -> None:
     """In an order that depends on the rows alone, so that two runs' tables line up."""
-    _write(folder / HELD_OUT, held_out, in_pairing_order=True)
+    _write(folder / HELD_OUT, held_out, (), in_pairing_order=True)
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,9 @@ class PredictionTable:
         return self
 
 
-def _write(path: Path, given: Evaluation | Selective, *, in_pairing_order: bool) -> None:
+def _write(
+    path: Path, given: Evaluation | Selective, long_texts: Sequence[bool], *, in_pairing_order: bool
+) -> None:
     scored, selective = (given.scored, given) if isinstance(given, Selective) else (given, None)
     split = scored.split
     sureness = (selective.confidence, ~selective.answered) if selective else None
@@ -98,11 +104,13 @@ def _write(path: Path, given: Evaluation | Selective, *, in_pairing_order: bool)
             context[name] = column
     if selective and selective.nearness is not None:
         context[NEARNESS] = selective.nearness.round(8).tolist()
+    if long_texts:
+        context[LONG_TEXT] = long_texts
     for name, column in split.features.items():
-        is_taken = name in (*header, *context, "file", "line") or name.startswith("p_")
+        is_taken = name in (*header, *context, *_ORIGIN) or name.startswith("p_")
         context[f"feature_{name}" if is_taken else name] = column
-    # A context field keeps its name, even if that is one of these two.
-    origin_columns = [f"source_{name}" if name in context else name for name in ("file", "line")]
+    # A context field keeps its name, even if that is one of these.
+    origin_columns = [f"source_{name}" if name in context else name for name in _ORIGIN]
     header += [*context, *origin_columns]
     answers = prediction_rows(scored.predicted, scored.probabilities, sureness)
     origins = split.origins

@@ -25,6 +25,7 @@ RIVAL_TAG = "ensemble.rival"  # the key of the job that an ensemble had to lead
 OFF_TOPIC_TAG = "data.off_topic"  # abstain.label, as the data spells it
 TYPED_TAG = "data.typed_labels"  # there, if the labels came as numbers or booleans
 MISSING_TAG = "files_missing"  # in MLflow, on a run whose upload broke off
+NO_TEXTS_TAG = "tracking.no_texts"  # there, if no store is to get the run's texts, now or later
 STARTED_TAG = "started"  # in UTC
 PLAN_TAG = "plan"  # on a planned sweep: what it chose and why, a line each
 REUSED_TAG = "reused_by.{}"  # on a run, for each later sweep that counts it among its jobs
@@ -112,7 +113,8 @@ class RunResult:
             if TYPED_TAG in self.tags:
                 each = (lambda own: list(map(json.loads, own))) if is_several else json.loads
                 table[name] = table[name].map(each)
-        return table.assign(**{name: pd.to_numeric(table[name]) for name in ("line", "score")})
+        numbers = [name for name in ("line", "row", "score") if name in table]
+        return table.assign(**{name: pd.to_numeric(table[name]) for name in numbers})
 
 
 def write_record(result: RunResult, name: str = RECORD) -> None:

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from textsweep.evaluation.abstention import Selective, answers_by_threshold
+from textsweep.evaluation.abstention import Selective
+from textsweep.evaluation.promises import answers_by_threshold
 from textsweep.report.figures import COLOURS, GREY, figure
 from textsweep.report.tables import Sheet, interval, number
 
@@ -11,6 +12,18 @@ _SCORES = (
     *("coverage", "answered_accuracy", "off_topic_precision", "off_topic_recall", "off_topic_f1"),
     "off_topic_auc",
 )
+
+
+def broken_promise(scores: Mapping[str, float]) -> str:
+    """What a verdict opens with, if test disproves a promised precision. Otherwise empty."""
+    for key, name in (("promised_precision", "answered_accuracy"), ("min_precision", "precision")):
+        promised = scores.get(f"model/{key}", 0)
+        if scores.get(f"test/{name}_high", 1) < promised:
+            return (
+                f"The promise of precision {promised:g} is not kept on test: it is "
+                f"{scores[f'test/{name}']:.3f} (95% interval {interval(scores, f'test/{name}')}). "
+            )
+    return ""
 
 
 def abstention_sentence(scores: Mapping[str, float]) -> str:
@@ -40,8 +53,6 @@ def abstention_sheet(scores: Mapping[str, float], before: str) -> Sheet:
             f"The promise of {promised:g} holds only for data like dev. With more off-topic or "
             "harder texts than dev has, fewer answers are right."
         )
-        if scores.get("test/answered_accuracy_high", 1) < promised:
-            sheet.caption += " On test it is not kept."
     return sheet
 
 

@@ -26,3 +26,4 @@ class Outcome:
     periods: list[Period] = field(default_factory=list)  # if the rows have times
     selective: dict[str, Selective] = field(default_factory=dict)  # by split, if it abstains
     label_issues: LabelIssues | None = None
+    long_texts: list[bool] = field(default_factory=list)  # of `evaluate`, if any row is one

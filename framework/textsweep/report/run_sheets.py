@@ -16,7 +16,7 @@ from textsweep.evaluation.scoring import ClassScore, Evaluation
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records.leaderboard import beats_baseline, has_several_labels
 from textsweep.records.result import POSITIVE_TAG, RunResult
-from textsweep.report.abstention import abstention_sentence
+from textsweep.report.abstention import abstention_sentence, broken_promise
 from textsweep.report.tables import Sheet, interval, number
 from textsweep.report.word_plots import top_words
 
@@ -41,11 +41,13 @@ def verdict(result: RunResult) -> str:
     ):
         if shown and (key := f"test/{prefix}_{name}") in scores:
             text += f" {phrase} {scores[key]:.3f}."
+    if scores.get("data/leaked_test_rows") == scores["data/test_rows"]:
+        text += " Every test row leaks, so there is no score without leaks."
     if (saved := f"saved/{name}") in scores:
         text += f" On its own test rows it had {scores[saved]:.3f} ({interval(scores, saved)})."
     if not beats_baseline(result, name):
         text = f"The model does not beat {BASELINE_BY_LUCK}. {text}"
-    return text + abstention_sentence(scores)
+    return broken_promise(scores) + text + abstention_sentence(scores)
 
 
 def earlier_split(result: RunResult) -> str:

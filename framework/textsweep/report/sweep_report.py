@@ -95,14 +95,15 @@ def _write_report(board: Leaderboard, sweep: RunResult, plots: Sequence[Path], p
 
 def _best(board: Leaderboard, sweep: RunResult) -> dict[str, object] | None:
     """How to predict with it, and where its report is."""
-    if not (best := board.best):
-        return None
     has_copy = (sweep.folder / BEST).is_dir()  # a comparison has none
+    if not (best := board.best if has_copy else board.to_use):
+        return None
     folder = sweep.folder / BEST if has_copy else best.folder
     model = (
         str(final_place(folder.absolute()) / MODEL) if (folder / MODEL).is_dir() else best.run_id
     )
     return {
+        "name": best.name,
         "from_folder": command_line(["textsweep", "predict", model, "texts.csv"]),
         "from_mlflow": command_line(["textsweep", "predict", best.run_id or model, "texts.csv"]),
         "place": _place(replace(best, folder=folder), sweep.folder),
@@ -127,7 +128,6 @@ def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[Sheet]:
     """`folder` is that of the page, if they are to link to the jobs' own."""
     if (across := datasets_sheet(board)).rows:
         yield across
-    is_before_and_after = board.is_before_and_after
     for table in board.tables:
         metric = table[0].metric
         dev, test = f"dev/{metric}", f"test/{metric}"
@@ -138,10 +138,7 @@ def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[Sheet]:
         for at, one in enumerate(table):
             scores = [_score(one, dev), _score(one, test), standing_interval(one, test)]
             scores += [number(one.mean("test/coverage"))] if answers else []
-            verdict, chance = one.verdict, one.p_value
-            if is_before_and_after:
-                verdict, chance = one.against_first or ("", None)
-            sheet.rows.append([one.name, *scores, p_value(chance), verdict, *_costs(one)])
+            sheet.rows.append([one.name, *scores, p_value(one.p_value), one.verdict, *_costs(one)])
             sheet.places[at] = _place(one.runs[0], folder)
         best = table[0].runs[0]
         baselines = {"majority": f"({majority_title(best)})"}

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from textsweep.records.leaderboard import BETTER, FIRST, UNCLEAR, WORSE, Leaderboard, Standing
-from textsweep.report.abstention import abstention_sentence
+from textsweep.report.abstention import abstention_sentence, broken_promise
 from textsweep.report.datasets import table_titles
 from textsweep.report.run_sheets import BASELINE_BY_LUCK
 from textsweep.report.tables import interval, number
@@ -23,8 +23,8 @@ def sweep_verdict(board: Leaderboard) -> str:
         for table in board.tables
         if (found := table[0].against_first)
     ]
-    if board.is_before_and_after:
-        scores = [f"{one.name}: {_score_sentence(one)}" for one in board.standings]
+    if board.is_before_and_after and board.standings[0].verdict != FIRST:
+        scores = [f"{one.name}: {_broken(one)}{_score_sentence(one)}" for one in board.standings]
         return "\n".join([*paired, *scores])
     titles = table_titles(board)
     verdicts = (
@@ -45,13 +45,17 @@ def _table_verdict(table: Sequence[Standing]) -> str:
             f"No job beats {BASELINE_BY_LUCK}: the texts may not tell the labels, or the rows are "
             f"too few. First on dev is {first.name}."
         )
-    text = f"{opening} {_score_sentence(first)}"
+    text = f"{_broken(first)}{opening} {_score_sentence(first)}"
     counts = Counter(other.verdict for other in others)
     if told := [f"{counts[kind]} {kind}" for kind in (WORSE, UNCLEAR, BETTER) if counts[kind]]:
         text += f" The others, against it on test: {', '.join(told)}."
     if not all(other.is_worth_its_cost for other in others):
         text += " The ensemble does not lead on dev by enough to be worth its cost."
     return text
+
+
+def _broken(standing: Standing) -> str:
+    return broken_promise(standing.runs[0].metrics)
 
 
 def _score_sentence(standing: Standing) -> str:

@@ -17,14 +17,13 @@ from textsweep.classifier.classifier import (
     task_of,
 )
 from textsweep.data.corpus import Split, joined, pairing_order, shuffled
-from textsweep.data.splitting import family_keys
+from textsweep.data.units import units_of
 from textsweep.evaluation.abstention import (
     Selective,
-    fewest_rows,
     is_off_topic,
     threshold_for_off_topic,
-    threshold_for_precision,
 )
+from textsweep.evaluation.promises import threshold_for_precision, why_no_promise
 from textsweep.evaluation.scoring import Evaluation
 from textsweep.plugin.context import Context
 from textsweep.records.layout import HELD_OUT, PREDICTIONS
@@ -40,7 +39,12 @@ def with_abstention(
 ) -> tuple[Classifier, Selective]:
     """The classifier that abstains, and its held-out rows with the off-topic ones among them."""
     label, whole = data.off_topic, data.with_off_topic
-    beside = joined([whole.train, whole.dev]) if "cv/folds" in context.metrics else whole.dev
+    beside = whole.dev
+    if "cv/folds" in context.metrics:
+        beside = joined([whole.train, whole.dev])
+        if beside.times and held_out.split.times:  # folds by time hold out the later rows alone
+            start = min(held_out.split.times)
+            beside = beside.take(at for at, time in enumerate(beside.times) if time >= start)
     off_topic = beside.take(at for at, own in enumerate(beside.labels) if is_off_topic(own, label))
     scored = _with_off_topic(classifier, held_out, joined([held_out.split, off_topic]), label)
     scored = scored.take(pairing_order(scored.split))
@@ -52,7 +56,7 @@ def with_abstention(
         near = _from_a_member(classifier, HELD_OUT, scored.split)
     else:
         references = references.astype(np.float16)
-        near = _apart_from_itself(classifier, scored.split, known, references, data)
+        near = _apart_from_itself(classifier, scored.split, known, references)
 
     selective = Selective(scored, near, label)
     threshold = _threshold(selective, host.abstain.precision, context.note)
@@ -98,15 +102,13 @@ def _with_off_topic(
 
 
 def _apart_from_itself(
-    classifier: Classifier, rows: Split, known: Split, references: NDArray[np.float16], data: Data
+    classifier: Classifier, rows: Split, known: Split, references: NDArray[np.float16]
 ) -> NDArray[np.float64]:
-    """A held-out row may be among the final model's own, with its copies and its group."""
-    both = joined([rows, known])
-    keys = np.array(both.groups or family_keys(both, data.families), object)
-    families = np.unique(keys, return_inverse=True)[1]
+    """A held-out row may be among the final model's own, with the rest of its unit."""
+    units = units_of(joined([rows, known]))
     vectors = sentence_vectors(classifier, documents_of(classifier, rows))
     assert vectors is not None
-    return nearest_cosines(vectors, references, (families[: len(rows)], families[len(rows) :]))
+    return nearest_cosines(vectors, references, (units[: len(rows)], units[len(rows) :]))
 
 
 def _from_a_member(classifier: Classifier, table: str, rows: Split) -> NDArray[np.float64] | None:
@@ -120,14 +122,13 @@ def _from_a_member(classifier: Classifier, table: str, rows: Split) -> NDArray[n
 
 def _threshold(held_out: Selective, precision: float | None, note: Callable[[str], None]) -> float:
     confidence, right, rows = held_out.confidence, held_out.right, len(held_out.right)
+    units = held_out.scored.units
     if precision is None:
         threshold = threshold_for_off_topic(confidence, right, held_out.off_topic)
-    elif (assured := threshold_for_precision(confidence, right, precision)) is not None:
+    elif (assured := threshold_for_precision(confidence, right, units, precision)) is not None:
         threshold = assured
     else:
-        cause = f"No threshold of confidence is sure to reach it on the {rows:,} held-out rows"
-        if rows < (needed := fewest_rows(precision)):
-            cause = f"{rows:,} held-out rows are too few to show it: that takes {needed:,}"
+        cause = why_no_promise(units, precision, "held-out rows")
         note(
             f"The model abstains on every text, as it cannot promise precision {precision}. "
             f"{cause}. folds=5 holds out every row; or lower abstain.precision, or add examples."

@@ -65,19 +65,21 @@ def blend_runs(
 
     train = None if under_folds else corpus.train
     held_out, best_single = (
-        _cross_fitted(task, some, targets, row_weights, rows, train, trainer, data, context)
+        _cross_fitted(task, some, targets, row_weights, rows, train, trainer, context)
         for some in (scores, scores[:1])
     )
     earns = _leads(held_out, best_single, trainer.goal.metric)
 
     weights = choose_weights(task, scores, targets, row_weights)
     blended = task.probabilities(np.tensordot(weights, scores, 1))
-    threshold = tuned_threshold(task, targets, blended, host.imbalance, context)
+    threshold = tuned_threshold(task, rows, blended, host.imbalance, context)
     members = [run for run, weight in zip(runs, weights, strict=True) if weight]
     classifier = _classifier(members, weights[weights > 0].tolist(), threshold, str(host.device))
     classifier = with_label_thresholds(
         classifier, replace(held_out, probabilities=blended), context
     )
+    for member in members:
+        context.tags.update({k: v for k, v in member.tags.items() if k.startswith("revision.")})
     shares = (f"{w / weights.sum():.0%} {r.name}" for r, w in zip(runs, weights, strict=True) if w)
     context.note(f"The ensemble is {', '.join(shares)}.")
     baselines = Baselines(pool if host.refit else corpus.train)
@@ -98,7 +100,6 @@ def _cross_fitted(
     rows: Split,
     train: Split | None,  # None under folds, where the held-out rows are the training rows too
     trainer: Trainer,
-    data: Data,
     context: Context,
 ) -> Evaluation:
     """Score each row with a blend of these runs, and a threshold, that were chosen without it."""
@@ -106,10 +107,10 @@ def _cross_fitted(
     predicted: dict[int, Label] = {}
     looked_up: dict[int, Label | None] = {}
     baselines = Baselines(train or rows)
-    for own, others in cross_fitting_parts(rows, data.families):
+    for own, others in cross_fitting_parts(rows):
         weights = choose_weights(task, scores[:, others], targets[others], row_weights[others])
         blended = task.probabilities(np.tensordot(weights, scores, 1))
-        tuned = tuned_task(task, targets[others], blended[others], options, silent(context))
+        tuned = tuned_task(task, rows.take(others), blended[others], options, silent(context))
         probabilities[own] = blended[own]
         predicted.update(zip(own, tuned.decide(blended[own]), strict=True))
         known = Baselines(rows.take(others)) if train is None and others else baselines

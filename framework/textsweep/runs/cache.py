@@ -2,6 +2,8 @@
 
 import os
 import pickle
+import stat
+import sys
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
@@ -25,7 +27,7 @@ _LAST_READ: dict[str, Any] = {}  # by stage: which file, and its entry
 
 @dataclass(frozen=True)
 class Cache:
-    """Entries are pickles, so the folder must be one that only trusted people can write to."""
+    """Entries are pickles, which can run code, so only the user's own private ones are read."""
 
     folder: Path
     limit: float  # in bytes; at zero nothing is kept
@@ -39,7 +41,7 @@ class Cache:
         *,
         shared: bool = False,
     ) -> T:
-        """What `work` gives, with the notes and metrics that it reported when it ran.
+        """What `work` gives, with the notes, metrics and tags that it reported when it ran.
 
         `shared` says that nobody changes it, so the next job here may get the same object.
         """
@@ -49,17 +51,18 @@ class Cache:
         with ExitStack() as stack:
             # Parallel jobs wait for the first, instead of all doing the same work.
             with suppress(OSError):
-                self.folder.mkdir(parents=True, exist_ok=True)
+                self.folder.mkdir(0o700, parents=True, exist_ok=True)
                 stack.enter_context(FileLock(f"{path}.lock"))
             if (entry := _read(path, stage if shared else None)) is None:
-                own = replace(context, notes=[], metrics={})
-                entry = work(own), own.notes, own.metrics
+                own = replace(context, notes=[], metrics={}, tags={})
+                entry = work(own), own.notes, own.metrics, own.tags
                 context.notes.extend(own.notes)
                 self._write(path, entry, context)
             else:
                 for note in entry[1]:
                     context.note(note)
         context.metrics.update(entry[2])
+        context.tags.update(entry[3])
         value: T = entry[0]
         return value
 
@@ -81,7 +84,9 @@ class Cache:
         if len(data) > self.limit:
             return
         try:
+            path.unlink(missing_ok=True)  # or it would pass on its permissions
             with atomic_path(path) as draft, draft.open("wb") as file:
+                draft.chmod(0o600)
                 file.writelines([_checksum(data), data])
         except OSError as error:
             note = f"The cache is not being kept. {error}"
@@ -107,8 +112,10 @@ def trim(files: Iterable[Path], limit: float) -> None:
 
 
 def _read(path: Path, shared_as: str | None) -> Any:
-    """None if it is absent, damaged, or made of classes that have changed."""
+    """None if it is absent, damaged, not private, or made of classes that have changed."""
     with suppress(Exception), path.open("rb") as file:
+        if not _is_private(os.fstat(file.fileno())):
+            return None
         expected, data = file.read(4), file.read()
         with suppress(OSError):
             os.utime(path)
@@ -120,6 +127,16 @@ def _read(path: Path, shared_as: str | None) -> Any:
             _LAST_READ[shared_as] = (path, expected), pickle.loads(data)
         return _LAST_READ[shared_as][1]
     return None
+
+
+def is_the_users(status: os.stat_result) -> bool:
+    return sys.platform == "win32" or status.st_uid == os.geteuid()
+
+
+def _is_private(status: os.stat_result) -> bool:
+    """Whether only this user can have written it. On Windows, a profile's access list says so."""
+    others_may_write = status.st_mode & (stat.S_IWGRP | stat.S_IWOTH) and sys.platform != "win32"
+    return is_the_users(status) and not others_may_write
 
 
 def _checksum(data: bytes) -> bytes:

@@ -12,12 +12,20 @@ import platformdirs
 
 from textsweep.atomic import remove_abandoned_drafts
 from textsweep.plugin.context import DOWNLOADS
-from textsweep.runs.cache import Cache, trim
+from textsweep.runs.cache import Cache, is_the_users, trim
 from textsweep.settings import Settings
 
 CHECKPOINTS = "checkpoints"
 _STAGES = "stages"
 _BOUNDED = "bounded"  # `Context.bounded_dir`
+TABLES, JOBS = "tables", "jobs"
+_PRIVATE = (
+    _STAGES,
+    _BOUNDED,
+    CHECKPOINTS,
+    TABLES,
+    JOBS,
+)  # they hold texts, or what is made of them
 _OLD_VECTORS = f"sentences/{'[0-9a-f]' * 32}.db"  # sentence vectors in an older cache
 
 
@@ -55,7 +63,7 @@ def cache_root(named: str | None, start_folder: Path) -> Path:
 
 def writable_cache(named: str | None, start_folder: Path, note: Callable[[str], object]) -> Path:
     root = cache_root(named, start_folder)
-    if not (problem := _why_unwritable(root)):
+    if not (problem := _why_unwritable(root, is_ours=named is None)):
         return root
     note(
         f"The cache cannot be written ({problem}), so new work is kept only while this "
@@ -64,10 +72,18 @@ def writable_cache(named: str | None, start_folder: Path, note: Callable[[str], 
     return Path(_stand_in(root).name)
 
 
-def _why_unwritable(root: Path) -> str | None:
+def _why_unwritable(root: Path, is_ours: bool) -> str | None:
+    """It makes the cache private. A folder that the user has named may be shared for a reason."""
     folder = root
     try:
-        root.mkdir(parents=True, exist_ok=True)
+        root.mkdir(0o700, parents=True, exist_ok=True)
+        for folder in [*([root] if is_ours else []), *(root / name for name in _PRIVATE)]:
+            folder.mkdir(0o700, exist_ok=True)
+            if not is_the_users(folder.stat()):
+                return f"{folder} is another user's"
+            if folder.stat().st_mode & 0o077:
+                with suppress(PermissionError):  # some file systems have no modes
+                    folder.chmod(0o700)
         for folder in (root, root / _STAGES, root / CHECKPOINTS, root / DOWNLOADS):
             if folder.exists():
                 tempfile.TemporaryFile(dir=folder).close()

@@ -6,13 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from textsweep.classifier.abstention import NEVER
 from textsweep.classifier.classifier import Classifier
-from textsweep.classifier.task import Matrix, Targets, Task
+from textsweep.classifier.task import Matrix, Task
 from textsweep.data.corpus import Label, Split
-from textsweep.data.splitting import Families, family_keys
+from textsweep.data.units import unit_keys, units_of
 from textsweep.errors import UserError, listing
+from textsweep.evaluation.promises import threshold_for_precision, why_no_promise
 from textsweep.evaluation.scoring import Evaluation
-from textsweep.evaluation.threshold import FEWEST_TO_TUNE, choose_threshold, label_thresholds
+from textsweep.evaluation.threshold import FEWEST_TO_TUNE, label_thresholds, threshold_for_f1
 from textsweep.plugin.context import Context
 from textsweep.settings import ImbalanceOptions
 
@@ -20,34 +22,48 @@ _PARTS = 5  # of the held-out rows; each is scored with what was chosen on the o
 
 
 def tuned_threshold(
-    task: Task, targets: Targets, probabilities: Matrix, options: ImbalanceOptions, context: Context
+    task: Task, rows: Split, probabilities: Matrix, options: ImbalanceOptions, context: Context
 ) -> float | None:
     """For the positive one of two classes. None unless the options ask for it."""
     if task.positive is None or not (options.tune_threshold or options.min_precision):
         return None
-    column = task.labels.index(task.positive)
-    if len(set(targets)) < 2:
+    is_positive = np.array([label == task.positive for label in rows.labels])
+    chances = probabilities[:, task.labels.index(task.positive)]
+    if options.min_precision:
+        context.metrics["model/min_precision"] = precision = options.min_precision
+        units = units_of(rows)
+        threshold = threshold_for_precision(chances, is_positive, units, precision) or NEVER
+    elif len(set(is_positive)) < 2:
         raise UserError("Tuning the threshold needs both classes in dev. Add examples to dev.")
-    cut = choose_threshold(targets == column, probabilities[:, column], options.min_precision)
-    if cut.precision < (options.min_precision or 0):
-        context.note(f"No threshold reaches precision {options.min_precision}; the best is taken.")
-    context.note(
-        f"A text is '{task.positive}' from probability {cut.threshold:.4g}, which gives "
-        f"precision {cut.precision:.3f} and recall {cut.recall:.3f} on dev."
-    )
-    context.metrics["model/threshold"] = cut.threshold
-    return cut.threshold
+    else:
+        threshold = threshold_for_f1(is_positive, chances)
+    if (flagged := chances >= threshold).any():
+        context.note(
+            f"A text is '{task.positive}' from probability {threshold:.4g}, which gives precision "
+            f"{is_positive[flagged].mean():.3f} and recall {flagged[is_positive].mean():.3f} on "
+            "the held-out rows."
+        )
+    else:
+        cause = why_no_promise(units[is_positive], precision, f"held-out '{task.positive}' rows")
+        context.note(
+            f"The model calls no text '{task.positive}', as it cannot promise precision "
+            f"{precision}. {cause}. folds=5 holds out every row; or lower "
+            "imbalance.min_precision, or add examples."
+        )
+    context.metrics["model/threshold"] = threshold
+    return threshold
 
 
 def tuned_task(
-    task: Task, targets: Targets, probabilities: Matrix, options: ImbalanceOptions, context: Context
+    task: Task, rows: Split, probabilities: Matrix, options: ImbalanceOptions, context: Context
 ) -> Task:
     """With whatever thresholds it has, as far as these rows allow."""
     if task.thresholds is not None:
-        return _with_own_thresholds(task, targets, probabilities)
-    if len(set(targets)) < 2:
+        thresholds, _ = label_thresholds(task.targets(rows.labels), probabilities)
+        return replace(task, thresholds=dict(zip(task.labels, thresholds, strict=True)))
+    if len(set(rows.labels)) < 2:
         return task
-    return replace(task, threshold=tuned_threshold(task, targets, probabilities, options, context))
+    return replace(task, threshold=tuned_threshold(task, rows, probabilities, options, context))
 
 
 def with_label_thresholds(
@@ -72,25 +88,19 @@ def with_label_thresholds(
     )
 
 
-def decided_fairly(held_out: Evaluation, families: Families) -> Evaluation:
-    """With several labels: each row decided by thresholds that were tuned without it.
-
-    A threshold for each label, scored on the rows that it was tuned on, would flatter the model.
-    """
-    task, probabilities = held_out.task, held_out.probabilities
-    if task.thresholds is None:
-        return held_out
-    targets = task.targets(held_out.split.labels)
+def decided_fairly(held_out: Evaluation, options: ImbalanceOptions, context: Context) -> Evaluation:
+    """With each row decided by thresholds that were tuned without it, and so do not flatter."""
+    task, rows, probabilities = held_out.task, held_out.split, held_out.probabilities
     predicted: dict[int, Label] = {}
-    for own, others in cross_fitting_parts(held_out.split, families):
-        tuned = _with_own_thresholds(task, targets[others], probabilities[others])
+    for own, others in cross_fitting_parts(rows):
+        tuned = tuned_task(task, rows.take(others), probabilities[others], options, context)
         predicted.update(zip(own, tuned.decide(probabilities[own]), strict=True))
-    return replace(held_out, predicted=[predicted[row] for row in range(len(targets))])
+    return replace(held_out, predicted=[predicted[row] for row in range(len(rows))])
 
 
-def cross_fitting_parts(rows: Split, families: Families) -> Iterator[tuple[list[int], list[int]]]:
-    """Each part's rows, and all the others. Copies stay in one part."""
-    keys = rows.groups or family_keys(rows, families)
+def cross_fitting_parts(rows: Split) -> Iterator[tuple[list[int], list[int]]]:
+    """Each part's rows, and all the others. A unit stays in one part."""
+    keys = unit_keys(rows)
     parts = np.array([hashlib.sha256(key.encode()).digest()[0] % _PARTS for key in keys])
     for part in np.unique(parts):
         yield np.flatnonzero(parts == part).tolist(), np.flatnonzero(parts != part).tolist()
@@ -104,8 +114,3 @@ def note_unlabelled(test: Evaluation, context: Context) -> None:
             f"Test texts that get no label, as none reaches its threshold: {given_none:,} of "
             f"{len(test.split):,}. Those that truly have none: {have_none:,}."
         )
-
-
-def _with_own_thresholds(task: Task, targets: Targets, probabilities: Matrix) -> Task:
-    thresholds, _ = label_thresholds(targets, probabilities)
-    return replace(task, thresholds=dict(zip(task.labels, thresholds, strict=True)))

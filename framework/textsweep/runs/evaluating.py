@@ -12,6 +12,7 @@ from textsweep.classifier.attribution import token_explainer
 from textsweep.classifier.classifier import Classifier, probabilities_of, task_of
 from textsweep.classifier.given import Given
 from textsweep.classifier.history import text_hashes
+from textsweep.classifier.long_texts import LONG_TEXTS, find_long_texts
 from textsweep.classifier.new_texts import FileFlags
 from textsweep.data.audit import Audit
 from textsweep.data.corpus import Split, label_counts, origin_cells
@@ -92,6 +93,13 @@ def _score(classifier: Classifier, rows: Split, context: Context) -> Outcome:
     context.metrics["data/test_rows"] = len(split)
     note_unlabelled(test, context)
     outcome = Outcome(test, audit, Explained(plain_mistakes(test)))
+    long = find_long_texts(classifier, list(rows.texts))
+    if long is not None and long.any():
+        context.metrics["data/long_texts"] = int(long.sum())
+        context.note(f"{LONG_TEXTS}: {long.sum():,} of {len(rows):,}.")
+        outcome.long_texts = long.tolist()
+    if history and history.min_precision:
+        context.metrics["model/min_precision"] = history.min_precision
     if abstention:
         outcome.selective = {"test": selective_on(classifier, test, rows, kept=False)}
         context.metrics.update(
@@ -154,14 +162,16 @@ def _saved_scores(classifier: Classifier, model: str) -> Mapping[str, float]:
 
 def _write(result: RunResult, outcome: Outcome, folder: Path, context: Context) -> None:
     test = outcome.test
-    write_predictions(outcome.selective.get("test", test), folder)
+    write_predictions(outcome.selective.get("test", test), folder, outcome.long_texts)
     outputs.write_classes(test, folder)
     if outcome.audit.leaked:
         known = test.split.take(sorted(outcome.audit.leaked))
         ids = known.ids or [""] * len(known)
         rows = zip(known.texts, map(origin_cells, known.origins), ids, strict=True)
         write_table(
-            folder / TRAINED_ROWS, ["text", "file", "line", "id"], ([t, *o, i] for t, o, i in rows)
+            folder / TRAINED_ROWS,
+            ["text", "file", "line", "row", "id"],
+            ([t, *o, i] for t, o, i in rows),
         )
     outputs.write_extras(result, outcome, folder, context.note)
     outputs.write_metrics(context.metrics, folder)

@@ -11,6 +11,7 @@ import numpy as np
 from textsweep.classifier.attribution import attribute, with_labels
 from textsweep.classifier.classifier import Classifier, documents_of
 from textsweep.data.corpus import Corpus, Split, names_in, shuffled
+from textsweep.data.units import units_of
 from textsweep.deadline import stopping_at
 from textsweep.errors import OutOfTimeError
 from textsweep.evaluation.faithfulness import SHARES, agreement, at_random, faithfulness
@@ -189,14 +190,15 @@ def _score(
     corpus: Corpus,
     context: Context,
 ) -> None:
-    documents = documents_of(classifier, sample)
+    documents, units = documents_of(classifier, sample), units_of(sample)
     texts = {name: explanation.texts for name, explanation in attributed.items()}
     first = next(iter(texts))
     texts["random"] = [at_random(classifier, text, row) for row, text in enumerate(texts[first])]
     context.metrics["faithfulness/texts"] = len(sample)
     for name, explained in texts.items():
-        scores = faithfulness(classifier, documents.take(_rows_of(explained)), explained)
-        scores |= agreement(classifier, explained, corpus.rationales) if corpus.rationales else {}
+        scores = faithfulness(classifier, documents.take(_rows_of(explained)), explained, units)
+        if corpus.rationales:
+            scores |= agreement(classifier, explained, corpus.rationales, units)
         context.metrics.update({f"faithfulness/{name}/{k}": v for k, v in scores.items()})
         if name == first:  # without its name too, so that a sweep over explainers shares a column
             context.metrics.update({f"faithfulness/{k}": v for k, v in scores.items()})

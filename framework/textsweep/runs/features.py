@@ -1,6 +1,6 @@
 """Splits as a model receives them: tokenised once, embedded once, and cached."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -9,7 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from textsweep.data.corpus import Split, content_order, digest, shuffled
+from textsweep.data.duplicates import plain
 from textsweep.data.feature_columns import FeatureColumn, fit_columns, with_features
+from textsweep.data.units import family_keys
 from textsweep.errors import UserError, listing
 from textsweep.plugin.context import Context
 from textsweep.plugin.protocols import Inputs, WordVectors
@@ -31,7 +33,7 @@ class Tokens:
         stop_words = english_stop_words() if text.remove_stop_words else frozenset()
         spaced, columns = data.corpus.window is not None, data.corpus._source.joined_columns
         self.tokenizer = Tokenizer(text.lowercase, text.punctuation, stop_words, spaced, columns)
-        self.key = [text, spaced, columns]
+        self.key, self.families = [text, spaced, columns], data.families
         self._data, self._cache, self._context = data, cache, context
         self._found: dict[str, dict[str, Any]] = {}
 
@@ -63,6 +65,10 @@ class _KnownDocuments(Documents):
     def sentences(self) -> list[list[list[str]]]:
         return self.known.look_up("sentences", self.texts)
 
+    def _copy_keys(self) -> Iterable[object]:
+        families, pairs = self.known.families, zip(self.texts, self.words, strict=True)
+        return (families.get(plain(text)) or tuple(words) for text, words in pairs)
+
 
 class Features:
     """An embedder and the feature columns, fitted on one train split, if the model takes them."""
@@ -84,6 +90,7 @@ class Features:
         every = choice.parts or [choice]
         seed = 0 if all("deterministic" in c.registration.provides for c in every) else context.seed
         self._key = [describe_choice(choice), tokens.key, digest(train), seed]
+        self._key.append(settings.host.split.near_copies)  # which words count as rare
         if any("gpu" in c.registration.provides for c in every):  # it may remember where it runs
             self._key += [context.device, str(context.bounded_dir)]
 
@@ -131,7 +138,7 @@ class Features:
 
 def _feature_columns(settings: Settings, train: Split, context: Context) -> list[FeatureColumn]:
     if "document_vectors" in settings.model.registration.needs:
-        return fit_columns(train.features, context.note)
+        return fit_columns(train.features, family_keys(train), context.note)
     if train.features:
         context.note(
             f"The model '{settings.model.name}' reads only text, so it goes without the feature "

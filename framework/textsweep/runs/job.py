@@ -48,7 +48,7 @@ def run_job(
                 registry.hook.textsweep_run_started(folder=job.folder, config=settings.flat)
                 with registry.listening(run):
                     outcome = run_stages(settings, job, source, cache, run, context)
-                run.update(status="FINISHED", metrics=context.metrics)
+                run.update(context.tags, status="FINISHED", metrics=context.metrics)
                 reuse.remember(context.cache_dir, run.result)
         finally:
             if run:

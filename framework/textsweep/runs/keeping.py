@@ -8,7 +8,7 @@ from typing import NamedTuple
 from textsweep.data.corpus import Corpus
 from textsweep.data.duplicates import plain
 from textsweep.data.row_ids import steady_ids, texts_by_id
-from textsweep.data.splitting import Families, bundle_keys
+from textsweep.data.units import Families, unit_keys
 from textsweep.errors import UserError
 from textsweep.records.layout import BEST, PREDICTIONS
 from textsweep.records.predictions import PredictionTable
@@ -44,7 +44,7 @@ def with_kept_test(
     own_ids = pool.ids or [""] * len(pool)
     ids = steady_ids(texts_by_id(kept.ids, kept.texts), texts_by_id(own_ids, pool.texts))
     found = [at for at, text in enumerate(pool.texts) if plain(text) in texts or own_ids[at] in ids]
-    keys = bundle_keys(pool, families)
+    keys = unit_keys(pool, families)
     taken = {keys[at] for at in found}
     test = [at for at, key in enumerate(keys) if key in taken]
     if not 0 < len(test) < len(pool):

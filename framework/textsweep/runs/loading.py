@@ -1,17 +1,17 @@
 """From a dataset plugin to three audited splits."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from textsweep.data.audit import Audit, audit_corpus
 from textsweep.data.corpus import Corpus, digest, label_counts, lines_digest
-from textsweep.data.duplicates import find_families
 from textsweep.data.labels import check_classes, merge_spellings
 from textsweep.data.limits import check_lengths
 from textsweep.data.spelling import identity
-from textsweep.data.splitting import Families, complete_splits
+from textsweep.data.splitting import complete_splits
+from textsweep.data.units import Families, find_copies, with_families
 from textsweep.errors import UserError, listing
 from textsweep.evaluation.abstention import is_off_topic
 from textsweep.plugin.context import Context, silent
@@ -110,11 +110,12 @@ def _describe(corpus: Corpus) -> list[object]:
 def _prepare(corpus: Corpus, splitting: _Splitting, context: Context) -> Data:
     corpus = merge_spellings(corpus, context.note)
     check_classes(corpus)
-    texts = [text for part in corpus.splits.values() for text in part.texts]
-    check_lengths(texts)
-    families = {} if corpus.train.fields else find_families(texts, context.note)
-    together = families if splitting.options.near_copies else {}  # the audit still counts them
-    corpus = whole = _split(corpus, splitting, together, context)
+    check_lengths([text for part in corpus.splits.values() for text in part.texts])
+    together, families = find_copies(corpus, splitting.options.near_copies, context.note)
+    corpus = replace(
+        corpus, _source=replace(corpus._source, near_copies=splitting.options.near_copies)
+    )
+    corpus = whole = with_families(_split(corpus, splitting, together, context), together)
     if off_topic := _off_topic_label(whole, splitting.off_topic):
         corpus = _on_topic(whole, off_topic, context)
     if off_topic or splitting.kept or corpus.train.times is not None:  # train may have lost a class

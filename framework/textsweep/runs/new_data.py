@@ -7,10 +7,12 @@ from textsweep.classifier.given import Given, read_given
 from textsweep.classifier.new_texts import FileFlags, as_batch, find_places, open_new_table
 from textsweep.data import columns
 from textsweep.data.corpus import Label, Split, names_in
+from textsweep.data.feature_columns import check_readable
 from textsweep.data.labelling import LabelColumns, LabelOptions, read_labels
 from textsweep.data.reading.table import Note, Table
 from textsweep.data.roles import guess_labels
 from textsweep.data.spelling import as_seen, identity
+from textsweep.data.units import with_own_families
 from textsweep.errors import UserError, listing
 
 _OPTION = "--label-column "
@@ -33,15 +35,30 @@ def read_labelled(given: Given, classifier: Classifier, flags: FileFlags, note: 
     (labels,) = read_labels([label_columns], options, note)
 
     rows = [row for row, label in zip(table.rows, labels, strict=True) if label is not None]
-    batch = as_batch(replace(table, rows=rows), places, classifier)
+    table = replace(table, rows=rows)
+    batch = as_batch(table, places, classifier)
     texts, beside = read_given(classifier, batch.columns, {})
-    return Split(
+    check_readable(classifier._features, beside, note)
+    split = Split(
         texts,
         _respelt([label for label in labels if label is not None], known, source.merge_labels),
+        groups=_groups(table, source.group_column, note),
         fields={name: beside[name] for name in classifier.fields},
         features={name: beside[name] for name in classifier.feature_columns},
         ids=batch.ids,
     ).with_origins(batch.origins)
+    return with_own_families(split, source.near_copies)
+
+
+def _groups(table: Table, name: str | None, note: Note) -> list[str] | None:
+    """A row without a group is one of its own."""
+    if name is None:
+        return None
+    if not columns.has_column(table, name):
+        note(f"The rows of {table.path} are taken as ungrouped: it has no column '{name}'.")
+        return None
+    cells = table.column(columns.find_column(table, name, ""))
+    return [cell.strip() or f"(row {at})" for at, cell in enumerate(cells)]
 
 
 def _label_places(

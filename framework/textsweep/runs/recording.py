@@ -11,7 +11,15 @@ from textsweep.errors import OutOfTimeError, describe
 from textsweep.plugin.hooks import hookimpl
 from textsweep.quoting import command_line
 from textsweep.records.layout import make_room
-from textsweep.records.result import RECORD, STARTED_TAG, Job, RunResult, Status, write_record
+from textsweep.records.result import (
+    NO_TEXTS_TAG,
+    RECORD,
+    STARTED_TAG,
+    Job,
+    RunResult,
+    Status,
+    write_record,
+)
 from textsweep.redaction import redact
 from textsweep.signals import stopping_on_sigterm
 from textsweep.tracking.orphans import close_orphans, liveness_lock
@@ -48,6 +56,8 @@ def recording(job: Job, name: str, record: str = RECORD) -> Iterator[Recording]:
         command = redact(command_line(["textsweep", *job.flags, *job.overrides]))
         tags = provenance(job.tracking.start_folder) | alive | {"command": command}
         tags[STARTED_TAG] = datetime.now(UTC).isoformat(timespec="microseconds")
+        if job.tracking.texts is False:
+            tags[NO_TEXTS_TAG] = "true"
         result = RunResult(
             folder=job.folder,
             name=name,

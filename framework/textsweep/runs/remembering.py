@@ -1,12 +1,13 @@
 """Writes into a saved model what `evaluate` and `suggest` need to know of its run."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from textsweep.classifier.history import History, profile_of, text_hashes, words_of, write_history
-from textsweep.data.corpus import Label, joined, label_counts, shuffled
-from textsweep.evaluation.drift import PROFILED_TEXTS
+from textsweep.data.corpus import Label, joined, label_counts, lines_digest, shuffled
+from textsweep.evaluation.drift import PROFILED_TEXTS, as_evidence
 from textsweep.plugin.context import Context
 from textsweep.runs.loading import Data
 from textsweep.runs.training import Trainer
@@ -18,17 +19,19 @@ def remember_run(
     refit, metrics = trainer.settings.host.refit, context.metrics
     scores = {k.removeprefix("test/"): v for k, v in metrics.items() if k.startswith("test/")}
     scores["rows"] = len(data.corpus.test)
-    key = [data.digest, data.off_topic, refit]
+    key = [data.digest, data.off_topic, refit, data.corpus._source, lines_digest(data.corpus.train)]
     of_data = trainer.cache.get("history", key, lambda _: _of_data(data, refit), context)
-    write_history(History(trainer.goal.metric, scores, majority, **of_data), model)
+    history = History(trainer.goal.metric, scores, majority, **of_data)
+    write_history(replace(history, min_precision=metrics.get("model/min_precision")), model)
 
 
 def _of_data(data: Data, refit: bool) -> Mapping[str, Any]:
-    pool = joined([data.with_off_topic.train, data.with_off_topic.dev])
+    pool, independence = as_evidence(joined([data.with_off_topic.train, data.with_off_topic.dev]))
     learnt = [*data.corpus.train.texts, *(data.corpus.dev.texts if refit else ())]
     return {
         "rows": len(pool),
         "label_counts": label_counts(pool),
         "profile": profile_of(words_of(shuffled(pool, 0).texts[:PROFILED_TEXTS])),
         "trained_rows": text_hashes(learnt),
+        "independence": independence,
     }

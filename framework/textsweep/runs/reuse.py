@@ -20,7 +20,7 @@ from textsweep.records.layout import (
 )
 from textsweep.records.networks import share_networks
 from textsweep.records.result import KEY_TAG, Job, RunResult, read_record, write_record
-from textsweep.runs.cache_folder import CHECKPOINTS
+from textsweep.runs.cache_folder import CHECKPOINTS, JOBS
 from textsweep.tracking.upload import adopt
 
 
@@ -35,7 +35,7 @@ def checkpoint_path(cache_dir: Path, key: str, resume: bool) -> Path:
 
 def remember(cache_dir: Path, result: RunResult) -> None:
     """A run is whole without this pointer to it, so failing to write it stops nothing."""
-    with suppress(OSError), atomic_path(cache_dir / "jobs" / result.tags[KEY_TAG]) as draft:
+    with suppress(OSError), atomic_path(cache_dir / JOBS / result.tags[KEY_TAG]) as draft:
         draft.write_bytes(os.fsencode(result.folder))
 
 
@@ -45,7 +45,7 @@ def reuse(cache_dir: Path, key: str, job: Job) -> RunResult | None:
     if job.sweep_folder:
         places.append(job.sweep_folder / EARLIER / key)
     with suppress(OSError):
-        places.append(Path(os.fsdecode((cache_dir / "jobs" / key).read_bytes())))
+        places.append(Path(os.fsdecode((cache_dir / JOBS / key).read_bytes())))
     places += [final_place(place) for place in places]
     earlier = next(filter(None, (_finished(place, key) for place in places)), None)
     if earlier is None:

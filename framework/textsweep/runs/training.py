@@ -19,7 +19,6 @@ from textsweep.evaluation.scoring import Evaluation, evaluate_scores
 from textsweep.plugin.context import Context
 from textsweep.plugin.protocols import Inputs, Labelled, Training
 from textsweep.runs.cache import Cache
-from textsweep.runs.deciding import tuned_threshold
 from textsweep.runs.features import Features, Tokens
 from textsweep.runs.fitting import fit_model
 from textsweep.runs.goal import Goal
@@ -106,19 +105,14 @@ class Trainer:
         return Trained(classifier, features, data, baselines_of(corpus.train), best_epoch, seconds)
 
     def calibrate(self, trained: Trained, context: Context) -> Trained:
-        """Fit the scale, and a positive class's threshold, on dev."""
+        """Fit the scale on dev."""
         classifier, dev = trained.classifier, trained.training.dev
-        task = task_of(classifier)
         with stage("calibrate", "Calibrating", context):
             scores = classifier.scores(dev)
             if not np.isfinite(scores).all():
                 raise UserError(f"The model '{classifier.model_name}' gives scores that are NaN.")
-            scale, offset = task.calibrate(scores, dev.targets)
-            probabilities = task.probabilities(scale * scores + offset)
-            options = self.settings.host.imbalance
-            threshold = tuned_threshold(task, dev.targets, probabilities, options, context)
-        classifier = replace(classifier, scale=scale, offset=offset, threshold=threshold)
-        return replace(trained, classifier=classifier)
+            scale, offset = task_of(classifier).calibrate(scores, dev.targets)
+        return replace(trained, classifier=replace(classifier, scale=scale, offset=offset))
 
     def labelled(self, split: Split, inputs: Inputs, task: Task) -> Labelled:
         targets, weights = task.targets(split.labels), self.goal.weights(split)

@@ -8,10 +8,10 @@ from textsweep.classifier.classifier import Classifier
 from textsweep.classifier.saved_model import from_files, to_files
 from textsweep.data.audit import Audit
 from textsweep.data.corpus import Corpus
-from textsweep.data.duplicates import find_families
 from textsweep.data.labels import check_classes
 from textsweep.data.limits import check_lengths
 from textsweep.data.splitting import complete_splits
+from textsweep.data.units import find_copies, with_families
 from textsweep.errors import UserError
 from textsweep.plugin.context import Context
 from textsweep.randomness import preserving_random_state
@@ -34,10 +34,11 @@ def fit_classifier(settings: Settings, given: Corpus) -> Classifier:
         raise UserError("An estimator always answers. For abstain.*, use textsweep.auto or sweep.")
     check_classes(given)
     check_lengths(given.train.texts)
-    families = find_families(given.train.texts) if host.split.near_copies else {}
+    families = find_copies(given, host.split.near_copies)[0]
     # With a test split given, only dev is drawn. Nothing reads it here.
     corpus = replace(given, test=given.train.take([0]))
     corpus = complete_splits(corpus, host.split.dev, 0, host.split.seed, families)
+    corpus = with_families(corpus, families)
     data, goal = Data(corpus, families, Audit(), ""), define_goal(corpus, host)
     if goal.task.thresholds is not None:
         check_several_labels(settings.model)

@@ -22,6 +22,16 @@ from textsweep.runs.training import Trained, Trainer, stage
 
 # Under folds=auto: up to this many rows in train and dev, that many folds. More rows need none.
 AUTO_FOLDS = {5_000: 5, 20_000: 3}
+_MOST_OVER_SHARE = 1.5  # a fold whose dev is larger than so many times split.dev is fitted again
+
+
+@dataclass(frozen=True)
+class _Choices:
+    """What a fit has chosen on its dev rows."""
+
+    scale: float
+    offset: float
+    best_epoch: int | None
 
 
 @dataclass(frozen=True)
@@ -29,9 +39,7 @@ class _Trial:
     """What is kept of a fit that was made only to be scored, such as a fold's."""
 
     held_out: Evaluation
-    scale: float
-    offset: float
-    best_epoch: int | None
+    choices: _Choices
     fit_seconds: float
 
 
@@ -43,17 +51,29 @@ def train_and_validate(
     trials = _cross_validate(trainer, data, count, context) if count else []
     if host.refit:
         trials = trials or [_trial(trainer, replace(corpus, test=corpus.dev), silent(context))]
-        dev = _pooled([trial.held_out for trial in trials], trainer.goal.task.labels)
-        trained = _refit(trainer, corpus, trials, dev, checkpoint, context)
+        held_out = [trial.held_out for trial in trials]
+        trained = _refit(trainer, corpus, [trial.choices for trial in trials], context, checkpoint)
+        context.note(
+            "The final model is fitted on train and dev together: "
+            f"{len(corpus.train) + len(corpus.dev):,} rows."
+        )
     else:
         trained = trainer.fit(corpus, context, checkpoint=checkpoint, final=True)
         # The training is done, so the budget must not throw it away.
         context = replace(context, _deadline=math.inf)
         trained = trainer.calibrate(trained, context)
         held_out = [trial.held_out for trial in trials] or [trained.evaluate(corpus.dev, context)]
-        dev = _pooled(held_out, trainer.goal.task.labels)
-    classifier = with_label_thresholds(trained.classifier, dev, context)
-    dev = decided_fairly(dev, data.families)
+    dev = _pooled(held_out, trainer.goal.task.labels)
+    threshold = tuned_threshold(dev.task, dev.split, dev.probabilities, host.imbalance, context)
+    classifier = replace(trained.classifier, threshold=threshold)
+    classifier = with_label_thresholds(classifier, dev, context)
+    if dev.task.thresholds is not None or (
+        threshold and count and not host.imbalance.min_precision
+    ):
+        dev = decided_fairly(dev, host.imbalance, silent(context))
+    elif threshold is not None:
+        task = replace(dev.task, threshold=threshold)
+        dev = replace(dev, task=task, predicted=task.decide(dev.probabilities))
     if count:
         _report_folds(trials, dev, context)
     return replace(trained, classifier=classifier), dev
@@ -80,7 +100,9 @@ def _cross_validate(trainer: Trainer, data: Data, count: int, context: Context) 
     with stage("folds", f"Cross-validating in {count} folds", context):
         for fold in draw_folds(pool, count, split.dev, split.seed, data.families):
             corpus = data.corpus.with_splits(fold.splits)
-            trials.append(_trial(trainer, corpus, silent(context)))
+            # A fold's own dev takes a row of every class, which may be half of them.
+            is_starved = len(fold.dev) > _MOST_OVER_SHARE * split.dev * (len(pool) - len(fold.test))
+            trials.append(_trial(trainer, corpus, silent(context), refit=is_starved))
             fits_left = count + 1 - len(trials)
             check_time(context, trials[-1].fit_seconds * fits_left)
     return trials
@@ -101,32 +123,30 @@ def _report_folds(trials: Sequence[_Trial], pooled: Evaluation, context: Context
         )
 
 
-def _trial(trainer: Trainer, corpus: Corpus, context: Context) -> _Trial:
+def _trial(trainer: Trainer, corpus: Corpus, context: Context, *, refit: bool = False) -> _Trial:
     trained = trainer.calibrate(trainer.fit(corpus, context), context)
-    held_out = trained.evaluate(corpus.test, context)
-    scale, offset = trained.classifier.scale, trained.classifier.offset
-    return _Trial(held_out, scale, offset, trained.best_epoch, trained.fit_seconds)
+    choices = _Choices(trained.classifier.scale, trained.classifier.offset, trained.best_epoch)
+    seconds = trained.fit_seconds
+    if refit:
+        trained = _refit(trainer, corpus, [choices], context)
+        seconds += trained.fit_seconds
+    return _Trial(trained.evaluate(corpus.test, context), choices, seconds)
 
 
 def _refit(
     trainer: Trainer,
     corpus: Corpus,
-    trials: Sequence[_Trial],
-    dev: Evaluation,
-    checkpoint: Path,
+    chosen: Sequence[_Choices],
     context: Context,
+    checkpoint: Path | None = None,  # which the final fit alone has
 ) -> Trained:
-    """No rows are left to stop or calibrate on, so those choices carry over from the trials."""
-    kept = [trial.best_epoch for trial in trials if trial.best_epoch]
+    """On train and dev. No rows are left to stop or calibrate on, so those choices carry over."""
+    kept = [one.best_epoch for one in chosen if one.best_epoch]
     epochs = median_high(kept) if kept else None
-    whole = replace(corpus, train=joined([corpus.train, corpus.dev]))
-    trained = trainer.fit(whole, context, checkpoint=checkpoint, epochs=epochs, final=True)
-    options, targets = trainer.settings.host.imbalance, dev.task.targets(dev.split.labels)
-    threshold = tuned_threshold(dev.task, targets, dev.probabilities, options, context)
-    scale, offset = fmean(t.scale for t in trials), fmean(t.offset for t in trials)
-    classifier = replace(trained.classifier, scale=scale, offset=offset, threshold=threshold)
-    context.note(f"The final model is fitted on train and dev together: {len(whole.train):,} rows.")
-    return replace(trained, classifier=classifier)
+    whole, final = replace(corpus, train=joined([corpus.train, corpus.dev])), checkpoint is not None
+    trained = trainer.fit(whole, context, checkpoint=checkpoint, epochs=epochs, final=final)
+    scale, offset = fmean(one.scale for one in chosen), fmean(one.offset for one in chosen)
+    return replace(trained, classifier=replace(trained.classifier, scale=scale, offset=offset))
 
 
 def _pooled(parts: Sequence[Evaluation], known: Sequence[str]) -> Evaluation:

@@ -10,6 +10,7 @@ from textsweep.records.answers import read_answers
 from textsweep.records.leaderboard import (
     BETTER,
     FIRST,
+    REFERENCE,
     UNCLEAR,
     WORSE,
     Leaderboard,
@@ -40,6 +41,11 @@ def rank(results: Sequence[RunResult], asked: str | None = None) -> Leaderboard:
         _test_winners([table[0] for table in tables])
     unfinished = [result for result in results if result.status != "FINISHED"]
     board = Leaderboard(asked or shared_metric(finished), tables, unfinished)
+    if board.is_before_and_after:
+        first, *later = board.standings
+        first.verdict = FIRST if first.verdict == FIRST else REFERENCE
+        for one in later:
+            one.verdict, one.p_value = one.against_first or (UNCLEAR, None)
     for rows, runs in on_test_rows.items():
         chosen_by = sorted({run.metric for run in runs})
         if chosen_by != [metric_of[rows]] and not asked:

@@ -10,6 +10,7 @@ from textsweep.classifier.several_labels import SeveralLabels
 from textsweep.data.corpus import Split, rows_digest
 from textsweep.data.duplicates import plain
 from textsweep.data.row_ids import steady_ids, texts_by_id
+from textsweep.data.units import with_own_families
 from textsweep.errors import UserError, listing
 from textsweep.evaluation.baselines import Baselines
 from textsweep.evaluation.scoring import Evaluation
@@ -59,7 +60,10 @@ def on_shared_rows(runs: Sequence[RunResult], scratch: Path) -> tuple[list[RunRe
     newest = max(range(len(runs)), key=lambda at: (runs[at].tags.get(STARTED_TAG, ""), at))
     table = tables[newest]
     groups = table.column("group") if "group" in table.header else None
-    split = Split(table.column("text"), table.labels("label", several), groups=groups)
+    split = Split(
+        table.column("text"), table.labels("label", several), groups=groups, ids=table.ids
+    )
+    split = with_own_families(split, runs[newest].config.get("split.near_copies", True))
     positive = runs[newest].tags[POSITIVE_TAG]
     scored = [
         _scored_again(run, own, split, positive, scratch / f"shared-{at}")

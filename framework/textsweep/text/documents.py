@@ -53,6 +53,21 @@ class Documents:
         return Documents(texts, self.tokenizer, self.take(row for row, _ in removals).fields)
 
     @cached_property
+    def distinct(self) -> list[int]:
+        """The positions of those that are no copy of an earlier one.
+
+        In training, near-copies count as copies too. A saved model should spell out only what
+        two of these have.
+        """
+        first: dict[object, int] = {}
+        for row, key in enumerate(zip(self._copy_keys(), *self.fields.values(), strict=True)):
+            first.setdefault(key, row)
+        return list(first.values())
+
+    def _copy_keys(self) -> Iterable[object]:
+        return map(tuple, self.words)
+
+    @cached_property
     def words(self) -> list[list[str]]:
         """Each text's words."""
         # Interned, a corpus costs a pointer a token instead of a string a token.

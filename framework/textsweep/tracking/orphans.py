@@ -29,6 +29,7 @@ from textsweep.records.result import (
 from textsweep.terminal import say
 from textsweep.tracking.searching import find_runs
 from textsweep.tracking.store import Store
+from textsweep.tracking.texts import as_tracked
 
 _CAUSE = "Its process ended without closing the run, as after SIGKILL or when memory runs out."
 
@@ -100,7 +101,7 @@ def _close_run(client: Any, run_id: str, ended: RunResult | None) -> None:
     if ended and ended.status == "FINISHED":
         client.set_tag(run_id, MISSING_TAG, f"To send the rest: {upload_command(ended)}")
     else:
-        client.set_tag(run_id, "error", (ended and ended.error) or _CAUSE)
+        client.set_tag(run_id, "error", (ended and as_tracked(ended).error) or _CAUSE)
     client.set_terminated(run_id, mlflow_status(ended) if ended else "KILLED")
 
 

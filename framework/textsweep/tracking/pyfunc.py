@@ -14,7 +14,9 @@ from mlflow.exceptions import MlflowException
 from mlflow.protos.databricks_pb2 import BAD_REQUEST
 
 from textsweep.classifier.classifier import Classifier
+from textsweep.classifier.given import read_given
 from textsweep.classifier.label_types import typed
+from textsweep.classifier.long_texts import LONG_TEXT, find_long_texts
 from textsweep.classifier.predictions import answer_columns, answer_rows
 from textsweep.classifier.saved_model import load_classifier
 from textsweep.errors import UserError
@@ -31,14 +33,17 @@ class _Pyfunc:
     def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
         """Takes a text, a list of texts, or a table with the model's columns."""
         try:
-            answers = answer_rows(self.classifier, _as_given(model_input))
+            given = _as_given(model_input)
+            answers = answer_rows(self.classifier, given)
         except (UserError, TypeError) as error:
             raise _BadRequestError(str(error), BAD_REQUEST) from None
         columns = answer_columns(self.classifier)
         if self.classifier.window is None:
             index = model_input.index if isinstance(model_input, pd.DataFrame | pd.Series) else ()
             rows = [row for (row,) in answers]
-            return pd.DataFrame(rows, index if len(index) == len(rows) else None, columns)
+            table = pd.DataFrame(rows, index if len(index) == len(rows) else None, columns)
+            long = find_long_texts(self.classifier, read_given(self.classifier, given, {})[0])
+            return table.assign(**{LONG_TEXT: long}) if long is not None and long.any() else table
         numbered = [[number, *row] for number, rows in enumerate(answers) for row in rows]
         return pd.DataFrame(numbered, columns=["row", *columns])
 

@@ -27,6 +27,7 @@ from textsweep.tracking.logged_models import log_model
 from textsweep.tracking.names import model_name, run_name
 from textsweep.tracking.orphans import mlflow_status, upload_command
 from textsweep.tracking.store import Store
+from textsweep.tracking.texts import as_tracked, files_to_send
 
 PARENT_TAG = "mlflow.parentRunId"
 _SPLITS = ("train", "dev", "test")
@@ -38,6 +39,7 @@ class TrackedRun:
 
     def __init__(self, tracking: Tracking, run_id: str = "", *, strict: bool) -> None:
         self.store, self.run_id, self.strict, self.lost = Store.of(tracking), run_id, strict, False
+        self._texts = tracking.texts
         self._sent: set[tuple[object, ...]] = set()
         self._client: MlflowClient
         # A job on another machine must not make a store there, where nobody would find it.
@@ -111,11 +113,13 @@ class TrackedRun:
         own = (*RESULT_FILES, *EXTRA_FILES) if result.status == "FINISHED" else ()
         others = EVALUATION.outputs if record == EVALUATION.record else SWEEP_FILES
         names = (*own, HYDRA, LOG) if record == RECORD else others
-        for path in (result.folder / name for name in (record, *names)):
-            if path.is_dir():
-                self._client.log_artifacts(self.run_id, str(path), path.name)
-            elif path.exists():
-                self._client.log_artifact(self.run_id, str(path))
+        training_texts = self._texts or not self.store.is_server
+        with files_to_send(result, record, names, training_texts=training_texts) as paths:
+            for path in paths:
+                if path.is_dir():
+                    self._client.log_artifacts(self.run_id, str(path), path.name)
+                else:
+                    self._client.log_artifact(self.run_id, str(path))
 
     def _is_new(self, *item: object) -> bool:
         new = item not in self._sent
@@ -140,7 +144,7 @@ def split_tags(corpus: Corpus) -> dict[str, str]:
 
 
 def _tags(result: RunResult) -> dict[str, str]:
-    own = {PARENT_TAG: result.parent_id, "metric": result.metric, "error": result.error}
+    own = {PARENT_TAG: result.parent_id, "metric": result.metric, "error": as_tracked(result).error}
     own["mlflow.runName"] = run_name(result)  # it grows more exact once the config is known
     tags = {**result.tags, "folder": str(final_place(result.folder)), **own}
     return {key: value[:_LONGEST_VALUE] for key, value in tags.items() if value}

@@ -51,6 +51,11 @@ class Store:
         return cls(tracking.uri, tracking.start_folder)
 
     @property
+    def is_server(self) -> bool:
+        """Whether it is anything but a file on this machine."""
+        return self.database is None
+
+    @property
     def ui_command(self) -> str:
         named = [f"tracking.uri={redact(self.uri)}"] if self._named else []
         return command_line(["textsweep", "ui", *named])

@@ -13,6 +13,7 @@ from textsweep.records.layout import jobs_of
 from textsweep.records.result import (
     EVALUATION_RECORD,
     MISSING_TAG,
+    NO_TEXTS_TAG,
     RECORD,
     REUSED_TAG,
     SWEEP_RECORD,
@@ -66,6 +67,9 @@ def adopt(result: RunResult, tracking: Tracking) -> RunResult:
 
 
 def _upload(result: RunResult, tracking: Tracking, record: str) -> RunResult:
+    tags = {name: value for name, value in result.tags.items() if name != NO_TEXTS_TAG}
+    if tracking.texts is not None:  # or else the run's own choice holds
+        result = replace(result, tags=tags if tracking.texts else tags | {NO_TEXTS_TAG: "true"})
     tracked = TrackedRun(tracking, result.run_id, strict=True)
     found = _find(tracked.store, result.run_id)
     lacks_files = found is not None and MISSING_TAG in found.data.tags

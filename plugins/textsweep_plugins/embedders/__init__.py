@@ -50,7 +50,7 @@ class SentenceOptions:
     batch_size: Count
     # Models of format 1 were saved without these.
     prefix: str | None = None
-    windows: Count = 1
+    windows: Count | None = 1
     centre: bool = False
 
 

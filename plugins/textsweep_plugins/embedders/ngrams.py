@@ -1,14 +1,17 @@
 """Counts word and character n-grams with arrays, several times faster than with strings."""
 
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, repeat
-from typing import Any, Self
+from itertools import chain
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+
+from textsweep_plugins.hiding import Ids, as_codes, as_terms, hidden, is_hidden
 
 Texts = Sequence[Sequence[str]]  # each as its words
 Integers = NDArray[np.int64]
@@ -45,15 +48,21 @@ class WordNgrams:
         places = zip(starts[first[kept]].tolist(), lengths[first[kept]].tolist(), strict=True)
         return cls(sizes, [" ".join(spelt[at : at + size]) for at, size in places]), counts[kept]
 
+    def hiding(self, is_rare: NDArray[np.bool_]) -> Self:
+        """The same, with these terms as hashes."""
+        hashes = as_terms(_codes(self.terms).astype(np.uint32))
+        terms = zip(self.terms, hashes, is_rare.tolist(), strict=True)
+        return replace(self, terms=[short if rare else term for term, short, rare in terms])
+
     def count(self, texts: Texts) -> Any:
         """(texts, terms)"""
-        ids, owners = _flatten(texts, self._table[0])
+        ids, owners = _flatten(texts, _WordCodes())
         starts, columns = self._occurrences(ids, owners)[1:]
         return _matrix(owners[starts], columns, (len(texts), len(self.terms)))
 
     def shares(self, words: Sequence[str]) -> Any:
         """(words, terms) for one text: each occurrence, divided among the words that make it."""
-        sizes, starts, columns = self._occurrences(*_flatten([words], self._table[0]))
+        sizes, starts, columns = self._occurrences(*_flatten([words], _WordCodes()))
         offsets = np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
         places = (np.repeat(starts, sizes) + offsets, np.repeat(columns, sizes))
         return sparse.csr_matrix(
@@ -62,28 +71,50 @@ class WordNgrams:
 
     def _occurrences(self, ids: Codes, owners: Integers) -> list[Integers]:
         """The size, start and column of every known term."""
-        _, known, columns = self._table
+        spelt, hashed = self._tables
         found = []
         for size in range(self.sizes[0], self.sizes[1] + 1):
             starts, codes = _runs(ids, owners, size)
-            at = np.searchsorted(known, codes).clip(max=len(known) - 1)
-            hit = known[at] == codes
-            found.append((np.full(hit.sum(), size), starts[hit], columns[at[hit]]))
+            columns = spelt.columns_of(codes)
+            columns[columns < 0] = hashed.columns_of(codes[columns < 0].astype(np.uint32))
+            hit = columns >= 0
+            found.append((np.full(hit.sum(), size), starts[hit], columns[hit]))
         return [np.concatenate(column) for column in zip(*found, strict=True)]
 
     @cached_property
-    def _table(self) -> tuple[dict[str, int], Codes, Integers]:
-        """The words' ids; the terms' codes, ascending; and their columns."""
-        words = " ".join(self.terms).split(" ")
-        id_of = {word: at for at, word in enumerate(dict.fromkeys(words), 1)}
-        ids = np.fromiter(map(id_of.__getitem__, words), np.uint64, len(words))
-        sizes = 1 + np.fromiter(map(str.count, self.terms, repeat(" ")), np.int64)
-        starts, codes = sizes.cumsum() - sizes, np.zeros(len(sizes), np.uint64)
-        for offset in range(sizes.max()):
-            longer = sizes > offset
-            codes[longer] = codes[longer] * _BASE + ids[starts[longer] + offset]
-        order = np.argsort(codes)
-        return id_of, codes[order], order
+    def _tables(self) -> tuple["_Table", "_Table"]:
+        """Of the terms that are spelt out, and of the hidden ones."""
+        hides, terms = np.fromiter(map(is_hidden, self.terms), bool), np.array(self.terms, object)
+        return (
+            _Table.of(_codes(terms[~hides].tolist()), np.flatnonzero(~hides)),
+            _Table.of(as_codes(terms[hides].tolist()), np.flatnonzero(hides)),
+        )
+
+
+class _Table(NamedTuple):
+    codes: NDArray[Any]  # ascending
+    columns: Integers
+
+    @classmethod
+    def of(cls, codes: NDArray[Any], columns: Integers) -> Self:
+        order = np.argsort(codes, kind="stable")
+        return cls(codes[order], columns[order])
+
+    def columns_of(self, codes: NDArray[Any]) -> Integers:
+        """-1 for one that it lacks."""
+        if not len(self.codes):
+            return np.full(len(codes), -1)
+        at = np.searchsorted(self.codes, codes).clip(max=len(self.codes) - 1)
+        return np.where(self.codes[at] == codes, self.columns[at], -1)
+
+
+class _WordCodes(dict[str, int]):
+    """Its lower half is the hash that `hidden` gives the word."""
+
+    def __missing__(self, word: str) -> int:
+        data = word.encode(errors="replace")
+        code = self[word] = zlib.adler32(data) << 32 | zlib.crc32(data)
+        return code
 
 
 @dataclass
@@ -106,6 +137,10 @@ class CharacterNgrams:
         kept = np.argsort(-counts, kind="stable")[: min(most, (counts >= least).sum())]
         return cls(sizes, [every.terms[at] for at in kept]), counts[kept]
 
+    def hiding(self, is_rare: NDArray[np.bool_]) -> Self:
+        terms = zip(self.terms, is_rare.tolist(), strict=True)
+        return replace(self, terms=[hidden(term) if rare else term for term, rare in terms])
+
     def count(self, texts: Texts) -> Any:
         id_of = {word: at for at, word in enumerate(dict.fromkeys(chain.from_iterable(texts)))}
         ids, owners = _flatten(texts, id_of)
@@ -116,8 +151,19 @@ class CharacterNgrams:
         return _matrix(owners[ids > 0], ids[ids > 0] - 1, (len(words), len(self.terms)))
 
     @cached_property
-    def _ids(self) -> dict[str, int]:
-        return {term: at for at, term in enumerate(self.terms, 1)}
+    def _ids(self) -> Ids:
+        return Ids(self.terms)
+
+
+def _codes(terms: Sequence[str]) -> Codes:
+    """As `_runs` gives them."""
+    ids, owners = _flatten([term.split(" ") for term in terms], _WordCodes())
+    sizes = np.bincount(owners, minlength=len(terms))
+    starts, codes = sizes.cumsum() - sizes, np.zeros(len(terms), np.uint64)
+    for offset in range(sizes.max(initial=0)):
+        longer = sizes > offset
+        codes[longer] = codes[longer] * _BASE + ids[starts[longer] + offset]
+    return codes
 
 
 def _pieces(word: str, sizes: Sequence[int]) -> list[str]:
@@ -126,20 +172,18 @@ def _pieces(word: str, sizes: Sequence[int]) -> list[str]:
 
 
 def _flatten(texts: Texts, id_of: Mapping[str, int]) -> tuple[Codes, Integers]:
-    """Every word's id, 0 if it has none, and the text that it is in."""
+    """Every word's id, and the text that it is in."""
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    ids = np.fromiter(map(id_of.get, chain.from_iterable(texts), repeat(0)), np.int64)
-    return ids.view(np.uint64), np.repeat(np.arange(len(texts)), lengths)
+    ids = np.fromiter(map(id_of.__getitem__, chain.from_iterable(texts)), np.uint64)
+    return ids, np.repeat(np.arange(len(texts)), lengths)
 
 
 def _runs(ids: Codes, owners: Integers, size: int) -> tuple[Integers, Codes]:
-    """The start and code of every run of this many known words within a text."""
+    """The start and code of every run of this many words within a text."""
     count = max(0, len(ids) - size + 1)
     whole, codes = owners[:count] == owners[size - 1 :], np.zeros(count, np.uint64)
     for offset in range(size):
-        following = ids[offset : offset + count]
-        whole &= following > 0
-        codes = codes * _BASE + following
+        codes = codes * _BASE + ids[offset : offset + count]
     return np.flatnonzero(whole), codes[whole]
 
 

@@ -13,9 +13,18 @@ from textsweep import Context, Documents, UserError
 from textsweep_plugins.embedders import SentenceOptions
 from textsweep_plugins.embedders.last_read import LastRead, shared_by
 from textsweep_plugins.embedders.text_cache import Vectors, cached_vectors
-from textsweep_plugins.embedders.windows import CHARACTERS_A_TOKEN, count_tokens, windows_of
 from textsweep_plugins.encoders import announce_download, kept_open, makers_prefix, source_of
 from textsweep_plugins.graphs import REQUIREMENTS
+from textsweep_plugins.opening import hub_revision, open_sentence_model
+from textsweep_plugins.windows import (
+    ALMOST_NONE,
+    CHARACTERS_A_TOKEN,
+    WINDOWS_OF_A_WHOLE_TEXT,
+    count_tokens,
+    longer_than,
+    mean_over_windows,
+    offsets_from,
+)
 
 _NO_LIMIT = 10**6  # tokens; some models give 1e30, and some nothing
 _TEXTS_A_STEP = 128  # of the progress bar
@@ -41,11 +50,24 @@ class SentenceVectors:
         if options.prefix is None:
             prefix = makers_prefix(options.name, network.prompts, network.default_prompt_name)
             options = replace(options, prefix=prefix)
-        if options.windows > 1 and not getattr(network.tokenizer, "is_fast", False):
+        context.tags.update(hub_revision(options.name))
+        has_offsets = getattr(network.tokenizer, "is_fast", False)
+        if (options.windows or 1) > 1 and not has_offsets:
             raise UserError(f"The tokenizer of {options.name} gives no offsets. Set windows to 1.")
         place = Context(context.cache_dir, device=context.device, bounded_dir=context.bounded_dir)
         fitted = cls(options, place, fingerprint)
-        fitted._report_cut(train, context)
+        cut = fitted._share_cut(train) if fitted._has_limit else 0
+        if options.windows is None and not (
+            fitted._has_limit and has_offsets and cut <= ALMOST_NONE
+        ):
+            fitted.options = replace(options, windows=1)
+        context.metrics["embedder/truncated_documents"] = cut if fitted.options.windows else 0
+        if cut and fitted.options.windows:
+            context.note(
+                "Training texts that are longer than the sentence model reads: "
+                f"{round(cut * len(train)):,} ({cut:.0%}). Its options windows and max_tokens "
+                "read more."
+            )
         if options.centre:
             fitted.mean = fitted._mean_vector(train, context)
         return fitted
@@ -56,6 +78,11 @@ class SentenceVectors:
 
     def sentence_vectors(self, documents: Documents) -> Vectors:
         return self.embed(documents)
+
+    def too_long(self, documents: Documents) -> list[bool] | None:
+        if not self._has_limit:
+            return None
+        return longer_than(list(map(self._tidy, documents.texts)), self._offsets, self._tokens_read)
 
     def save(self, folder: Path) -> None:
         if tokenizer := getattr(self._network.tokenizer, "backend_tokenizer", None):
@@ -90,8 +117,8 @@ class SentenceVectors:
     @classmethod
     def load(cls, folder: Path, device: str | None = None) -> Self:
         options = SentenceOptions(**json.loads((folder / "options.json").read_bytes()))
-        _refuse_code(folder / "network")
-        network = _open(str(folder / "network"), options.max_tokens, device)
+        network = open_sentence_model(str(folder / "network"), device, saved=True)
+        network = _limited(network, options.max_tokens)
         mean = np.load(folder / "mean.npy") if options.centre else None
         reading = options.prefix, options.windows, network.max_seq_length, str(network.device)
         last_read = shared_by(folder / "network", reading)
@@ -120,23 +147,24 @@ class SentenceVectors:
     def _ids(self, text: str) -> list[int]:
         return list(self._network.tokenizer(text)["input_ids"])
 
-    def _offsets(self, text: str) -> list[tuple[int, int]]:
-        asked = {"add_special_tokens": False, "return_offsets_mapping": True, "verbose": False}
-        return list(self._network.tokenizer(text, **asked)["offset_mapping"])
+    def _offsets(self, text: str) -> Sequence[tuple[int, int]]:
+        return offsets_from(self._network.tokenizer)(text)
 
-    def _report_cut(self, train: Documents, context: Context) -> None:
-        if self._limit == _NO_LIMIT or not callable(self._network.tokenizer):
-            return
-        read, cut = self._window_size * self.options.windows, 0
+    @property
+    def _has_limit(self) -> bool:
+        return self._limit < _NO_LIMIT and callable(self._network.tokenizer)
+
+    @property
+    def _tokens_read(self) -> int:
+        """At once. Under `windows=null`, a longer text gets as many windows as it needs."""
+        return self._window_size * (self.options.windows or 1)
+
+    def _share_cut(self, train: Documents) -> float:
+        read, cut = self._tokens_read, 0
         for start in range(0, len(train), _TEXTS_COUNTED):
             texts = [self._tidy(text) for text in train.texts[start : start + _TEXTS_COUNTED]]
             cut += sum(count > read for count in count_tokens(self._network.tokenizer, texts, read))
-        context.metrics["embedder/truncated_documents"] = cut / len(train)
-        if cut:
-            context.note(
-                f"Training texts that are longer than the sentence model reads: {cut:,} "
-                f"({cut / len(train):.0%}). Its options windows and max_tokens read more."
-            )
+        return cut / len(train)
 
     def _mean_vector(self, train: Documents, context: Context) -> Vectors:
         texts, sums = sorted(train.texts, key=lambda text: (len(text), text)), []
@@ -161,13 +189,9 @@ class SentenceVectors:
         texts = [self._tidy(text) for text in texts]
         if self.options.windows == 1:
             return self._read([text[: CHARACTERS_A_TOKEN * self._limit] for text in texts])
-        size, most = self._window_size, self.options.windows
-        by_text = [windows_of(text, self._offsets(text), size, most) for text in texts]
-        every = [window for windows in by_text for window in windows]
-        weights = np.array([[window.tokens] for window in every], np.float32)
-        starts = np.cumsum([0, *map(len, by_text)])[:-1]
-        vectors = self._read([window.text for window in every])
-        return unit_length(np.add.reduceat(weights * vectors, starts))
+        most = self.options.windows or WINDOWS_OF_A_WHOLE_TEXT
+        means = mean_over_windows(texts, self._offsets, self._window_size, most, self._read)
+        return unit_length(means)
 
     def _read(self, texts: list[str]) -> Vectors:
         """The library sorts them by length, so that a batch has little padding."""
@@ -205,7 +229,7 @@ def _opened(name: str, max_tokens: int | None, device: str) -> Any:
 def _open_with_digest(name: str, max_tokens: int | None, device: str) -> tuple[Any, str]:
     """The network, and a digest of what its vectors depend on."""
     try:
-        network = _open(source_of(name), max_tokens, device)
+        network = _limited(open_sentence_model(source_of(name), device), max_tokens)
     except Exception as error:  # the hub's client and each kind of network have their own
         cause = str(error).partition("\n")[0][:300]
         raise UserError(
@@ -218,21 +242,7 @@ def _open_with_digest(name: str, max_tokens: int | None, device: str) -> tuple[A
     return network, digest.hexdigest()[:32]
 
 
-def _open(source: str, max_tokens: int | None, device: str | None) -> Any:
-    from sentence_transformers import SentenceTransformer
-    from transformers.utils import logging
-
-    logging.disable_progress_bar()
-    network = SentenceTransformer(source, device=device, trust_remote_code=False)
+def _limited(network: Any, max_tokens: int | None) -> Any:
     if max_tokens and max_tokens < (network.max_seq_length or 0) < _NO_LIMIT:
         network.max_seq_length = max_tokens
     return network
-
-
-def _refuse_code(folder: Path) -> None:
-    """The library imports the classes that modules.json names, and unpickles some files."""
-    modules = json.loads((folder / "modules.json").read_bytes())
-    if not all(module["type"].startswith("sentence_transformers.") for module in modules):
-        raise ValueError("modules.json names code from outside sentence-transformers")
-    if any(path.suffix in (".py", ".bin", ".pt", ".pkl") for path in folder.rglob("*")):
-        raise ValueError("the network's folder holds code or pickles")

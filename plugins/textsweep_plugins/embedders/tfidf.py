@@ -1,9 +1,9 @@
 """TF-IDF of word n-grams, and of the character n-grams inside words and runs of symbols."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from scipy import sparse
 from textsweep import Context, Documents, UserError
 from textsweep_plugins.embedders import TfidfOptions
 from textsweep_plugins.embedders.ngrams import CharacterNgrams, Texts, WordNgrams
+from textsweep_plugins.hiding import Ids, Vocabulary, is_hidden
 
 CHARACTER_NGRAMS = (2, 5)
 _UNITS: dict[str, type[WordNgrams | CharacterNgrams]] = {
@@ -33,11 +34,17 @@ class _Block:
     ngrams: WordNgrams | CharacterNgrams
     idf: NDArray[np.float64]
     column: str | None = None  # of a text that is joined from several; None reads all of it
+    names: Sequence[str] = ()  # its terms, with the rare ones spelt out too. They are never saved
 
     @classmethod
-    def fit(cls, unit: str, sizes: Sequence[int], texts: Texts, options: TfidfOptions) -> Self:
+    def fit(
+        cls, unit: str, sizes: Sequence[int], texts: Texts, copies: Set[int], options: TfidfOptions
+    ) -> Self:
         ngrams, counts = _UNITS[unit].fit(texts, sizes, options.min_count, options.max_features)
-        return cls(unit, ngrams, np.log((1 + len(texts)) / (1 + counts)) + 1)
+        idf, distinct = np.log((1 + len(texts)) / (1 + counts)) + 1, counts
+        if copies and ngrams.terms:
+            distinct = counts - ngrams.count([texts[row] for row in copies]).getnnz(axis=0)
+        return cls(unit, ngrams.hiding(distinct < 2), idf, names=ngrams.terms)
 
     def words(self, documents: Documents) -> Texts:
         if self.unit == "symbols":
@@ -66,6 +73,8 @@ class _Block:
 
     def name_of(self, term: str) -> str:
         """Character n-grams are in quotes, where a space is the edge of a word."""
+        if is_hidden(term):
+            return "(a rare term)"
         if self.unit != "words":
             return f"“{term}”"
         return term if self.column is None else f"{self.column}: {term}"
@@ -77,17 +86,18 @@ class Tfidf:
 
     @classmethod
     def fit(cls, options: TfidfOptions, train: Documents, context: Context) -> Self:
-        blocks = [_Block.fit("words", (1, options.ngrams), train.words, options)]
+        copies = set(range(len(train))).difference(train.distinct)
+        fit = partial(_Block.fit, copies=copies, options=options)
+        blocks = [fit("words", (1, options.ngrams), train.words)]
         if not blocks[0].ngrams.terms:
             raise UserError(
                 f"No word is in {options.min_count} training texts. Lower embedder.min_count."
             )
         if options.characters:
-            blocks.append(_Block.fit("characters", CHARACTER_NGRAMS, train.words, options))
-            blocks.append(_Block.fit("symbols", CHARACTER_NGRAMS, _symbols(train), options))
+            blocks.append(fit("characters", CHARACTER_NGRAMS, train.words))
+            blocks.append(fit("symbols", CHARACTER_NGRAMS, _symbols(train)))
         for column, texts in _shorter_columns(train).items():
-            block = _Block.fit("words", (1, options.ngrams), texts, options)
-            blocks.append(replace(block, column=column))
+            blocks.append(replace(fit("words", (1, options.ngrams), texts), column=column))
         blocks = [block for block in blocks if block.ngrams.terms]
         context.metrics["embedder/features"] = sum(len(block.idf) for block in blocks)
         return cls(blocks)
@@ -100,11 +110,11 @@ class Tfidf:
         ]
         return sparse.vstack(rows, format="csr") if len(rows) > 1 else rows[0]
 
-    def vocabulary(self) -> list[str]:
-        return [term for term in self.blocks[0].ngrams.terms if " " not in term]
+    def vocabulary(self) -> Vocabulary:
+        return Ids(term for term in self.blocks[0].ngrams.terms if " " not in term).vocabulary()
 
     def feature_names(self) -> list[str]:
-        return [block.name_of(term) for block in self.blocks for term in block.ngrams.terms]
+        return [b.name_of(term) for b in self.blocks for term in b.names or b.ngrams.terms]
 
     def token_vectors(self, documents: Documents) -> Iterator[Any]:
         pairs = [(block, block.embed(block.words(documents))) for block in self.blocks]

@@ -1,7 +1,9 @@
 """Several embedders' vectors side by side."""
 
 import json
+from collections.abc import Set
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +13,7 @@ from scipy import sparse
 from textsweep import (
     Context,
     Documents,
+    HasLengthLimit,
     HasSentenceVectors,
     HasVocabulary,
     export_plugin,
@@ -18,6 +21,7 @@ from textsweep import (
     plugin_class,
 )
 from textsweep_plugins.embedders import UnionOptions
+from textsweep_plugins.hiding import Vocabulary
 
 
 @dataclass
@@ -46,12 +50,20 @@ class Union:
         parts = [part for part in self.embedders.values() if isinstance(part, HasSentenceVectors)]
         return parts[0].sentence_vectors(documents) if parts else None
 
-    def vocabulary(self) -> list[str] | None:
+    def too_long(self, documents: Documents) -> list[bool] | None:
+        parts = [part for part in self.embedders.values() if isinstance(part, HasLengthLimit)]
+        answers = [own for part in parts if (own := part.too_long(documents)) is not None]
+        return list(map(any, zip(*answers, strict=True))) if answers else None
+
+    def vocabulary(self) -> Vocabulary | None:
         own = [
             e.vocabulary() if isinstance(e, HasVocabulary) else None
             for e in self.embedders.values()
         ]
-        return None if None in own else [word for words in own for word in words or ()]
+        known = [w if isinstance(w, Set) else set(w) for w in own if w is not None]
+        if len(known) < len(own):
+            return None
+        return Vocabulary([*chain(*known)], lambda word: any(word in words for words in known))
 
     def save(self, folder: Path) -> None:
         (folder / "weights.json").write_text(json.dumps(self.weights), encoding="utf-8")

@@ -19,7 +19,7 @@ class Word2Vec(WordMeans):
     @classmethod
     def fit(cls, options: Word2VecOptions, train: Documents, context: Context) -> Self:
         if options.path is None:
-            return cls(_train(options, train, context)).with_coverage(train, context)
+            return cls(_train(options, train, context), train).with_coverage(train, context)
         vectors = read_vectors(Path(options.path), None, context)
         return cls.from_pretrained(vectors, options.keep_words, train, context)
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from textsweep import Context, Documents, UserError, WordVectors
+from textsweep_plugins.hiding import Ids, Vocabulary, hide_unshared
 
 
 class WordMeans:
-    def __init__(self, word_vectors: WordVectors) -> None:
-        self.word_vectors = word_vectors
-        self._rows = {word: row for row, word in enumerate(word_vectors.words)}
+    def __init__(self, word_vectors: WordVectors, train: Documents | None = None) -> None:
+        self.word_vectors, words = word_vectors, word_vectors.words
+        self._saved_words = words if train is None else hide_unshared(words, train)
+        self._ids = Ids(self._saved_words)
 
     @classmethod
     def from_pretrained(
@@ -30,18 +32,18 @@ class WordMeans:
             if row < keep or word in seen:
                 rows.setdefault(word, row)  # of "Paris" and "paris", the commoner
         kept = WordVectors(list(rows), np.array(source.vectors[list(rows.values())]))
-        return cls(kept).with_coverage(train, context)
+        return cls(kept, train).with_coverage(train, context)
 
     def with_coverage(self, train: Documents, context: Context) -> Self:
         """Log how much of the training text has vectors."""
         counts = Counter(chain.from_iterable(train.words))
-        known = [count for word, count in counts.items() if word in self._rows]
+        known = [count for word, count in counts.items() if self._ids[word]]
         if not known:
             raise UserError(
                 "No word of the training texts has a vector. Check that the vectors are for "
                 "this language, or try embedder=tfidf"
             )
-        blank = sum(self._rows.keys().isdisjoint(words) for words in train.words)
+        blank = sum(not any(map(self._ids.__getitem__, words)) for words in train.words)
         context.metrics["embedder/token_coverage"] = coverage = sum(known) / counts.total()
         context.metrics["embedder/vocabulary_coverage"] = len(known) / len(counts)
         context.metrics["embedder/document_coverage"] = 1 - blank / len(train)
@@ -52,25 +54,27 @@ class WordMeans:
         return self
 
     def embed(self, documents: Documents) -> NDArray[np.float32]:
-        known = [[self._rows[w] for w in words if w in self._rows] for words in documents.words]
+        known = [list(filter(None, map(self._ids.__getitem__, own))) for own in documents.words]
         lengths = np.array([len(rows) for rows in known])
-        columns = np.fromiter(chain.from_iterable(known), dtype=np.int64)
+        columns = np.fromiter(chain.from_iterable(known), dtype=np.int64) - 1
         shares = np.repeat(1 / lengths.clip(1), lengths).astype(np.float32)
         starts = np.concatenate([[0], lengths.cumsum()])
-        averaging = sparse.csr_array((shares, columns, starts), (len(known), len(self._rows)))
+        averaging = sparse.csr_array(
+            (shares, columns, starts), (len(known), len(self._saved_words))
+        )
         return np.asarray(averaging @ self.word_vectors.vectors)
 
     def token_vectors(self, documents: Documents) -> Iterator[NDArray[np.float64]]:
         for words in documents.words:
-            rows = np.array([self._rows.get(word, -1) for word in words], dtype=np.intp)
+            rows = np.array([self._ids[word] - 1 for word in words], dtype=np.intp)
             shares = (rows >= 0) / max(1, (rows >= 0).sum())
             yield shares[:, None] * self.word_vectors.vectors[rows]
 
-    def vocabulary(self) -> Sequence[str]:
-        return self.word_vectors.words
+    def vocabulary(self) -> Vocabulary:
+        return self._ids.vocabulary()
 
     def save(self, folder: Path) -> None:
-        (folder / "words.json").write_text(json.dumps(self.word_vectors.words), encoding="utf-8")
+        (folder / "words.json").write_text(json.dumps(self._saved_words), encoding="utf-8")
         np.save(folder / "vectors.npy", self.word_vectors.vectors)
 
     def export(self, folder: Path, int8: bool) -> list[str]:

@@ -9,21 +9,20 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep import Inputs
+from textsweep import Documents, Inputs
+from textsweep_plugins.han_reader import Reader
+from textsweep_plugins.hiding import Vocabulary
 
 Array = NDArray[np.float32]
 Lengths = NDArray[np.intp]
 
-_UNKNOWN = 0
 _TEXTS_A_BATCH = 128
 
 
 @dataclass
 class ExportedHan:
     weights: dict[str, Array]
-    ids: dict[str, int]
-    max_sentences: int
-    max_words: int
+    reader: Reader
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -31,21 +30,19 @@ class ExportedHan:
         with np.load(folder / "weights.npz") as saved:
             weights = dict(saved)
         weights["embedding"] = np.concatenate([weights["embedding"], weights.pop("frozen")])
-        ids = {word: at for at, word in enumerate(reader.pop("words"), 1)}
-        return cls(weights, ids, **reader)
+        return cls(weights, Reader(**reader))
 
-    def vocabulary(self) -> list[str]:
-        return list(self.ids)
+    def vocabulary(self) -> Vocabulary:
+        return self.reader.ids.vocabulary()
+
+    def too_long(self, documents: Documents) -> list[bool]:
+        return self.reader.too_long(documents)
 
     def scores(self, inputs: Inputs) -> NDArray[np.float64]:
-        texts = list(map(self._encode, inputs.documents.sentences))
+        texts = self.reader.read(inputs.documents)
         starts = range(0, len(texts), _TEXTS_A_BATCH)
         parts = [self._scores(texts[at : at + _TEXTS_A_BATCH]) for at in starts]
         return np.concatenate(parts, dtype=np.float64)
-
-    def _encode(self, sentences: list[list[str]]) -> list[list[int]]:
-        read = (words[: self.max_words] for words in sentences[: self.max_sentences])
-        return [[self.ids.get(word, _UNKNOWN) for word in words] for words in read] or [[_UNKNOWN]]
 
     def _scores(self, texts: list[list[list[int]]]) -> Array:
         sentences = list(chain.from_iterable(texts))

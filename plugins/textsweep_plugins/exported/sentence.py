@@ -29,6 +29,10 @@ class ExportedSentences(SentenceVectors):
     def _limit(self) -> int:
         return int(self.loaded.max_tokens)
 
+    @property
+    def _has_limit(self) -> bool:
+        return True
+
     def _ids(self, text: str) -> list[int]:
         return list(self.loaded.tokenizer.encode(text).ids)
 

@@ -1,6 +1,7 @@
 """`model=transformer`, from an ONNX graph."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -8,8 +9,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep import Inputs
+from textsweep import Documents, Inputs
 from textsweep_plugins.graphs.running import Graph
+from textsweep_plugins.windows import longer_than, mean_over_windows
 
 
 @dataclass
@@ -19,6 +21,7 @@ class ExportedTransformer:
     bias: NDArray[np.float32]
     most_characters: int
     unknown_id: int
+    windows: int = 1
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -27,6 +30,19 @@ class ExportedTransformer:
         return cls(graph, np.load(folder / "weight.npy"), np.load(folder / "bias.npy"), **described)
 
     def scores(self, inputs: Inputs) -> NDArray[np.float64]:
-        texts = [text[: self.most_characters] for text in inputs.documents.texts]
-        means = self.graph.read(texts, self.unknown_id).astype(np.float64)
+        texts = inputs.documents.texts
+        if self.windows == 1:
+            return self._read(texts)
+        return mean_over_windows(texts, self.graph.offsets, self._size, self.windows, self._read)
+
+    def too_long(self, documents: Documents) -> list[bool]:
+        return longer_than(documents.texts, self.graph.offsets, self._size)
+
+    @property
+    def _size(self) -> int:
+        return max(1, self.graph.max_tokens - len(self.graph.tokenizer.encode("").ids))
+
+    def _read(self, texts: Sequence[str]) -> NDArray[np.float64]:
+        starts = [text[: self.most_characters] for text in texts]
+        means = self.graph.read(starts, self.unknown_id).astype(np.float64)
         return np.asarray(means @ self.weights.T + self.bias)

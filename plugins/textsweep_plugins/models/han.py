@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, fields, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
@@ -19,37 +19,13 @@ from textsweep.epochs import seeded, train_epochs
 from textsweep_plugins.han.batches import Encoded
 from textsweep_plugins.han.network import UNKNOWN, Network, Shape
 from textsweep_plugins.han.trainer import Examples, Schedule, Trainer
+from textsweep_plugins.han_reader import Reader
+from textsweep_plugins.hiding import Vocabulary, hide_unshared
 from textsweep_plugins.losses import start_at_label_shares
 from textsweep_plugins.models import HanOptions
+from textsweep_plugins.windows import ALMOST_NONE
 
 Weights = NDArray[np.float32]
-
-
-@dataclass
-class Reader:
-    """Turns documents into ids. The word at position i has the id i + 1."""
-
-    words: list[str]
-    max_sentences: int
-    max_words: int
-
-    def encode(self, documents: Documents) -> Encoded:
-        """A text without a word is read as one unknown word."""
-        known = self._ids.get
-        return Encoded.of(
-            [
-                [[known(word, UNKNOWN) for word in words] for words in self.cut(text)]
-                or [[UNKNOWN]]
-                for text in documents.sentences
-            ]
-        )
-
-    def cut(self, sentences: list[list[Any]]) -> list[list[Any]]:
-        return [words[: self.max_words] for words in sentences[: self.max_sentences]]
-
-    @cached_property
-    def _ids(self) -> dict[str, int]:
-        return {word: at for at, word in enumerate(self.words, 1)}
 
 
 @dataclass
@@ -63,8 +39,10 @@ class Han:
         words, learnt = _vocabulary(
             data.train.documents, data.word_vectors, options.vocabulary_size
         )
-        reader = Reader(words, options.max_sentences, options.max_words)
-        _report_truncation(reader, data.train.documents, context)
+        reader = Reader(
+            hide_unshared(words, data.train.documents), options.max_sentences, options.max_words
+        )
+        share_cut = _report_truncation(reader, data.train.documents, context)
         trained = 1 + (0 if options.freeze_embedding else learnt)
         sizes = (data.word_vectors.vectors.shape[1], options.hidden_size, options.attention_size)
         shape = Shape(trained, 1 + len(words) - trained, *sizes, len(data.labels))
@@ -74,14 +52,18 @@ class Han:
         start_at_label_shares(network.output, data.train.targets)
         network = _train(network.to(context.device), reader, options, data, context)
         context.metrics["model/parameters"] = sum(p.numel() for p in network.parameters())
-        return cls(reader, network)
+        return cls(replace(reader, reads_whole=share_cut <= ALMOST_NONE), network)
 
     def scores(self, inputs: Inputs) -> NDArray[np.float64]:
-        return self.network.predict(self.reader.encode(inputs.documents)).scores.double().numpy()
+        return (
+            self.network.predict(Encoded.of(self.reader.read(inputs.documents)))
+            .scores.double()
+            .numpy()
+        )
 
     def attention(self, documents: Documents) -> list[list[tuple[float, Weights]]]:
         """For each sentence that is read of each document: its weight, and its words' weights."""
-        encoded = self.reader.encode(documents)
+        encoded = Encoded.of(self.reader.read(documents))
         output = self.network.predict(encoded)
         by_sentence = np.split(output.word_weights.numpy(), encoded.sentence_lengths.cumsum()[:-1])
         pairs = zip(output.sentence_weights.tolist(), by_sentence, strict=True)
@@ -94,7 +76,7 @@ class Han:
         self, documents: Documents, row: int
     ) -> tuple[list[Token], torch.Tensor, torch.Tensor, Callable[[torch.Tensor], torch.Tensor]]:
         sentences = self.reader.cut([found.tokens for found in documents.sentence_tokens(row)])
-        encoded, network = self.reader.encode(documents.take([row])), self.network.eval()
+        encoded, network = Encoded.of(self.reader.read(documents.take([row]))), self.network.eval()
         ids, inverse = torch.tensor([UNKNOWN, *encoded.ids]).unique(return_inverse=True)
         vectors = network.look_up(ids.to(network.device)).detach().cpu()[inverse]
 
@@ -107,8 +89,11 @@ class Han:
 
         return list(chain.from_iterable(sentences)), vectors[1:], vectors[0], scores
 
-    def vocabulary(self) -> list[str]:
-        return self.reader.words
+    def too_long(self, documents: Documents) -> list[bool]:
+        return self.reader.too_long(documents)
+
+    def vocabulary(self) -> Vocabulary:
+        return self.reader.ids.vocabulary()
 
     def save(self, folder: Path) -> None:
         description = {"shape": asdict(self.network.shape), "reader": asdict(self.reader)}
@@ -151,7 +136,7 @@ def _first_vectors(words: Sequence[str], given: WordVectors) -> torch.Tensor:
     return vectors
 
 
-def _report_truncation(reader: Reader, train: Documents, context: Context) -> None:
+def _report_truncation(reader: Reader, train: Documents, context: Context) -> float:
     whole = np.array([sum(map(len, text)) for text in train.sentences])
     kept = np.array([sum(map(len, reader.cut(text))) for text in train.sentences])
     context.metrics["model/truncated_documents"] = documents = float((kept < whole).mean())
@@ -161,6 +146,7 @@ def _report_truncation(reader: Reader, train: Documents, context: Context) -> No
             f"model.max_sentences and model.max_words truncate {documents:.1%} of the training "
             f"texts, by {words:.1%} of all words."
         )
+    return documents
 
 
 def _train(
@@ -170,7 +156,7 @@ def _train(
     schedule = Schedule(**{field.name: getattr(options, field.name) for field in fields(Schedule)})
     trainer = Trainer(network, schedule)
     train, dev = (
-        Examples(reader.encode(part.documents), part.targets, part.weights)
+        Examples(Encoded.of(reader.read(part.documents)), part.targets, part.weights)
         for part in (data.train, data.dev)
     )
     train_epochs(

@@ -20,9 +20,17 @@ from textsweep_plugins.graphs import REQUIREMENTS
 from textsweep_plugins.graphs.writing import write_graph
 from textsweep_plugins.losses import start_at_label_shares
 from textsweep_plugins.models import TransformerOptions
-from textsweep_plugins.transformer.network import Network, longest_input, open_encoder
+from textsweep_plugins.opening import hub_revision, open_encoder
+from textsweep_plugins.transformer.network import Network, longest_input
 from textsweep_plugins.transformer.reader import CHARACTERS_A_TOKEN, Reader
 from textsweep_plugins.transformer.trainer import Examples, Schedule, Trainer
+from textsweep_plugins.windows import (
+    ALMOST_NONE,
+    WINDOWS_OF_A_WHOLE_TEXT,
+    longer_than,
+    mean_over_windows,
+    offsets_from,
+)
 
 # Under epochs=null: enough passes for this many steps, within these bounds.
 _STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 400, 2, 20
@@ -40,8 +48,9 @@ class Transformer:
             encoder, tokenizer = _open_pretrained(options.name)
             reader = Reader(tokenizer, min(options.max_tokens, longest_input(encoder, tokenizer)))
             network = Network(encoder, len(data.labels), reader.pad_id)
+        context.tags.update(hub_revision(options.name))
         start_at_label_shares(network.head, data.train.targets)
-        _report_truncation(reader, data.train.documents, context)
+        _settle_long_texts(reader, data.train.documents, context)
         try:
             _train(network, reader, options, data, context)
         except torch.OutOfMemoryError as error:
@@ -53,7 +62,19 @@ class Transformer:
         return cls(reader, network)
 
     def scores(self, inputs: Inputs) -> NDArray[np.float64]:
-        return self.network.predict(self.reader.encode(inputs.documents.texts))
+        reader, texts = self.reader, inputs.documents.texts
+
+        def read(pieces: Sequence[str]) -> NDArray[np.float64]:
+            return self.network.predict(reader.encode(pieces))
+
+        if reader.windows == 1:
+            return read(texts)
+        offsets = offsets_from(reader.tokenizer)
+        return mean_over_windows(texts, offsets, reader.window_size, reader.windows, read)
+
+    def too_long(self, documents: Documents) -> list[bool]:
+        offsets = offsets_from(self.reader.tokenizer)
+        return longer_than(documents.texts, offsets, self.reader.window_size)
 
     def differentiable(
         self, documents: Documents, row: int
@@ -85,7 +106,8 @@ class Transformer:
         self.reader.tokenizer.save_pretrained(folder / "encoder")
         head = {name: w.to("cpu", copy=True) for name, w in self.network.head.state_dict().items()}
         (folder / "head.safetensors").write_bytes(save(head))
-        (folder / "reader.json").write_text(json.dumps({"max_tokens": self.reader.max_tokens}))
+        described = {"max_tokens": self.reader.max_tokens, "windows": self.reader.windows}
+        (folder / "reader.json").write_text(json.dumps(described))
 
     def export(self, folder: Path, int8: bool) -> Sequence[str]:
         encoder, reader = self.network.encoder, self.reader
@@ -99,6 +121,7 @@ class Transformer:
             np.save(folder / f"{name}.npy", weights.cpu().numpy())
         most = CHARACTERS_A_TOKEN * reader.max_tokens
         described = {"most_characters": most, "unknown_id": reader.unknown_id, "int8": int8}
+        described["windows"] = reader.windows
         (folder / "reader.json").write_text(json.dumps(described))
         return REQUIREMENTS
 
@@ -169,8 +192,10 @@ def _train(
         )
 
 
-def _report_truncation(reader: Reader, train: Documents, context: Context) -> None:
+def _settle_long_texts(reader: Reader, train: Documents, context: Context) -> None:
     context.metrics["model/truncated_documents"] = share = reader.share_cut(train.texts)
+    if share <= ALMOST_NONE and reader.tokenizer.is_fast:
+        reader.windows = WINDOWS_OF_A_WHOLE_TEXT
     if share:
         context.note(
             f"{share:.1%} of the training texts are cut at {reader.max_tokens} tokens "

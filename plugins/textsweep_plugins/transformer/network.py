@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 import torch
-import transformers
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
@@ -73,30 +72,6 @@ class Network(nn.Module):
         mean = (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)  # (texts, hidden)
         scores: Tensor = self.head(mean)
         return scores
-
-
-def open_encoder(source: str, *, saved: bool = False) -> tuple[Any, Any]:
-    """The encoder and its tokenizer. Neither runs code from the hub or from the folder."""
-    safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": saved}
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()  # it would list the weights of the unread head
-    transformers.logging.disable_progress_bar()
-    try:
-        config = transformers.AutoConfig.from_pretrained(source, **safely)
-        kind: Any = transformers.AutoModel
-        if type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING:
-            kind = transformers.AutoModelForTextEncoding  # of T5, the encoder alone
-        options = safely | {"dtype": torch.float32, "use_safetensors": True if saved else None}
-        # Attention is named here, because a config may name a kernel to fetch from the hub.
-        try:
-            encoder = kind.from_pretrained(source, attn_implementation="sdpa", **options)
-        except ValueError:
-            encoder = kind.from_pretrained(source, attn_implementation="eager", **options)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source, **safely)
-    finally:
-        transformers.logging.set_verbosity(verbosity)
-    tokenizer.truncation_side = "right"
-    return encoder, tokenizer
 
 
 def longest_input(encoder: Any, tokenizer: Any) -> int:

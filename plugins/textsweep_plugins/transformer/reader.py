@@ -18,6 +18,7 @@ _TEXTS_A_CALL = 2_000
 class Reader:
     tokenizer: Any
     max_tokens: int
+    windows: int = 1  # the most pieces of a long text that are read in prediction
 
     def encode(self, texts: Sequence[str], extra: int = 0) -> list[Ids]:
         """Up to `max_tokens + extra` ids for each text, and never none."""
@@ -33,6 +34,11 @@ class Reader:
 
     def share_cut(self, texts: Sequence[str]) -> float:
         return float(np.mean([len(ids) > self.max_tokens for ids in self.encode(texts, extra=1)]))
+
+    @property
+    def window_size(self) -> int:
+        """The tokens of a text that fit beside the tokenizer's own marks."""
+        return max(1, self.max_tokens - len(self.tokenizer("")["input_ids"]))
 
     @property
     def unknown_id(self) -> int:

@@ -10,7 +10,7 @@ from textsweep.data.limits import MAX_CHARACTERS, MAX_COLUMNS, MAX_LINE_BYTES, c
 from textsweep.data.reading.dialects import find_dialect, regularity, split_lines
 from textsweep.data.reading.headers import has_one_column, names_a_column, under_header
 from textsweep.data.reading.opened import Opened
-from textsweep.data.reading.table import Dialect, Row, Table
+from textsweep.data.reading.table import Dialect, Row, Table, in_position
 from textsweep.errors import UserError
 
 _FENCE = re.compile(r"```\w*\s*")  # around a table that was copied from a chat or a page
@@ -25,8 +25,8 @@ def read(opened: Opened) -> Table:
     path, how = opened.path, opened.how
     if _has_a_text_a_line(opened):
         how.note(f"{path} has no header, so each line is a text.")
-        lines = enumerate(opened.lines(), 1)
-        return Table(path, ["text"], (Row(at, [line.rstrip("\r\n")]) for at, line in lines))
+        rows = (Row(at, [line.rstrip("\r\n")]) for at, line in enumerate(opened.lines(), 1))
+        return Table(path, ["text"], in_position(rows))
     head = list(_unfenced(opened.head, opened))
     if '"' not in head[0]:  # before the search for its dialect, which would be slow
         check_width(1 + _separators_in(head[0]), path)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from textsweep.data.reading.opened import Opened
-from textsweep.data.reading.table import Row, Table
+from textsweep.data.reading.table import Row, Table, in_position
 
 # People put commas between labels, and one after the last.
 _LABEL = re.compile(r"(?<![^\s,;])__label__([^\s,;]+)(?:[,;]\s*(?=__label__)|[,;]?\s|$)")
@@ -22,7 +22,7 @@ def recognises(opened: Opened) -> bool:
 
 
 def read(opened: Opened) -> Table:
-    return Table(opened.path, ["text", "label"], _rows(opened.lines()))
+    return Table(opened.path, ["text", "label"], in_position(_rows(opened.lines())))
 
 
 def _rows(lines: Iterable[str]) -> Iterator[Row]:

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from textsweep.data.limits import check_width
-from textsweep.data.reading.table import Reading, Row, Table
+from textsweep.data.reading.table import Reading, Row, Table, in_position
 from textsweep.data.spelling import plain_name
 from textsweep.errors import UserError
 
@@ -69,10 +69,11 @@ def under_header(path: Path, rows: Iterator[Row], how: Reading) -> Table:
         columns, headers = [str(at) for at in range(len(first.cells))], []
         below = (row for row in chain(head, rows) if row.line >= first.line)
     if len(columns) > 1:
-        return Table(path, columns, _body(path, below, len(columns), headers, how), is_header)
-    return Table(
-        path, columns, (_fit(path, r, 1, how) for r in _without_last_gap(below)), is_header
-    )
+        below_header = in_position(row for row in below if len(row.cells) > 1 or _filled(row))
+        body = _body(path, below_header, len(columns), headers, how)
+    else:
+        body = in_position(_fit(path, row, 1, how) for row in _without_last_gap(below))
+    return Table(path, columns, body, is_header)
 
 
 def _first_row(rows: Sequence[Row], how: Reading) -> tuple[Row, bool]:
@@ -182,7 +183,7 @@ def _body(
         elif any(map(str.strip, row.cells)):
             empty, gap = empty + gap, 0
             yield row if len(row.cells) == width else _fit(path, row, width, how)
-        elif len(row.cells) > 1:
+        else:
             gap += 1
     if how.trained:  # whoever counts rows in and out should learn of those at the end too
         empty += gap

@@ -11,7 +11,7 @@ from textsweep.data.files import decoded_lines, format_suffix, open_file
 from textsweep.data.reading.dialects import find_dialect
 from textsweep.data.reading.headers import has_one_column
 from textsweep.data.reading.opened import Opened
-from textsweep.data.reading.table import Reading, Row, Table
+from textsweep.data.reading.table import Reading, Table
 from textsweep.errors import UserError
 
 ReadFile = Callable[[Opened], Table]
@@ -79,7 +79,8 @@ def _as_one(path: Path, parts: Sequence[tuple[Path, Table]]) -> Table:
         for row in table.rows:
             values = partition | dict(zip(table.columns, row.cells, strict=True))
             record = row.record and {**row.record, **partition}
-            rows.append(Row(row.line, [values.get(name, "") for name in columns], record, file))
+            cells = [values.get(name, "") for name in columns]
+            rows.append(row._replace(cells=cells, record=record, file=file))
 
     def moved(positions: Sequence[int]) -> list[int]:
         return [columns.index(first.columns[at]) for at in positions]

@@ -56,10 +56,10 @@ def table_of_records(path: Path, records: Iterator[Record], how: Reading) -> Tab
 
     def rows() -> Iterator[Row]:
         seen: set[str] = set()
-        for line, record in chain(head, records):
+        for at, (line, record) in enumerate(chain(head, records)):
             seen.update(record)
             values = values_of(record)
-            yield Row(line, [as_cell(values.get(name)) for name in columns], record)
+            yield Row(line, [as_cell(values.get(name)) for name in columns], record, None, at)
         if late := sorted(seen - set(columns)):
             how.note(
                 f"{path}: keys not in the first {len(head):,} rows, so no column: {listing(late)}."

@@ -1,12 +1,12 @@
 """What every format is asked, and what it gives."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from textsweep.data.corpus import Origin
+from textsweep.data.corpus import Origin, RowOrigin
 from textsweep.data.source import Source
 from textsweep.data.spelling import plain_name
 
@@ -18,6 +18,7 @@ class Row(NamedTuple):
     cells: list[str]  # each exactly as written
     record: Mapping[str, Any] | None = None  # its values, in a format that has types
     file: Path | None = None  # within a folder
+    position: int = 0  # among its file's rows, even those that are skipped; a blank line is none
 
     def values(self, columns: Sequence[str]) -> Mapping[str, Any]:
         """Under the table's own columns, with their types if it has them."""
@@ -91,6 +92,14 @@ class Table:
         return [row.cells[position] for row in self.rows]
 
     def origins(self) -> list[Origin]:
-        """Each row's file and line."""
-        file = str(self.path)
-        return [(str(self.path / row.file) if row.file else file, row.line) for row in self.rows]
+        origins: list[Origin] = []
+        own_file = str(self.path)
+        for row in self.rows:
+            origin = RowOrigin((str(self.path / row.file) if row.file else own_file, row.line))
+            origin.row = row.position
+            origins.append(origin)
+        return origins
+
+
+def in_position(rows: Iterable[Row]) -> Iterator[Row]:
+    return (Row(row.line, row.cells, row.record, row.file, at) for at, row in enumerate(rows))

@@ -156,7 +156,8 @@ def test_numbers_as_people_write_them(cells):
 
 def test_what_a_feature_column_becomes():
     notes, sizes = [], [*"1122223333", "NA", "big"]
-    columns = fit_columns({"size": sizes, "zip": ["01", "01", "2"] * 4}, [""] * 12, notes.append)
+    features = {"size": sizes, "zip": ["01", "01", "2"] * 4}
+    columns = fit_columns(textsweep.Split([""] * 12, ["a"] * 12, features=features), notes.append)
     assert "count as missing: 1 (big)" in notes[0]
     names = [name for column in columns for name in column.names()]
     vectors = with_features(np.zeros((2, 0)), columns, {"size": ["3.0", ""], "zip": ["01", "9"]})

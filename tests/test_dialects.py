@@ -165,16 +165,21 @@ SENTENCES = {
 
 
 @pytest.mark.parametrize("encoding", SENTENCES)
-def test_an_encoding_that_cannot_be_told_is_asked_for(encoding, context):
+def test_another_script_is_read_and_a_named_encoding_overrules(encoding, context):
     rows = [(SENTENCES[encoding], "a")] * 5
     Path("a.csv").write_bytes(written(rows).encode(encoding))
     for at in range(5):
         Path("texts/a").mkdir(parents=True, exist_ok=True)
         Path(f"texts/a/{at}.txt").write_bytes(SENTENCES[encoding].encode(encoding))
     for path in ("a.csv", "texts"):
-        with pytest.raises(UserError, match=r"dataset\.encoding"):
-            read(path, context)
-        assert read(path, context, encoding=encoding) == rows
+        assert read(path, context) == read(path, context, encoding=encoding) == rows
+        assert read(path, context, encoding="latin-1") != rows
+
+
+def test_too_few_words_to_tell_an_encoding_by_are_refused(context):
+    Path("a.csv").write_bytes(written([("naïve £5", "a")]).encode("cp1252"))
+    with pytest.raises(UserError, match=r"dataset\.encoding=cp1252"):
+        read("a.csv", context)
 
 
 def test_one_cut_character_names_its_line(context):

@@ -52,7 +52,7 @@ def test_the_encoding_of_training_is_for_a_file_that_is_not_utf8(run, cli, predi
         Path("new.csv").write_text("text\nсуп\nгол\n", encoding)
         assert predicted(model, "new.csv") == ["еда", "спорт"]
     Path("new.csv").write_text("text\n" + "очень вкусный горячий обед\n" * 5, "cp1251")
-    assert "--encoding cp1252" in cli("predict", SAVED, "new.csv")[2]
+    assert "gives очень, вкусный" in cli("predict", SAVED, "new.csv")[2]
 
 
 def test_the_dialect_of_training_is_for_a_file_like_it(run, predicted):

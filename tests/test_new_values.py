@@ -31,8 +31,8 @@ PREAMBLE = " ".join(f"{word} {word}." for word in samples.FILLER * 5)
 def test_equal_values_are_read_alike_whichever_spelling_was_trained_on(spellings):
     spellings = [list(map(str, values)) for values in spellings]
     for trained in spellings:
-        copies = list(map(str, range(3 * len(trained))))
-        (column,) = fit_columns({"x": trained * 3}, copies, print)
+        blank = [""] * 3 * len(trained)
+        (column,) = fit_columns(textsweep.Split(blank, blank, features={"x": trained * 3}), print)
         first, *others = (column.encode(cells).toarray() for cells in spellings)
         assert len(np.unique(first, axis=0)) == len(trained)
         if trained[1] not in ("NaN", "<NA>"):  # in training, such a word may be a category

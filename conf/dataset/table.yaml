@@ -2,16 +2,16 @@ defaults:
   - /schema/dataset/table@_here_
   - _self_
 
-path: ??? # a table, a labelling tool's export, fastText's lines, or a folder
+path: ??? # a table, a labelling tool's export, fastText's lines or a folder; or a list of them
 dev_path: null # null: drawn from path
 test_path: null # null: drawn from path
 text_column: null # a name, a number from 0 if there is no header, or a list; null finds one
-label_column: null # a name or number, or a list of 0/1 columns, one a label; null finds it
+label_column: null # a name or number, or a list of columns that hold 0 and 1, or names; null finds it
 feature_columns: null # a list of columns of numbers and categories that the model may use beside the text
 multilabel: auto # whether a text may have several labels, or none: true, false or auto
 label_separator: null # what joins several labels in one cell; null finds it
 unlabelled: null # a list of labels that mean "not labelled", such as [-1]; those rows are left out
-merge_labels: true # labels that differ only in case, spaces or 1 against 1.0 are one class
+merge_labels: auto # whether Billing and billing, or 1 and 1.0, are one class; auto stops if their texts differ
 typed_labels: false # labels that Parquet or JSON holds as numbers or booleans are predicted as such
 weight_column: null # how much each example counts in training
 group_column: null # rows of one group (a product, an author) stay in one split
@@ -19,7 +19,7 @@ id_column: null # your name for each row, which goes into every table that names
 time_column: null # split by time: the latest rows are test, and those before them dev
 day_first: null # whether 01/02/2024 is in February; null goes by the other dates
 sheet: null # of a workbook; null finds it
-encoding: null # null reads UTF-8, UTF-16 and Windows-1252
+encoding: null # null finds it
 separator: null # between columns, such as @ or tab; null finds a comma, semicolon, tab or bar
 quote: null # the character around a text, or none; null finds it
 escape: null # the character before a quote within a text; null finds a backslash

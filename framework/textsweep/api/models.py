@@ -91,9 +91,9 @@ def evaluate(
         >>> textsweep.evaluate("best/model", "june.csv").metrics["test/accuracy"]
         0.89
     """
-    from textsweep.api.frames import with_names
+    from textsweep.api.frames import as_labelled
 
-    data = with_names(data, ["text", "label"])
+    data = as_labelled(data)
     flags = FileFlags(_listed(text_column), _listed(label_column))
     tracking = Tracking(tracking_uri, experiment, Path.cwd(), False if no_texts else None)
     folder = Path(output) if output else None
@@ -143,7 +143,10 @@ def suggest(
     classifier = as_classifier(model, tracking_uri, device)
     with open_texts(pool, classifier, FileFlags(_listed(text_column)), say) as (columns, batches):
         picked = suggest_rows(classifier, batches, n, say)
-    rows = [one.row.values(columns) for one in picked]
+    rows = [
+        [one.row.record.get(name) for name in columns] if one.row.record else one.row.cells
+        for one in picked
+    ]
     return pd.DataFrame(rows, [one.position for one in picked], columns)
 
 

@@ -14,7 +14,7 @@ from textsweep.classifier.vocabulary import vocabularies_of
 from textsweep.plugin.registry import export_plugin
 
 # What the host imports to load a model and predict with it.
-_ALWAYS = ("annotated-types", "charset-normalizer", "filelock", "numpy", "pluggy", "regex", "rich")
+_ALWAYS = ("annotated-types", "chardet", "filelock", "numpy", "pluggy", "regex", "rich")
 _PLAIN_WORDS = "The order came late, but it was good! Why? Café 42 :) 好".split()  # noqa: SIM905
 _MADE_UP_TEXTS = 100
 

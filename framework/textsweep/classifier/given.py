@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from textsweep.data.files import decode
 from textsweep.data.limits import check_lengths
-from textsweep.data.spelling import plain_name
+from textsweep.data.spelling import distinct_names, plain_name
 from textsweep.errors import UserError, listing
 from textsweep.text.tokenizer import joined_text
 
@@ -69,6 +69,16 @@ def as_records(given: Given) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]
 
 
+def with_index_as_columns(frame: Any) -> Any:
+    """A DataFrame whose columns are all named apart, among them an index of ids or dates."""
+    levels = [frame.index.get_level_values(at) for at in range(frame.index.nlevels)]
+    named = {
+        level.name or ("index" if level.dtype.kind == "M" else None): level for level in levels
+    }
+    frame = frame.set_axis(distinct_names(map(str, frame.columns)), axis=1)
+    return frame.assign(**{str(n): v for n, v in named.items() if n and str(n) not in frame})
+
+
 def _as_table_or_list(given: Given, text_columns: Sequence[str]) -> Columns | list[Any]:
     # A DataFrame's row is a Series, with the columns as its keys.
     if getattr(given, "ndim", 0) == 1 and text_columns[0] in getattr(given, "index", ()):
@@ -78,6 +88,8 @@ def _as_table_or_list(given: Given, text_columns: Sequence[str]) -> Columns | li
         if is_one_row or all(map(_is_one_value, given.values())):
             return {str(name): [value] for name, value in given.items()}
         return {str(name): column for name, column in given.items()}
+    if hasattr(given, "reset_index") and given.ndim == 2:
+        given = with_index_as_columns(given)
     # Arrow's tables and Hugging Face's datasets have the first, and DataFrames the second.
     names = getattr(given, "column_names", getattr(given, "columns", None))
     if names is not None and getattr(given, "ndim", 2) == 2:

@@ -9,11 +9,13 @@ from pathlib import Path
 
 from textsweep.classifier.classifier import Classifier
 from textsweep.classifier.given import Given, as_records
+from textsweep.classifier.label_types import spelling
 from textsweep.data import columns
 from textsweep.data.corpus import Label, Origin
 from textsweep.data.files import STDIN
 from textsweep.data.label_cells import find_names
 from textsweep.data.label_objects import NotLabelsError
+from textsweep.data.reading.arrow_files import label_of_each, table_of_arrow
 from textsweep.data.reading.formats import open_table
 from textsweep.data.reading.records import table_of_records
 from textsweep.data.reading.table import Dialect, Note, Reading, Row, Table
@@ -73,9 +75,12 @@ def open_new_table(
     names = [*flags.text_columns, *flags.label_columns, *known, *columns.USUAL_NAMES]
     how = Reading(names, note, flags.encoding, flags.sheet, flags.dialect, trained=source)
     how = replace(how, text_is_named=bool(flags.text_columns), labelled=labelled)
+    how = replace(how, classes=label_of_each(source.class_names, map(spelling, classifier.labels)))
     if isinstance(given, str | os.PathLike):
         with open_table(STDIN if given is STDIN else Path(given), how) as table:
             yield table
+    elif labelled and hasattr(given, "replace_schema_metadata"):  # Arrow's may name its classes
+        yield table_of_arrow(_IN_MEMORY, given.schema, [given], how)
     else:
         yield table_of_records(_IN_MEMORY, enumerate(as_records(given), 1), how)
 

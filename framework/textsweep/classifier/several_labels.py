@@ -47,6 +47,9 @@ class SeveralLabels(Task):
 
     def calibrate(self, scores: Matrix, targets: Targets) -> tuple[float, float]:
         """Platt scaling, with one curve for all labels, since a rare one has too few rows."""
+        # A label that no training text had, or all, has one score, which would bend the curve.
+        if (varies := np.ptp(scores, axis=0) > 0).any():
+            scores, targets = scores[:, varies], targets[:, varies]
         columns = np.stack([scores, np.ones_like(scores)])
         shares = np.full(len(scores), 1 / len(scores))
         scale, offset = _fit_sum(columns, targets, shares, [1, 0], [(1e-3, None), (None, None)])

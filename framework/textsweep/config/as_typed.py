@@ -66,7 +66,7 @@ def as_plain_text(key: str, value: str) -> str | None:
     """For a value that Hydra's grammar refuses. None unless the key takes names or addresses."""
     if not _TEXT_KEY.fullmatch(key):
         return None
-    if not (re.search(r"(columns?|unlabelled)$", key) and re.fullmatch(r"\[.*\]", value)):
+    if not (re.search(r"(columns?|unlabelled|path)$", key) and re.fullmatch(r"\[.*\]", value)):
         return quoted(value)
     found = re.findall(r"\s*(?:'((?:\\'|[^'])*)'|\"([^\"]*)\"|([^,]+))", value[1:-1])
     names = ("".join(name).strip().replace("\\'", "'") for name in found)

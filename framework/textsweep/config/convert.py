@@ -107,13 +107,16 @@ def _without_empty_paths(node: Values, registration: Registration, key: str) -> 
 
 def _with_paths_from(start_folder: Path, node: Values, registration: Registration) -> Values:
     """Under hydra.job.chdir=true, a relative path still names the file that the user saw."""
-    found = {}
-    for name in file_options(registration):
-        path = node.get(name)
+
+    def from_start(path: object) -> object:
+        if isinstance(path, list):
+            return list(map(from_start, path))
         with suppress(OSError):  # the value may be too long to be a path
             if path and isinstance(path, str) and not Path(path).exists():
-                found[name] = str(start_folder / path) if (start_folder / path).exists() else path
-    return node | found
+                return str(start_folder / path) if (start_folder / path).exists() else path
+        return path
+
+    return node | {n: from_start(node[n]) for n in file_options(registration) if n in node}
 
 
 def _named(kind: str, node: Values, registry: Registry) -> Registration:

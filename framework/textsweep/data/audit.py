@@ -11,6 +11,7 @@ from textsweep.data.corpus import (
     Split,
     has_label_sets,
     label_counts,
+    labels_to_learn,
     names_in,
     origin_cells,
 )
@@ -97,6 +98,8 @@ def _balance(corpus: Corpus, audit: Audit) -> None:
         audit.counts["labels_a_text"] = trained.total() / len(corpus.train)
         if always := sorted(label for label in trained if trained[label] == len(corpus.train)):
             audit.warnings.append(f"Every training text has {listing(always)}, so all will get it.")
+        if never := [label for label in labels_to_learn(corpus) if label not in trained]:
+            audit.warnings.append(f"No training text has {listing(never)}, so none will get it.")
     elif is_imbalanced(trained):
         audit.warnings.append(
             f"The classes are imbalanced: train has {most:,} of '{common}' and {fewest:,} of "

@@ -23,14 +23,23 @@ _BOOKKEEPING = ("annotator", "annotation_id", "created_at", "updated_at", "lead_
 
 def find_column(table: Table, name: str, option: str) -> int:
     """The position of the column that the user named with `option`."""
+    first, *others = find_columns(table, [name], option)
+    if others:
+        raise UserError(f"{table.path} has {1 + len(others)} columns named '{name}'. Rename one.")
+    return first
+
+
+def find_columns(table: Table, names: Sequence[str], option: str) -> list[int]:
+    """Likewise for labels, whose column's name may repeat, as in an export of Jira."""
+    return list(dict.fromkeys(at for name in names for at in _named(table, name, option)))
+
+
+def _named(table: Table, name: str, option: str) -> list[int]:
     matches = [at for at, column in enumerate(table.columns) if as_seen(column) == as_seen(name)]
-    matches = matches or _matching(table, [name])
-    if len(matches) > 1:
-        raise UserError(f"{table.path} has {len(matches)} columns named '{name}'. Rename one.")
-    if matches:
-        return matches[0]
+    if matches := matches or _matching(table, [name]):
+        return matches
     if name.isdecimal() and int(name) < len(table.columns):
-        return int(name)
+        return [int(name)]
     raise UserError(
         f"{table.path} has no column '{name}'. Its columns: {listed(table)}."
         + (near_miss(name, _every_name(table), option) or f" Name one with {option}NAME")
@@ -63,12 +72,12 @@ def guess_text(table: Table, taken: Taken = ()) -> int | None:
     return _only(found or free)
 
 
-def guess_label(table: Table, taken: Taken) -> int | None:
-    """By its name; or else the one other column whose values recur."""
+def label_candidates(table: Table, taken: Taken) -> Sequence[int]:
+    """By their names; or else the other columns whose values recur."""
     free = [at for at in table.answers or range(len(table.own_columns)) if at not in taken]
     if table.answers and len(free) == 1:
-        return free[0]
-    return _only(_guess(table, free, taken, [LABEL_NAMES, LABELS_NAMES], recurring_columns))
+        return free
+    return _guess(table, free, taken, [LABEL_NAMES, LABELS_NAMES], recurring_columns)
 
 
 def prose_columns(table: Table, among: Sequence[int]) -> list[int]:

@@ -199,6 +199,13 @@ def label_counts(*splits: Split) -> Counter[str]:
     return Counter(name for split in splits for label in split.labels for name in names_in(label))
 
 
+def labels_to_learn(corpus: Corpus) -> list[str]:
+    """Those of train. Of several labels, a 0/1 column is one even if no row has it."""
+    source, several = corpus._source, has_label_sets(corpus.train)
+    declared = source.label_columns if source.has_tick_columns and several else ()
+    return sorted({*label_counts(corpus.train), *declared})
+
+
 def content_order(split: Split) -> NDArray[np.intp]:
     """The rows in an order that depends on their content alone."""
     return np.argsort(np.array(split._fingerprints, "S32"), kind="stable")

@@ -1,15 +1,16 @@
 """From a dataset's files to its splits."""
 
 import math
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from textsweep.data.columns import has_column
-from textsweep.data.corpus import Corpus, Label, Split
+from textsweep.data.corpus import Corpus, Label, Split, joined
 from textsweep.data.labelling import LabelColumns, LabelOptions, read_labels
+from textsweep.data.reading.arrow_files import label_of_each
 from textsweep.data.reading.formats import open_table
 from textsweep.data.reading.table import Dialect, Note, Reading, Table
 from textsweep.data.roles import Named, Roles, find_roles
@@ -24,7 +25,7 @@ from textsweep.text.tokenizer import joined_text
 class FileOptions:
     named: Named
     labels: LabelOptions
-    merge_labels: bool
+    merge_labels: bool | str
     typed_labels: bool
     day_first: bool | None
     dialect: Dialect
@@ -40,26 +41,32 @@ class _File:
     def names(self, positions: Sequence[int]) -> tuple[str, ...]:
         return tuple(self.table.columns[at] for at in positions)
 
+    @property
+    def class_names(self) -> Sequence[str]:
+        return self.table.classes.get(self.table.columns[self.roles.label[0]], ())
+
     def cells(self, role: str) -> list[str] | None:
         at = self.roles.others.get(role)
         return None if at is None else [cell.strip() for cell in self.table.column(at)]
 
 
-def read_files(paths: Mapping[str, Path], options: FileOptions, note: Note) -> Corpus:
-    """`paths` are by split, with "train" first."""
-    first, *others = paths.values()
-    files = [_open(first, options, None, note)]
-    files += [_open(path, options, files[0], note) for path in others]
+def read_files(paths: Sequence[tuple[str, Path]], options: FileOptions, note: Note) -> Corpus:
+    """Each path comes with its split, and one of "train" is first."""
+    files = [_open(*paths[0], options, None, note)]
+    files += [_open(split, path, options, files[0], note) for split, path in paths[1:]]
     label_columns = [LabelColumns(file.table, file.roles.label) for file in files]
     labels = read_labels(label_columns, options.labels, note)
     files = [_labelled_rows(file, own) for file, own in zip(files, labels, strict=True)]
-    train = files[0]
-    features = train.names(train.roles.features)
-    splits = [_split(file, own, features, note) for file, own in zip(files, labels, strict=True)]
+    features = files[0].names(files[0].roles.features)
+    parts = [_split(file, own, features, note) for file, own in zip(files, labels, strict=True)]
     if "time" in options.named.others:
-        splits = _with_times(splits, files, options.day_first)
-    corpus = Corpus(splits[0], _source=_source(train, options))
-    return corpus.with_splits(dict(zip(paths, splits, strict=True)))
+        parts = _with_times(parts, files, options.day_first)
+    by_split = defaultdict(list)
+    for (split, _), part in zip(paths, parts, strict=True):
+        by_split[split].append(part)
+    splits = {split: joined(own) for split, own in by_split.items()}
+    source = replace(_source(files[0], options), has_tick_columns=label_columns[0].has_ticks)
+    return Corpus(splits["train"], _source=source).with_splits(splits)
 
 
 def _source(train: _File, options: FileOptions) -> Source:
@@ -75,6 +82,7 @@ def _source(train: _File, options: FileOptions) -> Source:
         label_separator=options.labels.separator,
         unlabelled=list(options.labels.unlabelled),
         merge_labels=options.merge_labels,
+        class_names=train.class_names,
         typed_labels=options.typed_labels and _has_typed_labels(train),
         group_column=table.columns[others["group"]] if "group" in others else None,
     )
@@ -87,18 +95,23 @@ def _has_typed_labels(train: _File) -> bool:
     return not others and all(isinstance(value, int | float) for value in values)
 
 
-def _open(path: Path, options: FileOptions, train: _File | None, note: Note) -> _File:
+def _open(split: str, path: Path, options: FileOptions, train: _File | None, note: Note) -> _File:
     named = options.named
     names = [*named.header_names, *(_names_found(train) if train else ())]
     how = Reading(names, note, options.encoding, options.sheet, options.dialect)
+    if train:
+        how = replace(
+            how, classes=label_of_each(train.class_names, train.table.column(train.roles.label[0]))
+        )
     with open_table(path, how) as table:
         table = replace(table, rows=list(table.rows))
     if not table.rows:
         raise UserError(f"{path} has a header and no rows.")
     if train:
-        named = _for_held_out(_as_in_train(named, table, train), table, note)
+        named = _as_in_train(named, table, train)
+        named = named if split == "train" else _for_held_out(named, table, note)
     file = _File(table, find_roles(table, named, note))
-    if train and "" in (file.cells("group") or ()):
+    if split != "train" and "" in (file.cells("group") or ()):
         note(f"The rows of {path} are taken as ungrouped, since some have no group.")
         del file.roles.others["group"]
     return file

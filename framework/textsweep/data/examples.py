@@ -16,14 +16,15 @@ from textsweep.errors import UserError
 from textsweep.plugin.context import Context
 
 Columns = str | Sequence[str] | None
+Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 def read_corpus(
-    path: str | os.PathLike[str],
+    path: Files,
     context: Context,
     *,
-    dev_path: str | os.PathLike[str] | None = None,
-    test_path: str | os.PathLike[str] | None = None,
+    dev_path: Files | None = None,
+    test_path: Files | None = None,
     text_column: Columns = None,
     label_column: Columns = None,
     feature_columns: Columns = None,
@@ -35,7 +36,7 @@ def read_corpus(
     multilabel: bool | str = "auto",
     label_separator: str | None = None,
     unlabelled: Columns = None,
-    merge_labels: bool = True,
+    merge_labels: bool | str = "auto",
     typed_labels: bool = False,
     separator: str | None = None,
     quote: str | None = None,
@@ -46,7 +47,7 @@ def read_corpus(
     """Read a dataset's files as `dataset=table` does.
 
     Args:
-        path: The file to train on, or a folder with a subfolder for each class.
+        path: The file to train on, a list of files, or a folder with a subfolder for each class.
         context: It gets a note of all that was guessed and of each row that was left out.
 
     The other arguments are the options of `dataset=table`: see `textsweep plugins table`.
@@ -60,8 +61,9 @@ def read_corpus(
     Example:
         >>> read_corpus("tickets.csv", context, text_column=["subject", "body"], id_column="key")
     """
-    if multilabel not in (True, False, "auto"):
-        raise UserError(f"dataset.multilabel={multilabel} must be true, false or auto.")
+    for key, value in (("multilabel", multilabel), ("merge_labels", merge_labels)):
+        if value not in (True, False, "auto"):
+            raise UserError(f"dataset.{key}={value} must be true, false or auto.")
     named = Named(
         listed_names(text_column),
         listed_names(label_column),
@@ -74,8 +76,11 @@ def read_corpus(
     options = FileOptions(
         named, labels, merge_labels, typed_labels, day_first, dialect, encoding, sheet
     )
-    paths = _given(train=path, dev=dev_path or None, test=test_path or None)
-    return read_files({name: Path(file) for name, file in paths.items()}, options, context.note)
+    if not path:
+        raise UserError("dataset.path names no file. Name one, or a list of them.")
+    paths = _given(train=path, dev=dev_path or None, test=test_path or None).items()
+    files = [(split, Path(file)) for split, given in paths for file in listed_names(given)]
+    return read_files(files, options, context.note)
 
 
 def read_examples(
@@ -98,7 +103,7 @@ def read_examples(
         label_column: Likewise.
         weight_column: A column of how much each example counts in training.
         group_column: A column whose equal values must stay in one split.
-        encoding: None reads UTF-8, UTF-16 and Windows-1252.
+        encoding: None finds it.
         sheet: Of a workbook. None finds it.
 
     Returns:
@@ -136,7 +141,7 @@ def read_columns(
         path: Any file that `dataset=table` reads.
         wanted: For each column, the names that it may have.
         note: It is called with a message about anything that is guessed or left out.
-        encoding: None reads UTF-8, UTF-16 and Windows-1252.
+        encoding: None finds it.
 
     Yields:
         Each row's line, and its values in the order of `wanted`.
@@ -158,7 +163,10 @@ def listed_names(given: object) -> list[str]:
     """A config gives a number for a column that goes by number."""
     if given is None:
         return []
-    return [str(name) for name in (given if isinstance(given, list | tuple) else [given])]
+    return [
+        os.fspath(name) if isinstance(name, os.PathLike) else str(name)
+        for name in (given if isinstance(given, list | tuple) else [given])
+    ]
 
 
 def _given(**values: Any) -> dict[str, Any]:

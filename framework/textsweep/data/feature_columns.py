@@ -1,7 +1,7 @@
 """Numbers and categories beside a text, as further columns of its vector. All lie from 0 to 1."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import pairwise
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from textsweep.data.corpus import Split, names_in
 from textsweep.data.feature_values import (
     is_date,
     is_missing,
@@ -19,6 +20,8 @@ from textsweep.data.feature_values import (
 )
 from textsweep.data.numbers import find_decimal_mark
 from textsweep.data.spelling import identity
+from textsweep.data.units import family_keys
+from textsweep.data.variants import are_told_apart
 from textsweep.errors import UserError, listing
 
 _CODE = re.compile(r"0\d+|true|false", re.IGNORECASE)  # a postcode or a flag is a category
@@ -83,9 +86,12 @@ class Categories:
         """Each cell's position in `values`, or -1."""
         # As spelt first, since "NA" may be a region.
         as_spelt = {identity(value): at for at, value in enumerate(self.values)}
+        exactly = {value: at for at, value in enumerate(self.values)}
         by_value = {value_of(value): at for at, value in reversed(list(enumerate(self.values)))}
         level_of = {
-            cell: as_spelt.get(identity(cell), by_value.get(value_of(cell), -1))
+            cell: exactly.get(
+                cell.strip(), as_spelt.get(identity(cell), by_value.get(value_of(cell), -1))
+            )
             for cell in set(cells)
         }
         return np.array([level_of[cell] for cell in cells], np.intp)
@@ -106,11 +112,8 @@ FeatureColumn = Numbers | Categories
 _KINDS: dict[str, type[FeatureColumn]] = {"numbers": Numbers, "categories": Categories}
 
 
-def fit_columns(
-    features: Mapping[str, Sequence[str]], copies: Sequence[str], note: Callable[[str], None]
-) -> list[FeatureColumn]:
-    """`copies` has a key for each row, which is equal for the copies of a text."""
-    columns = [_fit(name, features[name], copies, note) for name in sorted(features)]
+def fit_columns(train: Split, note: Callable[[str], None]) -> list[FeatureColumn]:
+    columns = [_fit(name, train, note) for name in sorted(train.features)]
     for title, kind in _KINDS.items():
         if names := [column.name for column in columns if isinstance(column, kind)]:
             note(f"Feature columns taken as {title}: {listing(names)}.")
@@ -161,9 +164,8 @@ def described_column(kind: str, **values: Any) -> FeatureColumn:
     return _KINDS[kind](**values)
 
 
-def _fit(
-    name: str, cells: Sequence[str], copies: Sequence[str], note: Callable[[str], None]
-) -> FeatureColumn:
+def _fit(name: str, train: Split, note: Callable[[str], None]) -> FeatureColumn:
+    cells = train.features[name]
     filled = [cell.strip() for cell in cells if not is_missing(cell)]
     mark = find_decimal_mark(filled)
     numbers = numbers_in(filled, mark)
@@ -173,7 +175,7 @@ def _fit(
         or is_number.mean() < _LEAST_SHARE_OF_NUMBERS
         or any(map(_CODE.fullmatch, filled))
     ):
-        return _fit_categories(name, cells, copies, note)
+        return _fit_categories(name, train, note)
     if strays := [cell for cell, known in zip(filled, is_number, strict=True) if not known]:
         note(
             f"Values of '{name}' that are no numbers, and count as missing: {len(strays):,} "
@@ -197,24 +199,31 @@ def _fit_numbers(name: str, ordered: NDArray[np.float64], mark: str) -> Numbers:
     return Numbers(name, typical, mark, values.tolist(), ranks.tolist(), starts.tolist())
 
 
-def _fit_categories(
-    name: str, cells: Sequence[str], copies: Sequence[str], note: Callable[[str], None]
-) -> Categories:
+def _fit_categories(name: str, train: Split, note: Callable[[str], None]) -> Categories:
     """A value that only one text has is left out, and so is never saved."""
-    counts, spelt = Counter[str](), {"": ""}
-    for cell, count in sorted(Counter(cells).items(), key=lambda item: (-item[1], item[0])):
-        counts[identity(cell)] += count
-        spelt.setdefault(identity(cell), cell.strip())
-    pairs = {(identity(cell), copies[row] or row) for row, cell in enumerate(cells)}
+    cells, copies = [cell.strip() for cell in train.features[name]], family_keys(train)
+    labels_of = defaultdict(list)
+    for cell, label in zip(cells, train.labels, strict=True):
+        labels_of[cell].append(names_in(label))
+    # Each spelling goes with the commonest like it, unless their rows have different labels.
+    usual, spelt = defaultdict[str, list[str]](list), dict[str, str]()
+    for cell in sorted(labels_of, key=lambda cell: (-len(labels_of[cell]), cell)):
+        alike = usual[identity(cell)]
+        same = (one for one in alike if not are_told_apart(labels_of[one], labels_of[cell]))
+        spelt[cell] = next(same, cell)
+        alike += [cell] if spelt[cell] == cell else []
+    if apart := [" and ".join(map(repr, alike)) for alike in usual.values() if alike[1:]]:
+        note(f"Values of '{name}' that are kept apart, as their labels differ: {listing(apart)}.")
+    counts = Counter(map(spelt.__getitem__, cells))
+    pairs = {(spelt[cell], copies[row] or row) for row, cell in enumerate(cells)}
     texts_with = Counter(value for value, _ in pairs)
-    ranked = sorted(counts, key=lambda value: (-counts[value], value))
+    ranked = sorted(counts, key=lambda value: (-counts[value], identity(value)))
     kept = [value for value in ranked if texts_with[value] > 1][:_MOST_CATEGORIES]
     covered = sum(counts[value] for value in kept) / len(cells)
     if covered < 0.5:
         note(f"Most values of '{name}' are too rare to learn from. Is it a text column?")
     is_closed = covered >= _NEARLY_ALL and not any(map(is_date, kept))
-    typical = spelt[kept[0]] if kept else ""
-    return Categories(name, typical, [spelt[value] for value in sorted(kept)], is_closed)
+    return Categories(name, kept[0] if kept else "", sorted(kept, key=identity), is_closed)
 
 
 def _one_hot(levels: NDArray[np.intp], size: int) -> Any:

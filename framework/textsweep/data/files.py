@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import math
 import os
 import re
 import sys
@@ -12,13 +11,12 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import cast
 
-from charset_normalizer import from_bytes
-
 from textsweep.data.limits import MAX_CHARACTERS, MAX_LINE_BYTES, MAX_PIECE_BYTES
 from textsweep.errors import UserError, listing, near_miss
 
 STDIN = Path("standard input")  # compared by identity, so no file name can mean it
 _CHUNK_BYTES = 1 << 20
+_LEAST_CONFIDENCE = 0.1
 _OPTION = "dataset.encoding="
 
 
@@ -68,7 +66,7 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
 
     Args:
         data: The bytes.
-        encoding: None takes UTF-8, UTF-16 with its mark, and what reads well as Windows-1252.
+        encoding: None takes UTF-8, or else what chardet finds.
 
     Returns:
         The text, and the encoding that it was read with.
@@ -134,7 +132,7 @@ def decoded_lines(
                 f"{path} is not UTF-8, so it is read as {found}, which gives {listing(words)}. If "
                 f"that is garbled, name its encoding: {option}NAME"
             )
-            noted = True
+            noted, usual = True, found
         lines += chunk.count(b"\n")
         # A StringIO takes four bytes for each character.
         is_one_line = len(text) > MAX_CHARACTERS and not re.search(r"\r[^\n]|\n[^\0]", text)
@@ -165,18 +163,20 @@ def _decode(data: bytes, encoding: str | None, usual: str | None) -> tuple[str, 
     except LookupError as error:
         raise UserError(f"There is no encoding '{encoding}'. Try one such as cp1251.") from error
     except UnicodeDecodeError:
-        # Only now: given UTF-8 too, the library takes one short text in a hundred for another.
-        allowed, most_mess = ["utf_16", usual or "cp1252"], math.inf if usual else 0.2
-        found = from_bytes(data, threshold=most_mess, cp_isolation=allowed).best()
-        if encoding or not found or (found.encoding == "cp1252" and _is_mostly_utf8(data)):
+        # UTF-8 with a cut character is damaged, and in no other encoding.
+        foreign = re.sub(r"[\x00-\x7f]+", "", data.decode(errors="replace"))
+        if encoding or (b"\0" not in data and 2 * foreign.count("\ufffd") <= len(foreign)):
             raise
-        return str(found), found.encoding.replace("_", "-")
+        if usual and b"\0" not in data:
+            return _decode(data, usual, None)
+        import chardet
 
-
-def _is_mostly_utf8(data: bytes) -> bool:
-    """As a file with a cut character is, which the library may still pass as Windows-1252."""
-    foreign = re.sub(r"[\x00-\x7f]+", "", data.decode(errors="replace"))
-    return 2 * foreign.count("\ufffd") <= len(foreign)
+        found = chardet.detect(data, max_bytes=len(data), prefer_superset=True)
+        name = (found["encoding"] or "utf-8").lower()
+        is_unusual = data.decode(name, "replace") != data.decode("cp1252", "replace")
+        if is_unusual and found["confidence"] < _LEAST_CONFIDENCE:  # as from a few words
+            raise
+        return _decode(data, name, None)
 
 
 def _undecodable(

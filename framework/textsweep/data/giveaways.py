@@ -10,7 +10,7 @@ from textsweep.data.corpus import Split, has_label_sets, label_counts
 from textsweep.data.duplicates import plain
 from textsweep.data.feature_columns import Numbers, fit_columns
 from textsweep.data.spelling import identity
-from textsweep.data.units import family_keys, numbered, without_copies
+from textsweep.data.units import numbered, without_copies
 from textsweep.text.tokenizer import Tokenizer
 
 Levels = NDArray[np.intp]  # for each row, a number that is equal where a column says the same
@@ -45,7 +45,7 @@ def giveaway_warnings(train: Split, text_columns: Sequence[str]) -> Iterator[str
 
 def _feature_levels(train: Split) -> Iterator[tuple[str, list[Levels]]]:
     """Numbers may be a code for each class, or a range, which a few bands would hide."""
-    for column in fit_columns(train.features, family_keys(train), lambda _: None):
+    for column in fit_columns(train, lambda _: None):
         cells = train.features[column.name]
         views = [column.levels(cells) + 1, numbered(list(map(identity, cells)))]
         if isinstance(column, Numbers):

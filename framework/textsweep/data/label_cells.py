@@ -6,9 +6,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
+from itertools import chain, pairwise
 
 from textsweep.data.label_objects import names_in_objects
 from textsweep.data.spelling import as_seen, identity
+from textsweep.errors import UserError
 
 Names = tuple[str, ...]
 Note = Callable[[str], None]
@@ -24,6 +26,7 @@ _LIST = re.compile(
     rf"|c?\(\s*(?:(?:{_QUOTED})[\s,]*)*\)|\{{\s*(?:(?:{_QUOTED})[\s,]*)*\}}|set\(\)",
     re.DOTALL,
 )
+_COMMA = "\0"  # stands in for ", " within a name
 _ONE_NAME = re.compile(r"-?\d+,[05]0?|(?i:n/a)")  # a rating of 4,5 is no pair of labels
 
 
@@ -43,6 +46,31 @@ def find_names(
     plain = [cell for cell in set(cells) if cell not in lists]
     if separator is not None:
         return lists | {cell: _parts(cell, separator) for cell in plain}
+    # A checkbox's option may hold a comma. That is kept out of sight while the cells are parted.
+    sheltered = {cell: cell for cell in plain}
+    for name in sorted(_names_with_a_comma(plain, known), key=len, reverse=True):
+        shelter = name.replace(", ", _COMMA)
+        sheltered = {cell: own.replace(name, shelter) for cell, own in sheltered.items()}
+    found = _parted([*set(sheltered.values())], lists, surely_several, whole, note)
+    return lists | {
+        cell: tuple(name.replace(_COMMA, ", ") for name in found[own])
+        for cell, own in sheltered.items()
+    }
+
+
+def _names_with_a_comma(cells: Sequence[str], known: Collection[str]) -> set[str]:
+    """Pairs of pieces that only ever come together, in different company; and a model's own."""
+    pieces = [[piece.strip() for piece in re.split(", |[;|]", cell)] for cell in cells]
+    uses, pairs = Counter(chain(*pieces)), Counter(chain(*map(pairwise, pieces)))
+    fixed = {
+        ", ".join(pair) for pair, n in pairs.items() if uses[pair[0]] == uses[pair[1]] == n > 1
+    }
+    return fixed | {name for name in known if ", " in name}
+
+
+def _parted(
+    plain: Sequence[str], lists: dict[str, Names], surely_several: bool, whole: set[str], note: Note
+) -> dict[str, Names]:
     found = lists | {cell: (cell,) if cell.strip() else () for cell in plain}
     if any(len(names) > 1 for names in lists.values()):
         return found
@@ -54,11 +82,22 @@ def find_names(
     mark = max(_USUAL_SEPARATORS, key=lambda mark: sum(mark in cell for cell in plain))
     if not (by_evidence or any(mark in cell for cell in plain)):
         mark = next((other for other in _SEPARATORS if _parts_recur(plain, other)), mark)
+    spaced = [cell for cell in plain if len(cell.split()) > 1 and not by_evidence]
+    tags = [cell for cell in spaced if alone.issuperset(map(identity, cell.split()))]
+    if len(tags) > max(1, len(spaced) / 4):
+        if not surely_several:
+            raise UserError(
+                f"A label such as {min(tags)!r} is made of others. If spaces part several labels, "
+                "set \"dataset.label_separator=' '\". If each is one class, set "
+                "dataset.multilabel=false"
+            )
+        mark = " "
     if surely_several:
         return found | by_evidence | {cell: _parts(cell, mark) for cell in plain if mark in cell}
     if not by_evidence and _parts_recur(plain, mark):
+        example = min(cell for cell in plain if mark in cell).replace(_COMMA, ", ")
         note(
-            f"A cell such as {min(cell for cell in plain if mark in cell)!r} is taken as one "
+            f"A cell such as {example!r} is taken as one "
             "class, since its parts never stand alone. If it joins several labels, set "
             "dataset.multilabel=true"
         )

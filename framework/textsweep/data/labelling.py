@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from textsweep.data.corpus import Label
 from textsweep.data.label_cells import Names, find_names, is_range, lists_among
@@ -17,6 +18,7 @@ from textsweep.errors import UserError, listing
 Rows = list[Names | Gap]
 
 _WITHOUT_LABEL = gap("without a label")
+_REJECTED = gap("whose 'label' says that they are not of their category")
 _DECLARED = gap("that dataset.unlabelled marks")
 
 
@@ -31,11 +33,19 @@ class LabelOptions:
 @dataclass(frozen=True)
 class LabelColumns:
     table: Table
-    positions: list[int]  # one; or several, each of 0 and 1
+    positions: list[int]
+
+    @cached_property
+    def has_ticks(self) -> bool:
+        """Whether each column is a label and holds 0 and 1, and not the names of labels."""
+        cells = (
+            [identity(cell) for cell in self.cells if cell.strip()] if self.positions[1:] else []
+        )
+        return len(self.positions) > 1 and 2 * sum(c in YES or c in NO for c in cells) >= len(cells)
 
     @property
-    def is_wide(self) -> bool:
-        return len(self.positions) > 1
+    def cells(self) -> list[str]:
+        return [cell for at in self.positions for cell in self.table.column(at)]
 
 
 def read_labels(
@@ -45,7 +55,7 @@ def read_labels(
     unlabelled = set(map(identity, options.unlabelled))
     names_of = _names_by_cell(files, options, unlabelled, note)
     pairs = [
-        (file, _ticked(file, unlabelled) if file.is_wide else _looked_up(file, names_of))
+        (file, _ticked(file, unlabelled) if file.has_ticks else _looked_up(file, names_of))
         for file in files
     ]
     several = _are_several(pairs, note) if options.multilabel is None else options.multilabel
@@ -55,7 +65,7 @@ def read_labels(
 def _names_by_cell(
     files: Sequence[LabelColumns], options: LabelOptions, unlabelled: set[str], note: Note
 ) -> dict[str, Names | Gap]:
-    every = {cell for f in files if not f.is_wide for cell in f.table.column(f.positions[0])}
+    every = {cell for f in files if not f.has_ticks for cell in f.cells}
     cells = {without_guard(cell) for cell in every if identity(cell) not in unlabelled}
     try:
         if options.multilabel is False:
@@ -81,17 +91,28 @@ def _names_by_cell(
 
 
 def _looked_up(file: LabelColumns, names_of: dict[str, Names | Gap]) -> Rows:
-    table, cells = file.table, file.table.column(file.positions[0])
-    if "annotation_id" in table.columns:  # Label Studio also lists the tasks that nobody has done
-        pairs = zip(cells, table.column(table.columns.index("annotation_id")), strict=True)
-        cells = [cell if cell or annotation else _WITHOUT_LABEL for cell, annotation in pairs]
-    return [cell if isinstance(cell, Gap) else names_of[cell] for cell in cells]
+    table, rows = file.table, Rows()
+    at = {name: position for position, name in enumerate(table.columns)}
+    # Label Sleuth has a row for each answer to "is it of this category?".
+    asks = {"workspace_id", "label"} <= at.keys() and file.positions == [at.get("category_name")]
+    for row in table.rows:
+        cells = [row.cells[position] for position in file.positions]
+        filled = [cell for cell in cells if cell.strip()] or cells[:1]
+        found = [cell if isinstance(cell, Gap) else names_of[cell] for cell in filled]
+        names = [name for own in found if not isinstance(own, Gap) for name in own]
+        # Label Studio also lists the tasks that nobody has done.
+        if "annotation_id" in at and not (filled[0] or row.cells[at["annotation_id"]]):
+            rows.append(_WITHOUT_LABEL)
+        elif asks and identity(row.cells[at["label"]]) in NO:
+            rows.append(_REJECTED)
+        else:
+            rows.append(tuple(dict.fromkeys(names)) or found[0])
+    return rows
 
 
 def _ticked(file: LabelColumns, unlabelled: set[str]) -> Rows:
     table, rows = file.table, Rows()
-    cells = {cell for at in file.positions for cell in table.column(at)}
-    meaning = {cell: identity(cell) for cell in cells}
+    meaning = {cell: identity(cell) for cell in set(file.cells)}
     writes_no = any(mark and mark in NO for mark in meaning.values())
     for row in table.rows:
         marks = {table.columns[at]: meaning[row.cells[at]] for at in file.positions}
@@ -116,9 +137,9 @@ def _are_several(pairs: Sequence[tuple[LabelColumns, Rows]], note: Note) -> bool
     for file, rows in pairs:
         for row, names in zip(file.table.rows, rows, strict=True):
             # Among 0/1 columns, a row of zeros is an answer and not a gap.
-            if len(names) > 1 or (file.is_wide and names == ()):
+            if len(names) > 1 or (file.has_ticks and names == ()):
                 cell = row.cells[file.positions[0]].strip()
-                could_be_one = not file.is_wide and (is_range(cell) or cell[0] not in "[({")
+                could_be_one = not file.positions[1:] and (is_range(cell) or cell[0] not in "[({")
                 cure = " For one class a cell, set dataset.multilabel=false" if could_be_one else ""
                 note(
                     f"A text may have several labels, or none: {file.table.path}, line {row.line} "
@@ -150,15 +171,15 @@ def _labels(file: LabelColumns, rows: Rows, several: bool, note: Note) -> list[L
     for reason, lines in left_out.items():
         note(f"{path}: rows {reason}, left out: {len(lines):,} (line {listing(lines, 5)}).")
     if count := labels.count(()):
-        has_blanks = not file.is_wide and "" in file.table.column(file.positions[0])
+        has_blanks = not file.has_ticks and "" in file.cells
         cure = " If a blank means not labelled: \"dataset.unlabelled=['']\"" if has_blanks else ""
         note(f"{path}: rows with no label, kept as texts that have none: {count:,}.{cure}")
     return labels
 
 
 def _not_labels(files: Sequence[LabelColumns], cell: str) -> UserError:
-    file = next(f for f in files if not f.is_wide and cell in f.table.column(f.positions[0]))
-    table, at = file.table, file.positions[0]
+    file = next(f for f in files if not f.has_ticks and cell in f.cells)
+    table, at = file.table, next(at for at in file.positions if cell in file.table.column(at))
     line = next(row.line for row in table.rows if row.cells[at] == cell)
     inner = [
         n for n in (*table.columns, *table.inner_names) if n.startswith(f"{table.columns[at]}.")

@@ -3,11 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import combinations
 
-from textsweep.data.corpus import Corpus, Label, Split, has_label_sets, label_counts
+from textsweep.data.corpus import Corpus, Label, Split, has_label_sets, label_counts, names_in
 from textsweep.data.limits import MAX_CLASSES
 from textsweep.data.spelling import as_seen, identity
+from textsweep.data.variants import are_told_apart
 from textsweep.errors import UserError, listing
+from textsweep.text.tokenizer import Tokenizer
 
 Note = Callable[[str], None]
 
@@ -21,6 +24,9 @@ def merge_spellings(corpus: Corpus, note: Note) -> Corpus:
     spellings = defaultdict(list)
     for label in sorted(counts, key=lambda label: (-counts[label], len(label), label)):
         spellings[key(label), _dotless(label) if lower[key(label)] > 1 else ()].append(label)
+    if corpus._source.merge_labels == "auto":
+        for same in spellings.values():
+            _refuse_two_classes(same, corpus)
     chosen = {label: _trimmed(same[0]) for same in spellings.values() for label in same}
     if merged := [" = ".join(map(repr, same)) for same in spellings.values() if len(same) > 1]:
         can_part = corpus._source.text_columns and corpus._source.merge_labels
@@ -34,6 +40,25 @@ def merge_spellings(corpus: Corpus, note: Note) -> Corpus:
         return replace(split, labels=list(map(respell, split.labels))).with_origins(split.origins)
 
     return corpus.with_splits({name: respelt(split) for name, split in corpus.splits.items()})
+
+
+def _refuse_two_classes(same: list[str], corpus: Corpus) -> None:
+    """Only a table has the option to say which is meant. Test has no part in it."""
+    looks = {as_seen(label): label for label in reversed(same)}
+    if len(looks) < 2 or not corpus._source.text_columns:
+        return
+    words, texts = Tokenizer().words, defaultdict(set)
+    for split in (corpus.train, corpus.dev):
+        for text, label in zip(split.texts, split.labels, strict=True):
+            for name in set(same).intersection(names_in(label)):
+                texts[as_seen(name)].add(tuple(words(text)))
+    for one, other in combinations(looks, 2):
+        if are_told_apart(list(texts[one]), list(texts[other])):
+            raise UserError(
+                f"The labels {looks[other]!r} and {looks[one]!r} look like one class, but their "
+                "texts differ. For two classes, set dataset.merge_labels=false. For one, set "
+                "dataset.merge_labels=true"
+            )
 
 
 def check_classes(corpus: Corpus) -> None:

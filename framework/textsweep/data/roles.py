@@ -1,14 +1,17 @@
 """Which of a table's columns hold the text, the labels, and the rest that the user has named."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from textsweep.data import columns
 from textsweep.data.reading.table import Note, Table
-from textsweep.data.spelling import identity
+from textsweep.data.spelling import identity, plain_name
 from textsweep.errors import UserError, listing
+from textsweep.quoting import command_line
 
 YES, NO = ("1", "true", "yes", "y", "x", "t"), ("0", "false", "no", "n", "", "f")
+_OF_CLASSES = "|".join((*columns.LABEL_NAMES, "tag"))  # within the name of a column
 _FEWEST_TICK_COLUMNS = 3  # to take them for labels unasked; two may be a label and a feature
 
 
@@ -33,7 +36,7 @@ class Roles:
     """Positions in the table."""
 
     text: list[int]
-    label: list[int]  # one; or several, each of 0 and 1
+    label: list[int]  # one; or several, of 0 and 1 or of names
     features: list[int]
     others: dict[str, int]
 
@@ -47,7 +50,10 @@ def find_roles(table: Table, named: Named, note: Note) -> Roles:
             f"Found no separator in {table.path}, so it has one column, and training needs texts "
             "and labels. If some character parts them, name it, as in dataset.separator=@"
         )
-    text, label = find(named.text, "text_column"), find(named.label, "label_column")
+    text, label = (
+        find(named.text, "text_column"),
+        columns.find_columns(table, named.label, "dataset.label_column="),
+    )
     features = find(named.features, "feature_columns")
     others = {role: find([name], f"{role}_column")[0] for role, name in named.others.items()}
     taken = [*features, *others.values()]
@@ -78,17 +84,58 @@ def _tell_of_other_texts(table: Table, text: int, taken: Collection[int], note: 
 
 
 def guess_labels(table: Table, taken: Collection[int], option: str) -> list[int]:
-    if (guess := columns.guess_label(table, taken)) is not None:
-        return [guess]
+    found = list(columns.label_candidates(table, taken))
     free = [at for at in range(len(table.own_columns)) if at not in taken]
-    ticks = [at for at in free if _is_ticks(table, at)]
+    ticks = [at for at in free if is_ticks(table, at)]
+    if len({table.columns[at] for at in found}) == 1:
+        _refuse_rivals(table, found, [at for at in free if at not in (*found, *ticks)], option)
+        return found
     if len(ticks) >= _FEWEST_TICK_COLUMNS and {*columns.recurring_columns(table, free)} <= {*ticks}:
         return ticks
+    for at in set(found) - set(ticks):
+        _refuse_rivals(table, [at], [other for other in free if other not in (at, *ticks)], option)
     error = columns.unclear_column(table, "label", option)
-    if len(ticks) < 2 or option.startswith("--"):
+    if len(ticks) < 2:
         raise error
-    names = _as_list(table, ticks)
-    raise UserError(f'{error}. For a 0/1 column a label: "dataset.label_column={names}"')
+    raise UserError(f"{error}. For a 0/1 column a label: {_naming(table, ticks, option)}")
+
+
+def _refuse_rivals(table: Table, found: list[int], others: Sequence[int], option: str) -> None:
+    """Stop where another column may hold the labels as well, or instead."""
+    name, values = table.columns[found[0]], {*map(identity, table.column(found[0]))} - {""}
+    stem = re.sub(r"[\W\d]+$", "", plain_name(name))
+    # As `Category 2` beside `Category`: more labels of each text, or those of another annotator.
+    slots = [
+        at
+        for at in others
+        if re.fullmatch(rf"{re.escape(stem)}\W*\d+\W*", plain_name(table.columns[at]))
+        and not values.isdisjoint(map(identity, table.column(at)))
+    ]
+    if slots and stem:
+        rivals, instead = slots, f"For all of them, set {_naming(table, [*found, *slots], option)}"
+    elif values <= {"true", "false"}:  # whether the row is of the category beside it?
+        named = [at for at in others if re.search(_OF_CLASSES, plain_name(table.columns[at]))]
+        # One with two values may be just the names of true and false.
+        rivals = [
+            at for at in columns.recurring_columns(table, named) if len({*table.column(at)}) > 2
+        ]
+        instead = f"For the other, set {_naming(table, rivals[:1], option)}"
+    else:
+        return
+    if rivals:
+        raise UserError(
+            f"{table.path} may have its labels in '{name}', or in "
+            f"{listing(repr(table.columns[at]) for at in rivals)}. {instead}. For '{name}' alone, "
+            f"set {_naming(table, found, option)}"
+        )
+
+
+def _naming(table: Table, positions: Sequence[int], option: str) -> str:
+    """What a user types to name these columns."""
+    if option.startswith("--"):
+        return " ".join(option + command_line([table.columns[at]]) for at in positions)
+    listed = _as_list(table, positions)
+    return f"{option}{listed[1:-1]}" if re.fullmatch(r"\[\w+]", listed) else f'"{option}{listed}"'
 
 
 def _as_list(table: Table, positions: Sequence[int]) -> str:
@@ -97,7 +144,7 @@ def _as_list(table: Table, positions: Sequence[int]) -> str:
     return "[" + ",".join(f"'{name}'" if {*",'"} & {*name} else name for name in names) + "]"
 
 
-def _is_ticks(table: Table, position: int) -> bool:
+def is_ticks(table: Table, position: int) -> bool:
     values = set(map(identity, set(table.column(position))))
     return values <= {*YES, *NO} and values != {""}
 

@@ -19,7 +19,9 @@ class Source:
     label_columns: Sequence[str] = ()
     label_separator: str | None = None  # if the user named it
     unlabelled: Sequence[str] = ()
-    merge_labels: bool = True
+    merge_labels: bool | str = "auto"
+    class_names: Sequence[str] = ()  # if the labels are positions in this list
+    has_tick_columns: bool = False  # each label column is a label, even if no row has it
     typed_labels: bool = False  # they are numbers or booleans, spelt as in JSON
     # Of its units:
     group_column: str | None = None

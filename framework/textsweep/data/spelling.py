@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from itertools import chain, count
 
 from textsweep.text.tokenizer import INVISIBLE
 
@@ -14,6 +16,15 @@ def as_seen(text: str) -> str:
 def plain_name(name: str) -> str:
     """A column's name, apart from case, spaces and separators."""
     return re.sub(r"[\s_-]+", "", _folded(name))
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """A repeated column's name becomes NAME.1, as in pandas."""
+    found: dict[str, None] = {}
+    for name in names:
+        tried = chain([name], (f"{name}.{number}" for number in count(1)))
+        found[next(one for one in tried if one not in found)] = None
+    return list(found)
 
 
 def identity(label: str) -> str:

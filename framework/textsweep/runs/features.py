@@ -11,7 +11,6 @@ from scipy import sparse
 from textsweep.data.corpus import Split, content_order, digest, shuffled
 from textsweep.data.duplicates import plain
 from textsweep.data.feature_columns import FeatureColumn, fit_columns, with_features
-from textsweep.data.units import family_keys
 from textsweep.errors import UserError, listing
 from textsweep.plugin.context import Context
 from textsweep.plugin.protocols import Inputs, WordVectors
@@ -138,7 +137,7 @@ class Features:
 
 def _feature_columns(settings: Settings, train: Split, context: Context) -> list[FeatureColumn]:
     if "document_vectors" in settings.model.registration.needs:
-        return fit_columns(train.features, family_keys(train), context.note)
+        return fit_columns(train, context.note)
     if train.features:
         context.note(
             f"The model '{settings.model.name}' reads only text, so it goes without the feature "

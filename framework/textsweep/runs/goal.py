@@ -10,7 +10,7 @@ from textsweep.classifier.one_label import TWO_CLASS_METRICS, OneLabel
 from textsweep.classifier.several_labels import SeveralLabels
 from textsweep.classifier.task import Task
 from textsweep.data.audit import is_imbalanced
-from textsweep.data.corpus import Corpus, Split, has_label_sets, label_counts
+from textsweep.data.corpus import Corpus, Split, has_label_sets, label_counts, labels_to_learn
 from textsweep.data.spelling import identity
 from textsweep.errors import UserError, listing
 from textsweep.settings import HostOptions, ImbalanceOptions, Metric
@@ -33,7 +33,7 @@ class Goal:
 
 
 def define_goal(corpus: Corpus, host: HostOptions) -> Goal:
-    labels, options = sorted(label_counts(corpus.train)), host.imbalance
+    labels, options = labels_to_learn(corpus), host.imbalance
     counts = label_counts(corpus.train, corpus.dev)
     imbalanced = is_imbalanced({label: counts[label] for label in labels})
     task: Task

@@ -70,8 +70,9 @@ def input_paths(settings: Settings) -> list[Path]:
 
 def _paths(choice: Choice) -> list[Path]:
     values = [getattr(choice.options, name) for name in file_options(choice.registration)]
+    values = [one for value in values for one in (value if isinstance(value, list) else [value])]
     # An empty value names nothing, though Path("") is the current folder.
-    paths = (Path(v).expanduser() for v in values if v and isinstance(v, str | os.PathLike))
+    paths = (Path(str(v)).expanduser() for v in values if v and isinstance(v, str | int | Path))
     return [path for path in paths if os.path.exists(path)]  # noqa: PTH110 - it never raises
 
 

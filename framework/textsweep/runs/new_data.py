@@ -70,13 +70,13 @@ def _label_places(
     )
     names = flags.label_columns or (source.label_columns if is_as_trained else ())
     if names:
-        return [columns.find_column(table, name, _OPTION) for name in names]
+        return columns.find_columns(table, names, _OPTION)
     places = guess_labels(table, taken, _OPTION)
     note(f"{table.path}: labels from {listing(repr(table.columns[at]) for at in places)}.")
     return places
 
 
-def _respelt(labels: list[Label], known: list[str], merge: bool) -> list[Label]:
+def _respelt(labels: list[Label], known: list[str], merge: bool | str) -> list[Label]:
     key = identity if merge else as_seen
     spelling = {key(name): name for name in known}
     for name in sorted({name for label in labels for name in names_in(label)}):

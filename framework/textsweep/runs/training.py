@@ -11,7 +11,7 @@ import numpy as np
 
 from textsweep.classifier.classifier import Classifier, task_of
 from textsweep.classifier.task import Task
-from textsweep.data.corpus import Corpus, Split, label_counts, shuffled
+from textsweep.data.corpus import Corpus, Split, labels_to_learn, shuffled
 from textsweep.deadline import stopping_at
 from textsweep.errors import UserError
 from textsweep.evaluation.baselines import Baselines, baselines_of
@@ -75,7 +75,7 @@ class Trainer:
     ) -> Trained:
         """The embedder and the model, before calibration."""
         # A fold may lack a class that has one example.
-        task = replace(self.goal.task, labels=sorted(label_counts(corpus.train)))
+        task = replace(self.goal.task, labels=labels_to_learn(corpus))
         if len(task.labels) < 2:
             raise UserError("A fold has one class to train on. Add examples, or leave out folds.")
         with stage("embed", "Embedding", context), stopping_at(context._deadline):

@@ -31,6 +31,7 @@ def _data_name(result: RunResult) -> str:
     given = dict(line.partition("=")[::2] for line in result.overrides)
     dataset = result.config.get("dataset", given.get("dataset", ""))
     path = result.config.get("dataset.path") or given.get("dataset.path", "")
+    path = str(path[0] if isinstance(path, list) else path)
     if dataset not in ("table", "") or "," in path:  # a sweep over files is named for that
         return "" if "," in dataset + path else str(dataset)
     file = PurePath(path.strip("'\""))

@@ -19,10 +19,10 @@ class DemoOptions:
 
 @dataclass
 class TableOptions:
-    path: str
-    dev_path: str | None
-    test_path: str | None
-    text_column: Any  # a name or a list of names, a choice that Hydra has no type for
+    path: Any  # one or a list, a choice that Hydra has no type for
+    dev_path: Any | None
+    test_path: Any | None
+    text_column: Any
     label_column: Any
     weight_column: str | None
     group_column: str | None
@@ -36,7 +36,7 @@ class TableOptions:
     time_column: str | None = None
     day_first: bool | None = None
     unlabelled: Any = None
-    merge_labels: bool = True
+    merge_labels: bool | str = "auto"
     typed_labels: bool = False
     separator: str | None = None
     quote: str | None = None

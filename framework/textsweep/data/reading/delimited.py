@@ -48,7 +48,13 @@ def _has_a_text_a_line(opened: Opened) -> bool:
         return False
     if how.dialect.separator or how.text_is_named:
         return False
-    if names_a_column(next(filter(str.strip, opened.head)), how):
+    # A text may read like a header, but that of a table has the model's own column, or names alone.
+    first = next(filter(str.strip, opened.head))
+    own = replace(how, names=[*trained.text_columns, "text"])
+    is_regular = max(regularity(opened.head, mark) for mark in ",;\t|") >= 0.9
+    if names_a_column(first, own) and (is_regular or has_one_column(opened.head, own)):
+        return False
+    if is_regular and names_a_column(first, how) and not re.search(r"\w \w+[,;] ", first):
         return False
     # Prose has commas, so those are no sign of a table like the training file.
     is_telling = trained.separator and trained.separator != "," and not trained.has_header

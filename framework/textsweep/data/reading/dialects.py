@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 from textsweep.data.limits import MAX_LINE_BYTES
+from textsweep.data.reading.headers import has_row_names
 from textsweep.data.reading.table import Dialect, Reading
 from textsweep.errors import UserError
 
@@ -85,6 +86,8 @@ def _given(how: Reading) -> Dialect:
 def _find_separator(head: Sequence[str], usual: str, how: Reading) -> str:
     """The one that gives the most rows one width."""
     scores, text = {}, "".join(head[:_SAMPLE_ROWS])
+    if re.fullmatch(r'"[\w. ]+"( "[\w. ]+")+\s*', head[0]):  # as R writes unasked
+        return " "
     for separator in _SEPARATORS:
         quotes = ["" if separator == usual == "\t" else '"']
         quotes += ["'"] if _opens("'", text, separator) else []
@@ -125,10 +128,9 @@ def _fits(head: Sequence[str], dialect: Dialect) -> bool:
     except csv.Error as error:
         if "end of data" not in str(error) or 2 * len(rows) < len(head) / 10:
             return False  # otherwise, the head ends within a quoted text
-    width = next((len(cells) for cells in rows if len(cells) > 1), 1)
+    width = next((len(cells) for cells in rows if len(cells) > 1), 1) + has_row_names(rows)
     if any(any(map(str.strip, cells[width:])) for cells in rows):
         return False
-    still_quoted = sum(
-        any(re.fullmatch(r"'.*'", cell, re.DOTALL) for cell in cells) for cells in rows
-    )
-    return dialect.quote == "'" or still_quoted < 0.9 * len(rows)
+    marks = {"": "'\"", "'": "", '"': "'"}.get(dialect.quote or "", "'")
+    left_on = (any(c[:1] == c[1:][-1:] != "" and c[0] in marks for c in cells) for cells in rows)
+    return sum(left_on) < 0.9 * len(rows) or not marks

@@ -40,6 +40,13 @@ def has_one_column(head: Sequence[str], how: Reading) -> bool:
     return is_first and all(len(_rough_cells(line, how)) == 1 for line in headers)
 
 
+def has_row_names(rows: Sequence[Sequence[str]]) -> bool:
+    """R names every row in a first column, and leaves that out of the header."""
+    names = {row[0] for row in rows[1:] if len(row) == len(rows[0]) + 1 and row[0].strip()}
+    is_short = all(len(name.split()) <= 3 for name in names) and any(row[-1] for row in rows[1:])
+    return len(names) == len(rows) - 1 > 1 and is_short
+
+
 def under_header(path: Path, rows: Iterator[Row], how: Reading) -> Table:
     """The table below any title. With no header, its columns go by number."""
     head = []
@@ -63,6 +70,8 @@ def under_header(path: Path, rows: Iterator[Row], how: Reading) -> Table:
             how.note(
                 f"{path}: its header takes {len(headers)} rows, and the first names the columns."
             )
+        if has_row_names([row.cells for row in filled[start:]]):
+            columns = ["row.names", *columns]
         below = (row for row in chain(head, rows) if row.line > headers[-1].line)
     else:
         how.note(f"{path} has no header, so its columns go by number, from 0.")

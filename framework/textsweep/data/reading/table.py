@@ -1,14 +1,14 @@
 """What every format is asked, and what it gives."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from textsweep.data.corpus import Origin, RowOrigin
 from textsweep.data.source import Source
-from textsweep.data.spelling import plain_name
+from textsweep.data.spelling import distinct_names, plain_name
 
 Note = Callable[[str], None]
 
@@ -22,7 +22,7 @@ class Row(NamedTuple):
 
     def values(self, columns: Sequence[str]) -> Mapping[str, Any]:
         """Under the table's own columns, with their types if it has them."""
-        return dict(zip(columns, self.cells, strict=False)) if self.record is None else self.record
+        return self.record or dict(zip(distinct_names(columns), self.cells, strict=False))
 
 
 class Gap(str):
@@ -59,6 +59,7 @@ class Reading:
     trained: Source | None = None  # when reading texts for a model: how its own file was read
     text_is_named: bool = False  # by the user, for those texts
     labelled: bool = True  # whether labels are wanted
+    classes: Mapping[str, object] = field(default_factory=dict)  # training's label for each name
 
     @cached_property
     def plain_names(self) -> set[str]:
@@ -83,6 +84,7 @@ class Table:
     # Of a labelling tool's export: what its annotators saw, and what they answered.
     shown: Sequence[int] = ()
     answers: Sequence[int] = ()
+    classes: Mapping[str, list[str]] = field(default_factory=dict)  # of columns that number theirs
 
     @property
     def own_columns(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 import io
 from pathlib import Path
+from typing import Any
 
 from textsweep.data.reading.headers import under_header
 from textsweep.data.reading.opened import Opened
@@ -25,9 +26,7 @@ def _sheet_rows(path: Path, data: bytes, how: Reading) -> list[Row]:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        found = {
-            n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in book.sheet_names
-        }
+        found = {name: _values(book.get_sheet_by_name(name)) for name in book.sheet_names}
     except CalamineError as error:
         raise UserError(
             f"{path} is not a whole workbook ({error}). If it is a zip archive, unpack it; if it "
@@ -52,6 +51,16 @@ def _sheet_rows(path: Path, data: bytes, how: Reading) -> list[Row]:
     rows = sheets[sheet]
     first = min((at for row in rows for at, cell in enumerate(row) if cell), default=0)
     return [Row(line, row[first:]) for line, row in enumerate(rows, 1)]
+
+
+def _values(sheet: Any) -> list[list[object]]:
+    """A cell that is merged down several rows is the value of each."""
+    rows: list[list[object]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row) and any(cell != "" for cell in row):
+                row[left] = rows[top][left]
+    return rows
 
 
 def _cell(value: object) -> str:

@@ -45,6 +45,11 @@ def test_an_unreadable_column_stops_the_command_and_a_few_values_are_counted(cli
     features = "dataset.feature_columns=[amount,channel]"
     cli(*samples.tickets(), *columns, features, *QUICK, "hydra.run.dir=r")
     rows = pd.read_csv("tickets.csv", dtype=str)
+    tail = rows.assign(**{name: rows[name].mask(rows.index >= 180, "other")})
+    tail.to_csv("new.csv", index=False)
+    with pytest.MonkeyPatch.context() as patch:  # the last batch alone is all unreadable
+        patch.setattr("textsweep.classifier.new_texts._BATCH_ROWS", 90)
+        assert "goes without: 20 of 200" in cli("predict", "r", "new.csv")[2]
     for count in (2, len(rows)):
         new = rows.assign(
             **{name: rows[name].mask(rows.index < count, rows[name].map(wrong.format))}

@@ -80,6 +80,23 @@ def test_a_failed_runs_record_permits_nothing(cli, commands):
     assert {path.read_text() for path in own} == {"mine"}
 
 
+def test_force_keeps_the_users_files_whose_names_are_not_needed(cli, commands):
+    own = [write(f"out/{name}") for name in ("plots/fig.png", "model/thesis.py")]
+    assert is_refused(cli(*commands["run"]()), "--force")
+    assert cli(*commands["run"](), "--force")[0] == 0
+    assert {path.read_text() for path in own} == {"mine"}
+
+
+def test_what_the_user_put_beside_a_failed_rerun_is_kept(cli, commands):
+    command = commands["sweep"]()
+    cli(*command)
+    assert cli(*command, "model.C=1,-1")[0] == 1
+    write("out/.rerun/notes.txt")
+    assert is_refused(cli(*command, "dataset.path=out/.rerun/label_issues.csv"), "Copy it")
+    assert cli(*command)[0] == 0
+    assert [path.read_text() for path in Path("out").rglob("notes.txt")] == ["mine"]
+
+
 def test_a_file_that_is_edited_during_a_rerun_is_kept_beside_the_new(cli, commands, monkeypatch):
     command, fit = commands["run"](), SupportVectorModel.fit
     cli(*command)
@@ -120,6 +137,10 @@ def test_no_input_is_replaced_even_by_force(cli, commands, kind):
     before = Path("out/label_issues.csv").read_bytes()
     for given in ("dataset.path=out/label_issues.csv", "split.keep=out"):
         assert is_refused(cli(*command, given, "--force"), "is an input")
+    if kind == "sweep":
+        shutil.rmtree("out/best")  # so that it is resumed in place
+        resumed = cli(*command, "dataset.path=out/label_issues.csv", "resume=true")
+        assert is_refused(resumed, "is an input")
     assert Path("out/label_issues.csv").read_bytes() == before
 
 

@@ -62,6 +62,15 @@ def test_a_model_and_its_export_spell_out_nothing_that_one_text_has(run, plugins
     }
 
 
+@pytest.mark.parametrize("more", ["split.near_copies=false", "dataset.text_column=[sender,text]"])
+def test_copies_count_as_one_text_however_they_are_split_or_headed(run, more):
+    command = with_secret()
+    rows = [[*row.values()] for row in read_csv("a.csv")]
+    rows[1][2] = " ".join(samples.TOPICS["music"] * 3)
+    write_csv("a.csv", rows, ("text", "label", "sender"))
+    assert holding(run(*command, more).folder / "model", RARE) == set()
+
+
 def test_a_hidden_word_or_phrase_still_counts(run, cli):
     classifier = textsweep.load(folder := run(*with_secret()).folder)
     word, phrase, parted, unknown = classifier.predict_proba(

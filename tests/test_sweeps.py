@@ -210,4 +210,4 @@ def test_before_and_after_have_one_verdict_and_the_command_is_the_newer_models(r
     found = [(row["verdict"], row["p_value"]) for row in read_csv("out/leaderboard.csv")]
     assert found == [("reference", ""), ("not distinguishable", "1.0")]
     page = Path("out/report.html").read_text()
-    assert ("after/model" in page, "before/model" in page) == (True, False)
+    assert ("predict /" in page and "after/model" in page, "before/model" in page) == (True, False)

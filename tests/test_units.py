@@ -129,6 +129,24 @@ def test_a_few_numbered_sentences_may_part_and_are_then_a_leak():
     assert (together, len(set(every.values()))) == ({}, 2)
 
 
+def test_copies_stay_together_where_ids_would_chain_them_all():
+    own = texts(50) * 4
+    random.Random(0).shuffle(own)
+    units = units_of(Split(own, ["a"] * 200, ids=[str(at // 2) for at in range(200)]))
+    assert len(set(zip(own, units.tolist(), strict=True))) == units.max() + 1 == 50
+
+
+def test_evaluate_counts_a_few_numbered_sentences_as_few(run):
+    folder = run(*table(rows := samples.examples())).folder
+    few = [
+        (f"{' '.join(text.split()[:4])} #{at}", label)
+        for text, label in rows[36:44]
+        for at in range(20)
+    ]
+    scores = textsweep.evaluate(folder, write_csv("new.csv", few)).metrics
+    assert scores["test/accuracy_high"] - scores["test/accuracy_low"] > 0.35
+
+
 def test_rows_with_one_id_stay_together(run):
     rows = [(text, "ab"[at // 4 % 2], f"T{at // 4}") for at, text in enumerate(texts(200))]
     folder = run(*table(rows, "key"), "dataset.id_column=key").folder

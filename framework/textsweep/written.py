@@ -60,9 +60,22 @@ class Ledger:
             found += sorted(set(at_stake) - set(self.unchanged([name])))
         return found
 
-    def discard(self, names: Sequence[str], *, force: bool = False) -> None:
-        """Delete our files, and the folders that are then empty. `force` deletes obstacles too."""
-        for file in [*self.unchanged(names), *(self.obstacles(names) if force else ())]:
+    def give_up(self, names: Sequence[str], new: Path) -> None:
+        """What `--force` does before the files of `new` come. `names` has the record first.
+
+        The user's files in a folder such as `plots/` stay, unless a new one has the name. Of a
+        result that has no ledger, they cannot be told from ours.
+        """
+        listed = self._checksums()
+        has_no_ledger = (self.folder / names[0]).exists() and not listed
+        for file in self.obstacles(names):
+            name = file.relative_to(self.folder)
+            if has_no_ledger or file in listed or len(name.parts) == 1 or (new / name).exists():
+                file.unlink()
+
+    def discard(self, names: Sequence[str]) -> None:
+        """Delete our files, and the folders that are then empty."""
+        for file in self.unchanged(names):
             file.unlink()
         for top in (self.folder / name for name in names):
             for place, _, _ in () if top.is_symlink() else os.walk(top, topdown=False):
@@ -82,7 +95,9 @@ class Ledger:
             with uninterrupted():
                 self.folder.mkdir(exist_ok=True)
                 pass_on_permissions(self.folder, draft)
-                self.discard(names, force=force)
+                if force:
+                    self.give_up(names, draft)
+                self.discard(names)
                 for file in _files_in(draft):
                     self.note(file.relative_to(draft).as_posix(), file)
                 move_in(draft, self.folder)

@@ -16,8 +16,9 @@ from textsweep.classifier.label_types import relabelled_text, spelt, spelt_label
 from textsweep.classifier.one_label import OneLabel
 from textsweep.classifier.several_labels import SeveralLabels
 from textsweep.classifier.task import Task
+from textsweep.classifier.unreadable import Checked, Unreadable
 from textsweep.data.corpus import Split
-from textsweep.data.feature_columns import FeatureColumn, check_readable, with_features
+from textsweep.data.feature_columns import FeatureColumn, with_features
 from textsweep.data.source import Source
 from textsweep.errors import UserError
 from textsweep.plugin.capabilities import HasSentenceVectors
@@ -265,7 +266,8 @@ class Classifier:
 
     def _batches(self, given: Given, fields: Mapping[str, Texts]) -> Iterator[Documents]:
         texts, columns = read_given(self, given, fields)
-        check_readable(self._features, columns, say)
+        if not isinstance(given, Checked):
+            Unreadable(self._features).add(columns).report(say)
         for start in range(0, len(texts), _BATCH):
             rows = slice(start, start + _BATCH)
             yield Documents(texts[rows], self.tokenizer, {n: c[rows] for n, c in columns.items()})

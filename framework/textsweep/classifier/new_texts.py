@@ -10,6 +10,7 @@ from pathlib import Path
 from textsweep.classifier.classifier import Classifier
 from textsweep.classifier.given import Given, as_records
 from textsweep.classifier.label_types import spelling
+from textsweep.classifier.unreadable import Checked, Unreadable
 from textsweep.data import columns
 from textsweep.data.corpus import Label, Origin
 from textsweep.data.files import STDIN
@@ -58,7 +59,15 @@ def open_texts(
         first = next(chunks, [])
         places = find_places(replace(table, rows=first), classifier, flags, note)
         parts = (replace(table, rows=rows) for rows in chain([first], chunks))
-        yield table.own_columns, (as_batch(part, places, classifier) for part in parts)
+        unreadable = Unreadable(classifier._features)
+
+        def checked(part: Table) -> Batch:
+            batch = as_batch(part, places, classifier)
+            unreadable.add(batch.columns)
+            return replace(batch, columns=Checked(batch.columns))
+
+        yield table.own_columns, map(checked, parts)
+        unreadable.report(note)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pathlib import Path
 from textsweep.api.models import load
 from textsweep.classifier.label_types import spelt
 from textsweep.classifier.new_texts import Batch, labels_in, open_texts
+from textsweep.classifier.unreadable import Checked
 from textsweep.cli.output_file import checked_output
 from textsweep.cli.texts import add_arguments, file_flags
 from textsweep.errors import UserError, listing
@@ -53,7 +54,7 @@ def _explained(args: argparse.Namespace) -> Iterator[Explanation]:
             labels = labels_in(batch, classifier)
             for start in range(0, len(batch.rows), _STEP):
                 rows = slice(start, start + _STEP)
-                table = {name: cells[rows] for name, cells in batch.columns.items()}
+                table = Checked({name: cells[rows] for name, cells in batch.columns.items()})
                 found = classifier.explain(table, args.explainer, labels=labels[rows])
                 yield replace(found, texts=[_placed(text, batch, start, done) for text in found])
             done += len(batch.rows)

@@ -23,6 +23,7 @@ from textsweep.config.schemas import make_schemas
 from textsweep.errors import UserError
 from textsweep.plugin.options import checked
 from textsweep.plugin.registry import Registry
+from textsweep.records.layout import RERUN
 from textsweep.redaction import redact
 from textsweep.settings import Tracking, TrackingOptions
 
@@ -83,6 +84,8 @@ def make_plan(overrides: Sequence[str], name: str = "config", folder: str | None
     if any(o.key_or_group.startswith("tracking.") and o.is_sweep_override() for o in parsed):
         raise UserError("A sweep has one MLflow store and experiment. Give tracking one value.")
     lines = [str(override.input_line) for override in parsed]
+    if within := [line for line in lines if re.search(rf"[=/]{re.escape(RERUN)}\b", line)]:
+        raise UserError(f"{within[0]} is in a folder that a rerun empties. Copy it elsewhere.")
     config = loader.load_configuration(name, lines, RunMode.MULTIRUN)
     if (whole := _with_whole_column_names(overrides, parsed, config)) != list(overrides):
         return make_plan(whole, name, folder)

@@ -22,15 +22,13 @@ from textsweep.data.numbers import find_decimal_mark
 from textsweep.data.spelling import identity
 from textsweep.data.units import family_keys
 from textsweep.data.variants import are_told_apart
-from textsweep.errors import UserError, listing
+from textsweep.errors import listing
 
 _CODE = re.compile(r"0\d+|true|false", re.IGNORECASE)  # a postcode or a flag is a category
 _LEAST_SHARE_OF_NUMBERS = 0.9  # among the values of a column of numbers
 _BANDS, _QUANTILES = 10, 100
 _MOST_CATEGORIES = 2_000
 _NEARLY_ALL = 0.95
-# Fewer unreadable values than this stop nothing. A few new categories are likelier than numbers.
-_FEWEST_TO_REFUSE = {"Numbers": 3, "Categories": 20}
 
 
 @dataclass(frozen=True)
@@ -118,27 +116,6 @@ def fit_columns(train: Split, note: Callable[[str], None]) -> list[FeatureColumn
         if names := [column.name for column in columns if isinstance(column, kind)]:
             note(f"Feature columns taken as {title}: {listing(names)}.")
     return columns
-
-
-def check_readable(
-    columns: Sequence[FeatureColumn],
-    cells: Mapping[str, Sequence[str]],
-    note: Callable[[str], None],
-) -> None:
-    """Refuse a column of new rows that is mostly unreadable, and count a few such values."""
-    for column in columns:
-        own = cells[column.name]
-        if not (unreadable := column.unreadable(own)):
-            continue
-        count = f"{len(unreadable):,} of {len(own):,}"
-        is_most = 2 * len(unreadable) > sum(not is_missing(cell) for cell in own)
-        if is_most and len(unreadable) >= _FEWEST_TO_REFUSE[type(column).__name__]:
-            raise UserError(
-                f"The model cannot read {count} values of the column '{column.name}', such as "
-                f"{listing(map(repr, dict.fromkeys(unreadable)), 3)}. Write them as in training, "
-                f"like '{column.typical}', or leave them empty to go without them."
-            )
-        note(f"Values of '{column.name}' that the model cannot read, and goes without: {count}.")
 
 
 def with_features(

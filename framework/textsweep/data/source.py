@@ -26,6 +26,7 @@ class Source:
     # Of its units:
     group_column: str | None = None
     near_copies: bool = True  # split.near_copies
+    every_copy: bool = False  # even numbered copies stayed together, in every class
 
     @property
     def joined_columns(self) -> tuple[str, ...]:

@@ -56,10 +56,10 @@ def with_families(corpus: Corpus, families: Families) -> Corpus:
     )
 
 
-def with_own_families(split: Split, near_copies: bool) -> Split:
-    """The same for rows that come alone, such as those of `evaluate`."""
-    corpus = Corpus(split)
-    return with_families(corpus, find_copies(corpus, near_copies)[0]).train
+def with_own_families(split: Split, near_copies: bool, every_copy: bool = False) -> Split:
+    """The same for rows that come alone. `every_copy` says that training let none part."""
+    together, every = find_copies(Corpus(split), near_copies)
+    return with_families(Corpus(split), every if every_copy else together).train
 
 
 def family_keys(split: Split, families: Families | None = None) -> Sequence[str]:
@@ -92,8 +92,10 @@ def unit_keys(split: Split, families: Families | None = None) -> Sequence[str]:
         links += [(number, home[key]) for key, number in zip(keys, numbers, strict=True) if key]
     merged = linked(len(names), links)[numbers]
     largest = max(_LARGEST_UNIT * len(split), np.bincount(numbers).max())
-    # A text such as "Great!" can link most groups. Then they stay apart, and the audit says so.
-    return own if np.bincount(merged).max() > largest else [names[at] for at in merged]
+    if np.bincount(merged).max() <= largest:
+        return [names[at] for at in merged]
+    # A text such as "Great!" can link most groups or ids. The audit tells of what then parts.
+    return split.groups or _apart_if_empty(copies, split)
 
 
 def is_placeholder(rows_with_it: int, split: Split) -> bool:

@@ -63,10 +63,10 @@ class Layout:
     def obstacles(self, folder: Path) -> list[Path]:
         return self.ledger(folder).obstacles(self.names)
 
-    def delete(self, folder: Path, *, force: bool = False) -> None:
+    def delete(self, folder: Path) -> None:
         """Delete the result in a folder, and the folder if that leaves it empty."""
         ledger = self.ledger(folder)
-        ledger.discard(self.names, force=force)
+        ledger.discard(self.names)
         if self is RUN:
             remove(folder / LOG)  # it grows to the last moment, so it has no checksum
         remove(ledger.path)

@@ -4,6 +4,7 @@ The folder cannot be swapped, since it may hold the user's files, or be the curr
 result is written within it, the old record goes first, and the new record comes last.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from textsweep.full_disk import writing_in
 from textsweep.records.layout import (
     BEST,
     EARLIER,
+    EVALUATION,
     MODEL,
     RERUN,
     RUN,
@@ -42,7 +44,8 @@ class Claim:
     def publish(self) -> None:
         """The new result is whole: let it take the place of any earlier one."""
         if self.layout is SWEEP:  # if resumed, it may have fewer jobs than it went on from
-            _drop_other_jobs(usual_jobs(self.folder), self.folder, force=False)
+            for job in _other_jobs(self.folder, self.folder):
+                RUN.delete(job)
             remove(self.folder / EARLIER)
         if self.folder != self.home:
             close_logs_in(self.folder)
@@ -65,9 +68,8 @@ def claimed(home: Path, layout: Layout, *, force: bool, resume: bool = False) ->
             for folder, _ in _parts(home, layout):
                 remove_abandoned_drafts(folder, ours=True)
         if not resume:  # a resumed sweep reuses the jobs in there
-            remove(home / RERUN)
+            _drop_rerun(home / RERUN)
         folder = home / RERUN if obstacles or _holds_result(home, layout, resume) else home
-        layout.ledger(folder).discard(layout.outputs)
         claim = Claim(home, folder, layout, force)
         try:
             with writing_in(home):
@@ -89,17 +91,18 @@ def _obstacles(folder: Path, layout: Layout) -> list[Path]:
 
 def _replace(home: Path, layout: Layout, force: bool) -> None:
     """If it is cut short, calling it again finishes it."""
-    rerun = home / RERUN
-    layout.ledger(home).discard([layout.record], force=force)
-    parts = [(Path(), layout)]
+    rerun, parts, surplus = home / RERUN, [(Path(), layout)], []
     if layout is SWEEP:
-        surplus = [job for job in usual_jobs(home) if not (rerun / job.name).exists()]
-        _drop_other_jobs(surplus, rerun, force)
-        remove(home / EARLIER)
         parts += [(job.relative_to(rerun), RUN) for job in (rerun / BEST, *job_folders(rerun))]
+        surplus = [job for job in _other_jobs(home, rerun) if not (rerun / job.name).exists()]
+    # The files of a part whose ledger has gone have begun to move.
+    parts = [(part, kind) for part, kind in parts if kind.ledger(rerun / part).path.exists()]
+    parts += [(job.relative_to(home), RUN) for job in surplus]
     for part, kind in parts:
-        if kind.ledger(rerun / part).path.exists():  # or else its files have begun to move
-            kind.delete(home / part, force=force)
+        if force:
+            kind.ledger(home / part).give_up(kind.names, rerun / part)
+        kind.delete(home / part)  # its record first
+    remove(home / EARLIER)
     move_in(rerun, home, last=(RECORD, SWEEP_RECORD, EVALUATION_RECORD))
 
 
@@ -107,12 +110,22 @@ def _is_half_replaced(home: Path, layout: Layout) -> bool:
     return _has_finished(home / RERUN, layout) and not (home / layout.record).exists()
 
 
-def _drop_other_jobs(jobs: list[Path], sweep_folder: Path, force: bool) -> None:
-    """Delete those that are not jobs of the sweep in `sweep_folder`."""
+def _other_jobs(folder: Path, sweep_folder: Path) -> list[Path]:
+    """Those of `folder` that are not that sweep's; the last first, so that no gap hides any."""
     own_id = read_record(sweep_folder, SWEEP_RECORD).run_id
-    for job in reversed(jobs):  # so that no gap hides the rest
-        if read_record(job).parent_id != own_id:
-            RUN.delete(job, force=force)
+    return [job for job in reversed(usual_jobs(folder)) if read_record(job).parent_id != own_id]
+
+
+def _drop_rerun(rerun: Path) -> None:
+    """What the user has put there stays."""
+    for layout in (RUN, SWEEP, EVALUATION):
+        for ledger in list(rerun.rglob(layout.ledger(rerun).path.name)):
+            layout.delete(ledger.parent)
+    for hidden in list(rerun.rglob(".*")):  # locks, drafts, and a launcher's own files
+        remove(hidden)
+    for place, _, _ in os.walk(rerun, topdown=False):
+        with suppress(OSError):
+            Path(place).rmdir()
 
 
 def _holds_result(folder: Path, layout: Layout, resume: bool = False) -> bool:
@@ -144,5 +157,5 @@ def _close_rerun(claim: Claim) -> None:
         message += f" This {claim.layout.noun} is in {claim.folder}, which the next command there"
         message += " deletes unless it has resume=true." if claim.layout is SWEEP else " deletes."
     else:
-        remove(claim.folder)
+        _drop_rerun(claim.folder)
     say(message, "yellow")

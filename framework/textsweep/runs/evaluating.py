@@ -61,7 +61,7 @@ def evaluate_model(
         with recording(replace(job, folder=claim.folder), job.name, EVALUATION.record) as run:
             tags = {POSITIVE_TAG: task.positive or "", "evaluated.model": model}
             run.update(tags, metric=metric, notes=context.notes)
-            with EVALUATION.ledger(claim.folder).adding() as draft:
+            with EVALUATION.ledger(claim.folder).replacing(EVALUATION.outputs) as draft:
                 _write(replace(run.result, metrics=context.metrics), outcome, draft, context)
             run.update(status="FINISHED", metrics=context.metrics)
         claim.publish()

@@ -32,7 +32,7 @@ class Tokens:
         stop_words = english_stop_words() if text.remove_stop_words else frozenset()
         spaced, columns = data.corpus.window is not None, data.corpus._source.joined_columns
         self.tokenizer = Tokenizer(text.lowercase, text.punctuation, stop_words, spaced, columns)
-        self.key, self.families = [text, spaced, columns], data.families
+        self.key, self.families = [text, spaced, columns], data.all_families
         self._data, self._cache, self._context = data, cache, context
         self._found: dict[str, dict[str, Any]] = {}
 
@@ -89,7 +89,6 @@ class Features:
         every = choice.parts or [choice]
         seed = 0 if all("deterministic" in c.registration.provides for c in every) else context.seed
         self._key = [describe_choice(choice), tokens.key, digest(train), seed]
-        self._key.append(settings.host.split.near_copies)  # which words count as rare
         if any("gpu" in c.registration.provides for c in every):  # it may remember where it runs
             self._key += [context.device, str(context.bounded_dir)]
 

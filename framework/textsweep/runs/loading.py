@@ -25,7 +25,8 @@ from textsweep.settings import Settings, SplitOptions
 @dataclass(frozen=True)
 class Data:
     corpus: Corpus  # without the off-topic rows
-    families: Families
+    families: Families  # those that stay together
+    all_families: Families
     audit: Audit
     digest: str
     off_topic: str | None = None  # abstain.label, as the data spells it
@@ -111,17 +112,18 @@ def _prepare(corpus: Corpus, splitting: _Splitting, context: Context) -> Data:
     corpus = merge_spellings(corpus, context.note)
     check_classes(corpus)
     check_lengths([text for part in corpus.splits.values() for text in part.texts])
-    together, families = find_copies(corpus, splitting.options.near_copies, context.note)
-    corpus = replace(
-        corpus, _source=replace(corpus._source, near_copies=splitting.options.near_copies)
-    )
+    near_copies = splitting.options.near_copies
+    together, families = find_copies(corpus, near_copies, context.note)
+    every_copy = near_copies and together == families
+    source = replace(corpus._source, near_copies=near_copies, every_copy=every_copy)
+    corpus = replace(corpus, _source=source)
     corpus = whole = with_families(_split(corpus, splitting, together, context), together)
     if off_topic := _off_topic_label(whole, splitting.off_topic):
         corpus = _on_topic(whole, off_topic, context)
     if off_topic or splitting.kept or corpus.train.times is not None:  # train may have lost a class
         check_classes(corpus)
     audit, every = audit_corpus(corpus, families), digest(*whole.splits.values())
-    return Data(corpus, together, audit, every, off_topic, whole if off_topic else None)
+    return Data(corpus, together, families, audit, every, off_topic, whole if off_topic else None)
 
 
 def _split(given: Corpus, splitting: _Splitting, families: Families, context: Context) -> Corpus:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from textsweep.classifier.classifier import Classifier
 from textsweep.classifier.given import Given, read_given
 from textsweep.classifier.new_texts import FileFlags, as_batch, find_places, open_new_table
+from textsweep.classifier.unreadable import Unreadable
 from textsweep.data import columns
 from textsweep.data.corpus import Label, Split, names_in
-from textsweep.data.feature_columns import check_readable
 from textsweep.data.labelling import LabelColumns, LabelOptions, read_labels
 from textsweep.data.reading.table import Note, Table
 from textsweep.data.roles import guess_labels
@@ -38,7 +38,7 @@ def read_labelled(given: Given, classifier: Classifier, flags: FileFlags, note: 
     table = replace(table, rows=rows)
     batch = as_batch(table, places, classifier)
     texts, beside = read_given(classifier, batch.columns, {})
-    check_readable(classifier._features, beside, note)
+    Unreadable(classifier._features).add(beside).report(note)
     split = Split(
         texts,
         _respelt([label for label in labels if label is not None], known, source.merge_labels),
@@ -47,7 +47,7 @@ def read_labelled(given: Given, classifier: Classifier, flags: FileFlags, note: 
         features={name: beside[name] for name in classifier.feature_columns},
         ids=batch.ids,
     ).with_origins(batch.origins)
-    return with_own_families(split, source.near_copies)
+    return with_own_families(split, source.near_copies, source.every_copy)
 
 
 def _groups(table: Table, name: str | None, note: Note) -> list[str] | None:

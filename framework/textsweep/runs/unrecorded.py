@@ -34,12 +34,12 @@ def fit_classifier(settings: Settings, given: Corpus) -> Classifier:
         raise UserError("An estimator always answers. For abstain.*, use textsweep.auto or sweep.")
     check_classes(given)
     check_lengths(given.train.texts)
-    families = find_copies(given, host.split.near_copies)[0]
+    families, every = find_copies(given, host.split.near_copies)
     # With a test split given, only dev is drawn. Nothing reads it here.
     corpus = replace(given, test=given.train.take([0]))
     corpus = complete_splits(corpus, host.split.dev, 0, host.split.seed, families)
     corpus = with_families(corpus, families)
-    data, goal = Data(corpus, families, Audit(), ""), define_goal(corpus, host)
+    data, goal = Data(corpus, families, every, Audit(), ""), define_goal(corpus, host)
     if goal.task.thresholds is not None:
         check_several_labels(settings.model)
     with tempfile.TemporaryDirectory() as name, preserving_random_state():

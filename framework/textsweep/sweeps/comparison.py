@@ -50,6 +50,9 @@ def compare(
         finished, sentence = on_shared_rows(finished, scratch)
         notes.append(sentence)
     board = rank([*finished, *(r for r in results if r.status != "FINISHED")], metric)
+    folders = {result.run_id: result.folder for result in results if result.run_id}
+    for standing in board.standings:  # those that were scored again are in a scratch folder
+        standing.runs = [replace(r, folder=folders.get(r.run_id, r.folder)) for r in standing.runs]
     if board.notes:
         board.notes[-1] += " --metric chooses another."
     return replace(board, notes=[*notes, *board.notes])

@@ -8,7 +8,7 @@ from pathlib import Path
 from textsweep.atomic import remove
 from textsweep.errors import FailedJobsError, UserError
 from textsweep.linking import copy_files
-from textsweep.records.layout import BEST, RUN, SHARED, SWEEP, jobs_of
+from textsweep.records.layout import BEST, RUN, SHARED, SWEEP, SWEEP_CONFIGS, SWEEP_FILES, jobs_of
 from textsweep.records.leaderboard import Leaderboard, Standing
 from textsweep.records.ownership import Claim, claimed
 from textsweep.records.result import LABEL_ISSUES, SWEEP_RECORD, Job
@@ -26,7 +26,6 @@ Show = Callable[[Leaderboard, Path, str], None]  # with its folder, and the comm
 @contextmanager
 def sweep_folder(home: Path, *, force: bool, resume: bool) -> Iterator[Claim]:
     with claimed(home, SWEEP, force=force, resume=resume) as claim:
-        RUN.delete(claim.folder / BEST)  # that of the attempt which this one resumes
         remove(claim.folder / SHARED)  # a killed sweep's
         try:
             yield claim
@@ -66,6 +65,8 @@ def sweeping(
 def _conclude(parent: Recording, swept: Sequence[str]) -> Leaderboard | None:
     sweep = parent.result
     results = jobs_of(sweep.folder, sweep.run_id)
+    RUN.delete(sweep.folder / BEST)  # what the attempt which this one resumes has left
+    SWEEP.ledger(sweep.folder).discard([name for name in SWEEP_FILES if name not in SWEEP_CONFIGS])
     if not results:
         return None
     board = rank(results)

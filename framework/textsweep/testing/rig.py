@@ -76,7 +76,7 @@ class Rig:
     def fit(self, corpus: Corpus) -> Trained:
         """As a run does, but with no cache and no calibration to hide a fault."""
         context, cache = self.context(), Cache(self.scratch, 0)
-        tokens = Tokens(self.settings, Data(corpus, {}, Audit(), ""), cache, context)
+        tokens = Tokens(self.settings, Data(corpus, {}, {}, Audit(), ""), cache, context)
         goal = define_goal(corpus, self.settings.host)
         return Trainer(self.settings, goal, tokens, cache).fit(corpus, context)
 

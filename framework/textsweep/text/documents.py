@@ -59,10 +59,15 @@ class Documents:
         In training, near-copies count as copies too. A saved model should spell out only what
         two of these have.
         """
-        first: dict[object, int] = {}
+        seen, rows = set[object](), []
         for row, key in enumerate(zip(self._copy_keys(), *self.fields.values(), strict=True)):
-            first.setdefault(key, row)
-        return list(first.values())
+            keys: set[object] = {key}
+            if self.tokenizer.columns:  # one body may come under two subjects
+                longest = max(self.tokenizer.parts(self.texts[row]), key=len)
+                keys.add(" ".join(self.tokenizer.words(longest)))
+            rows += [row] if seen.isdisjoint(keys) else []
+            seen |= keys
+        return rows
 
     def _copy_keys(self) -> Iterable[object]:
         return map(tuple, self.words)

@@ -15,7 +15,7 @@ import pandas as pd
 import textsweep
 from measure import empty_folder, files
 
-TEXTS, PRECISION = 600, 0.9
+TEXTS, PRECISION = 600, 0.8
 QUICK = ["dataset=table", "dataset.path=a.csv", "explainer=none", "learning_curve=false"]
 QUICK += ["cache_dir=cache", "cache_gb=0"]
 

@@ -179,8 +179,10 @@ def test_r_writes_row_names_that_its_header_lacks(read, separator):
     rows = [('He said "no", twice', "food"), *examples(2, 3)]
     lines = [["text", "label"], *([str(at), *row] for at, row in enumerate(rows, 1))]
     quoted = ([f'"{cell}"'.replace('"no"', '\\"no\\"') for cell in line] for line in lines)
-    Path("a.txt").write_text("".join(f"{separator.join(line)}\n" for line in quoted))
-    assert read("a.txt") == rows
+    lines = list(map(separator.join, quoted))
+    for end in ("\n", f"{separator}\n"):
+        Path("a.txt").write_text("".join(line + end for line in lines))
+        assert read("a.txt") == rows
 
 
 def test_a_comma_in_every_text_is_not_taken_for_row_names(read):

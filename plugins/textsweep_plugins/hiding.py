@@ -4,6 +4,7 @@ Such a term is saved as a 32-bit hash, so the model still knows it when it comes
 written as three characters of Unicode's private area, which are in no word.
 """
 
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from textsweep import Documents
 
 _FIRST, _SHIFTS, _MASK = 0xE000, (22, 11, 0), 0x7FF
-_LOWEST, _HIGHEST = chr(_FIRST), chr(_FIRST + _MASK)
+_HIDDEN = re.compile(f"[{chr(_FIRST)}-{chr(_FIRST + _MASK)}]{{3}}")
 
 
 def hidden(term: str) -> str:
@@ -23,7 +24,7 @@ def hidden(term: str) -> str:
 
 
 def is_hidden(term: str) -> bool:
-    return len(term) == len(_SHIFTS) and min(term) >= _LOWEST and max(term) <= _HIGHEST
+    return _HIDDEN.fullmatch(term) is not None
 
 
 def as_terms(codes: NDArray[np.uint32]) -> list[str]:

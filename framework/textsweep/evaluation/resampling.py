@@ -1,6 +1,5 @@
 """How sure a score is, and whether two differ: the bootstrap and a paired permutation test."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special
 
-from textsweep.data.units import Units
+from textsweep.data.units import Units, worth_in_rows
 from textsweep.evaluation.answers import Answers
 from textsweep.evaluation.metrics import definition
 
@@ -21,6 +20,7 @@ PERMUTATIONS = 9_999  # the least p-value is 1 in 10,000, which survives 500 com
 _CELLS = 2_000_000  # held at one time
 _MOST_CELLS_KEPT = 5_000_000
 _FEW_ROWS = 30  # a share of fewer also gets the exact binomial interval
+_NEARLY_INDEPENDENT = 0.9  # as does one whose rows are worth less than this, for their units
 _TAILS = (ALPHA / 2, 1 - ALPHA / 2)
 
 
@@ -39,13 +39,20 @@ def intervals(answers: Answers, names: Sequence[str]) -> dict[str, tuple[float, 
             found[name] += values[~np.isnan(values)].tolist()
     bounds = {name: _bounds(values) for name, values in found.items() if values}
     wholes = {kind: tally.whole() for kind, tally in tallies.items()}
+    has_large_units = worth_in_rows(answers.units) < _NEARLY_INDEPENDENT * len(answers.units)
     for name, (low, high) in bounds.items():
         kind, formula, evidence = metrics[name]
-        rows = units * min(1, evidence(wholes[kind]) / len(answers.units)) if evidence else math.inf
+        if not evidence:
+            continue
+        share = float(formula(wholes[kind])[0])
+        rows = units * min(1, evidence(wholes[kind]) / len(answers.units))
         # Resamples of a few rows, or of a flawless run, are all much alike.
-        if rows < _FEW_ROWS or (evidence and high - low < 1e-9):
-            exact = binomial_interval(float(formula(wholes[kind])[0]), rows)
-            bounds[name] = min(low, exact[0]), max(high, exact[1])
+        if rows >= _FEW_ROWS and high - low > 1e-9:
+            if not has_large_units:
+                continue
+            rows = share * (1 - share) / float(np.var(found[name]))  # Korn and Graubard 1998
+        exact = binomial_interval(share, rows)
+        bounds[name] = min(low, exact[0]), max(high, exact[1])
     return bounds
 
 

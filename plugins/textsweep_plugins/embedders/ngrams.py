@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -157,8 +157,8 @@ class CharacterNgrams:
 
 def _codes(terms: Sequence[str]) -> Codes:
     """As `_runs` gives them."""
-    ids, owners = _flatten([term.split(" ") for term in terms], _WordCodes())
-    sizes = np.bincount(owners, minlength=len(terms))
+    ids = _flatten([" ".join(terms).split(" ")], _WordCodes())[0]
+    sizes = 1 + np.fromiter(map(str.count, terms, repeat(" ")), np.int64)
     starts, codes = sizes.cumsum() - sizes, np.zeros(len(terms), np.uint64)
     for offset in range(sizes.max(initial=0)):
         longer = sizes > offset

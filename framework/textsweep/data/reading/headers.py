@@ -42,9 +42,13 @@ def has_one_column(head: Sequence[str], how: Reading) -> bool:
 
 def has_row_names(rows: Sequence[Sequence[str]]) -> bool:
     """R names every row in a first column, and leaves that out of the header."""
-    names = {row[0] for row in rows[1:] if len(row) == len(rows[0]) + 1 and row[0].strip()}
-    is_short = all(len(name.split()) <= 3 for name in names) and any(row[-1] for row in rows[1:])
-    return len(names) == len(rows) - 1 > 1 and is_short
+    if len(rows) < 3:
+        return False
+    header, *body = rows
+    names = {row[0] for row in body if len(row) == len(header) + 1}
+    past = 1 + max(at for at, name in enumerate(header) if name or not at)
+    is_told = any(any(row[past:]) for row in body) and all(len(n.split()) <= 3 for n in names)
+    return len(names) == len(body) and is_told
 
 
 def under_header(path: Path, rows: Iterator[Row], how: Reading) -> Table:

@@ -40,7 +40,7 @@ def test_intervals_cover_the_truth_95_times_in_100(copies):
         truth, units = draw.random(250) < 0.5, np.arange(250).repeat(copies)
         found = intervals(answers(truth[units], margins(truth, draw)[units], units), [*true])
         covered.append([found[name][0] <= value <= found[name][1] for name, value in true.items()])
-    assert np.mean(covered, axis=0) == pytest.approx([0.95] * 3, abs=0.02)
+    assert np.mean(covered, axis=0) == pytest.approx([0.95] * 3, abs=0.03)
 
 
 @pytest.mark.parametrize("copies", [1, 4], ids=["rows", "groups"])

@@ -77,7 +77,7 @@ def strict_extras(request, monkeypatch):
         raise error
 
     if not request.node.get_closest_marker("failing_extras"):
-        monkeypatch.setattr("textsweep.extras.describe", fail)
+        monkeypatch.setattr("textsweep.system.extras.describe", fail)
 
 
 @pytest.fixture

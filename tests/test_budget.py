@@ -12,9 +12,9 @@ import pytest
 
 import samples
 from samples import QUICK, read_csv
-from textsweep.deadline import stopping_at
-from textsweep.errors import OutOfTimeError
 from textsweep.runs import explaining
+from textsweep.system.deadline import stopping_at
+from textsweep.system.errors import OutOfTimeError
 
 FOREVER = 600  # seconds; a test that is not stopped fails after them
 
@@ -69,7 +69,7 @@ def test_the_budget_stops_a_fit_that_is_under_way(cli, monkeypatch, model):
         monkeypatch.setattr(f"sklearn.{fit}", endless)
     monkeypatch.setattr("textsweep_plugins.models.vw.engine.run_in_subprocess", endless)
     monkeypatch.setattr(
-        "textsweep.runs.training.stopping_at",
+        "textsweep.runs.trainer.stopping_at",
         lambda deadline: stopping_at(min(deadline, time.time()) if deadline < 1e12 else deadline),
     )
     sweep = f"model=logreg,{model}", "budget=5000", "hydra.sweep.dir=s"

@@ -17,10 +17,10 @@ from processes import TEXTSWEEP, started, wait_for
 from samples import HAN, QUICK, read_csv
 from textsweep.config import multirun
 from textsweep.config.clusters import login_for_ray, shareable
-from textsweep.quoting import command_line
 from textsweep.records.result import Budget, Job, read_record
 from textsweep.settings import Tracking
 from textsweep.sweeps import jobs
+from textsweep.system.quoting import command_line
 from textsweep.tracking.store import Store
 
 SLURM = """
@@ -130,10 +130,10 @@ def test_the_han_trains_on_a_device_without_foreach_kernels(run, monkeypatch):
 
 
 def test_windows_gets_its_own_quotes_and_a_ui_that_waits(cli, monkeypatch):
-    from textsweep.tracking import ui
+    from textsweep.tracking import ui_server as ui
 
     windows, waited = type("System", (), {"platform": "win32", "executable": "python"}), []
-    monkeypatch.setattr("textsweep.quoting.sys", windows)
+    monkeypatch.setattr("textsweep.system.quoting.sys", windows)
     typed = ["predict", r"C:\runs\model", "C:\\my runs\\", "model=svm,rf", 'a"b']
     assert command_line(typed) == r'predict C:\runs\model "C:\my runs\\" "model=svm,rf" "a""b"'
     monkeypatch.setattr(ui, "sys", windows)

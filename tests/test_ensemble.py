@@ -13,7 +13,7 @@ import samples
 import textsweep
 from samples import QUICK, read_csv
 from textsweep.classifier.one_label import OneLabel
-from textsweep.evaluation.blending import choose_weights
+from textsweep.evaluation.blend_weights import choose_weights
 
 
 def record(folder):

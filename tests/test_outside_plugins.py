@@ -117,7 +117,7 @@ def test_a_name_clash_names_both_packages(install, cli):
 @pytest.mark.parametrize(
     ("provides", "message"),
     [
-        ('["margin"]', "the capability 'margin', which does not exist. Try 'margins'"),
+        ('["weight"]', "the capability 'weight', which does not exist. Try 'weights'"),
         ('["GPU"]', "Try 'gpu'"),
         ('["qiuck"]', "Try 'quick'"),
         ('["attention"]', "has no `attention`, which one that provides 'attention' must have"),
@@ -158,8 +158,8 @@ def test_a_fit_may_return_a_subclass_that_has_the_capability(install, run):
     assert run(*samples.table(), *samples.QUICK, "model=keyword").status == "FINISHED"
 
 
-def test_an_epoch_that_is_logged_as_a_metric_still_sets_a_refits_length(install, run):
-    logs = 'events.append(data.epochs); context.metrics["model/best_epoch"] = 7'
+def test_the_epoch_that_a_plugin_keeps_sets_a_refits_length(install, run):
+    logs = "events.append(data.epochs); context.epoch_kept(7)"
     install(PLUGIN.replace('context.epoch_ended(1, {"loss": 0.5})', logs))
     run(*samples.table(), *samples.QUICK, "model=keyword", "refit=true")
     assert sys.modules["outside"].events == ["keyword", None, 7, "FINISHED"]

@@ -18,7 +18,7 @@ from textsweep.config.planned import read_portfolio
 from textsweep.data.corpus import Corpus, Split
 from textsweep.sweeps.planning.languages import suitable
 from textsweep.sweeps.planning.networks import NetworkSizing, Size
-from textsweep.sweeps.planning.trials import Trials, leave_one_out_accuracy
+from textsweep.sweeps.planning.probes import Probes, leave_one_out_accuracy
 from textsweep.sweeps.planning.workload import Workload
 
 
@@ -47,8 +47,8 @@ def blind(sentence_model):
 
 def speeds(monkeypatch, embed, train=0.0):
     """Seconds a token, in place of those that this machine would give."""
-    monkeypatch.setattr(Trials, "seconds_to_embed_a_token", lambda *_: embed)
-    monkeypatch.setattr(Trials, "seconds_to_train_a_token", lambda *_: train)
+    monkeypatch.setattr(Probes, "seconds_to_embed_a_token", lambda *_: embed)
+    monkeypatch.setattr(Probes, "seconds_to_train_a_token", lambda *_: train)
 
 
 def job_of(rows, candidate):
@@ -80,14 +80,6 @@ def test_only_the_leaders_get_other_values_of_c(auto, sentence_model):
     frozen = {f"candidate=encoder{kind}" for kind in ("", "_light", "_heavy")}
     assert set(tried) == frozen | {"candidate=words", "candidate=characters", "candidate=vw"}
     assert 2 <= sum(tried.count(candidate) == 3 for candidate in set(tried)) <= 4
-
-
-def test_the_candidates_and_keys_of_the_first_release_still_work(auto, sentence_model):
-    name = f"embedder.sentence.name={sentence_model}"
-    rows = auto(
-        "candidate=words,union,union_half,union_light", name, "model.C=1", "folds=2", *QUICK
-    )
-    assert [row["status"] for row in rows] == ["FINISHED"] * 5  # with the ensemble
 
 
 def test_named_candidates_get_every_value_of_c(auto):
@@ -142,7 +134,7 @@ def test_the_report_says_what_a_larger_budget_would_try_and_that_budget_does(
 def test_an_encoder_that_cannot_fit_is_not_downloaded(auto, monkeypatch):
     pytest.importorskip("sentence_transformers")
     monkeypatch.setattr("textsweep.sweeps.planning.workload._cpu_flops", lambda: 1e6)
-    monkeypatch.setattr(Trials, "seconds_to_embed_a_token", lambda *_: 1 / 0)
+    monkeypatch.setattr(Probes, "seconds_to_embed_a_token", lambda *_: 1 / 0)
     (row,) = auto("candidate=words,encoder", "model.C=1", "folds=2", "device=cpu", *QUICK)
     assert "would have tried e5-small-v2" in auto.plan
     assert "candidate=words" in row["overrides"]
@@ -182,9 +174,13 @@ def test_the_han_is_timed_and_runs_only_if_it_fits(auto, monkeypatch):
 
 
 def test_words_stand_in_for_a_candidate_that_runs_out_of_time(auto, sentence_model):
-    rows = auto("candidate=union", f"embedder.sentence.name={sentence_model}", "budget=0.01")
+    rows = auto(
+        "candidate=encoder_light", f"embedder.sentence.name={sentence_model}", "budget=0.01"
+    )
     assert job_of(rows, "words")["status"] == "FINISHED"
-    assert {row["status"] for row in rows if "candidate=union" in row["overrides"]} == {"SKIPPED"}
+    assert {row["status"] for row in rows if "candidate=encoder_light" in row["overrides"]} == {
+        "SKIPPED"
+    }
     assert textsweep.load("s/best").predict(["soup"]) == ["food"]
 
 
@@ -194,14 +190,14 @@ def test_a_typed_network_does_not_overrun_under_a_quick_candidate_s_name(auto):
 
 
 def test_words_stand_in_when_a_trial_fails(auto, sentence_model, monkeypatch):
-    monkeypatch.setattr(Trials, "seconds_to_embed_a_token", lambda *_: 1 / 0)
+    monkeypatch.setattr(Probes, "seconds_to_embed_a_token", lambda *_: 1 / 0)
     (row,) = auto("candidate=encoder", f"plan.encoders=[{sentence_model}]", *QUICK)
     assert "candidate=words" in row["overrides"]
     assert f"Going on without {sentence_model.name}. ZeroDivisionError" in auto.plan
 
 
 def test_a_network_that_is_named_for_fine_tuning_needs_no_other(auto, sentence_model, monkeypatch):
-    monkeypatch.setattr(Trials, "seconds_to_embed_a_token", lambda *_: 1 / 0)
+    monkeypatch.setattr(Probes, "seconds_to_embed_a_token", lambda *_: 1 / 0)
     named = "candidate=fine_tuned", f"model.name={sentence_model}", "model.epochs=1"
     (row,) = auto(*named, "only_if.rows=0", "folds=2", *QUICK)
     assert ("candidate=fine_tuned" in row["overrides"], row["status"]) == (True, "FINISHED")
@@ -269,7 +265,7 @@ def test_the_sample_holds_a_rare_class_and_only_training_rows(context):
     data = SimpleNamespace(
         corpus=Corpus(train, Split(["dev"], ["rare"]), Split(["test"], ["rare"]))
     )
-    rows = Trials(data, context).rows
+    rows = Probes(data, context).rows
     assert (rows.labels[:6].count("rare"), sorted(rows.texts)) == (3, sorted(train.texts))
 
 

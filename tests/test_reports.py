@@ -13,8 +13,8 @@ import samples
 import textsweep
 from processes import mlflow_server
 from samples import QUICK
+from textsweep.report.axes import Frame, framed
 from textsweep.report.figures import figure, name_in_plots
-from textsweep.report.frames import Frame, framed
 
 TRAP = "<img src=x onerror=\"document.title='ran'\"><script>document.title='ran'</script>"
 ALL_DRAWN = "images => images.length && images.every(image => image.naturalWidth > 0)"

@@ -12,7 +12,7 @@ import textsweep
 from loopback import closed_address
 from processes import TEXTSWEEP, started, wait_for
 from textsweep import UserError
-from textsweep.redaction import redact
+from textsweep.system.redaction import redact
 
 
 def runs(store):

@@ -1,4 +1,4 @@
-"""Every name that `textsweep` offers. A name that is added here is kept for good."""
+"""Every name that `textsweep` offers. Each has a line in the docs."""
 
 from typing import TYPE_CHECKING
 
@@ -6,13 +6,11 @@ from textsweep.api.exporting import export
 from textsweep.api.models import evaluate, load, suggest
 from textsweep.api.results import SweepResult
 from textsweep.api.training import auto, run, sweep
-from textsweep.atomic import atomic_path
 from textsweep.classifier.abstention import Answer
 from textsweep.classifier.classifier import Classifier
 from textsweep.data.corpus import Corpus, Split
 from textsweep.data.examples import read_columns, read_corpus, read_examples
 from textsweep.data.files import decode, open_file, read_lines
-from textsweep.errors import UserError
 from textsweep.plugin.capabilities import (
     ExplainsModel,
     ExplainsTexts,
@@ -43,7 +41,6 @@ from textsweep.plugin.hooks import hookimpl
 from textsweep.plugin.protocols import (
     Dataset,
     Embedder,
-    Explainer,
     Inputs,
     Labelled,
     Model,
@@ -54,10 +51,12 @@ from textsweep.plugin.protocols import (
 from textsweep.plugin.registration import Registration
 from textsweep.plugin.registry import export_plugin, load_plugin, plugin_class, register
 from textsweep.records.result import RunResult
+from textsweep.system.atomic import atomic_path
+from textsweep.system.errors import UserError
+from textsweep.system.written import output_path
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Token, Tokenizer
 from textsweep.text.word_task import word_contexts
-from textsweep.written import output_path
 
 __all__ = [
     "Answer",
@@ -68,7 +67,6 @@ __all__ = [
     "Dataset",
     "Documents",
     "Embedder",
-    "Explainer",
     "ExplainsModel",
     "ExplainsTexts",
     "Explanation",

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from annotated_types import Ge, Gt, Le, Lt, MinLen
 
-from textsweep.devices import Device
-from textsweep.errors import UserError
 from textsweep.plugin.options import Choice
+from textsweep.system.devices import Device
+from textsweep.system.errors import UserError
 
 Seed = Annotated[int, Ge(0), Lt(2**32)]
 Share = Annotated[float, Gt(0), Lt(1)]

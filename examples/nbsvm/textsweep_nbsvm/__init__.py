@@ -14,7 +14,7 @@ class Options:
 @hookimpl
 def textsweep_models() -> list[Registration]:
     about = "SVM on bigrams scaled by naive Bayes (Wang and Manning 2012)"
-    return [Registration("nbsvm", about, Options, f"{__name__}.model:Nbsvm", provides=["margins"])]
+    return [Registration("nbsvm", about, Options, f"{__name__}.model:Nbsvm")]
 
 
 @hookimpl

@@ -20,9 +20,9 @@ from textsweep.config.plan import make_plan
 from textsweep.data.corpus import Corpus, Split, names_in
 from textsweep.data.examples import listed_names
 from textsweep.data.source import Source
-from textsweep.errors import UserError
 from textsweep.runs.unrecorded import fit_classifier
 from textsweep.settings import Settings
+from textsweep.system.errors import UserError
 from textsweep.text.tokenizer import joined_text
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from textsweep.api.models import Model, as_classifier
 from textsweep.classifier.classifier import Classifier
-from textsweep.classifier.exporting import (
+from textsweep.classifier.exported_model import (
     Agreement,
     Columns,
     as_columns,
@@ -21,11 +21,11 @@ from textsweep.classifier.label_types import spelt
 from textsweep.classifier.model_files import MANIFEST, PARTS
 from textsweep.classifier.new_texts import FileFlags, open_texts
 from textsweep.classifier.saved_model import load_classifier
-from textsweep.errors import UserError
-from textsweep.randomness import preserving_random_state
 from textsweep.records.layout import MODEL, PREDICTIONS
-from textsweep.terminal import progress, say
-from textsweep.written import Ledger, refuse_inputs, refuse_obstacles
+from textsweep.system.errors import UserError
+from textsweep.system.randomness import preserving_random_state
+from textsweep.system.terminal import progress, say
+from textsweep.system.written import Ledger, refuse_inputs, refuse_obstacles
 
 _TOLERANCE = 1e-4
 _MOST_TEXTS = 1_000
@@ -119,7 +119,7 @@ def _sample(classifier: Classifier, model: Model, given: Any) -> tuple[Columns, 
 
 
 def _test_texts(model: Model) -> Sequence[str]:
-    from textsweep.records.predictions import PredictionTable
+    from textsweep.records.prediction_tables import PredictionTable
 
     if isinstance(model, Classifier):
         return []

@@ -13,13 +13,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from textsweep.atomic import atomic_path, remove
 from textsweep.classifier.given import with_index_as_columns
 from textsweep.config.as_typed import as_override
 from textsweep.data.reading.arrow_files import class_names
-from textsweep.errors import UserError, describe, listing
 from textsweep.runs.cache_folder import TABLES, writable_cache
-from textsweep.terminal import say
+from textsweep.system.atomic import atomic_path, remove
+from textsweep.system.errors import UserError, describe, listing
+from textsweep.system.terminal import say
 
 _SECONDS_KEPT = 7 * 24 * 3600  # since a table was last used
 _SPLITS = {"validation": "dev_", "valid": "dev_", "val": "dev_", "dev": "dev_", "test": "test_"}

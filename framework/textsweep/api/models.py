@@ -10,11 +10,11 @@ from textsweep.classifier.classifier import Classifier
 from textsweep.classifier.label_types import spelt, typed
 from textsweep.classifier.new_texts import FileFlags, open_texts
 from textsweep.classifier.saved_model import load_classifier
-from textsweep.randomness import preserving_random_state
 from textsweep.records.result import Job, RunResult
-from textsweep.redaction import redact
 from textsweep.settings import Tracking
-from textsweep.terminal import say
+from textsweep.system.randomness import preserving_random_state
+from textsweep.system.redaction import redact
+from textsweep.system.terminal import say
 
 Model = str | os.PathLike[str] | Classifier
 

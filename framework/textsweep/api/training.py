@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textsweep.api.results import SweepResult, result_of
-from textsweep.errors import FailedJobsError, UserError
-from textsweep.randomness import preserving_random_state
 from textsweep.records.leaderboard import Leaderboard
 from textsweep.records.result import RunResult
+from textsweep.system.errors import FailedJobsError, UserError
+from textsweep.system.randomness import preserving_random_state
 
 if TYPE_CHECKING:
     from textsweep.config.plan import Plan

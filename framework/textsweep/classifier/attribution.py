@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from textsweep.data.corpus import Label, names_in
 from textsweep.data.feature_columns import with_features
-from textsweep.errors import UserError, listing
 from textsweep.plugin.compatibility import check_explainer, fits, preference
 from textsweep.plugin.explanation import Explanation, FeatureScore, TextExplanation
 from textsweep.plugin.options import Choice, default_explainer
 from textsweep.plugin.protocols import Inputs
 from textsweep.plugin.registration import Registration
 from textsweep.plugin.registry import Registry
+from textsweep.system.errors import UserError, listing
 from textsweep.text.documents import Documents
 
 if TYPE_CHECKING:

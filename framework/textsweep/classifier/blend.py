@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from textsweep.classifier.classifier import Classifier, nearness, task_of
 from textsweep.classifier.model_files import MANIFEST, part_files
 from textsweep.classifier.task import Matrix
-from textsweep.linking import copy_files
 from textsweep.plugin.protocols import Inputs
+from textsweep.system.linking import copy_files
 from textsweep.text.documents import Documents
 
 _WEIGHTS = "weights.json"

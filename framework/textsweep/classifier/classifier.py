@@ -20,12 +20,12 @@ from textsweep.classifier.unreadable import Checked, Unreadable
 from textsweep.data.corpus import Split
 from textsweep.data.feature_columns import FeatureColumn, with_features
 from textsweep.data.source import Source
-from textsweep.errors import UserError
 from textsweep.plugin.capabilities import HasSentenceVectors
 from textsweep.plugin.explanation import Explanation, TextExplanation
 from textsweep.plugin.protocols import Embedder, Inputs, Model
-from textsweep.randomness import preserving_random_state
-from textsweep.terminal import say
+from textsweep.system.errors import UserError
+from textsweep.system.randomness import preserving_random_state
+from textsweep.system.terminal import say
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Tokenizer
 from textsweep.text.word_task import split_words, word_contexts

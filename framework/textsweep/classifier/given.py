@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from textsweep.data.files import decode
 from textsweep.data.limits import check_lengths
 from textsweep.data.spelling import distinct_names, plain_name
-from textsweep.errors import UserError, listing
+from textsweep.system.errors import UserError, listing
 from textsweep.text.tokenizer import joined_text
 
 if TYPE_CHECKING:

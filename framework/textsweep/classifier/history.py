@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.atomic import atomic_path
 from textsweep.data.corpus import Label
 from textsweep.data.duplicates import plain
+from textsweep.system.atomic import atomic_path
 from textsweep.text.tokenizer import Tokenizer
 
 HISTORY_FILES = _DESCRIPTION, _ROWS = "history.json", "trained_rows.npy"

@@ -22,8 +22,8 @@ from textsweep.data.reading.records import table_of_records
 from textsweep.data.reading.table import Dialect, Note, Reading, Row, Table
 from textsweep.data.spelling import identity
 from textsweep.data.writing import without_guard
-from textsweep.errors import UserError, listing
-from textsweep.quoting import command_line
+from textsweep.system.errors import UserError, listing
+from textsweep.system.quoting import command_line
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 4_000_000
 _IN_MEMORY = Path("The table")

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from textsweep.atomic import atomic_path
 from textsweep.classifier.abstention import Abstention
 from textsweep.classifier.attribution import BLEND_NAME
 from textsweep.classifier.blend import Blend
@@ -23,12 +22,13 @@ from textsweep.classifier.model_files import MANIFEST, check_files, part_files
 from textsweep.classifier.once_per_label import OncePerLabel
 from textsweep.data.feature_columns import describe_column, described_column
 from textsweep.data.source import Source
-from textsweep.devices import resolve_device
-from textsweep.errors import UserError, describe
 from textsweep.plugin.registry import load_plugin
+from textsweep.system.atomic import atomic_path
+from textsweep.system.devices import resolve_device
+from textsweep.system.errors import UserError, describe
+from textsweep.system.written import checksum
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Tokenizer
-from textsweep.written import checksum
 
 _REFERENCES = "abstention/references.npy"
 # Format 3 spells out every term. Format 2 also has one label and one column, and 1 no checksums.

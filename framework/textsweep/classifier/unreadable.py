@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from textsweep.data.feature_columns import Categories, FeatureColumn, Numbers
 from textsweep.data.feature_values import is_missing
-from textsweep.errors import UserError, listing
+from textsweep.system.errors import UserError, listing
 
 # Fewer than this stop nothing. A few new categories are likelier than a few new kinds of number.
 _FEWEST_TO_REFUSE = {Numbers: 3, Categories: 20}

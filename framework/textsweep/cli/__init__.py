@@ -7,9 +7,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-from textsweep.errors import UserError, near_miss
-from textsweep.signals import Terminated
-from textsweep.terminal import say
+from textsweep.system.errors import UserError, near_miss
+from textsweep.system.signals import Terminated
+from textsweep.system.terminal import say
 
 COMMANDS = (
     "predict",

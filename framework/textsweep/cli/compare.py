@@ -6,13 +6,13 @@ from pathlib import Path
 
 from textsweep.cli.output_file import add_force
 from textsweep.cli.stores import take_tracking
-from textsweep.errors import UserError
-from textsweep.quoting import command_line
-from textsweep.redaction import redact
 from textsweep.settings import Metric
-from textsweep.terminal import say
+from textsweep.system.errors import UserError
+from textsweep.system.quoting import command_line
+from textsweep.system.redaction import redact
+from textsweep.system.terminal import say
+from textsweep.system.written import refuse_obstacles
 from textsweep.tracking.store import Store
-from textsweep.written import refuse_obstacles
 
 
 def main(arguments: list[str]) -> None:

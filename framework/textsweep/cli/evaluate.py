@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from textsweep.api.models import evaluate_and_print
-from textsweep.cli.texts import add_arguments, file_flags
+from textsweep.cli.arguments import add_arguments, file_flags
 from textsweep.settings import Tracking
 
 

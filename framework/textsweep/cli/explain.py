@@ -9,13 +9,13 @@ from textsweep.api.models import load
 from textsweep.classifier.label_types import spelt
 from textsweep.classifier.new_texts import Batch, labels_in, open_texts
 from textsweep.classifier.unreadable import Checked
+from textsweep.cli.arguments import add_arguments, file_flags
 from textsweep.cli.output_file import checked_output
-from textsweep.cli.texts import add_arguments, file_flags
-from textsweep.errors import UserError, listing
 from textsweep.plugin.explanation import Explanation, TextExplanation
 from textsweep.report.pages import write_page
 from textsweep.report.shaded_texts import for_terminal, record_lines
-from textsweep.terminal import output, progress, say
+from textsweep.system.errors import UserError, listing
+from textsweep.system.terminal import output, progress, say
 
 _STEP = 200  # texts explained before any is shown
 

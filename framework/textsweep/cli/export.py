@@ -5,7 +5,7 @@ from pathlib import Path
 
 from textsweep.api.exporting import export
 from textsweep.cli.output_file import add_force
-from textsweep.terminal import say
+from textsweep.system.terminal import say
 
 
 def main(arguments: list[str]) -> None:

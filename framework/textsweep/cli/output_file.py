@@ -9,8 +9,8 @@ from itertools import dropwhile
 from pathlib import Path
 
 from textsweep.classifier.long_texts import LONG_TEXT
-from textsweep.errors import UserError
-from textsweep.written import ledger_of_file, refuse_inputs, refuse_obstacles, replacing_file
+from textsweep.system.errors import UserError
+from textsweep.system.written import ledger_of_file, refuse_inputs, refuse_obstacles, replacing_file
 
 _AFTER_PREDICTED = ("abstained", "confidence", LONG_TEXT)
 

@@ -5,10 +5,10 @@ import argparse
 from rich import box
 from rich.table import Column, Table
 
-from textsweep.errors import UserError, listing, near_miss
 from textsweep.plugin.registration import KINDS
 from textsweep.plugin.registry import Entry, Registry
-from textsweep.terminal import output
+from textsweep.system.errors import UserError, listing, near_miss
+from textsweep.system.terminal import output
 
 
 def main(arguments: list[str]) -> None:

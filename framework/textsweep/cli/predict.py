@@ -10,18 +10,18 @@ from pathlib import Path
 import numpy as np
 
 from textsweep.api.models import load
+from textsweep.classifier.answer_rows import Row as Answer
+from textsweep.classifier.answer_rows import answer_columns, answer_rows
 from textsweep.classifier.classifier import Classifier
 from textsweep.classifier.given import read_given
 from textsweep.classifier.long_texts import LONG_TEXT, LONG_TEXTS, find_long_texts
 from textsweep.classifier.new_texts import Batch, is_full, open_texts
-from textsweep.classifier.predictions import Row as Answer
-from textsweep.classifier.predictions import answer_columns, answer_rows
 from textsweep.classifier.vocabulary import unknown_text_counter
+from textsweep.cli.arguments import add_arguments, file_flags
 from textsweep.cli.output_file import checked_output
-from textsweep.cli.texts import add_arguments, file_flags
 from textsweep.data.reading.table import Row
 from textsweep.data.writing import WRITTEN_FORMATS, write_delimited, write_records, write_table
-from textsweep.terminal import progress, say
+from textsweep.system.terminal import progress, say
 
 _UNKNOWN = "Texts in which the model knows no word, so that their label says little"
 _WITHOUT_LABEL = "Texts that get no label, as none reaches its threshold"

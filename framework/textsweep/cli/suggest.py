@@ -6,11 +6,11 @@ from pathlib import Path
 
 from textsweep.api.models import load
 from textsweep.classifier.new_texts import open_texts
+from textsweep.cli.arguments import add_arguments, file_flags
 from textsweep.cli.output_file import checked_output
-from textsweep.cli.texts import add_arguments, file_flags
 from textsweep.data.writing import WRITTEN_FORMATS, write_delimited, write_records, write_table
 from textsweep.evaluation.suggesting import suggest_rows
-from textsweep.terminal import progress, say
+from textsweep.system.terminal import progress, say
 
 
 def main(arguments: list[str]) -> None:

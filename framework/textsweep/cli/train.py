@@ -19,7 +19,7 @@ from textsweep.config.plan import Plan, make_plan
 from textsweep.config.schemas import make_schemas
 from textsweep.config.sources import as_global_store
 from textsweep.plugin.registry import Registry
-from textsweep.redaction import redact
+from textsweep.system.redaction import redact
 from textsweep.tracking.head_start import head_start
 from textsweep.tracking.store import Store
 

@@ -4,7 +4,7 @@ import argparse
 
 from textsweep.cli.stores import take_tracking
 from textsweep.tracking.store import Store
-from textsweep.tracking.ui import serve_ui
+from textsweep.tracking.ui_server import serve_ui
 
 
 def main(arguments: list[str]) -> None:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from textsweep.cli.stores import take_tracking
-from textsweep.terminal import say
+from textsweep.system.terminal import say
 
 
 def main(arguments: list[str]) -> None:
@@ -17,7 +17,7 @@ def main(arguments: list[str]) -> None:
     if not folders:
         parser.error("name the folder of a run or a sweep")
 
-    from textsweep.tracking.upload import upload_folder
+    from textsweep.tracking.uploading import upload_folder
 
     for folder in folders:
         for result in upload_folder(Path(folder).expanduser().absolute(), tracking):

@@ -10,7 +10,7 @@ from typing import Any
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from textsweep.errors import UserError
+from textsweep.system.errors import UserError
 
 _PATH_KEY = r"[\w.]*(path|dir)"
 _COLUMN_KEY = r"[\w.]*columns?"

@@ -9,8 +9,8 @@ from typing import Any
 from hydra.core.utils import JobReturn, JobStatus
 
 from textsweep.records.result import Job
-from textsweep.redaction import redact
-from textsweep.terminal import say
+from textsweep.system.redaction import redact
+from textsweep.system.terminal import say
 from textsweep.tracking.store import Store
 
 _LOGIN = tuple(f"MLFLOW_TRACKING_{name}" for name in ("URI", "USERNAME", "PASSWORD", "TOKEN"))

@@ -13,15 +13,15 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from textsweep.config.schemas import AUTO_KEY, PLUGIN_KEY
-from textsweep.devices import resolve_device
-from textsweep.errors import UserError, listing
 from textsweep.plugin.compatibility import cheap_explainers, check_explainer, check_pair, fits
 from textsweep.plugin.options import Choice, checked
 from textsweep.plugin.protocols import Part
 from textsweep.plugin.registration import Registration, check_installed, file_options
 from textsweep.plugin.registry import Registry
-from textsweep.redaction import redact
 from textsweep.settings import HostOptions, Settings
+from textsweep.system.devices import resolve_device
+from textsweep.system.errors import UserError, listing
+from textsweep.system.redaction import redact
 
 Values = dict[str, Any]
 

@@ -13,8 +13,8 @@ from textsweep.config.convert import settle_plugins, to_values
 from textsweep.config.loader import PLUGIN_OPTION
 from textsweep.config.overrides import key_of, unknown_key
 from textsweep.config.schemas import PLUGIN_KEY
-from textsweep.errors import MisfitError, UserError
 from textsweep.plugin.registry import Registry
+from textsweep.system.errors import MisfitError, UserError
 
 Lines = tuple[str, ...]
 

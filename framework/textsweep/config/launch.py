@@ -12,10 +12,10 @@ from textsweep.config.as_typed import quoted
 from textsweep.config.convert import to_settings
 from textsweep.config.overrides import key_of
 from textsweep.config.plan import Plan
-from textsweep.errors import UserError
 from textsweep.records.layout import HYDRA_CONFIGS, RUN
 from textsweep.records.ownership import claimed
 from textsweep.records.result import Job
+from textsweep.system.errors import UserError
 
 if TYPE_CHECKING:
     from textsweep.runs.job import Finished

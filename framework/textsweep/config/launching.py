@@ -14,10 +14,10 @@ from omegaconf import DictConfig, OmegaConf
 
 from textsweep.config.grid import Lines
 from textsweep.config.plan import Plan
-from textsweep.errors import UserError
 from textsweep.records.layout import SWEEP
 from textsweep.records.result import RunResult
-from textsweep.terminal import say
+from textsweep.system.errors import UserError
+from textsweep.system.terminal import say
 
 JobFunction = Callable[[DictConfig], float]
 

@@ -19,10 +19,10 @@ from omegaconf import DictConfig, OmegaConf
 
 from textsweep.config.overrides import GROUPS, unknown_key
 from textsweep.config.sources import Repository
-from textsweep.errors import UserError
 from textsweep.plugin.registration import KINDS
-from textsweep.redaction import redact
-from textsweep.terminal import say
+from textsweep.system.errors import UserError
+from textsweep.system.redaction import redact
+from textsweep.system.terminal import say
 
 CONFIG_PATH = "pkg://textsweep_conf"
 VERSION_BASE = "1.3"

@@ -25,13 +25,13 @@ from textsweep.config.launching import launcher_for
 from textsweep.config.overrides import key_of, parse
 from textsweep.config.plan import Plan
 from textsweep.config.schemas import PLUGIN_KEY
-from textsweep.errors import UserError
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import HYDRA_CONFIGS, LOG, RUN, SWEEP, SWEEP_CONFIGS, jobs_of
 from textsweep.records.result import PLAN_TAG, Budget, Job, RunResult
 from textsweep.runs.resources import limit_threads, thread_count
 from textsweep.settings import Settings
-from textsweep.terminal import close_logs_in, logging_to, say
+from textsweep.system.errors import UserError
+from textsweep.system.terminal import close_logs_in, logging_to, say
 
 if TYPE_CHECKING:
     from textsweep.runs.recording import Recording

@@ -9,9 +9,9 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
 from textsweep.config.as_typed import as_plain_text, as_typed, quoted
-from textsweep.errors import UserError, listing, near_miss
 from textsweep.plugin.registration import KINDS
-from textsweep.redaction import redact
+from textsweep.system.errors import UserError, listing, near_miss
+from textsweep.system.redaction import redact
 
 GROUPS = (*KINDS, "candidate", "experiment", "sweep")
 

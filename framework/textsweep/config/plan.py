@@ -20,12 +20,12 @@ from textsweep.config.convert import to_values
 from textsweep.config.loader import Loader
 from textsweep.config.overrides import check_choices, key_of, parse
 from textsweep.config.schemas import make_schemas
-from textsweep.errors import UserError
 from textsweep.plugin.options import checked
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import RERUN
-from textsweep.redaction import redact
 from textsweep.settings import Tracking, TrackingOptions
+from textsweep.system.errors import UserError
+from textsweep.system.redaction import redact
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from textsweep.config.convert import to_settings
 from textsweep.config.grid import Grid, Lines, applicable
 from textsweep.config.overrides import key_of
 from textsweep.config.plan import Plan
-from textsweep.errors import UserError
 from textsweep.plugin.options import checked
 from textsweep.records.result import Job, RunResult
 from textsweep.runs.job import working
@@ -23,7 +22,8 @@ from textsweep.settings import Settings
 from textsweep.sweeps.planning.ledger import Ledger
 from textsweep.sweeps.planning.planner import Planner
 from textsweep.sweeps.planning.portfolio import Portfolio
-from textsweep.sweeps.planning.trials import Trials
+from textsweep.sweeps.planning.probes import Probes
+from textsweep.system.errors import UserError
 
 Launch = Callable[[Sequence[Lines], str, bool], list[RunResult]]  # jobs, label, may_overrun
 
@@ -97,8 +97,8 @@ def run_planned(jobs: GridJobs, base: Job, ledger: Ledger) -> None:
         named, key = settings.host.plan.encoders or [], portfolio.frozen.name_key
         if jobs.is_typed(key):  # then the jobs name their encoders, and one stands for them all
             named = [own.flat[key] for job, own in every.items() if _sets(job, key)][:1]
-        trials = Trials(data, replace(context, notes=[], metrics={}))
-        Planner(portfolio, named, jobs, trials, ledger).run()
+        probes = Probes(data, replace(context, notes=[], metrics={}))
+        Planner(portfolio, named, jobs, probes, ledger).run()
     ledger.close()
 
 

@@ -8,10 +8,10 @@ from hydra.core.config_store import ConfigStore
 from omegaconf import OmegaConf, open_dict
 
 from textsweep.config.sources import empty_store
-from textsweep.errors import describe
 from textsweep.plugin.registration import KINDS, Registration
 from textsweep.plugin.registry import Registry
 from textsweep.settings import HostOptions
+from textsweep.system.errors import describe
 
 PLUGIN_KEY = "_plugin_"  # in a plugin's config node, its name
 AUTO_KEY = "_auto_"  # under `explainer`: those that do not fit are skipped, not refused

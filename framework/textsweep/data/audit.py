@@ -19,7 +19,7 @@ from textsweep.data.giveaways import giveaway_warnings
 from textsweep.data.leaks import find_leaks, leak_warnings
 from textsweep.data.time_splits import time_warnings
 from textsweep.data.units import Families, family_keys
-from textsweep.errors import listing
+from textsweep.system.errors import listing
 
 _MOST_FINDINGS = 1_000  # of each kind
 _FEWEST_OPENINGS = 8  # texts of a class, for their first words to be compared

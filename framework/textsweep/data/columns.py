@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from textsweep.data.reading.table import Table
 from textsweep.data.spelling import as_seen, plain_name
-from textsweep.errors import UserError, listing, near_miss
+from textsweep.system.errors import UserError, listing, near_miss
 
 Taken = Collection[int | None]
 

@@ -17,7 +17,7 @@ from textsweep.data.roles import Named, Roles, find_roles
 from textsweep.data.source import Source
 from textsweep.data.times import parse_times
 from textsweep.data.writing import without_guard
-from textsweep.errors import UserError, listing
+from textsweep.system.errors import UserError, listing
 from textsweep.text.tokenizer import joined_text
 
 

@@ -12,8 +12,8 @@ from textsweep.data.labelling import LabelOptions
 from textsweep.data.reading.formats import open_table
 from textsweep.data.reading.table import Dialect, Reading
 from textsweep.data.roles import Named
-from textsweep.errors import UserError
 from textsweep.plugin.context import Context
+from textsweep.system.errors import UserError
 
 Columns = str | Sequence[str] | None
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]

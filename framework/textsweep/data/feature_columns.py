@@ -22,7 +22,7 @@ from textsweep.data.numbers import find_decimal_mark
 from textsweep.data.spelling import identity
 from textsweep.data.units import family_keys
 from textsweep.data.variants import are_told_apart
-from textsweep.errors import listing
+from textsweep.system.errors import listing
 
 _CODE = re.compile(r"0\d+|true|false", re.IGNORECASE)  # a postcode or a flag is a category
 _LEAST_SHARE_OF_NUMBERS = 0.9  # among the values of a column of numbers

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import cast
 
 from textsweep.data.limits import MAX_CHARACTERS, MAX_LINE_BYTES, MAX_PIECE_BYTES
-from textsweep.errors import UserError, listing, near_miss
+from textsweep.system.errors import UserError, listing, near_miss
 
 STDIN = Path("standard input")  # compared by identity, so no file name can mean it
 _CHUNK_BYTES = 1 << 20

@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 
 from textsweep.data.label_objects import names_in_objects
 from textsweep.data.spelling import as_seen, identity
-from textsweep.errors import UserError
+from textsweep.system.errors import UserError
 
 Names = tuple[str, ...]
 Note = Callable[[str], None]

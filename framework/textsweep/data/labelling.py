@@ -13,7 +13,7 @@ from textsweep.data.reading.table import Gap, Note, Table, gap
 from textsweep.data.roles import NO, YES
 from textsweep.data.spelling import identity
 from textsweep.data.writing import without_guard
-from textsweep.errors import UserError, listing
+from textsweep.system.errors import UserError, listing
 
 Rows = list[Names | Gap]
 

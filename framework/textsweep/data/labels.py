@@ -9,7 +9,7 @@ from textsweep.data.corpus import Corpus, Label, Split, has_label_sets, label_co
 from textsweep.data.limits import MAX_CLASSES
 from textsweep.data.spelling import as_seen, identity
 from textsweep.data.variants import are_told_apart
-from textsweep.errors import UserError, listing
+from textsweep.system.errors import UserError, listing
 from textsweep.text.tokenizer import Tokenizer
 
 Note = Callable[[str], None]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from textsweep.data.corpus import Corpus, Split
 from textsweep.data.duplicates import plain
 from textsweep.data.units import Families, family_keys, is_placeholder
-from textsweep.errors import listing
+from textsweep.system.errors import listing
 
 DUPLICATE, NEAR, GROUP, ID = "duplicate", "near-duplicate", "same group", "same id"
 

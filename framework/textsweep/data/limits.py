@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from textsweep.errors import UserError
+from textsweep.system.errors import UserError
 
 MAX_CLASSES = 5_000
 MAX_CHARACTERS = 10_000_000  # in one text; a long novel has 3 million

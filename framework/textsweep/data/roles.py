@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from textsweep.data import columns
 from textsweep.data.reading.table import Note, Table
 from textsweep.data.spelling import identity, plain_name
-from textsweep.errors import UserError, listing
-from textsweep.quoting import command_line
+from textsweep.system.errors import UserError, listing
+from textsweep.system.quoting import command_line
 
 YES, NO = ("1", "true", "yes", "y", "x", "t"), ("0", "false", "no", "n", "", "f")
 _OF_CLASSES = "|".join((*columns.LABEL_NAMES, "tag"))  # within the name of a column

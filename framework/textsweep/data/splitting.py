@@ -9,7 +9,7 @@ from textsweep.data.corpus import Corpus, Split, has_label_sets
 from textsweep.data.label_spread import spread_labels
 from textsweep.data.time_splits import folds_by_time, splits_by_time
 from textsweep.data.units import Families, unit_keys
-from textsweep.errors import UserError
+from textsweep.system.errors import UserError
 
 Bundles = list[list[int]]  # each holds the rows that must share a split
 

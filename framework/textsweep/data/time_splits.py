@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from textsweep.data.corpus import Corpus
-from textsweep.errors import UserError
+from textsweep.system.errors import UserError
 
 Times = Sequence[Any]
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from textsweep.data.corpus import Origin, Time
 from textsweep.data.numbers import parse_number
-from textsweep.errors import UserError
+from textsweep.system.errors import UserError
 
 Refuse = Callable[[str, str], UserError]  # from a value, and what is wrong with it
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TextIO
 
-from textsweep.atomic import atomic_path
+from textsweep.system.atomic import atomic_path
 
 Rows = Iterable[Sequence[object]]
 

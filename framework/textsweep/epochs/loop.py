@@ -11,11 +11,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from textsweep.atomic import atomic_path
 from textsweep.epochs.gpu_usage import GpuUsage
-from textsweep.epochs.history import History
 from textsweep.epochs.seeding import seeded
-from textsweep.errors import UserError
+from textsweep.epochs.stopping import History
+from textsweep.system.atomic import atomic_path
+from textsweep.system.errors import UserError
 
 if TYPE_CHECKING:
     from textsweep.plugin.context import Context

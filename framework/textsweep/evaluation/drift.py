@@ -11,7 +11,7 @@ from scipy import stats
 from textsweep.classifier.history import History, bucket_of, profile_of, words_of
 from textsweep.data.corpus import Split, label_counts, shuffled
 from textsweep.data.units import units_of, without_copies, worth_in_rows
-from textsweep.errors import listing
+from textsweep.system.errors import listing
 
 PROFILED_TEXTS = 5_000
 _FALSE_ALARMS = 0.01  # the chance of any, for the texts and for the labels

@@ -12,7 +12,7 @@ from textsweep.classifier.history import text_hashes
 from textsweep.classifier.new_texts import Batch
 from textsweep.data.duplicates import find_families, plain
 from textsweep.data.reading.table import Note, Row
-from textsweep.errors import UserError
+from textsweep.system.errors import UserError
 from textsweep.text.documents import Documents
 
 _CANDIDATES_A_PICK, _FEWEST_CANDIDATES = 10, 500  # the most unsure, which alone are kept

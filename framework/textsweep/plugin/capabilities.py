@@ -1,21 +1,19 @@
 """What a plugin must have for each name in its `provides`. `conformity.py` holds it to that."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from textsweep.classifier.classifier import Classifier
-    from textsweep.plugin.context import Context
-    from textsweep.plugin.explanation import Attribution, Explanation
-    from textsweep.plugin.protocols import Inputs, Labelled, WordVectors
-    from textsweep.text.documents import Documents
-    from textsweep.text.tokenizer import Token
+from textsweep.plugin.context import Context
+from textsweep.plugin.explanation import Attribution, Explanation
+from textsweep.plugin.protocols import Inputs, Labelled, WordVectors
+from textsweep.text.documents import Documents
+from textsweep.text.tokenizer import Token
+
+Classifier = Any  # `textsweep.Classifier`, which is built on this package
 
 
 @runtime_checkable

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from textsweep.errors import MisfitError, listing
 from textsweep.plugin.registration import Registration
 from textsweep.plugin.registry import Registry
+from textsweep.system.errors import MisfitError, listing
 
 
 def check_pair(model: Registration, embedder: Registration | None, registry: Registry) -> None:

@@ -4,10 +4,10 @@ import difflib
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from textsweep.errors import UserError, near_miss
 from textsweep.plugin import capabilities
 from textsweep.plugin.protocols import Embedder, Model
 from textsweep.plugin.registration import Registration, import_target
+from textsweep.system.errors import UserError, near_miss
 
 _PROTOCOLS: dict[str, dict[str, type]] = {
     "dataset": {},
@@ -28,8 +28,7 @@ _PROTOCOLS: dict[str, dict[str, type]] = {
 }
 # These say how a plugin behaves, and ask for no method.
 _TRAITS = (
-    *("deterministic", "transient", "gpu", "margins", "quick", "costly", "signs", "embedders"),
-    "cuda_only",
+    *("deterministic", "transient", "gpu", "cuda_only", "quick", "costly", "signs", "embedders"),
     "several_labels",
 )
 _KNOWN = sorted({*_TRAITS, *(name for of_kind in _PROTOCOLS.values() for name in of_kind)})

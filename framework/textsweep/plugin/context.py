@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from textsweep.errors import OutOfTimeError
-from textsweep.terminal import progress, say
+from textsweep.system.errors import OutOfTimeError
+from textsweep.system.terminal import progress, say
 
 DOWNLOADS = "downloads"  # within the cache
 

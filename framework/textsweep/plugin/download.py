@@ -11,10 +11,10 @@ import pooch
 import requests
 from filelock import FileLock
 
-from textsweep.errors import UserError
-from textsweep.full_disk import writing_in
-from textsweep.redaction import redact
-from textsweep.terminal import progress, say
+from textsweep.system.errors import UserError
+from textsweep.system.full_disk import writing_in
+from textsweep.system.redaction import redact
+from textsweep.system.terminal import progress, say
 
 TIMEOUT_SECONDS = 30
 WAITS = (1, 3, 9)  # seconds before each further attempt

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from textsweep.plugin.shading import shaded_html
+from textsweep.text.shading import shaded_html
 
 
 class WordScore(NamedTuple):
@@ -64,7 +64,7 @@ class TextExplanation:
     against: str | None = None  # the true class, if the scores say why `predicted` beat it
 
     def _repr_html_(self) -> str:
-        return Explanation(texts=[self])._repr_html_()
+        return shaded_html([self])
 
 
 @dataclass(frozen=True)
@@ -88,4 +88,4 @@ class Explanation(Sequence[TextExplanation]):
         return self.texts[position]
 
     def _repr_html_(self) -> str:
-        return shaded_html(self)
+        return shaded_html(self.texts, self.shading)

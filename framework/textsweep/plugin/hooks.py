@@ -1,16 +1,14 @@
 """Every hook that a plugin may implement. An implementation may leave arguments out."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pluggy
 
-if TYPE_CHECKING:
-    from textsweep.plugin.registration import Registration
-    from textsweep.records.result import RunResult
+from textsweep.plugin.registration import Registration
+
+RunResult = Any  # `textsweep.RunResult`, which is built on this package
 
 hookspec = pluggy.HookspecMarker("textsweep")
 hookimpl = pluggy.HookimplMarker("textsweep")

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import Any, TypeVar
 
-from textsweep.errors import UserError
 from textsweep.plugin.conformity import check_instance, implementation
 from textsweep.plugin.context import Context
 from textsweep.plugin.registration import Registration
+from textsweep.system.errors import UserError
 
 T = TypeVar("T")
 

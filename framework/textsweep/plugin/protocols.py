@@ -10,13 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from textsweep.plugin.context import Context
 from textsweep.text.documents import Documents
 
 if TYPE_CHECKING:
-    from textsweep.classifier.classifier import Classifier
     from textsweep.data.corpus import Corpus
-    from textsweep.plugin.context import Context
-    from textsweep.plugin.explanation import Attribution, Explanation
 
 
 @dataclass(frozen=True)
@@ -124,24 +122,3 @@ class Model(Protocol):
     @classmethod
     def load(cls, folder: Path) -> Self:
         """Read what `save` wrote. Add the parameter `device: str = "cpu"` to be given a device."""
-
-
-class Explainer(Protocol):
-    """The target of an explainer plugin. It needs only what its capabilities ask for.
-
-    One that provides "words" follows `ExplainsModel`, and "tokens", `ExplainsTexts`.
-    """
-
-    shading: str  # what its token scores are, as a sentence for the reader
-
-    def __init__(self, options: Any) -> None: ...
-
-    def explain_model(
-        self, classifier: Classifier, splits: Mapping[str, Labelled], context: Context
-    ) -> Explanation:
-        """The words that a classifier has picked up on. The splits are shuffled."""
-
-    def explain_texts(
-        self, classifier: Classifier, documents: Documents, targets: NDArray[np.intp]
-    ) -> Iterable[Attribution]:
-        """For each document, its tokens' scores towards the label at its position in `targets`."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from textsweep.errors import MisfitError, UserError, listing
+from textsweep.system.errors import MisfitError, UserError, listing
 
 KINDS = ("dataset", "embedder", "model", "explainer")
 _RESERVED = ("auto", "none")

@@ -10,12 +10,12 @@ from typing import Any
 
 import pluggy
 
-from textsweep.devices import resolve_device
-from textsweep.errors import MisfitError, UserError, describe, listing, near_miss
 from textsweep.plugin import hooks
 from textsweep.plugin.conformity import check_names, implementation
 from textsweep.plugin.registration import KINDS, Registration, import_target, target_module
-from textsweep.terminal import say
+from textsweep.system.devices import resolve_device
+from textsweep.system.errors import MisfitError, UserError, describe, listing, near_miss
+from textsweep.system.terminal import say
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from textsweep.atomic import atomic_path
-from textsweep.errors import UserError
 from textsweep.evaluation.answers import Answers
 from textsweep.records.layout import ANSWERS
+from textsweep.system.atomic import atomic_path
+from textsweep.system.errors import UserError
 
 
 def write_answers(answers: Answers, folder: Path) -> None:

@@ -7,9 +7,6 @@ from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
 
-from textsweep.atomic import PARTIAL, remove
-from textsweep.errors import UserError
-from textsweep.linking import copy_files
 from textsweep.records.result import (
     EVALUATION_RECORD,
     KEY_TAG,
@@ -20,7 +17,10 @@ from textsweep.records.result import (
     RunResult,
     read_record,
 )
-from textsweep.written import Ledger, refuse_inputs
+from textsweep.system.atomic import PARTIAL, remove
+from textsweep.system.errors import UserError
+from textsweep.system.linking import copy_files
+from textsweep.system.written import Ledger, refuse_inputs
 
 RERUN = ".rerun"  # within a folder that holds a result: the next one, until it is whole
 EARLIER = ".earlier"  # in a resumed sweep until it is whole: the jobs that others have displaced

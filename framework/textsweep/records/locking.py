@@ -7,9 +7,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from textsweep.errors import UserError
-from textsweep.full_disk import writing_in
 from textsweep.records.layout import Layout
+from textsweep.system.errors import UserError
+from textsweep.system.full_disk import writing_in
 
 _LOCK = ".owner.lock"
 

@@ -10,9 +10,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from textsweep.atomic import remove, remove_abandoned_drafts
-from textsweep.errors import UserError
-from textsweep.full_disk import writing_in
 from textsweep.records.layout import (
     BEST,
     EARLIER,
@@ -28,9 +25,12 @@ from textsweep.records.layout import (
 )
 from textsweep.records.locking import locked
 from textsweep.records.result import EVALUATION_RECORD, RECORD, SWEEP_RECORD, read_record
-from textsweep.signals import stopping_on_sigterm, uninterrupted
-from textsweep.terminal import close_logs_in, say
-from textsweep.written import move_in, pass_on_permissions, refuse_obstacles
+from textsweep.system.atomic import remove, remove_abandoned_drafts
+from textsweep.system.errors import UserError
+from textsweep.system.full_disk import writing_in
+from textsweep.system.signals import stopping_on_sigterm, uninterrupted
+from textsweep.system.terminal import close_logs_in, say
+from textsweep.system.written import move_in, pass_on_permissions, refuse_obstacles
 
 
 @dataclass

@@ -7,11 +7,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from textsweep.atomic import atomic_path
 from textsweep.data.writing import without_guard
-from textsweep.errors import UserError
 from textsweep.settings import Tracking
-from textsweep.written import Ledger
+from textsweep.system.atomic import atomic_path
+from textsweep.system.errors import UserError
+from textsweep.system.written import Ledger
 
 RECORD, SWEEP_RECORD = "run.json", "sweep.json"
 EVALUATION_RECORD, LABEL_ISSUES = "evaluation.json", "label_issues.csv"

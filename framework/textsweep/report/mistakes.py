@@ -6,8 +6,8 @@ from itertools import product
 from typing import NamedTuple
 
 from textsweep.data.corpus import names_in
-from textsweep.errors import listing
 from textsweep.evaluation.scoring import Evaluation
+from textsweep.system.errors import listing
 
 # These bound the page's size.
 _MOST_LISTED, _MOST_GROUPS, _EXAMPLES_A_GROUP = 2_000, 10, 5

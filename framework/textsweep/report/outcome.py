@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from textsweep.data.audit import Audit
-from textsweep.evaluation.abstention import Selective
 from textsweep.evaluation.label_issues import LabelIssues
 from textsweep.evaluation.periods import Period
 from textsweep.evaluation.scoring import Evaluation
+from textsweep.evaluation.selective import Selective
 from textsweep.plugin.explanation import Explanation
 
 

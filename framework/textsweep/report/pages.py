@@ -7,9 +7,9 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from textsweep.atomic import atomic_path
 from textsweep.plugin.explanation import Explanation
-from textsweep.plugin.shading import shaded_html
+from textsweep.system.atomic import atomic_path
+from textsweep.text.shading import shaded_html
 
 
 def write_page(path: Path, template: str, **values: object) -> None:
@@ -35,4 +35,4 @@ def _embedded(image: Path) -> str:
 
 
 def _shaded(explanation: Explanation) -> Markup:
-    return Markup(shaded_html(explanation))
+    return Markup(shaded_html(explanation.texts, explanation.shading))

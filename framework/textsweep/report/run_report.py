@@ -3,18 +3,18 @@
 from dataclasses import replace
 from pathlib import Path
 
-from textsweep.errors import listing
 from textsweep.evaluation.scoring import Evaluation
 from textsweep.plugin.explanation import Explanation, TextExplanation
 from textsweep.records.result import RunResult
 from textsweep.report import run_sheets as sheets
-from textsweep.report.abstention import abstention_sheet
+from textsweep.report.coverage import abstention_sheet
 from textsweep.report.figures import COLOURS, name_in_plots
 from textsweep.report.mistakes import find_mistakes
 from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page
 from textsweep.report.tables import number, print_line, print_places, print_sheet
 from textsweep.report.word_plots import top_words
+from textsweep.system.errors import listing
 
 _PRINTED_CLASSES, _SHOWN_CLASSES = 15, 500
 _SHOWN_ISSUES = 8

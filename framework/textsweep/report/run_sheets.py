@@ -8,7 +8,6 @@ from typing import cast
 
 from textsweep.classifier.one_label import TWO_CLASS_METRICS
 from textsweep.data.corpus import Time, names_in
-from textsweep.errors import listing
 from textsweep.evaluation.label_issues import LabelIssues
 from textsweep.evaluation.metrics import LABEL_SET_METRICS, METRICS
 from textsweep.evaluation.periods import Period
@@ -16,9 +15,10 @@ from textsweep.evaluation.scoring import ClassScore, Evaluation
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records.leaderboard import beats_baseline, has_several_labels
 from textsweep.records.result import POSITIVE_TAG, RunResult
-from textsweep.report.abstention import abstention_sentence, broken_promise
+from textsweep.report.coverage import abstention_sentence, broken_promise
 from textsweep.report.tables import Sheet, interval, number
 from textsweep.report.word_plots import top_words
+from textsweep.system.errors import listing
 
 _USEFUL_GAIN = 0.02  # in macro F1, of remembering the training texts over the majority class
 BASELINE_BY_LUCK = "the trivial baseline on held-out rows by more than luck"

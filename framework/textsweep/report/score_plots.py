@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textsweep.evaluation.scoring import Evaluation
+from textsweep.report.axes import Frame, framed
 from textsweep.report.figures import COLOURS, GREY, figure, name_in_plots
-from textsweep.report.frames import Frame, framed
 
 _MOST_CLASSES = 20  # in the matrix; past that, those with the most mistakes
 _MOST_LABELS = 40

@@ -7,10 +7,10 @@ from typing import Any
 from rich.text import Text
 
 from textsweep.data.corpus import names_in
-from textsweep.errors import listing
 from textsweep.plugin.explanation import Span, TextExplanation
-from textsweep.plugin.shading import lines_of
-from textsweep.terminal import printable
+from textsweep.system.errors import listing
+from textsweep.system.terminal import printable
+from textsweep.text.shading import lines_of
 
 
 def for_terminal(explained: TextExplanation) -> Text:

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from textsweep.extras import extra
-from textsweep.quoting import command_line
 from textsweep.records.layout import BEST, LEADERBOARD, MODEL, final_place
 from textsweep.records.leaderboard import FIRST, Leaderboard, Standing
 from textsweep.records.result import PLAN_TAG, RunResult
@@ -17,7 +15,9 @@ from textsweep.report.run_sheets import lookup_is_useful, majority_title
 from textsweep.report.sweep_plots import plot_sweep
 from textsweep.report.sweep_verdict import p_value, standing_interval, sweep_verdict
 from textsweep.report.tables import Place, Sheet, number, print_line, print_places, print_sheet
-from textsweep.terminal import output
+from textsweep.system.extras import extra
+from textsweep.system.quoting import command_line
+from textsweep.system.terminal import output
 
 _COSTS = ("train s", "other s", "texts/s", "MB")
 _CAPTION = (

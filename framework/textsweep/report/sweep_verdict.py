@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from textsweep.records.leaderboard import BETTER, FIRST, UNCLEAR, WORSE, Leaderboard, Standing
-from textsweep.report.abstention import abstention_sentence, broken_promise
+from textsweep.report.coverage import abstention_sentence, broken_promise
 from textsweep.report.datasets import table_titles
 from textsweep.report.run_sheets import BASELINE_BY_LUCK
 from textsweep.report.tables import interval, number

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from rich import box
 from rich.table import Column, Table
 
-from textsweep.quoting import command_line
-from textsweep.terminal import output, printable
+from textsweep.system.quoting import command_line
+from textsweep.system.terminal import output, printable
 
 
 class Place(NamedTuple):

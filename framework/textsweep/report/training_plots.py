@@ -6,8 +6,8 @@ from pathlib import Path
 from matplotlib.ticker import MaxNLocator
 
 from textsweep.records.result import RunResult
+from textsweep.report.axes import Frame, framed
 from textsweep.report.figures import COLOURS, GREY, figure
-from textsweep.report.frames import Frame, framed
 from textsweep.report.outcome import Outcome
 
 

@@ -18,16 +18,16 @@ from textsweep.classifier.classifier import (
 )
 from textsweep.data.corpus import Split, joined, pairing_order, shuffled
 from textsweep.data.units import units_of
-from textsweep.evaluation.abstention import (
+from textsweep.evaluation.promises import threshold_for_precision, why_no_promise
+from textsweep.evaluation.scoring import Evaluation
+from textsweep.evaluation.selective import (
     Selective,
     is_off_topic,
     threshold_for_off_topic,
 )
-from textsweep.evaluation.promises import threshold_for_precision, why_no_promise
-from textsweep.evaluation.scoring import Evaluation
 from textsweep.plugin.context import Context
 from textsweep.records.layout import HELD_OUT, PREDICTIONS
-from textsweep.records.predictions import NEARNESS, PredictionTable
+from textsweep.records.prediction_tables import NEARNESS, PredictionTable
 from textsweep.runs.loading import Data
 from textsweep.settings import HostOptions
 

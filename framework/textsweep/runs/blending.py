@@ -15,14 +15,14 @@ from textsweep.classifier.saved_model import labels_of, load_classifier
 from textsweep.classifier.task import Matrix, Targets, Task
 from textsweep.data.corpus import Label, Split, joined, pairing_order, rows_digest
 from textsweep.evaluation.baselines import Baselines
-from textsweep.evaluation.blending import choose_weights
+from textsweep.evaluation.blend_weights import choose_weights
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.resampling import paired_test
 from textsweep.evaluation.scoring import Evaluation
 from textsweep.plugin.context import Context, silent
 from textsweep.plugin.protocols import Model
 from textsweep.records.layout import HELD_OUT, MODEL, PREDICTIONS
-from textsweep.records.predictions import PredictionTable
+from textsweep.records.prediction_tables import PredictionTable
 from textsweep.records.result import HELD_OUT_TAG, RunResult
 from textsweep.runs.deciding import (
     cross_fitting_parts,
@@ -31,7 +31,7 @@ from textsweep.runs.deciding import (
     with_label_thresholds,
 )
 from textsweep.runs.loading import Data
-from textsweep.runs.training import Trainer
+from textsweep.runs.trainer import Trainer
 from textsweep.runs.validation import held_out_under_folds
 
 # An ensemble must lead the best single model by about one standard error to be worth its cost.

@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 
 from filelock import FileLock
 
-from textsweep.atomic import atomic_path
-from textsweep.full_disk import FullDiskError
 from textsweep.plugin.context import Context
 from textsweep.runs.identity import fingerprint
+from textsweep.system.atomic import atomic_path
+from textsweep.system.full_disk import FullDiskError
 
 T = TypeVar("T")
 

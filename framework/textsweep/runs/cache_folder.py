@@ -10,10 +10,10 @@ from pathlib import Path
 
 import platformdirs
 
-from textsweep.atomic import remove_abandoned_drafts
 from textsweep.plugin.context import DOWNLOADS
 from textsweep.runs.cache import Cache, is_the_users, trim
 from textsweep.settings import Settings
+from textsweep.system.atomic import remove_abandoned_drafts
 
 CHECKPOINTS = "checkpoints"
 _STAGES = "stages"

@@ -11,12 +11,12 @@ from textsweep.classifier.classifier import Classifier
 from textsweep.classifier.task import Matrix, Task
 from textsweep.data.corpus import Label, Split
 from textsweep.data.units import unit_keys, units_of
-from textsweep.errors import UserError, listing
 from textsweep.evaluation.promises import threshold_for_precision, why_no_promise
 from textsweep.evaluation.scoring import Evaluation
 from textsweep.evaluation.threshold import FEWEST_TO_TUNE, label_thresholds, threshold_for_f1
 from textsweep.plugin.context import Context
 from textsweep.settings import ImbalanceOptions
+from textsweep.system.errors import UserError, listing
 
 _PARTS = 5  # of the held-out rows; each is scored with what was chosen on the others
 

@@ -17,16 +17,14 @@ from textsweep.classifier.new_texts import FileFlags
 from textsweep.data.audit import Audit
 from textsweep.data.corpus import Split, label_counts, origin_cells
 from textsweep.data.writing import write_table
-from textsweep.errors import UserError, listing
-from textsweep.evaluation.abstention import is_off_topic
 from textsweep.evaluation.baselines import Baselines
 from textsweep.evaluation.drift import label_drift, text_drift
 from textsweep.evaluation.scoring import Evaluation
-from textsweep.extras import extra
+from textsweep.evaluation.selective import is_off_topic
 from textsweep.plugin.context import Context
 from textsweep.records.layout import EVALUATION, MODEL, TRAINED_ROWS
 from textsweep.records.ownership import claimed
-from textsweep.records.predictions import write_predictions
+from textsweep.records.prediction_tables import write_predictions
 from textsweep.records.result import POSITIVE_TAG, Job, RunResult, read_record
 from textsweep.report.outcome import Explained, Outcome
 from textsweep.runs import outputs
@@ -36,7 +34,9 @@ from textsweep.runs.explaining import explained_mistakes, plain_mistakes
 from textsweep.runs.new_data import read_labelled
 from textsweep.runs.recording import recording
 from textsweep.runs.scores import scores_on_test
-from textsweep.written import refuse_inputs
+from textsweep.system.errors import UserError, listing
+from textsweep.system.extras import extra
+from textsweep.system.written import refuse_inputs
 
 _SECONDS_FOR_MISTAKES = 10
 

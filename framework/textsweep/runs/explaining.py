@@ -12,11 +12,8 @@ from textsweep.classifier.attribution import attribute, with_labels
 from textsweep.classifier.classifier import Classifier, documents_of
 from textsweep.data.corpus import Corpus, Split, names_in, shuffled
 from textsweep.data.units import units_of
-from textsweep.deadline import stopping_at
-from textsweep.errors import OutOfTimeError
 from textsweep.evaluation.faithfulness import SHARES, agreement, at_random, faithfulness
 from textsweep.evaluation.scoring import Evaluation
-from textsweep.extras import extra
 from textsweep.plugin.compatibility import preference
 from textsweep.plugin.context import Context
 from textsweep.plugin.explanation import Explanation, TextExplanation
@@ -24,6 +21,9 @@ from textsweep.plugin.options import Choice
 from textsweep.plugin.protocols import Labelled
 from textsweep.report.outcome import Explained
 from textsweep.settings import Settings
+from textsweep.system.deadline import stopping_at
+from textsweep.system.errors import OutOfTimeError
+from textsweep.system.extras import extra
 
 _MISTAKES = 10
 _FEWEST_TEXTS = 10

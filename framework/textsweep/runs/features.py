@@ -11,13 +11,13 @@ from scipy import sparse
 from textsweep.data.corpus import Split, content_order, digest, shuffled
 from textsweep.data.duplicates import plain
 from textsweep.data.feature_columns import FeatureColumn, fit_columns, with_features
-from textsweep.errors import UserError, listing
 from textsweep.plugin.context import Context
 from textsweep.plugin.protocols import Inputs, WordVectors
 from textsweep.runs.cache import Cache
 from textsweep.runs.identity import describe_choice, is_cacheable
 from textsweep.runs.loading import Data
 from textsweep.settings import Settings
+from textsweep.system.errors import UserError, listing
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Tokenizer, english_stop_words
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from textsweep.classifier.once_per_label import OncePerLabel
 from textsweep.classifier.one_label import OneLabel
-from textsweep.errors import MisfitError
 from textsweep.evaluation.scoring import evaluate_scores
 from textsweep.plugin.context import Context, silent
 from textsweep.plugin.options import Choice
 from textsweep.plugin.protocols import Labelled, Model, Training
+from textsweep.system.errors import MisfitError
 
 _NETWORK = {"costly", "attention", "gradients"}
 _SURE_SCORE = 5.0  # for a label that every training text has

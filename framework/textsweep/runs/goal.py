@@ -12,8 +12,8 @@ from textsweep.classifier.task import Task
 from textsweep.data.audit import is_imbalanced
 from textsweep.data.corpus import Corpus, Split, has_label_sets, label_counts, labels_to_learn
 from textsweep.data.spelling import identity
-from textsweep.errors import UserError, listing
 from textsweep.settings import HostOptions, ImbalanceOptions, Metric
+from textsweep.system.errors import UserError, listing
 
 
 @dataclass(frozen=True)

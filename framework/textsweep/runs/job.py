@@ -6,8 +6,6 @@ from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
-from textsweep.devices import device_name
-from textsweep.errors import MisfitError
 from textsweep.plugin.context import Context, silent
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import check_inputs, final_place
@@ -22,7 +20,9 @@ from textsweep.runs.recording import recording
 from textsweep.runs.resources import thread_count
 from textsweep.runs.stages import run_stages
 from textsweep.settings import Conditions, Settings
-from textsweep.terminal import say, say_once
+from textsweep.system.devices import device_name
+from textsweep.system.errors import MisfitError
+from textsweep.system.terminal import say, say_once
 
 
 class Finished(NamedTuple):

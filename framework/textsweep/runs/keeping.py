@@ -9,9 +9,9 @@ from textsweep.data.corpus import Corpus
 from textsweep.data.duplicates import plain
 from textsweep.data.row_ids import steady_ids, texts_by_id
 from textsweep.data.units import Families, unit_keys
-from textsweep.errors import UserError
 from textsweep.records.layout import BEST, PREDICTIONS
-from textsweep.records.predictions import PredictionTable
+from textsweep.records.prediction_tables import PredictionTable
+from textsweep.system.errors import UserError
 
 
 class KeptRows(NamedTuple):

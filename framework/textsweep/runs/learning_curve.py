@@ -9,7 +9,7 @@ import numpy as np
 from textsweep.data.corpus import Corpus
 from textsweep.plugin.context import Context, silent
 from textsweep.runs.fitting import fit_model
-from textsweep.runs.training import Trained, Trainer
+from textsweep.runs.trainer import Trained, Trainer
 
 _DIVISORS = (27, 9, 3)
 _MOST_WEIGHTS = 50_000_000  # past that, a fit on fewer rows is hardly quicker

@@ -12,14 +12,14 @@ from textsweep.data.limits import check_lengths
 from textsweep.data.spelling import identity
 from textsweep.data.splitting import complete_splits
 from textsweep.data.units import Families, find_copies, with_families
-from textsweep.errors import UserError, listing
-from textsweep.evaluation.abstention import is_off_topic
+from textsweep.evaluation.selective import is_off_topic
 from textsweep.plugin.context import Context, silent
 from textsweep.records.layout import SHARED
 from textsweep.runs.cache import Cache
 from textsweep.runs.identity import describe_choice, is_cacheable, names_a_pipe, pipes_of
 from textsweep.runs.keeping import KeptRows, read_kept_rows, with_kept_test
 from textsweep.settings import Settings, SplitOptions
+from textsweep.system.errors import UserError, listing
 
 
 @dataclass(frozen=True)

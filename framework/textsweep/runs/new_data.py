@@ -13,7 +13,7 @@ from textsweep.data.reading.table import Note, Table
 from textsweep.data.roles import guess_labels
 from textsweep.data.spelling import as_seen, identity
 from textsweep.data.units import with_own_families
-from textsweep.errors import UserError, listing
+from textsweep.system.errors import UserError, listing
 
 _OPTION = "--label-column "
 

@@ -5,21 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
 from pathlib import Path
 
-from textsweep.atomic import atomic_path
 from textsweep.classifier.classifier import Classifier
 from textsweep.classifier.saved_model import save_classifier
 from textsweep.data.audit import Finding
 from textsweep.data.writing import Rows, write_table
 from textsweep.evaluation.label_issues import LabelIssue
 from textsweep.evaluation.scoring import ClassScore, Evaluation
-from textsweep.extras import extra
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records.answers import write_answers
 from textsweep.records.layout import MODEL, RUN, SHARED
-from textsweep.records.networks import share_networks
-from textsweep.records.predictions import write_held_out, write_predictions
+from textsweep.records.prediction_tables import write_held_out, write_predictions
 from textsweep.records.result import LABEL_ISSUES, Job, RunResult
-from textsweep.report.abstention import plot_coverage
+from textsweep.records.shared_weights import share_networks
+from textsweep.report.coverage import plot_coverage
 from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page
 from textsweep.report.run_report import write_run_page
@@ -28,6 +26,8 @@ from textsweep.report.shaded_texts import record_lines
 from textsweep.report.time_plots import plot_periods
 from textsweep.report.training_plots import plot_learning
 from textsweep.report.word_plots import plot_words
+from textsweep.system.atomic import atomic_path
+from textsweep.system.extras import extra
 from textsweep.tracking.description import describe_model
 
 

@@ -7,9 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from textsweep.errors import OutOfTimeError, describe
 from textsweep.plugin.hooks import hookimpl
-from textsweep.quoting import command_line
 from textsweep.records.layout import make_room
 from textsweep.records.result import (
     NO_TEXTS_TAG,
@@ -20,8 +18,10 @@ from textsweep.records.result import (
     Status,
     write_record,
 )
-from textsweep.redaction import redact
-from textsweep.signals import stopping_on_sigterm
+from textsweep.system.errors import OutOfTimeError, describe
+from textsweep.system.quoting import command_line
+from textsweep.system.redaction import redact
+from textsweep.system.signals import stopping_on_sigterm
 from textsweep.tracking.orphans import close_orphans, liveness_lock
 from textsweep.tracking.provenance import provenance
 from textsweep.tracking.runs import TrackedRun

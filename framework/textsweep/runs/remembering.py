@@ -10,7 +10,7 @@ from textsweep.data.corpus import Label, joined, label_counts, lines_digest, shu
 from textsweep.evaluation.drift import PROFILED_TEXTS, as_evidence
 from textsweep.plugin.context import Context
 from textsweep.runs.loading import Data
-from textsweep.runs.training import Trainer
+from textsweep.runs.trainer import Trainer
 
 
 def remember_run(

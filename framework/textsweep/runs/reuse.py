@@ -5,10 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from textsweep.atomic import atomic_path, remove
 from textsweep.classifier.model_files import MANIFEST
-from textsweep.errors import UserError
-from textsweep.linking import copy_files
 from textsweep.records.layout import (
     EARLIER,
     MODEL,
@@ -18,10 +15,13 @@ from textsweep.records.layout import (
     final_place,
     make_room,
 )
-from textsweep.records.networks import share_networks
 from textsweep.records.result import KEY_TAG, Job, RunResult, read_record, write_record
+from textsweep.records.shared_weights import share_networks
 from textsweep.runs.cache_folder import CHECKPOINTS, JOBS
-from textsweep.tracking.upload import adopt
+from textsweep.system.atomic import atomic_path, remove
+from textsweep.system.errors import UserError
+from textsweep.system.linking import copy_files
+from textsweep.tracking.uploading import adopt
 
 
 def checkpoint_path(cache_dir: Path, key: str, resume: bool) -> Path:

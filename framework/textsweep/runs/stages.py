@@ -8,15 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from textsweep.atomic import remove
 from textsweep.classifier.classifier import Classifier
 from textsweep.data.corpus import Corpus, joined, rows_digest, shuffled
-from textsweep.errors import UserError
-from textsweep.evaluation.abstention import Selective
 from textsweep.evaluation.label_issues import find_label_issues
 from textsweep.evaluation.periods import score_periods
 from textsweep.evaluation.scoring import Evaluation
-from textsweep.extras import extra
+from textsweep.evaluation.selective import Selective
 from textsweep.plugin.context import Context
 from textsweep.plugin.protocols import Inputs
 from textsweep.records.layout import MODEL, RUN, jobs_of
@@ -51,9 +48,12 @@ from textsweep.runs.loading import Data, DataSource
 from textsweep.runs.recording import Recording
 from textsweep.runs.remembering import remember_run
 from textsweep.runs.scores import scores_on_dev, scores_on_test
-from textsweep.runs.training import Trained, Trainer, stage
+from textsweep.runs.trainer import Trained, Trainer, stage
 from textsweep.runs.validation import train_and_validate
 from textsweep.settings import Settings
+from textsweep.system.atomic import remove
+from textsweep.system.errors import UserError
+from textsweep.system.extras import extra
 from textsweep.tracking.runs import split_tags
 
 _SHARE_FOR_EXPLAINING = 0.03  # of a sweep's budget, for each job that runs a large network

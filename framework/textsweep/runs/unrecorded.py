@@ -12,9 +12,7 @@ from textsweep.data.labels import check_classes
 from textsweep.data.limits import check_lengths
 from textsweep.data.splitting import complete_splits
 from textsweep.data.units import find_copies, with_families
-from textsweep.errors import UserError
 from textsweep.plugin.context import Context
-from textsweep.randomness import preserving_random_state
 from textsweep.runs.cache import Cache
 from textsweep.runs.cache_folder import cache_root
 from textsweep.runs.features import Tokens
@@ -22,9 +20,11 @@ from textsweep.runs.fitting import check_several_labels
 from textsweep.runs.goal import define_goal
 from textsweep.runs.loading import Data
 from textsweep.runs.resources import thread_count
-from textsweep.runs.training import Trainer
+from textsweep.runs.trainer import Trainer
 from textsweep.runs.validation import train_and_validate
 from textsweep.settings import Settings
+from textsweep.system.errors import UserError
+from textsweep.system.randomness import preserving_random_state
 
 
 def fit_classifier(settings: Settings, given: Corpus) -> Classifier:

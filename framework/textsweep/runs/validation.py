@@ -13,12 +13,12 @@ import numpy as np
 from textsweep.data.corpus import Corpus, Split, joined, label_counts
 from textsweep.data.splitting import draw_folds
 from textsweep.data.time_splits import held_out_by_folds, most_folds
-from textsweep.errors import listing
 from textsweep.evaluation.scoring import Evaluation
 from textsweep.plugin.context import Context, check_time, silent
 from textsweep.runs.deciding import decided_fairly, tuned_threshold, with_label_thresholds
 from textsweep.runs.loading import Data
-from textsweep.runs.training import Trained, Trainer, stage
+from textsweep.runs.trainer import Trained, Trainer, stage
+from textsweep.system.errors import listing
 
 # Under folds=auto: up to this many rows in train and dev, that many folds. More rows need none.
 AUTO_FOLDS = {5_000: 5, 20_000: 3}

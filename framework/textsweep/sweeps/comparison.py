@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from textsweep.errors import UserError, listing
 from textsweep.records.layout import jobs_of
 from textsweep.records.leaderboard import Leaderboard
 from textsweep.records.result import (
@@ -18,7 +17,8 @@ from textsweep.records.result import (
 )
 from textsweep.sweeps.ranking import rank
 from textsweep.sweeps.shared_rows import on_shared_rows
-from textsweep.terminal import say
+from textsweep.system.errors import UserError, listing
+from textsweep.system.terminal import say
 from textsweep.tracking.fetching import fetch_latest, fetch_predictions, fetch_runs
 from textsweep.tracking.store import Store
 

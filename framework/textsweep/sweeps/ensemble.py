@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from textsweep.classifier.saved_model import labels_of
-from textsweep.errors import MisfitError
 from textsweep.plugin.options import Choice, default_explainer
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import ENSEMBLE, MODEL, jobs_of
@@ -14,7 +13,8 @@ from textsweep.records.result import KEY_TAG, POSITIVE_TAG, Job, RunResult
 from textsweep.settings import Settings, consequential
 from textsweep.sweeps.jobs import run_sweep_job
 from textsweep.sweeps.ranking import shared_metric
-from textsweep.terminal import close_logs_in
+from textsweep.system.errors import MisfitError
+from textsweep.system.terminal import close_logs_in
 
 _MOST_CANDIDATES = 8
 

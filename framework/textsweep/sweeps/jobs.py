@@ -7,20 +7,20 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 
-from textsweep.errors import MisfitError, OutOfTimeError, UserError
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import RUN, SWEEP, final_place, jobs_of, make_room
 from textsweep.records.result import Budget, Job, RunResult, write_record
-from textsweep.redaction import redact
 from textsweep.report.run_report import job_line
 from textsweep.runs.job import run_job
 from textsweep.runs.recording import recording
 from textsweep.runs.resources import own_gpu
 from textsweep.settings import Settings
-from textsweep.terminal import progress, say
+from textsweep.system.errors import MisfitError, OutOfTimeError, UserError
+from textsweep.system.redaction import redact
+from textsweep.system.terminal import progress, say
+from textsweep.system.written import refuse_obstacles
 from textsweep.tracking.orphans import close_dead_job
 from textsweep.tracking.store import Store
-from textsweep.written import refuse_obstacles
 
 
 def run_sweep_job(

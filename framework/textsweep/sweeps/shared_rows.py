@@ -11,15 +11,15 @@ from textsweep.data.corpus import Split, rows_digest
 from textsweep.data.duplicates import plain
 from textsweep.data.row_ids import steady_ids, texts_by_id
 from textsweep.data.units import with_own_families
-from textsweep.errors import UserError, listing
 from textsweep.evaluation.baselines import Baselines
 from textsweep.evaluation.scoring import Evaluation
 from textsweep.records.answers import write_answers
 from textsweep.records.layout import PREDICTIONS
 from textsweep.records.leaderboard import has_several_labels
-from textsweep.records.predictions import PredictionTable
+from textsweep.records.prediction_tables import PredictionTable
 from textsweep.records.result import OFF_TOPIC_TAG, POSITIVE_TAG, STARTED_TAG, TEST_TAG, RunResult
 from textsweep.runs.scores import scores_on_test
+from textsweep.system.errors import UserError, listing
 
 Key = tuple[str, int]  # a row's id or text, and how many such rows came before it
 

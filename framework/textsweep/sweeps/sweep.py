@@ -5,9 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from textsweep.atomic import remove
-from textsweep.errors import FailedJobsError, UserError
-from textsweep.linking import copy_files
 from textsweep.records.layout import BEST, RUN, SHARED, SWEEP, SWEEP_CONFIGS, SWEEP_FILES, jobs_of
 from textsweep.records.leaderboard import Leaderboard, Standing
 from textsweep.records.ownership import Claim, claimed
@@ -15,10 +12,13 @@ from textsweep.records.result import LABEL_ISSUES, SWEEP_RECORD, Job
 from textsweep.report.sweep_report import write_leaderboard
 from textsweep.runs.recording import Recording, recording
 from textsweep.sweeps.ranking import rank
-from textsweep.terminal import say
+from textsweep.system.atomic import remove
+from textsweep.system.errors import FailedJobsError, UserError
+from textsweep.system.linking import copy_files
+from textsweep.system.terminal import say
 from textsweep.tracking.orphans import close_orphans
 from textsweep.tracking.store import Store
-from textsweep.tracking.upload import upload_unsent
+from textsweep.tracking.uploading import upload_unsent
 
 Show = Callable[[Leaderboard, Path, str], None]  # with its folder, and the command for MLflow's UI
 

@@ -20,7 +20,7 @@ from textsweep.runs.cache import Cache
 from textsweep.runs.features import Tokens
 from textsweep.runs.goal import define_goal
 from textsweep.runs.loading import Data
-from textsweep.runs.training import Trained, Trainer
+from textsweep.runs.trainer import Trained, Trainer
 from textsweep.settings import Settings
 
 TOPICS = {

@@ -5,8 +5,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from textsweep.redaction import redact
-from textsweep.terminal import say
+from textsweep.system.redaction import redact
+from textsweep.system.terminal import say
 
 PATIENCE_SECONDS = 10
 

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from textsweep.errors import UserError
 from textsweep.records.layout import ANSWERS, PREDICTIONS
 from textsweep.records.result import (
     MISSING_TAG,
@@ -17,6 +16,7 @@ from textsweep.records.result import (
     RunResult,
     read_record,
 )
+from textsweep.system.errors import UserError
 from textsweep.tracking.environment import preserving_tracking_uri
 from textsweep.tracking.searching import find_runs
 from textsweep.tracking.store import Store

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from textsweep.atomic import atomic_path
+from textsweep.system.atomic import atomic_path
 
 _MAKE = "import mlflow, os, sys; mlflow.MlflowClient('sqlite:///' + sys.argv[1]); os._exit(0)"
 _under_way: dict[Path, tuple[subprocess.Popen[bytes], Path]] = {}  # the maker, and its draft

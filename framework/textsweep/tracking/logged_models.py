@@ -8,9 +8,9 @@ from urllib.request import url2pathname
 from mlflow import MlflowClient
 from mlflow.entities import LoggedModelOutput
 
-from textsweep.atomic import remove
-from textsweep.linking import copy_as_links
-from textsweep.records.networks import share_with_copy
+from textsweep.records.shared_weights import share_with_copy
+from textsweep.system.atomic import remove
+from textsweep.system.linking import copy_as_links
 from textsweep.tracking.description import write_mlmodel
 
 

@@ -14,8 +14,6 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from textsweep.errors import UserError
-from textsweep.quoting import command_line
 from textsweep.records.layout import final_place
 from textsweep.records.result import (
     EVALUATION_RECORD,
@@ -26,7 +24,9 @@ from textsweep.records.result import (
     read_record,
     write_record,
 )
-from textsweep.terminal import say
+from textsweep.system.errors import UserError
+from textsweep.system.quoting import command_line
+from textsweep.system.terminal import say
 from textsweep.tracking.searching import find_runs
 from textsweep.tracking.store import Store
 from textsweep.tracking.texts import as_tracked

@@ -13,13 +13,13 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.protos.databricks_pb2 import BAD_REQUEST
 
+from textsweep.classifier.answer_rows import answer_columns, answer_rows
 from textsweep.classifier.classifier import Classifier
 from textsweep.classifier.given import read_given
 from textsweep.classifier.label_types import typed
 from textsweep.classifier.long_texts import LONG_TEXT, find_long_texts
-from textsweep.classifier.predictions import answer_columns, answer_rows
 from textsweep.classifier.saved_model import load_classifier
-from textsweep.errors import UserError
+from textsweep.system.errors import UserError
 
 
 class _BadRequestError(MlflowException, ValueError):

@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
-from textsweep.signals import uninterrupted
+from textsweep.system.signals import uninterrupted
 
 ARTIFACTS = "mlartifacts"  # the folder beside the database
 

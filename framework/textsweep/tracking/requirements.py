@@ -4,8 +4,8 @@ import json
 from importlib.metadata import Distribution, entry_points, version
 from pathlib import Path
 
-from textsweep.linking import NETWORK_SUFFIX
-from textsweep.redaction import redact
+from textsweep.system.linking import NETWORK_SUFFIX
+from textsweep.system.redaction import redact
 
 
 def requirements_of(model: Path) -> list[str]:

@@ -10,7 +10,6 @@ from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 
 from textsweep.data.corpus import Corpus, digest
-from textsweep.errors import UserError
 from textsweep.records.layout import (
     EVALUATION,
     EXTRA_FILES,
@@ -22,7 +21,8 @@ from textsweep.records.layout import (
 )
 from textsweep.records.result import MISSING_TAG, RECORD, RunResult
 from textsweep.settings import Tracking
-from textsweep.terminal import say
+from textsweep.system.errors import UserError
+from textsweep.system.terminal import say
 from textsweep.tracking.logged_models import log_model
 from textsweep.tracking.names import model_name, run_name
 from textsweep.tracking.orphans import mlflow_status, upload_command

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Self
 
 from filelock import FileLock
 
-from textsweep.errors import UserError
-from textsweep.full_disk import is_full_disk
-from textsweep.quoting import command_line
-from textsweep.redaction import redact
 from textsweep.settings import Tracking
-from textsweep.signals import uninterrupted
+from textsweep.system.errors import UserError
+from textsweep.system.full_disk import is_full_disk
+from textsweep.system.quoting import command_line
+from textsweep.system.redaction import redact
+from textsweep.system.signals import uninterrupted
 from textsweep.tracking.failures import explained, telling_of_a_wait
 from textsweep.tracking.head_start import put_in_place
 from textsweep.tracking.relocation import ARTIFACTS, follow_move

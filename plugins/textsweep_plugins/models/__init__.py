@@ -112,7 +112,7 @@ def textsweep_models() -> list[Registration]:
             LinearOptions,
             f"{__name__}.svm:SupportVectorModel",
             needs=["document_vectors"],
-            provides=["margins", "weights", "distances", "quick", "several_labels"],
+            provides=["weights", "distances", "quick", "several_labels"],
             embedder="tfidf",
         ),
         Registration(
@@ -131,7 +131,7 @@ def textsweep_models() -> list[Registration]:
             f"{__name__}.han:Han",
             needs=["word_vectors"],
             # On MPS a packed GRU gives wrong results: PyTorch's issues 94691 and 102911.
-            provides=["attention", "gradients", "gpu", "cuda_only", "margins", "several_labels"],
+            provides=["attention", "gradients", "gpu", "cuda_only", "several_labels"],
             embedder="word2vec",
             exported="textsweep_plugins.exported.han:ExportedHan",
         ),
@@ -140,7 +140,7 @@ def textsweep_models() -> list[Registration]:
             "A pretrained Hugging Face encoder, fine-tuned on CPU or GPU; it takes no embedder",
             TransformerOptions,
             f"{__name__}.transformer:Transformer",
-            provides=["gradients", "gpu", "costly", "margins", "several_labels"],
+            provides=["gradients", "gpu", "costly", "several_labels"],
             requires={"transformers": "textsweep[transformer]"},
             files=["name"],
             exported="textsweep_plugins.exported.transformer:ExportedTransformer",
@@ -150,6 +150,6 @@ def textsweep_models() -> list[Registration]:
             "Vowpal Wabbit's linear model on hashed words; it takes no embedder",
             VwOptions,
             f"{__name__}.vw:VwLinear",
-            provides=["margins", "weights", "token_parts", "quick"],
+            provides=["weights", "token_parts", "quick"],
         ),
     ]

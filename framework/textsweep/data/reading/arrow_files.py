@@ -11,7 +11,7 @@ from textsweep.data.limits import check_width
 from textsweep.data.reading.opened import Opened
 from textsweep.data.reading.records import Record, table_of_records
 from textsweep.data.reading.table import Reading, Table
-from textsweep.errors import UserError, listing
+from textsweep.system.errors import UserError, listing
 
 _PARQUET, _ARROW_FILE, _ARROW_STREAM = b"PAR1", b"ARROW1\0\0", b"\xff\xff\xff\xff"
 

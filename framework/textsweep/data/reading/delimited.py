@@ -11,7 +11,7 @@ from textsweep.data.reading.dialects import find_dialect, regularity, split_line
 from textsweep.data.reading.headers import has_one_column, names_a_column, under_header
 from textsweep.data.reading.opened import Opened
 from textsweep.data.reading.table import Dialect, Row, Table, in_position
-from textsweep.errors import UserError
+from textsweep.system.errors import UserError
 
 _FENCE = re.compile(r"```\w*\s*")  # around a table that was copied from a chat or a page
 _MOST_MARKS = MAX_CHARACTERS // 4  # far more commas than prose of the longest text has

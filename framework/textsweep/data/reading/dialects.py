@@ -12,7 +12,7 @@ from typing import Any
 from textsweep.data.limits import MAX_LINE_BYTES
 from textsweep.data.reading.headers import has_row_names
 from textsweep.data.reading.table import Dialect, Reading
-from textsweep.errors import UserError
+from textsweep.system.errors import UserError
 
 _SEPARATORS = "\t;|,"  # the rarest in prose first
 _SAMPLE_ROWS = 200

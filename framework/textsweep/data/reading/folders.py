@@ -9,7 +9,7 @@ from textsweep.data.files import open_file
 from textsweep.data.reading.opened import Opened
 from textsweep.data.reading.parts import ReadFile, is_part, read_parts
 from textsweep.data.reading.table import Reading, Row, Table
-from textsweep.errors import UserError, listing
+from textsweep.system.errors import UserError, listing
 
 _SYSTEM_FILES = re.compile(r"(^|/)(\.|__MACOSX/|(Thumbs\.db|desktop\.ini)$)")
 _BOOKKEEPING = re.compile(r"(^|/)(_[^/=]*|state\.json|dataset_info\.json|README\.md)$")

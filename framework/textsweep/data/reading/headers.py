@@ -8,7 +8,7 @@ from pathlib import Path
 from textsweep.data.limits import check_width
 from textsweep.data.reading.table import Reading, Row, Table, in_position
 from textsweep.data.spelling import plain_name
-from textsweep.errors import UserError
+from textsweep.system.errors import UserError
 
 _TITLE_ROWS = 20  # how far down a header is looked for
 _LONE_TITLE_ROWS = 4  # in a table of one column, where a title looks like any row

@@ -13,7 +13,7 @@ from textsweep.data.reading.headers import is_known_name, under_header
 from textsweep.data.reading.opened import Opened
 from textsweep.data.reading.records import Decimal, Record, as_cell, table_of_records
 from textsweep.data.reading.table import Reading, Row, Table
-from textsweep.errors import UserError, listing
+from textsweep.system.errors import UserError, listing
 
 Value = tuple[int, Any]  # with its line
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from textsweep.data.files import decoded_lines, format_suffix
 from textsweep.data.limits import MAX_CHARACTERS
 from textsweep.data.reading.table import Reading
-from textsweep.errors import UserError
+from textsweep.system.errors import UserError
 
 _HEAD_CHARACTERS = 900_000
 

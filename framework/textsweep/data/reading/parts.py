@@ -12,7 +12,7 @@ from textsweep.data.reading.dialects import find_dialect
 from textsweep.data.reading.headers import has_one_column
 from textsweep.data.reading.opened import Opened
 from textsweep.data.reading.table import Reading, Table
-from textsweep.errors import UserError
+from textsweep.system.errors import UserError
 
 ReadFile = Callable[[Opened], Table]
 

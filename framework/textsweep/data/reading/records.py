@@ -12,7 +12,7 @@ from textsweep.data.limits import check_width
 from textsweep.data.reading.exports import Export, find_export
 from textsweep.data.reading.headers import is_known_name
 from textsweep.data.reading.table import Gap, Reading, Row, Table
-from textsweep.errors import listing
+from textsweep.system.errors import listing
 
 Record = tuple[int, dict[str, Any]]  # its line, and its values
 

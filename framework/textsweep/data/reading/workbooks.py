@@ -8,7 +8,7 @@ from textsweep.data.reading.headers import under_header
 from textsweep.data.reading.opened import Opened
 from textsweep.data.reading.table import Reading, Row, Table
 from textsweep.data.spelling import plain_name
-from textsweep.errors import UserError, listing
+from textsweep.system.errors import UserError, listing
 
 
 def recognises(opened: Opened) -> bool:

@@ -5,13 +5,13 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from textsweep.errors import MisfitError
 from textsweep.settings import Settings
-from textsweep.sweeps.planning.jobs import Jobs
+from textsweep.sweeps.planning.candidates import Jobs
 from textsweep.sweeps.planning.ledger import MARGIN, Ledger
 from textsweep.sweeps.planning.portfolio import Encoder, Frozen
-from textsweep.sweeps.planning.trials import Trials
+from textsweep.sweeps.planning.probes import Probes
 from textsweep.sweeps.planning.workload import Workload, least_seconds_a_token
+from textsweep.system.errors import MisfitError
 
 USUAL_TOKENS = 128
 _MORE_TOKENS, _FEWER_TOKENS = (512, 256), (96, 80, 64, 48)
@@ -35,7 +35,7 @@ class Reading:
 class EncoderChoice:
     frozen: Frozen
     jobs: Jobs
-    trials: Trials
+    probes: Probes
     workload: Workload
     ledger: Ledger
 
@@ -59,7 +59,7 @@ class EncoderChoice:
         readings.sort(key=lambda reading: -reading.accuracy)
         scores = [f"{r.encoder.short_name} {r.accuracy:.3f}" for r in readings if r.accuracy]
         if len(scores) > 1:
-            rows = min(count, len(self.trials.rows))
+            rows = min(count, len(self.probes.rows))
             self.ledger.tell(
                 f"Accuracy on a sample of {rows:,} training rows: {', '.join(scores)}."
             )
@@ -79,7 +79,7 @@ class EncoderChoice:
         if not self._length(encoder, least, usual, shorten):
             return None
         try:
-            speed = self.trials.seconds_to_embed_a_token(settings, usual)
+            speed = self.probes.seconds_to_embed_a_token(settings, usual)
         except Exception as error:
             self.ledger.go_without(encoder.short_name, error)
             return None
@@ -110,7 +110,7 @@ class EncoderChoice:
         return None
 
     def _sample_size(self, reading: Reading) -> int:
-        tokens_a_row = self.workload.tokens(reading.max_tokens, "train") / len(self.trials.rows)
+        tokens_a_row = self.workload.tokens(reading.max_tokens, "train") / len(self.probes.rows)
         seconds = _SHARE_FOR_A_SAMPLE * self.ledger.budget.seconds
         affordable = seconds / (reading.seconds_a_token * tokens_a_row or 1e-9)
         return round(min(_MOST_ROWS, max(_FEWEST_ROWS, affordable)))
@@ -118,7 +118,7 @@ class EncoderChoice:
     def _scored(self, reading: Reading, count: int) -> Reading | None:
         try:
             settings = self._settings(reading.encoder, reading.max_tokens)
-            return replace(reading, accuracy=self.trials.accuracy(settings, count))
+            return replace(reading, accuracy=self.probes.accuracy(settings, count))
         except MisfitError:
             return reading
         except Exception as error:

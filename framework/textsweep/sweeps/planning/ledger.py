@@ -4,10 +4,10 @@ import math
 import time
 from dataclasses import dataclass, field
 
-from textsweep.errors import OutOfTimeError, describe
 from textsweep.records.result import Budget
-from textsweep.redaction import redact
-from textsweep.terminal import say
+from textsweep.system.errors import OutOfTimeError, describe
+from textsweep.system.redaction import redact
+from textsweep.system.terminal import say
 
 MARGIN = 1.1  # on an estimate: a job that is stopped at the deadline gives nothing
 
@@ -29,7 +29,7 @@ class Ledger:
         self.choices.append(choice)
 
     def go_without(self, what: str, error: Exception) -> None:
-        """For a trial that failed. Like a job, it must not end the sweep."""
+        """For a probe that failed. Like a job, it must not end the sweep."""
         ran_out = isinstance(error, OutOfTimeError)
         cause = "The budget ran out as it was tried." if ran_out else redact(describe(error))
         self.went_without = True

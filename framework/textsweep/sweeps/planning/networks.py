@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from textsweep.runs.job import meets
 from textsweep.settings import HostOptions, Settings
+from textsweep.sweeps.planning.candidates import Jobs, Lines
 from textsweep.sweeps.planning.encoders import USUAL_TOKENS, Reading
-from textsweep.sweeps.planning.jobs import Jobs, Lines
 from textsweep.sweeps.planning.ledger import MARGIN, Ledger
 from textsweep.sweeps.planning.portfolio import Portfolio
-from textsweep.sweeps.planning.trials import Trials
+from textsweep.sweeps.planning.probes import Probes
 from textsweep.sweeps.planning.workload import Workload
 
 Values = dict[str, object]
@@ -32,12 +32,12 @@ class Size:
 class NetworkSizing:
     portfolio: Portfolio
     jobs: Jobs
-    trials: Trials
+    probes: Probes
     workload: Workload
     ledger: Ledger
 
     def suits_the_data(self, job: Lines) -> bool:
-        return meets(self.jobs.settings(job).host.only_if, self.trials.data)
+        return meets(self.jobs.settings(job).host.only_if, self.probes.data)
 
     def tuning_values(self, reading: Reading) -> Values:
         keys = self.portfolio.fine_tuned
@@ -102,7 +102,7 @@ class NetworkSizing:
 
     def _speed(self, settings: Settings, length: float, what: str) -> float | None:
         try:
-            return self.trials.seconds_to_train_a_token(settings, length)
+            return self.probes.seconds_to_train_a_token(settings, length)
         except Exception as error:
             self.ledger.go_without(what, error)
             return None

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from textsweep.errors import OutOfTimeError
 from textsweep.records.leaderboard import dev_rank
 from textsweep.records.result import RunResult
 from textsweep.settings import Settings
+from textsweep.sweeps.planning.candidates import Jobs, Lines
 from textsweep.sweeps.planning.encoders import USUAL_TOKENS, EncoderChoice, Reading
-from textsweep.sweeps.planning.jobs import Jobs, Lines
 from textsweep.sweeps.planning.languages import suitable
 from textsweep.sweeps.planning.ledger import MARGIN, Ledger, about
 from textsweep.sweeps.planning.networks import NetworkSizing, Values
 from textsweep.sweeps.planning.portfolio import Encoder, Portfolio
-from textsweep.sweeps.planning.trials import Trials
+from textsweep.sweeps.planning.probes import Probes
 from textsweep.sweeps.planning.workload import Workload
+from textsweep.system.errors import OutOfTimeError
 
 _FEW_CLASSES = 10
 _ROWS_A_CLASS_TO_FINE_TUNE = 200  # with fewer, a larger frozen encoder is the better buy
@@ -40,7 +40,7 @@ class Planner:
     portfolio: Portfolio
     named_encoders: Sequence[str]  # the user's, in place of the portfolio's
     jobs: Jobs
-    trials: Trials
+    probes: Probes
     ledger: Ledger
     _shared: Values = field(default_factory=dict)  # overrides for every job
     _tried: list[_Tried] = field(default_factory=list)
@@ -87,7 +87,7 @@ class Planner:
         if not self._frozen_candidates and not (tuning and self._sizing.suits_the_data(tuning[0])):
             return []
         encoders = [Encoder(name) for name in self.named_encoders]
-        sample = self.trials.rows.texts[:1_000]
+        sample = self.probes.rows.texts[:1_000]
         return self._encoders.ranked(encoders or suitable(self.portfolio.encoders, sample))
 
     def _larger(self, reading: Reading | None) -> Reading | None:
@@ -266,16 +266,16 @@ class Planner:
 
     @cached_property
     def _workload(self) -> Workload:
-        return Workload(self.trials.data.corpus)
+        return Workload(self.probes.data.corpus)
 
     @cached_property
     def _encoders(self) -> EncoderChoice:
         frozen = self.portfolio.frozen
-        return EncoderChoice(frozen, self.jobs, self.trials, self._workload, self.ledger)
+        return EncoderChoice(frozen, self.jobs, self.probes, self._workload, self.ledger)
 
     @cached_property
     def _sizing(self) -> NetworkSizing:
-        return NetworkSizing(self.portfolio, self.jobs, self.trials, self._workload, self.ledger)
+        return NetworkSizing(self.portfolio, self.jobs, self.probes, self._workload, self.ledger)
 
 
 def _is_quick(settings: Settings) -> bool:

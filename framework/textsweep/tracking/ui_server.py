@@ -5,9 +5,9 @@ import socket
 import subprocess
 import sys
 
-from textsweep.errors import UserError
-from textsweep.redaction import redact
-from textsweep.terminal import say
+from textsweep.system.errors import UserError
+from textsweep.system.redaction import redact
+from textsweep.system.terminal import say
 from textsweep.tracking.store import Store
 
 HOST = "127.0.0.1"

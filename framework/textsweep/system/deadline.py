@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from textsweep.errors import OutOfTimeError
+from textsweep.system.errors import OutOfTimeError
 
 _GRACE = 0.5  # seconds, in which work that shows progress can stop by itself
 _AGAIN = 0.2  # seconds until the next alarm, if one came at a bad moment

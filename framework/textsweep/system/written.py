@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from textsweep.atomic import atomic_path, copy_permissions, draft_folder
-from textsweep.errors import UserError, listing
-from textsweep.signals import uninterrupted
-from textsweep.terminal import say
+from textsweep.system.atomic import atomic_path, copy_permissions, draft_folder
+from textsweep.system.errors import UserError, listing
+from textsweep.system.signals import uninterrupted
+from textsweep.system.terminal import say
 
 LEDGER_SUFFIX = ".sha256"
 _FILE_MANAGERS = (".DS_Store", "Thumbs.db")

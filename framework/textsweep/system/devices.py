@@ -4,7 +4,7 @@ import platform
 from collections.abc import Collection
 from enum import StrEnum
 
-from textsweep.errors import UserError
+from textsweep.system.errors import UserError
 
 _GPUS = ["cuda", "mps"]
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from textsweep.full_disk import writing_in
-from textsweep.signals import uninterrupted
+from textsweep.system.full_disk import writing_in
+from textsweep.system.signals import uninterrupted
 
 PARTIAL = ".partial-"  # begins the name of the folder that a draft is made in
 _LOCK = ".writer.lock"  # in that folder; the system frees it however the writer ends

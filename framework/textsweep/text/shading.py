@@ -1,14 +1,11 @@
 """Explained texts as coloured pieces, and as the HTML that notebooks and reports show."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib import resources
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from textsweep.plugin.explanation import Explanation, TextExplanation
+Scored = Any  # a text with the spans of its `tokens` and `sentences`, as a `TextExplanation` is
 
 _DARKEST = 0.6  # the opacity of a text's strongest token; black stays readable on it
 _TOWARDS, _AGAINST = (0, 114, 178), (213, 94, 0)  # Okabe and Ito's blue and vermilion
@@ -25,7 +22,7 @@ class Line(NamedTuple):
     weight: float | None = None
 
 
-def lines_of(explained: TextExplanation) -> Iterator[Line]:
+def lines_of(explained: Scored) -> Iterator[Line]:
     """A line for each sentence, and one for what follows them. Together they are the text."""
     strongest = _strongest(explained)
     position = 0
@@ -41,13 +38,13 @@ def lines_of(explained: TextExplanation) -> Iterator[Line]:
         position = end
 
 
-def shaded_html(explanation: Explanation) -> str:
+def shaded_html(texts: Sequence[Scored], shading: str = "") -> str:
     """A fragment with its own style. Every value in it is escaped."""
     helpers = {"lines_of": lines_of, "tint_of": _tint_of, "strongest_of": _strongest}
-    return str(_template().render(explanation=explanation, **helpers))
+    return str(_template().render(texts=texts, shading=shading, **helpers))
 
 
-def _strongest(explained: TextExplanation) -> float:
+def _strongest(explained: Scored) -> float:
     return max((abs(token.score) for token in explained.tokens), default=0) or 1
 
 
@@ -61,7 +58,7 @@ def _tint_of(score: float, strongest: float) -> str:
 def _template() -> Any:
     import jinja2
 
-    source = resources.files("textsweep.plugin").joinpath("shading.html").read_text("utf-8")
+    source = resources.files("textsweep.text").joinpath("shading.html").read_text("utf-8")
     return jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
 
 

@@ -12,8 +12,6 @@ import numpy as np
 from textsweep.classifier.classifier import Classifier, task_of
 from textsweep.classifier.task import Task
 from textsweep.data.corpus import Corpus, Split, labels_to_learn, shuffled
-from textsweep.deadline import stopping_at
-from textsweep.errors import UserError
 from textsweep.evaluation.baselines import Baselines, baselines_of
 from textsweep.evaluation.scoring import Evaluation, evaluate_scores
 from textsweep.plugin.context import Context
@@ -23,6 +21,8 @@ from textsweep.runs.features import Features, Tokens
 from textsweep.runs.fitting import fit_model
 from textsweep.runs.goal import Goal
 from textsweep.settings import Settings
+from textsweep.system.deadline import stopping_at
+from textsweep.system.errors import UserError
 
 
 @contextmanager

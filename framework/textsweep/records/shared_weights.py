@@ -7,9 +7,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from textsweep.atomic import atomic_path
-from textsweep.linking import NETWORK_SUFFIX
-from textsweep.written import checksum
+from textsweep.system.atomic import atomic_path
+from textsweep.system.linking import NETWORK_SUFFIX
+from textsweep.system.written import checksum
 
 
 def share_networks(model_folder: Path, pool: Path) -> None:

@@ -4,9 +4,9 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from textsweep.errors import describe
-from textsweep.redaction import redact
-from textsweep.terminal import log
+from textsweep.system.errors import describe
+from textsweep.system.redaction import redact
+from textsweep.system.terminal import log
 
 
 @contextmanager

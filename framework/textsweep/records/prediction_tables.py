@@ -9,15 +9,15 @@ from typing import Self
 
 import numpy as np
 
+from textsweep.classifier.answer_rows import prediction_columns, prediction_rows
 from textsweep.classifier.long_texts import LONG_TEXT
-from textsweep.classifier.predictions import prediction_columns, prediction_rows
 from textsweep.classifier.task import Matrix
 from textsweep.data.corpus import Label, origin_cells, pairing_order
 from textsweep.data.writing import as_text, without_guard, write_table
-from textsweep.errors import UserError
-from textsweep.evaluation.abstention import Selective, is_off_topic
 from textsweep.evaluation.scoring import Evaluation
+from textsweep.evaluation.selective import Selective, is_off_topic
 from textsweep.records.layout import HELD_OUT, PREDICTIONS
+from textsweep.system.errors import UserError
 
 NEARNESS = "nearness"
 _ORIGIN = ("file", "line", "row")

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from textsweep.evaluation.abstention import Selective
 from textsweep.evaluation.promises import answers_by_threshold
+from textsweep.evaluation.selective import Selective
 from textsweep.report.figures import COLOURS, GREY, figure
 from textsweep.report.tables import Sheet, interval, number
 

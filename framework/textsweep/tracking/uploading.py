@@ -8,7 +8,6 @@ from pathlib import Path
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
-from textsweep.errors import UserError
 from textsweep.records.layout import jobs_of
 from textsweep.records.result import (
     EVALUATION_RECORD,
@@ -22,7 +21,8 @@ from textsweep.records.result import (
     write_record,
 )
 from textsweep.settings import Tracking
-from textsweep.terminal import say
+from textsweep.system.errors import UserError
+from textsweep.system.terminal import say
 from textsweep.tracking.runs import TrackedRun
 from textsweep.tracking.store import Store
 

@@ -7,7 +7,7 @@ from textsweep.classifier.new_texts import FileFlags
 from textsweep.cli.output_file import add_force
 from textsweep.data.files import STDIN
 from textsweep.data.reading.table import Dialect
-from textsweep.devices import Device
+from textsweep.system.devices import Device
 
 
 def add_arguments(parser: argparse.ArgumentParser, *, needs_input: bool) -> None:

@@ -13,8 +13,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from textsweep.atomic import atomic_path
 from textsweep.report.figures import DOTS_AN_INCH, styled
+from textsweep.system.atomic import atomic_path
 
 _SHARES = (-0.02, 1.02)
 _ONE_AT_A_TIME = threading.Lock()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from textsweep.errors import UserError
+from textsweep.system.errors import UserError
 
 _NEARLY_NOTHING = 100_000  # bytes
 

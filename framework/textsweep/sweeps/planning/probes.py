@@ -1,4 +1,4 @@
-"""Small trials on the user's training rows: how fast an encoder or a network is, and how good."""
+"""Small probes on the user's training rows: how fast an encoder or a network is, and how good."""
 
 import time
 from collections import Counter
@@ -10,23 +10,23 @@ from typing import Any
 import numpy as np
 
 from textsweep.data.corpus import Corpus, Split, has_label_sets, label_counts, shuffled
-from textsweep.deadline import stopping_at
 from textsweep.plugin.context import Context, silent
 from textsweep.runs.cache import Cache
 from textsweep.runs.features import Features, Tokens
 from textsweep.runs.goal import define_goal
 from textsweep.runs.loading import Data
-from textsweep.runs.training import Trainer
+from textsweep.runs.trainer import Trainer
 from textsweep.settings import Settings
 from textsweep.sweeps.planning.workload import token_counts
-from textsweep.terminal import say
+from textsweep.system.deadline import stopping_at
+from textsweep.system.terminal import say
 
 _TOKENS_TIMED = {"cpu": 3_000, "gpu": 60_000}
 _FEWEST_TEXTS_TIMED = 32  # a batch
 
 
 @dataclass(frozen=True)
-class Trials:
+class Probes:
     """Each raises UserError if its network cannot be had, and OutOfTimeError at the deadline."""
 
     data: Data
@@ -114,7 +114,7 @@ class Trials:
 
 
 def _say_downloads(note: str) -> None:
-    """A trial's other notes are of its few rows, and would mislead."""
+    """A probe's other notes are of its few rows, and would mislead."""
     if "download" in note:
         say(note)
 

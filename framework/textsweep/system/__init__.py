@@ -1,0 +1,1 @@
+"""What any command needs of the machine: errors, safe writes, signals, devices, the terminal."""

@@ -30,7 +30,7 @@ Rows = list[tuple[str, str]]
 
 def read(name: str) -> tuple[Rows, Rows]:
     """The rows to learn from, and the test rows."""
-    context = Context(Path("cache"), _on_note=None)
+    context = Context(Path("cache"))
     if name == "sst":
         trees = sst.load(SstOptions(SstTask.binary, str(TREES), False, 0, "", ""), context)
         splits = list(trees.splits.values())

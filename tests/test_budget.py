@@ -12,6 +12,7 @@ import pytest
 
 import samples
 from samples import QUICK, read_csv
+from textsweep.classifier.attribution import Attributor
 from textsweep.runs import explaining
 from textsweep.system.deadline import stopping_at
 from textsweep.system.errors import OutOfTimeError
@@ -69,7 +70,7 @@ def test_the_budget_stops_a_fit_that_is_under_way(cli, monkeypatch, model):
         monkeypatch.setattr(f"sklearn.{fit}", endless)
     monkeypatch.setattr("textsweep_plugins.models.vw.engine.run_in_subprocess", endless)
     monkeypatch.setattr(
-        "textsweep.runs.trainer.stopping_at",
+        "textsweep.plugin.context.stopping_at",
         lambda deadline: stopping_at(min(deadline, time.time()) if deadline < 1e12 else deadline),
     )
     sweep = f"model=logreg,{model}", "budget=5000", "hydra.sweep.dir=s"
@@ -105,7 +106,7 @@ def test_an_error_in_the_svms_thread_reaches_the_run(run, monkeypatch):
 
 
 def test_a_network_is_explained_on_fewer_texts_when_time_is_short(cli, sentence_model, monkeypatch):
-    monkeypatch.setattr("textsweep.runs.stages._SHARE_FOR_EXPLAINING", 1e-12)
+    monkeypatch.setattr("textsweep.runs.finishing._SHARE_FOR_EXPLAINING", 1e-12)
     network = "embedder=sentence", f"embedder.name={sentence_model}", "learning_curve=false"
     sweep = "embedder.windows=1,2", "budget=5000", "hydra.sweep.dir=s"
     assert cli("-m", *samples.table(), *network, *sweep)[0] == 0
@@ -117,13 +118,12 @@ def test_the_budget_stops_an_explainer_and_keeps_the_model(cli, sentence_model, 
     def attribute(*arguments, **more):
         return time.sleep(FOREVER) if Path("s/1").exists() else original(*arguments, **more)
 
-    original = explaining.attribute
-    monkeypatch.setattr(explaining, "attribute", attribute)
-    monkeypatch.setattr(
-        explaining,
-        "stopping_at",
-        lambda deadline: stopping_at(time.time() if deadline < 1e12 else deadline),
-    )
+    def at_once(context):
+        return stopping_at(time.time() if context._deadline < 1e12 else context._deadline)
+
+    original = Attributor.attribute
+    monkeypatch.setattr(Attributor, "attribute", attribute)
+    monkeypatch.setattr(explaining, "stopping_in_time", at_once)
     network = "embedder=sentence", f"embedder.name={sentence_model}", "learning_curve=false"
     sweep = "embedder.windows=1,2", "budget=5000", "hydra.sweep.dir=s"
     assert cli("-m", *samples.table(), *network, *sweep)[0] == 0

@@ -16,10 +16,11 @@ import samples
 from processes import TEXTSWEEP, started, wait_for
 from samples import HAN, QUICK, read_csv
 from textsweep.config import multirun
-from textsweep.config.clusters import login_for_ray, shareable
+from textsweep.config.clusters import login_for_ray
 from textsweep.records.result import Budget, Job, read_record
 from textsweep.settings import Tracking
 from textsweep.sweeps import jobs
+from textsweep.sweeps.driver import shareable
 from textsweep.system.quoting import command_line
 from textsweep.tracking.store import Store
 

@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 import samples
 import textsweep
 from textsweep import UserError
-from textsweep.evaluation.threshold import threshold_for_f1
+from textsweep.targets.thresholds import threshold_for_f1
 
 
 @pytest.fixture

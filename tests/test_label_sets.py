@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from samples import write_csv
 from textsweep import Corpus, Split, UserError, read_corpus
 from textsweep.data.corpus import digest, label_counts
-from textsweep.data.splitting import complete_splits, draw_folds
+from textsweep.splits.splitting import complete_splits, draw_folds
 
 SETS = [("billing",), ("shipping",), ("billing", "shipping"), (), ("billing", "tax")]
 

@@ -2,6 +2,7 @@
 
 import io
 import shutil
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -12,6 +13,9 @@ import pytest
 import samples
 import textsweep
 from samples import HAN, QUICK, TRANSFORMER, read_csv, write_csv
+from textsweep.classifier.blend import Blend
+from textsweep.classifier.blind_spots import find_long_texts
+from textsweep.classifier.saved_model import load_predictor
 from textsweep.data.feature_columns import fit_columns
 
 DAYS = [date(2024, 1, day) for day in (1, 2, 3)]
@@ -102,14 +106,12 @@ def test_a_long_text_is_marked_and_read_as_those_of_training_were(cli, limited, 
 
 
 def test_an_ensemble_marks_what_a_member_cannot_read_at_once(cli):
-    from textsweep.classifier.blend import Blend
-    from textsweep.classifier.long_texts import find_long_texts
-
     saved = Path(__file__).parent / "saved_models/format1"
-    members = [textsweep.load(saved / name) for name in ("tfidf_svm", "han")]
-    vars(blend := textsweep.load(saved / "tfidf_svm"))["model"] = Blend(members, [], [0.5, 0.5])
-    assert find_long_texts(members[0], [PREAMBLE]) is None
-    assert find_long_texts(blend, [PREAMBLE, "soup"]).tolist() == [True, False]
+    members = [load_predictor(saved / name) for name in ("tfidf_svm", "han")]
+    blend = replace(members[0], scorer=Blend.of(members, [], [0.5, 0.5]))
+    documents = blend.bare_documents([PREAMBLE, "soup"])
+    assert find_long_texts(members[0], documents) is None
+    assert find_long_texts(blend, documents).tolist() == [True, False]
 
 
 def test_every_table_gives_the_row_that_pandas_gives(run):

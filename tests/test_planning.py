@@ -14,10 +14,10 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 import samples
 import textsweep
 from samples import QUICK, read_csv
-from textsweep.config.planned import read_portfolio
 from textsweep.data.corpus import Corpus, Split
 from textsweep.sweeps.planning.languages import suitable
 from textsweep.sweeps.planning.networks import NetworkSizing, Size
+from textsweep.sweeps.planning.portfolio import read_portfolio
 from textsweep.sweeps.planning.probes import Probes, leave_one_out_accuracy
 from textsweep.sweeps.planning.workload import Workload
 

@@ -6,16 +6,18 @@ from scipy import special
 from sklearn import metrics as sk
 
 from samples import QUICK, read_csv, table
-from textsweep.classifier.one_label import OneLabel
-from textsweep.evaluation.answers import Answers
-from textsweep.evaluation.metrics import METRICS, measure
+from textsweep import Split
+from textsweep.evaluation.metrics import FORMULAS, measure
+from textsweep.targets.one_label import OneLabel
+from textsweep.targets.predictions import Predictions
+from textsweep.targets.several_labels import SeveralLabels
 
 TWO = OneLabel(["a", "b"], "b")
 
 
 def measured(truth, predicted, scores):
     probabilities = np.stack([1 - np.array(scores), scores], axis=1)
-    return measure(Answers.of(TWO, truth, predicted, probabilities), TWO.metrics)
+    return measure(Predictions(TWO, predicted, probabilities, Split(truth, truth)))
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -45,8 +47,8 @@ def test_every_metric_agrees_with_scikit_learn(rows):
     assert found == pytest.approx(expected)
 
 
-def test_a_task_of_two_classes_reports_every_metric():
-    assert set(TWO.metrics) == set(METRICS)
+def test_every_formula_is_a_metric_of_some_target():
+    assert {*TWO.metrics.values(), *SeveralLabels([]).metrics.values()} == set(FORMULAS)
 
 
 def test_break_even_shares_ties():

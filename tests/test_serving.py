@@ -14,7 +14,7 @@ import requests
 
 import textsweep
 from processes import TEXTSWEEP, mlflow_server
-from textsweep.tracking.description import describe_model
+from textsweep.tracking.description import describe_model, write_mlmodel
 
 SAVED = Path(__file__).parent / "saved_models/format1"
 KINDS = {path.name: path for path in sorted(SAVED.parent.glob("format*/*"), reverse=True)}
@@ -53,9 +53,12 @@ def test_every_kind_loads_as_a_pyfunc(name):
         pd.DataFrame({"id": [1, 2], "text": pd.Categorical(["soup", "goal"])}),
     ],
 )
-def test_the_signature_narrows_nothing_that_a_pyfunc_takes(given):
-    model = mlflow.pyfunc.load_model(str(described("tfidf_svm")))
-    assert model.metadata.get_input_schema().input_names() == ["text"]
+@pytest.mark.parametrize("lists_inputs", [False, True], ids=["now", "format 3 and Databricks"])
+def test_the_signature_narrows_nothing_that_a_pyfunc_takes(given, lists_inputs):
+    write_mlmodel(folder := described("tfidf_svm"), folder, with_inputs=lists_inputs)
+    assert bool(mlflow.models.Model.load(folder).get_input_schema()) == lists_inputs
+    model = mlflow.pyfunc.load_model(str(folder))
+    assert model.metadata.get_output_schema().input_names() == ["predicted", "p_food", "p_sport"]
     assert model.predict(given)["predicted"].tolist() == ["food", "sport"]
 
 

@@ -15,13 +15,12 @@ import samples
 import textsweep
 from samples import HAN, QUICK, TRANSFORMER, read_csv, tagged_examples, tagged_table, write_csv
 from textsweep import Registration, Split, UserError
-from textsweep.classifier.several_labels import SeveralLabels
-from textsweep.evaluation.answers import Answers
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.resampling import intervals, paired_test
-from textsweep.evaluation.scoring import Evaluation
-from textsweep.evaluation.threshold import label_thresholds
-from textsweep.runs.deciding import decided_fairly
+from textsweep.runs.trying import decided_fairly
+from textsweep.targets.predictions import Predictions
+from textsweep.targets.several_labels import SeveralLabels
+from textsweep.targets.thresholds import shared_threshold
 
 TEXTS = ["soup goal with the bread match", "piano and drums", "the very new today"]
 ANSWERS = [["food", "sport"], ["music"], []]
@@ -34,7 +33,7 @@ def random_answers(seed, labels="abcd", rows=120, noise=1.0):
     task = SeveralLabels(list(labels), thresholds={})
     probabilities = task.probabilities(noisy).round(2)  # with ties
     names = [tuple(np.array(list(labels))[row]) for row in truth]
-    return Answers.of(task, names, task.decide(probabilities), probabilities)
+    return Predictions.of(task, probabilities, Split(list(map(str, range(rows))), names))
 
 
 def by_scikit_learn(truth, predicted, probabilities):
@@ -52,14 +51,15 @@ def by_scikit_learn(truth, predicted, probabilities):
 @pytest.mark.parametrize("seed", range(5))
 def test_every_metric_agrees_with_scikit_learn(seed):
     answers = random_answers(seed, noise=0.7)
-    expected = by_scikit_learn(answers.truth, answers.predicted, answers.scores)
+    truth, predicted = map(answers.target.indicators, (answers.truth, answers.predicted))
+    expected = by_scikit_learn(truth, predicted, answers.probabilities)
     assert measure(answers, expected) == pytest.approx(expected)
 
 
 def test_a_label_that_is_absent_from_the_rows_is_left_out_of_the_means():
     task, truth = SeveralLabels(["a", "b"], thresholds={}), [("a",), (), ("a", "new")]
     probabilities = np.array([[0.9, 0.1], [0.2, 0.1], [0.8, 0.1]])
-    answers = Answers.of(task, truth, task.decide(probabilities), probabilities)
+    answers = Predictions.of(task, probabilities, Split([*"xyz"], truth))
     expected = {"f1_macro": (1 + 0) / 2, "average_precision": (1 + 1 / 3) / 2, "f1_micro": 0.8}
     assert measure(answers, expected) == pytest.approx(expected)
 
@@ -74,11 +74,14 @@ def test_intervals_and_paired_tests(metric):
     assert sum(paired_test([one], [other], metric) < 0.05 for one, other in pairs) <= 3
 
 
-def test_a_threshold_follows_its_label_and_a_rare_label_takes_the_shared_one():
+def test_a_threshold_follows_its_label_and_a_rare_label_takes_the_shared_one(context):
     has_label = np.zeros((200, 3), bool)
     has_label[:50, :2] = has_label[:3, 2] = True
     probabilities = np.where(has_label, [0.2, 0.95, 0.02], [0.01, 0.6, 0.001])
-    (low, high, rare), shared = label_thresholds(has_label, probabilities)
+    rows = Split([""] * 200, [np.array([*"abc"])[row].tolist() for row in has_label])
+    tuned = SeveralLabels([*"abc"]).tuned(rows, probabilities, None, context)
+    low, high, rare = tuned.with_labels([*"abc"]).thresholds.values()
+    shared = shared_threshold(has_label, probabilities)
     assert 0.01 < low < 0.2
     assert 0.6 < high < 0.95
     assert rare == shared
@@ -131,15 +134,16 @@ def test_a_run_folder_holds_what_its_scores_are_made_of(run):
     assert (result.folder / "plots/labels.png").stat().st_size
 
 
-def test_held_out_rows_are_not_decided_by_thresholds_that_were_tuned_on_them():
+def test_held_out_rows_are_not_decided_by_thresholds_that_were_tuned_on_them(context):
     """The probabilities are noise, which a threshold for each label can fit."""
     draw, names = np.random.default_rng(0), [f"label{at:02}" for at in range(60)]
     has_label, probabilities = draw.random((300, 60)) < 0.06, draw.random((300, 60))
     truth = [np.array(names)[row].tolist() for row in has_label]
     task = SeveralLabels(names, thresholds={})
-    scored = Evaluation(Split(list(map(str, range(300))), truth), task, [], probabilities, (), [])
-    flattered = probabilities >= label_thresholds(has_label, probabilities)[0]
-    fair = measure(decided_fairly(scored, None, None).answers, ["f1_macro"])["f1_macro"]
+    scored = Predictions.of(task, probabilities, Split(list(map(str, range(300))), truth))
+    tuned = task.tuned(scored.rows, probabilities, None, context)
+    flattered = task.indicators(tuned.decide(probabilities))
+    fair = measure(scored.instead(decided_fairly(scored, None, context)))["f1_macro"]
     assert fair < 0.12 < sk.f1_score(has_label, flattered, average="macro")
 
 

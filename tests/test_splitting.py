@@ -9,8 +9,8 @@ from samples import QUICK, write_csv
 from textsweep import Corpus, Split, UserError
 from textsweep.data.corpus import digest
 from textsweep.data.duplicates import find_families, plain
-from textsweep.data.labels import merge_spellings
-from textsweep.data.splitting import complete_splits, draw_folds
+from textsweep.splits.labels import merge_spellings
+from textsweep.splits.splitting import complete_splits, draw_folds
 
 
 def numbered(sizes):

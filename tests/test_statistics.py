@@ -1,21 +1,24 @@
 """Intervals and paired tests, in seeded simulations and against scipy and scikit-learn."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import special, stats
 
-from textsweep.evaluation.answers import Answers
-from textsweep.evaluation.metrics import METRICS, measure
+from textsweep import Split
+from textsweep.evaluation.metrics import definition, measure
 from textsweep.evaluation.resampling import holm, intervals, paired_test
+from textsweep.targets.one_label import OneLabel
+from textsweep.targets.predictions import Predictions
 
-LABELS = np.array(["no", "yes"])
+TWO = OneLabel(["no", "yes"], "yes")
 
 
 def answers(truth, margins, units=None):
-    scores = special.expit(margins)
-    losses = -np.log(np.where(truth, scores, 1 - scores))
-    units = np.arange(len(truth)) if units is None else units
-    return Answers(LABELS[truth * 1], LABELS[(margins > 0) * 1], scores, losses, units, "yes")
+    scores, labels = special.expit(margins), np.array(TWO.labels)[truth * 1].tolist()
+    found = Predictions.of(TWO, np.stack([1 - scores, scores], 1), Split(labels, labels))
+    return replace(found, known_units=np.arange(len(truth)) if units is None else units)
 
 
 def margins(truth, draw):
@@ -27,8 +30,10 @@ def test_groups_change_no_metric():
     draw = np.random.default_rng(0)
     truth = draw.random(200) < 0.3
     scores = margins(truth, draw).round(1)
-    grouped = measure(answers(truth, scores, np.arange(200) // 3), METRICS)
-    assert grouped == pytest.approx(measure(answers(truth, scores), METRICS))
+    grouped, alone = answers(truth, scores, np.arange(200) // 3), answers(truth, scores)
+    for name, value in measure(alone).items():
+        tally, formula, _ = definition(name, grouped)
+        assert formula(tally([grouped]).whole()) == pytest.approx(value)
 
 
 @pytest.mark.parametrize("copies", [1, 4], ids=["rows", "groups"])

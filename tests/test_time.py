@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from samples import QUICK, examples, read_csv, tickets, write_csv
 from textsweep import Split, UserError
-from textsweep.data.splitting import draw_folds
-from textsweep.data.time_splits import periods
 from textsweep.data.times import parse_times
+from textsweep.splits.splitting import draw_folds
+from textsweep.splits.time_splits import periods
 
 DATES = [datetime(2023, 12, 31), datetime(2024, 1, 2), datetime(2024, 2, 1)]
 BY_TIME = "dataset.text_column=subject", "dataset.label_column=topic", "dataset.time_column=opened"

@@ -11,13 +11,13 @@ import samples
 import textsweep
 from samples import FILLER, QUICK, read_csv, write_csv
 from textsweep import Corpus, Split
-from textsweep.classifier.one_label import OneLabel
-from textsweep.data.giveaways import giveaway_warnings
 from textsweep.data.units import find_copies, units_of
 from textsweep.evaluation.chance import p_chance
-from textsweep.evaluation.promises import threshold_for_precision
 from textsweep.evaluation.resampling import intervals
-from textsweep.evaluation.scoring import Evaluation
+from textsweep.splits.giveaways import giveaway_warnings
+from textsweep.targets.one_label import OneLabel
+from textsweep.targets.predictions import Predictions
+from textsweep.targets.promises import threshold_for_precision
 
 WORDS = ["".join(letters) for letters in itertools.product("bdfgklmn", "aeiou", "prstv")]
 
@@ -33,12 +33,12 @@ def table(rows, *header, path="a.csv"):
 
 
 def repeated(draw, truth, margins):
-    """An Evaluation in which each text comes 1 to 10 times."""
+    """Predictions in which each text comes 1 to 10 times."""
     rows = np.arange(len(truth)).repeat(draw.integers(1, 11, len(truth)))
     task, chances = OneLabel(["no", "yes"], "yes"), special.expit(margins[rows])
     probabilities = np.stack([1 - chances, chances], axis=1)
     split = Split(list(map(str, rows)), np.array(task.labels)[truth[rows] * 1].tolist())
-    return Evaluation(split, task, task.decide(probabilities), probabilities, "no", [])
+    return Predictions.of(task, probabilities, split)
 
 
 def test_a_unit_is_a_group_or_a_repeated_id_or_a_family_of_copies():
@@ -55,7 +55,7 @@ def test_intervals_cover_the_truth_when_texts_repeat():
     for _ in range(200):
         truth = draw.random(120) < 0.5
         scored = repeated(draw, truth, 2 * truth - 1 + draw.normal(size=120))
-        low, high = intervals(scored.pairable_answers, ["accuracy"])["accuracy"]
+        low, high = intervals(scored.paired, ["accuracy"])["accuracy"]
         covered.append(low <= stats.norm.cdf(1) <= high)
     assert 0.92 <= np.mean(covered) <= 0.98
 
@@ -70,7 +70,7 @@ def test_a_signal_within_a_few_large_groups_is_seen():
     truth = np.arange(60) % 2
     task, probabilities = OneLabel(["a", "b"]), np.eye(2)[truth] * 0.6 + 0.2
     split = Split(texts(60), ["ab"[at] for at in truth], groups=["p"] * 30 + ["q"] * 30)
-    assert p_chance(Evaluation(split, task, split.labels, probabilities, "a", [])) < 0.002
+    assert p_chance(Predictions(task, split.labels, probabilities, split)) < 0.002
 
 
 @pytest.mark.parametrize("curve", [lambda c: 0.5 + 0.5 * c, lambda c: 0.88 + 0 * c])

@@ -54,6 +54,7 @@ from textsweep.records.result import RunResult
 from textsweep.system.atomic import atomic_path
 from textsweep.system.errors import UserError
 from textsweep.system.written import output_path
+from textsweep.targets.once_per_label import fit_each_label
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Token, Tokenizer
 from textsweep.text.word_task import word_contexts
@@ -107,6 +108,7 @@ __all__ = [
     "evaluate",
     "export",
     "export_plugin",
+    "fit_each_label",
     "hookimpl",
     "load",
     "load_plugin",

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,8 @@ def open_encoder(source: str, *, saved: bool = False) -> tuple[Any, Any]:
     import torch
     import transformers
 
-    safely, verbosity = _safely(source, saved), transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()  # it would list the weights of the unread head
-    try:
+    safely = _safely(source, saved)
+    with quietly():
         config = transformers.AutoConfig.from_pretrained(source, **safely)
         kind: Any = transformers.AutoModel
         if type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING:
@@ -28,8 +27,6 @@ def open_encoder(source: str, *, saved: bool = False) -> tuple[Any, Any]:
             partial(kind.from_pretrained, source, dtype=torch.float32, **safely), saved
         )
         tokenizer = transformers.AutoTokenizer.from_pretrained(source, **safely)
-    finally:
-        transformers.logging.set_verbosity(verbosity)
     tokenizer.truncation_side = "right"
     return encoder, tokenizer
 
@@ -38,7 +35,24 @@ def open_sentence_model(source: str, device: str | None, *, saved: bool = False)
     from sentence_transformers import SentenceTransformer
 
     opener = partial(SentenceTransformer, source, device=device, **_safely(source, saved))
-    return _without_kernels(lambda **options: opener(model_kwargs=options), saved)
+    with quietly():
+        return _without_kernels(lambda **options: opener(model_kwargs=options), saved)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without the progress bars of transformers, or its list of the weights of an unread head."""
+    from transformers.utils import logging
+
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()
 
 
 def hub_revision(name: str) -> dict[str, str]:
@@ -57,9 +71,6 @@ def hub_revision(name: str) -> dict[str, str]:
 
 
 def _safely(source: str, saved: bool) -> dict[str, Any]:
-    from transformers.utils import logging
-
-    logging.disable_progress_bar()
     if saved:
         _refuse_code(Path(source))
     return {"trust_remote_code": False, "local_files_only": saved}

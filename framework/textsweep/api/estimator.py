@@ -1,7 +1,6 @@
 """Any model and embedder as a scikit-learn estimator."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,15 +11,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from textsweep.api.training import apart_from_the_caller
-from textsweep.classifier.given import columns_of
+from textsweep.classifier.classifier import Classifier, predictor_of
+from textsweep.classifier.given import strings_of
 from textsweep.classifier.saved_model import from_files, to_files
 from textsweep.config.as_typed import as_override
-from textsweep.config.convert import to_settings
 from textsweep.config.plan import make_plan
 from textsweep.data.corpus import Corpus, Split, names_in
 from textsweep.data.examples import listed_names
+from textsweep.data.frames import columns_of
 from textsweep.data.source import Source
-from textsweep.runs.unrecorded import fit_classifier
+from textsweep.runs.unrecorded import fit_predictor
 from textsweep.settings import Settings
 from textsweep.system.errors import UserError
 from textsweep.text.tokenizer import joined_text
@@ -75,7 +75,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             with apart_from_the_caller():
                 settings = self._settings()
             split, source = self._split(X, self._learn_classes(y), sample_weight, settings)
-            self.classifier_ = fit_classifier(settings, Corpus(split, _source=source))
+            self.classifier_ = Classifier(fit_predictor(settings, Corpus(split, source=source)))
         except UserError as error:
             raise _FitError(str(error)) from None
         return self
@@ -123,20 +123,20 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The model goes as its saved files, which later releases can read."""
         state = dict(super().__getstate__())
         if "classifier_" in state:
-            state["classifier_"] = to_files(self.classifier_)
+            state["classifier_"] = to_files(predictor_of(self.classifier_))
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "classifier_" in state:
-            self.classifier_ = from_files(state["classifier_"], "auto")
+            self.classifier_ = Classifier(from_files(state["classifier_"], "auto"))
 
     def _settings(self) -> Settings:
         values = {"dataset.path": "X", "refit": True, **(self.options or {})}
         plugins = ["dataset=table", f"model={self.model}", f"embedder={self.embedder}"]
         lines = [f"{key}={as_override(value)}" for key, value in values.items()]
         plan = make_plan([*plugins, "explainer=none", *lines])
-        return to_settings(plan.compose(plan.overrides), plan.registry, Path.cwd())
+        return plan.settings(plan.overrides)
 
     def _learn_classes(self, y: Any) -> list[Any]:
         """Sets `classes_`, and gives each text's label or labels as strings."""
@@ -171,9 +171,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"X has no column '{absent[0]}'. Name the text's with "
                 "options={'dataset.text_column': ...}"
             )
-        texts = [joined_text(row) for row in zip(*map(table.get, text_columns), strict=True)]
+        parts = (strings_of(table[name]) for name in text_columns)
+        texts = [joined_text(row) for row in zip(*parts, strict=True)]
         check_consistent_length(texts, labels, weights)
-        features = {name: table[name] for name in feature_columns}
+        features = {name: strings_of(table[name]) for name in feature_columns}
         if weights is None:
             return Split(texts, labels, features=features), Source(text_columns)
         weights = column_or_1d(weights, dtype=float)

@@ -6,26 +6,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from textsweep.api.models import Model, as_classifier
+from textsweep.api.models import Model, open_model
 from textsweep.classifier.classifier import Classifier
-from textsweep.classifier.exported_model import (
-    Agreement,
-    Columns,
-    as_columns,
-    compare,
-    export_classifier,
-    made_up_texts,
-)
+from textsweep.classifier.exported_model import Agreement, compare, export_predictor, made_up_texts
 from textsweep.classifier.history import HISTORY_FILES
-from textsweep.classifier.label_types import spelt
 from textsweep.classifier.model_files import MANIFEST, PARTS
 from textsweep.classifier.new_texts import FileFlags, open_texts
-from textsweep.classifier.saved_model import load_classifier
+from textsweep.classifier.predictor import Predictor
+from textsweep.classifier.saved_model import load_predictor
 from textsweep.records.layout import MODEL, PREDICTIONS
+from textsweep.records.prediction_tables import read_columns
 from textsweep.system.errors import UserError
 from textsweep.system.randomness import preserving_random_state
 from textsweep.system.terminal import progress, say
 from textsweep.system.written import Ledger, refuse_inputs, refuse_obstacles
+from textsweep.text.documents import Documents
 
 _TOLERANCE = 1e-4
 _MOST_TEXTS = 1_000
@@ -68,15 +63,14 @@ def export(
     ledger = Ledger.beside(folder / MANIFEST)
     names = (MANIFEST, *PARTS, *DESCRIPTION_FILES, *HISTORY_FILES)
     _check_folder(ledger, names, [model, texts], force)
-    original = as_classifier(model, tracking_uri, "cpu")
-    if original._exported:
+    original = open_model(model, tracking_uri, "cpu")
+    if original.scorer.exported:
         raise UserError("This model is exported already. Export the one that it came from.")
-    original = spelt(original)
     sample, source = _sample(original, model, texts)
     replacing = ledger.replacing(names, force=force)
     with preserving_random_state(), progress("Exporting"), replacing as draft:
-        requirements = export_classifier(original, draft, int8)
-        agreement = compare(original, load_classifier(draft, "cpu"), sample)
+        requirements = export_predictor(original, draft, int8)
+        agreement = compare(original, load_predictor(draft, "cpu"), sample)
         if not int8 and not agreement.largest_difference <= _TOLERANCE:
             raise UserError(
                 "This model cannot be exported faithfully: a probability would change by "
@@ -104,30 +98,26 @@ def _check_folder(ledger: Ledger, names: Sequence[str], read: Sequence[Any], for
         refuse_obstacles(ledger.obstacles(names), folder, "--output")
 
 
-def _sample(classifier: Classifier, model: Model, given: Any) -> tuple[Columns, str]:
+def _sample(predictor: Predictor, model: Model, given: Any) -> tuple[Documents, str]:
     if given is not None:
-        with open_texts(given, classifier, FileFlags(), say) as (_, batches):
-            columns = {name: own[:_MOST_TEXTS] for name, own in next(batches).columns.items()}
-        if not any(columns.values()):
+        with open_texts(given, predictor, FileFlags(), say) as (_, batches):
+            documents = next(batches).documents
+        if not len(documents):
             raise UserError("There are no texts to compare the two models on.")
-        return columns, "of your texts"
-    made_up = made_up_texts(classifier)
+        return documents.take(range(min(len(documents), _MOST_TEXTS))), "of your texts"
+    texts, source = made_up_texts(predictor), "made-up texts"
     if tested := _test_texts(model):
         # An empty text and a very long one go with them.
-        return as_columns(classifier, [*made_up[:2], *tested][:_MOST_TEXTS]), "texts of its run"
-    return as_columns(classifier, made_up), "made-up texts"
+        texts, source = [*texts[:2], *tested][:_MOST_TEXTS], "texts of its run"
+    return predictor.bare_documents(texts), source
 
 
 def _test_texts(model: Model) -> Sequence[str]:
-    from textsweep.records.prediction_tables import PredictionTable
-
     if isinstance(model, Classifier):
         return []
     folder = Path(model).expanduser()
     path = (folder.parent if folder.name == MODEL else folder) / PREDICTIONS
-    return (
-        sorted(set(PredictionTable.read(path).column("text")), key=_mixed) if path.is_file() else []
-    )
+    return sorted(set(read_columns(path)["text"]), key=_mixed) if path.is_file() else []
 
 
 def _mixed(text: str) -> int:

@@ -6,10 +6,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from textsweep.classifier.classifier import Classifier
-from textsweep.classifier.label_types import spelt, typed
+from textsweep.api.tables import as_frame
+from textsweep.classifier.classifier import Classifier, predictor_of
 from textsweep.classifier.new_texts import FileFlags, open_texts
-from textsweep.classifier.saved_model import load_classifier
+from textsweep.classifier.predictor import Predictor
+from textsweep.classifier.saved_model import load_predictor
 from textsweep.records.result import Job, RunResult
 from textsweep.settings import Tracking
 from textsweep.system.randomness import preserving_random_state
@@ -41,15 +42,7 @@ def load(
         >>> textsweep.load(result.folder).predict(["Arrived stale."])
         ['negative']
     """
-    folder = Path(model).expanduser()
-    with preserving_random_state():
-        if folder.exists():
-            return typed(load_classifier(folder, device))
-
-        from textsweep.tracking.fetching import fetched_model
-
-        with fetched_model(os.fspath(model), tracking_uri) as fetched:
-            return typed(load_classifier(fetched, device))
+    return Classifier(open_model(model, tracking_uri, device))
 
 
 def evaluate(
@@ -91,9 +84,7 @@ def evaluate(
         >>> textsweep.evaluate("best/model", "june.csv").metrics["test/accuracy"]
         0.89
     """
-    from textsweep.api.frames import as_labelled
-
-    data = as_labelled(data)
+    data = data if isinstance(data, str | os.PathLike) else as_frame(data, "The table")
     flags = FileFlags(_listed(text_column), _listed(label_column))
     tracking = Tracking(tracking_uri, experiment, Path.cwd(), False if no_texts else None)
     folder = Path(output) if output else None
@@ -140,9 +131,9 @@ def suggest(
 
     from textsweep.evaluation.suggesting import suggest_rows
 
-    classifier = as_classifier(model, tracking_uri, device)
-    with open_texts(pool, classifier, FileFlags(_listed(text_column)), say) as (columns, batches):
-        picked = suggest_rows(classifier, batches, n, say)
+    predictor = open_model(model, tracking_uri, device)
+    with open_texts(pool, predictor, FileFlags(_listed(text_column)), say) as (columns, batches):
+        picked = suggest_rows(predictor, batches, n, say)
     rows = [
         [one.row.record.get(name) for name in columns] if one.row.record else one.row.cells
         for one in picked
@@ -164,20 +155,26 @@ def evaluate_and_print(
     from textsweep.runs.evaluating import evaluate_model
     from textsweep.tracking.store import Store
 
-    classifier = as_classifier(model, tracking.uri, device)
+    predictor = open_model(model, tracking.uri, device)
     folder = folder or Path(datetime.now().strftime("outputs/%Y-%m-%d/%H-%M-%S-%f"))
     name = f"evaluate {Path(data).name if isinstance(data, str | os.PathLike) else 'a table'}"
     command = ["evaluate", *map(redact, arguments)]
-    job = Job(folder.expanduser().absolute(), (), tracking, command, force, name)
-    result, outcome = evaluate_model(spelt(classifier), redact(str(model)), data, flags, job)
+    job = Job(folder.expanduser().absolute(), (), tracking, command, force, name=name)
+    result, outcome = evaluate_model(predictor, redact(str(model)), data, flags, job)
     print_evaluation(result, outcome, Store.of(tracking).ui_command)
     return result
 
 
-def as_classifier(model: Model, tracking_uri: str | None, device: str) -> Classifier:
+def open_model(model: Model, tracking_uri: str | None, device: str) -> Predictor:
     if isinstance(model, Classifier):
-        return model
-    return load(model, tracking_uri=tracking_uri, device=device)
+        return predictor_of(model)
+    with preserving_random_state():
+        if (folder := Path(model).expanduser()).exists():
+            return load_predictor(folder, device)
+        from textsweep.tracking.fetching import fetched_model
+
+        with fetched_model(os.fspath(model), tracking_uri) as fetched:
+            return load_predictor(fetched, device)
 
 
 def _listed(names: str | Sequence[str]) -> Sequence[str]:

@@ -9,6 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textsweep.api.results import SweepResult, result_of
+from textsweep.api.tables import dataset_options
+from textsweep.data.examples import is_column
+from textsweep.data.frames import Frame
 from textsweep.records.leaderboard import Leaderboard
 from textsweep.records.result import RunResult
 from textsweep.system.errors import FailedJobsError, UserError
@@ -113,7 +116,7 @@ def sweep(
     Example:
         >>> textsweep.sweep(["model=svm,logreg"], frame).leaderboard
     """
-    from textsweep.api.frames import dataset_overrides
+    from textsweep.config.as_typed import as_override
     from textsweep.config.multirun import launch_sweep
     from textsweep.report.sweep_report import print_sweep
 
@@ -125,14 +128,18 @@ def sweep(
         found.extend([result_of(board, folder)] if board.best else [])
 
     with apart_from_the_caller():
+        tables = {}
         if data is not None:
-            splits, columns = {"": data, "dev_": dev, "test_": test}, (text, label, features)
-            cache_dir = _plan(["dataset=table", *lines]).config.cache_dir
-            lines = [*dataset_overrides(splits, *columns, cache_dir), *lines]
+            splits = {"train": data, "dev": dev, "test": test}
+            options = dataset_options(splits, text, label, features)
+            tables = {own.name: own for own in options.values() if isinstance(own, Frame)}
+            named = {k: own.name if isinstance(own, Frame) else own for k, own in options.items()}
+            values = [f"dataset.{key}={as_override(value)}" for key, value in named.items()]
+            lines = ["dataset=table", *values, *lines]
         elif any(value is not None for value in (label, text, features, dev, test)):
             raise UserError("label, text, features, dev and test describe `data`. Give that too.")
         try:
-            launch_sweep(_plan(lines), started, show, own_logging=False)
+            launch_sweep(replace(_plan(lines), tables=tables), started, show, own_logging=False)
         except FailedJobsError:
             if not found:
                 raise
@@ -153,17 +160,17 @@ def run_and_print(plan: "Plan", *, own_logging: bool) -> RunResult:
 
 @contextmanager
 def apart_from_the_caller() -> Iterator[None]:
-    from textsweep.tracking.environment import preserving_tracking_uri
+    from textsweep.tracking.environment import URI, preserving
 
     # A sweep hands its jobs a password in that variable.
-    with _ONE_AT_A_TIME, preserving_random_state(), preserving_tracking_uri():
+    with _ONE_AT_A_TIME, preserving_random_state(), preserving(URI):
         yield
 
 
 def _plan(lines: Sequence[str]) -> "Plan":
     from textsweep.config.plan import make_plan
 
-    plan = make_plan([line for line in lines if line != "--force"])
+    plan = make_plan([line for line in lines if line != "--force"], is_column=is_column)
     return replace(plan, force="--force" in lines)
 
 

@@ -1,1 +1,1 @@
-"""A trained classifier, its task, and its saved form. Nothing here imports Hydra or MLflow."""
+"""A trained model and its saved form. Nothing here imports Hydra, MLflow or torch."""

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-NEVER = 2.0  # a threshold that no confidence reaches
 _CELLS = 20_000_000  # cosines held at one time
 
 

@@ -1,60 +1,54 @@
-"""Prediction rows, which are the same in a run's folder, from `predict` and when served."""
+"""Rows of answers, which are the same in a run's folder, from `predict` and when served."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.classifier.classifier import Classifier, answers_of
-from textsweep.classifier.given import Given
-from textsweep.classifier.label_types import spelling
-from textsweep.classifier.task import Matrix
+from textsweep.classifier.predictor import Predictor
+from textsweep.data.corpus import Label
+from textsweep.targets.predictions import Predictions
+from textsweep.targets.target import Items, Target
+from textsweep.text.documents import Documents
 
-Row = list[object]
+Cells = list[object]
 
 
-def prediction_columns(labels: Sequence[str], *, abstains: bool = False) -> list[str]:
-    sureness = ["confidence", "abstained"] if abstains else []
-    return ["predicted", *sureness, *(f"p_{spelling(label)}" for label in labels)]
+class Answered(NamedTuple):
+    items: Items
+    predictions: Predictions
+    rows: list[Cells]  # one for each item, under `answer_columns`
+
+
+def prediction_columns(target: Target, *, abstains: bool) -> dict[str, type]:
+    sureness = {"confidence": float, "abstained": bool} if abstains else {}
+    return {"predicted": target.label_type, **sureness, **{f"p_{n}": float for n in target.labels}}
 
 
 def prediction_rows(
-    predicted: Sequence[object], probabilities: Matrix, sureness: tuple[Any, Any] | None = None
-) -> list[Row]:
-    """The cells under `prediction_columns`. `sureness` is `confidence` and `abstained`."""
-    columns: list[Any] = [predicted]
-    if sureness:
-        columns += [_rounded(np.asarray(sureness[0])), map(bool, sureness[1])]
-    pairs = zip(zip(*columns, strict=True), _rounded(probabilities), strict=True)
+    found: Predictions, typed: Callable[[Label], object] = lambda label: label
+) -> list[Cells]:
+    columns: list[Any] = [map(typed, found.predicted)]
+    if found.least_confidence is not None:
+        columns += [_rounded(found.confidence), (~found.answered).tolist()]
+    pairs = zip(zip(*columns, strict=True), _rounded(found.probabilities), strict=True)
     return [[*first, *shares] for first, shares in pairs]
+
+
+def answer_columns(predictor: Predictor) -> list[str]:
+    target, abstains = predictor.target, predictor.abstention is not None
+    return [*target.item_columns, *prediction_columns(target, abstains=abstains)]
+
+
+def answer(predictor: Predictor, documents: Documents) -> Answered:
+    items = predictor.target.items(documents)
+    found = predictor.predict(items.documents)
+    pairs = zip(items.cells, prediction_rows(found, predictor.typed), strict=True)
+    return Answered(items, found, [[*first, *own] for first, own in pairs])
 
 
 def _rounded(values: NDArray[np.float64]) -> Any:
     """To eight significant digits: past those, the order of a sum would show."""
     scale = 10.0 ** (7 - np.floor(np.log10(values.clip(1e-15))))
     return ((values * scale).round() / scale).tolist()
-
-
-def answer_columns(classifier: Classifier) -> list[str]:
-    word_columns = [] if classifier.window is None else ["position", "word"]
-    abstains = classifier._abstention is not None
-    return [*word_columns, *prediction_columns(classifier.labels, abstains=abstains)]
-
-
-def answer_rows(classifier: Classifier, texts: Given) -> list[list[Row]]:
-    """Each text's rows under `answer_columns`: one, or from a word-level model one a word."""
-    if classifier._abstention:
-        given, probabilities = answers_of(classifier, texts, {})
-        predicted, confidences, abstained = ([one[at] for one in given] for at in range(3))
-        rows = prediction_rows(predicted, probabilities, (confidences, abstained))
-        return [[row] for row in rows]
-    if classifier.window is None:
-        probabilities = classifier.predict_proba(texts)
-        return [[row] for row in prediction_rows(classifier.decide(probabilities), probabilities)]
-    answers = []
-    for words in classifier.predict_words(texts):
-        probabilities = np.array([word.probabilities for word in words])
-        rows = prediction_rows([word.predicted for word in words], probabilities)
-        answers.append([[at, word.word, *rows[at]] for at, word in enumerate(words)])
-    return answers

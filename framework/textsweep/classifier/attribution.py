@@ -1,42 +1,31 @@
 """Chooses an explainer of single texts, and scores their tokens with it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import make_dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Label, names_in
 from textsweep.data.feature_columns import with_features
 from textsweep.plugin.compatibility import check_explainer, fits, preference
 from textsweep.plugin.explanation import Explanation, FeatureScore, TextExplanation
 from textsweep.plugin.options import Choice, default_explainer
 from textsweep.plugin.protocols import Inputs
-from textsweep.plugin.registration import Registration
 from textsweep.plugin.registry import Registry
 from textsweep.system.errors import UserError, listing
+from textsweep.targets.target import Items
 from textsweep.text.documents import Documents
 
-if TYPE_CHECKING:
-    from textsweep.classifier.classifier import Classifier
-
-BLEND_NAME = "Ensemble"  # with a capital, which no plugin's name has
-# An ensemble is no plugin, and fits the explainers that work on any model.
-BLEND = Registration(
-    "ensemble", "A blend of a sweep's models", make_dataclass("Options", []), object
-)
 _BATCH = 200  # texts
 
 
-def token_explainer(name: str, classifier: "Classifier") -> Choice:
+def token_explainer(name: str, predictor: Predictor) -> Choice:
     """The named explainer with its default options, or for "auto" the best one that fits."""
     registry = Registry(quiet=True)
-    model_name, embedder_name = classifier.model_name, classifier.embedder_name
-    model = BLEND if model_name == BLEND_NAME else registry.get("model", model_name)
-    if classifier._exported and model.exported:  # that form gives scores and nothing else
-        model = replace(model, provides=())
-    embedder = registry.get("embedder", embedder_name) if embedder_name else None
+    model, embedder = predictor.scorer.plugins(registry)
     usable = {e.name: e for e in registry.of_kind("explainer").values() if "tokens" in e.provides}
     if name == "auto":
         name = min((e for e in usable.values() if fits(e, model, embedder)), key=preference).name
@@ -48,66 +37,68 @@ def token_explainer(name: str, classifier: "Classifier") -> Choice:
     return default_explainer(usable[name])
 
 
-def attribute(
-    choice: Choice,
-    classifier: "Classifier",
-    documents: Documents,
-    columns: Sequence[int] | None = None,
-    *,
-    first_row: int = 0,
-) -> Explanation:
-    """Score each document's tokens towards its predicted labels, or the one at its `columns`."""
-    explainer, texts = choice.explainer(), []
-    for start in range(0, len(documents), _BATCH):
-        batch = documents.take(range(start, min(len(documents), start + _BATCH)))
-        probabilities = classifier.probabilities(batch)
-        answers = classifier.decide(probabilities)
-        if columns is None:
-            rows, targets = _subjects(classifier.labels, answers, probabilities)
-        else:
-            rows, targets = list(range(len(batch))), np.array(columns[start : start + _BATCH])
-        subjects = batch.take(rows)
-        attributions = explainer.explain_texts(classifier, subjects, targets)
-        by_feature = _feature_scores(classifier, subjects, targets)
-        for row, target, found, features in zip(
-            rows, targets, attributions, by_feature, strict=True
-        ):
-            tokens, sentences, rest = found
-            if rest is not None:
-                rest -= sum(feature.score for feature in features)
-            label, probability = classifier.labels[target], float(probabilities[row, target])
-            texts.append(
-                TextExplanation(
-                    *(batch.texts[row], label, probability, None, tokens, sentences, rest),
-                    row=first_row + start + row,
-                    given=label in names_in(answers[row]),
-                    features=features,
+@dataclass(frozen=True)
+class Attributor:
+    choice: Choice
+    predictor: Predictor
+    classifier: object  # the same model, as an explainer gets it
+
+    def explain(self, items: Items, truth: Sequence[Label | None] | None) -> Explanation:
+        """For a user. `truth` has a label for each text, which is no label of one of its parts."""
+        found = self.attribute(items.documents)
+        if truth is not None and not any(items.cells):
+            found = self.with_labels(found, truth, items.documents)
+        return replace(found, texts=[replace(t, row=items.owners[t.row or 0]) for t in found])
+
+    def attribute(
+        self, documents: Documents, columns: Sequence[int] | None = None, *, first_row: int = 0
+    ) -> Explanation:
+        """Score each document's tokens towards its predicted labels, or the one at `columns`."""
+        explainer, target, texts = self.choice.explainer(), self.predictor.target, []
+        for start in range(0, len(documents), _BATCH):
+            batch = documents.take(range(start, min(len(documents), start + _BATCH)))
+            probabilities = self.predictor.probabilities(batch)
+            answers = target.decide(probabilities)
+            if columns is None:
+                rows, towards = _subjects(target.labels, answers, probabilities)
+            else:
+                rows, towards = list(range(len(batch))), np.array(columns[start : start + _BATCH])
+            subjects = batch.take(rows)
+            attributions = explainer.explain_texts(self.classifier, subjects, towards)
+            by_feature = _feature_scores(self.predictor, subjects, towards)
+            for row, column, (tokens, sentences, rest), features in zip(
+                rows, towards, attributions, by_feature, strict=True
+            ):
+                if rest is not None:
+                    rest -= sum(feature.score for feature in features)
+                label, probability = target.labels[column], float(probabilities[row, column])
+                texts.append(
+                    TextExplanation(
+                        *(batch.texts[row], label, probability, None, tokens, sentences, rest),
+                        row=first_row + start + row,
+                        given=label in names_in(answers[row]),
+                        features=features,
+                    )
                 )
-            )
-    return Explanation(texts=texts, shading=explainer.shading)
+        return Explanation(texts=texts, shading=explainer.shading)
 
+    def with_labels(
+        self, found: Explanation, truth: Sequence[Label | None], documents: Documents
+    ) -> Explanation:
+        """Give the texts their true labels. `truth` and `documents` go by each text's `row`.
 
-def with_labels(
-    found: Explanation,
-    truth: Sequence[Label | None],
-    choice: Choice,
-    classifier: "Classifier",
-    documents: Documents,
-) -> Explanation:
-    """Give the texts their true labels. `truth` and `documents` go by each text's `row`.
-
-    Among many classes, what speaks for the predicted one may speak as much for the true one. So a
-    mistake's scores become those for the first less those for the second.
-    """
-    labels = classifier.labels
-    texts = [replace(text, label=truth[text.row or 0]) for text in found]
-    wrong = [at for at, t in enumerate(texts) if t.label != t.predicted and t.label in labels]
-    if len(labels) > 2 and wrong and "signs" in choice.registration.provides:
-        rows = documents.take([texts[at].row or 0 for at in wrong])
-        columns = [labels.index(texts[at].label) for at in wrong]
-        for at, other in zip(wrong, attribute(choice, classifier, rows, columns), strict=True):
-            texts[at] = _less(texts[at], other, len(labels))
-    return replace(found, texts=texts)
+        Among many classes, what speaks for the predicted one may speak as much for the true one.
+        So a mistake's scores become those for the first less those for the second.
+        """
+        labels = self.predictor.target.labels
+        texts = [replace(text, label=truth[text.row or 0]) for text in found]
+        wrong = [at for at, t in enumerate(texts) if t.label != t.predicted and t.label in labels]
+        if len(labels) > 2 and wrong and "signs" in self.choice.registration.provides:
+            rows = documents.take([texts[at].row or 0 for at in wrong])
+            columns = [labels.index(texts[at].label) for at in wrong]
+            for at, other in zip(wrong, self.attribute(rows, columns), strict=True):
+                texts[at] = _less(texts[at], other, len(labels))
+        return replace(found, texts=texts)
 
 
 def _less(ours: TextExplanation, theirs: TextExplanation, classes: int) -> TextExplanation:
@@ -139,21 +130,22 @@ def _subjects(
 
 
 def _feature_scores(
-    classifier: "Classifier", documents: Documents, targets: NDArray[np.intp]
+    predictor: Predictor, documents: Documents, targets: NDArray[np.intp]
 ) -> list[list[FeatureScore]]:
     """The lead that each label loses when a feature column is given its typical value."""
     found: list[list[FeatureScore]] = [[] for _ in range(len(documents))]
-    columns = [column for column in classifier._features if column.name in documents.fields]
+    scorer = predictor.scorer
+    columns = [column for column in scorer.features if column.name in documents.fields]
     if not columns:
         return found
-    text_vectors = classifier.embedder.embed(documents) if classifier.embedder else None
+    text_vectors = scorer.embedder.embed(documents) if scorer.embedder else None
 
     def leads(fields: Mapping[str, Sequence[str]]) -> NDArray[np.float64]:
         vectors = text_vectors
         if vectors is not None:  # an ensemble has none: its members make their own
-            vectors = with_features(vectors, classifier._features, fields)
-        scores = classifier.scores(Inputs(replace(documents, fields=fields), vectors))
-        return np.asarray(classifier.leads(scores)[range(len(documents)), targets])
+            vectors = with_features(vectors, scorer.features, fields)
+        scores = scorer.scores(Inputs(replace(documents, fields=fields), vectors))
+        return np.asarray(predictor.target.leads(scores)[range(len(documents)), targets])
 
     whole = leads(documents.fields)
     for column in columns:

@@ -1,63 +1,64 @@
-"""The model of an ensemble: a weighted sum of its members' log-probabilities."""
+"""The scorer of an ensemble: a weighted sum of its members' log-probabilities."""
 
-import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, make_dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from textsweep.classifier.classifier import Classifier, nearness, task_of
-from textsweep.classifier.model_files import MANIFEST, part_files
-from textsweep.classifier.task import Matrix
+from textsweep.classifier.predictor import Predictor
+from textsweep.classifier.scorer import Pipeline, Scorer
 from textsweep.plugin.protocols import Inputs
-from textsweep.system.linking import copy_files
+from textsweep.plugin.registration import Registration
+from textsweep.plugin.registry import Registry
+from textsweep.targets.target import Matrix, Values
 from textsweep.text.documents import Documents
 
-_WEIGHTS = "weights.json"
+BLEND_NAME = "Ensemble"  # in a saved model, in place of a plugin's, which has no capital
 
 
-@dataclass
-class Blend:
-    """It is the host's own, and no plugin: its members are whole classifiers."""
-
-    members: Sequence[Classifier]
+@dataclass(frozen=True, kw_only=True)
+class Blend(Scorer):
+    members: Sequence[Predictor]
     folders: Sequence[Path]  # each member's saved model
     weights: Sequence[float]
 
-    def scores(self, inputs: Inputs) -> Matrix:
-        task, given = task_of(self.members[0]), inputs.documents
-        total = np.zeros((len(given), len(task.labels)))
-        for member, weight in zip(self.members, self.weights, strict=True):
-            same_words = member.tokenizer == given.tokenizer
-            own = given if same_words else Documents(given.texts, member.tokenizer, given.fields)
-            total += weight * task.scores_of(member.probabilities(own))
-        return total
-
-    def member_with_nearness(self) -> int | None:
-        """The position of the first that knows how near a text is to its training texts."""
-        abstentions = (member._abstention for member in self.members)
-        return next(
-            (at for at, a in enumerate(abstentions) if a and a.references is not None), None
+    @classmethod
+    def of(
+        cls, members: Sequence[Predictor], folders: Sequence[Path], weights: Sequence[float]
+    ) -> Self:
+        scorers = [member.scorer for member in members]
+        return cls(
+            model_name=BLEND_NAME,
+            tokenizer=scorers[0].tokenizer,
+            features=max((scorer.features for scorer in scorers), key=len),
+            costly=any(scorer.costly for scorer in scorers),
+            exported=scorers[0].exported,
+            members=members,
+            folders=folders,
+            weights=weights,
         )
 
-    def nearness(self, documents: Documents) -> NDArray[np.float64] | None:
-        at = self.member_with_nearness()
-        return None if at is None else nearness(self.members[at], documents)
+    def scores(self, inputs: Inputs) -> Matrix:
+        target, given = self.members[0].target, inputs.documents
+        total = np.zeros((len(given), len(target.labels)))
+        for member, weight in zip(self.members, self.weights, strict=True):
+            tokenizer = member.scorer.tokenizer
+            own = Documents(given.texts, tokenizer, given.fields)
+            chances = member.probabilities(given if tokenizer == given.tokenizer else own)
+            total += weight * target.scores_of(chances)
+        return total
 
-    def save_weights(self, folder: Path) -> None:
-        (folder / _WEIGHTS).write_text(json.dumps(list(self.weights)), encoding="utf-8")
+    def nearness(self, documents: Documents) -> Values | None:
+        """That of the first member that knows it."""
+        found = (member.nearness(documents) for member in self.members)
+        return next((own for own in found if own is not None), None)
 
-    def save(self, folder: Path) -> None:
-        self.save_weights(folder)
-        for number, source in enumerate(self.folders):
-            files = [source / MANIFEST, *part_files(source).values()]
-            copy_files(files, source, folder / str(number))
+    def pipelines(self) -> list[Pipeline]:
+        return [own for member in self.members for own in member.scorer.pipelines()]
 
-    @classmethod
-    def load(cls, folder: Path, load_member: Callable[[Path], Classifier]) -> Self:
-        weights = json.loads((folder / _WEIGHTS).read_bytes())
-        folders = [folder / str(number) for number in range(len(weights))]
-        return cls(list(map(load_member, folders)), folders, weights)
+    def plugins(self, registry: Registry) -> tuple[Registration, None]:
+        """It is no plugin, and fits the explainers that work on any model."""
+        options = make_dataclass("Options", [])
+        return Registration("ensemble", "A blend of a sweep's models", options, object), None

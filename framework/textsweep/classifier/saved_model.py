@@ -1,4 +1,4 @@
-"""The `model/` folder: a whole Classifier, without pickle."""
+"""The `model/` folder in every format: a whole Predictor, without pickle."""
 
 import json
 import shutil
@@ -14,67 +14,61 @@ from typing import Any
 import numpy as np
 
 from textsweep.classifier.abstention import Abstention
-from textsweep.classifier.attribution import BLEND_NAME
-from textsweep.classifier.blend import Blend
-from textsweep.classifier.classifier import Classifier
+from textsweep.classifier.blend import BLEND_NAME, Blend
 from textsweep.classifier.history import read_history
 from textsweep.classifier.model_files import MANIFEST, check_files, part_files
-from textsweep.classifier.once_per_label import OncePerLabel
+from textsweep.classifier.predictor import Predictor
+from textsweep.classifier.scorer import Pipeline, Scorer
 from textsweep.data.feature_columns import describe_column, described_column
 from textsweep.data.source import Source
 from textsweep.plugin.registry import load_plugin
 from textsweep.system.atomic import atomic_path
 from textsweep.system.devices import resolve_device
 from textsweep.system.errors import UserError, describe
+from textsweep.system.linking import copy_files
 from textsweep.system.written import checksum
-from textsweep.text.documents import Documents
+from textsweep.targets.kinds import describe_target, described_target
+from textsweep.targets.once_per_label import OncePerLabel
 from textsweep.text.tokenizer import Tokenizer
 
-_REFERENCES = "abstention/references.npy"
 # Format 3 spells out every term. Format 2 also has one label and one column, and 1 no checksums.
 FORMAT = 4
+_REFERENCES, _WEIGHTS = "abstention/references.npy", "model/weights.json"
+
+Export = Callable[[str, Any, Path], None]  # writes a fitted plugin, given its name
 
 
-Export = Callable[[str, Any, Path], None]  # writes a part, given its plugin's name
-
-
-def save_classifier(classifier: Classifier, folder: Path, export: Export | None = None) -> None:
+def save_predictor(predictor: Predictor, folder: Path, export: Export | None = None) -> None:
+    scorer, abstention = predictor.scorer, predictor.abstention
     with atomic_path(folder) as draft:
-        for kind, part in (("embedder", classifier.embedder), ("model", classifier.model)):
-            if part is not None:
-                (draft / kind).mkdir(parents=True)
-                if export:
-                    export(getattr(classifier, f"{kind}_name"), part, draft / kind)
-                else:
-                    part.save(draft / kind)
-        tokenizer, abstention = classifier.tokenizer, classifier._abstention
+        (draft / "model").mkdir(parents=True)
+        if isinstance(scorer, Blend):
+            _save_members(scorer, draft, export)
+        else:
+            _save_plugins(scorer, draft, export or (lambda _, part, place: part.save(place)))
         if abstention and abstention.references is not None:
             (draft / _REFERENCES).parent.mkdir()
             np.save(draft / _REFERENCES, abstention.references)
         manifest = {
             "format": FORMAT,
             "written_by": f"textsweep {version('textsweep')}",
-            "labels": list(classifier.labels),
-            "positive": classifier.positive,
-            "embedder": classifier.embedder_name,
-            "model": classifier.model_name,
-            "scale": classifier.scale,
-            "offset": classifier.offset,
-            "threshold": classifier.threshold,
-            "thresholds": classifier.thresholds,
+            **describe_target(predictor.target),
+            "embedder": scorer.embedder_name,
+            "model": scorer.model_name,
+            "scale": scorer.scale,
+            "offset": scorer.offset,
             "abstention": abstention
             and vars(abstention) | {"references": abstention.references is not None},
             "exported": export is not None,
-            "once_per_label": isinstance(classifier.model, OncePerLabel),
-            "source": asdict(classifier._source),
-            "features": list(map(describe_column, classifier._features)),
-            "costly": classifier.costly,
-            "window": classifier.window,
-            "fields": list(classifier.fields),
-            "lowercase": tokenizer.lowercase,
-            "punctuation": tokenizer.punctuation,
-            "tokens_as_seen": tokenizer._as_seen,
-            "stop_words": sorted(tokenizer.stop_words),
+            "once_per_label": isinstance(scorer.model, OncePerLabel),
+            "source": asdict(predictor.source),
+            "features": list(map(describe_column, scorer.features)),
+            "costly": scorer.costly,
+            "fields": list(predictor.fields),
+            "lowercase": scorer.tokenizer.lowercase,
+            "punctuation": scorer.tokenizer.punctuation,
+            "tokens_as_seen": scorer.tokenizer._as_seen,
+            "stop_words": sorted(scorer.tokenizer.stop_words),
             "checksums": {name: checksum(file) for name, file in part_files(draft).items()},
         }
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
@@ -83,27 +77,47 @@ def save_classifier(classifier: Classifier, folder: Path, export: Export | None 
                 shutil.copymode(draft / MANIFEST, file)
 
 
-def to_files(classifier: Classifier) -> dict[str, bytes]:
+def _save_members(blend: Blend, folder: Path, export: Export | None) -> None:
+    (folder / _WEIGHTS).write_text(json.dumps(list(blend.weights)), encoding="utf-8")
+    for at, (member, source) in enumerate(zip(blend.members, blend.folders, strict=True)):
+        place = folder / "model" / str(at)
+        if export:
+            save_predictor(member, place, export)
+        else:  # as links, so that a network is on disk once
+            copy_files([source / MANIFEST, *part_files(source).values()], source, place)
+
+
+def _save_plugins(scorer: Scorer, folder: Path, write: Export) -> None:
+    if scorer.embedder_name:
+        (folder / "embedder").mkdir()
+        write(scorer.embedder_name, scorer.embedder, folder / "embedder")
+    if isinstance(scorer.model, OncePerLabel):
+        scorer.model.save(folder / "model", partial(write, scorer.model_name))
+    else:
+        write(scorer.model_name, scorer.model, folder / "model")
+
+
+def to_files(predictor: Predictor) -> dict[str, bytes]:
     """The saved folder, in memory."""
     with tempfile.TemporaryDirectory() as scratch:
-        save_classifier(classifier, folder := Path(scratch, "model"))
+        save_predictor(predictor, folder := Path(scratch, "model"))
         files = filter(Path.is_file, folder.rglob("*"))
         return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
 
-def from_files(files: Mapping[str, bytes], device: str) -> Classifier:
+def from_files(files: Mapping[str, bytes], device: str) -> Predictor:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         for name, content in files.items():
             Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, name).write_bytes(content)
-        return load_classifier(Path(scratch), device)
+        return load_predictor(Path(scratch), device)
 
 
 def labels_of(folder: Path) -> list[str]:
     return list(json.loads((folder / MANIFEST).read_bytes())["labels"])
 
 
-def load_classifier(folder: Path, device: str = "auto") -> Classifier:
+def load_predictor(folder: Path, device: str = "auto") -> Predictor:
     """Open a `model/` folder, or the run's folder that holds one."""
     resolve_device(device)  # an absent device is an error for any model
     found = [place for place in (folder, folder / "model") if (place / MANIFEST).is_file()]
@@ -113,13 +127,11 @@ def load_classifier(folder: Path, device: str = "auto") -> Classifier:
             "Name the model/ folder of a finished run."
         )
     try:
-        classifier = _load(found[0], device)
-        fields = {name: [""] for name in classifier.fields}
-        sample = Documents(["a text"], classifier.tokenizer, fields)
+        predictor = _load(found[0], device)
         # Files that each open but do not fit together show here, not at the first request.
-        if not np.isfinite(classifier.probabilities(sample).sum()):
+        if not np.isfinite(predictor.probabilities(predictor.bare_documents(["a text"])).sum()):
             raise ValueError("its scores are not numbers")
-        return classifier
+        return predictor
     except UserError:
         raise
     except Exception as error:  # whatever a plugin's reader raises on a broken file
@@ -128,7 +140,7 @@ def load_classifier(folder: Path, device: str = "auto") -> Classifier:
         ) from error
 
 
-def _load(folder: Path, device: str, *, checked: bool = False) -> Classifier:
+def _load(folder: Path, device: str, *, checked: bool = False) -> Predictor:
     manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
     if manifest["format"] > FORMAT:
         raise UserError(
@@ -137,20 +149,26 @@ def _load(folder: Path, device: str, *, checked: bool = False) -> Classifier:
         )
     if manifest["format"] > 1 and not checked:
         check_files(folder, manifest["checksums"])
+    source, abstention = Source(**manifest.get("source", {})), manifest.get("abstention")
+    scorer: Scorer
+    if manifest["model"] == BLEND_NAME:
+        weights = json.loads((folder / _WEIGHTS).read_bytes())
+        folders = [folder / "model" / str(at) for at in range(len(weights))]
+        scorer = Blend.of([_load(one, device, checked=True) for one in folders], folders, weights)
+    else:
+        scorer = _pipeline(manifest, source, folder, device)
+    target, fields = described_target(manifest), manifest.get("fields", ())
+    return Predictor(
+        target, scorer, source, fields, _abstention(abstention, folder), read_history(folder)
+    )
 
-    def part(kind: str) -> Any:
-        if manifest[kind] == BLEND_NAME:
-            load_member = partial(_load, device=device, checked=True)
-            return Blend.load(folder / kind, load_member)
-        load = partial(load_plugin, kind, manifest[kind], device=device)
-        if kind == "model" and manifest.get("once_per_label"):
-            return OncePerLabel.load(folder / kind, load)
-        return load(folder / kind)
 
-    source = Source(**manifest.get("source", {}))
-    return Classifier(
-        labels=manifest["labels"],
-        positive=manifest["positive"],
+def _pipeline(manifest: dict[str, Any], source: Source, folder: Path, device: str) -> Pipeline:
+    embedder = manifest["embedder"]
+    load_model = partial(load_plugin, "model", manifest["model"], device=device)
+    if manifest.get("once_per_label"):
+        load_model = partial(OncePerLabel.load, load_model=load_model)
+    return Pipeline(
         tokenizer=Tokenizer(
             manifest["lowercase"],
             manifest["punctuation"],
@@ -159,22 +177,15 @@ def _load(folder: Path, device: str, *, checked: bool = False) -> Classifier:
             columns=source.joined_columns,
             _as_seen=manifest.get("tokens_as_seen", False),
         ),
-        window=manifest.get("window"),
-        fields=manifest.get("fields", ()),
-        embedder_name=manifest["embedder"],
-        embedder=part("embedder") if manifest["embedder"] else None,
+        features=[described_column(**column) for column in manifest.get("features", ())],
+        embedder_name=embedder,
+        embedder=embedder and load_plugin("embedder", embedder, folder / "embedder", device),
         model_name=manifest["model"],
-        model=part("model"),
+        model=load_model(folder / "model"),
         scale=manifest["scale"],
         offset=manifest.get("offset", 0.0),
-        threshold=manifest.get("threshold"),
-        thresholds=manifest.get("thresholds"),
         costly=manifest.get("costly", False),
-        _source=source,
-        _features=[described_column(**column) for column in manifest.get("features", ())],
-        _abstention=_abstention(manifest.get("abstention"), folder),
-        _history=read_history(folder),
-        _exported=manifest.get("exported", False),
+        exported=manifest.get("exported", False),
     )
 
 

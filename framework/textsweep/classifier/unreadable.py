@@ -11,10 +11,6 @@ from textsweep.system.errors import UserError, listing
 _FEWEST_TO_REFUSE = {Numbers: 3, Categories: 20}
 
 
-class Checked(dict[str, list[str]]):
-    """The columns of a batch that has been counted already, with the rest of its file."""
-
-
 class Unreadable:
     def __init__(self, columns: Sequence[FeatureColumn]) -> None:
         self._columns, self._rows = columns, 0

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from textsweep.api.models import load
-from textsweep.classifier.label_types import spelt
+from textsweep.api.models import open_model
+from textsweep.classifier.attribution import token_explainer
+from textsweep.classifier.classifier import attributor, for_explainers
 from textsweep.classifier.new_texts import Batch, labels_in, open_texts
-from textsweep.classifier.unreadable import Checked
 from textsweep.cli.arguments import add_arguments, file_flags
 from textsweep.cli.output_file import checked_output
 from textsweep.plugin.explanation import Explanation, TextExplanation
@@ -40,22 +40,22 @@ def main(arguments: list[str]) -> None:
 
 
 def _explained(args: argparse.Namespace) -> Iterator[Explanation]:
-    classifier = spelt(load(args.model, tracking_uri=args.tracking_uri, device=args.device))
+    predictor = open_model(args.model, args.tracking_uri, args.device)
     if args.text is not None:
-        if len(needed := [*classifier.text_columns, *classifier.feature_columns]) > 1:
+        if len(needed := [*predictor.text_columns, *predictor.feature_columns]) > 1:
             raise UserError(
                 f"The model reads the columns {listing(needed)}. Give it a file of them."
             )
-        yield classifier.explain(args.text, args.explainer)
+        yield for_explainers(predictor).explain(args.text, args.explainer)
         return
-    with open_texts(args.input, classifier, file_flags(args), say) as (_, batches):
+    explainer = attributor(token_explainer(args.explainer, predictor), predictor)
+    with open_texts(args.input, predictor, file_flags(args), say) as (_, batches):
         done = 0
         for batch in batches:
-            labels = labels_in(batch, classifier)
-            for start in range(0, len(batch.rows), _STEP):
-                rows = slice(start, start + _STEP)
-                table = Checked({name: cells[rows] for name, cells in batch.columns.items()})
-                found = classifier.explain(table, args.explainer, labels=labels[rows])
+            labels = labels_in(batch, predictor)
+            for start in range(0, len(labels), _STEP):
+                documents = batch.documents.take(range(start, min(len(labels), start + _STEP)))
+                found = explainer.explain(predictor.target.items(documents), labels[start:])
                 yield replace(found, texts=[_placed(text, batch, start, done) for text in found])
             done += len(batch.rows)
 

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, suppress
 from itertools import dropwhile
 from pathlib import Path
 
-from textsweep.classifier.long_texts import LONG_TEXT
+from textsweep.classifier.blind_spots import LONG_TEXT
 from textsweep.system.errors import UserError
 from textsweep.system.written import ledger_of_file, refuse_inputs, refuse_obstacles, replacing_file
 

@@ -2,21 +2,21 @@
 
 import argparse
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
-
-from textsweep.api.models import load
-from textsweep.classifier.answer_rows import Row as Answer
-from textsweep.classifier.answer_rows import answer_columns, answer_rows
-from textsweep.classifier.classifier import Classifier
-from textsweep.classifier.given import read_given
-from textsweep.classifier.long_texts import LONG_TEXT, LONG_TEXTS, find_long_texts
+from textsweep.api.models import open_model
+from textsweep.classifier.answer_rows import Cells, answer, answer_columns
+from textsweep.classifier.blind_spots import (
+    LONG_TEXT,
+    LONG_TEXTS,
+    find_long_texts,
+    unknown_text_finder,
+)
 from textsweep.classifier.new_texts import Batch, is_full, open_texts
-from textsweep.classifier.vocabulary import unknown_text_counter
+from textsweep.classifier.predictor import Predictor
 from textsweep.cli.arguments import add_arguments, file_flags
 from textsweep.cli.output_file import checked_output
 from textsweep.data.reading.table import Row
@@ -37,15 +37,15 @@ def main(arguments: list[str]) -> None:
     )
     args = parser.parse_args(arguments)
     output = args.output and checked_output(args, WRITTEN_FORMATS, of_predictions=True)
-    classifier = load(args.model, tracking_uri=args.tracking_uri, device=args.device)
-    added, counts = answer_columns(classifier), Counter[str]()
-    with open_texts(args.input, classifier, file_flags(args), say) as (columns, batches):
+    predictor = open_model(args.model, args.tracking_uri, args.device)
+    added, counts = answer_columns(predictor), Counter[str]()
+    with open_texts(args.input, predictor, file_flags(args), say) as (columns, batches):
         first = next(batches)
-        marks_long = _may_have_long_texts(classifier, first)
+        marks_long = _may_have_long_texts(predictor, first)
         added += [LONG_TEXT] if marks_long else []
-        answered = _answered(classifier, chain([first], batches), marks_long, counts)
+        answered = _answered(predictor, chain([first], batches), marks_long, counts)
         header = [*_without_clashes(added, columns), *added]
-        rows = ([*row.cells[: len(columns)], *answer] for row, answer in answered)
+        rows = ([*row.cells[: len(columns)], *own] for row, own in answered)
         if args.output is None:
             write_delimited(sys.stdout, header, rows)
         else:
@@ -60,47 +60,47 @@ def main(arguments: list[str]) -> None:
             say(f"{what}: {counts[what]:,} of {counts['texts']:,}.")
 
 
-def _may_have_long_texts(classifier: Classifier, first: Batch) -> bool:
+def _may_have_long_texts(predictor: Predictor, first: Batch) -> bool:
     """The header is written before any later batch is read."""
-    long = find_long_texts(classifier, read_given(classifier, first.columns, {})[0])
-    return (
-        classifier.window is None and long is not None and (bool(long.any()) or is_full(first.rows))
-    )
+    long = find_long_texts(predictor, predictor.target.items(first.documents).documents)
+    return long is not None and (bool(long.any()) or is_full(first.rows))
 
 
 def _answered(
-    classifier: Classifier, batches: Iterable[Batch], marks_long: bool, counts: Counter[str]
-) -> Iterator[tuple[Row, Answer]]:
-    count_unknown, width = unknown_text_counter(classifier), len(answer_columns(classifier))
+    predictor: Predictor, batches: Iterable[Batch], marks_long: bool, counts: Counter[str]
+) -> Iterator[tuple[Row, Cells]]:
+    find_unknown = unknown_text_finder(predictor)
+    nothing: Cells = [None] * (len(answer_columns(predictor)) + marks_long)
     for batch in batches:
-        answers = answer_rows(classifier, batch.columns)
-        if classifier.window is None and answers:
-            texts = read_given(classifier, batch.columns, {})[0]
-            probabilities = np.array([own[-len(classifier.labels) :] for (own,) in answers])
-            counts[_UNKNOWN] += count_unknown(texts, probabilities)
-            counts[_ABSTAINED] += sum(own[2] is True for (own,) in answers)
-            counts[_WITHOUT_LABEL] += sum(own[0] == [] for (own,) in answers)
-            counts["texts"] += len(texts)
-            if marks_long and (long := find_long_texts(classifier, texts)) is not None:
-                counts[LONG_TEXTS] += int(long.sum())
-                for (own,), is_long in zip(answers, long.tolist(), strict=True):
-                    own.append(is_long)
-        for row, found in zip(batch.rows, answers, strict=True):
+        (documents, owners, _), found, rows = answer(predictor, batch.documents)
+        if marks_long and (long := find_long_texts(predictor, documents)) is not None:
+            counts[LONG_TEXTS] += int(long.sum())
+            rows = [[*own, flag] for own, flag in zip(rows, long.tolist(), strict=True)]
+        by_text, known = defaultdict(list), set()
+        unknown = find_unknown(documents, found.probabilities)
+        for owner, own, is_unknown in zip(owners, rows, unknown, strict=True):
+            by_text[owner].append(own)
+            if not is_unknown:
+                known.add(owner)
+        counts["texts"] += len(batch.rows)
+        counts[_UNKNOWN] += len(batch.rows) - len(known)
+        counts[_ABSTAINED] += int((~found.answered).sum()) if predictor.abstention else 0
+        counts[_WITHOUT_LABEL] += found.predicted.count(())
+        for at, row in enumerate(batch.rows):
             # Where a word-level model finds no word, the text still keeps its row.
-            for answer in found or [[None] * width]:
-                yield row, answer
+            yield from ((row, own) for own in by_text[at] or [nothing])
 
 
 def _records(
-    answered: Iterable[tuple[Row, Answer]], header: Sequence[str], added: Sequence[str]
+    answered: Iterable[tuple[Row, Cells]], header: Sequence[str], added: Sequence[str]
 ) -> Iterator[dict[str, object]]:
     """The values of JSON and Parquet keep their types."""
     given, taken = header[: -len(added)], set(added)
-    for row, answer in answered:
+    for row, own in answered:
         names, values = given, row.cells[: len(given)]
         if row.record is not None:
             names, values = _without_clashes(taken, list(row.record)), list(row.record.values())
-        yield dict(zip([*names, *added], [*values, *answer], strict=True))
+        yield dict(zip([*names, *added], [*values, *own], strict=True))
 
 
 def _without_clashes(added: Collection[str], given: Sequence[str]) -> list[str]:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from textsweep.api.models import load
+from textsweep.api.models import open_model
 from textsweep.classifier.new_texts import open_texts
 from textsweep.cli.arguments import add_arguments, file_flags
 from textsweep.cli.output_file import checked_output
@@ -22,12 +22,12 @@ def main(arguments: list[str]) -> None:
     add("-o", "--output", type=Path, help=".csv, .tsv or .jsonl; or else, CSV to standard output")
     args = parser.parse_args(arguments)
     output = args.output and checked_output(args, WRITTEN_FORMATS)
-    classifier = load(args.model, tracking_uri=args.tracking_uri, device=args.device)
+    predictor = open_model(args.model, args.tracking_uri, args.device)
     with (
-        open_texts(args.input, classifier, file_flags(args), say) as (columns, batches),
+        open_texts(args.input, predictor, file_flags(args), say) as (columns, batches),
         progress("Reading the pool"),
     ):
-        rows = [picked.row for picked in suggest_rows(classifier, batches, args.n, say)]
+        rows = [picked.row for picked in suggest_rows(predictor, batches, args.n, say)]
     cells = [row.cells[: len(columns)] for row in rows]
     if args.output is None:
         write_delimited(sys.stdout, columns, cells)

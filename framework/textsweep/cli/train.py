@@ -18,6 +18,7 @@ from textsweep.config.loader import CONFIG_PATH, VERSION_BASE
 from textsweep.config.plan import Plan, make_plan
 from textsweep.config.schemas import make_schemas
 from textsweep.config.sources import as_global_store
+from textsweep.data.examples import is_column
 from textsweep.plugin.registry import Registry
 from textsweep.system.redaction import redact
 from textsweep.tracking.head_start import head_start
@@ -41,9 +42,8 @@ def main(arguments: list[str]) -> None:
         return
 
     started, folder = time.time(), args.config_dir or args.config_path
-    plan = replace(
-        make_plan(args.overrides, args.config_name or "config", folder), force=args.force
-    )
+    plan = make_plan(args.overrides, args.config_name or "config", folder, is_column)
+    plan = replace(plan, force=args.force)
     with head_start(Store.of(plan.tracking).database):
         _train(plan, started, is_sweep=args.multirun or plan.is_sweep)
 

@@ -3,14 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Mapping
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.types import Quote, QuotedString
-
-from textsweep.system.errors import UserError
 
 _PATH_KEY = r"[\w.]*(path|dir)"
 _COLUMN_KEY = r"[\w.]*columns?"
@@ -73,21 +68,6 @@ def as_plain_text(key: str, value: str) -> str | None:
     return f"[{','.join(map(quoted, names))}]"
 
 
-def is_one_column(key: str, value: str, dataset: Mapping[str, Any]) -> bool:
-    """Whether a value with commas, which would start a sweep, is the name of a file's column."""
-    if not (key.startswith("dataset.") and re.fullmatch(_COLUMN_KEY, key) and "," in value):
-        return False
-    path = Path(str(dataset.get("path"))).expanduser()
-    if not (os.path.isfile(path) or os.path.isdir(path)):  # noqa: PTH112, PTH113 - a pipe reads once
-        return False
-
-    from textsweep.data.columns import has_column
-    from textsweep.data.reading.formats import open_table
-    from textsweep.data.reading.table import Dialect, Reading
-
-    names = ("encoding", "sheet", "separator", "quote", "escape")
-    encoding, sheet, *marks = (None if dataset.get(n) is None else str(dataset[n]) for n in names)
-    how = Reading([value], lambda _: None, encoding, sheet, Dialect(*marks))
-    with suppress(UserError), open_table(path, how) as table:  # the run will say what is wrong
-        return has_column(table, value)
-    return False
+def may_be_one_column(key: str, value: str) -> bool:
+    """Whether a value with commas, which would start a sweep, could be a column's name."""
+    return key.startswith("dataset.") and bool(re.fullmatch(_COLUMN_KEY, key)) and "," in value

@@ -1,30 +1,16 @@
 """What a sweep needs when its jobs run in other processes, or on other machines."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from hydra.core.utils import JobReturn, JobStatus
 
-from textsweep.records.result import Job
-from textsweep.system.redaction import redact
 from textsweep.system.terminal import say
-from textsweep.tracking.store import Store
 
 _LOGIN = tuple(f"MLFLOW_TRACKING_{name}" for name in ("URI", "USERNAME", "PASSWORD", "TOKEN"))
-
-
-def shareable(job: Job) -> Job:
-    """With its store named, so that no worker falls back on one of its own.
-
-    A launcher may write jobs to disk, so a password goes by the environment.
-    """
-    uri = Store.of(job.tracking).uri
-    if redact(uri) != uri:
-        os.environ["MLFLOW_TRACKING_URI"] = uri
-    return replace(job, tracking=replace(job.tracking, uri=redact(uri)))
 
 
 def login_for_ray() -> list[str]:
@@ -57,7 +43,7 @@ def past_killed_jobs(launcher: str) -> Iterator[list[str]]:
                 "red",
             )
             killed.append(job.job_id)
-            return [JobReturn(status=JobStatus.COMPLETED, _return_value=0)]
+            return [JobReturn(status=JobStatus.COMPLETED, _return_value=-math.inf)]
 
     core.Job.results = patiently  # type: ignore[method-assign, assignment]
     try:

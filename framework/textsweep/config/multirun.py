@@ -1,11 +1,11 @@
-"""Runs a sweep on Hydra's launchers: a grid that we plan, or another sweeper's search."""
+"""Hydra's launchers as a sweep's executor: for a grid of ours, or another sweeper's search."""
 
 import math
 import os
 import time
-from collections.abc import Sequence
-from contextlib import nullcontext, suppress
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,23 +18,23 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from textsweep.config.as_typed import quoted
-from textsweep.config.clusters import login_for_ray, past_killed_jobs, shareable
+from textsweep.config.clusters import login_for_ray, past_killed_jobs
 from textsweep.config.convert import to_settings
 from textsweep.config.grid import Grid, Lines, plan_grid
+from textsweep.config.grid_jobs import GridJobs
 from textsweep.config.launching import launcher_for
 from textsweep.config.overrides import key_of, parse
 from textsweep.config.plan import Plan
 from textsweep.config.schemas import PLUGIN_KEY
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import HYDRA_CONFIGS, LOG, RUN, SWEEP, SWEEP_CONFIGS, jobs_of
-from textsweep.records.result import PLAN_TAG, Budget, Job, RunResult
+from textsweep.records.result import Budget, Job, RunResult
 from textsweep.runs.resources import limit_threads, thread_count
 from textsweep.settings import Settings
 from textsweep.system.errors import UserError
 from textsweep.system.terminal import close_logs_in, logging_to, say
 
 if TYPE_CHECKING:
-    from textsweep.runs.recording import Recording
     from textsweep.sweeps.sweep import Show
 
 
@@ -58,53 +58,97 @@ def launch_sweep(plan: Plan, started: float, show: "Show", *, own_logging: bool)
     if grid is None:
         _read_swept_configs(plan, parsed)
 
-    from textsweep.sweeps.ensemble import run_ensemble
-    from textsweep.sweeps.jobs import close_killed_jobs
-    from textsweep.sweeps.sweep import sweep_folder, sweeping
+    from textsweep.sweeps.driver import Sweep, run_sweep
 
     name = " ".join(_varying(shown, [*swept, "experiment", "sweep"]) or shown)
     # Resolved once, since ${now:} differs by composition.
     home = Path(os.path.abspath(hydra.sweep.dir))  # noqa: PTH100 - it folds ".."
-    with sweep_folder(home, force=plan.force, resume=bool(plan.config.resume)) as claim:
-        folder, overrides = claim.folder, [*plan.overrides, *added]
-        lines = [*overrides, f"hydra.sweep.dir={quoted(str(folder))}", "hydra.mode=MULTIRUN"]
-        if not own_logging:
-            lines += ["hydra/hydra_logging=none", "hydra/job_logging=callers"]
-        if sweeper == "optuna":
-            lines.append("hydra.sweeper.direction=maximize")
-        sweep = Job(folder, overrides, plan.tracking, [*plan.flags, "-m"], plan.force, name)
-        base = replace(shareable(sweep), flags=plan.flags, sweep_folder=folder)
-        launcher = hydra.runtime.choices["hydra/launcher"]
-        if launcher == "ray":
-            lines += login_for_ray()
-        if grid:
-            _read_shared_data(plan, grid, base)
-        with sweeping(sweep, claim, swept, skipped, show) as parent:
-            budget = Budget(plan.config.budget or math.inf, started)
-            base = replace(base, name="", parent_id=parent.result.run_id, budget=budget)
+    job = Job(home, [*plan.overrides, *added], plan.tracking, plan.flags, plan.force, plan.tables)
+    executor = _Executor(plan, grid, swept, typed, own_logging)
+    sweep = Sweep(
+        job=replace(job, name=name, budget=Budget(plan.config.budget or math.inf, started)),
+        registry=plan.registry,
+        swept=swept,
+        skipped=skipped,
+        is_grid=grid is not None,
+        # A plan times this machine, which says nothing of a cluster's.
+        is_planned=plan.config.plan.enabled and executor.runs_here,
+        resume=bool(plan.config.resume),
+        jobs_for_an_ensemble=(0 if "ensemble" in typed else 2) if plan.config.ensemble else None,
+        shared_data=executor.shared_data(),
+    )
+    run_sweep(sweep, executor, show)
+
+
+@dataclass(frozen=True)
+class _Executor:
+    plan: Plan
+    planned_grid: Grid | None
+    swept: Sequence[str]
+    typed: Sequence[str]
+    own_logging: bool
+
+    @property
+    def _launcher(self) -> str:
+        return str(self.plan.config.hydra.runtime.choices["hydra/launcher"])
+
+    @property
+    def runs_here(self) -> bool:
+        return self._launcher in ("basic", "joblib")
+
+    def settings(self, overrides: Sequence[str]) -> Settings:
+        return self.plan.settings(overrides)
+
+    def shared_data(self) -> Settings | None:
+        if (grid := self.planned_grid) and len(grid.datasets) == 1 and self.runs_here:
+            with suppress(UserError):  # that job will fail alone
+                return self.settings(grid.jobs[0])
+        return None
+
+    def after_the_queue(self, budget: Budget) -> Budget:
+        return _after_the_queue(budget, self._launcher)
+
+    @contextmanager
+    def grid(self, base: Job) -> Iterator[GridJobs]:
+        assert self.planned_grid
+        begun = partial(jobs_of, base.folder, base.parent_id)
+        with self._launching(base) as lines, launcher_for(self.plan, lines, begun) as launcher:
+
+            def launch(jobs: Sequence[Lines], label: str, may_overrun: bool) -> list[RunResult]:
+                job = replace(base, name=f"({label})" if label else "", may_overrun=may_overrun)
+                threads = _threads(self.plan.config.hydra, len(jobs))
+                try:
+                    return launcher.launch(jobs, partial(_sweep_job, job, self.swept, threads))
+                finally:
+                    close_logs_in(base.folder)  # the last job's
+
+            yield GridJobs(self.plan, self.planned_grid, self.typed, launch)
+
+    def search(self, base: Job) -> None:
+        task = partial(_sweep_job, base, self.swept, _threads(self.plan.config.hydra, None))
+        with self._launching(base) as lines:
+            if self.plan.config.hydra.runtime.choices["hydra/sweeper"] == "optuna":
+                lines.append("hydra.sweeper.direction=maximize")
             try:
-                with past_killed_jobs(launcher) as killed:
-                    if grid:
-                        _launch_grid(plan, lines, grid, base, swept, typed, parent)
-                    else:
-                        task = partial(_sweep_job, base, swept, _threads(hydra, None))
-                        try:
-                            plan.hydra.multirun(plan.config_name, task, lines)
-                        finally:
-                            SWEEP.ledger(folder).note_existing(*SWEEP_CONFIGS)
-            except HydraException as error:
-                raise UserError(str(error)) from error
-            close_killed_jobs(base, killed)
-            if plan.config.ensemble and (
-                "ensemble" in typed or len(jobs_of(folder, base.parent_id)) > 1
-            ):
-                to_the_end = replace(_after_the_queue(budget, launcher), share_for_training=1)
-                last = replace(base, overrides=overrides, flags=sweep.flags, budget=to_the_end)
-                run_ensemble(last, partial(_settings_of, plan), plan.registry)
+                self.plan.hydra.multirun(self.plan.config_name, task, lines)
+            finally:
+                SWEEP.ledger(base.folder).note_existing(*SWEEP_CONFIGS)
 
+    @contextmanager
+    def _launching(self, base: Job) -> Iterator[list[str]]:
+        """Yields the overrides for Hydra."""
+        from textsweep.sweeps.jobs import close_killed_jobs
 
-def _settings_of(plan: Plan, overrides: Sequence[str]) -> Settings:
-    return to_settings(plan.compose(overrides), plan.registry, plan.tracking.start_folder)
+        lines = [*base.overrides, f"hydra.sweep.dir={quoted(str(base.folder))}"]
+        lines += ["hydra.mode=MULTIRUN", *(login_for_ray() if self._launcher == "ray" else ())]
+        if not self.own_logging:
+            lines += ["hydra/hydra_logging=none", "hydra/job_logging=callers"]
+        try:
+            with past_killed_jobs(self._launcher) as killed:
+                yield lines
+        except HydraException as error:
+            raise UserError(str(error)) from error
+        close_killed_jobs(base, killed)
 
 
 def _read_swept_configs(plan: Plan, parsed: Sequence[Override]) -> None:
@@ -131,58 +175,6 @@ def _search_space(plan: Plan, given: Sequence[str]) -> list[str]:
         )
     space = loader.load_configuration(f"search/{model}", [], RunMode.RUN).search
     return [line for line in space.overrides if key_of(line) not in map(key_of, given)]
-
-
-def _read_shared_data(plan: Plan, grid: Grid, job: Job) -> None:
-    """Only where the jobs share one dataset, and run on this machine."""
-    from textsweep.runs.job import read_ahead
-
-    if len(grid.datasets) > 1 or not _runs_here(plan):
-        return
-    try:
-        first = _settings_of(plan, grid.jobs[0])
-    except UserError:  # that job will fail alone
-        return
-    read_ahead(first, job, plan.registry)
-
-
-def _launch_grid(
-    plan: Plan,
-    lines: list[str],
-    grid: Grid,
-    base: Job,
-    swept: Sequence[str],
-    typed: Sequence[str],
-    parent: "Recording",
-) -> None:
-    """All at once; or under a plan, a few jobs at a time."""
-    with launcher_for(plan, lines, partial(jobs_of, base.folder, base.parent_id)) as launcher:
-
-        def launch(jobs: Sequence[Lines], label: str, may_overrun: bool) -> list[RunResult]:
-            job = replace(base, name=f"({label})" if label else "", may_overrun=may_overrun)
-            threads = _threads(plan.config.hydra, len(jobs))
-            try:
-                return launcher.launch(jobs, partial(_sweep_job, job, swept, threads))
-            finally:
-                close_logs_in(base.folder)  # the last job's
-
-        # A plan times this machine, which says nothing of a cluster's.
-        if not (plan.config.plan.enabled and _runs_here(plan)):
-            launch(grid.jobs, "", may_overrun=True)
-            return
-
-        from textsweep.config.planned import GridJobs, run_planned
-        from textsweep.sweeps.planning.ledger import Ledger
-
-        ledger = Ledger(base.budget)
-        try:
-            run_planned(GridJobs(plan, grid, typed, launch), base, ledger)
-        finally:
-            parent.update({PLAN_TAG: "\n".join(ledger.choices)})
-
-
-def _runs_here(plan: Plan) -> bool:
-    return plan.config.hydra.runtime.choices["hydra/launcher"] in ("basic", "joblib")
 
 
 def _threads(hydra: DictConfig, jobs: int | None) -> int | None:

@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,17 +15,20 @@ from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 
-from textsweep.config.as_typed import is_one_column, quoted
-from textsweep.config.convert import to_values
+from textsweep.config.as_typed import may_be_one_column, quoted
+from textsweep.config.convert import to_settings, to_values
 from textsweep.config.loader import Loader
 from textsweep.config.overrides import check_choices, key_of, parse
 from textsweep.config.schemas import make_schemas
+from textsweep.data.frames import Frame
 from textsweep.plugin.options import checked
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import RERUN
-from textsweep.settings import Tracking, TrackingOptions
+from textsweep.settings import Settings, Tracking, TrackingOptions
 from textsweep.system.errors import UserError
 from textsweep.system.redaction import redact
+
+IsColumn = Callable[[str, Mapping[str, Any]], bool]  # given a name, and the dataset's options
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Plan:
     tracking: Tracking
     registry: Registry
     force: bool = False  # --force
+    tables: Mapping[str, Frame] = field(default_factory=dict)  # that the overrides name
     _composed: dict[tuple[str, ...], DictConfig] = field(default_factory=dict)
 
     @property
@@ -67,6 +71,9 @@ class Plan:
             return self._compose_afresh(lines)  # which says what is wrong
         return config
 
+    def settings(self, lines: Sequence[str]) -> Settings:
+        return to_settings(self.compose(lines), self.registry, self.tracking.start_folder)
+
     def _compose_afresh(self, lines: Sequence[str]) -> DictConfig:
         config = self.hydra.config_loader.load_configuration(
             self.config_name, list(lines), RunMode.RUN
@@ -76,7 +83,12 @@ class Plan:
         return config
 
 
-def make_plan(overrides: Sequence[str], name: str = "config", folder: str | None = None) -> Plan:
+def make_plan(
+    overrides: Sequence[str],
+    name: str = "config",
+    folder: str | None = None,
+    is_column: IsColumn = lambda *_: False,
+) -> Plan:
     registry = Registry()
     loader = Loader(folder, make_schemas(registry))
     parsed = parse(overrides, loader)
@@ -87,7 +99,7 @@ def make_plan(overrides: Sequence[str], name: str = "config", folder: str | None
     if within := [line for line in lines if re.search(rf"[=/]{re.escape(RERUN)}\b", line)]:
         raise UserError(f"{within[0]} is in a folder that a rerun empties. Copy it elsewhere.")
     config = loader.load_configuration(name, lines, RunMode.MULTIRUN)
-    if (whole := _with_whole_column_names(overrides, parsed, config)) != list(overrides):
+    if (whole := _with_whole_column_names(overrides, parsed, config, is_column)) != list(overrides):
         return make_plan(whole, name, folder)
     options = checked(TrackingOptions, to_values(config.tracking), "tracking.")
     tracking = Tracking(options.uri, options.experiment, Path.cwd(), options.texts)
@@ -101,7 +113,7 @@ def make_plan(overrides: Sequence[str], name: str = "config", folder: str | None
 
 
 def _with_whole_column_names(
-    typed: Sequence[str], parsed: Sequence[Override], config: DictConfig
+    typed: Sequence[str], parsed: Sequence[Override], config: DictConfig, is_column: IsColumn
 ) -> list[str]:
     """With quotes around a column's name that has commas, such as a question of a form."""
     dataset: Any = OmegaConf.to_container(config.dataset)
@@ -111,6 +123,6 @@ def _with_whole_column_names(
     lines = []
     for line, override in zip(typed, parsed, strict=True):
         key, _, value = line.partition("=")
-        is_whole = override.is_sweep_override() and is_one_column(key_of(line), value, dataset)
-        lines.append(f"{key}={quoted(value)}" if is_whole else line)
+        is_unclear = override.is_sweep_override() and may_be_one_column(key_of(line), value)
+        lines.append(f"{key}={quoted(value)}" if is_unclear and is_column(value, dataset) else line)
     return lines

@@ -163,6 +163,7 @@ class Corpus:
             that `word_contexts` gives for this window.
         rationales: For each label, the words that people marked as speaking for it, as written
             between spaces. Explainers are scored against them.
+        source: How `read_corpus` read its file, so that a model reads new files alike.
 
     Example:
         >>> Corpus(read_examples("train.csv", context), test=read_examples("test.csv", context))
@@ -173,7 +174,7 @@ class Corpus:
     test: Split = NO_EXAMPLES
     window: int | None = None
     rationales: Mapping[str, frozenset[str]] = field(default_factory=dict)
-    _source: Source = field(default_factory=Source)
+    source: Source = field(default_factory=Source)
 
     @property
     def splits(self) -> dict[str, Split]:
@@ -185,11 +186,6 @@ class Corpus:
         return replace(self, **splits)  # type: ignore[arg-type]
 
 
-def has_label_sets(split: Split) -> bool:
-    """Whether a text may have several labels, or none."""
-    return len(split) > 0 and isinstance(split.labels[0], tuple)
-
-
 def names_in(label: str | Sequence[str]) -> Sequence[str]:
     return (label,) if isinstance(label, str) else label
 
@@ -197,13 +193,6 @@ def names_in(label: str | Sequence[str]) -> Sequence[str]:
 def label_counts(*splits: Split) -> Counter[str]:
     """How many examples have each label."""
     return Counter(name for split in splits for label in split.labels for name in names_in(label))
-
-
-def labels_to_learn(corpus: Corpus) -> list[str]:
-    """Those of train. Of several labels, a 0/1 column is one even if no row has it."""
-    source, several = corpus._source, has_label_sets(corpus.train)
-    declared = source.label_columns if source.has_tick_columns and several else ()
-    return sorted({*label_counts(corpus.train), *declared})
 
 
 def content_order(split: Split) -> NDArray[np.intp]:

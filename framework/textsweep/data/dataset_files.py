@@ -9,6 +9,7 @@ from pathlib import Path
 
 from textsweep.data.columns import has_column
 from textsweep.data.corpus import Corpus, Label, Split, joined
+from textsweep.data.frames import Frame
 from textsweep.data.labelling import LabelColumns, LabelOptions, read_labels
 from textsweep.data.reading.arrow_files import label_of_each
 from textsweep.data.reading.formats import open_table
@@ -50,7 +51,9 @@ class _File:
         return None if at is None else [cell.strip() for cell in self.table.column(at)]
 
 
-def read_files(paths: Sequence[tuple[str, Path]], options: FileOptions, note: Note) -> Corpus:
+def read_files(
+    paths: Sequence[tuple[str, Path | Frame]], options: FileOptions, note: Note
+) -> Corpus:
     """Each path comes with its split, and one of "train" is first."""
     files = [_open(*paths[0], options, None, note)]
     files += [_open(split, path, options, files[0], note) for split, path in paths[1:]]
@@ -66,7 +69,7 @@ def read_files(paths: Sequence[tuple[str, Path]], options: FileOptions, note: No
         by_split[split].append(part)
     splits = {split: joined(own) for split, own in by_split.items()}
     source = replace(_source(files[0], options), has_tick_columns=label_columns[0].has_ticks)
-    return Corpus(splits["train"], _source=source).with_splits(splits)
+    return Corpus(splits["train"], source=source).with_splits(splits)
 
 
 def _source(train: _File, options: FileOptions) -> Source:
@@ -95,7 +98,9 @@ def _has_typed_labels(train: _File) -> bool:
     return not others and all(isinstance(value, int | float) for value in values)
 
 
-def _open(split: str, path: Path, options: FileOptions, train: _File | None, note: Note) -> _File:
+def _open(
+    split: str, path: Path | Frame, options: FileOptions, train: _File | None, note: Note
+) -> _File:
     named = options.named
     names = [*named.header_names, *(_names_found(train) if train else ())]
     how = Reading(names, note, options.encoding, options.sheet, options.dialect)
@@ -106,13 +111,13 @@ def _open(split: str, path: Path, options: FileOptions, train: _File | None, not
     with open_table(path, how) as table:
         table = replace(table, rows=list(table.rows))
     if not table.rows:
-        raise UserError(f"{path} has a header and no rows.")
+        raise UserError(f"{table.path} has a header and no rows.")
     if train:
         named = _as_in_train(named, table, train)
         named = named if split == "train" else _for_held_out(named, table, note)
     file = _File(table, find_roles(table, named, note))
     if split != "train" and "" in (file.cells("group") or ()):
-        note(f"The rows of {path} are taken as ungrouped, since some have no group.")
+        note(f"The rows of {table.path} are taken as ungrouped, since some have no group.")
         del file.roles.others["group"]
     return file
 

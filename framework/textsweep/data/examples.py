@@ -1,13 +1,15 @@
 """What datasets read a user's table with: as labelled examples, or as a stream of some columns."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from textsweep.data import columns
 from textsweep.data.corpus import Corpus, Split
 from textsweep.data.dataset_files import FileOptions, read_files
+from textsweep.data.frames import Frame
 from textsweep.data.labelling import LabelOptions
 from textsweep.data.reading.formats import open_table
 from textsweep.data.reading.table import Dialect, Reading
@@ -79,7 +81,7 @@ def read_corpus(
     if not path:
         raise UserError("dataset.path names no file. Name one, or a list of them.")
     paths = _given(train=path, dev=dev_path or None, test=test_path or None).items()
-    files = [(split, Path(file)) for split, given in paths for file in listed_names(given)]
+    files = [(split, file) for split, given in paths for file in _files(given)]
     return read_files(files, options, context.note)
 
 
@@ -159,6 +161,19 @@ def read_columns(
         yield from ((row.line, [row.cells[at] for at in places]) for row in table.rows)
 
 
+def is_column(name: str, dataset: Mapping[str, Any]) -> bool:
+    """Of the file that these options of a dataset name."""
+    path = Path(str(dataset.get("path"))).expanduser()
+    if not (os.path.isfile(path) or os.path.isdir(path)):  # noqa: PTH112, PTH113 - a pipe reads once
+        return False
+    keys = ("encoding", "sheet", "separator", "quote", "escape")
+    encoding, sheet, *marks = (None if dataset.get(k) is None else str(dataset[k]) for k in keys)
+    how = Reading([name], lambda _: None, encoding, sheet, Dialect(*marks))
+    with suppress(UserError), open_table(path, how) as table:  # the run will say what is wrong
+        return columns.has_column(table, name)
+    return False
+
+
 def listed_names(given: object) -> list[str]:
     """A config gives a number for a column that goes by number."""
     if given is None:
@@ -167,6 +182,10 @@ def listed_names(given: object) -> list[str]:
         os.fspath(name) if isinstance(name, os.PathLike) else str(name)
         for name in (given if isinstance(given, list | tuple) else [given])
     ]
+
+
+def _files(given: Files | Frame) -> Sequence[Path | Frame]:
+    return [given] if isinstance(given, Frame) else list(map(Path, listed_names(given)))
 
 
 def _given(**values: Any) -> dict[str, Any]:

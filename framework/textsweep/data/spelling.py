@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain, count
 
+from textsweep.system.errors import UserError, listing
 from textsweep.text.tokenizer import INVISIBLE
 
 
@@ -31,6 +32,15 @@ def identity(label: str) -> str:
     """A label, apart from case, spaces, a closing full stop, and `1` against `1.0`."""
     label = re.sub(r"(?<=\w)\.$", "", " ".join(_folded(label).split()))
     return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", label)
+
+
+def named_label(key: str, named: str | None, labels: Sequence[str]) -> str | None:
+    """The label that an option names, as the data spells it."""
+    if named is None or named in labels:
+        return named
+    if len(alike := [label for label in labels if identity(label) == identity(named)]) != 1:
+        raise UserError(f"{key}={named} is not one of the classes: {listing(labels)}.")
+    return alike[0]
 
 
 def _folded(text: str) -> str:

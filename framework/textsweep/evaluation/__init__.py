@@ -1,1 +1,1 @@
-"""Metrics, their intervals and paired tests; thresholds; the faithfulness of explanations."""
+"""Functions of Predictions: metrics, intervals, tests and label issues. Also drift."""

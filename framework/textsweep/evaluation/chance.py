@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from textsweep.data.corpus import pairing_order
 from textsweep.data.units import Units, numbered, without_copies
-from textsweep.evaluation.scoring import Evaluation
+from textsweep.targets.predictions import Predictions
 
 _SHUFFLES = 999
 _MOST_ROWS, _MOST_ROWS_OF_A_LABEL = 2_000, 500
 
 
-def p_chance(scored: Evaluation) -> float:
+def p_chance(scored: Predictions) -> float:
     """How often shuffled labels get as much probability as the true ones do.
 
     Copies count once. Units swap their labels as wholes, and within each, rows swap theirs.
@@ -25,7 +25,7 @@ def p_chance(scored: Evaluation) -> float:
     of_units = np.zeros((len(sizes), probabilities.shape[1]))
     np.add.at(of_units, units, probabilities / sizes[units, None])
     within = probabilities - of_units[units]
-    holders, columns = np.nonzero(scored.task.indicators([scored.split.labels[r] for r in rows]))
+    holders, columns = np.nonzero(scored.target.indicators([scored.truth[r] for r in rows]))
     own_units, shares = units[holders], 1 / sizes[units[holders]]
 
     def given(unit_order: NDArray[np.intp], row_order: NDArray[np.intp]) -> float:
@@ -52,16 +52,16 @@ def _shuffles(rows: int) -> list[NDArray[np.intp]]:
     return [random.permutation(rows) for _ in range(_SHUFFLES)]
 
 
-def _sample(scored: Evaluation) -> list[int]:
+def _sample(scored: Predictions) -> list[int]:
     """A rare class keeps its rows. The order is by a hash of each, and so as good as random."""
-    distinct = set(without_copies(scored.split))
-    order = [row for row in pairing_order(scored.split) if row in distinct]
+    distinct = set(without_copies(scored.rows))
+    order = [row for row in pairing_order(scored.rows) if row in distinct]
     if len(order) <= _MOST_ROWS:
         return order
     seen: dict[object, int] = {}
     kept = []
     for row in order:
-        label = scored.split.labels[row]
+        label = scored.truth[row]
         seen[label] = seen.get(label, 0) + 1
         if seen[label] <= _MOST_ROWS_OF_A_LABEL:
             kept.append(row)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.classifier.task import Matrix
 from textsweep.data.corpus import Label, origin_cells, pairing_order
-from textsweep.evaluation.scoring import Evaluation
+from textsweep.targets.predictions import Predictions
+from textsweep.targets.target import Matrix
 
 
 class LabelIssue(NamedTuple):
@@ -26,20 +26,15 @@ class LabelIssues(NamedTuple):
     estimate: int  # of the rows whose label is wrong
 
 
-def find_label_issues(held_out: Evaluation) -> LabelIssues:
+def find_label_issues(held_out: Predictions) -> LabelIssues:
     """A row's score is how little probability a model that never saw it gives its label."""
-    split, task, probabilities = held_out.split, held_out.task, held_out.probabilities
-    has_label = task.indicators(split.labels)
+    split, target, probabilities = held_out.rows, held_out.target, held_out.probabilities
     # A fit that lacked a row's label says nothing about that row.
-    judged = task.learnable(split.labels, probabilities > 0)
-    if task.thresholds is None:
-        scores = 1 - (probabilities * has_label).sum(axis=1)
-        disputed = _disputed(probabilities[judged], has_label[judged])
-    else:  # each label is a question with two classes, and the worst counts
-        scores = np.where(has_label, 1 - probabilities, probabilities).max(axis=1)
-        disputed = np.zeros(judged.sum(), bool)
-        for chances, has in zip(probabilities[judged].T, has_label[judged].T, strict=True):
-            disputed |= _disputed(np.stack([1 - chances, chances], 1), np.stack([~has, has], 1))
+    judged = target.learnable(split.labels, probabilities > 0)
+    scores, disputed = np.zeros(len(split)), np.zeros(judged.sum(), bool)
+    for chances, has_label in target.choices(probabilities, target.indicators(split.labels)):
+        scores = np.maximum(scores, 1 - (chances * has_label).sum(axis=1))  # the worst counts
+        disputed |= _disputed(chances[judged], has_label[judged])
     scores, origins, ranked = scores * judged, split.origins, []
     for row in sorted(pairing_order(split), key=lambda row: -scores[row]):
         file, line, position = origin_cells(origins[row])

@@ -5,12 +5,12 @@ is undefined.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.evaluation.answers import Answers
 from textsweep.evaluation.tallies import (
     ClassCounts,
     RankCounts,
@@ -19,30 +19,35 @@ from textsweep.evaluation.tallies import (
     Totals,
     tally_classes,
     tally_label_ranks,
-    tally_labels,
     tally_losses,
     tally_matches,
     tally_ranks,
 )
+from textsweep.targets.predictions import Predictions
 
 Values = NDArray[np.float64]
 
 
 class Definition(NamedTuple):
-    tally: Callable[[Sequence[Answers]], Tally]
+    tally: Callable[[Sequence[Predictions]], Tally]
     formula: Callable[[Any], Values]
     # Of a share: about how many rows it is a share of, from the counts of the whole split.
     evidence: Callable[[Any], float] | None = None
 
 
-def definition(name: str, answers: Answers) -> Definition:
-    return (METRICS if answers.labels is None else LABEL_SET_METRICS)[name]
+def definition(name: str, found: Predictions) -> Definition:
+    return FORMULAS[found.target.metrics[name]]
 
 
-def measure(answers: Answers, names: Iterable[str]) -> dict[str, float]:
-    """The named metrics. One that these rows leave undefined is absent."""
-    definitions = {name: definition(name, answers) for name in names}
-    counts = {kind: kind([answers]).whole() for kind in {d.tally for d in definitions.values()}}
+def measure(found: Predictions, names: Iterable[str] | None = None) -> dict[str, float]:
+    """The named metrics, or else all of its target's. One that is undefined here is absent."""
+    if not len(found):
+        return {}
+    found = replace(found, known_units=np.zeros(len(found), np.intp))  # they make no difference
+    definitions = {name: definition(name, found) for name in names or found.target.metrics}
+    if not found.probabilities.size:
+        definitions = {n: d for n, d in definitions.items() if d.tally not in _OF_PROBABILITIES}
+    counts = {kind: kind([found]).whole() for kind in {d.tally for d in definitions.values()}}
     values = {name: float(d.formula(counts[d.tally])[0]) for name, d in definitions.items()}
     return {name: value for name, value in values.items() if not np.isnan(value)}
 
@@ -181,7 +186,7 @@ def _rarer_side(counts: RankCounts) -> float:
     return float(min(counts.positives.sum(), counts.negatives.sum()))
 
 
-METRICS = {
+FORMULAS = {
     "accuracy": Definition(tally_classes, _accuracy, _rows_in(_members)),
     "balanced_accuracy": Definition(tally_classes, _balanced_accuracy, _class_rows),
     "f1_macro": Definition(tally_classes, _f1_macro, _class_rows),
@@ -195,15 +200,11 @@ METRICS = {
     "roc_auc": Definition(tally_ranks, _roc_auc, _rarer_side),
     "average_precision": Definition(tally_ranks, _average_precision, _rarer_side),
     "break_even": Definition(tally_ranks, _break_even, _rarer_side),
-    "log_loss": Definition(tally_losses, _row_mean),
-}
-LABEL_SET_METRICS = {  # for several labels a text
-    "f1_micro": Definition(tally_labels, _micro(class_f1s), _rows_in(_f1_rows)),
-    "f1_macro": Definition(tally_labels, _f1_macro, _class_rows),
-    "precision_micro": Definition(tally_labels, _micro(class_precisions), _rows_in(_claims)),
-    "recall_micro": Definition(tally_labels, _micro(class_recalls), _rows_in(_members)),
-    "average_precision": Definition(tally_label_ranks, _mean_average_precision, _label_rows),
+    "f1_micro": Definition(tally_classes, _micro(class_f1s), _rows_in(_f1_rows)),
+    "precision_micro": Definition(tally_classes, _micro(class_precisions), _rows_in(_claims)),
+    "recall_micro": Definition(tally_classes, _micro(class_recalls), _rows_in(_members)),
+    "mean_average_precision": Definition(tally_label_ranks, _mean_average_precision, _label_rows),
     "exact_match": Definition(tally_matches, _row_mean, lambda sums: float(sums.rows[0])),
     "log_loss": Definition(tally_losses, _row_mean),
 }
-OF_PROBABILITIES = (tally_ranks, tally_label_ranks, tally_losses)  # the others count decisions
+_OF_PROBABILITIES = (tally_ranks, tally_label_ranks, tally_losses)  # the others count decisions

@@ -1,16 +1,13 @@
 """The score over time, which shows whether a model wears off."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from textsweep.data.corpus import Time, pairing_order
-from textsweep.data.time_splits import periods
+from textsweep.data.corpus import Time
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.resampling import intervals
-from textsweep.evaluation.scoring import Evaluation
+from textsweep.splits.time_splits import periods
+from textsweep.targets.predictions import Predictions
 
 _MOST_PERIODS, _FEWEST_ROWS = 6, 25  # of a split, and of a period
 
@@ -25,18 +22,16 @@ class Period(NamedTuple):
     high: float
 
 
-def score_periods(scored: Mapping[str, Evaluation], metric: str) -> list[Period]:
+def score_periods(scored: Mapping[str, Predictions], metric: str) -> list[Period]:
     """Of each split, in periods of about equal size. There are none if the rows have no times."""
     found = []
-    for name, evaluation in scored.items():
-        if (times := evaluation.split.times) is None:
+    for name, given in scored.items():
+        if given.rows.times is None:
             continue
-        times = [times[row] for row in pairing_order(evaluation.split)]
-        answers = evaluation.pairable_answers
+        times = given.paired.rows.times or ()
         count = min(_MOST_PERIODS, max(2, len(times) // _FEWEST_ROWS))
         for rows in periods(times, [1 / count] * count):
-            units = np.unique(answers.units[rows], return_inverse=True)[1]
-            own, moments = replace(answers.take(rows), units=units), [times[row] for row in rows]
+            own, moments = given.paired.take(rows), [times[row] for row in rows]
             if (score := measure(own, [metric]).get(metric)) is not None:
                 bounds = intervals(own, [metric]).get(metric, (score, score))
                 found.append(Period(name, min(moments), max(moments), len(rows), score, *bounds))

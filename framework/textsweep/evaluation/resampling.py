@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy import sparse, special
 
 from textsweep.data.units import Units, worth_in_rows
-from textsweep.evaluation.answers import Answers
 from textsweep.evaluation.metrics import definition
+from textsweep.targets.predictions import Predictions
 
 ALPHA = 0.05
 RESAMPLES = 1_000
@@ -24,7 +24,7 @@ _NEARLY_INDEPENDENT = 0.9  # as does one whose rows are worth less than this, fo
 _TAILS = (ALPHA / 2, 1 - ALPHA / 2)
 
 
-def intervals(answers: Answers, names: Sequence[str]) -> dict[str, tuple[float, float]]:
+def intervals(answers: Predictions, names: Sequence[str]) -> dict[str, tuple[float, float]]:
     """The 95% interval of each named metric, from its percentiles over resamples of the units."""
     metrics = {name: definition(name, answers) for name in names}
     tallies = {kind: kind([answers]) for kind in {metric.tally for metric in metrics.values()}}
@@ -84,7 +84,7 @@ def mean_interval(values: NDArray[np.float64], units: Units) -> tuple[float, flo
     return _bounds(sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1))
 
 
-def paired_test(ours: Sequence[Answers], theirs: Sequence[Answers], metric: str) -> float:
+def paired_test(ours: Sequence[Predictions], theirs: Sequence[Predictions], metric: str) -> float:
     """The p-value of the difference, by swapping the two sides' answers for random units.
 
     A side of several runs counts as their mean.
@@ -92,7 +92,7 @@ def paired_test(ours: Sequence[Answers], theirs: Sequence[Answers], metric: str)
     kind, formula, _ = definition(metric, ours[0])
     # One of the runs may know of groups or copies that another does not.
     units = min((run.units for run in (*ours, *theirs)), key=np.max)
-    tallies, unpack = kind([replace(run, units=units) for run in (*ours, *theirs)])
+    tallies, unpack = kind([replace(run, known_units=units) for run in (*ours, *theirs)])
     first, second = (sum(side) / len(side) for side in (tallies[: len(ours)], tallies[len(ours) :]))
     sums = [np.asarray(side.sum(axis=0))[None] for side in (first, second)]  # type: ignore[union-attr]
     swaps = sparse.csr_array(second - first)

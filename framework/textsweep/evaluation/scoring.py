@@ -1,25 +1,21 @@
-"""Scores a classifier's answers for a split, beside those of the baselines."""
+"""The scores of some predictions, beside those of the baselines, under their names in a run."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Collection
 from typing import NamedTuple
 
-from textsweep.classifier.task import Matrix, Task
-from textsweep.data.corpus import Label, Split, pairing_order
-from textsweep.data.units import Units, numbered, units_of
-from textsweep.evaluation.answers import Answers
+from textsweep.data.corpus import Split
+from textsweep.evaluation.chance import p_chance
 from textsweep.evaluation.metrics import (
-    OF_PROBABILITIES,
     class_average_precision,
     class_f1s,
     class_precisions,
     class_recalls,
-    definition,
     measure,
 )
-from textsweep.evaluation.tallies import tally_label_ranks
-from textsweep.evaluation.threshold import shared_threshold
+from textsweep.evaluation.resampling import intervals
+from textsweep.evaluation.tallies import tally_classes, tally_label_ranks
+from textsweep.targets.predictions import Predictions
+from textsweep.targets.target import Matrix, Target
 
 
 class ClassScore(NamedTuple):
@@ -28,96 +24,63 @@ class ClassScore(NamedTuple):
     recall: float
     f1: float
     support: int
-    # With several labels a text:
+    # Where they are among `Target.class_columns`:
     average_precision: float | None = None
     threshold: float | None = None
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    """A classifier's answers for a split. Every example counts once, whatever its weight."""
-
-    split: Split
-    task: Task
-    predicted: Sequence[Label]
-    probabilities: Matrix
-    majority: Label  # the best answer that is the same for every text of train
-    looked_up: Sequence[Label | None]  # the label that train gives each text, if it has the text
-
-    @cached_property
-    def answers(self) -> Answers:
-        return Answers.of(self.task, self.split.labels, self.predicted, self.probabilities)
-
-    @cached_property
-    def pairable_answers(self) -> Answers:
-        """In an order that depends on the rows alone, and with the units that they make."""
-        order = pairing_order(self.split)
-        return replace(self.answers.take(order), units=numbered(self.units[order].tolist()))
-
-    @cached_property
-    def units(self) -> Units:
-        return units_of(self.split)
-
-    @cached_property
-    def classes(self) -> list[ClassScore]:
-        """For each class that occurs or is predicted; or for each of several labels."""
-        counts = definition("f1_macro", self.answers).tally([self.answers]).whole()
-        shares = [share(counts)[0] for share in (class_precisions, class_recalls, class_f1s)]
-        columns = (counts.classes, *shares, counts.members[0].astype(int))
-        scores = [ClassScore(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
-        if (thresholds := self.task.thresholds) is None:
-            return scores
-        ranks = tally_label_ranks([self.answers]).whole()
-        return [
-            score._replace(
-                average_precision=class_average_precision(own).item() if score.support else None,
-                threshold=thresholds.get(score.label),
-            )
-            for score, own in zip(scores, ranks, strict=True)
-        ]
-
-    @cached_property
-    def metrics(self) -> dict[str, float]:
-        """The task's metrics; those of the two baselines; and those on texts that train lacks."""
-        unseen = [row for row, label in enumerate(self.looked_up) if label is None]
-        metrics = measure(self.answers, self.task.metrics) | {"unseen_rows": len(unseen)}
-        looked_up = [self.majority if label is None else label for label in self.looked_up]
-        for prefix, scores in {
-            "majority": self._of_baseline([self.majority] * len(self.split)),
-            "lookup": self._of_baseline(looked_up),
-            "unseen": self.on_rows(unseen),
-        }.items():
-            metrics |= {f"{prefix}_{name}": value for name, value in scores.items()}
-        return metrics
-
-    def take(self, rows: Sequence[int]) -> "Evaluation":
-        """The same for the rows at these positions, in this order."""
-        return replace(
-            self,
-            split=self.split.take(rows),
-            predicted=[self.predicted[row] for row in rows],
-            probabilities=self.probabilities[list(rows)],
-            looked_up=[self.looked_up[row] for row in rows],
+def class_scores(found: Predictions) -> list[ClassScore]:
+    """For each class that occurs, is predicted, or is always scored."""
+    counts = tally_classes([found]).whole()
+    shares = [share(counts)[0] for share in (class_precisions, class_recalls, class_f1s)]
+    columns = (counts.classes, *shares, counts.members[0].astype(int))
+    scores = [ClassScore(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
+    if not found.target.class_columns:
+        return scores
+    return [
+        score._replace(
+            average_precision=class_average_precision(own).item() if score.support else None,
+            threshold=(found.target.thresholds or {}).get(score.label),
         )
-
-    def on_rows(self, rows: Sequence[int]) -> dict[str, float]:
-        """The task's metrics on these rows alone."""
-        return measure(self.answers.take(rows), self.task.metrics) if rows else {}
-
-    def _of_baseline(self, predicted: Sequence[Label]) -> dict[str, float]:
-        """A baseline gives no probabilities, so it has only the metrics of its labels."""
-        answers = Answers.of(self.task, self.split.labels, predicted, self.probabilities)
-        tallies = {name: definition(name, answers).tally for name in self.task.metrics}
-        return measure(
-            answers, [n for n, tally in tallies.items() if tally not in OF_PROBABILITIES]
-        )
+        for score, own in zip(scores, tally_label_ranks([found]).whole(), strict=True)
+    ]
 
 
-def evaluate_scores(task: Task, truth: Sequence[Label], scores: Matrix) -> dict[str, float]:
+def scores_on_dev(held_out: Predictions) -> dict[str, float]:
+    return prefixed("dev/", _with_baselines(held_out))
+
+
+def scores_on_test(test: Predictions, leaked: Collection[int] = ()) -> dict[str, float]:
+    """With their intervals, and again without the rows that leak."""
+    scores = _with_baselines(test)
+    for name, (low, high) in intervals(test.paired, list(test.target.metrics)).items():
+        if name in scores:
+            scores |= {f"{name}_low": low, f"{name}_high": high}
+    if leaked:
+        clean = test.take(row for row in range(len(test)) if row not in leaked)
+        scores |= prefixed("leak_free_", measure(clean))
+    return prefixed("test/", scores)
+
+
+def scores_in_training(target: Target, rows: Split, scores: Matrix) -> dict[str, float]:
     """The metrics of a model that is still training, and so has no calibration or threshold."""
-    probabilities = task.probabilities(scores)
-    if task.thresholds is not None:  # at 0.5, a network's first epochs would give no label at all
-        shared = shared_threshold(task.indicators(truth), probabilities)
-        task = replace(task, thresholds=dict.fromkeys(task.labels, shared))
-    answers = Answers.of(task, truth, task.decide(probabilities), probabilities)
-    return measure(answers, task.metrics)
+    chances = target.probabilities(scores)
+    return measure(Predictions.of(target.while_training(rows.labels, chances), chances, rows))
+
+
+def prefixed(prefix: str, scores: dict[str, float]) -> dict[str, float]:
+    return {prefix + name: value for name, value in scores.items()}
+
+
+def _with_baselines(found: Predictions) -> dict[str, float]:
+    """Every example counts once, whatever its weight."""
+    scores = measure(found) | {"p_chance": p_chance(found)}
+    if (majority := found.majority) is None:
+        return scores
+    scores |= prefixed("majority_", measure(found.instead([majority] * len(found))))
+    if found.looked_up:
+        remembered = [majority if label is None else label for label in found.looked_up]
+        unseen = found.take(row for row, label in enumerate(found.looked_up) if label is None)
+        scores |= prefixed("lookup_", measure(found.instead(remembered)))
+        scores |= prefixed("unseen_", measure(unseen) | {"rows": len(unseen)})
+    return scores

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.classifier.classifier import Classifier, task_of
-from textsweep.classifier.given import read_given
 from textsweep.classifier.history import text_hashes
 from textsweep.classifier.new_texts import Batch
+from textsweep.classifier.predictor import Predictor
 from textsweep.data.duplicates import find_families, plain
 from textsweep.data.reading.table import Note, Row
 from textsweep.system.errors import UserError
@@ -27,19 +26,18 @@ class Candidate(NamedTuple):
 
 
 def suggest_rows(
-    classifier: Classifier, batches: Iterable[Batch], count: int, note: Note
+    predictor: Predictor, batches: Iterable[Batch], count: int, note: Note
 ) -> list[Candidate]:
     """The best first. The pool is streamed, and never held."""
-    if classifier.window is not None:
-        raise UserError("This model labels words. suggest is for a model that labels texts.")
+    predictor.target.require("texts", "suggest is for a model that labels texts.")
     if count < 1:
         raise UserError(f"Cannot suggest {count} rows. Ask for one or more.")
     most = max(_FEWEST_CANDIDATES, _CANDIDATES_A_PICK * count)
-    candidates = _most_unsure(classifier, batches, most, note)
+    candidates = _most_unsure(predictor, batches, most, note)
     picked = []
     if candidates:
         doubts = np.array([candidate.doubt for candidate in candidates])
-        vectors = _vectors(classifier, [candidate.text for candidate in candidates])
+        vectors = _vectors(predictor, [candidate.text for candidate in candidates])
         picked = [candidates[at] for at in pick_varied(doubts, vectors, count)]
     if len(picked) < count:
         note(f"The pool has only {len(picked):,} texts that are new and no copies of each other.")
@@ -62,14 +60,14 @@ def pick_varied(doubts: NDArray[np.float64], vectors: Any, count: int) -> list[i
 
 
 def _most_unsure(
-    classifier: Classifier, batches: Iterable[Batch], most: int, note: Note
+    predictor: Predictor, batches: Iterable[Batch], most: int, note: Note
 ) -> list[Candidate]:
-    trained = classifier._history.trained_rows if classifier._history else np.array([], np.uint64)
+    trained = predictor.history.trained_rows if predictor.history else np.array([], np.uint64)
     kept: list[Candidate] = []
     start = known = 0
     for batch in batches:
-        texts = read_given(classifier, batch.columns, {})[0]
-        doubts = task_of(classifier).doubts(classifier.predict_proba(batch.columns)).round(7)
+        texts = batch.documents.texts
+        doubts = predictor.target.doubts(predictor.probabilities(batch.documents)).round(7)
         is_known = np.isin(text_hashes(texts), trained)
         kept += [
             Candidate(doubts[at], plain(text), text, start + at, batch.rows[at])
@@ -96,12 +94,12 @@ def _without_copies(ranked: Sequence[Candidate], most: int) -> list[Candidate]:
     return list(by_family.values())[:most]
 
 
-def _vectors(classifier: Classifier, texts: list[str]) -> Any:
+def _vectors(predictor: Predictor, texts: list[str]) -> Any:
     """The model's own if it has any, or else TF-IDF of the words; of unit length."""
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.preprocessing import normalize
 
-    documents = Documents(texts, classifier.tokenizer)
-    if classifier.embedder is not None:
-        return normalize(classifier.embedder.embed(documents))
+    documents = Documents(texts, predictor.scorer.tokenizer)
+    if predictor.scorer.embedder is not None:
+        return normalize(predictor.scorer.embedder.embed(documents))
     return TfidfVectorizer(analyzer=lambda words: words or [""]).fit_transform(documents.words)

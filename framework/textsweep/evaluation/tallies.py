@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, stats
 
-from textsweep.evaluation.answers import Answers, aligned
+from textsweep.data.corpus import Label, names_in
+from textsweep.data.units import numbered
+from textsweep.targets.predictions import Predictions
 
 Totals = NDArray[np.float64]  # a row for each sample: the split itself, or a resample
 
@@ -49,53 +51,37 @@ class RowSums(NamedTuple):
     rows: NDArray[np.float64]
 
 
-def tally_classes(runs: Sequence[Answers]) -> Tally:
-    first = runs[0]
-    classes = np.unique(np.concatenate([first.truth, *(run.predicted for run in runs)]))
-    size, truth = len(classes), np.searchsorted(classes, first.truth)
+def tally_classes(runs: Sequence[Predictions]) -> Tally:
+    first, classes = runs[0], _classes(runs)
+    has, by_unit = (
+        _indicators(first.truth, classes),
+        _sums(first, np.arange(len(first)), 1, len(first)),
+    )
 
-    def count(run: Answers) -> Any:
-        predicted = np.searchsorted(classes, run.predicted)
-        hits = _sums(first, truth, truth == predicted, size)
-        claims, members = _sums(first, predicted, 1, size), _sums(first, truth, 1, size)
-        return sparse.hstack([hits, claims, members], format="csr")
+    def count(run: Predictions) -> Any:
+        given = _indicators(run.predicted, classes)
+        return by_unit @ sparse.hstack([has * given, given, has], format="csr")
 
     def unpack(totals: Totals) -> ClassCounts:
         hits, claims, members = np.split(totals, 3, axis=1)
-        return ClassCounts(hits, claims, members, classes, first.positive)
+        return ClassCounts(hits, claims, members, np.array(classes), first.target.positive or "")
 
     return Tally([count(run) for run in runs], unpack)
 
 
-def tally_labels(runs: Sequence[Answers]) -> Tally:
-    """`tally_classes` for several labels a text."""
-    runs = aligned(runs)
-    first = runs[0]
-    by_unit = _sums(first, np.arange(len(first.units)), 1, len(first.units))
-
-    def count(run: Answers) -> Any:
-        cells = np.hstack([run.truth & run.predicted, run.predicted, run.truth])
-        return by_unit @ sparse.csr_array(cells).astype(float)
-
-    def unpack(totals: Totals) -> ClassCounts:
-        hits, claims, members = np.split(totals, 3, axis=1)
-        return ClassCounts(hits, claims, members, np.asarray(first.labels), "")
-
-    return Tally([count(run) for run in runs], unpack)
+def tally_ranks(runs: Sequence[Predictions]) -> Tally:
+    first, positive = runs[0], runs[0].target.positive or ""
+    scores = [run.with_labels([positive]).probabilities[:, 0] for run in runs]
+    return _ranks(first, np.array([label == positive for label in first.truth]), scores)
 
 
-def tally_ranks(runs: Sequence[Answers]) -> Tally:
-    first = runs[0]
-    return _ranks(first, first.truth == first.positive, [run.scores for run in runs])
-
-
-def tally_label_ranks(runs: Sequence[Answers]) -> Tally:
+def tally_label_ranks(runs: Sequence[Predictions]) -> Tally:
     """It unpacks to the RankCounts of each label, without the rows below its last positive."""
-    runs = aligned(runs)
-    first = runs[0]
+    first, classes = runs[0], _classes(runs)
+    scores = [run.with_labels(classes).probabilities for run in runs]
     by_label = [
-        _ranks(first, is_positive, [run.scores[:, at] for run in runs], to_the_end=False)
-        for at, is_positive in enumerate(first.truth.T)
+        _ranks(first, has, [own[:, at] for own in scores], to_the_end=False)
+        for at, has in enumerate(_indicators(first.truth, classes).astype(bool).toarray().T)
     ]
     cuts = np.cumsum([tally.matrices[0].shape[1] for tally in by_label])[:-1]
 
@@ -106,17 +92,35 @@ def tally_label_ranks(runs: Sequence[Answers]) -> Tally:
     return Tally([sparse.hstack(matrices, "csr") for matrices in sides], unpack)
 
 
-def tally_losses(runs: Sequence[Answers]) -> Tally:
-    return _row_sums(runs[0], [run.losses for run in runs])
+def tally_losses(runs: Sequence[Predictions]) -> Tally:
+    return _row_sums(runs[0], [run.target.losses(run.truth, run.probabilities) for run in runs])
 
 
-def tally_matches(runs: Sequence[Answers]) -> Tally:
-    """The rows whose several labels are all right."""
-    return _row_sums(runs[0], [(run.truth == run.predicted).all(axis=1) for run in runs])
+def tally_matches(runs: Sequence[Predictions]) -> Tally:
+    """The rows whose answer is wholly right."""
+    return _row_sums(runs[0], [run.right for run in runs])
+
+
+def _classes(runs: Sequence[Predictions]) -> list[str]:
+    labels = set(runs[0].truth).union(*(run.predicted for run in runs))
+    always = (run.target.always_scored for run in runs)
+    return sorted(set[str]().union(*always, *map(names_in, labels)))
+
+
+def _indicators(labels: Sequence[Label], classes: Sequence[str]) -> Any:
+    """Sparse: 1 where a row has a class."""
+    column, distinct = {name: at for at, name in enumerate(classes)}, dict.fromkeys(labels)
+    cells = [(row, column[name]) for row, own in enumerate(distinct) for name in names_in(own)]
+    places = tuple(np.array(cells, np.intp).reshape(-1, 2).T)
+    shape = len(distinct), len(classes)
+    return sparse.csr_array((np.ones(len(cells)), places), shape)[numbered(labels)]
 
 
 def _ranks(
-    first: Answers, is_positive: NDArray[np.bool_], scores: Sequence[Any], to_the_end: bool = True
+    first: Predictions,
+    is_positive: NDArray[np.bool_],
+    scores: Sequence[Any],
+    to_the_end: bool = True,
 ) -> Tally:
     # As ranks, so that the scores of different runs are on one scale.
     ranks = [stats.rankdata(-own) for own in scores]
@@ -141,13 +145,13 @@ def _rank_counts(totals: Totals) -> RankCounts:
     return RankCounts(positives, negatives, positives.cumsum(1), (positives + negatives).cumsum(1))
 
 
-def _row_sums(first: Answers, values: Sequence[Any]) -> Tally:
+def _row_sums(first: Predictions, values: Sequence[Any]) -> Tally:
     cell = np.zeros(len(first.units), np.intp)
     rows = _sums(first, cell, 1, 1)
     matrices = [sparse.hstack([_sums(first, cell, own, 1), rows], "csr") for own in values]
     return Tally(matrices, lambda totals: RowSums(*totals.T))
 
 
-def _sums(run: Answers, cells: NDArray[np.intp], values: Any, size: int) -> Any:
+def _sums(run: Predictions, cells: NDArray[np.intp], values: Any, size: int) -> Any:
     amounts = np.ones(len(cells)) * values
     return sparse.csr_array((amounts, (run.units, cells)), (run.units.max() + 1, size))

@@ -3,10 +3,11 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from textsweep.system.deadline import stopping_at
 from textsweep.system.errors import OutOfTimeError
 from textsweep.system.terminal import progress, say
 
@@ -39,7 +40,7 @@ class Context:
     tags: dict[str, str] = field(default_factory=dict)
     _on_note: Callable[[str], object] | None = say
     _on_epoch: Callable[..., object] | None = None
-    _on_epoch_kept: Callable[[int], object] | None = None
+    _kept: list[int] = field(default_factory=list)
     _deadline: float = math.inf
 
     def note(self, message: str) -> None:
@@ -85,8 +86,7 @@ class Context:
     def epoch_kept(self, epoch: int) -> None:
         """Say which pass the model keeps, counted from 1. A refit makes about as many."""
         self.metrics["model/best_epoch"] = epoch
-        if self._on_epoch_kept:
-            self._on_epoch_kept(epoch)
+        self._kept.append(epoch)
 
     def download(self, url: str, *, sha256: str | None = None, otherwise: str = "") -> Path:
         """Fetch a file into the cache, unless it is there already.
@@ -107,11 +107,33 @@ class Context:
         return download(url, self.cache_dir / DOWNLOADS, sha256, otherwise)
 
 
+def reporting_to(
+    context: Context,
+    note: Callable[[str], object] | None = None,
+    epoch: Callable[..., object] | None = None,
+) -> Context:
+    """A copy that shows its notes through one function, and gives its epochs to the other."""
+    return replace(context, _on_note=note, _on_epoch=epoch)
+
+
 def silent(context: Context) -> Context:
     """A copy whose notes, metrics and epochs do not reach the run, as for a fold."""
-    return replace(
-        context, notes=[], metrics={}, _on_note=None, _on_epoch=None, _on_epoch_kept=None
-    )
+    return replace(reporting_to(context), notes=[], metrics={}, _kept=[])
+
+
+def with_kept_epochs(context: Context) -> tuple[Context, list[int]]:
+    """A copy, and the list that its `epoch_kept` adds to."""
+    kept: list[int] = []
+    return replace(context, _kept=kept), kept
+
+
+def until(context: Context, deadline: float) -> Context:
+    """A copy whose work stops at this moment."""
+    return replace(context, _deadline=deadline)
+
+
+def stopping_in_time(context: Context) -> AbstractContextManager[None]:
+    return stopping_at(context._deadline)
 
 
 def check_time(context: Context, needed: float = 0) -> None:

@@ -1,6 +1,7 @@
 """Downloads that happen once, show progress, go on after a break, and are whole or absent."""
 
 import hashlib
+import logging
 import re
 import time
 from pathlib import Path
@@ -14,7 +15,7 @@ from filelock import FileLock
 from textsweep.system.errors import UserError
 from textsweep.system.full_disk import writing_in
 from textsweep.system.redaction import redact
-from textsweep.system.terminal import progress, say
+from textsweep.system.terminal import log_level, progress, say
 
 TIMEOUT_SECONDS = 30
 WAITS = (1, 3, 9)  # seconds before each further attempt
@@ -29,13 +30,12 @@ class _WebPageError(Exception):
 def download(url: str, folder: Path, sha256: str | None, otherwise: str) -> Path:
     name = f"{hashlib.sha256(url.encode()).hexdigest()[:8]}-{Path(urlsplit(url).path).name}"
     folder.mkdir(parents=True, exist_ok=True)
-    pooch.get_logger().setLevel("WARNING")
 
     def fetch(url: str, output: str, _pooch: Any) -> None:
         _fetch(url, folder / f".{name}.part").replace(output)
 
     try:
-        with FileLock(folder / f".{name}.lock"):
+        with FileLock(folder / f".{name}.lock"), log_level(pooch.get_logger(), logging.WARNING):
             return Path(pooch.retrieve(url, sha256, fname=name, path=folder, downloader=fetch))
     except requests.HTTPError as error:
         cause = f"the server answered {error.response.status_code}"

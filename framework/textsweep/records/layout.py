@@ -26,7 +26,8 @@ RERUN = ".rerun"  # within a folder that holds a result: the next one, until it 
 EARLIER = ".earlier"  # in a resumed sweep until it is whole: the jobs that others have displaced
 SHARED = ".shared"  # in a sweep while it runs: what was read from a pipe, and its jobs' networks
 MODEL, BEST, ENSEMBLE = "model", "best", "ensemble"
-PREDICTIONS, HELD_OUT, ANSWERS = "predictions.csv", "held_out_predictions.csv", "answers.npz"
+PREDICTIONS, HELD_OUT = "predictions.csv", "held_out_predictions.csv"
+ANSWERS, HELD_OUT_ANSWERS = "answers.npz", "held_out_answers.npz"
 # A finished run has all of the first, and those of the second that did not fail.
 RESULT_FILES = (
     PREDICTIONS,
@@ -34,6 +35,7 @@ RESULT_FILES = (
     "classes.csv",
     "audit.csv",
     ANSWERS,
+    HELD_OUT_ANSWERS,
     "metrics.json",
     LABEL_ISSUES,
 )

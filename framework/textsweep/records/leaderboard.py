@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
-from textsweep.records.result import EARNS_TAG, HELD_OUT_TAG, STARTED_TAG, TEST_TAG, RunResult
+from textsweep.records.result import (
+    EARNS_TAG,
+    HELD_OUT_TAG,
+    STARTED_TAG,
+    TEST_TAG,
+    RunResult,
+    target_in,
+)
 
 WINNER, WORSE, BETTER, UNCLEAR = "winner", "worse", "better", "not distinguishable"
 FIRST = "first on dev"  # in place of a winner, where nothing beats the trivial baseline
@@ -83,8 +90,10 @@ class Leaderboard:
         return max(runs, key=lambda run: run.tags.get(STARTED_TAG, ""))
 
 
-def has_several_labels(run: RunResult) -> bool:
-    return "test/f1_micro" in run.metrics
+def goodness(run: RunResult, split: str, metric: str, prefix: str = "") -> float:
+    """Its score, such that higher is better. One that it lacks is the worst."""
+    score = run.metrics.get(f"{split}/{prefix}{metric}")
+    return -math.inf if score is None else target_in(run).goodness(metric, score)
 
 
 def beats_baseline(run: RunResult, metric: str, rivals: int = 1) -> bool:
@@ -94,7 +103,7 @@ def beats_baseline(run: RunResult, metric: str, rivals: int = 1) -> bool:
     """
     scores = run.metrics
     leads = [
-        scores[f"{split}/{metric}"] > scores.get(f"{split}/majority_{metric}", -1)
+        goodness(run, split, metric) > goodness(run, split, metric, "majority_")
         for split in ("dev", "test")
         if f"{split}/{metric}" in scores
     ]
@@ -107,7 +116,7 @@ def beats_baseline(run: RunResult, metric: str, rivals: int = 1) -> bool:
 
 def dev_rank(runs: Sequence[RunResult], metric: str) -> tuple[float, float]:
     """Lower is better. Equal scores, which a small dev split often gives, go by log loss."""
-    score = fmean(run.metrics.get(f"dev/{metric}", 0) for run in runs)
+    score = fmean(goodness(run, "dev", metric) for run in runs)
     return -round(score, 12), round(fmean(run.metrics["dev/log_loss"] for run in runs), 6)
 
 

@@ -7,18 +7,23 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from textsweep.data.corpus import Label
+from textsweep.data.frames import Frame
 from textsweep.data.writing import without_guard
 from textsweep.settings import Tracking
 from textsweep.system.atomic import atomic_path
 from textsweep.system.errors import UserError
 from textsweep.system.written import Ledger
+from textsweep.targets.kinds import KINDS
+from textsweep.targets.target import Target
 
 RECORD, SWEEP_RECORD = "run.json", "sweep.json"
 EVALUATION_RECORD, LABEL_ISSUES = "evaluation.json", "label_issues.csv"
-# Format 2 has no ledger, and no `row` in its tables. Format 1 has no `file` and `line` either,
-# and no held-out predictions.
+# Format 2 has no ledger, no `row` in its tables, and does not name its target. Format 1 has no
+# `file` and `line` either, and no held-out predictions.
 RECORD_FORMAT = 3
 KEY_TAG, TEST_TAG, POSITIVE_TAG = "job.key", "data.test_digest", "data.positive"
+TARGET_TAG = "data.target"  # its kind
 HELD_OUT_TAG = "data.held_out_digest"  # of the rows that `dev/*` is scored on
 EARNS_TAG = "ensemble.earns_its_cost"  # "true" or "false", on an ensemble
 RIVAL_TAG = "ensemble.rival"  # the key of the job that an ensemble had to lead
@@ -58,6 +63,7 @@ class Job:
     tracking: Tracking
     flags: Sequence[str] = ()  # those of the command that it takes to repeat the run
     force: bool = False  # --force
+    tables: Mapping[str, Frame] = field(default_factory=dict)  # from Python, by their names
     # In a sweep:
     name: str = ""  # what varies
     parent_id: str | None = None
@@ -107,14 +113,31 @@ class RunResult:
                 "older run, repeat it."
             )
         table = pd.read_csv(path, dtype=str, keep_default_na=False).map(without_guard)
+        target = target_in(self)
+
+        def typed(label: Label) -> Any:
+            if isinstance(label, tuple):
+                return list(map(typed, label))
+            return json.loads(label) if TYPED_TAG in self.tags else label
+
         for name in ("label", "suggested"):
-            if is_several := "test/f1_micro" in self.metrics:
-                table[name] = table[name].map(json.loads)
-            if TYPED_TAG in self.tags:
-                each = (lambda own: list(map(json.loads, own))) if is_several else json.loads
-                table[name] = table[name].map(each)
+            table[name] = table[name].map(lambda cell: typed(target.label_in(cell)))
         numbers = [name for name in ("line", "row", "score") if name in table]
         return table.assign(**{name: pd.to_numeric(table[name]) for name in numbers})
+
+
+def target_in(run: RunResult) -> Target:
+    """Of a run that has read its data. It is without labels."""
+    return KINDS[run.tags[TARGET_TAG]]((), run.tags.get(POSITIVE_TAG) or None)
+
+
+def target_tags(target: Target) -> dict[str, str]:
+    return {TARGET_TAG: target.kind, POSITIVE_TAG: target.positive or ""}
+
+
+def is_made_of_runs(run: RunResult) -> bool:
+    """As an ensemble is. Its overrides are then its whole sweep's, and say nothing of it."""
+    return EARNS_TAG in run.tags
 
 
 def write_record(result: RunResult, name: str = RECORD) -> None:
@@ -130,6 +153,9 @@ def read_record(folder: Path, name: str = RECORD) -> RunResult:
         record = json.loads((folder / name).read_text(encoding="utf-8"))
         if record.pop("format") > RECORD_FORMAT:
             raise UserError(f"{folder} was written by a later textsweep. Upgrade textsweep.")
+        if TARGET_TAG not in record["tags"] and POSITIVE_TAG in record["tags"]:
+            is_several = "test/f1_micro" in record["metrics"]
+            record["tags"][TARGET_TAG] = "several labels" if is_several else "one label"
         return RunResult(folder=folder, **record)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UserError(f"{folder / name} is absent or damaged. Name a whole run.") from error

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from textsweep.evaluation.promises import answers_by_threshold
-from textsweep.evaluation.selective import Selective
 from textsweep.report.figures import COLOURS, GREY, figure
 from textsweep.report.tables import Sheet, interval, number
+from textsweep.targets.predictions import Predictions
+from textsweep.targets.promises import answers_by_threshold
 
 _SCORES = (
     *("coverage", "answered_accuracy", "off_topic_precision", "off_topic_recall", "off_topic_f1"),
@@ -56,7 +56,7 @@ def abstention_sheet(scores: Mapping[str, float], before: str) -> Sheet:
     return sheet
 
 
-def plot_coverage(by_split: Mapping[str, Selective], promised: float | None, path: Path) -> None:
+def plot_coverage(by_split: Mapping[str, Predictions], promised: float | None, path: Path) -> None:
     with figure(path, 6, 4.2) as drawing:
         axes, lowest = drawing.subplots(), promised or 1.0
         for split, own in by_split.items():

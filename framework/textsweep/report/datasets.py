@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from textsweep.records.leaderboard import WINNER, Leaderboard, Standing
-from textsweep.records.result import EARNS_TAG, TEST_TAG
+from textsweep.records.result import TEST_TAG, is_made_of_runs
 from textsweep.report.tables import Sheet, number
 
 
@@ -42,6 +42,5 @@ def datasets_sheet(board: Leaderboard) -> Sheet:
 
 
 def _shared(table: Sequence[Standing]) -> list[str]:
-    # An ensemble's overrides are its whole sweep's.
-    runs = [run for one in table for run in one.runs if EARNS_TAG not in run.tags] or table[0].runs
+    runs = [run for one in table for run in one.runs if not is_made_of_runs(run)] or table[0].runs
     return [line for line in runs[0].overrides if all(line in run.overrides for run in runs)]

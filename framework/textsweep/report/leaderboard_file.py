@@ -7,7 +7,7 @@ from pathlib import Path
 
 from textsweep.data.writing import write_table
 from textsweep.records.leaderboard import Leaderboard, Standing
-from textsweep.records.result import EARNS_TAG, RunResult
+from textsweep.records.result import RunResult, is_made_of_runs
 
 
 def write_rows(board: Leaderboard, sweep: RunResult, swept: Sequence[str], path: Path) -> None:
@@ -42,6 +42,6 @@ def write_rows(board: Leaderboard, sweep: RunResult, swept: Sequence[str], path:
 def _value(run: RunResult, key: str) -> object:
     """A group such as `candidate` is in no config, and a job that was skipped has none."""
     given = {line.partition("=")[0].lstrip("+"): line.partition("=")[2] for line in run.overrides}
-    if EARNS_TAG in run.tags:  # an ensemble's overrides are its whole sweep's
+    if is_made_of_runs(run):
         return "ensemble" if key in ("model", "candidate") else None
     return run.config.get(key, given.get(key))

@@ -6,8 +6,9 @@ from itertools import product
 from typing import NamedTuple
 
 from textsweep.data.corpus import names_in
-from textsweep.evaluation.scoring import Evaluation
+from textsweep.evaluation.scoring import ClassScore
 from textsweep.system.errors import listing
+from textsweep.targets.predictions import Predictions
 
 # These bound the page's size.
 _MOST_LISTED, _MOST_GROUPS, _EXAMPLES_A_GROUP = 2_000, 10, 5
@@ -38,7 +39,7 @@ class Mistakes(NamedTuple):
     confusions: list[Group]
 
 
-def find_mistakes(test: Evaluation) -> Mistakes:
+def find_mistakes(test: Predictions, classes: Sequence[ClassScore]) -> Mistakes:
     every = _ranked(test)
     missed, claimed, confused = defaultdict(list), defaultdict(list), defaultdict(list)
     for mistake in every:
@@ -51,7 +52,7 @@ def find_mistakes(test: Evaluation) -> Mistakes:
             confused[pair].append(mistake)
 
     weakest = []
-    for one in sorted(test.classes, key=lambda c: (c.f1, -c.support))[:_MOST_GROUPS]:
+    for one in sorted(classes, key=lambda c: (c.f1, -c.support))[:_MOST_GROUPS]:
         name, own, others = one.label, missed[one.label], claimed[one.label]
         figures = (
             f"F1 {one.f1:.2f}; missed {len(own):,} of {one.support:,}, "
@@ -71,14 +72,13 @@ def find_mistakes(test: Evaluation) -> Mistakes:
     return Mistakes(len(every), listed, {n: at for at, n in enumerate(names)}, weakest, confusions)
 
 
-def _ranked(test: Evaluation) -> list[Mistake]:
-    split, origins, found = test.split, test.split.origins, []
-    for row, (truth, predicted) in enumerate(zip(split.labels, test.predicted, strict=True)):
-        if truth != predicted:
-            sureness = test.task.mistake(truth, predicted, test.probabilities[row])[1]
-            origin, text = origins[row], listing([split.texts[row]], 1, _MOST_CHARACTERS)
-            place = split.ids[row][:40] if split.ids else f"line {origin[1]}" if origin else ""
-            found.append(Mistake(text, names_in(truth), names_in(predicted), sureness, place))
+def _ranked(test: Predictions) -> list[Mistake]:
+    split, origins, found = test.rows, test.rows.origins, []
+    for row, (_, sureness) in test.mistakes.items():
+        origin, text = origins[row], listing([split.texts[row]], 1, _MOST_CHARACTERS)
+        place = split.ids[row][:40] if split.ids else f"line {origin[1]}" if origin else ""
+        labels = names_in(test.truth[row]), names_in(test.predicted[row])
+        found.append(Mistake(text, *labels, sureness, place))
     return sorted(found, key=lambda one: (-one.sureness, one.text))
 
 

@@ -1,13 +1,14 @@
 """What a run's report shows beyond its metrics."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from textsweep.data.audit import Audit
 from textsweep.evaluation.label_issues import LabelIssues
 from textsweep.evaluation.periods import Period
-from textsweep.evaluation.scoring import Evaluation
-from textsweep.evaluation.selective import Selective
+from textsweep.evaluation.scoring import ClassScore, class_scores
 from textsweep.plugin.explanation import Explanation
+from textsweep.splits.audit import Audit
+from textsweep.targets.predictions import Predictions
 
 
 @dataclass
@@ -18,12 +19,18 @@ class Explained:
 
 @dataclass
 class Outcome:
-    test: Evaluation
+    test: Predictions
     audit: Audit
     explained: Explained
     best_epoch: int | None = None
     curve: dict[int, float] = field(default_factory=dict)  # the dev score by training rows
     periods: list[Period] = field(default_factory=list)  # if the rows have times
-    selective: dict[str, Selective] = field(default_factory=dict)  # by split, if it abstains
+    abstaining: dict[str, Predictions] = field(
+        default_factory=dict
+    )  # by split, with off-topic rows
     label_issues: LabelIssues | None = None
     long_texts: list[bool] = field(default_factory=list)  # of `evaluate`, if any row is one
+
+    @cached_property
+    def classes(self) -> list[ClassScore]:
+        return class_scores(self.test)

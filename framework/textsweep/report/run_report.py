@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-from textsweep.evaluation.scoring import Evaluation
 from textsweep.plugin.explanation import Explanation, TextExplanation
 from textsweep.records.result import RunResult
 from textsweep.report import run_sheets as sheets
@@ -15,6 +14,7 @@ from textsweep.report.pages import write_page
 from textsweep.report.tables import number, print_line, print_places, print_sheet
 from textsweep.report.word_plots import top_words
 from textsweep.system.errors import listing
+from textsweep.targets.predictions import Predictions
 
 _PRINTED_CLASSES, _SHOWN_CLASSES = 15, 500
 _SHOWN_ISSUES = 8
@@ -32,9 +32,9 @@ def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
         outcome=outcome,
         verdict=sheets.verdict(result),
         scores=sheets.scores_sheet(result),
-        classes=sheets.classes_sheet(outcome.test.classes, _SHOWN_CLASSES),
-        matrix=sheets.matrix_sheet(outcome.test),
-        mistakes=find_mistakes(outcome.test),
+        classes=sheets.classes_sheet(outcome.classes, outcome.test.target, _SHOWN_CLASSES),
+        matrix=sheets.matrix_sheet(outcome.test, outcome.classes),
+        mistakes=find_mistakes(outcome.test, outcome.classes),
         shaded_mistakes=replace(shaded, texts=list(map(_opening, shaded))),
         numbered=_key_to_plots(outcome.test),
         abstention=abstention_sheet(result.metrics, sheets.earlier_split(result)),
@@ -59,11 +59,11 @@ def _opening(explained: TextExplanation) -> TextExplanation:
     return replace(explained, text=text, tokens=tokens, sentences=sentences)
 
 
-def _key_to_plots(test: Evaluation) -> str:
-    """Of many classes, the page's plots name none, unless a text may have several."""
-    if test.task.thresholds is None and len(test.task.labels) > len(COLOURS):
+def _key_to_plots(test: Predictions) -> str:
+    """Of many classes, the page's plots name none, unless one shows each label."""
+    if "each label" not in test.target.sections and len(test.target.labels) > len(COLOURS):
         return ""
-    numbered = enumerate(test.task.labels, 1)
+    numbered = enumerate(test.target.labels, 1)
     cut = [f"#{at} is {label}" for at, label in numbered if name_in_plots(label, at) != label]
     return listing(cut, 100, 200)
 
@@ -97,7 +97,7 @@ def _print_scores(result: RunResult, outcome: Outcome | None) -> None:
     if (abstention := abstention_sheet(result.metrics, sheets.earlier_split(result))).rows:
         print_sheet(abstention)
     if outcome:
-        print_sheet(sheets.classes_sheet(outcome.test.classes, _PRINTED_CLASSES))
+        print_sheet(sheets.classes_sheet(outcome.classes, outcome.test.target, _PRINTED_CLASSES))
 
 
 def job_line(result: RunResult) -> str:

@@ -6,19 +6,20 @@ from datetime import datetime, timedelta
 from statistics import fmean
 from typing import cast
 
-from textsweep.classifier.one_label import TWO_CLASS_METRICS
 from textsweep.data.corpus import Time, names_in
 from textsweep.evaluation.label_issues import LabelIssues
-from textsweep.evaluation.metrics import LABEL_SET_METRICS, METRICS
 from textsweep.evaluation.periods import Period
-from textsweep.evaluation.scoring import ClassScore, Evaluation
+from textsweep.evaluation.scoring import ClassScore
 from textsweep.plugin.explanation import Explanation, WordScore
-from textsweep.records.leaderboard import beats_baseline, has_several_labels
-from textsweep.records.result import POSITIVE_TAG, RunResult
+from textsweep.records.leaderboard import beats_baseline
+from textsweep.records.result import POSITIVE_TAG, RunResult, target_in
 from textsweep.report.coverage import abstention_sentence, broken_promise
 from textsweep.report.tables import Sheet, interval, number
 from textsweep.report.word_plots import top_words
 from textsweep.system.errors import listing
+from textsweep.targets.one_label import TWO_CLASS_METRICS
+from textsweep.targets.predictions import Predictions
+from textsweep.targets.target import Target
 
 _USEFUL_GAIN = 0.02  # in macro F1, of remembering the training texts over the majority class
 BASELINE_BY_LUCK = "the trivial baseline on held-out rows by more than luck"
@@ -27,15 +28,14 @@ _MEASURES = ("comprehensiveness", "sufficiency", "agreement")
 
 
 def verdict(result: RunResult) -> str:
-    scores = result.metrics
-    name = result.metric if f"test/{result.metric}" in scores else next(iter(_metrics_of(result)))
-    commonest = "labels" if has_several_labels(result) else "class"
+    scores, target = result.metrics, target_in(result)
+    name = result.metric if f"test/{result.metric}" in scores else next(iter(target.metrics))
     text = (
         f"On {scores['data/test_rows']:,.0f} test examples, {_title(result, name)} is "
         f"{scores[f'test/{name}']:.3f} (95% interval {interval(scores, f'test/{name}')})."
     )
     for prefix, phrase, shown in (
-        ("majority", f"Always answering the commonest {commonest} gives", True),
+        ("majority", f"Always answering {target.commonest_phrase} gives", True),
         ("lookup", "Remembering the training texts gives", lookup_is_useful(result)),
         ("leak_free", "Without the test rows that leak, it is", True),
     ):
@@ -55,17 +55,14 @@ def earlier_split(result: RunResult) -> str:
     return "dev" if "data/dev_rows" in result.metrics else "saved"
 
 
-def majority_title(result: RunResult) -> str:
-    return "commonest labels" if has_several_labels(result) else "majority class"
-
-
 def lookup_is_useful(result: RunResult) -> bool:
     scores = result.metrics
     return scores.get("test/lookup_f1_macro", 0) > scores["test/majority_f1_macro"] + _USEFUL_GAIN
 
 
 def scores_sheet(result: RunResult) -> Sheet:
-    scores, others, caption = result.metrics, {majority_title(result): "majority"}, ""
+    scores, target = result.metrics, target_in(result)
+    others, caption = {target.commonest_title: "majority"}, ""
     if lookup_is_useful(result):
         others |= {"look-up": "lookup", "unseen texts": "unseen"}
         unseen = scores["test/unseen_rows"]
@@ -77,7 +74,7 @@ def scores_sheet(result: RunResult) -> Sheet:
     before = earlier_split(result)
     dev = f"{scores['cv/folds']:.0f} folds" if "cv/folds" in scores else before
     sheet = Sheet(["score", dev, "test", "95% interval", *others], caption=caption)
-    for name in _metrics_of(result):
+    for name in target.metrics:
         if f"test/{name}" in scores:
             own = [number(scores.get(f"{split}/{name}")) for split in (before, "test")]
             rivals = [number(scores.get(f"test/{prefix}_{name}")) for prefix in others.values()]
@@ -87,31 +84,25 @@ def scores_sheet(result: RunResult) -> Sheet:
     return sheet
 
 
-def classes_sheet(classes: Sequence[ClassScore], most: int) -> Sheet:
+def classes_sheet(classes: Sequence[ClassScore], target: Target, most: int) -> Sheet:
     """With more than ten classes, the weakest come first."""
     ordered = sorted(classes, key=lambda scored: scored.f1) if len(classes) > 10 else classes
     cut = f"The weakest {most} of {len(classes):,}; classes.csv has all." if ordered[most:] else ""
-    several = any(scored.threshold is not None for scored in classes)
-    header = [
-        f"{'label' if several else 'class'}, on test",
-        "precision",
-        "recall",
-        "f1",
-        "examples",
-    ]
-    sheet = Sheet([*header, "average precision", "threshold"] if several else header, [], cut)
+    more = [name.replace("_", " ") for name in target.class_columns]
+    header = [f"{target.noun}, on test", "precision", "recall", "f1", "examples", *more]
+    sheet = Sheet(header, [], cut)
     for scored in ordered[:most]:
         cells = [scored.label, *map(number, scored[1:4]), f"{scored.support:,}"]
-        sheet.rows.append([*cells, *map(number, scored[5:])] if several else cells)
+        sheet.rows.append([*cells, *(number(getattr(scored, n)) for n in target.class_columns)])
     return sheet
 
 
-def matrix_sheet(test: Evaluation) -> Sheet:
+def matrix_sheet(test: Predictions, classes: Sequence[ClassScore]) -> Sheet:
     """The confusion matrix, if it is small enough to read."""
-    labels = [scored.label for scored in test.classes]
-    if test.task.thresholds is not None or len(labels) > _MOST_IN_A_MATRIX:
+    labels = [scored.label for scored in classes]
+    if "confusion" not in test.target.sections or len(labels) > _MOST_IN_A_MATRIX:
         return Sheet([])
-    pairs = Counter(zip(test.split.labels, test.predicted, strict=True))
+    pairs = Counter(zip(test.truth, test.predicted, strict=True))
     rows = [[truth, *(f"{pairs[truth, given]:,}" for given in labels)] for truth in labels]
     return Sheet(["label ↓, predicted →", *labels], [*rows])
 
@@ -199,7 +190,3 @@ def faithfulness_sheet(scores: Mapping[str, float]) -> Sheet:
 def _title(result: RunResult, name: str) -> str:
     positive = result.tags[POSITIVE_TAG]
     return f"{name} ({positive})" if positive and name in TWO_CLASS_METRICS else name
-
-
-def _metrics_of(result: RunResult) -> Mapping[str, object]:
-    return LABEL_SET_METRICS if has_several_labels(result) else METRICS

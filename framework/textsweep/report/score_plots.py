@@ -1,15 +1,17 @@
 """The confusion matrix, ROC, precision-recall and calibration plots of a run."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.evaluation.scoring import Evaluation
+from textsweep.evaluation.scoring import ClassScore
 from textsweep.report.axes import Frame, framed
 from textsweep.report.figures import COLOURS, GREY, figure, name_in_plots
+from textsweep.targets.predictions import Predictions
 
 _MOST_CLASSES = 20  # in the matrix; past that, those with the most mistakes
 _MOST_LABELS = 40
@@ -23,25 +25,25 @@ class Curve(NamedTuple):
     false_alarms: NDArray[np.intp]
 
 
-def plot_scores(test: Evaluation, folder: Path) -> None:
-    if test.task.thresholds is None:
-        _confusion(test, folder / "confusion_matrix.png")
-    else:
-        _labels(test, folder / "labels.png")
+def plot_scores(test: Predictions, classes: Sequence[ClassScore], folder: Path) -> None:
+    if "confusion" in test.target.sections:
+        _confusion(test, classes, folder / "confusion_matrix.png")
+    if "each label" in test.target.sections:
+        _labels(test, classes, folder / "labels.png")
     _calibration(test, folder / "calibration.png")
     if curves := _curves(test):
         _roc(curves, folder / "roc.png")
         _precision_recall(curves, folder / "precision_recall.png")
 
 
-def _confusion(test: Evaluation, path: Path) -> None:
-    worst = sorted(test.classes, key=lambda c: (c.recall - 1) * c.support)[:_MOST_CLASSES]
+def _confusion(test: Predictions, every: Sequence[ClassScore], path: Path) -> None:
+    worst = sorted(every, key=lambda c: (c.recall - 1) * c.support)[:_MOST_CLASSES]
     classes = sorted(worst)
-    pairs = Counter(zip(test.split.labels, test.predicted, strict=True))
+    pairs = Counter(zip(test.truth, test.predicted, strict=True))
     counts = np.array([[pairs[row.label, column.label] for column in classes] for row in classes])
     shares = counts / np.array([[max(1, row.support)] for row in classes])
     names, ends = tuple(_name(test, c.label) for c in classes), (-0.5, len(classes) - 0.5)
-    cut = f": the {len(names)} classes most missed" if len(names) < len(test.classes) else ""
+    cut = f": the {len(names)} classes most missed" if len(names) < len(every) else ""
     frame = Frame(f"Confusion on test{cut}", "Predicted", "True", ends, ends[::-1], names)
     with framed(frame, path) as axes:
         edges = np.arange(len(names) + 1) - 0.5
@@ -53,14 +55,13 @@ def _confusion(test: Evaluation, path: Path) -> None:
             )
 
 
-def _name(test: Evaluation, label: str) -> str:
+def _name(test: Predictions, label: str) -> str:
     """A class that train lacks is numbered after the others."""
-    return name_in_plots(label, [*test.task.labels, label].index(label) + 1)
+    return name_in_plots(label, [*test.target.labels, label].index(label) + 1)
 
 
-def _labels(test: Evaluation, path: Path) -> None:
-    """With several labels a text there is no confusion matrix."""
-    shown = sorted(test.classes, key=lambda scored: -scored.support)[:_MOST_LABELS]
+def _labels(test: Predictions, every: Sequence[ClassScore], path: Path) -> None:
+    shown = sorted(every, key=lambda scored: -scored.support)[:_MOST_LABELS]
     places = range(len(shown))
     with figure(path, 7, 1.4 + 0.24 * len(shown)) as drawing:
         axes = drawing.subplots()
@@ -68,20 +69,20 @@ def _labels(test: Evaluation, path: Path) -> None:
         axes.plot([c.precision for c in shown], places, "o", color=COLOURS[0], label="precision")
         axes.plot([c.recall for c in shown], places, "x", color=COLOURS[1], label="recall")
         axes.set_yticks(places, [f"{_name(test, c.label)} ({c.support:,})" for c in shown])
-        which = "Each label" if len(shown) == len(test.classes) else "The commonest labels"
+        which = "Each label" if len(shown) == len(every) else "The commonest labels"
         axes.set(xlim=(-0.01, 1.01), ylim=(len(shown) - 0.5, -0.5), title=f"{which} on test")
         drawing.legend(loc="outside lower center", ncols=3, frameon=False)
 
 
-def _curves(test: Evaluation) -> list[Curve]:
+def _curves(test: Predictions) -> list[Curve]:
     """The positive class; or each class against the rest; or, of many, all pooled."""
-    actual = test.task.indicators(test.split.labels)
-    if len(test.task.labels) > len(COLOURS):
+    actual = test.target.indicators(test.truth)
+    if len(test.target.labels) > len(COLOURS):
         return [Curve("all classes pooled", *_counts_from_the_top(actual, test.probabilities))]
     return [
         Curve(_name(test, label), *_counts_from_the_top(actual[:, at], test.probabilities[:, at]))
-        for at, label in enumerate(test.task.labels)
-        if test.task.positive in (None, label) and 0 < actual[:, at].sum() < len(actual)
+        for at, label in enumerate(test.target.labels)
+        if test.target.positive in (None, label) and 0 < actual[:, at].sum() < len(actual)
     ]
 
 
@@ -115,10 +116,12 @@ def _precision_recall(curves: list[Curve], path: Path) -> None:
         axes.legend(loc="lower left")
 
 
-def _calibration(test: Evaluation, path: Path) -> None:
-    subject, cells = _calibrated_cells(test)
+def _calibration(test: Predictions, path: Path) -> None:
+    subject, cells = test.target.calibrated_cells(test.probabilities)
+    if test.target.positive:
+        subject = f"'{_name(test, test.target.positive)}'"
     said = test.probabilities[cells].ravel()
-    right = test.task.indicators(test.split.labels)[cells].ravel()
+    right = test.target.indicators(test.truth)[cells].ravel()
     bins = np.unique(np.minimum(said * 10, 9).astype(int), return_inverse=True)[1]
     counts = np.bincount(bins)
     means, shares = (np.bincount(bins, values) / counts for values in (said, right))
@@ -129,13 +132,3 @@ def _calibration(test: Evaluation, path: Path) -> None:
         sizes = 10 + 300 * counts / counts.sum()
         axes.scatter(means, shares, sizes, color=COLOURS[0], label="larger dots hold more texts")
         axes.legend(loc="upper left", markerscale=0.5)
-
-
-def _calibrated_cells(test: Evaluation) -> tuple[str, Any]:
-    """Which probabilities are plotted: in words, and as an index."""
-    rows, task = np.arange(len(test.split)), test.task
-    if task.thresholds is not None:
-        return "a label", rows
-    if task.positive:
-        return f"'{_name(test, task.positive)}'", (rows, task.labels.index(task.positive))
-    return "the likeliest class", (rows, test.probabilities.argmax(1))

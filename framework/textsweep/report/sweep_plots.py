@@ -1,5 +1,6 @@
 """A sweep's score: for each job, against each value that it varies, and against time."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from statistics import fmean
 from typing import Any
 
 from textsweep.records.leaderboard import Standing
-from textsweep.records.result import EARNS_TAG, RunResult
+from textsweep.records.result import RunResult, is_made_of_runs, target_in
 from textsweep.report.figures import COLOURS, GREY, figure, short
 from textsweep.report.run_sheets import lookup_is_useful
 
@@ -25,7 +26,7 @@ def plot_sweep(
     _ranking(table[:_MOST_RANKED], metric, paths[0])
     _against_time(table, metric, paths[1])
     results = [run for standing in table for run in standing.runs]
-    results = [run for run in results if EARNS_TAG not in run.tags]  # an ensemble has no value
+    results = [run for run in results if not is_made_of_runs(run)]  # an ensemble has no value
     for key in (key for key in swept if key != "seed"):
         lines = _lines(results, key, swept)
         if len({value for line in lines.values() for value in line}) > 1:
@@ -57,10 +58,11 @@ def _against_time(table: Sequence[Standing], metric: str, path: Path) -> None:
     with figure(path, 8, 4.2) as drawing:
         axes = drawing.subplots()
         axes.plot([p[0] for p in points], [p[1] for p in points], ".", color=GREY)
-        best, looks = -1.0, zip(cycle(COLOURS), cycle("osD^vPX*"))
+        best, looks = -math.inf, zip(cycle(COLOURS), cycle("osD^vPX*"))
         for seconds, score, name in sorted(points):
-            if score > best:  # only a job that no quicker one beats is named
-                best, (colour, mark) = score, next(looks)
+            good = target_in(table[0].runs[0]).goodness(metric, score)
+            if good > best:  # only a job that no quicker one beats is named
+                best, (colour, mark) = good, next(looks)
                 axes.plot(seconds, score, mark, color=colour, label=short(name, 48))
         axes.set(
             xlabel="Seconds to train (a job that found a stage in the cache is quicker)",

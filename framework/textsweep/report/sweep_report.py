@@ -7,11 +7,11 @@ from pathlib import Path
 
 from textsweep.records.layout import BEST, LEADERBOARD, MODEL, final_place
 from textsweep.records.leaderboard import FIRST, Leaderboard, Standing
-from textsweep.records.result import PLAN_TAG, RunResult
+from textsweep.records.result import PLAN_TAG, RunResult, target_in
 from textsweep.report.datasets import datasets_sheet
 from textsweep.report.leaderboard_file import write_rows
 from textsweep.report.pages import rendered, write_page
-from textsweep.report.run_sheets import lookup_is_useful, majority_title
+from textsweep.report.run_sheets import lookup_is_useful
 from textsweep.report.sweep_plots import plot_sweep
 from textsweep.report.sweep_verdict import p_value, standing_interval, sweep_verdict
 from textsweep.report.tables import Place, Sheet, number, print_line, print_places, print_sheet
@@ -141,7 +141,7 @@ def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[Sheet]:
             sheet.rows.append([one.name, *scores, p_value(one.p_value), one.verdict, *_costs(one)])
             sheet.places[at] = _place(one.runs[0], folder)
         best = table[0].runs[0]
-        baselines = {"majority": f"({majority_title(best)})"}
+        baselines = {"majority": f"({target_in(best).commonest_title})"}
         if lookup_is_useful(best):
             baselines["lookup"] = "(look-up of the training texts)"
         for prefix, title in baselines.items():

@@ -2,129 +2,107 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.classifier.abstention import NEVER, Abstention, nearest_cosines
-from textsweep.classifier.blend import Blend
-from textsweep.classifier.classifier import (
-    Classifier,
-    documents_of,
-    nearness,
-    sentence_vectors,
-    task_of,
-)
+from textsweep.classifier.abstention import Abstention, nearest_cosines
+from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Split, joined, pairing_order, shuffled
 from textsweep.data.units import units_of
-from textsweep.evaluation.promises import threshold_for_precision, why_no_promise
-from textsweep.evaluation.scoring import Evaluation
-from textsweep.evaluation.selective import (
-    Selective,
-    is_off_topic,
-    threshold_for_off_topic,
-)
+from textsweep.evaluation.selective import threshold_for_off_topic
 from textsweep.plugin.context import Context
-from textsweep.records.layout import HELD_OUT, PREDICTIONS
-from textsweep.records.prediction_tables import NEARNESS, PredictionTable
-from textsweep.runs.loading import Data
-from textsweep.settings import HostOptions
+from textsweep.records.answers import for_rows
+from textsweep.runs.trainer import Trainer
+from textsweep.runs.trial import Final, Trial
+from textsweep.targets.predictions import Predictions, are_off_topic
+from textsweep.targets.promises import NEVER, threshold_for_precision, why_no_promise
+from textsweep.targets.target import Values
 
 _MOST_REFERENCES = 20_000  # training texts whose vectors are saved with the model
 
 
 def with_abstention(
-    classifier: Classifier, held_out: Evaluation, data: Data, host: HostOptions, context: Context
-) -> tuple[Classifier, Selective]:
-    """The classifier that abstains, and its held-out rows with the off-topic ones among them."""
-    label, whole = data.off_topic, data.with_off_topic
-    beside = whole.dev
-    if "cv/folds" in context.metrics:
-        beside = joined([whole.train, whole.dev])
-        if beside.times and held_out.split.times:  # folds by time hold out the later rows alone
-            start = min(held_out.split.times)
-            beside = beside.take(at for at, time in enumerate(beside.times) if time >= start)
-    off_topic = beside.take(at for at, own in enumerate(beside.labels) if is_off_topic(own, label))
-    scored = _with_off_topic(classifier, held_out, joined([held_out.split, off_topic]), label)
-    scored = scored.take(pairing_order(scored.split))
+    final: Final, trial: Trial, trainer: Trainer, context: Context
+) -> tuple[Final, Predictions]:
+    """The model that abstains, and its held-out rows with the off-topic ones among them."""
+    data, host, predictor = trainer.data, trainer.settings.host, final.predictor
+    label, whole, rows = data.off_topic, data.with_off_topic, trial.held_out.rows
+    beside = joined([whole.train, whole.dev]) if trial.under_folds else whole.dev
+    is_taken = are_off_topic(beside, label)
+    if trial.under_folds and beside.times and rows.times:  # those hold out the later rows alone
+        start = min(rows.times)
+        is_taken &= [time >= start for time in beside.times]
+    rows = joined([rows, beside.take(np.flatnonzero(is_taken).tolist())])
+    found = _with_off_topic(predictor, trial.held_out, rows, label).take(pairing_order(rows))
 
     learnt = joined([data.corpus.train, data.corpus.dev]) if host.refit else data.corpus.train
     known = shuffled(learnt, 0).take(range(min(len(learnt), _MOST_REFERENCES)))
-    references = sentence_vectors(classifier, documents_of(classifier, known))
-    if references is None:
-        near = _from_a_member(classifier, HELD_OUT, scored.split)
-    else:
+    references = predictor.sentence_vectors(predictor.documents_of(known))
+    if references is not None:
         references = references.astype(np.float16)
-        near = _apart_from_itself(classifier, scored.split, known, references)
+        found = replace(found, nearness=_apart(predictor, found.rows, known, references))
+    elif "dev" in final.known:
+        found = replace(found, nearness=for_rows(final.known["dev"], found.rows).nearness)
 
-    selective = Selective(scored, near, label)
-    threshold = _threshold(selective, host.abstain.precision, context.note)
+    threshold = _threshold(found, host.abstain.precision, context.note)
     context.metrics["model/min_confidence"] = threshold
     if host.abstain.precision:
         context.metrics["model/promised_precision"] = host.abstain.precision
     abstention = Abstention(threshold, host.abstain.precision, label, references)
-    return replace(classifier, _abstention=abstention), replace(selective, threshold=threshold)
+    final = replace(final, predictor=replace(predictor, abstention=abstention))
+    return final, replace(found, least_confidence=threshold)
 
 
-def selective_on(
-    classifier: Classifier, on_topic: Evaluation, rows: Split, *, kept: bool
-) -> Selective:
-    """`rows` also has the off-topic ones. `kept`: an ensemble's members have scored them."""
-    assert classifier._abstention
-    label, threshold = classifier._abstention.label, classifier._abstention.threshold
-    near = _from_a_member(classifier, PREDICTIONS, rows) if kept else None
-    if near is None:
-        near = nearness(classifier, documents_of(classifier, rows))
-    return Selective(_with_off_topic(classifier, on_topic, rows, label), near, label, threshold)
+def abstaining_on(
+    predictor: Predictor, on_topic: Predictions, rows: Split, known: Predictions | None = None
+) -> Predictions:
+    """`rows` also has the off-topic ones. `known` is another run's, with the same nearness."""
+    assert predictor.abstention
+    found = _with_off_topic(predictor, on_topic, rows, predictor.abstention.label)
+    near = (
+        for_rows(known, rows).nearness
+        if known
+        else predictor.nearness(predictor.documents_of(rows))
+    )
+    return replace(found, nearness=near, least_confidence=predictor.abstention.threshold)
 
 
 def _with_off_topic(
-    classifier: Classifier, on_topic: Evaluation, rows: Split, label: str | None
-) -> Evaluation:
+    predictor: Predictor, on_topic: Predictions, rows: Split, label: str | None
+) -> Predictions:
     """No fit has seen an off-topic row, so the final model scores them all."""
-    is_off = np.array([is_off_topic(own, label) for own in rows.labels])
-    if not is_off.any():
-        return replace(on_topic, split=rows)
-    found = classifier.probabilities(
-        documents_of(classifier, rows.take(np.flatnonzero(is_off).tolist()))
-    )
-    labels, probabilities = on_topic.task.labels, np.zeros((len(rows), len(on_topic.task.labels)))
+    is_off, labels = are_off_topic(rows, label), on_topic.target.labels
+    found = predictor.best_guesses(rows.take(np.flatnonzero(is_off).tolist()))
+    probabilities = np.zeros((len(rows), len(labels)))
     probabilities[~is_off] = on_topic.probabilities
-    for at, name in enumerate(classifier.labels):
-        if name in labels:  # a refit may know one more
-            probabilities[is_off, labels.index(name)] = found[:, at]
-    guesses = {False: iter(on_topic.predicted), True: iter(task_of(classifier).decide(found))}
+    probabilities[is_off] = found.with_labels(labels).probabilities  # a refit may know one more
+    guesses = {False: iter(on_topic.predicted), True: iter(found.predicted)}
     predicted = [next(guesses[flag]) for flag in is_off.tolist()]
-    return Evaluation(
-        rows, on_topic.task, predicted, probabilities, on_topic.majority, [None] * len(rows)
-    )
+    return Predictions(on_topic.target, predicted, probabilities, rows, off_topic=label)
 
 
-def _apart_from_itself(
-    classifier: Classifier, rows: Split, known: Split, references: NDArray[np.float16]
-) -> NDArray[np.float64]:
-    """A held-out row may be among the final model's own, with the rest of its unit."""
+def _apart(
+    predictor: Predictor, rows: Split, known: Split, references: NDArray[np.float16]
+) -> Values:
+    """Nearness, but not to a row's own unit, which may be among the final model's rows."""
     units = units_of(joined([rows, known]))
-    vectors = sentence_vectors(classifier, documents_of(classifier, rows))
+    vectors = predictor.sentence_vectors(predictor.documents_of(rows))
     assert vectors is not None
     return nearest_cosines(vectors, references, (units[: len(rows)], units[len(rows) :]))
 
 
-def _from_a_member(classifier: Classifier, table: str, rows: Split) -> NDArray[np.float64] | None:
-    """An ensemble's nearness is that of a member, whose run has worked it out."""
-    model: object = classifier.model
-    if not isinstance(model, Blend) or (at := model.member_with_nearness()) is None:
-        return None
-    path: Path = model.folders[at].parent / table
-    return np.array(PredictionTable.read(path).holding(rows.texts).column(NEARNESS), float)
-
-
-def _threshold(held_out: Selective, precision: float | None, note: Callable[[str], None]) -> float:
-    confidence, right, rows = held_out.confidence, held_out.right, len(held_out.right)
-    units = held_out.scored.units
+def _threshold(
+    held_out: Predictions, precision: float | None, note: Callable[[str], None]
+) -> float:
+    confidence, right, units, rows = (
+        held_out.confidence,
+        held_out.right,
+        held_out.units,
+        len(held_out),
+    )
     if precision is None:
-        threshold = threshold_for_off_topic(confidence, right, held_out.off_topic)
+        threshold = threshold_for_off_topic(held_out)
     elif (assured := threshold_for_precision(confidence, right, units, precision)) is not None:
         threshold = assured
     else:

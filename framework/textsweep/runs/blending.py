@@ -1,163 +1,130 @@
-"""The training of an ensemble: a blend of finished runs, from the predictions that they kept."""
+"""Tries an ensemble: a trial that is made of other runs, from the predictions that they kept."""
 
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import cast
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
-from textsweep.classifier.attribution import BLEND_NAME
 from textsweep.classifier.blend import Blend
-from textsweep.classifier.classifier import Classifier, task_of
-from textsweep.classifier.saved_model import labels_of, load_classifier
-from textsweep.classifier.task import Matrix, Targets, Task
+from textsweep.classifier.saved_model import labels_of, load_predictor
 from textsweep.data.corpus import Label, Split, joined, pairing_order, rows_digest
 from textsweep.evaluation.baselines import Baselines
 from textsweep.evaluation.blend_weights import choose_weights
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.resampling import paired_test
-from textsweep.evaluation.scoring import Evaluation
-from textsweep.plugin.context import Context, silent
-from textsweep.plugin.protocols import Model
-from textsweep.records.layout import HELD_OUT, MODEL, PREDICTIONS
-from textsweep.records.prediction_tables import PredictionTable
-from textsweep.records.result import HELD_OUT_TAG, RunResult
-from textsweep.runs.deciding import (
-    cross_fitting_parts,
-    tuned_task,
-    tuned_threshold,
-    with_label_thresholds,
-)
-from textsweep.runs.loading import Data
+from textsweep.plugin.context import Context
+from textsweep.records.answers import for_rows, read_answers
+from textsweep.records.layout import ANSWERS, HELD_OUT_ANSWERS, MODEL
+from textsweep.records.result import EARNS_TAG, HELD_OUT_TAG, KEY_TAG, RIVAL_TAG, RunResult
 from textsweep.runs.trainer import Trainer
-from textsweep.runs.validation import held_out_under_folds
+from textsweep.runs.trial import Final, Trial, cross_fitting_parts, tuned_if_possible
+from textsweep.splits.time_splits import held_out_by_folds
+from textsweep.targets.predictions import Predictions
+from textsweep.targets.target import Matrix, Target, Values
 
 # An ensemble must lead the best single model by about one standard error to be worth its cost.
 _ONE_STANDARD_ERROR = 0.32  # as a two-sided p-value
 
 
-@dataclass(frozen=True)
-class Blended:
-    classifier: Classifier
-    held_out: Evaluation
-    test: Evaluation
-    earns_its_cost: bool
-
-
-def blend_runs(
-    runs: Sequence[RunResult], trainer: Trainer, data: Data, context: Context
-) -> Blended:
+def try_blend(runs: Sequence[RunResult], trainer: Trainer, context: Context) -> Trial:
     """The runs share their rows and labels, and the first is the best of them on dev."""
-    corpus, host = data.corpus, trainer.settings.host
-    task = replace(trainer.goal.task, labels=labels_of(runs[0].folder / MODEL))
-    pool = joined([corpus.train, corpus.dev])
-    under_folds = runs[0].tags[HELD_OUT_TAG] != rows_digest(corpus.dev)
+    started, corpus = time.perf_counter(), trainer.data.corpus
+    target = replace(trainer.goal.target, labels=labels_of(runs[0].folder / MODEL))
+    rows, under_folds = corpus.dev, runs[0].tags[HELD_OUT_TAG] != rows_digest(corpus.dev)
     if under_folds:
         context.metrics["cv/folds"] = runs[0].metrics["cv/folds"]
-    rows = held_out_under_folds(corpus) if under_folds else corpus.dev
+        rows = joined([corpus.train, corpus.dev])
+        rows = rows if rows.times is None else rows.take(held_out_by_folds(rows.times))
     rows = rows.take(pairing_order(rows))
-    kept = [_kept(run.folder / HELD_OUT, rows, task, data.off_topic) for run in runs]
-    scores, targets = np.stack(list(map(task.scores_of, kept))), task.targets(rows.labels)
+    kept = _kept(runs, HELD_OUT_ANSWERS, rows, target)
     # A row whose class its fold never saw has probability 0 in every run, and says nothing.
-    row_weights = trainer.goal.weights(rows) * task.learnable(rows.labels, np.any(kept, axis=0))
-
-    train = None if under_folds else corpus.train
+    row_weights = trainer.goal.weights(rows) * target.learnable(rows.labels, kept.max(axis=0) > 0)
+    scores, train = target.scores_of(kept), None if under_folds else corpus.train
     held_out, best_single = (
-        _cross_fitted(task, some, targets, row_weights, rows, train, trainer, context)
+        _cross_fitted(target, some, row_weights, rows, train, trainer, context)
         for some in (scores, scores[:1])
     )
-    earns = _leads(held_out, best_single, trainer.goal.metric)
+    context.tags[EARNS_TAG] = str(_leads(held_out, best_single, trainer.goal.metric)).lower()
+    context.tags[RIVAL_TAG] = runs[0].tags[KEY_TAG]
 
-    weights = choose_weights(task, scores, targets, row_weights)
-    blended = task.probabilities(np.tensordot(weights, scores, 1))
-    threshold = tuned_threshold(task, rows, blended, host.imbalance, context)
+    weights = choose_weights(target, scores, target.encode(rows.labels), row_weights)
+    blended = target.probabilities(np.tensordot(weights, scores, 1))
+    tuned = target.tuned(rows, blended, trainer.settings.host.imbalance, context)
     members = [run for run, weight in zip(runs, weights, strict=True) if weight]
-    classifier = _classifier(members, weights[weights > 0].tolist(), threshold, str(host.device))
-    classifier = with_label_thresholds(
-        classifier, replace(held_out, probabilities=blended), context
-    )
-    for member in members:
-        context.tags.update({k: v for k, v in member.tags.items() if k.startswith("revision.")})
     shares = (f"{w / weights.sum():.0%} {r.name}" for r, w in zip(runs, weights, strict=True) if w)
     context.note(f"The ensemble is {', '.join(shares)}.")
-    baselines = Baselines(pool if host.refit else corpus.train)
-    test = _on_test(task_of(classifier), members, weights[weights > 0], data, baselines)
-    return Blended(classifier, held_out, test, earns)
+    final = partial(
+        _final, members, weights[weights > 0], tuned.with_labels(target.labels), trainer
+    )
+    return Trial(held_out, under_folds, time.perf_counter() - started, final)
 
 
-def _kept(path: Path, rows: Split, task: Task, off_topic: str | None) -> Matrix:
-    table = PredictionTable.read(path).on_topic(off_topic, several=task.thresholds is not None)
-    return table.holding(rows.texts).probabilities(task.labels)
+def _final(
+    members: Sequence[RunResult],
+    weights: Values,
+    target: Target,
+    trainer: Trainer,
+    context: Context,
+) -> Final:
+    host, corpus = trainer.settings.host, trainer.data.corpus
+    folders = [member.folder / MODEL for member in members]
+    loaded = [load_predictor(folder, str(host.device)) for folder in folders]
+    blend = Blend.of(loaded, folders, weights.tolist())
+    known: dict[str, Predictions] = {}
+    for member, own in zip(members, loaded, strict=True):
+        context.tags.update({k: v for k, v in member.tags.items() if k.startswith("revision.")})
+        if not known and own.abstention and own.abstention.references is not None:
+            files = {"dev": HELD_OUT_ANSWERS, "test": ANSWERS}
+            known = {split: read_answers(member.folder / name) for split, name in files.items()}
+
+    def predict_test(test: Split, _: Context) -> Predictions:
+        """From the members' own predictions, which spares their networks a second reading."""
+        scores = np.tensordot(weights, target.scores_of(_kept(members, ANSWERS, test, target)), 1)
+        learnt = joined([corpus.train, corpus.dev]) if host.refit else corpus.train
+        found = Predictions.of(target, target.probabilities(scores), test)
+        return Baselines(learnt, target).beside(found)
+
+    predictor = replace(loaded[0], target=target, scorer=blend, abstention=None, history=None)
+    return Final(predictor, predict_test, known=known)
+
+
+def _kept(runs: Sequence[RunResult], file: str, rows: Split, target: Target) -> Matrix:
+    """Their probabilities, (runs, rows, labels)."""
+    found = (for_rows(read_answers(run.folder / file).on_topic(), rows) for run in runs)
+    return np.stack([own.with_labels(target.labels).probabilities for own in found])
 
 
 def _cross_fitted(
-    task: Task,
-    scores: NDArray[np.float64],
-    targets: Targets,
-    row_weights: NDArray[np.float64],
+    target: Target,
+    scores: Matrix,
+    row_weights: Values,
     rows: Split,
     train: Split | None,  # None under folds, where the held-out rows are the training rows too
     trainer: Trainer,
     context: Context,
-) -> Evaluation:
+) -> Predictions:
     """Score each row with a blend of these runs, and a threshold, that were chosen without it."""
     options, probabilities = trainer.settings.host.imbalance, np.empty(scores.shape[1:])
     predicted: dict[int, Label] = {}
     looked_up: dict[int, Label | None] = {}
-    baselines = Baselines(train or rows)
+    baselines, truth = Baselines(train or rows, target), target.encode(rows.labels)
     for own, others in cross_fitting_parts(rows):
-        weights = choose_weights(task, scores[:, others], targets[others], row_weights[others])
-        blended = task.probabilities(np.tensordot(weights, scores, 1))
-        tuned = tuned_task(task, rows.take(others), blended[others], options, silent(context))
+        weights = choose_weights(target, scores[:, others], truth[others], row_weights[others])
+        blended, rest = target.probabilities(np.tensordot(weights, scores, 1)), rows.take(others)
+        tuned = tuned_if_possible(target, rest, blended[others], options, context)
         probabilities[own] = blended[own]
         predicted.update(zip(own, tuned.decide(blended[own]), strict=True))
-        known = Baselines(rows.take(others)) if train is None and others else baselines
+        known = Baselines(rest, target) if train is None and others else baselines
         looked_up.update(zip(own, known.look_up([rows.texts[row] for row in own]), strict=True))
     every = range(len(rows))
-    answers, remembered = [predicted[row] for row in every], [looked_up[row] for row in every]
-    return Evaluation(rows, task, answers, probabilities, baselines.majority, remembered)
+    found = Predictions(target, [predicted[row] for row in every], probabilities, rows)
+    return replace(found, majority=baselines.majority, looked_up=[looked_up[row] for row in every])
 
 
-def _leads(blend: Evaluation, single: Evaluation, metric: str) -> bool:
-    ours, theirs = blend.pairable_answers, single.pairable_answers
-    if measure(ours, [metric]).get(metric, 0) <= measure(theirs, [metric]).get(metric, 0):
+def _leads(blend: Predictions, single: Predictions, metric: str) -> bool:
+    ours, theirs = (measure(one, [metric]).get(metric, 0) for one in (blend, single))
+    if blend.target.goodness(metric, ours - theirs) <= 0:
         return False
-    return paired_test([ours], [theirs], metric) <= _ONE_STANDARD_ERROR
-
-
-def _classifier(
-    members: Sequence[RunResult], weights: list[float], threshold: float | None, device: str
-) -> Classifier:
-    folders = [member.folder / MODEL for member in members]
-    loaded = [load_classifier(folder, device) for folder in folders]
-    return replace(
-        loaded[0],
-        embedder_name=None,
-        embedder=None,
-        model_name=BLEND_NAME,
-        model=cast(Model, Blend(loaded, folders, weights)),
-        scale=1.0,
-        offset=0.0,
-        _abstention=None,
-        threshold=threshold,
-        costly=any(member.costly for member in loaded),
-        _features=max((member._features for member in loaded), key=len),
-    )
-
-
-def _on_test(
-    task: Task,
-    members: Sequence[RunResult],
-    weights: NDArray[np.float64],
-    data: Data,
-    baselines: Baselines,
-) -> Evaluation:
-    """From the members' own predictions, which spares their networks a second reading."""
-    test = data.corpus.test
-    kept = [_kept(run.folder / PREDICTIONS, test, task, data.off_topic) for run in members]
-    scores = np.stack(list(map(task.scores_of, kept)))
-    probabilities = task.probabilities(np.tensordot(weights, scores, 1))
-    predicted, looked_up = task.decide(probabilities), baselines.look_up(test.texts)
-    return Evaluation(test, task, predicted, probabilities, baselines.majority, looked_up)
+    return paired_test([blend.paired], [single.paired], metric) <= _ONE_STANDARD_ERROR

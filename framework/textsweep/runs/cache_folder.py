@@ -18,14 +18,8 @@ from textsweep.system.atomic import remove_abandoned_drafts
 CHECKPOINTS = "checkpoints"
 _STAGES = "stages"
 _BOUNDED = "bounded"  # `Context.bounded_dir`
-TABLES, JOBS = "tables", "jobs"
-_PRIVATE = (
-    _STAGES,
-    _BOUNDED,
-    CHECKPOINTS,
-    TABLES,
-    JOBS,
-)  # they hold texts, or what is made of them
+JOBS = "jobs"
+_PRIVATE = (_STAGES, _BOUNDED, CHECKPOINTS, JOBS)  # they hold texts, or what is made of them
 _OLD_VECTORS = f"sentences/{'[0-9a-f]' * 32}.db"  # sentence vectors in an older cache
 
 

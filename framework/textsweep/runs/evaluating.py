@@ -9,57 +9,54 @@ from pathlib import Path
 import numpy as np
 
 from textsweep.classifier.attribution import token_explainer
-from textsweep.classifier.classifier import Classifier, probabilities_of, task_of
-from textsweep.classifier.given import Given
+from textsweep.classifier.blind_spots import LONG_TEXTS, find_long_texts
 from textsweep.classifier.history import text_hashes
-from textsweep.classifier.long_texts import LONG_TEXTS, find_long_texts
 from textsweep.classifier.new_texts import FileFlags
-from textsweep.data.audit import Audit
+from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Split, label_counts, origin_cells
+from textsweep.data.frames import Given
 from textsweep.data.writing import write_table
-from textsweep.evaluation.baselines import Baselines
 from textsweep.evaluation.drift import label_drift, text_drift
-from textsweep.evaluation.scoring import Evaluation
-from textsweep.evaluation.selective import is_off_topic
+from textsweep.evaluation.scoring import prefixed, scores_on_test
+from textsweep.evaluation.selective import abstention_scores
 from textsweep.plugin.context import Context
-from textsweep.records.layout import EVALUATION, MODEL, TRAINED_ROWS
+from textsweep.records.layout import EVALUATION, MODEL, PREDICTIONS, TRAINED_ROWS
 from textsweep.records.ownership import claimed
 from textsweep.records.prediction_tables import write_predictions
-from textsweep.records.result import POSITIVE_TAG, Job, RunResult, read_record
+from textsweep.records.result import Job, RunResult, read_record, target_tags
 from textsweep.report.outcome import Explained, Outcome
 from textsweep.runs import outputs
-from textsweep.runs.abstaining import selective_on
-from textsweep.runs.deciding import note_unlabelled
+from textsweep.runs.abstaining import abstaining_on
 from textsweep.runs.explaining import explained_mistakes, plain_mistakes
 from textsweep.runs.new_data import read_labelled
 from textsweep.runs.recording import recording
-from textsweep.runs.scores import scores_on_test
+from textsweep.splits.audit import Audit
 from textsweep.system.errors import UserError, listing
 from textsweep.system.extras import extra
 from textsweep.system.written import refuse_inputs
+from textsweep.targets.predictions import are_off_topic
 
 _SECONDS_FOR_MISTAKES = 10
 
 
 def evaluate_model(
-    classifier: Classifier, model: str, given: Given, flags: FileFlags, job: Job
+    predictor: Predictor, model: str, given: Given, flags: FileFlags, job: Job
 ) -> tuple[RunResult, Outcome]:
     """`model` is the user's name for it."""
-    if classifier.window is not None:
-        raise UserError("This model labels words. evaluate is for a model that labels texts.")
+    predictor.target.require("texts", "evaluate is for a model that labels texts.")
     inputs = [Path(given).expanduser()] if isinstance(given, str | os.PathLike) else []
     refuse_inputs(inputs, [job.folder / name for name in EVALUATION.names], EVALUATION.key)
     with claimed(job.folder, EVALUATION, force=job.force) as claim:
         context = Context(job.folder)
-        rows = read_labelled(given, classifier, flags, context.note)
+        rows = read_labelled(given, predictor, flags, context.note)
         with context.progress("Scoring"):
-            outcome = _score(classifier, rows, context)
-        saved = _saved_scores(classifier, model)
+            outcome = _score(predictor, rows, context)
+        saved = _saved_scores(predictor, model)
         context.metrics.update({f"saved/{name}": score for name, score in saved.items()})
-        task = outcome.test.task
-        metric = classifier._history.metric if classifier._history else task.default_metric(False)
+        target = predictor.target
+        metric = predictor.history.metric if predictor.history else target.default_metric(False)
         with recording(replace(job, folder=claim.folder), job.name, EVALUATION.record) as run:
-            tags = {POSITIVE_TAG: task.positive or "", "evaluated.model": model}
+            tags = target_tags(target) | {"evaluated.model": model}
             run.update(tags, metric=metric, notes=context.notes)
             with EVALUATION.ledger(claim.folder).replacing(EVALUATION.outputs) as draft:
                 _write(replace(run.result, metrics=context.metrics), outcome, draft, context)
@@ -68,32 +65,24 @@ def evaluate_model(
     return replace(run.result, folder=job.folder), outcome
 
 
-def _score(classifier: Classifier, rows: Split, context: Context) -> Outcome:
-    task, history, abstention = task_of(classifier), classifier._history, classifier._abstention
+def _score(predictor: Predictor, rows: Split, context: Context) -> Outcome:
+    target, history, abstention = predictor.target, predictor.history, predictor.abstention
     off_topic = abstention.label if abstention else None
-    split = rows.take(at for at, own in enumerate(rows.labels) if not is_off_topic(own, off_topic))
+    split = rows.take(np.flatnonzero(~are_off_topic(rows, off_topic)).tolist())
     counts = label_counts(split)
-    if counts.keys().isdisjoint(task.labels):
+    if counts.keys().isdisjoint(target.labels):
         raise UserError(
             f"The file's labels ({listing(sorted(counts)) or 'none'}) are none of the model's "
-            f"({listing(task.labels)}). Check --label-column, or spell them alike."
+            f"({listing(target.labels)}). Check --label-column, or spell them alike."
         )
-    probabilities = probabilities_of(classifier, split)
-    majority = history.majority if history else Baselines(split).majority
-    test = Evaluation(
-        split, task, task.decide(probabilities), probabilities, majority, [None] * len(split)
-    )
-
-    audit = _audit(classifier, rows, split, context)
-    scores = scores_on_test(test, audit.leaked).items()
-    # Those need the training texts, which a model does not hold.
-    context.metrics.update(
-        {k: v for k, v in scores if not k.startswith(("test/lookup", "test/unseen"))}
-    )
+    majority = history.majority if history else target.commonest(split)
+    test = replace(predictor.best_guesses(split), majority=majority)
+    audit = _audit(predictor, rows, split, context)
+    context.metrics.update(scores_on_test(test, audit.leaked))
     context.metrics["data/test_rows"] = len(split)
-    note_unlabelled(test, context)
+    outputs.note_unlabelled(test, context.note)
     outcome = Outcome(test, audit, Explained(plain_mistakes(test)))
-    long = find_long_texts(classifier, list(rows.texts))
+    long = find_long_texts(predictor, predictor.documents_of(rows))
     if long is not None and long.any():
         context.metrics["data/long_texts"] = int(long.sum())
         context.note(f"{LONG_TEXTS}: {long.sum():,} of {len(rows):,}.")
@@ -101,24 +90,26 @@ def _score(classifier: Classifier, rows: Split, context: Context) -> Outcome:
     if history and history.min_precision:
         context.metrics["model/min_precision"] = history.min_precision
     if abstention:
-        outcome.selective = {"test": selective_on(classifier, test, rows, kept=False)}
-        context.metrics.update(
-            {f"test/{k}": v for k, v in outcome.selective["test"].metrics.items()}
-        )
+        outcome.abstaining = {"test": abstaining_on(predictor, test, rows)}
+        context.metrics.update(prefixed("test/", abstention_scores(outcome.abstaining["test"])))
         if abstention.precision:
             context.metrics["model/promised_precision"] = abstention.precision
     with extra("Explaining the mistakes", context.note):
-        choice = token_explainer("auto", classifier)
+        choice = token_explainer("auto", predictor)
         outcome.explained.mistakes = explained_mistakes(
-            choice, classifier, test, _SECONDS_FOR_MISTAKES
+            choice, predictor, test, _SECONDS_FOR_MISTAKES
         )
     return outcome
 
 
-def _audit(classifier: Classifier, rows: Split, on_topic: Split, context: Context) -> Audit:
+def _audit(predictor: Predictor, rows: Split, on_topic: Split, context: Context) -> Audit:
     """Which labels are new, which rows are not, and what has drifted."""
-    audit, history, counts = Audit(), classifier._history, label_counts(on_topic)
-    new = [f"{name} ({counts[name]:,})" for name in sorted(counts) if name not in classifier.labels]
+    audit, history, counts = Audit(), predictor.history, label_counts(on_topic)
+    new = [
+        f"{name} ({counts[name]:,})"
+        for name in sorted(counts)
+        if name not in predictor.target.labels
+    ]
     audit.add("new_labels", len(new), f"New labels, which the model cannot give: {listing(new)}.")
     if history is None:
         audit.warnings.append(
@@ -149,10 +140,10 @@ def _audit(classifier: Classifier, rows: Split, on_topic: Split, context: Contex
     return audit
 
 
-def _saved_scores(classifier: Classifier, model: str) -> Mapping[str, float]:
+def _saved_scores(predictor: Predictor, model: str) -> Mapping[str, float]:
     """An older model has them only in the run folder around it."""
-    if classifier._history:
-        return classifier._history.scores
+    if predictor.history:
+        return predictor.history.scores
     folder = Path(model).expanduser()
     with suppress(UserError):
         metrics = read_record(folder.parent if folder.name == MODEL else folder).metrics
@@ -162,10 +153,12 @@ def _saved_scores(classifier: Classifier, model: str) -> Mapping[str, float]:
 
 def _write(result: RunResult, outcome: Outcome, folder: Path, context: Context) -> None:
     test = outcome.test
-    write_predictions(outcome.selective.get("test", test), folder, outcome.long_texts)
-    outputs.write_classes(test, folder)
+    write_predictions(
+        outcome.abstaining.get("test", test), folder / PREDICTIONS, outcome.long_texts
+    )
+    outputs.write_classes(outcome, folder)
     if outcome.audit.leaked:
-        known = test.split.take(sorted(outcome.audit.leaked))
+        known = test.rows.take(sorted(outcome.audit.leaked))
         ids = known.ids or [""] * len(known)
         rows = zip(known.texts, map(origin_cells, known.origins), ids, strict=True)
         write_table(

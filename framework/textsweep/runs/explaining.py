@@ -8,22 +8,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from textsweep.classifier.attribution import attribute, with_labels
-from textsweep.classifier.classifier import Classifier, documents_of
+from textsweep.classifier.classifier import attributor, for_explainers
+from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Corpus, Split, names_in, shuffled
 from textsweep.data.units import units_of
 from textsweep.evaluation.faithfulness import SHARES, agreement, at_random, faithfulness
-from textsweep.evaluation.scoring import Evaluation
 from textsweep.plugin.compatibility import preference
-from textsweep.plugin.context import Context
+from textsweep.plugin.context import Context, stopping_in_time
 from textsweep.plugin.explanation import Explanation, TextExplanation
 from textsweep.plugin.options import Choice
 from textsweep.plugin.protocols import Labelled
 from textsweep.report.outcome import Explained
 from textsweep.settings import Settings
-from textsweep.system.deadline import stopping_at
 from textsweep.system.errors import OutOfTimeError
 from textsweep.system.extras import extra
+from textsweep.targets.predictions import Predictions
 
 _MISTAKES = 10
 _FEWEST_TEXTS = 10
@@ -34,10 +33,10 @@ _PASSES_FOR_GRADIENTS = 48  # 16 steps, each forwards and backwards
 
 def explain_run(
     settings: Settings,
-    classifier: Classifier,
+    predictor: Predictor,
     corpus: Corpus,
     splits: Mapping[str, Labelled],
-    test: Evaluation,
+    test: Predictions,
     seconds: float,
     context: Context,
 ) -> Explained:
@@ -51,19 +50,19 @@ def explain_run(
     for choice in settings.explainers:
         if "words" in choice.registration.provides:
             with extra(f"The explainer '{choice.name}'", context.note):
-                found = choice.explainer().explain_model(classifier, splits, context)
+                found = choice.explainer().explain_model(for_explainers(predictor), splits, context)
                 explained.by_name[choice.name] = replace(found)  # which fails on another type
 
     of_texts = [c for c in settings.explainers if "tokens" in c.registration.provides]
     of_texts.sort(key=lambda choice: preference(choice.registration))
     if not of_texts:
         return explained
-    sample = _sample(settings, of_texts, classifier, corpus)
+    sample = _sample(settings, of_texts, predictor, corpus)
     attributed: dict[str, Explanation] = {}
     for choice in of_texts:
         with _in_time(f"The explainer '{choice.name}'", context):
             allowed = math.inf if attributed else seconds / 3
-            found = attributed[choice.name] = _attribute_for(allowed, choice, classifier, sample)
+            found = attributed[choice.name] = _attribute_for(allowed, choice, predictor, sample)
             sample = sample.take(range(_rows_of(found.texts)[-1] + 1))
             words = explained.by_name.get(choice.name, found)
             explained.by_name[choice.name] = replace(
@@ -73,25 +72,27 @@ def explain_run(
         return explained
 
     with _in_time("Scoring the explanations", context):
-        _score(attributed, classifier, sample, corpus, context)
+        _score(attributed, predictor, sample, corpus, context)
     best = next(choice for choice in of_texts if choice.name in attributed)
     if explained.mistakes:
         with _in_time("Explaining the mistakes", context):
-            explained.mistakes = explained_mistakes(best, classifier, test, seconds / 3)
+            explained.mistakes = explained_mistakes(best, predictor, test, seconds / 3)
     return explained
 
 
 def explained_mistakes(
-    choice: Choice, classifier: Classifier, test: Evaluation, seconds: float
+    choice: Choice, predictor: Predictor, test: Predictions, seconds: float
 ) -> Explanation:
     """Those of `plain_mistakes`, shaded as far as the time allows."""
     mistakes, plain = _mistakes(test), plain_mistakes(test)
     if not mistakes:
         return plain
-    split, columns = test.split.take(mistakes), list(mistakes.values())
-    passes = 2 if len(classifier.labels) > 2 else 1
-    found = _attribute_for(seconds / passes, choice, classifier, split, columns)
-    found = with_labels(found, split.labels, choice, classifier, documents_of(classifier, split))
+    split, columns = test.rows.take(mistakes), list(mistakes.values())
+    passes = 2 if len(predictor.target.labels) > 2 else 1
+    found = _attribute_for(seconds / passes, choice, predictor, split, columns)
+    found = attributor(choice, predictor).with_labels(
+        found, split.labels, predictor.documents_of(split)
+    )
     return replace(found, texts=[*found.texts, *plain.texts[len(found.texts) :]])
 
 
@@ -99,35 +100,32 @@ def explained_mistakes(
 def _in_time(what: str, context: Context) -> Iterator[None]:
     with extra(what, context.note):
         try:
-            with stopping_at(context._deadline):
+            with stopping_in_time(context):
                 yield
         except OutOfTimeError:
             context.note(f"{what} is left out, since the budget ended. Try textsweep explain.")
 
 
-def plain_mistakes(test: Evaluation) -> Explanation:
+def plain_mistakes(test: Predictions) -> Explanation:
     mistakes, texts = _mistakes(test), []
     for at, (row, column) in enumerate(mistakes.items()):
-        label, probability = test.task.labels[column], float(test.probabilities[row, column])
+        label, probability = test.target.labels[column], float(test.probabilities[row, column])
         given = label in names_in(test.predicted[row])
         texts.append(
-            TextExplanation(test.split.texts[row], label, probability, None, row=at, given=given)
+            TextExplanation(test.rows.texts[row], label, probability, None, row=at, given=given)
         )
-    return Explanation(texts=_identified(texts, test.split.take(mistakes)))
+    return Explanation(texts=_identified(texts, test.rows.take(mistakes)))
 
 
-def _mistakes(test: Evaluation) -> dict[int, int]:
+def _mistakes(test: Predictions) -> dict[int, int]:
     """The rows of the most confident mistakes, each with the column of the label to explain."""
-    split, found = test.split, {}
-    for row, (truth, predicted) in enumerate(zip(split.labels, test.predicted, strict=True)):
-        if truth != predicted:
-            found[row] = test.task.mistake(truth, predicted, test.probabilities[row])
+    split, found = test.rows, test.mistakes
     ranked = sorted(found, key=lambda row: (-found[row][1], split.texts[row]))
     return {row: found[row][0] for row in ranked[:_MISTAKES] if found[row][1] > 0}
 
 
 def _sample(
-    settings: Settings, explainers: Sequence[Choice], classifier: Classifier, corpus: Corpus
+    settings: Settings, explainers: Sequence[Choice], predictor: Predictor, corpus: Corpus
 ) -> Split:
     """The test rows to explain, which are the same whatever the seed.
 
@@ -140,9 +138,9 @@ def _sample(
         return sample
     # An explainer that works on any model, such as occlusion, makes a prediction for every token.
     black_boxes = sum(not choice.registration.needs for choice in explainers)
-    lengths = np.array([len(classifier.tokenizer.words(text)) for text in sample.texts])
+    lengths = np.array([len(predictor.scorer.tokenizer.words(text)) for text in sample.texts])
     passes = (len(SHARES) * 2 * (1 + len(explainers)) + black_boxes * lengths).cumsum()
-    if classifier.costly:  # the model-specific explainers of a network follow its gradients
+    if predictor.scorer.costly:  # the model-specific explainers of a network follow its gradients
         passes += (
             _PASSES_FOR_GRADIENTS * (len(explainers) - black_boxes) * np.arange(1, len(sample) + 1)
         )
@@ -153,17 +151,17 @@ def _sample(
 def _attribute_for(
     seconds: float,
     choice: Choice,
-    classifier: Classifier,
+    predictor: Predictor,
     split: Split,
     columns: Sequence[int] | None = None,
 ) -> Explanation:
     """The first texts of the split, until the time is up."""
-    documents, end = documents_of(classifier, split), time.time() + seconds
+    documents, end = predictor.documents_of(split), time.time() + seconds
     step = len(split) if seconds == math.inf else 1
     texts: list[TextExplanation] = []
     for start in range(0, len(split), step):
         own = documents.take(range(start, start + step)), columns and columns[start : start + step]
-        found = attribute(choice, classifier, *own, first_row=start)
+        found = attributor(choice, predictor).attribute(*own, first_row=start)
         texts += found.texts
         if time.time() > end and start + 1 >= _FEWEST_IN_A_HURRY:
             break
@@ -185,14 +183,14 @@ def _identified(texts: Sequence[TextExplanation], split: Split) -> list[TextExpl
 
 def _score(
     attributed: Mapping[str, Explanation],
-    classifier: Classifier,
+    predictor: Predictor,
     sample: Split,
     corpus: Corpus,
     context: Context,
 ) -> None:
-    documents, units = documents_of(classifier, sample), units_of(sample)
+    documents, units = predictor.documents_of(sample), units_of(sample)
     texts = {name: explanation.texts for name, explanation in attributed.items()}
-    first = next(iter(texts))
+    first, classifier = next(iter(texts)), for_explainers(predictor)
     texts["random"] = [at_random(classifier, text, row) for row, text in enumerate(texts[first])]
     context.metrics["faithfulness/texts"] = len(sample)
     for name, explained in texts.items():

@@ -30,7 +30,7 @@ class Tokens:
     def __init__(self, settings: Settings, data: Data, cache: Cache, context: Context) -> None:
         text = settings.host.text
         stop_words = english_stop_words() if text.remove_stop_words else frozenset()
-        spaced, columns = data.corpus.window is not None, data.corpus._source.joined_columns
+        spaced, columns = data.corpus.window is not None, data.corpus.source.joined_columns
         self.tokenizer = Tokenizer(text.lowercase, text.punctuation, stop_words, spaced, columns)
         self.key, self.families = [text, spaced, columns], data.all_families
         self._data, self._cache, self._context = data, cache, context

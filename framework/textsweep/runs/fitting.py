@@ -3,25 +3,26 @@
 from dataclasses import replace
 from functools import partial
 from statistics import median_high
-from typing import cast
+from typing import Any
 
 import numpy as np
 
-from textsweep.classifier.once_per_label import OncePerLabel
-from textsweep.classifier.one_label import OneLabel
-from textsweep.evaluation.scoring import evaluate_scores
-from textsweep.plugin.context import Context, silent
+from textsweep.data.corpus import Split
+from textsweep.evaluation.scoring import scores_in_training
+from textsweep.plugin.context import Context, silent, with_kept_epochs
 from textsweep.plugin.options import Choice
-from textsweep.plugin.protocols import Labelled, Model, Training
+from textsweep.plugin.protocols import Labelled, Training
 from textsweep.system.errors import MisfitError
+from textsweep.targets.once_per_label import OncePerLabel, fit_each_label
+from textsweep.targets.one_label import OneLabel
+from textsweep.targets.target import Target
 
 _NETWORK = {"costly", "attention", "gradients"}
-_SURE_SCORE = 5.0  # for a label that every training text has
 
 
-def check_several_labels(model: Choice) -> None:
+def check_model(model: Choice, target: Target) -> None:
     provides = set(model.registration.provides)
-    if "several_labels" not in provides and provides & _NETWORK:
+    if provides & _NETWORK and not target.is_learnt_at_once(provides):
         raise MisfitError(
             f"The model '{model.name}' learns one label a text, and the data has several. It is a "
             "network, which is too slow to train once for each label. Choose another model, or "
@@ -29,37 +30,23 @@ def check_several_labels(model: Choice) -> None:
         )
 
 
-def fit_model(model: Choice, data: Training, context: Context) -> tuple[Model, int | None]:
+def fit_model(
+    model: Choice, target: Target, data: Training, context: Context
+) -> tuple[Any, int | None]:
     """The fitted model, and the epoch that it kept."""
-    if data.train.targets.ndim == 2 and "several_labels" not in model.registration.provides:
-        return _fit_once_per_label(model, data, context)
-    kept: list[int] = []
-    fitted = model.fit(data, replace(context, _on_epoch_kept=kept.append))
-    if kept:
-        return fitted, kept[-1]
-    # A plugin may log the epoch as this metric instead of calling `epoch_kept`.
-    logged = context.metrics.get("model/best_epoch")
-    return fitted, int(logged) if logged else None
+    if target.is_learnt_at_once(model.registration.provides):
+        context, kept = with_kept_epochs(context)
+        return model.fit(data, context), kept[-1] if kept else None
+    models, (quiet, kept) = {}, with_kept_epochs(silent(context))
 
+    def fit(at: int) -> None:
+        models[at] = model.fit(_for_one_label(data, at), quiet)
 
-def _fit_once_per_label(
-    model: Choice, data: Training, context: Context
-) -> tuple[Model, int | None]:
-    models, constants, epochs, notes = {}, [0.0] * len(data.labels), [], []
-    with context.progress("A model for each label", len(data.labels)) as advance:
-        for at, has_label in enumerate(data.train.targets.T):
-            if has_label.all() or not has_label.any():
-                constants[at] = _SURE_SCORE if has_label.all() else -_SURE_SCORE
-            else:
-                own = silent(context)
-                models[at], kept = fit_model(model, _for_one_label(data, at), own)
-                epochs += [kept] if kept else []
-                notes += own.notes
-            advance(1)
+    constants = fit_each_label(data.train, fit, context)
     context.note(f"The model '{model.name}' is trained once for each of {len(data.labels)} labels.")
-    for note in list(dict.fromkeys(notes))[:3]:
+    for note in list(dict.fromkeys(quiet.notes))[:3]:
         context.note(f"For some labels: {note}")
-    return cast(Model, OncePerLabel(models, constants)), median_high(epochs) if epochs else None
+    return OncePerLabel(models, constants), median_high(kept) if kept else None
 
 
 def _for_one_label(data: Training, at: int) -> Training:
@@ -69,7 +56,8 @@ def _for_one_label(data: Training, at: int) -> Training:
         return replace(part, targets=part.targets[:, at].astype(np.intp))
 
     train, dev = two_classes(data.train), two_classes(data.dev)
-    judge = partial(evaluate_scores, OneLabel(labels, labels[1]), [labels[t] for t in dev.targets])
+    rows = Split(dev.documents.texts, [labels[own] for own in dev.targets])
+    judge = partial(scores_in_training, OneLabel(labels, labels[1]), rows)
     return replace(
         data, labels=labels, train=train, dev=dev, judge=judge, metric="f1", checkpoint=None
     )

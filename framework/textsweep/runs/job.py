@@ -1,4 +1,4 @@
-"""One run: reused if it has been done, and otherwise recorded while its stages run."""
+"""One run: reused if it has been done, and otherwise recorded while it is tried and finished."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -6,20 +6,33 @@ from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
-from textsweep.plugin.context import Context, silent
+from textsweep.data.corpus import digest, rows_digest
+from textsweep.plugin.context import Context, reporting_to, silent, until
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import check_inputs, final_place
-from textsweep.records.result import Job, RunResult
+from textsweep.records.result import (
+    KEY_TAG,
+    OFF_TOPIC_TAG,
+    TEST_TAG,
+    TYPED_TAG,
+    Job,
+    RunResult,
+    target_tags,
+)
 from textsweep.report.outcome import Outcome
 from textsweep.runs import reuse
+from textsweep.runs.blending import try_blend
 from textsweep.runs.cache import Cache
 from textsweep.runs.cache_folder import opened_cache
+from textsweep.runs.finishing import finish
 from textsweep.runs.identity import input_paths, job_key, names_a_pipe
 from textsweep.runs.loading import Data, DataSource
-from textsweep.runs.recording import recording
+from textsweep.runs.recording import Recording, recording
 from textsweep.runs.resources import thread_count
-from textsweep.runs.stages import run_stages
+from textsweep.runs.trainer import Trainer, stage
+from textsweep.runs.trying import try_candidate
 from textsweep.settings import Conditions, Settings
+from textsweep.system.atomic import remove
 from textsweep.system.devices import device_name
 from textsweep.system.errors import MisfitError
 from textsweep.system.terminal import say, say_once
@@ -35,7 +48,7 @@ def run_job(
 ) -> Finished:
     """`publish` is called once the job's folder is whole, and moves it to its final place."""
     with working(settings, job, registry) as (context, cache):
-        source = DataSource(settings, cache, job.sweep_folder)
+        source = DataSource(settings, cache, job)
         if result := _reused(settings, job, source, context):
             say(f"Reused: the run {result.run_id} had the same settings and data.")
             return Finished(_published(result, publish), None)
@@ -47,7 +60,7 @@ def run_job(
                 run.update(_machine(context), config=settings.flat, notes=context.notes)
                 registry.hook.textsweep_run_started(folder=job.folder, config=settings.flat)
                 with registry.listening(run):
-                    outcome = run_stages(settings, job, source, cache, run, context)
+                    outcome = _try_and_finish(settings, job, source, cache, run, context)
                 run.update(context.tags, status="FINISHED", metrics=context.metrics)
                 reuse.remember(context.cache_dir, run.result)
         finally:
@@ -58,12 +71,46 @@ def run_job(
         return Finished(result, outcome)
 
 
+def _try_and_finish(
+    settings: Settings, job: Job, source: DataSource, cache: Cache, run: Recording, context: Context
+) -> Outcome:
+    with stage("read", f"Reading {settings.dataset.name}", context):
+        data = source.read(context)
+        for warning in data.audit.warnings:
+            context.note(warning)
+        context.metrics.update({f"data/{name}": n for name, n in data.audit.counts.items()})
+        trainer = Trainer.for_data(settings, data, cache, context)
+        key = job_key(settings, data.with_off_topic)
+        tags = {KEY_TAG: key, **_data_tags(data), **target_tags(trainer.goal.target)}
+        run.update(tags, metric=trainer.goal.metric)
+        settings.model.implementation()  # one that lacks a method fails before anything is embedded
+    checkpoint = reuse.checkpoint_path(context.cache_dir, key, settings.host.resume or job.requeued)
+    if job.to_blend:
+        with stage("fit", "Blending", context):
+            trial = try_blend(job.to_blend, trainer, context)
+    else:
+        trial = try_candidate(trainer, context, checkpoint)
+    outcome = finish(trial, trainer, job, run, context)
+    remove(checkpoint)
+    return outcome
+
+
+def _data_tags(data: Data) -> dict[str, str]:
+    tags = {f"data.digest.{name}": digest(split) for name, split in data.corpus.splits.items()}
+    tags |= {"data.digest": data.digest, TEST_TAG: rows_digest(data.corpus.test)}
+    if data.corpus.source.typed_labels:
+        tags[TYPED_TAG] = "true"
+    if data.off_topic:
+        tags[OFF_TOPIC_TAG] = data.off_topic
+    return tags
+
+
 def read_ahead(settings: Settings, job: Job, registry: Registry) -> None:
     """Read the data that a sweep's jobs share, so that a mistake in it is reported once."""
     with working(settings, job, registry, quiet=True) as (context, cache):
         if cache.limit or names_a_pipe(settings.dataset):
             with context.progress(f"Reading {settings.dataset.name}"):
-                DataSource(settings, cache, job.sweep_folder).read(context)
+                DataSource(settings, cache, job).read(context)
 
 
 @contextmanager
@@ -80,10 +127,10 @@ def working(
             device=settings.device,
             threads=thread_count(),
             bounded_dir=folder.bounded_dir,
-            _on_note=say_once(job.parent_id) if job.sweep_folder else say,
-            _on_epoch=registry.hook.textsweep_epoch_ended,
-            _deadline=job.budget.deadline,
         )
+        show = say_once(job.parent_id) if job.sweep_folder else say
+        context = reporting_to(context, show, registry.hook.textsweep_epoch_ended)
+        context = until(context, job.budget.deadline)
         context = silent(context) if quiet else context
         for note in notes:
             context.note(note)

@@ -10,7 +10,7 @@ from textsweep.data.duplicates import plain
 from textsweep.data.row_ids import steady_ids, texts_by_id
 from textsweep.data.units import Families, unit_keys
 from textsweep.records.layout import BEST, PREDICTIONS
-from textsweep.records.prediction_tables import PredictionTable
+from textsweep.records.prediction_tables import read_columns
 from textsweep.system.errors import UserError
 
 
@@ -28,8 +28,8 @@ def kept_table(run: str) -> Path:
 
 
 def read_kept_rows(run: str) -> KeptRows:
-    table = PredictionTable.read(kept_table(run))
-    return KeptRows(table.column("text"), table.ids)
+    table = read_columns(kept_table(run))
+    return KeptRows(table["text"], table["id"])
 
 
 def with_kept_test(

@@ -3,23 +3,26 @@
 import math
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from pathlib import Path
+from typing import Any
 
-from textsweep.data.audit import Audit, audit_corpus
+import numpy as np
+
 from textsweep.data.corpus import Corpus, digest, label_counts, lines_digest
-from textsweep.data.labels import check_classes, merge_spellings
 from textsweep.data.limits import check_lengths
-from textsweep.data.spelling import identity
-from textsweep.data.splitting import complete_splits
+from textsweep.data.spelling import named_label
 from textsweep.data.units import Families, find_copies, with_families
-from textsweep.evaluation.selective import is_off_topic
 from textsweep.plugin.context import Context, silent
 from textsweep.records.layout import SHARED
+from textsweep.records.result import Job
 from textsweep.runs.cache import Cache
 from textsweep.runs.identity import describe_choice, is_cacheable, names_a_pipe, pipes_of
 from textsweep.runs.keeping import KeptRows, read_kept_rows, with_kept_test
 from textsweep.settings import Settings, SplitOptions
-from textsweep.system.errors import UserError, listing
+from textsweep.splits.audit import Audit, audit_corpus
+from textsweep.splits.labels import check_classes, merge_spellings
+from textsweep.splits.splitting import complete_splits
+from textsweep.system.errors import UserError
+from textsweep.targets.predictions import are_off_topic
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,10 @@ class _Splitting:
 class DataSource:
     """Reads a run's data once, however often it is asked for. A pipe cannot be read again."""
 
-    def __init__(self, settings: Settings, cache: Cache, sweep_folder: Path | None) -> None:
+    def __init__(self, settings: Settings, cache: Cache, job: Job) -> None:
         self._dataset, self._host, self._cache = settings.dataset, settings.host, cache
-        self._piped = Cache(sweep_folder / SHARED, math.inf) if sweep_folder else None
+        self._piped = Cache(job.sweep_folder / SHARED, math.inf) if job.sweep_folder else None
+        self._tables = job.tables
         self._outcome: Data | Exception | None = None
         self._reported: Context
 
@@ -74,11 +78,17 @@ class DataSource:
         assert self._outcome
         return self._outcome
 
+    def _with_tables(self, options: Any) -> Any:
+        """An option may name a table that the caller holds in memory."""
+        named = {key: self._tables.get(str(value)) for key, value in asdict(options).items()}
+        found = {key: table for key, table in named.items() if table}
+        return replace(options, **found) if found else options
+
     def _load(self, context: Context) -> Data:
         dataset, keep = self._dataset, self._host.split.keep
         kept = read_kept_rows(keep) if keep else None
         split = _Splitting(self._host.split, kept, self._host.abstain.label)
-        read = partial(dataset.implementation(), dataset.options)
+        read = partial(dataset.implementation(), self._with_tables(dataset.options))
         options, is_pipe = [dataset.name, asdict(dataset.options)], names_a_pipe(dataset)
         repeats = "deterministic" in dataset.registration.provides and is_cacheable(dataset)
         # In a worker process the pipe's name leads nowhere, so the sweep's copy is looked for.
@@ -105,7 +115,7 @@ class DataSource:
 def _describe(corpus: Corpus) -> list[object]:
     splits = [(digest(part), lines_digest(part), part.origins) for part in corpus.splits.values()]
     rationales = {k: sorted(v) for k, v in corpus.rationales.items()}
-    return [splits, corpus.window, rationales, corpus._source, sorted(corpus.train.features)]
+    return [splits, corpus.window, rationales, corpus.source, sorted(corpus.train.features)]
 
 
 def _prepare(corpus: Corpus, splitting: _Splitting, context: Context) -> Data:
@@ -115,10 +125,11 @@ def _prepare(corpus: Corpus, splitting: _Splitting, context: Context) -> Data:
     near_copies = splitting.options.near_copies
     together, families = find_copies(corpus, near_copies, context.note)
     every_copy = near_copies and together == families
-    source = replace(corpus._source, near_copies=near_copies, every_copy=every_copy)
-    corpus = replace(corpus, _source=source)
+    source = replace(corpus.source, near_copies=near_copies, every_copy=every_copy)
+    corpus = replace(corpus, source=source)
     corpus = whole = with_families(_split(corpus, splitting, together, context), together)
-    if off_topic := _off_topic_label(whole, splitting.off_topic):
+    labels = sorted(label_counts(*whole.splits.values()))
+    if off_topic := named_label("abstain.label", splitting.off_topic, labels):
         corpus = _on_topic(whole, off_topic, context)
     if off_topic or splitting.kept or corpus.train.times is not None:  # train may have lost a class
         check_classes(corpus)
@@ -139,21 +150,10 @@ def _split(given: Corpus, splitting: _Splitting, families: Families, context: Co
     return corpus
 
 
-def _off_topic_label(corpus: Corpus, named: str | None) -> str | None:
-    if named is None:
-        return None
-    labels = sorted(label_counts(*corpus.splits.values()))
-    alike = [label for label in labels if identity(label) == identity(named)]
-    if named not in labels and len(alike) != 1:
-        raise UserError(f"abstain.label={named} is not one of the labels: {listing(labels)}.")
-    return named if named in labels else alike[0]
-
-
 def _on_topic(whole: Corpus, off_topic: str, context: Context) -> Corpus:
     splits, counts = {}, []
     for name, split in whole.splits.items():
-        rows = (at for at, label in enumerate(split.labels) if not is_off_topic(label, off_topic))
-        splits[name] = split.take(rows)
+        splits[name] = split.take(np.flatnonzero(~are_off_topic(split, off_topic)).tolist())
         counts.append(f"{len(split) - len(splits[name]):,} in {name}")
         if not splits[name]:
             raise UserError(

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from textsweep.classifier.classifier import Classifier
-from textsweep.classifier.given import Given, read_given
-from textsweep.classifier.new_texts import FileFlags, as_batch, find_places, open_new_table
+from textsweep.classifier.new_texts import FileFlags, as_batch, open_new_table, told_places
+from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.unreadable import Unreadable
 from textsweep.data import columns
 from textsweep.data.corpus import Label, Split, names_in
+from textsweep.data.frames import Given
 from textsweep.data.labelling import LabelColumns, LabelOptions, read_labels
 from textsweep.data.reading.table import Note, Table
 from textsweep.data.roles import guess_labels
@@ -18,33 +18,34 @@ from textsweep.system.errors import UserError, listing
 _OPTION = "--label-column "
 
 
-def read_labelled(given: Given, classifier: Classifier, flags: FileFlags, note: Note) -> Split:
-    with open_new_table(given, classifier, flags, note, labelled=True) as table:
+def read_labelled(given: Given, predictor: Predictor, flags: FileFlags, note: Note) -> Split:
+    with open_new_table(given, predictor, flags, note, labelled=True) as table:
         table = replace(table, rows=list(table.rows))
     if not table.rows:
         raise UserError(f"{table.path} has no rows.")
-    places, source = find_places(table, classifier, flags, note), classifier._source
+    places, source = told_places(table, predictor, flags, note), predictor.source
     label_columns = LabelColumns(
-        table, _label_places(table, classifier, flags, [*places.values()], note)
+        table, _label_places(table, predictor, flags, [*places.values()], note)
     )
-    known = list(classifier.labels)
-    if classifier._abstention and classifier._abstention.label:
-        known.append(classifier._abstention.label)
-    several = classifier.thresholds is not None
-    options = LabelOptions(several, source.label_separator, source.unlabelled, known)
+    known = list(predictor.target.labels)
+    if predictor.abstention and predictor.abstention.label:
+        known.append(predictor.abstention.label)
+    options = LabelOptions(
+        predictor.target.multilabel, source.label_separator, source.unlabelled, known
+    )
     (labels,) = read_labels([label_columns], options, note)
 
     rows = [row for row, label in zip(table.rows, labels, strict=True) if label is not None]
     table = replace(table, rows=rows)
-    batch = as_batch(table, places, classifier)
-    texts, beside = read_given(classifier, batch.columns, {})
-    Unreadable(classifier._features).add(beside).report(note)
+    batch = as_batch(table, places, predictor)
+    texts, beside = batch.documents.texts, batch.documents.fields
+    Unreadable(predictor.scorer.features).add(beside).report(note)
     split = Split(
         texts,
         _respelt([label for label in labels if label is not None], known, source.merge_labels),
         groups=_groups(table, source.group_column, note),
-        fields={name: beside[name] for name in classifier.fields},
-        features={name: beside[name] for name in classifier.feature_columns},
+        fields={name: beside[name] for name in predictor.fields},
+        features={name: beside[name] for name in predictor.feature_columns},
         ids=batch.ids,
     ).with_origins(batch.origins)
     return with_own_families(split, source.near_copies, source.every_copy)
@@ -62,9 +63,9 @@ def _groups(table: Table, name: str | None, note: Note) -> list[str] | None:
 
 
 def _label_places(
-    table: Table, classifier: Classifier, flags: FileFlags, taken: list[int], note: Note
+    table: Table, predictor: Predictor, flags: FileFlags, taken: list[int], note: Note
 ) -> list[int]:
-    source = classifier._source
+    source = predictor.source
     is_as_trained = source.has_header and all(
         columns.has_column(table, n) for n in source.label_columns
     )

@@ -5,16 +5,23 @@ from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
 from pathlib import Path
 
-from textsweep.classifier.classifier import Classifier
-from textsweep.classifier.saved_model import save_classifier
-from textsweep.data.audit import Finding
+from textsweep.classifier.predictor import Predictor
+from textsweep.classifier.saved_model import save_predictor
 from textsweep.data.writing import Rows, write_table
 from textsweep.evaluation.label_issues import LabelIssue
-from textsweep.evaluation.scoring import ClassScore, Evaluation
+from textsweep.evaluation.scoring import ClassScore
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records.answers import write_answers
-from textsweep.records.layout import MODEL, RUN, SHARED
-from textsweep.records.prediction_tables import write_held_out, write_predictions
+from textsweep.records.layout import (
+    ANSWERS,
+    HELD_OUT,
+    HELD_OUT_ANSWERS,
+    MODEL,
+    PREDICTIONS,
+    RUN,
+    SHARED,
+)
+from textsweep.records.prediction_tables import write_predictions
 from textsweep.records.result import LABEL_ISSUES, Job, RunResult
 from textsweep.records.shared_weights import share_networks
 from textsweep.report.coverage import plot_coverage
@@ -26,25 +33,29 @@ from textsweep.report.shaded_texts import record_lines
 from textsweep.report.time_plots import plot_periods
 from textsweep.report.training_plots import plot_learning
 from textsweep.report.word_plots import plot_words
+from textsweep.splits.audit import Finding
 from textsweep.system.atomic import atomic_path
 from textsweep.system.extras import extra
+from textsweep.targets.predictions import Predictions
 from textsweep.tracking.description import describe_model
 
 
-def write_model(classifier: Classifier, job: Job) -> None:
+def write_model(predictor: Predictor, job: Job) -> None:
     with RUN.ledger(job.folder).adding() as draft:
-        save_classifier(classifier, draft / MODEL)
+        save_predictor(predictor, draft / MODEL)
         describe_model(draft / MODEL)
     if job.sweep_folder:
         share_networks(job.folder / MODEL, job.sweep_folder / SHARED)
 
 
-def write_results(held_out: Evaluation, outcome: Outcome, folder: Path) -> None:
-    test, audit = outcome.test, outcome.audit
-    write_predictions(outcome.selective.get("test", test), folder)
-    write_held_out(outcome.selective.get("dev", held_out), folder)
-    write_answers(test.pairable_answers, folder)
-    write_classes(test, folder)
+def write_results(held_out: Predictions, outcome: Outcome, folder: Path) -> None:
+    test, audit = outcome.abstaining.get("test", outcome.test), outcome.audit
+    held_out = outcome.abstaining.get("dev", held_out)
+    write_predictions(test, folder / PREDICTIONS)
+    write_predictions(held_out.paired, folder / HELD_OUT)  # so that two runs' tables line up
+    write_answers(test, folder / ANSWERS)
+    write_answers(held_out, folder / HELD_OUT_ANSWERS)
+    write_classes(outcome, folder)
     unused = () if audit.has_ids else ("id", "other_id")
     _write_without(unused, folder / "audit.csv", Finding._fields, audit.findings)
     if outcome.label_issues:
@@ -53,9 +64,17 @@ def write_results(held_out: Evaluation, outcome: Outcome, folder: Path) -> None:
         )
 
 
-def write_classes(test: Evaluation, folder: Path) -> None:
-    unused = ("average_precision", "threshold") if test.task.thresholds is None else ()
-    _write_without(unused, folder / "classes.csv", ClassScore._fields, test.classes)
+def write_classes(outcome: Outcome, folder: Path) -> None:
+    unused = [n for n in ClassScore._field_defaults if n not in outcome.test.target.class_columns]
+    _write_without(unused, folder / "classes.csv", ClassScore._fields, outcome.classes)
+
+
+def note_unlabelled(test: Predictions, note: Callable[[str], None]) -> None:
+    if given_none := test.predicted.count(()):
+        note(
+            f"Test texts that get no label, as none reaches its threshold: {given_none:,} of "
+            f"{len(test):,}. Those that truly have none: {test.truth.count(()):,}."
+        )
 
 
 def write_extras(
@@ -64,11 +83,11 @@ def write_extras(
     """The report comes last, so that it has the notes of whatever else failed."""
     plots, explanations = folder / "plots", folder / "explanations"
     with extra("Plotting the scores", note):
-        plot_scores(outcome.test, plots)
-    if outcome.selective:
+        plot_scores(outcome.test, outcome.classes, plots)
+    if outcome.abstaining:
         with extra("Plotting accuracy against coverage", note):
             promised = result.metrics.get("model/promised_precision")
-            plot_coverage(outcome.selective, promised, plots / "coverage.png")
+            plot_coverage(outcome.abstaining, promised, plots / "coverage.png")
     if outcome.periods:
         with extra("Plotting the score over time", note):
             plot_periods(outcome.periods, result.metric, plots / "over_time.png")

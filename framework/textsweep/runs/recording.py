@@ -30,6 +30,11 @@ from textsweep.tracking.runs import TrackedRun
 class Recording:
     def __init__(self, result: RunResult, tracked: TrackedRun, record: str) -> None:
         self.result, self.tracked, self._record = result, tracked, record
+        self._started = time.perf_counter()
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._started
 
     def update(self, tags: Mapping[str, str] | None = None, **changes: Any) -> None:
         """Write to the folder and then to MLflow, so that the folder is whole if MLflow fails."""

@@ -6,22 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from textsweep.classifier.history import History, profile_of, text_hashes, words_of, write_history
-from textsweep.data.corpus import Label, joined, label_counts, lines_digest, shuffled
+from textsweep.data.corpus import joined, label_counts, lines_digest, shuffled
 from textsweep.evaluation.drift import PROFILED_TEXTS, as_evidence
 from textsweep.plugin.context import Context
 from textsweep.runs.loading import Data
 from textsweep.runs.trainer import Trainer
+from textsweep.targets.predictions import Predictions
 
 
-def remember_run(
-    model: Path, data: Data, trainer: Trainer, majority: Label, context: Context
-) -> None:
-    refit, metrics = trainer.settings.host.refit, context.metrics
+def remember_run(model: Path, trainer: Trainer, test: Predictions, context: Context) -> None:
+    data, refit, metrics = trainer.data, trainer.settings.host.refit, context.metrics
     scores = {k.removeprefix("test/"): v for k, v in metrics.items() if k.startswith("test/")}
     scores["rows"] = len(data.corpus.test)
-    key = [data.digest, data.off_topic, refit, data.corpus._source, lines_digest(data.corpus.train)]
+    key = [data.digest, data.off_topic, refit, data.corpus.source, lines_digest(data.corpus.train)]
     of_data = trainer.cache.get("history", key, lambda _: _of_data(data, refit), context)
-    history = History(trainer.goal.metric, scores, majority, **of_data)
+    assert test.majority is not None
+    history = History(trainer.goal.metric, scores, test.majority, **of_data)
     write_history(replace(history, min_precision=metrics.get("model/min_precision")), model)
 
 

@@ -1,4 +1,4 @@
-"""From train and dev to a Classifier. Nothing here chooses anything on test."""
+"""From train and dev to a Predictor. Nothing here chooses anything on test."""
 
 import time
 from collections.abc import Iterator
@@ -6,23 +6,26 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
-from textsweep.classifier.classifier import Classifier, task_of
-from textsweep.classifier.task import Task
-from textsweep.data.corpus import Corpus, Split, labels_to_learn, shuffled
+from textsweep.classifier.predictor import Predictor
+from textsweep.classifier.scorer import Pipeline
+from textsweep.data.corpus import Corpus, Split, shuffled
 from textsweep.evaluation.baselines import Baselines, baselines_of
-from textsweep.evaluation.scoring import Evaluation, evaluate_scores
-from textsweep.plugin.context import Context
+from textsweep.evaluation.scoring import scores_in_training
+from textsweep.plugin.context import Context, stopping_in_time
 from textsweep.plugin.protocols import Inputs, Labelled, Training
 from textsweep.runs.cache import Cache
 from textsweep.runs.features import Features, Tokens
-from textsweep.runs.fitting import fit_model
-from textsweep.runs.goal import Goal
+from textsweep.runs.fitting import check_model, fit_model
+from textsweep.runs.goal import Goal, define_goal
+from textsweep.runs.loading import Data
 from textsweep.settings import Settings
-from textsweep.system.deadline import stopping_at
 from textsweep.system.errors import UserError
+from textsweep.targets.predictions import Predictions
+from textsweep.targets.target import Target
 
 
 @contextmanager
@@ -37,22 +40,23 @@ def stage(name: str, doing: str, context: Context) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Trained:
-    classifier: Classifier
+    predictor: Predictor
     features: Features
+    rows: Split  # that it learnt from, in the order of `training.train`
     training: Training
     baselines: Baselines
     best_epoch: int | None  # of a model that makes passes
     fit_seconds: float  # of the model alone
 
-    def evaluate(self, split: Split, context: Context) -> Evaluation:
-        task = task_of(self.classifier)
-        with stopping_at(context._deadline):
-            scores = self.classifier.scores(self.features.inputs(split, context))
-        probabilities = task.probabilities(scores)
-        majority, looked_up = self.baselines.majority, self.baselines.look_up(split.texts)
-        return Evaluation(
-            split, task, task.decide(probabilities), probabilities, majority, looked_up
-        )
+    def predict(self, rows: Split, context: Context) -> Predictions:
+        with stopping_in_time(context):
+            scores = self.predictor.scorer.scores(self.features.inputs(rows, context))
+        target = self.predictor.target
+        return self.baselines.beside(Predictions.of(target, target.probabilities(scores), rows))
+
+    def calibrated(self, scale: float, offset: float) -> Self:
+        scorer = replace(self.predictor.scorer, scale=scale, offset=offset)
+        return replace(self, predictor=replace(self.predictor, scorer=scorer))
 
 
 @dataclass(frozen=True)
@@ -60,9 +64,17 @@ class Trainer:
     """What every fit within one run shares."""
 
     settings: Settings
+    data: Data
     goal: Goal
     tokens: Tokens
     cache: Cache
+
+    @classmethod
+    def for_data(cls, settings: Settings, data: Data, cache: Cache, context: Context) -> Self:
+        """It refuses options and a model that do not suit the data."""
+        goal = define_goal(data.corpus, settings.host)
+        check_model(settings.model, goal.target)
+        return cls(settings, data, goal, Tokens(settings, data, cache, context), cache)
 
     def fit(
         self,
@@ -75,68 +87,61 @@ class Trainer:
     ) -> Trained:
         """The embedder and the model, before calibration."""
         # A fold may lack a class that has one example.
-        task = replace(self.goal.task, labels=labels_to_learn(corpus))
-        if len(task.labels) < 2:
+        target = self.goal.target.for_corpus(corpus)
+        if len(target.labels) < 2:
             raise UserError("A fold has one class to train on. Add examples, or leave out folds.")
-        with stage("embed", "Embedding", context), stopping_at(context._deadline):
+        with stage("embed", "Embedding", context), stopping_in_time(context):
             features = Features(self.settings, corpus.train, self.tokens, self.cache, context)
-            data = self._training(corpus, task, features, context)
+            train = shuffled(corpus.train, context.seed)
+            data = self._training(train, corpus.dev, target, features, context)
             data = replace(data, checkpoint=checkpoint, epochs=epochs, final=final)
         embedder, model = self.settings.embedder, self.settings.model
         started = time.perf_counter()
-        with stage("fit", f"Training {model.name}", context), stopping_at(context._deadline):
-            fitted, best_epoch = fit_model(model, data, context)
+        with stage("fit", f"Training {model.name}", context), stopping_in_time(context):
+            fitted, best_epoch = fit_model(model, target, data, context)
         seconds = time.perf_counter() - started
-        classifier = Classifier(
-            labels=task.labels,
-            positive=task.positive,
+        pipeline = Pipeline(
             tokenizer=self.tokens.tokenizer,
-            window=corpus.window,
-            fields=sorted(corpus.train.fields),
+            features=features.columns,
             embedder_name=embedder.name if embedder and features.embedder else None,
             embedder=features.embedder,
             model_name=model.name,
             model=fitted,
             costly=model.is_costly or bool(embedder and embedder.is_costly),
-            thresholds=task.thresholds,
-            _source=corpus._source,
-            _features=features.columns,
         )
-        return Trained(classifier, features, data, baselines_of(corpus.train), best_epoch, seconds)
+        predictor = Predictor(target, pipeline, corpus.source, sorted(corpus.train.fields))
+        baselines = baselines_of(corpus.train, target)
+        return Trained(predictor, features, train, data, baselines, best_epoch, seconds)
 
     def calibrate(self, trained: Trained, context: Context) -> Trained:
         """Fit the scale on dev."""
-        classifier, dev = trained.classifier, trained.training.dev
+        predictor, dev, name = trained.predictor, trained.training.dev, self.settings.model.name
         with stage("calibrate", "Calibrating", context):
-            scores = classifier.scores(dev)
-            if not np.isfinite(scores).all():
-                raise UserError(f"The model '{classifier.model_name}' gives scores that are NaN.")
-            scale, offset = task_of(classifier).calibrate(scores, dev.targets)
-        return replace(trained, classifier=replace(classifier, scale=scale, offset=offset))
+            if not np.isfinite(scores := predictor.scorer.scores(dev)).all():
+                raise UserError(f"The model '{name}' gives scores that are NaN.")
+            return trained.calibrated(*predictor.target.calibrate(scores, dev.targets))
 
-    def labelled(self, split: Split, inputs: Inputs, task: Task) -> Labelled:
-        targets, weights = task.targets(split.labels), self.goal.weights(split)
+    def labelled(self, split: Split, inputs: Inputs, target: Target) -> Labelled:
+        targets, weights = target.encode(split.labels), self.goal.weights(split)
         return Labelled(inputs.documents, inputs.vectors, targets, weights)
 
     def _training(
-        self, corpus: Corpus, task: Task, features: Features, context: Context
+        self, train: Split, dev: Split, target: Target, features: Features, context: Context
     ) -> Training:
         # A dev label that train lacks counts in the scores, but nothing can be tuned on it.
-        every_label = np.ones((len(corpus.dev), len(task.labels)), bool)
-        dev = corpus.dev.take(
-            np.flatnonzero(task.learnable(corpus.dev.labels, every_label)).tolist()
-        )
+        is_known = target.learnable(dev.labels, np.ones((len(dev), len(target.labels)), bool))
+        dev = dev.take(np.flatnonzero(is_known).tolist())
         if not dev:
             raise UserError(
                 "No row of a fold's dev has a class that its train has. Add examples, or leave out "
                 "folds."
             )
-        train, dev = shuffled(corpus.train, context.seed), shuffled(dev, context.seed)
+        dev = shuffled(dev, context.seed)
         return Training(
-            task.labels,
-            self.labelled(train, features.inputs(train, context), task),
-            self.labelled(dev, features.inputs(dev, context), task),
+            target.labels,
+            self.labelled(train, features.inputs(train, context), target),
+            self.labelled(dev, features.inputs(dev, context), target),
             features.word_vectors,
-            judge=partial(evaluate_scores, task, dev.labels),
+            judge=partial(scores_in_training, target, dev),
             metric=self.goal.metric,
         )

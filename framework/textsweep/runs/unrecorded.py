@@ -1,33 +1,30 @@
-"""Trains a Classifier as a run does, with no test rows, no folder and no MLflow."""
+"""Trains a model as a run does, with no test rows, no folder and no MLflow."""
 
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from textsweep.classifier.classifier import Classifier
+from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.saved_model import from_files, to_files
-from textsweep.data.audit import Audit
 from textsweep.data.corpus import Corpus
-from textsweep.data.labels import check_classes
 from textsweep.data.limits import check_lengths
-from textsweep.data.splitting import complete_splits
 from textsweep.data.units import find_copies, with_families
-from textsweep.plugin.context import Context
+from textsweep.plugin.context import Context, silent
 from textsweep.runs.cache import Cache
 from textsweep.runs.cache_folder import cache_root
-from textsweep.runs.features import Tokens
-from textsweep.runs.fitting import check_several_labels
-from textsweep.runs.goal import define_goal
 from textsweep.runs.loading import Data
 from textsweep.runs.resources import thread_count
 from textsweep.runs.trainer import Trainer
-from textsweep.runs.validation import train_and_validate
+from textsweep.runs.trying import try_candidate
 from textsweep.settings import Settings
+from textsweep.splits.audit import Audit
+from textsweep.splits.labels import check_classes
+from textsweep.splits.splitting import complete_splits
 from textsweep.system.errors import UserError
 from textsweep.system.randomness import preserving_random_state
 
 
-def fit_classifier(settings: Settings, given: Corpus) -> Classifier:
+def fit_predictor(settings: Settings, given: Corpus) -> Predictor:
     """`given` has only train. The cache is used for downloads alone."""
     host = settings.host
     if host.abstain.is_asked:
@@ -39,16 +36,13 @@ def fit_classifier(settings: Settings, given: Corpus) -> Classifier:
     corpus = replace(given, test=given.train.take([0]))
     corpus = complete_splits(corpus, host.split.dev, 0, host.split.seed, families)
     corpus = with_families(corpus, families)
-    data, goal = Data(corpus, families, every, Audit(), ""), define_goal(corpus, host)
-    if goal.task.thresholds is not None:
-        check_several_labels(settings.model)
+    data = Data(corpus, families, every, Audit(), "")
     with tempfile.TemporaryDirectory() as name, preserving_random_state():
         scratch, root = Path(name), cache_root(host.cache_dir, Path.cwd())
-        context = Context(
-            root, host.seed, settings.device, thread_count(), bounded_dir=scratch, _on_note=None
+        context = silent(
+            Context(root, host.seed, settings.device, thread_count(), bounded_dir=scratch)
         )
-        cache = Cache(scratch, 0)
-        trainer = Trainer(settings, goal, Tokens(settings, data, cache, context), cache)
-        trained, _ = train_and_validate(trainer, data, scratch / "checkpoint", context)
+        trainer = Trainer.for_data(settings, data, Cache(scratch, 0), context)
+        final = try_candidate(trainer, context).final(context)
         # In training an embedder may lean on the scratch folder. A saved one stands alone.
-        return from_files(to_files(trained.classifier), str(host.device))
+        return from_files(to_files(final.predictor), str(host.device))

@@ -8,11 +8,11 @@ from pathlib import Path
 from textsweep.records.layout import jobs_of
 from textsweep.records.leaderboard import Leaderboard
 from textsweep.records.result import (
-    EARNS_TAG,
     RECORD,
     SWEEP_RECORD,
     TEST_TAG,
     RunResult,
+    is_made_of_runs,
     read_record,
 )
 from textsweep.sweeps.ranking import rank
@@ -71,8 +71,7 @@ def _named_apart(results: Sequence[RunResult]) -> list[RunResult]:
     """Rename each run after the overrides that set it apart from the others."""
     shared = set(results[0].overrides).intersection(*(result.overrides for result in results))
     names = [" ".join(o for o in r.overrides if o not in shared) or r.name for r in results]
-    # An ensemble's overrides are its whole sweep's.
-    names = [r.name if EARNS_TAG in r.tags else n for r, n in zip(results, names, strict=True)]
+    names = [r.name if is_made_of_runs(r) else n for r, n in zip(results, names, strict=True)]
     counts = Counter(names)
     return [
         replace(result, name=name if counts[name] == 1 else f"{name} [{result.run_id[:8]}]")

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import RUN, SWEEP, final_place, jobs_of, make_room
+from textsweep.records.leaderboard import goodness
 from textsweep.records.result import Budget, Job, RunResult, write_record
 from textsweep.report.run_report import job_line
 from textsweep.runs.job import run_job
@@ -26,7 +27,7 @@ from textsweep.tracking.store import Store
 def run_sweep_job(
     make_settings: Callable[[], Settings], job: Job, registry: Registry, *, share_gpus: bool
 ) -> float:
-    """Run one job and return its dev score. A failure is recorded, and scores nothing."""
+    """Run one job and return how good it is on dev. A failure is recorded, and is the worst."""
     folder = job.sweep_folder
     assert folder
     if not job.force:  # hydra.sweep.subdir may name a folder that the sweep could not foresee
@@ -49,7 +50,7 @@ def run_sweep_job(
         with gpu, progress(title):
             result = run_job(settings, job, registry).result
         say(f"{title}: {job_line(result)}")
-        return result.metrics.get(f"dev/{result.metric}", 0)
+        return goodness(result, "dev", result.metric)
     except (MisfitError, OutOfTimeError) as error:
         say(f"{title}: Skipped. {error}", "yellow")
         make_room(job)
@@ -61,7 +62,7 @@ def run_sweep_job(
         if not jobs_of(job.folder, job.parent_id):  # it failed before its run began
             with suppress(type(error)), recording(job, job.name or "job"):
                 raise
-    return 0  # NaN would stop Optuna's search
+    return -math.inf  # NaN would stop Optuna's search
 
 
 def close_killed_jobs(base: Job, cluster_ids: Sequence[str]) -> None:

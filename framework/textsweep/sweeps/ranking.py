@@ -4,9 +4,9 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from textsweep.evaluation.answers import Answers
 from textsweep.evaluation.resampling import ALPHA, holm, paired_test
 from textsweep.records.answers import read_answers
+from textsweep.records.layout import ANSWERS
 from textsweep.records.leaderboard import (
     BETTER,
     FIRST,
@@ -21,6 +21,7 @@ from textsweep.records.leaderboard import (
 )
 from textsweep.records.result import KEY_TAG, POSITIVE_TAG, RIVAL_TAG, TEST_TAG, RunResult
 from textsweep.settings import consequential
+from textsweep.targets.predictions import Predictions
 
 
 def rank(results: Sequence[RunResult], asked: str | None = None) -> Leaderboard:
@@ -105,11 +106,11 @@ def _test(winner: Standing, others: Sequence[Standing]) -> list[tuple[str, float
     corrected = holm([paired_test(best, _answers(other), metric) for other in others])
     outcomes = []
     for other, p_value in zip(others, corrected, strict=True):
-        ahead = (other.mean(key) or 0) > (winner.mean(key) or 0)
-        verdict = BETTER if ahead else WORSE
+        lead = best[0].target.goodness(metric, (other.mean(key) or 0) - (winner.mean(key) or 0))
+        verdict = BETTER if lead > 0 else WORSE
         outcomes.append((UNCLEAR if p_value > ALPHA else verdict, p_value))
     return outcomes
 
 
-def _answers(standing: Standing) -> list[Answers]:
-    return [read_answers(run.folder) for run in standing.runs]
+def _answers(standing: Standing) -> list[Predictions]:
+    return [read_answers(run.folder / ANSWERS).on_topic() for run in standing.runs]

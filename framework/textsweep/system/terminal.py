@@ -36,22 +36,27 @@ def say(message: str, style: str = "") -> None:
 @contextmanager
 def logging_to(path: Path) -> Iterator[None]:
     """Our own logger alone, and only while the block runs."""
-    handler, level, propagate = (
-        logging.FileHandler(path, encoding="utf-8"),
-        log.level,
-        log.propagate,
-    )
+    handler, propagate = logging.FileHandler(path, encoding="utf-8"), log.propagate
     handler.setFormatter(logging.Formatter("%(asctime)s %(name)s %(levelname)s %(message)s"))
     log.addHandler(handler)
-    log.setLevel(logging.INFO)
     log.propagate = False
     try:
-        yield
+        with log_level(log, logging.INFO):
+            yield
     finally:
         log.removeHandler(handler)
         handler.close()
-        log.setLevel(level)
         log.propagate = propagate
+
+
+@contextmanager
+def log_level(logger: logging.Logger, level: int) -> Iterator[None]:
+    before = logger.level
+    logger.setLevel(level)
+    try:
+        yield
+    finally:
+        logger.setLevel(before)
 
 
 def close_logs_in(folder: Path) -> None:

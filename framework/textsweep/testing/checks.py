@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from textsweep.classifier.attribution import attribute
-from textsweep.classifier.classifier import Classifier, task_of
-from textsweep.classifier.saved_model import load_classifier, save_classifier
+from textsweep.classifier.classifier import Classifier, attributor
+from textsweep.classifier.predictor import Predictor
+from textsweep.classifier.saved_model import load_predictor, save_predictor
 from textsweep.data.corpus import Corpus, Split, digest
-from textsweep.data.labels import check_classes
 from textsweep.plugin.protocols import Labelled
 from textsweep.plugin.registry import Registry
+from textsweep.splits.labels import check_classes
 from textsweep.testing.rig import AWKWARD, TOPICS, Rig, dense, mixed_topics, rig, topics
 from textsweep.text.documents import Documents
 
@@ -108,17 +108,17 @@ def check_model(name: str, overrides: Sequence[str] = ()) -> None:
     """
     with rig("model", name, overrides) as on:
         for corpus in (topics(2), topics(3)):
-            classifier, test = on.fit(corpus).classifier, corpus.test
+            predictor, test = on.fit(corpus).predictor, corpus.test
             texts = [*test.texts, *AWKWARD]
-            scores = _check_rows(on, _scorer(classifier), texts)
-            on.require(scores.shape[1] == len(classifier.labels), "every label gets a score")
-            right = np.mean(np.array(classifier.predict(test.texts)) == np.array(test.labels))
+            scores = _check_rows(on, _scorer(predictor), texts)
+            on.require(scores.shape[1] == len(predictor.target.labels), "every label gets a score")
+            right = predictor.best_guesses(test).right.mean()
             on.require(right >= 0.9, f"it learns a separable set (its accuracy is {right:.2f})")
-            save_classifier(classifier, folder := on.folder())
+            save_predictor(predictor, folder := on.folder())
             on.require_no_pickle(folder)
-            loaded = _scorer(load_classifier(folder))(texts)
+            loaded = _scorer(load_predictor(folder))(texts)
             on.require_equal(scores, loaded, "saving and loading change nothing")
-        on.require_equal(scores, _scorer(on.fit(corpus).classifier)(texts), "a seed repeats")
+        on.require_equal(scores, _scorer(on.fit(corpus).predictor)(texts), "a seed repeats")
         _check_weights(on)
         if "several_labels" in on.settings.model.registration.provides:
             _check_several_labels(on)
@@ -145,15 +145,21 @@ def check_explainer(name: str, overrides: Sequence[str] = ()) -> None:
             dev = trained.training.dev
             splits: dict[str, Labelled] = {"train": trained.training.train, "dev": dev, "test": dev}
             explainer = choice.explainer()
-            words = explainer.explain_model(trained.classifier, splits, on.context()).words
+            words = explainer.explain_model(
+                Classifier(trained.predictor), splits, on.context()
+            ).words
             for label, own in TOPICS.items():
                 scores = [entry.score for entry in words if entry.label == label]
                 on.require(scores == sorted(scores, reverse=True), "the most typical word is first")
                 top = " ".join([entry.word for entry in words if entry.label == label][:3])
                 on.require(set(top.split()) & set(own), f"it finds the words of '{label}'")
         if "tokens" in provides:
-            documents = Documents([*corpus.test.texts, *AWKWARD], trained.classifier.tokenizer)
-            _check_tokens(on, attribute(choice, trained.classifier, documents).texts, documents)
+            documents = Documents(
+                [*corpus.test.texts, *AWKWARD], trained.predictor.scorer.tokenizer
+            )
+            _check_tokens(
+                on, attributor(choice, trained.predictor).attribute(documents).texts, documents
+            )
 
 
 def _check_rows(on: Rig, work: Callable[[list[str]], Any], texts: list[str]) -> Any:
@@ -166,10 +172,9 @@ def _check_rows(on: Rig, work: Callable[[list[str]], Any], texts: list[str]) -> 
     return together
 
 
-def _scorer(classifier: Classifier) -> Callable[[list[str]], Any]:
-    return lambda texts: classifier.scores(
-        classifier.inputs(Documents(texts, classifier.tokenizer))
-    )
+def _scorer(predictor: Predictor) -> Callable[[list[str]], Any]:
+    scorer = predictor.scorer
+    return lambda texts: scorer.scores(scorer.inputs(predictor.bare_documents(texts)))
 
 
 def _check_weights(on: Rig) -> None:
@@ -180,19 +185,19 @@ def _check_weights(on: Rig) -> None:
         weights = [1.0] * len(corpus.train) + [3 if x == heavy else 0.1 for x in labels[-60:]]
         train = Split([*corpus.train.texts, *[text] * 60], labels, weights)
         dev = Split([*corpus.dev.texts, text], [*corpus.dev.labels, heavy])
-        classifier = on.fit(replace(corpus, train=train, dev=dev)).classifier
+        classifier = Classifier(on.fit(replace(corpus, train=train, dev=dev)).predictor)
         shares.append(classifier.predict_proba([text])[0, 0])
     on.require(shares[0] > shares[1] + 0.05, "heavier examples count for more")
 
 
 def _check_several_labels(on: Rig) -> None:
     corpus = mixed_topics()
-    classifier, test = on.fit(corpus).classifier, corpus.test
-    scores = _check_rows(on, _scorer(classifier), [*test.texts])
-    right = np.mean((scores > 0) == task_of(classifier).indicators(test.labels))
+    predictor, test = on.fit(corpus).predictor, corpus.test
+    scores = _check_rows(on, _scorer(predictor), [*test.texts])
+    right = np.mean((scores > 0) == predictor.target.indicators(test.labels))
     on.require(right >= 0.9, f"it scores a text's labels above 0, and no others ({right:.0%} are)")
-    save_classifier(classifier, folder := on.folder())
-    loaded = _scorer(load_classifier(folder))([*test.texts])
+    save_predictor(predictor, folder := on.folder())
+    loaded = _scorer(load_predictor(folder))([*test.texts])
     on.require_equal(scores, loaded, "saving and loading change nothing, with several labels")
 
 

@@ -11,17 +11,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from textsweep.config.convert import to_settings
 from textsweep.config.plan import make_plan
-from textsweep.data.audit import Audit
 from textsweep.data.corpus import Corpus, Split
-from textsweep.plugin.context import Context
+from textsweep.plugin.context import Context, silent
 from textsweep.runs.cache import Cache
-from textsweep.runs.features import Tokens
-from textsweep.runs.goal import define_goal
 from textsweep.runs.loading import Data
 from textsweep.runs.trainer import Trained, Trainer
 from textsweep.settings import Settings
+from textsweep.splits.audit import Audit
 
 TOPICS = {
     "food": ["soup", "bread", "cheese", "salad", "pepper"],
@@ -68,17 +65,16 @@ class Rig:
     scratch: Path
 
     def context(self) -> Context:
-        return Context(self.scratch, self.settings.host.seed, self.settings.device, _on_note=None)
+        return silent(Context(self.scratch, self.settings.host.seed, self.settings.device))
 
     def folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
     def fit(self, corpus: Corpus) -> Trained:
         """As a run does, but with no cache and no calibration to hide a fault."""
-        context, cache = self.context(), Cache(self.scratch, 0)
-        tokens = Tokens(self.settings, Data(corpus, {}, {}, Audit(), ""), cache, context)
-        goal = define_goal(corpus, self.settings.host)
-        return Trainer(self.settings, goal, tokens, cache).fit(corpus, context)
+        context, data = self.context(), Data(corpus, {}, {}, Audit(), "")
+        trainer = Trainer.for_data(self.settings, data, Cache(self.scratch, 0), context)
+        return trainer.fit(corpus, context)
 
     def require(self, holds: object, rule: str) -> None:
         if not holds:
@@ -99,7 +95,7 @@ class Rig:
 @contextmanager
 def rig(kind: str, name: str, overrides: Sequence[str]) -> Iterator[Rig]:
     plan = make_plan([f"{kind}={name}", *overrides])
-    settings = to_settings(plan.compose(plan.overrides), plan.registry, Path.cwd())
+    settings = plan.settings(plan.overrides)
     with tempfile.TemporaryDirectory() as scratch:
         yield Rig(f"The {kind} '{name}'", settings, Path(scratch))
 

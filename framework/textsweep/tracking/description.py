@@ -7,19 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from mlflow import pyfunc
-from mlflow.models import Model, ModelSignature
-from mlflow.types import ColSpec, DataType, Schema
-from mlflow.types.schema import Array
 
+from textsweep.classifier.answer_rows import prediction_columns
 from textsweep.classifier.model_files import MANIFEST
+from textsweep.targets.kinds import described_target
+from textsweep.tracking.environment import using_mlflow
 from textsweep.tracking.requirements import requirements_of
 
 _LOADER = "textsweep.tracking.pyfunc"
 _MLMODEL, _EXAMPLE, _REQUIREMENTS = "MLmodel", "input_example.json", "requirements.txt"
 _ENVIRONMENTS = _CONDA_ENV, _PYTHON_ENV = "conda.yaml", "python_env.yaml"
 DESCRIPTION_FILES = (_MLMODEL, _EXAMPLE, _REQUIREMENTS, *_ENVIRONMENTS)
-_TYPES = {str: DataType.string, bool: DataType.boolean, int: DataType.long, float: DataType.double}
+_TYPES = {str: "string", bool: "boolean", int: "long", float: "double"}
 
 
 def describe_model(folder: Path, own_requirements: Sequence[str] = ()) -> None:
@@ -47,20 +46,34 @@ def describe_model(folder: Path, own_requirements: Sequence[str] = ()) -> None:
 
 
 def write_mlmodel(
-    folder: Path, into: Path, run_id: str | None = None, model_id: str | None = None
+    folder: Path,
+    into: Path,
+    run_id: str | None = None,
+    model_id: str | None = None,
+    with_inputs: bool = False,
 ) -> None:
-    """It names only files that the model has, since an older one lacks some."""
+    """It names only files that the model has, since an older one lacks some.
+
+    MLflow would hold every request to the inputs of a signature, and drop a list of texts or a
+    column that is named otherwise. The model finds its columns itself, so it lists none unless
+    the store demands that.
+    """
     manifest = _manifest(folder)
     example = {"artifact_path": _EXAMPLE, "type": "dataframe", "pandas_orient": "split"}
-    description = Model(
-        run_id=run_id,
-        model_id=model_id,
-        signature=ModelSignature(_inputs(manifest), _outputs(manifest)),
-        saved_input_example_info=example if (folder / _EXAMPLE).exists() else None,
-    )
     conda, python = (name if (folder / name).exists() else None for name in _ENVIRONMENTS)
-    pyfunc.add_to_model(description, _LOADER, conda_env=conda, python_env=python)
-    description.save(str(into / _MLMODEL))
+    schemas = {"inputs": _inputs(manifest) if with_inputs else None, "outputs": _outputs(manifest)}
+    with using_mlflow():
+        from mlflow import pyfunc
+        from mlflow.models import Model, ModelSignature
+
+        description = Model(
+            signature=ModelSignature.from_dict(schemas),
+            saved_input_example_info=example if (folder / _EXAMPLE).exists() else None,
+            run_id=run_id,
+            model_id=model_id,
+        )
+        pyfunc.add_to_model(description, _LOADER, conda_env=conda, python_env=python)
+        description.save(str(into / _MLMODEL))
 
 
 def _manifest(folder: Path) -> Any:
@@ -73,24 +86,17 @@ def _columns(manifest: Any) -> tuple[list[str], list[str]]:
     return texts, [column["name"] for column in manifest.get("features", ())]
 
 
-def _inputs(manifest: Any) -> Schema:
-    """All are optional, since the model finds its columns itself, and says what is missing.
-
-    All are strings, since 12, 12.5 and "$12" are each a number to it.
-    """
+def _inputs(manifest: Any) -> str:
     texts, features = _columns(manifest)
     names = dict.fromkeys([*texts, *manifest.get("fields", ()), *features])
-    return Schema([ColSpec(DataType.string, name, required=False) for name in names])
+    return json.dumps([{"name": name, "type": "string", "required": False} for name in names])
 
 
-def _outputs(manifest: Any) -> Schema:
-    labels, is_typed = manifest["labels"], manifest.get("source", {}).get("typed_labels")
-    label = _TYPES[type(json.loads(labels[0])) if is_typed else str]
-    types: dict[str, Any] = {}
-    if manifest.get("window") is not None:
-        types |= {"row": DataType.long, "position": DataType.long, "word": DataType.string}
-    types["predicted"] = label if manifest.get("thresholds") is None else Array(label)
-    if manifest.get("abstention"):
-        types |= {"confidence": DataType.double, "abstained": DataType.boolean}
-    types |= {f"p_{name}": DataType.double for name in labels}
-    return Schema([ColSpec(kind, name) for name, kind in types.items()])
+def _outputs(manifest: Any) -> str:
+    target, is_typed = described_target(manifest), manifest.get("source", {}).get("typed_labels")
+    label = {"type": _TYPES[type(json.loads(target.labels[0])) if is_typed else str]}
+    columns = {"row": int, **target.item_columns} if target.item_columns else {}
+    columns |= prediction_columns(target, abstains=bool(manifest.get("abstention")))
+    types: dict[str, Any] = {name: {"type": _TYPES.get(kind)} for name, kind in columns.items()}
+    types["predicted"] = {"type": "array", "items": label} if target.label_type is list else label
+    return json.dumps([{"name": name, **kind} for name, kind in types.items()])

@@ -1,5 +1,6 @@
 """Reads runs and models back from an MLflow store."""
 
+import os
 import re
 import tempfile
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from textsweep.records.result import (
     read_record,
 )
 from textsweep.system.errors import UserError
-from textsweep.tracking.environment import preserving_tracking_uri
+from textsweep.tracking.environment import URI, preserving
 from textsweep.tracking.searching import find_runs
 from textsweep.tracking.store import Store
 
@@ -89,11 +90,21 @@ def fetched_model(reference: str, tracking_uri: str | None) -> Iterator[Path]:
     if reference.startswith(("runs:", "models:")):
         store.require()
 
-    from mlflow.artifacts import download_artifacts
-    from mlflow.tracking._tracking_service.utils import _use_tracking_uri
-
     with tempfile.TemporaryDirectory() as scratch:
-        # MLflow looks a logged model up in its global store, whatever it is passed.
-        with store.reporting(), preserving_tracking_uri(), _use_tracking_uri(store.uri):
-            copy = download_artifacts(reference, dst_path=scratch, tracking_uri=store.uri)
+        with store.reporting():
+            copy = _download(reference, store.uri, scratch)
         yield Path(copy)
+
+
+def _download(reference: str, uri: str, folder: str) -> str:
+    """MLflow looks a logged model up in its global store, whatever it is passed."""
+    import mlflow.artifacts
+
+    with preserving(URI):  # which `set_tracking_uri` writes too
+        os.environ.pop(URI, None)
+        before: Any = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
+        mlflow.set_tracking_uri(uri)
+        try:
+            return mlflow.artifacts.download_artifacts(reference, dst_path=folder, tracking_uri=uri)
+        finally:
+            mlflow.set_tracking_uri(before)

@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from textsweep.system.atomic import atomic_path
+from textsweep.tracking.environment import SETTINGS
 
 _MAKE = "import mlflow, os, sys; mlflow.MlflowClient('sqlite:///' + sys.argv[1]); os._exit(0)"
 _under_way: dict[Path, tuple[subprocess.Popen[bytes], Path]] = {}  # the maker, and its draft
@@ -28,6 +29,7 @@ def head_start(database: Path | None) -> Iterator[None]:
         draft = Path(folder, "mlflow.db")
         maker = subprocess.Popen(
             [sys.executable, "-P", "-c", _MAKE, draft],
+            env=SETTINGS | dict(os.environ),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -45,7 +47,7 @@ def put_in_place(database: Path) -> None:
     """Call it with the store's lock held. If the maker failed, MLflow makes the store as usual."""
     if database not in _under_way:
         return
-    import mlflow.store.tracking.sqlalchemy_store  # noqa: F401 - slow, so done before the wait
+    import sqlalchemy.orm  # noqa: F401 - slow, so done before the wait
 
     maker, draft = _under_way.pop(database)
     if maker.wait() == 0 and draft.exists() and not database.exists():

@@ -36,7 +36,4 @@ def _data_name(result: RunResult) -> str:
         return "" if "," in dataset + path else str(dataset)
     file = PurePath(path.strip("'\""))
     name = file.name.partition(".")[0]
-    is_hash = re.fullmatch(r"[0-9a-f]{16}", file.parent.name)  # of a table from Python
-    return (
-        f"{file.parent.name[: 7 if is_hash else None]} {name}".strip() if name == "train" else name
-    )
+    return f"{file.parent.name} {name}".strip() if name == "train" else name

@@ -3,22 +3,21 @@
 Saved models name this module as their loader, so its path and `_load_pyfunc` are permanent.
 """
 
-from collections.abc import Mapping
-from importlib import import_module
+import inspect
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
-from mlflow.protos.databricks_pb2 import BAD_REQUEST
+from mlflow.models import Model, ModelSignature
 
-from textsweep.classifier.answer_rows import answer_columns, answer_rows
-from textsweep.classifier.classifier import Classifier
+from textsweep.classifier.answer_rows import answer, answer_columns
+from textsweep.classifier.blind_spots import LONG_TEXT, find_long_texts
 from textsweep.classifier.given import read_given
-from textsweep.classifier.label_types import typed
-from textsweep.classifier.long_texts import LONG_TEXT, find_long_texts
-from textsweep.classifier.saved_model import load_classifier
+from textsweep.classifier.predictor import Predictor
+from textsweep.classifier.saved_model import load_predictor
 from textsweep.system.errors import UserError
 
 
@@ -27,25 +26,23 @@ class _BadRequestError(MlflowException, ValueError):
 
 
 class _Pyfunc:
-    def __init__(self, classifier: Classifier) -> None:
-        self.classifier = classifier
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor = predictor
 
     def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
         """Takes a text, a list of texts, or a table with the model's columns."""
+        predictor = self._predictor
         try:
-            given = _as_given(model_input)
-            answers = answer_rows(self.classifier, given)
+            items, _, rows = answer(predictor, read_given(predictor, _as_given(model_input)))
         except (UserError, TypeError) as error:
-            raise _BadRequestError(str(error), BAD_REQUEST) from None
-        columns = answer_columns(self.classifier)
-        if self.classifier.window is None:
-            index = model_input.index if isinstance(model_input, pd.DataFrame | pd.Series) else ()
-            rows = [row for (row,) in answers]
-            table = pd.DataFrame(rows, index if len(index) == len(rows) else None, columns)
-            long = find_long_texts(self.classifier, read_given(self.classifier, given, {})[0])
-            return table.assign(**{LONG_TEXT: long}) if long is not None and long.any() else table
-        numbered = [[number, *row] for number, rows in enumerate(answers) for row in rows]
-        return pd.DataFrame(numbered, columns=["row", *columns])
+            raise _BadRequestError.invalid_parameter_value(str(error)) from None
+        table = pd.DataFrame(rows, columns=answer_columns(predictor))
+        if predictor.target.item_columns:
+            table.insert(0, "row", items.owners)
+        elif isinstance(model_input, pd.DataFrame | pd.Series) and len(model_input) == len(rows):
+            table.index = model_input.index
+        long = find_long_texts(predictor, items.documents)
+        return table.assign(**{LONG_TEXT: long}) if long is not None and long.any() else table
 
 
 def _as_given(given: Any) -> Any:
@@ -60,24 +57,17 @@ def _as_given(given: Any) -> Any:
     return given if len(given) else []
 
 
-def _let_input_through() -> None:
-    """Stop MLflow from fitting the input to the signature, for our models alone.
-
-    It would drop a column that is named otherwise, so that a table of many texts arrived as one of
-    none, and refuse a column of categories or of nulls. MLflow has no setting for this.
-    """
-    module: Any = import_module("mlflow.pyfunc")  # the attribute of that name may be a stand-in
-    validate: Any = getattr(module, "_validate_prediction_input", None)
-    if validate is None or validate.__module__ == __name__:
-        return
-
-    def unless_ours(data: Any, params: Any, *others: Any, **named: Any) -> Any:
-        is_ours = any(isinstance(value, str) and value == __name__ for value in others)
-        return (data, params) if is_ours else validate(data, params, *others, **named)
-
-    module._validate_prediction_input = unless_ours
-
-
 def _load_pyfunc(path: str) -> _Pyfunc:
-    _let_input_through()
-    return _Pyfunc(typed(load_classifier(Path(path))))
+    _without_listed_inputs(inspect.stack(0)[1].frame.f_locals.values())
+    return _Pyfunc(load_predictor(Path(path)))
+
+
+def _without_listed_inputs(callers_values: Iterable[object]) -> None:
+    """For an MLmodel of format 3 or for Databricks, whose inputs would narrow what it takes.
+
+    MLflow has read that file already, and hands a loader only the folder. So its description of
+    this one model is looked for among the values of the function that loads it.
+    """
+    for value in callers_values:
+        if isinstance(value, Model) and value.get_input_schema():
+            value.signature = ModelSignature(outputs=value.get_output_schema())

@@ -6,10 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Self
 
-from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
-
-from textsweep.data.corpus import Corpus, digest
 from textsweep.records.layout import (
     EVALUATION,
     EXTRA_FILES,
@@ -41,7 +37,7 @@ class TrackedRun:
         self.store, self.run_id, self.strict, self.lost = Store.of(tracking), run_id, strict, False
         self._texts = tracking.texts
         self._sent: set[tuple[object, ...]] = set()
-        self._client: MlflowClient
+        self._client: Any
         # A job on another machine must not make a store there, where nobody would find it.
         self._try(lambda: self._open(tracking.experiment, must_exist=not strict))
 
@@ -63,6 +59,11 @@ class TrackedRun:
 
     def log(self, result: RunResult) -> None:
         """Send the parts of the result that have not been sent yet."""
+        self._try(lambda: self._log_batch(result))
+
+    def _log_batch(self, result: RunResult) -> None:
+        from mlflow.entities import Metric, Param, RunTag
+
         now = time.time()
         # The selection metric first: the UI's comparison opens on the first one logged.
         scores = sorted(result.metrics.items(), key=lambda item: item[0] != f"dev/{result.metric}")
@@ -82,7 +83,7 @@ class TrackedRun:
             "tags": [RunTag(*tag) for tag in _tags(result).items() if self._is_new(*tag)],
         }
         if any(batch.values()):
-            self._try(lambda: self._client.log_batch(self.run_id, **batch))
+            self._client.log_batch(self.run_id, **batch)
 
     def finish(self, result: RunResult, record: str) -> None:
         """Upload the files and close the run."""
@@ -139,10 +140,6 @@ class TrackedRun:
             say(f"{error}\nThe run goes on without it.", "yellow")
 
 
-def split_tags(corpus: Corpus) -> dict[str, str]:
-    return {f"data.digest.{name}": digest(split) for name, split in corpus.splits.items()}
-
-
 def _tags(result: RunResult) -> dict[str, str]:
     own = {PARENT_TAG: result.parent_id, "metric": result.metric, "error": as_tracked(result).error}
     own["mlflow.runName"] = run_name(result)  # it grows more exact once the config is known
@@ -150,7 +147,9 @@ def _tags(result: RunResult) -> dict[str, str]:
     return {key: value[:_LONGEST_VALUE] for key, value in tags.items() if value}
 
 
-def _datasets(result: RunResult) -> list[DatasetInput]:
+def _datasets(result: RunResult) -> list[Any]:
+    from mlflow.entities import Dataset, DatasetInput, InputTag
+
     def dataset(split: str) -> Dataset:
         profile = json.dumps({"num_rows": result.metrics[f"data/{split}_rows"]})
         content = result.tags[f"data.digest.{split}"]

@@ -1,6 +1,5 @@
 """Finds and opens the MLflow store."""
 
-import logging
 import os
 import re
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from textsweep.system.full_disk import is_full_disk
 from textsweep.system.quoting import command_line
 from textsweep.system.redaction import redact
 from textsweep.system.signals import uninterrupted
+from textsweep.tracking.environment import using_mlflow
 from textsweep.tracking.failures import explained, telling_of_a_wait
 from textsweep.tracking.head_start import put_in_place
 from textsweep.tracking.relocation import ARTIFACTS, follow_move
@@ -76,9 +76,9 @@ class Store:
             follow_move(self.database)
 
     def client(self) -> "MlflowClient":
-        from mlflow import MlflowClient
-
         with self.reporting(), self._creation_lock():
+            from mlflow import MlflowClient
+
             if self.database and self.database.exists():
                 follow_move(self.database)
             elif self.database:
@@ -87,10 +87,10 @@ class Store:
 
     def open(self, experiment: str) -> tuple["MlflowClient", str]:
         """A client and the experiment's id. Store and experiment are made if they are new."""
-        from mlflow.exceptions import MlflowException
-
         client, experiment = self.client(), self.full_name(experiment)
         with self.reporting(), self._creation_lock():
+            from mlflow.exceptions import MlflowException
+
             found = client.get_experiment_by_name(experiment)
             if found is None:
                 beside = (self.database.parent / ARTIFACTS).as_uri() if self.database else None
@@ -111,12 +111,10 @@ class Store:
     @contextmanager
     def reporting(self) -> Iterator[None]:
         """Report what MLflow or its database driver raises as a UserError, without secrets."""
-        for talkative in ("mlflow", "alembic"):
-            logging.getLogger(talkative).setLevel(logging.WARNING)
-        logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
         try:
             # A write to SQLite that is cut short keeps its lock, and the run could not be closed.
-            with uninterrupted() if self.database else telling_of_a_wait(self.uri):
+            waiting = uninterrupted() if self.database else telling_of_a_wait(self.uri)
+            with using_mlflow(), waiting:
                 yield
         except UserError:
             raise

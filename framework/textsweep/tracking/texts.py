@@ -8,10 +8,17 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from textsweep.records.layout import ANSWERS, HELD_OUT, HYDRA, SWEEP_CONFIGS, TRAINED_ROWS
+from textsweep.records.layout import (
+    ANSWERS,
+    HELD_OUT,
+    HELD_OUT_ANSWERS,
+    HYDRA,
+    SWEEP_CONFIGS,
+    TRAINED_ROWS,
+)
 from textsweep.records.result import LABEL_ISSUES, NO_TEXTS_TAG, RECORD, RunResult, write_record
 
-_OF_TRAINING_TEXTS = (HELD_OUT, LABEL_ISSUES, "audit.csv", TRAINED_ROWS)
+_OF_TRAINING_TEXTS = (HELD_OUT, HELD_OUT_ANSWERS, LABEL_ISSUES, "audit.csv", TRAINED_ROWS)
 _WITHOUT_TEXT = ("metrics.json", "classes.csv", ANSWERS, "plots", HYDRA, *SWEEP_CONFIGS)
 _TRAINING_SECTION = re.compile(rb"<!-- training texts -->.*?<!-- end -->", re.DOTALL)
 

@@ -8,6 +8,7 @@ import sys
 from textsweep.system.errors import UserError
 from textsweep.system.redaction import redact
 from textsweep.system.terminal import say
+from textsweep.tracking.environment import SETTINGS
 from textsweep.tracking.store import Store
 
 HOST = "127.0.0.1"
@@ -37,9 +38,10 @@ def serve_ui(store: Store, experiment: str, port: int) -> None:
     # Neither Python nor uvicorn is to import a module that lies in the current folder.
     options += ["--uvicorn-opts", f"--no-access-log --app-dir {os.devnull}"]
     command = [sys.executable, "-m", "mlflow", "server", *options]
+    environment = {**SETTINGS, **os.environ, **settings}
     if sys.platform == "win32":  # where exec would give the prompt back, and Ctrl-C stop nothing
-        raise SystemExit(subprocess.call(command, env={**os.environ, **settings}))
-    os.execve(sys.executable, command, {**os.environ, **settings})
+        raise SystemExit(subprocess.call(command, env=environment))
+    os.execve(sys.executable, command, environment)
 
 
 def _runs_page(store: Store, experiment: str) -> str:

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-
-from mlflow.entities import Run
-from mlflow.exceptions import MlflowException
+from typing import Any
 
 from textsweep.records.layout import jobs_of
 from textsweep.records.result import (
@@ -88,8 +86,10 @@ def _upload(result: RunResult, tracking: Tracking, record: str) -> RunResult:
     return result
 
 
-def _find(store: Store, run_id: str) -> Run | None:
+def _find(store: Store, run_id: str) -> Any:
     with store.reporting():
+        from mlflow.exceptions import MlflowException
+
         try:
             run = store.client().get_run(run_id) if run_id else None
         except MlflowException as error:

@@ -15,7 +15,7 @@ from textsweep_plugins.embedders.last_read import LastRead, shared_by
 from textsweep_plugins.embedders.text_cache import Vectors, cached_vectors
 from textsweep_plugins.encoders import announce_download, kept_open, makers_prefix, source_of
 from textsweep_plugins.graphs import REQUIREMENTS
-from textsweep_plugins.opening import hub_revision, open_sentence_model
+from textsweep_plugins.opening import hub_revision, open_sentence_model, quietly
 from textsweep_plugins.windows import (
     ALMOST_NONE,
     CHARACTERS_A_TOKEN,
@@ -89,7 +89,8 @@ class SentenceVectors:
             # It would save how it last cut and padded, so that copies of one encoder would differ.
             tokenizer.no_truncation()
             tokenizer.no_padding()
-        self._network.save(str(folder / "network"), create_model_card=False)
+        with quietly():
+            self._network.save(str(folder / "network"), create_model_card=False)
         options = replace(self.options, name=Path(self.options.name).name)
         (folder / "options.json").write_text(json.dumps(vars(options)), encoding="utf-8")
         if self.mean is not None:

@@ -9,9 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep import Context, Inputs, Labelled
-
-_SURE_SCORE = 5.0  # for a label that every training text has
+from textsweep import Context, Inputs, Labelled, fit_each_label
 
 
 @dataclass
@@ -48,24 +46,18 @@ class LinearModel:
         """One after another: liblinear's threads would share one random generator."""
         from textsweep_plugins.models.label_scales import LabelScales  # an export lacks its scipy
 
-        labels, iterations = train.targets.shape[1], 0
-        weights, intercepts = (
-            np.zeros((labels, train.vectors.shape[1]), np.float32),
-            np.zeros(labels),
-        )
-        scaling = LabelScales(train.vectors)
-        with context.progress("Learning each label", labels) as advance:
-            for at, has_label in enumerate(train.targets.T):
-                if has_label.all() or not has_label.any():
-                    intercepts[at] = _SURE_SCORE if has_label.all() else -_SURE_SCORE
-                else:
-                    vectors, scales = scaling.scaled(has_label)
-                    cls._solve(estimator, replace(train, vectors=vectors, targets=has_label * 1))
-                    weights[at] = estimator.coef_[0] * scales
-                    intercepts[at] = estimator.intercept_[0]
-                    iterations = max(iterations, np.max(estimator.n_iter_))
-                advance(1)
-        return cls(np.ascontiguousarray(weights.T), intercepts), iterations
+        labels, scaling, iterations = train.targets.shape[1], LabelScales(train.vectors), [0]
+        weights = np.zeros((labels, train.vectors.shape[1]), np.float32)
+        intercepts = np.zeros(labels)
+
+        def fit(at: int) -> None:
+            vectors, scales = scaling.scaled(has_label := train.targets[:, at])
+            cls._solve(estimator, replace(train, vectors=vectors, targets=has_label * 1))
+            weights[at], intercepts[at] = estimator.coef_[0] * scales, estimator.intercept_[0]
+            iterations.append(np.max(estimator.n_iter_))
+
+        constants = fit_each_label(train, fit, context)
+        return cls(np.ascontiguousarray(weights.T), intercepts + constants), max(iterations)
 
     @staticmethod
     def _solve(estimator: Any, train: Labelled) -> None:

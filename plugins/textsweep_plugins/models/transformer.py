@@ -20,7 +20,7 @@ from textsweep_plugins.graphs import REQUIREMENTS
 from textsweep_plugins.graphs.writing import write_graph
 from textsweep_plugins.losses import start_at_label_shares
 from textsweep_plugins.models import TransformerOptions
-from textsweep_plugins.opening import hub_revision, open_encoder
+from textsweep_plugins.opening import hub_revision, open_encoder, quietly
 from textsweep_plugins.transformer.network import Network, longest_input
 from textsweep_plugins.transformer.reader import CHARACTERS_A_TOKEN, Reader
 from textsweep_plugins.transformer.trainer import Examples, Schedule, Trainer
@@ -102,7 +102,8 @@ class Transformer:
         return tokens, torch.ones(len(tokens), 1), torch.zeros(1), scores
 
     def save(self, folder: Path) -> None:
-        self.network.encoder.save_pretrained(folder / "encoder")
+        with quietly():
+            self.network.encoder.save_pretrained(folder / "encoder")
         self.reader.tokenizer.save_pretrained(folder / "encoder")
         head = {name: w.to("cpu", copy=True) for name, w in self.network.head.state_dict().items()}
         (folder / "head.safetensors").write_bytes(save(head))

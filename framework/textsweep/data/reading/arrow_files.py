@@ -1,7 +1,7 @@
 """Parquet and Arrow, with the class names that Hugging Face datasets keep in them."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -14,6 +14,8 @@ from textsweep.data.reading.table import Reading, Table
 from textsweep.system.errors import UserError, listing
 
 _PARQUET, _ARROW_FILE, _ARROW_STREAM = b"PAR1", b"ARROW1\0\0", b"\xff\xff\xff\xff"
+
+Classes = Mapping[str, Sequence[str]]  # the names of those that each column numbers
 
 
 def recognises(opened: Opened) -> bool:
@@ -41,23 +43,24 @@ def read(opened: Opened) -> Table:
             raise UserError(f"{opened.path} is not a whole {kind} file: {error}") from error
 
     batches = parts()
-    return table_of_arrow(opened.path, next(batches), batches, opened.how)
+    schema = next(batches)
+    check_width(len(schema), opened.path)
+    records = (record for batch in batches for record in batch.to_pylist())
+    return table_with_classes(opened.path, records, class_names(schema), opened.how)
 
 
-def table_of_arrow(path: Path, schema: Any, batches: Iterable[Any], how: Reading) -> Table:
-    check_width(len(schema), path)
-    classes = class_names(schema) if how.labelled else {}
+def table_with_classes(path: Path, records: Iterable[Any], classes: Classes, how: Reading) -> Table:
+    classes = classes if how.labelled else {}
     for column, names in classes.items():
         if f"{column}.name" not in how.names and not how.classes.keys() & names:
             how.note(
                 f"{path}: '{column}' numbers the classes {listing(names, 5)}. For their names, set "
                 f"{how.option('label_column')}{column}.name"
             )
-    records = (record for batch in batches for record in batch.to_pylist())
     return replace(table_of_records(path, _named(records, classes, how), how), classes=classes)
 
 
-def class_names(schema: Any) -> dict[str, list[str]]:
+def class_names(schema: Any) -> Classes:
     """For each column of Hugging Face's ClassLabel, or of lists of it."""
     described = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
     found = {}
@@ -77,7 +80,7 @@ def label_of_each(class_names: Sequence[str], labels: Iterable[str]) -> dict[str
     return {name: at for at, name in enumerate(class_names)} or {name: name for name in labels}
 
 
-def _named(records: Iterable[Any], classes: dict[str, list[str]], how: Reading) -> Iterator[Record]:
+def _named(records: Iterable[Any], classes: Classes, how: Reading) -> Iterator[Record]:
     """Each file numbers its classes in its own way, so a class goes by what training called it."""
     as_trained = {
         column: [how.classes.get(name, name) for name in names]
@@ -92,7 +95,7 @@ def _named(records: Iterable[Any], classes: dict[str, list[str]], how: Reading) 
         yield number, record
 
 
-def _looked_up(value: Any, labels: list[Any]) -> Any:
+def _looked_up(value: Any, labels: Sequence[Any]) -> Any:
     """-1 is no label."""
     if isinstance(value, list):
         return [_looked_up(item, labels) for item in value]

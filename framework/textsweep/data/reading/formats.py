@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from textsweep.data.files import STDIN, open_file
+from textsweep.data.frames import Frame
 from textsweep.data.reading import arrow_files, delimited, fasttext, folders, json_files, workbooks
 from textsweep.data.reading.opened import Opened
 from textsweep.data.reading.table import Reading, Table
@@ -14,8 +15,11 @@ _FORMATS = (arrow_files, workbooks, json_files, fasttext, delimited)
 
 
 @contextmanager
-def open_table(path: Path, how: Reading) -> Iterator[Table]:
+def open_table(path: Path | Frame, how: Reading) -> Iterator[Table]:
     """Its rows are streamed, where the format allows, while the block runs."""
+    if isinstance(path, Frame):
+        yield path.table(how)
+        return
     if path is not STDIN and path.expanduser().is_dir():
         yield folders.read(path, how, read_file)
         return

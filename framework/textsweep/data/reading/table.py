@@ -84,7 +84,7 @@ class Table:
     # Of a labelling tool's export: what its annotators saw, and what they answered.
     shown: Sequence[int] = ()
     answers: Sequence[int] = ()
-    classes: Mapping[str, list[str]] = field(default_factory=dict)  # of columns that number theirs
+    classes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of columns of numbers
 
     @property
     def own_columns(self) -> list[str]:

@@ -11,11 +11,16 @@ Lines = tuple[str, ...]  # a job's overrides
 
 class Jobs(Protocol):
     @property
+    def every(self) -> Sequence[Lines]: ...
+
+    @property
     def candidates(self) -> Sequence[str]:
         """Those in the grid, each once."""
 
     def is_typed(self, key: str) -> bool:
         """Whether the user set the key. A plan leaves such a key alone."""
+
+    def sets(self, job: Lines, key: str) -> bool: ...
 
     def first_tries(self, candidate: str) -> list[Lines]:
         """The candidate's jobs that have the first of each value that the experiment sweeps."""

@@ -1,7 +1,12 @@
 """The candidates and encoders that a plan chooses among. conf/portfolio.yaml gives the values."""
 
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
+
+import yaml
+
+from textsweep.plugin.options import checked
 
 
 @dataclass(frozen=True)
@@ -50,3 +55,8 @@ class Portfolio:
     fine_tuned: FineTuned
     from_scratch: FromScratch
     encoders: list[Encoder]
+
+
+def read_portfolio() -> Portfolio:
+    source = (resources.files("textsweep_conf") / "portfolio.yaml").read_text(encoding="utf-8")
+    return checked(Portfolio, yaml.safe_load(source), "")

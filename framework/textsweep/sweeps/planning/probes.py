@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from textsweep.data.corpus import Corpus, Split, has_label_sets, label_counts, shuffled
-from textsweep.plugin.context import Context, silent
+from textsweep.data.corpus import Corpus, Split, label_counts, shuffled
+from textsweep.plugin.context import Context, reporting_to, silent, stopping_in_time
 from textsweep.runs.cache import Cache
 from textsweep.runs.features import Features, Tokens
 from textsweep.runs.goal import define_goal
@@ -18,8 +18,8 @@ from textsweep.runs.loading import Data
 from textsweep.runs.trainer import Trainer
 from textsweep.settings import Settings
 from textsweep.sweeps.planning.workload import token_counts
-from textsweep.system.deadline import stopping_at
 from textsweep.system.terminal import say
+from textsweep.targets.kinds import target_of
 
 _TOKENS_TIMED = {"cpu": 3_000, "gpu": 60_000}
 _FEWEST_TEXTS_TIMED = 32  # a batch
@@ -37,10 +37,8 @@ class Probes:
         """The training rows, the classes in turn, so that any first few are a balanced sample."""
         # Feature columns would hide how the encoders differ.
         rows = shuffled(replace(self.data.corpus.train, features={}), 0)
-        if has_label_sets(rows):
-            return rows
         seen, turns = Counter[str](), []
-        for label in rows.labels:
+        for label in target_of(self.data.corpus).strata(rows.labels):
             turns.append(seen[label])
             seen[label] += 1
         return rows.take(np.argsort(turns, kind="stable").tolist())
@@ -48,8 +46,8 @@ class Probes:
     def seconds_to_embed_a_token(self, settings: Settings, most_tokens: int) -> float:
         rows = self._typical(most_tokens, settings.device)
         # With no cache, which would make the embedder seem to cost nothing.
-        context = replace(self._context(settings), bounded_dir=None, _on_note=_say_downloads)
-        with stopping_at(context._deadline):
+        context = reporting_to(replace(self._context(settings), bounded_dir=None), _say_downloads)
+        with stopping_in_time(context):
             first = Split(["text"], rows.labels[:1])
             embedder = self._features(settings, first, context).embedder
             documents = self._tokens(settings, rows, context).documents(rows)
@@ -62,11 +60,10 @@ class Probes:
     def accuracy(self, settings: Settings, count: int) -> float:
         """Of a linear model on the embedder's vectors for this many rows, each left out in turn."""
         rows, context = self.rows.take(range(min(count, len(self.rows)))), self._context(settings)
-        with stopping_at(context._deadline):
+        with stopping_in_time(context):
             vectors = self._features(settings, rows, context).inputs(rows, context).vectors
-        task = define_goal(self.data.corpus, settings.host).task
-        task = replace(task, labels=sorted(label_counts(rows)))
-        return leave_one_out_accuracy(vectors, task.indicators(rows.labels))
+        target = target_of(Corpus(rows))
+        return leave_one_out_accuracy(vectors, target.indicators(rows.labels))
 
     def seconds_to_train_a_token(self, settings: Settings, most_tokens: float) -> float:
         """For one epoch. It is 0 for a model that reports no epochs."""
@@ -76,14 +73,14 @@ class Probes:
             speeds.append(metrics.get("documents_per_second", np.inf))
 
         # The labels do not bear on the speed, and a sample might hold only one.
-        labels: list[Any] = sorted(label_counts(self.rows))
-        if has_label_sets(rows):
-            labels = [[name] for name in labels]
+        target = target_of(self.data.corpus)
+        labels = [target.label_from((name,), name) for name in sorted(label_counts(self.rows))]
         rows = replace(rows, labels=[labels[at % len(labels)] for at in range(len(rows))])
-        context = replace(self._context(settings), _on_epoch=record, _on_note=_say_downloads)
+        context = reporting_to(self._context(settings), _say_downloads, record)
         corpus = Corpus(rows, rows.take(range(2)), window=self.data.corpus.window)
         goal = define_goal(self.data.corpus, settings.host)
-        trainer = Trainer(settings, goal, self._tokens(settings, rows, context), self._no_cache)
+        tokens = self._tokens(settings, rows, context)
+        trainer = Trainer(settings, self.data, goal, tokens, self._no_cache)
         trainer.fit(corpus, context, epochs=2)  # a first epoch is slower
         tokens_a_text = float(token_counts(rows).clip(max=most_tokens).mean())
         return 1 / (max(speeds, default=np.inf) * tokens_a_text)

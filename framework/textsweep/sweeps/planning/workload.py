@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textsweep.data.corpus import Corpus, Split, joined, label_counts
-from textsweep.runs.validation import fold_count
+from textsweep.runs.trying import fold_count
 from textsweep.settings import HostOptions
 
 _BYTES_A_TOKEN, _MARKS_A_TEXT = 4.5, 4  # about, in any language; the marks include a prefix

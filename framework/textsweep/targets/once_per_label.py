@@ -9,11 +9,36 @@ from typing import Any, Self
 
 import numpy as np
 
-from textsweep.classifier.task import Matrix
-from textsweep.plugin.protocols import Inputs
+from textsweep.plugin.capabilities import HasLengthLimit
+from textsweep.plugin.context import Context
+from textsweep.plugin.protocols import Inputs, Labelled
+from textsweep.targets.target import Matrix
 from textsweep.text.documents import Documents
 
 _CONSTANTS = "constants.json"
+_SURE_SCORE = 5.0  # for a label that every training text has
+
+
+def fit_each_label(train: Labelled, fit: Callable[[int], object], context: Context) -> list[float]:
+    """Learn several labels one by one, with a progress bar.
+
+    Args:
+        train: Its `targets` have a column for each label.
+        fit: It is called with the position of each label that some texts have and others lack.
+        context: What the model's `fit` was given.
+
+    Returns:
+        A constant to add to each label's score. It is 0 for those that were learnt.
+    """
+    constants = [0.0] * train.targets.shape[1]
+    with context.progress("Learning each label", len(constants)) as advance:
+        for at, has_label in enumerate(train.targets.T):
+            if has_label.all() or not has_label.any():
+                constants[at] = _SURE_SCORE if has_label.all() else -_SURE_SCORE
+            else:
+                fit(at)
+            advance(1)
+    return constants
 
 
 @dataclass
@@ -45,14 +70,15 @@ class OncePerLabel:
         every = [model.token_terms(documents) for model in self.models.values()]
         return (self._by_label(own, len(own[0])) for own in zip(*every, strict=True))
 
-    def save(self, folder: Path, write: Callable[[Any, Path], None] | None = None) -> None:
+    def too_long(self, documents: Documents) -> Sequence[bool] | None:
+        first = next(iter(self.models.values()), None)
+        return first.too_long(documents) if isinstance(first, HasLengthLimit) else None
+
+    def save(self, folder: Path, write: Callable[[Any, Path], None]) -> None:
         (folder / _CONSTANTS).write_text(json.dumps(self.constants), encoding="utf-8")
         for at, model in self.models.items():
             (folder / str(at)).mkdir()
-            if write:
-                write(model, folder / str(at))
-            else:
-                model.save(folder / str(at))
+            write(model, folder / str(at))
 
     @classmethod
     def load(cls, folder: Path, load_model: Callable[[Path], Any]) -> Self:

@@ -2,23 +2,23 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from textsweep.data.units import Units
+from textsweep.targets.target import Flags, Values
 
 # The chance that one threshold's true share is under its bound. Since the lowest of many is taken,
 # about twice as many promises may fail.
 DOUBT = 0.025
+NEVER = 2.0  # a threshold that no probability reaches
 _HEAVIEST_UNIT = 10  # in rows; or one text that came a thousand times would be all the evidence
-
-Flags = NDArray[np.bool_]
-Values = NDArray[np.float64]
 
 
 def threshold_for_precision(
     confidence: Values, right: Flags, units: Units, precision: float
 ) -> float | None:
     """The lowest from which a lower bound on the share of right answers reaches the precision."""
+    from scipy import special  # an exported model may go without it
+
     cuts, answered, hits = answers_by_threshold(confidence, right)
     order = np.argsort(-confidence, kind="stable")
     share, worth = (column[answered - 1] for column in _evidence(right[order], units[order]))

@@ -6,17 +6,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.data.corpus import Split, has_label_sets, label_counts
+from textsweep.data.corpus import Corpus, Split, label_counts
 from textsweep.data.duplicates import plain
 from textsweep.data.feature_columns import Numbers, fit_columns
 from textsweep.data.spelling import identity
 from textsweep.data.units import numbered, without_copies
+from textsweep.targets.kinds import target_of
 from textsweep.text.tokenizer import Tokenizer
 
 Levels = NDArray[np.intp]  # for each row, a number that is equal where a column says the same
 
 _NEARLY = 0.6  # the share of the uncertainty about the label that a column removes
-_FEWEST_ROWS = 10  # with a label, and without it, for that label to be judged alone
+_FEWEST_ROWS = 10  # with a word, for it to recur
 _BANDS_A_CLASS = 3
 
 
@@ -25,7 +26,7 @@ def giveaway_warnings(train: Split, text_columns: Sequence[str]) -> Iterator[str
     if not (train.features or text_columns):
         return
     train = train.take(without_copies(train))  # a row's copy would tell its label in any column
-    questions = dict(_questions(train))
+    questions = dict(target_of(Corpus(train)).questions(train))
     columns = [("feature", "feature_columns", *found) for found in _feature_levels(train)]
     columns += [("text", "text_column", *found) for found in _text_levels(train, text_columns)]
     for kind, key, name, views in columns:
@@ -69,16 +70,6 @@ def _text_levels(train: Split, names: Sequence[str]) -> Iterator[tuple[str, list
         spelt = [tuple(label for label in labels if f" {label} " in cell) for cell in spaced]
         whole = [plain(row[at]) for row in rows]
         yield name, [numbered(whole), numbered(recurring), numbered(spelt)]
-
-
-def _questions(train: Split) -> Iterator[tuple[str, Sequence[object]]]:
-    """What there is to give away, with each row's answer."""
-    if not has_label_sets(train):
-        yield "the label", train.labels
-        return
-    for name, count in label_counts(train).items():
-        if _FEWEST_ROWS <= count <= len(train) - _FEWEST_ROWS:
-            yield f"the label '{name}'", [name in names for names in train.labels]
 
 
 def _share_told(levels: Levels, given: Sequence[object]) -> float:

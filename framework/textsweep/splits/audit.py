@@ -1,25 +1,17 @@
 """What in the data could make a score mislead. The audit reports; it changes no row."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from textsweep.data.corpus import (
-    Corpus,
-    Label,
-    Split,
-    has_label_sets,
-    label_counts,
-    labels_to_learn,
-    names_in,
-    origin_cells,
-)
-from textsweep.data.giveaways import giveaway_warnings
-from textsweep.data.leaks import find_leaks, leak_warnings
-from textsweep.data.time_splits import time_warnings
+from textsweep.data.corpus import Corpus, Label, Split, label_counts, names_in, origin_cells
 from textsweep.data.units import Families, family_keys
+from textsweep.splits.giveaways import giveaway_warnings
+from textsweep.splits.leaks import find_leaks, leak_warnings
+from textsweep.splits.time_splits import time_warnings
 from textsweep.system.errors import listing
+from textsweep.targets.kinds import target_of
 
 _MOST_FINDINGS = 1_000  # of each kind
 _FEWEST_OPENINGS = 8  # texts of a class, for their first words to be compared
@@ -67,11 +59,6 @@ class Audit:
             self.warnings.append(warning)
 
 
-def is_imbalanced(counts: Mapping[str, int]) -> bool:
-    """Whether the rarest class has under half of an even share."""
-    return min(counts.values()) < sum(counts.values()) / len(counts) / 2
-
-
 def audit_corpus(corpus: Corpus, families: Families) -> Audit:
     audit = Audit({f"{name}_rows": len(split) for name, split in corpus.splits.items()})
     audit.has_ids = any(split.ids for split in corpus.splits.values())
@@ -85,26 +72,17 @@ def audit_corpus(corpus: Corpus, families: Families) -> Audit:
     warning = f"Texts that occur with different labels: {len(conflicts):,} (see audit.csv)."
     audit.add("conflicting_texts", len(conflicts), warning)
     audit.warnings += _shared_openings(corpus.train)
-    audit.warnings += [*giveaway_warnings(corpus.train, corpus._source.joined_columns)]
+    audit.warnings += [*giveaway_warnings(corpus.train, corpus.source.joined_columns)]
     audit.warnings += time_warnings(corpus)
     return audit
 
 
 def _balance(corpus: Corpus, audit: Audit) -> None:
-    trained, several = label_counts(corpus.train), has_label_sets(corpus.train)
-    (common, most), (rare, fewest) = trained.most_common()[0], trained.most_common()[-1]
-    audit.counts |= {"classes": len(trained), "imbalance_ratio": most / fewest}
-    if several:
-        audit.counts["labels_a_text"] = trained.total() / len(corpus.train)
-        if always := sorted(label for label in trained if trained[label] == len(corpus.train)):
-            audit.warnings.append(f"Every training text has {listing(always)}, so all will get it.")
-        if never := [label for label in labels_to_learn(corpus) if label not in trained]:
-            audit.warnings.append(f"No training text has {listing(never)}, so none will get it.")
-    elif is_imbalanced(trained):
-        audit.warnings.append(
-            f"The classes are imbalanced: train has {most:,} of '{common}' and {fewest:,} of "
-            f"'{rare}'. Judge by F1 rather than accuracy."
-        )
+    trained = label_counts(corpus.train)
+    ratio = max(trained.values()) / min(trained.values())
+    counted, warnings = target_of(corpus).audit(corpus.train)
+    audit.counts |= {"classes": len(trained), "imbalance_ratio": ratio, **counted}
+    audit.warnings += warnings
     for name in ("dev", "test"):
         counts = label_counts(corpus.splits[name])
         if unseen := sorted(set(counts) - set(trained)):

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 
-from textsweep.data.corpus import Corpus, Label, Split, has_label_sets, label_counts, names_in
+from textsweep.data.corpus import Corpus, Label, Split, label_counts, names_in
 from textsweep.data.limits import MAX_CLASSES
 from textsweep.data.spelling import as_seen, identity
 from textsweep.data.variants import are_told_apart
 from textsweep.system.errors import UserError, listing
+from textsweep.targets.kinds import target_of
 from textsweep.text.tokenizer import Tokenizer
 
 Note = Callable[[str], None]
@@ -18,18 +19,18 @@ Note = Callable[[str], None]
 def merge_spellings(corpus: Corpus, note: Note) -> Corpus:
     """Give labels that differ by spaces, case, a full stop or `1` against `1.0` one spelling."""
     counts = label_counts(*corpus.splits.values())
-    key = identity if corpus._source.merge_labels else as_seen
+    key = identity if corpus.source.merge_labels else as_seen
     # Two Turkish words may differ only in the dot of an i, which a capital I may stand for.
     lower = Counter(own for own, _ in {(key(n), _dotless(n)) for n in counts if n.islower()})
     spellings = defaultdict(list)
     for label in sorted(counts, key=lambda label: (-counts[label], len(label), label)):
         spellings[key(label), _dotless(label) if lower[key(label)] > 1 else ()].append(label)
-    if corpus._source.merge_labels == "auto":
+    if corpus.source.merge_labels == "auto":
         for same in spellings.values():
             _refuse_two_classes(same, corpus)
     chosen = {label: _trimmed(same[0]) for same in spellings.values() for label in same}
     if merged := [" = ".join(map(repr, same)) for same in spellings.values() if len(same) > 1]:
-        can_part = corpus._source.text_columns and corpus._source.merge_labels
+        can_part = corpus.source.text_columns and corpus.source.merge_labels
         cure = " To keep them apart, set dataset.merge_labels=false" if can_part else ""
         note(f"Labels taken as one class: {'; '.join(merged[:12])}.{cure}")
 
@@ -45,7 +46,7 @@ def merge_spellings(corpus: Corpus, note: Note) -> Corpus:
 def _refuse_two_classes(same: list[str], corpus: Corpus) -> None:
     """Only a table has the option to say which is meant. Test has no part in it."""
     looks = {as_seen(label): label for label in reversed(same)}
-    if len(looks) < 2 or not corpus._source.text_columns:
+    if len(looks) < 2 or not corpus.source.text_columns:
         return
     words, texts = Tokenizer().words, defaultdict(set)
     for split in (corpus.train, corpus.dev):
@@ -63,21 +64,10 @@ def _refuse_two_classes(same: list[str], corpus: Corpus) -> None:
 
 def check_classes(corpus: Corpus) -> None:
     """Refuse labels that nothing could be learnt from, before any slow work."""
-    counts, several = label_counts(corpus.train), has_label_sets(corpus.train)
+    counts = label_counts(corpus.train)
     if not corpus.train:
         raise UserError("The dataset has no examples to train on.")
-    if any(split and has_label_sets(split) != several for split in corpus.splits.values()):
-        raise UserError("Some splits have a label a text, and others lists. Give all lists.")
-    if several and len(counts) < 2:
-        raise UserError(
-            f"The training examples have fewer than two labels ({listing(counts) or 'none'}). To "
-            "tell one label from its absence, give the other rows a label such as 'other'."
-        )
-    if len(counts) == 1:
-        raise UserError(
-            f"Every training example has the label '{corpus.train.labels[0]}', and a classifier "
-            "needs two classes or more. Check the label column, or add examples of another class."
-        )
+    target_of(corpus).check_labels(counts)
     if len(counts) > MAX_CLASSES or (len(counts) > 20 and len(counts) > 0.8 * counts.total()):
         raise UserError(
             f"{len(corpus.train):,} examples have {len(counts):,} different labels "

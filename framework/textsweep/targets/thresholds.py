@@ -1,5 +1,7 @@
 """Chooses the probability from which a text counts as positive, or gets a label."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,16 +27,12 @@ def shared_threshold(has_label: NDArray[np.bool_], probabilities: NDArray[np.flo
     return _best_threshold(has_label.ravel(), probabilities.ravel())
 
 
-def label_thresholds(
+def own_thresholds(
     has_label: NDArray[np.bool_], probabilities: NDArray[np.float64]
-) -> tuple[list[float], float]:
-    """For each label the threshold with its best F1, or the shared one; and that shared one."""
-    shared = shared_threshold(has_label, probabilities)
-    own = [
-        _best_threshold(has, chances) if has.sum() >= FEWEST_TO_TUNE else shared
-        for has, chances in zip(has_label.T, probabilities.T, strict=True)
-    ]
-    return own, shared
+) -> dict[int, float]:
+    """By position, for each label with enough examples: the threshold with its best F1."""
+    enough = np.flatnonzero(has_label.sum(axis=0) >= FEWEST_TO_TUNE).tolist()
+    return {at: _best_threshold(has_label[:, at], probabilities[:, at]) for at in enough}
 
 
 def _best_threshold(is_positive: NDArray[np.bool_], probabilities: NDArray[np.float64]) -> float:
@@ -51,3 +49,9 @@ def _best_threshold(is_positive: NDArray[np.bool_], probabilities: NDArray[np.fl
     f1s = 2 * at_or_above(steps[is_positive]) / (at_or_above(steps) + is_positive.sum()).clip(1e-9)
     # Of equals, the nearest to the model's own threshold wins.
     return float(expit(_LOG_ODDS[np.lexsort([-abs(_LOG_ODDS), f1s.round(6)])[-1]]))
+
+
+def nearness_to(thresholds: Any, probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
+    """1 at the threshold, falling to 0 at either end."""
+    at = np.clip(thresholds, 1e-12, 1 - 1e-12)
+    return np.asarray(np.minimum(probabilities / at, (1 - probabilities) / (1 - at)))

@@ -1,0 +1,87 @@
+"""Makes a caller's tables the data of `dataset=table`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from textsweep.data.frames import Frame
+from textsweep.system.errors import UserError, describe, listing
+from textsweep.system.terminal import say
+
+_KEYS = {"train": "path", "dev": "dev_path", "test": "test_path"}
+_SPLITS = {"validation": "dev", "valid": "dev", "val": "dev", "dev": "dev", "test": "test"}
+
+
+def dataset_options(
+    splits: Mapping[str, Any], text: Any, label: Any, features: Any
+) -> dict[str, Any]:
+    """`splits` has the rows of train, dev and test, or None. Those in memory become Frames."""
+    splits = _with_named_splits(splits)
+    if label is not None and not isinstance(label, str | int):
+        if _is_texts(splits["train"]):
+            splits, label = {**splits, "train": (splits["train"], label)}, None
+        elif not _could_name_columns(label):
+            raise UserError(
+                "With a table, `label` is the name of one of its columns. Put the labels in the "
+                "table, or give one column of texts and then their labels."
+            )
+    values = {"text_column": text, "label_column": label, "feature_columns": features}
+    # Rows that have no names of their own get those that the caller uses for the other splits.
+    names = [n if isinstance(n, str) else usual for n, usual in ((text, "text"), (label, "label"))]
+    for split, rows in splits.items():
+        is_files = isinstance(rows, list) and all(isinstance(row, os.PathLike) for row in rows)
+        if isinstance(rows, str | os.PathLike) or (is_files and rows):
+            values[_KEYS[split]] = rows
+        elif rows is not None:
+            values |= {_KEYS[split]: as_frame(rows, f"{split} table", names), "typed_labels": True}
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def as_frame(data: Any, title: str, names: Sequence[str] = ("text", "label")) -> Frame:
+    """`names` are for `(texts, labels)`, or for a list of such pairs."""
+    if _is_dataset_dict(data):
+        raise UserError(f"This has the splits {listing(data)}. Give one, as data['{[*data][-1]}'].")
+    try:
+        if isinstance(data, tuple) and len(data) == 2 and _is_texts(data[0]):
+            data = dict(zip(names, data, strict=True))
+        elif isinstance(data, list | tuple) and not isinstance(data[0], Mapping):
+            data = dict(zip(names, zip(*data, strict=True), strict=True))
+        return data if isinstance(data, Frame) else Frame(data, title)
+    except (ValueError, TypeError, KeyError, IndexError, UserError) as error:
+        raise UserError(
+            f"Cannot read this {type(data).__name__} as a table of texts and labels "
+            f"({describe(error)}). Give one table, or a list of texts and a list of as many labels."
+        ) from error
+
+
+def _is_dataset_dict(data: Any) -> bool:
+    return isinstance(data, Mapping) and hasattr(data, "with_format")
+
+
+def _with_named_splits(splits: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A DatasetDict gives its own dev and test, unless the caller does, or they have no labels."""
+    if not _is_dataset_dict(given := splits["train"]):
+        return splits
+    if "train" not in given:
+        raise UserError(f"This has the splits {listing(given)}, and no 'train'. Give one of them.")
+    found = {**splits, "train": given["train"]}
+    for name in (name for name in given if name != "train"):
+        split, frame = _SPLITS.get(name), as_frame(given[name], f"{name} table")
+        hidden = any(set(map(str, frame.columns[column])) == {"-1"} for column in frame.classes)
+        if split and found[split] is None and not hidden:
+            found[split] = frame
+        else:
+            say(f"The split '{name}' is not used{', as it has no labels' if hidden else ''}.")
+    return found
+
+
+def _could_name_columns(label: Any) -> bool:
+    """Names do not repeat, as the labels of rows do."""
+    is_list = isinstance(label, list | tuple) or hasattr(label, "get_level_values")  # an Index
+    return is_list and len(set(map(str, label))) == len(label)
+
+
+def _is_texts(data: Any) -> bool:
+    is_column = isinstance(data, list | tuple) or len(getattr(data, "shape", ())) == 1
+    is_column = is_column or hasattr(data, "column_name")  # Hugging Face's
+    return is_column and not any(isinstance(row, Mapping) for row in data)

@@ -1,0 +1,245 @@
+"""What is predicted. The rest of the host asks a Target what to do, and never which kind it is."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textsweep.data.corpus import Corpus, Label, Split, label_counts
+from textsweep.plugin.context import Context
+from textsweep.settings import ImbalanceOptions
+from textsweep.system.errors import UserError
+from textsweep.text.documents import Documents
+
+Encoded = NDArray[Any]  # as `Labelled.targets`
+Matrix = NDArray[np.float64]  # a row for each text, and a column for each label
+Values = NDArray[np.float64]  # one for each text
+Flags = NDArray[np.bool_]
+Bundles = list[list[int]]  # each holds the rows that must share a split
+
+
+class Items(NamedTuple):
+    """What gets an answer in some new texts: each text itself, or each of its words."""
+
+    documents: Documents
+    owners: Sequence[int]  # the position of each one's text
+    cells: Sequence[Sequence[object]]  # each one's values under `Target.item_columns`
+
+    @classmethod
+    def whole(cls, documents: Documents) -> Self:
+        return cls(documents, range(len(documents)), [()] * len(documents))
+
+
+@dataclass(frozen=True)
+class Target(ABC):
+    labels: Sequence[str]  # sorted
+    positive: str | None = None  # of two classes, the one that precision and recall are about
+    threshold: float | None = None  # on the probability of `positive`; None takes the likeliest
+    thresholds: Mapping[str, float] | None = None  # of several labels; None with one a text
+    window: int | None = None  # of labelled words: the words of context on each side
+
+    kind: ClassVar[str]  # its name in a run's record
+    item: ClassVar[str] = "texts"  # what it labels
+    item_columns: ClassVar[Mapping[str, type]] = {}  # that come before each answer in a table
+    own_fields: ClassVar[Sequence[str]] = ()  # the context fields that `items` makes
+    multilabel: ClassVar[bool]  # the option that a new file's labels are read with
+    label_type: ClassVar[type]  # of one answer, as a user gets it
+    lower_is_better: ClassVar[Collection[str]] = ("log_loss",)  # among its metrics
+    # For reports:
+    noun: ClassVar[str]  # for one of `labels`
+    commonest_title: ClassVar[str]  # for the answer of `commonest`
+    commonest_phrase: ClassVar[str]
+    sections: ClassVar[Collection[str]]  # those that suit only some kinds
+    class_columns: ClassVar[Sequence[str]] = ()  # of classes.csv, beyond the usual
+
+    # Its data.
+
+    def for_corpus(self, corpus: Corpus) -> Self:
+        """With the labels that the corpus teaches."""
+        return replace(self, labels=sorted(label_counts(corpus.train)))
+
+    def with_labels(self, labels: Sequence[str]) -> Self:
+        return replace(self, labels=labels)
+
+    @abstractmethod
+    def check_labels(self, counts: Counter[str]) -> None:
+        """Refuse training labels that are too few to learn from."""
+
+    @abstractmethod
+    def draw(
+        self, truth: Sequence[Label], bundles: Bundles, shares: Mapping[str, float]
+    ) -> dict[str, list[int]]:
+        """The rows of each named split, and of "train", so that each has every label."""
+
+    @abstractmethod
+    def even_parts(self, truth: Sequence[Label], bundles: Bundles, count: int) -> Bundles:
+        """Likewise for folds."""
+
+    @abstractmethod
+    def strata(self, truth: Sequence[Label]) -> Sequence[str]:
+        """For each row, the group that a small sample should take its share of."""
+
+    @abstractmethod
+    def audit(self, train: Split) -> tuple[dict[str, float], list[str]]:
+        """Counts and warnings about how the labels are spread."""
+
+    @abstractmethod
+    def questions(self, train: Split) -> Iterator[tuple[str, Sequence[object]]]:
+        """What a column could give away, with each row's answer."""
+
+    @abstractmethod
+    def commonest(self, train: Split) -> Label:
+        """The best answer that is the same for every text."""
+
+    @abstractmethod
+    def label_in(self, cell: str) -> Label:
+        """From a cell of a table that a run wrote."""
+
+    @abstractmethod
+    def label_from(self, names: tuple[str, ...], cell: str) -> Label:
+        """From a user's cell, in which these names were found."""
+
+    def items(self, documents: Documents) -> Items:
+        return Items.whole(documents)
+
+    def require(self, item: str, cure: str) -> None:
+        if self.item != item:
+            raise UserError(f"This model labels {self.item}, not {item}. {cure}")
+
+    # Learning it.
+
+    @abstractmethod
+    def configured(self, counts: Counter[str], options: ImbalanceOptions, metric: str) -> Self:
+        """As the user's options ask. It refuses those that do not suit it."""
+
+    @abstractmethod
+    def needs_balancing(self, counts: Counter[str]) -> bool:
+        """What `imbalance.balanced=auto` stands for."""
+
+    def is_learnt_at_once(self, provides: Collection[str]) -> bool:
+        """By a model that provides these. If not, that is fitted once for each label."""
+        return True
+
+    @abstractmethod
+    def encode(self, truth: Sequence[Label]) -> Encoded:
+        """The true labels in the form that a model learns from."""
+
+    @abstractmethod
+    def indicators(self, truth: Sequence[Label]) -> Flags:
+        """For each text and each of `labels`, whether the text has that label."""
+
+    @abstractmethod
+    def learnable(self, truth: Sequence[Label], possible: Flags) -> Flags:
+        """Whether each text can be learnt from, given which labels a model could give it."""
+
+    @abstractmethod
+    def balancing_weights(self, truth: Sequence[Label]) -> Values:
+        """A weight for each text, under which every class counts the same."""
+
+    # From scores to probabilities.
+
+    @abstractmethod
+    def calibrate(self, scores: Matrix, truth: Encoded) -> tuple[float, float]:
+        """The factor on the scores, and the offset, that give the best-calibrated probabilities."""
+
+    @abstractmethod
+    def fit_weights(
+        self, scores: Matrix, truth: Encoded, row_weights: Values, least: float = 0
+    ) -> NDArray[np.float64]:
+        """For several models' scores, (models, texts, labels), the weights of their best sum."""
+
+    @abstractmethod
+    def probabilities(self, scores: Matrix) -> Matrix:
+        """The probability of each label, from calibrated scores."""
+
+    @abstractmethod
+    def scores_of(self, probabilities: Matrix) -> Matrix:
+        """Finite scores that give these probabilities."""
+
+    @abstractmethod
+    def log_odds(self, scores: Matrix) -> Matrix:
+        """log(p / (1 - p)) of those probabilities, exact even where p rounds to 0 or 1."""
+
+    @abstractmethod
+    def leads(self, scores: Matrix) -> Matrix:
+        """How far the scores speak for each label. It is linear, so parts of a score add up."""
+
+    # From probabilities to decisions.
+
+    @abstractmethod
+    def decide(self, probabilities: Matrix) -> list[Label]:
+        """The answer for each text."""
+
+    @abstractmethod
+    def tuned(
+        self, rows: Split, probabilities: Matrix, options: ImbalanceOptions, context: Context
+    ) -> Self:
+        """With its thresholds chosen on these held-out rows."""
+
+    @abstractmethod
+    def tuning_flatters(self, options: ImbalanceOptions, under_folds: bool) -> bool:
+        """Whether each held-out row must be decided by thresholds that were tuned without it."""
+
+    def while_training(self, truth: Sequence[Label], probabilities: Matrix) -> Self:
+        """What decides for a model that has no calibration or thresholds yet."""
+        return self
+
+    @abstractmethod
+    def confidences(self, predicted: Sequence[Label], probabilities: Matrix) -> Values:
+        """The probability that each answer is wholly right."""
+
+    @abstractmethod
+    def doubts(self, probabilities: Matrix) -> Values:
+        """How near each text is to getting another answer. Higher is nearer."""
+
+    # Judging it.
+
+    @property
+    @abstractmethod
+    def metrics(self) -> Mapping[str, str]:
+        """Each metric that a run reports, with the name of its formula in `evaluation.metrics`."""
+
+    @abstractmethod
+    def default_metric(self, imbalanced: bool) -> str:
+        """What `metric=auto` stands for."""
+
+    def goodness(self, metric: str, score: float) -> float:
+        """Higher is better, whichever way the metric goes."""
+        return -score if metric in self.lower_is_better else score
+
+    @property
+    def always_scored(self) -> Sequence[str]:
+        """The labels that have a score even if no row has or gets them."""
+        return ()
+
+    @abstractmethod
+    def losses(self, truth: Sequence[Label], probabilities: Matrix) -> Values:
+        """Each text's log loss."""
+
+    @abstractmethod
+    def mistake(self, truth: Label, predicted: Label, row: Matrix) -> tuple[int, float]:
+        """From one wrong answer's probabilities: the label to explain, and how sure it was."""
+
+    @abstractmethod
+    def choices(self, probabilities: Matrix, has_label: Flags) -> Iterator[tuple[Matrix, Flags]]:
+        """The same two, for each separate choice among classes that a row's label makes."""
+
+    @abstractmethod
+    def calibrated_cells(self, probabilities: Matrix) -> tuple[str, Any]:
+        """Which probabilities a plot of calibration shows: in words, and as an index."""
+
+
+def refuse_two_class_options(options: ImbalanceOptions, classes: str) -> None:
+    balance = "Leave it out; imbalance.balanced=true suits any number."
+    for key, used, cure in (
+        ("imbalance.positive", options.positive is not None, "Leave it out."),
+        ("imbalance.negative_weight", options.negative_weight != 1, balance),
+        ("imbalance.tune_threshold", options.tune_threshold, balance),
+        ("imbalance.min_precision", options.min_precision is not None, balance),
+    ):
+        if used:
+            raise UserError(f"{key} is for two classes, and the data has {classes}. {cure}")

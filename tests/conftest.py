@@ -1,5 +1,9 @@
-"""Every test runs in an empty folder of its own, with its own cache and MLflow store."""
+"""Every test runs in an empty folder of its own, with its own cache.
 
+Only a test that asks for `store` reaches MLflow, and the shipped configs are composed only once.
+"""
+
+import gc
 import importlib.util
 import os
 import pkgutil
@@ -8,12 +12,16 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from hydra.core.config_store import ConfigStore
 from hypothesis import HealthCheck, settings
 
 import samples
 import textsweep
 import textsweep_plugins
+from no_store import NoStore
 from textsweep.cli import main
+from textsweep.config import plan
+from textsweep.plugin.registration import KINDS
 from textsweep.runs.resources import limit_threads
 from textsweep.tracking.store import Store
 
@@ -39,6 +47,9 @@ def imported_beforehand():
             if not module.name.endswith("__main__"):
                 with suppress(ModuleNotFoundError):  # of an extra
                     importlib.import_module(module.name)
+    # As the command does, or the collector would look through all those modules again and again.
+    gc.freeze()
+    gc.set_threshold(100_000, 100)
 
 
 @pytest.fixture(scope="session")
@@ -67,6 +78,7 @@ def undrawn_plots(request, monkeypatch):
     """Drawing is half of a small run, so plots are built but saved empty unless a test asks."""
     if not request.node.get_closest_marker("draws"):
         monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
+        monkeypatch.setattr("matplotlib.axes.Axes.draw_artist", lambda *_: None)
 
 
 @pytest.fixture(autouse=True)
@@ -80,6 +92,40 @@ def strict_extras(request, monkeypatch):
         monkeypatch.setattr("textsweep.system.extras.describe", fail)
 
 
+@pytest.fixture(autouse=True)
+def untracked(request, monkeypatch, tmp_path):
+    """The default store takes everything and keeps nothing, unless the test asks for `store`."""
+    if "store" not in request.fixturenames:
+        real, default = Store.client, tmp_path / "mlflow.db"
+        monkeypatch.setattr(
+            Store, "client", lambda s: NoStore() if s.database == default else real(s)
+        )
+        require = Store.require
+        monkeypatch.setattr(Store, "require", lambda s: s.database == default or require(s))
+
+
+@pytest.fixture(scope="session")
+def loaders():
+    return {}
+
+
+@pytest.fixture(autouse=True)
+def composed_once(loaders, monkeypatch):
+    """Tests with the built-in plugins and configs share a loader, and so what it has read."""
+
+    def shared(folder, registry):
+        entries = [entry for kind in KINDS for entry in registry.entries(kind)]
+        if folder or any(entry.package != "textsweep" for entry in entries):
+            return make(folder, registry)
+        key = repr([entries, sorted(ConfigStore.instance().repo)])
+        if key not in loaders:
+            loaders[key] = make(None, registry)
+        return loaders[key]
+
+    make = plan.make_loader
+    monkeypatch.setattr(plan, "make_loader", shared)
+
+
 @pytest.fixture
 def store(empty_store, tmp_path):
     """A client of the store that runs in this test go to."""
@@ -90,12 +136,12 @@ def store(empty_store, tmp_path):
 
 
 @pytest.fixture
-def run(store):
+def run():
     return lambda *overrides: textsweep.run(overrides)
 
 
 @pytest.fixture
-def cli(store, capsys):
+def cli(capsys):
     """Runs the command in this process, and gives its exit status, output and errors."""
 
     def call(*arguments):

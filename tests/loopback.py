@@ -1,7 +1,8 @@
 """A web server on loopback whose answers a test writes."""
 
+import socket
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -35,3 +36,32 @@ def closed_address():
     """The address of a server of ours that has stopped."""
     with serving(None) as address:
         return address
+
+
+class Relay:
+    """Passes connections on to a server of ours. While it is cut, that seems to have gone."""
+
+    def __init__(self, address):
+        self.is_cut, self._port = False, int(address.rpartition(":")[2])
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.address = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def close(self):
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                client = self._listener.accept()[0]
+                server = socket.create_connection(("127.0.0.1", self._port))
+                for ends in ((client, server), (server, client)):
+                    ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    threading.Thread(target=self._pass_on, args=ends, daemon=True).start()
+
+    def _pass_on(self, source, sink):
+        with source, suppress(OSError):
+            while (data := source.recv(65_536)) and not self.is_cut:
+                sink.sendall(data)
+            sink.shutdown(socket.SHUT_RDWR)

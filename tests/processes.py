@@ -1,5 +1,6 @@
 """The command and MLflow's servers, in processes of their own."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -13,6 +14,13 @@ import requests
 from loopback import closed_address
 
 TEXTSWEEP = (sys.executable, "-m", "textsweep")
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(
+    [
+        *("textsweep.cli.train", "textsweep.sweeps.driver", "textsweep.api.training"),
+        *("mlflow.pyfunc", "mlflow.store.tracking.sqlalchemy_store", "sklearn.ensemble"),
+    ]
+)
 
 
 @contextmanager
@@ -29,6 +37,45 @@ def started(*command, **environment):
     finally:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+class _Forked(_FORKS.Process):
+    """With as much of Popen as the tests use."""
+
+    def poll(self):
+        return self.exitcode
+
+    def wait(self):
+        self.join()
+        return self.exitcode
+
+
+def _command(arguments, folder, environment):
+    from textsweep.cli import command
+
+    os.setsid()
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    multiprocessing.set_start_method(None, force=True)
+    sys.argv[1:] = arguments
+    status = command()
+    sys.stdout.flush()
+    os._exit(status)  # a fork would wait for joblib's idle workers
+
+
+@contextmanager
+def running(*arguments, **environment):
+    """As `started(*TEXTSWEEP, ...)`, but forked from a process that has made the slow imports."""
+    given = list(map(str, arguments)), Path.cwd(), dict(os.environ) | environment
+    (process := _Forked(target=_command, args=given)).start()
+    try:
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.kill()
         process.wait()
 
 

@@ -121,7 +121,7 @@ def test_nearness_counts_where_there_are_sentence_vectors(run, sentence_model, e
     assert (held_out["nearness"] < 0.9999).mean() > 0.9  # no row is its own neighbour
 
 
-def test_an_ensemble_abstains_too(cli, sentence_model, tmp_path):
+def test_an_ensemble_abstains_too(store, cli, sentence_model, tmp_path):
     union = "embedder=union", f"embedder.sentence.name={sentence_model}"
     sweep = "model=svm,logreg", "ensemble=true", "hydra.sweep.dir=out"
     status, _, err = cli("-m", *with_off_topic(), *ASKED, *union, *sweep)

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import samples
-from processes import TEXTSWEEP, started, wait_for
+from processes import TEXTSWEEP, running, started, wait_for
 from samples import HAN, QUICK, read_csv
 from textsweep.config import multirun
 from textsweep.config.clusters import login_for_ray
@@ -45,8 +45,8 @@ PartitionName=main Nodes=ALL Default=YES
 
 
 def test_a_killed_submitit_job_is_reported_and_the_others_finish(store, capfd):
-    command = (*TEXTSWEEP, "-m", *samples.table(), *QUICK, "hydra/launcher=submitit_local")
-    with started(*command, "model=rf", "model.trees=1000000,5", "hydra.sweep.dir=s") as process:
+    command = ("-m", *samples.table(), *QUICK, "hydra/launcher=submitit_local")
+    with running(*command, "model=rf", "model.trees=1000000,5", "hydra.sweep.dir=s") as process:
         wait_for(lambda: Path("s/0/run.json").exists(), process)
         for child in psutil.Process(process.pid).children(recursive=True):
             if any(file.path.startswith(f"{Path.cwd()}/s/0/") for file in child.open_files()):
@@ -130,7 +130,7 @@ def test_the_han_trains_on_a_device_without_foreach_kernels(run, monkeypatch):
     assert result.metrics["model/epochs"] == 1
 
 
-def test_windows_gets_its_own_quotes_and_a_ui_that_waits(cli, monkeypatch):
+def test_windows_gets_its_own_quotes_and_a_ui_that_waits(store, cli, monkeypatch):
     from textsweep.tracking import ui_server as ui
 
     windows, waited = type("System", (), {"platform": "win32", "executable": "python"}), []

@@ -104,7 +104,7 @@ def test_a_saved_model_reads_columns_by_name_from_anything(run, cli):
             classifier.predict(frame.drop(columns=absent))
         frame.drop(columns=absent).to_csv("new.csv", index=False)
         assert f"no column '{absent}'" in cli("predict", folder, "new.csv")[2]
-    with pytest.raises(UserError, match="no column 'subject', 'body'"):
+    with pytest.raises(UserError, match="no column 'body', 'amount', 'channel'"):
         classifier.predict(["a bare text"])
 
 

@@ -20,7 +20,7 @@ def test_the_config_reference_is_up_to_date():
 
 
 @pytest.mark.usefixtures("no_sentence_extra")  # which would download its model
-def test_the_readmes_commands_work(cli, monkeypatch):
+def test_the_readmes_commands_work(store, cli, monkeypatch):
     monkeypatch.setattr("os.execve", lambda *_: None)  # `ui` would become the server
     samples.table(path="my.csv")
     samples.table(path="june.csv")

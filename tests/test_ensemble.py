@@ -100,7 +100,7 @@ def test_an_ensemble_needs_a_sweep_with_two_models(cli):
     assert (status, "needs two finished jobs" in err) == (0, True)
 
 
-def test_a_sweep_and_its_store_keep_one_copy_of_a_network(cli, sentence_model):
+def test_a_sweep_and_its_store_keep_one_copy_of_a_network(store, cli, sentence_model):
     encoder = ("embedder=sentence", f"embedder.name={sentence_model}")
     sweep = ("-m", *samples.table(), *QUICK, *encoder, "hydra.sweep.dir=s", "resume=true")
     assert cli(*sweep, "model.C=1")[0] == cli(*sweep, "model.C=1,2,3", "ensemble=true")[0] == 0

@@ -38,7 +38,7 @@ def test_it_conforms_and_shows_its_options(cli):
     assert " ".join(row.split()) == "model.smoothing float 1.0 added to every count"
 
 
-def test_it_sweeps_under_joblib_saves_serves_and_is_explained(cli):
+def test_it_sweeps_under_joblib_saves_serves_and_is_explained(store, cli):
     models = "model=glob(*,exclude=[han,rf,logreg,transformer,vw_linear])"
     command = [*TEXTSWEEP, "-m", *samples.table(), models, "hydra/launcher=joblib"]
     subprocess.run([*command, "hydra.sweep.dir=s"], check=True)

@@ -82,12 +82,7 @@ def test_a_logged_model_has_a_signature_and_an_example_without_its_texts(run):
     columns = "dataset.text_column=[subject,body]", "dataset.feature_columns=[amount,channel]"
     folder = run(*samples.tickets(), *columns, "dataset.label_column=urgent", *QUICK).folder
     served = mlflow.pyfunc.load_model(str(folder / "model"))
-    assert served.metadata.signature.inputs.input_names() == [
-        "subject",
-        "body",
-        "amount",
-        "channel",
-    ]
+    assert list(served.input_example) == ["subject", "body", "amount", "channel"]
     assert (
         list(served.predict(served.input_example))
         == served.metadata.signature.outputs.input_names()

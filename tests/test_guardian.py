@@ -120,7 +120,7 @@ def test_what_cannot_be_waited_out_is_named(server, monkeypatch, context):
         server.load()
 
 
-def test_the_recipe_runs_and_the_key_is_written_nowhere(server, run, caplog):
+def test_the_recipe_runs_and_the_key_is_written_nowhere(store, server, run, caplog):
     caplog.set_level(logging.DEBUG, "urllib3")
     result = run("experiment=guardian_glove", f"dataset.url={server.url}", samples.glove()[1])
     assert result.metrics["test/accuracy"] == 1

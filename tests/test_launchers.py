@@ -2,7 +2,6 @@
 
 import os
 import socket
-import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,7 +11,7 @@ import pytest
 from mlflow import MlflowClient
 
 import samples
-from processes import TEXTSWEEP, started, wait_for
+from processes import running, started, wait_for
 from samples import QUICK, read_csv
 from textsweep.runs import resources
 
@@ -26,8 +25,9 @@ def check_family(store, count):
 
 
 def sweep(*overrides, **environment):
-    command = [*TEXTSWEEP, "-m", *samples.table(), *QUICK, *overrides, "hydra.sweep.dir=s"]
-    subprocess.run(command, check=True, env=os.environ | environment)
+    command = "-m", *samples.table(), *QUICK, *overrides, "hydra.sweep.dir=s"
+    with running(*command, **environment) as process:
+        assert process.wait() == 0
 
 
 @pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
@@ -37,9 +37,9 @@ def test_jobs_run_in_parallel_and_share_the_threads(store, launcher):
 
 
 def test_a_sweep_goes_on_past_a_worker_that_is_killed(store):
-    command = (*TEXTSWEEP, "-m", *samples.table(), *QUICK, "hydra/launcher=joblib", "model=rf")
+    command = ("-m", *samples.table(), *QUICK, "hydra/launcher=joblib", "model=rf")
     command += ("hydra.launcher.n_jobs=2", "model.trees=1000000,1000001,5", "hydra.sweep.dir=s")
-    with started(*command) as process:
+    with running(*command) as process:
         wait_for(lambda: all(Path(f"s/{job}/run.json").exists() for job in (0, 1)), process)
         children = psutil.Process(process.pid).children()
         next(child for child in children if "LokyProcess" in " ".join(child.cmdline())).kill()

@@ -21,7 +21,9 @@ def enter(empty_store, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("how", [shutil.move, shutil.copytree], ids=["moved", "copied"])
-def test_run_ids_load_after_the_project_folder_is_moved(enter, tmp_path, monkeypatch, cli, how):
+def test_run_ids_load_after_the_project_folder_is_moved(
+    store, enter, tmp_path, monkeypatch, cli, how
+):
     enter("first")
     old = textsweep.run([*samples.table(), *QUICK])
     monkeypatch.chdir(how(tmp_path / "first", tmp_path / "second"))

@@ -14,7 +14,7 @@ from samples import read_csv
 
 
 @pytest.fixture
-def trained(run):
+def trained(store, run):
     return run(*samples.table(classes=3), *samples.glove(), "model=svm", "explainer=none")
 
 

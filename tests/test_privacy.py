@@ -134,7 +134,9 @@ def sent(folder="mlartifacts"):
         (True, "true", {"train", "test"}),
     ],
 )
-def test_a_store_gets_only_the_texts_that_it_may(cli, monkeypatch, is_server, asked, expected):
+def test_a_store_gets_only_the_texts_that_it_may(
+    store, cli, monkeypatch, is_server, asked, expected
+):
     rows = samples.examples()
     rows[3] = rows[3][0], "sport"  # so that the report lists a label to check
     data = "dataset=table", f"dataset.path={write_csv('a.csv', rows)}", "folds=2"

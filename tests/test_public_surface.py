@@ -1,11 +1,10 @@
-"""What programs may rely on. A line of public_surface.txt may be added, and never taken away.
+"""The names that programs may rely on: those that the user docs show.
 
-A function may gain a parameter that its callers can leave out.
-To add the new lines: python tests/test_public_surface.py
+A change that breaks one needs its upgrade step in CHANGELOG.md. To write the list anew:
+python tests/test_public_surface.py
 """
 
 import argparse
-import ast
 import dataclasses
 import importlib
 import inspect
@@ -13,17 +12,16 @@ import re
 from pathlib import Path
 from unittest import mock
 
-import pytest
-
 import textsweep
 from textsweep import epochs, testing
 from textsweep.cli import COMMANDS
 from textsweep.config.reference import host_options, plugin_options
-from textsweep.plugin import hooks
+from textsweep.plugin import capabilities, hooks
 from textsweep.plugin.registration import KINDS
 from textsweep.plugin.registry import Registry
 
-PINNED = Path(__file__).with_name("public_surface.txt")
+ROOT = Path(__file__).parents[1]
+PINNED = ROOT / "tests/public_surface.txt"
 
 
 def call(function):
@@ -44,7 +42,7 @@ def python_names():
             yield name + (call(value) if made or inspect.isfunction(value) else "")
             fields = getattr(value, "_fields", getattr(value, "__dataclass_fields__", ()))
             for member in vars(value) if inspect.isclass(value) else ():
-                if not member.startswith("_") and member not in fields:
+                if not member.startswith(("_", "set_")) and member not in fields:  # scikit-learn's
                     found = getattr(value, member)
                     yield f"{name}.{member}{call(found) if callable(found) else ''}"
     for name in (name for name in vars(hooks) if name.startswith("textsweep_")):
@@ -85,54 +83,20 @@ def surface():
     return {*python_names(), *commands(), *config()}
 
 
-def parameters(line):
-    """The positional parameters in order, the names of all, and those that must be given."""
-    (function,) = ast.parse(f"def f{line[line.index('(') :]}: pass").body
-    given = function.args
-    positional = [p.arg for p in (*given.posonlyargs, *given.args)]
-    keywords = {p.arg: d for p, d in zip(given.kwonlyargs, given.kw_defaults, strict=True)}
-    required = {*positional[: len(positional) - len(given.defaults)]}
-    required |= {name for name, default in keywords.items() if default is None}
-    return positional, {*positional, *keywords}, required
-
-
-def keeps(promised, offered):
-    """Whether every call that the promised line allows is allowed by the offered one."""
-    if promised == offered:
-        return True
-    if "(" not in promised or not offered.startswith(re.match(r".*?\(", promised)[0]):
-        return False
-    (order, names, required), (new_order, new_names, new_required) = map(
-        parameters, (promised, offered)
-    )
-    return new_order[: len(order)] == order and names <= new_names and new_required <= required
-
-
-@pytest.mark.parametrize(
-    ("offered", "kept"),
-    [
-        ("f(a, b=..., *, c=..., d=...)", True),
-        ("f(a, b=..., d=..., *, c=...)", True),
-        ("f(a, d=..., b=..., *, c=...)", False),
-        ("f(a, b=..., *, c=..., d)", False),
-        ("f(a, b, *, c=...)", False),
-        ("f(a, *, b=..., c=...)", False),
-        ("f(a, b=...)", False),
-        ("g(a, b=..., *, c=...)", False),
-    ],
-)
-def test_only_a_new_optional_parameter_keeps_a_promise(offered, kept):
-    assert keeps("f(a, b=..., *, c=...)", offered) == kept
-
-
 def test_the_public_surface_is_the_pinned_one():
-    pinned, offered = set(PINNED.read_text().splitlines()), surface()
-    broken = {line for line in pinned - offered if not any(keeps(line, new) for new in offered)}
-    assert broken == set(), "These were promised"
-    assert offered - pinned == set(), "Pin these, if they are to be kept for good"
+    assert surface() == set(PINNED.read_text().splitlines())
+
+
+def test_the_docs_show_every_public_name():
+    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
+    inside = {"architecture.md", "development.md"}
+    docs = "".join(page.read_text() for page in pages if page.name not in inside)
+    docs += f"```{inspect.getsource(capabilities)}```"  # the page on plugins sends readers there
+    words = set(re.findall(r"\w+", "".join(re.findall(r"(?s)```.*?```|`.*?`", docs))))
+    names = {line.partition("(")[0] for line in python_names()}
+    absent = {name for name in names if re.split(r"[. ]", name)[-1] not in words}
+    assert not absent, sorted(absent)
 
 
 if __name__ == "__main__":
-    PINNED.write_text(
-        "".join(sorted(f"{x}\n" for x in surface() | {*PINNED.read_text().splitlines()}))
-    )
+    PINNED.write_text("".join(sorted(f"{line}\n" for line in surface())))

@@ -60,7 +60,7 @@ def test_any_table_trains_and_integers_come_back(kind):
     assert found.runs[0].metrics["data/train_rows"] == 56
 
 
-def test_auto_takes_plain_lists_and_keeps_booleans_everywhere(cli):
+def test_auto_takes_plain_lists_and_keeps_booleans_everywhere(store, cli):
     import mlflow.pyfunc
 
     flags = [label == 2 for label in LABELS]

@@ -151,6 +151,7 @@ def test_names_that_a_plot_cannot_show_go_by_number(monkeypatch):
     assert (names[2].endswith("refund"), names[3].endswith("twice")) == (True, True)
 
 
+@pytest.mark.draws
 def test_a_frame_that_is_used_again_keeps_nothing_of_the_last_plot():
     for name, values in (("a", [0, 1]), ("b", [1, 0]), ("c", [0, 1])):
         with framed(Frame("A title", "x", "y"), Path(f"{name}.png")) as axes:

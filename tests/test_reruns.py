@@ -8,7 +8,7 @@ import pytest
 
 import samples
 import textsweep
-from processes import TEXTSWEEP, started, wait_for
+from processes import running, wait_for
 from samples import QUICK, read_csv
 from textsweep_plugins.models.svm import SupportVectorModel
 
@@ -150,9 +150,9 @@ def test_job_folders_that_are_named_for_their_overrides_gather_across_sweeps(swe
     assert [row["folder"] for row in read_csv("s/leaderboard.csv")] == ["c2.0"]
 
 
-def test_a_second_command_in_a_folder_is_refused_until_the_first_is_gone(sweep, cli):
+def test_a_second_command_in_a_folder_is_refused_until_the_first_is_gone(store, sweep, cli):
     slow = ("-m", *samples.table(), *QUICK, "model=rf", "model.trees=5,1000000")
-    with started(*TEXTSWEEP, *slow, "hydra.sweep.dir=s") as process:
+    with running(*slow, "hydra.sweep.dir=s") as process:
         wait_for(Path("s/1/run.json").exists, process)
         finished = content("s/0")
         for status, _, err in (sweep(), cli(*QUICK, "hydra.run.dir=s")):

@@ -10,7 +10,7 @@ import textsweep
 from samples import TOPICS, read_csv
 
 
-def test_the_bare_command_trains_on_the_demo_and_says_where_things_are(cli):
+def test_the_bare_command_trains_on_the_demo_and_says_where_things_are(store, cli):
     status, out, err = cli()
     assert status == 0
     assert "model-written and model-labelled" in err
@@ -83,7 +83,7 @@ def test_test_rows_have_no_effect_on_the_model(run):
 
 
 @pytest.mark.draws
-def test_awkward_labels_and_paths_go_all_the_way_through(run):
+def test_awkward_labels_and_paths_go_all_the_way_through(store, run):
     names = {"food": "<=50K $a$", "sport": "C++/हिंदी"}
     rows = [(text, names[label]) for text, label in samples.examples()]
     path = samples.write_csv("données (v2) #1.csv", rows)

@@ -1,8 +1,7 @@
 """A real MLflow server with logins and proxied artifacts; and stand-ins for one that misbehaves."""
 
-import os
 import re
-import signal
+import shutil
 import socket
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +13,7 @@ from mlflow.store.entities import PagedList
 
 import samples
 import textsweep
-from loopback import closed_address, serving
+from loopback import Relay, serving
 from processes import mlflow_server
 from samples import QUICK, read_csv
 from textsweep import UserError
@@ -25,68 +24,94 @@ from textsweep_plugins.models.logreg import LogisticModel
 PASSWORD = "a-long-test-password"
 
 
-@pytest.fixture
-def server(store, monkeypatch):
-    """Starts one, always on the same port and files."""
+@pytest.fixture(scope="module")
+def shared_server(empty_store, tmp_path_factory):
     pytest.importorskip("flask_wtf")
-    address, here = closed_address(), Path.cwd()
-    Path("auth.ini").write_text(
+    here = tmp_path_factory.mktemp("server")
+    (here / "auth.ini").write_text(
         f"[mlflow]\ndefault_permission = READ\ndatabase_uri = sqlite:///{here}/auth.db\n"
-        f"admin_username = admin\nadmin_password = {PASSWORD}\n"
+        f"admin_username = admin\nadmin_password = {PASSWORD}\nauth_cache_ttl_seconds = 600\n"
         "authorization_function = mlflow.server.auth:authenticate_request_basic_auth\n"
     )
-    monkeypatch.setenv("MLFLOW_AUTH_CONFIG_PATH", str(here / "auth.ini"))
-    monkeypatch.setenv("MLFLOW_FLASK_SERVER_SECRET_KEY", "a-test-key")
+    database = shutil.copy(empty_store, here / "server.db")
+    options = "--backend-store-uri", f"sqlite:///{database}", "--app-name", "basic-auth"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(here)
+        patch.setenv("MLFLOW_AUTH_CONFIG_PATH", str(here / "auth.ini"))
+        patch.setenv("MLFLOW_FLASK_SERVER_SECRET_KEY", "a-test-key")
+        with mlflow_server("server", *options, "--artifacts-destination", "proxied") as (
+            address,
+            _,
+        ):
+            yield address, here
+
+
+@pytest.fixture
+def server(shared_server, monkeypatch):
+    """The way to it, which is cut as the next logistic regression is fitted, once `dies` is set."""
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
-    options = "--app-name", "basic-auth", "--artifacts-destination", here / "proxied"
-    return lambda: mlflow_server(
-        "server", "--backend-store-uri", store.tracking_uri, *options, address=address
-    )
+    relay, fit = Relay(shared_server[0]), LogisticModel.fit
+    relay.uri, relay.dies = relay.address.replace("//", f"//admin:{PASSWORD}@"), False
+
+    def fit_without_the_server(*given):
+        relay.is_cut = relay.dies
+        return fit(*given)
+
+    monkeypatch.setattr(LogisticModel, "fit", fit_without_the_server)
+    yield relay
+    relay.close()
 
 
 def test_a_sweep_is_compared_registered_and_served_and_outlives_its_server(
-    server, cli, monkeypatch
+    server, shared_server, cli, monkeypatch
 ):
     samples.write_csv("new.csv", [["soup"], ["goal"]], ["text"])
-    sweep = "-m", *samples.table(), *QUICK, "model=svm,logreg"
-    with server() as (address, process):
-        assert "MLFLOW_TRACKING_USERNAME" in cli(*sweep, f"tracking.uri={address}")[2]
-        uri = address.replace("//", f"//admin:{PASSWORD}@")
-        status, out, err = cli(*sweep, f"tracking.uri={uri}", "hydra.sweep.dir=one")
-        assert status == 0, err
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
-        client, (first, second) = MlflowClient(uri, uri), read_csv("one/leaderboard.csv")
-        assert "not distinguishable" in cli("compare", first["run_id"], second["run_id"])[1]
+    sweep, uri = ("-m", *samples.table(), *QUICK, "model=svm,logreg"), server.uri
+    assert "MLFLOW_TRACKING_USERNAME" in cli(*sweep, f"tracking.uri={server.address}")[2]
+    status, out, err = cli(*sweep, f"tracking.uri={uri}", "hydra.sweep.dir=one")
+    assert status == 0, err
 
-        (logged,) = client.get_run(first["run_id"]).outputs.model_outputs
-        client.create_registered_model("topics")
-        client.create_model_version(
-            "topics", f"models:/{logged.model_id}", model_id=logged.model_id
-        )
-        for model in ("models:/topics/1", f"runs:/{first['run_id']}/model", first["run_id"]):
-            status, predicted, err = cli("predict", model, "new.csv")
-            assert (status, "soup,food," in predicted) == (0, True), err
-        assert list(Path("proxied").rglob("classifier.json"))
-        files = [path for path in Path().rglob("*") if path.is_file() and path.name != "auth.ini"]
-        assert PASSWORD not in out + err
-        assert not [path for path in files if PASSWORD.encode() in path.read_bytes()]
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    client, (first, second) = MlflowClient(uri, uri), read_csv("one/leaderboard.csv")
+    parent = client.get_run(first["run_id"]).data.tags["mlflow.parentRunId"]
+    family = (parent, first["run_id"], second["run_id"])
+    assert [client.get_run(own).info.status for own in family] == ["FINISHED"] * 3
+    assert "not distinguishable" in cli("compare", first["run_id"], second["run_id"])[1]
+    (logged,) = client.get_run(first["run_id"]).outputs.model_outputs
+    client.create_registered_model("topics")
+    client.create_model_version("topics", f"models:/{logged.model_id}", model_id=logged.model_id)
+    for model in ("models:/topics/1", f"runs:/{first['run_id']}/model", first["run_id"]):
+        status, predicted, err = cli("predict", model, "new.csv")
+        assert (status, "soup,food," in predicted) == (0, True), err
+    assert list(shared_server[1].glob("proxied/**/classifier.json"))
+    every = [*Path().rglob("*"), *shared_server[1].rglob("*")]
+    files = [path for path in every if path.is_file() and path.name != "auth.ini"]
+    assert PASSWORD not in out + err
+    assert not [path for path in files if PASSWORD.encode() in path.read_bytes()]
 
-        fit = LogisticModel.fit
+    server.dies = True
+    status, _, err = cli(*sweep, "hydra.sweep.dir=two")
+    assert (status, "textsweep upload" in err) == (0, True), err
 
-        def fit_without_the_server(*given):
-            os.killpg(process.pid, signal.SIGKILL)
-            return fit(*given)
+    server.is_cut = False
+    ids = [row["run_id"] for row in read_csv("two/leaderboard.csv")]
+    assert cli("compare")[0] == 0  # which looks for runs whose process has died
+    assert [client.get_run(own).info.status for own in ids] == ["FINISHED"] * 2
+    assert cli("upload", "two")[0] == 0
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    for own in ids:
+        assert textsweep.load(own, tracking_uri=uri).predict(["soup"]) == ["food"]
 
-        monkeypatch.setattr(LogisticModel, "fit", fit_without_the_server)
-        status, _, err = cli(*sweep, "hydra.sweep.dir=two")
-        assert (status, "textsweep upload" in err) == (0, True), err
 
-    with server():
-        ids = [row["run_id"] for row in read_csv("two/leaderboard.csv")]
-        assert cli("compare")[0] == 0  # which looks for runs whose process has died
-        assert [client.get_run(own).info.status for own in ids] == ["FINISHED"] * 2
-        assert cli("upload", "two")[0] == 0
-        assert [textsweep.load(own).predict(["soup"]) for own in ids] == [["food"]] * 2
+def test_a_run_that_outlives_its_server_can_go_to_another_store(server, cli, store):
+    server.dies, place = True, (f"tracking.uri={server.uri}", "tracking.experiment=alone")
+    status, _, err = cli(*samples.table(), *QUICK, *place, "hydra.run.dir=alone")
+    assert (status, "textsweep upload" in err) == (0, True)
+    for _ in range(2):
+        assert cli("upload", "alone")[0] == 0
+    (run,) = store.search_runs(["1"])
+    assert (run.info.status, run.data.metrics["test/accuracy"]) == ("FINISHED", 1)
+    assert textsweep.load(run.info.run_id).predict(["goal"]) == ["sport"]
 
 
 def test_a_failed_upload_leaves_the_run_finished_and_can_be_made_up(run, cli, store, monkeypatch):

@@ -177,7 +177,7 @@ def test_labels_that_are_everywhere_or_nearly_nowhere(run, model):
     assert (scores["always"], scores["new"]) == (1, 0)
 
 
-def test_a_sweep_ranks_tests_and_blends_them(cli):
+def test_a_sweep_ranks_tests_and_blends_them(store, cli):
     swept = "model=svm,logreg", "embedder.max_features=3,500", "folds=2", "ensemble=true"
     status, out, err = cli("-m", *tagged_table(), *swept, *QUICK, "hydra.sweep.dir=s")
     assert status == 0, err

@@ -76,7 +76,7 @@ def test_a_failed_job_has_its_row_and_cause(sweep, monkeypatch, store):
     assert store.get_run(second["run_id"]).data.tags["error"] == second["error"]
 
 
-def test_compare_pairs_runs_by_folder_or_id_and_on_the_rows_that_they_share(run, cli):
+def test_compare_pairs_runs_by_folder_or_id_and_on_the_rows_that_they_share(store, run, cli):
     good, poor = (run(*QUICK, f"embedder.max_features={size}") for size in (5000, 1))
     assert cli("compare", poor.folder, good.run_id, "-o", "out")[0] == 0
     rows = read_csv("out/leaderboard.csv")
@@ -115,7 +115,7 @@ def test_a_job_that_fails_before_it_begins_has_its_row(sweep, monkeypatch):
     assert [row["status"] for row in rows] == ["FAILED"] * 2
 
 
-def test_a_sweep_that_reused_jobs_has_them_under_its_id(sweep, cli):
+def test_a_sweep_that_reused_jobs_has_them_under_its_id(store, sweep, cli):
     first = sweep(*samples.table(), *QUICK, "model.C=1,2")
     sweep(*samples.table(), *QUICK, "model.C=1,3", "resume=true")
     assert cli("compare", json.loads(Path("s/sweep.json").read_text())["run_id"], "-o", "o")[0] == 0

@@ -62,7 +62,7 @@ def test_a_job_that_fails_leaves_the_others_to_finish(cli, store):
     }
 
 
-def test_the_environment_names_the_store_unless_an_override_does(run, monkeypatch):
+def test_the_environment_names_the_store_unless_an_override_does(store, run, monkeypatch):
     from mlflow import MlflowClient
 
     first, second = (f"sqlite:///{Path(shutil.copy('mlflow.db', n)).absolute()}" for n in "ab")
@@ -73,7 +73,7 @@ def test_the_environment_names_the_store_unless_an_override_does(run, monkeypatc
     assert list(runs(MlflowClient(second))) == ["topics: tfidf svm"]
 
 
-def test_a_servers_password_reaches_no_message_or_file(cli, monkeypatch):
+def test_a_servers_password_reaches_no_message_or_file(store, cli, monkeypatch):
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     status, out, err = cli(f"tracking.uri={closed_address().replace('//', '//me:hunter2@')}")
     assert status == 1

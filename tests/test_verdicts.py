@@ -31,7 +31,7 @@ def test_nothing_wins_on_shuffled_labels(cli, seed):
     assert "does not beat the trivial baseline" in Path("out/best/report.html").read_text()
 
 
-def test_test_rows_are_kept_through_new_labels_and_rows_and_compared(run, cli):
+def test_test_rows_are_kept_through_new_labels_and_rows_and_compared(store, run, cli):
     rows = examples(each=100)
     first = run(*table(rows, "a.csv"))
     kept = [row["text"] for row in read_csv(first.folder / "predictions.csv")]

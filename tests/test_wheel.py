@@ -3,8 +3,10 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import venv
 import zipfile
+from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -24,19 +26,23 @@ PACKAGES = {
 }
 
 
-def unpack_the_wheel(site):
-    """setuptools leaves out, in silence, a subpackage that pyproject.toml does not list."""
-    expected = set()
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """Unpacked. setuptools leaves out a subpackage that pyproject.toml does not list."""
+    here, expected = tmp_path_factory.mktemp("wheel"), set()
     for folder, package in PACKAGES.items():
-        copy = shutil.copytree(ROOT / folder, Path(folder), ignore=lambda *_: ["__pycache__"])
+        copy = shutil.copytree(ROOT / folder, here / folder, ignore=lambda *_: ["__pycache__"])
         files = (path.relative_to(copy) for path in copy.rglob("*") if path.is_file())
         expected |= {f"{package}/{path.as_posix()}" for path in files}
     for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, name)
-    subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation"], check=True)
-    with zipfile.ZipFile(next(Path("dist").glob("*.whl"))) as wheel:
-        assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
-        wheel.extractall(site)
+        shutil.copy(ROOT / name, here)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation"], cwd=here, check=True
+    )
+    with zipfile.ZipFile(next(here.glob("dist/*.whl"))) as built:
+        assert {name for name in built.namelist() if ".dist-info/" not in name} == expected
+        built.extractall(here / "site")
+    return here / "site"
 
 
 def install(names, site):
@@ -55,12 +61,13 @@ def install(names, site):
     return sum(sizes.values())
 
 
-def bare_environment(folder, exported):
-    """A way to run a Python that has an export's requirements, and textsweep from `site`."""
-    venv.create(folder, symlinks=True)
-    (site,) = Path(folder).absolute().glob("lib/*/site-packages")
-    (site / "textsweep.pth").write_text(str(Path("site").absolute()))
-    lines = Path(exported, "requirements.txt").read_text().split()
+@cache
+def bare_environment(wheel, requirements):
+    """A way to run a Python that has just these and the wheel. Exports that are alike share one."""
+    venv.create(folder := tempfile.mkdtemp(dir=wheel.parent), symlinks=True)
+    (site,) = Path(folder).glob("lib/*/site-packages")
+    (site / "textsweep.pth").write_text(str(wheel))
+    lines = requirements.split()
     assert install([Requirement(line).name for line in lines], site) < 450e6
     assert not [top for top in ("torch", "hydra", "gensim", "mlflow") if (site / top).exists()]
 
@@ -72,8 +79,7 @@ def bare_environment(folder, exported):
     return python
 
 
-def test_every_kind_of_export_predicts_with_only_its_requirements():
-    unpack_the_wheel("site")
+def test_every_kind_of_export_predicts_with_only_its_requirements(wheel):
     script = (
         "import json, sys, textsweep; _, model, given = sys.argv; "
         "print(textsweep.load(model).predict_proba(json.loads(given)).tolist())"
@@ -85,7 +91,7 @@ def test_every_kind_of_export_predicts_with_only_its_requirements():
         if (model / "answers.json").exists():
             given = json.loads((model / "answers.json").read_text())["given"]
         textsweep.export(model, model.name)
-        python = bare_environment(f"{model.name}-env", model.name)
+        python = bare_environment(wheel, Path(model.name, "requirements.txt").read_text())
         done = python("-c", script, model.name, json.dumps(given))
         assert done.returncode == 0, (model.name, done.stderr)
         expected = textsweep.load(model).predict_proba(given)
@@ -95,14 +101,13 @@ def test_every_kind_of_export_predicts_with_only_its_requirements():
 @pytest.mark.parametrize(
     "name", ["encoder", "format3/labels_transformer", "format2/han", "format2/ensemble"]
 )
-def test_the_command_predicts_with_only_an_exports_requirements(name, run, sentence_model):
+def test_the_command_predicts_with_only_an_exports_requirements(name, wheel, run, sentence_model):
     model = ROOT / "tests/saved_models" / name
     if name == "encoder":
         union = "embedder=union", f"embedder.sentence.name={sentence_model}"
         model = run(*samples.table(), *union, *samples.QUICK).folder
     textsweep.export(model, "out", int8=True)
-    unpack_the_wheel("site")
-    python = bare_environment("env", "out")
+    python = bare_environment(wheel, Path("out/requirements.txt").read_text())
     texts = ["soup with bread", "a goal today"]
     done = python(
         "-m",
@@ -121,11 +126,9 @@ def test_the_command_predicts_with_only_an_exports_requirements(name, run, sente
     assert "This needs the package hydra" in python("-m", "textsweep", "model=svm").stderr
 
 
-def test_the_wheel_holds_every_file_and_runs_the_demo():
-    unpack_the_wheel("site")
-    Path("empty").mkdir()
+def test_the_wheel_holds_every_file_and_runs_the_demo(wheel, store):
     script = "import textsweep as t, textsweep_conf as c; t.run([]); print(t.__file__, c.__file__)"
-    environment = os.environ | {"PYTHONPATH": str(Path("site").absolute())}
-    out = subprocess.check_output([sys.executable, "-c", script], cwd="empty", env=environment)
+    environment = os.environ | {"PYTHONPATH": str(wheel)}
+    out = subprocess.check_output([sys.executable, "-c", script], env=environment)
     assert b"accuracy" in out
     assert out.count(os.fsencode(environment["PYTHONPATH"])) == 2

@@ -39,7 +39,6 @@ from textsweep.plugin.explanation import (
 )
 from textsweep.plugin.hooks import hookimpl
 from textsweep.plugin.protocols import (
-    Dataset,
     Embedder,
     Inputs,
     Labelled,
@@ -65,7 +64,6 @@ __all__ = [
     "Classifier",
     "Context",
     "Corpus",
-    "Dataset",
     "Documents",
     "Embedder",
     "ExplainsModel",

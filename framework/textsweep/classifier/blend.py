@@ -1,4 +1,4 @@
-"""The scorer of an ensemble: a weighted sum of its members' log-probabilities."""
+"""An ensemble: in place of a model, a weighted sum of its members' log-probabilities."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, make_dataclass
@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from textsweep.classifier.pipeline import Pipeline
 from textsweep.classifier.predictor import Predictor
-from textsweep.classifier.scorer import Pipeline, Scorer
 from textsweep.plugin.protocols import Inputs
 from textsweep.plugin.registration import Registration
 from textsweep.plugin.registry import Registry
@@ -19,7 +19,7 @@ BLEND_NAME = "Ensemble"  # in a saved model, in place of a plugin's, which has n
 
 
 @dataclass(frozen=True, kw_only=True)
-class Blend(Scorer):
+class Blend(Pipeline):
     members: Sequence[Predictor]
     folders: Sequence[Path]  # each member's saved model
     weights: Sequence[float]

@@ -59,16 +59,16 @@ def find_places(table: Table, predictor: Predictor, named: Sequence[str] = ()) -
     trained = predictor.text_columns
     places = {name: columns.guess_column(table, [name]) for name in predictor.fields}
     found = {name: at for name, at in places.items() if at is not None}
-    found |= {name: _needed(table, name, predictor) for name in predictor.feature_columns}
+    by_name = [*(trained if len(trained) > 1 and not named else ()), *predictor.feature_columns]
+    found |= _needed(table, by_name, predictor)
     if named and 1 < len(trained) != len(named):
         raise UserError(f"Give --text-column once for each of {listing(trained)}, in that order.")
     if named:
         texts = [columns.find_column(table, name, _OPTION) for name in named[-len(trained) :]]
-    elif len(trained) > 1:
-        texts = [_needed(table, name, predictor) for name in trained]
-    else:
-        texts = [_lone_text(table, predictor, list(found.values()))]
-    return dict(zip(trained, texts, strict=True)) | found
+        return found | dict(zip(trained, texts, strict=True))
+    if len(trained) == 1:
+        found[trained[0]] = _lone_text(table, predictor, list(found.values()))
+    return found
 
 
 def strings_of(column: Any) -> list[str]:
@@ -79,15 +79,15 @@ def strings_of(column: Any) -> list[str]:
     return [value if isinstance(value, str) else as_cell(plain_value(value)) for value in values]
 
 
-def _needed(table: Table, name: str, predictor: Predictor) -> int:
-    if name.isdecimal() and table.has_header and name not in table.columns:
+def _needed(table: Table, names: Sequence[str], predictor: Predictor) -> Places:
+    if table.has_header and any(name.isdecimal() and name not in table.columns for name in names):
         raise UserError(
             f"{table.path} has a header, and the model knows its columns by number. Leave the "
             "header out, or give --text-column for each text column."
         )
-    if not columns.has_column(table, name):
-        raise _lacking(table, name, predictor)
-    return columns.find_column(table, name, "")
+    if absent := [name for name in names if not columns.has_column(table, name)]:
+        raise _lacking(table, absent, predictor)
+    return {name: columns.find_column(table, name, "") for name in names}
 
 
 def _lone_text(table: Table, predictor: Predictor, taken: Sequence[int]) -> int:
@@ -105,7 +105,7 @@ def _lone_text(table: Table, predictor: Predictor, taken: Sequence[int]) -> int:
     found = None if position in (None, as_trained) else table.columns[position or 0]
     is_another = found in source.unused_columns and table.columns != ["text"]
     if table.path is _GIVEN and (position is None or is_another):
-        raise _lacking(table, name, predictor)
+        raise _lacking(table, [name], predictor)
     if position is None:
         raise columns.unclear_column(table, "text", _OPTION)
     if is_another:
@@ -117,9 +117,9 @@ def _lone_text(table: Table, predictor: Predictor, taken: Sequence[int]) -> int:
     return position
 
 
-def _lacking(table: Table, name: str, predictor: Predictor) -> UserError:
+def _lacking(table: Table, absent: Sequence[str], predictor: Predictor) -> UserError:
     needed = listing([*predictor.text_columns, *predictor.feature_columns], 30)
     return UserError(
-        f"{table.path} has no column '{name}'. The model reads the columns {needed}. It was "
-        f"given: {columns.listed(table)}."
+        f"{table.path} has no column {listing(map(repr, absent))}. The model reads the columns "
+        f"{needed}. It was given: {columns.listed(table)}."
     )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from textsweep.classifier.abstention import Abstention, nearest_cosines
 from textsweep.classifier.history import History
-from textsweep.classifier.scorer import Scorer
+from textsweep.classifier.pipeline import Pipeline
 from textsweep.data.corpus import Label, Split
 from textsweep.data.source import Source
 from textsweep.plugin.capabilities import HasSentenceVectors
@@ -25,7 +25,7 @@ _BATCH = 10_000  # texts held as tokens and vectors at one time
 @dataclass(frozen=True)
 class Predictor:
     target: Target
-    scorer: Scorer
+    scorer: Pipeline
     source: Source = field(default_factory=Source)
     fields: Sequence[str] = ()  # the context fields that it was trained with
     abstention: Abstention | None = None

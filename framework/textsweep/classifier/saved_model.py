@@ -17,8 +17,8 @@ from textsweep.classifier.abstention import Abstention
 from textsweep.classifier.blend import BLEND_NAME, Blend
 from textsweep.classifier.history import read_history
 from textsweep.classifier.model_files import MANIFEST, check_files, part_files
+from textsweep.classifier.pipeline import Pipeline
 from textsweep.classifier.predictor import Predictor
-from textsweep.classifier.scorer import Pipeline, Scorer
 from textsweep.data.feature_columns import describe_column, described_column
 from textsweep.data.source import Source
 from textsweep.plugin.registry import load_plugin
@@ -87,7 +87,7 @@ def _save_members(blend: Blend, folder: Path, export: Export | None) -> None:
             copy_files([source / MANIFEST, *part_files(source).values()], source, place)
 
 
-def _save_plugins(scorer: Scorer, folder: Path, write: Export) -> None:
+def _save_plugins(scorer: Pipeline, folder: Path, write: Export) -> None:
     if scorer.embedder_name:
         (folder / "embedder").mkdir()
         write(scorer.embedder_name, scorer.embedder, folder / "embedder")
@@ -150,7 +150,7 @@ def _load(folder: Path, device: str, *, checked: bool = False) -> Predictor:
     if manifest["format"] > 1 and not checked:
         check_files(folder, manifest["checksums"])
     source, abstention = Source(**manifest.get("source", {})), manifest.get("abstention")
-    scorer: Scorer
+    scorer: Pipeline
     if manifest["model"] == BLEND_NAME:
         weights = json.loads((folder / _WEIGHTS).read_bytes())
         folders = [folder / "model" / str(at) for at in range(len(weights))]

@@ -7,9 +7,8 @@ from hydra._internal.hydra import Hydra
 from hydra._internal.utils import get_args_parser
 from omegaconf import DictConfig
 
-from textsweep.config.loader import Loader
+from textsweep.config.loader import make_loader
 from textsweep.config.overrides import check_choices, parse
-from textsweep.config.schemas import make_schemas
 from textsweep.plugin.registry import Registry
 
 
@@ -25,7 +24,7 @@ class _Helper(Hydra):
 
 
 def print_help(args: Namespace) -> None:
-    loader = Loader(args.config_dir or args.config_path, make_schemas(Registry()))
+    loader = make_loader(args.config_dir or args.config_path, Registry())
     parsed = parse(args.overrides, loader)
     check_choices(parsed, loader)
     args.overrides = [str(override.input_line) for override in parsed]

@@ -18,8 +18,10 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from textsweep.config.overrides import GROUPS, unknown_key
+from textsweep.config.schemas import make_schemas
 from textsweep.config.sources import Repository
 from textsweep.plugin.registration import KINDS
+from textsweep.plugin.registry import Registry
 from textsweep.system.errors import UserError
 from textsweep.system.redaction import redact
 from textsweep.system.terminal import say
@@ -91,6 +93,10 @@ class Loader(ConfigLoaderImpl):
             )
         lines = [*message.split("\nConfig search path")[0].splitlines(), *cause.splitlines()[:1]]
         return UserError(redact("\n".join(filter(None, lines))))
+
+
+def make_loader(config_dir: str | None, registry: Registry) -> Loader:
+    return Loader(config_dir, make_schemas(registry))
 
 
 def _report_shadowed(folder: Path) -> None:

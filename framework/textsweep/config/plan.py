@@ -17,9 +17,8 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 
 from textsweep.config.as_typed import may_be_one_column, quoted
 from textsweep.config.convert import to_settings, to_values
-from textsweep.config.loader import Loader
+from textsweep.config.loader import make_loader
 from textsweep.config.overrides import check_choices, key_of, parse
-from textsweep.config.schemas import make_schemas
 from textsweep.data.frames import Frame
 from textsweep.plugin.options import checked
 from textsweep.plugin.registry import Registry
@@ -90,7 +89,7 @@ def make_plan(
     is_column: IsColumn = lambda *_: False,
 ) -> Plan:
     registry = Registry()
-    loader = Loader(folder, make_schemas(registry))
+    loader = make_loader(folder, registry)
     parsed = parse(overrides, loader)
     check_choices(parsed, loader)
     if any(o.key_or_group.startswith("tracking.") and o.is_sweep_override() for o in parsed):

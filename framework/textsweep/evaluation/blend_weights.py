@@ -23,9 +23,16 @@ def choose_weights(
     """
     known = row_weights > 0
     scores, rows = scores[:, known], (truth[known], row_weights[known])
-    weights = target.fit_weights(scores, *rows) if known.any() else np.ones(len(scores))
+
+    def fit(some: NDArray[np.float64], least: float) -> NDArray[np.float64]:
+        even = np.full(len(some), 1 / len(some))
+        return (
+            target.fit_sum(some, *rows, even.tolist(), [least] * len(some)) if known.any() else even
+        )
+
+    weights = fit(scores, 0)
     ranked = np.argsort(-weights, kind="stable")[:_MOST_MEMBERS]
     kept = [*ranked[:2], *(at for at in ranked[2:] if weights[at] > _LEAST_SHARE * weights.sum())]
     chosen = np.zeros(len(scores))
-    chosen[kept] = target.fit_weights(scores[kept], *rows, _LEAST_WEIGHT) if known.any() else 0.5
+    chosen[kept] = fit(scores[kept], _LEAST_WEIGHT)
     return chosen

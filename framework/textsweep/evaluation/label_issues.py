@@ -31,9 +31,9 @@ def find_label_issues(held_out: Predictions) -> LabelIssues:
     split, target, probabilities = held_out.rows, held_out.target, held_out.probabilities
     # A fit that lacked a row's label says nothing about that row.
     judged = target.learnable(split.labels, probabilities > 0)
-    scores, disputed = np.zeros(len(split)), np.zeros(judged.sum(), bool)
+    scores = 1 - target.chances_of(split.labels, probabilities).min(axis=1)  # the worst counts
+    disputed = np.zeros(judged.sum(), bool)
     for chances, has_label in target.choices(probabilities, target.indicators(split.labels)):
-        scores = np.maximum(scores, 1 - (chances * has_label).sum(axis=1))  # the worst counts
         disputed |= _disputed(chances[judged], has_label[judged])
     scores, origins, ranked = scores * judged, split.origins, []
     for row in sorted(pairing_order(split), key=lambda row: -scores[row]):

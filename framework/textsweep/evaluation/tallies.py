@@ -93,7 +93,8 @@ def tally_label_ranks(runs: Sequence[Predictions]) -> Tally:
 
 
 def tally_losses(runs: Sequence[Predictions]) -> Tally:
-    return _row_sums(runs[0], [run.target.losses(run.truth, run.probabilities) for run in runs])
+    chances = (run.target.chances_of(run.truth, run.probabilities) for run in runs)
+    return _row_sums(runs[0], [-np.log(own.clip(1e-15)).mean(axis=1) for own in chances])
 
 
 def tally_matches(runs: Sequence[Predictions]) -> Tally:

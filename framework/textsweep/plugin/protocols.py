@@ -1,20 +1,17 @@
-"""What the four kinds of plugin implement, and the values that pass between them."""
+"""What embedders and models implement, and the values that pass between them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textsweep.plugin.context import Context
 from textsweep.text.documents import Documents
-
-if TYPE_CHECKING:
-    from textsweep.data.corpus import Corpus
 
 
 @dataclass(frozen=True)
@@ -75,13 +72,6 @@ class Part(NamedTuple):
     name: str
     options: Any
     weight: float
-
-
-class Dataset(Protocol):
-    """The target of a dataset plugin: a function."""
-
-    def __call__(self, options: Any, context: Context) -> Corpus:
-        """Read the examples. The host draws the splits that the corpus lacks."""
 
 
 class Embedder(Protocol):

@@ -20,7 +20,6 @@ _STAGES = "stages"
 _BOUNDED = "bounded"  # `Context.bounded_dir`
 JOBS = "jobs"
 _PRIVATE = (_STAGES, _BOUNDED, CHECKPOINTS, JOBS)  # they hold texts, or what is made of them
-_OLD_VECTORS = f"sentences/{'[0-9a-f]' * 32}.db"  # sentence vectors in an older cache
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ def opened_cache(
     try:
         yield CacheFolder(root, root / _BOUNDED, stages)
     finally:
-        trim([*stages.entries(), *root.glob(f"{_BOUNDED}/*"), *root.glob(_OLD_VECTORS)], limit)
+        trim([*stages.entries(), *root.glob(f"{_BOUNDED}/*")], limit)
 
 
 def cache_root(named: str | None, start_folder: Path) -> Path:

@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
+from textsweep.classifier.pipeline import Pipeline
 from textsweep.classifier.predictor import Predictor
-from textsweep.classifier.scorer import Pipeline
 from textsweep.data.corpus import Corpus, Split, shuffled
 from textsweep.evaluation.baselines import Baselines, baselines_of
 from textsweep.evaluation.scoring import scores_in_training

@@ -17,7 +17,6 @@ from textsweep.system.errors import UserError
 from textsweep.targets.promises import NEVER, threshold_for_precision, why_no_promise
 from textsweep.targets.strata import draw_by_class, parts_by_class
 from textsweep.targets.target import (
-    Bundles,
     Encoded,
     Flags,
     Matrix,
@@ -36,6 +35,7 @@ class OneLabel(Target):
     kind, multilabel, label_type = "one label", False, str
     noun, commonest_title, commonest_phrase = "class", "majority class", "the commonest class"
     sections = ("confusion",)
+    draw, even_parts = staticmethod(draw_by_class), staticmethod(parts_by_class)
 
     def check_labels(self, counts: Counter[str]) -> None:
         if len(counts) == 1:
@@ -44,14 +44,6 @@ class OneLabel(Target):
                 "needs two classes or more. Check the label column, or add examples of another "
                 "class."
             )
-
-    def draw(
-        self, truth: Sequence[Label], bundles: Bundles, shares: Mapping[str, float]
-    ) -> dict[str, list[int]]:
-        return draw_by_class(truth, bundles, shares)
-
-    def even_parts(self, truth: Sequence[Label], bundles: Bundles, count: int) -> Bundles:
-        return parts_by_class(truth, bundles, count)
 
     def strata(self, truth: Sequence[Label]) -> Sequence[str]:
         return list(map(str, truth))
@@ -116,28 +108,23 @@ class OneLabel(Target):
         from scipy.optimize import minimize_scalar
         from scipy.special import log_softmax
 
-        wanted = self._softened(truth)
+        wanted = self.softened(truth)
 
         def loss(log_scale: float) -> float:
             return float(-(wanted * log_softmax(np.exp(log_scale) * scores, axis=1)).sum())
 
         return float(np.exp(minimize_scalar(loss, bounds=(-5, 12), method="bounded").x)), 0.0
 
-    def fit_weights(
-        self, scores: Matrix, truth: Encoded, row_weights: Values, least: float = 0
-    ) -> NDArray[np.float64]:
-        from scipy.optimize import minimize
-        from scipy.special import log_softmax
+    def softened(self, truth: Encoded) -> Matrix:
+        rows, classes = len(truth), len(self.labels)
+        wanted = np.full((rows, classes), 1 / (rows + 2) / (classes - 1))
+        wanted[np.arange(rows), truth] = (rows + 1) / (rows + 2)
+        return wanted
 
-        wanted, shares = self._softened(truth), row_weights[:, None] / row_weights.sum()
+    def log_normaliser(self, scores: Matrix) -> Values:
+        from scipy.special import logsumexp
 
-        def loss_and_gradient(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-            log_p = log_softmax(np.tensordot(weights, scores, 1), axis=1)
-            gradient = np.tensordot(scores, shares * (np.exp(log_p) - wanted), 2)
-            return float(-(shares * wanted * log_p).sum()), gradient
-
-        even, bounds = np.full(len(scores), 1 / len(scores)), [(least, None)] * len(scores)
-        return np.asarray(minimize(loss_and_gradient, even, jac=True, bounds=bounds).x)
+        return np.asarray(logsumexp(scores, axis=1))
 
     def scores_of(self, probabilities: Matrix) -> Matrix:
         return np.asarray(np.log(probabilities.clip(1e-12)))
@@ -206,8 +193,8 @@ class OneLabel(Target):
     def tuning_flatters(self, options: ImbalanceOptions, under_folds: bool) -> bool:
         return under_folds and options.tune_threshold and not options.min_precision
 
-    def confidences(self, predicted: Sequence[Label], probabilities: Matrix) -> Values:
-        return np.asarray((probabilities * self.indicators(predicted)).sum(axis=1))
+    def chances_of(self, labels: Sequence[Label], probabilities: Matrix) -> Matrix:
+        return np.asarray((probabilities * self.indicators(labels)).sum(axis=1, keepdims=True))
 
     def doubts(self, probabilities: Matrix) -> Values:
         if self.threshold is not None and self.positive is not None:
@@ -230,10 +217,6 @@ class OneLabel(Target):
         column = self.labels.index(predicted)
         return column, float(row[column])
 
-    def losses(self, truth: Sequence[Label], probabilities: Matrix) -> Values:
-        of_truth = (probabilities * self.indicators(truth)).sum(axis=1)
-        return np.asarray(-np.log(of_truth.clip(1e-15)))
-
     def choices(self, probabilities: Matrix, has_label: Flags) -> Iterator[tuple[Matrix, Flags]]:
         yield probabilities, has_label
 
@@ -242,10 +225,3 @@ class OneLabel(Target):
         if self.positive:
             return "the positive class", (rows, self.labels.index(self.positive))
         return "the likeliest class", (rows, probabilities.argmax(1))
-
-    def _softened(self, truth: Encoded) -> Matrix:
-        """Platt's targets. With hard ones, a dev set without mistakes gives infinite scores."""
-        rows, classes = len(truth), len(self.labels)
-        wanted = np.full((rows, classes), 1 / (rows + 2) / (classes - 1))
-        wanted[np.arange(rows), truth] = (rows + 1) / (rows + 2)
-        return wanted

@@ -58,7 +58,8 @@ class Predictions:
 
     @cached_property
     def confidence(self) -> Values:
-        own = self.target.confidences(self.predicted, self.probabilities)
+        """The chance that each answer is wholly right, as if its choices were independent."""
+        own: Values = self.target.chances_of(self.predicted, self.probabilities).prod(axis=1)
         return own if self.nearness is None else own * self.nearness
 
     @property

@@ -9,7 +9,6 @@ from statistics import fmean
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from textsweep.data.corpus import Corpus, Label, Split, label_counts, names_in
 from textsweep.plugin.context import Context
@@ -74,9 +73,6 @@ class SeveralLabels(Target):
     def even_parts(self, truth: Sequence[Label], bundles: Bundles, count: int) -> Bundles:
         return spread_labels(truth, bundles, [1 / count] * count)
 
-    def strata(self, truth: Sequence[Label]) -> Sequence[str]:
-        return [""] * len(truth)  # a sample is drawn at random
-
     def audit(self, train: Split) -> tuple[dict[str, float], list[str]]:
         counts, warnings = label_counts(train), []
         if always := [label for label in self.labels if counts[label] == len(train)]:
@@ -114,9 +110,6 @@ class SeveralLabels(Target):
     def is_learnt_at_once(self, provides: Collection[str]) -> bool:
         return "several_labels" in provides
 
-    def encode(self, truth: Sequence[Label]) -> Encoded:
-        return self.indicators(truth)
-
     def indicators(self, truth: Sequence[Label]) -> Flags:
         position = {label: at for at, label in enumerate(self.labels)}
         found = np.zeros((len(truth), len(self.labels)), bool)
@@ -141,15 +134,16 @@ class SeveralLabels(Target):
         if (varies := np.ptp(scores, axis=0) > 0).any():
             scores, truth = scores[:, varies], truth[:, varies]
         columns = np.stack([scores, np.ones_like(scores)])
-        shares = np.full(len(scores), 1 / len(scores))
-        scale, offset = _fit_sum(columns, truth, shares, [1, 0], [(1e-3, None), (None, None)])
+        scale, offset = self.fit_sum(columns, truth, np.ones(len(scores)), [1, 0], [1e-3, None])
         return float(scale), float(offset)
 
-    def fit_weights(
-        self, scores: Matrix, truth: Encoded, row_weights: Values, least: float = 0
-    ) -> NDArray[np.float64]:
-        even, bounds = [1 / len(scores)] * len(scores), [(least, None)] * len(scores)
-        return _fit_sum(scores, truth, row_weights / row_weights.sum(), even, bounds)
+    def softened(self, truth: Encoded) -> Matrix:
+        positives = truth.sum()
+        high, low = (positives + 1) / (positives + 2), 1 / (truth.size - positives + 2)
+        return np.asarray(np.where(truth, high, low))
+
+    def log_normaliser(self, scores: Matrix) -> Values:
+        return np.asarray(np.logaddexp(0, scores).sum(axis=1))
 
     def scores_of(self, probabilities: Matrix) -> Matrix:
         chances = probabilities.clip(_SURE, 1 - 1e-8)
@@ -191,10 +185,8 @@ class SeveralLabels(Target):
         shared = shared_threshold(self.indicators(truth), probabilities)
         return replace(self, usual_threshold=shared)
 
-    def confidences(self, predicted: Sequence[Label], probabilities: Matrix) -> Values:
-        """As if the labels were independent."""
-        of_answer = np.where(self.indicators(predicted), probabilities, 1 - probabilities)
-        return np.asarray(of_answer.prod(axis=1))
+    def chances_of(self, labels: Sequence[Label], probabilities: Matrix) -> Matrix:
+        return np.where(self.indicators(labels), probabilities, 1 - probabilities)
 
     def doubts(self, probabilities: Matrix) -> Values:
         return np.asarray((nearness_to(self._every_threshold(), probabilities) ** 2).sum(axis=1))
@@ -221,11 +213,6 @@ class SeveralLabels(Target):
         confidences = np.where(given, row, 1 - row) * (has != given)
         return int(confidences.argmax()), float(confidences.max())
 
-    def losses(self, truth: Sequence[Label], probabilities: Matrix) -> Values:
-        """The mean over the labels."""
-        of_truth = np.where(self.indicators(truth), probabilities, 1 - probabilities)
-        return np.asarray(-np.log(of_truth.clip(1e-15)).mean(axis=1))
-
     def choices(self, probabilities: Matrix, has_label: Flags) -> Iterator[tuple[Matrix, Flags]]:
         for chances, has in zip(probabilities.T, has_label.T, strict=True):
             yield np.stack([1 - chances, chances], 1), np.stack([~has, has], 1)
@@ -235,26 +222,3 @@ class SeveralLabels(Target):
 
     def _every_threshold(self) -> list[float]:
         return [self.thresholds.get(label, self.usual_threshold) for label in self.labels]
-
-
-def _fit_sum(
-    columns: NDArray[np.float64],
-    truth: Encoded,
-    row_shares: NDArray[np.float64],
-    start: Sequence[float],
-    bounds: Sequence[tuple[float | None, float | None]],
-) -> NDArray[np.float64]:
-    """The weights of the columns, (columns, texts, labels), whose sum has the least loss."""
-    from scipy.optimize import minimize
-    from scipy.special import expit
-
-    # Platt's targets. With hard ones, a dev set without mistakes gives infinite scores.
-    positives = truth.sum()
-    wanted = np.where(truth, (positives + 1) / (positives + 2), 1 / (truth.size - positives + 2))
-
-    def loss_and_gradient(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        scores = np.tensordot(weights, columns, 1)
-        loss = row_shares @ (np.logaddexp(0, scores) - wanted * scores).sum(axis=1)
-        return float(loss), np.tensordot(columns, row_shares[:, None] * (expit(scores) - wanted), 2)
-
-    return np.asarray(minimize(loss_and_gradient, start, jac=True, bounds=bounds).x)

@@ -9,21 +9,21 @@ from textsweep.targets.target import Bundles
 
 
 def draw_by_class(
-    truth: Sequence[Label], every: Bundles, shares: Mapping[str, float]
+    truth: Sequence[Label], bundles: Bundles, shares: Mapping[str, float]
 ) -> dict[str, list[int]]:
     drawn: dict[str, list[int]] = {name: [] for name in ("train", *shares)}
-    for stratum in _strata(truth, every):
-        oversized, bundles = apart_from_oversized(stratum, shares)
+    for stratum in _strata(truth, bundles):
+        oversized, left = apart_from_oversized(stratum, shares)
         drawn["train"] += oversized
-        size = sum(map(len, bundles))
+        size = sum(map(len, left))
         for position, (name, share) in enumerate(shares.items()):
             # Train comes first for a small class, then each drawn split gets one bundle.
-            reserve = max(1, min(len(shares) - position, len(bundles) - 1))
+            reserve = max(1, min(len(shares) - position, len(left) - 1))
             taken: list[int] = []
-            while len(bundles) > reserve and len(taken) < max(1, round(share * size)):
-                taken += bundles.pop()
+            while len(left) > reserve and len(taken) < max(1, round(share * size)):
+                taken += left.pop()
             drawn[name] += taken
-        drawn["train"] += [row for bundle in bundles for row in bundle]
+        drawn["train"] += [row for bundle in left for row in bundle]
     return drawn
 
 

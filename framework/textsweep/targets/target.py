@@ -79,9 +79,9 @@ class Target(ABC):
     def even_parts(self, truth: Sequence[Label], bundles: Bundles, count: int) -> Bundles:
         """Likewise for folds."""
 
-    @abstractmethod
     def strata(self, truth: Sequence[Label]) -> Sequence[str]:
         """For each row, the group that a small sample should take its share of."""
+        return [""] * len(truth)
 
     @abstractmethod
     def audit(self, train: Split) -> tuple[dict[str, float], list[str]]:
@@ -124,9 +124,9 @@ class Target(ABC):
         """By a model that provides these. If not, that is fitted once for each label."""
         return True
 
-    @abstractmethod
     def encode(self, truth: Sequence[Label]) -> Encoded:
         """The true labels in the form that a model learns from."""
+        return self.indicators(truth)
 
     @abstractmethod
     def indicators(self, truth: Sequence[Label]) -> Flags:
@@ -146,11 +146,35 @@ class Target(ABC):
     def calibrate(self, scores: Matrix, truth: Encoded) -> tuple[float, float]:
         """The factor on the scores, and the offset, that give the best-calibrated probabilities."""
 
-    @abstractmethod
-    def fit_weights(
-        self, scores: Matrix, truth: Encoded, row_weights: Values, least: float = 0
+    def fit_sum(
+        self,
+        scores: Matrix,
+        truth: Encoded,
+        row_weights: Values,
+        start: Sequence[float],
+        least: Sequence[float | None],
     ) -> NDArray[np.float64]:
-        """For several models' scores, (models, texts, labels), the weights of their best sum."""
+        """For several sets of scores, (sets, texts, labels), the weights of their best sum."""
+        from scipy.optimize import minimize
+
+        wanted, shares = self.softened(truth), row_weights / row_weights.sum()
+
+        def loss_and_gradient(weights: Values) -> tuple[float, Values]:
+            total = np.tensordot(weights, scores, 1)
+            loss = shares @ (self.log_normaliser(total) - (wanted * total).sum(axis=1))
+            errors = shares[:, None] * (self.probabilities(total) - wanted)
+            return float(loss), np.tensordot(scores, errors, 2)
+
+        bounds = [(own, None) for own in least]
+        return np.asarray(minimize(loss_and_gradient, start, jac=True, bounds=bounds).x)
+
+    @abstractmethod
+    def softened(self, truth: Encoded) -> Matrix:
+        """Platt's targets. With hard ones, a dev set without mistakes gives infinite scores."""
+
+    @abstractmethod
+    def log_normaliser(self, scores: Matrix) -> Values:
+        """What the scores of a text's labels, summed, exceed their log-probability by."""
 
     @abstractmethod
     def probabilities(self, scores: Matrix) -> Matrix:
@@ -189,8 +213,8 @@ class Target(ABC):
         return self
 
     @abstractmethod
-    def confidences(self, predicted: Sequence[Label], probabilities: Matrix) -> Values:
-        """The probability that each answer is wholly right."""
+    def chances_of(self, labels: Sequence[Label], probabilities: Matrix) -> Matrix:
+        """How likely each text's label is: a column for each separate choice that it makes."""
 
     @abstractmethod
     def doubts(self, probabilities: Matrix) -> Values:
@@ -217,16 +241,12 @@ class Target(ABC):
         return ()
 
     @abstractmethod
-    def losses(self, truth: Sequence[Label], probabilities: Matrix) -> Values:
-        """Each text's log loss."""
-
-    @abstractmethod
     def mistake(self, truth: Label, predicted: Label, row: Matrix) -> tuple[int, float]:
         """From one wrong answer's probabilities: the label to explain, and how sure it was."""
 
     @abstractmethod
     def choices(self, probabilities: Matrix, has_label: Flags) -> Iterator[tuple[Matrix, Flags]]:
-        """The same two, for each separate choice among classes that a row's label makes."""
+        """The same two, for each of those choices, with a column for each of its classes."""
 
     @abstractmethod
     def calibrated_cells(self, probabilities: Matrix) -> tuple[str, Any]:

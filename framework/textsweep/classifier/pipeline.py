@@ -1,6 +1,5 @@
-"""What turns texts into scores."""
+"""From texts to scores: one model plugin, on one embedder or none."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,7 +16,7 @@ from textsweep.text.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scorer(ABC):
+class Pipeline:
     tokenizer: Tokenizer
     features: Sequence[FeatureColumn] = ()
     embedder_name: str | None = None  # None unless the model takes document vectors
@@ -39,29 +38,15 @@ class Scorer(ABC):
         """To the training texts, if a part of it knows that."""
         return None
 
-    @abstractmethod
-    def scores(self, inputs: Inputs) -> Matrix:
-        """Calibrated."""
-
-    @abstractmethod
-    def pipelines(self) -> list["Pipeline"]:
-        """All that read a text."""
-
-    @abstractmethod
-    def plugins(self, registry: Registry) -> tuple[Registration, Registration | None]:
-        """The model and the embedder that an explainer must fit."""
-
-
-class Pipeline(Scorer):
-    """One model plugin, on one embedder or none."""
-
     def scores(self, inputs: Inputs) -> Matrix:
         return self.scale * np.asarray(self.model.scores(inputs), dtype=np.float64) + self.offset
 
     def pipelines(self) -> list["Pipeline"]:
+        """All that read a text."""
         return [self]
 
     def plugins(self, registry: Registry) -> tuple[Registration, Registration | None]:
+        """The model and the embedder that an explainer must fit."""
         model = registry.get("model", self.model_name)
         if self.exported and model.exported:  # that form gives scores and nothing else
             model = replace(model, provides=())

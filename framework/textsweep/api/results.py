@@ -7,9 +7,9 @@ from typing import Any
 
 from textsweep.api.models import load
 from textsweep.classifier.classifier import Classifier
-from textsweep.records.layout import BEST
+from textsweep.records.layout import BEST, SWEEP
 from textsweep.records.leaderboard import Leaderboard
-from textsweep.records.result import SWEEP_RECORD, RunResult, read_record
+from textsweep.records.result import RunResult, read_record
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -63,7 +63,7 @@ def result_of(board: Leaderboard, folder: Path) -> SweepResult:
     runs = [replace(run, folder=folder / at) if isinstance(at, str) else run for run, at in places]
     return SweepResult(
         folder=folder,
-        run_id=read_record(folder, SWEEP_RECORD).run_id,
+        run_id=read_record(folder, SWEEP.record).run_id,
         runs=runs,
         leaderboard=leaderboard,
         label_issues=replace(runs[0], folder=folder).label_issues,

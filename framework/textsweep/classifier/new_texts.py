@@ -87,10 +87,8 @@ def open_new_table(
 
 def told_places(table: Table, predictor: Predictor, flags: FileFlags, note: Note) -> Places:
     """Those of `find_places`, with a note of what was guessed or is absent."""
-    places, (text, *others) = (
-        find_places(table, predictor, flags.text_columns),
-        predictor.text_columns,
-    )
+    places = find_places(table, predictor, flags.text_columns)
+    (text, *others) = predictor.text_columns
     if not (others or flags.text_columns or table.columns == ["text"]):
         note(f"{table.path}: texts from the column '{table.columns[places[text]]}'.")
     if absent := [n for n in predictor.fields if n not in (*places, *predictor.target.own_fields)]:

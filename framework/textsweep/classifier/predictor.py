@@ -98,8 +98,6 @@ class Predictor:
 
 
 def _batches(documents: Documents) -> Iterator[Documents]:
-    if 0 < len(documents) <= _BATCH:
-        yield documents  # which may have been tokenised already
-        return
     for start in range(0, len(documents), _BATCH):
-        yield documents.take(range(start, min(len(documents), start + _BATCH)))
+        rows = range(start, min(len(documents), start + _BATCH))
+        yield documents if len(rows) == len(documents) else documents.take(rows)  # keeps its tokens

@@ -33,12 +33,12 @@ def main(arguments: list[str]) -> None:
     add_force(parser)
     args = parser.parse_intermixed_args(arguments)
 
-    from textsweep.records.layout import COMPARISON
-    from textsweep.records.result import RECORD, SWEEP_RECORD, RunResult
+    from textsweep.records.layout import COMPARISON, SWEEP
+    from textsweep.records.result import RECORD, RunResult
     from textsweep.report.sweep_report import print_leaderboard, write_leaderboard
     from textsweep.sweeps.comparison import compare
 
-    if args.output and any((args.output / name).exists() for name in (RECORD, SWEEP_RECORD)):
+    if args.output and any((args.output / name).exists() for name in (RECORD, SWEEP.record)):
         raise UserError(f"{args.output} holds a run or a sweep. Name a new folder.")
     if args.output and not args.force:
         refuse_obstacles(COMPARISON.obstacles(args.output), args.output, COMPARISON.key)

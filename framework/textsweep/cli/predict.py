@@ -8,13 +8,8 @@ from itertools import chain
 from pathlib import Path
 
 from textsweep.api.models import open_model
+from textsweep.classifier import blind_spots
 from textsweep.classifier.answer_rows import Cells, answer, answer_columns
-from textsweep.classifier.blind_spots import (
-    LONG_TEXT,
-    LONG_TEXTS,
-    find_long_texts,
-    unknown_text_finder,
-)
 from textsweep.classifier.new_texts import Batch, is_full, open_texts
 from textsweep.classifier.predictor import Predictor
 from textsweep.cli.arguments import add_arguments, file_flags
@@ -42,7 +37,7 @@ def main(arguments: list[str]) -> None:
     with open_texts(args.input, predictor, file_flags(args), say) as (columns, batches):
         first = next(batches)
         marks_long = _may_have_long_texts(predictor, first)
-        added += [LONG_TEXT] if marks_long else []
+        added += [blind_spots.LONG_TEXT] if marks_long else []
         answered = _answered(predictor, chain([first], batches), marks_long, counts)
         header = [*_without_clashes(added, columns), *added]
         rows = ([*row.cells[: len(columns)], *own] for row, own in answered)
@@ -55,26 +50,26 @@ def main(arguments: list[str]) -> None:
                 else:
                     write_table(draft, header, rows)
             say(f"Wrote {args.output}")
-    for what in (_UNKNOWN, LONG_TEXTS, _WITHOUT_LABEL, _ABSTAINED):
+    for what in (_UNKNOWN, blind_spots.LONG_TEXTS, _WITHOUT_LABEL, _ABSTAINED):
         if counts[what]:
             say(f"{what}: {counts[what]:,} of {counts['texts']:,}.")
 
 
 def _may_have_long_texts(predictor: Predictor, first: Batch) -> bool:
     """The header is written before any later batch is read."""
-    long = find_long_texts(predictor, predictor.target.items(first.documents).documents)
+    long = blind_spots.find_long_texts(predictor, predictor.target.items(first.documents).documents)
     return long is not None and (bool(long.any()) or is_full(first.rows))
 
 
 def _answered(
     predictor: Predictor, batches: Iterable[Batch], marks_long: bool, counts: Counter[str]
 ) -> Iterator[tuple[Row, Cells]]:
-    find_unknown = unknown_text_finder(predictor)
+    find_unknown = blind_spots.unknown_text_finder(predictor)
     nothing: Cells = [None] * (len(answer_columns(predictor)) + marks_long)
     for batch in batches:
         (documents, owners, _), found, rows = answer(predictor, batch.documents)
-        if marks_long and (long := find_long_texts(predictor, documents)) is not None:
-            counts[LONG_TEXTS] += int(long.sum())
+        if marks_long and (long := blind_spots.find_long_texts(predictor, documents)) is not None:
+            counts[blind_spots.LONG_TEXTS] += int(long.sum())
             rows = [[*own, flag] for own, flag in zip(rows, long.tolist(), strict=True)]
         by_text, known = defaultdict(list), set()
         unknown = find_unknown(documents, found.probabilities)

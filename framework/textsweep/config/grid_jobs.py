@@ -38,9 +38,6 @@ class GridJobs:
     def is_typed(self, key: str) -> bool:
         return key in self.typed
 
-    def sets(self, job: Lines, key: str) -> bool:
-        return key in map(key_of, job)
-
     def first_tries(self, candidate: str) -> list[Lines]:
         jobs = [job for job in self.grid.jobs if _candidate(job) == candidate]
         return [job for job in jobs if self._untyped(job) == self._untyped(jobs[0])]
@@ -58,10 +55,8 @@ class GridJobs:
         return applicable(job, self.plan.compose, self.plan.registry)
 
     def with_values(self, job: Lines, values: Mapping[str, object]) -> Lines:
-        return (
-            *job,
-            *(f"{k}={as_override(v)}" for k, v in values.items() if not self.sets(job, k)),
-        )
+        taken = set(map(key_of, job))
+        return (*job, *(f"{k}={as_override(v)}" for k, v in values.items() if k not in taken))
 
     def settings(self, job: Lines) -> Settings:
         if job not in self._settings:

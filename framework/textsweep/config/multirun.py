@@ -2,7 +2,6 @@
 
 import math
 import os
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
@@ -65,9 +64,12 @@ def launch_sweep(plan: Plan, started: float, show: "Show", *, own_logging: bool)
     home = Path(os.path.abspath(hydra.sweep.dir))  # noqa: PTH100 - it folds ".."
     job = Job(home, [*plan.overrides, *added], plan.tracking, plan.flags, plan.force, plan.tables)
     executor = _Executor(plan, grid, swept, typed, own_logging)
+    is_queued = hydra.runtime.choices["hydra/launcher"] == "submitit_slurm"
+    budget = Budget(plan.config.budget or math.inf, started, is_queued=is_queued)
     sweep = Sweep(
-        job=replace(job, name=name, budget=Budget(plan.config.budget or math.inf, started)),
+        job=replace(job, name=name, budget=budget),
         registry=plan.registry,
+        settings_of=plan.settings,
         swept=swept,
         skipped=skipped,
         is_grid=grid is not None,
@@ -96,17 +98,11 @@ class _Executor:
     def runs_here(self) -> bool:
         return self._launcher in ("basic", "joblib")
 
-    def settings(self, overrides: Sequence[str]) -> Settings:
-        return self.plan.settings(overrides)
-
     def shared_data(self) -> Settings | None:
         if (grid := self.planned_grid) and len(grid.datasets) == 1 and self.runs_here:
             with suppress(UserError):  # that job will fail alone
-                return self.settings(grid.jobs[0])
+                return self.plan.settings(grid.jobs[0])
         return None
-
-    def after_the_queue(self, budget: Budget) -> Budget:
-        return _after_the_queue(budget, self._launcher)
 
     @contextmanager
     def grid(self, base: Job) -> Iterator[GridJobs]:
@@ -199,7 +195,7 @@ def _sweep_job(base: Job, swept: Sequence[str], threads: int | None, config: Dic
     overrides = list(hydra.overrides.task)
     name = " ".join([*_varying(overrides, swept), base.name]).strip()
     job = replace(base, folder=Path(hydra.runtime.output_dir), overrides=overrides, name=name)
-    job = replace(job, budget=_after_the_queue(job.budget, hydra.runtime.choices["hydra/launcher"]))
+    job = replace(job, budget=job.budget.for_a_new_job())
     registry = _registry_for(base.parent_id)
     settings = partial(to_settings, config, registry, job.tracking.start_folder)
     is_callers = hydra.runtime.choices["hydra/job_logging"] == "callers"
@@ -211,11 +207,6 @@ def _sweep_job(base: Job, swept: Sequence[str], threads: int | None, config: Dic
 def _registry_for(sweep_id: str | None) -> Registry:
     """A process looks for plugins once in each sweep."""
     return Registry(quiet=True)
-
-
-def _after_the_queue(budget: Budget, launcher: str) -> Budget:
-    """Under Slurm a job may wait for hours, so each has the whole budget from its own start."""
-    return replace(budget, started=time.time()) if launcher == "submitit_slurm" else budget
 
 
 def _varying(overrides: Sequence[str], swept: Sequence[str]) -> list[str]:

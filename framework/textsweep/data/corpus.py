@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,13 @@ class RowOrigin(Origin):
     """The origin of a table's row. A text may take several lines, so a line does not tell it."""
 
     row: int  # its position among the rows of its file, from 0
+
+
+class Place(NamedTuple):
+    file: str
+    line: int | None
+    row: int | None
+    id: str | None
 
 
 @dataclass(frozen=True)
@@ -255,14 +262,15 @@ def lines_digest(*splits: Split) -> str:
     """Changes when an example moves to another line or row, or gets another id."""
     total = hashlib.blake2b(digest_size=16)
     for split in splits:
-        origins, order = split.origins, content_order(split).tolist()
-        total.update(json.dumps([origin_cells(origins[row])[1:] for row in order]).encode())
-        if split.ids:
-            total.update(json.dumps([split.ids[row] for row in order]).encode())
+        where = places(split)
+        total.update(json.dumps([where[row][1:] for row in content_order(split)]).encode())
     return total.hexdigest()
 
 
-def origin_cells(origin: Origin | None) -> tuple[str, int | None, int | None]:
-    """The values of a table's columns `file`, `line` and `row`."""
-    file, line = origin or ("", None)
-    return file, line, origin.row if isinstance(origin, RowOrigin) else None
+def places(split: Split) -> list[Place]:
+    """Where each example stood, for the tables that name a row."""
+    found = []
+    for at, origin in enumerate(split.origins):
+        (file, line), own_id = origin or ("", None), split.ids[at] if split.ids else None
+        found.append(Place(file, line, getattr(origin, "row", None), own_id))
+    return found

@@ -4,16 +4,16 @@ import ast
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from itertools import chain, pairwise
 
 from textsweep.data.label_objects import names_in_objects
+from textsweep.data.reading.table import Note
 from textsweep.data.spelling import as_seen, identity
 from textsweep.system.errors import UserError
 
 Names = tuple[str, ...]
-Note = Callable[[str], None]
 
 _SEPARATORS = ",;|\n#/+"  # the usual ones first
 _USUAL_SEPARATORS = ",;|\n"  # the others are often part of a name

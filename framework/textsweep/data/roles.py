@@ -50,10 +50,8 @@ def find_roles(table: Table, named: Named, note: Note) -> Roles:
             f"Found no separator in {table.path}, so it has one column, and training needs texts "
             "and labels. If some character parts them, name it, as in dataset.separator=@"
         )
-    text, label = (
-        find(named.text, "text_column"),
-        columns.find_columns(table, named.label, "dataset.label_column="),
-    )
+    text = find(named.text, "text_column")
+    label = columns.find_columns(table, named.label, "dataset.label_column=")
     features = find(named.features, "feature_columns")
     others = {role: find([name], f"{role}_column")[0] for role, name in named.others.items()}
     taken = [*features, *others.values()]

@@ -19,10 +19,8 @@ def are_told_apart(one: Sequence[Sequence[str]], other: Sequence[Sequence[str]])
 
     vectors = TfidfVectorizer(analyzer=list).fit_transform([*sides[0], *sides[1]])
     is_other = np.arange(vectors.shape[0]) >= len(sides[0])
-    model, folds = (
-        RidgeClassifier(class_weight="balanced"),
-        StratifiedKFold(5, shuffle=True, random_state=0),
-    )
+    model = RidgeClassifier(class_weight="balanced")
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
     scores = cross_val_predict(model, vectors, is_other, cv=folds, method="decision_function")
     above, chance = mannwhitneyu(scores[is_other], scores[~is_other], alternative="greater")
     return bool(above / len(sides[0]) / len(sides[1]) >= 0.8 and chance <= 0.001)

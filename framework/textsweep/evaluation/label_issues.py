@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.data.corpus import Label, origin_cells, pairing_order
+from textsweep.data.corpus import Label, pairing_order, places
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Matrix
 
@@ -35,16 +35,11 @@ def find_label_issues(held_out: Predictions) -> LabelIssues:
     disputed = np.zeros(judged.sum(), bool)
     for chances, has_label in target.choices(probabilities, target.indicators(split.labels)):
         disputed |= _disputed(chances[judged], has_label[judged])
-    scores, origins, ranked = scores * judged, split.origins, []
-    for row in sorted(pairing_order(split), key=lambda row: -scores[row]):
-        file, line, position = origin_cells(origins[row])
-        labels = split.labels[row], held_out.predicted[row]
-        own_id = split.ids[row] if split.ids else None
-        ranked.append(
-            LabelIssue(
-                line, split.texts[row], *labels, round(scores[row], 8), file, own_id, position
-            )
-        )
+    scores, where, ranked = scores * judged, places(split), []
+    for at in sorted(pairing_order(split), key=lambda at: -scores[at]):
+        file, line, row, own_id = where[at]
+        cells = split.texts[at], split.labels[at], held_out.predicted[at], round(scores[at], 8)
+        ranked.append(LabelIssue(line, *cells, file, own_id, row))
     return LabelIssues(ranked, int(disputed.sum()))
 
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from textsweep.evaluation.tallies import (
     ClassCounts,
@@ -24,8 +23,7 @@ from textsweep.evaluation.tallies import (
     tally_ranks,
 )
 from textsweep.targets.predictions import Predictions
-
-Values = NDArray[np.float64]
+from textsweep.targets.target import Values
 
 
 class Definition(NamedTuple):

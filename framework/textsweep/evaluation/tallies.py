@@ -53,10 +53,8 @@ class RowSums(NamedTuple):
 
 def tally_classes(runs: Sequence[Predictions]) -> Tally:
     first, classes = runs[0], _classes(runs)
-    has, by_unit = (
-        _indicators(first.truth, classes),
-        _sums(first, np.arange(len(first)), 1, len(first)),
-    )
+    has = _indicators(first.truth, classes)
+    by_unit = _sums(first, np.arange(len(first)), 1, len(first))
 
     def count(run: Predictions) -> Any:
         given = _indicators(run.predicted, classes)

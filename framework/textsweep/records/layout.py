@@ -7,16 +7,7 @@ from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
 
-from textsweep.records.result import (
-    EVALUATION_RECORD,
-    KEY_TAG,
-    LABEL_ISSUES,
-    RECORD,
-    SWEEP_RECORD,
-    Job,
-    RunResult,
-    read_record,
-)
+from textsweep.records.result import LABEL_ISSUES, RECORD, Job, RunResult, Tag, read_record
 from textsweep.system.atomic import PARTIAL, remove
 from textsweep.system.errors import UserError
 from textsweep.system.linking import copy_files
@@ -29,16 +20,8 @@ MODEL, BEST, ENSEMBLE = "model", "best", "ensemble"
 PREDICTIONS, HELD_OUT = "predictions.csv", "held_out_predictions.csv"
 ANSWERS, HELD_OUT_ANSWERS = "answers.npz", "held_out_answers.npz"
 # A finished run has all of the first, and those of the second that did not fail.
-RESULT_FILES = (
-    PREDICTIONS,
-    HELD_OUT,
-    "classes.csv",
-    "audit.csv",
-    ANSWERS,
-    HELD_OUT_ANSWERS,
-    "metrics.json",
-    LABEL_ISSUES,
-)
+_TABLES = (PREDICTIONS, HELD_OUT, "classes.csv", "audit.csv", LABEL_ISSUES)
+RESULT_FILES = (*_TABLES, ANSWERS, HELD_OUT_ANSWERS, "metrics.json")
 EXTRA_FILES = ("report.html", "plots", "explanations")
 HYDRA, LOG = ".hydra", "textsweep.log"
 HYDRA_CONFIGS = tuple(f"{HYDRA}/{name}.yaml" for name in ("config", "hydra", "overrides"))
@@ -77,13 +60,9 @@ class Layout:
 
 
 RUN = Layout("run", RECORD, (MODEL, *RESULT_FILES, *EXTRA_FILES), "hydra.run.dir")
-SWEEP = Layout("sweep", SWEEP_RECORD, SWEEP_FILES, "hydra.sweep.dir")
-EVALUATION = Layout(
-    "evaluation",
-    EVALUATION_RECORD,
-    (PREDICTIONS, "classes.csv", TRAINED_ROWS, "metrics.json", *EXTRA_FILES),
-    "--output",
-)
+SWEEP = Layout("sweep", "sweep.json", SWEEP_FILES, "hydra.sweep.dir")
+_EVALUATED = (PREDICTIONS, "classes.csv", TRAINED_ROWS, "metrics.json", *EXTRA_FILES)
+EVALUATION = Layout("evaluation", "evaluation.json", _EVALUATED, "--output")
 COMPARISON = Layout("comparison", LEADERBOARD, ("report.html", "plots"), "--output")
 
 
@@ -101,7 +80,7 @@ def make_room(job: Job) -> None:
     ledger = RUN.ledger(job.folder)
     earlier = read_record(job.folder) if has_record(job.folder, RUN) else None
     if job.sweep_folder and earlier and earlier.status == "FINISHED":
-        aside = job.sweep_folder / EARLIER / earlier.tags[KEY_TAG]
+        aside = job.sweep_folder / EARLIER / earlier.tags[Tag.KEY]
         remove(aside)
         with RUN.ledger(aside).adding() as draft:
             copy_files(ledger.unchanged([RECORD, *RUN.outputs]), job.folder, draft)

@@ -5,19 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
-from textsweep.records.result import (
-    EARNS_TAG,
-    HELD_OUT_TAG,
-    STARTED_TAG,
-    TEST_TAG,
-    RunResult,
-    target_in,
-)
+from textsweep.records.result import RunResult, Tag, target_in
 
-WINNER, WORSE, BETTER, UNCLEAR = "winner", "worse", "better", "not distinguishable"
-FIRST = "first on dev"  # in place of a winner, where nothing beats the trivial baseline
-REFERENCE = "reference"  # or where each run is alone in its table, and is tested against this one
 _SURE_OF_A_SIGNAL = 0.02  # the chance that shuffled labels pass for a model's own work
+
+
+class Verdict:
+    WINNER, WORSE, BETTER, UNCLEAR = "winner", "worse", "better", "not distinguishable"
+    FIRST = "first on dev"  # in place of a winner, where nothing beats the trivial baseline
+    REFERENCE = "reference"  # or where each run is alone in its table, and is tested against this
 
 
 @dataclass
@@ -26,7 +22,7 @@ class Standing:
 
     runs: list[RunResult]
     metric: str  # that its table is ranked by
-    verdict: str = WINNER
+    verdict: str = Verdict.WINNER
     p_value: float | None = None  # against the winner, corrected for the number of comparisons
     # For a later table's winner that has the first table's test rows: its verdict and p-value
     # against the first winner.
@@ -44,7 +40,7 @@ class Standing:
     @property
     def is_worth_its_cost(self) -> bool:
         """False for an ensemble that does not clearly lead its best member on dev."""
-        return self.runs[0].tags.get(EARNS_TAG) != "false"
+        return self.runs[0].tags.get(Tag.EARNS) != "false"
 
     def mean(self, key: str) -> float | None:
         values = [run.metrics[key] for run in self.runs if key in run.metrics]
@@ -84,10 +80,10 @@ class Leaderboard:
             return None
         first, *later = (table[0] for table in self.tables)
         paired = [(one, one.against_first[0]) for one in later if one.against_first]
-        better = [one for one, verdict in paired if verdict == BETTER]
-        left = better or [first, *(one for one, verdict in paired if verdict == UNCLEAR)]
+        better = [one for one, verdict in paired if verdict == Verdict.BETTER]
+        left = better or [first, *(one for one, verdict in paired if verdict == Verdict.UNCLEAR)]
         runs = [one.runs[0] for one in reversed(left)]
-        return max(runs, key=lambda run: run.tags.get(STARTED_TAG, ""))
+        return max(runs, key=lambda run: run.tags.get(Tag.STARTED, ""))
 
 
 def goodness(run: RunResult, split: str, metric: str, prefix: str = "") -> float:
@@ -123,11 +119,11 @@ def dev_rank(runs: Sequence[RunResult], metric: str) -> tuple[float, float]:
 def comparable_groups(finished: Sequence[RunResult]) -> list[list[RunResult]]:
     """The runs that share their dev and test rows, in the order of each group's first run."""
     # A run of format 1 has no digest of its held-out rows, but a later run on its splits may.
-    digests = {_splits(run): run.tags[HELD_OUT_TAG] for run in finished if HELD_OUT_TAG in run.tags}
+    digests = {_splits(run): run.tags[Tag.HELD_OUT] for run in finished if Tag.HELD_OUT in run.tags}
     groups: dict[tuple[object, str], list[RunResult]] = {}
     for run in finished:
-        held_out = run.tags.get(HELD_OUT_TAG) or digests.get(_splits(run)) or _splits(run)
-        groups.setdefault((held_out, run.tags[TEST_TAG]), []).append(run)
+        held_out = run.tags.get(Tag.HELD_OUT) or digests.get(_splits(run)) or _splits(run)
+        groups.setdefault((held_out, run.tags[Tag.TEST]), []).append(run)
     return list(groups.values())
 
 

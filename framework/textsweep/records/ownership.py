@@ -24,7 +24,7 @@ from textsweep.records.layout import (
     usual_jobs,
 )
 from textsweep.records.locking import locked
-from textsweep.records.result import EVALUATION_RECORD, RECORD, SWEEP_RECORD, read_record
+from textsweep.records.result import RECORD, read_record
 from textsweep.system.atomic import remove, remove_abandoned_drafts
 from textsweep.system.errors import UserError
 from textsweep.system.full_disk import writing_in
@@ -103,7 +103,7 @@ def _replace(home: Path, layout: Layout, force: bool) -> None:
             kind.ledger(home / part).give_up(kind.names, rerun / part)
         kind.delete(home / part)  # its record first
     remove(home / EARLIER)
-    move_in(rerun, home, last=(RECORD, SWEEP_RECORD, EVALUATION_RECORD))
+    move_in(rerun, home, last=(RECORD, SWEEP.record, EVALUATION.record))
 
 
 def _is_half_replaced(home: Path, layout: Layout) -> bool:
@@ -112,7 +112,7 @@ def _is_half_replaced(home: Path, layout: Layout) -> bool:
 
 def _other_jobs(folder: Path, sweep_folder: Path) -> list[Path]:
     """Those of `folder` that are not that sweep's; the last first, so that no gap hides any."""
-    own_id = read_record(sweep_folder, SWEEP_RECORD).run_id
+    own_id = read_record(sweep_folder, SWEEP.record).run_id
     return [job for job in reversed(usual_jobs(folder)) if read_record(job).parent_id != own_id]
 
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from textsweep.classifier.answer_rows import prediction_columns, prediction_rows
 from textsweep.classifier.blind_spots import LONG_TEXT
-from textsweep.data.corpus import Split, origin_cells
+from textsweep.data.corpus import Split, places
 from textsweep.data.writing import without_guard, write_table
 from textsweep.records.layout import PREDICTIONS
-from textsweep.records.result import OFF_TOPIC_TAG, RunResult, target_in
+from textsweep.records.result import RunResult, Tag, target_in
 from textsweep.system.errors import UserError
 from textsweep.targets.predictions import Predictions
 
@@ -35,12 +35,11 @@ def write_predictions(found: Predictions, path: Path, long_texts: Sequence[bool]
         context[f"feature_{name}" if is_taken else name] = column
     # A context field keeps its name, even if that is one of these.
     origin_columns = [f"source_{name}" if name in context else name for name in _ORIGIN]
-    answers, origins = prediction_rows(found), split.origins
+    answers, where = prediction_rows(found), places(split)
 
     def cells(row: int) -> list[object]:
         beside = [column[row] for column in context.values()]
-        example = [split.texts[row], split.labels[row]]
-        return [*example, *answers[row], *beside, *origin_cells(origins[row])]
+        return [split.texts[row], split.labels[row], *answers[row], *beside, *where[row][:3]]
 
     write_table(path, [*header, *context, *origin_columns], map(cells, range(len(split))))
 
@@ -71,5 +70,5 @@ def read_predictions(run: RunResult) -> Predictions:
         predicted,
         np.array(list(chances.values()), float).T,
         Split(table["text"], truth, groups=table.get("group"), ids=table["id"]),
-        off_topic=run.tags.get(OFF_TOPIC_TAG),
+        off_topic=run.tags.get(Tag.OFF_TOPIC),
     )

@@ -2,8 +2,9 @@
 
 import json
 import math
+import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,25 +18,28 @@ from textsweep.system.written import Ledger
 from textsweep.targets.kinds import KINDS
 from textsweep.targets.target import Target
 
-RECORD, SWEEP_RECORD = "run.json", "sweep.json"
-EVALUATION_RECORD, LABEL_ISSUES = "evaluation.json", "label_issues.csv"
+RECORD, LABEL_ISSUES = "run.json", "label_issues.csv"
 # Format 2 has no ledger, no `row` in its tables, and does not name its target. Format 1 has no
 # `file` and `line` either, and no held-out predictions.
 RECORD_FORMAT = 3
-KEY_TAG, TEST_TAG, POSITIVE_TAG = "job.key", "data.test_digest", "data.positive"
-TARGET_TAG = "data.target"  # its kind
-HELD_OUT_TAG = "data.held_out_digest"  # of the rows that `dev/*` is scored on
-EARNS_TAG = "ensemble.earns_its_cost"  # "true" or "false", on an ensemble
-RIVAL_TAG = "ensemble.rival"  # the key of the job that an ensemble had to lead
-OFF_TOPIC_TAG = "data.off_topic"  # abstain.label, as the data spells it
-TYPED_TAG = "data.typed_labels"  # there, if the labels came as numbers or booleans
-MISSING_TAG = "files_missing"  # in MLflow, on a run whose upload broke off
-NO_TEXTS_TAG = "tracking.no_texts"  # there, if no store is to get the run's texts, now or later
-STARTED_TAG = "started"  # in UTC
-PLAN_TAG = "plan"  # on a planned sweep: what it chose and why, a line each
-REUSED_TAG = "reused_by.{}"  # on a run, for each later sweep that counts it among its jobs
-
 Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED", "SKIPPED"]
+
+
+class Tag:
+    """The keys of `RunResult.tags` that the host reads back."""
+
+    KEY, TEST, POSITIVE = "job.key", "data.test_digest", "data.positive"
+    TARGET = "data.target"  # its kind
+    HELD_OUT = "data.held_out_digest"  # of the rows that `dev/*` is scored on
+    EARNS = "ensemble.earns_its_cost"  # "true" or "false", on an ensemble
+    RIVAL = "ensemble.rival"  # the key of the job that an ensemble had to lead
+    OFF_TOPIC = "data.off_topic"  # abstain.label, as the data spells it
+    TYPED = "data.typed_labels"  # there, if the labels came as numbers or booleans
+    MISSING = "files_missing"  # in MLflow, on a run whose upload broke off
+    NO_TEXTS = "tracking.no_texts"  # there, if no store is to get the run's texts, now or later
+    STARTED = "started"  # in UTC
+    PLAN = "plan"  # on a planned sweep: what it chose and why, a line each
+    REUSED = "reused_by.{}"  # on a run, for each later sweep that counts it among its jobs
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,10 @@ class Budget:
     seconds: float = math.inf
     started: float = 0
     share_for_training: float = 0.9  # the rest is for scoring, the ensemble and the reports
+    is_queued: bool = False  # a job may wait for hours, so each has it all from its own start
+
+    def for_a_new_job(self) -> "Budget":
+        return replace(self, started=time.time()) if self.is_queued else self
 
     @property
     def deadline(self) -> float:
@@ -118,7 +126,7 @@ class RunResult:
         def typed(label: Label) -> Any:
             if isinstance(label, tuple):
                 return list(map(typed, label))
-            return json.loads(label) if TYPED_TAG in self.tags else label
+            return json.loads(label) if Tag.TYPED in self.tags else label
 
         for name in ("label", "suggested"):
             table[name] = table[name].map(lambda cell: typed(target.label_in(cell)))
@@ -128,16 +136,16 @@ class RunResult:
 
 def target_in(run: RunResult) -> Target:
     """Of a run that has read its data. It is without labels."""
-    return KINDS[run.tags[TARGET_TAG]]((), run.tags.get(POSITIVE_TAG) or None)
+    return KINDS[run.tags[Tag.TARGET]]((), run.tags.get(Tag.POSITIVE) or None)
 
 
 def target_tags(target: Target) -> dict[str, str]:
-    return {TARGET_TAG: target.kind, POSITIVE_TAG: target.positive or ""}
+    return {Tag.TARGET: target.kind, Tag.POSITIVE: target.positive or ""}
 
 
 def is_made_of_runs(run: RunResult) -> bool:
     """As an ensemble is. Its overrides are then its whole sweep's, and say nothing of it."""
-    return EARNS_TAG in run.tags
+    return Tag.EARNS in run.tags
 
 
 def write_record(result: RunResult, name: str = RECORD) -> None:
@@ -153,9 +161,9 @@ def read_record(folder: Path, name: str = RECORD) -> RunResult:
         record = json.loads((folder / name).read_text(encoding="utf-8"))
         if record.pop("format") > RECORD_FORMAT:
             raise UserError(f"{folder} was written by a later textsweep. Upgrade textsweep.")
-        if TARGET_TAG not in record["tags"] and POSITIVE_TAG in record["tags"]:
+        if Tag.TARGET not in record["tags"] and Tag.POSITIVE in record["tags"]:
             is_several = "test/f1_micro" in record["metrics"]
-            record["tags"][TARGET_TAG] = "several labels" if is_several else "one label"
+            record["tags"][Tag.TARGET] = "several labels" if is_several else "one label"
         return RunResult(folder=folder, **record)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UserError(f"{folder / name} is absent or damaged. Name a whole run.") from error

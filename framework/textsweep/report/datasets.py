@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from textsweep.records.leaderboard import WINNER, Leaderboard, Standing
-from textsweep.records.result import TEST_TAG, is_made_of_runs
+from textsweep.records.leaderboard import Leaderboard, Standing, Verdict
+from textsweep.records.result import Tag, is_made_of_runs
 from textsweep.report.tables import Sheet, number
 
 
@@ -17,7 +17,7 @@ def table_titles(board: Leaderboard) -> list[str]:
 
 def datasets_sheet(board: Leaderboard) -> Sheet:
     """It has no rows unless the tables differ in their test rows."""
-    if len({table[0].runs[0].tags[TEST_TAG] for table in board.tables}) < 2:
+    if len({table[0].runs[0].tags[Tag.TEST] for table in board.tables}) < 2:
         return Sheet([])
     titles, cells = table_titles(board), dict[str, dict[int, str]]()
     for at, (title, table) in enumerate(zip(titles, board.tables, strict=True)):
@@ -27,7 +27,7 @@ def datasets_sheet(board: Leaderboard) -> Sheet:
             for line in sorted(lines, key=len, reverse=True):
                 name = name.replace(line, "")
             name = " ".join(name.split()) or f"model={one.runs[0].config['model']}"
-            mark = "*" if one.verdict == WINNER else " "
+            mark = "*" if one.verdict == Verdict.WINNER else " "
             cells.setdefault(name, {})[at] = number(one.mean(f"test/{one.metric}")) + mark
     header = [
         f"{t.rpartition('/')[2][-40:]} ({table[0].metric})"

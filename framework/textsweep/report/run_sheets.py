@@ -12,7 +12,7 @@ from textsweep.evaluation.periods import Period
 from textsweep.evaluation.scoring import ClassScore
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records.leaderboard import beats_baseline
-from textsweep.records.result import POSITIVE_TAG, RunResult, target_in
+from textsweep.records.result import RunResult, Tag, target_in
 from textsweep.report.coverage import abstention_sentence, broken_promise
 from textsweep.report.tables import Sheet, interval, number
 from textsweep.report.word_plots import top_words
@@ -188,5 +188,5 @@ def faithfulness_sheet(scores: Mapping[str, float]) -> Sheet:
 
 
 def _title(result: RunResult, name: str) -> str:
-    positive = result.tags[POSITIVE_TAG]
+    positive = result.tags[Tag.POSITIVE]
     return f"{name} ({positive})" if positive and name in TWO_CLASS_METRICS else name

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsweep.records.layout import BEST, LEADERBOARD, MODEL, final_place
-from textsweep.records.leaderboard import FIRST, Leaderboard, Standing
-from textsweep.records.result import PLAN_TAG, RunResult, target_in
+from textsweep.records.leaderboard import Leaderboard, Standing, Verdict
+from textsweep.records.result import RunResult, Tag, target_in
 from textsweep.report.datasets import datasets_sheet
 from textsweep.report.leaderboard_file import write_rows
 from textsweep.report.pages import rendered, write_page
@@ -28,7 +28,7 @@ _CAPTION = (
 
 def print_leaderboard(board: Leaderboard) -> None:
     print_line("")
-    if has_no_winner := any(table[0].verdict == FIRST for table in board.tables):
+    if has_no_winner := any(table[0].verdict == Verdict.FIRST for table in board.tables):
         print_line(sweep_verdict(board), "yellow")
     print_line(f"Leaderboard, by {board.metric}", "bold")
     # In a narrow terminal the costs make room for the names.
@@ -87,7 +87,7 @@ def _write_report(board: Leaderboard, sweep: RunResult, plots: Sequence[Path], p
         best=_best(board, sweep),
         sheets=list(_sheets(board, sweep.folder)),
         problems=[*_problems(board), *(f"Left out. {reason}" for reason in sweep.notes)],
-        plan=sweep.tags.get(PLAN_TAG, "").splitlines(),
+        plan=sweep.tags.get(Tag.PLAN, "").splitlines(),
         notes=board.best.notes if board.best else (),
         plots=plots,
     )

@@ -3,13 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from textsweep.records.leaderboard import BETTER, FIRST, UNCLEAR, WORSE, Leaderboard, Standing
+from textsweep.records.leaderboard import Leaderboard, Standing, Verdict
 from textsweep.report.coverage import abstention_sentence, broken_promise
 from textsweep.report.datasets import table_titles
 from textsweep.report.run_sheets import BASELINE_BY_LUCK
 from textsweep.report.tables import interval, number
 
-_AGAINST = {BETTER: "better than", WORSE: "worse than", UNCLEAR: "not distinguishable from"}
+_AGAINST = {
+    Verdict.BETTER: "better than",
+    Verdict.WORSE: "worse than",
+    Verdict.UNCLEAR: "not distinguishable from",
+}
 
 
 def sweep_verdict(board: Leaderboard) -> str:
@@ -23,7 +27,7 @@ def sweep_verdict(board: Leaderboard) -> str:
         for table in board.tables
         if (found := table[0].against_first)
     ]
-    if board.is_before_and_after and board.standings[0].verdict != FIRST:
+    if board.is_before_and_after and board.standings[0].verdict != Verdict.FIRST:
         scores = [f"{one.name}: {_broken(one)}{_score_sentence(one)}" for one in board.standings]
         return "\n".join([*paired, *scores])
     titles = table_titles(board)
@@ -40,14 +44,18 @@ def sweep_verdict(board: Leaderboard) -> str:
 def _table_verdict(table: Sequence[Standing]) -> str:
     first, *others = table
     opening = f"The winner on dev is {first.name}."
-    if first.verdict == FIRST:
+    if first.verdict == Verdict.FIRST:
         opening = (
             f"No job beats {BASELINE_BY_LUCK}: the texts may not tell the labels, or the rows are "
             f"too few. First on dev is {first.name}."
         )
     text = f"{_broken(first)}{opening} {_score_sentence(first)}"
     counts = Counter(other.verdict for other in others)
-    if told := [f"{counts[kind]} {kind}" for kind in (WORSE, UNCLEAR, BETTER) if counts[kind]]:
+    if told := [
+        f"{counts[kind]} {kind}"
+        for kind in (Verdict.WORSE, Verdict.UNCLEAR, Verdict.BETTER)
+        if counts[kind]
+    ]:
         text += f" The others, against it on test: {', '.join(told)}."
     if not all(other.is_worth_its_cost for other in others):
         text += " The ensemble does not lead on dev by enough to be worth its cost."

@@ -95,12 +95,10 @@ def _apart(
 def _threshold(
     held_out: Predictions, precision: float | None, note: Callable[[str], None]
 ) -> float:
-    confidence, right, units, rows = (
-        held_out.confidence,
-        held_out.right,
-        held_out.units,
-        len(held_out),
-    )
+    confidence = held_out.confidence
+    right = held_out.right
+    units = held_out.units
+    rows = len(held_out)
     if precision is None:
         threshold = threshold_for_off_topic(held_out)
     elif (assured := threshold_for_precision(confidence, right, units, precision)) is not None:

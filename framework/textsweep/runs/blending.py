@@ -17,7 +17,7 @@ from textsweep.evaluation.resampling import paired_test
 from textsweep.plugin.context import Context
 from textsweep.records.answers import for_rows, read_answers
 from textsweep.records.layout import ANSWERS, HELD_OUT_ANSWERS, MODEL
-from textsweep.records.result import EARNS_TAG, HELD_OUT_TAG, KEY_TAG, RIVAL_TAG, RunResult
+from textsweep.records.result import RunResult, Tag
 from textsweep.runs.trainer import Trainer
 from textsweep.runs.trial import Final, Trial, cross_fitting_parts, tuned_if_possible
 from textsweep.splits.time_splits import held_out_by_folds
@@ -32,7 +32,7 @@ def try_blend(runs: Sequence[RunResult], trainer: Trainer, context: Context) -> 
     """The runs share their rows and labels, and the first is the best of them on dev."""
     started, corpus = time.perf_counter(), trainer.data.corpus
     target = replace(trainer.goal.target, labels=labels_of(runs[0].folder / MODEL))
-    rows, under_folds = corpus.dev, runs[0].tags[HELD_OUT_TAG] != rows_digest(corpus.dev)
+    rows, under_folds = corpus.dev, runs[0].tags[Tag.HELD_OUT] != rows_digest(corpus.dev)
     if under_folds:
         context.metrics["cv/folds"] = runs[0].metrics["cv/folds"]
         rows = joined([corpus.train, corpus.dev])
@@ -46,8 +46,8 @@ def try_blend(runs: Sequence[RunResult], trainer: Trainer, context: Context) -> 
         _cross_fitted(target, some, row_weights, rows, train, trainer, context)
         for some in (scores, scores[:1])
     )
-    context.tags[EARNS_TAG] = str(_leads(held_out, best_single, trainer.goal.metric)).lower()
-    context.tags[RIVAL_TAG] = runs[0].tags[KEY_TAG]
+    context.tags[Tag.EARNS] = str(_leads(held_out, best_single, trainer.goal.metric)).lower()
+    context.tags[Tag.RIVAL] = runs[0].tags[Tag.KEY]
 
     weights = choose_weights(target, scores, target.encode(rows.labels), row_weights)
     blended = target.probabilities(np.tensordot(weights, scores, 1))

@@ -13,7 +13,7 @@ from textsweep.classifier.blind_spots import LONG_TEXTS, find_long_texts
 from textsweep.classifier.history import text_hashes
 from textsweep.classifier.new_texts import FileFlags
 from textsweep.classifier.predictor import Predictor
-from textsweep.data.corpus import Split, label_counts, origin_cells
+from textsweep.data.corpus import Place, Split, label_counts, places
 from textsweep.data.frames import Given
 from textsweep.data.writing import write_table
 from textsweep.evaluation.drift import label_drift, text_drift
@@ -105,11 +105,7 @@ def _score(predictor: Predictor, rows: Split, context: Context) -> Outcome:
 def _audit(predictor: Predictor, rows: Split, on_topic: Split, context: Context) -> Audit:
     """Which labels are new, which rows are not, and what has drifted."""
     audit, history, counts = Audit(), predictor.history, label_counts(on_topic)
-    new = [
-        f"{name} ({counts[name]:,})"
-        for name in sorted(counts)
-        if name not in predictor.target.labels
-    ]
+    new = [f"{name} ({counts[name]:,})" for name in sorted({*counts} - {*predictor.target.labels})]
     audit.add("new_labels", len(new), f"New labels, which the model cannot give: {listing(new)}.")
     if history is None:
         audit.warnings.append(
@@ -125,10 +121,8 @@ def _audit(predictor: Predictor, rows: Split, on_topic: Split, context: Context)
             f"The model was trained on the texts of {len(audit.leaked):,} of these "
             f"{len(on_topic):,} rows, which flatters its scores. {TRAINED_ROWS} lists them.",
         )
-        for name, drift in (
-            ("texts", text_drift(history, rows)),
-            ("labels", label_drift(history, rows)),
-        ):
+        drifts = {"texts": text_drift(history, rows), "labels": label_drift(history, rows)}
+        for name, drift in drifts.items():
             context.metrics[f"drift/{name}"] = int(drift.found)
             if drift.found:
                 audit.warnings.append(drift.sentence)
@@ -153,18 +147,12 @@ def _saved_scores(predictor: Predictor, model: str) -> Mapping[str, float]:
 
 def _write(result: RunResult, outcome: Outcome, folder: Path, context: Context) -> None:
     test = outcome.test
-    write_predictions(
-        outcome.abstaining.get("test", test), folder / PREDICTIONS, outcome.long_texts
-    )
+    answers = outcome.abstaining.get("test", test)
+    write_predictions(answers, folder / PREDICTIONS, outcome.long_texts)
     outputs.write_classes(outcome, folder)
     if outcome.audit.leaked:
         known = test.rows.take(sorted(outcome.audit.leaked))
-        ids = known.ids or [""] * len(known)
-        rows = zip(known.texts, map(origin_cells, known.origins), ids, strict=True)
-        write_table(
-            folder / TRAINED_ROWS,
-            ["text", "file", "line", "row", "id"],
-            ([t, *o, i] for t, o, i in rows),
-        )
+        rows = ([text, *place] for text, place in zip(known.texts, places(known), strict=True))
+        write_table(folder / TRAINED_ROWS, ["text", *Place._fields], rows)
     outputs.write_extras(result, outcome, folder, context.note)
     outputs.write_metrics(context.metrics, folder)

@@ -13,7 +13,7 @@ from textsweep.plugin.context import Context, until
 from textsweep.plugin.protocols import Inputs
 from textsweep.records.layout import MODEL, RUN, jobs_of
 from textsweep.records.leaderboard import comparable_groups, dev_rank
-from textsweep.records.result import HELD_OUT_TAG, Budget, Job, RunResult
+from textsweep.records.result import Budget, Job, RunResult, Tag
 from textsweep.report.outcome import Explained, Outcome
 from textsweep.runs import outputs
 from textsweep.runs.abstaining import abstaining_on, with_abstention
@@ -42,7 +42,7 @@ def finish(trial: Trial, trainer: Trainer, job: Job, run: Recording, context: Co
         outputs.write_model(final.predictor, job)
     with stage("score", "Scoring", context):
         outcome = _score(final, trial.held_out, abstaining, trainer, job, context)
-        run.tag({HELD_OUT_TAG: rows_digest(trial.held_out.rows)})
+        run.update({Tag.HELD_OUT: rows_digest(trial.held_out.rows)})
     context.metrics["time/train"] = training_seconds(context.metrics)
     context.metrics["model/megabytes"] = megabytes(job.folder / MODEL)
     with extra("Timing its predictions", context.note):

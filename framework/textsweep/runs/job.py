@@ -10,15 +10,7 @@ from textsweep.data.corpus import digest, rows_digest
 from textsweep.plugin.context import Context, reporting_to, silent, until
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import check_inputs, final_place
-from textsweep.records.result import (
-    KEY_TAG,
-    OFF_TOPIC_TAG,
-    TEST_TAG,
-    TYPED_TAG,
-    Job,
-    RunResult,
-    target_tags,
-)
+from textsweep.records.result import Job, RunResult, Tag, target_tags
 from textsweep.report.outcome import Outcome
 from textsweep.runs import reuse
 from textsweep.runs.blending import try_blend
@@ -81,7 +73,7 @@ def _try_and_finish(
         context.metrics.update({f"data/{name}": n for name, n in data.audit.counts.items()})
         trainer = Trainer.for_data(settings, data, cache, context)
         key = job_key(settings, data.with_off_topic)
-        tags = {KEY_TAG: key, **_data_tags(data), **target_tags(trainer.goal.target)}
+        tags = {Tag.KEY: key, **_data_tags(data), **target_tags(trainer.goal.target)}
         run.update(tags, metric=trainer.goal.metric)
         settings.model.implementation()  # one that lacks a method fails before anything is embedded
     checkpoint = reuse.checkpoint_path(context.cache_dir, key, settings.host.resume or job.requeued)
@@ -97,11 +89,11 @@ def _try_and_finish(
 
 def _data_tags(data: Data) -> dict[str, str]:
     tags = {f"data.digest.{name}": digest(split) for name, split in data.corpus.splits.items()}
-    tags |= {"data.digest": data.digest, TEST_TAG: rows_digest(data.corpus.test)}
+    tags |= {"data.digest": data.digest, Tag.TEST: rows_digest(data.corpus.test)}
     if data.corpus.source.typed_labels:
-        tags[TYPED_TAG] = "true"
+        tags[Tag.TYPED] = "true"
     if data.off_topic:
-        tags[OFF_TOPIC_TAG] = data.off_topic
+        tags[Tag.OFF_TOPIC] = data.off_topic
     return tags
 
 

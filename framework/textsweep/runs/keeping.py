@@ -1,22 +1,17 @@
 """`split.keep`: the test rows of an earlier run stay test, through new labels and added rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from textsweep.data.corpus import Corpus
 from textsweep.data.duplicates import plain
 from textsweep.data.row_ids import steady_ids, texts_by_id
 from textsweep.data.units import Families, unit_keys
 from textsweep.records.layout import BEST, PREDICTIONS
-from textsweep.records.prediction_tables import read_columns
 from textsweep.system.errors import UserError
 
-
-class KeptRows(NamedTuple):
-    texts: list[str]
-    ids: list[str]  # blank, if that run had no id column
+KeptRows = Mapping[str, list[str]]  # the columns of that run's predictions
 
 
 def kept_table(run: str) -> Path:
@@ -27,11 +22,6 @@ def kept_table(run: str) -> Path:
     return path
 
 
-def read_kept_rows(run: str) -> KeptRows:
-    table = read_columns(kept_table(run))
-    return KeptRows(table["text"], table["id"])
-
-
 def with_kept_test(
     corpus: Corpus, kept: KeptRows, families: Families, note: Callable[[str], None]
 ) -> Corpus:
@@ -40,9 +30,9 @@ def with_kept_test(
         raise UserError(
             "split.keep chooses the test rows, and the dataset has its own. Leave it out."
         )
-    pool, texts = corpus.train, set(map(plain, kept.texts))
+    pool, texts = corpus.train, set(map(plain, kept["text"]))
     own_ids = pool.ids or [""] * len(pool)
-    ids = steady_ids(texts_by_id(kept.ids, kept.texts), texts_by_id(own_ids, pool.texts))
+    ids = steady_ids(texts_by_id(kept["id"], kept["text"]), texts_by_id(own_ids, pool.texts))
     found = [at for at, text in enumerate(pool.texts) if plain(text) in texts or own_ids[at] in ids]
     keys = unit_keys(pool, families)
     taken = {keys[at] for at in found}
@@ -54,7 +44,7 @@ def with_kept_test(
         )
     note(
         f"Test keeps the rows of split.keep: {len(found):,} rows here match its "
-        f"{len(kept.texts):,}, and {len(test) - len(found):,} more are their copies or of their "
+        f"{len(kept['text']):,}, and {len(test) - len(found):,} more are their copies or of their "
         "groups."
     )
     train = pool.take(at for at, key in enumerate(keys) if key not in taken)

@@ -13,10 +13,11 @@ from textsweep.data.spelling import named_label
 from textsweep.data.units import Families, find_copies, with_families
 from textsweep.plugin.context import Context, silent
 from textsweep.records.layout import SHARED
+from textsweep.records.prediction_tables import read_columns
 from textsweep.records.result import Job
 from textsweep.runs.cache import Cache
 from textsweep.runs.identity import describe_choice, is_cacheable, names_a_pipe, pipes_of
-from textsweep.runs.keeping import KeptRows, read_kept_rows, with_kept_test
+from textsweep.runs.keeping import KeptRows, kept_table, with_kept_test
 from textsweep.settings import Settings, SplitOptions
 from textsweep.splits.audit import Audit, audit_corpus
 from textsweep.splits.labels import check_classes, merge_spellings
@@ -86,7 +87,7 @@ class DataSource:
 
     def _load(self, context: Context) -> Data:
         dataset, keep = self._dataset, self._host.split.keep
-        kept = read_kept_rows(keep) if keep else None
+        kept = read_columns(kept_table(keep)) if keep else None
         split = _Splitting(self._host.split, kept, self._host.abstain.label)
         read = partial(dataset.implementation(), self._with_tables(dataset.options))
         options, is_pipe = [dataset.name, asdict(dataset.options)], names_a_pipe(dataset)

@@ -11,16 +11,8 @@ from textsweep.data.writing import Rows, write_table
 from textsweep.evaluation.label_issues import LabelIssue
 from textsweep.evaluation.scoring import ClassScore
 from textsweep.plugin.explanation import Explanation, WordScore
+from textsweep.records import layout
 from textsweep.records.answers import write_answers
-from textsweep.records.layout import (
-    ANSWERS,
-    HELD_OUT,
-    HELD_OUT_ANSWERS,
-    MODEL,
-    PREDICTIONS,
-    RUN,
-    SHARED,
-)
 from textsweep.records.prediction_tables import write_predictions
 from textsweep.records.result import LABEL_ISSUES, Job, RunResult
 from textsweep.records.shared_weights import share_networks
@@ -33,7 +25,7 @@ from textsweep.report.shaded_texts import record_lines
 from textsweep.report.time_plots import plot_periods
 from textsweep.report.training_plots import plot_learning
 from textsweep.report.word_plots import plot_words
-from textsweep.splits.audit import Finding
+from textsweep.splits.audit import FINDING_COLUMNS
 from textsweep.system.atomic import atomic_path
 from textsweep.system.extras import extra
 from textsweep.targets.predictions import Predictions
@@ -41,27 +33,26 @@ from textsweep.tracking.description import describe_model
 
 
 def write_model(predictor: Predictor, job: Job) -> None:
-    with RUN.ledger(job.folder).adding() as draft:
-        save_predictor(predictor, draft / MODEL)
-        describe_model(draft / MODEL)
+    with layout.RUN.ledger(job.folder).adding() as draft:
+        save_predictor(predictor, draft / layout.MODEL)
+        describe_model(draft / layout.MODEL)
     if job.sweep_folder:
-        share_networks(job.folder / MODEL, job.sweep_folder / SHARED)
+        share_networks(job.folder / layout.MODEL, job.sweep_folder / layout.SHARED)
 
 
 def write_results(held_out: Predictions, outcome: Outcome, folder: Path) -> None:
     test, audit = outcome.abstaining.get("test", outcome.test), outcome.audit
     held_out = outcome.abstaining.get("dev", held_out)
-    write_predictions(test, folder / PREDICTIONS)
-    write_predictions(held_out.paired, folder / HELD_OUT)  # so that two runs' tables line up
-    write_answers(test, folder / ANSWERS)
-    write_answers(held_out, folder / HELD_OUT_ANSWERS)
+    write_predictions(test, folder / layout.PREDICTIONS)
+    write_predictions(held_out.paired, folder / layout.HELD_OUT)  # so that two runs' tables line up
+    write_answers(test, folder / layout.ANSWERS)
+    write_answers(held_out, folder / layout.HELD_OUT_ANSWERS)
     write_classes(outcome, folder)
     unused = () if audit.has_ids else ("id", "other_id")
-    _write_without(unused, folder / "audit.csv", Finding._fields, audit.findings)
+    _write_without(unused, folder / "audit.csv", FINDING_COLUMNS, audit.findings)
     if outcome.label_issues:
-        _write_without(
-            unused, folder / LABEL_ISSUES, LabelIssue._fields, outcome.label_issues.ranked
-        )
+        ranked = outcome.label_issues.ranked
+        _write_without(unused, folder / LABEL_ISSUES, LabelIssue._fields, ranked)
 
 
 def write_classes(outcome: Outcome, folder: Path) -> None:
@@ -120,8 +111,8 @@ def _write_explanation(folder: Path, name: str, explanation: Explanation) -> Non
 
 
 def _write_words(path: Path, words: Sequence[WordScore]) -> None:
-    given = [at for at, value in enumerate(words[0]) if value is not None]
-    write_table(path, [WordScore._fields[at] for at in given], map(itemgetter(*given), words))
+    unused = [name for name, value in words[0]._asdict().items() if value is None]
+    _write_without(unused, path, WordScore._fields, words)
 
 
 def _write_without(unused: Sequence[str], path: Path, columns: Sequence[str], rows: Rows) -> None:

@@ -9,15 +9,7 @@ from typing import Any
 
 from textsweep.plugin.hooks import hookimpl
 from textsweep.records.layout import make_room
-from textsweep.records.result import (
-    NO_TEXTS_TAG,
-    RECORD,
-    STARTED_TAG,
-    Job,
-    RunResult,
-    Status,
-    write_record,
-)
+from textsweep.records.result import RECORD, Job, RunResult, Status, Tag, write_record
 from textsweep.system.errors import OutOfTimeError, describe
 from textsweep.system.quoting import command_line
 from textsweep.system.redaction import redact
@@ -42,10 +34,6 @@ class Recording:
         write_record(self.result, self._record)
         self.tracked.log(self.result)
 
-    def tag(self, tags: Mapping[str, str]) -> None:
-        """They are written with the next update."""
-        self.result = replace(self.result, tags={**self.result.tags, **tags})
-
     @hookimpl
     def textsweep_epoch_ended(self, epoch: int, metrics: Mapping[str, float]) -> None:
         scores = {name: float(value) for name, value in metrics.items()}
@@ -60,9 +48,9 @@ def recording(job: Job, name: str, record: str = RECORD) -> Iterator[Recording]:
     with stopping_on_sigterm(), liveness_lock(job.folder) as alive:
         command = redact(command_line(["textsweep", *job.flags, *job.overrides]))
         tags = provenance(job.tracking.start_folder) | alive | {"command": command}
-        tags[STARTED_TAG] = datetime.now(UTC).isoformat(timespec="microseconds")
+        tags[Tag.STARTED] = datetime.now(UTC).isoformat(timespec="microseconds")
         if job.tracking.texts is False:
-            tags[NO_TEXTS_TAG] = "true"
+            tags[Tag.NO_TEXTS] = "true"
         result = RunResult(
             folder=job.folder,
             name=name,

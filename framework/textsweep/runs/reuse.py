@@ -6,16 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsweep.classifier.model_files import MANIFEST
-from textsweep.records.layout import (
-    EARLIER,
-    MODEL,
-    RESULT_FILES,
-    RUN,
-    SHARED,
-    final_place,
-    make_room,
-)
-from textsweep.records.result import KEY_TAG, Job, RunResult, read_record, write_record
+from textsweep.records import layout
+from textsweep.records.result import Job, RunResult, Tag, read_record, write_record
 from textsweep.records.shared_weights import share_networks
 from textsweep.runs.cache_folder import CHECKPOINTS, JOBS
 from textsweep.system.atomic import atomic_path, remove
@@ -35,7 +27,7 @@ def checkpoint_path(cache_dir: Path, key: str, resume: bool) -> Path:
 
 def remember(cache_dir: Path, result: RunResult) -> None:
     """A run is whole without this pointer to it, so failing to write it stops nothing."""
-    with suppress(OSError), atomic_path(cache_dir / JOBS / result.tags[KEY_TAG]) as draft:
+    with suppress(OSError), atomic_path(cache_dir / JOBS / result.tags[Tag.KEY]) as draft:
         draft.write_bytes(os.fsencode(result.folder))
 
 
@@ -43,20 +35,24 @@ def reuse(cache_dir: Path, key: str, job: Job) -> RunResult | None:
     """Make the job's folder that of a finished run with the same key, if there is one."""
     places = [job.folder]
     if job.sweep_folder:
-        places.append(job.sweep_folder / EARLIER / key)
+        places.append(job.sweep_folder / layout.EARLIER / key)
     with suppress(OSError):
         places.append(Path(os.fsdecode((cache_dir / JOBS / key).read_bytes())))
-    places += [final_place(place) for place in places]
+    places += [layout.final_place(place) for place in places]
     earlier = next(filter(None, (_finished(place, key) for place in places)), None)
     if earlier is None:
         return None
     if earlier.folder != job.folder:
-        make_room(job)
+        layout.make_room(job)
         write_record(RunResult(folder=job.folder, name=job.name))  # claims it, should we be killed
-        with RUN.ledger(job.folder).adding() as draft:
-            copy_files(RUN.ledger(earlier.folder).unchanged(RUN.outputs), earlier.folder, draft)
+        with layout.RUN.ledger(job.folder).adding() as draft:
+            copy_files(
+                layout.RUN.ledger(earlier.folder).unchanged(layout.RUN.outputs),
+                earlier.folder,
+                draft,
+            )
     if job.sweep_folder:
-        share_networks(job.folder / MODEL, job.sweep_folder / SHARED)
+        share_networks(job.folder / layout.MODEL, job.sweep_folder / layout.SHARED)
     result = replace(
         earlier,
         folder=job.folder,
@@ -74,7 +70,10 @@ def _finished(folder: Path, key: str) -> RunResult | None:
     """One whose files somebody has edited no longer says what the job gave."""
     with suppress(UserError):
         result = read_record(folder)
-        whole = all((folder / name).exists() for name in (f"{MODEL}/{MANIFEST}", *RESULT_FILES))
-        if whole and result.status == "FINISHED" and result.tags.get(KEY_TAG) == key:
-            return None if RUN.ledger(folder).obstacles(RUN.outputs) else result
+        whole = all(
+            (folder / name).exists()
+            for name in (f"{layout.MODEL}/{MANIFEST}", *layout.RESULT_FILES)
+        )
+        if whole and result.status == "FINISHED" and result.tags.get(Tag.KEY) == key:
+            return None if layout.RUN.ledger(folder).obstacles(layout.RUN.outputs) else result
     return None

@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import repeat
+from typing import Any
 
-from textsweep.data.corpus import Corpus, Label, Split, label_counts, names_in, origin_cells
+from textsweep.data.corpus import Corpus, Label, Place, Split, label_counts, names_in, places
 from textsweep.data.units import Families, family_keys
 from textsweep.splits.giveaways import giveaway_warnings
 from textsweep.splits.leaks import find_leaks, leak_warnings
@@ -17,32 +18,19 @@ _MOST_FINDINGS = 1_000  # of each kind
 _FEWEST_OPENINGS = 8  # texts of a class, for their first words to be compared
 
 
-class Finding(NamedTuple):
-    kind: str
-    split: str
-    text: str
-    label: Label
-    other_split: str
-    other_text: str
-    other_label: Label
-    file: str
-    line: int | None
-    other_file: str
-    other_line: int | None
-    id: str | None
-    other_id: str | None
-    row: int | None
-    other_row: int | None
-
-
-class _Example(NamedTuple):
-    split: str
-    text: str
-    label: Label
-    file: str
-    line: int | None
-    row: int | None
-    id: str | None
+FINDING_COLUMNS = ["kind", "split", "text", "label", "other_split", "other_text", "other_label"]
+FINDING_COLUMNS += [
+    "file",
+    "line",
+    "other_file",
+    "other_line",
+    "id",
+    "other_id",
+    "row",
+    "other_row",
+]
+Finding = tuple[Any, ...]  # with those columns
+_Example = tuple[str, str, Label, Place]  # its split, text, label and place
 
 
 @dataclass
@@ -136,20 +124,16 @@ def _conflicts(corpus: Corpus) -> Iterator[Finding]:
     reported = set()
     for name, split in corpus.splits.items():
         for key, example in zip(family_keys(split, {}), _examples(name, split), strict=True):
-            other = first.setdefault(key, example)
-            if other.label != example.label and example.text.strip() and key not in reported:
+            (_, text, label, _), other = example, first.setdefault(key, example)
+            if other[2] != label and text.strip() and key not in reported:
                 reported.add(key)
                 yield _finding("different labels", example, other)
 
 
 def _examples(name: str, split: Split) -> Iterator[_Example]:
-    for row, origin in enumerate(split.origins):
-        own_id = split.ids[row] if split.ids else None
-        yield _Example(name, split.texts[row], split.labels[row], *origin_cells(origin), own_id)
+    return zip(repeat(name), split.texts, split.labels, places(split))
 
 
 def _finding(kind: str, one: _Example, other: _Example) -> Finding:
-    places = (one.file, one.line, other.file, other.line, one.id, other.id, one.row, other.row)
-    return Finding(
-        kind, one.split, one.text, one.label, other.split, other.text, other.label, *places
-    )
+    a, b = one[3], other[3]
+    return kind, *one[:3], *other[:3], a.file, a.line, b.file, b.line, a.id, b.id, a.row, b.row

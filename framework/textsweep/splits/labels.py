@@ -1,19 +1,17 @@
 """Checks a corpus's labels, and merges those that differ only in how they were typed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 
 from textsweep.data.corpus import Corpus, Label, Split, label_counts, names_in
 from textsweep.data.limits import MAX_CLASSES
+from textsweep.data.reading.table import Note
 from textsweep.data.spelling import as_seen, identity
 from textsweep.data.variants import are_told_apart
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.kinds import target_of
 from textsweep.text.tokenizer import Tokenizer
-
-Note = Callable[[str], None]
 
 
 def merge_spellings(corpus: Corpus, note: Note) -> Corpus:

@@ -5,16 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from textsweep.records.layout import jobs_of
+from textsweep.records.layout import SWEEP, jobs_of
 from textsweep.records.leaderboard import Leaderboard
-from textsweep.records.result import (
-    RECORD,
-    SWEEP_RECORD,
-    TEST_TAG,
-    RunResult,
-    is_made_of_runs,
-    read_record,
-)
+from textsweep.records.result import RECORD, RunResult, Tag, is_made_of_runs, read_record
 from textsweep.sweeps.ranking import rank
 from textsweep.sweeps.shared_rows import on_shared_rows
 from textsweep.system.errors import UserError, listing
@@ -43,7 +36,7 @@ def compare(
     notes = []
     # A sweep over datasets is ranked as it was, a table for each.
     is_one_sweep = len({result.parent_id or id(result) for result in finished}) == 1
-    if len({result.tags[TEST_TAG] for result in finished}) > 1 and not is_one_sweep:
+    if len({result.tags[Tag.TEST] for result in finished}) > 1 and not is_one_sweep:
         for result in finished:
             if result.folder.is_relative_to(scratch):
                 fetch_predictions(store, result)
@@ -60,8 +53,8 @@ def compare(
 
 def _named(name: str, store: Store, scratch: Path) -> list[RunResult]:
     folder = Path(name).expanduser()
-    if (folder / SWEEP_RECORD).exists():
-        return jobs_of(folder, read_record(folder, SWEEP_RECORD).run_id)
+    if (folder / SWEEP.record).exists():
+        return jobs_of(folder, read_record(folder, SWEEP.record).run_id)
     if (folder / RECORD).exists():
         return [read_record(folder)]
     return fetch_runs(store, name, scratch)

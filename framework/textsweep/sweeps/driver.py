@@ -1,14 +1,14 @@
 """Runs a sweep from start to end: its folder, its jobs, their ensemble and the leaderboard."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import jobs_of
-from textsweep.records.result import PLAN_TAG, Budget, Job
+from textsweep.records.result import Budget, Job, Tag
 from textsweep.runs.job import read_ahead, working
 from textsweep.runs.loading import DataSource
 from textsweep.settings import Settings
@@ -28,22 +28,18 @@ from textsweep.tracking.store import Store
 class Executor(Protocol):
     """What runs a sweep's jobs, here or elsewhere."""
 
-    def settings(self, overrides: Sequence[str]) -> Settings: ...
-
     def grid(self, base: Job) -> AbstractContextManager[Jobs]:
         """The jobs, for the block to launch."""
 
     def search(self, base: Job) -> None:
         """Run those that a sweeper of its own chooses."""
 
-    def after_the_queue(self, budget: Budget) -> Budget:
-        """For a job that starts now."""
-
 
 @dataclass(frozen=True, kw_only=True)
 class Sweep:
     job: Job  # what its jobs share, with the folder that the user named
     registry: Registry
+    settings_of: Callable[[Sequence[str]], Settings]  # composes a job's overrides
     swept: Sequence[str]  # the keys that vary
     skipped: Sequence[str]  # why some combinations are left out
     is_grid: bool
@@ -73,12 +69,12 @@ def run_sweep(sweep: Sweep, executor: Executor, show: Show) -> None:
                     with executor.grid(base) as jobs:
                         _run_planned(jobs, base, sweep.registry, ledger)
                 finally:
-                    parent.update({PLAN_TAG: "\n".join(ledger.choices)})
+                    parent.update({Tag.PLAN: "\n".join(ledger.choices)})
             fewest = sweep.jobs_for_an_ensemble
             if fewest is not None and len(jobs_of(claim.folder, base.parent_id)) >= fewest:
-                to_the_end = replace(executor.after_the_queue(base.budget), share_for_training=1)
+                to_the_end = replace(base.budget.for_a_new_job(), share_for_training=1)
                 last = replace(base, flags=whole.flags, budget=to_the_end)
-                run_ensemble(last, executor.settings, sweep.registry)
+                run_ensemble(last, sweep.settings_of, sweep.registry)
 
 
 def shareable(job: Job) -> Job:
@@ -97,7 +93,7 @@ def _run_planned(jobs: Jobs, base: Job, registry: Registry, ledger: Ledger) -> N
     portfolio = read_portfolio()
     with ExitStack() as stack:
         try:
-            every = {job: jobs.settings(job) for job in jobs.every}
+            every = list(map(jobs.settings, jobs.every))
             settings = jobs.settings(jobs.plain(portfolio.baseline))
             context, cache = stack.enter_context(working(settings, base, registry, quiet=True))
             data = DataSource(settings, cache, base).read(context)
@@ -107,7 +103,7 @@ def _run_planned(jobs: Jobs, base: Job, registry: Registry, ledger: Ledger) -> N
             return
         named, key = settings.host.plan.encoders or [], portfolio.frozen.name_key
         if jobs.is_typed(key):  # then the jobs name their encoders, and one stands for them all
-            named = [own.flat[key] for job, own in every.items() if jobs.sets(job, key)][:1]
+            named = [own.flat[key] for own in every if key in own.flat][:1]
         probes = Probes(data, replace(context, notes=[], metrics={}))
         Planner(portfolio, named, jobs, probes, ledger).run()
     ledger.close()

@@ -9,7 +9,7 @@ from textsweep.plugin.options import Choice, default_explainer
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import ENSEMBLE, MODEL, jobs_of
 from textsweep.records.leaderboard import comparable_groups, dev_rank
-from textsweep.records.result import KEY_TAG, POSITIVE_TAG, Job, RunResult
+from textsweep.records.result import Job, RunResult, Tag
 from textsweep.settings import Settings, consequential
 from textsweep.sweeps.jobs import run_sweep_job
 from textsweep.sweeps.ranking import shared_metric
@@ -57,7 +57,7 @@ def _candidates(finished: Sequence[RunResult]) -> list[RunResult]:
 
 
 def _problem(run: RunResult) -> object:
-    return run.tags["data.digest"], run.tags[POSITIVE_TAG], labels_of(run.folder / MODEL)
+    return run.tags["data.digest"], run.tags[Tag.POSITIVE], labels_of(run.folder / MODEL)
 
 
 def _kind(run: RunResult) -> str:
@@ -81,7 +81,7 @@ def _for_blend(best: Settings, candidates: Sequence[RunResult], registry: Regist
     plugins = ("model.", "embedder.", "explainer.")
     flat = {key: value for key, value in best.flat.items() if not key.startswith(plugins)} | {
         "model": ENSEMBLE,
-        "model.candidates": [run.tags[KEY_TAG] for run in candidates],
+        "model.candidates": [run.tags[Tag.KEY] for run in candidates],
         "embedder": "none",
         "explainer": ",".join(explainers) or "none",
     }

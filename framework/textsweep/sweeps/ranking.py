@@ -8,18 +8,14 @@ from textsweep.evaluation.resampling import ALPHA, holm, paired_test
 from textsweep.records.answers import read_answers
 from textsweep.records.layout import ANSWERS
 from textsweep.records.leaderboard import (
-    BETTER,
-    FIRST,
-    REFERENCE,
-    UNCLEAR,
-    WORSE,
     Leaderboard,
     Standing,
+    Verdict,
     beats_baseline,
     comparable_groups,
     dev_rank,
 )
-from textsweep.records.result import KEY_TAG, POSITIVE_TAG, RIVAL_TAG, TEST_TAG, RunResult
+from textsweep.records.result import RunResult, Tag
 from textsweep.settings import consequential
 from textsweep.targets.predictions import Predictions
 
@@ -29,13 +25,13 @@ def rank(results: Sequence[RunResult], asked: str | None = None) -> Leaderboard:
     finished = [result for result in results if result.status == "FINISHED"]
     on_test_rows = defaultdict(list)
     for result in finished:
-        on_test_rows[result.tags[TEST_TAG]].append(result)
+        on_test_rows[result.tags[Tag.TEST]].append(result)
     metric_of = {rows: asked or shared_metric(runs) for rows, runs in on_test_rows.items()}
     groups = comparable_groups(finished)
-    tables = [_standings(group, metric_of[group[0].tags[TEST_TAG]]) for group in groups]
+    tables = [_standings(group, metric_of[group[0].tags[Tag.TEST]]) for group in groups]
     for first, *others in tables:
         if not beats_baseline(first.runs[0], first.metric, 1 + len(others)):
-            first.verdict = FIRST
+            first.verdict = Verdict.FIRST
         for other, (verdict, p_value) in zip(others, _test(first, others), strict=True):
             other.verdict, other.p_value = verdict, p_value
     if len(tables) > 1:
@@ -44,9 +40,9 @@ def rank(results: Sequence[RunResult], asked: str | None = None) -> Leaderboard:
     board = Leaderboard(asked or shared_metric(finished), tables, unfinished)
     if board.is_before_and_after:
         first, *later = board.standings
-        first.verdict = FIRST if first.verdict == FIRST else REFERENCE
+        first.verdict = Verdict.FIRST if first.verdict == Verdict.FIRST else Verdict.REFERENCE
         for one in later:
-            one.verdict, one.p_value = one.against_first or (UNCLEAR, None)
+            one.verdict, one.p_value = one.against_first or (Verdict.UNCLEAR, None)
     for rows, runs in on_test_rows.items():
         chosen_by = sorted({run.metric for run in runs})
         if chosen_by != [metric_of[rows]] and not asked:
@@ -70,11 +66,11 @@ def _standings(runs: Sequence[RunResult], metric: str) -> list[Standing]:
     ranked = [
         Standing(pool, metric) for pool in sorted(pools.values(), key=lambda p: dev_rank(p, metric))
     ]
-    keys = {run.tags[KEY_TAG] for run in runs}
+    keys = {run.tags[Tag.KEY] for run in runs}
 
     def gives_way(standing: Standing) -> bool:
         """An ensemble that does not earn its cost does, where the job that it had to lead is."""
-        return not standing.is_worth_its_cost and standing.runs[0].tags[RIVAL_TAG] in keys
+        return not standing.is_worth_its_cost and standing.runs[0].tags[Tag.RIVAL] in keys
 
     winner = next(standing for standing in ranked if not gives_way(standing))
     return [winner, *(standing for standing in ranked if standing is not winner)]
@@ -83,7 +79,7 @@ def _standings(runs: Sequence[RunResult], metric: str) -> list[Standing]:
 def shared_metric(results: Sequence[RunResult]) -> str:
     """The metric that all the runs chose by; or if they differ, macro F1, which every run has."""
     metrics = {result.metric for result in results}
-    sides = {(result.tags[TEST_TAG], result.tags[POSITIVE_TAG]) for result in results}
+    sides = {(result.tags[Tag.TEST], result.tags[Tag.POSITIVE]) for result in results}
     if len(metrics) == 1 and len(sides) == len(dict(sides)):
         metric = metrics.pop()
         if all(f"{s}/{metric}" in result.metrics for result in results for s in ("dev", "test")):
@@ -94,8 +90,8 @@ def shared_metric(results: Sequence[RunResult]) -> str:
 def _test_winners(winners: Sequence[Standing]) -> None:
     """Runs on other dev rows cannot be ranked, but on the same test rows they can be paired."""
     first, *later = winners
-    test_rows = first.runs[0].tags[TEST_TAG]
-    paired = [winner for winner in later if winner.runs[0].tags[TEST_TAG] == test_rows]
+    test_rows = first.runs[0].tags[Tag.TEST]
+    paired = [winner for winner in later if winner.runs[0].tags[Tag.TEST] == test_rows]
     for winner, outcome in zip(paired, _test(first, paired), strict=True):
         winner.against_first = outcome
 
@@ -107,8 +103,8 @@ def _test(winner: Standing, others: Sequence[Standing]) -> list[tuple[str, float
     outcomes = []
     for other, p_value in zip(others, corrected, strict=True):
         lead = best[0].target.goodness(metric, (other.mean(key) or 0) - (winner.mean(key) or 0))
-        verdict = BETTER if lead > 0 else WORSE
-        outcomes.append((UNCLEAR if p_value > ALPHA else verdict, p_value))
+        verdict = Verdict.BETTER if lead > 0 else Verdict.WORSE
+        outcomes.append((Verdict.UNCLEAR if p_value > ALPHA else verdict, p_value))
     return outcomes
 
 

@@ -13,7 +13,7 @@ from textsweep.evaluation.scoring import scores_on_test
 from textsweep.records.answers import write_answers
 from textsweep.records.layout import ANSWERS
 from textsweep.records.prediction_tables import read_predictions
-from textsweep.records.result import STARTED_TAG, TEST_TAG, RunResult
+from textsweep.records.result import RunResult, Tag
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.predictions import Predictions
 
@@ -38,7 +38,7 @@ def on_shared_rows(runs: Sequence[RunResult], scratch: Path) -> tuple[list[RunRe
     shared = sorted(set(rows_of[0]).intersection(*rows_of))
     if len(shared) < _FEWEST_ROWS:
         sizes = {
-            run.tags[TEST_TAG]: f"{run.run_id[:8]} has {len(own):,}"
+            run.tags[Tag.TEST]: f"{run.run_id[:8]} has {len(own):,}"
             for run, own in zip(runs, found, strict=True)
         }
         raise UserError(
@@ -50,12 +50,10 @@ def on_shared_rows(runs: Sequence[RunResult], scratch: Path) -> tuple[list[RunRe
         own.take(rows[key] for key in shared) for own, rows in zip(found, rows_of, strict=True)
     ]
     # A run that does not say when it started is older; of such, the one named later is the newer.
-    newest = max(range(len(runs)), key=lambda at: (runs[at].tags.get(STARTED_TAG, ""), at))
+    newest = max(range(len(runs)), key=lambda at: (runs[at].tags.get(Tag.STARTED, ""), at))
     near_copies = runs[newest].config.get("split.near_copies", True)
-    split, positive = (
-        with_own_families(found[newest].rows, near_copies),
-        found[newest].target.positive,
-    )
+    split = with_own_families(found[newest].rows, near_copies)
+    positive = found[newest].target.positive
     scored = [
         _scored_again(run, own, split, positive, scratch / f"shared-{at}")
         for at, (run, own) in enumerate(zip(runs, found, strict=True))
@@ -87,5 +85,5 @@ def _scored_again(
     kept = {name: value for name, value in run.metrics.items() if not name.startswith("test/")}
     metrics = kept | scores_on_test(test) | {"data/test_rows": len(split)}
     return replace(
-        run, folder=folder, metrics=metrics, tags={**run.tags, TEST_TAG: rows_digest(split)}
+        run, folder=folder, metrics=metrics, tags={**run.tags, Tag.TEST: rows_digest(split)}
     )

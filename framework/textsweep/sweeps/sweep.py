@@ -8,7 +8,7 @@ from pathlib import Path
 from textsweep.records.layout import BEST, RUN, SHARED, SWEEP, SWEEP_CONFIGS, SWEEP_FILES, jobs_of
 from textsweep.records.leaderboard import Leaderboard, Standing
 from textsweep.records.ownership import Claim, claimed
-from textsweep.records.result import LABEL_ISSUES, SWEEP_RECORD, Job
+from textsweep.records.result import LABEL_ISSUES, Job
 from textsweep.report.sweep_report import write_leaderboard
 from textsweep.runs.recording import Recording, recording
 from textsweep.sweeps.ranking import rank
@@ -43,7 +43,7 @@ def sweeping(
     """
     board = None
     try:
-        with recording(sweep, f"sweep {sweep.name}".strip(), SWEEP_RECORD) as parent:
+        with recording(sweep, f"sweep {sweep.name}".strip(), SWEEP.record) as parent:
             try:
                 yield parent
             finally:

@@ -16,14 +16,7 @@ from textsweep.settings import ImbalanceOptions
 from textsweep.system.errors import UserError
 from textsweep.targets.promises import NEVER, threshold_for_precision, why_no_promise
 from textsweep.targets.strata import draw_by_class, parts_by_class
-from textsweep.targets.target import (
-    Encoded,
-    Flags,
-    Matrix,
-    Target,
-    Values,
-    refuse_two_class_options,
-)
+from textsweep.targets.target import Encoded, Flags, Matrix, Target, Values
 from textsweep.targets.thresholds import nearness_to, threshold_for_f1
 
 TWO_CLASS_METRICS = ("f1", "precision", "recall", "roc_auc", "average_precision", "break_even")
@@ -80,7 +73,7 @@ class OneLabel(Target):
                 f"metric={metric} is for two classes, and the data has {len(self.labels)}. "
                 "Try metric=f1_macro"
             )
-        refuse_two_class_options(options, str(len(self.labels)))
+        self.refuse_two_class_options(options, str(len(self.labels)))
         return self
 
     def needs_balancing(self, counts: Counter[str]) -> bool:

@@ -30,10 +30,8 @@ def threshold_for_precision(
 
 def why_no_promise(units: Units, precision: float, rows: str) -> str:
     """`rows` says what the units are of, such as "held-out rows"."""
-    count, needed = (
-        len(set(units.tolist())),
-        int(np.ceil(np.log(DOUBT) / np.log(precision - 1e-12))),
-    )
+    count = len(set(units.tolist()))
+    needed = int(np.ceil(np.log(DOUBT) / np.log(precision - 1e-12)))
     found = f"{len(units):,} {rows}"
     if count < len(units):
         found += f" ({count:,} apart from copies and groups)"

@@ -16,15 +16,7 @@ from textsweep.settings import ImbalanceOptions
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.label_spread import spread_labels
 from textsweep.targets.strata import apart_from_oversized
-from textsweep.targets.target import (
-    Bundles,
-    Encoded,
-    Flags,
-    Matrix,
-    Target,
-    Values,
-    refuse_two_class_options,
-)
+from textsweep.targets.target import Bundles, Encoded, Flags, Matrix, Target, Values
 from textsweep.targets.thresholds import (
     FEWEST_TO_TUNE,
     nearness_to,
@@ -101,7 +93,9 @@ class SeveralLabels(Target):
         return names
 
     def configured(self, counts: Counter[str], options: ImbalanceOptions, metric: str) -> Self:
-        refuse_two_class_options(replace(options, tune_threshold=False), "several labels a text")
+        self.refuse_two_class_options(
+            replace(options, tune_threshold=False), "several labels a text"
+        )
         return self
 
     def needs_balancing(self, counts: Counter[str]) -> bool:

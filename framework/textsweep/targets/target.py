@@ -116,6 +116,17 @@ class Target(ABC):
     def configured(self, counts: Counter[str], options: ImbalanceOptions, metric: str) -> Self:
         """As the user's options ask. It refuses those that do not suit it."""
 
+    def refuse_two_class_options(self, options: ImbalanceOptions, classes: str) -> None:
+        balance = "Leave it out; imbalance.balanced=true suits any number."
+        for key, used, cure in (
+            ("imbalance.positive", options.positive is not None, "Leave it out."),
+            ("imbalance.negative_weight", options.negative_weight != 1, balance),
+            ("imbalance.tune_threshold", options.tune_threshold, balance),
+            ("imbalance.min_precision", options.min_precision is not None, balance),
+        ):
+            if used:
+                raise UserError(f"{key} is for two classes, and the data has {classes}. {cure}")
+
     @abstractmethod
     def needs_balancing(self, counts: Counter[str]) -> bool:
         """What `imbalance.balanced=auto` stands for."""
@@ -251,15 +262,3 @@ class Target(ABC):
     @abstractmethod
     def calibrated_cells(self, probabilities: Matrix) -> tuple[str, Any]:
         """Which probabilities a plot of calibration shows: in words, and as an index."""
-
-
-def refuse_two_class_options(options: ImbalanceOptions, classes: str) -> None:
-    balance = "Leave it out; imbalance.balanced=true suits any number."
-    for key, used, cure in (
-        ("imbalance.positive", options.positive is not None, "Leave it out."),
-        ("imbalance.negative_weight", options.negative_weight != 1, balance),
-        ("imbalance.tune_threshold", options.tune_threshold, balance),
-        ("imbalance.min_precision", options.min_precision is not None, balance),
-    ):
-        if used:
-            raise UserError(f"{key} is for two classes, and the data has {classes}. {cure}")

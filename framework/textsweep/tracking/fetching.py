@@ -9,14 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from textsweep.records.layout import ANSWERS, PREDICTIONS
-from textsweep.records.result import (
-    MISSING_TAG,
-    RECORD,
-    REUSED_TAG,
-    TEST_TAG,
-    RunResult,
-    read_record,
-)
+from textsweep.records.result import RECORD, RunResult, Tag, read_record
 from textsweep.system.errors import UserError
 from textsweep.tracking.environment import URI, preserving
 from textsweep.tracking.searching import find_runs
@@ -35,7 +28,7 @@ def fetch_runs(store: Store, run_id: str, scratch: Path) -> list[RunResult]:
     client = store.client()
     with store.reporting():
         run = client.get_run(run_id)
-        own, reused = f"tags.mlflow.parentRunId = '{run_id}'", REUSED_TAG.format(run_id)
+        own, reused = f"tags.mlflow.parentRunId = '{run_id}'", Tag.REUSED.format(run_id)
         queries = (own, f"tags.`{reused}` = 'true'")
         jobs = [job for query in queries for job in find_runs(client, query)]
         return [_fetch(client, job, scratch) for job in reversed(jobs or [run])]
@@ -48,10 +41,10 @@ def fetch_latest(store: Store, experiment: str, scratch: Path) -> tuple[list[Run
     with store.reporting():
         found = client.get_experiment_by_name(store.full_name(experiment))
         ids, query = [found.experiment_id] if found else [], "attributes.status = 'FINISHED'"
-        runs = [run for run in find_runs(client, query, ids) if TEST_TAG in run.data.tags]
+        runs = [run for run in find_runs(client, query, ids) if Tag.TEST in run.data.tags]
         if not runs:
             raise UserError(f"The MLflow experiment '{experiment}' has no finished run yet.")
-        same = [run for run in runs if run.data.tags[TEST_TAG] == runs[0].data.tags[TEST_TAG]]
+        same = [run for run in runs if run.data.tags[Tag.TEST] == runs[0].data.tags[Tag.TEST]]
         return [_fetch(client, run, scratch) for run in reversed(same)], len(runs) - len(same)
 
 
@@ -64,9 +57,9 @@ def fetch_predictions(store: Store, result: RunResult) -> None:
 def _fetch(client: Any, run: Any, scratch: Path) -> RunResult:
     info, tags = run.info, run.data.tags
     folder = scratch / info.run_id
-    if info.status != "FINISHED" or TEST_TAG not in tags or MISSING_TAG in tags:
+    if info.status != "FINISHED" or Tag.TEST not in tags or Tag.MISSING in tags:
         status: Any = "FAILED" if info.status == "FINISHED" else info.status
-        cause = tags.get("error", tags.get(MISSING_TAG, "It has no test scores from textsweep."))
+        cause = tags.get("error", tags.get(Tag.MISSING, "It has no test scores from textsweep."))
         return RunResult(
             folder=folder, name=info.run_name, run_id=info.run_id, status=status, error=cause
         )

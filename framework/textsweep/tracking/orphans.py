@@ -14,16 +14,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from textsweep.records.layout import final_place
-from textsweep.records.result import (
-    EVALUATION_RECORD,
-    MISSING_TAG,
-    RECORD,
-    SWEEP_RECORD,
-    RunResult,
-    read_record,
-    write_record,
-)
+from textsweep.records.layout import EVALUATION, SWEEP, final_place
+from textsweep.records.result import RECORD, RunResult, Tag, read_record, write_record
 from textsweep.system.errors import UserError
 from textsweep.system.quoting import command_line
 from textsweep.system.terminal import say
@@ -88,7 +80,7 @@ def close_dead_job(job: RunResult, store: Store) -> None:
 
 def _close_folder(folder: Path, run_id: str) -> RunResult | None:
     """Its record, if that is there. The run may have ended well while the server was away."""
-    for name in (RECORD, SWEEP_RECORD, EVALUATION_RECORD):
+    for name in (RECORD, SWEEP.record, EVALUATION.record):
         with suppress(UserError, OSError):
             if (result := read_record(folder, name)).run_id == run_id:
                 if result.status == "RUNNING":
@@ -99,7 +91,7 @@ def _close_folder(folder: Path, run_id: str) -> RunResult | None:
 
 def _close_run(client: Any, run_id: str, ended: RunResult | None) -> None:
     if ended and ended.status == "FINISHED":
-        client.set_tag(run_id, MISSING_TAG, f"To send the rest: {upload_command(ended)}")
+        client.set_tag(run_id, Tag.MISSING, f"To send the rest: {upload_command(ended)}")
     else:
         client.set_tag(run_id, "error", (ended and as_tracked(ended).error) or _CAUSE)
     client.set_terminated(run_id, mlflow_status(ended) if ended else "KILLED")

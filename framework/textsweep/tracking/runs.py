@@ -6,16 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Self
 
-from textsweep.records.layout import (
-    EVALUATION,
-    EXTRA_FILES,
-    HYDRA,
-    LOG,
-    RESULT_FILES,
-    SWEEP_FILES,
-    final_place,
-)
-from textsweep.records.result import MISSING_TAG, RECORD, RunResult
+from textsweep.records import layout
+from textsweep.records.result import RECORD, RunResult, Tag
 from textsweep.settings import Tracking
 from textsweep.system.errors import UserError
 from textsweep.system.terminal import say
@@ -102,7 +94,7 @@ class TrackedRun:
         say(f"MLflow lacks this run, but its folder has it. To send it later: {command}", "yellow")
         if had_store:  # it may be only the files that it cannot take
             with suppress(UserError), self.store.reporting():
-                self._client.set_tag(self.run_id, MISSING_TAG, f"To send the rest: {command}")
+                self._client.set_tag(self.run_id, Tag.MISSING, f"To send the rest: {command}")
                 self._client.set_terminated(self.run_id, mlflow_status(result))
 
     def _open(self, experiment: str, must_exist: bool) -> None:
@@ -111,9 +103,11 @@ class TrackedRun:
         self._client, self._experiment_id = self.store.open(experiment)
 
     def _log_files(self, result: RunResult, record: str) -> None:
-        own = (*RESULT_FILES, *EXTRA_FILES) if result.status == "FINISHED" else ()
-        others = EVALUATION.outputs if record == EVALUATION.record else SWEEP_FILES
-        names = (*own, HYDRA, LOG) if record == RECORD else others
+        own = (*layout.RESULT_FILES, *layout.EXTRA_FILES) if result.status == "FINISHED" else ()
+        others = (
+            layout.EVALUATION.outputs if record == layout.EVALUATION.record else layout.SWEEP_FILES
+        )
+        names = (*own, layout.HYDRA, layout.LOG) if record == RECORD else others
         training_texts = self._texts or not self.store.is_server
         with files_to_send(result, record, names, training_texts=training_texts) as paths:
             for path in paths:
@@ -143,7 +137,7 @@ class TrackedRun:
 def _tags(result: RunResult) -> dict[str, str]:
     own = {PARENT_TAG: result.parent_id, "metric": result.metric, "error": as_tracked(result).error}
     own["mlflow.runName"] = run_name(result)  # it grows more exact once the config is known
-    tags = {**result.tags, "folder": str(final_place(result.folder)), **own}
+    tags = {**result.tags, "folder": str(layout.final_place(result.folder)), **own}
     return {key: value[:_LONGEST_VALUE] for key, value in tags.items() if value}
 
 

@@ -8,24 +8,30 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from textsweep.records.layout import (
-    ANSWERS,
-    HELD_OUT,
-    HELD_OUT_ANSWERS,
-    HYDRA,
-    SWEEP_CONFIGS,
-    TRAINED_ROWS,
-)
-from textsweep.records.result import LABEL_ISSUES, NO_TEXTS_TAG, RECORD, RunResult, write_record
+from textsweep.records import layout
+from textsweep.records.result import LABEL_ISSUES, RECORD, RunResult, Tag, write_record
 
-_OF_TRAINING_TEXTS = (HELD_OUT, HELD_OUT_ANSWERS, LABEL_ISSUES, "audit.csv", TRAINED_ROWS)
-_WITHOUT_TEXT = ("metrics.json", "classes.csv", ANSWERS, "plots", HYDRA, *SWEEP_CONFIGS)
+_OF_TRAINING_TEXTS = (
+    layout.HELD_OUT,
+    layout.HELD_OUT_ANSWERS,
+    LABEL_ISSUES,
+    "audit.csv",
+    layout.TRAINED_ROWS,
+)
+_WITHOUT_TEXT = (
+    "metrics.json",
+    "classes.csv",
+    layout.ANSWERS,
+    "plots",
+    layout.HYDRA,
+    *layout.SWEEP_CONFIGS,
+)
 _TRAINING_SECTION = re.compile(rb"<!-- training texts -->.*?<!-- end -->", re.DOTALL)
 
 
 def as_tracked(result: RunResult) -> RunResult:
     """Notes and errors may quote the data, so they are left out where a store is to get none."""
-    if NO_TEXTS_TAG not in result.tags:
+    if Tag.NO_TEXTS not in result.tags:
         return result
     error = result.error and "Its folder has the cause, which may quote the data."
     return replace(result, notes=(), error=error)
@@ -39,7 +45,7 @@ def files_to_send(
     found = [result.folder / name for name in (record, *names) if (result.folder / name).exists()]
     with TemporaryDirectory() as name:
         scratch = Path(name)
-        if NO_TEXTS_TAG in result.tags:
+        if Tag.NO_TEXTS in result.tags:
             write_record(replace(as_tracked(result), folder=scratch), record)
             yield [scratch / record, *(path for path in found if path.name in _WITHOUT_TEXT)]
         elif training_texts:

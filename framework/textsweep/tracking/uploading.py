@@ -6,18 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from textsweep.records.layout import jobs_of
-from textsweep.records.result import (
-    EVALUATION_RECORD,
-    MISSING_TAG,
-    NO_TEXTS_TAG,
-    RECORD,
-    REUSED_TAG,
-    SWEEP_RECORD,
-    RunResult,
-    read_record,
-    write_record,
-)
+from textsweep.records.layout import EVALUATION, SWEEP, jobs_of
+from textsweep.records.result import RECORD, RunResult, Tag, read_record, write_record
 from textsweep.settings import Tracking
 from textsweep.system.errors import UserError
 from textsweep.system.terminal import say
@@ -27,13 +17,13 @@ from textsweep.tracking.store import Store
 
 def upload_folder(folder: Path, tracking: Tracking) -> list[RunResult]:
     """A run or an evaluation; or a sweep, and then its jobs. Sending one twice changes nothing."""
-    if (folder / EVALUATION_RECORD).exists():
-        return [_upload(read_record(folder, EVALUATION_RECORD), tracking, EVALUATION_RECORD)]
-    if not (folder / SWEEP_RECORD).exists():
+    if (folder / EVALUATION.record).exists():
+        return [_upload(read_record(folder, EVALUATION.record), tracking, EVALUATION.record)]
+    if not (folder / SWEEP.record).exists():
         return [_upload(read_record(folder), tracking, RECORD)]
-    sweep = read_record(folder, SWEEP_RECORD)
+    sweep = read_record(folder, SWEEP.record)
     jobs = jobs_of(folder, sweep.run_id)
-    sweep = _upload(sweep, tracking, SWEEP_RECORD)
+    sweep = _upload(sweep, tracking, SWEEP.record)
     jobs = [replace(job, parent_id=sweep.run_id) for job in jobs]
     for job in jobs:  # at once, so that a failure below leaves the sweep together
         write_record(job)
@@ -55,7 +45,7 @@ def adopt(result: RunResult, tracking: Tracking) -> RunResult:
         result, store = _upload(result, tracking, RECORD), Store.of(tracking)
         with store.reporting():
             if result.parent_id:
-                tag, client = REUSED_TAG.format(result.parent_id), store.client()
+                tag, client = Tag.REUSED.format(result.parent_id), store.client()
                 client.set_tag(result.run_id, tag, "true")
                 note = f"It reused some runs. To list them, search for: tags.`{tag}` = 'true'"
                 client.set_tag(result.parent_id, "mlflow.note.content", note)
@@ -65,12 +55,12 @@ def adopt(result: RunResult, tracking: Tracking) -> RunResult:
 
 
 def _upload(result: RunResult, tracking: Tracking, record: str) -> RunResult:
-    tags = {name: value for name, value in result.tags.items() if name != NO_TEXTS_TAG}
+    tags = {name: value for name, value in result.tags.items() if name != Tag.NO_TEXTS}
     if tracking.texts is not None:  # or else the run's own choice holds
-        result = replace(result, tags=tags if tracking.texts else tags | {NO_TEXTS_TAG: "true"})
+        result = replace(result, tags=tags if tracking.texts else tags | {Tag.NO_TEXTS: "true"})
     tracked = TrackedRun(tracking, result.run_id, strict=True)
     found = _find(tracked.store, result.run_id)
-    lacks_files = found is not None and MISSING_TAG in found.data.tags
+    lacks_files = found is not None and Tag.MISSING in found.data.tags
     if found and found.info.status == result.status != "RUNNING" and not lacks_files:
         return result
     if found is None:
@@ -82,7 +72,7 @@ def _upload(result: RunResult, tracking: Tracking, record: str) -> RunResult:
     tracked.finish(result, record)
     if lacks_files:
         with tracked.store.reporting():
-            tracked.store.client().delete_tag(result.run_id, MISSING_TAG)
+            tracked.store.client().delete_tag(result.run_id, Tag.MISSING)
     return result
 
 

@@ -10,21 +10,13 @@ from typing import Any, Self
 import numpy as np
 
 from textsweep import Context, Documents, UserError
+from textsweep_plugins import windows
 from textsweep_plugins.embedders import SentenceOptions
 from textsweep_plugins.embedders.last_read import LastRead, shared_by
 from textsweep_plugins.embedders.text_cache import Vectors, cached_vectors
 from textsweep_plugins.encoders import announce_download, kept_open, makers_prefix, source_of
 from textsweep_plugins.graphs import REQUIREMENTS
 from textsweep_plugins.opening import hub_revision, open_sentence_model, quietly
-from textsweep_plugins.windows import (
-    ALMOST_NONE,
-    CHARACTERS_A_TOKEN,
-    WINDOWS_OF_A_WHOLE_TEXT,
-    count_tokens,
-    longer_than,
-    mean_over_windows,
-    offsets_from,
-)
 
 _NO_LIMIT = 10**6  # tokens; some models give 1e30, and some nothing
 _TEXTS_A_STEP = 128  # of the progress bar
@@ -58,7 +50,7 @@ class SentenceVectors:
         fitted = cls(options, place, fingerprint)
         cut = fitted._share_cut(train) if fitted._has_limit else 0
         if options.windows is None and not (
-            fitted._has_limit and has_offsets and cut <= ALMOST_NONE
+            fitted._has_limit and has_offsets and cut <= windows.ALMOST_NONE
         ):
             fitted.options = replace(options, windows=1)
         context.metrics["embedder/truncated_documents"] = cut if fitted.options.windows else 0
@@ -82,7 +74,9 @@ class SentenceVectors:
     def too_long(self, documents: Documents) -> list[bool] | None:
         if not self._has_limit:
             return None
-        return longer_than(list(map(self._tidy, documents.texts)), self._offsets, self._tokens_read)
+        return windows.longer_than(
+            list(map(self._tidy, documents.texts)), self._offsets, self._tokens_read
+        )
 
     def save(self, folder: Path) -> None:
         if tokenizer := getattr(self._network.tokenizer, "backend_tokenizer", None):
@@ -149,7 +143,7 @@ class SentenceVectors:
         return list(self._network.tokenizer(text)["input_ids"])
 
     def _offsets(self, text: str) -> Sequence[tuple[int, int]]:
-        return offsets_from(self._network.tokenizer)(text)
+        return windows.offsets_from(self._network.tokenizer)(text)
 
     @property
     def _has_limit(self) -> bool:
@@ -164,7 +158,9 @@ class SentenceVectors:
         read, cut = self._tokens_read, 0
         for start in range(0, len(train), _TEXTS_COUNTED):
             texts = [self._tidy(text) for text in train.texts[start : start + _TEXTS_COUNTED]]
-            cut += sum(count > read for count in count_tokens(self._network.tokenizer, texts, read))
+            cut += sum(
+                count > read for count in windows.count_tokens(self._network.tokenizer, texts, read)
+            )
         return cut / len(train)
 
     def _mean_vector(self, train: Documents, context: Context) -> Vectors:
@@ -189,9 +185,9 @@ class SentenceVectors:
     def _encode(self, texts: list[str]) -> Vectors:
         texts = [self._tidy(text) for text in texts]
         if self.options.windows == 1:
-            return self._read([text[: CHARACTERS_A_TOKEN * self._limit] for text in texts])
-        most = self.options.windows or WINDOWS_OF_A_WHOLE_TEXT
-        means = mean_over_windows(texts, self._offsets, self._window_size, most, self._read)
+            return self._read([text[: windows.CHARACTERS_A_TOKEN * self._limit] for text in texts])
+        most = self.options.windows or windows.WINDOWS_OF_A_WHOLE_TEXT
+        means = windows.mean_over_windows(texts, self._offsets, self._window_size, most, self._read)
         return unit_length(means)
 
     def _read(self, texts: list[str]) -> Vectors:

@@ -70,10 +70,8 @@ class ExportedHan:
 
     def _attend(self, level: str, states: Array, lengths: Lengths) -> Array:
         keys = np.tanh(self._linear(states, f"{level}_attention.project.{{}}"))
-        scores, starts = (
-            keys @ self.weights[f"{level}_attention.context"],
-            lengths.cumsum() - lengths,
-        )
+        scores = keys @ self.weights[f"{level}_attention.context"]
+        starts = lengths.cumsum() - lengths
         powers = np.exp(scores - np.maximum.reduceat(scores, starts).repeat(lengths))[:, None]
         return np.asarray(
             np.add.reduceat(powers * states, starts) / np.add.reduceat(powers, starts)

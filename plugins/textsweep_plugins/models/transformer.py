@@ -15,6 +15,7 @@ from safetensors.torch import load_file, save
 
 from textsweep import Context, Documents, Inputs, Token, Training, UserError
 from textsweep.epochs import seeded, train_epochs
+from textsweep_plugins import windows
 from textsweep_plugins.encoders import announce_download, make_room, source_of
 from textsweep_plugins.graphs import REQUIREMENTS
 from textsweep_plugins.graphs.writing import write_graph
@@ -24,13 +25,6 @@ from textsweep_plugins.opening import hub_revision, open_encoder, quietly
 from textsweep_plugins.transformer.network import Network, longest_input
 from textsweep_plugins.transformer.reader import CHARACTERS_A_TOKEN, Reader
 from textsweep_plugins.transformer.trainer import Examples, Schedule, Trainer
-from textsweep_plugins.windows import (
-    ALMOST_NONE,
-    WINDOWS_OF_A_WHOLE_TEXT,
-    longer_than,
-    mean_over_windows,
-    offsets_from,
-)
 
 # Under epochs=null: enough passes for this many steps, within these bounds.
 _STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 400, 2, 20
@@ -69,12 +63,12 @@ class Transformer:
 
         if reader.windows == 1:
             return read(texts)
-        offsets = offsets_from(reader.tokenizer)
-        return mean_over_windows(texts, offsets, reader.window_size, reader.windows, read)
+        offsets = windows.offsets_from(reader.tokenizer)
+        return windows.mean_over_windows(texts, offsets, reader.window_size, reader.windows, read)
 
     def too_long(self, documents: Documents) -> list[bool]:
-        offsets = offsets_from(self.reader.tokenizer)
-        return longer_than(documents.texts, offsets, self.reader.window_size)
+        offsets = windows.offsets_from(self.reader.tokenizer)
+        return windows.longer_than(documents.texts, offsets, self.reader.window_size)
 
     def differentiable(
         self, documents: Documents, row: int
@@ -195,8 +189,8 @@ def _train(
 
 def _settle_long_texts(reader: Reader, train: Documents, context: Context) -> None:
     context.metrics["model/truncated_documents"] = share = reader.share_cut(train.texts)
-    if share <= ALMOST_NONE and reader.tokenizer.is_fast:
-        reader.windows = WINDOWS_OF_A_WHOLE_TEXT
+    if share <= windows.ALMOST_NONE and reader.tokenizer.is_fast:
+        reader.windows = windows.WINDOWS_OF_A_WHOLE_TEXT
     if share:
         context.note(
             f"{share:.1%} of the training texts are cut at {reader.max_tokens} tokens "

@@ -20,8 +20,6 @@ class Jobs(Protocol):
     def is_typed(self, key: str) -> bool:
         """Whether the user set the key. A plan leaves such a key alone."""
 
-    def sets(self, job: Lines, key: str) -> bool: ...
-
     def first_tries(self, candidate: str) -> list[Lines]:
         """The candidate's jobs that have the first of each value that the experiment sweeps."""
 

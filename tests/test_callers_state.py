@@ -1,5 +1,7 @@
 """`textsweep.run`, `load` and `explain` leave the calling program's global state alone."""
 
+import logging
+import os
 import random
 from dataclasses import make_dataclass
 
@@ -11,6 +13,7 @@ from hydra.core.config_store import ConfigStore
 import samples
 import textsweep
 from samples import QUICK
+from textsweep.tracking.environment import SETTINGS
 from textsweep_plugins.models.logreg import LogisticModel
 
 
@@ -60,3 +63,21 @@ def test_training_on_a_cpu_reseeds_no_gpu(run, monkeypatch):
     monkeypatch.setattr(torch.cuda, "manual_seed_all", seeds.append)
     run(*samples.table(), *QUICK, *samples.HAN, "model.epochs=1")
     assert seeds == []
+
+
+def test_the_environment_and_log_levels_and_mlflow_stay_as_they_were(store, run, monkeypatch):
+    import mlflow.pyfunc
+
+    for name in SETTINGS:
+        monkeypatch.delenv(name, raising=False)
+    loggers = [logging.getLogger(n) for n in ("", "mlflow", "alembic", "urllib3.connectionpool")]
+
+    def state():
+        return dict(os.environ), [one.level for one in loggers], dict(vars(mlflow.pyfunc))
+
+    before = state()
+    result = run(*samples.table(), *QUICK)
+    textsweep.load(result.run_id).predict(["soup"])
+    environment, levels, names = state()
+    assert (environment, levels) == before[:2]
+    assert all(names[name] is value for name, value in before[2].items())

@@ -2,40 +2,54 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 
 from loopback import closed_address
 from processes import started
+from textsweep.cli import main
 
 ROOT = Path(__file__).parents[1]
 GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
+# What each says that the reader will see, as patterns.
+PROMISED = {
+    "another-language": [r"multilingual-MiniLM\S* ?\)? +[01]\.\d{3}", r"roto"],
+    "better-labels": [r"On the same test rows, .* is not distinguishable from", r"Wrote 20 rows"],
+    "compare-models": [r"\(3 seeds\)", r"look-up of the training texts", r"mean +std"],
+    "fine-tune": [r"same answer", r"Wrote labelled.csv"],
+    "model-plugin": [r"model +model.alpha +dev/accuracy +verdict", r"bayes +0.1"],
+    "several-labels": [r"several labels", r"f1_micro", r"\[\['billing', 'shipping'\]\]"],
+    "spreadsheet-to-service": [r"95% interval", r'"predicted": "account"', r"Wrote labelled.csv"],
+    "sure-cases": [r"coverage", r"answered_accuracy", r"account a person", r"labels have drifted"],
+}
+DOWNLOADING = ("another-language", "fine-tune")
 
 
 @pytest.mark.parametrize("guide", GUIDES, ids=lambda path: path.stem)
-def test_a_guide_runs(guide, cli, request, monkeypatch):
-    if guide.stem == "fine-tune":  # which alone downloads a model
-        pytest.importorskip("transformers")
+def test_a_guide_runs_and_prints_what_it_promises(guide, store, request, monkeypatch, capfd):
+    if guide.stem in DOWNLOADING:
+        pytest.importorskip("sentence_transformers")
         pytest.importorskip("submitit")
     else:
         request.getfixturevalue("no_sentence_extra")
     monkeypatch.setattr("textsweep.plugin.registry._registered", {})
     Path("examples").symlink_to(ROOT / "examples")
     text, names = guide.read_text("utf-8").replace("5077", closed_address().split(":")[-1]), {}
-    blocks = re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL)
-    assert len(blocks) > 2
-    for language, block in blocks:
+    for language, block in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
         if language == "python":
             exec(block, names)
         elif not block.startswith("textsweep"):
             with started("bash", "-ec", block) as process:
                 assert process.wait() == 0, block
             if "cd scratch" in block:
+                shutil.copy("mlflow.db", "scratch")  # an empty one, which takes seconds to make
                 monkeypatch.chdir("scratch")
         else:
             for command in block.replace("\\\n", "").splitlines():
-                status, _, err = cli(*shlex.split(command)[1:])
-                assert status == 0, err
+                assert main(shlex.split(command)[1:]) == 0, command
+    printed = " ".join("".join(capfd.readouterr()).split())
+    assert [one for one in PROMISED[guide.stem] if not re.search(one, printed)] == [], printed
     for path in re.findall(r"`(\w+/\w+\.\w+)`", text):
         assert Path(path).exists()

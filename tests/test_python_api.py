@@ -168,3 +168,13 @@ def test_the_example_notebook_runs(tmp_path):
         output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())
     ]
     assert any("The winner on dev" in own.get("text/html", "") for own in shown)
+
+
+@pytest.mark.parametrize("launcher", ["basic", "joblib"])
+def test_no_copy_of_a_table_reaches_the_disk(launcher, store):
+    texts, labels = zip(*samples.examples(), strict=True)
+    table = pd.DataFrame({"text": texts, "label": labels, "owner": "a private person"})
+    options = [*QUICK, "model=svm,logreg", f"hydra/launcher={launcher}"]
+    assert len(textsweep.sweep(options, table, "label", text="text").runs) == 2
+    files = [path for path in Path().rglob("*") if path.is_file()]
+    assert [p for p in files if p.suffix == ".parquet" or b"private person" in p.read_bytes()] == []

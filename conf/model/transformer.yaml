@@ -12,4 +12,5 @@ learning_rate: null # at its peak; null is 0.0001, or less for an encoder over 3
 warmup: 0.1 # the share of the steps in which the rate rises; it then falls to zero
 weight_decay: 0.01 # of AdamW
 freeze_embedding: true # keep the token embeddings as they are, which is quicker
-mixed_precision: true # train in 16 bits on CUDA, and on a CPU that has AVX-512 BF16
+mixed_precision: true # train in 16 bits on CUDA; on a CPU, use the quickest precision that it has
+layers: null # train only so many of the upper layers, which is much quicker; null is all

@@ -38,6 +38,7 @@ from textsweep.plugin.explanation import (
     WordScore,
 )
 from textsweep.plugin.hooks import hookimpl
+from textsweep.plugin.hub import is_downloaded
 from textsweep.plugin.protocols import (
     Embedder,
     Inputs,
@@ -108,6 +109,7 @@ __all__ = [
     "export_plugin",
     "fit_each_label",
     "hookimpl",
+    "is_downloaded",
     "load",
     "load_plugin",
     "open_file",

@@ -2,31 +2,34 @@
 
 import gc
 import re
-from collections.abc import Callable, Hashable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from textsweep import Context, is_downloaded
 
 # From the makers' model cards, for encoders whose own config names no prompt.
 _PREFIXES = {
     r"(multilingual-)?e5-(small|base|large)(-v2|-unsupervised)?": "query: ",
     r"nomic-embed-text-.*": "classification: ",
 }
-_KEPT: dict[Hashable, Any] = {}  # one at most
+_KEPT: dict[str, tuple[Hashable, Any]] = {}  # by name: which version of it, and the encoder
 
 
-def kept_open(key: Hashable, open_it: Callable[[], Any]) -> Any:
+def kept_open(name: str, version: Hashable, open_it: Callable[[], Any]) -> Any:
     """An encoder that stays open from job to job, until another needs its memory."""
-    if (opened := _KEPT.get(key)) is None:
-        make_room()
-        opened = _KEPT[key] = open_it()
-    return opened
+    if name not in _KEPT or _KEPT[name][0] != version:
+        _KEPT[name] = version, open_it()
+    return _KEPT[name][1]
 
 
-def make_room() -> None:
-    """Call this before opening an encoder. A multilingual one takes nearly 1 GB."""
-    _KEPT.clear()
-    gc.collect()  # networks refer to themselves, so they linger until a collection
+def make_room(*wanted: str) -> None:
+    """Close all but these, before opening any. A multilingual one takes nearly 1 GB."""
+    if others := _KEPT.keys() - set(wanted):
+        for name in others:
+            del _KEPT[name]
+        gc.collect()  # networks refer to themselves, so they linger until a collection
 
 
 def source_of(name: str) -> str:
@@ -52,16 +55,22 @@ def makers_prefix(name: str, prompts: Mapping[str, str | None], default: str | N
     return prompts.get(default or "") or ""
 
 
-def announce_download(name: str, note: Callable[[str], None]) -> None:
-    """Say what is about to be fetched from the hub, and how large it is, if that is one file."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+@contextmanager
+def fetching(name: str, context: Context) -> Iterator[None]:
+    """For a block that opens an encoder. If it is not here yet, say so, and how large it is."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
-    if Path(name).expanduser().is_dir():
+    if is_downloaded(name):
+        yield
         return
-    for weights in ("model.safetensors", "pytorch_model.bin"):
-        with suppress(Exception):  # loading it will say what is wrong with the name or the network
-            if isinstance(try_to_load_from_cache(name, weights), str):
-                return
-            size = get_hf_file_metadata(hf_hub_url(name, weights)).size or 0
-            note(f"{name} ({size / 1e6:,.0f} MB) is downloaded once, to the Hugging Face cache.")
-            return
+    with context.downloading():
+        for weights in ("model.safetensors", "pytorch_model.bin"):
+            with suppress(
+                Exception
+            ):  # opening it will say what is wrong with the name or the network
+                size = (get_hf_file_metadata(hf_hub_url(name, weights)).size or 0) / 1e6
+                context.note(
+                    f"{name} ({size:,.0f} MB) is downloaded once, to the Hugging Face cache."
+                )
+                break
+        yield

@@ -17,6 +17,7 @@ import pandas as pd
 
 import textsweep
 from textsweep import cli
+from textsweep.classifier.classifier import predictor_of
 from textsweep.classifier.saved_model import FORMAT
 from textsweep.tracking.description import DESCRIPTION_FILES
 
@@ -56,7 +57,7 @@ def main(name, *overrides):
     given = COLUMNS if len(classifier.text_columns) > 1 else {"text": TEXTS}
     probabilities = classifier.predict_proba(given).round(7).tolist()
     answers = {"given": given, "predicted": classifier.predict(given)}
-    if classifier._abstention:
+    if predictor_of(classifier).abstention:
         answers["confidence"] = [round(answer.confidence, 7) for answer in classifier.answer(given)]
     (target / "answers.json").write_text(json.dumps(answers))
     (target / "expected.json").write_text(json.dumps(dict(zip(TEXTS, probabilities, strict=True))))

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
@@ -42,6 +43,7 @@ class Context:
     _on_epoch: Callable[..., object] | None = None
     _kept: list[int] = field(default_factory=list)
     _deadline: float = math.inf
+    _seconds: Counter[str] = field(default_factory=Counter)  # by stage; every copy shares it
 
     def note(self, message: str) -> None:
         """Tell the user something about their data or model. It is kept with the run."""
@@ -104,7 +106,27 @@ class Context:
         """
         from textsweep.plugin.download import download
 
-        return download(url, self.cache_dir / DOWNLOADS, sha256, otherwise)
+        with self.downloading():
+            return download(url, self.cache_dir / DOWNLOADS, sha256, otherwise)
+
+    def downloading(self) -> AbstractContextManager[None]:
+        """For a block that waits for the network. A search does not count that time."""
+        return timing("download", self)
+
+
+@contextmanager
+def timing(stage: str, context: Context) -> Iterator[None]:
+    """Add the block's seconds to a stage, but for those that stages within it have taken."""
+    started, taken = time.perf_counter(), context._seconds.total()
+    try:
+        yield
+    finally:
+        within = context._seconds.total() - taken
+        context._seconds[stage] += time.perf_counter() - started - within  # type: ignore[assignment]
+
+
+def seconds_by_stage(context: Context) -> dict[str, float]:
+    return {f"time/{stage}": seconds for stage, seconds in context._seconds.items()}
 
 
 def reporting_to(

@@ -34,6 +34,12 @@ class Choice:
     def implementation(self) -> Any:
         return implementation(self.kind, self.registration)
 
+    def prepare(self, context: Context) -> None:
+        """Import it, and let it fetch and open what it needs."""
+        for plugin in (self, *self.parts):
+            if prepare := getattr(plugin.implementation(), "prepare", None):
+                prepare(plugin.options, context)
+
     def fit(self, data: object, context: Context) -> Any:
         """A fitted embedder or model."""
         fitted = self.implementation().fit(self.options, data, context)

@@ -21,7 +21,7 @@ from textsweep.system.errors import UserError, listing
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Tokenizer, english_stop_words
 
-_TEXTS_A_STEP, _TEXTS_A_STEP_ON_A_GPU = 128, 4_096
+_TEXTS_A_STEP, _TEXTS_A_STEP_ON_A_GPU = 256, 4_096
 
 
 class Tokens:

@@ -75,12 +75,12 @@ def _try_and_finish(
         key = job_key(settings, data.with_off_topic)
         tags = {Tag.KEY: key, **_data_tags(data), **target_tags(trainer.goal.target)}
         run.update(tags, metric=trainer.goal.metric)
-        settings.model.implementation()  # one that lacks a method fails before anything is embedded
     checkpoint = reuse.checkpoint_path(context.cache_dir, key, settings.host.resume or job.requeued)
     if job.to_blend:
         with stage("fit", "Blending", context):
             trial = try_blend(job.to_blend, trainer, context)
     else:
+        trainer.prepare(context)
         trial = try_candidate(trainer, context, checkpoint)
     outcome = finish(trial, trainer, job, run, context)
     remove(checkpoint)

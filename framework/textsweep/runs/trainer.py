@@ -15,7 +15,7 @@ from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Corpus, Split, shuffled
 from textsweep.evaluation.baselines import Baselines, baselines_of
 from textsweep.evaluation.scoring import scores_in_training
-from textsweep.plugin.context import Context, stopping_in_time
+from textsweep.plugin.context import Context, seconds_by_stage, stopping_in_time, timing
 from textsweep.plugin.protocols import Inputs, Labelled, Training
 from textsweep.runs.cache import Cache
 from textsweep.runs.features import Features, Tokens
@@ -31,11 +31,9 @@ from textsweep.targets.target import Target
 @contextmanager
 def stage(name: str, doing: str, context: Context) -> Iterator[None]:
     """Show that a stage is under way, and add its seconds to `time/<name>`."""
-    start = time.perf_counter()
-    with context.progress(doing):
+    with timing(name, context), context.progress(doing):
         yield
-    key = f"time/{name}"
-    context.metrics[key] = context.metrics.get(key, 0) + time.perf_counter() - start
+    context.metrics.update(seconds_by_stage(context))
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,9 @@ class Trained:
 
     def predict(self, rows: Split, context: Context) -> Predictions:
         with stopping_in_time(context):
-            scores = self.predictor.scorer.scores(self.features.inputs(rows, context))
+            with timing("embed", context):
+                inputs = self.features.inputs(rows, context)
+            scores = self.predictor.scorer.scores(inputs)
         target = self.predictor.target
         return self.baselines.beside(Predictions.of(target, target.probabilities(scores), rows))
 
@@ -75,6 +75,12 @@ class Trainer:
         goal = define_goal(data.corpus, settings.host)
         check_model(settings.model, goal.target)
         return cls(settings, data, goal, Tokens(settings, data, cache, context), cache)
+
+    def prepare(self, context: Context) -> None:
+        """A plugin that lacks a method, or its network, fails before anything is embedded."""
+        with stage("open", "Opening the plugins", context):
+            for plugin in filter(None, (self.settings.model, self.settings.embedder)):
+                plugin.prepare(context)
 
     def fit(
         self,

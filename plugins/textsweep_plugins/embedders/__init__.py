@@ -1,6 +1,7 @@
 """The built-in embedders' options and registrations. Defaults stand in conf/embedder/."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Annotated, Any
 
 from annotated_types import Ge
@@ -43,15 +44,24 @@ class RandomOptions:
     dimensions: Count
 
 
+class Precision(StrEnum):
+    auto = "auto"
+    float32 = "float32"
+    bfloat16 = "bfloat16"
+    int8 = "int8"
+
+
 @dataclass
 class SentenceOptions:
     name: str
     max_tokens: Count | None
     batch_size: Count
-    # Models of format 1 were saved without these.
+    # Earlier models were saved without these.
     prefix: str | None = None
     windows: Count | None = 1
     centre: bool = False
+    precision: Precision | None = None
+    beside: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -100,7 +110,7 @@ def textsweep_embedders() -> list[Registration]:
             f"{__name__}.sentence:SentenceVectors",
             provides=["document_vectors", "gpu", "costly", "deterministic"],
             requires={"sentence_transformers": "textsweep[sentence]"},
-            files=["name"],
+            files=["name", "beside"],
             exported="textsweep_plugins.exported.sentence:ExportedSentences",
         ),
         Registration(

@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any, Self
 
 import numpy as np
@@ -13,15 +14,13 @@ from textsweep import Context, Documents, UserError
 from textsweep_plugins import windows
 from textsweep_plugins.embedders import SentenceOptions
 from textsweep_plugins.embedders.last_read import LastRead, shared_by
+from textsweep_plugins.embedders.sentence_model import NO_LIMIT, named_model, saved_model
 from textsweep_plugins.embedders.text_cache import Vectors, cached_vectors
-from textsweep_plugins.encoders import announce_download, kept_open, makers_prefix, source_of
+from textsweep_plugins.encoders import fetching, make_room, makers_prefix
 from textsweep_plugins.graphs import REQUIREMENTS
-from textsweep_plugins.opening import hub_revision, open_sentence_model, quietly
+from textsweep_plugins.opening import hub_revision, quietly
 
-_NO_LIMIT = 10**6  # tokens; some models give 1e30, and some nothing
-_TEXTS_A_STEP = 128  # of the progress bar
-_TEXTS_COUNTED = 1_000  # at one time
-_TOKENS_A_BATCH_ON_A_CPU = 1_024  # larger batches are slower there, for the memory that they take
+_TEXTS_A_STEP = 256  # of the progress bar
 
 
 @dataclass
@@ -35,20 +34,41 @@ class SentenceVectors:
     mean: Vectors | None = None  # of the training texts' vectors, if they are to be centred
     last_read: LastRead | None = None  # of a saved model
 
+    @staticmethod
+    def prepare(options: SentenceOptions, context: Context) -> None:
+        make_room(options.name, *options.beside)
+        for name in (options.name, *options.beside):
+            with fetching(name, context):
+                named_model(name, context.device)
+
     @classmethod
-    def fit(cls, options: SentenceOptions, train: Documents, context: Context) -> Self:
-        announce_download(options.name, context.note)
-        network, fingerprint = _opened(options.name, options.max_tokens, context.device)
+    def fit(cls, options: SentenceOptions, train: Documents, context: Context) -> Any:
+        cls.prepare(options, context)
+        if not options.beside:
+            return cls._fit_one(options, train, context)
+        from textsweep_plugins.embedders.side_by_side import SideBySide
+
+        parts = {
+            f"sentence.{at}": cls._fit_one(replace(options, name=name, beside=[]), train, context)
+            for at, name in enumerate((options.name, *options.beside), 1)
+        }
+        return SideBySide(parts, dict.fromkeys(parts, len(parts) ** -0.5))
+
+    @classmethod
+    def _fit_one(cls, options: SentenceOptions, train: Documents, context: Context) -> Self:
+        model = named_model(options.name, context.device)
+        precision: Any = model.precision(options.precision)
+        options = replace(options, precision=precision)
         if options.prefix is None:
-            prefix = makers_prefix(options.name, network.prompts, network.default_prompt_name)
+            prefix = makers_prefix(options.name, model.prompts, model.default_prompt_name)
             options = replace(options, prefix=prefix)
         context.tags.update(hub_revision(options.name))
-        has_offsets = getattr(network.tokenizer, "is_fast", False)
+        has_offsets = getattr(model.tokenizer, "is_fast", False)
         if (options.windows or 1) > 1 and not has_offsets:
             raise UserError(f"The tokenizer of {options.name} gives no offsets. Set windows to 1.")
         place = Context(context.cache_dir, device=context.device, bounded_dir=context.bounded_dir)
-        fitted = cls(options, place, fingerprint)
-        cut = fitted._share_cut(train) if fitted._has_limit else 0
+        fitted = cls(options, place, model.fingerprint)
+        cut = fmean(fitted._are_longer(train.texts, fitted._tokens_read))
         if options.windows is None and not (
             fitted._has_limit and has_offsets and cut <= windows.ALMOST_NONE
         ):
@@ -79,12 +99,13 @@ class SentenceVectors:
         )
 
     def save(self, folder: Path) -> None:
-        if tokenizer := getattr(self._network.tokenizer, "backend_tokenizer", None):
+        network = self._model.network(self._model.own_limit)  # so that its copies are equal
+        if tokenizer := getattr(network.tokenizer, "backend_tokenizer", None):
             # It would save how it last cut and padded, so that copies of one encoder would differ.
             tokenizer.no_truncation()
             tokenizer.no_padding()
         with quietly():
-            self._network.save(str(folder / "network"), create_model_card=False)
+            network.save(str(folder / "network"), create_model_card=False)
         options = replace(self.options, name=Path(self.options.name).name)
         (folder / "options.json").write_text(json.dumps(vars(options)), encoding="utf-8")
         if self.mean is not None:
@@ -93,7 +114,7 @@ class SentenceVectors:
     def export(self, folder: Path, int8: bool) -> Sequence[str]:
         from textsweep_plugins.graphs.writing import write_graph
 
-        network, prefix = self._network, self.options.prefix
+        network, prefix = self._model.network(self._limit), self.options.prefix
         if prefix is None:  # in format 1, the library chose it
             prefix = network.prompts.get(network.default_prompt_name) or ""
 
@@ -110,29 +131,38 @@ class SentenceVectors:
         return REQUIREMENTS
 
     @classmethod
-    def load(cls, folder: Path, device: str | None = None) -> Self:
+    def load(cls, folder: Path, device: str | None = None) -> Any:
+        if (folder / "options.json").exists():
+            return cls._load_one(folder, device)
+        from textsweep_plugins.embedders.side_by_side import SideBySide
+
+        return SideBySide.load(folder, device or "auto")
+
+    @classmethod
+    def _load_one(cls, folder: Path, device: str | None) -> Self:
         options = SentenceOptions(**json.loads((folder / "options.json").read_bytes()))
-        network = open_sentence_model(str(folder / "network"), device, saved=True)
-        network = _limited(network, options.max_tokens)
         mean = np.load(folder / "mean.npy") if options.centre else None
-        reading = options.prefix, options.windows, network.max_seq_length, str(network.device)
-        last_read = shared_by(folder / "network", reading)
-        return cls(options, loaded=network, mean=mean, last_read=last_read)
+        loaded = cls(options, loaded=saved_model(folder / "network", device), mean=mean)
+        reading = options.prefix, options.windows, options.precision, loaded._limit
+        loaded.last_read = shared_by(folder / "network", (*reading, str(loaded.loaded.device)))
+        return loaded
 
     @property
-    def _network(self) -> Any:
+    def _model(self) -> Any:
         if self.context is None:
             return self.loaded
-        name = self.options.name
-        network, fingerprint = _opened(name, self.options.max_tokens, self.context.device)
-        if fingerprint != self.fingerprint:
+        model = named_model(self.options.name, self.context.device)
+        if model.fingerprint != self.fingerprint:
             stages = self.context.cache_dir / "stages"
-            raise UserError(f"{name} has changed since it was cached. Delete {stages}.")
-        return network
+            raise UserError(
+                f"{self.options.name} has changed since it was cached. Delete {stages}."
+            )
+        return model
 
     @property
     def _limit(self) -> int:
-        return int(min(self._network.max_seq_length or _NO_LIMIT, _NO_LIMIT))
+        own = int(self._model.own_limit)
+        return min(own, self.options.max_tokens or own) if own < NO_LIMIT else own
 
     @property
     def _window_size(self) -> int:
@@ -140,28 +170,27 @@ class SentenceVectors:
         return max(1, self._limit - len(self._ids((self.options.prefix or "").rstrip())))
 
     def _ids(self, text: str) -> list[int]:
-        return list(self._network.tokenizer(text)["input_ids"])
+        return list(self._model.tokenizer(text)["input_ids"])
 
     def _offsets(self, text: str) -> Sequence[tuple[int, int]]:
-        return windows.offsets_from(self._network.tokenizer)(text)
+        return windows.offsets_from(self._model.tokenizer)(text)
 
     @property
     def _has_limit(self) -> bool:
-        return self._limit < _NO_LIMIT and callable(self._network.tokenizer)
+        return self._limit < NO_LIMIT and callable(self._model.tokenizer)
 
     @property
     def _tokens_read(self) -> int:
         """At once. Under `windows=null`, a longer text gets as many windows as it needs."""
         return self._window_size * (self.options.windows or 1)
 
-    def _share_cut(self, train: Documents) -> float:
-        read, cut = self._tokens_read, 0
-        for start in range(0, len(train), _TEXTS_COUNTED):
-            texts = [self._tidy(text) for text in train.texts[start : start + _TEXTS_COUNTED]]
-            cut += sum(
-                count > read for count in windows.count_tokens(self._network.tokenizer, texts, read)
-            )
-        return cut / len(train)
+    def _are_longer(self, texts: Sequence[str], tokens: int) -> list[bool]:
+        if not self._has_limit:
+            return [False] * len(texts)
+        tidied = list(map(self._tidy, texts))
+        if tokens > self._model.own_limit:
+            return windows.longer_than(tidied, self._offsets, tokens)
+        return [count > tokens for count in self._model.count_tokens(tidied)]
 
     def _mean_vector(self, train: Documents, context: Context) -> Vectors:
         texts, sums = sorted(train.texts, key=lambda text: (len(text), text)), []
@@ -178,32 +207,26 @@ class SentenceVectors:
             return self.last_read.vectors(texts, self._encode)
         if self.context is None or self.context.bounded_dir is None:
             return self._encode(list(texts))
-        key = json.dumps([self.fingerprint, self.options.prefix, self.options.windows])
-        path = self.context.bounded_dir / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.db"
-        return cached_vectors(path, texts, self._encode)
+        way = [self.fingerprint, self.options.prefix, self._model.precision(self.options.precision)]
+        name = hashlib.sha256(json.dumps(way).encode()).hexdigest()[:32]
+        # A text that fits has one vector, however much might have been read.
+        cut = f"{self._limit} {self.options.windows}"
+        ways = [cut if is_cut else "" for is_cut in self._are_longer(texts, self._window_size)]
+        return cached_vectors(self.context.bounded_dir / f"{name}.db", texts, self._encode, ways)
 
     def _encode(self, texts: list[str]) -> Vectors:
         texts = [self._tidy(text) for text in texts]
         if self.options.windows == 1:
-            return self._read([text[: windows.CHARACTERS_A_TOKEN * self._limit] for text in texts])
+            most = windows.CHARACTERS_A_TOKEN * self._limit
+            return self._read([text[:most] for text in texts])
         most = self.options.windows or windows.WINDOWS_OF_A_WHOLE_TEXT
         means = windows.mean_over_windows(texts, self._offsets, self._window_size, most, self._read)
         return unit_length(means)
 
     def _read(self, texts: list[str]) -> Vectors:
-        """The library sorts them by length, so that a batch has little padding."""
-        size = self.options.batch_size
-        if self._network.device.type == "cpu":
-            tokens = min(self._limit, 1 + max(map(len, texts), default=0) // 4)  # about
-            size = min(size, 1 + _TOKENS_A_BATCH_ON_A_CPU // tokens)
-        vectors = self._network.encode(
-            texts,
-            prompt=self.options.prefix,
-            batch_size=size,
-            normalize_embeddings=True,
-            show_progress_bar=False,
-        )
-        return np.asarray(vectors, np.float32)
+        options, precision = self.options, self._model.precision(self.options.precision)
+        found = self._model.read(texts, options.prefix, self._limit, precision, options.batch_size)
+        return np.asarray(found)
 
     def _tidy(self, text: str) -> str:
         """With single spaces, and without a prefix that the user has put there already."""
@@ -212,34 +235,3 @@ class SentenceVectors:
 
 def unit_length(vectors: Vectors) -> Vectors:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12))
-
-
-def _opened(name: str, max_tokens: int | None, device: str) -> Any:
-    if device == "cuda":  # a worker's next job may have been given another GPU
-        import torch
-
-        device = f"cuda:{torch.cuda.current_device()}"
-    key = name, max_tokens, device
-    return kept_open(key, lambda: _open_with_digest(*key))
-
-
-def _open_with_digest(name: str, max_tokens: int | None, device: str) -> tuple[Any, str]:
-    """The network, and a digest of what its vectors depend on."""
-    try:
-        network = _limited(open_sentence_model(source_of(name), device), max_tokens)
-    except Exception as error:  # the hub's client and each kind of network have their own
-        cause = str(error).partition("\n")[0][:300]
-        raise UserError(
-            f"Cannot load the sentence model '{name}' ({cause}). Check embedder.name and the "
-            "network, or set it to a folder that holds the model."
-        ) from error
-    digest = hashlib.sha256(f"{name} {network} {network.max_seq_length}".encode())
-    for weights in network.state_dict().values():
-        digest.update(weights.float().cpu().contiguous().numpy())
-    return network, digest.hexdigest()[:32]
-
-
-def _limited(network: Any, max_tokens: int | None) -> Any:
-    if max_tokens and max_tokens < (network.max_seq_length or 0) < _NO_LIMIT:
-        network.max_seq_length = max_tokens
-    return network

@@ -17,9 +17,13 @@ _STEP = 1_024  # texts between two writes, which is all that a killed run loses
 
 
 def cached_vectors(
-    path: Path, texts: Sequence[str], work: Callable[[list[str]], Vectors]
+    path: Path, texts: Sequence[str], work: Callable[[list[str]], Vectors], ways: Sequence[str]
 ) -> Vectors:
-    """The vectors of these texts. A cache that cannot be used costs time, and not the run."""
+    """`ways` says how each is read. A cache that cannot be used costs time, and not the run."""
+    keys = {
+        text: hashlib.blake2b(f"{way}:{text}".encode(errors="replace"), digest_size=16).digest()
+        for text, way in zip(texts, ways, strict=True)
+    }
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(f"{path}.lock").acquire()
@@ -28,7 +32,7 @@ def cached_vectors(
     with lock:
         for _ in range(2):
             try:
-                vectors = _through(path, texts, work)
+                found = _through(path, keys, work)
             except sqlite3.OperationalError:  # it cannot be opened
                 break
             except sqlite3.DatabaseError:  # it is damaged
@@ -36,15 +40,13 @@ def cached_vectors(
             else:
                 with suppress(OSError):
                     path.touch()  # the files that were used longest ago are deleted first
-                return vectors
+                return np.stack([np.frombuffer(found[text], np.float32) for text in texts])
     return work(list(texts))
 
 
-def _through(path: Path, texts: Sequence[str], work: Callable[[list[str]], Vectors]) -> Vectors:
-    keys = {
-        text: hashlib.blake2b(text.encode(errors="replace"), digest_size=16).digest()
-        for text in texts
-    }
+def _through(
+    path: Path, keys: dict[str, bytes], work: Callable[[list[str]], Vectors]
+) -> dict[str, bytes]:
     with closing(sqlite3.connect(path)) as database:
         database.execute("CREATE TABLE IF NOT EXISTS vectors (key PRIMARY KEY, vector, checksum)")
         found, query = {}, "SELECT vector, checksum FROM vectors WHERE key = ?"
@@ -58,4 +60,4 @@ def _through(path: Path, texts: Sequence[str], work: Callable[[list[str]], Vecto
             rows = ((keys[text], found[text], zlib.crc32(found[text])) for text in part)
             with suppress(sqlite3.OperationalError), database:  # read-only, or the disk is full
                 database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
-    return np.stack([np.frombuffer(found[text], np.float32) for text in texts])
+    return found

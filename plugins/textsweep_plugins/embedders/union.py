@@ -1,34 +1,13 @@
-"""Several embedders' vectors side by side."""
+"""`embedder=union`: the embedders that its options name, side by side."""
 
-import json
-from collections.abc import Set
-from dataclasses import dataclass
-from itertools import chain
-from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
-from scipy import sparse
-
-from textsweep import (
-    Context,
-    Documents,
-    HasLengthLimit,
-    HasSentenceVectors,
-    HasVocabulary,
-    export_plugin,
-    load_plugin,
-    plugin_class,
-)
+from textsweep import Context, Documents, plugin_class
 from textsweep_plugins.embedders import UnionOptions
-from textsweep_plugins.hiding import Vocabulary
+from textsweep_plugins.embedders.side_by_side import SideBySide
 
 
-@dataclass
-class Union:
-    embedders: dict[str, Any]
-    weights: dict[str, float]  # the length that each part's vectors are scaled to
-
+class Union(SideBySide):
     @classmethod
     def fit(cls, options: UnionOptions, train: Documents, context: Context) -> Self:
         embedders = {
@@ -36,62 +15,3 @@ class Union:
             for part in options.parts
         }
         return cls(embedders, {part.name: part.weight for part in options.parts})
-
-    def embed(self, documents: Documents) -> Any:
-        blocks = [
-            self.weights[name] * _unit_length(embedder.embed(documents))
-            for name, embedder in self.embedders.items()
-        ]
-        if not any(map(sparse.issparse, blocks)):
-            return np.hstack(blocks)
-        return sparse.hstack(list(map(sparse.csr_matrix, blocks)), format="csr")
-
-    def sentence_vectors(self, documents: Documents) -> Any:
-        parts = [part for part in self.embedders.values() if isinstance(part, HasSentenceVectors)]
-        return parts[0].sentence_vectors(documents) if parts else None
-
-    def too_long(self, documents: Documents) -> list[bool] | None:
-        parts = [part for part in self.embedders.values() if isinstance(part, HasLengthLimit)]
-        answers = [own for part in parts if (own := part.too_long(documents)) is not None]
-        return list(map(any, zip(*answers, strict=True))) if answers else None
-
-    def vocabulary(self) -> Vocabulary | None:
-        own = [
-            e.vocabulary() if isinstance(e, HasVocabulary) else None
-            for e in self.embedders.values()
-        ]
-        known = [w if isinstance(w, Set) else set(w) for w in own if w is not None]
-        if len(known) < len(own):
-            return None
-        return Vocabulary([*chain(*known)], lambda word: any(word in words for words in known))
-
-    def save(self, folder: Path) -> None:
-        (folder / "weights.json").write_text(json.dumps(self.weights), encoding="utf-8")
-        for name, embedder in self.embedders.items():
-            (folder / name).mkdir()
-            embedder.save(folder / name)
-
-    def export(self, folder: Path, int8: bool) -> list[str]:
-        (folder / "weights.json").write_text(json.dumps(self.weights), encoding="utf-8")
-        needed = ["scipy"]
-        for name, embedder in self.embedders.items():
-            (folder / name).mkdir()
-            needed += export_plugin(name, embedder, folder / name, int8)
-        return needed
-
-    @classmethod
-    def load(cls, folder: Path, device: str = "auto") -> Self:
-        weights = json.loads((folder / "weights.json").read_text(encoding="utf-8"))
-        return cls({n: load_plugin("embedder", n, folder / n, device) for n in weights}, weights)
-
-
-def _unit_length(vectors: Any) -> Any:
-    """Each row, but for one of zeros."""
-    if not sparse.issparse(vectors):
-        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-        return vectors / np.where(lengths > 0, lengths, 1)
-    matrix = sparse.csr_matrix(vectors, dtype=np.result_type(vectors.dtype, np.float32), copy=True)
-    matrix.eliminate_zeros()
-    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-    matrix.data /= np.sqrt(np.bincount(rows, matrix.data**2))[rows]
-    return matrix

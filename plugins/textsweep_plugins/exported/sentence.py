@@ -17,7 +17,7 @@ class ExportedSentences(SentenceVectors):
     """It prepares texts, joins windows and centres as its parent does."""
 
     @classmethod
-    def load(cls, folder: Path, device: str | None = None) -> Self:
+    def _load_one(cls, folder: Path, device: str | None) -> Self:
         described = json.loads((folder / "options.json").read_bytes())
         graph = Graph(folder / "network", int8=described.pop("int8"))
         options = SentenceOptions(**described)

@@ -75,6 +75,7 @@ class TransformerOptions:
     weight_decay: Annotated[float, Ge(0)]
     freeze_embedding: bool
     mixed_precision: bool
+    layers: Count | None = None
 
 
 @dataclass

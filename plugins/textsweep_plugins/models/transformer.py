@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,16 +13,19 @@ import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file, save
 
-from textsweep import Context, Documents, Inputs, Token, Training, UserError
+from textsweep import Context, Documents, Inputs, Token, Training, UserError, is_downloaded
 from textsweep.epochs import seeded, train_epochs
 from textsweep_plugins import windows
-from textsweep_plugins.encoders import announce_download, make_room, source_of
+from textsweep_plugins.encoders import fetching, make_room, source_of
 from textsweep_plugins.graphs import REQUIREMENTS
 from textsweep_plugins.graphs.writing import write_graph
 from textsweep_plugins.losses import start_at_label_shares
 from textsweep_plugins.models import TransformerOptions
 from textsweep_plugins.opening import hub_revision, open_encoder, quietly
-from textsweep_plugins.transformer.network import Network, longest_input
+from textsweep_plugins.transformer.network import Network, layers_of, longest_input
+from textsweep_plugins.transformer.packed import can_be_packed
+from textsweep_plugins.transformer.packed_network import LowerStates, PackedNetwork
+from textsweep_plugins.transformer.products import usable
 from textsweep_plugins.transformer.reader import CHARACTERS_A_TOKEN, Reader
 from textsweep_plugins.transformer.trainer import Examples, Schedule, Trainer
 
@@ -34,26 +37,35 @@ _STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 400, 2, 20
 class Transformer:
     reader: Reader
     network: Network
+    precision: str | None = None  # of its products on a CPU. An earlier model has none
+
+    @staticmethod
+    def prepare(options: TransformerOptions, context: Context) -> None:
+        if not is_downloaded(options.name):
+            with fetching(options.name, context):
+                _open_pretrained(options.name)
 
     @classmethod
     def fit(cls, options: TransformerOptions, data: Training, context: Context) -> Self:
-        announce_download(options.name, context.note)
         with seeded(context.seed):  # the head's first weights, and any that the checkpoint lacks
             encoder, tokenizer = _open_pretrained(options.name)
             reader = Reader(tokenizer, min(options.max_tokens, longest_input(encoder, tokenizer)))
-            network = Network(encoder, len(data.labels), reader.pad_id)
+            asked = "auto" if options.mixed_precision and context.device == "cpu" else "float32"
+            precision = usable(asked, encoder.config.hidden_size)
+            frozen = _freeze_all_but(options.layers, encoder)
+            network = _network(encoder, len(data.labels), reader, precision, context.device, frozen)
         context.tags.update(hub_revision(options.name))
         start_at_label_shares(network.head, data.train.targets)
         _settle_long_texts(reader, data.train.documents, context)
         try:
-            _train(network, reader, options, data, context)
+            _train(network, reader, options, data, context, frozen)
         except torch.OutOfMemoryError as error:
             raise UserError(
                 f"The GPU has too little memory for {options.name}, even one text at a time. "
                 "Choose a smaller model.name, lower model.max_tokens, or set device=cpu"
             ) from error
         context.metrics["model/parameters"] = sum(p.numel() for p in network.parameters())
-        return cls(reader, network)
+        return cls(reader, network, precision)
 
     def scores(self, inputs: Inputs) -> NDArray[np.float64]:
         reader, texts = self.reader, inputs.documents.texts
@@ -102,7 +114,7 @@ class Transformer:
         head = {name: w.to("cpu", copy=True) for name, w in self.network.head.state_dict().items()}
         (folder / "head.safetensors").write_bytes(save(head))
         described = {"max_tokens": self.reader.max_tokens, "windows": self.reader.windows}
-        (folder / "reader.json").write_text(json.dumps(described))
+        (folder / "reader.json").write_text(json.dumps(described | {"precision": self.precision}))
 
     def export(self, folder: Path, int8: bool) -> Sequence[str]:
         encoder, reader = self.network.encoder, self.reader
@@ -123,11 +135,37 @@ class Transformer:
     @classmethod
     def load(cls, folder: Path, device: str = "cpu") -> Self:
         encoder, tokenizer = open_encoder(str(folder / "encoder"), saved=True)
-        reader = Reader(tokenizer, **json.loads((folder / "reader.json").read_bytes()))
+        described = json.loads((folder / "reader.json").read_bytes())
+        precision, reader = described.pop("precision", None), Reader(tokenizer, **described)
         head = load_file(folder / "head.safetensors")
-        network = Network(encoder, len(head["bias"]), reader.pad_id)
+        network = _network(encoder, len(head["bias"]), reader, precision, device)
         network.head.load_state_dict(head)
-        return cls(reader, network.to(device))
+        return cls(reader, network.to(device), precision)
+
+
+def _network(
+    encoder: Any, classes: int, reader: Reader, precision: str | None, device: str, frozen: int = 0
+) -> Network:
+    if precision and device == "cpu" and can_be_packed(encoder):
+        here = usable(precision, encoder.config.hidden_size)
+        return PackedNetwork(encoder, classes, reader.pad_id, here, frozen)
+    return Network(encoder, classes, reader.pad_id)
+
+
+def _freeze_all_but(upper: int | None, encoder: Any) -> int:
+    """Returns the number of layers below those."""
+    layers = layers_of(encoder)
+    if upper is None or upper >= len(layers):
+        return 0
+    encoder.requires_grad_(False)
+    layers[-upper:].requires_grad_(True)
+    return len(layers) - upper
+
+
+@lru_cache(maxsize=1)
+def _lower_states(name: str, frozen: int, mixed_precision: bool, sample: float) -> LowerStates:
+    """The fits of a run share them. A `sample` of the weights tells if a folder has changed."""
+    return LowerStates()
 
 
 def _open_pretrained(name: str) -> tuple[Any, Any]:
@@ -148,7 +186,12 @@ def _open_pretrained(name: str) -> tuple[Any, Any]:
 
 
 def _train(
-    network: Network, reader: Reader, options: TransformerOptions, data: Training, context: Context
+    network: Network,
+    reader: Reader,
+    options: TransformerOptions,
+    data: Training,
+    context: Context,
+    frozen: int,
 ) -> None:
     train, dev = (
         Examples(reader.encode(part.documents.texts), part.targets, part.weights)
@@ -170,8 +213,12 @@ def _train(
     )
     trainer = Trainer(network.to(context.device), schedule, train)
     tokens_a_pass = network.tokens_a_pass
+    layers = layers_of(network.encoder)
+    if frozen and isinstance(network, PackedNetwork):
+        sample = sum(float(weights.sum()) for weights in layers[frozen - 1].parameters())
+        network.kept = _lower_states(options.name, frozen, options.mixed_precision, sample)
     train_epochs(
-        network,
+        torch.nn.ModuleList([*layers[frozen:], network.head]) if frozen else network,
         trainer.train_epoch,
         partial(trainer.validate, dev),
         data,
@@ -180,6 +227,10 @@ def _train(
         patience=options.patience,
         state={"trainer": trainer},
     )
+    network.eval().weights_changed()
+    if data.final and isinstance(network, PackedNetwork):
+        network.kept = None
+        _lower_states.cache_clear()
     network.zero_grad()  # which frees as much memory as the weights take
     if network.tokens_a_pass < tokens_a_pass:
         context.note(

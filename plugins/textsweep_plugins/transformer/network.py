@@ -56,6 +56,9 @@ class Network(nn.Module):
             self.within_memory(fill)
         return scores
 
+    def weights_changed(self) -> None:
+        """Call this before `predict`, if they have."""
+
     def within_memory(self, work: Callable[[], T]) -> T:
         """Do the work, and whenever GPU memory runs out, again with half the tokens a pass."""
         while True:
@@ -72,6 +75,12 @@ class Network(nn.Module):
         mean = (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)  # (texts, hidden)
         scores: Tensor = self.head(mean)
         return scores
+
+
+def layers_of(encoder: Any) -> nn.ModuleList:
+    """Each kind of encoder has its own name for them."""
+    lists = [module for module in encoder.modules() if isinstance(module, nn.ModuleList)]
+    return max(lists, key=len, default=nn.ModuleList())
 
 
 def longest_input(encoder: Any, tokenizer: Any) -> int:

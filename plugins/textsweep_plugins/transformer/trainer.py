@@ -73,6 +73,7 @@ class Trainer:
 
     def validate(self, dev: Examples) -> tuple[NDArray[np.float64], float]:
         """The scores, and their mean loss."""
+        self.network.weights_changed()
         scores = self.network.predict(dev.texts)
         losses = losses_of(torch.tensor(scores), torch.tensor(dev.targets))
         return scores, float(np.average(losses.numpy(), weights=dev.weights))

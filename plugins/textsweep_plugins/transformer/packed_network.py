@@ -1,0 +1,88 @@
+"""A `Network` on a CPU: packed, in the quickest precision, and with its frozen layers read once."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from textsweep_plugins.transformer import packed
+from textsweep_plugins.transformer.network import Network
+from textsweep_plugins.transformer.products import frozen_product, trained_product
+from textsweep_plugins.transformer.reader import Ids
+
+_MOST_BYTES_KEPT = 800e6
+
+
+class LowerStates(dict[tuple[int, ...], Tensor]):
+    """What the frozen layers gave for each text, as far as there is room."""
+
+    size = 0
+
+    def keep(self, ids: Ids, states: Tensor) -> None:
+        if self.size < _MOST_BYTES_KEPT:
+            self[tuple(ids)] = states
+            self.size += states.nbytes
+
+
+class PackedNetwork(Network):
+    def __init__(
+        self, encoder: Any, classes: int, pad_id: int, precision: str, frozen: int = 0
+    ) -> None:
+        """`frozen` counts the lower layers that do not learn."""
+        super().__init__(encoder, classes, pad_id)
+        self._kind, self._reading = (
+            packed.kind_of_states(precision),
+            partial(frozen_product, precision),
+        )
+        self._lower = packed.Layers(encoder, encoder.encoder.layer[:frozen], self._reading)
+        self._learning = packed.Layers(encoder, encoder.encoder.layer[frozen:], trained_product)
+        self.kept: LowerStates | None = None
+
+    def forward(self, texts: Sequence[Ids]) -> Tensor:
+        dropout = self.encoder.config.hidden_dropout_prob if self.training else 0
+        return self._through(
+            partial(self._learning, dropout=dropout), self._below(texts).float(), texts
+        )
+
+    def predict(self, texts: Sequence[Ids]) -> NDArray[np.float64]:
+        scores = np.empty((len(texts), self.head.out_features))
+        if self.training:
+            self.eval()
+        with torch.no_grad():
+            for rows in packed.passes(texts):
+                own = [texts[row] for row in rows]
+                scores[rows] = self._through(self._upper, self._below(own).to(self._kind), own)
+        return scores
+
+    def weights_changed(self) -> None:
+        vars(self).pop("_upper", None)
+
+    @cached_property
+    def _upper(self) -> packed.Layers:
+        return packed.Layers(self.encoder, self._learning.layers, self._reading)
+
+    def _through(self, layers: Any, states: Tensor, texts: Sequence[Ids]) -> Tensor:
+        shapes = packed.shapes_of(texts)
+        runs = packed.by_run(layers(states, shapes).float(), shapes)
+        scores: Tensor = self.head(torch.cat([run.mean(1) for run in runs]))
+        return scores
+
+    def _below(self, texts: Sequence[Ids]) -> Tensor:
+        """What the first layer that learns is given, (tokens, hidden)."""
+        if not self._lower.layers:
+            return packed.first_states(self.encoder, texts)
+        kept = LowerStates() if self.kept is None else self.kept
+        found = {key: kept[key] for key in map(tuple, texts) if key in kept}
+        if new := [ids for ids in texts if tuple(ids) not in found]:
+            self.encoder.embeddings.eval()
+            with torch.no_grad(), torch.autocast("cpu", enabled=False):
+                first = packed.first_states(self.encoder, new).to(self._kind)
+                states = self._lower(first, packed.shapes_of(new))
+            for ids, own in zip(new, states.split(list(map(len, new))), strict=True):
+                found[tuple(ids)] = own
+                kept.keep(ids, own)
+        return torch.cat([found[tuple(ids)] for ids in texts])

@@ -21,6 +21,7 @@ device: auto # auto, cpu, cuda or mps, for the plugins that can use a GPU
 metric: auto # the dev score that picks an epoch and a sweep's winner: accuracy, or an F1
 folds: null # cross-validate on train and dev in this many folds; auto does if there are few rows
 refit: false # fit the final model on train and dev together
+sample: null # use only this many rows of train and dev, drawn at random; test stays whole
 learning_curve: true # also train a quick model on less of the data, for the report
 resume: false # reuse a finished run with the same settings and data, or a killed one's epochs
 budget: null # the seconds that a sweep may take; jobs that do not fit are skipped
@@ -34,6 +35,7 @@ split:
   seed: 0 # which rows are drawn, and the folds
   near_copies: true # keep near-copies in one split; false keeps only exact copies together
   keep: null # the folder of an earlier run, whose test rows stay test though the file has changed
+  max_rows: null # of a larger main file, use a random sample; auto is as many as the budget allows
 
 text:
   lowercase: true # of tokens; a sentence model reads the text as given
@@ -60,8 +62,20 @@ only_if:
   words: 0 # or if they have fewer words on average
 
 plan:
-  enabled: false # a sweep of candidates chooses their encoders, their order and which of them run
+  enabled: false # a sweep searches among its jobs, and chooses their encoders
   encoders: null # the hub names or folders that it chooses among; null is its own list
+  finish: finalists # which trials are refitted, saved, tested and reported: finalists or all
+
+guess: # what a search expects of a candidate until it has measured it
+  error: 1.0 # as a multiple of the baseline's; with an encoder, of that encoder's alone
+  spread: 0.4 # how far off the log of that may be
+  rows_a_class: 0 # with fewer, it is expected to do worse
+  cost: 10.0 # of its fits, as a multiple of the baseline's
+  folds: null # the most that it can afford
+  encoder: null # the node whose `name` and `max_tokens` the search sets
+  side_by_side: false # it may set that node's `beside` too
+  training: 0.0 # if the encoder is trained, the cost of a pass as a multiple of reading
+  rows_seen: 0 # and the rows in all its passes, from which the search sets `epochs`
 
 tracking:
   uri: null # null is MLFLOW_TRACKING_URI, or else mlflow.db in the current folder

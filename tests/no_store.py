@@ -14,7 +14,7 @@ class NoStore:
     tracking_uri = "none"
 
     def __getattr__(self, name):
-        if not name.startswith(("log_", "set_", "finalize_")):
+        if not name.startswith(("log_", "set_", "update_", "finalize_")):
             raise AssertionError(f"MLflow's {name} needs the fixture `store`")
         return lambda *_, **__: None
 

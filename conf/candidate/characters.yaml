@@ -6,3 +6,8 @@ defaults:
 
 embedder:
   characters: true
+
+guess:
+  error: 0.93
+  spread: 0.1
+  cost: 4

@@ -10,3 +10,10 @@ embedder:
     name: intfloat/e5-small-v2
     centre: true
     weight: 3 # which suits model.C=1
+
+guess:
+  error: 1
+  spread: 0.01
+  cost: 1
+  encoder: embedder.sentence
+  side_by_side: true

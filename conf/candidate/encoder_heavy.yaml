@@ -12,3 +12,9 @@ embedder:
     name: intfloat/e5-small-v2
     centre: true
     weight: 1.0
+
+guess:
+  error: 0.96
+  spread: 0.08
+  cost: 5
+  encoder: embedder.sentence

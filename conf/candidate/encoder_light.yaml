@@ -12,3 +12,9 @@ embedder:
     name: intfloat/e5-small-v2
     centre: true
     weight: 0.3
+
+guess:
+  error: 0.97
+  spread: 0.12
+  cost: 5
+  encoder: embedder.sentence

@@ -5,3 +5,12 @@ defaults:
 
 only_if:
   rows: 1000
+
+guess:
+  error: 0.92
+  spread: 0.06
+  rows_a_class: 3000
+  folds: 2
+  encoder: model
+  training: 5.5
+  rows_seen: 10000

@@ -7,3 +7,10 @@ defaults:
 only_if:
   rows: 5000
   words: 30
+
+guess:
+  error: 0.95
+  spread: 0.1
+  rows_a_class: 3000
+  cost: 60
+  folds: 2

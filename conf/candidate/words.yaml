@@ -3,3 +3,8 @@
 defaults:
   - override /embedder: tfidf
   - override /model: svm
+
+guess:
+  error: 1
+  spread: 0.01
+  cost: 1

@@ -1,6 +1,6 @@
 # @package _global_
 # The best model for a file: textsweep experiment=auto dataset.path=my.csv
-# The jobs are in candidate/. The plan chooses their encoders, their order, and which of them run.
+# The jobs are in candidate/. The search chooses their encoders, their order, and which of them run.
 defaults:
   - override /dataset: table
 
@@ -10,6 +10,8 @@ plan:
 ensemble: true
 folds: auto
 refit: true
+split:
+  max_rows: auto
 imbalance:
   balanced: auto
 explain:
@@ -18,6 +20,6 @@ explain:
 hydra:
   mode: MULTIRUN
   sweeper:
-    params:
-      candidate: words,characters,vw,encoder_light,encoder,encoder_heavy,fine_tuned,han
-      model.C: 1,0.3,3
+    params: # the baseline first, and of those with an encoder, the one that encoders are compared by
+      candidate: words,characters,vw,encoder,encoder_light,encoder_heavy,upper_layers,fine_tuned,han
+      model.C: 1,0.3,3,10

@@ -39,6 +39,12 @@ class SplitOptions:
     seed: Seed
     near_copies: bool = True
     keep: str | None = None
+    max_rows: int | str | None = None
+
+    def __post_init__(self) -> None:
+        rows = self.max_rows
+        if not (rows in (None, "auto") or (isinstance(rows, int) and rows > 0)):
+            raise UserError(f"split.max_rows={rows} must be a number from 1, auto or null.")
 
 
 @dataclass
@@ -83,10 +89,31 @@ class Conditions:
     words: Annotated[int, Ge(0)]
 
 
+class Finish(StrEnum):
+    finalists = "finalists"
+    all = "all"
+
+
+@dataclass
+class Guess:
+    """What a search expects of a candidate until it has measured it."""
+
+    error: Annotated[float, Gt(0)] = 1
+    spread: Annotated[float, Gt(0)] = 0.4
+    rows_a_class: Annotated[int, Ge(0)] = 0
+    cost: Annotated[float, Gt(0)] = 10
+    folds: Annotated[int, Ge(2)] | None = None
+    encoder: str | None = None
+    side_by_side: bool = False
+    training: Annotated[float, Ge(0)] = 0
+    rows_seen: Annotated[int, Ge(0)] = 0
+
+
 @dataclass
 class PlanOptions:
     enabled: bool
     encoders: list[str] | None
+    finish: Finish = Finish.finalists
 
 
 @dataclass
@@ -96,7 +123,7 @@ class TrackingOptions:
     texts: bool | None = None
 
 
-@dataclass
+@dataclass(kw_only=True)
 class HostOptions:
     """The keys that belong to no plugin."""
 
@@ -105,6 +132,7 @@ class HostOptions:
     metric: Metric
     folds: int | str | None
     refit: bool
+    sample: Annotated[int, Ge(10)] | None = None
     learning_curve: bool
     resume: bool
     budget: Annotated[float, Gt(0)] | None
@@ -118,6 +146,7 @@ class HostOptions:
     explain: ExplainOptions
     only_if: Conditions
     plan: PlanOptions
+    guess: Guess = field(default_factory=Guess)
     tracking: TrackingOptions
 
     def __post_init__(self) -> None:

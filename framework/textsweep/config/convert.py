@@ -1,6 +1,7 @@
 """Turns a composed config into checked Settings."""
 
-from collections.abc import Iterator, Mapping
+import copy
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -32,10 +33,19 @@ class _Weighted:
 
 
 def to_settings(config: DictConfig, registry: Registry, start_folder: Path) -> Settings:
-    values = to_values(config)
+    return _from_values(to_values(config), start_folder, registry)
+
+
+def settings_for_later(config: DictConfig, start_folder: Path) -> Callable[[Registry], Settings]:
+    """For another process, which may have other devices, and has none of Hydra's resolvers."""
+    return partial(_from_values, to_values(config), start_folder)
+
+
+def _from_values(values: Values, start_folder: Path, registry: Registry) -> Settings:
+    values = copy.deepcopy(values)
     automatic = AUTO_KEY in values["explainer"]
     settle_plugins(values, registry)
-    flat = dict(_flatten(values, ""))
+    flat = {key: value for key, value in _flatten(values, "") if not key.startswith("guess.")}
     choose = partial(_choose, registry=registry, start_folder=start_folder)
     dataset, model = (choose(kind, values[kind], kind) for kind in ("dataset", "model"))
     embedder = choose("embedder", values["embedder"], "embedder") if values["embedder"] else None

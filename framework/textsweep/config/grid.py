@@ -51,7 +51,9 @@ def plan_grid(
             if str(error) not in grid.skipped:
                 grid.skipped.append(str(error))
             continue
-        if (described := json.dumps(values, sort_keys=True, default=str)) not in seen:
+        if (
+            described := json.dumps(values | {"guess": None}, sort_keys=True, default=str)
+        ) not in seen:
             seen.add(described)
             grid.jobs.append(job)
             grid.datasets.add(repr([values["dataset"], values["split"]]))

@@ -3,9 +3,9 @@
 import math
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,22 +19,23 @@ from omegaconf import DictConfig
 from textsweep.config.as_typed import quoted
 from textsweep.config.clusters import login_for_ray, past_killed_jobs
 from textsweep.config.convert import to_settings
-from textsweep.config.grid import Grid, Lines, plan_grid
-from textsweep.config.grid_jobs import GridJobs
-from textsweep.config.launching import launcher_for
+from textsweep.config.grid import Grid, plan_grid
+from textsweep.config.launching import job_set_up, launcher_for, threads_for
 from textsweep.config.overrides import key_of, parse
 from textsweep.config.plan import Plan
 from textsweep.config.schemas import PLUGIN_KEY
-from textsweep.plugin.registry import Registry
-from textsweep.records.layout import HYDRA_CONFIGS, LOG, RUN, SWEEP, SWEEP_CONFIGS, jobs_of
-from textsweep.records.result import Budget, Job, RunResult
-from textsweep.runs.resources import limit_threads, thread_count
+from textsweep.records.layout import SWEEP, SWEEP_CONFIGS, jobs_of
+from textsweep.records.result import Budget, Job
 from textsweep.settings import Settings
 from textsweep.system.errors import UserError
-from textsweep.system.terminal import close_logs_in, logging_to, say
+from textsweep.system.terminal import close_logs_in, say
 
 if TYPE_CHECKING:
+    from textsweep.config.searching import SearchLauncher
     from textsweep.sweeps.sweep import Show
+    from textsweep.system.worker import Worker
+
+_TRIALS_A_ROUND = 4  # at most; each round learns from those before it
 
 
 def launch_sweep(plan: Plan, started: float, show: "Show", *, own_logging: bool) -> None:
@@ -49,34 +50,36 @@ def launch_sweep(plan: Plan, started: float, show: "Show", *, own_logging: bool)
     swept = [override.key_or_group for override in parsed if override.is_sweep_override()]
     typed = list(map(key_of, shown))
     grid = plan_grid(parsed, typed, plan.compose, plan.registry) if sweeper == "basic" else None
-    skipped = grid.skipped if grid else []
-    if grid and not plan.config.plan.enabled:
+    skipped, is_search = grid.skipped if grid else [], plan.config.plan.enabled
+    if grid and is_search and not {"candidate", "model"} & set(typed):
+        _with_models_that_join(grid, plan, given)
+    if grid and not is_search:
         say(f"Jobs in the sweep: {len(grid.jobs):,}.")
     for reason in skipped:
         say(f"Left out of the sweep. {reason}", "yellow")
     if grid is None:
         _read_swept_configs(plan, parsed)
 
+    from textsweep.config.searching import choices_in
     from textsweep.sweeps.driver import Sweep, run_sweep
 
     name = " ".join(_varying(shown, [*swept, "experiment", "sweep"]) or shown)
     # Resolved once, since ${now:} differs by composition.
     home = Path(os.path.abspath(hydra.sweep.dir))  # noqa: PTH100 - it folds ".."
     job = Job(home, [*plan.overrides, *added], plan.tracking, plan.flags, plan.force, plan.tables)
-    executor = _Executor(plan, grid, swept, typed, own_logging)
+    executor = _Executor(plan, grid, swept, own_logging)
     is_queued = hydra.runtime.choices["hydra/launcher"] == "submitit_slurm"
     budget = Budget(plan.config.budget or math.inf, started, is_queued=is_queued)
     sweep = Sweep(
         job=replace(job, name=name, budget=budget),
         registry=plan.registry,
-        settings_of=plan.settings,
+        settings_of=plan.for_later,
+        typed=typed,
         swept=swept,
         skipped=skipped,
-        is_grid=grid is not None,
-        # A plan times this machine, which says nothing of a cluster's.
-        is_planned=plan.config.plan.enabled and executor.runs_here,
+        searches=partial(choices_in, grid, swept, plan) if grid and is_search else None,
         resume=bool(plan.config.resume),
-        jobs_for_an_ensemble=(0 if "ensemble" in typed else 2) if plan.config.ensemble else None,
+        ensemble=bool(plan.config.ensemble),
         shared_data=executor.shared_data(),
     )
     run_sweep(sweep, executor, show)
@@ -87,7 +90,6 @@ class _Executor:
     plan: Plan
     planned_grid: Grid | None
     swept: Sequence[str]
-    typed: Sequence[str]
     own_logging: bool
 
     @property
@@ -104,31 +106,38 @@ class _Executor:
                 return self.plan.settings(grid.jobs[0])
         return None
 
-    @contextmanager
-    def grid(self, base: Job) -> Iterator[GridJobs]:
-        assert self.planned_grid
-        begun = partial(jobs_of, base.folder, base.parent_id)
-        with self._launching(base) as lines, launcher_for(self.plan, lines, begun) as launcher:
-
-            def launch(jobs: Sequence[Lines], label: str, may_overrun: bool) -> list[RunResult]:
-                job = replace(base, name=f"({label})" if label else "", may_overrun=may_overrun)
-                threads = _threads(self.plan.config.hydra, len(jobs))
-                try:
-                    return launcher.launch(jobs, partial(_sweep_job, job, self.swept, threads))
-                finally:
-                    close_logs_in(base.folder)  # the last job's
-
-            yield GridJobs(self.plan, self.planned_grid, self.typed, launch)
-
-    def search(self, base: Job) -> None:
-        task = partial(_sweep_job, base, self.swept, _threads(self.plan.config.hydra, None))
+    def run_all(self, base: Job) -> None:
+        hydra, grid = self.plan.config.hydra, self.planned_grid
+        threads = threads_for(hydra, len(grid.jobs) if grid else None)
+        task = partial(_sweep_job, base, self.swept, threads)
         with self._launching(base) as lines:
-            if self.plan.config.hydra.runtime.choices["hydra/sweeper"] == "optuna":
-                lines.append("hydra.sweeper.direction=maximize")
             try:
+                if grid:
+                    with launcher_for(self.plan, lines) as launcher:
+                        launcher.launch_all(
+                            grid.jobs, task, partial(jobs_of, base.folder, base.parent_id)
+                        )
+                    return
+                if hydra.runtime.choices["hydra/sweeper"] == "optuna":
+                    lines.append("hydra.sweeper.direction=maximize")
                 self.plan.hydra.multirun(self.plan.config_name, task, lines)
             finally:
-                SWEEP.ledger(base.folder).note_existing(*SWEEP_CONFIGS)
+                close_logs_in(base.folder)  # the last job's
+                if not grid:
+                    SWEEP.ledger(base.folder).note_existing(*SWEEP_CONFIGS)
+
+    @contextmanager
+    def launcher(self, base: Job, worker: "Worker") -> Iterator["SearchLauncher"]:
+        from textsweep.config.searching import SearchLauncher
+
+        width = 1 if self._launcher == "basic" else _TRIALS_A_ROUND
+        if self._launcher == "joblib":
+            width = min(width, joblib.effective_n_jobs(self.plan.config.hydra.launcher.n_jobs))
+        width = self.plan.config.hydra.sweeper.max_batch_size or width if width > 1 else 1
+        with self._launching(base) as lines, launcher_for(self.plan, lines) as launcher:
+            yield SearchLauncher(
+                self.plan, launcher, worker if self._launcher == "basic" else None, width
+            )
 
     @contextmanager
     def _launching(self, base: Job) -> Iterator[list[str]]:
@@ -173,40 +182,29 @@ def _search_space(plan: Plan, given: Sequence[str]) -> list[str]:
     return [line for line in space.overrides if key_of(line) not in map(key_of, given)]
 
 
-def _threads(hydra: DictConfig, jobs: int | None) -> int | None:
-    """Threads for each job if several run at once on this machine; otherwise None."""
-    launcher = hydra.runtime.choices["hydra/launcher"]
-    if launcher not in ("joblib", "submitit_local"):
-        return None
-    workers = jobs or hydra.sweeper.get("n_jobs", thread_count())
-    if launcher == "joblib":
-        workers = min(workers, joblib.effective_n_jobs(hydra.launcher.n_jobs))
-    return max(1, thread_count() // int(workers))
-
-
 def _sweep_job(base: Job, swept: Sequence[str], threads: int | None, config: DictConfig) -> float:
     """One job of a sweep, perhaps in another process. Returns the dev score for the sweeper."""
-    hydra = HydraConfig.get()
-    RUN.ledger(Path(hydra.runtime.output_dir)).note_existing(*HYDRA_CONFIGS)
-    if threads:
-        limit_threads(threads)
-    from textsweep.sweeps.jobs import run_sweep_job
+    with job_set_up(threads) as folder:
+        from textsweep.sweeps.jobs import run_sweep_job
 
-    overrides = list(hydra.overrides.task)
-    name = " ".join([*_varying(overrides, swept), base.name]).strip()
-    job = replace(base, folder=Path(hydra.runtime.output_dir), overrides=overrides, name=name)
-    job = replace(job, budget=job.budget.for_a_new_job())
-    registry = _registry_for(base.parent_id)
-    settings = partial(to_settings, config, registry, job.tracking.start_folder)
-    is_callers = hydra.runtime.choices["hydra/job_logging"] == "callers"
-    with logging_to(job.folder / LOG) if is_callers else nullcontext():
-        return run_sweep_job(settings, job, registry, share_gpus=bool(threads))
+        overrides = list(HydraConfig.get().overrides.task)
+        job = replace(base, folder=folder, overrides=overrides, shares_gpus=bool(threads))
+        job = replace(
+            job, name=" ".join(_varying(overrides, swept)), budget=job.budget.for_a_new_job()
+        )
+        start_folder = job.tracking.start_folder
+        return run_sweep_job(lambda registry: to_settings(config, registry, start_folder), job)
 
 
-@lru_cache(maxsize=1)
-def _registry_for(sweep_id: str | None) -> Registry:
-    """A process looks for plugins once in each sweep."""
-    return Registry(quiet=True)
+def _with_models_that_join(grid: Grid, plan: Plan, given: Sequence[str]) -> None:
+    """Those that a plugin has registered with `auto`."""
+    others = [line for line in given if key_of(line) != "candidate"]
+    for name in (name for name, model in plan.registry.of_kind("model").items() if model.auto):
+        lines = parse(["candidate=plain", f"model={name}", *others], plan.hydra.config_loader)
+        try:
+            grid.jobs += plan_grid(lines, (), plan.compose, plan.registry).jobs
+        except UserError as error:
+            grid.skipped.append(str(error))
 
 
 def _varying(overrides: Sequence[str], swept: Sequence[str]) -> list[str]:

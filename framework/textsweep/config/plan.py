@@ -16,7 +16,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from textsweep.config.as_typed import may_be_one_column, quoted
-from textsweep.config.convert import to_settings, to_values
+from textsweep.config.convert import settings_for_later, to_settings, to_values
 from textsweep.config.loader import make_loader
 from textsweep.config.overrides import check_choices, key_of, parse
 from textsweep.data.frames import Frame
@@ -72,6 +72,9 @@ class Plan:
 
     def settings(self, lines: Sequence[str]) -> Settings:
         return to_settings(self.compose(lines), self.registry, self.tracking.start_folder)
+
+    def for_later(self, lines: Sequence[str]) -> Callable[[Registry], Settings]:
+        return settings_for_later(self.compose(lines), self.tracking.start_folder)
 
     def _compose_afresh(self, lines: Sequence[str]) -> DictConfig:
         config = self.hydra.config_loader.load_configuration(

@@ -216,7 +216,11 @@ def pairing_order(split: Split) -> list[int]:
 
 def shuffled(split: Split, seed: int) -> Split:
     """In an order that depends on the content and the seed alone."""
-    return split.take(np.random.default_rng(seed).permutation(content_order(split)).tolist())
+    return split.take(shuffled_order(split, seed))
+
+
+def shuffled_order(split: Split, seed: int) -> list[int]:
+    return list(np.random.default_rng(seed).permutation(content_order(split)).tolist())
 
 
 def joined(splits: Sequence[Split]) -> Split:

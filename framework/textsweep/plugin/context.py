@@ -2,8 +2,7 @@
 
 import math
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -43,7 +42,7 @@ class Context:
     _on_epoch: Callable[..., object] | None = None
     _kept: list[int] = field(default_factory=list)
     _deadline: float = math.inf
-    _seconds: Counter[str] = field(default_factory=Counter)  # by stage; every copy shares it
+    _seconds: dict[str, float] = field(default_factory=dict)  # by stage; every copy shares it
 
     def note(self, message: str) -> None:
         """Tell the user something about their data or model. It is kept with the run."""
@@ -117,16 +116,30 @@ class Context:
 @contextmanager
 def timing(stage: str, context: Context) -> Iterator[None]:
     """Add the block's seconds to a stage, but for those that stages within it have taken."""
-    started, taken = time.perf_counter(), context._seconds.total()
+    started, taken = time.perf_counter(), sum(context._seconds.values())
     try:
         yield
     finally:
-        within = context._seconds.total() - taken
-        context._seconds[stage] += time.perf_counter() - started - within  # type: ignore[assignment]
+        within = sum(context._seconds.values()) - taken
+        _add(stage, time.perf_counter() - started - within, context)
+
+
+def _add(stage: str, seconds: float, context: Context) -> None:
+    context._seconds[stage] = context._seconds.get(stage, 0) + seconds
 
 
 def seconds_by_stage(context: Context) -> dict[str, float]:
     return {f"time/{stage}": seconds for stage, seconds in context._seconds.items()}
+
+
+def go_on_from(metrics: Mapping[str, float], notes: Iterable[str], context: Context) -> None:
+    """Take in what another process has reported of the same run."""
+    for name, value in metrics.items():
+        if name.startswith("time/") and name != "time/total":
+            _add(name.removeprefix("time/"), value, context)
+        context.metrics.setdefault(name, value)
+    for note in notes:
+        context.note(note)
 
 
 def reporting_to(

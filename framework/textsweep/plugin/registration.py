@@ -27,7 +27,8 @@ class Registration:
         needs: The capabilities that it takes from the plugins it runs with.
         provides: Its own capabilities. docs/plugins.md lists them.
         embedder: For a model, the embedder that `embedder=auto` stands for.
-        auto: For an explainer, whether it is cheap enough to run under `explainer=auto`.
+        auto: For an explainer, whether it is cheap enough to run under `explainer=auto`. For a
+            model, whether it is a candidate of `experiment=auto`.
         requires: For each module that it imports and may be absent, what to `pip install`.
         files: The options that name a file or folder, whose content the cache then follows.
             None stands for every option whose name ends in "path", "file" or "name".

@@ -1,9 +1,10 @@
 """Finds plugins by entry point, and looks them up by kind and name."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
@@ -144,6 +145,15 @@ def register(kind: str, registration: Registration) -> None:
     registration = replace(registration, target=import_target(registration))
     implementation(kind, registration)
     _registered[kind, registration.name] = Entry(kind, registration, "this process")
+
+
+def registered() -> Callable[[], None]:
+    """What gives another process the plugins that came from `register`."""
+    return partial(_adopt, dict(_registered))
+
+
+def _adopt(entries: Mapping[tuple[str, str], Entry]) -> None:
+    _registered.update(entries)
 
 
 def is_installed(kind: str, name: str) -> bool:

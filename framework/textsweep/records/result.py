@@ -22,7 +22,7 @@ RECORD, LABEL_ISSUES = "run.json", "label_issues.csv"
 # Format 2 has no ledger, no `row` in its tables, and does not name its target. Format 1 has no
 # `file` and `line` either, and no held-out predictions.
 RECORD_FORMAT = 3
-Status = Literal["RUNNING", "FINISHED", "FAILED", "KILLED", "SKIPPED"]
+Status = Literal["RUNNING", "TRIED", "FINISHED", "FAILED", "KILLED", "SKIPPED"]
 
 
 class Tag:
@@ -38,7 +38,7 @@ class Tag:
     MISSING = "files_missing"  # in MLflow, on a run whose upload broke off
     NO_TEXTS = "tracking.no_texts"  # there, if no store is to get the run's texts, now or later
     STARTED = "started"  # in UTC
-    PLAN = "plan"  # on a planned sweep: what it chose and why, a line each
+    PLAN = "plan"  # on a search: what it left out, and why it stopped, a line each
     REUSED = "reused_by.{}"  # on a run, for each later sweep that counts it among its jobs
 
 
@@ -77,7 +77,8 @@ class Job:
     parent_id: str | None = None
     sweep_folder: Path | None = None
     budget: Budget = Budget()
-    may_overrun: bool = True  # while no job has finished, so that the sweep leaves a model
+    shares_gpus: bool = False  # with other jobs on its machine
+    tried: "RunResult | None" = None  # the record of the trial that it finishes
     requeued: bool = False  # a cluster has stopped it, and now starts it again
     to_blend: Sequence["RunResult"] = ()  # for an ensemble: finished jobs, the best on dev first
 

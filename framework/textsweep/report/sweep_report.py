@@ -24,6 +24,10 @@ _CAPTION = (
     "Best on dev first. p is from a paired test against the first on the same test rows, "
     "corrected for the number of comparisons."
 )
+_TRIED = (
+    "These were tried and not finished, so they have no model and no test score. A trial's "
+    "overrides in leaderboard.csv finish it, and plan.finish=all finishes every one."
+)
 
 
 def print_leaderboard(board: Leaderboard) -> None:
@@ -34,6 +38,8 @@ def print_leaderboard(board: Leaderboard) -> None:
     # In a narrow terminal the costs make room for the names.
     shown = slice(-len(_COSTS) if output().width < 120 else None)
     for sheet in _sheets(board):
+        if sheet.caption == _TRIED:  # each has had its line
+            continue
         own = shown if sheet.places else slice(None)
         print_sheet(Sheet(sheet.header[own], [row[own] for row in sheet.rows], sheet.caption))
     for problem in (*board.notes, *_problems(board)):
@@ -152,6 +158,12 @@ def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[Sheet]:
         if answers:
             sheet.caption += " Scores are of best guesses; answers is the share of test answered."
         yield replace(sheet, caption=sheet.caption.strip())
+    if tried := [run for run in board.unfinished if run.status == "TRIED"]:
+        sheet = Sheet(["trial", "dev", "seconds"], [], _TRIED)
+        for run in tried:
+            score, seconds = run.metrics.get(f"dev/{run.metric}"), run.metrics["time/total"]
+            sheet.rows.append([run.name, number(score), number(seconds, 1)])
+        yield sheet
 
 
 def _about_seeds(table: Sequence[Standing]) -> str:
@@ -171,7 +183,8 @@ def _ignores_its_seed(standing: Standing) -> bool:
 
 
 def _problems(board: Leaderboard) -> list[str]:
-    return [f"{run.status} {run.name}: {run.error or 'no cause given'}" for run in board.unfinished]
+    others = (run for run in board.unfinished if run.status != "TRIED")
+    return [f"{run.status} {run.name}: {run.error or 'no cause given'}" for run in others]
 
 
 def _score(standing: Standing, key: str) -> str:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -55,9 +56,7 @@ def try_blend(runs: Sequence[RunResult], trainer: Trainer, context: Context) -> 
     members = [run for run, weight in zip(runs, weights, strict=True) if weight]
     shares = (f"{w / weights.sum():.0%} {r.name}" for r, w in zip(runs, weights, strict=True) if w)
     context.note(f"The ensemble is {', '.join(shares)}.")
-    final = partial(
-        _final, members, weights[weights > 0], tuned.with_labels(target.labels), trainer
-    )
+    final = partial(_final, members, weights[weights > 0], tuned.with_labels(target.labels))
     return Trial(held_out, under_folds, time.perf_counter() - started, final)
 
 
@@ -67,6 +66,7 @@ def _final(
     target: Target,
     trainer: Trainer,
     context: Context,
+    _: Path | None,
 ) -> Final:
     host, corpus = trainer.settings.host, trainer.data.corpus
     folders = [member.folder / MODEL for member in members]

@@ -40,10 +40,12 @@ class Cache:
         context: Context,
         *,
         shared: bool = False,
+        afresh: bool = False,
     ) -> T:
         """What `work` gives, with the notes, metrics and tags that it reported when it ran.
 
         `shared` says that nobody changes it, so the next job here may get the same object.
+        Work that is done `afresh` replaces what is kept.
         """
         if not self.limit:
             return work(context)
@@ -53,7 +55,7 @@ class Cache:
             with suppress(OSError):
                 self.folder.mkdir(0o700, parents=True, exist_ok=True)
                 stack.enter_context(FileLock(f"{path}.lock"))
-            if (entry := _read(path, stage if shared else None)) is None:
+            if afresh or (entry := _read(path, stage if shared else None)) is None:
                 own = replace(context, notes=[], metrics={}, tags={})
                 entry = work(own), own.notes, own.metrics, own.tags
                 context.notes.extend(own.notes)

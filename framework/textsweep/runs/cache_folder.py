@@ -11,6 +11,8 @@ from pathlib import Path
 import platformdirs
 
 from textsweep.plugin.context import DOWNLOADS
+from textsweep.records.layout import SHARED
+from textsweep.records.result import Job
 from textsweep.runs.cache import Cache, is_the_users, trim
 from textsweep.settings import Settings
 from textsweep.system.atomic import remove_abandoned_drafts
@@ -31,9 +33,9 @@ class CacheFolder:
 
 @contextmanager
 def opened_cache(
-    settings: Settings, start_folder: Path, note: Callable[[str], object]
+    settings: Settings, job: Job, note: Callable[[str], object]
 ) -> Iterator[CacheFolder]:
-    root = writable_cache(settings.host.cache_dir, start_folder, note)
+    root = writable_cache(settings.host.cache_dir, job.tracking.start_folder, note)
     limit = settings.host.cache_gb * 1e9
     for folder in (root, *root.iterdir()):
         with suppress(OSError):
@@ -41,7 +43,8 @@ def opened_cache(
 
     if not limit or "transient" in settings.dataset.registration.provides:
         with tempfile.TemporaryDirectory() as scratch:  # the folds of one run still share it
-            yield CacheFolder(root, Path(scratch), Cache(root / _STAGES, 0))
+            shared = job.sweep_folder and job.sweep_folder / SHARED / _BOUNDED  # or a sweep's jobs
+            yield CacheFolder(root, shared or Path(scratch), Cache(root / _STAGES, 0))
         return
     stages = Cache(root / _STAGES, limit)
     try:

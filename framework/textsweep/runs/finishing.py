@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import replace
+from pathlib import Path
 
 from textsweep.data.corpus import joined, rows_digest, shuffled
 from textsweep.evaluation.label_issues import find_label_issues
@@ -13,7 +14,7 @@ from textsweep.plugin.context import Context, until
 from textsweep.plugin.protocols import Inputs
 from textsweep.records.layout import MODEL, RUN, jobs_of
 from textsweep.records.leaderboard import comparable_groups, dev_rank
-from textsweep.records.result import Budget, Job, RunResult, Tag
+from textsweep.records.result import Budget, Job, RunResult, Tag, is_made_of_runs
 from textsweep.report.outcome import Explained, Outcome
 from textsweep.runs import outputs
 from textsweep.runs.abstaining import abstaining_on, with_abstention
@@ -31,9 +32,11 @@ from textsweep.targets.predictions import Predictions
 _SHARE_FOR_EXPLAINING = 0.03  # of a sweep's budget, for each job that runs a large network
 
 
-def finish(trial: Trial, trainer: Trainer, job: Job, run: Recording, context: Context) -> Outcome:
+def finish(
+    trial: Trial, trainer: Trainer, job: Job, run: Recording, context: Context, checkpoint: Path
+) -> Outcome:
     """The model is saved as soon as there is one."""
-    final, abstaining = trial.final(context), None
+    final, abstaining = trial.final(trainer, context, checkpoint), None
     context = until(context, math.inf)  # what is left is short, and worth finishing
     if trainer.settings.host.abstain.is_asked:
         with stage("calibrate", "Choosing when to abstain", context):
@@ -49,7 +52,7 @@ def finish(trial: Trial, trainer: Trainer, job: Job, run: Recording, context: Co
         seconds = seconds_a_thousand(final.predictor, outcome.test.rows)
         context.metrics["time/per_1000_texts"] = seconds
 
-    result = replace(run.result, metrics=context.metrics)
+    result = replace(run.result, metrics=context.metrics, tags={**run.result.tags, **context.tags})
     if _deserves_explaining(trainer.settings, job, result):
         with stage("explain", "Explaining", context):
             outcome.explained = _explain(trainer, final, outcome.test, job.budget, context)
@@ -60,7 +63,7 @@ def finish(trial: Trial, trainer: Trainer, job: Job, run: Recording, context: Co
     with RUN.ledger(job.folder).adding() as draft:
         with stage("save", "Writing the report", context):
             outputs.write_extras(result, outcome, draft, context.note)
-        context.metrics["time/total"] = run.seconds
+        context.metrics["time/total"] = run.seconds + (trial.seconds if job.tried else 0)
         outputs.write_metrics(context.metrics, draft)
     return outcome
 
@@ -75,7 +78,7 @@ def _score(
 ) -> Outcome:
     data, predictor = trainer.data, final.predictor
     # A large network may need longer for test than it did for training.
-    end = job.budget.end if predictor.scorer.costly else math.inf
+    end = job.budget.end if predictor.scorer.costly and not job.tried else math.inf
     test = final.predict_test(data.corpus.test, until(context, end))
     context.metrics.update(scores_on_dev(held_out) | scores_on_test(test, data.audit.leaked))
     outputs.note_unlabelled(test, context.note)
@@ -117,6 +120,8 @@ def _explain(
 def _deserves_explaining(settings: Settings, job: Job, result: RunResult) -> bool:
     if not (settings.host.explain.leaders_only and job.sweep_folder):
         return True
+    if is_made_of_runs(result):
+        return result.tags[Tag.EARNS] == "true"
     finished = [r for r in jobs_of(job.sweep_folder, job.parent_id) if r.status == "FINISHED"]
     rivals = comparable_groups([result, *finished])[0]
     return all(dev_rank([result], result.metric) <= dev_rank([r], result.metric) for r in rivals)

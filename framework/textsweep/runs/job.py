@@ -1,5 +1,6 @@
 """One run: reused if it has been done, and otherwise recorded while it is tried and finished."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -7,7 +8,14 @@ from statistics import fmean
 from typing import NamedTuple
 
 from textsweep.data.corpus import digest, rows_digest
-from textsweep.plugin.context import Context, reporting_to, silent, until
+from textsweep.plugin.context import (
+    Context,
+    go_on_from,
+    reporting_to,
+    seconds_by_stage,
+    silent,
+    until,
+)
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import check_inputs, final_place
 from textsweep.records.result import Job, RunResult, Tag, target_tags
@@ -22,6 +30,7 @@ from textsweep.runs.loading import Data, DataSource
 from textsweep.runs.recording import Recording, recording
 from textsweep.runs.resources import thread_count
 from textsweep.runs.trainer import Trainer, stage
+from textsweep.runs.trial import Trial
 from textsweep.runs.trying import try_candidate
 from textsweep.settings import Conditions, Settings
 from textsweep.system.atomic import remove
@@ -36,9 +45,16 @@ class Finished(NamedTuple):
 
 
 def run_job(
-    settings: Settings, job: Job, registry: Registry, publish: Callable[[], None] | None = None
+    settings: Settings,
+    job: Job,
+    registry: Registry,
+    publish: Callable[[], None] | None = None,
+    trial: Trial | None = None,
 ) -> Finished:
-    """`publish` is called once the job's folder is whole, and moves it to its final place."""
+    """`publish` is called once the job's folder is whole, and moves it to its final place.
+
+    `trial` is given if a search has tried the job already.
+    """
     with working(settings, job, registry) as (context, cache):
         source = DataSource(settings, cache, job)
         if result := _reused(settings, job, source, context):
@@ -52,7 +68,7 @@ def run_job(
                 run.update(_machine(context), config=settings.flat, notes=context.notes)
                 registry.hook.textsweep_run_started(folder=job.folder, config=settings.flat)
                 with registry.listening(run):
-                    outcome = _try_and_finish(settings, job, source, cache, run, context)
+                    outcome = _try_and_finish(settings, job, source, cache, run, context, trial)
                 run.update(context.tags, status="FINISHED", metrics=context.metrics)
                 reuse.remember(context.cache_dir, run.result)
         finally:
@@ -64,7 +80,13 @@ def run_job(
 
 
 def _try_and_finish(
-    settings: Settings, job: Job, source: DataSource, cache: Cache, run: Recording, context: Context
+    settings: Settings,
+    job: Job,
+    source: DataSource,
+    cache: Cache,
+    run: Recording,
+    context: Context,
+    trial: Trial | None,
 ) -> Outcome:
     with stage("read", f"Reading {settings.dataset.name}", context):
         data = source.read(context)
@@ -81,8 +103,10 @@ def _try_and_finish(
             trial = try_blend(job.to_blend, trainer, context)
     else:
         trainer.prepare(context)
-        trial = try_candidate(trainer, context, checkpoint)
-    outcome = finish(trial, trainer, job, run, context)
+    if job.tried:
+        go_on_from(job.tried.metrics, job.tried.notes, context)
+    trial = trial or try_candidate(trainer, context, checkpoint)
+    outcome = finish(trial, trainer, job, run, context, checkpoint)
     remove(checkpoint)
     return outcome
 
@@ -97,12 +121,16 @@ def _data_tags(data: Data) -> dict[str, str]:
     return tags
 
 
-def read_ahead(settings: Settings, job: Job, registry: Registry) -> None:
-    """Read the data that a sweep's jobs share, so that a mistake in it is reported once."""
+def read_ahead(settings: Settings, job: Job, registry: Registry) -> float:
+    """Read the data that a sweep's jobs share, so that a mistake in it is reported once.
+
+    Returns the seconds of any download.
+    """
     with working(settings, job, registry, quiet=True) as (context, cache):
         if cache.limit or names_a_pipe(settings.dataset):
             with context.progress(f"Reading {settings.dataset.name}"):
                 DataSource(settings, cache, job).read(context)
+    return seconds_by_stage(context).get("time/download", 0)
 
 
 @contextmanager
@@ -112,7 +140,7 @@ def working(
     """The context and the stage cache for a job's work."""
     check_inputs(input_paths(settings), job)
     notes: list[str] = []
-    with opened_cache(settings, job.tracking.start_folder, notes.append) as folder:
+    with opened_cache(settings, job, notes.append) as folder:
         context = Context(
             folder.root,
             seed=settings.host.seed,
@@ -122,7 +150,7 @@ def working(
         )
         show = say_once(job.parent_id) if job.sweep_folder else say
         context = reporting_to(context, show, registry.hook.textsweep_epoch_ended)
-        context = until(context, job.budget.deadline)
+        context = until(context, math.inf if job.tried else job.budget.deadline)
         context = silent(context) if quiet else context
         for note in notes:
             context.note(note)
@@ -136,25 +164,24 @@ def _reused(settings: Settings, job: Job, source: DataSource, context: Context) 
         return None
     if (data := source.peek(context)) is None:  # the run will fail on that, and record why
         return None
-    _check_conditions(host.only_if, data)
+    if not job.tried and (unmet := unmet_conditions(host.only_if, data)):
+        raise MisfitError(unmet)
     if not host.resume:
         return None
     return reuse.reuse(context.cache_dir, job_key(settings, data.with_off_topic), job)
 
 
-def meets(conditions: Conditions, data: Data) -> bool:
+def unmet_conditions(conditions: Conditions, data: Data) -> str | None:
     texts = data.corpus.train.texts
-    mean_words = fmean(text.count(" ") + 1 for text in texts)
-    return len(texts) >= conditions.rows and mean_words >= conditions.words
-
-
-def _check_conditions(conditions: Conditions, data: Data) -> None:
-    if not meets(conditions, data):
-        length = f", of {conditions.words} words or more on average" if conditions.words else ""
-        raise MisfitError(
-            f"This job needs {conditions.rows:,} training texts or more{length} "
-            "(only_if.rows, only_if.words)."
-        )
+    if len(texts) >= conditions.rows and (
+        not conditions.words or fmean(text.count(" ") + 1 for text in texts) >= conditions.words
+    ):
+        return None
+    length = f", of {conditions.words} words or more on average" if conditions.words else ""
+    return (
+        f"This job needs {conditions.rows:,} training texts or more{length} "
+        "(only_if.rows, only_if.words)."
+    )
 
 
 def _machine(context: Context) -> dict[str, str]:

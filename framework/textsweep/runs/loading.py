@@ -1,6 +1,7 @@
 """From a dataset plugin to three audited splits."""
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
@@ -18,9 +19,10 @@ from textsweep.records.result import Job
 from textsweep.runs.cache import Cache
 from textsweep.runs.identity import describe_choice, is_cacheable, names_a_pipe, pipes_of
 from textsweep.runs.keeping import KeptRows, kept_table, with_kept_test
-from textsweep.settings import Settings, SplitOptions
+from textsweep.settings import HostOptions, Settings, SplitOptions
 from textsweep.splits.audit import Audit, audit_corpus
 from textsweep.splits.labels import check_classes, merge_spellings
+from textsweep.splits.sampling import with_fewer_rows, within_limit
 from textsweep.splits.splitting import complete_splits
 from textsweep.system.errors import UserError
 from textsweep.targets.predictions import are_off_topic
@@ -46,6 +48,7 @@ class _Splitting:
     options: SplitOptions
     kept: KeptRows | None
     off_topic: str | None
+    budget: float | None  # if split.max_rows depends on it
 
 
 class DataSource:
@@ -63,7 +66,7 @@ class DataSource:
         if self._outcome is None:
             self._reported = silent(context)
             try:
-                self._outcome = self._load(self._reported)
+                self._outcome = _sampled(self._load(self._reported), self._host)
             except Exception as error:
                 self._outcome = error
         return self._outcome if isinstance(self._outcome, Data) else None
@@ -88,7 +91,8 @@ class DataSource:
     def _load(self, context: Context) -> Data:
         dataset, keep = self._dataset, self._host.split.keep
         kept = read_columns(kept_table(keep)) if keep else None
-        split = _Splitting(self._host.split, kept, self._host.abstain.label)
+        budget = self._host.budget if self._host.split.max_rows == "auto" else None
+        split = _Splitting(self._host.split, kept, self._host.abstain.label, budget)
         read = partial(dataset.implementation(), self._with_tables(dataset.options))
         options, is_pipe = [dataset.name, asdict(dataset.options)], names_a_pipe(dataset)
         repeats = "deterministic" in dataset.registration.provides and is_cacheable(dataset)
@@ -113,6 +117,16 @@ class DataSource:
         )
 
 
+def _sampled(data: Data, host: HostOptions) -> Data:
+    if not host.sample or host.sample >= len(data.corpus.train) + len(data.corpus.dev):
+        return data
+    whole = with_fewer_rows(data.with_off_topic, host.sample, host.split.seed)
+    corpus = _on_topic(whole, data.off_topic, lambda _: None) if data.off_topic else whole
+    counts = data.audit.counts | {"train_rows": len(corpus.train), "dev_rows": len(corpus.dev)}
+    audit, every = replace(data.audit, counts=counts), digest(*whole.splits.values())
+    return replace(data, corpus=corpus, whole=data.whole and whole, audit=audit, digest=every)
+
+
 def _describe(corpus: Corpus) -> list[object]:
     splits = [(digest(part), lines_digest(part), part.origins) for part in corpus.splits.values()]
     rationales = {k: sorted(v) for k, v in corpus.rationales.items()}
@@ -120,6 +134,9 @@ def _describe(corpus: Corpus) -> list[object]:
 
 
 def _prepare(corpus: Corpus, splitting: _Splitting, context: Context) -> Data:
+    if (limit := splitting.options.max_rows) and (splitting.budget or limit != "auto"):
+        seed, budget = splitting.options.seed, splitting.budget or 0
+        corpus = within_limit(corpus, limit, budget, seed, context.note)
     corpus = merge_spellings(corpus, context.note)
     check_classes(corpus)
     check_lengths([text for part in corpus.splits.values() for text in part.texts])
@@ -131,7 +148,7 @@ def _prepare(corpus: Corpus, splitting: _Splitting, context: Context) -> Data:
     corpus = whole = with_families(_split(corpus, splitting, together, context), together)
     labels = sorted(label_counts(*whole.splits.values()))
     if off_topic := named_label("abstain.label", splitting.off_topic, labels):
-        corpus = _on_topic(whole, off_topic, context)
+        corpus = _on_topic(whole, off_topic, context.note)
     if off_topic or splitting.kept or corpus.train.times is not None:  # train may have lost a class
         check_classes(corpus)
     audit, every = audit_corpus(corpus, families), digest(*whole.splits.values())
@@ -151,7 +168,7 @@ def _split(given: Corpus, splitting: _Splitting, families: Families, context: Co
     return corpus
 
 
-def _on_topic(whole: Corpus, off_topic: str, context: Context) -> Corpus:
+def _on_topic(whole: Corpus, off_topic: str, note: Callable[[str], None]) -> Corpus:
     splits, counts = {}, []
     for name, split in whole.splits.items():
         splits[name] = split.take(np.flatnonzero(~are_off_topic(split, off_topic)).tolist())
@@ -160,7 +177,7 @@ def _on_topic(whole: Corpus, off_topic: str, context: Context) -> Corpus:
             raise UserError(
                 f"Every {name} row has the label '{off_topic}', which marks off-topic texts."
             )
-    context.note(f"Off-topic rows ('{off_topic}'), which are not learnt: {', '.join(counts)}.")
+    note(f"Off-topic rows ('{off_topic}'), which are not learnt: {', '.join(counts)}.")
     return whole.with_splits(splits)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from textsweep.plugin.hooks import hookimpl
 from textsweep.records.layout import make_room
 from textsweep.records.result import RECORD, Job, RunResult, Status, Tag, write_record
-from textsweep.system.errors import OutOfTimeError, describe
+from textsweep.system.errors import MisfitError, OutOfTimeError, describe
 from textsweep.system.quoting import command_line
 from textsweep.system.redaction import redact
 from textsweep.system.signals import stopping_on_sigterm
@@ -59,6 +59,7 @@ def recording(job: Job, name: str, record: str = RECORD) -> Iterator[Recording]:
             tags=tags,
         )
         # A store that fails as the command starts stops it. A later failure must not lose work.
+        result = replace(result, run_id=job.tried.run_id) if job.tried else result
         tracked = TrackedRun.start(job.tracking, result, required=job.parent_id is None)
         if job.parent_id is None:
             close_orphans(tracked.store)
@@ -70,13 +71,13 @@ def recording(job: Job, name: str, record: str = RECORD) -> Iterator[Recording]:
             yield run
         except BaseException as error:
             with suppress(OSError):  # on a full disk, MLflow must still learn how it ended
-                run.update(status=status_after(error), error=redact(describe(error)))
+                run.update(status=status_after(error, job), error=redact(describe(error)))
             raise
         finally:
             tracked.finish(run.result, record)
 
 
-def status_after(error: BaseException) -> Status:
-    if isinstance(error, OutOfTimeError):
+def status_after(error: BaseException, job: Job) -> Status:
+    if isinstance(error, OutOfTimeError) or (job.parent_id and isinstance(error, MisfitError)):
         return "SKIPPED"
     return "FAILED" if isinstance(error, Exception) else "KILLED"

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Split
 from textsweep.data.units import unit_keys
 from textsweep.plugin.context import Context, silent
-from textsweep.runs.trainer import Trained
+from textsweep.runs.trainer import Trained, Trainer
 from textsweep.settings import ImbalanceOptions
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Matrix, Target
@@ -34,7 +35,7 @@ class Trial:
     held_out: Predictions
     under_folds: bool  # or else the held-out rows are dev
     seconds: float  # that it took
-    final: Callable[[Context], Final]  # which may have to fit once more
+    final: Callable[[Trainer, Context, Path | None], Final]  # the last is for a checkpoint
 
 
 def cross_fitting_parts(rows: Split) -> Iterator[tuple[list[int], list[int]]]:

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate, pairwise
 from pathlib import Path
 from statistics import fmean, median_high, stdev
@@ -18,6 +19,7 @@ from textsweep.splits.splitting import draw_folds
 from textsweep.splits.time_splits import most_folds
 from textsweep.system.errors import listing
 from textsweep.targets.predictions import Predictions, pooled
+from textsweep.targets.target import Target
 
 # Under folds=auto: up to this many rows in train and dev, that many folds. More rows need none.
 AUTO_FOLDS = {5_000: 5, 20_000: 3}
@@ -42,8 +44,13 @@ class _Fold:
     fit_seconds: float
 
 
-def try_candidate(trainer: Trainer, context: Context, checkpoint: Path | None = None) -> Trial:
-    """`checkpoint` is for the fit whose model would be saved."""
+def try_candidate(
+    trainer: Trainer, context: Context, checkpoint: Path | None = None, *, keep_model: bool = True
+) -> Trial:
+    """`checkpoint` is for the fit whose model would be saved.
+
+    Without `keep_model`, the trial is small enough to send elsewhere, and finishing fits again.
+    """
     started, host = time.perf_counter(), trainer.settings.host
     corpus = replace(trainer.data.corpus, test=NO_EXAMPLES)
     count = fold_count(host.folds, joined([corpus.train, corpus.dev]))
@@ -68,19 +75,28 @@ def try_candidate(trainer: Trainer, context: Context, checkpoint: Path | None = 
     if count:
         _report_folds(folds, held_out, context)
 
-    def final(context: Context) -> Final:
-        if host.refit:
-            choices = [fold.choices for fold in folds]
-            trained = _refit(trainer, corpus, choices, context, checkpoint, final=True)
-            rows = len(corpus.train) + len(corpus.dev)
-            context.note(f"The final model is fitted on train and dev together: {rows:,} rows.")
-        else:
-            trained = kept or _on_train(trainer, corpus, context, checkpoint)
-        own = target.with_labels(trained.predictor.target.labels)
-        trained = replace(trained, predictor=replace(trained.predictor, target=own))
-        return Final(trained.predictor, trained.predict, trained)
-
+    final = partial(_final, target, [fold.choices for fold in folds], kept if keep_model else None)
     return Trial(held_out, bool(count), time.perf_counter() - started, final)
+
+
+def _final(
+    target: Target,
+    choices: Sequence[_Choices],
+    kept: Trained | None,
+    trainer: Trainer,
+    context: Context,
+    checkpoint: Path | None,
+) -> Final:
+    corpus = replace(trainer.data.corpus, test=NO_EXAMPLES)
+    if trainer.settings.host.refit:
+        trained = _refit(trainer, corpus, choices, context, checkpoint, final=True)
+        rows = len(corpus.train) + len(corpus.dev)
+        context.note(f"The final model is fitted on train and dev together: {rows:,} rows.")
+    else:
+        trained = kept or _on_train(trainer, corpus, context, checkpoint)
+    own = target.with_labels(trained.predictor.target.labels)
+    trained = replace(trained, predictor=replace(trained.predictor, target=own))
+    return Final(trained.predictor, trained.predict, trained)
 
 
 def decided_fairly(found: Predictions, options: ImbalanceOptions, context: Context) -> list[Label]:

@@ -43,6 +43,6 @@ def fit_predictor(settings: Settings, given: Corpus) -> Predictor:
             Context(root, host.seed, settings.device, thread_count(), bounded_dir=scratch)
         )
         trainer = Trainer.for_data(settings, data, Cache(scratch, 0), context)
-        final = try_candidate(trainer, context).final(context)
+        final = try_candidate(trainer, context).final(trainer, context, None)
         # In training an embedder may lean on the scratch folder. A saved one stands alone.
         return from_files(to_files(final.predictor), str(host.device))

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from textsweep.classifier.saved_model import labels_of
 from textsweep.plugin.options import Choice, default_explainer
@@ -11,7 +12,7 @@ from textsweep.records.layout import ENSEMBLE, MODEL, jobs_of
 from textsweep.records.leaderboard import comparable_groups, dev_rank
 from textsweep.records.result import Job, RunResult, Tag
 from textsweep.settings import Settings, consequential
-from textsweep.sweeps.jobs import run_sweep_job
+from textsweep.sweeps.jobs import MakeSettings
 from textsweep.sweeps.ranking import shared_metric
 from textsweep.system.errors import MisfitError
 from textsweep.system.terminal import close_logs_in
@@ -19,25 +20,20 @@ from textsweep.system.terminal import close_logs_in
 _MOST_CANDIDATES = 8
 
 
-def run_ensemble(
-    base: Job, settings_of: Callable[[Sequence[str]], Settings], registry: Registry
-) -> None:
+def ensemble_job(
+    base: Job, settings_of: Callable[[Sequence[str]], MakeSettings]
+) -> tuple[MakeSettings, Job]:
     """`base` is what the sweep's jobs share, and `settings_of` composes a job's overrides."""
     assert base.sweep_folder
     finished = [r for r in jobs_of(base.sweep_folder, base.parent_id) if r.status == "FINISHED"]
-    candidates = _candidates(finished) if finished else []
-
-    def make_settings() -> Settings:
-        if len(candidates) < 2:
-            raise MisfitError("An ensemble needs two finished jobs with the same rows and labels.")
+    candidates, best = _candidates(finished) if finished else [], None
+    if len(candidates) > 1:
         # It runs where the sweep was started, which on a cluster may have no GPU.
         device = "cpu" if candidates[0].config["device"] == "cpu" else "auto"
         best = settings_of([*candidates[0].overrides, f"device={device}"])
-        return _for_blend(best, candidates, registry)
-
     close_logs_in(base.sweep_folder)  # the last job's
     job = replace(base, folder=base.sweep_folder / ENSEMBLE, name=ENSEMBLE, to_blend=candidates)
-    run_sweep_job(make_settings, job, registry, share_gpus=False)
+    return partial(_for_blend, best, candidates), job
 
 
 def _candidates(finished: Sequence[RunResult]) -> list[RunResult]:
@@ -70,9 +66,13 @@ def _kind(run: RunResult) -> str:
     return json.dumps(kept, sort_keys=True)
 
 
-def _for_blend(best: Settings, candidates: Sequence[RunResult], registry: Registry) -> Settings:
+def _for_blend(
+    make_best: MakeSettings | None, candidates: Sequence[RunResult], registry: Registry
+) -> Settings:
     """The best run's data and choices, with the explainers that work on any model."""
-    explainers: dict[str, Choice] = {}
+    if make_best is None:
+        raise MisfitError("An ensemble needs two finished jobs with the same rows and labels.")
+    best, explainers = make_best(registry), dict[str, Choice]()
     if best.automatic_explainers:
         for explainer in registry.of_kind("explainer").values():
             if explainer.auto and not explainer.needs:

@@ -3,9 +3,11 @@
 import math
 import time
 import traceback
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
+from functools import lru_cache
+from typing import Any
 
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import RUN, SWEEP, final_place, jobs_of, make_room
@@ -15,6 +17,7 @@ from textsweep.report.run_report import job_line
 from textsweep.runs.job import run_job
 from textsweep.runs.recording import recording
 from textsweep.runs.resources import own_gpu
+from textsweep.runs.trial import Trial
 from textsweep.settings import Settings
 from textsweep.system.errors import MisfitError, OutOfTimeError, UserError
 from textsweep.system.redaction import redact
@@ -23,32 +26,35 @@ from textsweep.system.written import refuse_obstacles
 from textsweep.tracking.orphans import close_dead_job
 from textsweep.tracking.store import Store
 
+MakeSettings = Callable[[Registry], Settings]  # it can be sent to another process
 
-def run_sweep_job(
-    make_settings: Callable[[], Settings], job: Job, registry: Registry, *, share_gpus: bool
-) -> float:
+
+@lru_cache(maxsize=1)
+def registry_for(sweep_id: str | None) -> Registry:
+    """A process looks for plugins once in each sweep."""
+    return Registry(quiet=True)
+
+
+def run_sweep_job(make_settings: MakeSettings, job: Job, trial: Trial | None = None) -> float:
     """Run one job and return how good it is on dev. A failure is recorded, and is the worst."""
-    folder = job.sweep_folder
+    folder, registry = job.sweep_folder, registry_for(job.parent_id)
     assert folder
-    if not job.force:  # hydra.sweep.subdir may name a folder that the sweep could not foresee
-        place = final_place(job.folder)
-        refuse_obstacles(RUN.obstacles(place), place, SWEEP.key)
+    _check_folder(job)
     title = job.name if job.folder.name == job.name else f"Job {job.folder.name} {job.name}".strip()
     try:
         for earlier in jobs_of(job.folder, job.parent_id):
             if earlier.status in ("RUNNING", "KILLED"):  # this very job, which a cluster stopped
                 close_dead_job(earlier, Store.of(job.tracking))
                 job = replace(job, requeued=True)
-        if job.may_overrun and job.budget.seconds < math.inf:
+        if job.budget.seconds < math.inf and not trial:  # a sweep must leave a model
             others = jobs_of(folder, job.parent_id)
             if not any(other.status == "FINISHED" for other in others):
                 job = replace(job, budget=Budget())
-        if time.time() > job.budget.deadline:
+        if time.time() > job.budget.deadline and not trial:
             raise OutOfTimeError
-        settings = make_settings()
-        gpu = own_gpu(folder) if share_gpus and settings.device == "cuda" else nullcontext()
-        with gpu, progress(title):
-            result = run_job(settings, job, registry).result
+        settings = make_settings(registry)
+        with gpu_for(job, settings), progress(title):
+            result = run_job(settings, job, registry, trial=trial).result
         say(f"{title}: {job_line(result)}")
         return goodness(result, "dev", result.metric)
     except (MisfitError, OutOfTimeError) as error:
@@ -57,12 +63,42 @@ def run_sweep_job(
         skipped = RunResult(folder=job.folder, name=job.name, parent_id=job.parent_id)
         write_record(replace(skipped, overrides=job.overrides, status="SKIPPED", error=str(error)))
     except Exception as error:
-        cause = str(error) if isinstance(error, UserError) else traceback.format_exc()
-        say(f"{title}: {redact(cause)}", "red")
+        say(f"{title}: {_cause(error)}", "red")
         if not jobs_of(job.folder, job.parent_id):  # it failed before its run began
             with suppress(type(error)), recording(job, job.name or "job"):
                 raise
     return -math.inf  # NaN would stop Optuna's search
+
+
+def record_trial(job: Job, record: Mapping[str, Any], error: Exception | None) -> RunResult:
+    """As a run that has no test scores and no model. `record` has the fields of its result."""
+    _check_folder(job)
+    with suppress(*([type(error)] if error else [])), recording(job, job.name) as run:
+        if error:
+            raise error
+        run.update(**record, status="TRIED")
+    if isinstance(error, MisfitError | OutOfTimeError):
+        say(f"Trial {job.folder.name} {job.name}: Skipped. {redact(str(error))}", "yellow")
+    elif error:
+        say(f"Trial {job.folder.name} {job.name}: {_cause(error)}", "red")
+    return run.result
+
+
+def gpu_for(job: Job, settings: Settings) -> AbstractContextManager[None]:
+    if job.sweep_folder and job.shares_gpus and settings.device == "cuda":
+        return own_gpu(job.sweep_folder)
+    return nullcontext()
+
+
+def _check_folder(job: Job) -> None:
+    """hydra.sweep.subdir may name a folder that the sweep could not foresee."""
+    if not job.force:
+        refuse_obstacles(RUN.obstacles(place := final_place(job.folder)), place, SWEEP.key)
+
+
+def _cause(error: Exception) -> str:
+    is_users = isinstance(error, UserError)
+    return redact(str(error) if is_users else "".join(traceback.format_exception(error)))
 
 
 def close_killed_jobs(base: Job, cluster_ids: Sequence[str]) -> None:

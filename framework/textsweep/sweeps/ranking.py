@@ -37,6 +37,7 @@ def rank(results: Sequence[RunResult], asked: str | None = None) -> Leaderboard:
     if len(tables) > 1:
         _test_winners([table[0] for table in tables])
     unfinished = [result for result in results if result.status != "FINISHED"]
+    unfinished.sort(key=lambda run: trial_rank(run) if run.status == "TRIED" else (2, 0, 0))
     board = Leaderboard(asked or shared_metric(finished), tables, unfinished)
     if board.is_before_and_after:
         first, *later = board.standings
@@ -51,6 +52,11 @@ def rank(results: Sequence[RunResult], asked: str | None = None) -> Leaderboard:
                 f"share for the same class, so they are ranked by {metric_of[rows]}."
             )
     return board
+
+
+def trial_rank(trial: RunResult) -> tuple[float, ...]:
+    """Those on a sample have other rows, and come after the rest."""
+    return bool(trial.config.get("sample")), *dev_rank([trial], trial.metric)
 
 
 def _standings(runs: Sequence[RunResult], metric: str) -> list[Standing]:

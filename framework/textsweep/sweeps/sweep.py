@@ -105,7 +105,9 @@ def _copy_label_issues(table: Sequence[Standing], folder: Path) -> None:
 
 
 def _check_jobs(board: Leaderboard | None) -> None:
-    if board and (failed := [job for job in board.unfinished if job.status != "SKIPPED"]):
+    if board and (
+        failed := [job for job in board.unfinished if job.status not in ("TRIED", "SKIPPED")]
+    ):
         jobs = len(board.unfinished) + sum(len(standing.runs) for standing in board.standings)
         raise FailedJobsError(f"{len(failed)} of {jobs} jobs failed; the causes are above.")
     if not (board and board.best):

@@ -40,6 +40,25 @@ def uninterrupted() -> Iterator[None]:
             signal.raise_signal(held[0])
 
 
+@contextmanager
+def noting_one_interrupt() -> Iterator[list[int]]:
+    """A first Ctrl-C only adds to the list. A second stops the block as usual."""
+    pressed: list[int] = []
+    if not _in_main_thread() or not callable(before := signal.getsignal(signal.SIGINT)):
+        yield pressed
+        return
+
+    def note(number: int, _: object) -> None:
+        pressed.append(number)
+        signal.signal(signal.SIGINT, before)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield pressed
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
 def _in_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 

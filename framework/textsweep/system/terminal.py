@@ -14,6 +14,7 @@ from rich.console import Console
 
 log = logging.getLogger("textsweep")
 _messages = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+_elsewhere: list[Callable[[str, str], object]] = []
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -29,8 +30,16 @@ def output() -> Console:
 
 
 def say(message: str, style: str = "") -> None:
+    if _elsewhere:
+        _elsewhere[0](message, style)
+        return
     log.info(message)
     _messages.print(printable(message), style=style)
+
+
+def say_through(send: Callable[[str, str], object]) -> None:
+    """For good, in a process whose parent has the terminal. It then shows no progress."""
+    _elsewhere.append(send)
 
 
 @contextmanager
@@ -69,9 +78,10 @@ def close_logs_in(folder: Path) -> None:
 
 
 @lru_cache(maxsize=1)
-def say_once(_sweep: object) -> Callable[[str], None]:
+def say_once(_sweep: object) -> Callable[..., None]:
     """A `say` that leaves out what an earlier job of the sweep has said."""
-    return cache(lambda message: say(message))
+    once = cache(say)
+    return lambda message, style="": once(message, style)
 
 
 @contextmanager
@@ -86,7 +96,7 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
         *time_left,
         console=_messages,
         transient=True,
-        disable=not _messages.is_terminal,
+        disable=bool(_elsewhere) or not _messages.is_terminal,
         redirect_stdout=False,
     ) as display:
         task = display.add_task(printable(description), total=total)

@@ -57,14 +57,14 @@ def fetch_predictions(store: Store, result: RunResult) -> None:
 def _fetch(client: Any, run: Any, scratch: Path) -> RunResult:
     info, tags = run.info, run.data.tags
     folder = scratch / info.run_id
-    if info.status != "FINISHED" or Tag.TEST not in tags or Tag.MISSING in tags:
+    if info.status != "FINISHED" or Tag.KEY not in tags or Tag.MISSING in tags:
         status: Any = "FAILED" if info.status == "FINISHED" else info.status
         cause = tags.get("error", tags.get(Tag.MISSING, "It has no test scores from textsweep."))
         return RunResult(
             folder=folder, name=info.run_name, run_id=info.run_id, status=status, error=cause
         )
     folder.mkdir(exist_ok=True)
-    for name in (RECORD, ANSWERS):
+    for name in (RECORD, ANSWERS) if Tag.TEST in tags else (RECORD,):  # a trial has no answers
         client.download_artifacts(info.run_id, name, str(folder))
     return read_record(folder)
 

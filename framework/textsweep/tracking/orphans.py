@@ -98,7 +98,8 @@ def _close_run(client: Any, run_id: str, ended: RunResult | None) -> None:
 
 
 def mlflow_status(result: RunResult) -> str:
-    return result.status if result.status in ("FINISHED", "FAILED") else "KILLED"
+    statuses = {"TRIED": "FINISHED", "FINISHED": "FINISHED", "FAILED": "FAILED"}
+    return statuses.get(result.status, "KILLED")
 
 
 def upload_command(result: RunResult) -> str:

@@ -35,8 +35,12 @@ class TrackedRun:
 
     @classmethod
     def start(cls, tracking: Tracking, result: RunResult, *, required: bool) -> Self:
-        tracked = cls(tracking, strict=required)
-        tracked.create(result)
+        """A result that has an id is a trial's, whose run goes on."""
+        tracked = cls(tracking, result.run_id, strict=required)
+        if result.run_id:
+            tracked._try(lambda: tracked._client.update_run(result.run_id, status="RUNNING"))
+        else:
+            tracked.create(result)
         tracked.strict = False
         return tracked
 

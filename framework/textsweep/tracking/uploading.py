@@ -61,7 +61,8 @@ def _upload(result: RunResult, tracking: Tracking, record: str) -> RunResult:
     tracked = TrackedRun(tracking, result.run_id, strict=True)
     found = _find(tracked.store, result.run_id)
     lacks_files = found is not None and Tag.MISSING in found.data.tags
-    if found and found.info.status == result.status != "RUNNING" and not lacks_files:
+    status = "FINISHED" if result.status == "TRIED" else result.status
+    if found and found.info.status == status != "RUNNING" and not lacks_files:
         return result
     if found is None:
         has_parent = _find(tracked.store, result.parent_id or "")

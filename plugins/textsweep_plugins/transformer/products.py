@@ -71,7 +71,18 @@ def _in_int8(weight: Tensor, bias: Tensor, gelu: bool) -> Product:
     scales, zeros = _scales(weight), torch.zeros(len(weight), dtype=torch.long)
     rounded = (weight / scales).round().to(torch.int8)
     laid_out = torch.ops.onednn.qlinear_prepack(rounded, [TOKENS_A_PASS, weight.shape[1]])
-    rest: tuple[object, ...] = laid_out, scales[:, 0], zeros, None, 1.0, 0, torch.float32, "none", [], ""
+    rest: tuple[object, ...] = (
+        laid_out,
+        scales[:, 0],
+        zeros,
+        None,
+        1.0,
+        0,
+        torch.float32,
+        "none",
+        [],
+        "",
+    )
 
     def product(x: Tensor) -> Tensor:
         own = _scales(x)

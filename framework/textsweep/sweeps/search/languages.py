@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from textsweep.sweeps.planning.portfolio import Encoder
+from textsweep.sweeps.search.candidates import Encoder
 
 # Words that are common in English, and rare in the languages that share its alphabet.
 _ENGLISH = re.compile(

@@ -1,0 +1,2 @@
+# @package _global_
+# It sets nothing, so that `model` and `embedder` alone say what it is.

@@ -1,0 +1,20 @@
+# @package _global_
+# An encoder with only its last two layers fine-tuned, which costs a fifth as much as all of them.
+defaults:
+  - override /model: transformer
+
+model:
+  layers: 2
+  learning_rate: 0.00015
+
+only_if:
+  rows: 1000
+
+guess:
+  error: 0.92
+  spread: 0.04
+  rows_a_class: 3000
+  folds: 2
+  encoder: model
+  training: 1.1
+  rows_seen: 5000

@@ -1,0 +1,106 @@
+"""Gives a search its grid, and runs its tasks: in a worker here, or through Hydra's launcher."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
+
+from textsweep.config.as_typed import as_override
+from textsweep.config.convert import settings_for_later
+from textsweep.config.grid import Grid, Lines, applicable
+from textsweep.config.launching import Launcher, job_set_up, threads_for
+from textsweep.config.overrides import key_of
+from textsweep.config.plan import Plan
+from textsweep.sweeps.search.attempts import Attempt, new_worker
+from textsweep.sweeps.search.search import Task
+from textsweep.sweeps.search.searches import Choices
+from textsweep.sweeps.search.space import GridJob
+from textsweep.system.errors import MisfitError, UserError
+from textsweep.system.terminal import close_logs_in
+from textsweep.system.worker import Worker
+
+_CHOSEN_AMONG = re.compile(r"candidate$|(model|embedder)\b")
+_BASELINE = "candidate=words"
+
+
+def choices_in(grid: Grid, swept: Collection[str], plan: Plan) -> list[Choices]:
+    """Jobs that differ in any other key than those of the model cannot stand in for each other."""
+    found: dict[str, Choices] = {}
+    for job in grid.jobs:
+        apart = (x for x in job if key_of(x) in swept and not _CHOSEN_AMONG.match(key_of(x)))
+        choices = found.setdefault(label := " ".join(apart), Choices(label))
+        try:
+            choices.jobs.append(_described(job, swept, plan))
+            choices.stand_in = choices.stand_in or _described(_plain(job, plan), (), plan)
+        except UserError as error:
+            choices.broken.append((job, error))
+    return list(found.values())
+
+
+def _described(job: Lines, swept: Collection[str], plan: Plan) -> GridJob:
+    given = {key_of(line): line.partition("=")[2] for line in job}
+    names = {key for key in given if key in swept and _CHOSEN_AMONG.match(key)}
+    own = {key: value for key, value in given.items() if key in {"candidate", "model", *names}}
+    return GridJob(job, own, given, plan.settings([*job, "device=cpu"]))  # which spares torch
+
+
+def _plain(job: Lines, plan: Plan) -> Lines:
+    """The baseline on the same data."""
+    kept = [line for line in job if not _CHOSEN_AMONG.match(key_of(line))]
+    kept = [line for line in kept if line == "explainer=none" or not line.startswith("explainer")]
+    return applicable((_BASELINE, "model.C=1", *kept), plan.compose, plan.registry)
+
+
+@dataclass(frozen=True)
+class SearchLauncher:
+    plan: Plan
+    launcher: Launcher
+    worker: Worker | None  # if the tasks stay here
+    width: int
+
+    def with_values(self, overrides: Lines, values: Mapping[str, object]) -> Lines:
+        kept = (line for line in overrides if key_of(line) not in values)
+        return (*kept, *(f"{key}={as_override(value)}" for key, value in values.items()))
+
+    def launch(self, tasks: Sequence[Task]) -> list[Attempt]:
+        """A job that is finished always goes through Hydra, which writes its config and its log."""
+        if self.worker and not tasks[0].job.tried:
+            return [
+                work(job, self.plan.for_later(job.overrides), self.worker) for job, work in tasks
+            ]
+        threads = threads_for(self.plan.config.hydra, len(tasks))
+        by_folder = {task.job.folder.name: task for task in tasks}
+        jobs = [(*job.overrides, f"hydra.sweep.subdir={job.folder.name}") for job, _ in tasks]
+        try:
+            found = self.launcher.launch(jobs, partial(_work, by_folder, threads, self.worker))
+        finally:
+            close_logs_in(tasks[0].job.folder.parent)
+        lost = Attempt(error=MisfitError("Its job was killed or lost."))
+        return [own if isinstance(own, Attempt) else lost for own in found]
+
+
+def _work(
+    tasks: Mapping[str, Task], threads: int | None, worker: Worker | None, config: DictConfig
+) -> Attempt:
+    """Perhaps on another machine."""
+    job, work = tasks[Path(HydraConfig.get().runtime.output_dir).name]
+    job = replace(job, budget=job.budget.for_a_new_job(), shares_gpus=bool(threads))
+    with job_set_up(threads):
+        make_settings = settings_for_later(config, job.tracking.start_folder)
+        return work(job, make_settings, worker or _worker_for(job.parent_id, threads))
+
+
+_KEPT: dict[object, Worker] = {}
+
+
+def _worker_for(*sweep: object) -> Worker:
+    """A launcher's process keeps one from round to round, and it ends with that process."""
+    if sweep not in _KEPT:
+        while _KEPT:
+            _KEPT.popitem()[1].stop()
+        _KEPT[sweep] = new_worker()
+    return _KEPT[sweep]

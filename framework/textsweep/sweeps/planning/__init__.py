@@ -1,1 +1,0 @@
-"""Spends a budget: which encoders, which jobs, and in what order."""

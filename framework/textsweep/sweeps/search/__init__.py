@@ -1,0 +1,1 @@
+"""`experiment=auto`: tries candidates one after another, and finishes the best."""

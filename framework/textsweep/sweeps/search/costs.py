@@ -1,0 +1,115 @@
+"""The seconds that a candidate should take, from guesses and from the trials so far."""
+
+import math
+from collections.abc import Sequence
+
+from textsweep.sweeps.search.candidates import Candidate, Encoder, Tried, Workload
+from textsweep.sweeps.search.forecast import Trait, Traits, expected
+
+_MOST_EPOCHS = 10
+_QUICKEST = 2e-7  # seconds for a token and a million weights, on a GPU; until one is measured
+_TO_OPEN = 3  # seconds, for an encoder
+_TO_SAVE, _TO_SAVE_A_MILLION_WEIGHTS = 3, 0.05  # with the report, and the copy in MLflow
+
+
+def epochs_of(candidate: Candidate, workload: Workload) -> int:
+    way = candidate.way
+    enough = math.ceil(way.guess.rows_seen / workload.rows)
+    return way.fixed.get("epochs") or min(_MOST_EPOCHS, max(1, enough))
+
+
+def folds_of(candidate: Candidate, workload: Workload) -> int | None:
+    """Any number of folds holds out the same rows, so a costly way may take fewer."""
+    if "folds" in candidate.way.fixed or not workload.folds:
+        return workload.folds
+    return min(workload.folds, candidate.way.guess.folds or workload.folds)
+
+
+class Costs:
+    def __init__(self, workload: Workload, trials: Sequence[Tried]) -> None:
+        self._workload, self._read = workload, list[Candidate]()
+        self._timed: dict[Encoder, tuple[float, float]] = {}  # tokens, and the seconds for them
+        self._fits: list[tuple[Traits, float, float]] = []
+        self._fit_seconds: dict[Candidate, float] = {}
+        for trial in trials:
+            if trial.error is not None:
+                self._learn(trial)
+
+    @property
+    def has_timed_an_encoder(self) -> bool:
+        return bool(self._timed)
+
+    def trying(self, candidate: Candidate) -> float:
+        unread = {encoder: self._unread(encoder, candidate) for encoder in candidate.encoders}
+        reading = sum(_TO_OPEN + self._rate(e) * tokens for e, tokens in unread.items() if tokens)
+        return reading + self._fitting(candidate)
+
+    def finishing(self, candidates: Sequence[Candidate]) -> float:
+        """One more fit of each, and their reading of test."""
+        workload, seconds, readings = self._workload, 0.0, set()
+        for candidate in dict.fromkeys(candidates):
+            refit = 1.1 / ((folds_of(candidate, workload) or 2) - 1)
+            saving = sum(_TO_SAVE_A_MILLION_WEIGHTS * own.weights for own in candidate.encoders)
+            seconds += refit * self._fitting(candidate) + _TO_SAVE + saving
+            tuned = candidate.way if candidate.way.guess.training else None
+            readings |= {(encoder, candidate.tokens, tuned) for encoder in candidate.encoders}
+        a_row = sum(self._rate(e) * workload.tokens_a_row(most) for e, most, _ in readings)
+        return seconds + workload.test_rows * a_row
+
+    def _learn(self, trial: Tried) -> None:
+        candidate, seconds = trial.candidate, trial.seconds
+        if candidate.encoders and (
+            tokens := self._unread(first := candidate.encoders[0], candidate)
+        ):
+            if candidate.way.guess.training:
+                seconds -= min(self._rate(first) * tokens, seconds / 2)
+            else:
+                self._timed[first] = max(
+                    self._timed.get(first, (0, 0)), (tokens, trial.embedding_seconds)
+                )
+                seconds -= trial.embedding_seconds
+                self._read.append(candidate)
+        self._fit_seconds[candidate] = seconds = max(0.1, seconds)
+        self._fits.append((self._traits(candidate), math.log(seconds), 0.2))
+
+    def _unread(self, encoder: Encoder, candidate: Candidate) -> float:
+        """The tokens that it has yet to read. A text that fits is read once, whatever the limit."""
+        workload, most = self._workload, candidate.tokens
+        rows = candidate.sample or workload.rows
+        read = [own for own in self._read if encoder in own.encoders]
+        if candidate.way.guess.training:  # which needs the states within, and not the vectors
+            read = []
+        known = max((own.sample or workload.rows for own in read if own.tokens == most), default=0)
+        shorter = max((min(own.tokens, most) for own in read if not own.sample), default=0)
+        return max(0, rows - known) * workload.tokens_a_row(most, longer_than=shorter)
+
+    def _rate(self, encoder: Encoder) -> float:
+        """Seconds a token."""
+        rates = {own: seconds / tokens for own, (tokens, seconds) in self._timed.items()}
+        slowest = max((rate / own.weights for own, rate in rates.items()), default=_QUICKEST)
+        return rates.get(encoder, 0.85 * slowest * encoder.weights)
+
+    def _fitting(self, candidate: Candidate) -> float:
+        """All of a trial but the reading of new tokens."""
+        if candidate not in self._fit_seconds:
+            self._fit_seconds[candidate] = math.exp(
+                expected(self._traits(candidate), self._fits).mean
+            )
+        return self._fit_seconds[candidate]
+
+    def _traits(self, candidate: Candidate) -> Traits:
+        way, workload, encoders = candidate.way, self._workload, candidate.encoders
+        rows, fits = candidate.sample or workload.rows, (folds_of(candidate, workload) or 2) - 1
+        if encoders and way.guess.training:
+            passes = way.guess.training * epochs_of(candidate, workload) * fits * 0.9
+            reading = self._rate(encoders[0]) * rows * workload.tokens_a_row(candidate.tokens)
+            return {way.family: Trait(math.log(2 * _TO_OPEN + passes * reading), 0.5)}
+        baseline = 0.5 + 5e-6 * fits * workload.rows * workload.tokens_a_row(math.inf)
+        width = sum(math.sqrt(encoder.weights / Encoder.weights) for encoder in encoders) or 1
+        return {
+            "the data": Trait(math.log(baseline), 1),
+            way.family: Trait(math.log(way.guess.cost), 0.6),
+            "rows": Trait(0.8, 0.2, math.log(rows / workload.rows)),
+            "wider vectors": Trait(0.6, 0.2, math.log(width)),
+            **{key: Trait(0.1, 0.1, step) for key, step in way.steps.items()},
+        }

@@ -1,0 +1,94 @@
+"""What to expect of a candidate's error, from guesses and from the trials so far.
+
+A candidate has traits: its way, its encoder, its value of C. Each trait multiplies the error by
+an unknown factor, which starts as a guess and is learnt from every trial that has the trait.
+That is a Bayesian linear regression on the log of the error.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from textsweep.sweeps.search.candidates import USUAL_TOKENS, Candidate, Tried, Workload
+
+_FROM_BLENDING = 0.1  # what a new kind of model is worth to an ensemble, as a share of the error
+
+
+class Trait(NamedTuple):
+    guess: float  # of the log of its factor
+    spread: float  # how far off that may be
+    amount: float = 1
+
+
+Traits = Mapping[object, Trait]
+
+
+def expected(traits: Traits, seen: Sequence[tuple[Traits, float, float]]) -> NormalDist:
+    """`seen` has the traits, the value and the noise of each measurement."""
+    every = [*(own for own, _, _ in seen), traits]
+    prior = np.array([sum(trait.guess * trait.amount for trait in own.values()) for own in every])
+    names = list({name: None for own in every for name in own})
+    absent = Trait(0, 0)
+    spreads = np.array(
+        [[(t := own.get(name, absent)).spread * t.amount for name in names] for own in every]
+    )
+    shared = spreads @ spreads.T
+    known = shared[:-1, :-1] + np.diag([noise**2 for _, _, noise in seen])
+    weights = np.linalg.solve(known, shared[-1, :-1])
+    mean = prior[-1] + weights @ ([value for _, value, _ in seen] - prior[:-1])
+    return NormalDist(mean, math.sqrt(max(1e-9, shared[-1, -1] - weights @ shared[-1, :-1])))
+
+
+class Forecast:
+    def __init__(self, workload: Workload, trials: Sequence[Tried]) -> None:
+        self._workload, self._seen, finishers = workload, [], []
+        for trial in trials:
+            if trial.error is not None:
+                error = min(max(trial.error, 0.5 / trial.rows), 1)
+                # Trials share their rows, so their differences are less noisy than each is.
+                noise = 0.4 / math.sqrt(error * trial.rows)
+                self._seen.append((self._traits(trial.candidate), math.log(error), noise))
+                finishers += [(error, trial.rows)] if trial.can_win else []
+        self._kinds = {trial.candidate.kind for trial in trials if trial.can_win}
+        self.best, rows = min(finishers, default=(1.0, math.inf))
+        self.noise = math.sqrt(self.best * max(0.1, 1 - self.best) / rows)  # a standard error
+
+    def gain(self, candidate: Candidate) -> float:
+        """By how much it is expected to lower the best error. If it is worse, it lowers nothing."""
+        error = expected(self._traits(candidate), self._seen)
+        if candidate.kind not in self._kinds:
+            error -= _FROM_BLENDING
+        edge = math.log(self.best)
+        mean_below = math.exp(error.mean + error.variance / 2) * error.cdf(edge - error.variance)
+        return max(0, self.best * error.cdf(edge) - mean_below)
+
+    def _traits(self, candidate: Candidate) -> Traits:
+        way, workload, encoders = candidate.way, self._workload, candidate.encoders
+        guess, family = way.guess, (way.family, encoders)
+        lack = math.log(max(1, guess.rows_a_class * workload.classes / workload.rows))
+        traits: dict[object, Trait] = {
+            "the data": Trait(-1.5, 2),
+            way.family: Trait(math.log(guess.error) + 0.12 * lack, guess.spread),
+            family: Trait(0, 0.03),
+            (family, way.numbers, candidate.tokens): Trait(0, 0.01),
+        }
+        for key, step in way.steps.items():
+            traits["more", key, way.family] = Trait(0, 0.04, step)
+            traits["far from the usual", key, way.family] = Trait(0.015, 0.01, step**2)
+        if candidate.sample:
+            traits["sample"] = Trait(0.5, 0.7)
+            traits["sample", way.family] = Trait(-0.2 if encoders else 0, 0.2)
+        if encoders:
+            first = encoders[0]
+            read = workload.tokens_a_row(candidate.tokens) / workload.tokens_a_row(USUAL_TOKENS)
+            traits["pretrained"] = Trait(-0.25, 0.4)
+            traits["family", first.smaller or first.name] = Trait(0, 0.2)
+            traits["encoder", first.name] = Trait(-0.12 if first.smaller else 0, 0.08)
+            traits["side by side"] = Trait(-0.06, 0.06, math.log(len(encoders)))
+            traits["read more"] = Trait(-0.3, 0.2, math.log(read))
+            if guess.training:
+                traits["fine-tuned"] = Trait(0, 0.06)
+        return traits

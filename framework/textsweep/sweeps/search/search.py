@@ -1,0 +1,198 @@
+"""The loop of a search: ask the strategy, run its trials, record them, and finish the best."""
+
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
+from typing import NamedTuple, Protocol
+
+from textsweep.records.result import Budget, Job
+from textsweep.runs.goal import Goal
+from textsweep.sweeps.jobs import MakeSettings, record_trial
+from textsweep.sweeps.search.attempts import Attempt, UnavailableError, attempt, finish
+from textsweep.sweeps.search.candidates import Candidate, Lines, Tried, Way
+from textsweep.sweeps.search.costs import Costs
+from textsweep.sweeps.search.finalists import Contender, best_first, choose_finalists
+from textsweep.sweeps.search.space import values_for
+from textsweep.sweeps.search.strategy import Step, Stop, Strategy
+from textsweep.system.errors import MisfitError, OutOfTimeError
+from textsweep.system.signals import Terminated, noting_one_interrupt
+from textsweep.system.terminal import progress, say
+from textsweep.system.worker import Worker
+
+_TO_CLOSE, _TO_BLEND = 3, 6  # seconds, for the leaderboard and for the ensemble
+_SHARE_TO_CLOSE = 0.05  # of the budget, for explaining the winner
+
+
+class Task(NamedTuple):
+    job: Job
+    work: Callable[[Job, MakeSettings, Worker], Attempt]
+
+
+class Launcher(Protocol):
+    @property
+    def width(self) -> int:
+        """How many tasks it runs at one time."""
+
+    def with_values(self, overrides: Lines, values: Mapping[str, object]) -> Lines: ...
+
+    def launch(self, tasks: Sequence[Task]) -> list[Attempt]: ...
+
+
+@dataclass
+class Shared:
+    """What the searches of one sweep share."""
+
+    base: Job  # whose budget starts later by each wait that does not count
+    lines: list[str] = field(default_factory=list)
+    is_interrupted: bool = False
+    _numbers: "count[int]" = field(default_factory=count)
+
+    def tell(self, line: str) -> None:
+        say(line, "cyan")
+        self.lines.append(line)
+
+    def new_job(self, overrides: Lines, name: str) -> Job:
+        folder = self.base.folder / str(next(self._numbers))
+        return replace(self.base, folder=folder, overrides=overrides, name=name, budget=Budget())
+
+    def leave_out(self, seconds: float) -> None:
+        budget = self.base.budget
+        self.base = replace(self.base, budget=replace(budget, started=budget.started + seconds))
+
+    def budget_to_finish(self, least: float) -> Budget:
+        """It ends with the sweep's. A search that stopped early spends less on explaining too."""
+        budget, now = self.base.budget, time.time()
+        seconds = min(budget.seconds, now - budget.started)
+        if budget.is_queued:
+            return replace(budget, share_for_training=1)
+        return Budget(seconds, min(max(budget.end, now + least), now + 1e9) - seconds, 1)
+
+
+@dataclass
+class Search:
+    strategy: Strategy
+    stand_in: Way  # for when nothing else gives a model
+    goal: Goal | None  # if an ensemble is to follow
+    launcher: Launcher
+    shared: Shared
+    kept_back: float  # seconds, for later searches
+    label: str = ""  # what sets it apart from the sweep's other searches
+    _trials: list[Tried] = field(default_factory=list)
+    _skipped: list[bool] = field(default_factory=list)  # for each trial that gave nothing
+    _contenders: list[Contender] = field(default_factory=list)
+
+    def run(self) -> None:
+        try:
+            while not isinstance(steps := self._next(), Stop):
+                self._try(steps)
+            self._tell_why(steps)
+            if not self._contenders and self._needs_a_stand_in(steps):
+                self.shared.tell(f"No trial gave a model, so {self.stand_in.family} stands in.")
+                self._try([Step(Candidate(self.stand_in), math.inf)])
+            finalists = self._finalists()
+        except KeyboardInterrupt as interrupt:
+            if isinstance(interrupt, Terminated) or not self._contenders:
+                raise
+            self.shared.is_interrupted = True
+            self.shared.tell(
+                "Ctrl-C ended the search. The best so far is finished; another stops at once."
+            )
+            self._finish(best_first(self._contenders)[:1])
+            return
+        with noting_one_interrupt() as pressed:
+            for start in range(0, len(finalists), self.launcher.width):
+                if not (pressed and start):
+                    self._finish(finalists[start : start + self.launcher.width])
+        self.shared.is_interrupted = bool(pressed)
+
+    @property
+    def _time_left(self) -> float:
+        budget = self.shared.base.budget
+        if budget.seconds == math.inf:
+            return math.inf
+        closing = _TO_CLOSE + _TO_BLEND * bool(self.goal) + _SHARE_TO_CLOSE * budget.seconds
+        return budget.end - time.time() - self.kept_back - closing
+
+    def _next(self) -> list[Step] | Stop:
+        return self.strategy.next(self._trials, self._time_left, self.launcher.width)
+
+    def _try(self, steps: Sequence[Step]) -> None:
+        tasks = []
+        for candidate, seconds in steps:
+            values = values_for(candidate, self.strategy.workload)
+            overrides = self.launcher.with_values(candidate.way.overrides, values)
+            job = self.shared.new_job(overrides, f"{self.label} {candidate.name}".strip())
+            tasks.append(Task(job, partial(attempt, seconds)))
+        with progress(f"Trying {', '.join(task.job.name for task in tasks)}"):
+            attempts = self._launch(tasks)
+        for step, task, found in zip(steps, tasks, attempts, strict=True):
+            self._take_in(step.candidate, task.job, found)
+
+    def _take_in(self, candidate: Candidate, job: Job, found: Attempt) -> None:
+        result = record_trial(job, found.record, found.error)
+        if found.trial is None:
+            is_lacking = isinstance(found.error, UnavailableError)
+            self._trials.append(
+                Tried(candidate, seconds=found.seconds, lacks_its_encoder=is_lacking)
+            )
+            self._skipped.append(isinstance(found.error, MisfitError | OutOfTimeError))
+            return
+        held_out, metric, scores = found.trial.held_out, result.metric, result.metrics
+        score = scores.get(f"dev/{metric}", 0)
+        error = score if metric in held_out.target.lower_is_better else 1 - score
+        embedding = scores.get("time/embed", 0)
+        self._trials.append(Tried(candidate, error, len(held_out), found.trial.seconds, embedding))
+        line = f"Trial {job.folder.name} {job.name}: {metric} {score:.3f}; {found.seconds:.1f} s."
+        if not candidate.sample:
+            self._contenders.append(Contender(candidate, job, result, found.trial))
+            best = best_first(self._contenders)[0].result
+            score = best.metrics.get(f"dev/{metric}", 0)
+            line += f" Best so far: trial {best.folder.name}, {score:.3f}."
+        say(line)
+
+    def _launch(self, tasks: Sequence[Task]) -> list[Attempt]:
+        """Neither a download nor a cluster's queue counts against the budget."""
+        started, attempts = time.time(), self.launcher.launch(tasks)
+        waited = time.time() - started - max(own.seconds for own in attempts)
+        if not self.shared.base.budget.is_queued:
+            waited = min(waited, max(own.downloading for own in attempts))
+        self.shared.leave_out(waited)
+        return attempts
+
+    def _tell_why(self, stop: Stop) -> None:
+        budget = self.shared.base.budget
+        self.shared.tell(
+            f"The search ends after {time.time() - budget.started:,.0f} s. {stop.reason}"
+        )
+        if stop.wanted:
+            candidate, lacking = stop.wanted
+            enough = math.ceil(1.2 * (budget.seconds + lacking) / 10) * 10
+            self.shared.tell(
+                f"A larger budget would have tried {candidate.name}. Try budget={enough}"
+            )
+
+    def _needs_a_stand_in(self, stop: Stop) -> bool:
+        """Not for a trial that failed, which the user must hear of."""
+        return bool(stop.wanted) or any(self._skipped) or not self._trials
+
+    def _finalists(self) -> list[Contender]:
+        if self.strategy.finishes_all or not self._contenders:
+            return best_first(self._contenders)
+        costs = Costs(self.strategy.workload, self._trials)
+        # What was set aside was only an estimate, and a little late is better than a worse model.
+        left = self._time_left + _SHARE_TO_CLOSE * self.shared.base.budget.seconds
+        return choose_finalists(self._contenders, costs, left, self.goal)
+
+    def _finish(self, finalists: Sequence[Contender]) -> None:
+        budget, tasks = self.shared.budget_to_finish(0), []
+        for own in finalists:
+            tasks.append(
+                Task(replace(own.job, budget=budget, tried=own.result), partial(finish, own.trial))
+            )
+        with progress(f"Finishing {', '.join(task.job.name for task in tasks)}"):
+            for task, found in zip(tasks, self._launch(tasks), strict=True):
+                if found.error:
+                    say(f"{task.job.name} could not be finished. {found.error}", "red")

@@ -1,0 +1,68 @@
+"""A sweep's searches: one for each dataset, seed or other value that the user sweeps."""
+
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from textsweep.runs.goal import define_goal
+from textsweep.runs.job import unmet_conditions, working
+from textsweep.runs.loading import DataSource
+from textsweep.settings import Finish
+from textsweep.sweeps.jobs import record_trial, registry_for
+from textsweep.sweeps.search.candidates import Lines
+from textsweep.sweeps.search.search import Launcher, Search, Shared
+from textsweep.sweeps.search.space import GridJob, measured, ways_of
+from textsweep.sweeps.search.strategy import Strategy
+from textsweep.system.errors import UserError
+
+
+@dataclass
+class Choices:
+    """The jobs of a grid that one search chooses among."""
+
+    label: str
+    jobs: list[GridJob] = field(default_factory=list)
+    broken: list[tuple[Lines, UserError]] = field(default_factory=list)  # by a bad value
+    stand_in: GridJob | None = None
+
+
+def run_searches(
+    every: Sequence[Choices], typed: Collection[str], launcher: Launcher, shared: Shared
+) -> None:
+    """Each gets an equal share of the time that is left."""
+    for done, choices in enumerate(every):
+        for overrides, error in choices.broken:
+            record_trial(shared.new_job(overrides, " ".join(overrides)), {}, error)
+        later, left = len(every) - done - 1, shared.base.budget.end - time.time()
+        kept_back = left * later / (later + 1) if later and left < float("inf") else 0
+        if choices.stand_in and choices.jobs and not shared.is_interrupted:
+            try:
+                search = _search(choices, choices.stand_in, typed, launcher, shared)
+            except UserError as error:
+                record_trial(shared.new_job(choices.jobs[0].overrides, choices.label), {}, error)
+                continue
+            replace(search, kept_back=kept_back, goal=None if done else search.goal).run()
+
+
+def _search(
+    choices: Choices, stand_in: GridJob, typed: Collection[str], launcher: Launcher, shared: Shared
+) -> Search:
+    settings, base = stand_in.settings, shared.base
+    with working(settings, base, registry_for(base.parent_id)) as (context, cache):
+        data = DataSource(settings, cache, base).read(context)
+        for warning in data.audit.warnings:
+            context.note(warning)
+    goal, jobs = define_goal(data.corpus, settings.host), []
+    for job in choices.jobs:
+        if not (unmet := unmet_conditions(job.settings.host.only_if, data)):
+            jobs.append(job)
+        elif (
+            line := f"Left out: candidate={job.swept.get('candidate')}. {unmet}"
+        ) not in shared.lines:
+            shared.tell(line)
+    workload, texts = measured(data.corpus, settings)
+    ways, plain = ways_of(jobs, typed, texts), ways_of([stand_in], (), texts)[0]
+    finishes_all = settings.host.plan.finish == Finish.all
+    strategy = Strategy(ways or [plain], workload, "budget" in typed, finishes_all)
+    blended = goal if settings.host.ensemble else None
+    return Search(strategy, plain, blended, launcher, shared, 0, choices.label)

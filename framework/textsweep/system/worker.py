@@ -1,0 +1,128 @@
+"""Calls functions in another process, which keeps its imports and can be killed at any moment."""
+
+import math
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from multiprocessing import Pipe
+from pathlib import Path
+from typing import Any, TypeVar
+
+import cloudpickle
+
+from textsweep.system.errors import MisfitError, OutOfTimeError, UserError, describe
+from textsweep.system.terminal import say, say_through
+
+T = TypeVar("T")
+
+_BOOT = "import sys; sys.path[:] = sys.argv[2:]; import {0}; {0}.serve(int(sys.argv[1]))"
+
+
+class Worker:
+    """It starts again if it has been killed."""
+
+    def __init__(self, first: Sequence[Callable[[], object]]) -> None:
+        """Each new process calls `first` while it waits for work."""
+        self.say: Callable[[str, str], object] = say  # which gets what the other process says
+        self._first = first
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        if self._process:
+            return
+        self._pipe, theirs = Pipe()
+        # In a session of its own, so that Ctrl-C reaches only this process.
+        apart: dict[str, Any] = {"pass_fds": [theirs.fileno()], "start_new_session": True}
+        if sys.platform == "win32":
+            os.set_handle_inheritable(theirs.fileno(), True)
+            apart = {"close_fds": False, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+        boot = [_BOOT.format(__name__), str(theirs.fileno()), *map(str, sys.path)]
+        with theirs:
+            self._process = subprocess.Popen([sys.executable, "-c", *boot], **apart)
+        self._pipe.send_bytes(cloudpickle.dumps(self._first))
+
+    def call(self, function: Callable[[], T], seconds: float = math.inf) -> T:
+        """Raises what it raises; OutOfTimeError after these seconds; MisfitError if it dies."""
+        work, end = cloudpickle.dumps(function), time.time() + seconds
+        try:
+            self.start()
+            self._pipe.send_bytes(work)
+            while (message := self._receive(end))[0] == "say":
+                self.say(*message[1])
+        except BaseException as error:
+            self.stop()
+            if isinstance(error, EOFError | ConnectionError):
+                raise MisfitError("Its process was killed. Memory may have run out.") from None
+            raise
+        if message[0] == "raise":
+            raise message[1]
+        result: T = message[1]
+        return result
+
+    def stop(self) -> None:
+        """With any process that it has started."""
+        if process := self._process:
+            self._process = None
+            with suppress(AttributeError, ProcessLookupError, PermissionError):  # Windows has none
+                os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
+            process.wait()
+            self._pipe.close()
+
+    def _receive(self, end: float) -> Any:
+        while not self._pipe.poll(min(1, max(0, end - time.time()))):
+            if time.time() > end:
+                raise OutOfTimeError
+            if self._process and self._process.poll() is not None:  # a child holds its end open
+                raise EOFError
+        return pickle.loads(self._pipe.recv_bytes())
+
+
+def serve(handle: int) -> None:
+    """The other process's side."""
+    pipe, sending = type(Pipe()[0])(handle), threading.Lock()
+
+    def send(*message: object) -> None:
+        data = cloudpickle.dumps(message)
+        with sending:
+            pipe.send_bytes(data)
+
+    say_through(lambda *said: send("say", said))
+    threading.Thread(target=_end_with_the_parent, args=[os.getppid()], daemon=True).start()
+    with suppress(OSError):  # where memory runs out, Linux takes this one first
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    with suppress(EOFError, ConnectionError):
+        for function in pickle.loads(pipe.recv_bytes()):
+            function()
+        while work := pipe.recv_bytes():
+            try:
+                outcome = "return", pickle.loads(work)()
+            except Exception as error:
+                outcome = "raise", _portable(error)
+            sys.stdout.flush()
+            send(*outcome)
+
+
+def _portable(error: Exception) -> Exception:
+    if isinstance(error, MemoryError):
+        return MisfitError("Memory ran out.")
+    where = "".join(traceback.format_tb(error.__traceback__))
+    try:
+        error = pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        error = (UserError if isinstance(error, UserError) else RuntimeError)(describe(error))
+    error.add_note(f"In the worker:\n{where}")
+    return error
+
+
+def _end_with_the_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os.killpg(0, signal.SIGKILL)

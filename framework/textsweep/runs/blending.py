@@ -12,21 +12,16 @@ from textsweep.classifier.blend import Blend
 from textsweep.classifier.saved_model import labels_of, load_predictor
 from textsweep.data.corpus import Label, Split, joined, pairing_order, rows_digest
 from textsweep.evaluation.baselines import Baselines
-from textsweep.evaluation.blend_weights import choose_weights
-from textsweep.evaluation.metrics import measure
-from textsweep.evaluation.resampling import paired_test
 from textsweep.plugin.context import Context
 from textsweep.records.answers import for_rows, read_answers
 from textsweep.records.layout import ANSWERS, HELD_OUT_ANSWERS, MODEL
 from textsweep.records.result import RunResult, Tag
+from textsweep.runs.contest import contest
 from textsweep.runs.trainer import Trainer
-from textsweep.runs.trial import Final, Trial, cross_fitting_parts, tuned_if_possible
+from textsweep.runs.trial import Final, Trial, cross_fitting_parts
 from textsweep.splits.time_splits import held_out_by_folds
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.target import Matrix, Target, Values
-
-# An ensemble must lead the best single model by about one standard error to be worth its cost.
-_ONE_STANDARD_ERROR = 0.32  # as a two-sided p-value
+from textsweep.targets.target import Target, Values
 
 
 def try_blend(runs: Sequence[RunResult], trainer: Trainer, context: Context) -> Trial:
@@ -39,20 +34,12 @@ def try_blend(runs: Sequence[RunResult], trainer: Trainer, context: Context) -> 
         rows = joined([corpus.train, corpus.dev])
         rows = rows if rows.times is None else rows.take(held_out_by_folds(rows.times))
     rows = rows.take(pairing_order(rows))
-    kept = _kept(runs, HELD_OUT_ANSWERS, rows, target)
-    # A row whose class its fold never saw has probability 0 in every run, and says nothing.
-    row_weights = trainer.goal.weights(rows) * target.learnable(rows.labels, kept.max(axis=0) > 0)
-    scores, train = target.scores_of(kept), None if under_folds else corpus.train
-    held_out, best_single = (
-        _cross_fitted(target, some, row_weights, rows, train, trainer, context)
-        for some in (scores, scores[:1])
-    )
-    context.tags[Tag.EARNS] = str(_leads(held_out, best_single, trainer.goal.metric)).lower()
+    options, models = trainer.settings.host.imbalance, _kept(runs, HELD_OUT_ANSWERS, rows, target)
+    weights, blended, held_out, is_won = contest(models, trainer.goal, options, context)
+    held_out = _with_baselines(held_out, None if under_folds else corpus.train)
+    context.tags[Tag.EARNS] = str(is_won).lower()
     context.tags[Tag.RIVAL] = runs[0].tags[Tag.KEY]
-
-    weights = choose_weights(target, scores, target.encode(rows.labels), row_weights)
-    blended = target.probabilities(np.tensordot(weights, scores, 1))
-    tuned = target.tuned(rows, blended, trainer.settings.host.imbalance, context)
+    tuned = target.tuned(rows, blended, options, context)
     members = [run for run, weight in zip(runs, weights, strict=True) if weight]
     shares = (f"{w / weights.sum():.0%} {r.name}" for r, w in zip(runs, weights, strict=True) if w)
     context.note(f"The ensemble is {', '.join(shares)}.")
@@ -81,7 +68,8 @@ def _final(
 
     def predict_test(test: Split, _: Context) -> Predictions:
         """From the members' own predictions, which spares their networks a second reading."""
-        scores = np.tensordot(weights, target.scores_of(_kept(members, ANSWERS, test, target)), 1)
+        chances = np.stack([own.probabilities for own in _kept(members, ANSWERS, test, target)])
+        scores = np.tensordot(weights, target.scores_of(chances), 1)
         learnt = joined([corpus.train, corpus.dev]) if host.refit else corpus.train
         found = Predictions.of(target, target.probabilities(scores), test)
         return Baselines(learnt, target).beside(found)
@@ -90,41 +78,19 @@ def _final(
     return Final(predictor, predict_test, known=known)
 
 
-def _kept(runs: Sequence[RunResult], file: str, rows: Split, target: Target) -> Matrix:
-    """Their probabilities, (runs, rows, labels)."""
+def _kept(runs: Sequence[RunResult], file: str, rows: Split, target: Target) -> list[Predictions]:
     found = (for_rows(read_answers(run.folder / file).on_topic(), rows) for run in runs)
-    return np.stack([own.with_labels(target.labels).probabilities for own in found])
+    return [replace(own.with_labels(target.labels), rows=rows) for own in found]
 
 
-def _cross_fitted(
-    target: Target,
-    scores: Matrix,
-    row_weights: Values,
-    rows: Split,
-    train: Split | None,  # None under folds, where the held-out rows are the training rows too
-    trainer: Trainer,
-    context: Context,
-) -> Predictions:
-    """Score each row with a blend of these runs, and a threshold, that were chosen without it."""
-    options, probabilities = trainer.settings.host.imbalance, np.empty(scores.shape[1:])
-    predicted: dict[int, Label] = {}
-    looked_up: dict[int, Label | None] = {}
-    baselines, truth = Baselines(train or rows, target), target.encode(rows.labels)
+def _with_baselines(found: Predictions, train: Split | None) -> Predictions:
+    """Under folds there is no `train`, so each part of the rows is looked up in the others."""
+    rows, looked_up = found.rows, dict[int, Label | None]()
+    baselines = Baselines(train or rows, found.target)
     for own, others in cross_fitting_parts(rows):
-        weights = choose_weights(target, scores[:, others], truth[others], row_weights[others])
-        blended, rest = target.probabilities(np.tensordot(weights, scores, 1)), rows.take(others)
-        tuned = tuned_if_possible(target, rest, blended[others], options, context)
-        probabilities[own] = blended[own]
-        predicted.update(zip(own, tuned.decide(blended[own]), strict=True))
-        known = Baselines(rest, target) if train is None and others else baselines
+        known = (
+            Baselines(rows.take(others), found.target) if train is None and others else baselines
+        )
         looked_up.update(zip(own, known.look_up([rows.texts[row] for row in own]), strict=True))
-    every = range(len(rows))
-    found = Predictions(target, [predicted[row] for row in every], probabilities, rows)
-    return replace(found, majority=baselines.majority, looked_up=[looked_up[row] for row in every])
-
-
-def _leads(blend: Predictions, single: Predictions, metric: str) -> bool:
-    ours, theirs = (measure(one, [metric]).get(metric, 0) for one in (blend, single))
-    if blend.target.goodness(metric, ours - theirs) <= 0:
-        return False
-    return paired_test([blend.paired], [single.paired], metric) <= _ONE_STANDARD_ERROR
+    in_order = [looked_up[row] for row in range(len(rows))]
+    return replace(found, majority=baselines.majority, looked_up=in_order)

@@ -94,8 +94,7 @@ def _search(
         with executor.launcher(shared.base, worker) as launcher:
             run_searches(searches, sweep.typed, launcher, shared)
         base = replace(shared.base, budget=shared.budget_to_finish(_TO_BLEND))
-        finished = [job for job in jobs_of(base.folder, base.parent_id) if job.status == "FINISHED"]
-        if sweep.ensemble and len(finished) > 1 and not shared.is_interrupted:
+        if shared.has_an_ensemble and not shared.is_interrupted:
             make_settings, job = _ensemble(sweep, base)
             with noting_one_interrupt(), progress("Blending"):
                 finish(None, job, make_settings, worker)

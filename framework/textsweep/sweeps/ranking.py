@@ -74,11 +74,12 @@ def _standings(runs: Sequence[RunResult], metric: str) -> list[Standing]:
     ]
     keys = {run.tags[Tag.KEY] for run in runs}
 
-    def gives_way(standing: Standing) -> bool:
-        """An ensemble that does not earn its cost does, where the job that it had to lead is."""
-        return not standing.is_worth_its_cost and standing.runs[0].tags[Tag.RIVAL] in keys
-
-    winner = next(standing for standing in ranked if not gives_way(standing))
+    # An ensemble has had a contest of its own with the best job, which holds where that job is.
+    blends = [one for one in ranked if one.runs[0].tags.get(Tag.RIVAL) in keys]
+    singles = [one for one in ranked if one not in blends]
+    winner = next((one for one in blends if one.is_worth_its_cost), singles[0])
+    if singles[0].runs[0].tags[Tag.KEY] != winner.runs[0].tags.get(Tag.RIVAL):  # a later run leads
+        winner = min(winner, singles[0], key=ranked.index)
     return [winner, *(standing for standing in ranked if standing is not winner)]
 
 

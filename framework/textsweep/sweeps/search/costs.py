@@ -7,7 +7,7 @@ from textsweep.sweeps.search.candidates import Candidate, Encoder, Tried, Worklo
 from textsweep.sweeps.search.forecast import Trait, Traits, expected
 
 _MOST_EPOCHS = 10
-_QUICKEST = 2e-7  # seconds for a token and a million weights, on a GPU; until one is measured
+_QUICKEST = 1e-6  # seconds for a token and a million weights, until an encoder has been timed
 _TO_OPEN = 3  # seconds, for an encoder
 _TO_SAVE, _TO_SAVE_A_MILLION_WEIGHTS = 3, 0.05  # with the report, and the copy in MLflow
 

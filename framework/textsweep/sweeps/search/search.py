@@ -9,12 +9,11 @@ from itertools import count
 from typing import NamedTuple, Protocol
 
 from textsweep.records.result import Budget, Job
-from textsweep.runs.goal import Goal
 from textsweep.sweeps.jobs import MakeSettings, record_trial
 from textsweep.sweeps.search.attempts import Attempt, UnavailableError, attempt, finish
 from textsweep.sweeps.search.candidates import Candidate, Lines, Tried, Way
 from textsweep.sweeps.search.costs import Costs
-from textsweep.sweeps.search.finalists import Contender, best_first, choose_finalists
+from textsweep.sweeps.search.finalists import Blending, Contender, best_first, choose_finalists
 from textsweep.sweeps.search.space import values_for
 from textsweep.sweeps.search.strategy import Step, Stop, Strategy
 from textsweep.system.errors import MisfitError, OutOfTimeError
@@ -48,6 +47,7 @@ class Shared:
     base: Job  # whose budget starts later by each wait that does not count
     lines: list[str] = field(default_factory=list)
     is_interrupted: bool = False
+    has_an_ensemble: bool = False
     _numbers: "count[int]" = field(default_factory=count)
 
     def tell(self, line: str) -> None:
@@ -75,7 +75,7 @@ class Shared:
 class Search:
     strategy: Strategy
     stand_in: Way  # for when nothing else gives a model
-    goal: Goal | None  # if an ensemble is to follow
+    blending: Blending | None  # if an ensemble may follow
     launcher: Launcher
     shared: Shared
     kept_back: float  # seconds, for later searches
@@ -113,7 +113,7 @@ class Search:
         budget = self.shared.base.budget
         if budget.seconds == math.inf:
             return math.inf
-        closing = _TO_CLOSE + _TO_BLEND * bool(self.goal) + _SHARE_TO_CLOSE * budget.seconds
+        closing = _TO_CLOSE + _TO_BLEND * bool(self.blending) + _SHARE_TO_CLOSE * budget.seconds
         return budget.end - time.time() - self.kept_back - closing
 
     def _next(self) -> list[Step] | Stop:
@@ -180,11 +180,16 @@ class Search:
 
     def _finalists(self) -> list[Contender]:
         if self.strategy.finishes_all or not self._contenders:
+            self.shared.has_an_ensemble |= bool(self.blending) and len(self._contenders) > 1
             return best_first(self._contenders)
         costs = Costs(self.strategy.workload, self._trials)
         # What was set aside was only an estimate, and a little late is better than a worse model.
         left = self._time_left + _SHARE_TO_CLOSE * self.shared.base.budget.seconds
-        return choose_finalists(self._contenders, costs, left, self.goal)
+        finalists, is_blended = choose_finalists(self._contenders, costs, left, self.blending)
+        self.shared.has_an_ensemble |= is_blended
+        if self.blending and len(self._contenders) > 1 and not is_blended:
+            self.shared.tell("No blend that there is time for beats the best trial alone.")
+        return finalists
 
     def _finish(self, finalists: Sequence[Contender]) -> None:
         budget, tasks = self.shared.budget_to_finish(0), []

@@ -4,12 +4,14 @@ import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
+from textsweep.plugin.context import silent
 from textsweep.runs.goal import define_goal
 from textsweep.runs.job import unmet_conditions, working
 from textsweep.runs.loading import DataSource
 from textsweep.settings import Finish
 from textsweep.sweeps.jobs import record_trial, registry_for
 from textsweep.sweeps.search.candidates import Lines
+from textsweep.sweeps.search.finalists import Blending
 from textsweep.sweeps.search.search import Launcher, Search, Shared
 from textsweep.sweeps.search.space import GridJob, measured, ways_of
 from textsweep.sweeps.search.strategy import Strategy
@@ -41,18 +43,18 @@ def run_searches(
             except UserError as error:
                 record_trial(shared.new_job(choices.jobs[0].overrides, choices.label), {}, error)
                 continue
-            replace(search, kept_back=kept_back, goal=None if done else search.goal).run()
+            replace(search, kept_back=kept_back, blending=None if done else search.blending).run()
 
 
 def _search(
     choices: Choices, stand_in: GridJob, typed: Collection[str], launcher: Launcher, shared: Shared
 ) -> Search:
-    settings, base = stand_in.settings, shared.base
+    settings, host, base = stand_in.settings, stand_in.settings.host, shared.base
     with working(settings, base, registry_for(base.parent_id)) as (context, cache):
         data = DataSource(settings, cache, base).read(context)
         for warning in data.audit.warnings:
             context.note(warning)
-    goal, jobs = define_goal(data.corpus, settings.host), []
+    goal, jobs = define_goal(data.corpus, host), []
     for job in choices.jobs:
         if not (unmet := unmet_conditions(job.settings.host.only_if, data)):
             jobs.append(job)
@@ -62,7 +64,9 @@ def _search(
             shared.tell(line)
     workload, texts = measured(data.corpus, settings)
     ways, plain = ways_of(jobs, typed, texts), ways_of([stand_in], (), texts)[0]
-    finishes_all = settings.host.plan.finish == Finish.all
+    finishes_all = host.plan.finish == Finish.all
     strategy = Strategy(ways or [plain], workload, "budget" in typed, finishes_all)
-    blended = goal if settings.host.ensemble else None
-    return Search(strategy, plain, blended, launcher, shared, 0, choices.label)
+    blending = Blending(goal, host.imbalance, silent(context), "ensemble" in typed)
+    return Search(
+        strategy, plain, blending if host.ensemble else None, launcher, shared, 0, choices.label
+    )

@@ -1,0 +1,64 @@
+"""Whether a blend beats the best single model. Each is chosen without the rows that score it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from textsweep.data.corpus import Label
+from textsweep.evaluation.blend_weights import choose_weights
+from textsweep.evaluation.metrics import measure
+from textsweep.plugin.context import Context
+from textsweep.runs.goal import Goal
+from textsweep.runs.trial import cross_fitting_parts, tuned_if_possible
+from textsweep.settings import ImbalanceOptions
+from textsweep.targets.predictions import Predictions
+from textsweep.targets.target import Matrix, Values
+
+
+class Contest(NamedTuple):
+    weights: Values  # of each model, chosen on all the rows
+    probabilities: Matrix  # that those weights give
+    held_out: Predictions  # of blends that were chosen on other rows
+    is_won: bool  # by the blend
+
+
+def contest(
+    models: Sequence[Predictions], goal: Goal, options: ImbalanceOptions, context: Context
+) -> Contest:
+    """`models` are held-out predictions, with the same rows in one order and the same labels."""
+    target, rows = replace(goal.target, labels=models[0].target.labels), models[0].rows
+    chances = np.stack([model.probabilities for model in models])
+    # A row whose class its fold never saw has probability 0 in every model, and says nothing.
+    row_weights = goal.weights(rows) * target.learnable(rows.labels, chances.max(axis=0) > 0)
+    scores, truth = target.scores_of(chances), target.encode(rows.labels)
+    blended, single = np.empty(chances.shape[1:]), np.empty(chances.shape[1:])
+    by_blend: dict[int, Label] = {}
+    by_single: dict[int, Label] = {}
+    for own, others in cross_fitting_parts(rows):
+        weights = choose_weights(target, scores[:, others], truth[others], row_weights[others])
+        found, rest = target.probabilities(np.tensordot(weights, scores, 1)), rows.take(others)
+        tuned = tuned_if_possible(target, rest, found[others], options, context)
+        by_blend.update(zip(own, tuned.decide(found[own]), strict=True))
+        # The best of many on all the rows would be flattered, and the blend is not.
+        best = max(models, key=lambda model: _standing(model.take(others or own), goal.metric))
+        by_single.update((row, best.predicted[row]) for row in own)
+        blended[own], single[own] = found[own], best.probabilities[own]
+    ours, theirs = (
+        Predictions(target, [decided[row] for row in range(len(rows))], probabilities, rows)
+        for decided, probabilities in ((by_blend, blended), (by_single, single))
+    )
+    weights = choose_weights(target, scores, truth, row_weights)
+    probabilities = target.probabilities(np.tensordot(weights, scores, 1))
+    return Contest(weights, probabilities, ours, _leads(ours, theirs, goal.metric))
+
+
+def _standing(found: Predictions, metric: str) -> tuple[float, ...]:
+    """Higher is better."""
+    scores = measure(found, [metric, "log_loss"])
+    return tuple(found.target.goodness(name, scores.get(name, 0)) for name in (metric, "log_loss"))
+
+
+def _leads(blend: Predictions, single: Predictions, metric: str) -> bool:
+    return _standing(blend, metric)[0] > _standing(single, metric)[0]

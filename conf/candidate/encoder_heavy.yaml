@@ -16,5 +16,5 @@ embedder:
 guess:
   error: 0.96
   spread: 0.08
-  cost: 5
+  cost: 7
   encoder: embedder.sentence

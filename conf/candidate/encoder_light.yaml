@@ -16,5 +16,5 @@ embedder:
 guess:
   error: 0.97
   spread: 0.12
-  cost: 5
+  cost: 7
   encoder: embedder.sentence

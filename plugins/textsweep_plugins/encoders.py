@@ -26,9 +26,9 @@ def kept_open(name: str, version: Hashable, open_it: Callable[[], Any]) -> Any:
 
 def make_room(*wanted: str) -> None:
     """Close all but these, before opening any. A multilingual one takes nearly 1 GB."""
-    if others := _KEPT.keys() - set(wanted):
-        for name in others:
-            del _KEPT[name]
+    for name in _KEPT.keys() - set(wanted):
+        del _KEPT[name]
+    if not wanted or _KEPT.keys() != set(wanted):
         gc.collect()  # networks refer to themselves, so they linger until a collection
 
 

@@ -39,7 +39,7 @@ class Standing:
 
     @property
     def is_worth_its_cost(self) -> bool:
-        """False for an ensemble that does not clearly lead its best member on dev."""
+        """False for an ensemble that has lost its contest with the best single job."""
         return self.runs[0].tags.get(Tag.EARNS) != "false"
 
     def mean(self, key: str) -> float | None:

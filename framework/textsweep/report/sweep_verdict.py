@@ -58,7 +58,9 @@ def _table_verdict(table: Sequence[Standing]) -> str:
     ]:
         text += f" The others, against it on test: {', '.join(told)}."
     if not all(other.is_worth_its_cost for other in others):
-        text += " The ensemble does not lead on dev by enough to be worth its cost."
+        text += (
+            " The ensemble does not beat the best job alone on dev, so it is not worth its cost."
+        )
     return text
 
 

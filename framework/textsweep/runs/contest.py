@@ -9,12 +9,16 @@ import numpy as np
 from textsweep.data.corpus import Label
 from textsweep.evaluation.blend_weights import choose_weights
 from textsweep.evaluation.metrics import measure
+from textsweep.evaluation.resampling import paired_test
 from textsweep.plugin.context import Context
 from textsweep.runs.goal import Goal
 from textsweep.runs.trial import cross_fitting_parts, tuned_if_possible
 from textsweep.settings import ImbalanceOptions
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Matrix, Values
+
+_LEAST_GAIN_IN_LOSS = 0.001
+_ONE_STANDARD_ERROR = 0.32  # as a two-sided p-value; a blend that is so far behind loses
 
 
 class Contest(NamedTuple):
@@ -61,4 +65,10 @@ def _standing(found: Predictions, metric: str) -> tuple[float, ...]:
 
 
 def _leads(blend: Predictions, single: Predictions, metric: str) -> bool:
-    return _standing(blend, metric)[0] > _standing(single, metric)[0]
+    """Log loss tells two models apart on far fewer rows than a count of mistakes can."""
+    (ours, our_loss), (theirs, their_loss) = _standing(blend, metric), _standing(single, metric)
+    if ours > theirs:
+        return True
+    if our_loss - their_loss < _LEAST_GAIN_IN_LOSS:
+        return False
+    return paired_test([blend.paired], [single.paired], metric) > _ONE_STANDARD_ERROR

@@ -25,6 +25,10 @@ T = TypeVar("T")
 _BOOT = "import sys; sys.path[:] = sys.argv[2:]; import {0}; {0}.serve(int(sys.argv[1]))"
 
 
+class KilledError(MisfitError):
+    """The other process took too long, or too much memory."""
+
+
 class Worker:
     """It starts again if it has been killed."""
 
@@ -49,7 +53,7 @@ class Worker:
         self._pipe.send_bytes(cloudpickle.dumps(self._first))
 
     def call(self, function: Callable[[], T], seconds: float = math.inf) -> T:
-        """Raises what it raises; OutOfTimeError after these seconds; MisfitError if it dies."""
+        """Raises what it raises; KilledError after these seconds, or if it dies."""
         work, end = cloudpickle.dumps(function), time.time() + seconds
         try:
             self.start()
@@ -59,7 +63,7 @@ class Worker:
         except BaseException as error:
             self.stop()
             if isinstance(error, EOFError | ConnectionError):
-                raise MisfitError("Its process was killed. Memory may have run out.") from None
+                raise KilledError("Its process was killed. Memory may have run out.") from None
             raise
         if message[0] == "raise":
             raise message[1]
@@ -79,7 +83,7 @@ class Worker:
     def _receive(self, end: float) -> Any:
         while not self._pipe.poll(min(1, max(0, end - time.time()))):
             if time.time() > end:
-                raise OutOfTimeError
+                raise KilledError(str(OutOfTimeError()))
             if self._process and self._process.poll() is not None:  # a child holds its end open
                 raise EOFError
         return pickle.loads(self._pipe.recv_bytes())

@@ -19,6 +19,7 @@ from textsweep_plugins.transformer.reader import Ids
 MakeProduct = Callable[[Sequence[nn.Linear], bool], Product]
 Shapes = list[tuple[int, int]]  # for each run of texts of one length: (texts, tokens)
 
+_SIZE_STEP = 32  # tokens
 # Within a layer's attention: its query, key, value, output and norm.
 _BERT = "self.query", "self.key", "self.value", "output.dense", "output.LayerNorm"
 _MPNET = "attn.q", "attn.k", "attn.v", "attn.o", "LayerNorm"
@@ -58,13 +59,19 @@ class Layers:
 
     def __call__(self, states: Tensor, shapes: Shapes, dropout: float = 0) -> Tensor:
         """From (tokens, hidden) to the same."""
-        drop = partial(nn.functional.dropout, p=dropout)
-        biases = [self._position_bias(tokens) for _, tokens in shapes]
+        drop, tokens = partial(nn.functional.dropout, p=dropout), len(states)
+        biases = [self._position_bias(length) for _, length in shapes]
+        # oneDNN makes and keeps code for each size of product, so the sizes had better be few.
+        spare = states.new_zeros(
+            -tokens % _SIZE_STEP if tokens > _SIZE_STEP else 0, states.shape[1]
+        )
+        states = torch.cat([states, spare])
         for ask, output, first_norm, up, down, last_norm in self._steps:
-            runs = map(self._attend, by_run(ask(states), shapes), biases)
-            states = first_norm(states + drop(output(torch.cat(list(runs)).to(states.dtype))))
+            runs = map(self._attend, by_run(ask(states)[:tokens], shapes), biases)
+            mixed = torch.cat([*(run.to(states.dtype) for run in runs), spare])
+            states = first_norm(states + drop(output(mixed)))
             states = last_norm(states + drop(down(up(states))))
-        return states
+        return states[:tokens]
 
     def _attend(self, asked: Tensor, bias: Tensor | None) -> Tensor:
         """From queries, keys and values, (texts, tokens, 3 * hidden), to (tokens, hidden)."""

@@ -9,7 +9,7 @@ from typing import Any
 from textsweep.data.corpus import rows_digest
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.scoring import prefixed
-from textsweep.plugin.context import Context, seconds_by_stage
+from textsweep.plugin.context import Context, seconds_by_stage, until
 from textsweep.plugin.registry import registered
 from textsweep.records.result import Job, Tag, target_tags
 from textsweep.runs.identity import job_key
@@ -48,9 +48,10 @@ def attempt(seconds: float, job: Job, make_settings: MakeSettings, worker: Worke
     try:
         found.downloading = worker.call(partial(_prepare, make_settings, job))
         left = seconds - (time.time() - started - found.downloading)
-        found.trial, found.record = worker.call(partial(_try, make_settings, job), left)
+        found.trial, found.record = worker.call(partial(_try, make_settings, job, left), left)
     except Exception as error:
         found.error = error
+        worker.start()  # if it was killed, it makes its imports again meanwhile
     found.seconds = time.time() - started - found.downloading
     return found
 
@@ -76,14 +77,17 @@ def _prepare(make_settings: MakeSettings, job: Job) -> float:
     return seconds_by_stage(context).get("time/download", 0)
 
 
-def _try(make_settings: MakeSettings, job: Job) -> tuple[Trial, dict[str, Any]]:
+def _try(make_settings: MakeSettings, job: Job, seconds: float) -> tuple[Trial, dict[str, Any]]:
     settings = make_settings(registry := registry_for(job.parent_id))
     with working(settings, job, registry, quiet=True) as (context, cache), gpu_for(job, settings):
         data = DataSource(settings, cache, job).read(replace(context, notes=[]))
         trainer = Trainer.for_data(settings, data, cache, context)
 
         def work(own: Context) -> Trial:
-            trial = try_candidate(trainer, own, keep_model=False)
+            # So late that it never stops a fit, but folds that cannot end in time stop themselves.
+            trial = try_candidate(
+                trainer, until(own, time.time() + 1.3 * seconds + 1), keep_model=False
+            )
             own.metrics.update(prefixed("dev/", measure(trial.held_out)) | seconds_by_stage(own))
             return trial
 

@@ -19,6 +19,7 @@ class Encoder:
     most_tokens: int = 512  # its own limit
     multilingual: bool = False
     smaller: str | None = None  # the one of its family that it should improve on
+    is_unlikely: bool = False  # to know the texts' language
     is_here: bool = True  # it needs no download
     is_asked: bool = False  # the user named it
 
@@ -77,6 +78,7 @@ class Tried:
     seconds: float = 0
     embedding_seconds: float = 0  # of those
     lacks_its_encoder: bool = False
+    was_killed: bool = False
 
     @property
     def can_win(self) -> bool:

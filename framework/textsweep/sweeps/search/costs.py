@@ -8,8 +8,9 @@ from textsweep.sweeps.search.forecast import Trait, Traits, expected
 
 _MOST_EPOCHS = 10
 _QUICKEST = 1e-6  # seconds for a token and a million weights, until an encoder has been timed
+TO_RESTART = 10  # seconds, for a worker that has been killed
 _TO_OPEN = 3  # seconds, for an encoder
-_TO_SAVE, _TO_SAVE_A_MILLION_WEIGHTS = 3, 0.05  # with the report, and the copy in MLflow
+_TO_SAVE_A_MILLION_WEIGHTS = 0.04  # with the copy in MLflow
 
 
 def epochs_of(candidate: Candidate, workload: Workload) -> int:
@@ -39,6 +40,15 @@ class Costs:
     def has_timed_an_encoder(self) -> bool:
         return bool(self._timed)
 
+    @property
+    def blending(self) -> float:
+        """Choosing an ensemble, and finishing it once its members are."""
+        return 2.5 * self._reporting
+
+    @property
+    def _reporting(self) -> float:
+        return 2 + self._workload.rows * (self._workload.classes + 10) / 4e5
+
     def trying(self, candidate: Candidate) -> float:
         unread = {encoder: self._unread(encoder, candidate) for encoder in candidate.encoders}
         reading = sum(_TO_OPEN + self._rate(e) * tokens for e, tokens in unread.items() if tokens)
@@ -50,7 +60,7 @@ class Costs:
         for candidate in dict.fromkeys(candidates):
             refit = 1.1 / ((folds_of(candidate, workload) or 2) - 1)
             saving = sum(_TO_SAVE_A_MILLION_WEIGHTS * own.weights for own in candidate.encoders)
-            seconds += refit * self._fitting(candidate) + _TO_SAVE + saving
+            seconds += refit * self._fitting(candidate) + self._reporting + saving
             tuned = candidate.way if candidate.way.guess.training else None
             readings |= {(encoder, candidate.tokens, tuned) for encoder in candidate.encoders}
         a_row = sum(self._rate(e) * workload.tokens_a_row(most) for e, most, _ in readings)

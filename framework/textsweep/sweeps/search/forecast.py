@@ -80,13 +80,13 @@ class Forecast:
             traits["far from the usual", key, way.family] = Trait(0.015, 0.01, step**2)
         if candidate.sample:
             traits["sample"] = Trait(0.5, 0.7)
-            traits["sample", way.family] = Trait(-0.2 if encoders else 0, 0.2)
+            traits["sample", way.family] = Trait(-0.25 if encoders else 0, 0.12)
         if encoders:
             first = encoders[0]
             read = workload.tokens_a_row(candidate.tokens) / workload.tokens_a_row(USUAL_TOKENS)
-            traits["pretrained"] = Trait(-0.25, 0.4)
-            traits["family", first.smaller or first.name] = Trait(0, 0.2)
-            traits["encoder", first.name] = Trait(-0.12 if first.smaller else 0, 0.08)
+            traits["pretrained"] = Trait(-0.25, 0.35)
+            traits["family", first.smaller or first.name] = Trait(0.3 * first.is_unlikely, 0.35)
+            traits["encoder", first.name] = Trait(-0.14 if first.smaller else 0, 0.08)
             traits["side by side"] = Trait(-0.06, 0.06, math.log(len(encoders)))
             traits["read more"] = Trait(-0.3, 0.2, math.log(read))
             if guess.training:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from textsweep.sweeps.search.candidates import Encoder
 
@@ -14,7 +15,7 @@ _FEW_TEXTS = 0.3  # even of English headlines, more than this do
 
 
 def suitable(encoders: Sequence[Encoder], texts: Sequence[str]) -> list[Encoder]:
-    """The likeliest first. Where the language is in doubt, all of them."""
+    """Where the language is in doubt, all of them, with the less likely marked."""
     english = [encoder for encoder in encoders if not encoder.multilingual]
     multilingual = [encoder for encoder in encoders if encoder.multilingual]
     letters = [letter for text in texts for letter in text[:200] if letter.isalpha()]
@@ -23,4 +24,5 @@ def suitable(encoders: Sequence[Encoder], texts: Sequence[str]) -> list[Encoder]
     share = sum(bool(_ENGLISH.search(text)) for text in texts) / len(texts)
     if share >= _MOST_TEXTS:
         return english
-    return [*english, *multilingual] if share >= _FEW_TEXTS else [*multilingual, *english]
+    likely, others = (english, multilingual) if share >= _FEW_TEXTS else (multilingual, english)
+    return [*likely, *(replace(encoder, is_unlikely=True) for encoder in others)]

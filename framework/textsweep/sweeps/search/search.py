@@ -12,16 +12,16 @@ from textsweep.records.result import Budget, Job
 from textsweep.sweeps.jobs import MakeSettings, record_trial
 from textsweep.sweeps.search.attempts import Attempt, UnavailableError, attempt, finish
 from textsweep.sweeps.search.candidates import Candidate, Lines, Tried, Way
-from textsweep.sweeps.search.costs import Costs
+from textsweep.sweeps.search.costs import TO_RESTART, Costs
 from textsweep.sweeps.search.finalists import Blending, Contender, best_first, choose_finalists
 from textsweep.sweeps.search.space import values_for
 from textsweep.sweeps.search.strategy import Step, Stop, Strategy
 from textsweep.system.errors import MisfitError, OutOfTimeError
 from textsweep.system.signals import Terminated, noting_one_interrupt
 from textsweep.system.terminal import progress, say
-from textsweep.system.worker import Worker
+from textsweep.system.worker import KilledError, Worker
 
-_TO_CLOSE, _TO_BLEND = 3, 6  # seconds, for the leaderboard and for the ensemble
+_TO_CLOSE = 2  # seconds, for the leaderboard
 _SHARE_TO_CLOSE = 0.05  # of the budget, for explaining the winner
 
 
@@ -81,7 +81,7 @@ class Search:
     kept_back: float  # seconds, for later searches
     label: str = ""  # what sets it apart from the sweep's other searches
     _trials: list[Tried] = field(default_factory=list)
-    _skipped: list[bool] = field(default_factory=list)  # for each trial that gave nothing
+    _has_skipped: bool = False
     _contenders: list[Contender] = field(default_factory=list)
 
     def run(self) -> None:
@@ -113,7 +113,9 @@ class Search:
         budget = self.shared.base.budget
         if budget.seconds == math.inf:
             return math.inf
-        closing = _TO_CLOSE + _TO_BLEND * bool(self.blending) + _SHARE_TO_CLOSE * budget.seconds
+        closing = _TO_CLOSE + _SHARE_TO_CLOSE * budget.seconds
+        closing += Costs(self.strategy.workload, ()).blending if self.blending else 0
+        closing += TO_RESTART if self._trials and self._trials[-1].was_killed else 0
         return budget.end - time.time() - self.kept_back - closing
 
     def _next(self) -> list[Step] | Stop:
@@ -134,11 +136,11 @@ class Search:
     def _take_in(self, candidate: Candidate, job: Job, found: Attempt) -> None:
         result = record_trial(job, found.record, found.error)
         if found.trial is None:
-            is_lacking = isinstance(found.error, UnavailableError)
-            self._trials.append(
-                Tried(candidate, seconds=found.seconds, lacks_its_encoder=is_lacking)
+            is_lacking, was_killed = (
+                isinstance(found.error, kind) for kind in (UnavailableError, KilledError)
             )
-            self._skipped.append(isinstance(found.error, MisfitError | OutOfTimeError))
+            self._trials.append(Tried(candidate, None, 0, found.seconds, 0, is_lacking, was_killed))
+            self._has_skipped |= isinstance(found.error, MisfitError | OutOfTimeError)
             return
         held_out, metric, scores = found.trial.held_out, result.metric, result.metrics
         score = scores.get(f"dev/{metric}", 0)
@@ -176,7 +178,7 @@ class Search:
 
     def _needs_a_stand_in(self, stop: Stop) -> bool:
         """Not for a trial that failed, which the user must hear of."""
-        return bool(stop.wanted) or any(self._skipped) or not self._trials
+        return bool(stop.wanted) or self._has_skipped or not self._trials
 
     def _finalists(self) -> list[Contender]:
         if self.strategy.finishes_all or not self._contenders:

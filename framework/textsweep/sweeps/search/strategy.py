@@ -13,12 +13,12 @@ from textsweep.sweeps.search.candidates import (
     Way,
     Workload,
 )
-from textsweep.sweeps.search.costs import Costs
+from textsweep.sweeps.search.costs import TO_RESTART, Costs
 from textsweep.sweeps.search.forecast import Forecast
 
 _FEWER_TOKENS, _MORE_TOKENS = (96, 64, 48), (256, 512)
 _SAMPLE, _SAMPLED_A_CLASS = 500, 5  # rows
-_COSTLY = 15  # seconds; a trial that takes longer proves itself on a sample first
+_COSTLY = 25  # seconds; a trial that takes longer proves itself on a sample first
 _MARGIN = 1.1  # on an estimate, since a trial that is killed gives nothing
 _LEAST_GAIN, _LEAST_GAIN_IF_PATIENT = 0.15, 0.02  # as shares of the noise
 
@@ -70,7 +70,7 @@ class Strategy:
         while left and len(steps) < width:
             chosen = self._best(left, trials, costs)
             first = self._first_step(chosen, trials, costs)
-            steps.append(Step(first, _MARGIN * chosen.seconds + chosen.spare))
+            steps.append(Step(first, _MARGIN * chosen.seconds + max(0, chosen.spare - TO_RESTART)))
             busy = {own for own in first.encoders if not _has_read(trials, own)}
             left = [o for o in left if o is not chosen and busy.isdisjoint(o.candidate.encoders)]
         return list({step.candidate: step for step in steps}.values())
@@ -78,9 +78,12 @@ class Strategy:
     def _best(self, options: Sequence[_Option], trials: Sequence[Tried], costs: Costs) -> _Option:
         """The most gain a second, unless that would leave no time for a greater gain."""
 
+        def seconds_to_begin(option: _Option) -> float:
+            return costs.trying(self._first_step(option, trials, costs))
+
         def worth(option: _Option) -> float:
-            first = self._first_step(option, trials, costs)
-            return option.gain / (costs.trying(first) + option.seconds * bool(first.sample) / 5)
+            """Most samples show that the rest need not be read."""
+            return option.gain / (0.8 * seconds_to_begin(option) + 0.2 * option.seconds)
 
         def is_here(option: _Option) -> bool:
             return all(encoder.is_here for encoder in option.candidate.encoders)
@@ -89,8 +92,12 @@ class Strategy:
         if any(map(is_here, new)):  # nothing is downloaded before those have been tried
             options = [own for own in options if own not in new or is_here(own)]
         best, greatest = max(options, key=worth), max(options, key=lambda option: option.gain)
-        is_in_the_way = costs.trying(self._first_step(best, trials, costs)) > greatest.spare
-        return greatest if is_in_the_way else best
+        if seconds_to_begin(best) > greatest.spare:
+            best = greatest
+        # Before much time goes into one, its rivals get their samples.
+        rivals = [own for own in options if own in new and 2 * own.gain > best.gain]
+        quick = [own for own in rivals if 3 * seconds_to_begin(own) < seconds_to_begin(best)]
+        return max(quick, key=worth, default=best)
 
     def _first_step(self, option: _Option, trials: Sequence[Tried], costs: Costs) -> Candidate:
         """The candidate itself, or a sample that tells whether it is good, and how slow."""
@@ -104,6 +111,9 @@ class Strategy:
             is_read = candidate.encoders[:1] == earlier.encoders[:1] != ()
             if is_same_way or (is_read and candidate.tokens <= earlier.tokens):
                 return candidate
+        baseline = Candidate(self.ways[0], sample=rows)  # to compare the other samples with
+        if self.ways[0].is_quick and all(trial.candidate != baseline for trial in trials):
+            return baseline
         return replace(candidate, sample=rows)
 
     def _is_worth_it(self, option: _Option, trials: Sequence[Tried], noise: float) -> bool:
@@ -144,7 +154,12 @@ class Strategy:
         """The first way that takes an encoder tries it. The others follow once it has been read."""
         ranked = [t.candidate for t in sorted(trials, key=lambda t: t.error or 0) if t.can_win]
         read = list(dict.fromkeys((own.encoders, own.tokens) for own in ranked if own.encoders))
+        waiting = {e.name for e in way.encoders if e.is_here and not _has_met(trials, e)}
         for encoder in way.encoders:
+            if (
+                encoder.smaller in waiting
+            ):  # which tells what to expect of it, at a quarter of the cost
+                continue
             if way is next(own for own in self.ways if encoder in own.encoders):
                 lengths = self._lengths(encoder, [n for own, n in read if own == (encoder,)])
             else:

@@ -78,6 +78,7 @@ class Job:
     sweep_folder: Path | None = None
     budget: Budget = Budget()
     shares_gpus: bool = False  # with other jobs on its machine
+    leads: bool | None = None  # whether it wins, if a search has settled that
     tried: "RunResult | None" = None  # the record of the trial that it finishes
     requeued: bool = False  # a cluster has stopped it, and now starts it again
     to_blend: Sequence["RunResult"] = ()  # for an ensemble: finished jobs, the best on dev first

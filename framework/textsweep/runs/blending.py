@@ -24,8 +24,13 @@ from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Target, Values
 
 
-def try_blend(runs: Sequence[RunResult], trainer: Trainer, context: Context) -> Trial:
-    """The runs share their rows and labels, and the first is the best of them on dev."""
+def try_blend(
+    runs: Sequence[RunResult], leads: bool | None, trainer: Trainer, context: Context
+) -> Trial:
+    """The runs share their rows and labels, and the first is the best of them on dev.
+
+    A search has held the contest already, among more trials, and `leads` is its outcome.
+    """
     started, corpus = time.perf_counter(), trainer.data.corpus
     target = replace(trainer.goal.target, labels=labels_of(runs[0].folder / MODEL))
     rows, under_folds = corpus.dev, runs[0].tags[Tag.HELD_OUT] != rows_digest(corpus.dev)
@@ -37,7 +42,7 @@ def try_blend(runs: Sequence[RunResult], trainer: Trainer, context: Context) -> 
     options, models = trainer.settings.host.imbalance, _kept(runs, HELD_OUT_ANSWERS, rows, target)
     weights, blended, held_out, is_won = contest(models, trainer.goal, options, context)
     held_out = _with_baselines(held_out, None if under_folds else corpus.train)
-    context.tags[Tag.EARNS] = str(is_won).lower()
+    context.tags[Tag.EARNS] = str(is_won if leads is None else leads).lower()
     context.tags[Tag.RIVAL] = runs[0].tags[Tag.KEY]
     tuned = target.tuned(rows, blended, options, context)
     members = [run for run, weight in zip(runs, weights, strict=True) if weight]

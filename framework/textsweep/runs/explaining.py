@@ -49,7 +49,7 @@ def explain_run(
     explained = Explained(plain_mistakes(test))
     for choice in settings.explainers:
         if "words" in choice.registration.provides:
-            with extra(f"The explainer '{choice.name}'", context.note):
+            with _in_time(f"The explainer '{choice.name}'", context):
                 found = choice.explainer().explain_model(for_explainers(predictor), splits, context)
                 explained.by_name[choice.name] = replace(found)  # which fails on another type
 

@@ -78,7 +78,7 @@ def _score(
 ) -> Outcome:
     data, predictor = trainer.data, final.predictor
     # A large network may need longer for test than it did for training.
-    end = job.budget.end if predictor.scorer.costly and not job.tried else math.inf
+    end = job.budget.end if predictor.scorer.costly and job.leads is None else math.inf
     test = final.predict_test(data.corpus.test, until(context, end))
     context.metrics.update(scores_on_dev(held_out) | scores_on_test(test, data.audit.leaked))
     outputs.note_unlabelled(test, context.note)
@@ -120,6 +120,8 @@ def _explain(
 def _deserves_explaining(settings: Settings, job: Job, result: RunResult) -> bool:
     if not (settings.host.explain.leaders_only and job.sweep_folder):
         return True
+    if job.leads is not None:
+        return job.leads
     if is_made_of_runs(result):
         return result.tags[Tag.EARNS] == "true"
     finished = [r for r in jobs_of(job.sweep_folder, job.parent_id) if r.status == "FINISHED"]

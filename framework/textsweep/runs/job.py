@@ -100,7 +100,7 @@ def _try_and_finish(
     checkpoint = reuse.checkpoint_path(context.cache_dir, key, settings.host.resume or job.requeued)
     if job.to_blend:
         with stage("fit", "Blending", context):
-            trial = try_blend(job.to_blend, trainer, context)
+            trial = try_blend(job.to_blend, job.leads, trainer, context)
     else:
         trainer.prepare(context)
     if job.tried:
@@ -150,7 +150,7 @@ def working(
         )
         show = say_once(job.parent_id) if job.sweep_folder else say
         context = reporting_to(context, show, registry.hook.textsweep_epoch_ended)
-        context = until(context, math.inf if job.tried else job.budget.deadline)
+        context = until(context, job.budget.deadline if job.leads is None else math.inf)
         context = silent(context) if quiet else context
         for note in notes:
             context.note(note)

@@ -93,9 +93,9 @@ def _search(
     try:
         with executor.launcher(shared.base, worker) as launcher:
             run_searches(searches, sweep.typed, launcher, shared)
-        base = replace(shared.base, budget=shared.budget_to_finish(_TO_BLEND))
-        if shared.has_an_ensemble and not shared.is_interrupted:
-            make_settings, job = _ensemble(sweep, base)
+        if shared.ensemble and not shared.is_interrupted:
+            last = replace(shared.ensemble, budget=shared.budget_to_finish().for_a_new_job())
+            make_settings, job = _ensemble(sweep, last)
             with noting_one_interrupt(), progress("Blending"):
                 finish(None, job, make_settings, worker)
     finally:

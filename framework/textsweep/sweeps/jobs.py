@@ -40,17 +40,18 @@ def run_sweep_job(make_settings: MakeSettings, job: Job, trial: Trial | None = N
     folder, registry = job.sweep_folder, registry_for(job.parent_id)
     assert folder
     _check_folder(job)
+    is_finalist = job.leads is not None  # for which a search has kept time
     title = job.name if job.folder.name == job.name else f"Job {job.folder.name} {job.name}".strip()
     try:
         for earlier in jobs_of(job.folder, job.parent_id):
             if earlier.status in ("RUNNING", "KILLED"):  # this very job, which a cluster stopped
                 close_dead_job(earlier, Store.of(job.tracking))
                 job = replace(job, requeued=True)
-        if job.budget.seconds < math.inf and not trial:  # a sweep must leave a model
+        if job.budget.seconds < math.inf and not is_finalist:  # a sweep must leave a model
             others = jobs_of(folder, job.parent_id)
             if not any(other.status == "FINISHED" for other in others):
                 job = replace(job, budget=Budget())
-        if time.time() > job.budget.deadline and not trial:
+        if time.time() > job.budget.deadline and not is_finalist:
             raise OutOfTimeError
         settings = make_settings(registry)
         with gpu_for(job, settings), progress(title):

@@ -32,8 +32,8 @@ def best_first(contenders: Sequence[Contender]) -> list[Contender]:
 
 def choose_finalists(
     contenders: Sequence[Contender], costs: Costs, time_left: float, blending: "Blending | None"
-) -> tuple[list[Contender], bool]:
-    """With the best that there is time for first. And whether an ensemble is to follow."""
+) -> tuple[list[Contender], bool | None]:
+    """With the best that there is time for first. And whether an ensemble wins, if one follows."""
     ranked, first = best_first(contenders), contenders[0]
     baseline = [first] if first.candidate.way.is_quick else []
 
@@ -51,12 +51,13 @@ def choose_finalists(
     offered = [own for own in kinds.values() if own is best or fit_in_time(best, own)]
     offered, members = _varied(offered), list[Contender]()
     while blending and len(offered) > 1:
-        members = blending.members(offered)
+        members, is_won = blending.members(offered)
         if not members or fit_in_time(best, *members):
             break
         slowest = max((own for own in members if own is not best), key=seconds)
         offered, members = [own for own in offered if own is not slowest], []
-    return list({own.candidate: own for own in (best, *members, *baseline)}.values()), bool(members)
+    finalists = {own.candidate: own for own in (best, *members, *baseline)}
+    return list(finalists.values()), is_won if members else None
 
 
 def _varied(ranked: Sequence[Contender]) -> list[Contender]:
@@ -74,9 +75,10 @@ class Blending:
     context: Context
     is_asked: bool  # the user wants one even if it does not win
 
-    def members(self, offered: Sequence[Contender]) -> list[Contender]:
+    def members(self, offered: Sequence[Contender]) -> tuple[list[Contender], bool]:
+        """And whether their blend beats the best trial alone."""
         labels = offered[0].trial.held_out.target.labels
         models = [own.trial.held_out.paired.with_labels(labels) for own in offered]
         found = contest(models, self.goal, self.options, self.context)
         chosen = [own for own, weight in zip(offered, found.weights, strict=True) if weight]
-        return chosen if found.is_won or self.is_asked else []
+        return chosen if found.is_won or self.is_asked else [], found.is_won

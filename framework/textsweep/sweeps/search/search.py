@@ -47,7 +47,7 @@ class Shared:
     base: Job  # whose budget starts later by each wait that does not count
     lines: list[str] = field(default_factory=list)
     is_interrupted: bool = False
-    has_an_ensemble: bool = False
+    ensemble: Job | None = None  # if one is to follow
     _numbers: "count[int]" = field(default_factory=count)
 
     def tell(self, line: str) -> None:
@@ -62,13 +62,13 @@ class Shared:
         budget = self.base.budget
         self.base = replace(self.base, budget=replace(budget, started=budget.started + seconds))
 
-    def budget_to_finish(self, least: float) -> Budget:
+    def budget_to_finish(self) -> Budget:
         """It ends with the sweep's. A search that stopped early spends less on explaining too."""
-        budget, now = self.base.budget, time.time()
-        seconds = min(budget.seconds, now - budget.started)
-        if budget.is_queued:
-            return replace(budget, share_for_training=1)
-        return Budget(seconds, min(max(budget.end, now + least), now + 1e9) - seconds, 1)
+        budget = replace(self.base.budget, share_for_training=1)
+        if budget.is_queued or budget.seconds == math.inf:
+            return budget
+        seconds = min(budget.seconds, time.time() - budget.started)
+        return replace(budget, seconds=seconds, started=budget.end - seconds)
 
 
 @dataclass
@@ -92,7 +92,7 @@ class Search:
             if not self._contenders and self._needs_a_stand_in(steps):
                 self.shared.tell(f"No trial gave a model, so {self.stand_in.family} stands in.")
                 self._try([Step(Candidate(self.stand_in), math.inf)])
-            finalists = self._finalists()
+            finalists, winner = self._finalists()
         except KeyboardInterrupt as interrupt:
             if isinstance(interrupt, Terminated) or not self._contenders:
                 raise
@@ -100,12 +100,13 @@ class Search:
             self.shared.tell(
                 "Ctrl-C ended the search. The best so far is finished; another stops at once."
             )
-            self._finish(best_first(self._contenders)[:1])
+            best = best_first(self._contenders)[0]
+            self._finish([best], best)
             return
         with noting_one_interrupt() as pressed:
             for start in range(0, len(finalists), self.launcher.width):
                 if not (pressed and start):
-                    self._finish(finalists[start : start + self.launcher.width])
+                    self._finish(finalists[start : start + self.launcher.width], winner)
         self.shared.is_interrupted = bool(pressed)
 
     @property
@@ -180,25 +181,26 @@ class Search:
         """Not for a trial that failed, which the user must hear of."""
         return bool(stop.wanted) or self._has_skipped or not self._trials
 
-    def _finalists(self) -> list[Contender]:
-        if self.strategy.finishes_all or not self._contenders:
-            self.shared.has_an_ensemble |= bool(self.blending) and len(self._contenders) > 1
-            return best_first(self._contenders)
-        costs = Costs(self.strategy.workload, self._trials)
-        # What was set aside was only an estimate, and a little late is better than a worse model.
-        left = self._time_left + _SHARE_TO_CLOSE * self.shared.base.budget.seconds
-        finalists, is_blended = choose_finalists(self._contenders, costs, left, self.blending)
-        self.shared.has_an_ensemble |= is_blended
-        if self.blending and len(self._contenders) > 1 and not is_blended:
+    def _finalists(self) -> tuple[list[Contender], Contender | None]:
+        """And the winner, unless that is to be the ensemble."""
+        if not self._contenders:
+            return [], None
+        costs, left = Costs(self.strategy.workload, self._trials), self._time_left
+        # A better model is worth more than the explanations for which that was set aside.
+        left += _SHARE_TO_CLOSE * self.shared.base.budget.seconds
+        finalists, blend_wins = choose_finalists(self._contenders, costs, left, self.blending)
+        if blend_wins is not None:
+            self.shared.ensemble = replace(self.shared.base, leads=blend_wins)
+        elif self.blending and len(self._contenders) > 1:
             self.shared.tell("No blend that there is time for beats the best trial alone.")
-        return finalists
+        winner = None if blend_wins else finalists[0]
+        return best_first(self._contenders) if self.strategy.finishes_all else finalists, winner
 
-    def _finish(self, finalists: Sequence[Contender]) -> None:
-        budget, tasks = self.shared.budget_to_finish(0), []
+    def _finish(self, finalists: Sequence[Contender], winner: Contender | None) -> None:
+        budget, tasks = self.shared.budget_to_finish(), []
         for own in finalists:
-            tasks.append(
-                Task(replace(own.job, budget=budget, tried=own.result), partial(finish, own.trial))
-            )
+            job = replace(own.job, budget=budget, tried=own.result, leads=own is winner)
+            tasks.append(Task(job, partial(finish, own.trial)))
         with progress(f"Finishing {', '.join(task.job.name for task in tasks)}"):
             for task, found in zip(tasks, self._launch(tasks), strict=True):
                 if found.error:

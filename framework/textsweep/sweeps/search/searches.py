@@ -66,7 +66,7 @@ def _search(
     ways, plain = ways_of(jobs, typed, texts), ways_of([stand_in], (), texts)[0]
     finishes_all = host.plan.finish == Finish.all
     strategy = Strategy(ways or [plain], workload, "budget" in typed, finishes_all)
-    blending = Blending(goal, host.imbalance, silent(context), "ensemble" in typed)
+    blending = Blending(goal, host.imbalance, silent(context), "ensemble" in typed or finishes_all)
     return Search(
         strategy, plain, blending if host.ensemble else None, launcher, shared, 0, choices.label
     )

@@ -56,9 +56,9 @@ class Strategy:
 
         def option(candidate: Candidate) -> _Option:
             gain, seconds = forecast.gain(candidate), costs.trying(candidate)
-            # For a small gain, the ensemble's members must not lose their time.
-            finalists = self._finalists(trials, candidate, 1 if gain > forecast.noise else 3)
-            finishing = max(map(costs.finishing, finalists))
+            # A small gain must not cost the ensemble's members their time, even if it is killed.
+            kinds, risk = (1, 0) if gain > forecast.noise else (3, TO_RESTART)
+            finishing = risk + max(map(costs.finishing, self._finalists(trials, candidate, kinds)))
             return _Option(candidate, gain, seconds, time_left - _MARGIN * seconds - finishing)
 
         options = [option(candidate) for candidate in self._untried(trials)]
@@ -70,7 +70,9 @@ class Strategy:
         while left and len(steps) < width:
             chosen = self._best(left, trials, costs)
             first = self._first_step(chosen, trials, costs)
-            steps.append(Step(first, _MARGIN * chosen.seconds + max(0, chosen.spare - TO_RESTART)))
+            steps.append(
+                Step(first, _MARGIN * chosen.seconds + max(_GRACE, chosen.spare - TO_RESTART))
+            )
             busy = {own for own in first.encoders if not _has_read(trials, own)}
             left = [o for o in left if o is not chosen and busy.isdisjoint(o.candidate.encoders)]
         return list({step.candidate: step for step in steps}.values())

@@ -23,6 +23,7 @@ from textsweep.cli import main
 from textsweep.config import plan
 from textsweep.plugin.registration import KINDS
 from textsweep.runs.resources import limit_threads
+from textsweep.system.worker import Worker
 from textsweep.tracking.store import Store
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # workers that each take every core slow one another
@@ -102,6 +103,14 @@ def untracked(request, monkeypatch, tmp_path):
         )
         require = Store.require
         monkeypatch.setattr(Store, "require", lambda s: s.database == default or require(s))
+
+
+@pytest.fixture(autouse=True)
+def no_worker(request, monkeypatch):
+    """A search's trials run in this process, which has made its imports, unless a test asks."""
+    if not request.node.get_closest_marker("worker"):
+        monkeypatch.setattr(Worker, "start", lambda _: None)
+        monkeypatch.setattr(Worker, "call", lambda _, function, seconds=None: function())
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
 # What each says that the reader will see, as patterns.
 PROMISED = {
-    "another-language": [r"multilingual-MiniLM\S* ?\)? +[01]\.\d{3}", r"roto"],
+    "another-language": [r"multilingual-MiniLM-L12-v2\): \w+ [01]\.\d{3}", r"roto"],
     "better-labels": [r"On the same test rows, .* is not distinguishable from", r"Wrote 20 rows"],
     "compare-models": [r"\(3 seeds\)", r"look-up of the training texts", r"mean +std"],
     "fine-tune": [r"same answer", r"Wrote labelled.csv"],

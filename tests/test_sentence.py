@@ -36,11 +36,11 @@ def test_each_text_is_embedded_once_and_a_damaged_cache_is_rebuilt():
         asked.extend(texts)
         return np.array([[len(text)] for text in texts], np.float32)
 
-    assert cached_vectors(path, ["bb", "a", "bb"], work).tolist() == [[2], [1], [2]]
-    cached_vectors(path, ["a", "ccc"], work)
-    assert asked == ["a", "bb", "ccc"]
+    assert cached_vectors(path, ["bb", "a", "bb"], work, [""] * 3).tolist() == [[2], [1], [2]]
+    cached_vectors(path, ["a", "bb", "ccc"], work, ["", "cut", ""])
+    assert asked == ["a", "bb", "bb", "ccc"]
     path.write_bytes(b"not a database" * 100)
-    assert cached_vectors(path, ["a"], work).tolist() == [[1]]
+    assert cached_vectors(path, ["a"], work, [""]).tolist() == [[1]]
 
 
 def test_a_union_weighs_its_parts_and_works_with_its_source_gone(run, sentence_model):
@@ -153,7 +153,7 @@ def test_the_budget_stops_an_embedding_that_is_under_way(cli, sentence_model, mo
         return embed(embedder, documents)
 
     monkeypatch.setattr(SentenceVectors, "embed", slow)
-    clock = SimpleNamespace(time=lambda: now() + 10_000 * len(steps))
+    clock = SimpleNamespace(time=lambda: now() + 10_000 * len(steps), perf_counter=now)
     monkeypatch.setattr("textsweep.plugin.context.time", clock)
     sweep = ("embedder=tfidf,sentence", f"embedder.name={sentence_model}", "budget=5000")
     assert cli("-m", *samples.table(each=300), *samples.QUICK, *sweep, "hydra.sweep.dir=s")[0] == 0
@@ -161,13 +161,13 @@ def test_the_budget_stops_an_embedding_that_is_under_way(cli, sentence_model, mo
         "FINISHED",
         "SKIPPED",
     ]
-    assert steps == [128]
+    assert steps == [256]
 
 
 def test_an_open_encoder_gives_way_to_the_next(sentence_model, context):
     embedder = fitted(sentence_model, context, ["piano", "soup"])
-    network = weakref.ref(embedder._network)
-    assert network() is embedder._network
-    SentenceVectors.fit(SentenceOptions(str(sentence_model), 7, 2), Documents(["soup"]), context)
+    network = weakref.ref(embedder._model.network(8))
+    assert network() is embedder._model.network(8)
+    fitted(shutil.copytree(sentence_model, "other"), context)
     assert network() is None
     assert embedder.embed(Documents(["goal"])).shape[0] == 1

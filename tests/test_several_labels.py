@@ -196,7 +196,7 @@ def test_auto(cli, sentence_model):
     encoders = f"plan.encoders=[{sentence_model},{second}]"
     status, _, err = cli("experiment=auto", *tagged_table(), encoders, *quick)
     assert status == 0, err
-    assert "Accuracy on a sample" in err
+    assert "(another): f1_" in err
     assert textsweep.load("s/best").predict(TEXTS) == ANSWERS
 
 

@@ -23,6 +23,8 @@ from textsweep.system.written import Ledger, refuse_inputs, refuse_obstacles
 from textsweep.text.documents import Documents
 
 _TOLERANCE = 1e-4
+# A network may run in fewer bits than its export. Its plugin checks the export in 32.
+_TOLERANCE_OF_A_NETWORK = 0.25
 _MOST_TEXTS = 1_000
 
 
@@ -71,7 +73,8 @@ def export(
     with preserving_random_state(), progress("Exporting"), replacing as draft:
         requirements = export_predictor(original, draft, int8)
         agreement = compare(original, load_predictor(draft, "cpu"), sample)
-        if not int8 and not agreement.largest_difference <= _TOLERANCE:
+        tolerance = _TOLERANCE_OF_A_NETWORK if original.scorer.costly else _TOLERANCE
+        if not int8 and not agreement.largest_difference <= tolerance:
             raise UserError(
                 "This model cannot be exported faithfully: a probability would change by "
                 f"{agreement.largest_difference:.2g}. Serve it as it is."

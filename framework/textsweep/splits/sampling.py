@@ -8,7 +8,7 @@ from textsweep.data.corpus import Corpus, Split, names_in, shuffled_order
 
 _KEPT_OF_A_CLASS = 5  # rows, so that no class is lost
 # What a second of a search's budget can take on, and what any budget can.
-_ROWS_A_SECOND, _CHARACTERS_A_SECOND, _FEWEST_ROWS = 500, 120_000, 20_000
+_ROWS_A_SECOND, _CHARACTERS_A_SECOND, _FEWEST_ROWS = 600, 160_000, 20_000
 
 
 def sample_of(split: Split, count: int, seed: int, kept: int = _KEPT_OF_A_CLASS) -> Split:

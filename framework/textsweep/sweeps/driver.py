@@ -25,8 +25,6 @@ from textsweep.system.worker import Worker
 from textsweep.tracking.environment import URI
 from textsweep.tracking.store import Store
 
-_TO_BLEND = 30  # seconds that an ensemble gets, however late its members were finished
-
 
 class Executor(Protocol):
     """What runs a sweep's jobs, here or elsewhere."""

@@ -1,5 +1,7 @@
 """Calls functions in another process, which keeps its imports and can be killed at any moment."""
 
+import dataclasses
+import io
 import math
 import os
 import pickle
@@ -50,11 +52,11 @@ class Worker:
         boot = [_BOOT.format(__name__), str(theirs.fileno()), *map(str, sys.path)]
         with theirs:
             self._process = subprocess.Popen([sys.executable, "-c", *boot], **apart)
-        self._pipe.send_bytes(cloudpickle.dumps(self._first))
+        self._pipe.send_bytes(_dumps(self._first))
 
     def call(self, function: Callable[[], T], seconds: float = math.inf) -> T:
         """Raises what it raises; KilledError after these seconds, or if it dies."""
-        work, end = cloudpickle.dumps(function), time.time() + seconds
+        work, end = _dumps(function), time.time() + seconds
         try:
             self.start()
             self._pipe.send_bytes(work)
@@ -94,7 +96,7 @@ def serve(handle: int) -> None:
     pipe, sending = type(Pipe()[0])(handle), threading.Lock()
 
     def send(*message: object) -> None:
-        data = cloudpickle.dumps(message)
+        data = _dumps(message)
         with sending:
             pipe.send_bytes(data)
 
@@ -114,12 +116,24 @@ def serve(handle: int) -> None:
             send(*outcome)
 
 
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: object) -> Any:
+        if value is dataclasses.MISSING:  # in the fields of a class that a notebook has defined
+            return getattr, (dataclasses, "MISSING")
+        return super().reducer_override(value)
+
+
+def _dumps(value: object) -> bytes:
+    _Pickler(buffer := io.BytesIO()).dump(value)
+    return buffer.getvalue()
+
+
 def _portable(error: Exception) -> Exception:
     if isinstance(error, MemoryError):
         return MisfitError("Memory ran out.")
     where = "".join(traceback.format_tb(error.__traceback__))
     try:
-        error = pickle.loads(cloudpickle.dumps(error))
+        error = pickle.loads(_dumps(error))
     except Exception:
         error = (UserError if isinstance(error, UserError) else RuntimeError)(describe(error))
     error.add_note(f"In the worker:\n{where}")

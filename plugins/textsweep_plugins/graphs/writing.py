@@ -14,6 +14,7 @@ from textsweep import UserError
 from textsweep_plugins.graphs import GRAPH, TOKENIZER
 
 _TRACED_TOKENS = 300  # enough that a mask for long texts is not left out of the trace
+_TOLERANCE = 1e-3
 _MOST_BYTES_IN_A_GRAPH = 2**31 - 2**24  # protobuf's limit; larger weights go in files beside it
 
 
@@ -48,6 +49,7 @@ def write_graph(
     traced = _Traced(network, read).float().eval()
     if not int8:
         _trace(traced, ids, folder / GRAPH)
+        _check(traced, saved, folder, device)
         return
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         _trace(traced, ids, Path(scratch, GRAPH))
@@ -72,6 +74,19 @@ def _trace(network: nn.Module, ids: Tensor, path: Path) -> None:
     except Exception as error:  # each kind of network has its own
         cause = str(error).partition("\n")[0][:300]
         raise UserError(f"Its network cannot be written as ONNX ({cause}).") from error
+
+
+def _check(network: nn.Module, tokenizer: Any, folder: Path, device: torch.device) -> None:
+    """A trace may have taken a branch that only its own length takes."""
+    from textsweep_plugins.graphs.running import Graph
+
+    graph = Graph(folder, int8=False)
+    for text in ("a", "The soup came late, but it was good!", "goal again, " * 1_000):
+        with torch.no_grad():
+            expected = network(torch.tensor([tokenizer.encode(text).ids], device=device)).cpu()
+        found = torch.from_numpy(graph.read([text]))
+        if not (found - expected).norm() <= _TOLERANCE * expected.norm():
+            raise UserError("Its network gives other vectors as ONNX. Serve it as it is.")
 
 
 def _quantise(source: Path, target: Path) -> None:

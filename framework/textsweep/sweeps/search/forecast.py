@@ -44,26 +44,32 @@ def expected(traits: Traits, seen: Sequence[tuple[Traits, float, float]]) -> Nor
 
 class Forecast:
     def __init__(self, workload: Workload, trials: Sequence[Tried]) -> None:
-        self._workload, self._seen, finishers = workload, [], []
+        self._workload, self._seen = workload, list[tuple[Traits, float, float]]()
+        finishers: list[tuple[float, float, Traits]] = [(1, math.inf, {})]
         for trial in trials:
             if trial.error is not None:
                 error = min(max(trial.error, 0.5 / trial.rows), 1)
                 # Trials share their rows, so their differences are less noisy than each is.
                 noise = 0.4 / math.sqrt(error * trial.rows)
                 self._seen.append((self._traits(trial.candidate), math.log(error), noise))
-                finishers += [(error, trial.rows)] if trial.can_win else []
+                if trial.can_win:
+                    finishers.append((error, trial.rows, self._seen[-1][0]))
         self._kinds = {trial.candidate.kind for trial in trials if trial.can_win}
-        self.best, rows = min(finishers, default=(1.0, math.inf))
+        self.best, rows, self._leader = min(finishers, key=lambda own: own[:2])
         self.noise = math.sqrt(self.best * max(0.1, 1 - self.best) / rows)  # a standard error
 
     def gain(self, candidate: Candidate) -> float:
         """By how much it is expected to lower the best error. If it is worse, it lowers nothing."""
-        error = expected(self._traits(candidate), self._seen)
+        # What it shares with the leader cancels, however unsure that is.
+        apart = dict(self._traits(candidate))
+        for name, trait in self._leader.items():
+            amount = apart[name].amount if name in apart else 0
+            apart[name] = trait._replace(amount=amount - trait.amount)
+        change = expected(apart, self._seen)  # in the log of the error
         if candidate.kind not in self._kinds:
-            error -= _FROM_BLENDING
-        edge = math.log(self.best)
-        mean_below = math.exp(error.mean + error.variance / 2) * error.cdf(edge - error.variance)
-        return max(0, self.best * error.cdf(edge) - mean_below)
+            change -= _FROM_BLENDING
+        left = math.exp(change.mean + change.variance / 2) * change.cdf(-change.variance)
+        return max(0, self.best * (change.cdf(0) - left))
 
     def _traits(self, candidate: Candidate) -> Traits:
         way, workload, encoders = candidate.way, self._workload, candidate.encoders

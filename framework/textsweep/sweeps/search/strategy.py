@@ -1,25 +1,19 @@
 """Chooses the next trial: the one with the most expected gain for its cost. It runs nothing."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from textsweep.sweeps.search.candidates import (
-    USUAL_TOKENS,
-    Candidate,
-    Encoder,
-    Tried,
-    Way,
-    Workload,
-)
+from textsweep.sweeps.search.candidates import Candidate, Tried, Way, Workload
 from textsweep.sweeps.search.costs import TO_RESTART, Costs
 from textsweep.sweeps.search.forecast import Forecast
+from textsweep.sweeps.search.offers import Offers, has_met, ranked
 
-_FEWER_TOKENS, _MORE_TOKENS = (96, 64, 48), (256, 512)
 _SAMPLE, _SAMPLED_A_CLASS = 500, 5  # rows
 _COSTLY = 25  # seconds; a trial that takes longer proves itself on a sample first
 _MARGIN = 1.1  # on an estimate, since a trial that is killed gives nothing
+_GRACE = 5  # seconds; killing a trial that is nearly done would cost more
 _LEAST_GAIN, _LEAST_GAIN_IF_PATIENT = 0.15, 0.02  # as shares of the noise
 
 
@@ -61,7 +55,7 @@ class Strategy:
             finishing = risk + max(map(costs.finishing, self._finalists(trials, candidate, kinds)))
             return _Option(candidate, gain, seconds, time_left - _MARGIN * seconds - finishing)
 
-        options = [option(candidate) for candidate in self._untried(trials)]
+        options = [option(candidate) for candidate in Offers(self.ways, self.workload, trials)]
         wanted = [own for own in options if self._is_worth_it(own, trials, forecast.noise)]
         left = _one_length_each([own for own in wanted if own.spare >= 0])
         if not left:
@@ -73,7 +67,7 @@ class Strategy:
             steps.append(
                 Step(first, _MARGIN * chosen.seconds + max(_GRACE, chosen.spare - TO_RESTART))
             )
-            busy = {own for own in first.encoders if not _has_read(trials, own)}
+            busy = set(first.encoders).difference(*(own.encoders for own in ranked(trials)))
             left = [o for o in left if o is not chosen and busy.isdisjoint(o.candidate.encoders)]
         return list({step.candidate: step for step in steps}.values())
 
@@ -90,7 +84,7 @@ class Strategy:
         def is_here(option: _Option) -> bool:
             return all(encoder.is_here for encoder in option.candidate.encoders)
 
-        new = [o for o in options if any(not _has_met(trials, e) for e in o.candidate.encoders)]
+        new = [o for o in options if any(not has_met(trials, e) for e in o.candidate.encoders)]
         if any(map(is_here, new)):  # nothing is downloaded before those have been tried
             options = [own for own in options if own not in new or is_here(own)]
         best, greatest = max(options, key=worth), max(options, key=lambda option: option.gain)
@@ -134,74 +128,18 @@ class Strategy:
         self, trials: Sequence[Tried], new: Candidate, kinds: int
     ) -> list[list[Candidate]]:
         """Those that would be finished: if the new candidate led, and if it did not."""
-        ranked = [t.candidate for t in sorted(trials, key=lambda t: t.error or 0) if t.can_win]
+        best_first = ranked(trials)
         if self.finishes_all:
-            return [[new, *ranked]]
-        baseline = [own for own in ranked if own == Candidate(self.ways[0])]
-        leaders = list({own.kind: own for own in reversed(ranked)}.values())
-        leaders.sort(key=ranked.index)
+            return [[new, *best_first]]
+        baseline = [own for own in best_first if own == Candidate(self.ways[0])]
+        leaders = sorted({own.kind: own for own in best_first[::-1]}.values(), key=best_first.index)
         return [[*baseline, new, *leaders[: kinds - 1]], [*baseline, *leaders[:kinds]]]
-
-    def _untried(self, trials: Sequence[Tried]) -> Iterator[Candidate]:
-        done = {trial.candidate for trial in trials}
-        lacking = {e for t in trials if t.lacks_its_encoder for e in t.candidate.encoders}
-        for way in self.ways:
-            usual = next(own for own in self.ways if own.family == way.family)
-            for candidate in self._with_encoders(way, trials) if way.encoders else [Candidate(way)]:
-                is_ready = way is usual or replace(candidate, way=usual) in done
-                if is_ready and candidate not in done and lacking.isdisjoint(candidate.encoders):
-                    yield candidate
-
-    def _with_encoders(self, way: Way, trials: Sequence[Tried]) -> Iterator[Candidate]:
-        """The first way that takes an encoder tries it. The others follow once it has been read."""
-        ranked = [t.candidate for t in sorted(trials, key=lambda t: t.error or 0) if t.can_win]
-        read = list(dict.fromkeys((own.encoders, own.tokens) for own in ranked if own.encoders))
-        waiting = {e.name for e in way.encoders if e.is_here and not _has_met(trials, e)}
-        for encoder in way.encoders:
-            if (
-                encoder.smaller in waiting
-            ):  # which tells what to expect of it, at a quarter of the cost
-                continue
-            if way is next(own for own in self.ways if encoder in own.encoders):
-                lengths = self._lengths(encoder, [n for own, n in read if own == (encoder,)])
-            else:
-                lengths = [tokens for own, tokens in read if own == (encoder,)]
-            for tokens in lengths:
-                most = min(tokens, USUAL_TOKENS) if way.guess.training else tokens
-                yield Candidate(way, (encoder,), way.fixed.get("max_tokens", most))
-        if way.guess.side_by_side and read:
-            tokens = read[0][1]
-            alone = [
-                own[0]
-                for own, n in read
-                if len(own) == 1 and n == tokens and own[0] in way.encoders
-            ]
-            sets = [own for own, n in read if len(own) > 1 and n == tokens]
-            sets += [tuple(alone[:count]) for count in range(2, len(alone) + 1)]
-            by_members = {frozenset(own): own for own in reversed(sets)}
-            yield from (Candidate(way, own, tokens) for own in by_members.values())
-
-    def _lengths(self, encoder: Encoder, read: Sequence[int]) -> list[int]:
-        """At first the usual or less; later, any that reads clearly more."""
-        if not read:
-            return [USUAL_TOKENS, *_FEWER_TOKENS]
-        known, a_row = self.workload.tokens_a_row(max(read)), self.workload.tokens_a_row
-        more = (min(tokens, encoder.most_tokens) for tokens in (USUAL_TOKENS, *_MORE_TOKENS))
-        return [tokens for tokens in more if a_row(tokens) > 1.1 * known]
 
 
 def _one_length_each(options: Sequence[_Option]) -> list[_Option]:
     """Of a way and its encoders, the longest that there is time for."""
     by_length = sorted(options, key=lambda option: option.candidate.tokens)
     return list({(own.candidate.way, own.candidate.encoders): own for own in by_length}.values())
-
-
-def _has_met(trials: Sequence[Tried], encoder: Encoder) -> bool:
-    return any(encoder in trial.candidate.encoders for trial in trials)
-
-
-def _has_read(trials: Sequence[Tried], encoder: Encoder) -> bool:
-    return any(encoder in trial.candidate.encoders for trial in trials if trial.can_win)
 
 
 def _stop(options: Sequence[_Option], wanted: Sequence[_Option], noise: float) -> Stop:

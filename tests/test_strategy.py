@@ -1,0 +1,210 @@
+"""The search's strategy, on recorded costs and scores. Nothing here trains anything."""
+
+import math
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+from textsweep.config.grid import plan_grid
+from textsweep.config.overrides import parse
+from textsweep.config.plan import make_plan
+from textsweep.config.searching import choices_in
+from textsweep.sweeps.search.candidates import Candidate, Tried, Workload
+from textsweep.sweeps.search.costs import Costs
+from textsweep.sweeps.search.forecast import Trait, expected
+from textsweep.sweeps.search.languages import suitable
+from textsweep.sweeps.search.space import known_encoders, ways_of
+from textsweep.sweeps.search.strategy import Stop, Strategy
+
+SMALL, BASE, MINI, MPNET = "e5-small-v2", "e5-base-v2", "all-MiniLM-L6-v2", "all-mpnet-base-v2"
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """Held-out errors and seconds, rounded from searches on two cores."""
+
+    workload: Workload
+    errors: dict[str, float]  # of the ways without an encoder, and of each encoder alone
+    words_seconds: float
+    seconds_a_token: float = 5e-6  # for a million weights
+
+    def tried(self, candidate, read):
+        workload, family = self.workload, candidate.way.family.partition("=")[2]
+        rows, is_tuned = candidate.sample or workload.rows, bool(candidate.way.guess.training)
+        error, reading = self.errors.get(family), 0
+        if candidate.encoders:
+            error = min(self.errors[encoder.short_name] for encoder in candidate.encoders)
+            error *= self.errors.get("tuning", 1) if is_tuned else 1
+            error *= (workload.tokens_a_row(128) / workload.tokens_a_row(candidate.tokens)) ** 0.4
+        for encoder in candidate.encoders:
+            if is_tuned or (encoder, candidate.tokens, candidate.sample) not in read:
+                tokens = rows * workload.tokens_a_row(candidate.tokens)
+                reading += self.seconds_a_token * encoder.weights * tokens
+                read.add((encoder, candidate.tokens, candidate.sample))
+        error *= 1.01 if candidate.way.is_variation else 1
+        error *= (1.2 if candidate.encoders else 1.7) if candidate.sample else 1
+        fitting = candidate.way.guess.cost * self.words_seconds * rows / workload.rows
+        fitting = candidate.way.guess.training * reading if is_tuned else fitting
+        return Tried(candidate, error, rows, reading + fitting, reading)
+
+
+def errors(words, characters, small, base, mini, mpnet, tuning=1):
+    encoders = {SMALL: small, BASE: base, MINI: mini, MPNET: mpnet, "tuning": tuning}
+    return {"words": words, "characters": characters, "vw": words, "han": words} | encoders
+
+
+SENTIMENT = Recorded(
+    Workload(7_800, 1_800, 2, 3, [15, 25, 40]), errors(0.22, 0.2, 0.11, 0.087, 0.2, 0.13, 0.9), 2.8
+)
+INTENTS = Recorded(
+    Workload(10_000, 3_000, 77, 3, [10, 15, 25]), errors(0.13, 0.1, 0.09, 0.085, 0.083, 0.072), 3.5
+)
+HEADLINES = Recorded(
+    Workload(2_800, 1_000, 2, 5, [12, 15]), errors(0.11, 0.1, 0.049, 0.045, 0.067, 0.06), 1.6
+)
+LONG = replace(SENTIMENT, workload=Workload(2_000, 500, 2, 5, [400, 600, 900]))
+
+
+@pytest.fixture
+def ways():
+    if not find_spec("sentence_transformers"):
+        pytest.skip("the extra `sentence` is not installed")
+    plan = make_plan(["experiment=auto", "dataset.path=a.csv"])
+    swept = [f"{key}={value}" for key, value in plan.config.hydra.sweeper.params.items()]
+    lines = parse([*swept, *plan.overrides], plan.hydra.config_loader)
+    grid = plan_grid(lines, (), plan.compose, plan.registry)
+    (choices,) = choices_in(grid, ["candidate", "model.C"], plan)
+    return with_here(ways_of(choices.jobs, (), ["This is the text."]), lambda _: True)
+
+
+def with_here(ways, is_here):
+    return [
+        replace(way, encoders=[replace(e, is_here=is_here(e.short_name)) for e in way.encoders])
+        for way in ways
+    ]
+
+
+def replay(recorded, ways, budget, **options):
+    """The trials, the reason to stop, and the seconds that would be left once all was finished."""
+    strategy, trials, read = Strategy(ways, recorded.workload, **options), [], set()
+    while not isinstance(steps := strategy.next(trials, budget), Stop):
+        trials.append(recorded.tried(steps[0].candidate, read))
+        budget -= trials[-1].seconds
+    finalists = [trials[0].candidate, winner(trials).candidate]
+    return trials, steps, budget - Costs(recorded.workload, trials).finishing(finalists)
+
+
+def winner(trials):
+    return min((trial for trial in trials if trial.can_win), key=lambda trial: trial.error)
+
+
+def read_in_full(trials):
+    return {e.short_name for t in trials if t.can_win for e in t.candidate.encoders}
+
+
+@pytest.mark.parametrize("recorded", [SENTIMENT, INTENTS, HEADLINES, LONG])
+def test_it_keeps_to_any_budget_and_more_time_does_no_harm(recorded, ways):
+    found = []
+    for budget in (20, 100, 500, 2_000):
+        trials, _, left = replay(recorded, ways, budget, is_patient=True)
+        assert left >= 0
+        assert len({trial.candidate for trial in trials}) == len(trials)
+        found.append(winner(trials).error)
+    assert found == sorted(found, reverse=True)
+    assert found[-1] < 0.7 * found[0]
+
+
+def test_the_baseline_comes_first_however_late_it_is(ways):
+    (step,) = Strategy(ways, SENTIMENT.workload).next([], -5)
+    assert (step.candidate.name, step.seconds) == ("candidate=words model.C=1", math.inf)
+
+
+def test_samples_tell_which_family_of_encoders_is_read_in_full(ways):
+    trials, _, _ = replay(SENTIMENT, ways, 500)
+    assert (BASE in read_in_full(trials), MPNET in read_in_full(trials)) == (True, False)
+    on_base = [t.candidate for t in trials if BASE in t.candidate.name]
+    assert on_base[0].sample
+    assert MPNET in read_in_full(replay(INTENTS, ways, 500)[0])
+
+
+def test_it_fine_tunes_only_where_a_class_has_many_rows(ways):
+    assert winner(replay(SENTIMENT, ways, 500)[0]).candidate.way.guess.training
+    assert not any(t.candidate.way.guess.training for t in replay(INTENTS, ways, 500)[0])
+
+
+def test_it_stops_by_itself_unless_the_budget_was_typed(ways):
+    trials, stop, left = replay(HEADLINES, ways, 500)
+    assert ("more than noise" in stop.reason, left > 350) == (True, True)
+    assert len(replay(HEADLINES, ways, 500, is_patient=True)[0]) > len(trials) + 5
+
+
+def test_a_baseline_without_mistakes_ends_the_search(ways):
+    perfect = replace(HEADLINES, errors=HEADLINES.errors | {"words": 0})
+    assert not read_in_full(replay(perfect, ways, 500)[0]) - {MINI, SMALL}
+
+
+def test_it_names_what_a_larger_budget_would_try_and_that_budget_does(ways):
+    _, stop, _ = replay(SENTIMENT, ways, 100)
+    candidate, lacking = stop.wanted
+    trials, _, _ = replay(SENTIMENT, ways, 1.2 * (100 + lacking))
+    assert candidate.encoders[0].short_name in read_in_full(trials)
+
+
+def test_how_much_of_a_long_text_is_read_follows_the_time(ways):
+    many = replace(LONG, workload=replace(LONG.workload, rows=8_000))
+    lengths = [winner(replay(many, ways, budget)[0]).candidate.tokens for budget in (120, 3_000)]
+    assert (lengths[0] < 128, lengths[1]) == (True, 512)
+
+
+def test_an_encoder_that_is_here_is_tried_before_any_download(ways):
+    trials, _, _ = replay(INTENTS, with_here(ways, lambda name: name == BASE), 500)
+    assert next(t.candidate.encoders[0] for t in trials if t.candidate.encoders).short_name == BASE
+
+
+def test_an_encoder_that_cannot_be_had_is_not_asked_for_again(ways):
+    strategy, trials = Strategy(ways, HEADLINES.workload, is_patient=True), []
+    while not isinstance(steps := strategy.next(trials, 500), Stop):
+        candidate = steps[0].candidate
+        lacking = Tried(candidate, lacks_its_encoder=True)
+        trials.append(lacking if candidate.encoders else HEADLINES.tried(candidate, set()))
+    asked = [encoder.name for trial in trials for encoder in trial.candidate.encoders]
+    assert len(asked) == len(set(asked)) == 4
+
+
+def test_a_round_holds_different_trials_that_read_no_encoder_twice(ways):
+    strategy = Strategy(ways, HEADLINES.workload)
+    first = HEADLINES.tried(Candidate(ways[0]), set())
+    steps = strategy.next([first], 500, width=4)
+    encoders = [encoder for step in steps for encoder in step.candidate.encoders]
+    assert (len(steps) > 1, len(encoders)) == (True, len(set(encoders)))
+
+
+def test_a_forecast_is_the_posterior_of_a_linear_model():
+    draw = np.random.default_rng(0)
+    amounts, values, spreads = draw.normal(size=(6, 3)), draw.normal(size=5), np.array([1, 2, 0.5])
+    traits = [{at: Trait(0.3, spreads[at], row[at]) for at in range(3)} for row in amounts]
+    found = expected(
+        traits[5], [(own, value, 0.4) for own, value in zip(traits, values, strict=False)]
+    )
+    seen, new = amounts[:5], amounts[5]
+    covariance = np.linalg.inv(seen.T @ seen / 0.4**2 + np.diag(spreads**-2.0))
+    mean = covariance @ (seen.T @ values / 0.4**2 + 0.3 / spreads**2)
+    assert (found.mean, found.variance) == pytest.approx((new @ mean, new @ covariance @ new))
+
+
+@pytest.mark.parametrize(
+    ("texts", "likely", "unlikely"),
+    [
+        (["This is the best soup that I have had."], {"e5", "all"}, set()),
+        (["Esta sopa es la mejor de mi vida, no me gusta a veces."], {"paraphrase"}, {"e5", "all"}),
+        (["送餐很快，味道也不错 OK"], {"paraphrase"}, set()),
+        (["The soup is good.", "Die Suppe schmeckt."], {"e5", "all"}, {"paraphrase"}),
+    ],
+)
+def test_encoders_are_tried_where_they_might_know_the_language(texts, likely, unlikely):
+    found = {
+        (e.short_name.partition("-")[0], e.is_unlikely) for e in suitable(known_encoders(), texts)
+    }
+    assert found == {(name, False) for name in likely} | {(name, True) for name in unlikely}

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -15,7 +16,6 @@ import pytest
 import samples
 from processes import TEXTSWEEP, running, started, wait_for
 from samples import HAN, QUICK, read_csv
-from textsweep.config import multirun
 from textsweep.config.clusters import login_for_ray
 from textsweep.records.result import Budget, Job, read_record
 from textsweep.settings import Tracking
@@ -81,10 +81,15 @@ def test_a_requeued_job_goes_on_from_its_checkpoint(cli, store, monkeypatch):
     assert store.get_run(first[0]).info.status == "KILLED"
 
 
-def test_time_in_slurms_queue_is_no_part_of_the_budget():
+def test_time_in_slurms_queue_is_no_part_of_the_budget(cli, monkeypatch):
     queued = Budget(60, started=time.time() - 3600)
-    assert multirun._after_the_queue(queued, "submitit_slurm").deadline > time.time()
-    assert multirun._after_the_queue(queued, "joblib") == queued
+    assert replace(queued, is_queued=True).for_a_new_job().deadline > time.time()
+    assert queued.for_a_new_job() == queued
+    sweeps = []
+    monkeypatch.setattr("textsweep.sweeps.driver.run_sweep", lambda sweep, *_: sweeps.append(sweep))
+    for launcher in ("submitit_slurm", "joblib"):
+        cli("-m", f"hydra/launcher={launcher}", "budget=60")
+    assert [sweep.job.budget.is_queued for sweep in sweeps] == [True, False]
 
 
 def test_a_worker_gets_the_store_without_its_environment(monkeypatch):
@@ -116,12 +121,12 @@ def test_jobs_that_cannot_see_the_store_make_none_and_are_sent_later(cli, store,
 
 
 def test_an_encoder_is_opened_on_the_gpu_that_the_job_was_given(monkeypatch):
-    from textsweep_plugins.embedders import sentence
+    from textsweep_plugins.embedders import sentence_model
 
-    monkeypatch.setattr(sentence, "_open_with_digest", lambda name, tokens, device: device)
+    monkeypatch.setattr(sentence_model, "_described", lambda name, device, files: device)
     for index in (0, 1):
         monkeypatch.setattr("torch.cuda.current_device", lambda index=index: index)
-        assert sentence._opened("an encoder", 8, "cuda") == f"cuda:{index}"
+        assert sentence_model.named_model("an encoder", "cuda") == f"cuda:{index}"
 
 
 def test_the_han_trains_on_a_device_without_foreach_kernels(run, monkeypatch):

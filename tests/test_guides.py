@@ -17,8 +17,8 @@ GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
 PROMISED = {
     "another-language": [r"multilingual-MiniLM-L12-v2\): \w+ [01]\.\d{3}", r"roto"],
     "better-labels": [r"On the same test rows, .* is not distinguishable from", r"Wrote 20 rows"],
-    "compare-models": [r"\(3 seeds\)", r"look-up of the training texts", r"mean +std"],
-    "fine-tune": [r"same answer", r"Wrote labelled.csv"],
+    "compare-models": [r"\(3 seeds\)", r"look-up of the [\d. ]*training texts", r"mean +std"],
+    "fine-tune": [r"answers are the same", r"Wrote labelled.csv"],
     "model-plugin": [r"model +model.alpha +dev/accuracy +verdict", r"bayes +0.1"],
     "several-labels": [r"several labels", r"f1_micro", r"\[\['billing', 'shipping'\]\]"],
     "spreadsheet-to-service": [r"95% interval", r'"predicted": "account"', r"Wrote labelled.csv"],

@@ -13,6 +13,7 @@ from mlflow import MlflowClient
 import samples
 from processes import running, started, wait_for
 from samples import QUICK, read_csv
+from textsweep.plugin.registry import Registry
 from textsweep.runs import resources
 
 
@@ -64,7 +65,8 @@ def test_optuna_searches_a_models_own_space_past_a_failure(cli, store, monkeypat
 def test_each_search_space_composes(cli, model, monkeypatch):
     made = []
     monkeypatch.setattr(
-        "textsweep.sweeps.jobs.run_sweep_job", lambda make, *_, **__: made.append(make()) or 0
+        "textsweep.sweeps.jobs.run_sweep_job",
+        lambda make, *_, **__: made.append(make(Registry())) or 0,
     )
     cli("-m", f"model={model}", "hydra/sweeper=optuna", "hydra.sweeper.n_trials=4")
     assert len({repr(settings.model.options) for settings in made}) > 2

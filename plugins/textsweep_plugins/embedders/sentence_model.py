@@ -11,7 +11,7 @@ import numpy as np
 
 from textsweep import UserError
 from textsweep_plugins.embedders.text_cache import Vectors
-from textsweep_plugins.encoders import kept_open, source_of
+from textsweep_plugins.encoders import kept_open, make_room, source_of
 from textsweep_plugins.opening import open_sentence_model
 from textsweep_plugins.windows import count_tokens
 
@@ -126,6 +126,7 @@ def _read_as_the_library_does(
 
 
 def saved_model(folder: Path, device: str | None) -> SentenceModel:
+    make_room()
     weights = Weights(open_sentence_model(str(folder), device, saved=True).eval())
     return SentenceModel(lambda: weights)
 

@@ -134,6 +134,7 @@ class Transformer:
 
     @classmethod
     def load(cls, folder: Path, device: str = "cpu") -> Self:
+        make_room()
         encoder, tokenizer = open_encoder(str(folder / "encoder"), saved=True)
         described = json.loads((folder / "reader.json").read_bytes())
         precision, reader = described.pop("precision", None), Reader(tokenizer, **described)

@@ -82,7 +82,7 @@ class Strategy:
             return option.gain / (0.8 * seconds_to_begin(option) + 0.2 * option.seconds)
 
         def is_here(option: _Option) -> bool:
-            return all(encoder.is_here for encoder in option.candidate.encoders)
+            return all(own.is_here and not own.is_unlikely for own in option.candidate.encoders)
 
         new = [o for o in options if any(not has_met(trials, e) for e in o.candidate.encoders)]
         if any(map(is_here, new)):  # nothing is downloaded before those have been tried

@@ -22,7 +22,7 @@ PROMISED = {
     "model-plugin": [r"model +model.alpha +dev/accuracy +verdict", r"bayes +0.1"],
     "several-labels": [r"several labels", r"f1_micro", r"\[\['billing', 'shipping'\]\]"],
     "spreadsheet-to-service": [r"95% interval", r'"predicted": "account"', r"Wrote labelled.csv"],
-    "sure-cases": [r"coverage", r"answered_accuracy", r"account a person", r"labels have drifted"],
+    "sure-cases": [r"coverage", r"answered_accuracy", r"account a person", r"shares have drifted"],
 }
 DOWNLOADING = ("another-language", "fine-tune")
 

@@ -19,6 +19,7 @@ from samples import QUICK, read_csv
 from textsweep.data.corpus import Split
 from textsweep.splits.sampling import sample_of
 from textsweep.sweeps.search import search
+from textsweep.sweeps.search.attempts import Attempt
 from textsweep.system.errors import UserError
 from textsweep.system.worker import KilledError, Worker
 from textsweep_plugins.embedders.sentence import SentenceVectors
@@ -322,3 +323,44 @@ def test_trials_go_out_in_rounds_through_a_launcher(store, auto, launcher):
     assert (rows[0]["status"], len(rows)) == ("FINISHED", 2)
     assert all(Path("s", row["folder"], ".hydra").is_dir() and row["dev/accuracy"] for row in rows)
     assert len(store.search_runs(["1"])) == 3
+
+
+def test_each_typed_length_is_tried(auto, sentence_model):
+    named = f"plan.encoders=[{sentence_model}]", "embedder.sentence.max_tokens=8,16,null"
+    rows = auto("candidate=encoder", "model.C=1", *named, "ensemble=false", *LEAN)
+    assert sorted(row["embedder.sentence.max_tokens"] for row in rows) == ["", "16", "8"]
+
+
+def test_the_next_best_takes_the_place_of_a_winner_that_is_lost(auto, monkeypatch):
+    def losing_the_first(trial, job, *rest):
+        finished.append(job.name)
+        return (
+            Attempt(error=KilledError("Lost")) if len(finished) == 1 else finish(trial, job, *rest)
+        )
+
+    finish, finished = search.finish, []
+    monkeypatch.setattr(search, "finish", losing_the_first)
+    rows = auto("candidate=words", "model.C=100,0.01,0.02", "ensemble=false", *LEAN)
+    by_score = sorted(rows, key=lambda r: (-float(r["dev/accuracy"]), float(r["dev/log_loss"])))
+    assert [row["status"] for row in by_score[:2]] == ["TRIED", "FINISHED"]
+
+
+def test_a_finalist_that_could_not_reach_the_store_is_sent_later(store, auto, monkeypatch):
+    def out_of_reach(*given):
+        Path("mlflow.db").rename("elsewhere")
+        try:
+            return finish(*given)
+        finally:
+            Path("elsewhere").rename("mlflow.db")
+
+    finish = search.finish
+    monkeypatch.setattr(search, "finish", out_of_reach)
+    (row,) = auto("candidate=words", "model.C=1", *LEAN)
+    assert "test/accuracy" in store.get_run(row["run_id"]).data.metrics
+    assert len(textsweep.load(row["run_id"]).predict(["soup"])) == 1
+
+
+def test_a_sampled_file_keeps_the_test_rows_of_an_earlier_run(run):
+    first = run("dataset=table", noisy(200), *QUICK, "hydra.run.dir=first")
+    later = run("dataset=table", noisy(600), *QUICK, "split.keep=first", "split.max_rows=200")
+    assert later.tags["data.test_digest"] == first.tags["data.test_digest"]

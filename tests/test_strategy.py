@@ -208,3 +208,10 @@ def test_encoders_are_tried_where_they_might_know_the_language(texts, likely, un
         (e.short_name.partition("-")[0], e.is_unlikely) for e in suitable(known_encoders(), texts)
     }
     assert found == {(name, False) for name in likely} | {(name, True) for name in unlikely}
+
+
+def test_a_warm_cache_does_not_make_an_encoder_seem_quick(ways):
+    way = next(own for own in ways if own.encoders)
+    small, base = (Candidate(way, (encoder,)) for encoder in way.encoders[:2])
+    cached = Tried(small, 0.1, 7_800, 1, 0.2, seconds_a_token=1e-4)
+    assert Costs(SENTIMENT.workload, [cached]).trying(base) > 60

@@ -23,8 +23,7 @@ from textsweep.system.written import Ledger, refuse_inputs, refuse_obstacles
 from textsweep.text.documents import Documents
 
 _TOLERANCE = 1e-4
-# A network may run in fewer bits than its export. Its plugin checks the export in 32.
-_TOLERANCE_OF_A_NETWORK = 0.25
+_TOLERANCE_IF_IT_ROUNDS = 0.25  # an export has 32 bits, which its plugin checks the network in
 _MOST_TEXTS = 1_000
 
 
@@ -53,7 +52,7 @@ def export(
         get the same answer, and the largest difference in a probability.
 
     Raises:
-        UserError: If a part cannot be exported, or without `int8` a probability differs by 1e-4.
+        UserError: If a part cannot be exported, or without `int8` it would give other answers.
 
     Example:
         >>> textsweep.export("best/model", "served", int8=True).same_answers
@@ -73,7 +72,9 @@ def export(
     with preserving_random_state(), progress("Exporting"), replacing as draft:
         requirements = export_predictor(original, draft, int8)
         agreement = compare(original, load_predictor(draft, "cpu"), sample)
-        tolerance = _TOLERANCE_OF_A_NETWORK if original.scorer.costly else _TOLERANCE
+        parts = (part for own in original.scorer.pipelines() for part in (own.embedder, own.model))
+        rounds = any(getattr(part, "rounds", False) for part in parts)
+        tolerance = _TOLERANCE_IF_IT_ROUNDS if rounds else _TOLERANCE
         if not int8 and not agreement.largest_difference <= tolerance:
             raise UserError(
                 "This model cannot be exported faithfully: a probability would change by "

@@ -134,13 +134,16 @@ class _Executor:
         if self._launcher == "joblib":
             width = min(width, joblib.effective_n_jobs(self.plan.config.hydra.launcher.n_jobs))
         width = self.plan.config.hydra.sweeper.max_batch_size or width if width > 1 else 1
-        with self._launching(base) as lines, launcher_for(self.plan, lines) as launcher:
+        with (
+            self._launching(base, is_search=True) as lines,
+            launcher_for(self.plan, lines) as launcher,
+        ):
             yield SearchLauncher(
                 self.plan, launcher, worker if self._launcher == "basic" else None, width
             )
 
     @contextmanager
-    def _launching(self, base: Job) -> Iterator[list[str]]:
+    def _launching(self, base: Job, is_search: bool = False) -> Iterator[list[str]]:
         """Yields the overrides for Hydra."""
         from textsweep.sweeps.jobs import close_killed_jobs
 
@@ -153,7 +156,7 @@ class _Executor:
                 yield lines
         except HydraException as error:
             raise UserError(str(error)) from error
-        close_killed_jobs(base, killed)
+        close_killed_jobs(base, killed, all_have_records=is_search)
 
 
 def _read_swept_configs(plan: Plan, parsed: Sequence[Override]) -> None:

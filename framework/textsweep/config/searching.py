@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,7 @@ from textsweep.sweeps.search.search import Task
 from textsweep.sweeps.search.searches import Choices
 from textsweep.sweeps.search.space import GridJob
 from textsweep.system.errors import MisfitError, UserError
+from textsweep.system.signals import noting_one_interrupt
 from textsweep.system.terminal import close_logs_in
 from textsweep.system.worker import Worker
 
@@ -89,7 +91,9 @@ def _work(
     """Perhaps on another machine."""
     job, work = tasks[Path(HydraConfig.get().runtime.output_dir).name]
     job = replace(job, budget=job.budget.for_a_new_job(), shares_gpus=bool(threads))
-    with job_set_up(threads):
+    # A terminal's Ctrl-C reaches joblib's processes too, and the first must not stop a finalist.
+    patience = noting_one_interrupt() if job.tried and not worker else nullcontext()
+    with job_set_up(threads), patience:
         make_settings = settings_for_later(config, job.tracking.start_folder)
         return work(job, make_settings, worker or _worker_for(job.parent_id, threads))
 

@@ -38,6 +38,7 @@ class Tag:
     MISSING = "files_missing"  # in MLflow, on a run whose upload broke off
     NO_TEXTS = "tracking.no_texts"  # there, if no store is to get the run's texts, now or later
     STARTED = "started"  # in UTC
+    FINALIST = "search.finalist"  # there, on a trial that a search has gone on to finish
     PLAN = "plan"  # on a search: what it left out, and why it stopped, a line each
     REUSED = "reused_by.{}"  # on a run, for each later sweep that counts it among its jobs
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from textsweep.data.corpus import Corpus
+from textsweep.data.corpus import Corpus, Split
 from textsweep.data.duplicates import plain
 from textsweep.data.row_ids import steady_ids, texts_by_id
 from textsweep.data.units import Families, unit_keys
@@ -22,6 +22,14 @@ def kept_table(run: str) -> Path:
     return path
 
 
+def rows_among(kept: KeptRows | None, pool: Split) -> list[int]:
+    if kept is None:
+        return []
+    texts, own_ids = set(map(plain, kept["text"])), pool.ids or [""] * len(pool)
+    ids = steady_ids(texts_by_id(kept["id"], kept["text"]), texts_by_id(own_ids, pool.texts))
+    return [at for at, text in enumerate(pool.texts) if plain(text) in texts or own_ids[at] in ids]
+
+
 def with_kept_test(
     corpus: Corpus, kept: KeptRows, families: Families, note: Callable[[str], None]
 ) -> Corpus:
@@ -30,10 +38,7 @@ def with_kept_test(
         raise UserError(
             "split.keep chooses the test rows, and the dataset has its own. Leave it out."
         )
-    pool, texts = corpus.train, set(map(plain, kept["text"]))
-    own_ids = pool.ids or [""] * len(pool)
-    ids = steady_ids(texts_by_id(kept["id"], kept["text"]), texts_by_id(own_ids, pool.texts))
-    found = [at for at, text in enumerate(pool.texts) if plain(text) in texts or own_ids[at] in ids]
+    pool, found = corpus.train, rows_among(kept, corpus.train)
     keys = unit_keys(pool, families)
     taken = {keys[at] for at in found}
     test = [at for at, key in enumerate(keys) if key in taken]

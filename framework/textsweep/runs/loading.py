@@ -18,7 +18,7 @@ from textsweep.records.prediction_tables import read_columns
 from textsweep.records.result import Job
 from textsweep.runs.cache import Cache
 from textsweep.runs.identity import describe_choice, is_cacheable, names_a_pipe, pipes_of
-from textsweep.runs.keeping import KeptRows, kept_table, with_kept_test
+from textsweep.runs.keeping import KeptRows, kept_table, rows_among, with_kept_test
 from textsweep.settings import HostOptions, Settings, SplitOptions
 from textsweep.splits.audit import Audit, audit_corpus
 from textsweep.splits.labels import check_classes, merge_spellings
@@ -136,7 +136,8 @@ def _describe(corpus: Corpus) -> list[object]:
 def _prepare(corpus: Corpus, splitting: _Splitting, context: Context) -> Data:
     if (limit := splitting.options.max_rows) and (splitting.budget or limit != "auto"):
         seed, budget = splitting.options.seed, splitting.budget or 0
-        corpus = within_limit(corpus, limit, budget, seed, context.note)
+        kept = partial(rows_among, splitting.kept)
+        corpus = within_limit(corpus, limit, budget, seed, kept, context.note)
     corpus = merge_spellings(corpus, context.note)
     check_classes(corpus)
     check_lengths([text for part in corpus.splits.values() for text in part.texts])

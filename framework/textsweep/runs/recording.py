@@ -59,7 +59,8 @@ def recording(job: Job, name: str, record: str = RECORD) -> Iterator[Recording]:
             tags=tags,
         )
         # A store that fails as the command starts stops it. A later failure must not lose work.
-        result = replace(result, run_id=job.tried.run_id) if job.tried else result
+        if job.tried:
+            result = replace(result, run_id=job.tried.run_id, tags=tags | {Tag.FINALIST: "true"})
         tracked = TrackedRun.start(job.tracking, result, required=job.parent_id is None)
         if job.parent_id is None:
             close_orphans(tracked.store)

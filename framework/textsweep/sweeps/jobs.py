@@ -102,7 +102,7 @@ def _cause(error: Exception) -> str:
     return redact(str(error) if is_users else "".join(traceback.format_exception(error)))
 
 
-def close_killed_jobs(base: Job, cluster_ids: Sequence[str]) -> None:
+def close_killed_jobs(base: Job, cluster_ids: Sequence[str], all_have_records: bool) -> None:
     """Once a launcher has seen all its jobs end, and these without a result."""
     assert base.sweep_folder
     if not cluster_ids:
@@ -112,7 +112,7 @@ def close_killed_jobs(base: Job, cluster_ids: Sequence[str]) -> None:
     for job in stopped:
         close_dead_job(job, Store.of(base.tracking))
     # One that never began has no folder, and would be missing from the leaderboard.
-    for number in range(len(cluster_ids) - len(stopped)):
+    for number in range(0 if all_have_records else len(cluster_ids) - len(stopped)):
         folder, cause = base.sweep_folder / f"killed-{number}", "It was stopped before it began."
         never_began = RunResult(folder=folder, name="A job", parent_id=base.parent_id, error=cause)
         write_record(replace(never_began, status="KILLED"))

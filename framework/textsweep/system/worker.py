@@ -15,6 +15,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing import Pipe
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -50,6 +51,8 @@ class Worker:
             os.set_handle_inheritable(theirs.fileno(), True)
             apart = {"close_fds": False, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
         boot = [_BOOT.format(__name__), str(theirs.fileno()), *map(str, sys.path)]
+        self._scratch = TemporaryDirectory(ignore_cleanup_errors=True)  # since it cannot tidy up
+        apart["env"] = os.environ | {"TMPDIR": self._scratch.name}
         with theirs:
             self._process = subprocess.Popen([sys.executable, "-c", *boot], **apart)
         self._pipe.send_bytes(_dumps(self._first))
@@ -81,6 +84,7 @@ class Worker:
             process.kill()
             process.wait()
             self._pipe.close()
+            self._scratch.cleanup()
 
     def _receive(self, end: float) -> Any:
         while not self._pipe.poll(min(1, max(0, end - time.time()))):

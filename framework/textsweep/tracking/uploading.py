@@ -34,7 +34,7 @@ def upload_unsent(jobs: Sequence[RunResult], tracking: Tracking) -> None:
     """Those of a sweep that could not reach its store from their own machine."""
     with suppress(UserError):  # each has said how to send it later
         for job in jobs:
-            if not job.run_id and job.status != "SKIPPED":
+            if job.status != "SKIPPED" and (not job.run_id or _lacks_its_finish(job, tracking)):
                 _upload(job, tracking, RECORD)
                 say(f"The job in {job.folder.name} is now in MLflow.")
 
@@ -62,7 +62,12 @@ def _upload(result: RunResult, tracking: Tracking, record: str) -> RunResult:
     found = _find(tracked.store, result.run_id)
     lacks_files = found is not None and Tag.MISSING in found.data.tags
     status = "FINISHED" if result.status == "TRIED" else result.status
-    if found and found.info.status == status != "RUNNING" and not lacks_files:
+    if (
+        found
+        and found.info.status == status != "RUNNING"
+        and not lacks_files
+        and not _is_only_tried(found, result)
+    ):
         return result
     if found is None:
         has_parent = _find(tracked.store, result.parent_id or "")
@@ -75,6 +80,16 @@ def _upload(result: RunResult, tracking: Tracking, record: str) -> RunResult:
         with tracked.store.reporting():
             tracked.store.client().delete_tag(result.run_id, Tag.MISSING)
     return result
+
+
+def _lacks_its_finish(job: RunResult, tracking: Tracking) -> bool:
+    found = _find(Store.of(tracking), job.run_id) if Tag.FINALIST in job.tags else None
+    return found is not None and _is_only_tried(found, job)
+
+
+def _is_only_tried(run: Any, result: RunResult) -> bool:
+    """A finalist goes on in its trial's run, which may have been out of reach by then."""
+    return Tag.FINALIST in result.tags and Tag.FINALIST not in run.data.tags
 
 
 def _find(store: Store, run_id: str) -> Any:

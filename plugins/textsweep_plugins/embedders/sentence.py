@@ -36,14 +36,13 @@ class SentenceVectors:
 
     @staticmethod
     def prepare(options: SentenceOptions, context: Context) -> None:
-        make_room(options.name, *options.beside)
-        for name in (options.name, *options.beside):
-            with fetching(name, context):
-                named_model(name, context.device)
+        model = _opened(options, context)
+        seconds = model.seconds_a_token(options.prefix or "", model.precision(options.precision))
+        context.metrics["time/per_million_tokens"] = 1e6 * seconds
 
     @classmethod
     def fit(cls, options: SentenceOptions, train: Documents, context: Context) -> Any:
-        cls.prepare(options, context)
+        _opened(options, context)
         if not options.beside:
             return cls._fit_one(options, train, context)
         from textsweep_plugins.embedders.side_by_side import SideBySide
@@ -90,6 +89,10 @@ class SentenceVectors:
 
     def sentence_vectors(self, documents: Documents) -> Vectors:
         return self.embed(documents)
+
+    @property
+    def rounds(self) -> bool:
+        return self.options.precision not in (None, "float32")
 
     def too_long(self, documents: Documents) -> list[bool] | None:
         if not self._has_limit:
@@ -231,6 +234,15 @@ class SentenceVectors:
     def _tidy(self, text: str) -> str:
         """With single spaces, and without a prefix that the user has put there already."""
         return " ".join(text.split()).removeprefix(self.options.prefix or "")
+
+
+def _opened(options: SentenceOptions, context: Context) -> Any:
+    """Fetch all its models, and give the first."""
+    make_room(options.name, *options.beside)
+    for name in (options.name, *options.beside):
+        with fetching(name, context):
+            named_model(name, context.device)
+    return named_model(options.name, context.device)
 
 
 def unit_length(vectors: Vectors) -> Vectors:

@@ -1,6 +1,7 @@
 """A sentence-transformers model, read in the quickest way that suits it and the processor."""
 
 import hashlib
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -33,6 +34,7 @@ class SentenceModel:
 
     def __init__(self, weights: Callable[[], Weights]) -> None:
         self._weights, self._counts = weights, dict[str, int]()
+        self._speeds: dict[str | None, float] = {}
         network = weights().network
         self.tokenizer, self.device = network.tokenizer, network.device
         self.prompts, self.default_prompt_name = network.prompts, network.default_prompt_name
@@ -79,6 +81,16 @@ class SentenceModel:
             tokens = min(limit, 1 + max(map(len, texts), default=0) // 4)  # about
             batch = min(batch, 1 + _TOKENS_A_BATCH_ON_A_CPU // tokens)
         return _read_as_the_library_does(network, texts, prefix, batch)
+
+    def seconds_a_token(self, prefix: str, precision: str | None) -> float:
+        """At best. It is timed on made-up texts, which no cache knows."""
+        if precision not in self._speeds:
+            texts = ["a " * 28] * (32 if self.device.type == "cpu" else 1_024)
+            self.read(texts[:1], prefix, self.own_limit, precision, 1)  # the first is slower
+            started = time.perf_counter()
+            self.read(texts, prefix, self.own_limit, precision, 32)
+            self._speeds[precision] = (time.perf_counter() - started) / (32 * len(texts))
+        return self._speeds[precision]
 
     def _quick(self, precision: str, prefix: str, limit: int) -> Any:
         """A model may do more than meets the eye, so the quick way must first match the library."""

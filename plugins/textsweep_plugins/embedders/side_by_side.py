@@ -41,6 +41,10 @@ class SideBySide:
         parts = [part for part in self.embedders.values() if isinstance(part, HasSentenceVectors)]
         return parts[0].sentence_vectors(documents) if parts else None
 
+    @property
+    def rounds(self) -> bool:
+        return any(getattr(part, "rounds", False) for part in self.embedders.values())
+
     def too_long(self, documents: Documents) -> list[bool] | None:
         parts = [part for part in self.embedders.values() if isinstance(part, HasLengthLimit)]
         answers = [own for part in parts if (own := part.too_long(documents)) is not None]

@@ -78,6 +78,10 @@ class Transformer:
         offsets = windows.offsets_from(reader.tokenizer)
         return windows.mean_over_windows(texts, offsets, reader.window_size, reader.windows, read)
 
+    @property
+    def rounds(self) -> bool:
+        return self.precision not in (None, "float32")
+
     def too_long(self, documents: Documents) -> list[bool]:
         offsets = windows.offsets_from(self.reader.tokenizer)
         return windows.longer_than(documents.texts, offsets, self.reader.window_size)

@@ -34,6 +34,7 @@ class Attempt:
     error: Exception | None = None
     downloading: float = 0  # seconds
     seconds: float = 0  # the others
+    seconds_a_token: float = 0  # of its encoder at best, if that has timed itself
 
 
 def new_worker() -> Worker:
@@ -46,7 +47,9 @@ def attempt(seconds: float, job: Job, make_settings: MakeSettings, worker: Worke
     """It is killed after these seconds, not counting those of a download."""
     started, found = time.time(), Attempt()
     try:
-        found.downloading = worker.call(partial(_prepare, make_settings, job))
+        found.downloading, found.seconds_a_token = worker.call(
+            partial(_prepare, make_settings, job)
+        )
         left = seconds - (time.time() - started - found.downloading)
         found.trial, found.record = worker.call(partial(_try, make_settings, job, left), left)
     except Exception as error:
@@ -66,7 +69,7 @@ def finish(trial: Trial | None, job: Job, make_settings: MakeSettings, worker: W
     return replace(found, seconds=time.time() - started)
 
 
-def _prepare(make_settings: MakeSettings, job: Job) -> float:
+def _prepare(make_settings: MakeSettings, job: Job) -> tuple[float, float]:
     settings = make_settings(registry := registry_for(job.parent_id))
     with working(settings, job, registry) as (context, _), gpu_for(job, settings):
         for plugin in filter(None, (settings.model, settings.embedder)):
@@ -74,7 +77,8 @@ def _prepare(make_settings: MakeSettings, job: Job) -> float:
                 plugin.prepare(context)
             except UserError as error:
                 raise (UnavailableError if plugin.is_costly else UserError)(str(error)) from error
-    return seconds_by_stage(context).get("time/download", 0)
+    downloading = seconds_by_stage(context).get("time/download", 0)
+    return downloading, context.metrics.get("time/per_million_tokens", 0) / 1e6
 
 
 def _try(make_settings: MakeSettings, job: Job, seconds: float) -> tuple[Trial, dict[str, Any]]:

@@ -77,6 +77,7 @@ class Tried:
     rows: int = 0  # that were held out
     seconds: float = 0
     embedding_seconds: float = 0  # of those
+    seconds_a_token: float = 0  # at the least, however much a cache has spared it
     lacks_its_encoder: bool = False
     was_killed: bool = False
 

@@ -74,9 +74,8 @@ class Costs:
             if candidate.way.guess.training:
                 seconds -= min(self._rate(first) * tokens, seconds / 2)
             else:
-                self._timed[first] = max(
-                    self._timed.get(first, (0, 0)), (tokens, trial.embedding_seconds)
-                )
+                reading = max(trial.embedding_seconds, tokens * trial.seconds_a_token)
+                self._timed[first] = max(self._timed.get(first, (0, 0)), (tokens, reading))
                 seconds -= trial.embedding_seconds
                 self._read.append(candidate)
         self._fit_seconds[candidate] = seconds = max(0.1, seconds)

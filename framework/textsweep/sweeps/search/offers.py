@@ -1,7 +1,7 @@
 """The candidates that could be tried next, given what has been."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from textsweep.sweeps.search.candidates import (
     USUAL_TOKENS,
@@ -32,6 +32,7 @@ class Offers:
 
     def __iter__(self) -> Iterator[Candidate]:
         done = {trial.candidate for trial in self.trials}
+        begun = {(own.way, own.encoders) for own in done if not own.sample}
         lacking = {e for t in self.trials if t.lacks_its_encoder for e in t.candidate.encoders}
         # What has failed, or been fine-tuned, is not tried again at another length.
         spent = {
@@ -43,7 +44,7 @@ class Offers:
         for way in self.ways:
             usual = next(own for own in self.ways if own.family == way.family)
             for candidate in self._with_encoders(way) if way.encoders else [Candidate(way)]:
-                is_ready = way is usual or replace(candidate, way=usual) in done
+                is_ready = way is usual or (usual, candidate.encoders) in begun
                 is_new = candidate not in done and (way, candidate.encoders) not in spent
                 if is_ready and is_new and lacking.isdisjoint(candidate.encoders):
                     yield candidate
@@ -60,7 +61,9 @@ class Offers:
                 lengths = self._lengths(encoder, lengths, read[0].tokens if read else USUAL_TOKENS)
             elif way.guess.training:  # it needs no vectors, so a sample is proof enough
                 lengths = [USUAL_TOKENS, *_FEWER_TOKENS] if has_met(self.trials, encoder) else []
-            for tokens in dict.fromkeys(way.fixed.get("max_tokens", own) for own in lengths):
+            for tokens in dict.fromkeys(
+                way.fixed.get("max_tokens", own) or encoder.most_tokens for own in lengths
+            ):
                 yield Candidate(way, (encoder,), tokens)
         if way.guess.side_by_side and read:
             same = dict.fromkeys(own.encoders for own in read if own.tokens == read[0].tokens)

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple, Protocol
 
-from textsweep.records.result import Budget, Job
+from textsweep.records.result import Budget, Job, read_record
 from textsweep.sweeps.jobs import MakeSettings, record_trial
 from textsweep.sweeps.search.attempts import Attempt, UnavailableError, attempt, finish
 from textsweep.sweeps.search.candidates import Candidate, Lines, Tried, Way
@@ -17,10 +17,11 @@ from textsweep.sweeps.search.finalists import Blending, Contender, best_first, c
 from textsweep.sweeps.search.space import values_for
 from textsweep.sweeps.search.strategy import Step, Stop, Strategy
 from textsweep.system.errors import MisfitError, OutOfTimeError
-from textsweep.system.signals import Terminated, noting_one_interrupt
+from textsweep.system.signals import Terminated, noting_one_interrupt, uninterrupted
 from textsweep.system.terminal import progress, say
 from textsweep.system.worker import KilledError, Worker
 
+_MOST_REPLACEMENTS = 3
 _TO_CLOSE = 2  # seconds, for the leaderboard
 _SHARE_TO_CLOSE = 0.05  # of the budget, for explaining the winner
 
@@ -108,6 +109,20 @@ class Search:
                 if not (pressed and start):
                     self._finish(finalists[start : start + self.launcher.width], winner)
         self.shared.is_interrupted = bool(pressed)
+        if not pressed:
+            self._replace_the_lost(finalists)
+
+    def _replace_the_lost(self, finalists: Sequence[Contender]) -> None:
+        """As when memory ran out in a refit. The next best is finished, until one of them is."""
+        lost = [own.candidate for own in finalists if not _is_finished(own)]
+        if lost and self.shared.ensemble:  # what is left of it must win a contest of its own
+            self.shared.ensemble = replace(self.shared.ensemble, leads=None)
+        others = [own for own in best_first(self._contenders) if own.candidate not in lost]
+        for contender in others[:_MOST_REPLACEMENTS] if lost else ():
+            if not _is_finished(contender):
+                self._finish([contender], contender)
+            if _is_finished(contender):
+                return
 
     @property
     def _time_left(self) -> float:
@@ -131,8 +146,9 @@ class Search:
             tasks.append(Task(job, partial(attempt, seconds)))
         with progress(f"Trying {', '.join(task.job.name for task in tasks)}"):
             attempts = self._launch(tasks)
-        for step, task, found in zip(steps, tasks, attempts, strict=True):
-            self._take_in(step.candidate, task.job, found)
+        with uninterrupted():
+            for step, task, found in zip(steps, tasks, attempts, strict=True):
+                self._take_in(step.candidate, task.job, found)
 
     def _take_in(self, candidate: Candidate, job: Job, found: Attempt) -> None:
         result = record_trial(job, found.record, found.error)
@@ -140,14 +156,16 @@ class Search:
             is_lacking, was_killed = (
                 isinstance(found.error, kind) for kind in (UnavailableError, KilledError)
             )
-            self._trials.append(Tried(candidate, None, 0, found.seconds, 0, is_lacking, was_killed))
+            self._trials.append(
+                Tried(candidate, None, 0, found.seconds, 0, 0, is_lacking, was_killed)
+            )
             self._has_skipped |= isinstance(found.error, MisfitError | OutOfTimeError)
             return
         held_out, metric, scores = found.trial.held_out, result.metric, result.metrics
         score = scores.get(f"dev/{metric}", 0)
         error = score if metric in held_out.target.lower_is_better else 1 - score
-        embedding = scores.get("time/embed", 0)
-        self._trials.append(Tried(candidate, error, len(held_out), found.trial.seconds, embedding))
+        costs = found.trial.seconds, scores.get("time/embed", 0), found.seconds_a_token
+        self._trials.append(Tried(candidate, error, len(held_out), *costs))
         line = f"Trial {job.folder.name} {job.name}: {metric} {score:.3f}; {found.seconds:.1f} s."
         if not candidate.sample:
             self._contenders.append(Contender(candidate, job, result, found.trial))
@@ -193,6 +211,13 @@ class Search:
             self.shared.ensemble = replace(self.shared.base, leads=blend_wins)
         elif self.blending and len(self._contenders) > 1:
             self.shared.tell("No blend that there is time for beats the best trial alone.")
+        if (best := best_first(self._contenders)[0]) is not finalists[
+            0
+        ] and not self.strategy.finishes_all:
+            self.shared.tell(
+                f"The budget has no time to finish the best trial, {best.job.name}. Its overrides "
+                "in leaderboard.csv do that."
+            )
         winner = None if blend_wins else finalists[0]
         return best_first(self._contenders) if self.strategy.finishes_all else finalists, winner
 
@@ -205,3 +230,7 @@ class Search:
             for task, found in zip(tasks, self._launch(tasks), strict=True):
                 if found.error:
                     say(f"{task.job.name} could not be finished. {found.error}", "red")
+
+
+def _is_finished(contender: Contender) -> bool:
+    return read_record(contender.job.folder).status == "FINISHED"

@@ -147,5 +147,5 @@ def _stop(options: Sequence[_Option], wanted: Sequence[_Option], noise: float) -
         return Stop("Every candidate has been tried.")
     if not wanted:
         return Stop(f"Nothing left is likely to gain more than noise, which is {noise:.3f} here.")
-    best = max(wanted, key=lambda option: option.gain)
+    best = max(wanted, key=lambda option: option.gain / (option.seconds - option.spare))
     return Stop("The budget has no time for anything else.", (best.candidate, -best.spare))

@@ -77,7 +77,7 @@ def launch_sweep(plan: Plan, started: float, show: "Show", *, own_logging: bool)
         typed=typed,
         swept=swept,
         skipped=skipped,
-        searches=partial(choices_in, grid, swept, plan) if grid and is_search else None,
+        searches=choices_in(grid, swept, plan) if grid and is_search else None,
         resume=bool(plan.config.resume),
         ensemble=bool(plan.config.ensemble),
         shared_data=executor.shared_data(),

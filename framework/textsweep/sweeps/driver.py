@@ -16,7 +16,7 @@ from textsweep.sweeps.ensemble import ensemble_job
 from textsweep.sweeps.jobs import MakeSettings, run_sweep_job
 from textsweep.sweeps.search.attempts import finish, new_worker
 from textsweep.sweeps.search.search import Launcher, Shared
-from textsweep.sweeps.search.searches import Choices, run_searches
+from textsweep.sweeps.search.searches import Choices, import_ahead, run_searches
 from textsweep.sweeps.sweep import Show, sweep_folder, sweeping
 from textsweep.system.redaction import redact
 from textsweep.system.signals import noting_one_interrupt
@@ -44,7 +44,7 @@ class Sweep:
     typed: Collection[str]  # the keys on the command line
     swept: Sequence[str]  # the keys that vary
     skipped: Sequence[str]  # why some combinations are left out
-    searches: Callable[[], Sequence[Choices]] | None  # under plan.enabled
+    searches: Sequence[Choices] | None  # under plan.enabled
     resume: bool
     ensemble: bool
     shared_data: Settings | None  # a job's, if all read the same data on this machine
@@ -61,15 +61,15 @@ def run_sweep(sweep: Sweep, executor: Executor, show: Show) -> None:
         )
         worker = new_worker()
         stack.callback(worker.stop)
-        if sweep.searches:
-            worker.start()  # it makes its imports while the data is read
+        if sweep.searches is not None:
+            import_ahead(sweep.searches, worker)  # while the data is read
         if sweep.shared_data:
             waited = read_ahead(sweep.shared_data, replace(base, budget=Budget()), sweep.registry)
             base = replace(base, budget=replace(base.budget, started=base.budget.started + waited))
         with sweeping(whole, claim, sweep.swept, sweep.skipped, show) as parent:
             base = replace(base, parent_id=parent.result.run_id)
-            if sweep.searches:
-                _search(sweep, sweep.searches(), executor, worker, parent, Shared(base))
+            if sweep.searches is not None:
+                _search(sweep, sweep.searches, executor, worker, parent, Shared(base))
                 return
             executor.run_all(base)
             if sweep.ensemble and (

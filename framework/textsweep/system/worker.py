@@ -1,6 +1,7 @@
 """Calls functions in another process, which keeps its imports and can be killed at any moment."""
 
 import dataclasses
+import gc
 import io
 import math
 import os
@@ -13,6 +14,7 @@ import time
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from multiprocessing import Pipe
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,6 +28,7 @@ from textsweep.system.terminal import say, say_through
 T = TypeVar("T")
 
 _BOOT = "import sys; sys.path[:] = sys.argv[2:]; import {0}; {0}.serve(int(sys.argv[1]))"
+_NO_ANSWER = object()
 
 
 class KilledError(MisfitError):
@@ -55,7 +58,14 @@ class Worker:
         apart["env"] = os.environ | {"TMPDIR": self._scratch.name}
         with theirs:
             self._process = subprocess.Popen([sys.executable, "-c", *boot], **apart)
-        self._pipe.send_bytes(_dumps(self._first))
+        for function in self._first:
+            self.meanwhile(function)
+
+    def meanwhile(self, function: Callable[[], object]) -> None:
+        """Have it call this before its next work. What it returns or raises is dropped."""
+        self.start()
+        with suppress(ConnectionError):  # the next call says that it has died
+            self._pipe.send_bytes(_dumps(partial(_unanswered, _dumps(function))))
 
     def call(self, function: Callable[[], T], seconds: float = math.inf) -> T:
         """Raises what it raises; KilledError after these seconds, or if it dies."""
@@ -97,6 +107,7 @@ class Worker:
 
 def serve(handle: int) -> None:
     """The other process's side."""
+    gc.set_threshold(100_000, 100)  # as in the command's own process
     pipe, sending = type(Pipe()[0])(handle), threading.Lock()
 
     def send(*message: object) -> None:
@@ -109,15 +120,20 @@ def serve(handle: int) -> None:
     with suppress(OSError):  # where memory runs out, Linux takes this one first
         Path("/proc/self/oom_score_adj").write_text("1000")
     with suppress(EOFError, ConnectionError):
-        for function in pickle.loads(pipe.recv_bytes()):
-            function()
         while work := pipe.recv_bytes():
             try:
                 outcome = "return", pickle.loads(work)()
             except Exception as error:
                 outcome = "raise", _portable(error)
             sys.stdout.flush()
-            send(*outcome)
+            if outcome[1] is not _NO_ANSWER:
+                send(*outcome)
+
+
+def _unanswered(work: bytes) -> object:
+    with suppress(Exception):
+        pickle.loads(work)()
+    return _NO_ANSWER
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

@@ -38,7 +38,8 @@ def choose_finalists(
     baseline = [first] if first.candidate.way.is_quick else []
 
     def fit_in_time(*some: Contender) -> bool:
-        return costs.finishing([own.candidate for own in (*baseline, *some)]) <= time_left
+        finishing = costs.finishing([own.candidate for own in (*baseline, *some)])
+        return finishing + (costs.blending if len(some) > 1 else 0) <= time_left
 
     def seconds(contender: Contender) -> float:
         return costs.finishing([contender.candidate])

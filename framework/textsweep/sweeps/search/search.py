@@ -130,7 +130,6 @@ class Search:
         if budget.seconds == math.inf:
             return math.inf
         closing = _TO_CLOSE + _SHARE_TO_CLOSE * budget.seconds
-        closing += Costs(self.strategy.workload, ()).blending if self.blending else 0
         closing += TO_RESTART if self._trials and self._trials[-1].was_killed else 0
         return budget.end - time.time() - self.kept_back - closing
 

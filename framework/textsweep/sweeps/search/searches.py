@@ -3,6 +3,8 @@
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from importlib import import_module
 
 from textsweep.plugin.context import silent
 from textsweep.runs.goal import define_goal
@@ -16,6 +18,7 @@ from textsweep.sweeps.search.search import Launcher, Search, Shared
 from textsweep.sweeps.search.space import GridJob, measured, ways_of
 from textsweep.sweeps.search.strategy import Strategy
 from textsweep.system.errors import UserError
+from textsweep.system.worker import Worker
 
 
 @dataclass
@@ -26,6 +29,16 @@ class Choices:
     jobs: list[GridJob] = field(default_factory=list)
     broken: list[tuple[Lines, UserError]] = field(default_factory=list)  # by a bad value
     stand_in: GridJob | None = None
+
+
+def import_ahead(every: Sequence[Choices], worker: Worker) -> None:
+    """The libraries of pretrained networks take as long to import as a trial takes."""
+    worker.start()
+    chosen = (job.settings for choices in every for job in choices.jobs)
+    plugins = (plugin for own in chosen for plugin in (own.model, own.embedder) if plugin)
+    parts = (part for plugin in plugins for part in (plugin, *plugin.parts))
+    for module in {module: None for part in parts for module in part.registration.requires}:
+        worker.meanwhile(partial(import_module, module))
 
 
 def run_searches(
@@ -65,7 +78,7 @@ def _search(
     workload, texts = measured(data.corpus, settings)
     ways, plain = ways_of(jobs, typed, texts), ways_of([stand_in], (), texts)[0]
     finishes_all = host.plan.finish == Finish.all
-    strategy = Strategy(ways or [plain], workload, "budget" in typed, finishes_all)
+    strategy = Strategy(ways or [plain], workload, "budget" in typed, finishes_all, host.ensemble)
     blending = Blending(goal, host.imbalance, silent(context), "ensemble" in typed or finishes_all)
     return Search(
         strategy, plain, blending if host.ensemble else None, launcher, shared, 0, choices.label

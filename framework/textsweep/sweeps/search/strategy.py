@@ -41,18 +41,20 @@ class Strategy:
     workload: Workload
     is_patient: bool = False  # the user gave the budget, and so is ready to wait for it
     finishes_all: bool = False
+    may_blend: bool = False
 
     def next(self, trials: Sequence[Tried], time_left: float, width: int = 1) -> list[Step] | Stop:
         """Up to `width` trials that can run at one time. `time_left` is for finishing too."""
         if not trials and self.ways[0].is_quick:  # a sweep must leave a model, however late
             return [Step(Candidate(self.ways[0]), math.inf)]
         forecast, costs = Forecast(self.workload, trials), Costs(self.workload, trials)
+        blending = costs.blending * self.may_blend
 
         def option(candidate: Candidate) -> _Option:
             gain, seconds = forecast.gain(candidate), costs.trying(candidate)
-            # A small gain must not cost the ensemble's members their time, even if it is killed.
-            kinds, risk = (1, 0) if gain > forecast.noise else (3, TO_RESTART)
-            finishing = risk + max(map(costs.finishing, self._finalists(trials, candidate, kinds)))
+            # A small gain must not cost the ensemble its time, even if it is killed.
+            kinds, kept = (1, 0.0) if gain > forecast.noise else (3, TO_RESTART + blending)
+            finishing = kept + max(map(costs.finishing, self._finalists(trials, candidate, kinds)))
             return _Option(candidate, gain, seconds, time_left - _MARGIN * seconds - finishing)
 
         options = [option(candidate) for candidate in Offers(self.ways, self.workload, trials)]
@@ -88,7 +90,8 @@ class Strategy:
         if any(map(is_here, new)):  # nothing is downloaded before those have been tried
             options = [own for own in options if own not in new or is_here(own)]
         best, greatest = max(options, key=worth), max(options, key=lambda option: option.gain)
-        if seconds_to_begin(best) > greatest.spare:
+        # Twice over, since this estimate or the other's may be short.
+        if 2 * seconds_to_begin(best) > greatest.spare:
             best = greatest
         # Before much time goes into one, its rivals get their samples.
         rivals = [own for own in options if own in new and 2 * own.gain > best.gain]

@@ -110,6 +110,7 @@ def no_worker(request, monkeypatch):
     """A search's trials run in this process, which has made its imports, unless a test asks."""
     if not request.node.get_closest_marker("worker"):
         monkeypatch.setattr(Worker, "start", lambda _: None)
+        monkeypatch.setattr(Worker, "meanwhile", lambda *_: None)
         monkeypatch.setattr(Worker, "call", lambda _, function, seconds=None: function())
 
 

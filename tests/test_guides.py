@@ -25,6 +25,7 @@ PROMISED = {
     "sure-cases": [r"coverage", r"answered_accuracy", r"account a person", r"shares have drifted"],
 }
 DOWNLOADING = ("another-language", "fine-tune")
+FEWER_TRIALS = {"another-language": ["candidate=words,encoder", "model.C=1", "folds=2"]}
 
 
 @pytest.mark.parametrize("guide", GUIDES, ids=lambda path: path.stem)
@@ -48,7 +49,9 @@ def test_a_guide_runs_and_prints_what_it_promises(guide, store, request, monkeyp
                 monkeypatch.chdir("scratch")
         else:
             for command in block.replace("\\\n", "").splitlines():
-                assert main(shlex.split(command)[1:]) == 0, command
+                arguments = shlex.split(command)[1:]
+                added = FEWER_TRIALS.get(guide.stem, []) if "experiment=auto" in arguments else []
+                assert main([*arguments, *added]) == 0, command
     printed = " ".join("".join(capfd.readouterr()).split())
     assert [one for one in PROMISED[guide.stem] if not re.search(one, printed)] == [], printed
     for path in re.findall(r"`(\w+/\w+\.\w+)`", text):

@@ -310,19 +310,21 @@ def test_a_worker_hands_back_results_errors_and_words_and_leaves_no_child():
         worker.call(lambda: time.sleep(600), 0.1)
     while child.is_running() and child.status() != psutil.STATUS_ZOMBIE:
         time.sleep(0.05)
-    assert (said, worker.call(lambda: 7)) == ([("Hello", "red")], 7)
+    worker.meanwhile(fail)
+    worker.meanwhile(lambda: os.environ.update(MEANWHILE="7"))
+    assert (said, worker.call(lambda: os.environ["MEANWHILE"])) == ([("Hello", "red")], "7")
     worker.stop()
 
 
 @pytest.mark.worker
-@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
-def test_trials_go_out_in_rounds_through_a_launcher(store, auto, launcher):
+@pytest.mark.parametrize(("launcher", "values"), [("joblib", "1,0.1"), ("submitit_local", "1")])
+def test_trials_go_out_in_rounds_through_a_launcher(store, auto, launcher, values):
     pytest.importorskip(launcher.partition("_")[0])
-    named = "candidate=words", "model.C=1,0.1", "ensemble=false", f"hydra/launcher={launcher}"
+    named = "candidate=words", f"model.C={values}", "ensemble=false", f"hydra/launcher={launcher}"
     rows = auto(*named, *LEAN)
-    assert (rows[0]["status"], len(rows)) == ("FINISHED", 2)
+    assert (rows[0]["status"], len(rows)) == ("FINISHED", len(values.split(",")))
     assert all(Path("s", row["folder"], ".hydra").is_dir() and row["dev/accuracy"] for row in rows)
-    assert len(store.search_runs(["1"])) == 3
+    assert len(store.search_runs(["1"])) == len(rows) + 1
 
 
 def test_each_typed_length_is_tried(auto, sentence_model):

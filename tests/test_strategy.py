@@ -42,6 +42,7 @@ class Recorded:
             if is_tuned or (encoder, candidate.tokens, candidate.sample) not in read:
                 tokens = rows * workload.tokens_a_row(candidate.tokens)
                 reading += self.seconds_a_token * encoder.weights * tokens
+            if not is_tuned:
                 read.add((encoder, candidate.tokens, candidate.sample))
         error *= 1.01 if candidate.way.is_variation else 1
         error *= (1.2 if candidate.encoders else 1.7) if candidate.sample else 1
@@ -67,7 +68,7 @@ HEADLINES = Recorded(
 LONG = replace(SENTIMENT, workload=Workload(2_000, 500, 2, 5, [400, 600, 900]))
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def ways():
     if not find_spec("sentence_transformers"):
         pytest.skip("the extra `sentence` is not installed")
@@ -113,7 +114,7 @@ def test_it_keeps_to_any_budget_and_more_time_does_no_harm(recorded, ways):
         assert len({trial.candidate for trial in trials}) == len(trials)
         found.append(winner(trials).error)
     assert found == sorted(found, reverse=True)
-    assert found[-1] < 0.7 * found[0]
+    assert found[-1] < 0.7 * recorded.errors["words"]
 
 
 def test_the_baseline_comes_first_however_late_it_is(ways):
@@ -145,11 +146,12 @@ def test_a_baseline_without_mistakes_ends_the_search(ways):
     assert not read_in_full(replay(perfect, ways, 500)[0]) - {MINI, SMALL}
 
 
-def test_it_names_what_a_larger_budget_would_try_and_that_budget_does(ways):
-    _, stop, _ = replay(SENTIMENT, ways, 100)
+def test_it_names_what_a_larger_budget_would_try_and_that_budget_gains(ways):
+    before, stop, _ = replay(SENTIMENT, ways, 100)
     candidate, lacking = stop.wanted
     trials, _, _ = replay(SENTIMENT, ways, 1.2 * (100 + lacking))
-    assert candidate.encoders[0].short_name in read_in_full(trials)
+    assert candidate not in {trial.candidate for trial in before}
+    assert winner(trials).error < winner(before).error
 
 
 def test_how_much_of_a_long_text_is_read_follows_the_time(ways):

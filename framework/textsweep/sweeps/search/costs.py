@@ -10,7 +10,7 @@ _MOST_EPOCHS = 10
 _QUICKEST = 1e-6  # seconds for a token and a million weights, until an encoder has been timed
 TO_RESTART = 10  # seconds, for a worker that has been killed
 _TO_OPEN = 3  # seconds, for an encoder
-_TO_SAVE_A_MILLION_WEIGHTS = 0.04  # with the copy in MLflow
+_TO_SAVE, _TO_SAVE_A_MILLION = 1.5, 0.025  # an encoder, and its weights, with the copy in MLflow
 
 
 def epochs_of(candidate: Candidate, workload: Workload) -> int:
@@ -40,10 +40,9 @@ class Costs:
     def has_timed_an_encoder(self) -> bool:
         return bool(self._timed)
 
-    @property
-    def blending(self) -> float:
-        """Choosing an ensemble, and finishing it once its members are."""
-        return 2.5 * self._reporting
+    def blending(self, members: Sequence[Candidate]) -> float:
+        """Choosing an ensemble, and finishing it once its members are. It opens them again."""
+        return 2.5 * self._reporting + _TO_OPEN * sum(len(own.encoders) for own in set(members))
 
     @property
     def _reporting(self) -> float:
@@ -59,7 +58,7 @@ class Costs:
         workload, seconds, readings = self._workload, 0.0, set()
         for candidate in dict.fromkeys(candidates):
             refit = 1.1 / ((folds_of(candidate, workload) or 2) - 1)
-            saving = sum(_TO_SAVE_A_MILLION_WEIGHTS * own.weights for own in candidate.encoders)
+            saving = sum(_TO_SAVE + _TO_SAVE_A_MILLION * own.weights for own in candidate.encoders)
             seconds += refit * self._fitting(candidate) + self._reporting + saving
             tuned = candidate.way if candidate.way.guess.training else None
             readings |= {(encoder, candidate.tokens, tuned) for encoder in candidate.encoders}

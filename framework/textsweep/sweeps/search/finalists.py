@@ -38,8 +38,9 @@ def choose_finalists(
     baseline = [first] if first.candidate.way.is_quick else []
 
     def fit_in_time(*some: Contender) -> bool:
-        finishing = costs.finishing([own.candidate for own in (*baseline, *some)])
-        return finishing + (costs.blending if len(some) > 1 else 0) <= time_left
+        members = [own.candidate for own in some]
+        finishing = costs.finishing([*(own.candidate for own in baseline), *members])
+        return finishing + (costs.blending(members) if len(some) > 1 else 0) <= time_left
 
     def seconds(contender: Contender) -> float:
         return costs.finishing([contender.candidate])

@@ -23,6 +23,7 @@ from textsweep.system.worker import KilledError, Worker
 
 _MOST_REPLACEMENTS = 3
 _TO_CLOSE = 2  # seconds, for the leaderboard
+_AFTER_EXPLAINING = 5  # seconds, for the winner's report, the baseline and the leaderboard
 _SHARE_TO_CLOSE = 0.05  # of the budget, for explaining the winner
 
 
@@ -64,12 +65,12 @@ class Shared:
         self.base = replace(self.base, budget=replace(budget, started=budget.started + seconds))
 
     def budget_to_finish(self) -> Budget:
-        """It ends with the sweep's. A search that stopped early spends less on explaining too."""
+        """It ends before the sweep's. A search that stopped early spends less on explaining too."""
         budget = replace(self.base.budget, share_for_training=1)
         if budget.is_queued or budget.seconds == math.inf:
             return budget
         seconds = min(budget.seconds, time.time() - budget.started)
-        return replace(budget, seconds=seconds, started=budget.end - seconds)
+        return replace(budget, seconds=seconds, started=budget.end - _AFTER_EXPLAINING - seconds)
 
 
 @dataclass

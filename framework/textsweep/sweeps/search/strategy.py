@@ -48,14 +48,19 @@ class Strategy:
         if not trials and self.ways[0].is_quick:  # a sweep must leave a model, however late
             return [Step(Candidate(self.ways[0]), math.inf)]
         forecast, costs = Forecast(self.workload, trials), Costs(self.workload, trials)
-        blending = costs.blending * self.may_blend
+
+        def finishing(finalists: Sequence[Candidate], is_blended: bool) -> float:
+            return costs.finishing(finalists) + (costs.blending(finalists) if is_blended else 0)
 
         def option(candidate: Candidate) -> _Option:
             gain, seconds = forecast.gain(candidate), costs.trying(candidate)
             # A small gain must not cost the ensemble its time, even if it is killed.
-            kinds, kept = (1, 0.0) if gain > forecast.noise else (3, TO_RESTART + blending)
-            finishing = kept + max(map(costs.finishing, self._finalists(trials, candidate, kinds)))
-            return _Option(candidate, gain, seconds, time_left - _MARGIN * seconds - finishing)
+            is_blended = self.may_blend and gain <= forecast.noise
+            kinds, risk = (3, TO_RESTART) if is_blended else (1, 0)
+            after = max(
+                finishing(own, is_blended) for own in self._finalists(trials, candidate, kinds)
+            )
+            return _Option(candidate, gain, seconds, time_left - _MARGIN * seconds - risk - after)
 
         options = [option(candidate) for candidate in Offers(self.ways, self.workload, trials)]
         wanted = [own for own in options if self._is_worth_it(own, trials, forecast.noise)]
@@ -95,7 +100,7 @@ class Strategy:
             best = greatest
         # Before much time goes into one, its rivals get their samples.
         rivals = [own for own in options if own in new and 2 * own.gain > best.gain]
-        quick = [own for own in rivals if 3 * seconds_to_begin(own) < seconds_to_begin(best)]
+        quick = [own for own in rivals if 2 * seconds_to_begin(own) < seconds_to_begin(best)]
         return max(quick, key=worth, default=best)
 
     def _first_step(self, option: _Option, trials: Sequence[Tried], costs: Costs) -> Candidate:

@@ -1,3 +1,4 @@
+import itertools
 import json
 import random
 from pathlib import Path
@@ -99,3 +100,11 @@ def test_a_failed_save_leaves_no_model(run, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         run(*samples.table(), "hydra.run.dir=here")
     assert {path.name for path in Path("here").iterdir()} == {".hydra", ".run.sha256", "run.json"}
+
+
+@pytest.mark.parametrize("model", ["svm", "logreg", "rf"])
+def test_few_rows_a_class_draw_no_warning_from_a_library(run, model, recwarn):
+    words = ["".join(letters) for letters in itertools.product("bdfgk", "aeiou", "lm")][:30]
+    rows = [(f"{word} {end}", word) for word in words for end in ("now", "is here", "was so late")]
+    run("dataset=table", f"dataset.path={samples.write_csv('few.csv', rows)}", f"model={model}")
+    assert [own for own in recwarn if "unique classes" in str(own.message)] == []

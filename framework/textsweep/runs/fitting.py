@@ -1,5 +1,6 @@
 """Calls a model plugin's `fit`: once, or once for each label if it knows only one a text."""
 
+import warnings
 from dataclasses import replace
 from functools import partial
 from statistics import median_high
@@ -36,7 +37,10 @@ def fit_model(
     """The fitted model, and the epoch that it kept."""
     if target.is_learnt_at_once(model.registration.provides):
         context, kept = with_kept_epochs(context)
-        return model.fit(data, context), kept[-1] if kept else None
+        with warnings.catch_warnings():
+            # With few rows a class, scikit-learn suspects that the labels are numbers.
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            return model.fit(data, context), kept[-1] if kept else None
     models, (quiet, kept) = {}, with_kept_epochs(silent(context))
 
     def fit(at: int) -> None:

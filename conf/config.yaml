@@ -74,6 +74,8 @@ guess: # what a search expects of a candidate until it has measured it
   folds: null # the most that it can afford
   encoder: null # the node whose `name` and `max_tokens` the search sets
   side_by_side: false # it may set that node's `beside` too
+  together: false # or it takes them all side by side at once, or as many as there is time for
+  pool: false # it reads the unlabelled texts too
   training: 0.0 # if the encoder is trained, the cost of a pass as a multiple of reading
   rows_seen: 0 # and the rows in all its passes, from which the search sets `epochs`
 

@@ -5,6 +5,7 @@
 - name: intfloat/e5-base-v2
   weights: 85
   smaller: intfloat/e5-small-v2
+  alone: true # not among those that a candidate takes together
 - name: sentence-transformers/all-MiniLM-L6-v2
   weights: 11
   most_tokens: 256

@@ -35,6 +35,7 @@ def overrides(name, sentence_model):
         "glove": lambda: samples.glove()[1:],
         "sentence": lambda: [f"embedder.name={sentence_model()}"],
         "union": lambda: ["embedder.parts=[tfidf,word2vec]"],
+        "names": samples.glove,
         "han": lambda: samples.HAN[1:],
         "transformer": lambda: [
             *samples.TRANSFORMER[1:],

@@ -20,12 +20,16 @@ PROMISED = {
     "compare-models": [r"\(3 seeds\)", r"look-up of the [\d. ]*training texts", r"mean +std"],
     "fine-tune": [r"answers are the same", r"Wrote labelled.csv"],
     "model-plugin": [r"model +model.alpha +dev/accuracy +verdict", r"bayes +0.1"],
+    "no-labels": [r"It has no score", r"accuracy is 0\.[5-9]", r"Wrote 50 rows"],
     "several-labels": [r"several labels", r"f1_micro", r"\[\['billing', 'shipping'\]\]"],
     "spreadsheet-to-service": [r"95% interval", r'"predicted": "account"', r"Wrote labelled.csv"],
     "sure-cases": [r"coverage", r"answered_accuracy", r"account a person", r"shares have drifted"],
 }
-DOWNLOADING = ("another-language", "fine-tune")
-FEWER_TRIALS = {"another-language": ["candidate=words,encoder", "model.C=1", "folds=2"]}
+DOWNLOADING = ("another-language", "fine-tune", "no-labels")
+LESS_WORK = {  # for experiment=auto
+    "another-language": ["candidate=words,encoder", "model.C=1", "folds=2"],
+    "no-labels": ["plan.encoders=[intfloat/e5-small-v2]"],
+}
 
 
 @pytest.mark.parametrize("guide", GUIDES, ids=lambda path: path.stem)
@@ -50,7 +54,7 @@ def test_a_guide_runs_and_prints_what_it_promises(guide, store, request, monkeyp
         else:
             for command in block.replace("\\\n", "").splitlines():
                 arguments = shlex.split(command)[1:]
-                added = FEWER_TRIALS.get(guide.stem, []) if "experiment=auto" in arguments else []
+                added = LESS_WORK.get(guide.stem, []) if "experiment=auto" in arguments else []
                 assert main([*arguments, *added]) == 0, command
     printed = " ".join("".join(capfd.readouterr()).split())
     assert [one for one in PROMISED[guide.stem] if not re.search(one, printed)] == [], printed

@@ -5,6 +5,10 @@ defaults:
 path: ??? # a table, a labelling tool's export, fastText's lines or a folder; or a list of them
 dev_path: null # null: drawn from path
 test_path: null # null: drawn from path
+classes: null # a list of the classes' names; with them, rows need no labels
+classes_path: null # instead, a table with the columns label and perhaps description, or a name a line
+pool_path: null # more texts, without labels; or a list of such files
+pool_rows: 5000 # the most unlabelled texts that are used, drawn at random
 text_column: null # a name, a number from 0 if there is no header, or a list; null finds one
 label_column: null # a name or number, or a list of columns that hold 0 and 1, or names; null finds it
 feature_columns: null # a list of columns of numbers and categories that the model may use beside the text

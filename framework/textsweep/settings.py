@@ -105,6 +105,8 @@ class Guess:
     folds: Annotated[int, Ge(2)] | None = None
     encoder: str | None = None
     side_by_side: bool = False
+    together: bool = False
+    pool: bool = False
     training: Annotated[float, Ge(0)] = 0
     rows_seen: Annotated[int, Ge(0)] = 0
 

@@ -101,6 +101,7 @@ def suggest(
     pool: Any,
     n: int = 50,
     *,
+    random: bool = False,
     text_column: str | Sequence[str] = (),
     tracking_uri: str | None = None,
     device: str = "auto",
@@ -113,13 +114,14 @@ def suggest(
         model: What `load` takes, or a Classifier.
         pool: A file, which is streamed; or texts or a table, as for `Classifier.predict`.
         n: How many to pick.
+        random: Draw them at random instead, for a fair test.
         text_column: Its name, or their names, if not those of training.
         tracking_uri: As for `load`.
         device: As for `load`.
 
     Returns:
-        A DataFrame of the pool's own columns, the best row first. Its index is each row's position
-        in the pool, from 0.
+        A DataFrame of the pool's own columns, an empty one for the label, and the model's three
+        best guesses. The best row is first. Its index is each row's position in the pool, from 0.
 
     Raises:
         UserError: If the model or the pool cannot be read.
@@ -129,16 +131,17 @@ def suggest(
     """
     import pandas as pd
 
-    from textsweep.evaluation.suggesting import suggest_rows
+    from textsweep.evaluation.suggesting import suggest_rows, to_fill_in
 
     predictor = open_model(model, tracking_uri, device)
     with open_texts(pool, predictor, FileFlags(_listed(text_column)), say) as (columns, batches):
-        picked = suggest_rows(predictor, batches, n, say)
+        picked = suggest_rows(predictor, batches, n, say, at_random=random)
     rows = [
         [one.row.record.get(name) for name in columns] if one.row.record else one.row.cells
         for one in picked
     ]
-    return pd.DataFrame(rows, [one.position for one in picked], columns)
+    table = pd.DataFrame(rows, [one.position for one in picked], columns)
+    return table.assign(**to_fill_in(predictor, columns, picked))
 
 
 def evaluate_and_print(

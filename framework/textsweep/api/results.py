@@ -66,6 +66,8 @@ def result_of(board: Leaderboard, folder: Path) -> SweepResult:
         run_id=read_record(folder, SWEEP.record).run_id,
         runs=runs,
         leaderboard=leaderboard,
-        label_issues=replace(runs[0], folder=folder).label_issues,
+        label_issues=pd.DataFrame()
+        if board.is_unscored
+        else replace(runs[0], folder=folder).label_issues,
         _board=board,
     )

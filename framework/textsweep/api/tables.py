@@ -1,14 +1,14 @@
 """Makes a caller's tables the data of `dataset=table`."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
 from textsweep.data.frames import Frame
 from textsweep.system.errors import UserError, describe, listing
 from textsweep.system.terminal import say
 
-_KEYS = {"train": "path", "dev": "dev_path", "test": "test_path"}
+_KEYS = {"train": "path", "dev": "dev_path", "test": "test_path", "pool": "pool_path"}
 _SPLITS = {"validation": "dev", "valid": "dev", "val": "dev", "dev": "dev", "test": "test"}
 
 
@@ -33,8 +33,20 @@ def dataset_options(
         if isinstance(rows, str | os.PathLike) or (is_files and rows):
             values[_KEYS[split]] = rows
         elif rows is not None:
+            if _is_texts(rows) and all(isinstance(row, str | float | None) for row in rows):
+                rows = {names[0]: rows}
             values |= {_KEYS[split]: as_frame(rows, f"{split} table", names), "typed_labels": True}
     return {key: value for key, value in values.items() if value is not None}
+
+
+def class_options(classes: Any) -> dict[str, Any]:
+    if classes is None or isinstance(classes, str | os.PathLike):
+        return {"classes_path": classes} if classes else {}
+    if isinstance(classes, Mapping) and all(isinstance(own, str) for own in classes.values()):
+        classes = {"label": list(classes), "description": list(classes.values())}
+    elif isinstance(classes, Set) or _is_texts(classes):
+        classes = {"label": list(classes)}
+    return {"classes_path": as_frame(classes, "table of classes")}
 
 
 def as_frame(data: Any, title: str, names: Sequence[str] = ("text", "label")) -> Frame:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textsweep.api.results import SweepResult, result_of
-from textsweep.api.tables import dataset_options
+from textsweep.api.tables import class_options, dataset_options
 from textsweep.data.examples import is_column
 from textsweep.data.frames import Frame
 from textsweep.records.leaderboard import Leaderboard
@@ -59,10 +59,12 @@ def auto(
     features: Names = None,
     dev: Any = None,
     test: Any = None,
+    classes: Any = None,
+    pool: Any = None,
     budget: float | None = None,
     overrides: Sequence[str] = (),
 ) -> SweepResult:
-    """Find the best model for some labelled texts, as `textsweep experiment=auto` does.
+    """Find the best model for some texts, as `textsweep experiment=auto` does.
 
     Args:
         data: A pandas, Polars or Arrow table, a Hugging Face dataset, a dict of columns, a list of
@@ -73,6 +75,9 @@ def auto(
         features: Columns of numbers and categories that a model may use too.
         dev: Rows to choose on, like `data`, or `(texts, labels)`. By default they are drawn.
         test: Rows to score on, likewise.
+        classes: Their names; or a dict of each one's description; or a table or a file, as for
+            `dataset.classes_path`. With them, `data` needs no labels.
+        pool: More texts, without labels: a list, a table or a file.
         budget: In seconds. The default is 540.
         overrides: More of what the command takes, such as `["abstain.precision=0.95"]`.
 
@@ -89,7 +94,8 @@ def auto(
     """
     lines = ["experiment=auto", *([] if budget is None else [f"budget={budget}"])]
     lines += _as_list(overrides, "auto")
-    return sweep(lines, data, label, text=text, features=features, dev=dev, test=test)
+    splits = {"dev": dev, "test": test, "classes": classes, "pool": pool}
+    return sweep(lines, data, label, text=text, features=features, **splits)
 
 
 def sweep(
@@ -101,6 +107,8 @@ def sweep(
     features: Names = None,
     dev: Any = None,
     test: Any = None,
+    classes: Any = None,
+    pool: Any = None,
 ) -> SweepResult:
     """Run a sweep as `textsweep -m` does, and print its leaderboard.
 
@@ -130,14 +138,14 @@ def sweep(
     with apart_from_the_caller():
         tables = {}
         if data is not None:
-            splits = {"train": data, "dev": dev, "test": test}
-            options = dataset_options(splits, text, label, features)
+            splits = {"train": data, "dev": dev, "test": test, "pool": pool}
+            options = dataset_options(splits, text, label, features) | class_options(classes)
             tables = {own.name: own for own in options.values() if isinstance(own, Frame)}
             named = {k: own.name if isinstance(own, Frame) else own for k, own in options.items()}
             values = [f"dataset.{key}={as_override(value)}" for key, value in named.items()]
             lines = ["dataset=table", *values, *lines]
-        elif any(value is not None for value in (label, text, features, dev, test)):
-            raise UserError("label, text, features, dev and test describe `data`. Give that too.")
+        elif any(value is not None for value in (label, text, features, dev, test, classes, pool)):
+            raise UserError("The arguments after `data` describe `data`. Give that too.")
         try:
             launch_sweep(replace(_plan(lines), tables=tables), started, show, own_logging=False)
         except FailedJobsError:

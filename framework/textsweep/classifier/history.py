@@ -33,7 +33,7 @@ class TextProfile(NamedTuple):
 class History:
     metric: str
     scores: Mapping[str, float]  # on its test rows
-    majority: Label
+    majority: Label | None  # None if it had neither labels nor test rows
     rows: int  # that `label_counts` is of, without copies
     label_counts: Mapping[str, int]
     profile: TextProfile

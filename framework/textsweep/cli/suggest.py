@@ -9,7 +9,7 @@ from textsweep.classifier.new_texts import open_texts
 from textsweep.cli.arguments import add_arguments, file_flags
 from textsweep.cli.output_file import checked_output
 from textsweep.data.writing import WRITTEN_FORMATS, write_delimited, write_records, write_table
-from textsweep.evaluation.suggesting import suggest_rows
+from textsweep.evaluation.suggesting import suggest_rows, to_fill_in
 from textsweep.system.terminal import progress, say
 
 
@@ -19,6 +19,7 @@ def main(arguments: list[str]) -> None:
     add_arguments(parser, needs_input=True)
     add = parser.add_argument
     add("-n", type=int, default=50, metavar="ROWS", help="how many; default: %(default)s")
+    add("--random", action="store_true", help="draw them at random instead, for a fair test")
     add("-o", "--output", type=Path, help=".csv, .tsv or .jsonl; or else, CSV to standard output")
     args = parser.parse_args(arguments)
     output = args.output and checked_output(args, WRITTEN_FORMATS)
@@ -27,14 +28,18 @@ def main(arguments: list[str]) -> None:
         open_texts(args.input, predictor, file_flags(args), say) as (columns, batches),
         progress("Reading the pool"),
     ):
-        rows = [picked.row for picked in suggest_rows(predictor, batches, args.n, say)]
-    cells = [row.cells[: len(columns)] for row in rows]
+        picked = suggest_rows(predictor, batches, args.n, say, at_random=args.random)
+    added = to_fill_in(predictor, columns, picked)
+    rows = [
+        (one.row, {name: own[at] for name, own in added.items()}) for at, one in enumerate(picked)
+    ]
+    cells = [[*row.cells[: len(columns)], *more.values()] for row, more in rows]
     if args.output is None:
-        write_delimited(sys.stdout, columns, cells)
+        write_delimited(sys.stdout, [*columns, *added], cells)
         return
     with output as draft:
         if args.output.suffix.lower() == ".jsonl":
-            write_records(draft, (row.values(columns) for row in rows))
+            write_records(draft, ({**row.values(columns), **more} for row, more in rows))
         else:
-            write_table(draft, columns, cells)
+            write_table(draft, [*columns, *added], cells)
     say(f"Wrote {len(rows):,} rows to {args.output}")

@@ -70,7 +70,7 @@ class SearchLauncher:
 
     def launch(self, tasks: Sequence[Task]) -> list[Attempt]:
         """A job that is finished always goes through Hydra, which writes its config and its log."""
-        if self.worker and not tasks[0].job.tried:
+        if self.worker and tasks[0].job.leads is None:
             return [
                 work(job, self.plan.for_later(job.overrides), self.worker) for job, work in tasks
             ]

@@ -171,6 +171,9 @@ class Corpus:
         rationales: For each label, the words that people marked as speaking for it, as written
             between spaces. Explainers are scored against them.
         source: How `read_corpus` read its file, so that a model reads new files alike.
+        classes: Each class that the user names, with its description or "". With them, a class
+            needs no example, and `train` may be empty.
+        pool: Texts without a label. Under a budget, the last may be left out.
 
     Example:
         >>> Corpus(read_examples("train.csv", context), test=read_examples("test.csv", context))
@@ -182,6 +185,8 @@ class Corpus:
     window: int | None = None
     rationales: Mapping[str, frozenset[str]] = field(default_factory=dict)
     source: Source = field(default_factory=Source)
+    classes: Mapping[str, str] = field(default_factory=dict)
+    pool: Sequence[str] = ()
 
     @property
     def splits(self) -> dict[str, Split]:
@@ -191,6 +196,10 @@ class Corpus:
     def with_splits(self, splits: Mapping[str, Split]) -> Self:
         """A copy in which the named splits are replaced by these."""
         return replace(self, **splits)  # type: ignore[arg-type]
+
+
+def unlabelled(texts: Sequence[str]) -> Split:
+    return Split(texts, [""] * len(texts))
 
 
 def names_in(label: str | Sequence[str]) -> Sequence[str]:

@@ -1,16 +1,18 @@
 """From a dataset's files to its splits."""
 
 import math
+import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from textsweep.data.columns import has_column
-from textsweep.data.corpus import Corpus, Label, Split, joined
+from textsweep.data.corpus import NO_EXAMPLES, Corpus, Label, Split, joined
 from textsweep.data.frames import Frame
 from textsweep.data.labelling import LabelColumns, LabelOptions, read_labels
+from textsweep.data.pool import GUESSES, Sample, Sifted, sift
 from textsweep.data.reading.arrow_files import label_of_each
 from textsweep.data.reading.formats import open_table
 from textsweep.data.reading.table import Dialect, Note, Reading, Table
@@ -32,6 +34,8 @@ class FileOptions:
     dialect: Dialect
     encoding: str | None
     sheet: str | None
+    classes: Mapping[str, str]
+    pool_rows: int
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class _File:
 
     @property
     def class_names(self) -> Sequence[str]:
-        return self.table.classes.get(self.table.columns[self.roles.label[0]], ())
+        return self.table.classes.get("".join(self.names(self.roles.label[:1])), ())
 
     def cells(self, role: str) -> list[str] | None:
         at = self.roles.others.get(role)
@@ -54,22 +58,44 @@ class _File:
 def read_files(
     paths: Sequence[tuple[str, Path | Frame]], options: FileOptions, note: Note
 ) -> Corpus:
-    """Each path comes with its split, and one of "train" is first."""
-    files = [_open(*paths[0], options, None, note)]
-    files += [_open(split, path, options, files[0], note) for split, path in paths[1:]]
+    """Each path comes with its split, or with "pool". One of "train" is first."""
+    pool, source = Sample(options.pool_rows), None
+    opened: list[tuple[str, _File]] = []
+    for split, path in paths:
+        first = opened[0][1] if opened else None
+        file = _open(split, path, options, first, pool, note)
+        if file.table.rows:
+            opened.append((split, file))
+        elif source is None:
+            source = _source(file, options)
+    corpus = _labelled(opened, options, pool, note) if opened else Corpus(NO_EXAMPLES)
+    if options.classes or paths[-1][0] == "pool":
+        pool.tell(note)
+    source = corpus.source if corpus.train or source is None else source
+    return replace(corpus, source=source, classes=options.classes, pool=pool.texts)
+
+
+def _labelled(
+    opened: Sequence[tuple[str, _File]], options: FileOptions, pool: Sample, note: Note
+) -> Corpus:
+    files = [file for _, file in opened]
     label_columns = [LabelColumns(file.table, file.roles.label) for file in files]
     labels = read_labels(label_columns, options.labels, note)
+    for (split, file), own in zip(opened, labels, strict=True):
+        if split == "train" and None in own:
+            rows = (row for row, label in zip(file.table.rows, own, strict=True) if label is None)
+            pool.add_rows(file.table, rows, file.roles.text)
     files = [_labelled_rows(file, own) for file, own in zip(files, labels, strict=True)]
     features = files[0].names(files[0].roles.features)
     parts = [_split(file, own, features, note) for file, own in zip(files, labels, strict=True)]
     if "time" in options.named.others:
         parts = _with_times(parts, files, options.day_first)
     by_split = defaultdict(list)
-    for (split, _), part in zip(paths, parts, strict=True):
+    for (split, _), part in zip(opened, parts, strict=True):
         by_split[split].append(part)
     splits = {split: joined(own) for split, own in by_split.items()}
     source = replace(_source(files[0], options), has_tick_columns=label_columns[0].has_ticks)
-    return Corpus(splits["train"], source=source).with_splits(splits)
+    return Corpus(NO_EXAMPLES, source=source).with_splits(splits)
 
 
 def _source(train: _File, options: FileOptions) -> Source:
@@ -86,12 +112,14 @@ def _source(train: _File, options: FileOptions) -> Source:
         unlabelled=list(options.labels.unlabelled),
         merge_labels=options.merge_labels,
         class_names=train.class_names,
-        typed_labels=options.typed_labels and _has_typed_labels(train),
+        typed_labels=options.typed_labels and _has_typed_labels(train, options.classes),
         group_column=table.columns[others["group"]] if "group" in others else None,
     )
 
 
-def _has_typed_labels(train: _File) -> bool:
+def _has_typed_labels(train: _File, classes: Iterable[str]) -> bool:
+    if not train.table.rows:
+        return all(re.fullmatch(r"0|-?[1-9]\d*|true|false", name) for name in classes)
     name, *others = train.names(train.roles.label)
     cells = [row.values(train.table.columns).get(name) for row in train.table.rows]
     values = [value for cell in cells for value in (cell if isinstance(cell, list) else [cell])]
@@ -99,8 +127,14 @@ def _has_typed_labels(train: _File) -> bool:
 
 
 def _open(
-    split: str, path: Path | Frame, options: FileOptions, train: _File | None, note: Note
+    split: str,
+    path: Path | Frame,
+    options: FileOptions,
+    train: _File | None,
+    pool: Sample,
+    note: Note,
 ) -> _File:
+    """It has no rows if they have all gone to the pool."""
     named = options.named
     names = [*named.header_names, *(_names_found(train) if train else ())]
     how = Reading(names, note, options.encoding, options.sheet, options.dialect)
@@ -108,7 +142,14 @@ def _open(
         how = replace(
             how, classes=label_of_each(train.class_names, train.table.column(train.roles.label[0]))
         )
+    is_sifted = split == "pool" or (split == "train" and bool(options.classes))
+    how = replace(how, may_be_lines=is_sifted, text_is_named=any(map(str.isdecimal, names)))
     with open_table(path, how) as table:
+        if is_sifted:
+            sifted = _sift(split, table, options, train, pool, note)
+            if not (table := sifted.table).rows:
+                return _File(table, Roles(sifted.text, sifted.label, [], {}))
+            named = replace(named, label=named.label or [table.columns[at] for at in sifted.label])
         table = replace(table, rows=list(table.rows))
     if not table.rows:
         raise UserError(f"{table.path} has a header and no rows.")
@@ -120,6 +161,21 @@ def _open(
         note(f"The rows of {table.path} are taken as ungrouped, since some have no group.")
         del file.roles.others["group"]
     return file
+
+
+def _sift(
+    split: str, table: Table, options: FileOptions, train: _File | None, pool: Sample, note: Note
+) -> Sifted:
+    named, seen = _as_in_train(options.named, table, train) if train else options.named, pool.seen
+    if len(table.columns) == 1 and len(named.text) == 1:  # its texts need no name
+        named = replace(named, text=())
+    named = replace(named, label=named.label if split == "train" and table.columns[1:] else ())
+    sifted = sift(table, named, options.classes if split == "train" else (), pool, note)
+    if pool.seen == seen and not sifted.table.rows:
+        raise UserError(f"{table.path} holds no text.")
+    if pool.seen > seen:
+        note(f"{table.path}: texts that are taken as unlabelled: {pool.seen - seen:,}.")
+    return sifted
 
 
 def _names_found(train: _File) -> Sequence[str]:
@@ -163,7 +219,7 @@ def _split(
         note(f"{table.path}: ids that several rows have: {listing(repeated, 5)}.")
     texts = [joined_text([row.cells[at] for at in roles.text]) for row in table.rows]
     return Split(
-        list(map(without_guard, texts)) if "predicted" in table.columns else texts,
+        list(map(without_guard, texts)) if {"predicted", GUESSES[0]} & {*table.columns} else texts,
         [label for label in labels if label is not None],
         _weights(table, roles.others["weight"]) if "weight" in roles.others else None,
         _groups(table, roles.others["group"]) if "group" in roles.others else None,

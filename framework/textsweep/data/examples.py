@@ -3,10 +3,12 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from textsweep.data import columns
+from textsweep.data.class_names import read_classes
 from textsweep.data.corpus import Corpus, Split
 from textsweep.data.dataset_files import FileOptions, read_files
 from textsweep.data.frames import Frame
@@ -45,6 +47,10 @@ def read_corpus(
     escape: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    classes: Columns = None,
+    classes_path: str | os.PathLike[str] | None = None,
+    pool_path: Files | None = None,
+    pool_rows: int = 5_000,
 ) -> Corpus:
     """Read a dataset's files as `dataset=table` does.
 
@@ -75,13 +81,26 @@ def read_corpus(
     several = None if multilabel == "auto" else bool(multilabel)
     labels = LabelOptions(several, label_separator or None, listed_names(unlabelled))
     dialect = Dialect(separator, quote, escape)
+    described = _files(classes_path)[0] if classes_path else None
+    names = [str(n).lower() if isinstance(n, bool) else n for n in _as_list(classes)]
+    known = read_classes(listed_names(names), described, context.note)
+    labels = replace(labels, known=list(known))
     options = FileOptions(
-        named, labels, merge_labels, typed_labels, day_first, dialect, encoding, sheet
+        named,
+        labels,
+        merge_labels,
+        typed_labels,
+        day_first,
+        dialect,
+        encoding,
+        sheet,
+        known,
+        pool_rows,
     )
     if not path:
         raise UserError("dataset.path names no file. Name one, or a list of them.")
-    paths = _given(train=path, dev=dev_path or None, test=test_path or None).items()
-    files = [(split, file) for split, given in paths for file in _files(given)]
+    paths = {"train": path, "dev": dev_path, "test": test_path, "pool": pool_path}
+    files = [(split, file) for split, given in paths.items() if given for file in _files(given)]
     return read_files(files, options, context.note)
 
 
@@ -176,12 +195,11 @@ def is_column(name: str, dataset: Mapping[str, Any]) -> bool:
 
 def listed_names(given: object) -> list[str]:
     """A config gives a number for a column that goes by number."""
-    if given is None:
-        return []
-    return [
-        os.fspath(name) if isinstance(name, os.PathLike) else str(name)
-        for name in (given if isinstance(given, list | tuple) else [given])
-    ]
+    return [os.fspath(n) if isinstance(n, os.PathLike) else str(n) for n in _as_list(given)]
+
+
+def _as_list(given: object) -> Sequence[Any]:
+    return () if given is None else given if isinstance(given, list | tuple) else [given]
 
 
 def _files(given: Files | Frame) -> Sequence[Path | Frame]:

@@ -10,7 +10,7 @@ from textsweep.data.corpus import Label
 from textsweep.data.label_cells import Names, find_names, is_range, lists_among
 from textsweep.data.label_objects import NotLabelsError
 from textsweep.data.reading.table import Gap, Note, Table, gap
-from textsweep.data.roles import NO, YES
+from textsweep.data.roles import NAME_THE_CLASSES, NO, YES
 from textsweep.data.spelling import identity
 from textsweep.data.writing import without_guard
 from textsweep.system.errors import UserError, listing
@@ -59,7 +59,7 @@ def read_labels(
         for file in files
     ]
     several = _are_several(pairs, note) if options.multilabel is None else options.multilabel
-    return [_labels(file, rows, several, note) for file, rows in pairs]
+    return [_labels(file, rows, several, options, note) for file, rows in pairs]
 
 
 def _names_by_cell(
@@ -149,7 +149,9 @@ def _are_several(pairs: Sequence[tuple[LabelColumns, Rows]], note: Note) -> bool
     return False
 
 
-def _labels(file: LabelColumns, rows: Rows, several: bool, note: Note) -> list[Label | None]:
+def _labels(
+    file: LabelColumns, rows: Rows, several: bool, options: LabelOptions, note: Note
+) -> list[Label | None]:
     path, left_out = file.table.path, defaultdict(list)
     labels: list[Label | None] = []
     for row, given in zip(file.table.rows, rows, strict=True):
@@ -167,7 +169,8 @@ def _labels(file: LabelColumns, rows: Rows, several: bool, note: Note) -> list[L
     if not any(labels):
         columns = listing(f"'{file.table.columns[at]}'" for at in file.positions)
         why = f", only rows {' and rows '.join(left_out)}" if left_out else ""
-        raise UserError(f"{path} has no labels: the column {columns} holds no label{why}.")
+        cure = "" if options.known else f" {NAME_THE_CLASSES}"
+        raise UserError(f"{path} has no labels: the column {columns} holds no label{why}.{cure}")
     for reason, lines in left_out.items():
         note(f"{path}: rows {reason}, left out: {len(lines):,} (line {listing(lines, 5)}).")
     if count := labels.count(()):

@@ -11,6 +11,9 @@ from textsweep.system.errors import UserError, listing
 from textsweep.system.quoting import command_line
 
 YES, NO = ("1", "true", "yes", "y", "x", "t"), ("0", "false", "no", "n", "", "f")
+NAME_THE_CLASSES = (
+    "To start with no labels, name the classes: experiment=auto 'dataset.classes=[billing,login]'."
+)
 _OF_CLASSES = "|".join((*columns.LABEL_NAMES, "tag"))  # within the name of a column
 _FEWEST_TICK_COLUMNS = 3  # to take them for labels unasked; two may be a label and a feature
 
@@ -47,8 +50,8 @@ def find_roles(table: Table, named: Named, note: Note) -> Roles:
 
     if len(table.columns) == 1 and table.dialect.separator:
         raise UserError(
-            f"Found no separator in {table.path}, so it has one column, and training needs texts "
-            "and labels. If some character parts them, name it, as in dataset.separator=@"
+            f"Found no separator in {table.path}, so it has one column. {NAME_THE_CLASSES} If "
+            "some character parts texts and labels, name it, as in dataset.separator=@"
         )
     text = find(named.text, "text_column")
     label = columns.find_columns(table, named.label, "dataset.label_column=")
@@ -93,6 +96,8 @@ def guess_labels(table: Table, taken: Collection[int], option: str) -> list[int]
     for at in set(found) - set(ticks):
         _refuse_rivals(table, [at], [other for other in free if other not in (at, *ticks)], option)
     error = columns.unclear_column(table, "label", option)
+    if not found and option.startswith("dataset."):
+        error = UserError(f"{NAME_THE_CLASSES} {error}")
     if len(ticks) < 2:
         raise error
     raise UserError(f"{error}. For a 0/1 column a label: {_naming(table, ticks, option)}")

@@ -29,6 +29,7 @@ _PROTOCOLS: dict[str, dict[str, type]] = {
 # These say how a plugin behaves, and ask for no method.
 _TRAITS = (
     *("deterministic", "transient", "gpu", "cuda_only", "quick", "costly", "signs", "embedders"),
+    "names_and_pool",
     "several_labels",
 )
 _KNOWN = sorted({*_TRAITS, *(name for of_kind in _PROTOCOLS.values() for name in of_kind)})

@@ -64,6 +64,10 @@ class Training:
     # from what the model gave `Context.epoch_kept` in the fits before.
     epochs: int | None = None
     final: bool = False  # whether this fit's model is the one that the run saves
+    # For a model that provides "names_and_pool", whose `train` and `dev` may be empty: phrases that
+    # name or describe the classes, and a function that embeds any unlabelled texts.
+    names: Labelled | None = None
+    pool: Callable[[], Inputs] | None = None
 
 
 class Part(NamedTuple):

@@ -22,7 +22,8 @@ ANSWERS, HELD_OUT_ANSWERS = "answers.npz", "held_out_answers.npz"
 # A finished run has all of the first, and those of the second that did not fail.
 _TABLES = (PREDICTIONS, HELD_OUT, "classes.csv", "audit.csv", LABEL_ISSUES)
 RESULT_FILES = (*_TABLES, ANSWERS, HELD_OUT_ANSWERS, "metrics.json")
-EXTRA_FILES = ("report.html", "plots", "explanations")
+POOL = "pool.csv"  # of a run that holds no rows out
+EXTRA_FILES = ("report.html", "plots", "explanations", POOL)
 HYDRA, LOG = ".hydra", "textsweep.log"
 HYDRA_CONFIGS = tuple(f"{HYDRA}/{name}.yaml" for name in ("config", "hydra", "overrides"))
 LEADERBOARD = "leaderboard.csv"

@@ -13,6 +13,7 @@ _SURE_OF_A_SIGNAL = 0.02  # the chance that shuffled labels pass for a model's o
 class Verdict:
     WINNER, WORSE, BETTER, UNCLEAR = "winner", "worse", "better", "not distinguishable"
     FIRST = "first on dev"  # in place of a winner, where nothing beats the trivial baseline
+    UNSCORED = "not ranked"  # it had too few labels to hold any out
     REFERENCE = "reference"  # or where each run is alone in its table, and is tested against this
 
 
@@ -63,6 +64,10 @@ class Leaderboard:
     @property
     def standings(self) -> list[Standing]:
         return [standing for table in self.tables for standing in table]
+
+    @property
+    def is_unscored(self) -> bool:
+        return bool(self.best and Tag.UNSCORED in self.best.tags)
 
     @property
     def is_before_and_after(self) -> bool:

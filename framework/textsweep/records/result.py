@@ -31,6 +31,7 @@ class Tag:
     KEY, TEST, POSITIVE = "job.key", "data.test_digest", "data.positive"
     TARGET = "data.target"  # its kind
     HELD_OUT = "data.held_out_digest"  # of the rows that `dev/*` is scored on
+    UNSCORED = "data.unscored"  # there, if it had too few labels to hold any out
     EARNS = "ensemble.earns_its_cost"  # "true" or "false", on an ensemble
     RIVAL = "ensemble.rival"  # the key of the job that an ensemble had to lead
     OFF_TOPIC = "data.off_topic"  # abstain.label, as the data spells it

@@ -4,13 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsweep.plugin.explanation import Explanation, TextExplanation
-from textsweep.records.result import RunResult
+from textsweep.records.result import RunResult, Tag
 from textsweep.report import run_sheets as sheets
 from textsweep.report.coverage import abstention_sheet
 from textsweep.report.figures import COLOURS, name_in_plots
 from textsweep.report.mistakes import find_mistakes
 from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page
+from textsweep.report.pool_report import print_pool
 from textsweep.report.tables import number, print_line, print_places, print_sheet
 from textsweep.report.word_plots import top_words
 from textsweep.system.errors import listing
@@ -70,6 +71,10 @@ def _key_to_plots(test: Predictions) -> str:
 
 def print_run(result: RunResult, outcome: Outcome | None, ui_command: str) -> None:
     """A reused run has no `outcome`."""
+    if Tag.UNSCORED in result.tags:
+        print_pool(result, result.folder)
+        print_places(result.folder, result.folder, f"run {result.run_id}: {ui_command}")
+        return
     sizes = (f"{result.metrics[f'data/{s}_rows']:,.0f} {s}" for s in ("train", "dev", "test"))
     print_line(f"\n{result.name}: {', '.join(sizes)} examples", "bold")
     _print_scores(result, outcome)
@@ -101,6 +106,8 @@ def _print_scores(result: RunResult, outcome: Outcome | None) -> None:
 
 
 def job_line(result: RunResult) -> str:
+    if Tag.UNSCORED in result.tags:
+        return f"fitted, with no rows held out; {result.metrics['time/total']:.1f} s"
     scores = (f"{s} {number(result.metrics.get(f'{s}/{result.metric}'))}" for s in ("dev", "test"))
     return f"{result.metric} on {', '.join(scores)}; {result.metrics['time/total']:.1f} s"
 

@@ -57,7 +57,10 @@ def earlier_split(result: RunResult) -> str:
 
 def lookup_is_useful(result: RunResult) -> bool:
     scores = result.metrics
-    return scores.get("test/lookup_f1_macro", 0) > scores["test/majority_f1_macro"] + _USEFUL_GAIN
+    return (
+        scores.get("test/lookup_f1_macro", 0)
+        > scores.get("test/majority_f1_macro", 0) + _USEFUL_GAIN
+    )
 
 
 def scores_sheet(result: RunResult) -> Sheet:

@@ -1,6 +1,7 @@
 """A leaderboard: in the terminal, as leaderboard.csv and as report.html."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from textsweep.records.result import RunResult, Tag, target_in
 from textsweep.report.datasets import datasets_sheet
 from textsweep.report.leaderboard_file import write_rows
 from textsweep.report.pages import rendered, write_page
+from textsweep.report.pool_report import print_pool
 from textsweep.report.run_sheets import lookup_is_useful
 from textsweep.report.sweep_plots import plot_sweep
 from textsweep.report.sweep_verdict import p_value, standing_interval, sweep_verdict
@@ -49,7 +51,10 @@ def print_leaderboard(board: Leaderboard) -> None:
 
 
 def print_sweep(board: Leaderboard, folder: Path, ui_command: str) -> None:
-    print_leaderboard(board)
+    if board.best and _is_one_recipe(board):
+        print_pool(board.best, folder / BEST)
+    else:
+        print_leaderboard(board)
     if board.best:
         print_places(folder, folder / BEST, f"a parent run and its jobs: {ui_command}")
 
@@ -66,12 +71,19 @@ def write_leaderboard(
     They are written in `draft`, with links that work from the sweep's own folder.
     """
     write_rows(board, sweep, swept, draft / LEADERBOARD)
+    if _is_one_recipe(board) and (page := sweep.folder / BEST / "report.html").exists():
+        shutil.copy(page, draft)
+        return
     plots = []
-    if board.tables:
+    if board.tables and not board.is_unscored:
         with extra("Plotting the sweep", note):
             plots = plot_sweep(board.tables[0], swept, board.tables[0][0].metric, draft / "plots")
     with extra("The sweep's report", note):
         _write_report(board, sweep, plots, draft / "report.html")
+
+
+def _is_one_recipe(board: Leaderboard) -> bool:
+    return board.is_unscored and len(board.standings) == 1
 
 
 def notebook_html(board: Leaderboard, folder: Path) -> str:
@@ -140,7 +152,7 @@ def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[Sheet]:
         title = "job" if metric == board.metric else f"job, by {metric}"
         answers = ["answers"] if any(one.mean("test/coverage") is not None for one in table) else []
         header = [title, "dev", "test", "95% interval", *answers, "p", "verdict", *_COSTS]
-        sheet = Sheet(header, [], _CAPTION if len(table) > 1 else "")
+        sheet = Sheet(header, [], _CAPTION if len(table) > 1 and not board.is_unscored else "")
         for at, one in enumerate(table):
             scores = [_score(one, dev), _score(one, test), standing_interval(one, test)]
             scores += [number(one.mean("test/coverage"))] if answers else []

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from textsweep.records.leaderboard import Leaderboard, Standing, Verdict
 from textsweep.report.coverage import abstention_sentence, broken_promise
 from textsweep.report.datasets import table_titles
+from textsweep.report.pool_report import unscored_verdict
 from textsweep.report.run_sheets import BASELINE_BY_LUCK
 from textsweep.report.tables import interval, number
 
@@ -19,6 +20,10 @@ _AGAINST = {
 def sweep_verdict(board: Leaderboard) -> str:
     if not board.tables:
         return "No job has finished."
+    if board.best and board.is_unscored:
+        if len(board.standings) == 1:
+            return unscored_verdict(board.best)
+        return "The labels are too few to hold any out, so there is no winner. best/ is the first."
     if len(board.tables) == 1:
         return _table_verdict(board.tables[0])
     paired = [
@@ -81,4 +86,6 @@ def p_value(value: float | None) -> str:
 
 
 def standing_interval(standing: Standing, key: str) -> str:
+    if standing.mean(key) is None:
+        return ""
     return interval({end: standing.mean(end) or 0 for end in (f"{key}_low", f"{key}_high")}, key)

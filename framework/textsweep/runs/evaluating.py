@@ -75,7 +75,8 @@ def _score(predictor: Predictor, rows: Split, context: Context) -> Outcome:
             f"The file's labels ({listing(sorted(counts)) or 'none'}) are none of the model's "
             f"({listing(target.labels)}). Check --label-column, or spell them alike."
         )
-    majority = history.majority if history else target.commonest(split)
+    majority = history.majority if history else None
+    majority = target.commonest(split) if majority is None else majority
     test = replace(predictor.best_guesses(split), majority=majority)
     audit = _audit(predictor, rows, split, context)
     context.metrics.update(scores_on_test(test, audit.leaked))
@@ -121,7 +122,8 @@ def _audit(predictor: Predictor, rows: Split, on_topic: Split, context: Context)
             f"The model was trained on the texts of {len(audit.leaked):,} of these "
             f"{len(on_topic):,} rows, which flatters its scores. {TRAINED_ROWS} lists them.",
         )
-        drifts = {"texts": text_drift(history, rows), "labels": label_drift(history, rows)}
+        drifts = {"texts": text_drift(history, rows)}
+        drifts |= {"labels": label_drift(history, rows)} if history.label_counts else {}
         for name, drift in drifts.items():
             context.metrics[f"drift/{name}"] = int(drift.found)
             if drift.found:

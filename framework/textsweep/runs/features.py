@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from textsweep.data.corpus import Split, content_order, digest, shuffled
+from textsweep.data.corpus import Split, content_order, digest, shuffled, unlabelled
 from textsweep.data.duplicates import plain
 from textsweep.data.feature_columns import FeatureColumn, fit_columns, with_features
 from textsweep.plugin.context import Context
@@ -49,6 +49,11 @@ class Tokens:
                 self._context,
             )
             self._found[unit] = dict(zip(every, found, strict=True))
+        if others := [
+            text for text in texts if text not in self._found[unit]
+        ]:  # names, or the pool
+            more = getattr(Documents(others, self.tokenizer), unit)
+            self._found[unit].update(zip(others, more, strict=True))
         return [self._found[unit][text] for text in texts]
 
 
@@ -106,6 +111,8 @@ class Features:
         documents = self._tokens.documents(split)
         if self.embedder is None:
             return Inputs(documents, None)
+        if not split:
+            return Inputs(documents, self.inputs(unlabelled(["a"]), context).vectors[:0])
         order = content_order(split)  # so that one entry serves the rows in any order
         vectors = self._cache.get(
             "vectors",

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from textsweep.data.corpus import Split
+from textsweep.data.corpus import Corpus, Split
 from textsweep.evaluation.scoring import scores_in_training
 from textsweep.plugin.context import Context, silent, with_kept_epochs
 from textsweep.plugin.options import Choice
 from textsweep.plugin.protocols import Labelled, Training
-from textsweep.system.errors import MisfitError
+from textsweep.splits.unlabelled import suits_names, without_examples
+from textsweep.system.errors import MisfitError, listing
 from textsweep.targets.once_per_label import OncePerLabel, fit_each_label
 from textsweep.targets.one_label import OneLabel
 from textsweep.targets.target import Target
@@ -29,6 +30,23 @@ def check_model(model: Choice, target: Target) -> None:
             "network, which is too slow to train once for each label. Choose another model, or "
             "make it provide 'several_labels'."
         )
+
+
+def takes_names(model: Choice) -> bool:
+    return "names_and_pool" in model.registration.provides
+
+
+def why_it_misfits(model: Choice, corpus: Corpus) -> str | None:
+    """As to named classes and unlabelled texts."""
+    if takes_names(model):
+        cause = "is for one label a text and no feature columns. Choose another."
+        return None if suits_names(corpus) else f"The model '{model.name}' {cause}"
+    if (lacking := without_examples(corpus)) or not corpus.dev:
+        cause = f"these classes have none: {listing(lacking)}" if lacking else "they are too few"
+        return (
+            f"The model '{model.name}' learns from labels alone, and {cause}. Try experiment=auto"
+        )
+    return None
 
 
 def fit_model(

@@ -31,7 +31,7 @@ class Goal:
 def define_goal(corpus: Corpus, host: HostOptions) -> Goal:
     options, counts = host.imbalance, label_counts(corpus.train, corpus.dev)
     target = target_of(corpus).configured(counts, options, str(host.metric))
-    imbalanced = target.needs_balancing(counts)
+    imbalanced = bool(corpus.dev) and target.needs_balancing(counts)
     metric = target.default_metric(imbalanced) if host.metric == Metric.auto else str(host.metric)
     if metric not in target.metrics:
         fitting = [name for name in target.metrics if name in Metric.__members__]

@@ -55,7 +55,14 @@ def job_key(settings: Settings, corpus: Corpus) -> str:
     # A run's tables give each row's file and line. A pipe's name says nothing.
     files = {Path(file).name for file in {o[0] for split in splits for o in split.origins if o}}
     named = [] if names_a_pipe(settings.dataset) else sorted(files)
-    data = [digest(*splits), lines_digest(*splits), named, corpus.window]
+    data = [
+        digest(*splits),
+        lines_digest(*splits),
+        named,
+        corpus.window,
+        corpus.classes,
+        corpus.pool,
+    ]
     columns = [corpus.source, sorted(corpus.train.features)]  # the saved model reads them by name
     return fingerprint([kept, plugins, data, columns, settings.device])
 

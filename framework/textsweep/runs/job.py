@@ -25,6 +25,7 @@ from textsweep.runs.blending import try_blend
 from textsweep.runs.cache import Cache
 from textsweep.runs.cache_folder import opened_cache
 from textsweep.runs.finishing import finish
+from textsweep.runs.fitting import why_it_misfits
 from textsweep.runs.identity import input_paths, job_key, names_a_pipe
 from textsweep.runs.loading import Data, DataSource
 from textsweep.runs.recording import Recording, recording
@@ -32,6 +33,7 @@ from textsweep.runs.resources import thread_count
 from textsweep.runs.trainer import Trainer, stage
 from textsweep.runs.trial import Trial
 from textsweep.runs.trying import try_candidate
+from textsweep.runs.unscored import run_unscored
 from textsweep.settings import Conditions, Settings
 from textsweep.system.atomic import remove
 from textsweep.system.devices import device_name
@@ -41,7 +43,7 @@ from textsweep.system.terminal import say, say_once
 
 class Finished(NamedTuple):
     result: RunResult
-    outcome: Outcome | None  # None if an earlier run was reused
+    outcome: Outcome | None  # None if an earlier run was reused, or there are no test rows
 
 
 def run_job(
@@ -87,16 +89,20 @@ def _try_and_finish(
     run: Recording,
     context: Context,
     trial: Trial | None,
-) -> Outcome:
+) -> Outcome | None:
     with stage("read", f"Reading {settings.dataset.name}", context):
         data = source.read(context)
         for warning in data.audit.warnings:
             context.note(warning)
         context.metrics.update({f"data/{name}": n for name, n in data.audit.counts.items()})
+        if not job.to_blend and (cause := why_it_misfits(settings.model, data.corpus)):
+            raise MisfitError(cause)
         trainer = Trainer.for_data(settings, data, cache, context)
         key = job_key(settings, data.with_off_topic)
         tags = {Tag.KEY: key, **_data_tags(data), **target_tags(trainer.goal.target)}
         run.update(tags, metric=trainer.goal.metric)
+    if data.is_unscored:
+        return run_unscored(trainer, job, run, context)
     checkpoint = reuse.checkpoint_path(context.cache_dir, key, settings.host.resume or job.requeued)
     if job.to_blend:
         with stage("fit", "Blending", context):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from textsweep.data.corpus import Corpus, digest, label_counts, lines_digest
+from textsweep.data.corpus import NO_EXAMPLES, Corpus, digest, joined, label_counts, lines_digest
 from textsweep.data.limits import check_lengths
 from textsweep.data.spelling import named_label
 from textsweep.data.units import Families, find_copies, with_families
@@ -24,6 +24,12 @@ from textsweep.splits.audit import Audit, audit_corpus
 from textsweep.splits.labels import check_classes, merge_spellings
 from textsweep.splits.sampling import with_fewer_rows, within_limit
 from textsweep.splits.splitting import complete_splits
+from textsweep.splits.unlabelled import (
+    FEWEST_TO_HOLD_OUT,
+    can_hold_out,
+    check_names,
+    with_usable_pool,
+)
 from textsweep.system.errors import UserError
 from textsweep.targets.predictions import are_off_topic
 
@@ -41,6 +47,11 @@ class Data:
     @property
     def with_off_topic(self) -> Corpus:
         return self.whole or self.corpus
+
+    @property
+    def is_unscored(self) -> bool:
+        """Its classes are named, and it has too few labels to hold any out."""
+        return not self.corpus.dev
 
 
 @dataclass(frozen=True)
@@ -130,7 +141,8 @@ def _sampled(data: Data, host: HostOptions) -> Data:
 def _describe(corpus: Corpus) -> list[object]:
     splits = [(digest(part), lines_digest(part), part.origins) for part in corpus.splits.values()]
     rationales = {k: sorted(v) for k, v in corpus.rationales.items()}
-    return [splits, corpus.window, rationales, corpus.source, sorted(corpus.train.features)]
+    columns = [corpus.source, sorted(corpus.train.features)]
+    return [splits, corpus.window, rationales, columns, corpus.classes, corpus.pool]
 
 
 def _prepare(corpus: Corpus, splitting: _Splitting, context: Context) -> Data:
@@ -139,14 +151,21 @@ def _prepare(corpus: Corpus, splitting: _Splitting, context: Context) -> Data:
         kept = partial(rows_among, splitting.kept)
         corpus = within_limit(corpus, limit, budget, seed, kept, context.note)
     corpus = merge_spellings(corpus, context.note)
+    check_names(corpus, context.note)
     check_classes(corpus)
-    check_lengths([text for part in corpus.splits.values() for text in part.texts])
+    check_lengths([*corpus.pool, *(text for part in corpus.splits.values() for text in part.texts)])
     near_copies = splitting.options.near_copies
     together, families = find_copies(corpus, near_copies, context.note)
     every_copy = near_copies and together == families
     source = replace(corpus.source, near_copies=near_copies, every_copy=every_copy)
     corpus = replace(corpus, source=source)
-    corpus = whole = with_families(_split(corpus, splitting, together, context), together)
+    if can_hold_out(corpus):
+        corpus = _split(corpus, splitting, together, context)
+    else:
+        corpus = _all_for_training(corpus, splitting)
+    corpus = whole = with_usable_pool(
+        with_families(corpus, together), splitting.budget, context.note
+    )
     labels = sorted(label_counts(*whole.splits.values()))
     if off_topic := named_label("abstain.label", splitting.off_topic, labels):
         corpus = _on_topic(whole, off_topic, context.note)
@@ -169,6 +188,16 @@ def _split(given: Corpus, splitting: _Splitting, families: Families, context: Co
     return corpus
 
 
+def _all_for_training(corpus: Corpus, splitting: _Splitting) -> Corpus:
+    if splitting.kept or splitting.off_topic:
+        raise UserError(
+            f"split.keep and abstain.label need {FEWEST_TO_HOLD_OUT} labelled rows or more. Leave "
+            "them out until then."
+        )
+    given = [split for split in (corpus.train, corpus.dev) if split]
+    return replace(corpus, train=joined(given) if given else NO_EXAMPLES, dev=NO_EXAMPLES)
+
+
 def _on_topic(whole: Corpus, off_topic: str, note: Callable[[str], None]) -> Corpus:
     splits, counts = {}, []
     for name, split in whole.splits.items():
@@ -179,7 +208,8 @@ def _on_topic(whole: Corpus, off_topic: str, note: Callable[[str], None]) -> Cor
                 f"Every {name} row has the label '{off_topic}', which marks off-topic texts."
             )
     note(f"Off-topic rows ('{off_topic}'), which are not learnt: {', '.join(counts)}.")
-    return whole.with_splits(splits)
+    classes = {name: about for name, about in whole.classes.items() if name != off_topic}
+    return replace(whole.with_splits(splits), classes=classes)
 
 
 def _tell_if_far_off(name: str, rows: int, asked: float, corpus: Corpus, context: Context) -> None:

@@ -1,7 +1,7 @@
 """From train and dev to a Predictor. Nothing here chooses anything on test."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,14 +12,15 @@ import numpy as np
 
 from textsweep.classifier.pipeline import Pipeline
 from textsweep.classifier.predictor import Predictor
-from textsweep.data.corpus import Corpus, Split, shuffled
+from textsweep.data.class_names import phrases_for
+from textsweep.data.corpus import Corpus, Split, shuffled, unlabelled
 from textsweep.evaluation.baselines import Baselines, baselines_of
 from textsweep.evaluation.scoring import scores_in_training
 from textsweep.plugin.context import Context, seconds_by_stage, stopping_in_time, timing
 from textsweep.plugin.protocols import Inputs, Labelled, Training
 from textsweep.runs.cache import Cache
 from textsweep.runs.features import Features, Tokens
-from textsweep.runs.fitting import check_model, fit_model
+from textsweep.runs.fitting import check_model, fit_model, takes_names
 from textsweep.runs.goal import Goal, define_goal
 from textsweep.runs.loading import Data
 from textsweep.settings import Settings
@@ -92,15 +93,23 @@ class Trainer:
         final: bool = False,
     ) -> Trained:
         """The embedder and the model, before calibration."""
-        # A fold may lack a class that has one example.
-        target = self.goal.target.for_corpus(corpus)
+        # A fold may lack a class that has one example, unless the class's name stands in.
+        has_names = takes_names(self.settings.model)
+        target = self.goal.target
+        target = target if has_names else target.for_corpus(replace(corpus, classes={}))
+        names = phrases_for(target.labels if has_names else (), corpus.classes)
+        # An embedder that is fitted on the pool serves every fold.
+        is_pool_larger = has_names and len(corpus.pool) > len(corpus.train)
+        to_fit_on = unlabelled(corpus.pool) if is_pool_larger else corpus.train or names
         if len(target.labels) < 2:
             raise UserError("A fold has one class to train on. Add examples, or leave out folds.")
         with stage("embed", "Embedding", context), stopping_in_time(context):
-            features = Features(self.settings, corpus.train, self.tokens, self.cache, context)
+            features = Features(self.settings, to_fit_on, self.tokens, self.cache, context)
             train = shuffled(corpus.train, context.seed)
             data = self._training(train, corpus.dev, target, features, context)
             data = replace(data, checkpoint=checkpoint, epochs=epochs, final=final)
+            if has_names:
+                data = self._with_names(data, names, corpus.pool, target, features, context)
         embedder, model = self.settings.embedder, self.settings.model
         started = time.perf_counter()
         with stage("fit", f"Training {model.name}", context), stopping_in_time(context):
@@ -116,7 +125,7 @@ class Trainer:
             costly=model.is_costly or bool(embedder and embedder.is_costly),
         )
         predictor = Predictor(target, pipeline, corpus.source, sorted(corpus.train.fields))
-        baselines = baselines_of(corpus.train, target)
+        baselines = baselines_of(corpus.train or names, target)
         return Trained(predictor, features, train, data, baselines, best_epoch, seconds)
 
     def calibrate(self, trained: Trained, context: Context) -> Trained:
@@ -131,13 +140,29 @@ class Trainer:
         targets, weights = target.encode(split.labels), self.goal.weights(split)
         return Labelled(inputs.documents, inputs.vectors, targets, weights)
 
+    def _with_names(
+        self,
+        data: Training,
+        names: Split,
+        pool: Sequence[str],
+        target: Target,
+        features: Features,
+        context: Context,
+    ) -> Training:
+        def embedded_pool() -> Inputs:
+            with timing("embed", context):
+                return features.inputs(unlabelled(pool), context)
+
+        phrases = self.labelled(names, features.inputs(names, context), target)
+        phrases = replace(phrases, weights=np.array(names.weights, float))
+        return replace(data, names=phrases, pool=embedded_pool if pool else None)
+
     def _training(
         self, train: Split, dev: Split, target: Target, features: Features, context: Context
     ) -> Training:
         # A dev label that train lacks counts in the scores, but nothing can be tuned on it.
         is_known = target.learnable(dev.labels, np.ones((len(dev), len(target.labels)), bool))
-        dev = dev.take(np.flatnonzero(is_known).tolist())
-        if not dev:
+        if dev and not (dev := dev.take(np.flatnonzero(is_known).tolist())):
             raise UserError(
                 "No row of a fold's dev has a class that its train has. Add examples, or leave out "
                 "folds."

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import Any
 
@@ -50,7 +50,10 @@ class Audit:
 def audit_corpus(corpus: Corpus, families: Families) -> Audit:
     audit = Audit({f"{name}_rows": len(split) for name, split in corpus.splits.items()})
     audit.has_ids = any(split.ids for split in corpus.splits.values())
+    audit.counts |= {"pool_rows": len(corpus.pool)} if corpus.pool else {}
     _balance(corpus, audit)
+    if not corpus.train:
+        return audit
     empty = sum(not text.strip() for split in corpus.splits.values() for text in split.texts)
     audit.add("empty_texts", empty, f"Examples with an empty text, which are kept: {empty:,}.")
     _leaks(corpus, families, "dev", ["train"], audit)
@@ -67,18 +70,21 @@ def audit_corpus(corpus: Corpus, families: Families) -> Audit:
 
 def _balance(corpus: Corpus, audit: Audit) -> None:
     trained = label_counts(corpus.train)
-    ratio = max(trained.values()) / min(trained.values())
-    counted, warnings = target_of(corpus).audit(corpus.train)
-    audit.counts |= {"classes": len(trained), "imbalance_ratio": ratio, **counted}
-    audit.warnings += warnings
-    for name in ("dev", "test"):
+    known = {*trained, *corpus.classes}
+    audit.counts["classes"] = len(known)
+    if corpus.dev:  # or else the labels are too few to say how the classes are spread
+        ratio = max(trained.values()) / min(trained.values())
+        counted, warnings = target_of(replace(corpus, classes={})).audit(corpus.train)
+        audit.counts |= {"imbalance_ratio": ratio, **counted}
+        audit.warnings += warnings
+    for name in (name for name in ("dev", "test") if corpus.splits[name]):
         counts = label_counts(corpus.splits[name])
-        if unseen := sorted(set(counts) - set(trained)):
-            rows = sum(not trained.keys() >= {*names_in(x)} for x in corpus.splits[name].labels)
+        if unseen := sorted(set(counts) - known):
+            rows = sum(not known >= {*names_in(x)} for x in corpus.splits[name].labels)
             audit.warnings.append(
                 f"{rows:,} {name} rows count as mistakes, as train lacks: {listing(unseen)}."
             )
-        if absent := sorted(set(trained) - set(counts)):
+        if absent := sorted(known - set(counts)):
             why = "too few examples to have one" if corpus.train.times is None else "no example"
             audit.warnings.append(
                 f"Classes with {why} in {name}, so not scored there: {listing(absent)}."

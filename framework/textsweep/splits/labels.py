@@ -17,6 +17,7 @@ from textsweep.text.tokenizer import Tokenizer
 def merge_spellings(corpus: Corpus, note: Note) -> Corpus:
     """Give labels that differ by spaces, case, a full stop or `1` against `1.0` one spelling."""
     counts = label_counts(*corpus.splits.values())
+    counts.update(dict.fromkeys(corpus.classes, counts.total() + 1))  # so that their spelling wins
     key = identity if corpus.source.merge_labels else as_seen
     # Two Turkish words may differ only in the dot of an i, which a capital I may stand for.
     lower = Counter(own for own, _ in {(key(n), _dotless(n)) for n in counts if n.islower()})
@@ -63,8 +64,9 @@ def _refuse_two_classes(same: list[str], corpus: Corpus) -> None:
 def check_classes(corpus: Corpus) -> None:
     """Refuse labels that nothing could be learnt from, before any slow work."""
     counts = label_counts(corpus.train)
-    if not corpus.train:
+    if not (corpus.train or corpus.classes):
         raise UserError("The dataset has no examples to train on.")
+    counts.update(dict.fromkeys(corpus.classes, 2))  # a name is as good as examples
     target_of(corpus).check_labels(counts)
     if len(counts) > MAX_CLASSES or (len(counts) > 20 and len(counts) > 0.8 * counts.total()):
         raise UserError(

@@ -26,6 +26,7 @@ def ensemble_job(
     """`base` is what the sweep's jobs share, and `settings_of` composes a job's overrides."""
     assert base.sweep_folder
     finished = [r for r in jobs_of(base.sweep_folder, base.parent_id) if r.status == "FINISHED"]
+    finished = [run for run in finished if Tag.UNSCORED not in run.tags]
     candidates, best = _candidates(finished) if finished else [], None
     if len(candidates) > 1:
         # It runs where the sweep was started, which on a cluster may have no GPU.

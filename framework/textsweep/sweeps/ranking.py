@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from textsweep.evaluation.resampling import ALPHA, holm, paired_test
 from textsweep.records.answers import read_answers
@@ -22,6 +23,14 @@ from textsweep.targets.predictions import Predictions
 
 def rank(results: Sequence[RunResult], asked: str | None = None) -> Leaderboard:
     """By the metric that is asked for, or else by the one that the runs were chosen by."""
+    finished = [result for result in results if result.status == "FINISHED"]
+    if finished and all(Tag.UNSCORED in run.tags for run in finished):
+        metric = asked or finished[0].metric
+        table = [Standing([run], metric, Verdict.UNSCORED) for run in finished]
+        return Leaderboard(metric, [table], [run for run in results if run not in finished])
+    results = [
+        _left_out(run) if run in finished and Tag.UNSCORED in run.tags else run for run in results
+    ]
     finished = [result for result in results if result.status == "FINISHED"]
     on_test_rows = defaultdict(list)
     for result in finished:
@@ -52,6 +61,10 @@ def rank(results: Sequence[RunResult], asked: str | None = None) -> Leaderboard:
                 f"share for the same class, so they are ranked by {metric_of[rows]}."
             )
     return board
+
+
+def _left_out(run: RunResult) -> RunResult:
+    return replace(run, status="SKIPPED", error="It held no rows out, so it cannot be ranked.")
 
 
 def trial_rank(trial: RunResult) -> tuple[float, ...]:

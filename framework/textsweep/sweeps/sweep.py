@@ -72,7 +72,8 @@ def _conclude(parent: Recording, swept: Sequence[str]) -> Leaderboard | None:
     board = rank(results)
     if best := board.best:
         _copy_best(best.folder, sweep.folder)
-        _copy_label_issues(board.tables[0], sweep.folder)
+        if not board.is_unscored:
+            _copy_label_issues(board.tables[0], sweep.folder)
         scores = {
             f"best/{k}": v for k, v in best.metrics.items() if k.startswith(("dev/", "test/"))
         }

@@ -60,7 +60,7 @@ class Target(ABC):
 
     def for_corpus(self, corpus: Corpus) -> Self:
         """With the labels that the corpus teaches."""
-        return replace(self, labels=sorted(label_counts(corpus.train)))
+        return replace(self, labels=sorted({*label_counts(corpus.train), *corpus.classes}))
 
     def with_labels(self, labels: Sequence[str]) -> Self:
         return replace(self, labels=labels)

@@ -17,6 +17,7 @@ _OF_TRAINING_TEXTS = (
     LABEL_ISSUES,
     "audit.csv",
     layout.TRAINED_ROWS,
+    layout.POOL,
 )
 _WITHOUT_TEXT = (
     "metrics.json",
@@ -59,8 +60,8 @@ def _without_training_texts(path: Path, scratch: Path, record: str) -> Path | No
     copy = scratch / path.name
     if path.name == "explanations":  # its tables list the words of the training texts
         return Path(shutil.copytree(path, copy, ignore=shutil.ignore_patterns("*.csv")))
-    if path.name == "report.html" and record == RECORD:
+    if path.name == "report.html":
         page, sections = _TRAINING_SECTION.subn(b"", path.read_bytes())
         copy.write_bytes(page)
-        return copy if sections else None  # an older report does not mark the section
+        return copy if sections or record != RECORD else None  # an older run's has no marks
     return None if path.name in _OF_TRAINING_TEXTS else path

@@ -41,6 +41,10 @@ class TableOptions:
     separator: str | None = None
     quote: str | None = None
     escape: str | None = None
+    classes: Any = None
+    classes_path: Any = None
+    pool_path: Any = None
+    pool_rows: Annotated[int, Ge(1)] = 5_000
 
 
 @dataclass
@@ -102,7 +106,7 @@ def textsweep_datasets() -> list[Registration]:
             TableOptions,
             f"{__name__}.table:load",
             provides=["deterministic"],
-            files=["path", "dev_path", "test_path"],
+            files=["path", "dev_path", "test_path", "classes_path", "pool_path"],
         ),
         Registration(
             "amazon",

@@ -35,6 +35,11 @@ class LinearOptions:
 
 
 @dataclass
+class NamesOptions:
+    pool: bool
+
+
+@dataclass
 class ForestOptions:
     trees: Count
     criterion: Criterion
@@ -115,6 +120,15 @@ def textsweep_models() -> list[Registration]:
             needs=["document_vectors"],
             provides=["weights", "distances", "quick", "several_labels"],
             embedder="tfidf",
+        ),
+        Registration(
+            "names",
+            "A linear model from the classes' names, unlabelled texts and any labels",
+            NamesOptions,
+            f"{__name__}.names:NamesModel",
+            needs=["document_vectors"],
+            provides=["weights", "names_and_pool"],
+            embedder="sentence",
         ),
         Registration(
             "rf",

@@ -11,6 +11,7 @@ from textsweep.data.reading.dialects import find_dialect, regularity, split_line
 from textsweep.data.reading.headers import has_one_column, names_a_column, under_header
 from textsweep.data.reading.opened import Opened
 from textsweep.data.reading.table import Dialect, Row, Table, in_position
+from textsweep.data.source import Source
 from textsweep.system.errors import UserError
 
 _FENCE = re.compile(r"```\w*\s*")  # around a table that was copied from a chat or a page
@@ -37,14 +38,10 @@ def read(opened: Opened) -> Table:
 
 
 def _has_a_text_a_line(opened: Opened) -> bool:
-    """Only new texts come so, in a .txt file or a pipe that nothing shows to be a table."""
-    how, trained = opened.how, opened.how.trained
-    if (
-        trained is None
-        or how.labelled
-        or opened.suffix not in ("", ".txt")
-        or how.has_header is not None
-    ):
+    """Only texts without labels come so, in a .txt file or a pipe that shows no table."""
+    how, trained = opened.how, opened.how.trained or Source()
+    is_possible = how.may_be_lines or (how.trained is not None and not how.labelled)
+    if not is_possible or opened.suffix not in ("", ".txt") or how.has_header is not None:
         return False
     if how.dialect.separator or how.text_is_named:
         return False

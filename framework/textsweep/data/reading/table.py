@@ -59,6 +59,7 @@ class Reading:
     trained: Source | None = None  # when reading texts for a model: how its own file was read
     text_is_named: bool = False  # by the user, for those texts
     labelled: bool = True  # whether labels are wanted
+    may_be_lines: bool = False  # each a text, though there is no model yet
     classes: Mapping[str, object] = field(default_factory=dict)  # training's label for each name
 
     @cached_property

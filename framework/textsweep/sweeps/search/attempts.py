@@ -69,6 +69,15 @@ def finish(trial: Trial | None, job: Job, make_settings: MakeSettings, worker: W
     return replace(found, seconds=time.time() - started)
 
 
+def finish_untried(job: Job, make_settings: MakeSettings, worker: Worker) -> Attempt:
+    """A network that cannot be had is an error here, before the job's run begins."""
+    try:
+        worker.call(partial(_prepare, make_settings, job))
+    except Exception as error:
+        return Attempt(error=error)
+    return finish(None, job, make_settings, worker)
+
+
 def _prepare(make_settings: MakeSettings, job: Job) -> tuple[float, float]:
     settings = make_settings(registry := registry_for(job.parent_id))
     with working(settings, job, registry) as (context, _), gpu_for(job, settings):

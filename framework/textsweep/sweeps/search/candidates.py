@@ -19,6 +19,7 @@ class Encoder:
     most_tokens: int = 512  # its own limit
     multilingual: bool = False
     smaller: str | None = None  # the one of its family that it should improve on
+    alone: bool = False  # it is not among those that a way takes together
     is_unlikely: bool = False  # to know the texts' language
     is_here: bool = True  # it needs no download
     is_asked: bool = False  # the user named it
@@ -93,6 +94,7 @@ class Workload:
     classes: int
     folds: int | None
     lengths: Sequence[float]  # of some training texts, in tokens
+    pool_rows: int = 0
 
     def tokens_a_row(self, most: float, longer_than: float = 0) -> float:
         """On average, if each text is cut at `most`, and only the longer ones are read."""

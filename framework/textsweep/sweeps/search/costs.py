@@ -74,6 +74,8 @@ class Costs:
                 seconds -= min(self._rate(first) * tokens, seconds / 2)
             else:
                 reading = max(trial.embedding_seconds, tokens * trial.seconds_a_token)
+                if candidate.encoders[1:]:  # they have shared that time
+                    reading = tokens * (trial.seconds_a_token or self._rate(first))
                 self._timed[first] = max(self._timed.get(first, (0, 0)), (tokens, reading))
                 seconds -= trial.embedding_seconds
                 self._read.append(candidate)
@@ -89,7 +91,9 @@ class Costs:
             read = []
         known = max((own.sample or workload.rows for own in read if own.tokens == most), default=0)
         shorter = max((min(own.tokens, most) for own in read if not own.sample), default=0)
-        return max(0, rows - known) * workload.tokens_a_row(most, longer_than=shorter)
+        has_pool = candidate.way.guess.pool and not any(own.way.guess.pool for own in read)
+        pool = has_pool * workload.pool_rows * workload.tokens_a_row(most)
+        return pool + max(0, rows - known) * workload.tokens_a_row(most, longer_than=shorter)
 
     def _rate(self, encoder: Encoder) -> float:
         """Seconds a token."""

@@ -24,6 +24,13 @@ def has_met(trials: Sequence[Tried], encoder: Encoder) -> bool:
     return any(encoder in trial.candidate.encoders for trial in trials)
 
 
+def together(way: Way) -> list[Candidate]:
+    """With its first encoder, its first two, and so on."""
+    tokens = way.fixed.get("max_tokens", USUAL_TOKENS) or max(e.most_tokens for e in way.encoders)
+    counts = range(1, len(way.encoders) + 1)
+    return [Candidate(way, tuple(way.encoders[:count]), tokens) for count in counts]
+
+
 @dataclass(frozen=True)
 class Offers:
     ways: Sequence[Way]
@@ -33,7 +40,8 @@ class Offers:
     def __iter__(self) -> Iterator[Candidate]:
         done = {trial.candidate for trial in self.trials}
         begun = {(own.way, own.encoders) for own in done if not own.sample}
-        lacking = {e for t in self.trials if t.lacks_its_encoder for e in t.candidate.encoders}
+        failed = [own.candidate.encoders for own in self.trials if own.lacks_its_encoder]
+        lacking = {e for own in failed for e in own if not (e.is_here and own[1:])}
         # What has failed, or been fine-tuned, is not tried again at another length.
         spent = {
             (trial.candidate.way, trial.candidate.encoders)
@@ -51,6 +59,10 @@ class Offers:
 
     def _with_encoders(self, way: Way) -> Iterator[Candidate]:
         """The first way that takes an encoder tries it. The others follow once it has been read."""
+        if way.guess.together:
+            if all(own.way is not way for own in ranked(self.trials)):
+                yield from together(way)
+            return
         read = [own for own in ranked(self.trials) if own.encoders and not own.way.guess.training]
         waiting = {e.name for e in way.encoders if e.is_here and not has_met(self.trials, e)}
         for encoder in way.encoders:

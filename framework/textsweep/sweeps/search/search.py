@@ -10,9 +10,16 @@ from typing import NamedTuple, Protocol
 
 from textsweep.records.result import Budget, Job, read_record
 from textsweep.sweeps.jobs import MakeSettings, record_trial
-from textsweep.sweeps.search.attempts import Attempt, UnavailableError, attempt, finish
+from textsweep.sweeps.search.attempts import (
+    Attempt,
+    UnavailableError,
+    attempt,
+    finish,
+    finish_untried,
+)
 from textsweep.sweeps.search.candidates import Candidate, Lines, Tried, Way
 from textsweep.sweeps.search.costs import TO_RESTART, Costs
+from textsweep.sweeps.search.evidence import recipes
 from textsweep.sweeps.search.finalists import Blending, Contender, best_first, choose_finalists
 from textsweep.sweeps.search.space import values_for
 from textsweep.sweeps.search.strategy import Step, Stop, Strategy
@@ -82,11 +89,15 @@ class Search:
     shared: Shared
     kept_back: float  # seconds, for later searches
     label: str = ""  # what sets it apart from the sweep's other searches
+    is_unscored: bool = False  # it has no held-out rows to choose by
     _trials: list[Tried] = field(default_factory=list)
     _has_skipped: bool = False
     _contenders: list[Contender] = field(default_factory=list)
 
     def run(self) -> None:
+        if self.is_unscored:
+            self._follow_the_recipe()
+            return
         try:
             while not isinstance(steps := self._next(), Stop):
                 self._try(steps)
@@ -113,6 +124,20 @@ class Search:
         if not pressed:
             self._replace_the_lost(finalists)
 
+    def _follow_the_recipe(self) -> None:
+        for candidate in recipes(self.strategy.ways, self.strategy.workload, self._time_left):
+            job = replace(self._job_for(candidate), leads=True)
+            with progress(f"Fitting {job.name}"):
+                (found,) = self._launch([Task(job, finish_untried)])
+            if found.error is None:
+                return
+            record_trial(job, {}, found.error)
+
+    def _job_for(self, candidate: Candidate) -> Job:
+        values = values_for(candidate, self.strategy.workload)
+        overrides = self.launcher.with_values(candidate.way.overrides, values)
+        return self.shared.new_job(overrides, f"{self.label} {candidate.name}".strip())
+
     def _replace_the_lost(self, finalists: Sequence[Contender]) -> None:
         """As when memory ran out in a refit. The next best is finished, until one of them is."""
         lost = [own.candidate for own in finalists if not _is_finished(own)]
@@ -138,12 +163,7 @@ class Search:
         return self.strategy.next(self._trials, self._time_left, self.launcher.width)
 
     def _try(self, steps: Sequence[Step]) -> None:
-        tasks = []
-        for candidate, seconds in steps:
-            values = values_for(candidate, self.strategy.workload)
-            overrides = self.launcher.with_values(candidate.way.overrides, values)
-            job = self.shared.new_job(overrides, f"{self.label} {candidate.name}".strip())
-            tasks.append(Task(job, partial(attempt, seconds)))
+        tasks = [Task(self._job_for(own), partial(attempt, seconds)) for own, seconds in steps]
         with progress(f"Trying {', '.join(task.job.name for task in tasks)}"):
             attempts = self._launch(tasks)
         with uninterrupted():

@@ -7,12 +7,14 @@ from functools import partial
 from importlib import import_module
 
 from textsweep.plugin.context import silent
+from textsweep.runs.fitting import why_it_misfits
 from textsweep.runs.goal import define_goal
 from textsweep.runs.job import unmet_conditions, working
 from textsweep.runs.loading import DataSource
 from textsweep.settings import Finish
 from textsweep.sweeps.jobs import record_trial, registry_for
 from textsweep.sweeps.search.candidates import Lines
+from textsweep.sweeps.search.evidence import called_for
 from textsweep.sweeps.search.finalists import Blending
 from textsweep.sweeps.search.search import Launcher, Search, Shared
 from textsweep.sweeps.search.space import GridJob, measured, ways_of
@@ -68,7 +70,8 @@ def _search(
         for warning in data.audit.warnings:
             context.note(warning)
     goal, jobs = define_goal(data.corpus, host), []
-    for job in choices.jobs:
+    are_typed = not {"candidate", "model"}.isdisjoint(typed)
+    for job in called_for(choices.jobs, data.corpus, are_typed, shared.tell):
         if not (unmet := unmet_conditions(job.settings.host.only_if, data)):
             jobs.append(job)
         elif (
@@ -77,9 +80,10 @@ def _search(
             shared.tell(line)
     workload, texts = measured(data.corpus, settings)
     ways, plain = ways_of(jobs, typed, texts), ways_of([stand_in], (), texts)[0]
+    if ways and why_it_misfits(settings.model, data.corpus):
+        plain = ways[0]
     finishes_all = host.plan.finish == Finish.all
     strategy = Strategy(ways or [plain], workload, "budget" in typed, finishes_all, host.ensemble)
     blending = Blending(goal, host.imbalance, silent(context), "ensemble" in typed or finishes_all)
-    return Search(
-        strategy, plain, blending if host.ensemble else None, launcher, shared, 0, choices.label
-    )
+    kept = blending if host.ensemble else None
+    return Search(strategy, plain, kept, launcher, shared, 0, choices.label, data.is_unscored)

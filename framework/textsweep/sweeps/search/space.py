@@ -35,11 +35,15 @@ def known_encoders() -> list[Encoder]:
 
 def measured(corpus: Corpus, settings: Settings) -> tuple[Workload, Sequence[str]]:
     """With some of the training texts. Speeds are measured in these tokens, so errors cancel."""
-    pool, texts = joined([corpus.train, corpus.dev]), shuffled(corpus.dev, 0).texts
-    texts = (texts if len(texts) >= _TEXTS_MEASURED else shuffled(pool, 0).texts)[:_TEXTS_MEASURED]
+    pool = joined([corpus.train, corpus.dev]) if corpus.dev else corpus.train
+    texts = shuffled(corpus.dev, 0).texts
+    if len(texts) < _TEXTS_MEASURED:
+        texts = [*shuffled(pool, 0).texts, *corpus.pool] or corpus.test.texts
+    texts = texts[:_TEXTS_MEASURED]
     lengths = [_MARKS_A_TEXT + len(t.encode(errors="replace")) / _BYTES_A_TOKEN for t in texts]
     classes, folds = len(label_counts(corpus.train)), fold_count(settings.host.folds, pool)
-    return Workload(len(pool), len(corpus.test), classes, folds, lengths), texts
+    folds = folds if corpus.dev else None
+    return Workload(len(pool), len(corpus.test), classes, folds, lengths, len(corpus.pool)), texts
 
 
 def ways_of(jobs: Sequence[GridJob], typed: Collection[str], texts: Sequence[str]) -> list[Way]:
@@ -62,7 +66,8 @@ def ways_of(jobs: Sequence[GridJob], typed: Collection[str], texts: Sequence[str
             steps,
             _encoders_of(job, texts),
             {name: settings.flat[key] for name, key in keys.items() if key in job.given},
-            is_asked=any(key in typed for key in ("candidate", *job.swept)),
+            is_asked=settings.host.guess.together
+            or any(k in typed for k in ("candidate", *job.swept)),
             is_quick="quick" in settings.model.registration.provides and not is_costly,
         )
         if f"{node}.beside" in job.given:
@@ -102,4 +107,6 @@ def _encoders_of(job: GridJob, texts: Sequence[str]) -> list[Encoder]:
     named = [settings.flat[key]] if key in job.given else settings.host.plan.encoders or []
     asked = [replace(known.get(name, Encoder(name)), is_asked=True) for name in named]
     encoders = asked or suitable(list(known.values()), texts)
+    if settings.host.guess.together:
+        encoders = [e for e in encoders if e.is_asked or not (e.alone or e.is_unlikely)]
     return [replace(encoder, is_here=is_downloaded(encoder.name)) for encoder in encoders]

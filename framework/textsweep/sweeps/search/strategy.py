@@ -107,7 +107,8 @@ class Strategy:
         """The candidate itself, or a sample that tells whether it is good, and how slow."""
         candidate, rows = option.candidate, max(_SAMPLE, _SAMPLED_A_CLASS * self.workload.classes)
         is_untimed = candidate.encoders and not costs.has_timed_an_encoder
-        if self.workload.rows < 3 * rows or not (option.seconds > _COSTLY or is_untimed):
+        is_costly = (option.seconds > _COSTLY or is_untimed) and not candidate.way.guess.together
+        if self.workload.rows < 3 * rows or not is_costly:
             return candidate
         # An encoder proves itself once for all its ways, and at any length up to the same.
         for earlier in (trial.candidate for trial in trials):
@@ -145,9 +146,14 @@ class Strategy:
 
 
 def _one_length_each(options: Sequence[_Option]) -> list[_Option]:
-    """Of a way and its encoders, the longest that there is time for."""
-    by_length = sorted(options, key=lambda option: option.candidate.tokens)
-    return list({(own.candidate.way, own.candidate.encoders): own for own in by_length}.values())
+    """Of a way and its encoders, the longest that there is time for; or the most together."""
+    kept = {}
+    for option in sorted(
+        options, key=lambda own: (own.candidate.tokens, len(own.candidate.encoders))
+    ):
+        way, encoders = option.candidate.way, option.candidate.encoders
+        kept[way, () if way.guess.together else encoders] = option
+    return list(kept.values())
 
 
 def _stop(options: Sequence[_Option], wanted: Sequence[_Option], noise: float) -> Stop:

@@ -1,0 +1,16 @@
+# @package _global_
+# The classes' names beside the labels. It needs the extra `sentence`.
+defaults:
+  - override /embedder: sentence
+  - override /model: names
+
+model:
+  pool: false
+
+guess:
+  error: 0.9
+  spread: 0.15
+  cost: 2
+  encoder: embedder
+  together: true
+  pool: false

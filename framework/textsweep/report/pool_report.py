@@ -1,0 +1,113 @@
+"""What a run without held-out rows says: its guesses for the unlabelled texts, and what to do."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from textsweep.classifier.saved_model import labels_of
+from textsweep.records.layout import MODEL, POOL, final_place
+from textsweep.records.prediction_tables import read_columns
+from textsweep.records.result import RunResult
+from textsweep.report import run_sheets
+from textsweep.report.mistakes import find_mistakes
+from textsweep.report.outcome import Outcome
+from textsweep.report.pages import write_page
+from textsweep.report.tables import Sheet, print_line, print_sheet
+from textsweep.system.errors import listing
+from textsweep.system.quoting import command_line
+
+LABELS_FOR_A_SCORE = 385  # a 95% interval of ±5 points, at the worst accuracy for that: a half
+_TYPICAL, _MISFITS, _PRINTED_CLASSES, _PRINTED_MISFITS = 3, 20, 15, 3
+_HOW_MANY = (
+    f"{LABELS_FOR_A_SCORE} labelled rows, drawn at random, give its accuracy within ±5 points."
+)
+
+
+def unscored_verdict(result: RunResult) -> str:
+    rows = result.metrics["data/train_rows"]
+    cause = f"{rows:,.0f} labelled rows are too few" if rows else "There are no labelled rows"
+    text = f"{cause} to choose among models, so this is the one recipe, uncalibrated."
+    if result.metrics["data/test_rows"]:
+        return f"{run_sheets.verdict(result)} {text}"
+    return f"{text} It has no score: nobody knows yet how often it is right. {_HOW_MANY}"
+
+
+def write_pool_page(
+    result: RunResult, outcome: Outcome | None, labels: Sequence[str], folder: Path
+) -> None:
+    pool = _read(result, folder)
+    write_page(
+        folder / "report.html",
+        "pool.html",
+        result=result,
+        verdict=unscored_verdict(result),
+        shares=_shares_sheet(pool, labels, len(labels), with_texts=False),
+        typical=_typical_sheet(pool),
+        misfits=_misfits_sheet(pool, _MISFITS),
+        commands=_commands(final_place(result.folder.absolute()) / MODEL),
+        scores=outcome and run_sheets.scores_sheet(result),
+        classes=outcome and run_sheets.classes_sheet(outcome.classes, outcome.test.target, 500),
+        mistakes=outcome and find_mistakes(outcome.test, outcome.classes),
+    )
+
+
+def print_pool(result: RunResult, folder: Path) -> None:
+    pool = _read(result, folder)
+    print_line("")
+    if pool["text"]:
+        print_sheet(
+            _shares_sheet(pool, labels_of(folder / MODEL), _PRINTED_CLASSES, with_texts=True)
+        )
+        print_line("Texts that fit no class well:")
+        for text, _ in _misfits_sheet(pool, _PRINTED_MISFITS).rows:
+            print_line(f"  {listing([text], 1, 100)}")
+    print_line(unscored_verdict(result), "bold")
+    for purpose, command in _commands(folder / MODEL).items():
+        print_line(f"{purpose}: {command}")
+
+
+def _read(result: RunResult, folder: Path) -> Mapping[str, list[str]]:
+    has_texts = result.metrics.get("data/pool_rows")
+    return read_columns(folder / POOL) if has_texts else {"text": [], "predicted": []}
+
+
+def _commands(model: Path) -> dict[str, str]:
+    start = ["textsweep", "suggest", str(model), "texts.csv"]
+    at_random = ["--random", "-n", str(LABELS_FOR_A_SCORE), "-o", "test.csv"]
+    return {
+        "Rows to label for a score": command_line([*start, *at_random]),
+        "Rows to label for a better model": command_line([*start, "-o", "to_label.csv"]),
+    }
+
+
+def _by_class(pool: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    """The largest class first, and within each the most typical text."""
+    found = defaultdict(list)
+    for text, label in zip(pool["text"], pool["predicted"], strict=True):
+        found[label].append(" ".join(text.split()))
+    return dict(sorted(found.items(), key=lambda pair: (-len(pair[1]), pair[0])))
+
+
+def _shares_sheet(
+    pool: Mapping[str, list[str]], labels: Sequence[str], most: int, *, with_texts: bool
+) -> Sheet:
+    found, total = _by_class(pool), len(pool["text"])
+    found |= {label: [] for label in labels if total and label not in found}
+    sheet = Sheet(["class", "share", "texts", *["most typical"] * with_texts])
+    for label, texts in list(found.items())[:most]:
+        typical = [listing(texts[:1], 1, 45)] * with_texts
+        sheet.rows.append([label, f"{len(texts) / total:.1%}", f"{len(texts):,}", *typical])
+    sheet.caption = f"The model's guesses for {total:,} unlabelled texts. {POOL} has them all."
+    return sheet
+
+
+def _typical_sheet(pool: Mapping[str, list[str]]) -> Sheet:
+    sheet = Sheet(["class", "text"])
+    for label, texts in _by_class(pool).items():
+        sheet.rows += [["" if at else label, text] for at, text in enumerate(texts[:_TYPICAL])]
+    return sheet
+
+
+def _misfits_sheet(pool: Mapping[str, list[str]], most: int) -> Sheet:
+    worst = list(zip(pool["text"], pool["predicted"], strict=True))[::-1][:most]
+    return Sheet(["text", "given"], [[" ".join(text.split()), label] for text, label in worst])

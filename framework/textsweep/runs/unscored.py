@@ -1,0 +1,90 @@
+"""A run with too few labels to hold any out. It shows its guesses, and never scores them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from textsweep.data.writing import write_table
+from textsweep.evaluation.scoring import scores_on_test
+from textsweep.evaluation.typical import fits
+from textsweep.plugin.context import Context
+from textsweep.records import layout
+from textsweep.records.answers import write_answers
+from textsweep.records.prediction_tables import write_predictions
+from textsweep.records.result import Job, Tag
+from textsweep.report.outcome import Explained, Outcome
+from textsweep.report.pool_report import write_pool_page
+from textsweep.runs import outputs
+from textsweep.runs.costs import megabytes, training_seconds
+from textsweep.runs.explaining import plain_mistakes
+from textsweep.runs.recording import Recording
+from textsweep.runs.remembering import remember_run
+from textsweep.runs.trainer import Trained, Trainer, stage
+from textsweep.settings import HostOptions
+from textsweep.splits.unlabelled import FEWEST_TO_HOLD_OUT
+from textsweep.system.errors import UserError
+from textsweep.system.extras import extra
+
+
+def run_unscored(trainer: Trainer, job: Job, run: Recording, context: Context) -> Outcome | None:
+    """It has an outcome only if the user has given test rows."""
+    corpus = trainer.data.corpus
+    _refuse_choices(trainer.settings.host)
+    run.update({Tag.UNSCORED: "true"})
+    trainer.prepare(context)
+    trained = trainer.fit(corpus, context, final=True)
+    with stage("save", "Saving the model", context):
+        outputs.write_model(trained.predictor, job)
+    with layout.RUN.ledger(job.folder).adding() as draft:
+        with stage("score", "Sorting the texts", context):
+            _write_pool(trained, corpus.pool, draft / layout.POOL)
+            outcome = _on_test(trained, trainer, draft, context) if corpus.test else None
+        remember_run(draft / layout.MODEL, trainer, outcome.test if outcome else None, context)
+        context.metrics["time/train"] = training_seconds(context.metrics)
+        context.metrics["model/megabytes"] = megabytes(job.folder / layout.MODEL)
+        result = replace(
+            run.result, metrics=context.metrics, tags={**run.result.tags, **context.tags}
+        )
+        with extra("The report", context.note):
+            write_pool_page(result, outcome, trained.predictor.target.labels, draft)
+        context.metrics["time/total"] = run.seconds
+        outputs.write_metrics(context.metrics, draft)
+    return outcome
+
+
+def _refuse_choices(host: HostOptions) -> None:
+    if host.abstain.is_asked or host.imbalance.tune_threshold or host.imbalance.min_precision:
+        raise UserError(
+            f"Abstaining and thresholds are chosen on {FEWEST_TO_HOLD_OUT} labelled rows or more. "
+            "Leave out those options until then."
+        )
+
+
+def _write_pool(trained: Trained, texts: Sequence[str], path: Path) -> None:
+    """The best fit first."""
+    data, rows = trained.training, []
+    if data.pool and data.names:
+        guesses = trained.predictor.scorer.scores(pool := data.pool()).argmax(axis=1)
+        has_vectors = pool.vectors is not None
+        found = (
+            fits(pool.vectors, guesses, data.names.vectors, data.names.targets)
+            if has_vectors
+            else np.zeros(len(texts))
+        )
+        order = np.argsort(-found, kind="stable")
+        rows = [(texts[at], "", data.labels[guesses[at]], round(found[at], 4)) for at in order]
+    write_table(path, ["text", "label", "predicted", "fit"], rows)
+
+
+def _on_test(trained: Trained, trainer: Trainer, folder: Path, context: Context) -> Outcome:
+    rows, audit = trainer.data.corpus.test, trainer.data.audit
+    test = trained.predict(rows, context)
+    test = replace(test, majority=test.target.commonest(rows), looked_up=())
+    context.metrics.update(scores_on_test(test, audit.leaked))
+    outcome = Outcome(test, audit, Explained(plain_mistakes(test)))
+    write_predictions(test, folder / layout.PREDICTIONS)
+    write_answers(test, folder / layout.ANSWERS)
+    outputs.write_classes(outcome, folder)
+    return outcome

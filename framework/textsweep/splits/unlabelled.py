@@ -1,0 +1,70 @@
+"""Checks a corpus's named classes and its pool, and tells whether any rows can be held out."""
+
+from dataclasses import replace
+from itertools import accumulate
+
+from textsweep.data.class_names import saying_nothing
+from textsweep.data.corpus import Corpus, label_counts
+from textsweep.data.duplicates import plain
+from textsweep.data.reading.table import Note
+from textsweep.system.errors import UserError, listing
+from textsweep.targets.kinds import target_of
+from textsweep.targets.one_label import OneLabel
+
+FEWEST_TO_HOLD_OUT = 40  # rows; a choice among models on fewer would be luck
+_CHARACTERS_A_SECOND = 1_200  # of a search's budget, so that the pool takes about a third of it
+_CHARACTERS_READ = 600  # of a text, by an encoder
+
+
+def suits_names(corpus: Corpus) -> bool:
+    """Names and unlabelled texts tell of one label a text, and come with no other column."""
+    has_columns = any(split.features or split.fields for split in corpus.splits.values())
+    return target_of(corpus).kind == OneLabel.kind and not has_columns
+
+
+def without_examples(corpus: Corpus) -> list[str]:
+    """The named classes that no row of train or dev has."""
+    return sorted(corpus.classes.keys() - label_counts(corpus.train, corpus.dev).keys())
+
+
+def check_names(corpus: Corpus, note: Note) -> None:
+    if not corpus.classes:
+        return
+    if not suits_names(corpus):
+        raise UserError(
+            "Named classes are for one label a text and no feature columns, and this data has "
+            "several labels or such columns. Leave out dataset.classes and dataset.classes_path."
+        )
+    unnamed = set(saying_nothing(target_of(corpus).labels))
+    if mute := [n for n in without_examples(corpus) if n in unnamed and not corpus.classes[n]]:
+        raise UserError(
+            f"These classes have no labelled row, and their names say nothing: {listing(mute)}. "
+            "Name them in words, or describe each in a table with the columns label and "
+            "description, and give that as dataset.classes_path"
+        )
+    if others := sorted(label_counts(corpus.train, corpus.dev).keys() - corpus.classes.keys()):
+        note(f"Labels that are not among the named classes, and are learnt too: {listing(others)}.")
+
+
+def can_hold_out(corpus: Corpus) -> bool:
+    """A class needs three rows to be in every split."""
+    counts = [n for n in label_counts(corpus.train, corpus.dev).values() if n >= 3]
+    return not corpus.classes or (
+        len(counts) > 1 and sum(counts) >= FEWEST_TO_HOLD_OUT and bool(corpus.train)
+    )
+
+
+def with_usable_pool(corpus: Corpus, budget: float | None, note: Note) -> Corpus:
+    """Without the texts of any labelled row, test's above all, and as many as there is time for."""
+    if not corpus.pool:
+        return corpus
+    labelled = {plain(text) for split in corpus.splits.values() for text in split.texts}
+    pool = [text for text in corpus.pool if plain(text) not in labelled]
+    if copies := len(corpus.pool) - len(pool):
+        note(f"Texts left out of the pool, as test or another split has them: {copies:,}.")
+    if budget:
+        read = accumulate(min(len(text), _CHARACTERS_READ) for text in pool)
+        if (count := sum(total <= budget * _CHARACTERS_A_SECOND for total in read)) < len(pool):
+            note(f"The budget has time for {count:,} of the pool's {len(pool):,} texts.")
+            pool = pool[:count]
+    return replace(corpus, pool=pool)

@@ -13,6 +13,7 @@ from textsweep.config.plan import make_plan
 from textsweep.config.searching import choices_in
 from textsweep.sweeps.search.candidates import Candidate, Tried, Workload
 from textsweep.sweeps.search.costs import Costs
+from textsweep.sweeps.search.evidence import recipes
 from textsweep.sweeps.search.forecast import Trait, expected
 from textsweep.sweeps.search.languages import suitable
 from textsweep.sweeps.search.space import known_encoders, ways_of
@@ -68,8 +69,14 @@ HEADLINES = Recorded(
 LONG = replace(SENTIMENT, workload=Workload(2_000, 500, 2, 5, [400, 600, 900]))
 
 
+@pytest.fixture
+def ways(every_way):
+    """Those for many labels and no pool."""
+    return [way for way in every_way if not way.guess.together]
+
+
 @pytest.fixture(scope="module")
-def ways():
+def every_way():
     if not find_spec("sentence_transformers"):
         pytest.skip("the extra `sentence` is not installed")
     plan = make_plan(["experiment=auto", "dataset.path=a.csv"])
@@ -115,6 +122,15 @@ def test_it_keeps_to_any_budget_and_more_time_does_no_harm(recorded, ways):
         found.append(winner(trials).error)
     assert found == sorted(found, reverse=True)
     assert found[-1] < 0.7 * recorded.errors["words"]
+
+
+def test_the_pool_is_read_once_by_as_many_encoders_as_there_is_time_for(every_way):
+    few = replace(INTENTS, workload=Workload(230, 3_000, 77, 5, [10, 15, 25], pool_rows=5_000))
+    pool = [way for way in every_way if way.guess.pool]
+    (tried,) = replay(few, pool, 500)[0]
+    assert [own.short_name for own in tried.candidate.encoders] == [SMALL, MINI, MPNET]
+    chosen = [recipes(pool, few.workload, seconds)[0] for seconds in (10, 100, 500)]
+    assert [len(own.encoders) for own in chosen] == [1, 2, 3]
 
 
 def test_the_baseline_comes_first_however_late_it_is(ways):

@@ -33,7 +33,8 @@ def compare(
         raise UserError("None of these runs has finished, so there is nothing to compare.")
     if lacking := [r.name for r in finished if metric and f"test/{metric}" not in r.metrics]:
         raise UserError(f"These runs have no score '{metric}': {listing(lacking, 5, 80)}.")
-    notes = []
+    notes, unscored = [], [result for result in finished if Tag.UNSCORED in result.tags]
+    finished = [result for result in finished if result not in unscored]
     # A sweep over datasets is ranked as it was, a table for each.
     is_one_sweep = len({result.parent_id or id(result) for result in finished}) == 1
     if len({result.tags[Tag.TEST] for result in finished}) > 1 and not is_one_sweep:
@@ -42,7 +43,7 @@ def compare(
                 fetch_predictions(store, result)
         finished, sentence = on_shared_rows(finished, scratch)
         notes.append(sentence)
-    board = rank([*finished, *(r for r in results if r.status != "FINISHED")], metric)
+    board = rank([*finished, *unscored, *(r for r in results if r.status != "FINISHED")], metric)
     folders = {result.run_id: result.folder for result in results if result.run_id}
     for standing in board.standings:  # those that were scored again are in a scratch folder
         standing.runs = [replace(r, folder=folders.get(r.run_id, r.folder)) for r in standing.runs]

@@ -12,6 +12,7 @@ import samples
 import textsweep
 from samples import QUICK, TOPICS, read_csv, write_csv
 from textsweep import Context, Documents, Inputs, Labelled, Training, UserError, read_corpus
+from textsweep.api.tables import class_options
 from textsweep.data.class_names import saying_nothing
 from textsweep.data.pool import Sample
 from textsweep_plugins.models import NamesOptions
@@ -213,9 +214,42 @@ def test_only_a_column_of_the_named_classes_is_taken_for_labels(context):
     assert (list(corpus.train.texts), set(corpus.pool)) == (TEXTS[:3], set(TEXTS[3:]))
 
 
+@pytest.mark.parametrize("column", ["predicted", "guess_1", "guess_1.1"])
+def test_a_models_answers_are_never_taken_for_test_labels(context, column):
+    test = write_csv("test.csv", ROWS, ("text", column))
+    with pytest.raises(UserError, match="label"):
+        read_corpus(texts(), context, classes=list(TOPICS), test_path=test)
+
+
+def test_a_filled_file_trains_whatever_its_label_column_is_called(context):
+    rows = [
+        (text, label, "food", "sport" if at % 2 else "music")
+        for at, (text, label) in enumerate(ROWS)
+    ]
+    path = write_csv("a.csv", rows, ("text", "team", "guess_1", "guess_2"))
+    assert read_corpus(path, context).source.label_columns == ("team",)
+
+
+def test_labels_are_kept_beside_named_classes(context):
+    Path("a.txt").write_text("".join(f"{text}\t{label}\n" for text, label in ROWS))
+    assert len(read_corpus("a.txt", context, classes=list(TOPICS)).train) == len(ROWS)
+    marked = write_csv("b.csv", [ROWS[0], *((text, "?") for text in TEXTS[1:])], ("text", "team"))
+    keyed = write_csv("c.csv", enumerate(TEXTS), ("key", "text"))
+    for more in ({}, {"label_column": "team"}):
+        corpus = read_corpus([keyed, marked], context, classes=list(TOPICS), unlabelled="?", **more)
+        assert list(corpus.train.texts) == TEXTS[:1]
+
+
+def test_a_class_may_be_named_like_a_header(context):
+    Path("a.txt").write_text("name\ntopic\nphone\n")
+    Path("a.csv").write_text("name\ntopic\nphone\n")
+    for given_as in ("a.txt", "a.csv", class_options(["name", "topic", "phone"])["classes_path"]):
+        assert len(read_corpus(texts(), context, classes_path=given_as).classes) == 3
+
+
 def test_names_that_say_nothing():
     mute = ["0", "1.5", "Q7", "LABEL_1", "class 2", "B"]
-    assert saying_nothing([*mute, "HR", "好", "5 stars", "cardLost"]) == mute
+    assert saying_nothing([*mute, "HR", "好", "5 stars", "cardLost", "cat", "code", "B2B"]) == mute
     assert saying_nothing(["w2", *samples.FILLER[2:], *TOPICS]) == []
 
 

@@ -15,8 +15,12 @@ from textsweep.data.reading.table import Note, Reading
 from textsweep.data.spelling import as_seen, identity, plain_name
 from textsweep.system.errors import UserError, listing
 
-_OF_NAMES = (*columns.LABEL_NAMES, "name", "classes", "labels", "categories")
-_EMPTY_WORDS = {"class", "label", "category", "cat", "topic", "cluster", "group", "type", "code"}
+_HEADERS = ("label", "labels", "class", "classes", "category", "categories")
+_OF_NAMES = (*_HEADERS, *columns.LABEL_NAMES, "name")
+_KINDS = "class|label|category|cat|topic|cluster|group|type|code"
+_CODE = re.compile(
+    rf"(({_KINDS})\W*(?=\d)|({_KINDS})\W+)?([a-z]|[a-z]{{0,3}}\W?\d[\d\W]*|\d+[a-z]|[-+*?.]*)"
+)
 
 
 def read_classes(names: Sequence[str], path: Path | Frame | None, note: Note) -> dict[str, str]:
@@ -40,14 +44,17 @@ def read_classes(names: Sequence[str], path: Path | Frame | None, note: Note) ->
 
 def _in_file(path: Path | Frame, note: Note) -> list[tuple[str, str]]:
     """A table of `label` and perhaps `description`, or a name a line."""
-    how = Reading([*_OF_NAMES, "description"], lambda _: None, may_be_lines=True)
+    how = Reading([*_HEADERS, "description"], lambda _: None, may_be_lines=True)
     with open_table(path, how) as table:
         table = replace(table, rows=list(table.rows))
     if len(table.columns) == 1:
         names = table.column(0)
-        is_a_name = table.has_header and plain_name(table.columns[0]) not in (*_OF_NAMES, "text")
-        names = [table.columns[0], *names] if is_a_name else names
-        return [(name, "") for name in names[plain_name("".join(names[:1])) in _OF_NAMES :]]
+        if isinstance(path, Path):
+            is_a_name = table.has_header and table.columns != ["text"]
+            names = [*table.columns, *names] if is_a_name else names
+            names = names[1:] if plain_name("".join(names[:1])) in _HEADERS else names
+            note(f"{path}: the classes are {listing(filter(None, names))}.")
+        return [(name, "") for name in names]
     if (at := columns.guess_column(table, _OF_NAMES)) is None:
         raise UserError(
             f"{table.path} needs a header with the column 'label', and perhaps 'description'. Its "
@@ -65,11 +72,7 @@ def spoken(label: str) -> str:
 def saying_nothing(labels: Sequence[str]) -> list[str]:
     """Such as 0, Q7 or LABEL_1. A few among many words are likely terms, as "w2" is."""
 
-    def is_telling(word: str) -> bool:
-        is_code = re.fullmatch(r"[a-z]?|[a-z]{0,3}\d+[a-z]?", word)
-        return not is_code and word.rstrip("0123456789") not in _EMPTY_WORDS
-
-    mute = [n for n in labels if not any(map(is_telling, re.findall(r"[^\W_]+", spoken(n))))]
+    mute = [label for label in labels if _CODE.fullmatch(spoken(label))]
     return mute if len(mute) > len(labels) / 10 else []
 
 

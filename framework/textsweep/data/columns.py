@@ -1,5 +1,6 @@
 """Finds a table's columns: by the user's name for one, by a usual name, or by their content."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 
 from textsweep.data.reading.table import Table
@@ -19,6 +20,16 @@ LABELS_NAMES = ("labels", "cats", "tags", "categories", "classes", "topics", "in
 USUAL_NAMES = (*TEXT_NAMES, *LABEL_NAMES, *LABELS_NAMES)
 # Label Studio adds these to its tables. They recur, and are no labels.
 _BOOKKEEPING = ("annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
+
+
+def is_guess(name: str) -> bool:
+    """Whether it is a column that `suggest` adds."""
+    return bool(re.fullmatch(r"guess_\d(\.\d+)?", name))
+
+
+def is_a_models(name: str) -> bool:
+    """Or that `predict` does."""
+    return is_guess(name) or bool(re.fullmatch(r"predicted(\.\d+)?", name))
 
 
 def find_column(table: Table, name: str, option: str) -> int:

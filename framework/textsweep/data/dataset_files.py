@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from textsweep.data.columns import has_column
+from textsweep.data.columns import find_column, has_column, is_a_models
 from textsweep.data.corpus import NO_EXAMPLES, Corpus, Label, Split, joined
 from textsweep.data.frames import Frame
 from textsweep.data.labelling import LabelColumns, LabelOptions, read_labels
-from textsweep.data.pool import GUESSES, Sample, Sifted, sift
+from textsweep.data.pool import Sample, Sifted, sift
 from textsweep.data.reading.arrow_files import label_of_each
 from textsweep.data.reading.formats import open_table
 from textsweep.data.reading.table import Dialect, Note, Reading, Table
@@ -148,8 +148,13 @@ def _open(
         if is_sifted:
             sifted = _sift(split, table, options, train, pool, note)
             if not (table := sifted.table).rows:
-                return _File(table, Roles(sifted.text, sifted.label, [], {}))
-            named = replace(named, label=named.label or [table.columns[at] for at in sifted.label])
+                others = {
+                    role: find_column(table, name, f"dataset.{role}_column=")
+                    for role, name in named.others.items()
+                    if role == "id" and has_column(table, name)
+                }
+                return _File(table, Roles(sifted.text, sifted.label, [], others))
+            named = replace(named, label=[table.columns[at] for at in sifted.label])
         table = replace(table, rows=list(table.rows))
     if not table.rows:
         raise UserError(f"{table.path} has a header and no rows.")
@@ -157,6 +162,11 @@ def _open(
         named = _as_in_train(named, table, train)
         named = named if split == "train" else _for_held_out(named, table, note)
     file = _File(table, find_roles(table, named, note))
+    (label, *_), is_guessed = file.names(file.roles.label), not options.named.label
+    if options.classes and is_guessed and is_a_models(label):
+        raise UserError(
+            f"{table.path} has a model's answers in '{label}', and no labels. Add those."
+        )
     if split != "train" and "" in (file.cells("group") or ()):
         note(f"The rows of {table.path} are taken as ungrouped, since some have no group.")
         del file.roles.others["group"]
@@ -169,8 +179,10 @@ def _sift(
     named, seen = _as_in_train(options.named, table, train) if train else options.named, pool.seen
     if len(table.columns) == 1 and len(named.text) == 1:  # its texts need no name
         named = replace(named, text=())
-    named = replace(named, label=named.label if split == "train" and table.columns[1:] else ())
-    sifted = sift(table, named, options.classes if split == "train" else (), pool, note)
+    if split == "train" and not all(has_column(table, name) for name in named.label):
+        note(f"{table.path} has no column {listing(map(repr, named.label))}.")
+        named = replace(named, label=())
+    sifted = sift(table, named, options.labels if split == "train" else None, pool, note)
     if pool.seen == seen and not sifted.table.rows:
         raise UserError(f"{table.path} holds no text.")
     if pool.seen > seen:
@@ -219,7 +231,7 @@ def _split(
         note(f"{table.path}: ids that several rows have: {listing(repeated, 5)}.")
     texts = [joined_text([row.cells[at] for at in roles.text]) for row in table.rows]
     return Split(
-        list(map(without_guard, texts)) if {"predicted", GUESSES[0]} & {*table.columns} else texts,
+        list(map(without_guard, texts)) if any(map(is_a_models, table.columns)) else texts,
         [label for label in labels if label is not None],
         _weights(table, roles.others["weight"]) if "weight" in roles.others else None,
         _groups(table, roles.others["group"]) if "group" in roles.others else None,

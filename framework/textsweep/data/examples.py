@@ -84,6 +84,8 @@ def read_corpus(
     described = _files(classes_path)[0] if classes_path else None
     names = [str(n).lower() if isinstance(n, bool) else n for n in _as_list(classes)]
     known = read_classes(listed_names(names), described, context.note)
+    if known and named.features:
+        raise UserError("Named classes take no feature columns. Leave out one or the other.")
     labels = replace(labels, known=list(known))
     options = FileOptions(
         named,

@@ -2,12 +2,14 @@
 
 import hashlib
 import heapq
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
+from statistics import fmean
 
 from textsweep.data import columns
 from textsweep.data.duplicates import plain
+from textsweep.data.labelling import LabelOptions
 from textsweep.data.reading.table import Note, Row, Table
 from textsweep.data.roles import Named
 from textsweep.data.spelling import identity
@@ -15,7 +17,6 @@ from textsweep.data.writing import without_guard
 from textsweep.system.errors import UserError, listing
 from textsweep.text.tokenizer import joined_text
 
-GUESSES = ("guess_1", "guess_2", "guess_3")  # the columns that `suggest` adds
 _ROWS_TO_LOOK_AT = 2_000
 
 
@@ -42,7 +43,7 @@ class Sample:
             del self._texts[heapq.heappop(self._heap)]
 
     def add_rows(self, table: Table, rows: Iterable[Row], text: Sequence[int]) -> None:
-        is_guarded = not {"predicted", GUESSES[0]}.isdisjoint(table.columns)  # textsweep wrote it
+        is_guarded = any(map(columns.is_a_models, table.columns))  # textsweep wrote it
         for row in rows:
             whole = joined_text([row.cells[at] for at in text])
             self.add(without_guard(whole) if is_guarded else whole)
@@ -67,25 +68,53 @@ class Sifted:
     label: list[int]  # empty if it has no such column
 
 
-def sift(table: Table, named: Named, classes: Collection[str], pool: Sample, note: Note) -> Sifted:
-    """Give the pool each row that has no label. Without `classes`, that is every row."""
+@dataclass(frozen=True)
+class _Cells:
+    """By `identity`: the named classes, and the values that stand for no label."""
+
+    classes: Collection[str]
+    blanks: Collection[str]
+
+    def is_filled(self, cell: str) -> bool:
+        return bool(cell.strip()) and identity(cell[:200]) not in self.blanks
+
+    def share_of_classes(self, table: Table, at: int) -> float:
+        """Among a column's cells that are filled; 1 if none is."""
+        cells = list(filter(self.is_filled, table.column(at)))
+        return fmean(identity(cell[:200]) in self.classes for cell in cells) if cells else 1
+
+
+def sift(
+    table: Table, named: Named, labels: LabelOptions | None, pool: Sample, note: Note
+) -> Sifted:
+    """Give the pool each row that has no label. Without `labels`, that is every row."""
     rows = iter(table.rows)
     head = replace(table, rows=list(islice(rows, _ROWS_TO_LOOK_AT)))
     text = _text_columns(head, named, note)
-    known = set(map(identity, classes))
-    possible = _possible_labels(head, named, text, known) if classes else []
-    kept = []
-    for row in chain(head.rows, rows):
-        if any(row.cells[at].strip() for at in possible):
-            kept.append(row)
-        else:
-            pool.add_rows(table, [row], text)
-    filled = replace(table, rows=kept)
-    label = possible if named.label else _label_column(filled, possible, known)
-    has_label = [any(row.cells[at].strip() for at in label) for row in kept]
-    pool.add_rows(table, (row for row, has in zip(kept, has_label, strict=True) if not has), text)
-    labelled = [row for row, has in zip(kept, has_label, strict=True) if has]
-    return Sifted(replace(table, rows=labelled), text, label)
+    cells = (
+        _Cells({*map(identity, labels.known)}, {*map(identity, labels.unlabelled)})
+        if labels
+        else None
+    )
+    possible = _possible_labels(head, named, text, cells, note) if cells else []
+    kept: list[Row] = []
+
+    def has_label(row: Row, among: Sequence[int]) -> bool:
+        return cells is not None and any(cells.is_filled(row.cells[at]) for at in among)
+
+    def unlabelled() -> Iterator[Row]:
+        for row in chain(head.rows, rows):
+            if has_label(row, possible):
+                kept.append(row)
+            else:
+                yield row
+
+    pool.add_rows(table, unlabelled(), text)
+    label = possible
+    if cells and not named.label:
+        label = _label_column(replace(table, rows=kept), possible, cells)
+    pool.add_rows(table, (row for row in kept if not has_label(row, label)), text)
+    return Sifted(replace(table, rows=[r for r in kept if has_label(r, label)]), text, label)
 
 
 def _text_columns(head: Table, named: Named, note: Note) -> list[int]:
@@ -100,28 +129,41 @@ def _text_columns(head: Table, named: Named, note: Note) -> list[int]:
     return [text]
 
 
-def _possible_labels(head: Table, named: Named, text: list[int], known: set[str]) -> list[int]:
-    """The named columns, or those with a usual name; or else any that may hold classes."""
+def _possible_labels(
+    head: Table, named: Named, text: list[int], cells: _Cells, note: Note
+) -> list[int]:
+    """The named columns; or those with a usual name, and any that may hold classes."""
     if named.label:
         return columns.find_columns(head, named.label, "dataset.label_column=")
-    free = [at for at in head.answers or range(len(head.own_columns)) if at not in text]
-    free = [at for at in free if head.columns[at] not in ("predicted", *GUESSES)]
-    return [
-        at
-        for at in free
-        if _share_of_classes(head, at, known) >= 0.5 or _has_a_usual_name(head, at)
-    ]
+    if sum(identity(name) in cells.classes for name in head.columns) == len(cells.classes):
+        raise UserError(
+            f"{head.path} has a column for each class, and named classes are for one label a text. "
+            "Leave out dataset.classes and dataset.classes_path."
+        )
+    possible = []
+    for at in head.answers or range(len(head.own_columns)):
+        name, share = head.columns[at], cells.share_of_classes(head, at)
+        if at in text or columns.is_a_models(name):
+            continue
+        if share >= 0.5 or _has_a_usual_name(head, at):
+            possible.append(at)
+        elif share:
+            note(
+                f"{head.path}: '{name}' holds some named classes, but mostly other values, so it "
+                f"is not read. For labels from it, set dataset.label_column={name}"
+            )
+    return possible
 
 
-def _label_column(table: Table, possible: Sequence[int], known: set[str]) -> list[int]:
-    filled = [at for at in possible if any(map(str.strip, table.column(at)))]
-    fitting = [at for at in filled if _share_of_classes(table, at, known) > 0]
+def _label_column(table: Table, possible: Sequence[int], cells: _Cells) -> list[int]:
+    filled = [at for at in possible if any(map(cells.is_filled, table.column(at)))]
     usual = [at for at in possible if _has_a_usual_name(table, at)]
-    fitting = [at for at in fitting if at in usual] or fitting
+    fitting = [at for at in filled if at in usual and cells.share_of_classes(table, at)]
+    fitting = fitting or [at for at in filled if cells.share_of_classes(table, at) >= 0.5]
     if fitting[1:]:
         raise columns.unclear_column(table, "label", "dataset.label_column=")
     if not fitting and (others := [at for at in usual if at in filled]):
-        values = sorted(set(filter(str.strip, table.column(others[0]))))
+        values = sorted(set(filter(cells.is_filled, table.column(others[0]))))
         raise UserError(
             f"The column '{table.columns[others[0]]}' of {table.path} holds none of the named "
             f"classes, but {listing(values, 5)}. Give each text one class, spelt as it is named; "
@@ -133,9 +175,3 @@ def _label_column(table: Table, possible: Sequence[int], known: set[str]) -> lis
 def _has_a_usual_name(table: Table, at: int) -> bool:
     usual = (columns.LABEL_NAMES, columns.LABELS_NAMES)
     return at in table.answers or any(columns.guess_column(table, own) == at for own in usual)
-
-
-def _share_of_classes(table: Table, at: int, known: set[str]) -> float:
-    """Among its cells that are filled; 1 if none is."""
-    cells = [cell for cell in table.column(at) if cell.strip()]
-    return sum(identity(cell[:200]) in known for cell in cells) / len(cells) if cells else 1

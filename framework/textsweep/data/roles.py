@@ -85,6 +85,7 @@ def _tell_of_other_texts(table: Table, text: int, taken: Collection[int], note: 
 
 
 def guess_labels(table: Table, taken: Collection[int], option: str) -> list[int]:
+    taken = [*taken, *(at for at, name in enumerate(table.columns) if columns.is_guess(name))]
     found = list(columns.label_candidates(table, taken))
     free = [at for at in range(len(table.own_columns)) if at not in taken]
     ticks = [at for at in free if is_ticks(table, at)]

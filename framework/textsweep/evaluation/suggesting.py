@@ -10,7 +10,6 @@ from textsweep.classifier.history import text_hashes
 from textsweep.classifier.new_texts import Batch
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.duplicates import find_families, plain
-from textsweep.data.pool import GUESSES
 from textsweep.data.reading.table import Note, Row
 from textsweep.data.spelling import distinct_names, plain_name
 from textsweep.system.errors import UserError
@@ -57,8 +56,8 @@ def to_fill_in(
     names = [name for name in own if not name.isdecimal()] or ["label"]
     added = {n: [""] * len(picked) for n in names if plain_name(n) not in map(plain_name, columns)}
     ranks = [np.argsort(-predictor.probabilities(one.document)[0], kind="stable") for one in picked]
-    for place, name in enumerate(GUESSES[: len(labels)]):
-        added[name] = [labels[own[place]] for own in ranks]
+    for place in range(min(3, len(labels))):
+        added[f"guess_{place + 1}"] = [labels[own[place]] for own in ranks]
     return dict(
         zip(distinct_names([*columns, *added])[len(columns) :], added.values(), strict=True)
     )

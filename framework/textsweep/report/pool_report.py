@@ -25,7 +25,11 @@ _HOW_MANY = (
 
 def unscored_verdict(result: RunResult) -> str:
     rows = result.metrics["data/train_rows"]
-    cause = f"{rows:,.0f} labelled rows are too few" if rows else "There are no labelled rows"
+    cause = (
+        f"{rows:,.0f} labelled rows are too few, or of too few classes,"
+        if rows
+        else "There are no labelled rows"
+    )
     text = f"{cause} to choose among models, so this is the one recipe, uncalibrated."
     if result.metrics["data/test_rows"]:
         return f"{run_sheets.verdict(result)} {text}"

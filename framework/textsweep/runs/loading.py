@@ -150,6 +150,9 @@ def _prepare(corpus: Corpus, splitting: _Splitting, context: Context) -> Data:
         seed, budget = splitting.options.seed, splitting.budget or 0
         kept = partial(rows_among, splitting.kept)
         corpus = within_limit(corpus, limit, budget, seed, kept, context.note)
+    if corpus.classes and corpus.dev and not corpus.train:
+        context.note("Only dev has labels, so its rows are taken for train.")
+        corpus = replace(corpus, train=corpus.dev, dev=NO_EXAMPLES)
     corpus = merge_spellings(corpus, context.note)
     check_names(corpus, context.note)
     check_classes(corpus)

@@ -49,9 +49,7 @@ def check_names(corpus: Corpus, note: Note) -> None:
 def can_hold_out(corpus: Corpus) -> bool:
     """A class needs three rows to be in every split."""
     counts = [n for n in label_counts(corpus.train, corpus.dev).values() if n >= 3]
-    return not corpus.classes or (
-        len(counts) > 1 and sum(counts) >= FEWEST_TO_HOLD_OUT and bool(corpus.train)
-    )
+    return not corpus.classes or (len(counts) > 1 and sum(counts) >= FEWEST_TO_HOLD_OUT)
 
 
 def with_usable_pool(corpus: Corpus, budget: float | None, note: Note) -> Corpus:

@@ -39,7 +39,8 @@ def read(opened: Opened) -> Table:
 
 def _has_a_text_a_line(opened: Opened) -> bool:
     """Only texts without labels come so, in a .txt file or a pipe that shows no table."""
-    how, trained = opened.how, opened.how.trained or Source()
+    how = opened.how
+    trained = how.trained or Source(has_header=False, separator="\t")
     is_possible = how.may_be_lines or (how.trained is not None and not how.labelled)
     if not is_possible or opened.suffix not in ("", ".txt") or how.has_header is not None:
         return False

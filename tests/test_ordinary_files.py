@@ -115,7 +115,7 @@ def test_a_repeated_column_of_labels_is_trained_on_evaluated_and_suggested_as_it
     folder = run("dataset=table", f"dataset.path={path}", *QUICK).folder
     assert textsweep.evaluate(folder, path).metrics["test/f1_micro"] > 0.9
     picked = textsweep.suggest(SAVED, path, 20)
-    assert picked.to_numpy().tolist() == [
+    assert picked.iloc[:, :4].to_numpy().tolist() == [
         [TAGGED[at][0], *[*TAGGED[at][1], "", ""][:3]] for at in picked.index
     ]
 

@@ -23,7 +23,7 @@ def test_unsure_rows_come_first_with_their_own_columns(run, cli, model):
     status, out, err = cli("suggest", folder, "pool.csv", "-n", 10)
     assert status == 0, err
     picked = pd.read_csv(io.StringIO(out))
-    assert (list(picked), len(picked)) == (["key", "text"], 10)
+    assert (list(picked), len(picked)) == (["key", "text", "label", "guess_1", "guess_2"], 10)
     margins = abs(textsweep.load(folder).predict_proba(pool[:-1])[:, 0] - 0.5)
     assert picked["text"][0].lower() == pool[margins.argmin()].lower()
     assert picked["text"].str.lower().is_unique

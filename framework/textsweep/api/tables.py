@@ -13,7 +13,7 @@ _SPLITS = {"validation": "dev", "valid": "dev", "val": "dev", "dev": "dev", "tes
 
 
 def dataset_options(
-    splits: Mapping[str, Any], text: Any, label: Any, features: Any
+    splits: Mapping[str, Any], text: Any, label: Any, features: Any, classes: Any = None
 ) -> dict[str, Any]:
     """`splits` has the rows of train, dev and test, or None. Those in memory become Frames."""
     splits = _with_named_splits(splits)
@@ -33,10 +33,17 @@ def dataset_options(
         if isinstance(rows, str | os.PathLike) or (is_files and rows):
             values[_KEYS[split]] = rows
         elif rows is not None:
-            if _is_texts(rows) and all(isinstance(row, str | float | None) for row in rows):
+            may_lack_labels = split == "pool" or (split == "train" and classes is not None)
+            if (
+                may_lack_labels
+                and _is_texts(rows)
+                and all(isinstance(row, str | float | None) for row in rows)
+            ):
                 rows = {names[0]: rows}
             values |= {_KEYS[split]: as_frame(rows, f"{split} table", names), "typed_labels": True}
-    return {key: value for key, value in values.items() if value is not None}
+    return {key: value for key, value in values.items() if value is not None} | class_options(
+        classes
+    )
 
 
 def class_options(classes: Any) -> dict[str, Any]:
@@ -62,7 +69,8 @@ def as_frame(data: Any, title: str, names: Sequence[str] = ("text", "label")) ->
     except (ValueError, TypeError, KeyError, IndexError, UserError) as error:
         raise UserError(
             f"Cannot read this {type(data).__name__} as a table of texts and labels "
-            f"({describe(error)}). Give one table, or a list of texts and a list of as many labels."
+            f"({describe(error)}). Give one table, or a list of texts and a list of as many labels. "
+            "With no labels, give `classes`."
         ) from error
 
 

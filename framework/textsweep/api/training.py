@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textsweep.api.results import SweepResult, result_of
-from textsweep.api.tables import class_options, dataset_options
+from textsweep.api.tables import dataset_options
 from textsweep.data.examples import is_column
 from textsweep.data.frames import Frame
 from textsweep.records.leaderboard import Leaderboard
@@ -139,7 +139,7 @@ def sweep(
         tables = {}
         if data is not None:
             splits = {"train": data, "dev": dev, "test": test, "pool": pool}
-            options = dataset_options(splits, text, label, features) | class_options(classes)
+            options = dataset_options(splits, text, label, features, classes)
             tables = {own.name: own for own in options.values() if isinstance(own, Frame)}
             named = {k: own.name if isinstance(own, Frame) else own for k, own in options.items()}
             values = [f"dataset.{key}={as_override(value)}" for key, value in named.items()]

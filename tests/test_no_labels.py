@@ -299,3 +299,8 @@ def test_the_pool_gains_whatever_the_classes_shares(shares):
 
 def test_labels_overrule_names_that_mislead():
     assert clouds([1] * 5, 0, name_noise=100)(has_pool=True, labels=40) > 0.9
+
+
+def test_a_few_labels_do_no_worse_than_none():
+    score = clouds([1] * 30, 0, name_noise=1)
+    assert score(has_pool=False, labels=35) > score(has_pool=False) - 0.02

@@ -5,6 +5,7 @@ too, so a class may be most of the texts, or none of them.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,11 +37,15 @@ class Mixture:
     pool: Array  # vectors
     trust: float  # in the names, from 0 to 1
 
+    @cached_property
+    def scaled_names(self) -> Array:
+        """So that a text's products with them have a standard deviation of 1."""
+        products = np.vstack([self.labelled, self.pool]) @ self.names.T
+        spread = (products - products.mean(axis=1, keepdims=True)).std()
+        return self.names / max(float(spread), 1e-6)
+
     def fit(self) -> Found:
-        rows = np.vstack([self.labelled, self.pool])
-        by_name = rows @ self.names.T
-        spread = (by_name - by_name.mean(axis=1, keepdims=True)).std()
-        names = self.names * 4 / max(spread, 1e-6)  # whose products with a text are log-odds
+        rows, names = np.vstack([self.labelled, self.pool]), 4 * self.scaled_names  # for log-odds
         shares = softmax(self.pool @ names.T)
         if len(self.labelled):  # those lead at first
             shares *= 0.02 * self.trust

@@ -12,6 +12,7 @@ from textsweep_plugins.models.mixture import Array, Found, Mixture, softmax, uni
 
 _WEIGHT_OF_A_LABEL, _WEIGHT_OF_A_GUESS = 3, 0.3
 _GUESSES_TO_REFINE = 100  # a class; with fewer, a regression on them loses what the names knew
+_SAY_AMONG_FEW = 15  # of the names; it falls with the root of the labelled rows
 _SOFTENING = 4  # of the mixture's scores, which are far too sure
 
 
@@ -40,8 +41,12 @@ class NamesModel(LinearModel):
         )
         found = mixture.fit()
         if len(labelled) >= classes or len(pool) >= _GUESSES_TO_REFINE * classes:
-            return cls._from(*_refined(mixture, found), middle, scale)
-        return cls._from(found.weights / _SOFTENING, found.intercepts / _SOFTENING, middle, scale)
+            weights, intercepts = _refined(mixture, found)
+        else:
+            weights, intercepts = found.weights / _SOFTENING, found.intercepts / _SOFTENING
+        # With little pool, a few labels would otherwise do worse than none.
+        say = _SAY_AMONG_FEW * mixture.trust * len(labelled) ** 0.5 / (len(labelled) + len(pool))
+        return cls._from(weights + say * mixture.scaled_names, intercepts, middle, scale)
 
     @classmethod
     def _from(cls, weights: Array, intercepts: Array, middle: Array, scale: Array) -> Self:

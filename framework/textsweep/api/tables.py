@@ -69,8 +69,8 @@ def as_frame(data: Any, title: str, names: Sequence[str] = ("text", "label")) ->
     except (ValueError, TypeError, KeyError, IndexError, UserError) as error:
         raise UserError(
             f"Cannot read this {type(data).__name__} as a table of texts and labels "
-            f"({describe(error)}). Give one table, or a list of texts and a list of as many labels. "
-            "With no labels, give `classes`."
+            f"({describe(error)}). Give one table, or a list of texts and a list of as many "
+            "labels. With no labels, give `classes`."
         ) from error
 
 

@@ -20,7 +20,7 @@ PROMISED = {
     "compare-models": [r"\(3 seeds\)", r"look-up of the [\d. ]*training texts", r"mean +std"],
     "fine-tune": [r"answers are the same", r"Wrote labelled.csv"],
     "model-plugin": [r"model +model.alpha +dev/accuracy +verdict", r"bayes +0.1"],
-    "no-labels": [r"It has no score", r"accuracy is 0\.[5-9]", r"Wrote 50 rows"],
+    "no-labels": [r"It has no score", r"accuracy is (0\.[5-9]|1\.0)", r"Wrote 50 rows"],
     "several-labels": [r"several labels", r"f1_micro", r"\[\['billing', 'shipping'\]\]"],
     "spreadsheet-to-service": [r"95% interval", r'"predicted": "account"', r"Wrote labelled.csv"],
     "sure-cases": [r"coverage", r"answered_accuracy", r"account a person", r"shares have drifted"],

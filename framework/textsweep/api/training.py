@@ -94,8 +94,17 @@ def auto(
     """
     lines = ["experiment=auto", *([] if budget is None else [f"budget={budget}"])]
     lines += _as_list(overrides, "auto")
-    splits = {"dev": dev, "test": test, "classes": classes, "pool": pool}
-    return sweep(lines, data, label, text=text, features=features, **splits)
+    return sweep(
+        lines,
+        data,
+        label,
+        text=text,
+        features=features,
+        dev=dev,
+        test=test,
+        classes=classes,
+        pool=pool,
+    )
 
 
 def sweep(

@@ -148,11 +148,9 @@ def _open(
         if is_sifted:
             sifted = _sift(split, table, options, train, pool, note)
             if not (table := sifted.table).rows:
-                others = {
-                    role: find_column(table, name, f"dataset.{role}_column=")
-                    for role, name in named.others.items()
-                    if role == "id" and has_column(table, name)
-                }
+                key, others = named.others.get("id"), {}
+                if key is not None and has_column(table, key):
+                    others["id"] = find_column(table, key, "dataset.id_column=")
                 return _File(table, Roles(sifted.text, sifted.label, [], others))
             named = replace(named, label=[table.columns[at] for at in sifted.label])
         table = replace(table, rows=list(table.rows))

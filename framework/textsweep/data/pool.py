@@ -91,16 +91,15 @@ def sift(
     rows = iter(table.rows)
     head = replace(table, rows=list(islice(rows, _ROWS_TO_LOOK_AT)))
     text = _text_columns(head, named, note)
-    cells = (
-        _Cells({*map(identity, labels.known)}, {*map(identity, labels.unlabelled)})
-        if labels
-        else None
-    )
-    possible = _possible_labels(head, named, text, cells, note) if cells else []
+    if labels is None:
+        pool.add_rows(table, chain(head.rows, rows), text)
+        return Sifted(replace(table, rows=[]), text, [])
+    cells = _Cells({*map(identity, labels.known)}, {*map(identity, labels.unlabelled)})
+    possible = _possible_labels(head, named, text, cells, note)
     kept: list[Row] = []
 
     def has_label(row: Row, among: Sequence[int]) -> bool:
-        return cells is not None and any(cells.is_filled(row.cells[at]) for at in among)
+        return any(cells.is_filled(row.cells[at]) for at in among)
 
     def unlabelled() -> Iterator[Row]:
         for row in chain(head.rows, rows):
@@ -111,7 +110,7 @@ def sift(
 
     pool.add_rows(table, unlabelled(), text)
     label = possible
-    if cells and not named.label:
+    if not named.label:
         label = _label_column(replace(table, rows=kept), possible, cells)
     pool.add_rows(table, (row for row in kept if not has_label(row, label)), text)
     return Sifted(replace(table, rows=[r for r in kept if has_label(r, label)]), text, label)
@@ -120,9 +119,8 @@ def sift(
 def _text_columns(head: Table, named: Named, note: Note) -> list[int]:
     if named.text:
         return [columns.find_column(head, name, "dataset.text_column=") for name in named.text]
-    if (
-        text := columns.guess_text(head, [columns.guess_column(head, columns.LABEL_NAMES)])
-    ) is None:
+    text = columns.guess_text(head, [columns.guess_column(head, columns.LABEL_NAMES)])
+    if text is None:
         raise columns.unclear_column(head, "text", "dataset.text_column=")
     if len(head.own_columns) > 1:
         note(f"{head.path}: texts from the column '{head.columns[text]}'.")
@@ -142,9 +140,10 @@ def _possible_labels(
         )
     possible = []
     for at in head.answers or range(len(head.own_columns)):
-        name, share = head.columns[at], cells.share_of_classes(head, at)
+        name = head.columns[at]
         if at in text or columns.is_a_models(name):
             continue
+        share = cells.share_of_classes(head, at)
         if share >= 0.5 or _has_a_usual_name(head, at):
             possible.append(at)
         elif share:

@@ -49,9 +49,8 @@ class Tokens:
                 self._context,
             )
             self._found[unit] = dict(zip(every, found, strict=True))
-        if others := [
-            text for text in texts if text not in self._found[unit]
-        ]:  # names, or the pool
+        others = [text for text in texts if text not in self._found[unit]]  # names, or the pool
+        if others:
             more = getattr(Documents(others, self.tokenizer), unit)
             self._found[unit].update(zip(others, more, strict=True))
         return [self._found[unit][text] for text in texts]

@@ -9,7 +9,6 @@ from textsweep.data.duplicates import plain
 from textsweep.data.reading.table import Note
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.kinds import target_of
-from textsweep.targets.one_label import OneLabel
 
 FEWEST_TO_HOLD_OUT = 40  # rows; a choice among models on fewer would be luck
 _CHARACTERS_A_SECOND = 1_200  # of a search's budget, so that the pool takes about a third of it
@@ -19,7 +18,7 @@ _CHARACTERS_READ = 600  # of a text, by an encoder
 def suits_names(corpus: Corpus) -> bool:
     """Names and unlabelled texts tell of one label a text, and come with no other column."""
     has_columns = any(split.features or split.fields for split in corpus.splits.values())
-    return target_of(corpus).kind == OneLabel.kind and not has_columns
+    return target_of(corpus).learns_from_names and not has_columns
 
 
 def without_examples(corpus: Corpus) -> list[str]:

@@ -58,6 +58,11 @@ class Target(ABC):
 
     # Its data.
 
+    @property
+    def learns_from_names(self) -> bool:
+        """Whether its labels' names, and texts without labels, can teach it."""
+        return self.item == "texts" and not self.multilabel
+
     def for_corpus(self, corpus: Corpus) -> Self:
         """With the labels that the corpus teaches."""
         return replace(self, labels=sorted({*label_counts(corpus.train), *corpus.classes}))

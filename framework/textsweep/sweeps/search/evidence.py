@@ -1,7 +1,6 @@
 """Which candidates the labels, the names and the pool call for; and the recipe for no labels."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from textsweep.data.class_names import phrases_for
 from textsweep.data.corpus import Corpus, label_counts
@@ -20,11 +19,12 @@ _SLOW, _FOR_THE_REST = 1e-5, 25
 def called_for(
     jobs: Sequence[GridJob], corpus: Corpus, are_typed: bool, tell: Callable[[str], None]
 ) -> list[GridJob]:
-    misfit = partial(why_it_misfits, corpus=corpus)
-    fitting = [job for job in jobs if not misfit(job.settings.model)]
+    models = {job.settings.model.name: job.settings.model for job in jobs}
+    misfit = {name: why_it_misfits(model, corpus) for name, model in models.items()}
+    fitting = [job for job in jobs if not misfit[job.settings.model.name]]
     if not fitting and jobs:
         cure = "" if are_typed else " with the extra: pip install 'textsweep[sentence]'"
-        raise UserError(f"{misfit(jobs[0].settings.model)}{cure}")
+        raise UserError(f"{misfit[jobs[0].settings.model.name]}{cure}")
     are_needed = all(takes_names(job.settings.model) for job in fitting)
     if are_needed and corpus.dev and len(fitting) < len(jobs):
         tell("Some named classes have no labelled row, so only models that read names are tried.")

@@ -231,9 +231,8 @@ class Search:
             self.shared.ensemble = replace(self.shared.base, leads=blend_wins)
         elif self.blending and len(self._contenders) > 1:
             self.shared.tell("No blend that there is time for beats the best trial alone.")
-        if (best := best_first(self._contenders)[0]) is not finalists[
-            0
-        ] and not self.strategy.finishes_all:
+        best = best_first(self._contenders)[0]
+        if best is not finalists[0] and not self.strategy.finishes_all:
             self.shared.tell(
                 f"The budget has no time to finish the best trial, {best.job.name}. Its overrides "
                 "in leaderboard.csv do that."

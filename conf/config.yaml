@@ -26,6 +26,7 @@ learning_curve: true # also train a quick model on less of the data, for the rep
 resume: false # reuse a finished run with the same settings and data, or a killed one's epochs
 budget: null # the seconds that a sweep may take; jobs that do not fit are skipped
 ensemble: false # end a sweep with a job that blends its best models
+teacher: null # the overrides of a slower model, whose answers on the pool this one learns too
 cache_dir: null # downloads, stages and checkpoints; null is your user cache folder
 cache_gb: 10 # the most that cached stages and sentence vectors may take; 0 caches none
 
@@ -53,6 +54,10 @@ abstain:
   precision: null # answer only where this share of the answers is right, such as 0.95
   label: null # the label that marks off-topic texts; it is not learnt, and answering one is wrong
 
+limit: # on the model as exported; a sweep's winner is the best within them
+  ms: null # the median time for one text on one core
+  megabytes: null # the size of its folder
+
 explain:
   texts: 200 # the most test texts that are shaded and scored for faithfulness
   leaders_only: false # in a sweep, explain a job only if it is the best on dev so far
@@ -78,6 +83,8 @@ guess: # what a search expects of a candidate until it has measured it
   pool: false # it reads the unlabelled texts too
   training: 0.0 # if the encoder is trained, the cost of a pass as a multiple of reading
   rows_seen: 0 # and the rows in all its passes, from which the search sets `epochs`
+  distilled: null # the node whose `name` the search sets to its smallest encoder, to be distilled
+  depths: [] # under a limit, the numbers of layers that it may cut the encoder to
 
 tracking:
   uri: null # null is MLFLOW_TRACKING_URI, or else mlflow.db in the current folder

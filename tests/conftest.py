@@ -7,6 +7,7 @@ import gc
 import importlib.util
 import os
 import pkgutil
+import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -180,7 +181,9 @@ def sentence_model(tmp_path_factory):
 def no_sentence_extra(monkeypatch):
     find = importlib.util.find_spec
     monkeypatch.setattr(
-        importlib.util, "find_spec", lambda n, *a: None if "sentence_" in n else find(n, *a)
+        importlib.util,
+        "find_spec",
+        lambda n, *a: None if re.match("sentence_|model2vec", n) else find(n, *a),
     )
 
 

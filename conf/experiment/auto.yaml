@@ -21,5 +21,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params: # the baseline first, and of those with an encoder, the one that encoders are compared by
-      candidate: words,characters,vw,encoder,encoder_light,encoder_heavy,upper_layers,fine_tuned,han,names,pool
+      candidate: words,characters,telling_words,vw,static,static_beside,encoder,encoder_light,encoder_heavy,upper_layers,fine_tuned,first_layers,han,names,pool
       model.C: 1,0.3,3,10

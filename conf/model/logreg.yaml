@@ -4,3 +4,4 @@ defaults:
 
 C: 10.0 # higher fits the training data more closely
 max_iterations: 200 # of the solver
+scaled: false # scale each word by how much it tells of a class; with several labels, it always is

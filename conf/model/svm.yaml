@@ -4,3 +4,4 @@ defaults:
 
 C: 1.0 # higher fits the training data more closely
 max_iterations: 2000 # of the solver
+scaled: false # scale each word by how much it tells of a class; with several labels, it always is

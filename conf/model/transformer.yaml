@@ -14,3 +14,4 @@ weight_decay: 0.01 # of AdamW
 freeze_embedding: true # keep the token embeddings as they are, which is quicker
 mixed_precision: true # train in 16 bits on CUDA; on a CPU, use the quickest precision that it has
 layers: null # train only so many of the upper layers, which is much quicker; null is all
+depth: null # keep only this many of the encoder's first layers, for a quicker and smaller model

@@ -52,6 +52,7 @@ from textsweep.plugin.registration import Registration
 from textsweep.plugin.registry import export_plugin, load_plugin, plugin_class, register
 from textsweep.records.result import RunResult
 from textsweep.system.atomic import atomic_path
+from textsweep.system.cores import thread_count
 from textsweep.system.errors import UserError
 from textsweep.system.written import output_path
 from textsweep.targets.once_per_label import fit_each_label
@@ -123,6 +124,7 @@ __all__ = [
     "run",
     "suggest",
     "sweep",
+    "thread_count",
     "word_contexts",
 ]
 

@@ -1,5 +1,6 @@
 """A run's settings as plain typed values. Their defaults stand in conf/config.yaml."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -78,6 +79,20 @@ class AbstainOptions:
 
 
 @dataclass
+class LimitOptions:
+    ms: Annotated[float, Gt(0)] | None = None
+    megabytes: Annotated[float, Gt(0)] | None = None
+
+    @property
+    def is_asked(self) -> bool:
+        return self.ms is not None or self.megabytes is not None
+
+    def share_used(self, ms: float, megabytes: float) -> float:
+        """Of the limit that binds most. A model is within both up to 1."""
+        return max(ms / (self.ms or math.inf), megabytes / (self.megabytes or math.inf))
+
+
+@dataclass
 class ExplainOptions:
     texts: Annotated[int, Ge(1)]
     leaders_only: bool
@@ -109,6 +124,8 @@ class Guess:
     pool: bool = False
     training: Annotated[float, Ge(0)] = 0
     rows_seen: Annotated[int, Ge(0)] = 0
+    distilled: str | None = None
+    depths: list[int] = field(default_factory=list)
 
 
 @dataclass
@@ -145,6 +162,8 @@ class HostOptions:
     text: TextOptions
     imbalance: ImbalanceOptions
     abstain: AbstainOptions
+    limit: LimitOptions = field(default_factory=LimitOptions)
+    teacher: str | None = None
     explain: ExplainOptions
     only_if: Conditions
     plan: PlanOptions
@@ -176,6 +195,13 @@ class Settings:
     automatic_explainers: bool
     device: str  # the one in use, never "auto"
     flat: Mapping[str, Any]  # every value, under the key that would override it
+    teacher: "Settings | None" = None  # the same, but for its embedder and model
+
+    @property
+    def learners(self) -> list[Choice]:
+        """The models and embedders that are fitted, a teacher's too."""
+        own = [plugin for plugin in (self.model, self.embedder) if plugin]
+        return [*own, *(self.teacher.learners if self.teacher else ())]
 
 
 def consequential(flat: Mapping[str, Any], *, without: str) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from textsweep.classifier.exported_model import Agreement, compare, export_predi
 from textsweep.classifier.history import HISTORY_FILES
 from textsweep.classifier.model_files import MANIFEST, PARTS
 from textsweep.classifier.new_texts import FileFlags, open_texts
+from textsweep.classifier.packaging import WHEELS, write_requirements
 from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.saved_model import load_predictor
 from textsweep.records.layout import MODEL, PREDICTIONS
@@ -31,7 +32,7 @@ def export(
     model: Model,
     output: str | os.PathLike[str],
     *,
-    int8: bool = False,
+    int8: bool | None = None,
     texts: Any = None,
     tracking_uri: str | None = None,
     force: bool = False,
@@ -41,7 +42,8 @@ def export(
     Args:
         model: What `load` takes, or a Classifier.
         output: A folder. An earlier export in it is replaced.
-        int8: Make its encoders smaller and quicker, for a few changed answers.
+        int8: Make its encoders and linear weights smaller, for a few changed answers. By default
+            only a model that needs it for its `limit.*` is.
         texts: A file, a table or a list, on whose first 1,000 the result is compared with the
             original. By default they are the test texts of the model's run, or else made up.
         tracking_uri: As for `load`.
@@ -62,15 +64,16 @@ def export(
 
     folder = Path(output).expanduser()
     ledger = Ledger.beside(folder / MANIFEST)
-    names = (MANIFEST, *PARTS, *DESCRIPTION_FILES, *HISTORY_FILES)
+    names = (MANIFEST, *PARTS, WHEELS, *DESCRIPTION_FILES, *HISTORY_FILES)
     _check_folder(ledger, names, [model, texts], force)
     original = open_model(model, tracking_uri, "cpu")
     if original.scorer.exported:
         raise UserError("This model is exported already. Export the one that it came from.")
+    int8 = original.needs_int8 if int8 is None else int8
     sample, source = _sample(original, model, texts)
     replacing = ledger.replacing(names, force=force)
     with preserving_random_state(), progress("Exporting"), replacing as draft:
-        requirements = export_predictor(original, draft, int8)
+        requirements = write_requirements(export_predictor(original, draft, int8), draft)
         agreement = compare(original, load_predictor(draft, "cpu"), sample)
         parts = (part for own in original.scorer.pipelines() for part in (own.embedder, own.model))
         rounds = any(getattr(part, "rounds", False) for part in parts)
@@ -80,8 +83,6 @@ def export(
                 "This model cannot be exported faithfully: a probability would change by "
                 f"{agreement.largest_difference:.2g}. Serve it as it is."
             )
-        if int8 and not any(draft.rglob("*.onnx")):
-            say("This model has no encoder, so int8 changes nothing.")
         describe_model(draft, requirements)
     say(
         f"On {agreement.texts:,} {source}, {agreement.same_answers:.1%} of the answers are the "

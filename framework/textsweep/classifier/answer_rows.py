@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from textsweep.classifier.blind_spots import LONG_TEXT, find_long_texts
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Label
 from textsweep.targets.predictions import Predictions
@@ -13,6 +14,7 @@ from textsweep.targets.target import Items, Target
 from textsweep.text.documents import Documents
 
 Cells = list[object]
+Top = int | None  # how many of the likeliest labels to give, in place of every probability
 
 
 class Answered(NamedTuple):
@@ -21,34 +23,64 @@ class Answered(NamedTuple):
     rows: list[Cells]  # one for each item, under `answer_columns`
 
 
-def prediction_columns(target: Target, *, abstains: bool) -> dict[str, type]:
-    sureness = {"confidence": float, "abstained": bool} if abstains else {}
-    return {"predicted": target.label_type, **sureness, **{f"p_{n}": float for n in target.labels}}
+def prediction_columns(target: Target, *, abstains: bool, top: Top = None) -> dict[str, type]:
+    columns = {"predicted": target.label_type}
+    if abstains:
+        columns |= {"confidence": float, "abstained": bool}
+    if top is None:
+        return columns | dict.fromkeys(target.detail_columns, float)
+    for place in range(1, 1 + target.most_likely(top)):
+        columns |= {f"top{place}_label": str, f"top{place}_probability": float}
+    return columns
 
 
 def prediction_rows(
-    found: Predictions, typed: Callable[[Label], object] = lambda label: label
+    found: Predictions, typed: Callable[[Label], object] = lambda label: label, top: Top = None
 ) -> list[Cells]:
+    target, chances = found.target, found.probabilities
     columns: list[Any] = [map(typed, found.predicted)]
     if found.least_confidence is not None:
         columns += [_rounded(found.confidence), (~found.answered).tolist()]
-    pairs = zip(zip(*columns, strict=True), _rounded(found.probabilities), strict=True)
-    return [[*first, *shares] for first, shares in pairs]
+    if top is None:
+        pairs = zip(zip(*columns, strict=True), _rounded(target.details(chances)), strict=True)
+        return [[*first, *details] for first, details in pairs]
+    if top:
+        for own in np.argsort(-chances, axis=1, kind="stable").T[: target.most_likely(top)]:
+            columns += [[typed(target.labels[at]) for at in own]]
+            columns += [_rounded(chances[np.arange(len(own)), own])]
+    return list(map(list, zip(*columns, strict=True)))
 
 
-def answer_columns(predictor: Predictor) -> list[str]:
+def answer_columns(predictor: Predictor, top: Top = None) -> list[str]:
     target, abstains = predictor.target, predictor.abstention is not None
-    return [*target.item_columns, *prediction_columns(target, abstains=abstains)]
+    return [*target.item_columns, *prediction_columns(target, abstains=abstains, top=top)]
 
 
-def answer(predictor: Predictor, documents: Documents) -> Answered:
+def answer(predictor: Predictor, documents: Documents, top: Top = None) -> Answered:
     items = predictor.target.items(documents)
     found = predictor.predict(items.documents)
-    pairs = zip(items.cells, prediction_rows(found, predictor.typed), strict=True)
-    return Answered(items, found, [[*first, *own] for first, own in pairs])
+    rows = prediction_rows(found, predictor.typed, top)
+    if predictor.target.item_columns:
+        rows = [[*first, *own] for first, own in zip(items.cells, rows, strict=True)]
+    return Answered(items, found, rows)
+
+
+def served_table(
+    predictor: Predictor, documents: Documents, top: Top = None
+) -> tuple[list[str], list[Cells]]:
+    """Its columns and rows. A word's row also says which text it is of."""
+    (items, _, rows), columns = answer(predictor, documents, top), answer_columns(predictor, top)
+    if predictor.target.item_columns:
+        columns = ["row", *columns]
+        rows = [[owner, *own] for owner, own in zip(items.owners, rows, strict=True)]
+    long = find_long_texts(predictor, items.documents)
+    if long is not None and long.any():
+        columns = [*columns, LONG_TEXT]
+        rows = [[*own, flag] for own, flag in zip(rows, long.tolist(), strict=True)]
+    return columns, rows
 
 
 def _rounded(values: NDArray[np.float64]) -> Any:
     """To eight significant digits: past those, the order of a sum would show."""
-    scale = 10.0 ** (7 - np.floor(np.log10(values.clip(1e-15))))
+    scale = 10.0 ** (7 - np.floor(np.log10(abs(values).clip(1e-15))))
     return ((values * scale).round() / scale).tolist()

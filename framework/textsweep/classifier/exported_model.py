@@ -1,7 +1,6 @@
 """Writes a saved model again, in a form that needs no torch, and compares the two."""
 
 import random
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,8 +13,6 @@ from textsweep.plugin.registry import export_plugin
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import joined_text
 
-# What the host imports to load a model and predict with it.
-_ALWAYS = ("annotated-types", "chardet", "filelock", "narwhals", "numpy", "pluggy", "regex", "rich")
 _PLAIN_WORDS = "The order came late, but it was good! Why? Café 42 :) 好".split()  # noqa: SIM905
 _MADE_UP_TEXTS = 100
 
@@ -28,15 +25,15 @@ class Agreement(NamedTuple):
     largest_difference: float  # in a probability
 
 
-def export_predictor(predictor: Predictor, folder: Path, int8: bool) -> list[str]:
-    """Returns the lines of its requirements.txt."""
-    needed = {*_ALWAYS, *(["scipy"] if predictor.feature_columns else [])}
+def export_predictor(predictor: Predictor, folder: Path, int8: bool) -> set[str]:
+    """Returns the packages that its parts need."""
+    needed = {"scipy"} if predictor.feature_columns else set()
 
     def write(name: str, part: Any, place: Path) -> None:
         needed.update(export_plugin(name, part, place, int8))
 
     save_predictor(predictor, folder, write)
-    return [f"{name}=={version(name)}" for name in sorted(needed)]
+    return needed
 
 
 def compare(original: Predictor, exported: Predictor, documents: Documents) -> Agreement:

@@ -29,3 +29,7 @@ def check_files(folder: Path, checksums: Mapping[str, str]) -> None:
             raise ValueError(f"{name} is missing")
         if checksum(files[name]) != expected:
             raise ValueError(f"{name} has changed since it was saved")
+
+
+def megabytes_in(folder: Path) -> float:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6

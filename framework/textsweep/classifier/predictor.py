@@ -30,6 +30,8 @@ class Predictor:
     fields: Sequence[str] = ()  # the context fields that it was trained with
     abstention: Abstention | None = None
     history: History | None = None
+    needs_int8: bool = False  # for its export to meet the limits that it was trained under
+    digest: str = ""  # of the files that it was loaded from
 
     @property
     def text_columns(self) -> list[str]:

@@ -60,6 +60,7 @@ def save_predictor(predictor: Predictor, folder: Path, export: Export | None = N
             "abstention": abstention
             and vars(abstention) | {"references": abstention.references is not None},
             "exported": export is not None,
+            "needs_int8": predictor.needs_int8,
             "once_per_label": isinstance(scorer.model, OncePerLabel),
             "source": asdict(predictor.source),
             "features": list(map(describe_column, scorer.features)),
@@ -157,9 +158,15 @@ def _load(folder: Path, device: str, *, checked: bool = False) -> Predictor:
         scorer = Blend.of([_load(one, device, checked=True) for one in folders], folders, weights)
     else:
         scorer = _pipeline(manifest, source, folder, device)
-    target, fields = described_target(manifest), manifest.get("fields", ())
     return Predictor(
-        target, scorer, source, fields, _abstention(abstention, folder), read_history(folder)
+        described_target(manifest),
+        scorer,
+        source,
+        manifest.get("fields", ()),
+        _abstention(abstention, folder),
+        read_history(folder),
+        manifest.get("needs_int8", False),
+        checksum(folder / MANIFEST),
     )
 
 

@@ -17,6 +17,7 @@ COMMANDS = (
     "evaluate",
     "suggest",
     "export",
+    "serve",
     "compare",
     "upload",
     "ui",
@@ -60,7 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(
             f"This needs the package {_PACKAGES.get(module, module)}, which is not installed. "
             "Install it with pip. Training and `evaluate` need all of textsweep's packages: for "
-            "those, install textsweep without --no-deps.",
+            "those, install textsweep from its repository, and not from an export.",
             "red",
         )
         return 1

@@ -10,9 +10,16 @@ from textsweep.data.reading.table import Dialect
 from textsweep.system.devices import Device
 
 
-def add_arguments(parser: argparse.ArgumentParser, *, needs_input: bool) -> None:
-    add = parser.add_argument
+def add_model(parser: argparse.ArgumentParser) -> None:
+    add, devices = parser.add_argument, [*Device.__members__]
     add("model", metavar="MODEL", help="a model/ folder, an MLflow run id or a model URI")
+    add("--device", choices=devices, default="auto", help="for a model that can use a GPU")
+    add("--tracking-uri", metavar="URI", help="the MLflow store that a run id or model URI is in")
+
+
+def add_arguments(parser: argparse.ArgumentParser, *, needs_input: bool) -> None:
+    add_model(parser)
+    add = parser.add_argument
     add(
         "input",
         metavar="INPUT",
@@ -32,13 +39,6 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_input: bool) -> None
     add("--separator", metavar="MARK", help="between columns, such as @ or tab, if it is not found")
     add("--quote", metavar="MARK", help="the character around a text, or none; likewise")
     add("--escape", metavar="MARK", help="the character before a quote within a text; likewise")
-    add(
-        "--device",
-        choices=[*Device.__members__],
-        default="auto",
-        help="for a model that can use a GPU",
-    )
-    add("--tracking-uri", metavar="URI", help="the MLflow store that a run id or model URI is in")
     add_force(parser)
 
 

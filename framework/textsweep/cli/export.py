@@ -4,7 +4,9 @@ import argparse
 from pathlib import Path
 
 from textsweep.api.exporting import export
+from textsweep.classifier.model_files import megabytes_in
 from textsweep.cli.output_file import add_force
+from textsweep.system.quoting import command_line
 from textsweep.system.terminal import say
 
 
@@ -14,7 +16,8 @@ def main(arguments: list[str]) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a model/ folder, an MLflow run id or a model URI")
     add("-o", "--output", metavar="FOLDER", type=Path, required=True)
-    add("--int8", action="store_true", help="smaller and quicker, for a few changed answers")
+    told = "smaller and quicker, for a few changed answers; default: if its limits need it"
+    add("--int8", action=argparse.BooleanOptionalAction, help=told)
     add("--texts", metavar="FILE", help="to compare the two models on; default: its run's test")
     add("--tracking-uri", metavar="URI", help="the MLflow store that a run id or model URI is in")
     add_force(parser)
@@ -27,5 +30,7 @@ def main(arguments: list[str]) -> None:
         tracking_uri=args.tracking_uri,
         force=args.force,
     )
-    size = sum(file.stat().st_size for file in args.output.expanduser().rglob("*"))
-    say(f"Wrote {args.output} ({size / 1e6:,.1f} MB). Its requirements.txt lists what it needs.")
+    install = command_line(["pip", "install", "-r", str(args.output / "requirements.txt")])
+    serve = command_line(["textsweep", "serve", str(args.output)])
+    say(f"Wrote {args.output} ({megabytes_in(args.output.expanduser()):,.1f} MB).")
+    say(f"Where it is to run: {install} && {serve}")

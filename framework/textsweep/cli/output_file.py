@@ -3,6 +3,7 @@
 import argparse
 import csv
 import json
+import re
 from collections.abc import Collection
 from contextlib import AbstractContextManager, suppress
 from itertools import dropwhile
@@ -12,7 +13,9 @@ from textsweep.classifier.blind_spots import LONG_TEXT
 from textsweep.system.errors import UserError
 from textsweep.system.written import ledger_of_file, refuse_inputs, refuse_obstacles, replacing_file
 
-_AFTER_PREDICTED = ("abstained", "confidence", LONG_TEXT)
+_AFTER_PREDICTED = re.compile(
+    rf"(?s)p_.*|top\d+_(label|probability)|predicted_(low|high)|abstained|confidence|{LONG_TEXT}"
+)
 
 
 def add_force(parser: argparse.ArgumentParser) -> None:
@@ -49,6 +52,6 @@ def _holds_predictions(path: Path) -> bool:
             names = [str(name) for name in json.loads(first)]
         else:
             names = next(csv.reader([first], delimiter="\t" if suffix == ".tsv" else ","))
-        before = dropwhile(lambda n: n.startswith("p_") or n in _AFTER_PREDICTED, reversed(names))
+        before = dropwhile(lambda n: _AFTER_PREDICTED.fullmatch(n), reversed(names))
         return next(before) == "predicted" != names[-1]
     return False

@@ -45,6 +45,8 @@ def as_typed(key: str, value: str) -> str:
         return quoted(value)
     if key in ("imbalance.positive", "abstain.label") and re.fullmatch(r"[^'\"].*, .*", value):
         return quoted(value)
+    if key == "teacher" and "=" in value and value[0] not in "'\"":
+        return quoted(value)
     if key == "dataset.unlabelled" and value.startswith("["):
         value = re.sub(r"(?i)(?<=[\[,])\s*(null)\s*(?=[\],])", r"'\1'", value)
         value = _LITERAL.sub(lambda literal: quoted(literal[1]), value)

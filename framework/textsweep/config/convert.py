@@ -1,7 +1,8 @@
 """Turns a composed config into checked Settings."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping
+import shlex
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,6 +14,7 @@ from annotated_types import Gt
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
+from textsweep.config.overrides import OF_THE_MODEL, key_of
 from textsweep.config.schemas import AUTO_KEY, PLUGIN_KEY
 from textsweep.plugin.compatibility import cheap_explainers, check_explainer, check_pair, fits
 from textsweep.plugin.options import Choice, checked
@@ -32,13 +34,34 @@ class _Weighted:
     weight: Annotated[float, Gt(0)]
 
 
-def to_settings(config: DictConfig, registry: Registry, start_folder: Path) -> Settings:
-    return _from_values(to_values(config), start_folder, registry)
-
-
-def settings_for_later(config: DictConfig, start_folder: Path) -> Callable[[Registry], Settings]:
+def settings_for_later(
+    config: DictConfig, start_folder: Path, compose: Callable[[Sequence[str]], DictConfig]
+) -> Callable[[Registry], Settings]:
     """For another process, which may have other devices, and has none of Hydra's resolvers."""
-    return partial(_from_values, to_values(config), start_folder)
+    values = to_values(config)
+    if not values["teacher"]:
+        return partial(_from_values, values, start_folder)
+    teacher = to_values(compose(_teachers_overrides(values["teacher"])))
+    plugins = {kind: teacher[kind] for kind in ("embedder", "model")}
+    return partial(_with_teacher, values, values | plugins | {"explainer": {}}, start_folder)
+
+
+def _teachers_overrides(given: str) -> list[str]:
+    try:
+        lines = shlex.split(given)
+    except ValueError as error:
+        raise UserError(f"Cannot read teacher={given} ({error}).") from None
+    if others := [line for line in lines if not OF_THE_MODEL.match(key_of(line))]:
+        raise UserError(
+            f"A teacher has its own model and embedder, and shares the rest. Leave {others[0]} out "
+            "of it. For example: \"teacher='embedder=sentence model=logreg'\""
+        )
+    return lines
+
+
+def _with_teacher(own: Values, teachers: Values, folder: Path, registry: Registry) -> Settings:
+    teacher = _from_values(teachers, folder, registry)
+    return replace(_from_values(own, folder, registry), teacher=teacher)
 
 
 def _from_values(values: Values, start_folder: Path, registry: Registry) -> Settings:

@@ -9,7 +9,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from textsweep.config.as_typed import quoted
-from textsweep.config.convert import to_settings
+from textsweep.config.convert import settings_for_later
 from textsweep.config.overrides import key_of
 from textsweep.config.plan import Plan
 from textsweep.records.layout import HYDRA_CONFIGS, RUN
@@ -32,7 +32,8 @@ def launch_run(plan: Plan, *, own_logging: bool) -> "Finished":
         def task(config: DictConfig) -> "Finished | Exception":
             try:
                 RUN.ledger(claim.folder).note_existing(*HYDRA_CONFIGS)
-                settings = to_settings(config, plan.registry, plan.tracking.start_folder)
+                make_settings = settings_for_later(config, plan.tracking.start_folder, plan.compose)
+                settings = make_settings(plan.registry)
 
                 from textsweep.runs.job import run_job
 

@@ -19,7 +19,8 @@ from textsweep.config.grid import Lines
 from textsweep.config.plan import Plan
 from textsweep.records.layout import HYDRA_CONFIGS, LOG, RUN, SWEEP
 from textsweep.records.result import RunResult
-from textsweep.runs.resources import limit_threads, thread_count
+from textsweep.runs.resources import limit_threads
+from textsweep.system.cores import thread_count
 from textsweep.system.errors import UserError
 from textsweep.system.terminal import logging_to, say
 

@@ -18,11 +18,10 @@ from omegaconf import DictConfig
 
 from textsweep.config.as_typed import quoted
 from textsweep.config.clusters import login_for_ray, past_killed_jobs
-from textsweep.config.convert import to_settings
 from textsweep.config.grid import Grid, plan_grid
 from textsweep.config.launching import job_set_up, launcher_for, threads_for
 from textsweep.config.overrides import key_of, parse
-from textsweep.config.plan import Plan
+from textsweep.config.plan import Plan, settings_of_job
 from textsweep.config.schemas import PLUGIN_KEY
 from textsweep.records.layout import SWEEP, SWEEP_CONFIGS, jobs_of
 from textsweep.records.result import Budget, Job
@@ -195,8 +194,7 @@ def _sweep_job(base: Job, swept: Sequence[str], threads: int | None, config: Dic
         job = replace(
             job, name=" ".join(_varying(overrides, swept)), budget=job.budget.for_a_new_job()
         )
-        start_folder = job.tracking.start_folder
-        return run_sweep_job(lambda registry: to_settings(config, registry, start_folder), job)
+        return run_sweep_job(lambda registry: settings_of_job(config, job)(registry), job)
 
 
 def _with_models_that_join(grid: Grid, plan: Plan, given: Sequence[str]) -> None:

@@ -1,5 +1,6 @@
 """Reads overrides before Hydra does, to mend or explain what it would refuse."""
 
+import re
 from collections.abc import Sequence
 
 from hydra.core.config_loader import ConfigLoader
@@ -14,6 +15,7 @@ from textsweep.system.errors import UserError, listing, near_miss
 from textsweep.system.redaction import redact
 
 GROUPS = (*KINDS, "candidate", "experiment", "sweep")
+OF_THE_MODEL = re.compile(r"candidate$|(model|embedder)\b")  # the keys that say what is trained
 
 
 def key_of(line: str) -> str:

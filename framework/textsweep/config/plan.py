@@ -16,13 +16,14 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from textsweep.config.as_typed import may_be_one_column, quoted
-from textsweep.config.convert import settings_for_later, to_settings, to_values
+from textsweep.config.convert import settings_for_later, to_values
 from textsweep.config.loader import make_loader
 from textsweep.config.overrides import check_choices, key_of, parse
 from textsweep.data.frames import Frame
 from textsweep.plugin.options import checked
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import RERUN
+from textsweep.records.result import Job
 from textsweep.settings import Settings, Tracking, TrackingOptions
 from textsweep.system.errors import UserError
 from textsweep.system.redaction import redact
@@ -71,10 +72,10 @@ class Plan:
         return config
 
     def settings(self, lines: Sequence[str]) -> Settings:
-        return to_settings(self.compose(lines), self.registry, self.tracking.start_folder)
+        return self.for_later(lines)(self.registry)
 
     def for_later(self, lines: Sequence[str]) -> Callable[[Registry], Settings]:
-        return settings_for_later(self.compose(lines), self.tracking.start_folder)
+        return settings_for_later(self.compose(lines), self.tracking.start_folder, self.compose)
 
     def _compose_afresh(self, lines: Sequence[str]) -> DictConfig:
         config = self.hydra.config_loader.load_configuration(
@@ -112,6 +113,18 @@ def make_plan(
     if name != "config":
         flags += ["--config-name", name]
     return Plan(Hydra("textsweep", loader), name, flags, lines, config, tracking, registry)
+
+
+def settings_of_job(config: DictConfig, job: Job) -> Callable[[Registry], Settings]:
+    """From what a launcher has composed, perhaps on a machine that has no plan."""
+    flags = dict(zip(job.flags[::2], job.flags[1::2], strict=False))
+
+    def compose(lines: Sequence[str]) -> DictConfig:
+        return make_plan(
+            (), flags.get("--config-name", "config"), flags.get("--config-dir")
+        ).compose(lines)
+
+    return settings_for_later(config, job.tracking.start_folder, compose)
 
 
 def _with_whole_column_names(

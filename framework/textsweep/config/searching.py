@@ -1,6 +1,6 @@
 """Gives a search its grid, and runs its tasks: in a worker here, or through Hydra's launcher."""
 
-import re
+import shlex
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -11,11 +11,10 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from textsweep.config.as_typed import as_override
-from textsweep.config.convert import settings_for_later
 from textsweep.config.grid import Grid, Lines, applicable
 from textsweep.config.launching import Launcher, job_set_up, threads_for
-from textsweep.config.overrides import key_of
-from textsweep.config.plan import Plan
+from textsweep.config.overrides import OF_THE_MODEL, key_of
+from textsweep.config.plan import Plan, settings_of_job
 from textsweep.sweeps.search.attempts import Attempt, new_worker
 from textsweep.sweeps.search.search import Task
 from textsweep.sweeps.search.searches import Choices
@@ -25,7 +24,6 @@ from textsweep.system.signals import noting_one_interrupt
 from textsweep.system.terminal import close_logs_in
 from textsweep.system.worker import Worker
 
-_CHOSEN_AMONG = re.compile(r"candidate$|(model|embedder)\b")
 _BASELINE = "candidate=words"
 
 
@@ -33,7 +31,7 @@ def choices_in(grid: Grid, swept: Collection[str], plan: Plan) -> list[Choices]:
     """Jobs that differ in any other key than those of the model cannot stand in for each other."""
     found: dict[str, Choices] = {}
     for job in grid.jobs:
-        apart = (x for x in job if key_of(x) in swept and not _CHOSEN_AMONG.match(key_of(x)))
+        apart = (x for x in job if key_of(x) in swept and not OF_THE_MODEL.match(key_of(x)))
         choices = found.setdefault(label := " ".join(apart), Choices(label))
         try:
             choices.jobs.append(_described(job, swept, plan))
@@ -45,14 +43,14 @@ def choices_in(grid: Grid, swept: Collection[str], plan: Plan) -> list[Choices]:
 
 def _described(job: Lines, swept: Collection[str], plan: Plan) -> GridJob:
     given = {key_of(line): line.partition("=")[2] for line in job}
-    names = {key for key in given if key in swept and _CHOSEN_AMONG.match(key)}
+    names = {key for key in given if key in swept and OF_THE_MODEL.match(key)}
     own = {key: value for key, value in given.items() if key in {"candidate", "model", *names}}
     return GridJob(job, own, given, plan.settings([*job, "device=cpu"]))  # which spares torch
 
 
 def _plain(job: Lines, plan: Plan) -> Lines:
     """The baseline on the same data."""
-    kept = [line for line in job if not _CHOSEN_AMONG.match(key_of(line))]
+    kept = [line for line in job if not OF_THE_MODEL.match(key_of(line))]
     kept = [line for line in kept if line == "explainer=none" or not line.startswith("explainer")]
     return applicable((_BASELINE, "model.C=1", *kept), plan.compose, plan.registry)
 
@@ -67,6 +65,9 @@ class SearchLauncher:
     def with_values(self, overrides: Lines, values: Mapping[str, object]) -> Lines:
         kept = (line for line in overrides if key_of(line) not in values)
         return (*kept, *(f"{key}={as_override(value)}" for key, value in values.items()))
+
+    def as_teacher(self, overrides: Lines) -> str:
+        return shlex.join(line for line in overrides if OF_THE_MODEL.match(key_of(line)))
 
     def launch(self, tasks: Sequence[Task]) -> list[Attempt]:
         """A job that is finished always goes through Hydra, which writes its config and its log."""
@@ -94,7 +95,7 @@ def _work(
     # A terminal's Ctrl-C reaches joblib's processes too, and the first must not stop a finalist.
     patience = noting_one_interrupt() if job.tried and not worker else nullcontext()
     with job_set_up(threads), patience:
-        make_settings = settings_for_later(config, job.tracking.start_folder)
+        make_settings = settings_of_job(config, job)
         return work(job, make_settings, worker or _worker_for(job.parent_id, threads))
 
 

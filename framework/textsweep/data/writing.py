@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
@@ -30,26 +31,29 @@ def write_records(path: Path, records: Iterable[Mapping[str, object]]) -> None:
         atomic_path(path) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
-        file.writelines(_as_json(record) + "\n" for record in records)
+        file.writelines(as_json(record) + "\n" for record in records)
 
 
-def _as_json(value: object) -> str:
+def as_json(value: object) -> str:
     """A number that came from JSON keeps its digits, which a float may not hold."""
     if isinstance(value, Mapping):
-        pairs = (f"{_ENCODE(str(name))}: {_as_json(inner)}" for name, inner in value.items())
+        pairs = (f"{_ENCODE(str(name))}: {as_json(inner)}" for name, inner in value.items())
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_as_json, value)) + "]"
+        return "[" + ", ".join(map(as_json, value)) + "]"
     if isinstance(value, float):
         return getattr(value, "written", float.__repr__(value) if math.isfinite(value) else "null")
     return _ENCODE(value)
 
 
 def write_delimited(file: TextIO, columns: Sequence[str], rows: Rows, delimiter: str = ",") -> None:
-    writer = csv.writer(file, delimiter=delimiter)
-    writer.writerow(map(as_text, columns))
+    write_rows(file, chain([columns], rows), delimiter)
+
+
+def write_rows(file: TextIO, rows: Rows, delimiter: str) -> None:
     # With many classes, nearly every cell is a probability.
-    writer.writerows([c if type(c) is float else as_text(c) for c in row] for row in rows)
+    guarded = ([c if type(c) is float else as_text(c) for c in row] for row in rows)
+    csv.writer(file, delimiter=delimiter).writerows(guarded)
 
 
 def as_text(cell: object) -> object:

@@ -221,14 +221,14 @@ def export_plugin(name: str, fitted: object, folder: Path, int8: bool) -> list[s
         int8: As for `Exports.export`.
 
     Returns:
-        The packages that it needs.
+        The packages that it needs, and its own.
 
     Raises:
         UserError: If it cannot be exported.
 
     Example:
         >>> export_plugin("tfidf", embedder, folder / "tfidf", int8)
-        ['scipy']
+        ['scipy', 'textsweep']
     """
     try:
         if not hasattr(fitted, "export"):
@@ -237,7 +237,11 @@ def export_plugin(name: str, fitted: object, folder: Path, int8: bool) -> list[s
     except UserError as error:
         raise UserError(f"The plugin '{name}' cannot be exported. {error}") from error
     (folder / _EXPORTED).write_text("textsweep export wrote this folder.\n")
-    return needed
+    entries = (
+        entry for kind in ("embedder", "model") for entry in Registry(quiet=True).entries(kind)
+    )
+    own = (e for e in entries if e.registration.name == name and is_installed(e.kind, name))
+    return [*needed, *(entry.package for entry in own)]
 
 
 def _required(kind: str, name: str) -> Registration:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
-from textsweep.records.result import RunResult, Tag, target_in
+from textsweep.records.result import LIMIT_USED, RunResult, Tag, target_in
 
 _SURE_OF_A_SIGNAL = 0.02  # the chance that shuffled labels pass for a model's own work
 
@@ -13,6 +13,7 @@ _SURE_OF_A_SIGNAL = 0.02  # the chance that shuffled labels pass for a model's o
 class Verdict:
     WINNER, WORSE, BETTER, UNCLEAR = "winner", "worse", "better", "not distinguishable"
     FIRST = "first on dev"  # in place of a winner, where nothing beats the trivial baseline
+    OVER = "over the limit"  # of speed or size
     UNSCORED = "not ranked"  # it had too few labels to hold any out
     REFERENCE = "reference"  # or where each run is alone in its table, and is tested against this
 
@@ -115,10 +116,15 @@ def beats_baseline(run: RunResult, metric: str, rivals: int = 1) -> bool:
     return (any(leads) or not leads) and both * (1 - math.log(both)) <= _SURE_OF_A_SIGNAL
 
 
-def dev_rank(runs: Sequence[RunResult], metric: str) -> tuple[float, float]:
-    """Lower is better. Equal scores, which a small dev split often gives, go by log loss."""
+def is_within_limits(run: RunResult) -> bool:
+    return run.metrics.get(LIMIT_USED, 0) <= 1
+
+
+def dev_rank(runs: Sequence[RunResult], metric: str) -> tuple[bool, float, float]:
+    """Lower is better. Equal scores, which a small dev split often gives, go by the loss."""
     score = fmean(goodness(run, "dev", metric) for run in runs)
-    return -round(score, 12), round(fmean(run.metrics["dev/log_loss"] for run in runs), 6)
+    loss = fmean(run.metrics[f"dev/{target_in(run).loss}"] for run in runs)
+    return not all(map(is_within_limits, runs)), -round(score, 12), round(loss, 6)
 
 
 def comparable_groups(finished: Sequence[RunResult]) -> list[list[RunResult]]:

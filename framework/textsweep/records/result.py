@@ -19,6 +19,7 @@ from textsweep.targets.kinds import KINDS
 from textsweep.targets.target import Target
 
 RECORD, LABEL_ISSUES = "run.json", "label_issues.csv"
+LIMIT_USED = "export/share_of_limit"  # a metric, of the limit that binds most
 # Format 2 has no ledger, no `row` in its tables, and does not name its target. Format 1 has no
 # `file` and `line` either, and no held-out predictions.
 RECORD_FORMAT = 3

@@ -9,6 +9,7 @@ from textsweep.records.layout import MODEL, POOL, final_place
 from textsweep.records.prediction_tables import read_columns
 from textsweep.records.result import RunResult
 from textsweep.report import run_sheets
+from textsweep.report.limits import limit_sentence
 from textsweep.report.mistakes import find_mistakes
 from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page
@@ -31,6 +32,8 @@ def unscored_verdict(result: RunResult) -> str:
         else "There are no labelled rows"
     )
     text = f"{cause} to choose among models, so this is the one recipe, uncalibrated."
+    if not result.metrics["data/test_rows"]:
+        text += limit_sentence(result)
     if result.metrics["data/test_rows"]:
         return f"{run_sheets.verdict(result)} {text}"
     return f"{text} It has no score: nobody knows yet how often it is right. {_HOW_MANY}"

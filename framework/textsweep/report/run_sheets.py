@@ -14,6 +14,7 @@ from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records.leaderboard import beats_baseline
 from textsweep.records.result import RunResult, Tag, target_in
 from textsweep.report.coverage import abstention_sentence, broken_promise
+from textsweep.report.limits import limit_sentence
 from textsweep.report.tables import Sheet, interval, number
 from textsweep.report.word_plots import top_words
 from textsweep.system.errors import listing
@@ -47,7 +48,7 @@ def verdict(result: RunResult) -> str:
         text += f" On its own test rows it had {scores[saved]:.3f} ({interval(scores, saved)})."
     if not beats_baseline(result, name):
         text = f"The model does not beat {BASELINE_BY_LUCK}. {text}"
-    return broken_promise(scores) + text + abstention_sentence(scores)
+    return broken_promise(scores) + text + abstention_sentence(scores) + limit_sentence(result)
 
 
 def earlier_split(result: RunResult) -> str:

@@ -4,27 +4,37 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from textsweep.records.leaderboard import Standing
-from textsweep.records.result import RunResult, is_made_of_runs, target_in
+from textsweep.records.leaderboard import Leaderboard, Standing
+from textsweep.records.result import RunResult, Tag, is_made_of_runs, target_in
 from textsweep.report.figures import COLOURS, GREY, figure, short
 from textsweep.report.run_sheets import lookup_is_useful
 
 Lines = dict[str, dict[str, list[RunResult]]]  # by the other swept values, then by this one
 
 _MOST_RANKED = 30
+_COSTS = {
+    "time/train": ("training time", "Seconds (a job that found a stage in the cache is quicker)"),
+    "export/ms": ("speed", "Milliseconds for one text on one core, as exported"),
+}
 
 
-def plot_sweep(
-    table: Sequence[Standing], swept: Sequence[str], metric: str, folder: Path
-) -> list[Path]:
+def plot_sweep(board: Leaderboard, swept: Sequence[str], folder: Path) -> list[Path]:
+    table, metric = board.tables[0], board.tables[0][0].metric
     paths = [folder / "leaderboard.png", folder / "time.png"]
     _ranking(table[:_MOST_RANKED], metric, paths[0])
-    _against_time(table, metric, paths[1])
+    firsts = [replace(standing.runs[0], name=standing.name) for standing in table]
+    _against_cost(firsts, metric, "time/train", paths[1])
+    rows = firsts[0].tags.get(Tag.HELD_OUT)
+    tried = [run for run in board.unfinished if run.tags.get(Tag.HELD_OUT) == rows]
+    if timed := [run for run in (*firsts, *tried) if "export/ms" in run.metrics]:
+        paths.insert(1, folder / "speed.png")
+        _against_cost(timed, metric, "export/ms", paths[1])
     results = [run for standing in table for run in standing.runs]
     results = [run for run in results if not is_made_of_runs(run)]  # an ensemble has no value
     for key in (key for key in swept if key != "seed"):
@@ -50,25 +60,27 @@ def _ranking(table: Sequence[Standing], metric: str, path: Path) -> None:
         drawing.legend(loc="outside upper right", ncols=2, frameon=False)
 
 
-def _against_time(table: Sequence[Standing], metric: str, path: Path) -> None:
+def _against_cost(runs: Sequence[RunResult], metric: str, cost: str, path: Path) -> None:
+    """An older run has only its total time."""
     points = [
-        (s.mean("time/train") or s.mean("time/total") or 0, s.mean(f"dev/{metric}") or 0, s.name)
-        for s in table
+        (own.get(cost, own.get("time/total", 0)), own.get(f"dev/{metric}", 0), run.name)
+        for run in runs
+        for own in [run.metrics]
     ]
     with figure(path, 8, 4.2) as drawing:
         axes = drawing.subplots()
         axes.plot([p[0] for p in points], [p[1] for p in points], ".", color=GREY)
         best, looks = -math.inf, zip(cycle(COLOURS), cycle("osD^vPX*"))
-        for seconds, score, name in sorted(points):
-            good = target_in(table[0].runs[0]).goodness(metric, score)
+        for amount, score, name in sorted(points):
+            good = target_in(runs[0]).goodness(metric, score)
             if good > best:  # only a job that no quicker one beats is named
                 best, (colour, mark) = good, next(looks)
-                axes.plot(seconds, score, mark, color=colour, label=short(name, 48))
-        axes.set(
-            xlabel="Seconds to train (a job that found a stage in the cache is quicker)",
-            xlim=(0, None),
-        )
-        axes.set(ylabel=f"{metric} on dev", title=f"{metric} against training time")
+                axes.plot(amount, score, mark, color=colour, label=short(name, 48))
+        if limit := cost == "export/ms" and runs[0].config.get("limit.ms"):
+            axes.axvline(limit, linestyle=":", color=GREY, label="limit.ms")
+        subject, unit = _COSTS[cost]
+        axes.set(xlabel=unit, xlim=(0, None))
+        axes.set(ylabel=f"{metric} on dev", title=f"{metric} against {subject}")
         axes.legend(fontsize=8, title="No quicker job is better")
 
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsweep.records.layout import BEST, LEADERBOARD, MODEL, final_place
-from textsweep.records.leaderboard import Leaderboard, Standing, Verdict
-from textsweep.records.result import RunResult, Tag, target_in
+from textsweep.records.leaderboard import Leaderboard, Standing, Verdict, is_within_limits
+from textsweep.records.result import LIMIT_USED, RunResult, Tag, target_in
 from textsweep.report.datasets import datasets_sheet
 from textsweep.report.leaderboard_file import write_rows
 from textsweep.report.pages import rendered, write_page
@@ -21,7 +21,7 @@ from textsweep.system.extras import extra
 from textsweep.system.quoting import command_line
 from textsweep.system.terminal import output
 
-_COSTS = ("train s", "other s", "texts/s", "MB")
+_COSTS = ("train s", "other s", "ms", "MB")
 _CAPTION = (
     "Best on dev first. p is from a paired test against the first on the same test rows, "
     "corrected for the number of comparisons."
@@ -51,12 +51,16 @@ def print_leaderboard(board: Leaderboard) -> None:
 
 
 def print_sweep(board: Leaderboard, folder: Path, ui_command: str) -> None:
-    if board.best and _is_one_recipe(board):
+    if board.best and _is_one_recipe(board) and is_within_limits(board.best):
         print_pool(board.best, folder / BEST)
     else:
         print_leaderboard(board)
     if board.best:
-        print_places(folder, folder / BEST, f"a parent run and its jobs: {ui_command}")
+        print_places(
+            folder,
+            folder / BEST if is_within_limits(board.best) else None,
+            f"a parent run and its jobs: {ui_command}",
+        )
 
 
 def write_leaderboard(
@@ -77,7 +81,7 @@ def write_leaderboard(
     plots = []
     if board.tables and not board.is_unscored:
         with extra("Plotting the sweep", note):
-            plots = plot_sweep(board.tables[0], swept, board.tables[0][0].metric, draft / "plots")
+            plots = plot_sweep(board, swept, draft / "plots")
     with extra("The sweep's report", note):
         _write_report(board, sweep, plots, draft / "report.html")
 
@@ -114,7 +118,7 @@ def _write_report(board: Leaderboard, sweep: RunResult, plots: Sequence[Path], p
 def _best(board: Leaderboard, sweep: RunResult) -> dict[str, object] | None:
     """How to predict with it, and where its report is."""
     has_copy = (sweep.folder / BEST).is_dir()  # a comparison has none
-    if not (best := board.best if has_copy else board.to_use):
+    if not (best := board.best if has_copy else board.to_use) or not is_within_limits(best):
         return None
     folder = sweep.folder / BEST if has_copy else best.folder
     model = (
@@ -137,9 +141,15 @@ def _place(run: RunResult, beside: Path | None) -> Place:
 def _costs(standing: Standing) -> list[str]:
     """An older run has only its total."""
     train, total = standing.mean("time/train"), standing.mean("time/total") or 0
-    seconds, size = standing.mean("time/per_1000_texts"), standing.mean("model/megabytes")
-    speed = f"{float(f'{1000 / seconds:.2g}'):,.0f}" if seconds else ""
-    return [number(train, 1), number(total - (train or 0), 1), speed, number(size, 1)]
+    return [number(train, 1), number(total - (train or 0), 1), *_shipped(standing.runs[0])]
+
+
+def _shipped(run: RunResult) -> list[str]:
+    found = run.metrics
+    if "export/ms" not in found:
+        return ["", ""]
+    size = number(found["export/megabytes"], 1)
+    return [number(found["export/ms"], 2), f"{size} int8" if found["export/int8"] else size]
 
 
 def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[Sheet]:
@@ -172,9 +182,14 @@ def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[Sheet]:
         yield replace(sheet, caption=sheet.caption.strip())
     if tried := [run for run in board.unfinished if run.status == "TRIED"]:
         sheet = Sheet(["trial", "dev", "seconds"], [], _TRIED)
+        if is_limited := any(LIMIT_USED in run.metrics for run in tried):
+            sheet.header = [*sheet.header, *_COSTS[2:], ""]
         for run in tried:
             score, seconds = run.metrics.get(f"dev/{run.metric}"), run.metrics["time/total"]
-            sheet.rows.append([run.name, number(score), number(seconds, 1)])
+            shipped = [*_shipped(run), "" if is_within_limits(run) else Verdict.OVER]
+            sheet.rows.append(
+                [run.name, number(score), number(seconds, 1), *(shipped if is_limited else ())]
+            )
         yield sheet
 
 

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from textsweep.records.leaderboard import Leaderboard, Standing, Verdict
+from textsweep.records.leaderboard import Leaderboard, Standing, Verdict, is_within_limits
 from textsweep.report.coverage import abstention_sentence, broken_promise
 from textsweep.report.datasets import table_titles
+from textsweep.report.limits import closest_sentence, cost_sentence, limit_sentence
 from textsweep.report.pool_report import unscored_verdict
 from textsweep.report.run_sheets import BASELINE_BY_LUCK
 from textsweep.report.tables import interval, number
@@ -20,12 +21,14 @@ _AGAINST = {
 def sweep_verdict(board: Leaderboard) -> str:
     if not board.tables:
         return "No job has finished."
+    if board.best and not is_within_limits(board.best):
+        return closest_sentence(board)
     if board.best and board.is_unscored:
         if len(board.standings) == 1:
             return unscored_verdict(board.best)
         return "The labels are too few to hold any out, so there is no winner. best/ is the first."
     if len(board.tables) == 1:
-        return _table_verdict(board.tables[0])
+        return _table_verdict(board.tables[0]) + cost_sentence(board)
     paired = [
         f"On the same test rows, {table[0].name} is {_AGAINST[found[0]]} "
         f"{board.tables[0][0].name} (p {p_value(found[1])})."
@@ -54,11 +57,11 @@ def _table_verdict(table: Sequence[Standing]) -> str:
             f"No job beats {BASELINE_BY_LUCK}: the texts may not tell the labels, or the rows are "
             f"too few. First on dev is {first.name}."
         )
-    text = f"{_broken(first)}{opening} {_score_sentence(first)}"
+    text = f"{_broken(first)}{opening} {_score_sentence(first)}{limit_sentence(first.runs[0])}"
     counts = Counter(other.verdict for other in others)
     if told := [
         f"{counts[kind]} {kind}"
-        for kind in (Verdict.WORSE, Verdict.UNCLEAR, Verdict.BETTER)
+        for kind in (Verdict.WORSE, Verdict.UNCLEAR, Verdict.BETTER, Verdict.OVER)
         if counts[kind]
     ]:
         text += f" The others, against it on test: {', '.join(told)}."

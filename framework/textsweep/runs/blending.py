@@ -16,10 +16,11 @@ from textsweep.plugin.context import Context
 from textsweep.records.answers import for_rows, read_answers
 from textsweep.records.layout import ANSWERS, HELD_OUT_ANSWERS, MODEL
 from textsweep.records.result import RunResult, Tag
-from textsweep.runs.contest import contest
+from textsweep.runs.contest import affordable, contest
 from textsweep.runs.trainer import Trainer
 from textsweep.runs.trial import Final, Trial, cross_fitting_parts
 from textsweep.splits.time_splits import held_out_by_folds
+from textsweep.system.errors import MisfitError
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Target, Values
 
@@ -40,6 +41,9 @@ def try_blend(
         rows = rows if rows.times is None else rows.take(held_out_by_folds(rows.times))
     rows = rows.take(pairing_order(rows))
     options, models = trainer.settings.host.imbalance, _kept(runs, HELD_OUT_ANSWERS, rows, target)
+    if len(chosen := affordable(models, runs, trainer.settings.host.limit)) < 2:
+        raise MisfitError("No two of the best jobs together are within the limits.")
+    runs, models = [runs[at] for at in chosen], [models[at] for at in chosen]
     weights, blended, held_out, is_won = contest(models, trainer.goal, options, context)
     held_out = _with_baselines(held_out, None if under_folds else corpus.train)
     context.tags[Tag.EARNS] = str(is_won if leads is None else leads).lower()
@@ -79,7 +83,9 @@ def _final(
         found = Predictions.of(target, target.probabilities(scores), test)
         return Baselines(learnt, target).beside(found)
 
-    predictor = replace(loaded[0], target=target, scorer=blend, abstention=None, history=None)
+    predictor = replace(
+        loaded[0], target=target, scorer=blend, abstention=None, history=None, needs_int8=False
+    )
     return Final(predictor, predict_test, known=known)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,10 @@ from textsweep.evaluation.blend_weights import choose_weights
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.resampling import paired_test
 from textsweep.plugin.context import Context
+from textsweep.records.result import RunResult
 from textsweep.runs.goal import Goal
 from textsweep.runs.trial import cross_fitting_parts, tuned_if_possible
-from textsweep.settings import ImbalanceOptions
+from textsweep.settings import ImbalanceOptions, LimitOptions
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Matrix, Values
 
@@ -60,8 +62,8 @@ def contest(
 
 def _standing(found: Predictions, metric: str) -> tuple[float, ...]:
     """Higher is better."""
-    scores = measure(found, [metric, "log_loss"])
-    return tuple(found.target.goodness(name, scores.get(name, 0)) for name in (metric, "log_loss"))
+    scores = measure(found, names := [metric, found.target.loss])
+    return tuple(found.target.goodness(name, scores.get(name, 0)) for name in names)
 
 
 def _leads(blend: Predictions, single: Predictions, metric: str) -> bool:
@@ -69,6 +71,29 @@ def _leads(blend: Predictions, single: Predictions, metric: str) -> bool:
     (ours, our_loss), (theirs, their_loss) = _standing(blend, metric), _standing(single, metric)
     if ours > theirs:
         return True
-    if our_loss - their_loss < _LEAST_GAIN_IN_LOSS:
+    if our_loss - their_loss < _LEAST_GAIN_IN_LOSS * blend.target.unit:
         return False
     return paired_test([blend.paired], [single.paired], metric) > _ONE_STANDARD_ERROR
+
+
+def affordable(
+    models: Sequence[Predictions], runs: Sequence[RunResult], limit: LimitOptions
+) -> list[int]:
+    """The positions of those to blend. Under limits, the first and its best company within them."""
+    every, target = range(len(runs)), models[0].target
+    if not limit.is_asked:
+        return list(every)
+
+    def fits(some: Sequence[int]) -> bool:
+        ms, size = (
+            sum(runs[at].metrics[f"export/{n}"] for at in some) for n in ("ms", "megabytes")
+        )
+        return limit.share_used(ms, size) <= 1
+
+    def loss(some: Sequence[int]) -> float:
+        scores = np.mean([target.scores_of(models[at].probabilities) for at in some], axis=0)
+        blend = Predictions.of(target, target.probabilities(scores), models[0].rows)
+        return measure(blend, [target.loss])[target.loss]
+
+    teams = ([0, *others] for size in (1, 2) for others in combinations(every[1:], size))
+    return min(filter(fits, teams), key=loss, default=[0])

@@ -8,8 +8,15 @@ from pathlib import Path
 
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Split, shuffled
+from textsweep.plugin.context import Context
+from textsweep.records.layout import MODEL
+from textsweep.records.result import Job
+from textsweep.runs.exporting import as_exported, as_it_is
+from textsweep.runs.trainer import stage
+from textsweep.settings import LimitOptions, Settings
 
 _TRAINING = ("embed", "fit", "folds", "calibrate")
+_SECONDS_TO_EXPORT_A_MEGABYTE = 0.1
 _MOST_TEXTS, _MOST_TEXTS_FOR_A_NETWORK = 100, 16
 
 
@@ -32,3 +39,29 @@ def seconds_a_thousand(predictor: Predictor, test: Split) -> float:
     started = time.perf_counter()
     predictor.probabilities(predictor.documents_of(sample))
     return 1000 * (time.perf_counter() - started) / len(sample)
+
+
+def within_limits(
+    predictor: Predictor, held_out: Split, limit: LimitOptions, context: Context
+) -> Predictor:
+    """Measure it against any limits. It then knows whether its export needs int8."""
+    if not limit.is_asked:
+        return predictor
+    with stage("measure", "Measuring its export", context):
+        shipped = as_exported(predictor, held_out, limit)
+    context.metrics.update(shipped.metrics(limit))
+    return replace(predictor, needs_int8=shipped.int8)
+
+
+def measure_export(
+    predictor: Predictor, held_out: Split, settings: Settings, job: Job, context: Context
+) -> None:
+    """Without limits, for the leaderboard alone. A network is left out if time is short."""
+    limit, saved = settings.host.limit, job.folder / MODEL
+    if limit.is_asked:
+        return
+    if not (predictor.scorer.costly or settings.model.registration.exported):
+        context.metrics.update(as_it_is(predictor, held_out, saved).metrics(limit))
+    elif time.time() + _SECONDS_TO_EXPORT_A_MEGABYTE * megabytes(saved) < job.budget.end:
+        with stage("measure", "Measuring its export", context):
+            context.metrics.update(as_exported(predictor, held_out, limit).metrics(limit))

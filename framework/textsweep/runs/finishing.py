@@ -14,12 +14,19 @@ from textsweep.plugin.context import Context, until
 from textsweep.plugin.protocols import Inputs
 from textsweep.records.layout import MODEL, RUN, jobs_of
 from textsweep.records.leaderboard import comparable_groups, dev_rank
-from textsweep.records.result import Budget, Job, RunResult, Tag, is_made_of_runs
+from textsweep.records.result import LIMIT_USED, Budget, Job, RunResult, Tag, is_made_of_runs
 from textsweep.report.outcome import Explained, Outcome
 from textsweep.runs import outputs
 from textsweep.runs.abstaining import abstaining_on, with_abstention
-from textsweep.runs.costs import megabytes, seconds_a_thousand, training_seconds
+from textsweep.runs.costs import (
+    measure_export,
+    megabytes,
+    seconds_a_thousand,
+    training_seconds,
+    within_limits,
+)
 from textsweep.runs.explaining import explain_run, plain_mistakes
+from textsweep.runs.exporting import score_in_int8
 from textsweep.runs.learning_curve import learning_curve
 from textsweep.runs.recording import Recording
 from textsweep.runs.remembering import remember_run
@@ -41,6 +48,8 @@ def finish(
     if trainer.settings.host.abstain.is_asked:
         with stage("calibrate", "Choosing when to abstain", context):
             final, abstaining = with_abstention(final, trial, trainer, context)
+    rows, limit = trial.held_out.rows, trainer.settings.host.limit
+    final = replace(final, predictor=within_limits(final.predictor, rows, limit, context))
     with stage("save", "Saving the model", context):
         outputs.write_model(final.predictor, job)
     with stage("score", "Scoring", context):
@@ -51,6 +60,8 @@ def finish(
     with extra("Timing its predictions", context.note):
         seconds = seconds_a_thousand(final.predictor, outcome.test.rows)
         context.metrics["time/per_1000_texts"] = seconds
+        if final.predictor.needs_int8 and context.metrics[LIMIT_USED] <= 1:
+            score_in_int8(final.predictor, outcome.test.rows, trainer.goal.metric, context)
 
     result = replace(run.result, metrics=context.metrics, tags={**run.result.tags, **context.tags})
     if _deserves_explaining(trainer.settings, job, result):
@@ -60,6 +71,8 @@ def finish(
             doing = "Training on less data"
             with stage("curve", doing, context), extra("The learning curve", context.note):
                 outcome.curve = learning_curve(trainer, final.trained, context)
+    with extra("Measuring its export", context.note):
+        measure_export(final.predictor, rows, trainer.settings, job, context)
     with RUN.ledger(job.folder).adding() as draft:
         with stage("save", "Writing the report", context):
             outputs.write_extras(result, outcome, draft, context.note)

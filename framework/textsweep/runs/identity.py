@@ -50,7 +50,7 @@ def pipes_of(choice: Choice) -> list[Path]:
 
 def job_key(settings: Settings, corpus: Corpus) -> str:
     kept = consequential(settings.flat, without="dataset")  # the data counts by its content
-    plugins = [describe_choice(c) for c in (settings.embedder, settings.model) if c]
+    plugins = [describe_choice(c) for c in settings.learners]
     splits = corpus.splits.values()
     # A run's tables give each row's file and line. A pipe's name says nothing.
     files = {Path(file).name for file in {o[0] for split in splits for o in split.origins if o}}
@@ -69,7 +69,7 @@ def job_key(settings: Settings, corpus: Corpus) -> str:
 
 def input_paths(settings: Settings) -> list[Path]:
     """The files and folders that a job reads."""
-    choices = [c for c in (settings.dataset, settings.embedder, settings.model) if c]
+    choices = [settings.dataset, *settings.learners]
     paths = [path for c in choices for plugin in (c, *c.parts) for path in _paths(plugin)]
     keep = settings.host.split.keep
     return [*paths, kept_table(keep)] if keep else paths

@@ -29,13 +29,13 @@ from textsweep.runs.fitting import why_it_misfits
 from textsweep.runs.identity import input_paths, job_key, names_a_pipe
 from textsweep.runs.loading import Data, DataSource
 from textsweep.runs.recording import Recording, recording
-from textsweep.runs.resources import thread_count
 from textsweep.runs.trainer import Trainer, stage
 from textsweep.runs.trial import Trial
 from textsweep.runs.trying import try_candidate
 from textsweep.runs.unscored import run_unscored
 from textsweep.settings import Conditions, Settings
 from textsweep.system.atomic import remove
+from textsweep.system.cores import thread_count
 from textsweep.system.devices import device_name
 from textsweep.system.errors import MisfitError
 from textsweep.system.terminal import say, say_once
@@ -95,7 +95,8 @@ def _try_and_finish(
         for warning in data.audit.warnings:
             context.note(warning)
         context.metrics.update({f"data/{name}": n for name, n in data.audit.counts.items()})
-        if not job.to_blend and (cause := why_it_misfits(settings.model, data.corpus)):
+        first_to_learn = (settings.teacher or settings).model
+        if not job.to_blend and (cause := why_it_misfits(first_to_learn, data.corpus)):
             raise MisfitError(cause)
         trainer = Trainer.for_data(settings, data, cache, context)
         key = job_key(settings, data.with_off_topic)

@@ -8,17 +8,10 @@ from contextlib import contextmanager, suppress
 from itertools import cycle
 from pathlib import Path
 
-import joblib
 from filelock import FileLock, Timeout
 from threadpoolctl import threadpool_limits
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-
-
-def thread_count() -> int:
-    """The cores that this process may use."""
-    named = os.environ.get("OMP_NUM_THREADS", "")
-    return int(named) if named.isdecimal() and int(named) else int(joblib.cpu_count())
 
 
 def limit_threads(threads: int) -> None:

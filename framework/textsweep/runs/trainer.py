@@ -13,16 +13,18 @@ import numpy as np
 from textsweep.classifier.pipeline import Pipeline
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.class_names import phrases_for
-from textsweep.data.corpus import Corpus, Split, shuffled, unlabelled
+from textsweep.data.corpus import NO_EXAMPLES, Corpus, Split, shuffled, unlabelled
 from textsweep.evaluation.baselines import Baselines, baselines_of
 from textsweep.evaluation.scoring import scores_in_training
-from textsweep.plugin.context import Context, seconds_by_stage, stopping_in_time, timing
+from textsweep.plugin.context import Context, seconds_by_stage, silent, stopping_in_time, timing
 from textsweep.plugin.protocols import Inputs, Labelled, Training
 from textsweep.runs.cache import Cache
 from textsweep.runs.features import Features, Tokens
 from textsweep.runs.fitting import check_model, fit_model, takes_names
 from textsweep.runs.goal import Goal, define_goal
+from textsweep.runs.identity import job_key
 from textsweep.runs.loading import Data
+from textsweep.runs.teaching import check_student, taught
 from textsweep.settings import Settings
 from textsweep.system.errors import UserError
 from textsweep.targets.predictions import Predictions
@@ -75,12 +77,15 @@ class Trainer:
         """It refuses options and a model that do not suit the data."""
         goal = define_goal(data.corpus, settings.host)
         check_model(settings.model, goal.target)
+        if settings.teacher:
+            check_model(settings.teacher.model, goal.target)
+            check_student(data.corpus)
         return cls(settings, data, goal, Tokens(settings, data, cache, context), cache)
 
     def prepare(self, context: Context) -> None:
         """A plugin that lacks a method, or its network, fails before anything is embedded."""
         with stage("open", "Opening the plugins", context):
-            for plugin in filter(None, (self.settings.model, self.settings.embedder)):
+            for plugin in self.settings.learners:
                 plugin.prepare(context)
 
     def fit(
@@ -93,6 +98,7 @@ class Trainer:
         final: bool = False,
     ) -> Trained:
         """The embedder and the model, before calibration."""
+        given, corpus = corpus, self._taught(corpus, context)
         # A fold may lack a class that has one example, unless the class's name stands in.
         has_names = takes_names(self.settings.model)
         target = self.goal.target
@@ -125,7 +131,7 @@ class Trainer:
             costly=model.is_costly or bool(embedder and embedder.is_costly),
         )
         predictor = Predictor(target, pipeline, corpus.source, sorted(corpus.train.fields))
-        baselines = baselines_of(corpus.train or names, target)
+        baselines = baselines_of(given.train or corpus.train or names, target)
         return Trained(predictor, features, train, data, baselines, best_epoch, seconds)
 
     def calibrate(self, trained: Trained, context: Context) -> Trained:
@@ -139,6 +145,33 @@ class Trainer:
     def labelled(self, split: Split, inputs: Inputs, target: Target) -> Labelled:
         targets, weights = target.encode(split.labels), self.goal.weights(split)
         return Labelled(inputs.documents, inputs.vectors, targets, weights)
+
+    def _taught(self, corpus: Corpus, context: Context) -> Corpus:
+        """Each fit has a teacher of its own, which never sees the rows that the fit holds out."""
+        if (settings := self.settings.teacher) is None:
+            return corpus
+        teacher, corpus = replace(self, settings=settings), replace(corpus, test=NO_EXAMPLES)
+
+        def teach(own: Context) -> Corpus:
+            quiet = replace(silent(own), device=settings.device)
+            trained = teacher.fit(corpus, quiet)
+            if corpus.dev:
+                trained = teacher.calibrate(trained, quiet)
+                dev = trained.predict(corpus.dev, quiet)
+                target = dev.target.while_training(dev.truth, dev.probabilities)
+                trained = replace(trained, predictor=replace(trained.predictor, target=target))
+            on_train, on_pool = (
+                trained.predict(rows, quiet) for rows in (corpus.train, unlabelled(corpus.pool))
+            )
+            return taught(corpus, on_train, on_pool)
+
+        key = job_key(settings, corpus)
+        with stage("fit", "Asking the teacher", context):
+            found: Corpus = self.cache.get("taught", key, teach, context)
+        context.note(
+            f"It also learns its teacher's answers for {len(corpus.pool):,} unlabelled texts."
+        )
+        return found
 
     def _with_names(
         self,

@@ -9,9 +9,11 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from statistics import fmean, median_high, stdev
 
+from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import NO_EXAMPLES, Corpus, Label, Split, joined, label_counts
 from textsweep.evaluation.metrics import measure
 from textsweep.plugin.context import Context, check_time, silent, until
+from textsweep.runs.costs import within_limits
 from textsweep.runs.trainer import Trained, Trainer, stage
 from textsweep.runs.trial import Final, Trial, cross_fitting_parts, tuned_if_possible
 from textsweep.settings import ImbalanceOptions
@@ -42,6 +44,7 @@ class _Fold:
     held_out: Predictions
     choices: _Choices
     fit_seconds: float
+    predictor: Predictor | None  # of the last alone
 
 
 def try_candidate(
@@ -75,6 +78,8 @@ def try_candidate(
     if count:
         _report_folds(folds, held_out, context)
 
+    if not keep_model and (last := kept.predictor if kept else folds[-1].predictor):
+        within_limits(last, held_out.rows, host.limit, context)  # so that a search can tell now
     final = partial(_final, target, [fold.choices for fold in folds], kept if keep_model else None)
     return Trial(held_out, bool(count), time.perf_counter() - started, final)
 
@@ -120,12 +125,14 @@ def fold_count(asked: int | str | None, pool: Split) -> int | None:
 
 def _cross_validate(trainer: Trainer, corpus: Corpus, count: int, context: Context) -> list[_Fold]:
     """Over train and dev together."""
-    split, pool, folds = trainer.settings.host.split, joined([corpus.train, corpus.dev]), []
+    split, pool = trainer.settings.host.split, joined([corpus.train, corpus.dev])
+    folds: list[_Fold] = []
     with stage("folds", f"Cross-validating in {count} folds", context):
         for part in draw_folds(pool, count, split.dev, split.seed, trainer.data.families):
             # A fold's own dev takes a row of every class, which may be half of them.
             is_starved = len(part.dev) > _MOST_OVER_SHARE * split.dev * (len(pool) - len(part.test))
             own = corpus.with_splits(part.splits)
+            folds = [replace(fold, predictor=None) for fold in folds]
             folds.append(_fold(trainer, own, silent(context), refit=is_starved))
             check_time(context, folds[-1].fit_seconds * (count + 1 - len(folds)))
     return folds
@@ -162,7 +169,7 @@ def _fold(trainer: Trainer, corpus: Corpus, context: Context, *, refit: bool = F
     if refit:
         trained = _refit(trainer, corpus, [choices], context)
         seconds += trained.fit_seconds
-    return _Fold(trained.predict(corpus.test, context), choices, seconds)
+    return _Fold(trained.predict(corpus.test, context), choices, seconds, trained.predictor)
 
 
 def _refit(

@@ -13,13 +13,13 @@ from textsweep.plugin.context import Context, silent
 from textsweep.runs.cache import Cache
 from textsweep.runs.cache_folder import cache_root
 from textsweep.runs.loading import Data
-from textsweep.runs.resources import thread_count
 from textsweep.runs.trainer import Trainer
 from textsweep.runs.trying import try_candidate
 from textsweep.settings import Settings
 from textsweep.splits.audit import Audit
 from textsweep.splits.labels import check_classes
 from textsweep.splits.splitting import complete_splits
+from textsweep.system.cores import thread_count
 from textsweep.system.errors import UserError
 from textsweep.system.randomness import preserving_random_state
 

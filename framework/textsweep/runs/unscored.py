@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from textsweep.data.corpus import unlabelled
 from textsweep.data.writing import write_table
 from textsweep.evaluation.scoring import scores_on_test
 from textsweep.evaluation.typical import fits
@@ -17,7 +18,7 @@ from textsweep.records.result import Job, Tag
 from textsweep.report.outcome import Explained, Outcome
 from textsweep.report.pool_report import write_pool_page
 from textsweep.runs import outputs
-from textsweep.runs.costs import megabytes, training_seconds
+from textsweep.runs.costs import megabytes, training_seconds, within_limits
 from textsweep.runs.explaining import plain_mistakes
 from textsweep.runs.recording import Recording
 from textsweep.runs.remembering import remember_run
@@ -35,11 +36,16 @@ def run_unscored(trainer: Trainer, job: Job, run: Recording, context: Context) -
     run.update({Tag.UNSCORED: "true"})
     trainer.prepare(context)
     trained = trainer.fit(corpus, context, final=True)
+    if trainer.settings.teacher:  # whose answers stand in for dev
+        trained = trainer.calibrate(trained, context)
+    texts = unlabelled(corpus.pool or corpus.train.texts or list(corpus.classes))
+    limited = within_limits(trained.predictor, texts, trainer.settings.host.limit, context)
+    trained = replace(trained, predictor=limited)
     with stage("save", "Saving the model", context):
         outputs.write_model(trained.predictor, job)
     with layout.RUN.ledger(job.folder).adding() as draft:
         with stage("score", "Sorting the texts", context):
-            _write_pool(trained, corpus.pool, draft / layout.POOL)
+            _write_pool(trained, corpus.pool, draft / layout.POOL, context)
             outcome = _on_test(trained, trainer, draft, context) if corpus.test else None
         remember_run(draft / layout.MODEL, trainer, outcome.test if outcome else None, context)
         context.metrics["time/train"] = training_seconds(context.metrics)
@@ -62,17 +68,16 @@ def _refuse_choices(host: HostOptions) -> None:
         )
 
 
-def _write_pool(trained: Trained, texts: Sequence[str], path: Path) -> None:
+def _write_pool(trained: Trained, texts: Sequence[str], path: Path, context: Context) -> None:
     """The best fit first."""
     data, rows = trained.training, []
-    if data.pool and data.names:
-        guesses = trained.predictor.scorer.scores(pool := data.pool()).argmax(axis=1)
-        has_vectors = pool.vectors is not None
-        found = (
-            fits(pool.vectors, guesses, data.names.vectors, data.names.targets)
-            if has_vectors
-            else np.zeros(len(texts))
-        )
+    if texts:
+        pool = trained.features.inputs(unlabelled(texts), context)
+        guesses, found = trained.predictor.scorer.scores(pool).argmax(axis=1), np.zeros(len(texts))
+        if data.names and pool.vectors is not None:
+            found = fits(pool.vectors, guesses, data.names.vectors, data.names.targets)
+        elif not data.names:  # a student has only its own confidence to go by
+            found = trained.predict(unlabelled(texts), context).confidence
         order = np.argsort(-found, kind="stable")
         rows = [(texts[at], "", data.labels[guesses[at]], round(found[at], 4)) for at in order]
     write_table(path, ["text", "label", "predicted", "fit"], rows)

@@ -9,7 +9,7 @@ from textsweep.classifier.saved_model import labels_of
 from textsweep.plugin.options import Choice, default_explainer
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import ENSEMBLE, MODEL, jobs_of
-from textsweep.records.leaderboard import comparable_groups, dev_rank
+from textsweep.records.leaderboard import comparable_groups, dev_rank, is_within_limits
 from textsweep.records.result import Job, RunResult, Tag
 from textsweep.settings import Settings, consequential
 from textsweep.sweeps.jobs import MakeSettings
@@ -46,6 +46,7 @@ def _candidates(finished: Sequence[RunResult]) -> list[RunResult]:
     metric = shared_metric(table)
     ranked = sorted(table, key=lambda run: dev_rank([run], metric))
     ranked = [run for run in ranked if _problem(run) == _problem(ranked[0])]
+    ranked = list(filter(is_within_limits, ranked))
     best_of_kind: dict[str, RunResult] = {}
     for run in ranked:
         best_of_kind.setdefault(_kind(run), run)
@@ -72,18 +73,20 @@ def _for_blend(
 ) -> Settings:
     """The best run's data and choices, with the explainers that work on any model."""
     if make_best is None:
-        raise MisfitError("An ensemble needs two finished jobs with the same rows and labels.")
+        raise MisfitError(
+            "An ensemble needs two finished jobs with the same rows and labels, within any limits."
+        )
     best, explainers = make_best(registry), dict[str, Choice]()
     if best.automatic_explainers:
         for explainer in registry.of_kind("explainer").values():
             if explainer.auto and not explainer.needs:
                 explainers[explainer.name] = default_explainer(explainer)
     explainers |= {c.name: c for c in best.explainers if not c.registration.needs}
-    plugins = ("model.", "embedder.", "explainer.")
+    plugins = ("model.", "embedder.", "explainer.", "teacher")
     flat = {key: value for key, value in best.flat.items() if not key.startswith(plugins)} | {
         "model": ENSEMBLE,
         "model.candidates": [run.tags[Tag.KEY] for run in candidates],
         "embedder": "none",
         "explainer": ",".join(explainers) or "none",
     }
-    return replace(best, explainers=list(explainers.values()), flat=flat)
+    return replace(best, explainers=list(explainers.values()), flat=flat, teacher=None)

@@ -15,6 +15,7 @@ from textsweep.records.leaderboard import (
     beats_baseline,
     comparable_groups,
     dev_rank,
+    is_within_limits,
 )
 from textsweep.records.result import RunResult, Tag
 from textsweep.settings import consequential
@@ -26,6 +27,7 @@ def rank(results: Sequence[RunResult], asked: str | None = None) -> Leaderboard:
     finished = [result for result in results if result.status == "FINISHED"]
     if finished and all(Tag.UNSCORED in run.tags for run in finished):
         metric = asked or finished[0].metric
+        finished.sort(key=lambda run: not is_within_limits(run))
         table = [Standing([run], metric, Verdict.UNSCORED) for run in finished]
         return Leaderboard(metric, [table], [run for run in results if run not in finished])
     results = [
@@ -43,6 +45,9 @@ def rank(results: Sequence[RunResult], asked: str | None = None) -> Leaderboard:
             first.verdict = Verdict.FIRST
         for other, (verdict, p_value) in zip(others, _test(first, others), strict=True):
             other.verdict, other.p_value = verdict, p_value
+    for standing in (standing for table in tables for standing in table):
+        if not all(map(is_within_limits, standing.runs)):
+            standing.verdict = Verdict.OVER
     if len(tables) > 1:
         _test_winners([table[0] for table in tables])
     unfinished = [result for result in results if result.status != "FINISHED"]
@@ -90,7 +95,8 @@ def _standings(runs: Sequence[RunResult], metric: str) -> list[Standing]:
     # An ensemble has had a contest of its own with the best job, which holds where that job is.
     blends = [one for one in ranked if one.runs[0].tags.get(Tag.RIVAL) in keys]
     singles = [one for one in ranked if one not in blends]
-    winner = next((one for one in blends if one.is_worth_its_cost), singles[0])
+    earning = (one for one in blends if one.is_worth_its_cost and is_within_limits(one.runs[0]))
+    winner = next(earning, singles[0])
     if singles[0].runs[0].tags[Tag.KEY] != winner.runs[0].tags.get(Tag.RIVAL):  # a later run leads
         winner = min(winner, singles[0], key=ranked.index)
     return [winner, *(standing for standing in ranked if standing is not winner)]

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from textsweep.records.layout import BEST, RUN, SHARED, SWEEP, SWEEP_CONFIGS, SWEEP_FILES, jobs_of
-from textsweep.records.leaderboard import Leaderboard, Standing
+from textsweep.records.leaderboard import Leaderboard, Standing, is_within_limits
 from textsweep.records.ownership import Claim, claimed
-from textsweep.records.result import LABEL_ISSUES, Job
+from textsweep.records.result import LABEL_ISSUES, Job, target_in
+from textsweep.report.limits import closest_sentence
 from textsweep.report.sweep_report import write_leaderboard
 from textsweep.runs.recording import Recording, recording
 from textsweep.sweeps.ranking import rank
@@ -70,7 +71,7 @@ def _conclude(parent: Recording, swept: Sequence[str]) -> Leaderboard | None:
     if not results:
         return None
     board = rank(results)
-    if best := board.best:
+    if (best := board.best) and is_within_limits(best):
         _copy_best(best.folder, sweep.folder)
         if not board.is_unscored:
             _copy_label_issues(board.tables[0], sweep.folder)
@@ -98,9 +99,8 @@ def _copy_best(job: Path, folder: Path) -> None:
 
 def _copy_label_issues(table: Sequence[Standing], folder: Path) -> None:
     """From the best held-out probabilities, which need not be the winner's."""
-    best = min(
-        (run for one in table for run in one.runs), key=lambda run: run.metrics["dev/log_loss"]
-    )
+    runs = (run for one in table for run in one.runs)
+    best = min(runs, key=lambda run: run.metrics[f"dev/{target_in(run).loss}"])
     with SWEEP.ledger(folder).adding() as draft:
         shutil.copy(best.folder / LABEL_ISSUES, draft)
 
@@ -113,3 +113,5 @@ def _check_jobs(board: Leaderboard | None) -> None:
         raise FailedJobsError(f"{len(failed)} of {jobs} jobs failed; the causes are above.")
     if not (board and board.best):
         raise UserError("Every job was skipped; the causes are above.")
+    if not is_within_limits(board.best):
+        raise UserError(f"{closest_sentence(board)} So there is no best/. Raise the limit.")

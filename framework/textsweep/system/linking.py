@@ -15,15 +15,15 @@ def copy_files(files: Iterable[Path], source: Path, target: Path) -> None:
     for file in files:
         copy = target / file.relative_to(source)
         copy.parent.mkdir(parents=True, exist_ok=True)
-        _link_or_copy(str(file), str(copy))
+        link_or_copy(str(file), str(copy))
 
 
 def copy_as_links(source: Path, target: Path) -> None:
     """Copy a whole folder, with every file as a hard link where that is possible."""
-    shutil.copytree(source, target, copy_function=partial(_link_or_copy, suffix=""))
+    shutil.copytree(source, target, copy_function=partial(link_or_copy, suffix=""))
 
 
-def _link_or_copy(source: str, target: str, suffix: str = NETWORK_SUFFIX) -> None:
+def link_or_copy(source: str, target: str, suffix: str = NETWORK_SUFFIX) -> None:
     if source.endswith(suffix):
         with suppress(OSError):
             os.link(source, target)

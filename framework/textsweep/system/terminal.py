@@ -11,6 +11,8 @@ from pathlib import Path
 
 from rich import progress as bars
 from rich.console import Console
+from rich.live import Live
+from rich.text import Text
 
 log = logging.getLogger("textsweep")
 _messages = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -101,3 +103,10 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
     ) as display:
         task = display.add_task(printable(description), total=total)
         yield lambda amount: display.advance(task, amount)
+
+
+@contextmanager
+def status_line() -> Iterator[Callable[[str], None]]:
+    """Yield the function that rewrites a line, which a terminal shows while the block runs."""
+    with Live(console=_messages, transient=True, auto_refresh=False, redirect_stdout=False) as live:
+        yield lambda text: live.update(Text(text), refresh=True)

@@ -49,6 +49,7 @@ class Target(ABC):
     multilabel: ClassVar[bool]  # the option that a new file's labels are read with
     label_type: ClassVar[type]  # of one answer, as a user gets it
     lower_is_better: ClassVar[Collection[str]] = ("log_loss",)  # among its metrics
+    loss: ClassVar[str] = "log_loss"  # the one that tells two models apart on the fewest rows
     # For reports:
     noun: ClassVar[str]  # for one of `labels`
     commonest_title: ClassVar[str]  # for the answer of `commonest`
@@ -235,6 +236,26 @@ class Target(ABC):
     @abstractmethod
     def doubts(self, probabilities: Matrix) -> Values:
         """How near each text is to getting another answer. Higher is nearer."""
+
+    @property
+    def detail_columns(self) -> list[str]:
+        """Those that follow `predicted` in a table."""
+        return [f"p_{label}" for label in self.labels]
+
+    def details(self, probabilities: Matrix) -> Matrix:
+        """The values of those columns."""
+        return probabilities
+
+    def most_likely(self, asked: int) -> int:
+        """How many of the likeliest labels it can name."""
+        if asked < 0:
+            raise UserError("The number of likeliest labels must be 0 or more.")
+        return min(asked, len(self.labels))
+
+    @property
+    def unit(self) -> float:
+        """What a change in one of its probabilities is measured against."""
+        return 1
 
     # Judging it.
 

@@ -22,14 +22,14 @@ _TYPES = {str: "string", bool: "boolean", int: "long", float: "double"}
 
 
 def describe_model(folder: Path, own_requirements: Sequence[str] = ()) -> None:
-    """An export has `own_requirements`, which leave out MLflow and textsweep."""
+    """An export has `own_requirements`, which leave out MLflow."""
     texts, features = _columns(_manifest(folder))
     example = {
         "columns": texts + features,
         "data": [["A text."] * len(texts) + ["0"] * len(features)],
     }
     needed, python = requirements_of(folder), platform.python_version()
-    pip = ["-r requirements.txt", *(needed if own_requirements else ())]
+    pip = ["-r requirements.txt", *(needed[:1] if own_requirements else ())]
     contents = {
         _EXAMPLE: json.dumps(example),
         _REQUIREMENTS: "".join(f"{line}\n" for line in own_requirements or needed),

@@ -13,8 +13,7 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
 
-from textsweep.classifier.answer_rows import answer, answer_columns
-from textsweep.classifier.blind_spots import LONG_TEXT, find_long_texts
+from textsweep.classifier.answer_rows import served_table
 from textsweep.classifier.given import read_given
 from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.saved_model import load_predictor
@@ -33,16 +32,14 @@ class _Pyfunc:
         """Takes a text, a list of texts, or a table with the model's columns."""
         predictor = self._predictor
         try:
-            items, _, rows = answer(predictor, read_given(predictor, _as_given(model_input)))
+            columns, rows = served_table(predictor, read_given(predictor, _as_given(model_input)))
         except (UserError, TypeError) as error:
             raise _BadRequestError.invalid_parameter_value(str(error)) from None
-        table = pd.DataFrame(rows, columns=answer_columns(predictor))
-        if predictor.target.item_columns:
-            table.insert(0, "row", items.owners)
-        elif isinstance(model_input, pd.DataFrame | pd.Series) and len(model_input) == len(rows):
+        table = pd.DataFrame(rows, columns=columns)
+        is_table = isinstance(model_input, pd.DataFrame | pd.Series)
+        if is_table and len(model_input) == len(rows) and not predictor.target.item_columns:
             table.index = model_input.index
-        long = find_long_texts(predictor, items.documents)
-        return table.assign(**{LONG_TEXT: long}) if long is not None and long.any() else table
+        return table
 
 
 def _as_given(given: Any) -> Any:

@@ -65,6 +65,12 @@ class SentenceOptions:
 
 
 @dataclass
+class StaticOptions:
+    name: str
+    dimensions: Count
+
+
+@dataclass
 class UnionOptions:
     parts: list[Any]  # names in the config; the host makes each a Part
 
@@ -112,6 +118,16 @@ def textsweep_embedders() -> list[Registration]:
             requires={"sentence_transformers": "textsweep[sentence]"},
             files=["name", "beside"],
             exported="textsweep_plugins.exported.sentence:ExportedSentences",
+        ),
+        Registration(
+            "static",
+            "Mean of token vectors: a model2vec model, or distilled once from an encoder",
+            StaticOptions,
+            f"{__name__}.static:StaticVectors",
+            provides=["document_vectors", "deterministic"],
+            requires=dict.fromkeys(("model2vec", "transformers"), "textsweep[sentence]"),
+            files=["name"],
+            exported=f"{__name__}.static:StaticVectors",
         ),
         Registration(
             "union",

@@ -1,6 +1,5 @@
 """Runs a saved graph on texts. No text's vector depends on the others."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from textsweep import thread_count
 from textsweep_plugins.graphs import GRAPH, TOKENIZER
 
 _TOKENS_A_BATCH = 256
@@ -21,7 +21,7 @@ class Graph:
     def __init__(self, folder: Path, *, int8: bool) -> None:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = self._threads = _thread_count()
+        options.intra_op_num_threads = self._threads = thread_count()
         options.log_severity_level = 3  # errors
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self._session = onnxruntime.InferenceSession(
@@ -69,9 +69,3 @@ class Graph:
 def _whole(text: str) -> str:
     """Half of an emoji would stop the tokenizer."""
     return text.encode(errors="replace").decode()
-
-
-def _thread_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    return (int(asked) if asked.isdecimal() else 0) or cores or 1

@@ -1,16 +1,19 @@
 """Traces a network from token ids to vectors, and saves it."""
 
 import logging
+import shutil
 import tempfile
 import warnings
+import zlib
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from textsweep import UserError
+from textsweep import UserError, atomic_path
 from textsweep_plugins.graphs import GRAPH, TOKENIZER
 
 _TRACED_TOKENS = 300  # enough that a mask for long texts is not left out of the trace
@@ -51,9 +54,23 @@ def write_graph(
         _trace(traced, ids, folder / GRAPH)
         _check(traced, saved, folder, device)
         return
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        _trace(traced, ids, Path(scratch, GRAPH))
-        _quantise(Path(scratch, GRAPH), folder / GRAPH)
+    sums = (
+        zlib.crc32(weights.cpu().contiguous().numpy()) for weights in traced.state_dict().values()
+    )
+    kept = Path(_folder_for(str(network), ids.shape, *sums).name, "whole")
+    if not kept.exists():
+        with tempfile.TemporaryDirectory(dir=folder) as scratch, atomic_path(kept) as draft:
+            draft.mkdir()
+            _trace(traced, ids, Path(scratch, GRAPH))
+            _quantise(Path(scratch, GRAPH), draft / GRAPH)
+    for file in kept.iterdir():
+        shutil.copy(file, folder)
+
+
+@lru_cache(maxsize=3)
+def _folder_for(*network: object) -> "tempfile.TemporaryDirectory[str]":
+    """A sweep exports one encoder for many jobs, to measure them."""
+    return tempfile.TemporaryDirectory()
 
 
 def _trace(network: nn.Module, ids: Tensor, path: Path) -> None:

@@ -32,6 +32,7 @@ class Loss(StrEnum):
 class LinearOptions:
     C: Positive
     max_iterations: Count
+    scaled: bool = False
 
 
 @dataclass
@@ -81,6 +82,7 @@ class TransformerOptions:
     freeze_embedding: bool
     mixed_precision: bool
     layers: Count | None = None
+    depth: Count | None = None
 
 
 @dataclass

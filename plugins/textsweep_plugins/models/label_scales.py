@@ -1,4 +1,4 @@
-"""For one of several labels, scales each word by how much it tells of that label.
+"""For one label or class, scales each word by how much it tells of that label.
 
 Most words say nothing of a given label, and a linear model would fit their noise. The scale comes
 from the log-count ratio of Wang and Manning (2012). docs/several-labels.md says what it gains.

@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textsweep import Context, Inputs, Labelled, fit_each_label
+from textsweep_plugins.quantised import Quantised
+
+_FOR_SMALLER_VECTORS = 10  # on C, since scaling shortens them
+_QUANTISED = "weights.npz"
 
 
 @dataclass
@@ -18,10 +21,14 @@ class LinearModel:
     intercepts: NDArray[np.float64]  # (classes,)
 
     @classmethod
-    def fit_estimator(cls, estimator: Any, train: Labelled, context: Context) -> Self:
+    def fit_estimator(
+        cls, estimator: Any, train: Labelled, context: Context, scaled: bool = False
+    ) -> Self:
         from sklearn.exceptions import ConvergenceWarning
 
-        fit = cls._fit_classes if train.targets.ndim == 1 else cls._fit_each_label
+        fit = cls._fit_scaled if scaled else cls._fit_classes
+        if train.targets.ndim == 2:
+            fit = cls._fit_each_label
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             model, iterations = fit(estimator, train, context)
         if iterations >= estimator.max_iter:
@@ -34,12 +41,23 @@ class LinearModel:
     @classmethod
     def _fit_classes(cls, estimator: Any, train: Labelled, context: Context) -> tuple[Self, int]:
         cls._solve(estimator, train)
-        weights, intercepts = estimator.coef_.T, estimator.intercept_
+        return cls._of(estimator.coef_.T, estimator.intercept_), np.max(estimator.n_iter_)
+
+    @classmethod
+    def _fit_scaled(cls, estimator: Any, train: Labelled, context: Context) -> tuple[Self, int]:
+        """Each class against the rest. Of two, one is enough."""
+        classes = np.unique(train.targets)
+        has_class = train.targets[:, None] == (classes if len(classes) > 2 else classes[1:])
+        estimator.C *= _FOR_SMALLER_VECTORS
+        model, steps = cls._fit_each_label(estimator, replace(train, targets=has_class), context)
+        return cls._of(model.weights, model.intercepts), steps
+
+    @classmethod
+    def _of(cls, weights: Any, intercepts: Any) -> Self:
         if len(intercepts) == 1:
             # Half to each class, so that the softmax of the two is the sigmoid of the decision.
             weights, intercepts = weights * [-0.5, 0.5], intercepts * [-0.5, 0.5]
-        model = cls(np.ascontiguousarray(weights, np.float32), intercepts.astype(np.float64))
-        return model, np.max(estimator.n_iter_)
+        return cls(np.ascontiguousarray(weights, np.float32), intercepts.astype(np.float64))
 
     @classmethod
     def _fit_each_label(cls, estimator: Any, train: Labelled, context: Context) -> tuple[Self, int]:
@@ -64,21 +82,31 @@ class LinearModel:
         estimator.fit(train.vectors, train.targets, sample_weight=train.weights)
 
     def scores(self, inputs: Inputs) -> NDArray[np.float64]:
+        vectors, weights = inputs.vectors, self.weights
+        if vectors.shape[1] != len(weights):
+            raise ValueError("The vectors are not those that the weights were fitted on")
+        if getattr(vectors, "format", None) == "csr" and vectors.nnz < len(weights):
+            # A few texts have few of the features, so only those weights are copied below.
+            weights, places = weights[vectors.indices], np.arange(vectors.nnz)
+            shape = vectors.shape[0], vectors.nnz
+            vectors = type(vectors)((vectors.data, places, vectors.indptr), shape)
         # In double precision, or the last digits would depend on the size of the batch.
-        return np.asarray(inputs.vectors @ self._precise_weights + self.intercepts)
+        return np.asarray(vectors @ weights.astype(np.float64) + self.intercepts)
 
     def save(self, folder: Path) -> None:
-        np.save(folder / "weights.npy", self.weights)
-        np.save(folder / "intercepts.npy", self.intercepts)
+        self.export(folder, int8=False)
 
     def export(self, folder: Path, int8: bool) -> list[str]:
-        self.save(folder)
+        if int8:
+            Quantised.of(self.weights).save(folder / _QUANTISED)
+        else:
+            np.save(folder / "weights.npy", self.weights)
+        np.save(folder / "intercepts.npy", self.intercepts)
         return []
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(np.load(folder / "weights.npy"), np.load(folder / "intercepts.npy"))
-
-    @cached_property
-    def _precise_weights(self) -> NDArray[np.float64]:
-        return self.weights.astype(np.float64)
+        intercepts = np.load(folder / "intercepts.npy")
+        if (folder / _QUANTISED).exists():
+            return cls(Quantised.load(folder / _QUANTISED).restored(), intercepts)
+        return cls(np.load(folder / "weights.npy"), intercepts)

@@ -15,4 +15,4 @@ class LogisticModel(LinearModel):
         estimator = LogisticRegression(
             C=options.C, solver="newton-cg", tol=1e-5, max_iter=options.max_iterations
         )
-        return cls.fit_estimator(estimator, data.train, context)
+        return cls.fit_estimator(estimator, data.train, context, options.scaled)

@@ -22,7 +22,7 @@ class SupportVectorModel(LinearModel):
         estimator = LinearSVC(
             C=options.C, max_iter=options.max_iterations, random_state=context.seed
         )
-        return cls.fit_estimator(estimator, data.train, context)
+        return cls.fit_estimator(estimator, data.train, context, options.scaled)
 
     @staticmethod
     def _solve(estimator: Any, train: Labelled) -> None:
@@ -44,5 +44,5 @@ class SupportVectorModel(LinearModel):
 
     @cached_property
     def _norms(self) -> NDArray[np.float64]:
-        norms = np.sqrt(np.einsum("fc,fc->c", self._precise_weights, self._precise_weights))
+        norms = np.sqrt(np.einsum("fc,fc->c", self.weights, self.weights, dtype=np.float64))
         return np.asarray(np.where(norms > 0, norms, 1))

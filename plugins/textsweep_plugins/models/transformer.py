@@ -49,6 +49,7 @@ class Transformer:
     def fit(cls, options: TransformerOptions, data: Training, context: Context) -> Self:
         with seeded(context.seed):  # the head's first weights, and any that the checkpoint lacks
             encoder, tokenizer = _open_pretrained(options.name)
+            _cut(encoder, options.depth)
             reader = Reader(tokenizer, min(options.max_tokens, longest_input(encoder, tokenizer)))
             asked = "auto" if options.mixed_precision and context.device == "cpu" else "float32"
             precision = usable(asked, encoder.config.hidden_size)
@@ -155,6 +156,18 @@ def _network(
         here = usable(precision, encoder.config.hidden_size)
         return PackedNetwork(encoder, classes, reader.pad_id, here, frozen)
     return Network(encoder, classes, reader.pad_id)
+
+
+def _cut(encoder: Any, depth: int | None) -> None:
+    layers, config = layers_of(encoder), encoder.config
+    if depth is None or depth >= config.num_hidden_layers:
+        return
+    if len(layers) != config.num_hidden_layers:
+        raise UserError("This encoder's layers share their weights. Leave out model.depth.")
+    del layers[depth:]
+    config.num_hidden_layers = depth
+    if getattr(config, "layer_types", None):
+        config.layer_types = config.layer_types[:depth]
 
 
 def _freeze_all_but(upper: int | None, encoder: Any) -> int:

@@ -81,11 +81,12 @@ def finish_untried(job: Job, make_settings: MakeSettings, worker: Worker) -> Att
 def _prepare(make_settings: MakeSettings, job: Job) -> tuple[float, float]:
     settings = make_settings(registry := registry_for(job.parent_id))
     with working(settings, job, registry) as (context, _), gpu_for(job, settings):
-        for plugin in filter(None, (settings.model, settings.embedder)):
+        for plugin in settings.learners:
             try:
                 plugin.prepare(context)
             except UserError as error:
-                raise (UnavailableError if plugin.is_costly else UserError)(str(error)) from error
+                is_pretrained = plugin.is_costly or settings.host.guess.distilled
+                raise (UnavailableError if is_pretrained else UserError)(str(error)) from error
     downloading = seconds_by_stage(context).get("time/download", 0)
     return downloading, context.metrics.get("time/per_million_tokens", 0) / 1e6
 

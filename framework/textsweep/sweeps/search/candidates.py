@@ -1,7 +1,7 @@
 """What a search chooses among, and what it knows of each once it has been tried."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,10 @@ Lines = tuple[str, ...]  # a job's overrides
 class Encoder:
     name: str
     weights: float = 21  # in millions, of those that each token passes through
+    megabytes: float = 0  # in int8, if that is known
+    layers: int = 12
+    vocabulary: int = 30_000
+    depth: int | None = None  # the layers that it is cut to
     most_tokens: int = 512  # its own limit
     multilingual: bool = False
     smaller: str | None = None  # the one of its family that it should improve on
@@ -26,7 +30,12 @@ class Encoder:
 
     @property
     def short_name(self) -> str:
-        return Path(self.name).name
+        return Path(self.name).name + (f", {self.depth} layers" if self.depth else "")
+
+    def cut(self, depth: int) -> "Encoder":
+        weights = self.weights * depth / self.layers
+        size = max(0, self.megabytes - self.weights + weights)
+        return replace(self, weights=weights, megabytes=size, depth=depth)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +51,7 @@ class Way:
     fixed: Mapping[str, int] = field(default_factory=dict)  # the user's max_tokens, epochs or folds
     is_asked: bool = False  # the user named it
     is_quick: bool = False  # it runs no network
+    distilled: Encoder | None = None  # that its static vectors come from
 
     @property
     def is_variation(self) -> bool:
@@ -54,6 +64,7 @@ class Candidate:
     encoders: tuple[Encoder, ...] = ()  # side by side
     tokens: int = USUAL_TOKENS  # that they read of a text
     sample: int | None = None  # the rows that it is tried on, if not all
+    teacher: "Candidate | None" = None
 
     @property
     def name(self) -> str:
@@ -62,6 +73,8 @@ class Candidate:
             details.append(f"{self.tokens} tokens")
         if self.sample:
             details.append(f"a sample of {self.sample:,} rows")
+        if self.teacher:
+            details.append(f"taught by {self.teacher.name.removeprefix('candidate=')}")
         told = ", ".join(filter(None, details))
         return " ".join(filter(None, (self.way.family, self.way.numbers, told and f"({told})")))
 
@@ -81,6 +94,8 @@ class Tried:
     seconds_a_token: float = 0  # at the least, however much a cache has spared it
     lacks_its_encoder: bool = False
     was_killed: bool = False
+    ms: float = 0  # for a text, as exported; it is measured only under a limit
+    is_over: bool = False  # a limit
 
     @property
     def can_win(self) -> bool:
@@ -95,6 +110,8 @@ class Workload:
     folds: int | None
     lengths: Sequence[float]  # of some training texts, in tokens
     pool_rows: int = 0
+    is_limited: bool = False  # each trial is exported and timed
+    can_teach: bool = False  # a student could learn from its pool
 
     def tokens_a_row(self, most: float, longer_than: float = 0) -> float:
         """On average, if each text is cut at `most`, and only the longer ones are read."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from textsweep.sweeps.search.candidates import Candidate, Encoder, Tried, Workload
 from textsweep.sweeps.search.forecast import Trait, Traits, expected
@@ -10,6 +11,8 @@ _MOST_EPOCHS = 10
 _QUICKEST = 1e-6  # seconds for a token and a million weights, until an encoder has been timed
 TO_RESTART = 10  # seconds, for a worker that has been killed
 _TO_OPEN = 3  # seconds, for an encoder
+_TO_DISTIL = 6e-5  # seconds, for a token of its vocabulary and a million weights
+_TO_MEASURE, _TO_MEASURE_A_MILLION = 2, 0.25  # seconds, for an export and its encoders' weights
 _TO_SAVE, _TO_SAVE_A_MILLION = 1.5, 0.025  # an encoder, and its weights, with the copy in MLflow
 
 
@@ -32,6 +35,7 @@ class Costs:
         self._timed: dict[Encoder, tuple[float, float]] = {}  # tokens, and the seconds for them
         self._fits: list[tuple[Traits, float, float]] = []
         self._fit_seconds: dict[Candidate, float] = {}
+        self._distilled = {trial.candidate.way.distilled for trial in trials}
         for trial in trials:
             if trial.error is not None:
                 self._learn(trial)
@@ -51,7 +55,14 @@ class Costs:
     def trying(self, candidate: Candidate) -> float:
         unread = {encoder: self._unread(encoder, candidate) for encoder in candidate.encoders}
         reading = sum(_TO_OPEN + self._rate(e) * tokens for e, tokens in unread.items() if tokens)
-        return reading + self._fitting(candidate)
+        if (source := candidate.way.distilled) and source not in self._distilled:
+            reading += _TO_DISTIL * source.vocabulary * source.weights
+        if teacher := candidate.teacher:
+            pool = self._workload.pool_rows * self._workload.tokens_a_row(teacher.tokens)
+            reading += (
+                0 if teacher.way.guess.pool else pool * sum(map(self._rate, teacher.encoders))
+            )
+        return reading + self._fitting(candidate) + self._measuring(candidate)
 
     def finishing(self, candidates: Sequence[Candidate]) -> float:
         """One more fit of each, and their reading of test."""
@@ -60,13 +71,21 @@ class Costs:
             refit = 1.1 / ((folds_of(candidate, workload) or 2) - 1)
             saving = sum(_TO_SAVE + _TO_SAVE_A_MILLION * own.weights for own in candidate.encoders)
             seconds += refit * self._fitting(candidate) + self._reporting + saving
+            seconds += 2 * self._measuring(candidate)
             tuned = candidate.way if candidate.way.guess.training else None
             readings |= {(encoder, candidate.tokens, tuned) for encoder in candidate.encoders}
         a_row = sum(self._rate(e) * workload.tokens_a_row(most) for e, most, _ in readings)
         return seconds + workload.test_rows * a_row
 
+    def _measuring(self, candidate: Candidate) -> float:
+        weights = sum(encoder.weights for encoder in candidate.encoders)
+        return self._workload.is_limited * (_TO_MEASURE + _TO_MEASURE_A_MILLION * weights)
+
     def _learn(self, trial: Tried) -> None:
         candidate, seconds = trial.candidate, trial.seconds
+        if candidate.teacher:
+            self._fit_seconds[candidate] = seconds
+            return
         if candidate.encoders and (
             tokens := self._unread(first := candidate.encoders[0], candidate)
         ):
@@ -103,6 +122,10 @@ class Costs:
 
     def _fitting(self, candidate: Candidate) -> float:
         """All of a trial but the reading of new tokens."""
+        if candidate.teacher and candidate not in self._fit_seconds:
+            more = 1 + self._workload.pool_rows / self._workload.rows
+            alone = self._fitting(replace(candidate, teacher=None))
+            return more * alone + self._fitting(candidate.teacher)
         if candidate not in self._fit_seconds:
             self._fit_seconds[candidate] = math.exp(
                 expected(self._traits(candidate), self._fits).mean

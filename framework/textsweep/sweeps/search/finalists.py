@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from textsweep.plugin.context import Context
-from textsweep.records.leaderboard import dev_rank
-from textsweep.records.result import Job, RunResult
-from textsweep.runs.contest import contest
+from textsweep.records.leaderboard import dev_rank, is_within_limits
+from textsweep.records.result import LIMIT_USED, Job, RunResult
+from textsweep.runs.contest import affordable, contest
 from textsweep.runs.goal import Goal
 from textsweep.runs.trial import Trial
-from textsweep.settings import ImbalanceOptions
+from textsweep.settings import HostOptions
 from textsweep.sweeps.search.candidates import Candidate
 from textsweep.sweeps.search.costs import Costs
 
@@ -35,6 +35,8 @@ def choose_finalists(
 ) -> tuple[list[Contender], bool | None]:
     """With the best that there is time for first. And whether an ensemble wins, if one follows."""
     ranked, first = best_first(contenders), contenders[0]
+    closest = min(contenders, key=lambda own: own.result.metrics.get(LIMIT_USED, 0))
+    ranked = [own for own in ranked if is_within_limits(own.result)] or [closest]
     baseline = [first] if first.candidate.way.is_quick else []
 
     def fit_in_time(*some: Contender) -> bool:
@@ -73,7 +75,7 @@ class Blending:
     """How to choose an ensemble's members."""
 
     goal: Goal
-    options: ImbalanceOptions
+    host: HostOptions
     context: Context
     is_asked: bool  # the user wants one even if it does not win
 
@@ -81,6 +83,10 @@ class Blending:
         """And whether their blend beats the best trial alone."""
         labels = offered[0].trial.held_out.target.labels
         models = [own.trial.held_out.paired.with_labels(labels) for own in offered]
-        found = contest(models, self.goal, self.options, self.context)
+        some = affordable(models, [own.result for own in offered], self.host.limit)
+        if len(some) < 2:
+            return [], False
+        offered, models = [offered[at] for at in some], [models[at] for at in some]
+        found = contest(models, self.goal, self.host.imbalance, self.context)
         chosen = [own for own, weight in zip(offered, found.weights, strict=True) if weight]
         return chosen if found.is_won or self.is_asked else [], found.is_won

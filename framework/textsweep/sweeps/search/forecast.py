@@ -7,6 +7,7 @@ That is a Bayesian linear regression on the log of the error.
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -52,14 +53,21 @@ class Forecast:
                 # Trials share their rows, so their differences are less noisy than each is.
                 noise = 0.4 / math.sqrt(error * trial.rows)
                 self._seen.append((self._traits(trial.candidate), math.log(error), noise))
-                if trial.can_win:
+                if trial.can_win and not trial.is_over:
                     finishers.append((error, trial.rows, self._seen[-1][0]))
+        self._errors = {trial.candidate: trial.error or 0 for trial in trials}
         self._kinds = {trial.candidate.kind for trial in trials if trial.can_win}
         self.best, rows, self._leader = min(finishers, key=lambda own: own[:2])
         self.noise = math.sqrt(self.best * max(0.1, 1 - self.best) / rows)  # a standard error
 
     def gain(self, candidate: Candidate) -> float:
         """By how much it is expected to lower the best error. If it is worse, it lowers nothing."""
+        if candidate.teacher:  # it makes up most of the gap, if the pool outweighs the labels
+            alone, teachers = (
+                self._errors[own] for own in (replace(candidate, teacher=None), candidate.teacher)
+            )
+            pool = self._workload.pool_rows / (self._workload.pool_rows + self._workload.rows)
+            return max(0, self.best + self.noise - (alone - pool * (alone - teachers)))
         # What it shares with the leader cancels, however unsure that is.
         apart = dict(self._traits(candidate))
         for name, trait in self._leader.items():
@@ -84,6 +92,8 @@ class Forecast:
         for key, step in way.steps.items():
             traits["more", key, way.family] = Trait(0, 0.04, step)
             traits["far from the usual", key, way.family] = Trait(0.015, 0.01, step**2)
+        if candidate.teacher:
+            traits["taught"] = Trait(-0.2, 0.5)
         if candidate.sample:
             traits["sample"] = Trait(0.5, 0.7)
             traits["sample", way.family] = Trait(-0.25 if encoders else 0, 0.12)
@@ -95,6 +105,8 @@ class Forecast:
             traits["encoder", first.name] = Trait(-0.14 if first.smaller else 0, 0.08)
             traits["side by side"] = Trait(-0.06, 0.06, math.log(len(encoders)))
             traits["read more"] = Trait(-0.3, 0.2, math.log(read))
+            if first.depth:
+                traits["cut"] = Trait(0.35, 0.15, math.log(first.layers / first.depth))
             if guess.training:
                 traits["fine-tuned"] = Trait(0, 0.06)
         return traits

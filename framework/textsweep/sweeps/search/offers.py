@@ -36,6 +36,7 @@ class Offers:
     ways: Sequence[Way]
     workload: Workload
     trials: Sequence[Tried]
+    is_limited: bool = False
 
     def __iter__(self) -> Iterator[Candidate]:
         done = {trial.candidate for trial in self.trials}
@@ -60,8 +61,9 @@ class Offers:
     def _with_encoders(self, way: Way) -> Iterator[Candidate]:
         """The first way that takes an encoder tries it. The others follow once it has been read."""
         if way.guess.together:
-            if all(own.way is not way for own in ranked(self.trials)):
-                yield from together(way)
+            done = [len(own.encoders) for own in ranked(self.trials) if own.way is way]
+            if not done or self.is_limited:  # a few may qualify, and more of them teach
+                yield from together(way)[max(done, default=0) :]
             return
         read = [own for own in ranked(self.trials) if own.encoders and not own.way.guess.training]
         waiting = {e.name for e in way.encoders if e.is_here and not has_met(self.trials, e)}

@@ -8,7 +8,10 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple, Protocol
 
+from textsweep.records.layout import jobs_of
+from textsweep.records.leaderboard import is_within_limits
 from textsweep.records.result import Budget, Job, read_record
+from textsweep.report.limits import speed_and_size
 from textsweep.sweeps.jobs import MakeSettings, record_trial
 from textsweep.sweeps.search.attempts import (
     Attempt,
@@ -45,6 +48,9 @@ class Launcher(Protocol):
         """How many tasks it runs at one time."""
 
     def with_values(self, overrides: Lines, values: Mapping[str, object]) -> Lines: ...
+
+    def as_teacher(self, overrides: Lines) -> str:
+        """The value of `teacher` that stands for this job."""
 
     def launch(self, tasks: Sequence[Task]) -> list[Attempt]: ...
 
@@ -90,6 +96,7 @@ class Search:
     kept_back: float  # seconds, for later searches
     label: str = ""  # what sets it apart from the sweep's other searches
     is_unscored: bool = False  # it has no held-out rows to choose by
+    students: Sequence[Way] = ()  # for then, under a limit; the quickest last
     _trials: list[Tried] = field(default_factory=list)
     _has_skipped: bool = False
     _contenders: list[Contender] = field(default_factory=list)
@@ -125,18 +132,33 @@ class Search:
             self._replace_the_lost(finalists)
 
     def _follow_the_recipe(self) -> None:
-        for candidate in recipes(self.strategy.ways, self.strategy.workload, self._time_left):
-            job = replace(self._job_for(candidate), leads=True)
-            with progress(f"Fitting {job.name}"):
-                (found,) = self._launch([Task(job, finish_untried)])
-            if found.error is None:
-                return
+        """Under a limit, quicker and quicker students of it follow, until one qualifies."""
+        strategy = self.strategy
+        found = recipes(strategy.ways, strategy.workload, self._time_left)
+        teacher = next((own for own in found if self._finish_untried(own)), None)
+        if teacher and strategy.limit.is_asked and strategy.workload.can_teach:
+            for way in self.students:
+                runs = jobs_of(self.shared.base.folder, self.shared.base.parent_id)
+                if not any(run.status == "FINISHED" and is_within_limits(run) for run in runs):
+                    self._finish_untried(Candidate(way, teacher=teacher))
+
+    def _finish_untried(self, candidate: Candidate) -> bool:
+        job = replace(self._job_for(candidate), leads=True)
+        with progress(f"Fitting {job.name}"):
+            (found,) = self._launch([Task(job, finish_untried)])
+        if found.error:
             record_trial(job, {}, found.error)
+        return found.error is None
 
     def _job_for(self, candidate: Candidate) -> Job:
+        name = f"{self.label} {candidate.name}".strip()
+        return self.shared.new_job(self._overrides(candidate), name)
+
+    def _overrides(self, candidate: Candidate) -> Lines:
         values = values_for(candidate, self.strategy.workload)
-        overrides = self.launcher.with_values(candidate.way.overrides, values)
-        return self.shared.new_job(overrides, f"{self.label} {candidate.name}".strip())
+        if candidate.teacher:
+            values["teacher"] = self.launcher.as_teacher(self._overrides(candidate.teacher))
+        return self.launcher.with_values(candidate.way.overrides, values)
 
     def _replace_the_lost(self, finalists: Sequence[Contender]) -> None:
         """As when memory ran out in a refit. The next best is finished, until one of them is."""
@@ -144,6 +166,13 @@ class Search:
         if lost and self.shared.ensemble:  # what is left of it must win a contest of its own
             self.shared.ensemble = replace(self.shared.ensemble, leads=None)
         others = [own for own in best_first(self._contenders) if own.candidate not in lost]
+        if self.strategy.limit.is_asked:  # its variations would outgrow the limit too
+            kinds = {(own.way.family, own.encoders, own.teacher) for own in lost}
+            others = [
+                o
+                for o in others
+                if ((c := o.candidate).way.family, c.encoders, c.teacher) not in kinds
+            ]
         for contender in others[:_MOST_REPLACEMENTS] if lost else ():
             if not _is_finished(contender):
                 self._finish([contender], contender)
@@ -185,8 +214,11 @@ class Search:
         score = scores.get(f"dev/{metric}", 0)
         error = score if metric in held_out.target.lower_is_better else 1 - score
         costs = found.trial.seconds, scores.get("time/embed", 0), found.seconds_a_token
-        self._trials.append(Tried(candidate, error, len(held_out), *costs))
+        ms, is_over = scores.get("export/ms", 0), not is_within_limits(result)
+        self._trials.append(Tried(candidate, error, len(held_out), *costs, ms=ms, is_over=is_over))
         line = f"Trial {job.folder.name} {job.name}: {metric} {score:.3f}; {found.seconds:.1f} s."
+        if ms:
+            line += f" It takes {speed_and_size(result)}{', over the limit' if is_over else ''}."
         if not candidate.sample:
             self._contenders.append(Contender(candidate, job, result, found.trial))
             best = best_first(self._contenders)[0].result
@@ -232,7 +264,11 @@ class Search:
         elif self.blending and len(self._contenders) > 1:
             self.shared.tell("No blend that there is time for beats the best trial alone.")
         best = best_first(self._contenders)[0]
-        if best is not finalists[0] and not self.strategy.finishes_all:
+        if (
+            best is not finalists[0]
+            and is_within_limits(best.result)
+            and not self.strategy.finishes_all
+        ):
             self.shared.tell(
                 f"The budget has no time to finish the best trial, {best.job.name}. Its overrides "
                 "in leaderboard.csv do that."
@@ -252,4 +288,7 @@ class Search:
 
 
 def _is_finished(contender: Contender) -> bool:
-    return read_record(contender.job.folder).status == "FINISHED"
+    """A final model has learnt from more rows than its trial, and so may have outgrown a limit."""
+    result = read_record(contender.job.folder)
+    is_outgrown = is_within_limits(contender.result) and not is_within_limits(result)
+    return result.status == "FINISHED" and not is_outgrown

@@ -80,10 +80,18 @@ def _search(
             shared.tell(line)
     workload, texts = measured(data.corpus, settings)
     ways, plain = ways_of(jobs, typed, texts), ways_of([stand_in], (), texts)[0]
+    static = ways_of([job for job in choices.jobs if job.settings.host.guess.distilled], (), texts)
+    usual = [way for way in static if not way.is_variation and way.distilled]
+    students = [*sorted(usual, key=lambda way: way.guess.error), plain]
     if ways and why_it_misfits(settings.model, data.corpus):
         plain = ways[0]
     finishes_all = host.plan.finish == Finish.all
-    strategy = Strategy(ways or [plain], workload, "budget" in typed, finishes_all, host.ensemble)
-    blending = Blending(goal, host.imbalance, silent(context), "ensemble" in typed or finishes_all)
+    is_patient = "budget" in typed or host.limit.is_asked
+    strategy = Strategy(
+        ways or [plain], workload, is_patient, finishes_all, host.ensemble, host.limit
+    )
+    blending = Blending(goal, host, silent(context), "ensemble" in typed or finishes_all)
     kept = blending if host.ensemble else None
-    return Search(strategy, plain, kept, launcher, shared, 0, choices.label, data.is_unscored)
+    return Search(
+        strategy, plain, kept, launcher, shared, 0, choices.label, data.is_unscored, students
+    )

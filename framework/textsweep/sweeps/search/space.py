@@ -11,6 +11,7 @@ import yaml
 
 from textsweep.data.corpus import Corpus, joined, label_counts, shuffled
 from textsweep.plugin.hub import is_downloaded
+from textsweep.runs.teaching import why_no_student
 from textsweep.runs.trying import fold_count
 from textsweep.settings import Settings
 from textsweep.sweeps.search.candidates import Candidate, Encoder, Lines, Way, Workload
@@ -43,7 +44,9 @@ def measured(corpus: Corpus, settings: Settings) -> tuple[Workload, Sequence[str
     lengths = [_MARKS_A_TEXT + len(t.encode(errors="replace")) / _BYTES_A_TOKEN for t in texts]
     classes, folds = len(label_counts(corpus.train)), fold_count(settings.host.folds, pool)
     folds = folds if corpus.dev else None
-    return Workload(len(pool), len(corpus.test), classes, folds, lengths, len(corpus.pool)), texts
+    limits = settings.host.limit.is_asked, not why_no_student(corpus)
+    sizes = len(pool), len(corpus.test), classes, folds, lengths, len(corpus.pool)
+    return Workload(*sizes, *limits), texts
 
 
 def ways_of(jobs: Sequence[GridJob], typed: Collection[str], texts: Sequence[str]) -> list[Way]:
@@ -57,19 +60,33 @@ def ways_of(jobs: Sequence[GridJob], typed: Collection[str], texts: Sequence[str
             settings.host.guess.encoder,
             settings.embedder and settings.embedder.is_costly,
         )
-        keys = {"folds": "folds", "max_tokens": f"{node}.max_tokens", "epochs": f"{node}.epochs"}
+        keys = {
+            "folds": "folds",
+            "max_tokens": f"{node}.max_tokens",
+            "epochs": f"{node}.epochs",
+            "depth": f"{node}.depth",
+        }
         way = Way(
             family,
             settings.host.guess,
             job.overrides,
             " ".join(f"{key}={job.swept[key]}" for key in numbers),
             steps,
-            _encoders_of(job, texts),
+            _encoders_of(job, node, texts),
             {name: settings.flat[key] for name, key in keys.items() if key in job.given},
             is_asked=settings.host.guess.together
             or any(k in typed for k in ("candidate", *job.swept)),
-            is_quick="quick" in settings.model.registration.provides and not is_costly,
+            is_quick="quick" in settings.model.registration.provides
+            and not (is_costly or settings.host.guess.distilled),
         )
+        if sources := _encoders_of(job, way.guess.distilled, texts):
+            smallest = min(sources, key=lambda own: (own.is_unlikely, own.weights))
+            way = replace(way, distilled=smallest)
+        if way.guess.depths and way.encoders:
+            if not (settings.host.limit.is_asked or "candidate" in typed):
+                continue
+            small = (own for own in way.encoders if not own.smaller)
+            way = replace(way, encoders=[own.cut(n) for own in small for n in way.guess.depths])
         if f"{node}.beside" in job.given:
             way = replace(way, guess=replace(way.guess, side_by_side=False))
         ways.append(way)
@@ -83,7 +100,10 @@ def values_for(candidate: Candidate, workload: Workload) -> dict[str, object]:
         first, *others = (encoder.name for encoder in candidate.encoders)
         own = {"name": first, "beside": others, "max_tokens": candidate.tokens}
         own["epochs"] = epochs_of(candidate, workload) if way.guess.rows_seen else 0
+        own["depth"] = candidate.encoders[0].depth
         values = {f"{way.guess.encoder}.{k}": v for k, v in own.items() if v and k not in way.fixed}
+    if way.distilled:
+        values[f"{way.guess.distilled}.name"] = way.distilled.name
     if folds_of(candidate, workload) != workload.folds:
         values["folds"] = folds_of(candidate, workload)
     if candidate.sample:
@@ -99,14 +119,16 @@ def _numbers_in(values: Mapping[str, str]) -> dict[str, float]:
     return {key: number for key, number in numbers.items() if 0 < number < math.inf}
 
 
-def _encoders_of(job: GridJob, texts: Sequence[str]) -> list[Encoder]:
+def _encoders_of(job: GridJob, node: str | None, texts: Sequence[str]) -> list[Encoder]:
     """None if the user has given its candidate a plugin that takes none."""
     settings, known = job.settings, {encoder.name: encoder for encoder in known_encoders()}
-    if (key := f"{settings.host.guess.encoder}.name") not in settings.flat:
+    if (key := f"{node}.name") not in settings.flat:
         return []
     named = [settings.flat[key]] if key in job.given else settings.host.plan.encoders or []
     asked = [replace(known.get(name, Encoder(name)), is_asked=True) for name in named]
     encoders = asked or suitable(list(known.values()), texts)
     if settings.host.guess.together:
         encoders = [e for e in encoders if e.is_asked or not (e.alone or e.is_unlikely)]
+        if settings.host.limit.is_asked:  # so that the first alone may qualify
+            encoders.sort(key=lambda encoder: encoder.weights)
     return [replace(encoder, is_here=is_downloaded(encoder.name)) for encoder in encoders]

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from textsweep.settings import LimitOptions
 from textsweep.sweeps.search.candidates import Candidate, Tried, Way, Workload
 from textsweep.sweeps.search.costs import TO_RESTART, Costs
 from textsweep.sweeps.search.forecast import Forecast
+from textsweep.sweeps.search.limits import Limits
 from textsweep.sweeps.search.offers import Offers, has_met, ranked
 
 _SAMPLE, _SAMPLED_A_CLASS = 500, 5  # rows
@@ -42,6 +44,7 @@ class Strategy:
     is_patient: bool = False  # the user gave the budget, and so is ready to wait for it
     finishes_all: bool = False
     may_blend: bool = False
+    limit: LimitOptions = field(default_factory=LimitOptions)
 
     def next(self, trials: Sequence[Tried], time_left: float, width: int = 1) -> list[Step] | Stop:
         """Up to `width` trials that can run at one time. `time_left` is for finishing too."""
@@ -62,9 +65,13 @@ class Strategy:
             )
             return _Option(candidate, gain, seconds, time_left - _MARGIN * seconds - risk - after)
 
-        options = [option(candidate) for candidate in Offers(self.ways, self.workload, trials)]
-        wanted = [own for own in options if self._is_worth_it(own, trials, forecast.noise)]
-        left = _one_length_each([own for own in wanted if own.spare >= 0])
+        options, wanted, left = list[_Option](), list[_Option](), list[_Option]()
+        offers = Offers(self.ways, self.workload, trials, self.limit.is_asked)
+        for stage in Limits(self.limit, self.workload, trials).stages(offers):
+            if not left:
+                options += (more := list(map(option, stage)))
+                wanted += [own for own in more if self._is_worth_it(own, trials, forecast.noise)]
+                left = _one_length_each([own for own in wanted if own.spare >= 0])
         if not left:
             return _stop(options, wanted, forecast.noise)
         steps: list[Step] = []
@@ -108,7 +115,7 @@ class Strategy:
         candidate, rows = option.candidate, max(_SAMPLE, _SAMPLED_A_CLASS * self.workload.classes)
         is_untimed = candidate.encoders and not costs.has_timed_an_encoder
         is_costly = (option.seconds > _COSTLY or is_untimed) and not candidate.way.guess.together
-        if self.workload.rows < 3 * rows or not is_costly:
+        if self.workload.rows < 3 * rows or not is_costly or candidate.teacher:
             return candidate
         # An encoder proves itself once for all its ways, and at any length up to the same.
         for earlier in (trial.candidate for trial in trials):
@@ -137,9 +144,9 @@ class Strategy:
         self, trials: Sequence[Tried], new: Candidate, kinds: int
     ) -> list[list[Candidate]]:
         """Those that would be finished: if the new candidate led, and if it did not."""
-        best_first = ranked(trials)
         if self.finishes_all:
-            return [[new, *best_first]]
+            return [[new, *ranked(trials)]]
+        best_first = ranked([trial for trial in trials if not trial.is_over])
         baseline = [own for own in best_first if own == Candidate(self.ways[0])]
         leaders = sorted({own.kind: own for own in best_first[::-1]}.values(), key=best_first.index)
         return [[*baseline, new, *leaders[: kinds - 1]], [*baseline, *leaders[:kinds]]]

@@ -1,0 +1,20 @@
+# @package _global_
+# An encoder that is cut to its first few layers and fine-tuned. It is tried only under a limit.
+defaults:
+  - override /model: transformer
+
+model:
+  learning_rate: 0.0002
+
+only_if:
+  rows: 1000
+
+guess:
+  error: 0.92
+  spread: 0.1
+  rows_a_class: 3000
+  folds: 2
+  encoder: model
+  depths: [2, 3, 4]
+  training: 5.5
+  rows_seen: 10000

@@ -1,0 +1,6 @@
+defaults:
+  - /schema/embedder/static@_here_
+  - _self_
+
+name: sentence-transformers/all-MiniLM-L6-v2 # a model2vec model, or an encoder to distil; on the hub, or a folder
+dimensions: 256 # the most that a vector keeps

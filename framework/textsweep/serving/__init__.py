@@ -1,0 +1,1 @@
+"""A saved model over HTTP, and on a file of any size."""

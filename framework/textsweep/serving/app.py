@@ -1,0 +1,96 @@
+"""The HTTP interface. Nothing that a request holds is logged."""
+
+import asyncio
+import hmac
+import json
+from concurrent.futures import ThreadPoolExecutor
+from importlib import resources
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.routing import Route
+
+from textsweep.classifier.answer_rows import served_table
+from textsweep.classifier.given import read_given
+from textsweep.classifier.predictor import Predictor
+from textsweep.serving.requests import MOST_BYTES, openapi, read_request
+from textsweep.system.errors import UserError
+from textsweep.system.terminal import say
+
+_SECONDS_FOR_A_BODY = 30
+_THREADS = 4  # so that a slow request holds up no other
+
+
+def make_app(predictor: Predictor, token: str | None = None) -> Starlette:
+    # The tokenizers of transformers fail when two threads use one.
+    is_shareable = predictor.scorer.exported or not predictor.scorer.costly
+    threads = ThreadPoolExecutor(_THREADS if is_shareable else 1)
+    described = openapi(predictor, needs_token=token is not None)
+    page = (resources.files(__package__) / "docs.html").read_text(encoding="utf-8")
+
+    def check_token(request: Request) -> None:
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        if token and not (
+            scheme.lower() == "bearer"
+            and hmac.compare_digest(given.encode("latin-1"), token.encode())
+        ):
+            cure = "Send the header 'Authorization: Bearer TOKEN', with the server's token."
+            raise HTTPException(401, cure, {"WWW-Authenticate": "Bearer"})
+
+    async def predict(request: Request) -> Response:
+        check_token(request)
+        body, loop = await _body_of(request), asyncio.get_running_loop()
+        found = await loop.run_in_executor(threads, _answers, predictor, body)
+        return Response(found, media_type="application/json")
+
+    async def health(_: Request) -> Response:
+        return JSONResponse({"status": "ok"})
+
+    async def specification(request: Request) -> Response:
+        check_token(request)  # it names the labels and the columns
+        return JSONResponse(described)
+
+    async def docs(_: Request) -> Response:
+        return HTMLResponse(page)
+
+    routes = [Route("/predict", predict, methods=["POST"]), Route("/health", health)]
+    routes += [Route("/openapi.json", specification), Route("/docs", docs), Route("/", docs)]
+    return Starlette(routes=routes, exception_handlers={HTTPException: _refusal})
+
+
+async def _body_of(request: Request) -> bytes:
+    too_large = HTTPException(413, f"A request may have {MOST_BYTES:,} bytes. Send fewer texts.")
+    if int(request.headers.get("content-length", 0)) > MOST_BYTES:
+        raise too_large
+    body = bytearray()
+    try:
+        async with asyncio.timeout(_SECONDS_FOR_A_BODY):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MOST_BYTES:
+                    raise too_large
+    except (TimeoutError, ClientDisconnect):
+        raise HTTPException(408, "The request's body did not arrive in time.") from None
+    return bytes(body)
+
+
+def _answers(predictor: Predictor, body: bytes) -> str:
+    try:
+        given, top = read_request(body)
+        columns, rows = served_table(predictor, read_given(predictor, given), top)
+        return json.dumps({"predictions": [dict(zip(columns, row, strict=True)) for row in rows]})
+    except HTTPException:
+        raise
+    except UserError as error:
+        raise HTTPException(422, str(error)) from None
+    except Exception as error:  # its message may quote a text
+        say(f"A request failed with {type(error).__name__}.", "red")
+        raise HTTPException(500, "The model failed. textsweep predict shows why.") from None
+
+
+async def _refusal(_: Request, error: Any) -> Response:
+    content = json.dumps({"error": error.detail})  # in ASCII, since it may quote half of an emoji
+    return Response(content, error.status_code, error.headers, "application/json")

@@ -1,0 +1,94 @@
+"""What `POST /predict` takes: how it is read, and how it is described."""
+
+import json
+from typing import Any
+
+from starlette.exceptions import HTTPException
+
+from textsweep.classifier.answer_rows import Top, prediction_columns
+from textsweep.classifier.predictor import Predictor
+from textsweep.system.errors import UserError, listing
+
+MOST_BYTES, MOST_ROWS = 4_000_000, 10_000
+_FORMS = 'Send {"texts": ["..."]}, or {"rows": [{"COLUMN": "..."}]}.'
+_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array"}
+_REFUSALS = {
+    "400": "The body is not JSON",
+    "401": "The token is absent or wrong",
+    "413": "The request is too large",
+    "422": "The model cannot read it",
+}
+
+
+def read_request(body: bytes) -> tuple[list[Any], Top]:
+    try:
+        request = json.loads(body)
+    except (ValueError, RecursionError):
+        raise HTTPException(400, f"The body is not JSON. {_FORMS}") from None
+    if not isinstance(request, dict) or ("texts" in request) == ("rows" in request):
+        raise UserError(_FORMS)
+    if unknown := request.keys() - {"texts", "rows", "top"}:
+        raise UserError(f"A request has no key {listing(sorted(unknown))}. {_FORMS}")
+
+    key, top = "texts" if "texts" in request else "rows", request.get("top")
+    if not isinstance(given := request[key], list):
+        raise UserError(f"'{key}' must be a list. {_FORMS}")
+    if len(given) > MOST_ROWS:
+        raise HTTPException(413, f"A request may have {MOST_ROWS:,} {key}. Send fewer.")
+    kind, noun = (str | None, "a string") if key == "texts" else (dict, "an object")
+    for at, value in enumerate(given):
+        if not isinstance(value, kind):
+            raise UserError(f"{key}[{at}] must be {noun}. {_FORMS}")
+    if key == "rows" and len(given) * len(set().union(*given)) > MOST_BYTES:
+        raise HTTPException(413, "The rows have too many columns. Send those that the model reads.")
+    if top is not None and type(top) is not int:
+        raise UserError("'top' must be a whole number.")
+    return given, top
+
+
+def openapi(predictor: Predictor, *, needs_token: bool) -> dict[str, Any]:
+    target = predictor.target
+    row = dict.fromkeys(predictor.text_columns, "A text.")
+    row |= {column.name: column.typical for column in predictor.scorer.features}
+    asked = _object(
+        texts=_list({"type": ["string", "null"]}),
+        rows=_list(_object(**{name: {} for name in (*row, *predictor.fields)})),
+        top={"type": "integer", "minimum": 0, "description": "Only so many likeliest labels"},
+    )
+    columns = prediction_columns(target, abstains=predictor.abstention is not None)
+    if predictor.source.typed_labels and columns["predicted"] is str:
+        columns["predicted"] = type(predictor.typed(target.labels[0]))
+    if target.item_columns:
+        columns = {"row": int, **target.item_columns, **columns}
+    answer = _object(**{name: {"type": _TYPES[kind]} for name, kind in columns.items()})
+    refusal = _object(error={"type": "string"})
+    predict = {
+        "summary": "Answer for each text",
+        "requestBody": _content(
+            asked, example={"rows": [row]} if len(row) > 1 else {"texts": ["A text."]}
+        ),
+        "responses": {
+            "200": {"description": "In order"} | _content(_object(predictions=_list(answer))),
+            **{code: {"description": why} | _content(refusal) for code, why in _REFUSALS.items()},
+        },
+        "security": [{"token": []}] if needs_token else [],
+    }
+    health = {"summary": "Whether it is up", "responses": {"200": {"description": "It is"}}}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "A textsweep model", "version": predictor.digest[:12]},
+        "paths": {"/predict": {"post": predict}, "/health": {"get": health}},
+        "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+    }
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties}
+
+
+def _list(items: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "array", "items": items}
+
+
+def _content(schema: dict[str, Any], **more: Any) -> dict[str, Any]:
+    return {"content": {"application/json": {"schema": schema, **more}}}

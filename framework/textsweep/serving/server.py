@@ -1,0 +1,68 @@
+"""Runs the HTTP interface in one process or several, until it is told to stop."""
+
+import os
+import socket
+from collections.abc import Callable
+from functools import partial
+from ipaddress import ip_address
+
+import uvicorn
+from starlette.applications import Starlette
+from uvicorn.supervisors import Multiprocess
+
+from textsweep.classifier.predictor import Predictor
+from textsweep.serving.app import make_app
+from textsweep.system.cores import on_cores, thread_count
+from textsweep.system.errors import UserError
+from textsweep.system.terminal import say
+
+TOKEN = "TEXTSWEEP_TOKEN"
+
+
+def serve(open_it: Callable[[], Predictor], host: str, port: int, workers: int) -> None:
+    """On SIGTERM it finishes the requests that it has taken. `open_it` must pickle."""
+    if not os.environ.get(TOKEN, "absent").strip():
+        raise UserError(f"{TOKEN} is empty. Give it a value, or unset it to ask for no token.")
+    with on_cores(max(1, thread_count() // workers)):
+        app: Starlette | Callable[[], Starlette] = _app(open_it)  # a bad model fails here, once
+        if workers > 1:
+            app = partial(_app, open_it)
+        # Its log of requests would hold their query strings.
+        config = uvicorn.Config(
+            app,
+            factory=workers > 1,
+            workers=workers,
+            access_log=False,
+            log_level="warning",
+            ws="none",
+            timeout_worker_healthcheck=60,
+        )
+        with _listening(host, port) as listener:
+            _announce(*listener.getsockname()[:2])
+            if workers > 1:
+                Multiprocess(config, sockets=[listener]).run()
+            else:
+                uvicorn.Server(config).run([listener])
+
+
+def _app(open_it: Callable[[], Predictor]) -> Starlette:
+    return make_app(open_it(), os.environ.get(TOKEN, "").strip() or None)
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise UserError(
+            f"Cannot listen on {host}:{port} ({error}). Change --port or --host."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or an answer waits 40 ms
+    return listener
+
+
+def _announce(host: str, port: int) -> None:
+    shown = f"[{host}]" if ":" in host else host
+    say(f"Serving on http://{shown}:{port}. POST to /predict, or try it at /docs.")
+    if not ip_address(host).is_loopback and TOKEN not in os.environ:
+        say(f"Anyone who can reach that address can use the model. Set {TOKEN}.", "yellow")

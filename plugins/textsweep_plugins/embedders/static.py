@@ -1,0 +1,79 @@
+"""The mean of a vector for each token, with no network at prediction (model2vec)."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Self
+
+import model2vec_rs
+import numpy as np
+from numpy.typing import NDArray
+
+from textsweep import Context, Documents
+from textsweep_plugins.embedders import StaticOptions
+from textsweep_plugins.quantised import Quantised
+
+
+@dataclass(eq=False)
+class TokenTable:
+    tokenizer: str  # as JSON
+    vectors: Quantised  # a row for each token
+
+    def save(self, folder: Path) -> None:
+        (folder / "tokenizer.json").write_text(self.tokenizer, encoding="utf-8")
+        self.vectors.save(folder / "tokens.npz")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        tokenizer = (folder / "tokenizer.json").read_text(encoding="utf-8")
+        return cls(tokenizer, Quantised.load(folder / "tokens.npz"))
+
+
+@dataclass
+class StaticVectors:
+    table: TokenTable
+    mean: NDArray[np.float32] | None = None  # of the training texts' vectors
+
+    @staticmethod
+    def prepare(options: StaticOptions, context: Context) -> TokenTable:
+        from textsweep_plugins.embedders.distilling import token_table
+
+        return token_table(options, context)
+
+    @classmethod
+    def fit(cls, options: StaticOptions, train: Documents, context: Context) -> Self:
+        plain = cls(cls.prepare(options, context))
+        return replace(plain, mean=plain.embed(train).mean(axis=0, dtype=float).astype(np.float32))
+
+    def embed(self, documents: Documents) -> NDArray[np.float32]:
+        # Half of an emoji would stop the tokenizer.
+        texts = [t if t.isascii() else t.encode(errors="replace").decode() for t in documents.texts]
+        vectors: NDArray[np.float32] = _engine(self.table).encode(texts)
+        if self.mean is not None:
+            has_tokens = vectors.any(axis=1)
+            vectors -= self.mean
+            lengths = np.sqrt(np.einsum("td,td->t", vectors, vectors))
+            vectors *= (has_tokens / lengths.clip(1e-6))[:, None]
+        return vectors
+
+    def save(self, folder: Path) -> None:
+        assert self.mean is not None
+        self.table.save(folder)
+        np.save(folder / "mean.npy", self.mean)
+
+    def export(self, folder: Path, int8: bool) -> list[str]:
+        self.save(folder)
+        return ["model2vec-rs"]
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(TokenTable.load(folder), np.load(folder / "mean.npy"))
+
+
+@lru_cache(maxsize=4)
+def _engine(table: TokenTable) -> Any:
+    """It cannot be pickled, so the table does not hold it."""
+    values, scales = table.vectors
+    return model2vec_rs.StaticModel.from_arrays(
+        table.tokenizer, values, normalize=True, weights=scales, max_length=None
+    )

@@ -11,7 +11,6 @@ from statistics import median
 
 from measure import dataset, empty_folder, files, python, textsweep
 
-ROOT = Path(__file__).absolute().parents[1]
 TEST = files("polarity")[1]
 
 
@@ -33,8 +32,7 @@ def one_text_at_a_time(model: str) -> None:
 
 def serving_environment() -> str:
     subprocess.run([sys.executable, "-m", "venv", "env"], check=True)
-    for arguments in (["-r", "int8/requirements.txt"], ["--no-deps", ROOT]):
-        subprocess.run(["env/bin/pip", "install", "--quiet", *arguments], check=True)
+    subprocess.run(["env/bin/pip", "install", "-qr", "int8/requirements.txt"], check=True)
     sizes = (path.lstat().st_size for path in Path("env").rglob("*"))
     print(f"The serving environment: {sum(sizes) / 1e6:.0f} MB")
     return "env/bin/python"

@@ -5,6 +5,7 @@ Only a test that asks for `store` reaches MLflow, and the shipped configs are co
 
 import gc
 import importlib.util
+import math
 import os
 import pkgutil
 import re
@@ -81,6 +82,13 @@ def undrawn_plots(request, monkeypatch):
     if not request.node.get_closest_marker("draws"):
         monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **k: path.touch())
         monkeypatch.setattr("matplotlib.axes.Axes.draw_artist", lambda *_: None)
+
+
+@pytest.fixture(autouse=True)
+def unexported_networks(request, monkeypatch):
+    """Without a limit, a network is exported only for the leaderboard, which takes seconds."""
+    if not request.node.get_closest_marker("exports"):
+        monkeypatch.setattr("textsweep.runs.costs._SECONDS_TO_EXPORT_A_MEGABYTE", math.inf)
 
 
 @pytest.fixture(autouse=True)

@@ -34,6 +34,7 @@ def overrides(name, sentence_model):
         "sst": lambda: [f"dataset.path={samples.treebank()}"],
         "glove": lambda: samples.glove()[1:],
         "sentence": lambda: [f"embedder.name={sentence_model()}"],
+        "static": lambda: [f"embedder.name={sentence_model()}"],
         "union": lambda: ["embedder.parts=[tfidf,word2vec]"],
         "names": samples.glove,
         "han": lambda: samples.HAN[1:],
@@ -58,9 +59,9 @@ def test_a_built_in_conforms(kind, name, request):
 scores, save, fit = LinearModel.scores, LinearModel.save, LinearModel.fit_estimator.__func__
 
 
-def unweighted(cls, estimator, train, context):
+def unweighted(cls, estimator, train, *more):
     train.weights[:] = 1
-    return fit(cls, estimator, train, context)
+    return fit(cls, estimator, train, *more)
 
 
 def pickling(self, folder):

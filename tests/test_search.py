@@ -72,6 +72,7 @@ def register(monkeypatch):
         class Options:
             C: float = 1
             max_iterations: int = 100
+            scaled: bool = False
 
         class Model(SupportVectorModel):
             @classmethod

@@ -54,7 +54,8 @@ class Recorded:
 
 def errors(words, characters, small, base, mini, mpnet, tuning=1):
     encoders = {SMALL: small, BASE: base, MINI: mini, MPNET: mpnet, "tuning": tuning}
-    return {"words": words, "characters": characters, "vw": words, "han": words} | encoders
+    like_words = dict.fromkeys(("words", "telling_words", "vw", "han", "static"), words)
+    return like_words | dict.fromkeys(("characters", "static_beside"), characters) | encoders
 
 
 SENTIMENT = Recorded(

@@ -62,13 +62,13 @@ def install(names, site):
 
 
 @cache
-def bare_environment(wheel, requirements):
-    """A way to run a Python that has just these and the wheel. Exports that are alike share one."""
-    venv.create(folder := tempfile.mkdtemp(dir=wheel.parent), symlinks=True)
+def bare_environment(place, requirements):
+    """A way to run a Python that has just these. Exports that are alike share one."""
+    venv.create(folder := tempfile.mkdtemp(dir=place), symlinks=True)
     (site,) = Path(folder).glob("lib/*/site-packages")
-    (site / "textsweep.pth").write_text(str(wheel))
-    lines = requirements.split()
-    assert install([Requirement(line).name for line in lines], site) < 450e6
+    names = [Requirement(line).name for line in requirements.splitlines()[1:]]
+    assert install([name for name in names if name != "textsweep"], site) < 450e6
+    zipfile.ZipFile(next(Path().rglob("wheels/textsweep-*.whl"))).extractall(site)
     assert not [top for top in ("torch", "hydra", "gensim", "mlflow") if (site / top).exists()]
 
     def python(*arguments):
@@ -79,7 +79,7 @@ def bare_environment(wheel, requirements):
     return python
 
 
-def test_every_kind_of_export_predicts_with_only_its_requirements(wheel):
+def test_every_kind_of_export_predicts_with_only_its_requirements(tmp_path_factory):
     script = (
         "import json, sys, textsweep; _, model, given = sys.argv; "
         "print(textsweep.load(model).predict_proba(json.loads(given)).tolist())"
@@ -91,7 +91,9 @@ def test_every_kind_of_export_predicts_with_only_its_requirements(wheel):
         if (model / "answers.json").exists():
             given = json.loads((model / "answers.json").read_text())["given"]
         textsweep.export(model, model.name)
-        python = bare_environment(wheel, Path(model.name, "requirements.txt").read_text())
+        python = bare_environment(
+            tmp_path_factory.getbasetemp(), Path(model.name, "requirements.txt").read_text()
+        )
         done = python("-c", script, model.name, json.dumps(given))
         assert done.returncode == 0, (model.name, done.stderr)
         expected = textsweep.load(model).predict_proba(given)
@@ -101,13 +103,17 @@ def test_every_kind_of_export_predicts_with_only_its_requirements(wheel):
 @pytest.mark.parametrize(
     "name", ["encoder", "format3/labels_transformer", "format2/han", "format2/ensemble"]
 )
-def test_the_command_predicts_with_only_an_exports_requirements(name, wheel, run, sentence_model):
+def test_the_command_predicts_with_only_an_exports_requirements(
+    name, tmp_path_factory, run, sentence_model
+):
     model = ROOT / "tests/saved_models" / name
     if name == "encoder":
         union = "embedder=union", f"embedder.sentence.name={sentence_model}"
         model = run(*samples.table(), *union, *samples.QUICK).folder
     textsweep.export(model, "out", int8=True)
-    python = bare_environment(wheel, Path("out/requirements.txt").read_text())
+    python = bare_environment(
+        tmp_path_factory.getbasetemp(), Path("out/requirements.txt").read_text()
+    )
     texts = ["soup with bread", "a goal today"]
     done = python(
         "-m",
@@ -132,3 +138,27 @@ def test_the_wheel_holds_every_file_and_runs_the_demo(wheel, store):
     out = subprocess.check_output([sys.executable, "-c", script], env=environment)
     assert b"accuracy" in out
     assert out.count(os.fsencode(environment["PYTHONPATH"])) == 2
+
+
+def test_pip_installs_an_export_from_any_folder_and_warns_of_nothing(tmp_path):
+    textsweep.export(ROOT / "tests/saved_models/format4/static_svm", served := tmp_path / "served")
+    python = bare_environment.__wrapped__(tmp_path, (served / "requirements.txt").read_text())
+    site = Path(python("-c", "import site; print(site.getsitepackages()[0])").stdout.strip())
+    for path in site.glob("textsweep*"):  # pip is to bring those, and find the rest in place
+        shutil.rmtree(path)
+
+    pip = [sys.executable, "-m", "pip", "--python", site.parents[2] / "bin/python"]
+    quiet = [
+        "--no-index",
+        "--no-compile",
+        "--disable-pip-version-check",
+        "--root-user-action=ignore",
+    ]
+    command = [*pip, "install", *quiet, "-r", served / "requirements.txt"]
+    installed = subprocess.run(command, cwd=ROOT.anchor, capture_output=True, text=True)
+
+    assert (installed.returncode, installed.stderr) == (0, "")
+    assert subprocess.run([*pip, "check"]).returncode == 0
+    label = [site.parents[2] / "bin/textsweep", "predict", served, "-"]
+    assert b"food" in subprocess.run(label, input=b"soup", capture_output=True).stdout
+    assert python("-c", "import textsweep.cli.serve").returncode == 0

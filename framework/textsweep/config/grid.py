@@ -35,6 +35,8 @@ def plan_grid(
     """`typed` are the keys from the command line. One of them that no job has is a mistake."""
     compose = cache(compose)
     (combinations,) = BasicSweeper.split_arguments(list(overrides), None)
+    if "candidate" not in typed and not {"model", "embedder"}.isdisjoint(typed):
+        combinations = [own for own in combinations if _composes(own, compose)] or combinations
     jobs = [applicable(tuple(lines), compose, registry) for lines in combinations]
     used = {key_of(line) for job in jobs for line in job}
     for key in (key for key in typed if key not in used):
@@ -75,6 +77,15 @@ def applicable(lines: Lines, compose: Callable[[Lines], DictConfig], registry: R
         return isinstance(node, DictConfig) and name in node.keys()  # noqa: SIM118 - `in` omits ???
 
     return tuple(line for line in lines if not PLUGIN_OPTION.match(line) or has(key_of(line)))
+
+
+def _composes(lines: Sequence[str], compose: Callable[[Lines], DictConfig]) -> bool:
+    """A candidate may set an option that the user's own choice of plugin lacks."""
+    try:
+        compose(_without_options(tuple(lines)))
+    except UserError:
+        return False
+    return True
 
 
 def _without_options(lines: Lines) -> Lines:

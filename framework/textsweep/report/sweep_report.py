@@ -51,7 +51,7 @@ def print_leaderboard(board: Leaderboard) -> None:
 
 
 def print_sweep(board: Leaderboard, folder: Path, ui_command: str) -> None:
-    if board.best and _is_one_recipe(board) and is_within_limits(board.best):
+    if board.best and _is_one_recipe(board):
         print_pool(board.best, folder / BEST)
     else:
         print_leaderboard(board)
@@ -87,7 +87,7 @@ def write_leaderboard(
 
 
 def _is_one_recipe(board: Leaderboard) -> bool:
-    return board.is_unscored and len(board.standings) == 1
+    return board.is_unscored and sum(is_within_limits(s.runs[0]) for s in board.standings) == 1
 
 
 def notebook_html(board: Leaderboard, folder: Path) -> str:

@@ -16,7 +16,7 @@ from textsweep.runs.trainer import stage
 from textsweep.settings import LimitOptions, Settings
 
 _TRAINING = ("embed", "fit", "folds", "calibrate")
-_SECONDS_TO_EXPORT_A_MEGABYTE = 0.1
+_SECONDS_TO_EXPORT_A_MEGABYTE, _SHARE_TO_EXPORT = 0.06, 0.1  # the second is of a budget
 _MOST_TEXTS, _MOST_TEXTS_FOR_A_NETWORK = 100, 16
 
 
@@ -62,6 +62,8 @@ def measure_export(
         return
     if not (predictor.scorer.costly or settings.model.registration.exported):
         context.metrics.update(as_it_is(predictor, held_out, saved).metrics(limit))
-    elif time.time() + _SECONDS_TO_EXPORT_A_MEGABYTE * megabytes(saved) < job.budget.end:
+        return
+    seconds, budget = _SECONDS_TO_EXPORT_A_MEGABYTE * megabytes(saved), job.budget
+    if seconds < min(budget.end - time.time(), _SHARE_TO_EXPORT * budget.seconds):
         with stage("measure", "Measuring its export", context):
             context.metrics.update(as_exported(predictor, held_out, limit).metrics(limit))

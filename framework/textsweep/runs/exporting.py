@@ -4,7 +4,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import cycle, islice
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -22,9 +22,9 @@ from textsweep.settings import LimitOptions
 from textsweep.system.cores import on_cores
 from textsweep.system.errors import UserError
 
-_BESIDE = 0.6  # MB, for textsweep's wheel and MLflow's description
+_BESIDE = 0.85  # MB, for textsweep's wheel and MLflow's description
 _MOST_TIMED, _FEWEST_TIMED, _COMPARED = 200, 15, 40  # texts
-_SECONDS_UNDER_A_LIMIT, _SECONDS = 1, 0.03  # of timing
+_SECONDS_UNDER_A_LIMIT, _SECONDS = 0.7, 0.02  # of timing
 _MOST_CHANGE = 0.05  # of an answer's probability on average, which costs about its square
 
 
@@ -94,7 +94,7 @@ def _agree(original: Predictor, exported: Predictor, rows: Split) -> bool:
 def _median_ms(predictor: Predictor, rows: Split, seconds: float) -> float:
     """From one raw text to its row of answers. The first builds tables, and does not count."""
     times, every = list[float](), predictor.documents_of(rows)
-    for row in islice(cycle(range(len(rows))), 1 + _MOST_TIMED):
+    for row in cycle(range(len(rows))):
         started, one = time.perf_counter(), every.take([row])
         answer(predictor, one)
         times.append(time.perf_counter() - started)

@@ -60,6 +60,10 @@ class WordNgrams:
         starts, columns = self._occurrences(ids, owners)[1:]
         return _matrix(owners[starts], columns, (len(texts), len(self.terms)))
 
+    def columns_in(self, words: Sequence[str]) -> Integers:
+        """Of each occurrence in one text."""
+        return self._occurrences(*_flatten([words], _WordCodes()))[2]
+
     def shares(self, words: Sequence[str]) -> Any:
         """(words, terms) for one text: each occurrence, divided among the words that make it."""
         sizes, starts, columns = self._occurrences(*_flatten([words], _WordCodes()))
@@ -145,6 +149,11 @@ class CharacterNgrams:
         id_of = {word: at for at, word in enumerate(dict.fromkeys(chain.from_iterable(texts)))}
         ids, owners = _flatten(texts, id_of)
         return _matrix(owners, ids, (len(texts), len(id_of))) @ self.shares(list(id_of))
+
+    def columns_in(self, words: Sequence[str]) -> Integers:
+        pieces = (piece for word in words for piece in _pieces(word, self.sizes))
+        ids = np.fromiter(map(self._ids.__getitem__, pieces), np.int64)
+        return ids[ids > 0] - 1
 
     def shares(self, words: Sequence[str]) -> Any:
         ids, owners = _flatten([_pieces(word, self.sizes) for word in words], self._ids)

@@ -18,6 +18,7 @@ from textsweep import (
     export_plugin,
     load_plugin,
 )
+from textsweep_plugins.embedders.one_row import Stretch, one_row
 from textsweep_plugins.hiding import Vocabulary
 
 WEIGHTS = "weights.json"
@@ -29,10 +30,10 @@ class SideBySide:
     weights: dict[str, float]  # the length that each part's vectors are scaled to
 
     def embed(self, documents: Documents) -> Any:
-        blocks = [
-            self.weights[name] * _unit_length(embedder.embed(documents))
-            for name, embedder in self.embedders.items()
-        ]
+        found = [(own.embed(documents), self.weights[name]) for name, own in self.embedders.items()]
+        if len(documents) == 1 and any(sparse.issparse(vectors) for vectors, _ in found):
+            return one_row(_stretch(*pair) for pair in found)
+        blocks = [weight * _unit_length(vectors) for vectors, weight in found]
         if not any(map(sparse.issparse, blocks)):
             return np.hstack(blocks)
         return sparse.hstack(list(map(sparse.csr_matrix, blocks)), format="csr")
@@ -81,6 +82,13 @@ class SideBySide:
             n: load_plugin("embedder", n.partition(".")[0], folder / n, device) for n in weights
         }
         return cls(parts, weights)
+
+
+def _stretch(vector: Any, weight: float) -> Stretch:
+    width = vector.shape[1]
+    if sparse.issparse(vector):
+        return Stretch(width, vector.tocsr().indices, vector.tocsr().data, weight)
+    return Stretch(width, np.arange(width), _unit_length(vector)[0], weight)
 
 
 def _unit_length(vectors: Any) -> Any:

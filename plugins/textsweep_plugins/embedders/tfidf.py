@@ -14,6 +14,7 @@ from scipy import sparse
 from textsweep import Context, Documents, UserError
 from textsweep_plugins.embedders import TfidfOptions
 from textsweep_plugins.embedders.ngrams import CharacterNgrams, Texts, WordNgrams
+from textsweep_plugins.embedders.one_row import Stretch, one_row
 from textsweep_plugins.hiding import Ids, Vocabulary, is_hidden
 
 CHARACTER_NGRAMS = (2, 5)
@@ -58,6 +59,11 @@ class _Block:
         rows = np.repeat(np.arange(len(texts)), np.diff(matrix.indptr))
         matrix.data /= np.sqrt(np.bincount(rows, matrix.data**2))[rows]
         return _SYMBOLS_LENGTH * matrix if self.unit == "symbols" else matrix
+
+    def embed_one(self, words: Sequence[str]) -> Stretch:
+        columns, counts = np.unique(self.ngrams.columns_in(words), return_counts=True)
+        length = _SYMBOLS_LENGTH if self.unit == "symbols" else 1
+        return Stretch(len(self.idf), columns, (1 + np.log(counts)) * self.idf[columns], length)
 
     def token_vectors(self, documents: Documents, row: int, vector: Any) -> Any:
         words = documents.words[row]
@@ -104,6 +110,8 @@ class Tfidf:
 
     def embed(self, documents: Documents) -> Any:
         pairs = [(block, block.words(documents)) for block in self.blocks]
+        if len(documents) == 1:
+            return one_row(block.embed_one(words) for block, (words,) in pairs)
         rows = [
             _beside([block.embed(texts[at : at + _BATCH]) for block, texts in pairs])
             for at in range(0, len(documents), _BATCH)

@@ -67,7 +67,7 @@ class Forecast:
                 self._errors[own] for own in (replace(candidate, teacher=None), candidate.teacher)
             )
             pool = self._workload.pool_rows / (self._workload.pool_rows + self._workload.rows)
-            return max(0, self.best + self.noise - (alone - pool * (alone - teachers)))
+            return max(0, self.best + self.noise / 2 - (alone - pool * (alone - teachers)))
         # What it shares with the leader cancels, however unsure that is.
         apart = dict(self._traits(candidate))
         for name, trait in self._leader.items():

@@ -8,7 +8,7 @@ from textsweep.settings import LimitOptions
 from textsweep.sweeps.search.candidates import Candidate, Tried, Workload
 
 _QUICKEST = 0.008  # ms for a token and a million weights, until an export has been timed
-_MOST_TEACHERS, _MOST_STUDENTS = 4, 3
+_MOST_TEACHERS, _MOST_STUDENTS = 5, 2
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,11 @@ class Limits:
         """As teachers. With no pool, one is enough to show what the limits cost."""
         if any(trial.candidate.teacher for trial in self.trials):
             return []
-        tried = sum(t.is_over and t.can_win and bool(t.candidate.encoders) for t in self.trials)
-        is_enough = tried >= (_MOST_TEACHERS if self.workload.can_teach else 1)
+        tried = {t.candidate.encoders for t in self.trials if t.is_over and t.can_win} - {()}
+        is_enough = len(tried) >= (_MOST_TEACHERS if self.workload.can_teach else 1)
         slow = [own for own in slow if own.encoders and not own.way.guess.depths]
-        return [own for own in slow if own.way.guess.pool or not is_enough]
+        slow = [own for own in slow if own.encoders not in tried and not own.way.is_variation]
+        return [] if is_enough else slow
 
     def _students(self) -> list[Candidate]:
         """The best of each way within the limits, under the best of all."""

@@ -74,7 +74,7 @@ def ways_of(jobs: Sequence[GridJob], typed: Collection[str], texts: Sequence[str
             steps,
             _encoders_of(job, node, texts),
             {name: settings.flat[key] for name, key in keys.items() if key in job.given},
-            is_asked=settings.host.guess.together
+            is_asked=(settings.host.guess.together and not settings.host.limit.is_asked)
             or any(k in typed for k in ("candidate", *job.swept)),
             is_quick="quick" in settings.model.registration.provides
             and not (is_costly or settings.host.guess.distilled),

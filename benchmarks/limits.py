@@ -45,9 +45,10 @@ def main(names: list[str]) -> None:
                 metrics("out/best"),
                 sum(f.stat().st_size for f in Path("served").rglob("*")),
             )
+            accuracy = found.get("export/test_accuracy", found["test/accuracy"])
             run = json.loads(Path("out/best/run.json").read_text())
             print(
-                f"{name}: accuracy {found.get('export/test_accuracy', found['test/accuracy']):.3f}; "
+                f"{name}: accuracy {accuracy:.3f}; "
                 f"said {found['export/ms']:.2f} ms and {found['export/megabytes']:.1f} MB, found "
                 f"{Path('ms').read_text()} ms and {size / 1e6:.1f} MB; {cost}; {run['name']}",
                 *(note for note in run["notes"] if note.startswith("The ensemble")),

@@ -83,9 +83,8 @@ def main() -> None:
         python("-m", "textsweep", "export", "out", "-o", "served")
         subprocess.run([sys.executable, "-m", "venv", "env"], check=True)
         subprocess.run(["env/bin/pip", "install", "-qr", "served/requirements.txt"], check=True)
-        print(
-            f"Its environment: {sum(p.lstat().st_size for p in Path('env').rglob('*')) / 1e6:.0f} MB"
-        )
+        size = sum(path.lstat().st_size for path in Path("env").rglob("*"))
+        print(f"Its environment: {size / 1e6:.0f} MB")
 
         classifier, times = load("served"), []
         for text in TEXTS * 4:

@@ -18,7 +18,8 @@ defaults:
 
 seed: 0 # training randomness; the splits have their own
 device: auto # auto, cpu, cuda or mps, for the plugins that can use a GPU
-metric: auto # the dev score that picks an epoch and a sweep's winner: accuracy, or an F1
+metric: auto # the dev score that picks an epoch and a sweep's winner: accuracy, an F1, mae or cost
+costs: null # a table of label, predicted and cost; the model then answers with the least expected cost
 folds: null # cross-validate on train and dev in this many folds; auto does if there are few rows
 refit: false # fit the final model on train and dev together
 sample: null # use only this many rows of train and dev, drawn at random; test stays whole

@@ -59,9 +59,9 @@ def test_a_built_in_conforms(kind, name, request):
 scores, save, fit = LinearModel.scores, LinearModel.save, LinearModel.fit_estimator.__func__
 
 
-def unweighted(cls, estimator, train, *more):
-    train.weights[:] = 1
-    return fit(cls, estimator, train, *more)
+def unweighted(cls, estimator, data, *more):
+    data.train.weights[:] = 1
+    return fit(cls, estimator, data, *more)
 
 
 def pickling(self, folder):

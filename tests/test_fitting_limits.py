@@ -167,7 +167,7 @@ def test_a_student_has_several_labels_too(run):
     assert result.metrics["test/f1_micro"] > 0.8
 
 
-def test_a_search_ends_with_a_student_whose_overrides_repeat_it(cli, few_labels):
+def test_a_search_ends_with_a_student_whose_overrides_repeat_it(cli, few_labels, no_sentence_extra):
     grid = "experiment=auto", "model=svm,oracle", "folds=null", "model.C=1", "ensemble=false"
     status, _, err = cli(*grid, *few_labels, LIMIT, "hydra.sweep.dir=s")
     assert status == 0, err

@@ -148,7 +148,7 @@ def test_rare_labels_are_in_every_part_that_their_counts_allow(seed):
     assert parts[0].keys() == counts.keys()
     assert all(name in part for part in parts for name in counts if counts[name] >= 3)
     assert [len(corpus.dev), len(corpus.test)] == pytest.approx([40, 80], abs=8)
-    folds = [fold.test for fold in draw_folds(pool, 4, 0.1, seed, {})]
+    folds = [fold.test for fold in draw_folds(Corpus(pool), 4, 0.1, seed, {})]
     assert sorted(text for fold in folds for text in fold.texts) == sorted(pool.texts)
     for name, count in counts.items():
         assert sum(name in label_counts(fold) for fold in folds) == min(count, 4)

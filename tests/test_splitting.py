@@ -80,7 +80,7 @@ def test_near_copies_stay_together():
 def test_folds_hold_out_every_row_once_by_class_and_group(count, seed):
     whole = numbered([120, 60])
     whole = Split(whole.texts, whole.labels, groups=[str(row // 2) for row in range(180)])
-    folds = list(draw_folds(whole, count, 0.1, seed, {}))
+    folds = list(draw_folds(Corpus(whole), count, 0.1, seed, {}))
     assert sorted(text for fold in folds for text in fold.test.texts) == sorted(whole.texts)
     for fold in folds:
         assert sum(len(set(split.groups)) for split in fold.splits.values()) == 90

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from samples import QUICK, examples, read_csv, tickets, write_csv
-from textsweep import Split, UserError
+from textsweep import Corpus, Split, UserError
 from textsweep.data.times import parse_times
 from textsweep.splits.splitting import draw_folds
 from textsweep.splits.time_splits import periods
@@ -102,7 +102,7 @@ def test_folds_only_look_back_and_hold_out_the_same_rows_however_many_they_are()
     times = [(7 * row) % 60 for row in range(120)]
     pool = Split(list(map(str, range(120))), ["a", "b", "b"] * 40, times=times)
     for count in (2, 5):
-        folds = list(draw_folds(pool, count, 0.1, 0, {}))
+        folds = list(draw_folds(Corpus(pool), count, 0.1, 0, {}))
         assert sorted(t for fold in folds for t in fold.test.times) == sorted(times)[60:]
         for fold in folds:
             assert max(fold.train.times) < min(fold.dev.times)

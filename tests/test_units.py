@@ -188,7 +188,7 @@ def test_a_number_that_is_one_of_many_labels_is_named(spread):
         "age": [str(draw.randrange(90)) for _ in classes],
     }
     train = Split(texts(1_600), list(map(str, classes)), features=features)
-    assert [warning.split("'")[1] for warning in giveaway_warnings(train, ())] == ["queue"]
+    assert [warning.split("'")[1] for warning in giveaway_warnings(Corpus(train))] == ["queue"]
 
 
 def test_a_second_text_column_that_holds_the_label_is_named(run):

@@ -7,6 +7,7 @@ path: null # a local file instead: "key: value" blocks, the Kaggle CSV or JSON L
 dev_path: null # null: drawn from train
 test_path: null # null: drawn from the main file
 stars: [1, 5] # the classes; [[1,2],[4,5]] joins stars, and [1,2,3,4,5] makes five
+target: classes # or ordered: all five stars in their order, unless `stars` joins some
 balanced: true # as many reviews from each class
 train_size: null # dev included; null is all that test leaves
 test_size: null # null is a quarter of train_size, or without one, split.test

@@ -3,6 +3,7 @@ defaults:
   - _self_
 
 task: binary # or fine, with five classes, or rare_words, where every word is an example
+target: classes # or ordered, for the five grades in their order
 path: null # trainDevTestTrees_PTB.zip or a folder of its files; null downloads it once
 phrases: false # binary and fine: train on every distinct phrase, not only on sentences
 window: 5 # rare_words: the words of context on each side

@@ -12,6 +12,9 @@ pool_rows: 5000 # the most unlabelled texts that are used, drawn at random
 text_column: null # a name, a number from 0 if there is no header, or a list; null finds one
 label_column: null # a name or number, or a list of columns that hold 0 and 1, or names; null finds it
 feature_columns: null # a list of columns of numbers and categories that the model may use beside the text
+slice_columns: null # a list of columns to score by, such as [department]; the model does not see them
+target: null # classes, ordered or number; null is classes, unless the labels are plainly numbers
+order: null # the grades from low to high, such as [low,medium,high], unless they are numbers
 multilabel: auto # whether a text may have several labels, or none: true, false or auto
 label_separator: null # what joins several labels in one cell; null finds it
 unlabelled: null # a list of labels that mean "not labelled", such as [-1]; those rows are left out

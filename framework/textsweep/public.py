@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from textsweep.api.deciding import Comparison, compare, shares
 from textsweep.api.exporting import export
 from textsweep.api.models import evaluate, load, suggest
 from textsweep.api.results import SweepResult
@@ -64,6 +65,7 @@ __all__ = [
     "Answer",
     "Attribution",
     "Classifier",
+    "Comparison",
     "Context",
     "Corpus",
     "Documents",
@@ -96,6 +98,7 @@ __all__ = [
     "SweepResult",
     "TextClassifier",
     "TextExplanation",
+    "TextRegressor",
     "Token",
     "Tokenizer",
     "Training",
@@ -104,6 +107,7 @@ __all__ = [
     "WordVectors",
     "atomic_path",
     "auto",
+    "compare",
     "decode",
     "evaluate",
     "export",
@@ -122,20 +126,21 @@ __all__ = [
     "read_lines",
     "register",
     "run",
+    "shares",
     "suggest",
     "sweep",
     "thread_count",
     "word_contexts",
 ]
 
-# It needs scikit-learn, which a model that is only served goes without.
+# They need scikit-learn, which a model that is only served goes without.
 if TYPE_CHECKING:
-    from textsweep.api.estimator import TextClassifier
+    from textsweep.api.estimator import TextClassifier, TextRegressor
 else:
 
     def __getattr__(name: str) -> object:
-        if name != "TextClassifier":
+        if name not in ("TextClassifier", "TextRegressor"):
             raise AttributeError(name)
-        from textsweep.api.estimator import TextClassifier
+        from textsweep.api import estimator
 
-        return TextClassifier
+        return getattr(estimator, name)

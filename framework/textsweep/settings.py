@@ -31,6 +31,13 @@ class Metric(StrEnum):
     roc_auc = "roc_auc"
     average_precision = "average_precision"
     break_even = "break_even"
+    top3_accuracy = "top3_accuracy"
+    mae = "mae"
+    rmse = "rmse"
+    kappa = "kappa"
+    pearson = "pearson"
+    spearman = "spearman"
+    cost = "cost"
 
 
 @dataclass
@@ -164,6 +171,7 @@ class HostOptions:
     abstain: AbstainOptions
     limit: LimitOptions = field(default_factory=LimitOptions)
     teacher: str | None = None
+    costs: str | None = None
     explain: ExplainOptions
     only_if: Conditions
     plan: PlanOptions

@@ -9,7 +9,9 @@ from torch import Tensor, nn
 
 
 def losses_of(scores: Tensor, targets: Tensor) -> Tensor:
-    """Each text's loss. Its target is a class's position, or a boolean for each label."""
+    """Each text's loss. Its target is a class's position, a number, or a boolean for each label."""
+    if targets.is_floating_point():
+        return (scores[:, 0].float() - targets) ** 2
     if targets.ndim == 1:
         return nn.functional.cross_entropy(scores, targets, reduction="none")
     by_label = nn.functional.binary_cross_entropy_with_logits(

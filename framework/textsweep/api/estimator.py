@@ -1,12 +1,13 @@
 """Any model and embedder as a scikit-learn estimator."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
@@ -30,7 +31,96 @@ class _FitError(UserError, ValueError):
     """scikit-learn's callers expect the second."""
 
 
-class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class _TextEstimator(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        model: str = "logreg",
+        embedder: str = "auto",
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.model = model
+        self.embedder = embedder
+        self.options = options
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classifier_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The model goes as its saved files, which later releases can read."""
+        state = dict(super().__getstate__())
+        if "classifier_" in state:
+            state["classifier_"] = to_files(predictor_of(self.classifier_))
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "classifier_" in state:
+            self.classifier_ = Classifier(from_files(state["classifier_"], "auto"))
+
+    def _settings(self) -> Settings:
+        values = {"dataset.path": "X", "refit": True, **(self.options or {})}
+        plugins = ["dataset=table", f"model={self.model}", f"embedder={self.embedder}"]
+        lines = [f"{key}={as_override(value)}" for key, value in values.items()]
+        plan = make_plan([*plugins, "explainer=none", *lines])
+        return plan.settings(plan.overrides)
+
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        spelt: Callable[[Any], list[Any]],
+        target: str | None = None,
+    ) -> Self:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        try:
+            with apart_from_the_caller():
+                settings = self._settings()
+            split, source = self._split(X, spelt(y), sample_weight, settings)
+            options = settings.dataset.options
+            kind = target or options.target or ("ordered" if options.order else "classes")
+            corpus = Corpus(split, source=source, target=kind, order=listed_names(options.order))
+            self.classifier_ = Classifier(fit_predictor(settings, corpus))
+        except UserError as error:
+            raise _FitError(str(error)) from None
+        return self
+
+    def _split(
+        self, X: Any, labels: list[Any], weights: Any, settings: Settings
+    ) -> tuple[Split, Source]:
+        table, options = columns_of(_flat(X)), settings.dataset.options
+        feature_columns = listed_names(options.feature_columns)
+        others = [name for name in table if name not in feature_columns]
+        text_columns = listed_names(options.text_column) or (
+            others if len(others) == 1 else ["text"]
+        )
+        if absent := [name for name in (*text_columns, *feature_columns) if name not in table]:
+            raise ValueError(
+                f"X has no column '{absent[0]}'. Name the text's with "
+                "options={'dataset.text_column': ...}"
+            )
+        parts = (strings_of(table[name]) for name in text_columns)
+        texts = [joined_text(row) for row in zip(*parts, strict=True)]
+        check_consistent_length(texts, labels, weights)
+        features = {name: strings_of(table[name]) for name in feature_columns}
+        if weights is None:
+            return Split(texts, labels, features=features), Source(text_columns)
+        weights = column_or_1d(weights, dtype=float)
+        if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+            raise ValueError("sample_weight must hold numbers from zero up, and not all zero.")
+        split = Split(texts, labels, weights.tolist(), features=features)
+        return split.take(np.flatnonzero(weights).tolist()), Source(text_columns)
+
+
+class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]
     """A scikit-learn classifier of raw texts. It writes no folder and starts no MLflow run.
 
     It holds out a tenth of the rows to calibrate and stop on, and then fits on all of them.
@@ -51,16 +141,6 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         0.91
     """
 
-    def __init__(
-        self,
-        model: str = "logreg",
-        embedder: str = "auto",
-        options: Mapping[str, Any] | None = None,
-    ) -> None:
-        self.model = model
-        self.embedder = embedder
-        self.options = options
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on texts.
 
@@ -69,16 +149,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             y: A class for each. Or several: a list for each, or a matrix of 0 and 1.
             sample_weight: How much each counts. A text of weight 0 is left out.
         """
-        if y is None:
-            raise ValueError("TextClassifier requires y to be passed, but the target y is None")
-        try:
-            with apart_from_the_caller():
-                settings = self._settings()
-            split, source = self._split(X, self._learn_classes(y), sample_weight, settings)
-            self.classifier_ = Classifier(fit_predictor(settings, Corpus(split, source=source)))
-        except UserError as error:
-            raise _FitError(str(error)) from None
-        return self
+        return self._fit(X, y, sample_weight, self._learn_classes)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """A row for each text, and a column for each of `classes_`."""
@@ -110,33 +181,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         right = [set(own) == set(given) for own, given in zip(y, self.predict(X), strict=True)]
         return float(np.average(right, weights=sample_weight))
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "classifier_")
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
         tags.classifier_tags.multi_label = True
         return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        """The model goes as its saved files, which later releases can read."""
-        state = dict(super().__getstate__())
-        if "classifier_" in state:
-            state["classifier_"] = to_files(predictor_of(self.classifier_))
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "classifier_" in state:
-            self.classifier_ = Classifier(from_files(state["classifier_"], "auto"))
-
-    def _settings(self) -> Settings:
-        values = {"dataset.path": "X", "refit": True, **(self.options or {})}
-        plugins = ["dataset=table", f"model={self.model}", f"embedder={self.embedder}"]
-        lines = [f"{key}={as_override(value)}" for key, value in values.items()]
-        plan = make_plan([*plugins, "explainer=none", *lines])
-        return plan.settings(plan.overrides)
 
     def _learn_classes(self, y: Any) -> list[Any]:
         """Sets `classes_`, and gives each text's label or labels as strings."""
@@ -157,34 +205,35 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._form, self.classes_ = "classes", np.unique(y)
         return list(map(str, y))
 
-    def _split(
-        self, X: Any, labels: list[Any], weights: Any, settings: Settings
-    ) -> tuple[Split, Source]:
-        table, options = columns_of(_flat(X)), settings.dataset.options
-        feature_columns = listed_names(options.feature_columns)
-        others = [name for name in table if name not in feature_columns]
-        text_columns = listed_names(options.text_column) or (
-            others if len(others) == 1 else ["text"]
-        )
-        if absent := [name for name in (*text_columns, *feature_columns) if name not in table]:
-            raise ValueError(
-                f"X has no column '{absent[0]}'. Name the text's with "
-                "options={'dataset.text_column': ...}"
-            )
-        parts = (strings_of(table[name]) for name in text_columns)
-        texts = [joined_text(row) for row in zip(*parts, strict=True)]
-        check_consistent_length(texts, labels, weights)
-        features = {name: strings_of(table[name]) for name in feature_columns}
-        if weights is None:
-            return Split(texts, labels, features=features), Source(text_columns)
-        weights = column_or_1d(weights, dtype=float)
-        if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-            raise ValueError("sample_weight must hold numbers from zero up, and not all zero.")
-        split = Split(texts, labels, weights.tolist(), features=features)
-        return split.take(np.flatnonzero(weights).tolist()), Source(text_columns)
-
     def _places(self) -> dict[str, int]:
         return {str(name): at for at, name in enumerate(self.classes_)}
+
+
+class TextRegressor(RegressorMixin, _TextEstimator):  # type: ignore[misc]
+    """A scikit-learn regressor of raw texts. Its arguments are those of `TextClassifier`.
+
+    Attributes:
+        classifier_: The fitted `Classifier`, which can also explain, and give ranges.
+
+    Example:
+        >>> cross_val_score(textsweep.TextRegressor(), texts, prices).mean()
+        0.62
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on texts, with a number for each. The other arguments are as for classes."""
+        return self._fit(X, y, sample_weight, _spelt_numbers, "number")
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """A number for each text."""
+        check_is_fitted(self)
+        return np.array(self.classifier_.predict(_flat(X)), float)
+
+
+def _spelt_numbers(y: Any) -> list[str]:
+    numbers = column_or_1d(y, dtype=float, warn=True)
+    assert_all_finite(numbers, input_name="y")
+    return [f"{number:.15g}" for number in numbers]
 
 
 def _flat(X: Any) -> Any:

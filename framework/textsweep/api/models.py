@@ -52,6 +52,7 @@ def evaluate(
     output: str | os.PathLike[str] | None = None,
     text_column: str | Sequence[str] = (),
     label_column: str | Sequence[str] = (),
+    slice_columns: str | Sequence[str] = (),
     tracking_uri: str | None = None,
     experiment: str = "textsweep",
     device: str = "auto",
@@ -67,6 +68,7 @@ def evaluate(
         output: The folder for the results. By default it is a new one in outputs/.
         text_column: Its name, or their names, if not those of training.
         label_column: Likewise. Several are 0/1 columns, one a label.
+        slice_columns: Columns to score by, if not those of training.
         tracking_uri: The MLflow store, as for `load`.
         experiment: The MLflow experiment to log to.
         device: As for `load`.
@@ -85,7 +87,9 @@ def evaluate(
         0.89
     """
     data = data if isinstance(data, str | os.PathLike) else as_frame(data, "The table")
-    flags = FileFlags(_listed(text_column), _listed(label_column))
+    flags = FileFlags(
+        listed(text_column), listed(label_column), slice_columns=listed(slice_columns)
+    )
     tracking = Tracking(tracking_uri, experiment, Path.cwd(), False if no_texts else None)
     folder = Path(output) if output else None
     named = [
@@ -134,7 +138,7 @@ def suggest(
     from textsweep.evaluation.suggesting import suggest_rows, to_fill_in
 
     predictor = open_model(model, tracking_uri, device)
-    with open_texts(pool, predictor, FileFlags(_listed(text_column)), say) as (columns, batches):
+    with open_texts(pool, predictor, FileFlags(listed(text_column)), say) as (columns, batches):
         picked = suggest_rows(predictor, batches, n, say, at_random=random)
     rows = [
         [one.row.record.get(name) for name in columns] if one.row.record else one.row.cells
@@ -180,5 +184,5 @@ def open_model(model: Model, tracking_uri: str | None, device: str) -> Predictor
             return load_predictor(fetched, device)
 
 
-def _listed(names: str | Sequence[str]) -> Sequence[str]:
+def listed(names: str | Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names

@@ -42,7 +42,11 @@ def prediction_rows(
     if found.least_confidence is not None:
         columns += [_rounded(found.confidence), (~found.answered).tolist()]
     if top is None:
-        pairs = zip(zip(*columns, strict=True), _rounded(target.details(chances)), strict=True)
+        pairs = zip(
+            zip(*columns, strict=True),
+            _rounded(target.details(chances), target.digits),
+            strict=True,
+        )
         return [[*first, *details] for first, details in pairs]
     if top:
         for own in np.argsort(-chances, axis=1, kind="stable").T[: target.most_likely(top)]:
@@ -80,7 +84,7 @@ def served_table(
     return columns, rows
 
 
-def _rounded(values: NDArray[np.float64]) -> Any:
-    """To eight significant digits: past those, the order of a sum would show."""
-    scale = 10.0 ** (7 - np.floor(np.log10(abs(values).clip(1e-15))))
+def _rounded(values: NDArray[np.float64], digits: int = 8) -> Any:
+    """To so many significant digits: past those, the order of a sum would show."""
+    scale = 10.0 ** (digits - 1 - np.floor(np.log10(abs(values).clip(1e-15))))
     return ((values * scale).round() / scale).tolist()

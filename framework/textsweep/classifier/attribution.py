@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textsweep.classifier.predictor import Predictor
-from textsweep.data.corpus import Label, names_in
+from textsweep.data.corpus import Label
 from textsweep.data.feature_columns import with_features
 from textsweep.plugin.compatibility import check_explainer, fits, preference
 from textsweep.plugin.explanation import Explanation, FeatureScore, TextExplanation
@@ -16,7 +16,7 @@ from textsweep.plugin.options import Choice, default_explainer
 from textsweep.plugin.protocols import Inputs
 from textsweep.plugin.registry import Registry
 from textsweep.system.errors import UserError, listing
-from textsweep.targets.target import Items
+from textsweep.targets.target import Items, Target
 from textsweep.text.documents import Documents
 
 _BATCH = 200  # texts
@@ -60,7 +60,7 @@ class Attributor:
             probabilities = self.predictor.probabilities(batch)
             answers = target.decide(probabilities)
             if columns is None:
-                rows, towards = _subjects(target.labels, answers, probabilities)
+                rows, towards = _subjects(target, answers, probabilities)
             else:
                 rows, towards = list(range(len(batch))), np.array(columns[start : start + _BATCH])
             subjects = batch.take(rows)
@@ -76,7 +76,8 @@ class Attributor:
                     TextExplanation(
                         *(batch.texts[row], label, probability, None, tokens, sentences, rest),
                         row=first_row + start + row,
-                        given=label in names_in(answers[row]),
+                        given=label in target.subjects(answers[row]),
+                        value=probability if target.label_type is float else None,
                         features=features,
                     )
                 )
@@ -118,12 +119,14 @@ def _less(ours: TextExplanation, theirs: TextExplanation, classes: int) -> TextE
 
 
 def _subjects(
-    labels: Sequence[str], answers: Sequence[Label], probabilities: NDArray[np.float64]
+    target: Target, answers: Sequence[Label], probabilities: NDArray[np.float64]
 ) -> tuple[list[int], NDArray[np.intp]]:
     """Rows and columns: the labels that each text gets, likeliest first, or else its likeliest."""
     rows, columns = [], []
     for row, answer in enumerate(answers):
-        given = [labels.index(name) for name in names_in(answer)] or [probabilities[row].argmax()]
+        given = list(map(target.labels.index, target.subjects(answer))) or [
+            probabilities[row].argmax()
+        ]
         columns += sorted(given, key=probabilities[row].__getitem__, reverse=True)
         rows += [row] * len(given)
     return rows, np.array(columns, np.intp)

@@ -76,6 +76,7 @@ class Classifier:
 
         Returns:
             A label for each text, in order; or from a model of several labels, a list for each.
+            From a model of numbers, a float.
 
         Raises:
             TypeError: If `texts` is a single string.
@@ -86,7 +87,7 @@ class Classifier:
             >>> classifier.predict(["Lovely tea.", "Arrived stale."])
             ['positive', 'negative']
         """
-        return self.decide(self.predict_proba(texts, fields=fields))
+        return self.decide(self.probabilities(read_given(self._predictor, texts, fields)))
 
     def predict_proba(
         self, texts: Given, *, fields: Mapping[str, Texts] | None = None
@@ -103,7 +104,50 @@ class Classifier:
             >>> dict(zip(classifier.labels, classifier.predict_proba(["Lovely tea."])[0]))
             {'negative': 0.08, 'positive': 0.92}
         """
+        self._predictor.target.require_classes("predict_proba")
         return self.probabilities(read_given(self._predictor, texts, fields))
+
+    def predict_top(
+        self, texts: Given, count: int = 3, *, fields: Mapping[str, Texts] | None = None
+    ) -> list[list[tuple[Any, float]]]:
+        """Give each text's likeliest labels.
+
+        Args:
+            count: How many. The other arguments and the errors are those of `predict`.
+
+        Returns:
+            For each text, a list of `(label, probability)`, the likeliest first.
+
+        Example:
+            >>> classifier.predict_top(["My card was charged twice."], 2)
+            [[('billing', 0.91), ('account', 0.06)]]
+        """
+        found = self.predict_proba(texts, fields=fields)
+        order = np.argsort(-found, kind="stable")[:, : self._predictor.target.most_likely(count)]
+        return [
+            [(self.labels[at], float(row[at])) for at in own]
+            for row, own in zip(found, order, strict=True)
+        ]
+
+    def predict_range(
+        self, texts: Given, *, fields: Mapping[str, Texts] | None = None
+    ) -> NDArray[np.float64]:
+        """Give each text a range that holds 90% of true values, with a model of numbers.
+
+        The arguments and errors are those of `predict`.
+
+        Returns:
+            An array with a row for each text: `predicted_low` and `predicted_high`.
+
+        Example:
+            >>> classifier.predict_range(["Lovely tea."])
+            array([[3.4, 4.2]])
+        """
+        if self._predictor.target.label_type is not float:
+            raise UserError("predict_range is for a model of numbers. Try predict_top.")
+        return self._predictor.target.details(
+            self.probabilities(read_given(self._predictor, texts, fields))
+        )
 
     def answer(self, texts: Given, *, fields: Mapping[str, Texts] | None = None) -> list[Answer]:
         """Label each text, and say whether the model is sure enough to answer.
@@ -119,6 +163,7 @@ class Classifier:
             >>> classifier.answer(["Lovely tea.", "What time is it?"])[1]
             Answer(predicted='positive', confidence=0.21, abstained=True)
         """
+        self._predictor.target.require_classes("answer")
         found = self._predictor.predict(read_given(self._predictor, texts, fields))
         predicted = map(self._predictor.typed, found.predicted)
         return list(map(Answer, predicted, found.confidence.tolist(), (~found.answered).tolist()))

@@ -38,10 +38,12 @@ def export_predictor(predictor: Predictor, folder: Path, int8: bool) -> set[str]
 
 def compare(original: Predictor, exported: Predictor, documents: Documents) -> Agreement:
     ours, theirs = (one.predict(documents) for one in (original, exported))
-    same = [a == b for a, b in zip(ours.predicted, theirs.predicted, strict=True)]
+    same = original.target.are_right(ours.predicted, theirs.predicted)
     share = np.mean(same & (ours.answered == theirs.answered))
     return Agreement(
-        len(ours), float(share), float(abs(ours.probabilities - theirs.probabilities).max())
+        len(ours),
+        float(share),
+        float(abs(ours.probabilities - theirs.probabilities).max() / original.target.unit),
     )
 
 

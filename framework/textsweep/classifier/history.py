@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,8 @@ from textsweep.data.duplicates import plain
 from textsweep.system.atomic import atomic_path
 from textsweep.text.tokenizer import Tokenizer
 
-HISTORY_FILES = _DESCRIPTION, _ROWS = "history.json", "trained_rows.npy"
+_DESCRIPTION, _ROWS, _HELD_OUT = "history.json", "trained_rows.npy", "held_out.npz"
+HISTORY_FILES = _DESCRIPTION, _ROWS, _HELD_OUT
 _BUCKETS = 4_096
 
 
@@ -27,6 +28,14 @@ class TextProfile(NamedTuple):
     median_words: float
     longer: int  # the texts with more words than that
     buckets: list[int]  # the texts with a word in each
+
+
+class HeldOut(NamedTuple):
+    """What the saved model gave for rows that it had not learnt from."""
+
+    truth: Sequence[Label]
+    probabilities: NDArray[np.float64]
+    units: NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,8 @@ class History:
     trained_rows: NDArray[np.uint64]  # `text_hashes` of the texts that it learnt from
     independence: float = 1  # what one of `rows` is worth, given its group
     min_precision: float | None = None  # imbalance.min_precision
+    classes: Sequence[Sequence[Any]] = ()  # the rows of its classes.csv
+    held_out: HeldOut | None = None
 
 
 def text_hashes(texts: Iterable[str]) -> NDArray[np.uint64]:
@@ -68,7 +79,17 @@ def words_of(texts: Iterable[str]) -> list[list[str]]:
 
 
 def write_history(history: History, folder: Path) -> None:
-    described = {name: value for name, value in vars(history).items() if name != "trained_rows"}
+    described = {
+        name: value
+        for name, value in vars(history).items()
+        if name not in ("trained_rows", "held_out")
+    }
+    if history.held_out:
+        truth, probabilities, units = history.held_out
+        with atomic_path(folder / _HELD_OUT) as draft:
+            np.savez_compressed(
+                draft, truth=json.dumps(truth).encode(), probabilities=probabilities, units=units
+            )
     with atomic_path(folder / _ROWS) as draft, draft.open("wb") as file:
         np.save(file, np.unique(history.trained_rows))
     with atomic_path(folder / _DESCRIPTION) as draft:
@@ -83,4 +104,10 @@ def read_history(folder: Path) -> History | None:
     described["profile"] = TextProfile(*described["profile"])
     if isinstance(described["majority"], list):
         described["majority"] = tuple(described["majority"])
+    if (folder / _HELD_OUT).exists():
+        with np.load(folder / _HELD_OUT) as stored:
+            truth = [
+                tuple(x) if isinstance(x, list) else x for x in json.loads(stored["truth"].item())
+            ]
+            described["held_out"] = HeldOut(truth, stored["probabilities"], stored["units"])
     return History(**described, trained_rows=np.load(folder / _ROWS))

@@ -35,6 +35,7 @@ class FileFlags:
     encoding: str | None = None
     sheet: str | None = None
     dialect: Dialect = field(default_factory=Dialect)
+    slice_columns: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,13 @@ def open_new_table(
     by_place = len(source.text_columns) + len(predictor.feature_columns) > 1
     known = [name for name in (*trained, source.id_column, source.group_column) if name]
     known = [name for name in known if by_place or not name.isdecimal()]
-    names = [*flags.text_columns, *flags.label_columns, *known, *columns.USUAL_NAMES]
+    names = [
+        *flags.text_columns,
+        *flags.label_columns,
+        *flags.slice_columns,
+        *known,
+        *columns.USUAL_NAMES,
+    ]
     how = Reading(names, note, flags.encoding, flags.sheet, flags.dialect, trained=source)
     how = replace(how, text_is_named=bool(flags.text_columns), labelled=labelled)
     how = replace(how, classes=label_of_each(source.class_names, predictor.target.labels))

@@ -14,6 +14,8 @@ from textsweep.targets.target import Matrix, Values
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Tokenizer
 
+Offset = float | list[float]  # for all labels, or for each
+
 
 @dataclass(frozen=True, kw_only=True)
 class Pipeline:
@@ -24,7 +26,7 @@ class Pipeline:
     model_name: str
     model: Any = None  # as a plugin has fitted it
     scale: float = 1.0  # turns the model's scores into calibrated ones
-    offset: float = 0.0  # is then added to them
+    offset: Offset = 0.0  # is then added to them
     costly: bool = False  # each text goes through a large network
     exported: bool = False
 

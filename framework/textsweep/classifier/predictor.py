@@ -1,6 +1,5 @@
 """A whole trained model, as the host holds it. Users and explainers get it as a `Classifier`."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -88,15 +87,15 @@ class Predictor:
 
     @cached_property
     def typed_labels(self) -> dict[str, Any]:
-        """Labels are strings in training. Those that came as numbers or booleans go out as such."""
-        is_typed = self.source.typed_labels
-        return {name: json.loads(name) if is_typed else name for name in self.target.labels}
+        return {
+            name: self.target.typed(name, self.source.typed_labels) for name in self.target.labels
+        }
 
     def typed(self, label: Label) -> Any:
         """An answer as a user gets it."""
-        return (
-            list(map(self.typed, label)) if isinstance(label, tuple) else self.typed_labels[label]
-        )
+        if label in self.typed_labels:
+            return self.typed_labels[str(label)]
+        return self.target.typed(label, self.source.typed_labels)
 
 
 def _batches(documents: Documents) -> Iterator[Documents]:

@@ -19,6 +19,7 @@ COMMANDS = (
     "export",
     "serve",
     "compare",
+    "shares",
     "upload",
     "ui",
     "plugins",

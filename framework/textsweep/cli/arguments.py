@@ -8,11 +8,18 @@ from textsweep.cli.output_file import add_force
 from textsweep.data.files import STDIN
 from textsweep.data.reading.table import Dialect
 from textsweep.system.devices import Device
+from textsweep.system.quoting import command_line
+from textsweep.system.redaction import redact
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
+    told = "a model/ folder, an MLflow run id or a model URI"
+    parser.add_argument("model", metavar="MODEL", help=told)
+    add_opening(parser)
+
+
+def add_opening(parser: argparse.ArgumentParser) -> None:
     add, devices = parser.add_argument, [*Device.__members__]
-    add("model", metavar="MODEL", help="a model/ folder, an MLflow run id or a model URI")
     add("--device", choices=devices, default="auto", help="for a model that can use a GPU")
     add("--tracking-uri", metavar="URI", help="the MLflow store that a run id or model URI is in")
 
@@ -27,6 +34,20 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_input: bool) -> None
         help="any file that dataset=table reads; .txt, a text a line; or -, standard input",
         **({} if needs_input else {"nargs": "?"}),  # type: ignore[arg-type]
     )
+    add_reading(parser)
+
+
+def add_label_column(parser: argparse.ArgumentParser) -> None:
+    told = "default: as in training. Give it once for each of several 0/1 columns"
+    parser.add_argument("--label-column", metavar="NAME", action="append", help=told)
+
+
+def as_typed(command: str, arguments: list[str]) -> str:
+    return redact(command_line(["textsweep", command, *arguments]))
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add(
         "--text-column",
         metavar="NAME",
@@ -45,4 +66,5 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_input: bool) -> None
 def file_flags(args: argparse.Namespace) -> FileFlags:
     dialect = Dialect(args.separator, args.quote, args.escape)
     labels = getattr(args, "label_column", None) or ()
-    return FileFlags(args.text_column or (), labels, args.encoding, args.sheet, dialect)
+    slices = getattr(args, "slice_column", None) or ()
+    return FileFlags(args.text_column or (), labels, args.encoding, args.sheet, dialect, slices)

@@ -1,55 +1,114 @@
-"""`textsweep compare`: a leaderboard for any runs and sweeps."""
+"""`textsweep compare`: a leaderboard for runs and sweeps, or for saved models on one file."""
 
 import argparse
 import tempfile
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from textsweep.cli.output_file import add_force
+from textsweep.cli.arguments import add_label_column, add_opening, add_reading, as_typed, file_flags
 from textsweep.cli.stores import take_tracking
-from textsweep.settings import Metric
+from textsweep.settings import Metric, Tracking
 from textsweep.system.errors import UserError
-from textsweep.system.quoting import command_line
-from textsweep.system.redaction import redact
 from textsweep.system.terminal import say
-from textsweep.system.written import refuse_obstacles
-from textsweep.tracking.store import Store
+
+if TYPE_CHECKING:
+    from textsweep.api.reporting import Judging
+    from textsweep.report.duel import Duel
+
+_NOT_MET = 3  # the exit status, which no mistake has
 
 
 def main(arguments: list[str]) -> None:
-    description = "Rank runs on dev, and test each against the winner on the same test rows."
+    args = _parse(arguments)
+    from textsweep.api.reporting import Judging, compare_on
+
+    output = args.output and args.output.expanduser()
+    command = as_typed("compare", arguments)
+    asked = Judging(args.metric, args.require, args.margin, output, command, args.force)
+    tracking, names = take_tracking(args.names)
+    tracking = replace(tracking, uri=args.tracking_uri or tracking.uri)
+    duel: Duel | None
+    if args.on:
+        flags = file_flags(args)
+        duel = compare_on(
+            names, args.on, flags, asked, args.save_cascade, tracking.uri, args.device
+        )
+    elif args.slice_column or args.save_cascade:
+        raise UserError("--column and --save-cascade go with --on FILE")
+    else:
+        duel = _compare_results(names, tracking, asked)
+    if duel and duel.requirement and not duel.requirement.is_met:
+        raise SystemExit(_NOT_MET)
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    description = "Test which differences are real: of runs, or with --on, of saved models."
     parser = argparse.ArgumentParser("textsweep compare", description=description)
-    parser.add_argument(
+    add, metrics = parser.add_argument, [name for name in Metric.__members__ if name != "auto"]
+    add(
         "names",
         nargs="*",
-        metavar="RUN_OR_SWEEP",
-        help="folders or MLflow run ids, and tracking.uri=URI if need be. Default: every run on "
-        "the latest run's test rows",
+        metavar="NAME",
+        help="runs, sweeps or evaluations, as folders or MLflow run ids; with --on, models. "
+        "Default: every run on the latest run's test rows",
     )
-    parser.add_argument("-o", "--output", type=Path, help="a folder for the report and the table")
-    metrics = [name for name in Metric.__members__ if name != "auto"]
-    parser.add_argument(
-        "--metric", choices=metrics, help="default: the one the runs were chosen by"
+    add("-o", "--output", type=Path, help="a folder for the report and the table")
+    add("--metric", choices=metrics, help="default: the one that they were chosen by")
+    add("--on", metavar="FILE", type=Path, help="labelled rows to score the models on")
+    add(
+        "--column",
+        metavar="NAME",
+        dest="slice_column",
+        action="append",
+        help="of other answers in FILE",
     )
-    add_force(parser)
-    args = parser.parse_intermixed_args(arguments)
+    add(
+        "--require",
+        choices=("better", "no-worse"),
+        help=f"of the last against the first, or exit with {_NOT_MET}",
+    )
+    add("--margin", type=float, help="for --require; default: 0 for better, 0.02 for no-worse")
+    add(
+        "--save-cascade",
+        metavar="FOLDER",
+        type=Path,
+        help="the last model, abstaining where the column is better",
+    )
+    add_label_column(parser)
+    add_opening(parser)
+    add_reading(parser)
+    return parser.parse_intermixed_args(arguments)
 
-    from textsweep.records.layout import COMPARISON, SWEEP
-    from textsweep.records.result import RECORD, RunResult
+
+def _compare_results(names: list[str], tracking: Tracking, asked: "Judging") -> "Duel | None":
+    """An evaluation has no dev rows to be ranked on, so it is tested as a model on a file is."""
+    from textsweep.analyses.evaluations import entrants_of
+    from textsweep.api.reporting import check_output, judge_and_report
+    from textsweep.records.layout import COMPARISON
+    from textsweep.records.result import RunResult, Tag
     from textsweep.report.sweep_report import print_leaderboard, write_leaderboard
-    from textsweep.sweeps.comparison import compare
+    from textsweep.sweeps.comparison import compare, gather
+    from textsweep.tracking.fetching import fetch_predictions
+    from textsweep.tracking.store import Store
 
-    if args.output and any((args.output / name).exists() for name in (RECORD, SWEEP.record)):
-        raise UserError(f"{args.output} holds a run or a sweep. Name a new folder.")
-    if args.output and not args.force:
-        refuse_obstacles(COMPARISON.obstacles(args.output), args.output, COMPARISON.key)
-    tracking, names = take_tracking(args.names)
-    with tempfile.TemporaryDirectory() as scratch:
-        board = compare(names, args.metric, Store.of(tracking), tracking.experiment, Path(scratch))
+    check_output(COMPARISON, asked.output, [], asked.force)
+    with tempfile.TemporaryDirectory() as name:
+        scratch, store = Path(name), Store.of(tracking)
+        results = gather(names, store, tracking.experiment, scratch)
+        if any(Tag.EVALUATED in result.tags for result in results):
+            results = [result for result in results if result.status == "FINISHED"]
+            for result in (own for own in results if own.folder.is_relative_to(scratch)):
+                fetch_predictions(store, result)
+            asked = asked._replace(metric=asked.metric or results[0].metric)
+            return judge_and_report(entrants_of(results, say), asked)
+        if asked.require:
+            raise UserError("--require needs --on FILE, or evaluations.")
+        board = compare(results, asked.metric, store, scratch)
     print_leaderboard(board)
-    if args.output:
-        tags = {"command": redact(command_line(["textsweep", "compare", *arguments]))}
-        comparison = RunResult(folder=args.output, name="Comparison", tags=tags)
-        ledger = COMPARISON.ledger(args.output)
-        with ledger.replacing(COMPARISON.names, force=args.force) as draft:
+    if folder := asked.output:
+        comparison = RunResult(folder=folder, name="Comparison", tags={"command": asked.command})
+        with COMPARISON.ledger(folder).replacing(COMPARISON.names, force=asked.force) as draft:
             write_leaderboard(board, comparison, (), say, draft)
-        say(f"Wrote {args.output / 'report.html'} and leaderboard.csv")
+        say(f"Wrote {folder / 'report.html'} and leaderboard.csv")
+    return None

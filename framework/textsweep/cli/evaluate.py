@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from textsweep.api.models import evaluate_and_print
-from textsweep.cli.arguments import add_arguments, file_flags
+from textsweep.cli.arguments import add_arguments, add_label_column, file_flags
 from textsweep.settings import Tracking
 
 
@@ -14,11 +14,12 @@ def main(arguments: list[str]) -> None:
     add_arguments(parser, needs_input=True)
     add = parser.add_argument
     add("-o", "--output", type=Path, help="a folder for the results; default: one in outputs/")
+    add_label_column(parser)
     add(
-        "--label-column",
+        "--slice-column",
         metavar="NAME",
         action="append",
-        help="default: as in training. Give it once for each of several 0/1 columns",
+        help="to score by; default: as in training",
     )
     add("--experiment", metavar="NAME", default="textsweep", help="in MLflow; default: %(default)s")
     add("--no-texts", action="store_true", help="send MLflow none of your text")

@@ -13,6 +13,7 @@ from hydra._internal.utils import get_args_parser
 from hydra.core.plugins import Plugins
 
 from textsweep.cli.output_file import add_force
+from textsweep.config.early import check_data
 from textsweep.config.helping import print_help
 from textsweep.config.loader import CONFIG_PATH, VERSION_BASE
 from textsweep.config.plan import Plan, make_plan
@@ -44,6 +45,7 @@ def main(arguments: list[str]) -> None:
     started, folder = time.time(), args.config_dir or args.config_path
     plan = make_plan(args.overrides, args.config_name or "config", folder, is_column)
     plan = replace(plan, force=args.force)
+    check_data(plan)
     with head_start(Store.of(plan.tracking).database):
         _train(plan, started, is_sweep=args.multirun or plan.is_sweep)
 

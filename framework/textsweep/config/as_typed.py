@@ -10,8 +10,8 @@ from hydra.core.override_parser.types import Quote, QuotedString
 _PATH_KEY = r"[\w.]*(path|dir)"
 _COLUMN_KEY = r"[\w.]*columns?"
 _NAME_KEY = re.compile(
-    rf"{_PATH_KEY}|dataset\.(\w*columns?|sheet|unlabelled)|tracking\.experiment"
-    r"|imbalance\.positive|abstain\.label|split\.keep"
+    rf"{_PATH_KEY}|dataset\.(\w*columns?|sheet|unlabelled|order)|tracking\.experiment"
+    r"|imbalance\.positive|abstain\.label|split\.keep|costs"
 )
 _MARK_KEY = re.compile(r"dataset\.(\w*separator|quote|escape)")
 _TEXT_KEY = re.compile(rf"{_NAME_KEY.pattern}|{_COLUMN_KEY}|[\w.]*(uri|url|experiment|positive)")
@@ -63,7 +63,9 @@ def as_plain_text(key: str, value: str) -> str | None:
     """For a value that Hydra's grammar refuses. None unless the key takes names or addresses."""
     if not _TEXT_KEY.fullmatch(key):
         return None
-    if not (re.search(r"(columns?|unlabelled|path)$", key) and re.fullmatch(r"\[.*\]", value)):
+    if not (
+        re.search(r"(columns?|unlabelled|order|path)$", key) and re.fullmatch(r"\[.*\]", value)
+    ):
         return quoted(value)
     found = re.findall(r"\s*(?:'((?:\\'|[^'])*)'|\"([^\"]*)\"|([^,]+))", value[1:-1])
     names = ("".join(name).strip().replace("\\'", "'") for name in found)

@@ -78,6 +78,8 @@ def _from_values(values: Values, start_folder: Path, registry: Registry) -> Sett
     flat["embedder"] = embedder.name if embedder else "none"
     flat["explainer"] = ",".join(explainer.name for explainer in explainers) or "none"
     host = checked(HostOptions, values, "")
+    if host.costs and not Path(host.costs).expanduser().exists():  # as under hydra.job.chdir
+        host.costs = str(start_folder / host.costs)
     workers = [model, *([embedder, *embedder.parts] if embedder else [])]
     device = resolve_device(
         host.device, {name for c in workers for name in c.registration.provides}

@@ -49,6 +49,7 @@ class Split:
         features: Named numbers and categories, as written, for the models that can take them.
         ids: The user's name for each example, for the tables that name a row.
         times: When each was written, as a datetime or a number. The host then splits by time.
+        slices: Named columns to score by, which no model sees.
 
     Raises:
         ValueError: If the columns differ in length.
@@ -67,9 +68,10 @@ class Split:
     features: Mapping[str, Sequence[str]] = field(default_factory=dict)
     ids: Sequence[str] | None = None
     times: Sequence[Any] | None = None  # of `Time`
+    slices: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        columns = (*self._columns(), *self._side_columns(), self.ids)
+        columns = (*self._columns(), *self._side_columns(), self.ids, *self.slices.values())
         if len({len(column) for column in columns if column is not None}) > 1:
             raise ValueError("The columns of a Split must be of equal length")
         if not all(isinstance(label, str) for label in self.labels):
@@ -112,6 +114,7 @@ class Split:
             features={name: pick(column) for name, column in self.features.items()},
             ids=None if self.ids is None else pick(self.ids),
             times=None if self.times is None else pick(self.times),
+            slices={name: pick(column) for name, column in self.slices.items()},
         )
         for name in vars(self).keys() & {"_fingerprints", "_origins", "_families"}:
             vars(taken)[name] = pick(vars(self)[name])
@@ -174,6 +177,8 @@ class Corpus:
         classes: Each class that the user names, with its description or "". With them, a class
             needs no example, and `train` may be empty.
         pool: Texts without a label. Under a budget, the last may be left out.
+        target: "ordered" or "number" if the labels are grades or numbers, and not classes.
+        order: The grades, the lowest first, unless they are numbers.
 
     Example:
         >>> Corpus(read_examples("train.csv", context), test=read_examples("test.csv", context))
@@ -187,6 +192,8 @@ class Corpus:
     source: Source = field(default_factory=Source)
     classes: Mapping[str, str] = field(default_factory=dict)
     pool: Sequence[str] = ()
+    target: str | None = None
+    order: Sequence[str] = ()
 
     @property
     def splits(self) -> dict[str, Split]:
@@ -246,6 +253,9 @@ def joined(splits: Sequence[Split]) -> Split:
         features={name: [v for s in splits for v in s.features[name]] for name in first.features},
         ids=ids if any(split.ids for split in splits) else None,
         times=None if first.times is None else [time for s in splits for time in s.times or ()],
+        slices={
+            n: [v for s in splits for v in s.slices.get(n, [""] * len(s))] for n in first.slices
+        },
     ).with_origins(origin for split in splits for origin in split.origins)
     known = [key for split in splits for key in vars(split).get("_families", ())]
     return carrying(whole, "_families", known) if len(known) == len(whole) else whole
@@ -272,11 +282,13 @@ def without_extras(split: Split) -> Split:
 
 
 def lines_digest(*splits: Split) -> str:
-    """Changes when an example moves to another line or row, or gets another id."""
+    """Changes when an example moves to another line or row, or gets another id or slice."""
     total = hashlib.blake2b(digest_size=16)
     for split in splits:
-        where = places(split)
-        total.update(json.dumps([where[row][1:] for row in content_order(split)]).encode())
+        order, stood = content_order(split), places(split)
+        total.update(json.dumps([stood[row][1:] for row in order]).encode())
+        for column in split.slices.values():
+            total.update(json.dumps([column[row] for row in order]).encode())
     return total.hexdigest()
 
 
@@ -287,3 +299,9 @@ def places(split: Split) -> list[Place]:
         (file, line), own_id = origin or ("", None), split.ids[at] if split.ids else None
         found.append(Place(file, line, getattr(origin, "row", None), own_id))
     return found
+
+
+def where(split: Split, row: int) -> str:
+    """For a message about one example."""
+    origin = split.origins[row]
+    return f"{origin[0]}, line {origin[1]}" if origin else f"Row {row + 1}"

@@ -87,7 +87,10 @@ def _labelled(
             pool.add_rows(file.table, rows, file.roles.text)
     files = [_labelled_rows(file, own) for file, own in zip(files, labels, strict=True)]
     features = files[0].names(files[0].roles.features)
-    parts = [_split(file, own, features, note) for file, own in zip(files, labels, strict=True)]
+    slices = files[0].names(files[0].roles.slices)
+    parts = [
+        _split(file, own, features, slices, note) for file, own in zip(files, labels, strict=True)
+    ]
     if "time" in options.named.others:
         parts = _with_times(parts, files, options.day_first)
     by_split = defaultdict(list)
@@ -112,6 +115,7 @@ def _source(train: _File, options: FileOptions) -> Source:
         unlabelled=list(options.labels.unlabelled),
         merge_labels=options.merge_labels,
         class_names=train.class_names,
+        slice_columns=train.names(train.roles.slices),
         typed_labels=options.typed_labels and _has_typed_labels(train, options.classes),
         group_column=table.columns[others["group"]] if "group" in others else None,
     )
@@ -221,7 +225,11 @@ def _labelled_rows(file: _File, labels: Sequence[Label | None]) -> _File:
 
 
 def _split(
-    file: _File, labels: Sequence[Label | None], feature_names: Sequence[str], note: Note
+    file: _File,
+    labels: Sequence[Label | None],
+    feature_names: Sequence[str],
+    slice_names: Sequence[str],
+    note: Note,
 ) -> Split:
     table, roles = file.table, file.roles
     ids = file.cells("id")
@@ -235,6 +243,7 @@ def _split(
         _groups(table, roles.others["group"]) if "group" in roles.others else None,
         features=dict(zip(feature_names, map(table.column, roles.features), strict=True)),
         ids=ids,
+        slices=dict(zip(slice_names, map(table.column, roles.slices), strict=True)),
     ).with_origins(table.origins())
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,11 @@ from textsweep.data.frames import Frame
 from textsweep.data.labelling import LabelOptions
 from textsweep.data.reading.formats import open_table
 from textsweep.data.reading.table import Dialect, Reading
-from textsweep.data.roles import Named
+from textsweep.data.roles import Named, find_roles
 from textsweep.plugin.context import Context
 from textsweep.system.errors import UserError
 
+_ROWS_AT_A_GLANCE = 2_000
 Columns = str | Sequence[str] | None
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -51,6 +53,9 @@ def read_corpus(
     classes_path: str | os.PathLike[str] | None = None,
     pool_path: Files | None = None,
     pool_rows: int = 5_000,
+    target: str | None = None,
+    order: Columns = None,
+    slice_columns: Columns = None,
 ) -> Corpus:
     """Read a dataset's files as `dataset=table` does.
 
@@ -77,13 +82,20 @@ def read_corpus(
         listed_names(label_column),
         listed_names(feature_columns),
         _given(weight=weight_column, group=group_column, id=id_column, time=time_column),
+        listed_names(slice_columns),
     )
+    target = target or ("ordered" if order else None)
+    if target not in (None, "classes", "ordered", "number"):
+        raise UserError(f"dataset.target={target} must be classes, ordered or number.")
+    if order and target != "ordered":
+        raise UserError("dataset.order is for dataset.target=ordered. Leave out one of them.")
+    if target in ("ordered", "number") and multilabel == "auto":
+        multilabel = False
     several = None if multilabel == "auto" else bool(multilabel)
     labels = LabelOptions(several, label_separator or None, listed_names(unlabelled))
     dialect = Dialect(separator, quote, escape)
     described = _files(classes_path)[0] if classes_path else None
-    names = [str(n).lower() if isinstance(n, bool) else n for n in _as_list(classes)]
-    known = read_classes(listed_names(names), described, context.note)
+    known = read_classes(_labels_in(classes), described, context.note)
     if known and named.features:
         raise UserError("Named classes take no feature columns. Leave out one or the other.")
     labels = replace(labels, known=list(known))
@@ -103,7 +115,7 @@ def read_corpus(
         raise UserError("dataset.path names no file. Name one, or a list of them.")
     paths = {"train": path, "dev": dev_path, "test": test_path, "pool": pool_path}
     files = [(split, file) for split, given in paths.items() if given for file in _files(given)]
-    return read_files(files, options, context.note)
+    return replace(read_files(files, options, context.note), target=target, order=_labels_in(order))
 
 
 def read_examples(
@@ -187,17 +199,49 @@ def is_column(name: str, dataset: Mapping[str, Any]) -> bool:
     path = Path(str(dataset.get("path"))).expanduser()
     if not (os.path.isfile(path) or os.path.isdir(path)):  # noqa: PTH112, PTH113 - a pipe reads once
         return False
+    with suppress(UserError), open_table(path, _reading([name], dataset)) as table:
+        return columns.has_column(table, name)
+    return False  # the run will say what is wrong
+
+
+def seems_readable(dataset: Mapping[str, Any]) -> bool:
+    """Whether these options' files are there, and the first rows have a text and a label."""
+    files = [file for key in dataset if key.endswith("path") for file in listed_names(dataset[key])]
+    paths = [Path(file).expanduser() for file in files]
+    if not all(map(os.path.exists, paths)):
+        return any(os.path.exists(path) and not os.path.isfile(path) for path in paths)  # noqa: PTH110, PTH113
+    if not all(map(os.path.isfile, paths)) or dataset.get("classes") or dataset.get("classes_path"):
+        return True
+    text, label, features, slices = (
+        listed_names(dataset.get(f"{role}_column{s}"))
+        for role, s in (("text", ""), ("label", ""), ("feature", "s"), ("slice", "s"))
+    )
+    others = _given(
+        **{role: dataset.get(f"{role}_column") for role in ("weight", "group", "id", "time")}
+    )
+    named = Named(text, label, features, others, slices)
+    with (
+        suppress(UserError, IndexError),
+        open_table(paths[0], _reading(named.header_names, dataset)) as table,
+    ):
+        rows = list(islice(table.rows, _ROWS_AT_A_GLANCE))
+        return bool(rows and find_roles(replace(table, rows=rows), named, lambda _: None))
+    return False
+
+
+def _reading(names: Sequence[str], dataset: Mapping[str, Any]) -> Reading:
     keys = ("encoding", "sheet", "separator", "quote", "escape")
     encoding, sheet, *marks = (None if dataset.get(k) is None else str(dataset[k]) for k in keys)
-    how = Reading([name], lambda _: None, encoding, sheet, Dialect(*marks))
-    with suppress(UserError), open_table(path, how) as table:  # the run will say what is wrong
-        return columns.has_column(table, name)
-    return False
+    return Reading(names, lambda _: None, encoding, sheet, Dialect(*marks))
 
 
 def listed_names(given: object) -> list[str]:
     """A config gives a number for a column that goes by number."""
     return [os.fspath(n) if isinstance(n, os.PathLike) else str(n) for n in _as_list(given)]
+
+
+def _labels_in(given: object) -> list[str]:
+    return listed_names([str(n).lower() if isinstance(n, bool) else n for n in _as_list(given)])
 
 
 def _as_list(given: object) -> Sequence[Any]:

@@ -26,11 +26,16 @@ class Named:
     label: Sequence[str] = ()
     features: Sequence[str] = ()
     others: dict[str, str] = field(default_factory=dict)  # by role: weight, group, id and time
+    slices: Sequence[str] = ()
 
     @property
     def header_names(self) -> list[str]:
         """Those that show which row is the header."""
-        others = [name for name in (*self.features, *self.others.values()) if not name.isdecimal()]
+        others = [
+            name
+            for name in (*self.features, *self.others.values(), *self.slices)
+            if not name.isdecimal()
+        ]
         return [*self.text, *self.label, *others, *columns.USUAL_NAMES]
 
 
@@ -42,6 +47,7 @@ class Roles:
     label: list[int]  # one; or several, of 0 and 1 or of names
     features: list[int]
     others: dict[str, int]
+    slices: Sequence[int] = ()
 
 
 def find_roles(table: Table, named: Named, note: Note) -> Roles:
@@ -57,7 +63,8 @@ def find_roles(table: Table, named: Named, note: Note) -> Roles:
     label = columns.find_columns(table, named.label, "dataset.label_column=")
     features = find(named.features, "feature_columns")
     others = {role: find([name], f"{role}_column")[0] for role, name in named.others.items()}
-    taken = [*features, *others.values()]
+    slices = find(named.slices, "slice_columns")
+    taken = [*features, *others.values(), *slices]
     if not text:
         known = label or [columns.guess_column(table, columns.LABEL_NAMES)]  # type: ignore[list-item]
         if (guess := columns.guess_text(table, [*taken, *known])) is None:
@@ -71,7 +78,7 @@ def find_roles(table: Table, named: Named, note: Note) -> Roles:
         note(f"{table.path}: texts from the {noun} {texts}, labels from {labels}.")
     if not named.text:
         _tell_of_other_texts(table, text[0], [*taken, *label], note)
-    return Roles(text, label, features, others)
+    return Roles(text, label, features, others, slices)
 
 
 def _tell_of_other_texts(table: Table, text: int, taken: Collection[int], note: Note) -> None:

@@ -23,6 +23,8 @@ class Source:
     class_names: Sequence[str] = ()  # if the labels are positions in this list
     has_tick_columns: bool = False  # each label column is a label, even if no row has it
     typed_labels: bool = False  # they are numbers or booleans, spelt as in JSON
+    decimal_mark: str = "."  # if they are numbers
+    slice_columns: Sequence[str] = ()
     # Of its units:
     group_column: str | None = None
     near_copies: bool = True  # split.near_copies

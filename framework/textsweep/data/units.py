@@ -39,7 +39,7 @@ def find_copies(
         return {}, every
     found = defaultdict(set)
     for text, label in pairs:
-        for name in names_in(label):
+        for name in [""] if corpus.target == "number" else names_in(label):
             found[name].add(every.get(text, text))
     scarce = set().union(*(own for own in found.values() if len(own) < _FEWEST_FAMILIES))
     others = [text for text, _ in pairs if every.get(text, text) not in scarce]

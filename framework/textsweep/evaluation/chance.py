@@ -21,16 +21,18 @@ def p_chance(scored: Predictions) -> float:
     """
     rows = _sample(scored)
     units = numbered(scored.units[rows].tolist())
-    sizes, probabilities = np.bincount(units), scored.probabilities[rows]
+    sizes, probabilities = np.bincount(units), scored.probabilities[rows] / scored.target.unit
     of_units = np.zeros((len(sizes), probabilities.shape[1]))
     np.add.at(of_units, units, probabilities / sizes[units, None])
     within = probabilities - of_units[units]
-    holders, columns = np.nonzero(scored.target.indicators([scored.truth[r] for r in rows]))
-    own_units, shares = units[holders], 1 / sizes[units[holders]]
+    has = scored.target.indicators([scored.truth[row] for row in rows])
+    holders, columns = np.nonzero(has)
+    amounts = has[holders, columns].astype(float)  # 1, but for a number
+    own_units, shares = units[holders], amounts / sizes[units[holders]]
 
     def given(unit_order: NDArray[np.intp], row_order: NDArray[np.intp]) -> float:
         between = shares @ of_units[unit_order[own_units], columns]
-        return float(between + within[row_order[holders], columns].sum())
+        return float(between + amounts @ within[row_order[holders], columns])
 
     observed = given(np.arange(len(sizes)), np.arange(len(rows)))
     shuffles = zip(_shuffles(len(sizes)), _shuffles_within(units), strict=True)

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
 from textsweep.classifier.history import History, bucket_of, profile_of, words_of
-from textsweep.data.corpus import Split, label_counts, shuffled
+from textsweep.data.corpus import Split, shuffled
 from textsweep.data.units import units_of, without_copies, worth_in_rows
 from textsweep.system.errors import listing
+from textsweep.targets.target import Target
 
 PROFILED_TEXTS = 5_000
 _FALSE_ALARMS = 0.01  # the chance of any, for the texts and for the labels
@@ -67,9 +68,9 @@ def text_drift(history: History, rows: Split) -> Drift:
     return Drift(True, f"The texts have drifted: {'; '.join(signs)}.")
 
 
-def label_drift(history: History, rows: Split) -> Drift:
+def label_drift(history: History, rows: Split, target: Target) -> Drift:
     new, independence = as_evidence(rows)
-    counts = label_counts(new)
+    counts = target.counts(new)
     names = sorted({*counts, *history.label_counts})
     before, now = ([own.get(name, 0) for name in names] for own in (history.label_counts, counts))
     moved = []

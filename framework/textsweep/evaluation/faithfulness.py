@@ -39,6 +39,8 @@ def faithfulness(
     after = classifier.probabilities(documents.without(copies))
     columns = [classifier.labels.index(explained[row].predicted) for row in rows]
     lost = [explained[row].probability for row in rows] - after[range(len(rows)), columns]
+    if explained[0].value is not None:  # a number may move either way
+        lost = abs(lost)
     removed, kept = lost.reshape(-1, 2, len(SHARES)).mean(axis=2).T
     own = units[[explained[row].row or 0 for row in rows[:: 2 * len(SHARES)]]]
     return _summary("comprehensiveness", removed, own) | _summary("sufficiency", kept, own)
@@ -73,7 +75,8 @@ def at_random(classifier: Classifier, explained: TextExplanation, seed: int) -> 
 
 def _ranked(classifier: Classifier, explained: TextExplanation) -> list[Token]:
     """All of the text's tokens, highest score first. One that has no score counts as zero."""
-    scores = {span.start: span.score for span in explained.tokens}
+    size = float if explained.value is None else abs
+    scores = {span.start: size(span.score) for span in explained.tokens}
     return sorted(
         classifier.tokenizer.tokens(explained.text), key=lambda t: -scores.get(t.start, 0)
     )

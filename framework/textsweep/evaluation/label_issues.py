@@ -9,6 +9,8 @@ from textsweep.data.corpus import Label, pairing_order, places
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Matrix
 
+_GOOD_ENOUGH = 0.8  # the share of right answers
+
 
 class LabelIssue(NamedTuple):
     line: int | None
@@ -24,6 +26,7 @@ class LabelIssue(NamedTuple):
 class LabelIssues(NamedTuple):
     ranked: list[LabelIssue]  # every row, the most suspect first
     estimate: int  # of the rows whose label is wrong
+    is_credible: bool  # a weak model's own mistakes would make up most of that
 
 
 def find_label_issues(held_out: Predictions) -> LabelIssues:
@@ -40,7 +43,7 @@ def find_label_issues(held_out: Predictions) -> LabelIssues:
         file, line, row, own_id = where[at]
         cells = split.texts[at], split.labels[at], held_out.predicted[at], round(scores[at], 8)
         ranked.append(LabelIssue(line, *cells, file, own_id, row))
-    return LabelIssues(ranked, int(disputed.sum()))
+    return LabelIssues(ranked, int(disputed.sum()), bool(held_out.right.mean() >= _GOOD_ENOUGH))
 
 
 def _disputed(probabilities: Matrix, has_label: NDArray[np.bool_]) -> NDArray[np.bool_]:

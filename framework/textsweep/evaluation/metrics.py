@@ -12,15 +12,22 @@ import numpy as np
 
 from textsweep.evaluation.tallies import (
     ClassCounts,
+    Moments,
     RankCounts,
     RowSums,
     Tally,
     Totals,
     tally_classes,
+    tally_costs,
+    tally_in_range,
     tally_label_ranks,
     tally_losses,
     tally_matches,
+    tally_places,
     tally_ranks,
+    tally_top_three,
+    tally_value_ranks,
+    tally_values,
 )
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Values
@@ -34,7 +41,11 @@ class Definition(NamedTuple):
 
 
 def definition(name: str, found: Predictions) -> Definition:
-    return FORMULAS[found.target.metrics[name]]
+    return FORMULAS[found.target.metrics.get(name, name)]
+
+
+def needs_probabilities(name: str, found: Predictions) -> bool:
+    return definition(name, found).tally in _OF_PROBABILITIES
 
 
 def measure(found: Predictions, names: Iterable[str] | None = None) -> dict[str, float]:
@@ -44,7 +55,7 @@ def measure(found: Predictions, names: Iterable[str] | None = None) -> dict[str,
     found = replace(found, known_units=np.zeros(len(found), np.intp))  # they make no difference
     definitions = {name: definition(name, found) for name in names or found.target.metrics}
     if not found.probabilities.size:
-        definitions = {n: d for n, d in definitions.items() if d.tally not in _OF_PROBABILITIES}
+        definitions = {n: d for n, d in definitions.items() if not needs_probabilities(n, found)}
     counts = {kind: kind([found]).whole() for kind in {d.tally for d in definitions.values()}}
     values = {name: float(d.formula(counts[d.tally])[0]) for name, d in definitions.items()}
     return {name: value for name, value in values.items() if not np.isnan(value)}
@@ -123,6 +134,24 @@ def _break_even(counts: RankCounts) -> Values:
 
 def _row_mean(sums: RowSums) -> Values:
     return sums.total / sums.rows
+
+
+def _variances(means: Moments) -> list[Values]:
+    """Of the true values and of the predicted. Rounding alone does not make one vary."""
+    pairs = (means.true, means.true_squared), (means.given, means.given_squared)
+    return [np.where(m2 - m**2 > 1e-10 * m2, m2 - m**2, 0) for m, m2 in pairs]
+
+
+def _kappa(means: Moments) -> Values:
+    """Cohen's, with quadratic weights."""
+    by_chance = sum(_variances(means)) + (means.true - means.given) ** 2
+    return np.asarray(1 - means.distance_squared / _unless_zero(by_chance))
+
+
+def _pearson(means: Moments) -> Values:
+    true, given = _variances(means)
+    covariance = (true + given + (means.true - means.given) ** 2 - means.distance_squared) / 2
+    return np.asarray(covariance / np.sqrt(np.where(true * given > 0, true * given, np.nan)))
 
 
 def _unless_zero(amounts: Any) -> Values:
@@ -204,5 +233,14 @@ FORMULAS = {
     "mean_average_precision": Definition(tally_label_ranks, _mean_average_precision, _label_rows),
     "exact_match": Definition(tally_matches, _row_mean, lambda sums: float(sums.rows[0])),
     "log_loss": Definition(tally_losses, _row_mean),
+    "top3_accuracy": Definition(tally_top_three, _row_mean, lambda sums: float(sums.rows[0])),
+    "cost": Definition(tally_costs, _row_mean),
+    "mae": Definition(tally_values, lambda means: means.distance),
+    "rmse": Definition(tally_values, lambda means: np.sqrt(means.distance_squared)),
+    "pearson": Definition(tally_values, _pearson),
+    "spearman": Definition(tally_value_ranks, _pearson),
+    "kappa": Definition(tally_places, _kappa),
+    "in_range": Definition(tally_in_range, _row_mean, lambda sums: float(sums.rows[0])),
 }
-_OF_PROBABILITIES = (tally_ranks, tally_label_ranks, tally_losses)  # the others count decisions
+# The others need only decisions.
+_OF_PROBABILITIES = (tally_ranks, tally_label_ranks, tally_losses, tally_top_three, tally_in_range)

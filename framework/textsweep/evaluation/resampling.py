@@ -96,7 +96,7 @@ def paired_test(ours: Sequence[Predictions], theirs: Sequence[Predictions], metr
     first, second = (sum(side) / len(side) for side in (tallies[: len(ours)], tallies[len(ours) :]))
     sums = [np.asarray(side.sum(axis=0))[None] for side in (first, second)]  # type: ignore[union-attr]
     swaps = sparse.csr_array(second - first)
-    swaps = swaps[np.flatnonzero(abs(swaps).sum(axis=1) > 1e-9)]
+    swaps = swaps[np.flatnonzero(abs(swaps).sum(axis=1) > 1e-9 * min(1, ours[0].target.unit))]
 
     def gap(moved: Any) -> Any:
         return abs(formula(unpack(sums[0] + moved)) - formula(unpack(sums[1] - moved)))
@@ -104,8 +104,43 @@ def paired_test(ours: Sequence[Predictions], theirs: Sequence[Predictions], metr
     observed, random, smaller = gap(0), np.random.default_rng(0), 0
     for size in _batches(PERMUTATIONS, [swaps]):
         swapped = random.integers(2, size=(size, swaps.shape[0]), dtype=np.int8)
-        smaller += int((gap(swapped @ swaps) < observed - 1e-12).sum())
+        smaller += int(
+            (gap(swapped @ swaps) < observed - 1e-12 * min(1, ours[0].target.unit)).sum()
+        )
     return (1 + PERMUTATIONS - smaller) / (1 + PERMUTATIONS)
+
+
+def gain_interval(
+    old: Predictions, new: Predictions, metric: str, level: float = 2 * ALPHA
+) -> tuple[float, float, float]:
+    """By how much the new is better, and the bounds of that. Each bound fails half of `level`.
+
+    The rows on which two models differ may be few, or none. So a few more are imagined.
+    """
+    kind, formula, evidence = definition(metric, old)
+    units = min((old.units, new.units), key=np.max)
+    tally = kind([replace(run, known_units=units) for run in (old, new)])
+    count, gaps = int(units.max()) + 1, list[float]()
+    for repeats in _resamples(count, tuple(_batches(RESAMPLES, tally.matrices, most=50))):
+        before, after = (formula(tally.unpack((own.T @ repeats).T)) for own in tally.matrices)
+        gaps += (after - before).tolist()
+
+    gain = old.target.goodness(
+        metric, float((formula(tally.whole(1)) - formula(tally.whole(0)))[0])
+    )
+    rows = count * min(1, evidence(tally.whole()) / len(units)) if evidence else count
+    one_row = scale_of(old, metric) / max(rows, 1)
+    reach = special.ndtri(1 - level / 2) * np.hypot(np.nanstd(gaps), 2 * one_row) + one_row / 2
+    return gain, gain - float(reach), gain + float(reach)
+
+
+def scale_of(found: Predictions, metric: str) -> float:
+    """What one bad answer adds to the sum that the metric is a mean of."""
+    if metric == "cost":
+        return max(
+            1, *(cost for own in (found.target.costs or {}).values() for cost in own.values())
+        )
+    return found.target.unit if metric in found.target.lower_is_better else 1
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

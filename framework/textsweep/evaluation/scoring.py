@@ -31,12 +31,15 @@ class ClassScore(NamedTuple):
 
 def class_scores(found: Predictions) -> list[ClassScore]:
     """For each class that occurs, is predicted, or is always scored."""
+    if "classes" not in found.target.sections:
+        return []
     counts = tally_classes([found]).whole()
     shares = [share(counts)[0] for share in (class_precisions, class_recalls, class_f1s)]
     columns = (counts.classes, *shares, counts.members[0].astype(int))
     scores = [ClassScore(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
     if not found.target.class_columns:
-        return scores
+        by_label = {score.label: score for score in scores}
+        return [by_label[label] for label in found.target.in_order(by_label)]
     return [
         score._replace(
             average_precision=class_average_precision(own).item() if score.support else None,
@@ -64,8 +67,17 @@ def scores_on_test(test: Predictions, leaked: Collection[int] = ()) -> dict[str,
 
 def scores_in_training(target: Target, rows: Split, scores: Matrix) -> dict[str, float]:
     """The metrics of a model that is still training, and so has no calibration or threshold."""
-    chances = target.probabilities(scores)
-    return measure(Predictions.of(target.while_training(rows.labels, chances), chances, rows))
+    scale, offset = target.uncalibrated
+    chances = target.probabilities(scale * scores + offset)
+    found = measure(Predictions.of(target.while_training(rows.labels, chances), chances, rows))
+    if target.metric in found:
+        found[metric_in_training(target)] = target.goodness(target.metric, found[target.metric])
+    return found
+
+
+def metric_in_training(target: Target) -> str:
+    """Models keep the pass with the highest."""
+    return f"minus_{target.metric}" if target.metric in target.lower_is_better else target.metric
 
 
 def prefixed(prefix: str, scores: dict[str, float]) -> dict[str, float]:
@@ -75,6 +87,8 @@ def prefixed(prefix: str, scores: dict[str, float]) -> dict[str, float]:
 def _with_baselines(found: Predictions) -> dict[str, float]:
     """Every example counts once, whatever its weight."""
     scores = measure(found) | {"p_chance": p_chance(found)}
+    for name, answers in found.target.rivals(found.truth, found.probabilities).items():
+        scores |= prefixed(f"{name}_", measure(found.instead(answers)))
     if (majority := found.majority) is None:
         return scores
     scores |= prefixed("majority_", measure(found.instead([majority] * len(found))))

@@ -1,12 +1,16 @@
 """Scores a model that may abstain, on rows among which some may be off topic."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import stats
 
 from textsweep.data.units import worth_in_rows
 from textsweep.evaluation.resampling import binomial_interval
 from textsweep.targets.predictions import Predictions, are_off_topic
-from textsweep.targets.promises import answers_by_threshold
+from textsweep.targets.promises import NEVER, answers_by_threshold, threshold_for_precision
+
+_PRECISIONS = (0.8, 0.9, 0.95, 0.98, 0.99)
 
 
 def abstention_scores(found: Predictions) -> dict[str, float]:
@@ -38,3 +42,23 @@ def threshold_for_off_topic(found: Predictions) -> float:
     off_topic = are_off_topic(found.rows, found.off_topic)
     handled = hits - answers_by_threshold(found.confidence, off_topic)[2]
     return float(cuts[np.flatnonzero(handled == handled.max())[-1]])
+
+
+class Promise(NamedTuple):
+    """What `abstain.precision` would give."""
+
+    precision: float
+    answered: float  # the share of test
+    right: float | None  # of those
+
+
+def promises(held_out: Predictions, test: Predictions, asked: float | None) -> list[Promise]:
+    found = []
+    for precision in sorted({*_PRECISIONS, *filter(None, [asked])}):
+        least = threshold_for_precision(
+            held_out.confidence, held_out.right, held_out.units, precision
+        )
+        answers = test.confidence >= (NEVER if least is None else least)
+        right = float(test.right[answers].mean()) if answers.any() else None
+        found.append(Promise(precision, float(answers.mean()), right))
+    return found

@@ -56,7 +56,7 @@ def to_fill_in(
     names = [name for name in own if not name.isdecimal()] or ["label"]
     added = {n: [""] * len(picked) for n in names if plain_name(n) not in map(plain_name, columns)}
     ranks = [np.argsort(-predictor.probabilities(one.document)[0], kind="stable") for one in picked]
-    for place in range(min(3, len(labels))):
+    for place in range(min(3, len(labels)) if len(labels) > 1 else 0):
         added[f"guess_{place + 1}"] = [labels[own[place]] for own in ranks]
     return dict(
         zip(distinct_names([*columns, *added])[len(columns) :], added.values(), strict=True)

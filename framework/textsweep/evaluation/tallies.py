@@ -51,6 +51,17 @@ class RowSums(NamedTuple):
     rows: NDArray[np.float64]
 
 
+class Moments(NamedTuple):
+    """Means over the rows, of the true values, the predicted, and their differences."""
+
+    true: NDArray[np.float64]
+    given: NDArray[np.float64]
+    true_squared: NDArray[np.float64]
+    given_squared: NDArray[np.float64]
+    distance: NDArray[np.float64]
+    distance_squared: NDArray[np.float64]
+
+
 def tally_classes(runs: Sequence[Predictions]) -> Tally:
     first, classes = runs[0], _classes(runs)
     has = _indicators(first.truth, classes)
@@ -98,6 +109,51 @@ def tally_losses(runs: Sequence[Predictions]) -> Tally:
 def tally_matches(runs: Sequence[Predictions]) -> Tally:
     """The rows whose answer is wholly right."""
     return _row_sums(runs[0], [run.right for run in runs])
+
+
+def tally_in_range(runs: Sequence[Predictions]) -> Tally:
+    """A number is right within its range, which only a model has."""
+    return tally_matches(runs)
+
+
+def tally_top_three(runs: Sequence[Predictions]) -> Tally:
+    def is_among(run: Predictions) -> Any:
+        likeliest = np.argsort(-run.probabilities, axis=1, kind="stable")[:, :3]
+        return np.take_along_axis(run.target.indicators(run.truth), likeliest, 1).any(axis=1)
+
+    return _row_sums(runs[0], list(map(is_among, runs)))
+
+
+def tally_costs(runs: Sequence[Predictions]) -> Tally:
+    return _row_sums(runs[0], [runs[0].target.costs_of(run.truth, run.predicted) for run in runs])
+
+
+def tally_values(runs: Sequence[Predictions]) -> Tally:
+    return _moments(runs, runs[0].target.values)
+
+
+def tally_places(runs: Sequence[Predictions]) -> Tally:
+    return _moments(runs, runs[0].target.places)
+
+
+def tally_value_ranks(runs: Sequence[Predictions]) -> Tally:
+    """A resample keeps the ranks that its rows have among all."""
+    return _moments(runs, lambda labels: stats.rankdata(runs[0].target.values(labels)))
+
+
+def _moments(runs: Sequence[Predictions], values: Callable[[Sequence[Label]], Any]) -> Tally:
+    first, true = runs[0], values(runs[0].truth)
+    by_unit = _sums(first, np.arange(len(first)), 1, len(first))
+
+    def count(run: Predictions) -> Any:
+        x, y = true - true.mean(), values(run.predicted) - true.mean()  # which keeps their digits
+        return sparse.csr_array(
+            by_unit @ np.stack([x, y, x**2, y**2, abs(x - y), (x - y) ** 2, x**0], 1)
+        )
+
+    return Tally(
+        list(map(count, runs)), lambda totals: Moments(*(totals[:, :-1] / totals[:, -1:]).T)
+    )
 
 
 def _classes(runs: Sequence[Predictions]) -> list[str]:

@@ -30,6 +30,7 @@ _PROTOCOLS: dict[str, dict[str, type]] = {
 _TRAITS = (
     *("deterministic", "transient", "gpu", "cuda_only", "quick", "costly", "signs", "embedders"),
     "names_and_pool",
+    "numbers",
     "several_labels",
 )
 _KNOWN = sorted({*_TRAITS, *(name for of_kind in _PROTOCOLS.values() for name in of_kind)})

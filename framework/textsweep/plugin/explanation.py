@@ -62,6 +62,7 @@ class TextExplanation:
     given: bool = True  # with several labels, False if `predicted` stays under its threshold
     features: Sequence[FeatureScore] = ()
     against: str | None = None  # the true class, if the scores say why `predicted` beat it
+    value: float | None = None  # of a model of numbers: its answer. `predicted` is then "higher"
 
     def _repr_html_(self) -> str:
         return shaded_html([self])

@@ -35,8 +35,14 @@ class Labelled(Inputs):
     """Inputs with their right answers, and how much each example counts in training."""
 
     # Positions in `Training.labels`. With several labels a text, booleans, (documents, labels).
+    # For a model that provides "numbers", they may be floats, with mean 0 and deviation 1.
     targets: NDArray[Any]
     weights: NDArray[np.float64]
+
+    @property
+    def has_numbers(self) -> bool:
+        """Whether the targets are numbers. The model then gives one column: its estimate."""
+        return self.targets.dtype.kind == "f"
 
     def take(self, rows: Iterable[int]) -> Labelled:
         """The examples at these positions, in this order."""
@@ -54,7 +60,7 @@ class Training:
     dev: Labelled
     word_vectors: WordVectors | None = None  # there if the model needs "word_vectors"
     # For a model that makes passes: `judge` turns its scores for dev into metrics, and `metric`
-    # names the one to keep the best pass by.
+    # names the one to keep the best pass by. Higher is always better.
     judge: Callable[[NDArray[np.float64]], Mapping[str, float]] = lambda _: {}
     metric: str = "accuracy"
     # A path to keep its progress at, as a file or a folder. If it exists, the user has asked to go
@@ -68,6 +74,7 @@ class Training:
     # name or describe the classes, and a function that embeds any unlabelled texts.
     names: Labelled | None = None
     pool: Callable[[], Inputs] | None = None
+    ordered: bool = False  # whether `labels` are grades, the lowest first
 
 
 class Part(NamedTuple):

@@ -22,14 +22,16 @@ ANSWERS, HELD_OUT_ANSWERS = "answers.npz", "held_out_answers.npz"
 # A finished run has all of the first, and those of the second that did not fail.
 _TABLES = (PREDICTIONS, HELD_OUT, "classes.csv", "audit.csv", LABEL_ISSUES)
 RESULT_FILES = (*_TABLES, ANSWERS, HELD_OUT_ANSWERS, "metrics.json")
+SLICES = "slices.csv"
 POOL = "pool.csv"  # of a run that holds no rows out
-EXTRA_FILES = ("report.html", "plots", "explanations", POOL)
+EXTRA_FILES = ("report.html", "plots", "explanations", POOL, SLICES)
 HYDRA, LOG = ".hydra", "textsweep.log"
 HYDRA_CONFIGS = tuple(f"{HYDRA}/{name}.yaml" for name in ("config", "hydra", "overrides"))
 LEADERBOARD = "leaderboard.csv"
 SWEEP_CONFIGS = ("multirun.yaml", "optimization_results.yaml")  # Hydra's, and its Optuna sweeper's
-SWEEP_FILES = (LEADERBOARD, "report.html", "plots", LABEL_ISSUES, *SWEEP_CONFIGS)
-TRAINED_ROWS = "trained_rows.csv"
+GRIDS = ("table.csv", "table.md", "table.tex")  # of a sweep over datasets
+SWEEP_FILES = (LEADERBOARD, "report.html", "plots", LABEL_ISSUES, *GRIDS, *SWEEP_CONFIGS)
+TRAINED_ROWS, CHANGES = "trained_rows.csv", "changes.csv"
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,12 @@ class Layout:
 
 RUN = Layout("run", RECORD, (MODEL, *RESULT_FILES, *EXTRA_FILES), "hydra.run.dir")
 SWEEP = Layout("sweep", "sweep.json", SWEEP_FILES, "hydra.sweep.dir")
-_EVALUATED = (PREDICTIONS, "classes.csv", TRAINED_ROWS, "metrics.json", *EXTRA_FILES)
+_EVALUATED = (PREDICTIONS, ANSWERS, "classes.csv", TRAINED_ROWS, "metrics.json", *EXTRA_FILES)
 EVALUATION = Layout("evaluation", "evaluation.json", _EVALUATED, "--output")
-COMPARISON = Layout("comparison", LEADERBOARD, ("report.html", "plots"), "--output")
+COMPARISON = Layout(
+    "comparison", LEADERBOARD, ("report.html", "plots", CHANGES, TRAINED_ROWS, *GRIDS), "--output"
+)
+SHARES = Layout("estimate", "shares.csv", ("report.html", "plots"), "--output")
 
 
 def has_record(folder: Path, layout: Layout) -> bool:

@@ -5,17 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
+from textsweep.evaluation.verdict import Verdict
 from textsweep.records.result import LIMIT_USED, RunResult, Tag, target_in
 
 _SURE_OF_A_SIGNAL = 0.02  # the chance that shuffled labels pass for a model's own work
-
-
-class Verdict:
-    WINNER, WORSE, BETTER, UNCLEAR = "winner", "worse", "better", "not distinguishable"
-    FIRST = "first on dev"  # in place of a winner, where nothing beats the trivial baseline
-    OVER = "over the limit"  # of speed or size
-    UNSCORED = "not ranked"  # it had too few labels to hold any out
-    REFERENCE = "reference"  # or where each run is alone in its table, and is tested against this
 
 
 @dataclass
@@ -29,6 +22,7 @@ class Standing:
     # For a later table's winner that has the first table's test rows: its verdict and p-value
     # against the first winner.
     against_first: tuple[str, float] | None = None
+    is_top: bool = False  # in a sweep over datasets: not distinguishable from the best on test
 
     @property
     def name(self) -> str:
@@ -127,14 +121,19 @@ def dev_rank(runs: Sequence[RunResult], metric: str) -> tuple[bool, float, float
     return not all(map(is_within_limits, runs)), -round(score, 12), round(loss, 6)
 
 
+def rows_tested(run: RunResult) -> tuple[str, str]:
+    """As classes, grades or numbers, the same rows have other scores."""
+    return run.tags[Tag.TEST], run.tags[Tag.TARGET]
+
+
 def comparable_groups(finished: Sequence[RunResult]) -> list[list[RunResult]]:
     """The runs that share their dev and test rows, in the order of each group's first run."""
     # A run of format 1 has no digest of its held-out rows, but a later run on its splits may.
     digests = {_splits(run): run.tags[Tag.HELD_OUT] for run in finished if Tag.HELD_OUT in run.tags}
-    groups: dict[tuple[object, str], list[RunResult]] = {}
+    groups: dict[object, list[RunResult]] = {}
     for run in finished:
         held_out = run.tags.get(Tag.HELD_OUT) or digests.get(_splits(run)) or _splits(run)
-        groups.setdefault((held_out, run.tags[Tag.TEST]), []).append(run)
+        groups.setdefault((held_out, rows_tested(run)), []).append(run)
     return list(groups.values())
 
 

@@ -5,13 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from textsweep.classifier.answer_rows import prediction_columns, prediction_rows
 from textsweep.classifier.blind_spots import LONG_TEXT
 from textsweep.data.corpus import Split, places
 from textsweep.data.writing import without_guard, write_table
-from textsweep.records.layout import PREDICTIONS
+from textsweep.records.answers import read_answers
+from textsweep.records.layout import ANSWERS, PREDICTIONS
 from textsweep.records.result import RunResult, Tag, target_in
 from textsweep.system.errors import UserError
 from textsweep.targets.predictions import Predictions
@@ -63,12 +62,17 @@ def read_columns(path: Path) -> Mapping[str, list[str]]:
 def read_predictions(run: RunResult) -> Predictions:
     """Those on test, with their texts."""
     table, target = read_columns(run.folder / PREDICTIONS), target_in(run)
-    chances = {name[2:]: cells for name, cells in table.items() if name.startswith("p_")}
+    target = replace(target, labels=[name[2:] for name in table if name.startswith("p_")])
+    # An older run's has no labels, and an older evaluation has none at all.
+    if (run.folder / ANSWERS).exists() and (
+        stored := read_answers(run.folder / ANSWERS).target
+    ).metric:
+        target = stored
     truth, predicted = (list(map(target.label_in, table[name])) for name in ("label", "predicted"))
     return Predictions(
-        replace(target, labels=list(chances)),
+        target,
         predicted,
-        np.array(list(chances.values()), float).T,
+        target.probabilities_in(table),
         Split(table["text"], truth, groups=table.get("group"), ids=table["id"]),
         off_topic=run.tags.get(Tag.OFF_TOPIC),
     )

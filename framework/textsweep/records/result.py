@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from textsweep.data.corpus import Label
 from textsweep.data.frames import Frame
 from textsweep.data.writing import without_guard
 from textsweep.settings import Tracking
@@ -39,6 +38,7 @@ class Tag:
     TYPED = "data.typed_labels"  # there, if the labels came as numbers or booleans
     MISSING = "files_missing"  # in MLflow, on a run whose upload broke off
     NO_TEXTS = "tracking.no_texts"  # there, if no store is to get the run's texts, now or later
+    EVALUATED = "evaluated.model"  # on an evaluation: the user's name for its model
     STARTED = "started"  # in UTC
     FINALIST = "search.finalist"  # there, on a trial that a search has gone on to finish
     PLAN = "plan"  # on a search: what it left out, and why it stopped, a line each
@@ -110,6 +110,7 @@ class RunResult:
     epochs: Sequence[Mapping[str, float]] = ()  # each one's metrics, with `epoch` and `timestamp`
     notes: Sequence[str] = ()
     error: str | None = None
+    warnings: Sequence[str] = ()  # those of the notes that could make a score mislead
 
     @property
     def label_issues(self) -> Any:
@@ -128,13 +129,10 @@ class RunResult:
         table = pd.read_csv(path, dtype=str, keep_default_na=False).map(without_guard)
         target = target_in(self)
 
-        def typed(label: Label) -> Any:
-            if isinstance(label, tuple):
-                return list(map(typed, label))
-            return json.loads(label) if Tag.TYPED in self.tags else label
-
         for name in ("label", "suggested"):
-            table[name] = table[name].map(lambda cell: typed(target.label_in(cell)))
+            table[name] = table[name].map(
+                lambda cell: target.typed(target.label_in(cell), Tag.TYPED in self.tags)
+            )
         numbers = [name for name in ("line", "row", "score") if name in table]
         return table.assign(**{name: pd.to_numeric(table[name]) for name in numbers})
 

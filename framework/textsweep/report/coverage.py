@@ -1,8 +1,9 @@
 """What a report says of a model that abstains: a sentence, a table and a plot."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from textsweep.evaluation.selective import Promise
 from textsweep.report.figures import COLOURS, GREY, figure
 from textsweep.report.tables import Sheet, interval, number
 from textsweep.targets.predictions import Predictions
@@ -53,6 +54,19 @@ def abstention_sheet(scores: Mapping[str, float], before: str) -> Sheet:
             f"The promise of {promised:g} holds only for data like dev. With more off-topic or "
             "harder texts than dev has, fewer answers are right."
         )
+    return sheet
+
+
+def promises_sheet(promises: Sequence[Promise]) -> Sheet:
+    sheet = Sheet(["abstain.precision", "share of test answered", "of those, right"])
+    for precision, answered, right in promises:
+        sheet.rows.append(
+            [f"{precision:g}", f"{answered:.1%}", "" if right is None else f"{right:.1%}"]
+        )
+    sheet.caption = (
+        "What this model would do if it were trained with that option. It answers only as far as "
+        "its held-out rows assure the precision, which is less far than a curve suggests."
+    )
     return sheet
 
 

@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from textsweep.evaluation.changes import ClassChange
 from textsweep.evaluation.label_issues import LabelIssues
 from textsweep.evaluation.periods import Period
 from textsweep.evaluation.scoring import ClassScore, class_scores
+from textsweep.evaluation.selective import Promise
+from textsweep.evaluation.slices import Slice
 from textsweep.plugin.explanation import Explanation
 from textsweep.splits.audit import Audit
 from textsweep.targets.predictions import Predictions
@@ -28,6 +31,9 @@ class Outcome:
     abstaining: dict[str, Predictions] = field(
         default_factory=dict
     )  # by split, with off-topic rows
+    slices: list[Slice] = field(default_factory=list)
+    since: list[ClassChange] = field(default_factory=list)  # of `evaluate`: since training
+    promises: list[Promise] = field(default_factory=list)
     label_issues: LabelIssues | None = None
     long_texts: list[bool] = field(default_factory=list)  # of `evaluate`, if any row is one
 

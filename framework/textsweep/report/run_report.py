@@ -3,22 +3,31 @@
 from dataclasses import replace
 from pathlib import Path
 
+from textsweep.evaluation.slices import WEAKER
 from textsweep.plugin.explanation import Explanation, TextExplanation
+from textsweep.records.layout import SWEEP, final_place
 from textsweep.records.result import RunResult, Tag
 from textsweep.report import run_sheets as sheets
-from textsweep.report.coverage import abstention_sheet
+from textsweep.report.coverage import abstention_sheet, promises_sheet
 from textsweep.report.figures import COLOURS, name_in_plots
 from textsweep.report.mistakes import find_mistakes
 from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page
 from textsweep.report.pool_report import print_pool
-from textsweep.report.tables import number, print_line, print_places, print_sheet
+from textsweep.report.tables import (
+    Place,
+    number,
+    predict_commands,
+    print_attention,
+    print_line,
+    print_places,
+    print_sheet,
+)
 from textsweep.report.word_plots import top_words
 from textsweep.system.errors import listing
 from textsweep.targets.predictions import Predictions
 
 _PRINTED_CLASSES, _SHOWN_CLASSES = 15, 500
-_SHOWN_ISSUES = 8
 _SHADED_CHARACTERS = 3_000  # of a text
 
 
@@ -35,18 +44,42 @@ def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
         scores=sheets.scores_sheet(result),
         classes=sheets.classes_sheet(outcome.classes, outcome.test.target, _SHOWN_CLASSES),
         matrix=sheets.matrix_sheet(outcome.test, outcome.classes),
-        mistakes=find_mistakes(outcome.test, outcome.classes),
+        mistakes=find_mistakes(outcome.test, outcome.classes, outcome.abstaining.get("test")),
         shaded_mistakes=replace(shaded, texts=list(map(_opening, shaded))),
         numbered=_key_to_plots(outcome.test),
         abstention=abstention_sheet(result.metrics, sheets.earlier_split(result)),
         issues_sentence=issues and sheets.label_issues_sentence(issues),
-        issues=issues and sheets.label_issues_sheet(issues, _SHOWN_ISSUES),
+        issues=issues and sheets.label_issues_sheet(issues),
         periods=sheets.periods_sheet(outcome.periods, result.metric),
+        slices=sheets.slices_sheet(outcome.slices, result.metric),
+        target=outcome.test.target,
+        since=sheets.changes_sheet(outcome.since, "at training", "now"),
+        promises=promises_sheet(outcome.promises),
+        model=Tag.EVALUATED not in result.tags,
+        predict=predict_commands(result.folder, result.run_id),
+        next_step=_next_step(result),
+        home=final_place(result.folder).name,
+        sweep=result.parent_id
+        and Place("../report.html" if _is_in_sweep(result) else None, result.parent_id[:8]),
         words=[sheets.words_sheet(n, e, _SHOWN_CLASSES) for n, e in explanations if e.words],
         features=sheets.features_sheet(outcome.explained.by_name.values()),
         faithfulness=sheets.faithfulness_sheet(result.metrics),
         notes=[note for note in result.notes if note not in outcome.audit.warnings],
     )
+
+
+def _is_in_sweep(result: RunResult) -> bool:
+    """Right within its folder, as it is unless hydra.sweep.subdir says otherwise."""
+    return (result.folder.parent / SWEEP.record).exists()
+
+
+def _next_step(result: RunResult) -> str:
+    if Tag.EVALUATED in result.tags:
+        return (
+            "If it is worse, train again with these rows added, and test the new model against "
+            "this one on fresh rows with textsweep compare --on."
+        )
+    return "That command labels new texts. To improve the model, start with the labels to check."
 
 
 def _opening(explained: TextExplanation) -> TextExplanation:
@@ -79,30 +112,37 @@ def print_run(result: RunResult, outcome: Outcome | None, ui_command: str) -> No
     print_line(f"\n{result.name}: {', '.join(sizes)} examples", "bold")
     _print_scores(result, outcome)
     if outcome:
-        if outcome.label_issues and outcome.label_issues.estimate:
-            print_line(sheets.label_issues_sentence(outcome.label_issues))
+        if (issues := outcome.label_issues) and issues.estimate and issues.is_credible:
+            print_line(sheets.label_issues_sentence(issues))
         for name, explanation in outcome.explained.by_name.items():
             _print_words(name, explanation)
         if (features := sheets.features_sheet(outcome.explained.by_name.values())).rows:
             print_sheet(features)
     if (faithfulness := sheets.faithfulness_sheet(result.metrics)).rows:
         print_sheet(faithfulness)
+    print_line(f"\n{sheets.verdict(result)}", "bold")
+    print_attention(result)
     print_places(result.folder, result.folder, f"run {result.run_id}: {ui_command}")
 
 
 def print_evaluation(result: RunResult, outcome: Outcome, ui_command: str) -> None:
     print_line(f"\n{result.name}", "bold")
+    print_line(sheets.verdict(result))
     _print_scores(result, outcome)
+    if outcome.since:
+        print_sheet(sheets.changes_sheet(outcome.since[:_PRINTED_CLASSES], "at training", "now"))
+    print_attention(result)
     print_places(result.folder, None, f"run {result.run_id}: {ui_command}")
 
 
 def _print_scores(result: RunResult, outcome: Outcome | None) -> None:
-    print_line(sheets.verdict(result))
     print_sheet(sheets.scores_sheet(result))
     if (abstention := abstention_sheet(result.metrics, sheets.earlier_split(result))).rows:
         print_sheet(abstention)
-    if outcome:
+    if outcome and outcome.classes:
         print_sheet(sheets.classes_sheet(outcome.classes, outcome.test.target, _PRINTED_CLASSES))
+    if weaker := [one for one in outcome.slices if one.verdict == WEAKER] if outcome else []:
+        print_sheet(replace(sheets.slices_sheet(weaker, result.metric), caption=""))
 
 
 def job_line(result: RunResult) -> str:

@@ -6,16 +6,20 @@ from datetime import datetime, timedelta
 from statistics import fmean
 from typing import cast
 
-from textsweep.data.corpus import Time, names_in
+from textsweep.data.corpus import Place, Time, names_in
+from textsweep.evaluation.changes import ClassChange, against_saved
 from textsweep.evaluation.label_issues import LabelIssues
 from textsweep.evaluation.periods import Period
 from textsweep.evaluation.scoring import ClassScore
+from textsweep.evaluation.slices import Slice
+from textsweep.evaluation.verdict import Verdict
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records.leaderboard import beats_baseline
 from textsweep.records.result import RunResult, Tag, target_in
 from textsweep.report.coverage import abstention_sentence, broken_promise
 from textsweep.report.limits import limit_sentence
-from textsweep.report.tables import Sheet, interval, number
+from textsweep.report.mistakes import named_place
+from textsweep.report.tables import Sheet, interval, number, p_value
 from textsweep.report.word_plots import top_words
 from textsweep.system.errors import listing
 from textsweep.targets.one_label import TWO_CLASS_METRICS
@@ -24,6 +28,13 @@ from textsweep.targets.target import Target
 
 _USEFUL_GAIN = 0.02  # in macro F1, of remembering the training texts over the majority class
 BASELINE_BY_LUCK = "the trivial baseline on held-out rows by more than luck"
+_RIVALS = {"mean": "mean", "plain": "likeliest class", "constant": "best constant"}
+_SINCE = {
+    Verdict.WORSE: "worse than",
+    Verdict.BETTER: "better than",
+    Verdict.UNCLEAR: "not measurably worse than",
+}
+_FEWEST_ISSUES, _MOST_ISSUES = 8, 500
 _MOST_IN_A_MATRIX = 10  # classes
 _MEASURES = ("comprehensiveness", "sufficiency", "agreement")
 
@@ -36,7 +47,9 @@ def verdict(result: RunResult) -> str:
         f"{scores[f'test/{name}']:.3f} (95% interval {interval(scores, f'test/{name}')})."
     )
     for prefix, phrase, shown in (
-        ("majority", f"Always answering {target.commonest_phrase} gives", True),
+        ("plain", "Answering the likeliest class gives", True),
+        ("constant", "The best constant answer gives", True),
+        ("majority", f"Always answering {target.commonest_phrase} gives", name != "cost"),
         ("lookup", "Remembering the training texts gives", lookup_is_useful(result)),
         ("leak_free", "Without the test rows that leak, it is", True),
     ):
@@ -48,6 +61,8 @@ def verdict(result: RunResult) -> str:
         text += f" On its own test rows it had {scores[saved]:.3f} ({interval(scores, saved)})."
     if not beats_baseline(result, name):
         text = f"The model does not beat {BASELINE_BY_LUCK}. {text}"
+    if against := against_saved(scores, name, name in target.lower_is_better):
+        text = f"The model is {_SINCE[against[0]]} at training (p {p_value(against[1])}). {text}"
     return broken_promise(scores) + text + abstention_sentence(scores) + limit_sentence(result)
 
 
@@ -67,6 +82,9 @@ def lookup_is_useful(result: RunResult) -> bool:
 def scores_sheet(result: RunResult) -> Sheet:
     scores, target = result.metrics, target_in(result)
     others, caption = {target.commonest_title: "majority"}, ""
+    others |= {
+        title: p for p, title in _RIVALS.items() if f"test/{p}_{target.common_metric}" in scores
+    }
     if lookup_is_useful(result):
         others |= {"look-up": "lookup", "unseen texts": "unseen"}
         unseen = scores["test/unseen_rows"]
@@ -78,7 +96,7 @@ def scores_sheet(result: RunResult) -> Sheet:
     before = earlier_split(result)
     dev = f"{scores['cv/folds']:.0f} folds" if "cv/folds" in scores else before
     sheet = Sheet(["score", dev, "test", "95% interval", *others], caption=caption)
-    for name in target.metrics:
+    for name in dict.fromkeys(["cost", *target.metrics, "top3_accuracy"]):
         if f"test/{name}" in scores:
             own = [number(scores.get(f"{split}/{name}")) for split in (before, "test")]
             rivals = [number(scores.get(f"test/{prefix}_{name}")) for prefix in others.values()]
@@ -111,6 +129,30 @@ def matrix_sheet(test: Predictions, classes: Sequence[ClassScore]) -> Sheet:
     return Sheet(["label ↓, predicted →", *labels], [*rows])
 
 
+def changes_sheet(changes: Sequence[ClassChange], before: str, after: str) -> Sheet:
+    caption = "The largest fall first. One is marked if that is more than luck among so many."
+    sheet = Sheet(["F1", "examples", before, after, ""], caption=caption)
+    for one in changes:
+        sheet.rows.append(
+            [one.label, f"{one.rows:,}", number(one.before), number(one.after), one.verdict]
+        )
+    return sheet
+
+
+def slices_sheet(slices: Sequence[Slice], metric: str) -> Sheet:
+    sheet = Sheet(["slice", "examples", metric, "95% interval", "against the others"])
+    for one in slices:
+        bounds = "" if one.low is None else f"{one.low:.3f} to {one.high:.3f}"
+        sheet.rows.append(
+            [f"{one.column}: {one.value}", f"{one.rows:,}", number(one.score), bounds, one.verdict]
+        )
+    sheet.caption = (
+        "The weakest first. One is marked only if luck would rarely set any of so many that far "
+        "apart. dataset.slice_columns adds columns, and slices.csv has the p-values."
+    )
+    return sheet
+
+
 def periods_sheet(periods: Sequence[Period], metric: str) -> Sheet:
     def shown(time: Time) -> str:
         if not isinstance(time, datetime):
@@ -126,19 +168,27 @@ def periods_sheet(periods: Sequence[Period], metric: str) -> Sheet:
 
 
 def label_issues_sentence(issues: LabelIssues) -> str:
+    if not (issues.is_credible and issues.estimate):
+        return "These labels fit the model least. It cannot tell how many are wrong."
     return (
         f"Labels that may be wrong: about {issues.estimate:,} of the {len(issues.ranked):,} "
         "held-out rows. label_issues.csv has the most suspect first."
     )
 
 
-def label_issues_sheet(issues: LabelIssues, most: int) -> Sheet:
+def label_issues_sheet(issues: LabelIssues) -> Sheet:
     sheet = Sheet(["text", "label", "suggested", "score", "row"])
-    for issue in [issue for issue in issues.ranked if issue.suggested != issue.label][:most]:
+    count = min(max(issues.estimate, _FEWEST_ISSUES), _MOST_ISSUES)
+    for issue in [issue for issue in issues.ranked if issue.suggested != issue.label][:count]:
         labels = (listing(names_in(own)) or "(none)" for own in (issue.label, issue.suggested))
-        place = issue.id or (f"line {issue.line}" if issue.line else "")
+        place = named_place(Place(issue.file, issue.line, issue.row, issue.id))
         sheet.rows.append([listing([issue.text], 1, 300), *labels, number(issue.score), place])
-    sheet.caption = "The estimate also counts texts that are only hard for this model."
+    sheet.caption = (
+        "The score is 1 less the probability that a model which never saw the row gives its label. "
+        "Some of these texts are only hard."
+    )
+    if issues.estimate > _MOST_ISSUES:
+        sheet.caption += f" label_issues.csv has those after the first {_MOST_ISSUES}."
     return sheet
 
 
@@ -182,9 +232,10 @@ def faithfulness_sheet(scores: Mapping[str, float]) -> Sheet:
             [name, *(f"{number(scores.get(k))} ({interval(scores, k)})" for k in keys)]
         )
     sheet.caption = (
-        f"On {scores.get('faithfulness/texts', 0):.0f} test texts: the probability lost when the "
-        "top tokens are removed (comprehensiveness; more is better) and when they alone are kept "
-        "(sufficiency; less is better)."
+        f"On {scores.get('faithfulness/texts', 0):.0f} test texts: the probability lost, "
+        "or how far a number "
+        "moves, when the top tokens are removed (comprehensiveness; more is better) and when they "
+        "alone are kept (sufficiency; less is better)."
     )
     if "agreement" in measures:
         sheet.caption += " Agreement is with people's labels of words; chance is 0.5."

@@ -30,6 +30,10 @@ def plot_scores(test: Predictions, classes: Sequence[ClassScore], folder: Path) 
         _confusion(test, classes, folder / "confusion_matrix.png")
     if "each label" in test.target.sections:
         _labels(test, classes, folder / "labels.png")
+    if "against truth" in test.target.sections:
+        _against_truth(test, folder / "against_truth.png")
+    if "classes" not in test.target.sections:
+        return
     _calibration(test, folder / "calibration.png")
     if curves := _curves(test):
         _roc(curves, folder / "roc.png")
@@ -38,7 +42,7 @@ def plot_scores(test: Predictions, classes: Sequence[ClassScore], folder: Path) 
 
 def _confusion(test: Predictions, every: Sequence[ClassScore], path: Path) -> None:
     worst = sorted(every, key=lambda c: (c.recall - 1) * c.support)[:_MOST_CLASSES]
-    classes = sorted(worst)
+    classes = [scored for scored in every if scored in worst]
     pairs = Counter(zip(test.truth, test.predicted, strict=True))
     counts = np.array([[pairs[row.label, column.label] for column in classes] for row in classes])
     shares = counts / np.array([[max(1, row.support)] for row in classes])
@@ -53,6 +57,23 @@ def _confusion(test: Predictions, every: Sequence[ClassScore], path: Path) -> No
             axes.text(
                 column, row, f"{counts[row, column]:,}", ha="center", va="center", color=colour
             )
+
+
+def _against_truth(test: Predictions, path: Path) -> None:
+    """Rows on one spot make a larger dot."""
+    pairs = np.stack([test.target.values(own) for own in (test.truth, test.predicted)], axis=1)
+    spots, counts = np.unique(pairs, axis=0, return_counts=True)
+    with figure(path, 4.7, 4.5) as drawing:
+        axes = drawing.subplots()
+        sizes = 8 + 600 * (counts - 1) / max(20, counts.max())
+        axes.scatter(spots[:, 0], spots[:, 1], sizes, color=COLOURS[0], alpha=0.45, linewidths=0)
+        axes.axline((pairs.mean(),) * 2, slope=1, linestyle=":", color=GREY)
+        if test.target.is_ordered:
+            names = [_name(test, label) for label in test.target.labels]
+            axes.set_xticks(test.target.values(test.target.labels), names)
+            axes.set_yticks(test.target.values(test.target.labels), names)
+            axes.margins(0.12)
+        axes.set(xlabel="True", ylabel="Predicted", title="Predicted against true, on test")
 
 
 def _name(test: Predictions, label: str) -> str:

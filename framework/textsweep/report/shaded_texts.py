@@ -21,7 +21,12 @@ def for_terminal(explained: TextExplanation) -> Text:
     own_id = f", id {explained.id}" if explained.id else ""
     label = "" if explained.label is None else f"; its label: {listing(names_in(explained.label))}"
     label += "" if explained.against is None else ". Scores say why the prediction beat that"
-    shown = Text(printable(f"{verdict} ({explained.probability:.3f}){own_id}{label}\n"))
+    verdict = (
+        f"{verdict} ({explained.probability:.3f})"
+        if explained.value is None
+        else f"{explained.value:.4g}"
+    )
+    shown = Text(printable(f"{verdict}{own_id}{label}\n"))
     shown.stylize("bold")
     for piece in (piece for line in lines_of(explained) for piece in line.pieces):
         shown.append(printable(piece.text), f"black on {piece.colour}" if piece.colour else "")

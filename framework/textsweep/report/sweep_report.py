@@ -6,25 +6,40 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from textsweep.records.layout import BEST, LEADERBOARD, MODEL, final_place
-from textsweep.records.leaderboard import Leaderboard, Standing, Verdict, is_within_limits
+from textsweep.evaluation.verdict import Verdict
+from textsweep.records.layout import BEST, LEADERBOARD, final_place
+from textsweep.records.leaderboard import Leaderboard, Standing, is_within_limits
 from textsweep.records.result import LIMIT_USED, RunResult, Tag, target_in
-from textsweep.report.datasets import datasets_sheet
+from textsweep.report.datasets import datasets_sheet, write_grids
 from textsweep.report.leaderboard_file import write_rows
 from textsweep.report.pages import rendered, write_page
 from textsweep.report.pool_report import print_pool
 from textsweep.report.run_sheets import lookup_is_useful
 from textsweep.report.sweep_plots import plot_sweep
-from textsweep.report.sweep_verdict import p_value, standing_interval, sweep_verdict
-from textsweep.report.tables import Place, Sheet, number, print_line, print_places, print_sheet
+from textsweep.report.sweep_verdict import standing_interval, sweep_verdict
+from textsweep.report.tables import (
+    Place,
+    Sheet,
+    number,
+    p_value,
+    predict_commands,
+    print_attention,
+    print_line,
+    print_places,
+    print_sheet,
+)
 from textsweep.system.extras import extra
-from textsweep.system.quoting import command_line
 from textsweep.system.terminal import output
 
 _COSTS = ("train s", "other s", "ms", "MB")
 _CAPTION = (
     "Best on dev first. p is from a paired test against the first on the same test rows, "
     "corrected for the number of comparisons."
+)
+_LEGEND = (
+    "train s is embedding and fitting, an ensemble's members included, less what was in the cache. "
+    "other s is reading, opening models, scoring, explaining and saving. ms, for one text on one "
+    "core here, and MB are of the model as exported; a network's are blank if time was short."
 )
 _TRIED = (
     "These were tried and not finished, so they have no model and no test score. A trial's "
@@ -44,10 +59,12 @@ def print_leaderboard(board: Leaderboard) -> None:
             continue
         own = shown if sheet.places else slice(None)
         print_sheet(Sheet(sheet.header[own], [row[own] for row in sheet.rows], sheet.caption))
+    if board.tables and shown == slice(None):
+        print_line(_LEGEND, "dim")
     for problem in (*board.notes, *_problems(board)):
         print_line(problem, "yellow")
     if not has_no_winner:
-        print_line(sweep_verdict(board))
+        print_line(f"\n{sweep_verdict(board)}", "bold")
 
 
 def print_sweep(board: Leaderboard, folder: Path, ui_command: str) -> None:
@@ -56,6 +73,7 @@ def print_sweep(board: Leaderboard, folder: Path, ui_command: str) -> None:
     else:
         print_leaderboard(board)
     if board.best:
+        print_attention(board.best)
         print_places(
             folder,
             folder / BEST if is_within_limits(board.best) else None,
@@ -75,6 +93,8 @@ def write_leaderboard(
     They are written in `draft`, with links that work from the sweep's own folder.
     """
     write_rows(board, sweep, swept, draft / LEADERBOARD)
+    if not board.is_unscored:
+        write_grids(board, draft)
     if _is_one_recipe(board) and (page := sweep.folder / BEST / "report.html").exists():
         shutil.copy(page, draft)
         return
@@ -104,6 +124,8 @@ def _write_report(board: Leaderboard, sweep: RunResult, plots: Sequence[Path], p
         path,
         "sweep.html",
         sweep=sweep,
+        home=final_place(sweep.folder).name,
+        legend=_LEGEND,
         verdict=sweep_verdict(board),
         remarks=board.notes,
         best=_best(board, sweep),
@@ -121,15 +143,8 @@ def _best(board: Leaderboard, sweep: RunResult) -> dict[str, object] | None:
     if not (best := board.best if has_copy else board.to_use) or not is_within_limits(best):
         return None
     folder = sweep.folder / BEST if has_copy else best.folder
-    model = (
-        str(final_place(folder.absolute()) / MODEL) if (folder / MODEL).is_dir() else best.run_id
-    )
-    return {
-        "name": best.name,
-        "from_folder": command_line(["textsweep", "predict", model, "texts.csv"]),
-        "from_mlflow": command_line(["textsweep", "predict", best.run_id or model, "texts.csv"]),
-        "place": _place(replace(best, folder=folder), sweep.folder),
-    }
+    place = _place(replace(best, folder=folder), sweep.folder)
+    return {"name": best.name, "place": place, **predict_commands(folder, best.run_id)}
 
 
 def _place(run: RunResult, beside: Path | None) -> Place:
@@ -141,7 +156,8 @@ def _place(run: RunResult, beside: Path | None) -> Place:
 def _costs(standing: Standing) -> list[str]:
     """An older run has only its total."""
     train, total = standing.mean("time/train"), standing.mean("time/total") or 0
-    return [number(train, 1), number(total - (train or 0), 1), *_shipped(standing.runs[0])]
+    own = (train or 0) - (standing.mean("time/members") or 0)
+    return [number(train, 1), number(total - own, 1), *_shipped(standing.runs[0])]
 
 
 def _shipped(run: RunResult) -> list[str]:

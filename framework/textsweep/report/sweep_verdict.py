@@ -1,17 +1,21 @@
 """A leaderboard's conclusion, in words."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
-from textsweep.records.leaderboard import Leaderboard, Standing, Verdict, is_within_limits
+from textsweep.evaluation.verdict import Verdict
+from textsweep.records.leaderboard import Leaderboard, Standing, goodness, is_within_limits
+from textsweep.records.result import Tag, target_in
 from textsweep.report.coverage import abstention_sentence, broken_promise
 from textsweep.report.datasets import table_titles
 from textsweep.report.limits import closest_sentence, cost_sentence, limit_sentence
 from textsweep.report.pool_report import unscored_verdict
 from textsweep.report.run_sheets import BASELINE_BY_LUCK
-from textsweep.report.tables import interval, number
+from textsweep.report.tables import interval, number, p_value
+from textsweep.system.errors import listing
 
-_AGAINST = {
+AGAINST = {
     Verdict.BETTER: "better than",
     Verdict.WORSE: "worse than",
     Verdict.UNCLEAR: "not distinguishable from",
@@ -30,7 +34,7 @@ def sweep_verdict(board: Leaderboard) -> str:
     if len(board.tables) == 1:
         return _table_verdict(board.tables[0]) + cost_sentence(board)
     paired = [
-        f"On the same test rows, {table[0].name} is {_AGAINST[found[0]]} "
+        f"On the same test rows, {table[0].name} is {AGAINST[found[0]]} "
         f"{board.tables[0][0].name} (p {p_value(found[1])})."
         for table in board.tables
         if (found := table[0].against_first)
@@ -52,6 +56,22 @@ def sweep_verdict(board: Leaderboard) -> str:
 def _table_verdict(table: Sequence[Standing]) -> str:
     first, *others = table
     opening = f"The winner on dev is {first.name}."
+    key, loss = f"dev/{first.metric}", target_in(first.runs[0]).loss
+    rivals = (
+        other for other in others if other.is_worth_its_cost and other.verdict != Verdict.OVER
+    )
+    if tied := [o for o in rivals if math.isclose(o.mean(key) or 0, first.mean(key) or 0)]:
+        is_lower = (first.mean(f"dev/{loss}") or 0) < (tied[0].mean(f"dev/{loss}") or 0) - 5e-7
+        cause = f"its lower {loss}" if is_lower else "coming first"
+        opening += (
+            f" It ties there with {listing((o.name for o in tied), 2, 80)}, and wins by {cause}."
+        )
+    elif Tag.EARNS in first.runs[0].tags and any(
+        goodness(o.runs[0], "dev", first.metric) > goodness(first.runs[0], "dev", first.metric)
+        for o in others
+        if o.verdict != Verdict.OVER
+    ):
+        opening += f" Another is ahead there by less than noise, and it wins by its lower {loss}."
     if first.verdict == Verdict.FIRST:
         opening = (
             f"No job beats {BASELINE_BY_LUCK}: the texts may not tell the labels, or the rows are "
@@ -82,10 +102,6 @@ def _score_sentence(standing: Standing) -> str:
         f"Its {standing.metric} on test is {number(standing.mean(key))} (95% interval "
         f"{standing_interval(standing, key)}).{abstention_sentence(standing.runs[0].metrics)}"
     )
-
-
-def p_value(value: float | None) -> str:
-    return "<0.001" if value is not None and value < 0.001 else number(value)
 
 
 def standing_interval(standing: Standing, key: str) -> str:

@@ -1,5 +1,6 @@
 """A table as plain strings, so that the terminal and the pages show the same one."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,8 +9,12 @@ from typing import NamedTuple
 from rich import box
 from rich.table import Column, Table
 
+from textsweep.records.layout import MODEL, final_place
+from textsweep.records.result import RunResult
 from textsweep.system.quoting import command_line
 from textsweep.system.terminal import output, printable
+
+_LEFT_OUT = re.compile(r"left out[:.,] |not converged")
 
 
 class Place(NamedTuple):
@@ -29,6 +34,10 @@ class Sheet:
 
 def number(value: float | None, digits: int = 3) -> str:
     return "" if value is None else f"{value:.{digits}f}"
+
+
+def p_value(value: float | None) -> str:
+    return "<0.001" if value is not None and value < 0.001 else number(value)
 
 
 def interval(metrics: Mapping[str, float], key: str) -> str:
@@ -56,6 +65,25 @@ def print_sheet(sheet: Sheet) -> None:
 
 def print_line(text: str, style: str = "") -> None:
     output().print(printable(text), style=style, soft_wrap=True)
+
+
+def print_attention(result: RunResult) -> None:
+    """What could make a score mislead, and what was left out. The other notes have been shown."""
+    lost = [note for note in result.notes if _LEFT_OUT.search(note)]
+    if lines := list(dict.fromkeys([*result.warnings, *lost])):
+        print_line("\nNeeds your attention:", "yellow")
+        for line in lines:
+            print_line(f"- {line}", "yellow")
+
+
+def predict_commands(folder: Path, run_id: str) -> dict[str, str]:
+    """For a page in the run's folder, and for one inside MLflow."""
+    is_here = (folder / MODEL).is_dir()
+    model = str(final_place(folder.absolute()) / MODEL) if is_here else run_id
+    return {
+        "from_folder": command_line(["textsweep", "predict", model, "texts.csv"]),
+        "from_mlflow": command_line(["textsweep", "predict", run_id or model, "texts.csv"]),
+    }
 
 
 def print_places(folder: Path, best: Path | None, mlflow: str) -> None:

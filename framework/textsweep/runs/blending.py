@@ -49,7 +49,9 @@ def try_blend(
     context.tags[Tag.EARNS] = str(is_won if leads is None else leads).lower()
     context.tags[Tag.RIVAL] = runs[0].tags[Tag.KEY]
     tuned = target.tuned(rows, blended, options, context)
+    held_out = replace(held_out, target=tuned)
     members = [run for run, weight in zip(runs, weights, strict=True) if weight]
+    context.metrics["time/members"] = sum(run.metrics.get("time/train", 0) for run in members)
     shares = (f"{w / weights.sum():.0%} {r.name}" for r, w in zip(runs, weights, strict=True) if w)
     context.note(f"The ensemble is {', '.join(shares)}.")
     final = partial(_final, members, weights[weights > 0], tuned.with_labels(target.labels))

@@ -15,7 +15,7 @@ from textsweep.runs.exporting import as_exported, as_it_is
 from textsweep.runs.trainer import stage
 from textsweep.settings import LimitOptions, Settings
 
-_TRAINING = ("embed", "fit", "folds", "calibrate")
+_TRAINING = ("embed", "fit", "folds", "calibrate", "members")
 _SECONDS_TO_EXPORT_A_MEGABYTE, _SHARE_TO_EXPORT = 0.06, 0.1  # the second is of a budget
 _MOST_TEXTS, _MOST_TEXTS_FOR_A_NETWORK = 100, 16
 

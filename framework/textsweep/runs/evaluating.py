@@ -13,17 +13,20 @@ from textsweep.classifier.blind_spots import LONG_TEXTS, find_long_texts
 from textsweep.classifier.history import text_hashes
 from textsweep.classifier.new_texts import FileFlags
 from textsweep.classifier.predictor import Predictor
-from textsweep.data.corpus import Place, Split, label_counts, places
+from textsweep.data.corpus import Place, Split, places
 from textsweep.data.frames import Given
 from textsweep.data.writing import write_table
+from textsweep.evaluation.changes import against_saved, changes_since
 from textsweep.evaluation.drift import label_drift, text_drift
-from textsweep.evaluation.scoring import prefixed, scores_on_test
+from textsweep.evaluation.scoring import ClassScore, class_scores, prefixed, scores_on_test
 from textsweep.evaluation.selective import abstention_scores
+from textsweep.evaluation.slices import score_slices
 from textsweep.plugin.context import Context
-from textsweep.records.layout import EVALUATION, MODEL, PREDICTIONS, TRAINED_ROWS
+from textsweep.records.answers import read_answers, write_answers
+from textsweep.records.layout import ANSWERS, EVALUATION, MODEL, PREDICTIONS, TRAINED_ROWS
 from textsweep.records.ownership import claimed
 from textsweep.records.prediction_tables import write_predictions
-from textsweep.records.result import Job, RunResult, read_record, target_tags
+from textsweep.records.result import Job, RunResult, Tag, read_record, target_tags
 from textsweep.report.outcome import Explained, Outcome
 from textsweep.runs import outputs
 from textsweep.runs.abstaining import abstaining_on
@@ -54,10 +57,24 @@ def evaluate_model(
         saved = _saved_scores(predictor, model)
         context.metrics.update({f"saved/{name}": score for name, score in saved.items()})
         target = predictor.target
-        metric = predictor.history.metric if predictor.history else target.default_metric(False)
+        metric = metric_of(predictor)
+        with extra("Scoring the slices", context.note):
+            outcome.slices = score_slices(outcome.test, metric)
+        history = predictor.history
+        if classes := _saved_classes(predictor, model):
+            outcome.since = changes_since(
+                classes, outcome.test, history.independence if history else 1
+            )
+        if against := against_saved(context.metrics, metric, metric in target.lower_is_better):
+            context.metrics["saved/p_value"] = against[1]
         with recording(replace(job, folder=claim.folder), job.name, EVALUATION.record) as run:
-            tags = target_tags(target) | {"evaluated.model": model}
-            run.update(tags, metric=metric, notes=context.notes)
+            tags = target_tags(target) | {Tag.EVALUATED: model}
+            tags |= (
+                {Tag.OFF_TOPIC: label}
+                if (label := predictor.abstention and predictor.abstention.label)
+                else {}
+            )
+            run.update(tags, metric=metric, notes=context.notes, warnings=outcome.audit.warnings)
             with EVALUATION.ledger(claim.folder).replacing(EVALUATION.outputs) as draft:
                 _write(replace(run.result, metrics=context.metrics), outcome, draft, context)
             run.update(status="FINISHED", metrics=context.metrics)
@@ -65,11 +82,17 @@ def evaluate_model(
     return replace(run.result, folder=job.folder), outcome
 
 
+def metric_of(predictor: Predictor) -> str:
+    """That it was chosen by."""
+    known = predictor.history.metric if predictor.history else predictor.target.metric
+    return known or predictor.target.default_metric(False)
+
+
 def _score(predictor: Predictor, rows: Split, context: Context) -> Outcome:
     target, history, abstention = predictor.target, predictor.history, predictor.abstention
     off_topic = abstention.label if abstention else None
     split = rows.take(np.flatnonzero(~are_off_topic(rows, off_topic)).tolist())
-    counts = label_counts(split)
+    counts = target.counts(split)
     if counts.keys().isdisjoint(target.labels):
         raise UserError(
             f"The file's labels ({listing(sorted(counts)) or 'none'}) are none of the model's "
@@ -105,7 +128,7 @@ def _score(predictor: Predictor, rows: Split, context: Context) -> Outcome:
 
 def _audit(predictor: Predictor, rows: Split, on_topic: Split, context: Context) -> Audit:
     """Which labels are new, which rows are not, and what has drifted."""
-    audit, history, counts = Audit(), predictor.history, label_counts(on_topic)
+    audit, history, counts = Audit(), predictor.history, predictor.target.counts(on_topic)
     new = [f"{name} ({counts[name]:,})" for name in sorted({*counts} - {*predictor.target.labels})]
     audit.add("new_labels", len(new), f"New labels, which the model cannot give: {listing(new)}.")
     if history is None:
@@ -123,7 +146,11 @@ def _audit(predictor: Predictor, rows: Split, on_topic: Split, context: Context)
             f"{len(on_topic):,} rows, which flatters its scores. {TRAINED_ROWS} lists them.",
         )
         drifts = {"texts": text_drift(history, rows)}
-        drifts |= {"labels": label_drift(history, rows)} if history.label_counts else {}
+        drifts |= (
+            {"labels": label_drift(history, rows, predictor.target)}
+            if len(history.label_counts) > 1
+            else {}
+        )
         for name, drift in drifts.items():
             context.metrics[f"drift/{name}"] = int(drift.found)
             if drift.found:
@@ -147,10 +174,23 @@ def _saved_scores(predictor: Predictor, model: str) -> Mapping[str, float]:
     return {}
 
 
+def _saved_classes(predictor: Predictor, model: str) -> list[ClassScore]:
+    """Likewise."""
+    if predictor.history and predictor.history.classes:
+        return [ClassScore(*row) for row in predictor.history.classes]
+    folder = Path(model).expanduser()
+    with suppress(UserError):
+        return class_scores(
+            read_answers((folder.parent if folder.name == MODEL else folder) / ANSWERS).on_topic()
+        )
+    return []
+
+
 def _write(result: RunResult, outcome: Outcome, folder: Path, context: Context) -> None:
     test = outcome.test
     answers = outcome.abstaining.get("test", test)
     write_predictions(answers, folder / PREDICTIONS, outcome.long_texts)
+    write_answers(answers, folder / ANSWERS)
     outputs.write_classes(outcome, folder)
     if outcome.audit.leaked:
         known = test.rows.take(sorted(outcome.audit.leaked))

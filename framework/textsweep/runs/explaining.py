@@ -5,12 +5,13 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from textsweep.classifier.classifier import attributor, for_explainers
 from textsweep.classifier.predictor import Predictor
-from textsweep.data.corpus import Corpus, Split, names_in, shuffled
+from textsweep.data.corpus import Corpus, Split, shuffled
 from textsweep.data.units import units_of
 from textsweep.evaluation.faithfulness import SHARES, agreement, at_random, faithfulness
 from textsweep.plugin.compatibility import preference
@@ -24,7 +25,7 @@ from textsweep.system.errors import OutOfTimeError
 from textsweep.system.extras import extra
 from textsweep.targets.predictions import Predictions
 
-_MISTAKES = 10
+_MISTAKES, _SHADED_FOR_A_NETWORK = 25, 10
 _FEWEST_TEXTS = 10
 _FEWEST_IN_A_HURRY = 2
 _FEWEST_PASSES = 500
@@ -87,6 +88,9 @@ def explained_mistakes(
     mistakes, plain = _mistakes(test), plain_mistakes(test)
     if not mistakes:
         return plain
+    mistakes = dict(
+        islice(mistakes.items(), _SHADED_FOR_A_NETWORK if predictor.scorer.costly else None)
+    )
     split, columns = test.rows.take(mistakes), list(mistakes.values())
     passes = 2 if len(predictor.target.labels) > 2 else 1
     found = _attribute_for(seconds / passes, choice, predictor, split, columns)
@@ -110,9 +114,12 @@ def plain_mistakes(test: Predictions) -> Explanation:
     mistakes, texts = _mistakes(test), []
     for at, (row, column) in enumerate(mistakes.items()):
         label, probability = test.target.labels[column], float(test.probabilities[row, column])
-        given = label in names_in(test.predicted[row])
+        given = label in test.target.subjects(test.predicted[row])
+        value = probability if test.target.label_type is float else None
         texts.append(
-            TextExplanation(test.rows.texts[row], label, probability, None, row=at, given=given)
+            TextExplanation(
+                test.rows.texts[row], label, probability, None, row=at, given=given, value=value
+            )
         )
     return Explanation(texts=_identified(texts, test.rows.take(mistakes)))
 

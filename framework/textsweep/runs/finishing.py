@@ -9,7 +9,8 @@ from textsweep.data.corpus import joined, rows_digest, shuffled
 from textsweep.evaluation.label_issues import find_label_issues
 from textsweep.evaluation.periods import score_periods
 from textsweep.evaluation.scoring import prefixed, scores_on_dev, scores_on_test
-from textsweep.evaluation.selective import abstention_scores
+from textsweep.evaluation.selective import abstention_scores, promises
+from textsweep.evaluation.slices import score_slices
 from textsweep.plugin.context import Context, until
 from textsweep.plugin.protocols import Inputs
 from textsweep.records.layout import MODEL, RUN, jobs_of
@@ -54,7 +55,9 @@ def finish(
         outputs.write_model(final.predictor, job)
     with stage("score", "Scoring", context):
         outcome = _score(final, trial.held_out, abstaining, trainer, job, context)
-        run.update({Tag.HELD_OUT: rows_digest(trial.held_out.rows)})
+        run.update(
+            {Tag.HELD_OUT: rows_digest(trial.held_out.rows)}, warnings=outcome.audit.warnings
+        )
     context.metrics["time/train"] = training_seconds(context.metrics)
     context.metrics["model/megabytes"] = megabytes(job.folder / MODEL)
     with extra("Timing its predictions", context.note):
@@ -102,12 +105,22 @@ def _score(
         outcome.abstaining = {"dev": abstaining, "test": on_test}
         for split, own in outcome.abstaining.items():
             context.metrics.update(prefixed(f"{split}/", abstention_scores(own)))
+    # With sentence vectors, abstaining has a confidence of its own, which only it works out.
+    is_plain = not any(own.costly and own.embedder for own in predictor.scorer.pipelines())
+    if abstaining or (
+        is_plain and "classes" in test.target.sections and test.target.item == "texts"
+    ):
+        on_dev, on_test = outcome.abstaining.values() or (held_out.paired, test)
+        outcome.promises = promises(on_dev, on_test, trainer.settings.host.abstain.precision)
     outcome.periods = score_periods({"dev": held_out, "test": test}, trainer.goal.metric)
+    with extra("Scoring the slices", context.note):
+        outcome.slices = score_slices(test, trainer.goal.metric)
     outcome.label_issues = find_label_issues(held_out)
     context.metrics["dev/wrong_labels"] = outcome.label_issues.estimate
     with RUN.ledger(job.folder).adding() as draft:
         outputs.write_results(held_out, outcome, draft)
-        remember_run(draft / MODEL, trainer, test, context)
+        is_own = not (trainer.settings.host.refit or "cv/folds" in context.metrics or job.to_blend)
+        remember_run(draft / MODEL, trainer, test, context, held_out if is_own else None)
     return outcome
 
 

@@ -15,6 +15,7 @@ from textsweep.plugin.options import Choice
 from textsweep.plugin.protocols import Labelled, Training
 from textsweep.splits.unlabelled import suits_names, without_examples
 from textsweep.system.errors import MisfitError, listing
+from textsweep.targets.kinds import target_of
 from textsweep.targets.once_per_label import OncePerLabel, fit_each_label
 from textsweep.targets.one_label import OneLabel
 from textsweep.targets.target import Target
@@ -24,6 +25,8 @@ _NETWORK = {"costly", "attention", "gradients"}
 
 def check_model(model: Choice, target: Target) -> None:
     provides = set(model.registration.provides)
+    if cause := _why_unfit(model, target):
+        raise MisfitError(cause)
     if provides & _NETWORK and not target.is_learnt_at_once(provides):
         raise MisfitError(
             f"The model '{model.name}' learns one label a text, and the data has several. It is a "
@@ -32,14 +35,21 @@ def check_model(model: Choice, target: Target) -> None:
         )
 
 
+def _why_unfit(model: Choice, target: Target) -> str | None:
+    cause = target.why_unfit(model.registration.provides)
+    return cause and f"The model '{model.name}' {cause}. Choose another, such as model=logreg"
+
+
 def takes_names(model: Choice) -> bool:
     return "names_and_pool" in model.registration.provides
 
 
 def why_it_misfits(model: Choice, corpus: Corpus) -> str | None:
-    """As to named classes and unlabelled texts."""
+    """As to its target, named classes and unlabelled texts."""
+    if unfit := _why_unfit(model, target_of(corpus)):
+        return unfit
     if takes_names(model):
-        cause = "is for one label a text and no feature columns. Choose another."
+        cause = "is for one class a text and no feature columns. Choose another."
         return None if suits_names(corpus) else f"The model '{model.name}' {cause}"
     if (lacking := without_examples(corpus)) or not corpus.dev:
         cause = f"these classes have none: {listing(lacking)}" if lacking else "they are too few"

@@ -1,13 +1,15 @@
 """What a run is to learn: its target, the metric that it chooses by, and its examples' weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.data.corpus import Corpus, Split, label_counts
+from textsweep.data.corpus import Corpus, Split
 from textsweep.settings import HostOptions, Metric
 from textsweep.system.errors import UserError, listing
+from textsweep.targets.costs import read_costs
 from textsweep.targets.kinds import target_of
 from textsweep.targets.target import Target
 
@@ -29,8 +31,12 @@ class Goal:
 
 
 def define_goal(corpus: Corpus, host: HostOptions) -> Goal:
-    options, counts = host.imbalance, label_counts(corpus.train, corpus.dev)
-    target = target_of(corpus).configured(counts, options, str(host.metric))
+    options, target = host.imbalance, target_of(corpus)
+    counts = target.counts(corpus.train, corpus.dev)
+    if host.costs:
+        known = sorted({*target.labels, *target.counts(corpus.dev, corpus.test)})
+        target = target.with_costs(partial(read_costs, host.costs, known, lambda _: None))
+    target = target.configured(counts, options, str(host.metric))
     imbalanced = bool(corpus.dev) and target.needs_balancing(counts)
     metric = target.default_metric(imbalanced) if host.metric == Metric.auto else str(host.metric)
     if metric not in target.metrics:
@@ -40,5 +46,6 @@ def define_goal(corpus: Corpus, host: HostOptions) -> Goal:
         )
     if host.abstain.is_asked:
         target.require("texts", "abstain.* is for a model that labels texts.")
+        target.require_classes("abstain.*")
     balanced = imbalanced if options.balanced == "auto" else bool(options.balanced)
-    return Goal(target, metric, balanced, options.negative_weight)
+    return Goal(replace(target, metric=metric), metric, balanced, options.negative_weight)

@@ -62,6 +62,9 @@ def job_key(settings: Settings, corpus: Corpus) -> str:
         corpus.window,
         corpus.classes,
         corpus.pool,
+        corpus.target,
+        corpus.order,
+        settings.host.costs and _content(Path(settings.host.costs).expanduser()),
     ]
     columns = [corpus.source, sorted(corpus.train.features)]  # the saved model reads them by name
     return fingerprint([kept, plugins, data, columns, settings.device])
@@ -71,7 +74,8 @@ def input_paths(settings: Settings) -> list[Path]:
     """The files and folders that a job reads."""
     choices = [settings.dataset, *settings.learners]
     paths = [path for c in choices for plugin in (c, *c.parts) for path in _paths(plugin)]
-    keep = settings.host.split.keep
+    keep, costs = settings.host.split.keep, settings.host.costs
+    paths += [Path(costs).expanduser()] if costs else []
     return [*paths, kept_table(keep)] if keep else paths
 
 

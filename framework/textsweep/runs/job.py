@@ -1,9 +1,11 @@
 """One run: reused if it has been done, and otherwise recorded while it is tried and finished."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
@@ -38,7 +40,8 @@ from textsweep.system.atomic import remove
 from textsweep.system.cores import thread_count
 from textsweep.system.devices import device_name
 from textsweep.system.errors import MisfitError
-from textsweep.system.terminal import say, say_once
+from textsweep.system.redaction import redact
+from textsweep.system.terminal import log, say, say_once
 
 
 class Finished(NamedTuple):
@@ -147,7 +150,7 @@ def working(
     """The context and the stage cache for a job's work."""
     check_inputs(input_paths(settings), job)
     notes: list[str] = []
-    with opened_cache(settings, job, notes.append) as folder:
+    with opened_cache(settings, job, notes.append) as folder, warnings.catch_warnings():
         context = Context(
             folder.root,
             seed=settings.host.seed,
@@ -161,7 +164,18 @@ def working(
         context = silent(context) if quiet else context
         for note in notes:
             context.note(note)
+        warnings.showwarning = partial(_warn, context)
         yield context, folder.stages
+
+
+def _warn(
+    context: Context, message: Warning | str, kind: type[Warning], *_: object, **__: object
+) -> None:
+    """A library's warning is for the log, unless it is about the model."""
+    log.info(redact(f"{kind.__name__}: {message}"))
+    note = "A solver had not converged when it stopped. Give it more iterations."
+    if kind.__name__ == "ConvergenceWarning" and note not in context.notes:
+        context.note(note)
 
 
 def _reused(settings: Settings, job: Job, source: DataSource, context: Context) -> RunResult | None:

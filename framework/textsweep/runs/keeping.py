@@ -4,12 +4,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from textsweep.data.corpus import Corpus, Split
+from textsweep.data.corpus import Corpus, Split, joined, names_in
 from textsweep.data.duplicates import plain
 from textsweep.data.row_ids import steady_ids, texts_by_id
 from textsweep.data.units import Families, unit_keys
 from textsweep.records.layout import BEST, PREDICTIONS
-from textsweep.system.errors import UserError
+from textsweep.settings import SplitOptions
+from textsweep.splits.splitting import bundles_of
+from textsweep.system.errors import UserError, listing
+from textsweep.targets.kinds import target_of
 
 KeptRows = Mapping[str, list[str]]  # the columns of that run's predictions
 
@@ -31,7 +34,11 @@ def rows_among(kept: KeptRows | None, pool: Split) -> list[int]:
 
 
 def with_kept_test(
-    corpus: Corpus, kept: KeptRows, families: Families, note: Callable[[str], None]
+    corpus: Corpus,
+    kept: KeptRows,
+    families: Families,
+    options: SplitOptions,
+    note: Callable[[str], None],
 ) -> Corpus:
     """A row is known by its id or its text. New copies of one, and its group, go with it."""
     if corpus.test:
@@ -53,4 +60,30 @@ def with_kept_test(
         "groups."
     )
     train = pool.take(at for at, key in enumerate(keys) if key not in taken)
-    return replace(corpus, train=train, test=pool.take(test))
+    return _with_new_classes(
+        replace(corpus, train=train, test=pool.take(test)), families, options, note
+    )
+
+
+def _with_new_classes(
+    corpus: Corpus, families: Families, options: SplitOptions, note: Callable[[str], None]
+) -> Corpus:
+    """A class that the kept rows lack gets test rows of its own, drawn as in a first run."""
+    target, train = target_of(corpus), corpus.train
+    new = target.counts(train).keys() - target.counts(corpus.test).keys()
+    has_new = [not new.isdisjoint(names_in(label)) for label in train.labels]
+    bundles = [
+        own for own in bundles_of(train, options.seed, families) if any(has_new[r] for r in own)
+    ]
+    if not bundles:
+        return corpus
+    drawn = set(
+        target.draw(train.labels, bundles, {"test": options.test, "dev": options.dev})["test"]
+    )
+    if drawn:
+        note(
+            f"Test also gets {len(drawn):,} rows of the classes that it lacked: "
+            f"{listing(sorted(new))}."
+        )
+    rest = train.take(row for row in range(len(train)) if row not in drawn)
+    return replace(corpus, train=rest, test=joined([corpus.test, train.take(sorted(drawn))]))

@@ -33,7 +33,7 @@ def learning_curve(trainer: Trainer, trained: Trained, context: Context) -> dict
     by_class = [np.flatnonzero(usable & (classes == one)) for one in np.unique(classes)]
 
     def score(fitted: Any) -> float:
-        return data.judge(np.asarray(fitted.scores(data.dev), float)).get(data.metric, np.nan)
+        return data.judge(np.asarray(fitted.scores(data.dev), float)).get(target.metric, np.nan)
 
     curve = {} if held_out else {len(usable): score(trained.predictor.scorer.model)}
     for divisor in (*_DIVISORS, 1) if held_out else _DIVISORS:

@@ -21,7 +21,7 @@ from textsweep.runs.identity import describe_choice, is_cacheable, names_a_pipe,
 from textsweep.runs.keeping import KeptRows, kept_table, rows_among, with_kept_test
 from textsweep.settings import HostOptions, Settings, SplitOptions
 from textsweep.splits.audit import Audit, audit_corpus
-from textsweep.splits.labels import check_classes, merge_spellings
+from textsweep.splits.labels import check_classes, read_labels
 from textsweep.splits.sampling import with_fewer_rows, within_limit
 from textsweep.splits.splitting import complete_splits
 from textsweep.splits.unlabelled import (
@@ -142,10 +142,20 @@ def _describe(corpus: Corpus) -> list[object]:
     splits = [(digest(part), lines_digest(part), part.origins) for part in corpus.splits.values()]
     rationales = {k: sorted(v) for k, v in corpus.rationales.items()}
     columns = [corpus.source, sorted(corpus.train.features)]
-    return [splits, corpus.window, rationales, columns, corpus.classes, corpus.pool]
+    return [
+        splits,
+        corpus.window,
+        rationales,
+        columns,
+        corpus.classes,
+        corpus.pool,
+        corpus.target,
+        corpus.order,
+    ]
 
 
 def _prepare(corpus: Corpus, splitting: _Splitting, context: Context) -> Data:
+    corpus = read_labels(corpus, context.note)
     if (limit := splitting.options.max_rows) and (splitting.budget or limit != "auto"):
         seed, budget = splitting.options.seed, splitting.budget or 0
         kept = partial(rows_among, splitting.kept)
@@ -153,7 +163,6 @@ def _prepare(corpus: Corpus, splitting: _Splitting, context: Context) -> Data:
     if corpus.classes and corpus.dev and not corpus.train:
         context.note("Only dev has labels, so its rows are taken for train.")
         corpus = replace(corpus, train=corpus.dev, dev=NO_EXAMPLES)
-    corpus = merge_spellings(corpus, context.note)
     check_names(corpus, context.note)
     check_classes(corpus)
     check_lengths([*corpus.pool, *(text for part in corpus.splits.values() for text in part.texts)])
@@ -182,7 +191,7 @@ def _split(given: Corpus, splitting: _Splitting, families: Families, context: Co
     options, rows = splitting.options, len(given.train)
     dev = options.dev
     if splitting.kept:
-        given = with_kept_test(given, splitting.kept, families, context.note)
+        given = with_kept_test(given, splitting.kept, families, options, context.note)
         dev = min(dev * rows / len(given.train), max(dev, 0.5))  # it stays a share of all the rows
     corpus = complete_splits(given, dev, options.test, options.seed, families)
     for name, share in (("dev", options.dev), ("test", options.test)):

@@ -1,5 +1,6 @@
 """Reads a new labelled file for a saved model, with its labels spelt as the model spells them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from textsweep.classifier.new_texts import FileFlags, as_batch, open_new_table, told_places
@@ -18,16 +19,25 @@ from textsweep.system.errors import UserError, listing
 _OPTION = "--label-column "
 
 
-def read_labelled(given: Given, predictor: Predictor, flags: FileFlags, note: Note) -> Split:
+def read_labelled(
+    given: Given,
+    predictor: Predictor,
+    flags: FileFlags,
+    note: Note,
+    option: str = "--slice-column ",
+) -> Split:
+    """`option` is how the user has named the `slice_columns` of `flags`."""
     with open_new_table(given, predictor, flags, note, labelled=True) as table:
         table = replace(table, rows=list(table.rows))
     if not table.rows:
         raise UserError(f"{table.path} has no rows.")
     places, source = told_places(table, predictor, flags, note), predictor.source
-    label_columns = LabelColumns(
-        table, _label_places(table, predictor, flags, [*places.values()], note)
-    )
-    known = list(predictor.target.labels)
+    taken = [
+        *places.values(),
+        *(columns.find_column(table, n, option) for n in flags.slice_columns),
+    ]
+    label_columns = LabelColumns(table, _label_places(table, predictor, flags, taken, note))
+    known = [*predictor.target.labels, *getattr(predictor.target, "order", ())]
     if predictor.abstention and predictor.abstention.label:
         known.append(predictor.abstention.label)
     options = LabelOptions(
@@ -47,8 +57,19 @@ def read_labelled(given: Given, predictor: Predictor, flags: FileFlags, note: No
         fields={name: beside[name] for name in predictor.fields},
         features={name: beside[name] for name in predictor.feature_columns},
         ids=batch.ids,
+        slices=_slices(table, flags.slice_columns, source.slice_columns, note),
     ).with_origins(batch.origins)
+    split = predictor.target.read(split, source, note)
     return with_own_families(split, source.near_copies, source.every_copy)
+
+
+def _slices(
+    table: Table, asked: Sequence[str], trained: Sequence[str], note: Note
+) -> dict[str, list[str]]:
+    if absent := [name for name in trained if not (asked or columns.has_column(table, name))]:
+        note(f"{table.path} has no column {listing(absent)} to slice by.")
+    names = asked or [name for name in trained if name not in absent]
+    return {n: table.column(columns.find_column(table, n, "")) for n in names}
 
 
 def _groups(table: Table, name: str | None, note: Note) -> list[str] | None:

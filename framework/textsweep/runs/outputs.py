@@ -10,6 +10,7 @@ from textsweep.classifier.saved_model import save_predictor
 from textsweep.data.writing import Rows, write_table
 from textsweep.evaluation.label_issues import LabelIssue
 from textsweep.evaluation.scoring import ClassScore
+from textsweep.evaluation.slices import Slice
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records import layout
 from textsweep.records.answers import write_answers
@@ -58,6 +59,8 @@ def write_results(held_out: Predictions, outcome: Outcome, folder: Path) -> None
 def write_classes(outcome: Outcome, folder: Path) -> None:
     unused = [n for n in ClassScore._field_defaults if n not in outcome.test.target.class_columns]
     _write_without(unused, folder / "classes.csv", ClassScore._fields, outcome.classes)
+    if outcome.slices:
+        write_table(folder / layout.SLICES, Slice._fields, outcome.slices)
 
 
 def note_unlabelled(test: Predictions, note: Callable[[str], None]) -> None:

@@ -10,12 +10,12 @@ from typing import Self
 
 import numpy as np
 
-from textsweep.classifier.pipeline import Pipeline
+from textsweep.classifier.pipeline import Offset, Pipeline
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.class_names import phrases_for
 from textsweep.data.corpus import NO_EXAMPLES, Corpus, Split, shuffled, unlabelled
 from textsweep.evaluation.baselines import Baselines, baselines_of
-from textsweep.evaluation.scoring import scores_in_training
+from textsweep.evaluation.scoring import metric_in_training, scores_in_training
 from textsweep.plugin.context import Context, seconds_by_stage, silent, stopping_in_time, timing
 from textsweep.plugin.protocols import Inputs, Labelled, Training
 from textsweep.runs.cache import Cache
@@ -57,7 +57,7 @@ class Trained:
         target = self.predictor.target
         return self.baselines.beside(Predictions.of(target, target.probabilities(scores), rows))
 
-    def calibrated(self, scale: float, offset: float) -> Self:
+    def calibrated(self, scale: float, offset: Offset) -> Self:
         scorer = replace(self.predictor.scorer, scale=scale, offset=offset)
         return replace(self, predictor=replace(self.predictor, scorer=scorer))
 
@@ -207,5 +207,6 @@ class Trainer:
             self.labelled(dev, features.inputs(dev, context), target),
             features.word_vectors,
             judge=partial(scores_in_training, target, dev),
-            metric=self.goal.metric,
+            metric=metric_in_training(target),
+            ordered=target.is_ordered,
         )

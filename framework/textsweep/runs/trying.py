@@ -9,8 +9,11 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from statistics import fmean, median_high, stdev
 
+import numpy as np
+
+from textsweep.classifier.pipeline import Offset
 from textsweep.classifier.predictor import Predictor
-from textsweep.data.corpus import NO_EXAMPLES, Corpus, Label, Split, joined, label_counts
+from textsweep.data.corpus import NO_EXAMPLES, Corpus, Label, Split, joined
 from textsweep.evaluation.metrics import measure
 from textsweep.plugin.context import Context, check_time, silent, until
 from textsweep.runs.costs import within_limits
@@ -33,7 +36,7 @@ class _Choices:
     """What a fit has chosen on its dev rows."""
 
     scale: float
-    offset: float
+    offset: Offset
     best_epoch: int | None
 
 
@@ -61,7 +64,7 @@ def try_candidate(
     if count:
         folds = _cross_validate(trainer, corpus, count, context)
         labels = set(trainer.goal.target.labels).union(*(f.held_out.target.labels for f in folds))
-        held_out = pooled([fold.held_out for fold in folds], sorted(labels))
+        held_out = pooled([fold.held_out for fold in folds], trainer.goal.target.in_order(labels))
     elif host.refit:
         folds = [_fold(trainer, replace(corpus, test=corpus.dev), silent(context))]
         held_out = folds[0].held_out
@@ -128,12 +131,11 @@ def _cross_validate(trainer: Trainer, corpus: Corpus, count: int, context: Conte
     split, pool = trainer.settings.host.split, joined([corpus.train, corpus.dev])
     folds: list[_Fold] = []
     with stage("folds", f"Cross-validating in {count} folds", context):
-        for part in draw_folds(pool, count, split.dev, split.seed, trainer.data.families):
+        for part in draw_folds(corpus, count, split.dev, split.seed, trainer.data.families):
             # A fold's own dev takes a row of every class, which may be half of them.
             is_starved = len(part.dev) > _MOST_OVER_SHARE * split.dev * (len(pool) - len(part.test))
-            own = corpus.with_splits(part.splits)
             folds = [replace(fold, predictor=None) for fold in folds]
-            folds.append(_fold(trainer, own, silent(context), refit=is_starved))
+            folds.append(_fold(trainer, part, silent(context), refit=is_starved))
             check_time(context, folds[-1].fit_seconds * (count + 1 - len(folds)))
     return folds
 
@@ -146,7 +148,9 @@ def _report_folds(folds: Sequence[_Fold], held_out: Predictions, context: Contex
     for name in set(by_fold[0]).intersection(*by_fold):
         values = [metrics[name] for metrics in by_fold]
         context.metrics.update({f"cv/{name}_mean": fmean(values), f"cv/{name}_std": stdev(values)})
-    if unseen := {n for one in parts for n in label_counts(one.rows) if n not in one.target.labels}:
+    if unseen := {
+        n for one in parts for n in one.target.counts(one.rows) if n not in one.target.labels
+    }:
         context.note(
             "Labels that a fold had no example to learn from, and so gets wrong: "
             f"{listing(sorted(unseen))}."
@@ -185,4 +189,5 @@ def _refit(
     epochs = median_high(kept) if kept else None
     whole = replace(corpus, train=joined([corpus.train, corpus.dev]))
     trained = trainer.fit(whole, context, checkpoint=checkpoint, epochs=epochs, final=final)
-    return trained.calibrated(fmean(c.scale for c in chosen), fmean(c.offset for c in chosen))
+    offset = np.mean(np.broadcast_arrays(*(c.offset for c in chosen)), axis=0)
+    return trained.calibrated(fmean(c.scale for c in chosen), offset.tolist())

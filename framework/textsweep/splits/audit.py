@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import Any
 
-from textsweep.data.corpus import Corpus, Label, Place, Split, label_counts, names_in, places
+from textsweep.data.corpus import Corpus, Label, Place, Split, names_in, places
 from textsweep.data.units import Families, family_keys
 from textsweep.splits.giveaways import giveaway_warnings
 from textsweep.splits.leaks import find_leaks, leak_warnings
@@ -63,22 +63,23 @@ def audit_corpus(corpus: Corpus, families: Families) -> Audit:
     warning = f"Texts that occur with different labels: {len(conflicts):,} (see audit.csv)."
     audit.add("conflicting_texts", len(conflicts), warning)
     audit.warnings += _shared_openings(corpus.train)
-    audit.warnings += [*giveaway_warnings(corpus.train, corpus.source.joined_columns)]
+    audit.warnings += [*giveaway_warnings(corpus)]
     audit.warnings += time_warnings(corpus)
     return audit
 
 
 def _balance(corpus: Corpus, audit: Audit) -> None:
-    trained = label_counts(corpus.train)
+    target = target_of(replace(corpus, classes={}))
+    trained = target.counts(corpus.train)
     known = {*trained, *corpus.classes}
     audit.counts["classes"] = len(known)
     if corpus.dev:  # or else the labels are too few to say how the classes are spread
         ratio = max(trained.values()) / min(trained.values())
-        counted, warnings = target_of(replace(corpus, classes={})).audit(corpus.train)
+        counted, warnings = target.audit(corpus.train)
         audit.counts |= {"imbalance_ratio": ratio, **counted}
         audit.warnings += warnings
     for name in (name for name in ("dev", "test") if corpus.splits[name]):
-        counts = label_counts(corpus.splits[name])
+        counts = target.counts(corpus.splits[name])
         if unseen := sorted(set(counts) - known):
             rows = sum(not known >= {*names_in(x)} for x in corpus.splits[name].labels)
             audit.warnings.append(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,12 +22,13 @@ _FEWEST_ROWS = 10  # with a word, for it to recur
 _BANDS_A_CLASS = 3
 
 
-def giveaway_warnings(train: Split, text_columns: Sequence[str]) -> Iterator[str]:
-    """`text_columns` is empty unless there are several."""
+def giveaway_warnings(corpus: Corpus) -> Iterator[str]:
+    train, text_columns, target = corpus.train, corpus.source.joined_columns, target_of(corpus)
     if not (train.features or text_columns):
         return
     train = train.take(without_copies(train))  # a row's copy would tell its label in any column
-    questions = dict(target_of(Corpus(train)).questions(train))
+    questions = dict(target.questions(train))
+    train = replace(train, labels=target.as_classes(train.labels))
     columns = [("feature", "feature_columns", *found) for found in _feature_levels(train)]
     columns += [("text", "text_column", *found) for found in _text_levels(train, text_columns)]
     for kind, key, name, views in columns:

@@ -6,12 +6,25 @@ from itertools import combinations
 
 from textsweep.data.corpus import Corpus, Label, Split, label_counts, names_in
 from textsweep.data.limits import MAX_CLASSES
+from textsweep.data.numbers import find_decimal_mark
 from textsweep.data.reading.table import Note
 from textsweep.data.spelling import as_seen, identity
 from textsweep.data.variants import are_told_apart
 from textsweep.system.errors import UserError, listing
-from textsweep.targets.kinds import target_of
+from textsweep.targets.hints import hint_at_target
+from textsweep.targets.kinds import kind_of, target_of
 from textsweep.text.tokenizer import Tokenizer
+
+
+def read_labels(corpus: Corpus, note: Note) -> Corpus:
+    """As its target needs them, and in one spelling."""
+    hint_at_target(corpus, note)
+    cells = [label for split in corpus.splits.values() for label in split.labels]
+    if corpus.target in ("ordered", "number") and all(isinstance(cell, str) for cell in cells):
+        source = replace(corpus.source, decimal_mark=find_decimal_mark(cells))
+        read = {n: kind_of(corpus).read(own, source, note) for n, own in corpus.splits.items()}
+        corpus = replace(corpus.with_splits(read), source=source)
+    return merge_spellings(corpus, note)
 
 
 def merge_spellings(corpus: Corpus, note: Note) -> Corpus:
@@ -63,11 +76,12 @@ def _refuse_two_classes(same: list[str], corpus: Corpus) -> None:
 
 def check_classes(corpus: Corpus) -> None:
     """Refuse labels that nothing could be learnt from, before any slow work."""
-    counts = label_counts(corpus.train)
     if not (corpus.train or corpus.classes):
         raise UserError("The dataset has no examples to train on.")
+    target = target_of(corpus)
+    counts = target.counts(corpus.train)
     counts.update(dict.fromkeys(corpus.classes, 2))  # a name is as good as examples
-    target_of(corpus).check_labels(counts)
+    target.check_labels(counts)
     if len(counts) > MAX_CLASSES or (len(counts) > 20 and len(counts) > 0.8 * counts.total()):
         raise UserError(
             f"{len(corpus.train):,} examples have {len(counts):,} different labels "
@@ -75,7 +89,7 @@ def check_classes(corpus: Corpus) -> None:
             f"Most classes need several examples, and the limit is {MAX_CLASSES:,} classes."
         )
     for name, split in (("dev", corpus.dev), ("test", corpus.test)):
-        own = label_counts(split)
+        own = target.counts(split)
         if len(split) > 1 and len(own) == 1 and counts.keys().isdisjoint(own):
             raise UserError(
                 f"The {name} file has no labels: every row says '{listing(own)}', which is no "

@@ -3,8 +3,9 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
-from textsweep.data.corpus import Corpus, Split
+from textsweep.data.corpus import NO_EXAMPLES, Corpus, Split, joined
 from textsweep.data.units import Families, unit_keys
 from textsweep.splits.time_splits import folds_by_time, splits_by_time
 from textsweep.system.errors import UserError
@@ -24,7 +25,7 @@ def complete_splits(
     if corpus.train.times is not None:
         drawn = splits_by_time(corpus.train.times, shares)
     else:
-        bundles = _bundles(corpus.train, seed, families)
+        bundles = bundles_of(corpus.train, seed, families)
         drawn = target_of(corpus).draw(corpus.train.labels, bundles, shares)
     for name, rows in drawn.items():
         if not rows:
@@ -37,22 +38,24 @@ def complete_splits(
 
 
 def draw_folds(
-    pool: Split, count: int, dev: float, seed: int, families: Families
+    corpus: Corpus, count: int, dev: float, seed: int, families: Families
 ) -> Iterator[Corpus]:
     """A fold's `test` is what it holds out. It has its own `dev`, to stop and calibrate on."""
+    pool = joined([corpus.train, corpus.dev])
     if pool.times is not None:
         folds = folds_by_time(pool.times, count)
     else:
-        bundles = _bundles(pool, seed, families)
-        parts = target_of(Corpus(pool)).even_parts(pool.labels, bundles, count)
+        bundles = bundles_of(pool, seed, families)
+        parts = target_of(corpus).even_parts(pool.labels, bundles, count)
         if not all(parts):
             raise UserError(f"There are fewer than {count} groups or distinct texts. Lower folds.")
         folds = [(sorted(set(range(len(pool))) - set(part)), sorted(part)) for part in parts]
     for rest, part in folds:
-        yield complete_splits(Corpus(pool.take(rest), test=pool.take(part)), dev, 0, seed, families)
+        fold = replace(corpus, train=pool.take(rest), dev=NO_EXAMPLES, test=pool.take(part))
+        yield complete_splits(fold, dev, 0, seed, families)
 
 
-def _bundles(pool: Split, seed: int, families: Families) -> Bundles:
+def bundles_of(pool: Split, seed: int, families: Families) -> Bundles:
     """In an order that depends on their content and the seed."""
     bundles = defaultdict(list)
     for row, key in enumerate(unit_keys(pool, families)):

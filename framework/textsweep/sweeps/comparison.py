@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from textsweep.records.layout import SWEEP, jobs_of
+from textsweep.classifier.model_files import MANIFEST
+from textsweep.records.layout import EVALUATION, SWEEP, jobs_of
 from textsweep.records.leaderboard import Leaderboard
 from textsweep.records.result import RECORD, RunResult, Tag, is_made_of_runs, read_record
 from textsweep.sweeps.ranking import rank
@@ -16,10 +17,8 @@ from textsweep.tracking.fetching import fetch_latest, fetch_predictions, fetch_r
 from textsweep.tracking.store import Store
 
 
-def compare(
-    names: Sequence[str], metric: str | None, store: Store, experiment: str, scratch: Path
-) -> Leaderboard:
-    """The named runs and sweeps; or with no name, all on the same test rows as the latest."""
+def gather(names: Sequence[str], store: Store, experiment: str, scratch: Path) -> list[RunResult]:
+    """The named runs, sweeps and evaluations; or else all runs on the latest one's test rows."""
     if names:
         found = [result for name in names for result in _named(name, store, scratch)]
     else:
@@ -27,7 +26,12 @@ def compare(
         if others:
             say(f"Runs on other test rows than the latest run's, left out: {others:,}.")
     results = list({result.run_id or result.folder: result for result in found}.values())
-    results = _named_apart(results) if results else results
+    return _named_apart(results) if results else results
+
+
+def compare(
+    results: Sequence[RunResult], metric: str | None, store: Store, scratch: Path
+) -> Leaderboard:
     finished = [result for result in results if result.status == "FINISHED"]
     if not finished:
         raise UserError("None of these runs has finished, so there is nothing to compare.")
@@ -58,6 +62,10 @@ def _named(name: str, store: Store, scratch: Path) -> list[RunResult]:
         return jobs_of(folder, read_record(folder, SWEEP.record).run_id)
     if (folder / RECORD).exists():
         return [read_record(folder)]
+    if (folder / EVALUATION.record).exists():
+        return [replace(read_record(folder, EVALUATION.record), name=name)]
+    if (folder / MANIFEST).exists():
+        raise UserError(f"{name} is a saved model. To compare models, add --on FILE")
     return fetch_runs(store, name, scratch)
 
 

@@ -4,22 +4,26 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from textsweep.evaluation.resampling import ALPHA, holm, paired_test
+from textsweep.evaluation.verdict import Verdict
 from textsweep.records.answers import read_answers
 from textsweep.records.layout import ANSWERS
 from textsweep.records.leaderboard import (
     Leaderboard,
     Standing,
-    Verdict,
     beats_baseline,
     comparable_groups,
     dev_rank,
+    goodness,
     is_within_limits,
+    rows_tested,
 )
-from textsweep.records.result import RunResult, Tag
+from textsweep.records.result import RunResult, Tag, target_in
 from textsweep.settings import consequential
 from textsweep.targets.predictions import Predictions
+from textsweep.targets.target import Target
 
 
 def rank(results: Sequence[RunResult], asked: str | None = None) -> Leaderboard:
@@ -36,10 +40,10 @@ def rank(results: Sequence[RunResult], asked: str | None = None) -> Leaderboard:
     finished = [result for result in results if result.status == "FINISHED"]
     on_test_rows = defaultdict(list)
     for result in finished:
-        on_test_rows[result.tags[Tag.TEST]].append(result)
+        on_test_rows[rows_tested(result)].append(result)
     metric_of = {rows: asked or shared_metric(runs) for rows, runs in on_test_rows.items()}
     groups = comparable_groups(finished)
-    tables = [_standings(group, metric_of[group[0].tags[Tag.TEST]]) for group in groups]
+    tables = [_standings(group, metric_of[rows_tested(group[0])]) for group in groups]
     for first, *others in tables:
         if not beats_baseline(first.runs[0], first.metric, 1 + len(others)):
             first.verdict = Verdict.FIRST
@@ -50,6 +54,8 @@ def rank(results: Sequence[RunResult], asked: str | None = None) -> Leaderboard:
             standing.verdict = Verdict.OVER
     if len(tables) > 1:
         _test_winners([table[0] for table in tables])
+    for table in tables if len(on_test_rows) > 1 else ():
+        _mark_the_top(table)
     unfinished = [result for result in results if result.status != "FINISHED"]
     unfinished.sort(key=lambda run: trial_rank(run) if run.status == "TRIED" else (2, 0, 0))
     board = Leaderboard(asked or shared_metric(finished), tables, unfinished)
@@ -103,21 +109,29 @@ def _standings(runs: Sequence[RunResult], metric: str) -> list[Standing]:
 
 
 def shared_metric(results: Sequence[RunResult]) -> str:
-    """The metric that all the runs chose by; or if they differ, macro F1, which every run has."""
+    """The metric that all the runs chose by; or if they differ, one that every run has."""
     metrics = {result.metric for result in results}
     sides = {(result.tags[Tag.TEST], result.tags[Tag.POSITIVE]) for result in results}
     if len(metrics) == 1 and len(sides) == len(dict(sides)):
         metric = metrics.pop()
         if all(f"{s}/{metric}" in result.metrics for result in results for s in ("dev", "test")):
             return metric
-    return "f1_macro"
+    return target_in(results[0]).common_metric if results else Target.common_metric
+
+
+def _mark_the_top(table: Sequence[Standing]) -> None:
+    metric = table[0].metric
+    best = max(table, key=lambda one: fmean(goodness(run, "test", metric) for run in one.runs))
+    others, best.is_top = [one for one in table if one is not best], True
+    for other, (verdict, _) in zip(others, _test(best, others), strict=True):
+        other.is_top = verdict == Verdict.UNCLEAR
 
 
 def _test_winners(winners: Sequence[Standing]) -> None:
     """Runs on other dev rows cannot be ranked, but on the same test rows they can be paired."""
     first, *later = winners
-    test_rows = first.runs[0].tags[Tag.TEST]
-    paired = [winner for winner in later if winner.runs[0].tags[Tag.TEST] == test_rows]
+    test_rows = rows_tested(first.runs[0])
+    paired = [winner for winner in later if rows_tested(winner.runs[0]) == test_rows]
     for winner, outcome in zip(paired, _test(first, paired), strict=True):
         winner.against_first = outcome
 

@@ -24,11 +24,23 @@ _FEWEST_ROWS = 5
 
 def on_shared_rows(runs: Sequence[RunResult], scratch: Path) -> tuple[list[RunResult], str]:
     """The runs with their new test scores, and a sentence that says so."""
+    found, newest, changed = shared_predictions(runs)
+    pairs = enumerate(zip(runs, found, strict=True))
+    return [_scored_again(run, own, scratch / f"shared-{at}") for at, (run, own) in pairs], (
+        f"These runs have different test rows or labels. Each is scored again on the "
+        f"{len(found[0]):,} test rows that they share, against the newer labels, those of "
+        f"{newest.name}. Rows whose label changed: {changed:,}."
+    )
+
+
+def shared_predictions(runs: Sequence[RunResult]) -> tuple[list[Predictions], RunResult, int]:
+    """With the run whose labels they have, and the number of rows whose label has changed."""
     found = list(map(read_predictions, runs))
-    if len({own.target.label_type for own in found}) > 1:
+    if len(kinds := {own.target.kind for own in found}) > 1:
         raise UserError(
-            "Some of these runs give a text one label and others several, so they cannot be "
-            "paired. Repeat the first kind with dataset.multilabel=true"
+            f"These runs predict different things ({listing(sorted(kinds))}), so "
+            "they cannot be paired. Repeat some with the others' dataset.target, or with "
+            "dataset.multilabel=true"
         )
     for off_topic in {own.off_topic for own in found}:
         found = [own.on_topic(off_topic) for own in found]
@@ -38,7 +50,7 @@ def on_shared_rows(runs: Sequence[RunResult], scratch: Path) -> tuple[list[RunRe
     shared = sorted(set(rows_of[0]).intersection(*rows_of))
     if len(shared) < _FEWEST_ROWS:
         sizes = {
-            run.tags[Tag.TEST]: f"{run.run_id[:8]} has {len(own):,}"
+            len(own): f"{run.run_id[:8]} has {len(own):,}"
             for run, own in zip(runs, found, strict=True)
         }
         raise UserError(
@@ -54,15 +66,16 @@ def on_shared_rows(runs: Sequence[RunResult], scratch: Path) -> tuple[list[RunRe
     near_copies = runs[newest].config.get("split.near_copies", True)
     split = with_own_families(found[newest].rows, near_copies)
     positive = found[newest].target.positive
-    scored = [
-        _scored_again(run, own, split, positive, scratch / f"shared-{at}")
-        for at, (run, own) in enumerate(zip(runs, found, strict=True))
-    ]
     changed = sum(len(set(labels)) > 1 for labels in zip(*(o.truth for o in found), strict=True))
-    return scored, (
-        f"These runs have different test rows or labels. Each is scored again on the "
-        f"{len(shared):,} test rows that they share, against the newer labels, those of "
-        f"{runs[newest].name}. Rows whose label changed: {changed:,}."
+    # The scores of a positive class compare only if it is the same class for every run.
+    targets = [
+        replace(o.target, positive=positive if positive == o.target.positive else None)
+        for o in found
+    ]
+    return (
+        [replace(own, target=t, rows=split) for own, t in zip(found, targets, strict=True)],
+        runs[newest],
+        changed,
     )
 
 
@@ -75,12 +88,8 @@ def _rows_by_key(split: Split, steady: set[str]) -> dict[Key, int]:
     return rows
 
 
-def _scored_again(
-    run: RunResult, found: Predictions, split: Split, positive: str | None, folder: Path
-) -> RunResult:
-    # The scores of a positive class compare only if it is the same class for every run.
-    target = replace(found.target, positive=positive if positive == found.target.positive else None)
-    test = replace(found, target=target, rows=split, majority=target.commonest(split))
+def _scored_again(run: RunResult, found: Predictions, folder: Path) -> RunResult:
+    test, split = replace(found, majority=found.target.commonest(found.rows)), found.rows
     write_answers(test, folder / ANSWERS)
     kept = {name: value for name, value in run.metrics.items() if not name.startswith("test/")}
     metrics = kept | scores_on_test(test) | {"data/test_rows": len(split)}

@@ -1,9 +1,9 @@
 """Each text has exactly one label."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ from textsweep.targets.target import Encoded, Flags, Matrix, Target, Values
 from textsweep.targets.thresholds import nearness_to, threshold_for_f1
 
 TWO_CLASS_METRICS = ("f1", "precision", "recall", "roc_auc", "average_precision", "break_even")
+_MANY_CLASSES = 10  # with more, the top three are scored too
 
 
 class OneLabel(Target):
@@ -27,7 +28,7 @@ class OneLabel(Target):
 
     kind, multilabel, label_type = "one label", False, str
     noun, commonest_title, commonest_phrase = "class", "majority class", "the commonest class"
-    sections = ("confusion",)
+    sections: ClassVar[Collection[str]] = ("classes", "confusion")
     draw, even_parts = staticmethod(draw_by_class), staticmethod(parts_by_class)
 
     def check_labels(self, counts: Counter[str]) -> None:
@@ -57,14 +58,10 @@ class OneLabel(Target):
         counts = label_counts(train)
         return max(sorted(counts), key=counts.__getitem__)
 
-    def label_in(self, cell: str) -> Label:
-        return cell
-
-    def label_from(self, names: tuple[str, ...], cell: str) -> Label:
-        return names[0] if len(names) == 1 else cell
-
     def configured(self, counts: Counter[str], options: ImbalanceOptions, metric: str) -> Self:
         """Of two classes, the positive is the named one, or the rarer, or the later by name."""
+        if self.costs and (options.tune_threshold or options.min_precision):
+            raise UserError("costs decides the threshold. Leave it out, or the imbalance option.")
         if len(self.labels) == 2:
             named = named_label("imbalance.positive", options.positive, self.labels)
             return replace(self, positive=named or min(self.labels[::-1], key=counts.__getitem__))
@@ -79,7 +76,10 @@ class OneLabel(Target):
     def needs_balancing(self, counts: Counter[str]) -> bool:
         """Whether the rarest class has under half of an even share."""
         sizes = [counts[label] for label in self.labels]
-        return min(sizes) < sum(sizes) / len(sizes) / 2
+        return min(sizes) < sum(sizes) / len(sizes) / 2 and not self.costs  # they need true odds
+
+    def with_costs(self, costs: Callable[[], Mapping[str, Mapping[str, float]]]) -> Self:
+        return replace(self, costs=costs())
 
     def encode(self, truth: Sequence[Label]) -> NDArray[np.intp]:
         """A label that is not among `labels` gets -1."""
@@ -92,12 +92,16 @@ class OneLabel(Target):
     def learnable(self, truth: Sequence[Label], possible: Flags) -> Flags:
         return np.asarray((self.indicators(truth) & possible).any(axis=1))
 
-    def balancing_weights(self, truth: Sequence[Label]) -> Values:
-        counts = Counter(truth)
-        return np.array([len(truth) / (len(counts) * counts[label]) for label in truth])
+    def calibrate(self, scores: Matrix, truth: Encoded) -> tuple[float, Any]:
+        """Temperature scaling. With no offset it changes no decision, and needs few rows.
 
-    def calibrate(self, scores: Matrix, truth: Encoded) -> tuple[float, float]:
-        """Temperature scaling. With no offset it changes no decision, and needs few rows."""
+        Costs move the threshold far from even odds, where an offset matters too.
+        """
+        if self.costs and len(self.labels) == 2 and len(set(truth)) == 2:
+            columns = np.stack([scores, np.broadcast_to([-0.5, 0.5], scores.shape)])
+            scale, lead = self.fit_sum(columns, truth, np.ones(len(truth)), [1, 0], [1e-3, None])
+            return float(scale), [-lead / 2, lead / 2]
+
         from scipy.optimize import minimize_scalar
         from scipy.special import log_softmax
 
@@ -145,6 +149,11 @@ class OneLabel(Target):
         return np.asarray((classes * scores - scores.sum(axis=1, keepdims=True)) / (classes - 1))
 
     def decide(self, probabilities: Matrix) -> list[Label]:
+        if self.costs:
+            table = np.array(
+                [self.costs_of([one] * len(self.labels), self.labels) for one in self.labels]
+            )
+            return [self.labels[position] for position in (probabilities @ table).argmin(axis=1)]
         if self.threshold is None or self.positive is None:
             return [self.labels[position] for position in probabilities.argmax(axis=1)]
         column = self.labels.index(self.positive)
@@ -198,13 +207,25 @@ class OneLabel(Target):
     @property
     def metrics(self) -> Mapping[str, str]:
         of_two = () if self.positive is None else TWO_CLASS_METRICS
-        names = ("accuracy", "balanced_accuracy", "f1_macro", *of_two, "log_loss")
+        names: tuple[str, ...] = ("accuracy", "balanced_accuracy", "f1_macro", *of_two, "log_loss")
+        names += ("top3_accuracy",) * (len(self.labels) > _MANY_CLASSES)
+        names = ("cost", *names) if self.costs else names
         return {name: name for name in names}
 
     def default_metric(self, imbalanced: bool) -> str:
+        if self.costs:
+            return "cost"
         if not imbalanced:
             return "accuracy"
         return "f1_macro" if self.positive is None else "f1"
+
+    def rivals(self, truth: Sequence[Label], probabilities: Matrix) -> Mapping[str, list[Label]]:
+        """Under costs: the likeliest class, and the one class that costs least on these rows."""
+        if not self.costs:
+            return {}
+        constant = min(self.labels, key=lambda one: self.costs_of(truth, [one] * len(truth)).sum())
+        plain = [self.labels[at] for at in probabilities.argmax(axis=1)]
+        return {"plain": [*plain], "constant": [constant] * len(truth)}
 
     def mistake(self, truth: Label, predicted: Label, row: Matrix) -> tuple[int, float]:
         column = self.labels.index(predicted)

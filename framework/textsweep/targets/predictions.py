@@ -46,7 +46,7 @@ class Predictions:
 
     @cached_property
     def right(self) -> Flags:
-        return np.array([t == p for t, p in zip(self.truth, self.predicted, strict=True)], bool)
+        return self.target.are_right(self.truth, self.predicted)
 
     @cached_property
     def mistakes(self) -> dict[int, tuple[int, float]]:

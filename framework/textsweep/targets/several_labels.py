@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from statistics import fmean
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from textsweep.targets.thresholds import (
     nearness_to,
     own_thresholds,
     shared_threshold,
+    threshold_for_matches,
+    threshold_for_rare,
 )
 
 _SURE = 1e-12  # the nearest that a probability is taken to be to 0 or 1
@@ -37,7 +39,7 @@ class SeveralLabels(Target):
 
     kind, multilabel, label_type = "several labels", True, list
     noun, commonest_title, commonest_phrase = "label", "commonest labels", "the commonest labels"
-    sections, class_columns = ("each label",), ("average_precision", "threshold")
+    sections, class_columns = ("classes", "each label"), ("average_precision", "threshold")
 
     def for_corpus(self, corpus: Corpus) -> Self:
         """A 0/1 column is a label even if no row has it."""
@@ -160,8 +162,14 @@ class SeveralLabels(Target):
         self, rows: Split, probabilities: Matrix, options: ImbalanceOptions, context: Context
     ) -> Self:
         has_label = self.indicators(rows.labels)
+        if self.metric == "exact_match":
+            shared = threshold_for_matches(has_label, probabilities)
+            context.note(f"All labels share the threshold {shared:.3g}, tuned for exact matches.")
+            return replace(self, thresholds={}, usual_threshold=shared)
+
         own = {self.labels[at]: t for at, t in own_thresholds(has_label, probabilities).items()}
-        shared = shared_threshold(has_label, probabilities)
+        share = threshold_for_rare if self.metric == "f1_macro" else shared_threshold
+        shared = share(has_label, probabilities)
         note = f"Each label's threshold is tuned for F1 on {len(rows):,} held-out rows."
         if rare := [label for label in self.labels if label not in own]:
             note += (
@@ -210,9 +218,6 @@ class SeveralLabels(Target):
     def choices(self, probabilities: Matrix, has_label: Flags) -> Iterator[tuple[Matrix, Flags]]:
         for chances, has in zip(probabilities.T, has_label.T, strict=True):
             yield np.stack([1 - chances, chances], 1), np.stack([~has, has], 1)
-
-    def calibrated_cells(self, probabilities: Matrix) -> tuple[str, Any]:
-        return "a label", slice(None)
 
     def _every_threshold(self) -> list[float]:
         return [self.thresholds.get(label, self.usual_threshold) for label in self.labels]

@@ -94,7 +94,7 @@ def check_model(name: str, overrides: Sequence[str] = ()) -> None:
     """Check that a model learns two classes and three, obeys weights, and takes an empty text.
 
     Its scores must also ignore the batch, repeat with the seed, and survive saving. One that
-    provides "several_labels" must learn those too.
+    provides "several_labels" must learn those too, and likewise for "numbers".
 
     Args:
         name: The model's name.
@@ -122,6 +122,8 @@ def check_model(name: str, overrides: Sequence[str] = ()) -> None:
         _check_weights(on)
         if "several_labels" in on.settings.model.registration.provides:
             _check_several_labels(on)
+        if "numbers" in on.settings.model.registration.provides:
+            _check_numbers(on)
 
 
 def check_explainer(name: str, overrides: Sequence[str] = ()) -> None:
@@ -199,6 +201,22 @@ def _check_several_labels(on: Rig) -> None:
     save_predictor(predictor, folder := on.folder())
     loaded = _scorer(load_predictor(folder))([*test.texts])
     on.require_equal(scores, loaded, "saving and loading change nothing, with several labels")
+
+
+def _check_numbers(on: Rig) -> None:
+    corpus, amounts = topics(3), dict(zip(TOPICS, ("1000", "1010", "1050"), strict=True))
+    splits = {
+        n: Split(own.texts, [amounts[x] for x in own.labels]) for n, own in corpus.splits.items()
+    }
+    predictor = on.fit(replace(corpus.with_splits(splits), target="number")).predictor
+    test, texts = splits["test"], [*corpus.test.texts, *AWKWARD]
+    scores = _check_rows(on, _scorer(predictor), texts)
+    on.require(scores.shape[1] == 1, "for numbers it gives one column")
+    error = np.sqrt(np.mean((scores[: len(test), 0] - predictor.target.encode(test.labels)) ** 2))
+    on.require(error < 0.6, f"it learns a number (its error is {error:.2f} of their deviation)")
+    save_predictor(predictor, folder := on.folder())
+    loaded = _scorer(load_predictor(folder))(texts)
+    on.require_equal(scores, loaded, "saving and loading change nothing, with numbers")
 
 
 def _check_tokens(on: Rig, explained: Sequence[Any], documents: Documents) -> None:

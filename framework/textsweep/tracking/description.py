@@ -94,7 +94,8 @@ def _inputs(manifest: Any) -> str:
 
 def _outputs(manifest: Any) -> str:
     target, is_typed = described_target(manifest), manifest.get("source", {}).get("typed_labels")
-    label = {"type": _TYPES[type(json.loads(target.labels[0])) if is_typed else str]}
+    kind = float if target.label_type is float else type(target.typed(target.labels[0], is_typed))
+    label = {"type": _TYPES[kind]}
     columns = {"row": int, **target.item_columns} if target.item_columns else {}
     columns |= prediction_columns(target, abstains=bool(manifest.get("abstention")))
     types: dict[str, Any] = {name: {"type": _TYPES.get(kind)} for name, kind in columns.items()}

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from textsweep.records.layout import ANSWERS, PREDICTIONS
+from textsweep.records.layout import ANSWERS, EVALUATION, PREDICTIONS, TRAINED_ROWS
 from textsweep.records.result import RECORD, RunResult, Tag, read_record
 from textsweep.system.errors import UserError
 from textsweep.tracking.environment import URI, preserving
@@ -57,13 +57,22 @@ def fetch_predictions(store: Store, result: RunResult) -> None:
 def _fetch(client: Any, run: Any, scratch: Path) -> RunResult:
     info, tags = run.info, run.data.tags
     folder = scratch / info.run_id
-    if info.status != "FINISHED" or Tag.KEY not in tags or Tag.MISSING in tags:
+    if (
+        info.status != "FINISHED"
+        or not {Tag.KEY, Tag.EVALUATED} & tags.keys()
+        or Tag.MISSING in tags
+    ):
         status: Any = "FAILED" if info.status == "FINISHED" else info.status
         cause = tags.get("error", tags.get(Tag.MISSING, "It has no test scores from textsweep."))
         return RunResult(
             folder=folder, name=info.run_name, run_id=info.run_id, status=status, error=cause
         )
     folder.mkdir(exist_ok=True)
+    if Tag.EVALUATED in tags:
+        there = {file.path for file in client.list_artifacts(info.run_id)}
+        for name in there & {EVALUATION.record, ANSWERS, PREDICTIONS, TRAINED_ROWS}:
+            client.download_artifacts(info.run_id, name, str(folder))
+        return read_record(folder, EVALUATION.record)
     for name in (RECORD, ANSWERS) if Tag.TEST in tags else (RECORD,):  # a trial has no answers
         client.download_artifacts(info.run_id, name, str(folder))
     return read_record(folder)

@@ -12,6 +12,15 @@ _LONGEST = 250
 
 
 def run_name(result: RunResult) -> str:
+    """MLflow's list shows only the start of a name, so a job's begins with its own values."""
+    name = _full_name(result)
+    if result.parent_id and result.name:
+        values = re.sub(r"(?<!\S)[\w.+/@]+=", "", result.name)
+        name = f"{values} · {name}"
+    return name[:_LONGEST]
+
+
+def _full_name(result: RunResult) -> str:
     """A job's own name is what its sweep varies, and a lone run's is its plugins."""
     if not (data := _data_name(result)):
         return result.name[:_LONGEST]
@@ -24,7 +33,7 @@ def run_name(result: RunResult) -> str:
 
 def model_name(result: RunResult) -> str:
     """MLflow refuses some marks in it."""
-    return re.sub(r"""[:%"']""", "", run_name(result)).replace(".", "_").replace("/", "_")
+    return re.sub(r"""[:%"']""", "", _full_name(result)).replace(".", "_").replace("/", "_")
 
 
 def _data_name(result: RunResult) -> str:

@@ -35,7 +35,7 @@ def as_tracked(result: RunResult) -> RunResult:
     if Tag.NO_TEXTS not in result.tags:
         return result
     error = result.error and "Its folder has the cause, which may quote the data."
-    return replace(result, notes=(), error=error)
+    return replace(result, notes=(), warnings=(), error=error)
 
 
 @contextmanager

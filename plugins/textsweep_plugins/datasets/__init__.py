@@ -45,6 +45,14 @@ class TableOptions:
     classes_path: Any = None
     pool_path: Any = None
     pool_rows: Annotated[int, Ge(1)] = 5_000
+    target: str | None = None
+    order: Any = None
+    slice_columns: Any = None
+
+
+class Grading(StrEnum):
+    classes = auto()
+    ordered = auto()
 
 
 @dataclass
@@ -61,6 +69,7 @@ class AmazonOptions:
     seed: int
     encoding: str | None
     mirror: str
+    target: Grading = Grading.classes
 
 
 class SstTask(StrEnum):
@@ -77,6 +86,7 @@ class SstOptions:
     window: Annotated[int, Ge(0)]
     url: str
     sha256: str
+    target: Grading = Grading.classes
 
 
 @dataclass

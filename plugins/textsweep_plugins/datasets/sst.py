@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,7 +36,10 @@ class Sentence(NamedTuple):
 
 
 def load(options: SstOptions, context: Context) -> Corpus:
-    by_word = options.task == SstTask.rare_words
+    by_word, is_ordered = options.task == SstTask.rare_words, options.target == "ordered"
+    if by_word and is_ordered:
+        raise UserError("The task rare_words has no grades. Leave out dataset.target.")
+    options = replace(options, task=SstTask.fine) if is_ordered else options
     if by_word and options.phrases:
         raise UserError("dataset.phrases is for the tasks binary and fine. Leave it out.")
     cure = "You can also fetch it yourself and set dataset.path to it."
@@ -54,7 +58,9 @@ def load(options: SstOptions, context: Context) -> Corpus:
     train, dev, test = splits["train"], splits["dev"], splits["test"]
     if by_word:
         return Corpus(train, dev, test, window=options.window)
-    return Corpus(train, dev, test, rationales=_rationales(every, options.task))
+    corpus = Corpus(train, dev, test, rationales=_rationales(every, options.task))
+    grades = list(map(str, _CLASSES[SstTask.fine]))
+    return replace(corpus, target="ordered", order=grades) if is_ordered else corpus
 
 
 def _rationales(sentences: Sequence[Sentence], task: SstTask) -> dict[str, frozenset[str]]:

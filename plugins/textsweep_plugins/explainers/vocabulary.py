@@ -19,7 +19,7 @@ from textsweep import (
     WordScore,
 )
 from textsweep_plugins.explainers import VocabularyOptions
-from textsweep_plugins.explainers.scales import Scores, word_counts
+from textsweep_plugins.explainers.scales import Scores, with_sides, word_counts
 
 _BATCH = 5_000
 
@@ -31,7 +31,6 @@ class Vocabulary:
     def explain_model(
         self, classifier: Classifier, splits: Mapping[str, Labelled], context: Context
     ) -> Explanation:
-        trained, by_class = word_counts(splits["train"], classifier.labels)
         overall = Counter(chain(*(words for s in splits.values() for words in s.documents.words)))
         common = sorted(word for word, count in overall.items() if count >= self.options.min_count)
         opaque = classifier.embedder and not isinstance(classifier.embedder, HasTokenVectors)
@@ -39,24 +38,34 @@ class Vocabulary:
             # To a network, a word costs about as much as a short text.
             common = sorted(sorted(common, key=lambda word: -overall[word])[: self.options.sample])
         words, scores, odds = _score(classifier, common, context)
-        probabilities = expit(odds)
+        probabilities, is_number = expit(odds), splits["train"].has_numbers
+        if is_number:
+            scores = odds - classifier.log_odds(
+                classifier.inputs(Documents([""], classifier.tokenizer))
+            )
+        labels, scores = with_sides(classifier.labels, scores)
+        trained, by_class = word_counts(splits["train"], labels)
 
         def entry(row: int, column: int) -> WordScore:
-            word, label = words[row], classifier.labels[column]
-            score, probability = float(scores[row, column]), float(probabilities[row, column])
+            word, label = words[row], labels[column]
+            score, probability = (
+                float(scores[row, column]),
+                None if is_number else float(probabilities[row, column]),
+            )
             return WordScore(word, label, score, probability, trained[word], by_class[column][word])
 
-        each = max(1, self.options.max_rows // len(classifier.labels))
+        each = max(1, self.options.max_rows // len(labels))
         ranked = [np.argsort(-column, kind="stable")[:each].tolist() for column in scores.T]
         runner_up, winner = np.partition(scores, -2, axis=1)[:, -2:].T
         undecided = np.argsort(winner - runner_up, kind="stable")[: self.options.boundary_words]
         # Several labels have no boundary between them, and feature columns move it for each text.
-        if classifier.thresholds is not None or classifier.feature_columns:
+        if classifier.thresholds is not None or classifier.feature_columns or is_number:
             undecided = undecided[:0]
+        measure = (
+            "distance to the boundary" if isinstance(classifier.model, HasDistances) else "log-odds"
+        )
         return Explanation(
-            "distance to the boundary"
-            if isinstance(classifier.model, HasDistances)
-            else "log-odds",
+            "change from an empty text" if is_number else measure,
             words=[entry(row, column) for column, rows in enumerate(ranked) for row in rows],
             boundary=[entry(row, int(scores[row].argmax())) for row in undecided],
         )

@@ -23,7 +23,7 @@ from textsweep import (
     WordScore,
 )
 from textsweep_plugins.explainers import SampledWordsOptions
-from textsweep_plugins.explainers.scales import COLOURS, Scores
+from textsweep_plugins.explainers.scales import COLOURS, Scores, with_sides
 
 
 @dataclass
@@ -48,16 +48,20 @@ class Weights:
             weights = cast(HasWeights, classifier.model).weights[-len(names) :]
         else:
             return Explanation()
-        every_lead, entries = classifier.leads(weights), []
+        (labels, every_lead), entries = with_sides(classifier.labels, classifier.leads(weights)), []
         from_columns = len(classifier.feature_names())
-        for column, label in enumerate(classifier.labels):
+        for column, label in enumerate(labels):
             leads = classifier.scale * every_lead[:, column]
             # A feature column's weight is on another scale than a word's, so they do not compete.
             by_kind = np.split(np.arange(len(leads)), [len(leads) - from_columns])
             top = [row for rows in by_kind for row in _top(rows, leads, self.options.words)]
             found = sorted((-float(leads[row]), names[row]) for row in top)
             entries += [WordScore(name, label, -negated) for negated, name in found]
-        rivals = ", less the other classes' mean" if classifier.thresholds is None else ""
+        rivals = (
+            ", less the other classes' mean"
+            if classifier.thresholds is None and classifier.labels[1:]
+            else ""
+        )
         return Explanation(f"weight{rivals}", entries)
 
     def explain_texts(

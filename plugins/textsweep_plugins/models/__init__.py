@@ -107,11 +107,11 @@ def textsweep_models() -> list[Registration]:
     return [
         Registration(
             "logreg",
-            "Logistic regression on document vectors",
+            "Logistic regression on document vectors; for numbers, ridge",
             LinearOptions,
             f"{__name__}.logreg:LogisticModel",
             needs=["document_vectors"],
-            provides=["weights", "quick", "several_labels"],
+            provides=["weights", "quick", "several_labels", "numbers"],
             embedder="tfidf",
         ),
         Registration(
@@ -120,7 +120,7 @@ def textsweep_models() -> list[Registration]:
             LinearOptions,
             f"{__name__}.svm:SupportVectorModel",
             needs=["document_vectors"],
-            provides=["weights", "distances", "quick", "several_labels"],
+            provides=["weights", "distances", "quick", "several_labels", "numbers"],
             embedder="tfidf",
         ),
         Registration(
@@ -138,7 +138,7 @@ def textsweep_models() -> list[Registration]:
             ForestOptions,
             f"{__name__}.forest:Forest",
             needs=["document_vectors"],
-            provides=["quick", "several_labels"],
+            provides=["quick", "several_labels", "numbers"],
             embedder="tfidf",
         ),
         Registration(
@@ -148,7 +148,7 @@ def textsweep_models() -> list[Registration]:
             f"{__name__}.han:Han",
             needs=["word_vectors"],
             # On MPS a packed GRU gives wrong results: PyTorch's issues 94691 and 102911.
-            provides=["attention", "gradients", "gpu", "cuda_only", "several_labels"],
+            provides=["attention", "gradients", "gpu", "cuda_only", "several_labels", "numbers"],
             embedder="word2vec",
             exported="textsweep_plugins.exported.han:ExportedHan",
         ),
@@ -157,7 +157,7 @@ def textsweep_models() -> list[Registration]:
             "A pretrained Hugging Face encoder, fine-tuned on CPU or GPU; it takes no embedder",
             TransformerOptions,
             f"{__name__}.transformer:Transformer",
-            provides=["gradients", "gpu", "costly", "several_labels"],
+            provides=["gradients", "gpu", "costly", "several_labels", "numbers"],
             requires={"transformers": "textsweep[transformer]"},
             files=["name"],
             exported="textsweep_plugins.exported.transformer:ExportedTransformer",
@@ -167,6 +167,6 @@ def textsweep_models() -> list[Registration]:
             "Vowpal Wabbit's linear model on hashed words; it takes no embedder",
             VwOptions,
             f"{__name__}.vw:VwLinear",
-            provides=["weights", "token_parts", "quick"],
+            provides=["weights", "token_parts", "quick", "numbers"],
         ),
     ]

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from textsweep import Context, Inputs, Training
@@ -30,13 +30,15 @@ class Forest:
     def fit(cls, options: ForestOptions, data: Training, context: Context) -> Self:
         train, seeds = data.train, np.random.RandomState(context.seed)
         nodes, votes = [], []
+        kind = RandomForestRegressor if train.has_numbers else RandomForestClassifier
         step = max(1, min(_TREES_A_STEP, _MOST_CELLS // train.targets.size))
         with context.progress("Growing trees", options.trees) as advance:
             # A few at a time: scikit-learn holds a dense (nodes, classes) array for each tree.
             for done in range(0, options.trees, step):
-                grove = RandomForestClassifier(
+                grove = kind(
                     min(step, options.trees - done),
-                    criterion=str(options.criterion),
+                    criterion="squared_error" if train.has_numbers else str(options.criterion),
+                    max_features="sqrt",
                     max_depth=options.max_depth,
                     random_state=seeds,
                     n_jobs=context.threads,
@@ -61,6 +63,8 @@ class Forest:
         total = np.zeros((vectors.shape[0], self.votes.shape[1]))
         for start, tree in zip(self.arrays["starts"], self._trees, strict=False):
             total += self.votes[start + tree.apply(vectors)].toarray()
+        if total.shape[1] == 1:  # a number
+            return total / len(self._trees)
         if self.arrays.get("several_labels"):  # log-odds, with half a vote more on each side
             return np.asarray(np.log((total + 0.5) / (len(self._trees) - total + 0.5)))
         return np.asarray(np.log((total / len(self._trees)).clip(_LEAST_PROBABILITY)))

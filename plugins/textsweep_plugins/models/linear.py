@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep import Context, Inputs, Labelled, fit_each_label
+from textsweep import Context, Inputs, Labelled, Training, fit_each_label
 from textsweep_plugins.quantised import Quantised
 
 _FOR_SMALLER_VECTORS = 10  # on C, since scaling shortens them
@@ -21,14 +21,22 @@ class LinearModel:
     intercepts: NDArray[np.float64]  # (classes,)
 
     @classmethod
+    def fit_numbers(cls, estimator: Any, train: Labelled) -> Self:
+        cls._solve(estimator, train)
+        weights = np.ascontiguousarray(estimator.coef_[:, None], np.float32)
+        return cls(weights, np.ravel(estimator.intercept_).astype(np.float64))
+
+    @classmethod
     def fit_estimator(
-        cls, estimator: Any, train: Labelled, context: Context, scaled: bool = False
+        cls, estimator: Any, data: Training, context: Context, scaled: bool = False
     ) -> Self:
         from sklearn.exceptions import ConvergenceWarning
 
-        fit = cls._fit_scaled if scaled else cls._fit_classes
+        train, fit = data.train, cls._fit_scaled if scaled else cls._fit_classes
         if train.targets.ndim == 2:
             fit = cls._fit_each_label
+        elif data.ordered:
+            fit = cls._fit_grades
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             model, iterations = fit(estimator, train, context)
         if iterations >= estimator.max_iter:
@@ -51,6 +59,20 @@ class LinearModel:
         estimator.C *= _FOR_SMALLER_VECTORS
         model, steps = cls._fit_each_label(estimator, replace(train, targets=has_class), context)
         return cls._of(model.weights, model.intercepts), steps
+
+    @classmethod
+    def _fit_grades(cls, estimator: Any, train: Labelled, context: Context) -> tuple[Self, int]:
+        """For each step up, whether a text is above it. A grade's score sums those below it.
+
+        Every fit then has all the rows, which gains over taking the grades for classes.
+        """
+        weights, intercepts, steps = [np.zeros(train.vectors.shape[1])], [0.0], 0
+        for grade in range(train.targets.max()):
+            cls._solve(estimator, replace(train, targets=(train.targets > grade) * 1))
+            weights.append(weights[-1] + estimator.coef_[0])
+            intercepts.append(intercepts[-1] + estimator.intercept_[0])
+            steps = max(steps, np.max(estimator.n_iter_))
+        return cls._of(np.stack(weights, axis=1), np.array(intercepts)), steps
 
     @classmethod
     def _of(cls, weights: Any, intercepts: Any) -> Self:

@@ -10,9 +10,12 @@ from textsweep_plugins.models.linear import LinearModel
 class LogisticModel(LinearModel):
     @classmethod
     def fit(cls, options: LinearOptions, data: Training, context: Context) -> Self:
-        from sklearn.linear_model import LogisticRegression
+        from sklearn.linear_model import LogisticRegression, Ridge
+
+        if data.train.has_numbers:
+            return cls.fit_numbers(Ridge(2 / options.C), data.train)
 
         estimator = LogisticRegression(
             C=options.C, solver="newton-cg", tol=1e-5, max_iter=options.max_iterations
         )
-        return cls.fit_estimator(estimator, data.train, context, options.scaled)
+        return cls.fit_estimator(estimator, data, context, options.scaled)

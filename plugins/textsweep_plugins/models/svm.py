@@ -16,13 +16,23 @@ from textsweep_plugins.models.linear import LinearModel
 class SupportVectorModel(LinearModel):
     @classmethod
     def fit(cls, options: LinearOptions, data: Training, context: Context) -> Self:
-        from sklearn.svm import LinearSVC
+        from sklearn.svm import LinearSVC, LinearSVR
+
+        if data.train.has_numbers:  # for which the same C would be four times as loose
+            asked = {
+                "C": options.C / 4,
+                "max_iter": options.max_iterations,
+                "random_state": context.seed,
+            }
+            return cls.fit_numbers(
+                LinearSVR(epsilon=0.1, loss="squared_epsilon_insensitive", **asked), data.train
+            )
 
         # liblinear's time grows in step with the rows; that of a kernel solver with their square.
         estimator = LinearSVC(
             C=options.C, max_iter=options.max_iterations, random_state=context.seed
         )
-        return cls.fit_estimator(estimator, data.train, context, options.scaled)
+        return cls.fit_estimator(estimator, data, context, options.scaled)
 
     @staticmethod
     def _solve(estimator: Any, train: Labelled) -> None:

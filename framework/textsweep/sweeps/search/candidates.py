@@ -96,6 +96,7 @@ class Tried:
     was_killed: bool = False
     ms: float = 0  # for a text, as exported; it is measured only under a limit
     is_over: bool = False  # a limit
+    unit: float = 1  # the score that an error of 1 stands for
 
     @property
     def can_win(self) -> bool:

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple, Protocol
 
+from textsweep.evaluation.metrics import measure
 from textsweep.records.layout import jobs_of
 from textsweep.records.leaderboard import is_within_limits
 from textsweep.records.result import Budget, Job, read_record
@@ -212,10 +213,16 @@ class Search:
             return
         held_out, metric, scores = found.trial.held_out, result.metric, result.metrics
         score = scores.get(f"dev/{metric}", 0)
-        error = score if metric in held_out.target.lower_is_better else 1 - score
+        error, unit = 1 - score, 1.0
+        if metric in held_out.target.lower_is_better:  # as a share, of twice a constant answer's
+            constant = held_out.instead([held_out.target.commonest(held_out.rows)] * len(held_out))
+            unit = 2 * measure(constant, [metric])[metric] or 1
+            error = score / unit
         costs = found.trial.seconds, scores.get("time/embed", 0), found.seconds_a_token
         ms, is_over = scores.get("export/ms", 0), not is_within_limits(result)
-        self._trials.append(Tried(candidate, error, len(held_out), *costs, ms=ms, is_over=is_over))
+        self._trials.append(
+            Tried(candidate, error, len(held_out), *costs, ms=ms, is_over=is_over, unit=unit)
+        )
         line = f"Trial {job.folder.name} {job.name}: {metric} {score:.3f}; {found.seconds:.1f} s."
         if ms:
             line += f" It takes {speed_and_size(result)}{', over the limit' if is_over else ''}."

@@ -77,7 +77,7 @@ def _search(
         elif (
             line := f"Left out: candidate={job.swept.get('candidate')}. {unmet}"
         ) not in shared.lines:
-            shared.tell(line)
+            shared.lines.append(line)  # for the report
     workload, texts = measured(data.corpus, settings)
     ways, plain = ways_of(jobs, typed, texts), ways_of([stand_in], (), texts)[0]
     static = ways_of([job for job in choices.jobs if job.settings.host.guess.distilled], (), texts)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import yaml
 
-from textsweep.data.corpus import Corpus, joined, label_counts, shuffled
+from textsweep.data.corpus import Corpus, joined, shuffled
 from textsweep.plugin.hub import is_downloaded
 from textsweep.runs.teaching import why_no_student
 from textsweep.runs.trying import fold_count
@@ -17,6 +17,7 @@ from textsweep.settings import Settings
 from textsweep.sweeps.search.candidates import Candidate, Encoder, Lines, Way, Workload
 from textsweep.sweeps.search.costs import epochs_of, folds_of
 from textsweep.sweeps.search.languages import suitable
+from textsweep.targets.kinds import target_of
 
 _BYTES_A_TOKEN, _MARKS_A_TEXT = 4.5, 4  # about, in any language; the marks include a prefix
 _TEXTS_MEASURED = 1_000
@@ -42,7 +43,10 @@ def measured(corpus: Corpus, settings: Settings) -> tuple[Workload, Sequence[str
         texts = [*shuffled(pool, 0).texts, *corpus.pool] or corpus.test.texts
     texts = texts[:_TEXTS_MEASURED]
     lengths = [_MARKS_A_TEXT + len(t.encode(errors="replace")) / _BYTES_A_TOKEN for t in texts]
-    classes, folds = len(label_counts(corpus.train)), fold_count(settings.host.folds, pool)
+    classes, folds = (
+        len(target_of(corpus).counts(corpus.train)),
+        fold_count(settings.host.folds, pool),
+    )
     folds = folds if corpus.dev else None
     limits = settings.host.limit.is_asked, not why_no_student(corpus)
     sizes = len(pool), len(corpus.test), classes, folds, lengths, len(corpus.pool)

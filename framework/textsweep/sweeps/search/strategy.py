@@ -73,7 +73,11 @@ class Strategy:
                 wanted += [own for own in more if self._is_worth_it(own, trials, forecast.noise)]
                 left = _one_length_each([own for own in wanted if own.spare >= 0])
         if not left:
-            return _stop(options, wanted, forecast.noise)
+            return _stop(
+                options,
+                wanted,
+                forecast.noise * max((t.unit for t in trials if t.can_win), default=1),
+            )
         steps: list[Step] = []
         while left and len(steps) < width:
             chosen = self._best(left, trials, costs)

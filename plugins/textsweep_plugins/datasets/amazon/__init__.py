@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -21,7 +22,10 @@ class Review(NamedTuple):
 
 def load(options: AmazonOptions, context: Context) -> Corpus:
     """The main file is read twice, so that only the chosen reviews' texts are ever in memory."""
-    classes = class_names(options.stars)
+    is_ordered = options.target == "ordered"
+    classes = class_names(
+        [1, 2, 3, 4, 5] if is_ordered and options.stars == [1, 5] else options.stars
+    )
     given = {
         name: _whole(Reviews(Path(path), options.encoding), classes, options, context)
         for name, path in (("dev", options.dev_path), ("test", options.test_path))
@@ -41,7 +45,9 @@ def load(options: AmazonOptions, context: Context) -> Corpus:
         name: _split([chosen[key]._replace(label=labels[key]) for key in keys], reviews.path)
         for name, keys in drawn.items()
     }
-    return Corpus(splits["train"]).with_splits(splits | given)
+    corpus = Corpus(splits["train"]).with_splits(splits | given)
+    grades = list(dict.fromkeys(classes[stars] for stars in sorted(classes)))
+    return replace(corpus, target="ordered", order=grades) if is_ordered else corpus
 
 
 def _main_file(options: AmazonOptions, context: Context) -> Path:

@@ -16,6 +16,8 @@ _STORED = re.compile(
 
 def labels_of(part: Labelled, classes: int) -> list[str]:
     """Each example's class and weight. Two classes are -1 and 1; more count from 1."""
+    if part.has_numbers:
+        return [f"{y:.9g} {w:.9g} " for y, w in zip(part.targets, part.weights, strict=True)]
     names = ["-1", "1"] if classes == 2 else [str(at + 1) for at in range(classes)]
     pairs = list(zip(part.targets.tolist(), part.weights.tolist(), strict=True))
     written = {(target, weight): f"{names[target]} {weight:.9g} " for target, weight in set(pairs)}
@@ -28,7 +30,7 @@ def training_arguments(options: VwOptions, form: Format, bits: int, data: Traini
         "--final_regressor": MODEL,
         "--hash": "all",  # or "007" is the feature "7"
         "--bit_precision": bits,
-        "--loss_function": options.loss,
+        "--loss_function": "squared" if data.train.has_numbers else options.loss,
         "--learning_rate": options.learning_rate,
         "--l1": options.l1,
         "--l2": options.l2,

@@ -1,0 +1,1 @@
+"""What saved models tell of new data: `compare --on` and `shares`."""

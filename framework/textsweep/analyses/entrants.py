@@ -1,0 +1,125 @@
+"""Saved models, and columns of other people's answers, as Predictions for the rows of one file."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from textsweep.classifier.history import text_hashes
+from textsweep.classifier.new_texts import FileFlags
+from textsweep.classifier.predictor import Predictor
+from textsweep.data.corpus import Label, Split
+from textsweep.data.feature_values import numbers_in
+from textsweep.data.frames import Given
+from textsweep.data.label_cells import find_names
+from textsweep.data.label_objects import NotLabelsError
+from textsweep.data.numbers import find_decimal_mark
+from textsweep.data.reading.table import Note
+from textsweep.data.spelling import identity
+from textsweep.data.writing import without_guard
+from textsweep.report.duel import Entrant
+from textsweep.runs.new_data import read_labelled
+from textsweep.system.errors import UserError, listing
+from textsweep.targets.predictions import Predictions, are_off_topic
+
+_AROUND_AN_ANSWER = " \t\r\n\"'`*“”"
+
+
+def read_entrants(
+    models: Mapping[str, Predictor], given: Given, flags: FileFlags, note: Note
+) -> list[Entrant]:
+    """The columns are the `slice_columns` of `flags`. Labels get the first model's spelling."""
+    kinds = {model.target.kind for model in models.values()}
+    if len(kinds) > 1:
+        raise UserError(f"These models predict different things: {listing(sorted(kinds))}.")
+    read = [_rows(model, given, flags, note) for model in models.values()]
+    if any(own.origins != read[0].origins for own in read):
+        raise UserError(
+            "These models take different rows of the file for unlabelled. Remove those."
+        )
+    off_topic = {model.abstention.label for model in models.values() if model.abstention}
+    is_off = np.any(
+        [are_off_topic(own, label) for own in read for label in (None, *off_topic)], axis=0
+    )
+    if is_off.any():
+        note(f"Off-topic rows, which no class fits, left out: {is_off.sum():,}.")
+    read = [own.take(np.flatnonzero(~is_off).tolist()) for own in read]
+
+    first, entrants = next(iter(models.values())), list[Entrant]()
+    spelling = {identity(n): n for n in (*first.target.counts(read[0]), *first.target.labels)}
+    for (name, model), own in zip(models.items(), read, strict=True):
+        if model.target.counts(own).keys().isdisjoint(model.target.labels):
+            raise UserError(
+                f"No row has a label of {name}: {listing(model.target.labels)}. "
+                "Check --label-column"
+            )
+        found = _respelt(model.predict(model.documents_of(own)), spelling, first)
+        history = model.history
+        trained = np.isin(text_hashes(own.texts), history.trained_rows) if history else None
+        entrants.append(Entrant(name, replace(found, rows=read[0]), trained))
+
+    for column, cells in read[0].slices.items():
+        answers, unknown = _answers(cells, entrants[0].found, spelling)
+        entrants.append(Entrant(column, entrants[0].found.instead(answers), unknown=unknown))
+    return entrants
+
+
+def _rows(model: Predictor, given: Given, flags: FileFlags, note: Note) -> Split:
+    model.target.require("texts", "compare --on is for models that label texts.")
+    plain = replace(model, source=replace(model.source, slice_columns=()))
+    return read_labelled(given, plain, flags, note, option="--column ")
+
+
+def _respelt(found: Predictions, spelling: Mapping[str, str], first: Predictor) -> Predictions:
+    """It is scored as the first model is: with its positive class, and its costs."""
+    own, known = found.target, {*spelling.values()}
+    names = {n: n if n in known else spelling.get(identity(n), n) for n in own.labels}
+
+    def respelt(label: Label) -> Label:
+        return (
+            names.get(label, label)
+            if isinstance(label, str)
+            else tuple(sorted(map(names.__getitem__, label)))
+        )
+
+    target = replace(
+        own, labels=list(names.values()), positive=first.target.positive, costs=first.target.costs
+    )
+    return replace(found, target=target, predicted=list(map(respelt, found.predicted)))
+
+
+def _answers(
+    cells: Sequence[str], like: Predictions, spelling: Mapping[str, str]
+) -> tuple[list[Label], Counter[str]]:
+    """With the cells that name no answer. Those are wrong, and on a scale as wrong as can be."""
+    target, cells = like.target, [without_guard(cell) for cell in cells]
+    bare = [cell.strip(_AROUND_AN_ANSWER) for cell in cells]
+    known = {*spelling.values()}
+
+    def named(name: str) -> str | None:
+        return name if name in known else spelling.get(identity(name))
+
+    found: list[Label | None]
+    if target.label_type is float:
+        found = [
+            None if np.isnan(n) else f"{n:.15g}" for n in numbers_in(bare, find_decimal_mark(bare))
+        ]
+    elif target.multilabel:
+        try:
+            parts = find_names(set(cells), None, True, sorted(known), lambda _: None)
+        except NotLabelsError as error:
+            raise UserError(f"{listing(error.args, 1, 80)} is no list of labels.") from None
+        found = [tuple(sorted({named(name) or "" for name in parts[cell]})) for cell in cells]
+        unknown = Counter(cell for cell, own in zip(cells, found, strict=True) if "" in (own or ()))
+        return [tuple(filter(None, own or ())) for own in found], unknown
+    else:
+        found = [named(cell) or named(own) for cell, own in zip(cells, bare, strict=True)]
+
+    wrong: list[Label] = [()] * len(cells)  # no label at all, so that it is of no class
+    if "against truth" in target.sections:
+        values = target.values(like.truth)
+        low, high = like.truth[int(values.argmin())], like.truth[int(values.argmax())]
+        wrong = [low if 2 * value > values.min() + values.max() else high for value in values]
+    unknown = Counter(cell.strip() for cell, own in zip(cells, found, strict=True) if own is None)
+    return [worst if own is None else own for own, worst in zip(found, wrong, strict=True)], unknown

@@ -1,0 +1,149 @@
+"""Carries out a comparison or an estimate of shares, for the command and for Python alike."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from textsweep.analyses.entrants import read_entrants
+from textsweep.analyses.judging import REQUIREMENTS, judge
+from textsweep.analyses.shares import Asked, estimate_shares
+from textsweep.api.models import Model, open_model
+from textsweep.classifier.abstention import Abstention
+from textsweep.classifier.history import HISTORY_FILES, write_history
+from textsweep.classifier.model_files import MANIFEST, PARTS
+from textsweep.classifier.new_texts import FileFlags
+from textsweep.classifier.predictor import Predictor
+from textsweep.classifier.saved_model import save_predictor
+from textsweep.records.layout import COMPARISON, EVALUATION, MODEL, RUN, SHARES, SWEEP, Layout
+from textsweep.report.duel import Duel, Entrant
+from textsweep.report.duel_report import print_duel, write_duel
+from textsweep.report.shares_report import Shares, print_shares, write_shares
+from textsweep.runs.evaluating import metric_of
+from textsweep.system.errors import UserError
+from textsweep.system.redaction import redact
+from textsweep.system.terminal import progress, say
+from textsweep.system.written import Ledger, refuse_inputs, refuse_obstacles
+from textsweep.tracking.description import DESCRIPTION_FILES, describe_model
+
+_OF_A_MODEL = (MANIFEST, *PARTS, *DESCRIPTION_FILES, *HISTORY_FILES)
+
+
+class Judging(NamedTuple):
+    metric: str | None
+    require: str | None
+    margin: float | None
+    output: Path | None
+    command: str
+    force: bool
+
+
+def compare_on(
+    models: Sequence[Model],
+    given: Any,
+    flags: FileFlags,
+    asked: Judging,
+    cascade_folder: Path | None,
+    tracking_uri: str | None,
+    device: str,
+) -> Duel:
+    if not models:
+        raise UserError("Name a model to score on that file.")
+    check_output(COMPARISON, asked.output, [given], asked.force)
+    if cascade_folder:
+        _check_cascade_folder(cascade_folder, models, flags, asked.force)
+    opened: dict[str, Predictor] = {}
+    for at, model in enumerate(models, 1):
+        name = redact(os.fspath(model)) if isinstance(model, str | os.PathLike) else f"model {at}"
+        opened[f"{name} [{at}]" if name in opened else name] = open_model(
+            model, tracking_uri, device
+        )
+    first, last = next(iter(opened.values())), [*opened.values()][-1]
+    if cascade_folder and last.scorer.exported:
+        raise UserError("--save-cascade needs the model that this one was exported from.")
+
+    with progress("Scoring"):
+        entrants = read_entrants(opened, given, flags, cache(say))
+    duel = judge_and_report(entrants, asked._replace(metric=asked.metric or metric_of(first)))
+    if cascade_folder:
+        _save_cascade(last, duel, cascade_folder, asked.force)
+    return duel
+
+
+def judge_and_report(entrants: Sequence[Entrant], asked: Judging) -> Duel:
+    assert asked.metric
+    if asked.require not in (None, *REQUIREMENTS):
+        raise UserError(f"require must be {' or '.join(REQUIREMENTS)}.")
+    if asked.margin is not None and not (asked.require and asked.margin >= 0):
+        raise UserError("--margin is a number from 0, and goes with --require.")
+    duel = judge(entrants, asked.metric, asked.require, asked.margin)
+    print_duel(duel)
+    if asked.output:
+        with COMPARISON.ledger(asked.output).replacing(
+            COMPARISON.names, force=asked.force
+        ) as draft:
+            write_duel(duel, asked.command, draft, say)
+        say(f"Wrote {asked.output / 'report.html'} and leaderboard.csv")
+    return duel
+
+
+def shares_of(
+    predictor: Predictor,
+    given: Any,
+    flags: FileFlags,
+    asked: Asked,
+    output: Path | None,
+    command: str,
+    force: bool,
+) -> Shares:
+    check_output(SHARES, output, [given, asked.labelled], force)
+    with progress("Reading the texts"):
+        found = estimate_shares(predictor, given, flags, asked, say)
+    print_shares(found)
+    if output:
+        with SHARES.ledger(output).replacing(SHARES.names, force=force) as draft:
+            write_shares(found, command, draft, say)
+        say(f"Wrote {output / 'report.html'} and shares.csv")
+    return found
+
+
+def check_output(layout: Layout, folder: Path | None, read: Sequence[Any], force: bool) -> None:
+    if folder is None:
+        return
+    if folder.is_file() or any((folder / own.record).exists() for own in (RUN, SWEEP, EVALUATION)):
+        raise UserError(f"{folder} is a file, or holds a run or a sweep. Name a new folder.")
+    refuse_inputs(_paths(read), [folder / name for name in layout.names], layout.key)
+    if not force:
+        refuse_obstacles(layout.obstacles(folder), folder, layout.key)
+
+
+def _paths(read: Sequence[Any]) -> list[Path]:
+    return [Path(one).expanduser() for one in read if isinstance(one, str | os.PathLike)]
+
+
+def _check_cascade_folder(
+    folder: Path, models: Sequence[Model], flags: FileFlags, force: bool
+) -> None:
+    if not flags.slice_columns:
+        raise UserError("--save-cascade needs a --column to pass texts on to.")
+    manifests = [path / inner / MANIFEST for path in _paths(models) for inner in ("", MODEL)]
+    refuse_inputs(manifests, [folder / name for name in _OF_A_MODEL], "--save-cascade")
+    if not force:
+        refuse_obstacles(
+            Ledger.beside(folder / MANIFEST).obstacles(_OF_A_MODEL), folder, "--save-cascade"
+        )
+
+
+def _save_cascade(predictor: Predictor, duel: Duel, folder: Path, force: bool) -> None:
+    if duel.cascade is None:
+        raise UserError("A cascade needs classes, and 20 rows or more. No model was saved.")
+    before = predictor.abstention or Abstention(0, None, None)
+    abstention = replace(before, threshold=duel.cascade.threshold, precision=None)
+    with Ledger.beside(folder / MANIFEST).replacing(_OF_A_MODEL, force=force) as draft:
+        save_predictor(replace(predictor, abstention=abstention), draft)
+        describe_model(draft)
+        if predictor.history:
+            write_history(predictor.history, draft)
+    say(f"Wrote {folder}. Pass on the texts for which its column `abstained` is true.")

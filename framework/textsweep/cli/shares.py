@@ -1,0 +1,33 @@
+"""`textsweep shares`: how much of a file of unlabelled texts is of each class."""
+
+import argparse
+from datetime import datetime
+from pathlib import Path
+
+from textsweep.api.models import open_model
+from textsweep.cli.arguments import add_arguments, add_label_column, as_typed, file_flags
+
+
+def main(arguments: list[str]) -> None:
+    description = "Estimate each class's share, corrected for the model's mistakes."
+    parser = argparse.ArgumentParser("textsweep shares", description=description)
+    add_arguments(parser, needs_input=True)
+    add = parser.add_argument
+    add("-o", "--output", type=Path, help="a folder for the results; default: one in outputs/")
+    add("--by", metavar="COLUMN", help="or a period: day, week, month, quarter or year")
+    add("--time-column", metavar="NAME", help="for a period; default: the one with dates")
+    add("--day-first", action=argparse.BooleanOptionalAction, help="if no date tells")
+    add("--labelled", metavar="FILE", type=Path, help="a random sample of INPUT, with its labels")
+    add_label_column(parser)
+    args = parser.parse_args(arguments)
+    predictor = open_model(args.model, args.tracking_uri, args.device)
+
+    from textsweep.analyses.shares import Asked
+    from textsweep.api.reporting import shares_of
+
+    asked = Asked(args.by, args.time_column, args.day_first, args.labelled)
+    output = args.output or Path(datetime.now().strftime("outputs/%Y-%m-%d/%H-%M-%S-%f"))
+    command = as_typed("shares", arguments)
+    shares_of(
+        predictor, args.input, file_flags(args), asked, output.expanduser(), command, args.force
+    )

@@ -1,0 +1,239 @@
+"""What `textsweep compare --on` writes and prints."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from textsweep.data.corpus import Place, names_in, places
+from textsweep.data.writing import write_table
+from textsweep.evaluation.cascade import Cascade
+from textsweep.evaluation.changes import BROKEN, FIXED, STILL_WRONG
+from textsweep.records.layout import CHANGES, LEADERBOARD, TRAINED_ROWS
+from textsweep.report.duel import Duel, Pair, Requirement
+from textsweep.report.figures import COLOURS, GREY, figure
+from textsweep.report.mistakes import place_of
+from textsweep.report.pages import write_page
+from textsweep.report.run_sheets import changes_sheet
+from textsweep.report.sweep_verdict import AGAINST
+from textsweep.report.tables import Sheet, interval, number, p_value, print_line, print_sheet
+from textsweep.system.errors import listing
+from textsweep.system.extras import extra
+
+_EXAMPLES, _MOST_UNKNOWN = 100, 10
+
+
+def verdict(duel: Duel) -> str:
+    first, metric = duel.scored[0], duel.metric
+    text = (
+        f"On {len(first.entrant.found):,} rows, {first.entrant.name} has {metric} "
+        f"{first.scores[metric]:.3f} (95% interval {interval(first.scores, metric)})."
+    )
+    for one in duel.scored[1:]:
+        text += (
+            f" {one.entrant.name} is {AGAINST[one.verdict]} it, with {one.scores[metric]:.3f} "
+            f"(p {p_value(one.p_value)})."
+        )
+    if duel.requirement and duel.pair:
+        return f"{_requirement_sentence(duel.requirement, duel.pair, metric)}\n{text}"
+    return text
+
+
+def leaderboard(duel: Duel) -> tuple[list[str], list[Sequence[object]]]:
+    names = list(
+        dict.fromkeys([duel.metric, *sorted(n for one in duel.scored for n in one.scores)])
+    )
+    rows: list[Sequence[object]] = []
+    for entrant, scores, *outcome in duel.ranked:
+        kind = "column" if entrant.is_column else "model"
+        rows.append(
+            [entrant.name, kind, *outcome, *map(scores.get, names), entrant.unknown.total()]
+        )
+    return [
+        "name",
+        "kind",
+        "p_value",
+        "verdict",
+        *(f"test/{n}" for n in names),
+        "unknown_answers",
+    ], rows
+
+
+def print_duel(duel: Duel) -> None:
+    print_sheet(_scores_sheet(duel))
+    for line in (*_remarks(duel), _changes_sentence(duel), _cascade_sentence(duel)):
+        if line:
+            print_line(line)
+    print_line(verdict(duel), "bold")
+
+
+def write_duel(duel: Duel, command: str, folder: Path, note: Callable[[str], None]) -> None:
+    write_table(folder / LEADERBOARD, *leaderboard(duel))
+    if pair := duel.pair:
+        rows, stood = pair.old.found.rows, places(pair.old.found.rows)
+        changed = (
+            [
+                how,
+                rows.texts[r],
+                rows.labels[r],
+                pair.old.found.predicted[r],
+                pair.new.found.predicted[r],
+                *stood[r],
+            ]
+            for r, how in pair.changes.items()
+        )
+        write_table(
+            folder / CHANGES, ["change", "text", "label", "old", "new", *Place._fields], changed
+        )
+        if trained := [
+            [rows.texts[row], *stood[row]] for row in pair.trained.nonzero()[0].tolist()
+        ]:
+            write_table(folder / TRAINED_ROWS, ["text", *Place._fields], trained)
+    if duel.cascade:
+        with extra("Plotting the cascade", note):
+            _plot(duel.cascade, folder / "plots/cascade.png")
+    with extra("The report", note):
+        write_page(
+            folder / "report.html",
+            "duel.html",
+            folder=folder,
+            command_line=command,
+            duel=duel,
+            verdict=verdict(duel),
+            scores=_scores_sheet(duel),
+            remarks=list(_remarks(duel)),
+            changes=_changes_sentence(duel),
+            classes=pair and changes_sheet(pair.classes, pair.old.name, pair.new.name),
+            examples=pair and {how: _examples(pair, how) for how in (BROKEN, FIXED, STILL_WRONG)},
+            cascade=_cascade_sentence(duel),
+        )
+
+
+def _requirement_sentence(asked: Requirement, pair: Pair, metric: str) -> str:
+    gain, low, high = asked.gain
+    goal = (
+        f"better than {pair.old.name}"
+        if asked.name == "better"
+        else f"no worse than {pair.old.name}"
+    )
+    goal += f" by a margin of {asked.margin:.3g}"
+    figures = (
+        f"On {asked.rows:,} rows that neither was trained on, it gains {gain:+.3f} in {metric}, "
+        f"and with 95% confidence at least {low:+.3f}."
+    )
+    if asked.is_met:
+        return f"Passed: {pair.new.name} is {goal}. {figures}"
+    if high < asked.needed:
+        return (
+            f"Failed: {pair.new.name} is not shown to be {goal}, and more rows would not help. "
+            f"{figures}"
+        )
+    figures = figures if asked.rows else "Every one was trained on."
+    return f"Failed: the rows are too few to tell whether {pair.new.name} is {goal}. {figures}"
+
+
+def _scores_sheet(duel: Duel) -> Sheet:
+    target = duel.scored[0].entrant.found.target
+    others = [name for name in target.metrics if name != duel.metric][:4]
+    sheet = Sheet(["", duel.metric, "95% interval", "p", "verdict", *others])
+    for entrant, scores, chance, outcome in duel.ranked:
+        own = [number(scores[duel.metric]), interval(scores, duel.metric), p_value(chance), outcome]
+        sheet.rows.append([entrant.name, *own, *(number(scores.get(name)) for name in others)])
+    sheet.caption = "p is from a paired test against the reference, corrected for their number."
+    return sheet
+
+
+def _remarks(duel: Duel) -> Iterator[str]:
+    every = [one.entrant for one in duel.scored]
+    models = [one for one in every if not one.is_column]
+    shared = set(models[0].found.target.labels).intersection(
+        *(m.found.target.labels for m in models)
+    )
+    for one in every:
+        if one.unknown:
+            cells = (
+                f"{repr(cell) if cell else 'empty'} ({n:,})"
+                for cell, n in one.unknown.most_common()
+            )
+            yield (
+                f"Answers of {one.name} that are empty or unknown, and count as mistakes: "
+                f"{one.unknown.total():,}. They are {listing(cells, _MOST_UNKNOWN, 80)}."
+            )
+        if one.is_column:
+            continue
+        if own := sorted(set(one.found.target.labels) - shared):
+            yield f"{one.name} knows classes that another model does not: {listing(own)}."
+        if one.trained is None:
+            yield f"{one.name} has no record of its data, so it may have seen these rows."
+        elif one.trained.any():
+            yield (
+                f"{one.name} was trained on {one.trained.sum():,} of these rows, "
+                "which flatters its scores."
+            )
+        if one.found.least_confidence is not None:
+            yield (
+                f"{one.name} is scored by its best guesses. "
+                f"It answers {one.found.answered.mean():.1%}."
+            )
+
+
+def _changes_sentence(duel: Duel) -> str:
+    if not (pair := duel.pair):
+        return ""
+    counts = Counter(pair.changes.values())
+    text = (
+        f"From {pair.old.name} to {pair.new.name}, {counts.total():,} answers changed: "
+        f"{counts[FIXED]:,} became right, and {counts[BROKEN]:,} wrong."
+    )
+    for side in ("worse", "better"):
+        if labels := [one.label for one in pair.classes if one.verdict == side]:
+            text += f" Surely {side}: {listing(labels)}."
+    return text
+
+
+def _examples(pair: Pair, how: str) -> Sheet:
+    old, new = pair.old.found, pair.new.found
+    sheet = Sheet(["text", "label", pair.old.name, pair.new.name, "row"])
+    rows = [row for row, own in pair.changes.items() if own == how]
+    for row in rows[:_EXAMPLES]:
+        labels = (
+            listing(names_in(own[row])) or "(none)"
+            for own in (old.truth, old.predicted, new.predicted)
+        )
+        sheet.rows.append(
+            [listing([old.rows.texts[row]], 1, 300), *labels, place_of(old.rows, row)]
+        )
+    sheet.caption = (
+        f"These are {_EXAMPLES} of {len(rows):,}. {CHANGES} has all." if rows[_EXAMPLES:] else ""
+    )
+    return sheet
+
+
+def _cascade_sentence(duel: Duel) -> str:
+    if not (found := duel.cascade):
+        return ""
+    model, column = (
+        [one.entrant.name for one in duel.scored if one.entrant.is_column == own]
+        for own in (False, True)
+    )
+    return (
+        f"The cascade: {model[-1]} answers from confidence {found.threshold:.3g}, and passes "
+        f"{found.passed_on:.1%} of the texts on to {column[0]}. On the {found.rows:,} rows that "
+        f"had no part in that choice, {found.accuracy:.1%} are then right (95% interval "
+        f"{found.bounds[0]:.3f} to {found.bounds[1]:.3f}), against {found.accuracies[-1]:.1%} for "
+        f"the model alone and {found.accuracies[0]:.1%} for {column[0]}."
+    )
+
+
+def _plot(found: Cascade, path: Path) -> None:
+    with figure(path, 6, 4.2) as drawing:
+        axes = drawing.subplots()
+        axes.plot(found.shares, found.accuracies, color=COLOURS[0])
+        axes.plot(
+            found.passed_on, found.accuracy, "o", color=COLOURS[1], label="chosen on other rows"
+        )
+        axes.axhline(found.accuracies[0], linestyle=":", color=GREY, label="the column alone")
+        axes.set(
+            xlabel="Share of texts passed on, the least sure first", ylabel="Share of answers right"
+        )
+        axes.set(title="The cascade", xlim=(-0.02, 1.02))
+        axes.legend()

@@ -141,3 +141,30 @@ def sentence_model(folder):
     BertTokenizer(vocab=vocabulary, do_lower_case=True).save_pretrained(folder)
     SentenceTransformer(str(folder), device="cpu").save(str(folder), create_model_card=False)
     return folder
+
+
+def rated(count=200, path="rated.csv", seed=0, more=()):
+    """The overrides for a table whose `stars` is one more than its food words; `price` is noisy."""
+    draw, rows = random.Random(seed), []
+    for _ in range(count):
+        stars = draw.randint(1, 5)
+        words = draw.sample(TOPICS["food"], stars - 1) + draw.sample(TOPICS["sport"], 5 - stars)
+        words += draw.sample(FILLER, 3)
+        price, shop = round(100 * stars + draw.gauss(0, 20), 2), draw.choice(["north", "south"])
+        rows.append((" ".join(draw.sample(words, len(words))), stars, price, shop))
+    path = write_csv(path, [*rows, *more], ("text", "stars", "price", "shop"))
+    return "dataset=table", f"dataset.path={path}"
+
+
+def noisy(count, seed=0, share=0.5, clarity=0.85):
+    """(text, label) pairs that no model gets all right. `share` of them are about food."""
+    draw, rows = random.Random(seed), []
+    for at in range(count):
+        label, other = ("food", "sport") if draw.random() < share else ("sport", "food")
+        words = [draw.choice(TOPICS[label if draw.random() < clarity else other]) for _ in "ab"]
+        rows.append((" ".join([*words, *draw.sample(FILLER, 5), f"n{seed}x{at}"]), label))
+    return rows
+
+
+GRADES = "dataset.label_column=stars", "dataset.target=ordered"
+NUMBERS = "dataset.label_column=price", "dataset.target=number"

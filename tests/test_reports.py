@@ -89,7 +89,7 @@ def test_the_sweeps_report_links_to_each_job_and_its_command_works(cli, page):
         assert "On 16 test examples" in page.inner_text(".verdict")
         assert name in (page.title(), "Its report")
     page.goto(address)
-    assert {"train s", "other s", "texts/s", "MB"} <= set(page.locator("th").all_inner_texts())
+    assert {"train s", "other s", "ms", "MB"} <= set(page.locator("th").all_inner_texts())
     samples.write_csv("texts.csv", [["soup"]], ["text"])
     command = shlex.split(page.locator(".command:visible pre").first.inner_text())
     assert "soup,food," in cli(*command[1:])[1]
@@ -181,9 +181,72 @@ def test_runs_and_models_are_named_by_data_and_what_varies(cli, run, store, monk
     assert "HYDRA" not in err
     lone = run(*samples.table(), "model=svm", "model.C=3", "explainer=none")
     assert {one.info.run_name for one in store.search_runs(["1"])} == {
-        *("topics: model.C=0.5", "topics: model.C=2", "topics: sweep model.C=0.5,2"),
+        *("0.5 · topics: model.C=0.5", "2 · topics: model.C=2", "topics: sweep model.C=0.5,2"),
         "topics: tfidf svm model.C=3",
     }
     assert "topics model_C=0_5" in [model.name for model in store.search_logged_models(["1"])]
     monkeypatch.setenv("MLFLOW_TRACKING_URI", store.tracking_uri)
     assert mlflow.pyfunc.load_model(f"runs:/{lone.run_id}/model").predict(["soup"]).shape == (1, 3)
+
+
+def test_each_button_lists_as_many_rows_as_it_says_with_their_faults_marked(run, page):
+    tagged = samples.tagged_examples(80, seed=1)
+    test = [
+        (text, ",".join(other)) for (text, _), (_, other) in zip(tagged, tagged[::-1], strict=True)
+    ]
+    path = samples.write_csv("test.csv", test, ("text", "labels"))
+    result = run(*samples.tagged_table(), f"dataset.test_path={path}", *QUICK)
+    page.goto((result.folder / "report.html").as_uri())
+    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+    listed = page.locator("#mistakes tr[data-truth]:visible")
+    for button in page.locator(".list-these").all():
+        button.click()
+        assert listed.count() == int(re.search(r"\d+", button.inner_text())[0])
+
+    rows = samples.read_csv(result.folder / "predictions.csv")
+    missed = sum("food" in row["label"] and "food" not in row["predicted"] for row in rows)
+    group = page.locator(".group", has=page.locator("summary", has_text=re.compile("^food F1")))
+    assert f"missed {missed} of" in group.inner_text()
+    group.get_by_role("button", name="missed").click()
+    assert listed.filter(has_text="food (missed)").count() == listed.count() == missed
+
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_function(
+        f"!truth.value || count.textContent.endsWith(' of {missed}.')", timeout=5000
+    )
+
+
+@pytest.mark.draws
+def test_a_phone_shows_every_column_and_a_lone_copy_has_no_dead_links(cli, store, page):
+    data = "dataset=table", f"dataset.path={samples.write_csv('a.csv', samples.noisy(200))}"
+    assert cli("-m", *data, *QUICK, "model=svm,logreg", "hydra.sweep.dir=s")[0] == 0
+    page.set_viewport_size({"width": 375, "height": 700})
+    for report in ("s", "s/best"):
+        page.goto(Path(report, "report.html").absolute().as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        assert min(image.bounding_box()["width"] for image in page.locator("img").all()) > 375
+    cells = page.locator("#mistakes tr[data-truth]").first.locator("td").all()
+    assert [(box := c.bounding_box())["x"] + box["width"] <= 375 for c in cells] == [True] * 5
+    assert page.locator("a:visible[href$='../report.html']").count() == 1
+
+    Path("mail").mkdir()
+    page.goto(Path(shutil.copy("s/report.html", "mail")).absolute().as_uri())
+    page.locator("table").first.get_by_text(
+        samples.read_csv("s/leaderboard.csv")[0]["run_id"][:8]
+    ).wait_for(timeout=5000)
+    assert page.locator("a:visible").count() == 0
+
+
+def test_the_table_of_precisions_foretells_a_run_that_asks(run, page):
+    data = (
+        "dataset=table",
+        f"dataset.path={samples.write_csv('a.csv', samples.noisy(2000))}",
+        *QUICK,
+    )
+    page.goto((run(*data).folder / "report.html").as_uri())
+    table = page.locator("table", has_text="abstain.precision")
+    shown = dict(row.split()[:2] for row in table.locator("tr").all_inner_texts()[1:])
+    answered = run(*data, "abstain.precision=0.9").metrics["test/coverage"]
+    assert 0 < answered < 1
+    assert shown["0.9"] == f"{answered:.1%}"

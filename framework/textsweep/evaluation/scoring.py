@@ -37,7 +37,7 @@ def class_scores(found: Predictions) -> list[ClassScore]:
     shares = [share(counts)[0] for share in (class_precisions, class_recalls, class_f1s)]
     columns = (counts.classes, *shares, counts.members[0].astype(int))
     scores = [ClassScore(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
-    if not found.target.class_columns:
+    if not (found.target.class_columns and found.probabilities.size):
         by_label = {score.label: score for score in scores}
         return [by_label[label] for label in found.target.in_order(by_label)]
     return [

@@ -107,7 +107,7 @@ class Trainer:
         # An embedder that is fitted on the pool serves every fold.
         is_pool_larger = has_names and len(corpus.pool) > len(corpus.train)
         to_fit_on = unlabelled(corpus.pool) if is_pool_larger else corpus.train or names
-        if len(target.labels) < 2:
+        if len(target.labels) < 2 and "classes" in target.sections:
             raise UserError("A fold has one class to train on. Add examples, or leave out folds.")
         with stage("embed", "Embedding", context), stopping_in_time(context):
             features = Features(self.settings, to_fit_on, self.tokens, self.cache, context)

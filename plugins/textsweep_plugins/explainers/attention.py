@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,13 +53,19 @@ class Attention:
         """In a sample of train, by the class that each text is predicted to be."""
         train = splits["train"]
         sample = train.documents.take(range(min(len(train.targets), self.options.sample)))
-        multiples = _multiples(classifier, sample)
-        counts, by_class = word_counts(train, classifier.labels)
+        labels, found = classifier.labels, classifier.probabilities(sample)
+        if train.has_numbers:
+            labels = [*labels, "lower"]
+            predicted = [labels[int(own < found.mean())] for own in found[:, 0]]
+        else:
+            predicted = classifier.decide(found)
+        multiples = _multiples(classifier, sample, predicted)
+        counts, by_class = word_counts(train, labels)
         entries = []
-        for column, label in enumerate(classifier.labels):
+        for column, label in enumerate(labels):
             scores = {word: _mean(found) for word, found in sorted(multiples[label].items())}
             top = sorted(scores, key=scores.__getitem__, reverse=True)[: self.options.words]
-            alone = _alone(classifier, top, column)
+            alone = _alone(classifier, top, 0 if train.has_numbers else column)
             entries += [
                 WordScore(word, label, scores[word], p, counts[word], by_class[column][word])
                 for word, p in zip(top, alone, strict=True)
@@ -67,9 +73,10 @@ class Attention:
         return Explanation("attention, as a multiple of an even share", entries)
 
 
-def _multiples(classifier: Classifier, documents: Documents) -> dict[str, dict[str, list[float]]]:
+def _multiples(
+    classifier: Classifier, documents: Documents, predicted: list[Any]
+) -> dict[str, dict[str, list[float]]]:
     model = cast(HasAttention, classifier.model)
-    predicted = classifier.decide(classifier.probabilities(documents))
     multiples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     texts = zip(predicted, model.attention(documents), documents.sentences, strict=True)
     for answer, read, sentences in texts:

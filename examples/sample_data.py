@@ -31,6 +31,8 @@ SPANISH = {
     "buena": ["llegó rapidísimo", "me encantó", "funciona de maravilla", "calidad excelente"],
     "mala": ["llegó roto", "no me gustó nada", "dejó de funcionar", "calidad malísima"],
 }
+PRAISE = ["fits well", "lovely colour", "came early", "soft", "good value", "well sewn"]
+COMPLAINTS = ["too tight", "faded fast", "came late", "itchy", "overpriced", "seams split"]
 THINGS = ["La cafetera", "El móvil", "La lámpara", "El reloj", "La mochila", "El teclado"]
 ENDINGS = ["la verdad", "en mi opinión", "tras un mes", "desde el primer día", "sin duda"]
 
@@ -42,12 +44,26 @@ def ticket(*problems: str) -> str:
     return f"{' '.join(parts)}. {draw.choice(CLOSINGS)}".strip()
 
 
-def tickets(count: int) -> list[tuple[str, str]]:
-    """One in ten does not say what it is about."""
-    teams = draw.choices(sorted(PROBLEMS), k=count)
+def tickets(count: int, billing: int | None = None) -> list[tuple[str, str]]:
+    """One in ten does not say what it is about. `billing` is that team's weight."""
+    teams = draw.choices(sorted(PROBLEMS), [1, billing, 1] if billing else None, k=count)
     return [
         (ticket(draw.choice(PROBLEMS[t] if draw.random() < 0.9 else UNCLEAR)), t) for t in teams
     ]
+
+
+def review() -> tuple[object, ...]:
+    """Each complaint costs about a star, and 10 in refunds."""
+    count = draw.randint(0, 4)
+    remarks = draw.sample(COMPLAINTS, count) + draw.sample(PRAISE, 4 - count)
+    stars = min(5, max(1, round(draw.gauss(5 - count, 0.4))))
+    refund = round(abs(draw.gauss(10 * count, 3)), 2)
+    return ", ".join(draw.sample(remarks, 4)), stars, refund, draw.choice(["web", "store"])
+
+
+def llm(team: str) -> str:
+    """A simulated answer of a language model: right 19 times in 20, whatever the text says."""
+    return team.title() if draw.random() < 0.95 else draw.choice([*PROBLEMS, "I'm not sure"])
 
 
 def write(name: str, header: list[str], rows: list[tuple[object, ...]]) -> None:
@@ -74,6 +90,17 @@ def main() -> None:
         for mood in moods
     ]
     write("opiniones.csv", ["texto", "nota"], [*zip(opinions, moods, strict=True)])
+    write("reviews.csv", ["text", "stars", "refund", "shop"], [review() for _ in range(500)])
+    write("prompted.csv", ["text", "llm"], [(text, llm(team)) for text, team in tickets(600)])
+    checked = [(text, team, llm(team)) for text, team in tickets(400)]
+    write("checked.csv", ["text", "team", "llm"], [*checked])
+    july = [
+        (f"2025-07-{day:02}", text, team)
+        for day in range(7, 28)
+        for text, team in tickets(40, billing=1 if day < 21 else 5)
+    ]
+    write("july.csv", ["sent", "text"], [row[:2] for row in july])
+    write("july_sample.csv", ["sent", "text", "team"], [*draw.sample(july, 150)])
 
 
 if __name__ == "__main__":

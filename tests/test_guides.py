@@ -12,7 +12,8 @@ from processes import started
 from textsweep.cli import main
 
 ROOT = Path(__file__).parents[1]
-GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
+SET_UP = ROOT / "docs/guides/README.md"
+GUIDES = sorted({*ROOT.glob("docs/guides/*.md")} - {SET_UP})
 # What each says that the reader will see, as patterns.
 PROMISED = {
     "another-language": [r"multilingual-MiniLM-L12-v2\): \w+ [01]\.\d{3}", r"roto"],
@@ -21,6 +22,9 @@ PROMISED = {
     "fine-tune": [r"answers are the same", r"Wrote labelled.csv"],
     "model-plugin": [r"model +model.alpha +dev/accuracy +verdict", r"bayes +0.1"],
     "no-labels": [r"It has no score", r"accuracy is (0\.[5-9]|1\.0)", r"Wrote 50 rows"],
+    "ratings-and-numbers": [r"mae is 0\.[0-4]", r"refund \[(2[5-9]|3[0-4])\."],
+    "replace-a-prompt": [r"The cascade: student answers", r"llm is better", r"Wrote routed.csv"],
+    "shares": [r"2025-07-21: billing [67]\d\.", r"labelled rows together", r"Passed: new"],
     "several-labels": [r"several labels", r"f1_micro", r"\[\['billing', 'shipping'\]\]"],
     "spreadsheet-to-service": [r"95% interval", r'"predicted": "account"', r"Wrote labelled.csv"],
     "sure-cases": [r"coverage", r"answered_accuracy", r"account a person", r"shares have drifted"],
@@ -41,7 +45,8 @@ def test_a_guide_runs_and_prints_what_it_promises(guide, store, request, monkeyp
         request.getfixturevalue("no_sentence_extra")
     monkeypatch.setattr("textsweep.plugin.registry._registered", {})
     Path("examples").symlink_to(ROOT / "examples")
-    text, names = guide.read_text("utf-8").replace("5077", closed_address().split(":")[-1]), {}
+    text = SET_UP.read_text("utf-8") + guide.read_text("utf-8")
+    text, names = text.replace("5077", closed_address().split(":")[-1]), {}
     for language, block in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
         if language == "python":
             exec(block, names)

@@ -54,7 +54,7 @@ def test_reports_show_everything_alone_and_inside_mlflow(cli, store, page):
     page.on("request", lambda request: asked.append(request.url))
     for report, plots, phrases in (
         ("s/best", 4, ["95% interval", "Leak:", "Top words", "its label is sport", TRAP, "C=1"]),
-        ("s", 3, ["The winner on dev", "not distinguishable", "textsweep -m dataset=table"]),
+        ("s", 4, ["The winner on dev", "not distinguishable", "textsweep -m dataset=table"]),
     ):
         page.goto(address := Path(report, "report.html").absolute().as_uri())
         assert [phrase for phrase in phrases if phrase not in page.inner_text("body")] == []

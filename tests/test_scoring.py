@@ -8,7 +8,9 @@ from sklearn import metrics as sk
 from samples import QUICK, read_csv, table
 from textsweep import Split
 from textsweep.evaluation.metrics import FORMULAS, measure
+from textsweep.targets.number import Number
 from textsweep.targets.one_label import OneLabel
+from textsweep.targets.ordered import Ordered
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.several_labels import SeveralLabels
 
@@ -48,7 +50,9 @@ def test_every_metric_agrees_with_scikit_learn(rows):
 
 
 def test_every_formula_is_a_metric_of_some_target():
-    assert {*TWO.metrics.values(), *SeveralLabels([]).metrics.values()} == set(FORMULAS)
+    many = OneLabel(list("abcdefghijk"), costs={"a": {"b": 2}})
+    targets = TWO, many, SeveralLabels([]), Ordered([]), Number([])
+    assert {name for own in targets for name in own.metrics.values()} == set(FORMULAS)
 
 
 def test_break_even_shares_ties():

@@ -45,9 +45,9 @@ def test_a_sweep_is_a_parent_with_children_named_for_what_varies(cli, store):
     assert status == 0
     found = runs(store)
     parent = found.pop("topics: sweep model=svm,rf")
-    assert set(found) == {"topics: model=svm", "topics: model=rf"}
+    assert set(found) == {"svm · topics: model=svm", "rf · topics: model=rf"}
     assert {job.data.tags["mlflow.parentRunId"] for job in found.values()} == {parent.info.run_id}
-    assert found["topics: model=svm"].data.params["model.C"] == "2.0"
+    assert found["svm · topics: model=svm"].data.params["model.C"] == "2.0"
     assert "majority class" in out
 
 
@@ -57,8 +57,8 @@ def test_a_job_that_fails_leaves_the_others_to_finish(cli, store):
     assert "model.C=-1.0 is not allowed" in out
     assert {name: found.info.status for name, found in runs(store).items()} == {
         "topics: sweep model.C=-1,1": "FAILED",
-        "topics: model.C=-1": "FAILED",
-        "topics: model.C=1": "FINISHED",
+        "-1 · topics: model.C=-1": "FAILED",
+        "1 · topics: model.C=1": "FINISHED",
     }
 
 

@@ -93,12 +93,14 @@ def test_copies_earn_no_promise_and_no_narrow_interval(run, promise):
 
 
 @pytest.mark.parametrize("promise", ["abstain.precision", "imbalance.min_precision"])
-def test_a_promise_that_test_disproves_is_the_first_thing_said(cli, promise):
+def test_a_promise_that_test_disproves_opens_the_verdict(cli, promise):
     rows, swapped = samples.examples(each=100), {"food": "sport", "sport": "food"}
     write_csv("test.csv", [(t, swapped[label]) for t, label in samples.examples(seed=1)])
     options = f"{promise}=0.9", "folds=2", "dataset.test_path=test.csv", "hydra.run.dir=r"
     for command in ((*table(rows), *options), ("evaluate", "r", "test.csv")):
-        assert cli(*command)[1].split("\n")[2].startswith("The promise of precision 0.9 is not")
+        lines = cli(*command)[1].splitlines()
+        verdict = next(line for line in lines if "(95% interval" in line or "The promise" in line)
+        assert verdict.startswith("The promise of precision 0.9 is not")
 
 
 def test_evaluate_keeps_the_groups_and_sees_no_drift_in_a_few_of_them(run):

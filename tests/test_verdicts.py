@@ -104,7 +104,7 @@ def test_a_sweep_over_datasets_has_a_winner_for_each(cli):
     assert words(out).count("The winner on dev is") == 2
     board = pd.read_csv("out/leaderboard.csv")
     assert board[board["verdict"] == "winner"]["table"].tolist() == [1, 2]
-    assert "on test dataset.path=two.csv (accuracy) dataset.path=three.csv (accuracy)" in words(out)
+    assert "accuracy two three" in words(out)
     assert re.search(r"model=svm +1\.000\*? +1\.000", out)
 
 

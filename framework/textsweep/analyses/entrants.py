@@ -105,7 +105,7 @@ def _answers(
         found = [
             None if np.isnan(n) else f"{n:.15g}" for n in numbers_in(bare, find_decimal_mark(bare))
         ]
-    elif target.multilabel:
+    elif isinstance(like.truth[0], tuple):
         try:
             parts = find_names(set(cells), None, True, sorted(known), lambda _: None)
         except NotLabelsError as error:

@@ -32,7 +32,7 @@ def corrected(held_out: Predictions, means: Values, texts: float) -> Estimate:
     It holds if the texts of each class are like its held-out ones, whatever their shares.
     """
     parts = [_inverted(*line, held_out.units, texts) for line in _lines(held_out, means)]
-    is_one_choice = _has_classes(held_out) and not held_out.target.multilabel
+    is_one_choice = held_out.target.shares_add_up
     share, reach = np.array(parts)[0] if is_one_choice else np.array(parts)[:, :, -1].T
     return Estimate(share, share - reach, share + reach)
 
@@ -42,7 +42,7 @@ def possible(found: Estimate, held_out: Predictions) -> Estimate:
     if not _has_classes(held_out):
         return found
     share, low, high = (own.clip(0, 1) for own in found)
-    if not held_out.target.multilabel:  # the nearest that do
+    if held_out.target.shares_add_up:  # the nearest that do
         ranked = np.sort(found.share)[::-1]
         share = (found.share - max((ranked.cumsum() - 1) / np.arange(1, len(ranked) + 1))).clip(0)
     return Estimate(share, np.minimum(low, share), np.maximum(high, share))
@@ -51,11 +51,7 @@ def possible(found: Estimate, held_out: Predictions) -> Estimate:
 def expected_mean(held_out: Predictions, values: Values, share: Values) -> tuple[float, float]:
     """Of any value of the held-out rows, if they had these shares; and its standard error."""
     has = amounts(held_out)
-    columns = (
-        has
-        if _has_classes(held_out) and not held_out.target.multilabel
-        else np.c_[has, np.ones(len(has))]
-    )
+    columns = has if held_out.target.shares_add_up else np.c_[has, np.ones(len(has))]
     weights = np.append(share, 1)[: columns.shape[1]] @ np.linalg.pinv(columns)
     residuals = values - columns @ (np.linalg.pinv(columns) @ values)
     return float(weights @ values), float(
@@ -102,7 +98,7 @@ def _lines(held_out: Predictions, means: Values) -> Iterator[tuple[Matrix, Matri
     if not _has_classes(held_out):
         ones = np.ones(len(true))
         yield np.c_[ones, true], np.c_[ones, given], np.append(1, means), 0
-    elif held_out.target.multilabel:
+    elif not held_out.target.shares_add_up:
         for has, own, mean in zip(true.T, given.T, means, strict=True):
             yield np.c_[1 - has, has], np.c_[1 - own, own], np.array([1 - mean, mean]), 1
     else:

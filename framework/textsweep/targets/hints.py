@@ -28,7 +28,8 @@ def hint_at_target(corpus: Corpus, note: Callable[[str], None]) -> None:
     if len(counts) > _MANY and (not are_whole or counts.total() < 2 * len(counts)):
         raise UserError(
             f"The labels are {len(counts):,} different numbers ({listing(counts, 3)}). To predict "
-            "the number, add dataset.target=number. If they are codes, add dataset.target=classes"
+            "the number, add dataset.target=number. If they are codes, add dataset.target=classes. "
+            "If the column is an id or a text, name another in dataset.label_column"
         )
     if len(counts) > _MANY and max(numbers) - min(numbers) >= len(counts):
         note("The labels are many different numbers. If they are amounts: dataset.target=number")

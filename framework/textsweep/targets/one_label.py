@@ -27,6 +27,7 @@ class OneLabel(Target):
     """The probabilities are the softmax of the scores. A model learns positions in `labels`."""
 
     kind, multilabel, label_type = "one label", False, str
+    shares_add_up = True
     noun, commonest_title, commonest_phrase = "class", "majority class", "the commonest class"
     sections: ClassVar[Collection[str]] = ("classes", "confusion")
     draw, even_parts = staticmethod(draw_by_class), staticmethod(parts_by_class)

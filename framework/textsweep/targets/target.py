@@ -56,6 +56,7 @@ class Target(ABC):
         "metric",
         "costs",
     )
+    shares_add_up: ClassVar[bool] = False  # whether its labels' shares of the texts add up to 1
     is_ordered: ClassVar[bool] = False  # whether a model may rely on the order of `labels`
     item: ClassVar[str] = "texts"  # what it labels
     item_columns: ClassVar[Mapping[str, type]] = {}  # that come before each answer in a table

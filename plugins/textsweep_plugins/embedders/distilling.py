@@ -13,7 +13,7 @@ from model2vec import StaticModel
 
 from textsweep import Context, UserError, atomic_path
 from textsweep_plugins.embedders import StaticOptions
-from textsweep_plugins.embedders.static import TokenTable
+from textsweep_plugins.embedders.token_table import TokenTable
 from textsweep_plugins.encoders import fetching, source_of
 from textsweep_plugins.opening import hub_revision, open_encoder
 from textsweep_plugins.quantised import Quantised

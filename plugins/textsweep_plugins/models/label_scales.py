@@ -1,7 +1,7 @@
 """For one label or class, scales each word by how much it tells of that label.
 
 Most words say nothing of a given label, and a linear model would fit their noise. The scale comes
-from the log-count ratio of Wang and Manning (2012). docs/several-labels.md says what it gains.
+from the log-count ratio of Wang and Manning (2012).
 """
 
 from typing import Any

@@ -1,0 +1,105 @@
+"""The estimates of `shares` on real held-out predictions, beside QuaPy's and ppi_py's.
+
+It needs the packages quapy and ppi-python.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from ppi_py import ppi_mean_ci
+from quapy.method.aggregative import PACC
+from sklearn.linear_model import LogisticRegression
+
+from measure import dataset, empty_folder, textsweep
+from textsweep.data.corpus import Split
+from textsweep.evaluation import shares
+from textsweep.targets.one_label import OneLabel
+from textsweep.targets.predictions import Predictions
+
+TRIALS, HELD_OUT, TEXTS, LABELLED = 500, 1_000, 2_000, 200
+draw = np.random.default_rng(0)
+
+
+class Population:
+    """A model's answers on test, to draw from with replacement."""
+
+    def __init__(self, name: str) -> None:
+        with empty_folder():
+            textsweep(*dataset(name), "explainer=none", "learning_curve=false")
+            table = pd.read_csv("out/predictions.csv", dtype={"label": str})
+        self.chances = table.filter(regex="^p_").to_numpy()
+        self.is_second = table["label"].to_numpy() == table.filter(regex="^p_").columns[1][2:]
+        self.accuracy = np.mean(self.chances.argmax(axis=1) == self.is_second)
+
+    def sample(self, rows: int, share: float, drift: float = 0) -> Predictions:
+        """With drift, texts that the model is unsure of are commoner."""
+        weights = np.exp(-drift * abs(self.chances[:, 1] - 0.5))
+        for members, part in ((self.is_second, share), (~self.is_second, 1 - share)):
+            weights[members] *= part / weights[members].sum()
+        chosen = draw.choice(len(weights), rows, p=weights)
+        split = Split([""] * rows, np.where(self.is_second[chosen], "b", "a").tolist())
+        found = Predictions.of(OneLabel(["a", "b"]), self.chances[chosen], split)
+        return replace(found, known_units=np.arange(rows))
+
+
+def truth(found: Predictions) -> np.ndarray:
+    return (np.array(found.truth) == "b") * 1
+
+
+def by_quapy(held_out: Predictions, new: Predictions) -> float:
+    method = PACC(
+        LogisticRegression().fit([[0], [1]], [0, 1]), fit_classifier=False, val_split=None
+    )
+    method.aggregation_fit(held_out.probabilities, truth(held_out))
+    return method.aggregate(new.probabilities)[1]
+
+
+def without_labels(population: Population) -> str:
+    trials = []
+    for share in np.linspace(0.05, 0.95, TRIALS):
+        held_out, new = population.sample(HELD_OUT, 0.5), population.sample(TEXTS, share)
+        found = shares.corrected(held_out, new.probabilities.mean(axis=0), TEXTS)
+        (ours, low, high), true = (
+            np.array(shares.possible(found, held_out))[:, 1],
+            truth(new).mean(),
+        )
+        counted = new.predicted.count("b") / TEXTS
+        trials.append(
+            [low <= true <= high, ours - true, counted - true, by_quapy(held_out, new) - true]
+        )
+    return "covers {:.1%}; error {:.4f}, counting {:.4f}, QuaPy {:.4f}".format(
+        *np.abs(trials).mean(axis=0)
+    )
+
+
+def with_labels(population: Population, drift: float) -> str:
+    trials = []
+    for share in np.linspace(0.05, 0.95, TRIALS):
+        sample, new = (population.sample(rows, share, drift) for rows in (LABELLED, TEXTS))
+        given = new.probabilities
+        found = shares.prediction_powered(sample, given.mean(axis=0), given.var(axis=0), TEXTS)
+        _, low, high = np.array(found)[:, 1]
+        theirs = np.ravel(
+            ppi_mean_ci(truth(sample), sample.probabilities[:, 1], given[:, 1], alpha=0.05)
+        )
+        alone = 3.92 * np.sqrt(share * (1 - share) / LABELLED)
+        trials.append(
+            [
+                low <= share <= high,
+                high - low,
+                alone,
+                theirs[0] <= share <= theirs[1],
+                np.ptp(theirs),
+            ]
+        )
+    figures = "covers {:.1%}; width {:.3f}, alone {:.3f}; ppi_py covers {:.1%}, width {:.3f}"
+    return figures.format(*np.mean(trials, axis=0))
+
+
+if __name__ == "__main__":
+    for name in ("headlines", "polarity", "sst"):
+        population = Population(name)
+        print(f"{name}, {population.accuracy:.1%} right: {without_labels(population)}")
+        for drift in (0, 4):
+            print(f"  labelled, drift {drift}: {with_labels(population, drift)}", flush=True)

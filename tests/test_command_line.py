@@ -87,3 +87,13 @@ def test_version_and_tab_completion(cli, monkeypatch):
     for line, offered in (("model=v", "model=vw_linear"), ("model=rf model.tr", "model.trees=")):
         monkeypatch.setenv("COMP_LINE", f"textsweep {line}")
         assert cli("-sc", "query=bash")[1].split() == [offered]
+
+
+@pytest.mark.parametrize("mistake", ["dataset.path=absent.csv", "dataset.label_column=x", "fold=2"])
+def test_a_bad_file_or_key_is_refused_before_the_slow_imports(mistake):
+    script = (
+        "import sys; from textsweep.cli import main; status = main(sys.argv[1:]); "
+        "print(status, *{'torch', 'mlflow', 'sklearn'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", script, "experiment=auto", samples.table()[1], mistake]
+    assert subprocess.check_output(command, text=True).split() == ["1"]

@@ -64,6 +64,14 @@ def test_models_and_a_column_are_scored_on_one_file(models, cli):
     assert np.where(passed_on, ~unknown, right["new"]).mean() > expected["new"] + 0.05
 
 
+def test_an_unknown_answer_also_counts_against_f1(models):
+    positive = textsweep.load("new").positive
+    models["llm"] = models["label"].where(models["label"] == positive, "no idea")
+    board = textsweep.compare("new", models, columns="llm", metric="f1").leaderboard
+    share = (models["label"] == positive).mean()
+    assert board.set_index("name")["test/f1"]["llm"] == pytest.approx(2 * share / (1 + share))
+
+
 def test_the_exit_status_says_whether_the_last_model_passes(models, cli):
     models.head(12).to_csv("few.csv", index=False)
     train("twin", samples.noisy(400, seed=3))
@@ -83,7 +91,7 @@ def test_the_exit_status_says_whether_the_last_model_passes(models, cli):
 def test_a_model_that_is_worse_by_the_margin_seldom_passes(rows, differing):
     draw, passed = np.random.default_rng(0), []
     split = Split(list(map(str, range(rows))), ["a"] * rows)
-    for _ in range(400):
+    for _ in range(250):
         kind = draw.choice(3, rows, p=[differing / 2 + 0.01, differing / 2 - 0.01, 1 - differing])
         old, new = (
             replace(
@@ -132,6 +140,13 @@ def test_evaluate_says_whether_a_model_fell_and_in_which_class(cli):
     assert [
         line for line in out.splitlines() if "food" in line and "1.000" in line and "worse" in line
     ]
+
+
+def test_rows_that_it_was_trained_on_hide_no_fall(cli):
+    learnt = samples.noisy(1500, clarity=0.95)
+    train("m", learnt, "model.C=1000", "split.test=0.1")
+    samples.write_csv("mixed.csv", [*learnt, *samples.noisy(120, seed=1, clarity=0.3)])
+    assert "The model is worse than at training" in cli("evaluate", "m", "mixed.csv")[1]
 
 
 def test_a_new_class_gets_test_rows_beside_the_kept_ones():

@@ -23,14 +23,19 @@ PROMISED = {
     "model-plugin": [r"model +model.alpha +dev/accuracy +verdict", r"bayes +0.1"],
     "no-labels": [r"It has no score", r"accuracy is (0\.[5-9]|1\.0)", r"Wrote 50 rows"],
     "ratings-and-numbers": [r"mae is 0\.[0-4]", r"refund \[(2[5-9]|3[0-4])\."],
-    "replace-a-prompt": [r"The cascade: student answers", r"llm is better", r"Wrote routed.csv"],
+    "replace-a-prompt": [
+        r"The cascade: student answers",
+        r"llm is not distinguishable",
+        r"Wrote routed.csv",
+    ],
     "shares": [r"2025-07-21: billing [67]\d\.", r"labelled rows together", r"Passed: new"],
     "several-labels": [r"several labels", r"f1_micro", r"\[\['billing', 'shipping'\]\]"],
     "spreadsheet-to-service": [r"95% interval", r'"predicted": "account"', r"Wrote labelled.csv"],
     "sure-cases": [r"coverage", r"answered_accuracy", r"account a person", r"shares have drifted"],
 }
 DOWNLOADING = ("another-language", "fine-tune", "no-labels")
-LESS_WORK = {  # for experiment=auto
+LESS_WORK = {  # for the commands that take longest
+    "fine-tune": ["sample=160"],
     "another-language": ["candidate=words,encoder", "model.C=1", "folds=2"],
     "no-labels": ["plan.encoders=[intfloat/e5-small-v2]"],
 }
@@ -59,7 +64,11 @@ def test_a_guide_runs_and_prints_what_it_promises(guide, store, request, monkeyp
         else:
             for command in block.replace("\\\n", "").splitlines():
                 arguments = shlex.split(command)[1:]
-                added = LESS_WORK.get(guide.stem, []) if "experiment=auto" in arguments else []
+                added = (
+                    LESS_WORK.get(guide.stem, [])
+                    if re.search("=auto|=transformer", command)
+                    else []
+                )
                 assert main([*arguments, *added]) == 0, command
     printed = " ".join("".join(capfd.readouterr()).split())
     assert [one for one in PROMISED[guide.stem] if not re.search(one, printed)] == [], printed

@@ -90,7 +90,9 @@ def test_they_go_through_a_search_folds_export_and_evaluation(target, cli, no_se
     found = textsweep.evaluate("s/best", "new.csv").metrics
     true = saved[target[0].partition("=")[2]]
     assert found["test/mae"] == pytest.approx(abs(true - saved["predicted"]).mean(), rel=1e-3)
-    assert cli("explain", "s/best", "--text", HIGH)[0] == 0
+    status, _, legend = cli("explain", "s/best", "--text", HIGH)
+    assert (status, "moves the number" in legend) == (0, target == NUMBERS)
+    assert "put --text first" in cli("explain", "s/best", HIGH)[2]
 
 
 @EITHER

@@ -13,6 +13,11 @@ from textsweep.plugin.registry import Registry
 FOLDER = Path(__file__).parent / "saved_models"
 
 
+def numbers_of(classifier, given):
+    is_number = classifier.labels == ["higher"]
+    return classifier.predict_range(given) if is_number else classifier.predict_proba(given)
+
+
 @pytest.mark.parametrize(
     "folder", sorted(FOLDER.glob("format*/*")), ids=lambda path: f"{path.parent.name}/{path.name}"
 )
@@ -21,11 +26,13 @@ def test_a_saved_model_gives_the_probabilities_it_gave(folder):
     classifier, given = textsweep.load(folder), list(expected)
     if (folder / "answers.json").exists():
         given, predicted, *more = json.loads((folder / "answers.json").read_text()).values()
-        assert classifier.predict(given) == predicted
+        assert classifier.predict(given) == (
+            pytest.approx(predicted) if "number" in folder.name else predicted
+        )
         for confidence in more:
             found = [answer.confidence for answer in classifier.answer(given)]
             assert found == pytest.approx(confidence, abs=1e-4)
-    probabilities = classifier.predict_proba(given)
+    probabilities = numbers_of(classifier, given)
     assert probabilities == pytest.approx(np.array(list(expected.values())), abs=1e-5)
 
 

@@ -1,7 +1,7 @@
 """Adds a tiny saved model as a fixture: python tests/saved_models/add.py NAME OVERRIDE...
 
 The overrides may name the files vectors.txt, trees (a treebank) and tiny (a sentence model), and
-the tables tagged.csv (several labels) and tickets.csv (several columns).
+the tables tagged.csv (several labels), tickets.csv (several columns) and rated.csv (numbers).
 After -m and with ensemble=true, the sweep's ensemble is added. A NAME that begins with "exported"
 is added in its exported form.
 """
@@ -34,6 +34,7 @@ COLUMNS = {
 def main(name, *overrides):
     sys.path.append(str(HERE.parent))
     import samples
+    from test_saved_models import numbers_of
 
     target = HERE / f"format{FORMAT}" / name
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
@@ -42,6 +43,7 @@ def main(name, *overrides):
         samples.treebank("trees")
         samples.tagged_table(45, more=[("soup :)", ["food"]), ("Don't :-( 😀", [])] * 3)
         samples.tickets(45)
+        samples.rated(60)
         tickets = pd.read_csv("tickets.csv")
         tags = tickets["topic"] + tickets["urgent"].map({"yes": ",urgent", "no": ""})
         tickets.assign(labels=tags.where(tickets.index > 0, "urgent")).to_csv("tickets.csv")
@@ -55,7 +57,7 @@ def main(name, *overrides):
         shutil.copytree(folder / "model", target, ignore=added_by_mlflow)
     classifier = textsweep.load(target)
     given = COLUMNS if len(classifier.text_columns) > 1 else {"text": TEXTS}
-    probabilities = classifier.predict_proba(given).round(7).tolist()
+    probabilities = numbers_of(classifier, given).round(7).tolist()
     answers = {"given": given, "predicted": classifier.predict(given)}
     if predictor_of(classifier).abstention:
         answers["confidence"] = [round(answer.confidence, 7) for answer in classifier.answer(given)]

@@ -121,5 +121,7 @@ def _answers(
         values = target.values(like.truth)
         low, high = like.truth[int(values.argmin())], like.truth[int(values.argmax())]
         wrong = [low if 2 * value > values.min() + values.max() else high for value in values]
+    elif target.positive and len(target.labels) == 2:  # or F1 would miss those of the other class
+        wrong = [target.labels[label == target.labels[0]] for label in like.truth]
     unknown = Counter(cell.strip() for cell, own in zip(cells, found, strict=True) if own is None)
     return [worst if own is None else own for own, worst in zip(found, wrong, strict=True)], unknown

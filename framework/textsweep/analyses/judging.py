@@ -8,7 +8,8 @@ import numpy as np
 from textsweep.evaluation.cascade import cascade
 from textsweep.evaluation.changes import changed_rows, class_changes
 from textsweep.evaluation.metrics import measure, needs_probabilities
-from textsweep.evaluation.resampling import ALPHA, gain_interval, holm, intervals, paired_test
+from textsweep.evaluation.resampling import ALPHA, gain_interval, holm, paired_test
+from textsweep.evaluation.scoring import with_intervals
 from textsweep.evaluation.verdict import Verdict
 from textsweep.report.duel import Duel, Entrant, Pair, Requirement, Scored
 from textsweep.system.errors import UserError, listing
@@ -61,10 +62,7 @@ def _scored(entrant: Entrant) -> Scored:
     names = [
         n for n in found.target.metrics if not (entrant.is_column and needs_probabilities(n, found))
     ]
-    scores = measure(found, names)
-    for name, (low, high) in intervals(found.paired, list(scores)).items():
-        scores |= {f"{name}_low": low, f"{name}_high": high}
-    return Scored(entrant, scores, None, Verdict.REFERENCE)
+    return Scored(entrant, with_intervals(measure(found, names), found), None, Verdict.REFERENCE)
 
 
 def _required(

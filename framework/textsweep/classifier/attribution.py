@@ -20,6 +20,7 @@ from textsweep.targets.target import Items, Target
 from textsweep.text.documents import Documents
 
 _BATCH = 200  # texts
+_OF_A_NUMBER = "A word's shade is how far it moves the number: up if blue, and down if orange."
 
 
 def token_explainer(name: str, predictor: Predictor) -> Choice:
@@ -35,6 +36,10 @@ def token_explainer(name: str, predictor: Predictor) -> Choice:
         )
     check_explainer(usable[name], model, embedder, registry)
     return default_explainer(usable[name])
+
+
+def _has_signs(explainer: Choice) -> bool:
+    return "signs" in Registry(quiet=True).of_kind("explainer")[explainer.name].provides
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,8 @@ class Attributor:
                         features=features,
                     )
                 )
+        if target.label_type is float and _has_signs(self.choice):
+            return Explanation(texts=texts, shading=_OF_A_NUMBER)
         return Explanation(texts=texts, shading=explainer.shading)
 
     def with_labels(

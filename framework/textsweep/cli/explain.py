@@ -1,6 +1,7 @@
 """`textsweep explain`: why a saved model gives each text its label."""
 
 import argparse
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -31,6 +32,8 @@ def main(arguments: list[str]) -> None:
     args = parser.parse_intermixed_args(arguments)
     if (args.input is None) == (args.text is None):
         raise UserError('Give either a file of texts, or --text "..."')
+    if " " in str(args.input) and not os.access(Path(args.input).expanduser(), os.F_OK):
+        raise UserError(f"There is no file '{str(args.input)[:60]}'. For a text, put --text first.")
     if args.output is None:
         _print(_explained(args))
         return

@@ -73,10 +73,13 @@ def changes_since(saved: Sequence[ClassScore], new: Predictions, worth: float) -
 def against_saved(
     scores: Mapping[str, float], metric: str, lower_is_better: bool
 ) -> tuple[str, float] | None:
-    """The verdict on `test/` against `saved/`, and its p-value, from their two intervals."""
-    keys = [
-        f"{split}/{metric}{end}" for split in ("saved", "test") for end in ("", "_low", "_high")
-    ]
+    """The verdict on `test/` against `saved/`, and its p-value, from their two intervals.
+
+    Rows that the model was trained on could hide a fall, so each score is without them.
+    """
+    saved = "saved/leak_free_" if f"saved/leak_free_{metric}_low" in scores else "saved/"
+    test = "test/leak_free_" if scores.get("data/trained_rows") else "test/"
+    keys = [f"{side}{metric}{end}" for side in (saved, test) for end in ("", "_low", "_high")]
     if not all(key in scores for key in keys):
         return None
     old, old_low, old_high, new, new_low, new_high = (scores[key] for key in keys)

@@ -55,14 +55,18 @@ def scores_on_dev(held_out: Predictions) -> dict[str, float]:
 
 def scores_on_test(test: Predictions, leaked: Collection[int] = ()) -> dict[str, float]:
     """With their intervals, and again without the rows that leak."""
-    scores = _with_baselines(test)
-    for name, (low, high) in intervals(test.paired, list(test.target.metrics)).items():
-        if name in scores:
-            scores |= {f"{name}_low": low, f"{name}_high": high}
+    scores = with_intervals(_with_baselines(test), test)
     if leaked:
         clean = test.take(row for row in range(len(test)) if row not in leaked)
-        scores |= prefixed("leak_free_", measure(clean))
+        scores |= prefixed("leak_free_", with_intervals(measure(clean), clean))
     return prefixed("test/", scores)
+
+
+def with_intervals(scores: dict[str, float], found: Predictions) -> dict[str, float]:
+    names = [name for name in found.target.metrics if name in scores]
+    for name, (low, high) in intervals(found.paired, names).items() if names else ():
+        scores = scores | {f"{name}_low": low, f"{name}_high": high}
+    return scores
 
 
 def scores_in_training(target: Target, rows: Split, scores: Matrix) -> dict[str, float]:

@@ -219,7 +219,7 @@ def _cascade_sentence(duel: Duel) -> str:
         f"The cascade: {model[-1]} answers from confidence {found.threshold:.3g}, and passes "
         f"{found.passed_on:.1%} of the texts on to {column[0]}. On the {found.rows:,} rows that "
         f"had no part in that choice, {found.accuracy:.1%} are then right (95% interval "
-        f"{found.bounds[0]:.3f} to {found.bounds[1]:.3f}), against {found.accuracies[-1]:.1%} for "
+        f"{found.bounds[0]:.1%} to {found.bounds[1]:.1%}), against {found.accuracies[-1]:.1%} for "
         f"the model alone and {found.accuracies[0]:.1%} for {column[0]}."
     )
 

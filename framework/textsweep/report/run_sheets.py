@@ -232,10 +232,9 @@ def faithfulness_sheet(scores: Mapping[str, float]) -> Sheet:
             [name, *(f"{number(scores.get(k))} ({interval(scores, k)})" for k in keys)]
         )
     sheet.caption = (
-        f"On {scores.get('faithfulness/texts', 0):.0f} test texts: the probability lost, "
-        "or how far a number "
-        "moves, when the top tokens are removed (comprehensiveness; more is better) and when they "
-        "alone are kept (sufficiency; less is better)."
+        f"On {scores.get('faithfulness/texts', 0):.0f} test texts: how far the answer's "
+        "probability or number falls when the top tokens are removed (comprehensiveness; more is "
+        "better) and when they alone are kept (sufficiency; less is better)."
     )
     if "agreement" in measures:
         sheet.caption += " Agreement is with people's labels of words; chance is 0.5."

@@ -15,8 +15,8 @@ from textsweep.system.extras import extra
 ALL = ""  # the group of every text
 CORRECTED, POWERED = "corrected", "prediction-powered"
 _METHODS = {
-    CORRECTED: "corrected for the model's mistakes on its held-out rows. That holds if each "
-    "class's texts are still like those, however common the class has become",
+    CORRECTED: "corrected for the model's mistakes on its held-out rows. That holds if texts "
+    "with each label are still like those, however common that label has become",
     POWERED: "from the model and the labelled rows together. That holds under any drift, if those "
     "rows were drawn at random from these texts",
 }
@@ -98,7 +98,7 @@ def write_shares(found: Shares, command: str, folder: Path, note: Callable[[str]
 def _sheets(found: Shares) -> list[Sheet]:
     def sheet(title: str, rows: Sequence[Share]) -> Sheet:
         made = Sheet(
-            [title, "mean" if found.is_mean else "share", "95% interval", "plain count", "texts"]
+            [title, "mean" if found.is_mean else "share", "95% interval", "uncorrected", "texts"]
         )
         for row in rows[:_MOST_SHOWN]:
             share, low, high, counted = map(found.shown, row[2:6])
@@ -110,10 +110,12 @@ def _sheets(found: Shares) -> list[Sheet]:
         return made
 
     groups = [row for row in found.rows if row.group != ALL]
-    return [
-        sheet("all texts", found.overall),
-        *([sheet(f"by {found.by}", groups)] if groups else []),
-    ]
+    whole = sheet("all texts", found.overall)
+    if not groups:
+        return [whole]
+    parts = sheet(f"by {found.by}", groups)
+    whole.caption = whole.caption if whole.caption != parts.caption else ""
+    return [whole, parts]
 
 
 def _plot(found: Shares, path: Path) -> None:

@@ -62,9 +62,9 @@ def evaluate_model(
             outcome.slices = score_slices(outcome.test, metric)
         history = predictor.history
         if classes := _saved_classes(predictor, model):
-            outcome.since = changes_since(
-                classes, outcome.test, history.independence if history else 1
-            )
+            fresh = outcome.test.take(sorted({*range(len(outcome.test))} - {*outcome.audit.leaked}))
+            worth = history.independence if history else 1
+            outcome.since = changes_since(classes, fresh, worth) if fresh else []
         if against := against_saved(context.metrics, metric, metric in target.lower_is_better):
             context.metrics["saved/p_value"] = against[1]
         with recording(replace(job, folder=claim.folder), job.name, EVALUATION.record) as run:

@@ -12,9 +12,11 @@ import samples
 import textsweep
 from samples import QUICK
 from textsweep.data.corpus import Split
+from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.slices import score_slices
 from textsweep.targets.one_label import OneLabel
 from textsweep.targets.predictions import Predictions
+from textsweep.targets.several_labels import SeveralLabels
 
 
 def with_costs(*rows):
@@ -113,3 +115,20 @@ def test_a_run_and_an_evaluation_score_slices_that_the_model_never_sees(more, ru
         assert {"north", "south"} < set(slices["value"])
         assert "north" in (own.folder / "report.html").read_text()
     assert len(textsweep.load(result.folder).predict(["soup"])) == 1
+
+
+def test_thresholds_of_several_labels_suit_the_metric_that_was_asked_for(context):
+    draw, labels = np.random.default_rng(0), [f"l{at:02}" for at in range(40)]
+    usual = np.array([-0.5] * 4 + [-6.0] * 36)  # in log-odds
+
+    def drawn(rows):
+        chances = 1 / (1 + np.exp(-usual - 1.5 * draw.normal(size=(rows, 40))))
+        has = draw.random(chances.shape) < chances
+        return chances, Split([""] * rows, [np.array(labels)[own].tolist() for own in has])
+
+    (chances, held_out), new, scores = drawn(600), drawn(5000), {}
+    for metric in (names := ("f1_micro", "f1_macro", "exact_match")):
+        target = SeveralLabels(labels, metric=metric).tuned(held_out, chances, None, context)
+        scores[metric] = measure(Predictions.of(target, *new), names)
+    for metric in names[1:]:
+        assert scores[metric][metric] > scores["f1_micro"][metric] + 0.01

@@ -17,6 +17,7 @@ from model2vec.distill import distill
 distill({ENCODER!r}, sif_coefficient=None, device="cpu").save_pretrained("vectors")
 """
 OURS = {
+    "vectors alone": ["embedder=static", "model=svm", "embedder.name=vectors"],
     "static": ["candidate=static", "embedder.name=vectors"],
     "static_beside": ["candidate=static_beside", "embedder.static.name=vectors"],
 }

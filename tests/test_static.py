@@ -1,5 +1,7 @@
 """Static vectors, and the other ways to a quick model."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -51,6 +53,49 @@ def test_an_encoder_is_distilled_once_and_exports_without_it(run, sentence_model
     alone = np.concatenate([exported.predict_proba([text]) for text in TEXTS])
     assert alone == pytest.approx(exported.predict_proba(TEXTS), abs=1e-6)
     assert exported.predict(TEXTS[:3]) == ["food", "sport", "music"]
+
+
+def test_pairs_of_tokens_are_weighted_as_scikit_learn_weights_terms():
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    from textsweep_plugins.embedders.token_pairs import TokenPairs, Tokens
+
+    def tokens(texts):
+        starts = np.cumsum([0, *map(len, texts)])
+        return Tokens(np.array([at for text in texts for at in text], np.int32), starts)
+
+    def terms(text):
+        return [*map(str, text), *map(str, pairwise(text))]
+
+    draw = np.random.default_rng(0)
+    train, new = (
+        [draw.integers(n, size=draw.integers(6)).tolist() for _ in range(60)] for n in (9, 12)
+    )
+    pairs, theirs = (
+        TokenPairs.fit(tokens(train)),
+        TfidfVectorizer(analyzer=terms, sublinear_tf=True),
+    )
+    theirs.fit(train)
+
+    for texts in ([[], *new, []], [[]], [[3]]):
+        vectors = draw.normal(size=(len(texts), 2)).astype("float32")
+        found = pairs.after(vectors, tokens(texts)).toarray()
+        expected = theirs.transform(texts).toarray()
+        assert (found[:, :2] == vectors).all()
+        assert found[:, 2:] @ found[:, 2:].T == pytest.approx(expected @ expected.T, abs=1e-5)
+
+
+def test_pairs_tell_the_order_of_tokens_also_when_exported(run, sentence_model):
+    given = (*samples.table(3), "candidate=static", f"embedder.name={sentence_model}", *QUICK)
+    folder = run(*given).folder
+
+    assert textsweep.export(folder, "out").largest_difference == 0
+    exported = textsweep.load("out")
+    alone = np.concatenate([exported.predict_proba([text]) for text in TEXTS])
+    assert alone == pytest.approx(exported.predict_proba(TEXTS), abs=1e-6)
+    assert exported.predict(TEXTS[:3]) == ["food", "sport", "music"]
+    one, other = exported.embedder.embed(Documents(["soup bread", "bread soup"])).toarray()
+    assert abs(one - other).max() > 0.1
 
 
 def test_a_folder_that_holds_no_model_is_named(run, tmp_path):

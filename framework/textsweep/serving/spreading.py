@@ -19,7 +19,7 @@ from textsweep.system.worker import Worker
 from textsweep.text.documents import Documents
 
 _ROWS_FOR_A_NETWORK = 500  # at a time, so that progress shows and a kill loses little
-_SECONDS_ALONE = 2  # a shorter file is done before other processes could start
+_SECONDS_ALONE = 5  # a shorter file loses more by starting other processes than it gains
 _MOST_PROCESSES = 8  # one process reads the file, and cannot feed more
 _opened: list[Predictor] = []  # in a worker
 

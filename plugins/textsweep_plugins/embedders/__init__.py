@@ -68,6 +68,7 @@ class SentenceOptions:
 class StaticOptions:
     name: str
     dimensions: Count
+    pairs: bool
 
 
 @dataclass

@@ -195,7 +195,7 @@ def _body(
             repeats += 1
         elif any(map(str.strip, row.cells)):
             empty, gap = empty + gap, 0
-            yield row if len(row.cells) == width else _fit(path, row, width, how)
+            yield _fit(path, row, width, how)
         else:
             gap += 1
     if how.trained:  # whoever counts rows in and out should learn of those at the end too
@@ -207,6 +207,8 @@ def _body(
 
 
 def _fit(path: Path, row: Row, width: int, how: Reading) -> Row:
+    if len(row.cells) == width:
+        return row
     if any(map(str.strip, row.cells[width:])):
         raise UserError(
             f"{path}, line {row.line}: {len(row.cells)} values in a table of {width} columns. A "

@@ -74,7 +74,10 @@ def test_reports_show_everything_alone_and_inside_mlflow(cli, store, page):
             assert frame.locator("img").evaluate_all(ALL_DRAWN)
         # That was the sweep's, whose links and paths lead nowhere from here.
         assert frame.locator("a:visible").count() == 0
-        assert f"run {job.info.run_id[:8]}" in frame.locator("table").first.inner_text()
+        assert (
+            f"run\N{NO-BREAK SPACE}{job.info.run_id[:8]}"
+            in frame.locator("table").first.inner_text()
+        )
         assert f"predict {job.info.run_id}" in frame.locator(".command:visible").first.inner_text()
 
 

@@ -37,7 +37,10 @@ def test_every_kind_loads_as_a_pyfunc(name):
         assert answer["predicted"].tolist() == classifier.predict(table)
     else:
         assert answer["word"].tolist()[:4] == ["Soup", ",", "bread", "!"]
-    if classifier.thresholds is None:
+    if name == "number":
+        ranges = answer[["predicted_low", "predicted_high"]].to_numpy()
+        assert ranges == pytest.approx(classifier.predict_range(table))
+    elif classifier.thresholds is None:
         assert answer.filter(like="p_").sum(axis=1).tolist() == pytest.approx([1] * len(answer))
 
 

@@ -99,7 +99,9 @@ def test_a_promise_that_test_disproves_opens_the_verdict(cli, promise):
     options = f"{promise}=0.9", "folds=2", "dataset.test_path=test.csv", "hydra.run.dir=r"
     for command in ((*table(rows), *options), ("evaluate", "r", "test.csv")):
         lines = cli(*command)[1].splitlines()
-        verdict = next(line for line in lines if "(95% interval" in line or "The promise" in line)
+        verdict = next(
+            line for line in lines if "(95% interval" in line or "promise of precision" in line
+        )
         assert verdict.startswith("The promise of precision 0.9 is not")
 
 

@@ -80,13 +80,13 @@ def export(
         tolerance = _TOLERANCE_IF_IT_ROUNDS if rounds else _TOLERANCE
         if not int8 and not agreement.largest_difference <= tolerance:
             raise UserError(
-                "This model cannot be exported faithfully: a probability would change by "
+                "This model cannot be exported faithfully: an output would change by "
                 f"{agreement.largest_difference:.2g}. Serve it as it is."
             )
         describe_model(draft, requirements)
     say(
         f"On {agreement.texts:,} {source}, {agreement.same_answers:.1%} of the answers are the "
-        f"same, and a probability differs by at most {agreement.largest_difference:.2g}."
+        f"same, and an output differs by at most {agreement.largest_difference:.2g}."
     )
     return agreement
 

@@ -64,9 +64,9 @@ def _resamples(units: int, sizes: Sequence[int]) -> Iterator[NDArray[np.float64]
         yield np.array([np.bincount(one, minlength=units) for one in drawn], float).T.copy()
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=6)
 def _kept_resamples(units: int, sizes: tuple[int, ...]) -> list[NDArray[np.float64]]:
-    """The jobs of a sweep draw the same ones."""
+    """The jobs of a sweep draw the same ones: for test, its parts, and the bands of length."""
     return list(_resamples(units, sizes))
 
 

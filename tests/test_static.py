@@ -71,11 +71,8 @@ def test_pairs_of_tokens_are_weighted_as_scikit_learn_weights_terms():
     train, new = (
         [draw.integers(n, size=draw.integers(6)).tolist() for _ in range(60)] for n in (9, 12)
     )
-    pairs, theirs = (
-        TokenPairs.fit(tokens(train)),
-        TfidfVectorizer(analyzer=terms, sublinear_tf=True),
-    )
-    theirs.fit(train)
+    pairs = TokenPairs.fit(tokens(train))
+    theirs = TfidfVectorizer(analyzer=terms, sublinear_tf=True).fit(train)
 
     for texts in ([[], *new, []], [[]], [[3]]):
         vectors = draw.normal(size=(len(texts), 2)).astype("float32")

@@ -1,29 +1,22 @@
 """Saved models, and columns of other people's answers, as Predictions for the rows of one file."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from textsweep.analyses.answer_columns import read_answers
 from textsweep.classifier.history import text_hashes
 from textsweep.classifier.new_texts import FileFlags
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Label, Split
-from textsweep.data.feature_values import numbers_in
 from textsweep.data.frames import Given
-from textsweep.data.label_cells import find_names
-from textsweep.data.label_objects import NotLabelsError
-from textsweep.data.numbers import find_decimal_mark
 from textsweep.data.reading.table import Note
 from textsweep.data.spelling import identity
-from textsweep.data.writing import without_guard
 from textsweep.report.duel import Entrant
 from textsweep.runs.new_data import read_labelled
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.predictions import Predictions, are_off_topic
-
-_AROUND_AN_ANSWER = " \t\r\n\"'`*“”"
 
 
 def read_entrants(
@@ -60,7 +53,7 @@ def read_entrants(
         entrants.append(Entrant(name, replace(found, rows=read[0]), trained))
 
     for column, cells in read[0].slices.items():
-        answers, unknown = _answers(cells, entrants[0].found, spelling)
+        answers, unknown = read_answers(cells, entrants[0].found, spelling)
         entrants.append(Entrant(column, entrants[0].found.instead(answers), unknown=unknown))
     return entrants
 
@@ -87,41 +80,3 @@ def _respelt(found: Predictions, spelling: Mapping[str, str], first: Predictor) 
         own, labels=list(names.values()), positive=first.target.positive, costs=first.target.costs
     )
     return replace(found, target=target, predicted=list(map(respelt, found.predicted)))
-
-
-def _answers(
-    cells: Sequence[str], like: Predictions, spelling: Mapping[str, str]
-) -> tuple[list[Label], Counter[str]]:
-    """With the cells that name no answer. Those are wrong, and on a scale as wrong as can be."""
-    target, cells = like.target, [without_guard(cell) for cell in cells]
-    bare = [cell.strip(_AROUND_AN_ANSWER) for cell in cells]
-    known = {*spelling.values()}
-
-    def named(name: str) -> str | None:
-        return name if name in known else spelling.get(identity(name))
-
-    found: list[Label | None]
-    if target.label_type is float:
-        found = [
-            None if np.isnan(n) else f"{n:.15g}" for n in numbers_in(bare, find_decimal_mark(bare))
-        ]
-    elif isinstance(like.truth[0], tuple):
-        try:
-            parts = find_names(set(cells), None, True, sorted(known), lambda _: None)
-        except NotLabelsError as error:
-            raise UserError(f"{listing(error.args, 1, 80)} is no list of labels.") from None
-        found = [tuple(sorted({named(name) or "" for name in parts[cell]})) for cell in cells]
-        unknown = Counter(cell for cell, own in zip(cells, found, strict=True) if "" in (own or ()))
-        return [tuple(filter(None, own or ())) for own in found], unknown
-    else:
-        found = [named(cell) or named(own) for cell, own in zip(cells, bare, strict=True)]
-
-    wrong: list[Label] = [()] * len(cells)  # no label at all, so that it is of no class
-    if "against truth" in target.sections:
-        values = target.values(like.truth)
-        low, high = like.truth[int(values.argmin())], like.truth[int(values.argmax())]
-        wrong = [low if 2 * value > values.min() + values.max() else high for value in values]
-    elif target.positive and len(target.labels) == 2:  # or F1 would miss those of the other class
-        wrong = [target.labels[label == target.labels[0]] for label in like.truth]
-    unknown = Counter(cell.strip() for cell, own in zip(cells, found, strict=True) if own is None)
-    return [worst if own is None else own for own, worst in zip(found, wrong, strict=True)], unknown

@@ -32,7 +32,7 @@ from textsweep.targets.once_per_label import OncePerLabel
 from textsweep.text.tokenizer import Tokenizer
 
 # Format 3 spells out every term. Format 2 also has one label and one column, and 1 no checksums.
-FORMAT = 4
+FORMAT = 5
 _REFERENCES, _WEIGHTS = "abstention/references.npy", "model/weights.json"
 
 Export = Callable[[str, Any, Path], None]  # writes a fitted plugin, given its name

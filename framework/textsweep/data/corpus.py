@@ -50,6 +50,8 @@ class Split:
         ids: The user's name for each example, for the tables that name a row.
         times: When each was written, as a datetime or a number. The host then splits by time.
         slices: Named columns to score by, which no model sees.
+        selected: Whether each example was chosen for its content, as `suggest` chooses hard
+            texts, and not at random. Such examples are trained on, and are not scored.
 
     Raises:
         ValueError: If the columns differ in length.
@@ -69,6 +71,7 @@ class Split:
     ids: Sequence[str] | None = None
     times: Sequence[Any] | None = None  # of `Time`
     slices: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    selected: Sequence[bool] | None = None
 
     def __post_init__(self) -> None:
         columns = (*self._columns(), *self._side_columns(), self.ids, *self.slices.values())
@@ -115,6 +118,7 @@ class Split:
             ids=None if self.ids is None else pick(self.ids),
             times=None if self.times is None else pick(self.times),
             slices={name: pick(column) for name, column in self.slices.items()},
+            selected=None if self.selected is None else pick(self.selected),
         )
         for name in vars(self).keys() & {"_fingerprints", "_origins", "_families"}:
             vars(taken)[name] = pick(vars(self)[name])
@@ -132,8 +136,12 @@ class Split:
         return hashes
 
     def _side_columns(self) -> list[Sequence[object]]:
-        features: list[Sequence[object]] = [self.features[name] for name in sorted(self.features)]
-        return features if self.times is None else [*features, list(map(str, self.times))]
+        columns: list[Sequence[object]] = [self.features[name] for name in sorted(self.features)]
+        if self.times is not None:
+            columns.append(list(map(str, self.times)))
+        if self.selected is not None:
+            columns.append(self.selected)
+        return columns
 
     def _columns(self) -> list[Sequence[object]]:
         optional = (self.weights, self.groups, *(self.fields[name] for name in sorted(self.fields)))
@@ -244,6 +252,7 @@ def joined(splits: Sequence[Split]) -> Split:
     weights = [w for s in splits for w in s.weights or [1.0] * len(s)]
     groups = [g for at, s in enumerate(splits) for g in s.groups or (f"{at} {t}" for t in s.texts)]
     first, ids = splits[0], [name for s in splits for name in s.ids or [""] * len(s)]
+    selected = [flag for split in splits for flag in split.selected or [False] * len(split)]
     whole = Split(
         [text for split in splits for text in split.texts],
         [label for split in splits for label in split.labels],
@@ -256,6 +265,7 @@ def joined(splits: Sequence[Split]) -> Split:
         slices={
             n: [v for s in splits for v in s.slices.get(n, [""] * len(s))] for n in first.slices
         },
+        selected=selected if any(selected) else None,
     ).with_origins(origin for split in splits for origin in split.origins)
     known = [key for split in splits for key in vars(split).get("_families", ())]
     return carrying(whole, "_families", known) if len(known) == len(whole) else whole

@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.data.corpus import Corpus, Label, Split, where
-from textsweep.data.feature_values import is_missing, numbers_in
+from textsweep.data.corpus import Corpus, Label, Split
 from textsweep.data.source import Source
 from textsweep.plugin.context import Context
 from textsweep.settings import ImbalanceOptions
-from textsweep.system.errors import UserError, listing
+from textsweep.system.errors import UserError
+from textsweep.targets.label_values import read_numbers
 from textsweep.targets.strata import draw_by_class, parts_by_class
 from textsweep.targets.target import Bundles, Encoded, Flags, Matrix, Target, Values
 
@@ -52,18 +52,7 @@ class Number(Target):
         )
 
     def read(self, rows: Split, source: Source, note: Callable[[str], None]) -> Split:
-        values = numbers_in(rows.labels, source.decimal_mark)
-        absent = np.flatnonzero(np.isnan(values)).tolist()
-        for row in (row for row in absent if not is_missing(rows.labels[row])):
-            raise UserError(
-                f"{where(rows, row)}: '{rows.labels[row][:40]}' is not a number. Mend it; or if it "
-                "means that the row has none, list it in dataset.unlabelled"
-            )
-        if absent:
-            first = listing((where(rows, row) for row in absent), 3, 200)
-            note(f"Rows without a number, left out: {len(absent):,} ({first}).")
-        spelt = replace(rows, labels=[f"{value + 0:.15g}" for value in values])
-        return spelt.with_origins(rows.origins).take(np.flatnonzero(~np.isnan(values)).tolist())
+        return read_numbers(rows, source, note)
 
     def counts(self, *splits: Split) -> Counter[str]:
         return +Counter({HIGHER: sum(map(len, splits))})

@@ -8,13 +8,11 @@ from typing import Self
 
 import numpy as np
 
-from textsweep.data.corpus import Corpus, Label, Split, label_counts, where
-from textsweep.data.numbers import parse_number
+from textsweep.data.corpus import Corpus, Label, Split, label_counts
 from textsweep.data.source import Source
-from textsweep.data.spelling import identity
 from textsweep.plugin.context import Context
 from textsweep.settings import ImbalanceOptions
-from textsweep.system.errors import UserError, listing
+from textsweep.targets.label_values import check_grades, grade_number, order_of_grades
 from textsweep.targets.one_label import OneLabel
 from textsweep.targets.target import Matrix, Values
 
@@ -41,18 +39,14 @@ class Ordered(OneLabel):
         return False
 
     def for_corpus(self, corpus: Corpus) -> Self:
-        order = self.order or _order_of(corpus)
+        order = self.order or order_of_grades(corpus)
         return replace(
             self, order=order, labels=[n for n in order if n in label_counts(corpus.train)]
         )
 
     def read(self, rows: Split, source: Source, note: Callable[[str], None]) -> Split:
-        for row, label in enumerate(rows.labels):
-            if self.order and label not in self._values and not self._is_numeric(label):
-                raise UserError(
-                    f"{where(rows, row)}: '{label[:40]}' is none of the grades: "
-                    f"{listing(self.order)}."
-                )
+        if self.order:
+            check_grades(rows, self._values)
         return rows
 
     def in_order(self, labels: Iterable[str]) -> list[str]:
@@ -61,7 +55,9 @@ class Ordered(OneLabel):
     def values(self, labels: Sequence[Label]) -> Values:
         """Numbers stand for themselves, and other grades for their places, from 1."""
         known = self._values
-        return np.array([known[n] if n in known else _number(n) for n in map(str, labels)], float)
+        return np.array(
+            [known[n] if n in known else grade_number(n) for n in map(str, labels)], float
+        )
 
     def places(self, labels: Sequence[Label]) -> Values:
         return np.interp(self.values(labels), [*self._values.values()], range(len(self.order)))
@@ -131,39 +127,10 @@ class Ordered(OneLabel):
         stretched = self.centre + self.stretch * (probabilities @ own - self.centre)
         return list(np.searchsorted((own[1:] + own[:-1]) / 2, stretched))
 
-    def _is_numeric(self, label: str) -> bool:
-        is_scale_numeric = all(_number(name) == value for name, value in self._values.items())
-        return is_scale_numeric and _number(label) is not None
-
     @cached_property
     def _values(self) -> dict[str, float]:
-        numbers = [number for name in self.order if (number := _number(name)) is not None]
+        numbers = [number for name in self.order if (number := grade_number(name)) is not None]
         rise = len(numbers) == len(self.order) and numbers == sorted(set(numbers))
         return dict(
             zip(self.order, numbers if rise else range(1, len(self.order) + 1), strict=True)
         )
-
-
-def _number(label: str) -> float | None:
-    return parse_number(label, ".")
-
-
-def _order_of(corpus: Corpus) -> list[str]:
-    """Spelt as the data spells it."""
-    found = sorted(label_counts(*corpus.splits.values()))
-    if not corpus.order:
-        if any(_number(label) is None for label in found):
-            raise UserError(
-                f"The labels ({listing(found)}) are not all numbers. Give their order, the lowest "
-                "first, as in 'dataset.order=[low,medium,high]'"
-            )
-        return sorted(found, key=lambda label: _number(label) or 0)
-    spelling = {identity(label): label for label in found}
-    order = [name if name in found else spelling.get(identity(name), name) for name in corpus.order]
-    if len(set(order)) < len(order):
-        raise UserError(f"dataset.order names a grade twice: {listing(order)}.")
-    if others := [label for label in found if label not in order]:
-        raise UserError(
-            f"dataset.order lacks these labels of the data: {listing(others)}. Add them."
-        )
-    return order

@@ -1,0 +1,65 @@
+"""Reads and checks labels that are numbers or grades."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from textsweep.data.corpus import Corpus, Split, label_counts, where
+from textsweep.data.feature_values import is_missing, numbers_in
+from textsweep.data.numbers import parse_number
+from textsweep.data.source import Source
+from textsweep.data.spelling import identity
+from textsweep.system.errors import UserError, listing
+
+
+def read_numbers(rows: Split, source: Source, note: Callable[[str], None]) -> Split:
+    """Return the rows that have a number, with each label in Python's notation."""
+    values = numbers_in(rows.labels, source.decimal_mark)
+    absent = np.flatnonzero(np.isnan(values)).tolist()
+    for row in (row for row in absent if not is_missing(rows.labels[row])):
+        raise UserError(
+            f"{where(rows, row)}: '{rows.labels[row][:40]}' is not a number. Mend it; or if it "
+            "means that the row has none, list it in dataset.unlabelled"
+        )
+    if absent:
+        first = listing((where(rows, row) for row in absent), 3, 200)
+        note(f"Rows without a number, left out: {len(absent):,} ({first}).")
+    spelt = replace(rows, labels=[f"{value + 0:.15g}" for value in values])
+    return spelt.with_origins(rows.origins).take(np.flatnonzero(~np.isnan(values)).tolist())
+
+
+def check_grades(rows: Split, grade_values: Mapping[str, float]) -> None:
+    """Refuse a label that is not a grade. On a numeric scale, any number is accepted."""
+    is_scale_numeric = all(grade_number(name) == value for name, value in grade_values.items())
+    for row, label in enumerate(rows.labels):
+        if label in grade_values or (is_scale_numeric and grade_number(label) is not None):
+            continue
+        raise UserError(
+            f"{where(rows, row)}: '{label[:40]}' is none of the grades: {listing(grade_values)}."
+        )
+
+
+def grade_number(label: str) -> float | None:
+    return parse_number(label, ".")
+
+
+def order_of_grades(corpus: Corpus) -> list[str]:
+    """Spelt as the data spells it."""
+    found = sorted(label_counts(*corpus.splits.values()))
+    if not corpus.order:
+        if any(grade_number(label) is None for label in found):
+            raise UserError(
+                f"The labels ({listing(found)}) are not all numbers. Give their order, the lowest "
+                "first, as in 'dataset.order=[low,medium,high]'"
+            )
+        return sorted(found, key=lambda label: grade_number(label) or 0)
+    spelling = {identity(label): label for label in found}
+    order = [name if name in found else spelling.get(identity(name), name) for name in corpus.order]
+    if len(set(order)) < len(order):
+        raise UserError(f"dataset.order names a grade twice: {listing(order)}.")
+    if others := [label for label in found if label not in order]:
+        raise UserError(
+            f"dataset.order lacks these labels of the data: {listing(others)}. Add them."
+        )
+    return order

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 
 from textsweep.data.reading.table import Table
+from textsweep.data.selection import sampling_columns
 from textsweep.data.spelling import as_seen, plain_name
 from textsweep.system.errors import UserError, listing, near_miss
 
@@ -77,7 +78,7 @@ def known_column(table: Table, names: Sequence[str]) -> int:
 
 def guess_text(table: Table, taken: Taken = ()) -> int | None:
     """By its name; or else the one column of varied prose, or the only column left."""
-    taken = [*taken, *table.objects, *table.answers]
+    taken = [*taken, *table.objects, *table.answers, *sampling_columns(table)]
     free = [at for at in table.shown or range(len(table.own_columns)) if at not in taken]
     found = _guess(table, free, taken, [TEXT_NAMES], prose_columns)
     return _only(found or free)

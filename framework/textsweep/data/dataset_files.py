@@ -17,6 +17,7 @@ from textsweep.data.reading.arrow_files import label_of_each
 from textsweep.data.reading.formats import open_table
 from textsweep.data.reading.table import Dialect, Note, Reading, Table
 from textsweep.data.roles import Named, Roles, find_roles
+from textsweep.data.selection import selected_rows
 from textsweep.data.source import Source
 from textsweep.data.times import parse_times
 from textsweep.data.writing import without_guard
@@ -244,6 +245,7 @@ def _split(
         features=dict(zip(feature_names, map(table.column, roles.features), strict=True)),
         ids=ids,
         slices=dict(zip(slice_names, map(table.column, roles.slices), strict=True)),
+        selected=selected_rows(table, roles.label),
     ).with_origins(table.origins())
 
 

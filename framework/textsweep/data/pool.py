@@ -12,6 +12,7 @@ from textsweep.data.duplicates import plain
 from textsweep.data.labelling import LabelOptions
 from textsweep.data.reading.table import Note, Row, Table
 from textsweep.data.roles import Named
+from textsweep.data.selection import sampling_columns
 from textsweep.data.spelling import identity
 from textsweep.data.writing import without_guard
 from textsweep.system.errors import UserError, listing
@@ -138,10 +139,10 @@ def _possible_labels(
             f"{head.path} has a column for each class, and named classes are for one label a text. "
             "Leave out dataset.classes and dataset.classes_path."
         )
-    possible = []
+    possible, taken = [], [*text, *sampling_columns(head)]
     for at in head.answers or range(len(head.own_columns)):
         name = head.columns[at]
-        if at in text or columns.is_a_models(name):
+        if at in taken or columns.is_a_models(name):
             continue
         share = cells.share_of_classes(head, at)
         if share >= 0.5 or _has_a_usual_name(head, at):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from textsweep.data import columns
 from textsweep.data.reading.table import Note, Table
+from textsweep.data.selection import sampling_columns
 from textsweep.data.spelling import identity, plain_name
 from textsweep.system.errors import UserError, listing
 from textsweep.system.quoting import command_line
@@ -92,7 +93,8 @@ def _tell_of_other_texts(table: Table, text: int, taken: Collection[int], note: 
 
 
 def guess_labels(table: Table, taken: Collection[int], option: str) -> list[int]:
-    taken = [*taken, *(at for at, name in enumerate(table.columns) if columns.is_guess(name))]
+    guesses = [position for position, name in enumerate(table.columns) if columns.is_guess(name)]
+    taken = [*taken, *guesses, *sampling_columns(table)]
     found = list(columns.label_candidates(table, taken))
     free = [at for at in range(len(table.own_columns)) if at not in taken]
     ticks = [at for at in free if is_ticks(table, at)]

@@ -12,6 +12,7 @@ from textsweep.data.frames import Given
 from textsweep.data.labelling import LabelColumns, LabelOptions, read_labels
 from textsweep.data.reading.table import Note, Table
 from textsweep.data.roles import guess_labels
+from textsweep.data.selection import selected_rows
 from textsweep.data.spelling import as_seen, identity
 from textsweep.data.units import with_own_families
 from textsweep.system.errors import UserError, listing
@@ -58,6 +59,7 @@ def read_labelled(
         features={name: beside[name] for name in predictor.feature_columns},
         ids=batch.ids,
         slices=_slices(table, flags.slice_columns, source.slice_columns, note),
+        selected=selected_rows(table, label_columns.positions),
     ).with_origins(batch.origins)
     split = predictor.target.read(split, source, note)
     return with_own_families(split, source.near_copies, source.every_copy)

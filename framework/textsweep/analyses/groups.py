@@ -1,18 +1,20 @@
 """`shares --by`: the group of each row, by a column or by the period of its date."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from textsweep.data import columns
+from textsweep.data.calendar_names import calendar_positions
 from textsweep.data.corpus import Origin
 from textsweep.data.feature_values import value_of
+from textsweep.data.numbers import find_decimal_mark, parse_number
 from textsweep.data.reading.table import Note, Row, Table
-from textsweep.data.times import parse_times
+from textsweep.data.times import parse_times, same_day
 from textsweep.system.errors import UserError, listing
 
 _PERIODS = {
@@ -22,7 +24,6 @@ _PERIODS = {
     "quarter": lambda day: f"{day:%Y}-Q{(day.month + 2) // 3}",
     "year": lambda day: f"{day:%Y}",
 }
-_TIME_OF_DAY = re.compile(r"[T, ]+\d\d?:\d\d.*")
 _EMPTY = "(empty)"
 
 
@@ -60,7 +61,7 @@ class Grouping:
 
     def key(self, cell: str) -> str:
         """Few enough to keep a sum for each. A day counts as it is written, in its own zone."""
-        return _TIME_OF_DAY.sub("", cell.strip()) if self.period else cell.strip()
+        return same_day(cell) if self.period else cell.strip()
 
     def names(self, keys: Mapping[str, Origin]) -> dict[str, str]:
         """Each key's group, once all are known: a later date may tell which number is the day."""
@@ -77,6 +78,41 @@ class Grouping:
         if not all(isinstance(time, datetime) for time in times):
             raise UserError(f"'{self.column}' holds numbers, and no dates. Try --by {self.column}")
         return found | dict(zip(filled, map(_PERIODS[self.period], times), strict=True))
+
+
+def sort_groups(names: Iterable[str]) -> list[str]:
+    """Return the names of groups in the order that a reader expects.
+
+    Months, weekdays, quarters and dates are in calendar order, and numbers in order of size.
+    Other names are in natural order, as in `week 2`, `week 10`. The group of empty cells is last.
+    """
+    given = set(names)
+    filled = sorted(given - {_EMPTY}, key=_natural_key)
+    positions = calendar_positions(filled) or _as_dates(filled) or _as_numbers(filled)
+    if positions:
+        filled.sort(key=dict(zip(filled, positions, strict=True)).__getitem__)
+    return [*filled, _EMPTY] if _EMPTY in given else filled
+
+
+def _natural_key(name: str) -> tuple[list[Any], str]:
+    parts = re.split(r"(\d+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def _as_dates(names: Sequence[str]) -> list[Any]:
+    """Return each name's date, or nothing unless all are dates."""
+    if not names or not all(re.search(r"\d", name) for name in names):
+        return []
+    with suppress(UserError):
+        times = parse_times(names, [("", 0)] * len(names), None)
+        return times if all(isinstance(time, datetime) for time in times) else []
+    return []
+
+
+def _as_numbers(names: Sequence[str]) -> list[Any]:
+    mark = find_decimal_mark(names)
+    numbers = [parse_number(name, mark) for name in names]
+    return [] if None in numbers else numbers
 
 
 def _has_dates(table: Table, at: int) -> bool:

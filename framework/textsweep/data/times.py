@@ -33,6 +33,14 @@ _RESPELT = {
 _HAS_YEAR = re.compile(r"\d{4}|\d\d?[ ./-]+[A-Za-z]{3,}[ .,/-]+\d\d|[A-Za-z]{3} \d\d?, \d\d")
 _ENDS_IN_A_YEAR = re.compile(r"(\d\d?\.|\d{3,4})(19|20)\d\d")
 _SPREADSHEET_DAYS = (20_000, 80_000)  # since 1899-12-30: the years 1954 to 2119
+_UNIX_SECONDS = (3e8, 4e9)  # the years 1979 to 2096
+_TICKS_PER_SECOND = (1, 10**3, 10**6, 10**9)
+# A time of day with its offset from UTC, wherever it stands in the cell.
+_CLOCK = re.compile(
+    r"(?:(?<![\d+])\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?|(?<=\d{8}T)\d{4,6}(?:\.\d+)?"
+    r"|(?<=\d\d )\d\d?\.\d\d$)"
+    r"(?: ?[AaPp]\.?[Mm]\b\.?)?(?: ?(?:GMT|UTC)?[+-]\d\d?(?::?\d\d)?\b(?: \(.*\))?)?"
+)
 
 
 def parse_times(
@@ -57,14 +65,31 @@ def parse_times(
     return [time_of[cell] for cell in cells]
 
 
+def same_day(cell: str) -> str:
+    """Return the cell with a fixed time of day, in a form that `parse_times` reads as before.
+
+    Cells of one day then have one spelling. The day stays as written, in its own time zone.
+    """
+    cell = " ".join(cell.split())
+    if not re.fullmatch(r"\d{5,}([.,]\d+)?([eE]\+?\d+)?", cell):
+        return _CLOCK.sub("12:00", cell, count=1)
+    number = float(cell.replace(",", "."))
+    if _SPREADSHEET_DAYS[0] < number < _SPREADSHEET_DAYS[1]:
+        return str(int(number))
+    for ticks in _TICKS_PER_SECOND:
+        if _UNIX_SECONDS[0] < number / ticks < _UNIX_SECONDS[1]:
+            return str(int(number / ticks // 86_400) * 86_400 * ticks)
+    return cell
+
+
 def _from_numbers(numbers: list[Any]) -> list[Any]:
     """However they are taken, their order stays. The rest only decides how they are shown."""
     low, high = min(numbers), max(numbers)
     if _SPREADSHEET_DAYS[0] < low and high < _SPREADSHEET_DAYS[1]:
         return [datetime(1899, 12, 30) + timedelta(seconds=round(n * 86_400)) for n in numbers]
-    for a_second in (1, 1e3, 1e6, 1e9):  # Unix times, from 1979 to 2096
-        if 3e8 * a_second < low and high < 4e9 * a_second:
-            return [datetime(1970, 1, 1) + timedelta(seconds=n / a_second) for n in numbers]
+    for ticks in _TICKS_PER_SECOND:
+        if _UNIX_SECONDS[0] * ticks < low and high < _UNIX_SECONDS[1] * ticks:
+            return [datetime(1970, 1, 1) + timedelta(seconds=n / ticks) for n in numbers]
     return _days(numbers) or numbers
 
 

@@ -1,5 +1,6 @@
 """`predict` on files that take long: its pace, its processes, and going on after a kill."""
 
+import json
 import os
 import re
 import signal
@@ -23,7 +24,7 @@ def small_batches(monkeypatch):
 
 @pytest.fixture
 def stopped(cli, monkeypatch):
-    def stop(*arguments):
+    def stop(*arguments, source="in.csv"):
         real, calls = Output.lines, iter(range(4))
 
         def lines(*given):
@@ -33,7 +34,7 @@ def stopped(cli, monkeypatch):
 
         with monkeypatch.context() as patch:
             patch.setattr(Output, "lines", lines)
-            assert cli("predict", MODEL, "in.csv", *arguments)[0] == 130
+            assert cli("predict", MODEL, source, *arguments)[0] == 130
 
     return stop
 
@@ -62,6 +63,44 @@ def test_it_does_not_go_on_from_other_work(cli, stopped, change):
     assert "Leave out --resume" in cli(*command, "--resume")[2]
     assert cli(*command)[0] == 0
     assert len(read_csv("out.csv")) == len(ROWS) + (change == "input")
+
+
+def test_it_does_not_go_on_with_another_text_column(cli, stopped):
+    write_csv("in.csv", [(text, "a goal") for (text,) in ROWS], ["text", "title"])
+    stopped("-o", "out.csv")
+    command = "predict", MODEL, "in.csv", "-o", "out.csv", "--resume", "--text-column"
+
+    status, _, err = cli(*command, "title")
+    assert (status, "Leave out --resume" in err, Path("out.csv").exists()) == (1, True, False)
+    assert "Going on after 30 texts" in cli(*command, "text")[2]  # it was guessed before
+
+
+def test_it_does_not_go_on_if_only_the_type_of_a_copied_value_has_changed(cli, stopped):
+    def write(identifier):
+        lines = (json.dumps({"id": identifier, "text": text}) for (text,) in ROWS)
+        Path("in.jsonl").write_text("\n".join(lines))
+
+    write(7)
+    stopped("-o", "out.jsonl", source="in.jsonl")
+    write("7")
+    assert cli("predict", MODEL, "in.jsonl", "-o", "out.jsonl", "--resume")[0] == 1
+
+
+def test_it_starts_again_if_lines_that_were_done_have_been_lost(cli, stopped):
+    cli("predict", MODEL, "in.csv", "-o", "whole.csv")
+    stopped("-o", "out.csv")
+    os.truncate(".out.csv.unfinished/lines", 100)
+    assert cli("predict", MODEL, "in.csv", "-o", "out.csv", "--resume")[0] == 0
+    assert Path("out.csv").read_bytes() == Path("whole.csv").read_bytes()
+
+
+def test_a_finished_output_survives_a_kill_just_after_it_was_put_in_place(cli, stopped):
+    cli("predict", MODEL, "in.csv", "-o", "out.csv")
+    finished = Path("out.csv").read_bytes()
+    Path(".out.csv.unfinished").mkdir()
+    os.link("out.csv", ".out.csv.unfinished/lines")  # as such a kill leaves it
+    stopped("-o", "out.csv")
+    assert Path("out.csv").read_bytes() == finished
 
 
 def test_it_goes_on_after_a_real_kill(cli):

@@ -18,7 +18,7 @@ from textsweep.data.writing import WRITTEN_FORMATS
 from textsweep.serving.labelling import REMARKS, TEXTS, Lines, Output
 from textsweep.serving.pace import pace
 from textsweep.serving.spreading import Piece, labelled, pieces_of
-from textsweep.serving.unfinished import unfinished
+from textsweep.serving.unfinished import resume_key, unfinished
 from textsweep.system.cores import on_cores, thread_count
 from textsweep.system.linking import link_or_copy
 from textsweep.system.signals import stopping_on_sigterm
@@ -39,7 +39,7 @@ def main(arguments: list[str]) -> None:
             pieces = pieces_of(chain([first], batches), predictor)
             label = partial(labelled, pieces, output, predictor, reopen)
             if replacing:
-                key = f"{predictor.digest} {output}"
+                key = resume_key(predictor, output, args.device)
                 counts = _to_file(args, replacing, key, output.header, pieces, label)
             else:
                 counts = _to_standard_output(args.input, output.header, label)

@@ -7,21 +7,31 @@ import shutil
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
-from textsweep.serving.labelling import TEXTS, Lines
+from textsweep.classifier.predictor import Predictor
+from textsweep.serving.labelling import TEXTS, Lines, Output
 from textsweep.serving.spreading import Piece
+from textsweep.system.devices import resolve_device
 from textsweep.system.errors import UserError
 from textsweep.system.full_disk import writing_in
 from textsweep.system.terminal import say
 
 
+def resume_key(predictor: Predictor, output: Output, device: str) -> str:
+    """Describe all that affects the output, apart from the input, which is hashed as it is read."""
+    can_use_gpu = predictor.scorer.costly and not predictor.scorer.exported
+    device_used = resolve_device(device, ["gpu"]) if can_use_gpu else "cpu"
+    return repr((version("textsweep"), predictor.digest, device_used, output))
+
+
 class Unfinished:
     def __init__(self, file: BinaryIO, log: Path, key: str) -> None:
-        """`key` stands for the model and the options."""
+        """`key` is from `resume_key`."""
         self.counts = Counter[str]()
         self._file, self._log, self._read = file, log, hashlib.sha256(key.encode())
 
@@ -36,14 +46,14 @@ class Unfinished:
         """Take the pieces whose lines are there. Returns whether there were any."""
         whole_lines = self._log.read_bytes().split(b"\n")[:-1] if self._log.exists() else []
         steps = [json.loads(line) for line in whole_lines]
+        if not steps or os.fstat(self._file.fileno()).st_size < steps[-1]["bytes"]:
+            return False  # lines that the log lists have been lost, so it starts again
         for step in steps:
             if (piece := next(pieces, None)) is None or self._digest_after(piece) != step["read"]:
                 raise UserError(
                     "The input, the model or the options are not those of the stopped command. "
                     "Leave out --resume to start again."
                 )
-        if not steps:
-            return False
         self._file.truncate(steps[-1]["bytes"])
         self._file.seek(0, os.SEEK_END)
         os.truncate(self._log, sum(len(line) + 1 for line in whole_lines))
@@ -65,8 +75,13 @@ class Unfinished:
             log.write(json.dumps(step) + "\n")
 
     def _digest_after(self, piece: Piece) -> str:
-        cells = "\n".join("\0".join(row.cells) for row in piece.rows)
-        self._read.update(cells.encode(errors="backslashreplace"))
+        """Hash what is copied to the output, and what the model reads.
+
+        So every option that chooses a column or changes how the file is parsed is covered.
+        """
+        copied = [(row.cells, row.record) for row in piece.rows]
+        content = (copied, piece.documents.texts, piece.documents.fields)
+        self._read.update(repr(content).encode(errors="backslashreplace"))
         return self._read.hexdigest()
 
 
@@ -83,8 +98,12 @@ def unfinished(target: Path, key: str) -> Iterator[tuple[Unfinished, Path]]:
         except Timeout:
             raise UserError(f"Another command is writing {target}. Wait for it to end.") from None
         try:
-            with lock, lines.open("ab") as file:
-                yield Unfinished(file, log, key), lines
+            with lock:
+                # A kill just after the output was linked into place leaves both names on one file.
+                if lines.exists() and lines.stat().st_nlink > 1:
+                    lines.unlink()
+                with lines.open("ab") as file:
+                    yield Unfinished(file, log, key), lines
             log.unlink(missing_ok=True)
         finally:
             if log.exists():

@@ -57,6 +57,8 @@ def test_it_answers_as_predict_does_with_features_and_abstaining(run, cli):
         rows = pd.read_csv("tickets.csv").to_dict("records")
         found = requests.post(f"{url}/predict", json={"rows": rows}).json()["predictions"]
         lacking = requests.post(f"{url}/predict", json={"texts": ["soup"]})
+        del rows[2]["amount"]
+        lacking_in_a_row = requests.post(f"{url}/predict", json={"rows": rows})
         described = requests.get(f"{url}/openapi.json").json()["paths"]["/predict"]["post"]
         example = described["requestBody"]["content"]["application/json"]["example"]
         assert requests.post(f"{url}/predict", json=example).ok
@@ -64,6 +66,33 @@ def test_it_answers_as_predict_does_with_features_and_abstaining(run, cli):
     assert list(found[0]) == ["predicted", "confidence", "abstained", "p_no", "p_yes"]
     assert found == [{name: row[name] for name in found[0]} for row in expected]
     assert (lacking.status_code, "amount" in lacking.json()["error"]) == (422, True)
+    assert "rows[2] has no column 'amount'" in lacking_in_a_row.json()["error"]
+
+
+def test_a_row_gets_the_same_answer_whatever_the_other_rows_hold(address):
+    def answers(rows):
+        return requests.post(f"{address}/predict", json={"rows": rows}).json()["predictions"]
+
+    rows = [{"text": "soup", "id": 1}, {"Text": "a goal"}, {"tags": [], "text": None}]
+    assert answers(rows) == [answers([row])[0] for row in rows]
+    assert [answer["predicted"] for answer in answers(rows)[:2]] == ["food", "sport"]
+
+
+@pytest.mark.parametrize("name", ["format2/tfidf_svm", "format4/vw_linear"])
+def test_an_answer_that_rests_on_no_word_is_flagged(name):
+    texts = ["soup", "", None, " \n", "xyzzy plugh", "xyzzy soup"]
+    with served(open_model(SAVED / name, None, "cpu")) as url:
+        answers = requests.post(f"{url}/predict", json={"texts": texts}).json()["predictions"]
+    warnings = [answer.get("warning") for answer in answers]
+    assert warnings == [None, *["empty_text"] * 3, "no_known_word", None]
+
+
+def test_punctuation_is_not_a_known_word(run):
+    rows = [(f"{text}!", label) for text, label in samples.examples()]
+    data = "dataset=table", f"dataset.path={samples.write_csv('loud.csv', rows)}"
+    with served(open_model(run(*data, *samples.QUICK).folder, None, "cpu")) as url:
+        answers = requests.post(f"{url}/predict", json={"texts": ["xyzzy!"]}).json()["predictions"]
+    assert answers[0]["warning"] == "no_known_word"
 
 
 @pytest.mark.parametrize(
@@ -78,10 +107,14 @@ def test_it_answers_as_predict_does_with_features_and_abstaining(run, cli):
         (b'{"texts": [], "tpo": 1}', 422, "no key tpo"),
         (b'{"texts": ["a"], "top": -1}', 422, "0 or more"),
         (b'{"rows": [{"text": {"a": 1}}]}', 422, "must be a string"),
+        (b'{"rows": [{"text": "soup"}, {"txet": "goal"}]}', 422, "rows[1] has no column 'text'"),
+        (b'{"rows": [{"text": "soup"}, {}]}', 422, "rows[1] has no column 'text'"),
+        (b'{"rows": [{"id": 7}]}', 422, "rows[0] has no column 'text'"),
+        (b'{"rows": [{"text": "soup"}, {"text": ["goal"]}]}', 422, "rows[1]"),
         (json.dumps({"texts": [""] * 10_001}).encode(), 413, "10,000 texts"),
         (json.dumps({"texts": ["a" * 4_000_000]}).encode(), 413, "bytes"),
     ],
-    ids=range(11),
+    ids=range(15),
 )
 def test_a_bad_request_gets_its_reason(address, body, status, told):
     answer = requests.post(f"{address}/predict", data=body)

@@ -72,15 +72,23 @@ def answer(predictor: Predictor, documents: Documents, top: Top = None) -> Answe
 def served_table(
     predictor: Predictor, documents: Documents, top: Top = None
 ) -> tuple[list[str], list[Cells]]:
-    """Its columns and rows. A word's row also says which text it is of."""
-    (items, _, rows), columns = answer(predictor, documents, top), answer_columns(predictor, top)
+    """Predict, and return the columns and rows that `served_rows` gives."""
+    return served_rows(predictor, answer(predictor, documents, top), top)
+
+
+def served_rows(
+    predictor: Predictor, answered: Answered, top: Top = None
+) -> tuple[list[str], list[Cells]]:
+    """Return the columns and rows that a server sends. A word's row has its text's index."""
+    items, rows = answered.items, answered.rows
+    columns = answer_columns(predictor, top)
     if predictor.target.item_columns:
         columns = ["row", *columns]
-        rows = [[owner, *own] for owner, own in zip(items.owners, rows, strict=True)]
+        rows = [[owner, *cells] for owner, cells in zip(items.owners, rows, strict=True)]
     long = find_long_texts(predictor, items.documents)
     if long is not None and long.any():
         columns = [*columns, LONG_TEXT]
-        rows = [[*own, flag] for own, flag in zip(rows, long.tolist(), strict=True)]
+        rows = [[*cells, flag] for cells, flag in zip(rows, long.tolist(), strict=True)]
     return columns, rows
 
 

@@ -1,5 +1,6 @@
 """Finds the texts that a model does not really read: unknown to it, or too long for it."""
 
+import unicodedata
 from collections.abc import Callable, Set
 from typing import Any
 
@@ -34,11 +35,22 @@ def unknown_text_finder(predictor: Predictor) -> Callable[[Documents, Matrix], A
         return lambda _, probabilities: np.isclose(probabilities, empty, 1e-7, 0).all(1)
     words = predictor.scorer.tokenizer.words
 
+    def has_known_word(tokens: list[str]) -> bool:
+        return any(
+            token in vocabulary and not _is_punctuation(token)
+            for token in tokens
+            for vocabulary in known
+        )
+
     def is_unknown(text: str) -> bool:
-        # The first test is quick, and nearly every text fails it.
-        return all(k.isdisjoint(text[:200].split()) and k.isdisjoint(words(text)) for k in known)
+        # Splitting on spaces is quicker than tokenising, and finds a known word in most texts.
+        return not (has_known_word(text[:200].split()) or has_known_word(words(text)))
 
     return lambda documents, _: list(map(is_unknown, documents.texts))
+
+
+def _is_punctuation(token: str) -> bool:
+    return all(unicodedata.category(character).startswith("P") for character in token)
 
 
 def vocabularies_of(predictor: Predictor) -> list[Set[str]] | None:

@@ -13,18 +13,20 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from textsweep.classifier.answer_rows import served_table
 from textsweep.classifier.given import read_given
 from textsweep.classifier.predictor import Predictor
+from textsweep.serving.answers import Answerer
+from textsweep.serving.connections import SECONDS_FOR_A_BODY
 from textsweep.serving.requests import MOST_BYTES, openapi, read_request
 from textsweep.system.errors import UserError
 from textsweep.system.terminal import say
 
-_SECONDS_FOR_A_BODY = 30
 _THREADS = 4  # so that a slow request holds up no other
 
 
 def make_app(predictor: Predictor, token: str | None = None) -> Starlette:
+    """Return the ASGI application. With a token, requests must carry it as a bearer token."""
+    answerer = Answerer(predictor)
     # The tokenizers of transformers fail when two threads use one.
     is_shareable = predictor.scorer.exported or not predictor.scorer.costly
     threads = ThreadPoolExecutor(_THREADS if is_shareable else 1)
@@ -43,8 +45,8 @@ def make_app(predictor: Predictor, token: str | None = None) -> Starlette:
     async def predict(request: Request) -> Response:
         check_token(request)
         body, loop = await _body_of(request), asyncio.get_running_loop()
-        found = await loop.run_in_executor(threads, _answers, predictor, body)
-        return Response(found, media_type="application/json")
+        content = await loop.run_in_executor(threads, _answers, answerer, body)
+        return Response(content, media_type="application/json")
 
     async def health(_: Request) -> Response:
         return JSONResponse({"status": "ok"})
@@ -67,7 +69,7 @@ async def _body_of(request: Request) -> bytes:
         raise too_large
     body = bytearray()
     try:
-        async with asyncio.timeout(_SECONDS_FOR_A_BODY):
+        async with asyncio.timeout(SECONDS_FOR_A_BODY):
             async for chunk in request.stream():
                 body += chunk
                 if len(body) > MOST_BYTES:
@@ -77,11 +79,11 @@ async def _body_of(request: Request) -> bytes:
     return bytes(body)
 
 
-def _answers(predictor: Predictor, body: bytes) -> str:
+def _answers(answerer: Answerer, body: bytes) -> str:
     try:
-        given, top = read_request(body)
-        columns, rows = served_table(predictor, read_given(predictor, given), top)
-        return json.dumps({"predictions": [dict(zip(columns, row, strict=True)) for row in rows]})
+        given, top = read_request(body, answerer.predictor)
+        documents = read_given(answerer.predictor, given)
+        return json.dumps({"predictions": answerer.answers(documents, top)})
     except HTTPException:
         raise
     except UserError as error:

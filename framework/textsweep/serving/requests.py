@@ -7,6 +7,9 @@ from starlette.exceptions import HTTPException
 
 from textsweep.classifier.answer_rows import Top, prediction_columns
 from textsweep.classifier.predictor import Predictor
+from textsweep.data.frames import Given
+from textsweep.serving.answers import EMPTY_TEXT, NO_KNOWN_WORD, WARNING
+from textsweep.serving.rows import model_columns
 from textsweep.system.errors import UserError, listing
 
 MOST_BYTES, MOST_ROWS = 4_000_000, 10_000
@@ -15,12 +18,14 @@ _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list:
 _REFUSALS = {
     "400": "The body is not JSON",
     "401": "The token is absent or wrong",
+    "408": "The body did not arrive in time",
     "413": "The request is too large",
     "422": "The model cannot read it",
 }
 
 
-def read_request(body: bytes) -> tuple[list[Any], Top]:
+def read_request(body: bytes, predictor: Predictor) -> tuple[Given, Top]:
+    """Validate a request, and return its texts or its columns, and its `top`."""
     try:
         request = json.loads(body)
     except (ValueError, RecursionError):
@@ -36,13 +41,13 @@ def read_request(body: bytes) -> tuple[list[Any], Top]:
     if len(given) > MOST_ROWS:
         raise HTTPException(413, f"A request may have {MOST_ROWS:,} {key}. Send fewer.")
     kind, noun = (str | None, "a string") if key == "texts" else (dict, "an object")
-    for at, value in enumerate(given):
+    for index, value in enumerate(given):
         if not isinstance(value, kind):
-            raise UserError(f"{key}[{at}] must be {noun}. {_FORMS}")
-    if key == "rows" and len(given) * len(set().union(*given)) > MOST_BYTES:
-        raise HTTPException(413, "The rows have too many columns. Send those that the model reads.")
+            raise UserError(f"{key}[{index}] must be {noun}. {_FORMS}")
     if top is not None and type(top) is not int:
         raise UserError("'top' must be a whole number.")
+    if key == "rows" and given:
+        return model_columns(predictor, given), top
     return given, top
 
 
@@ -61,6 +66,11 @@ def openapi(predictor: Predictor, *, needs_token: bool) -> dict[str, Any]:
     if target.item_columns:
         columns = {"row": int, **target.item_columns, **columns}
     answer = _object(**{name: {"type": _TYPES[kind]} for name, kind in columns.items()})
+    answer["properties"][WARNING] = {
+        "type": "string",
+        "enum": [EMPTY_TEXT, NO_KNOWN_WORD],
+        "description": "Present only if the answer rests on no word of the text",
+    }
     refusal = _object(error={"type": "string"})
     predict = {
         "summary": "Answer for each text",

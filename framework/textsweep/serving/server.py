@@ -1,7 +1,10 @@
 """Runs the HTTP interface in one process or several, until it is told to stop."""
 
+import multiprocessing
 import os
+import signal
 import socket
+import threading
 from collections.abc import Callable
 from functools import partial
 from ipaddress import ip_address
@@ -12,6 +15,7 @@ from uvicorn.supervisors import Multiprocess
 
 from textsweep.classifier.predictor import Predictor
 from textsweep.serving.app import make_app
+from textsweep.serving.connections import Connection, ServerLoop
 from textsweep.system.cores import on_cores, thread_count
 from textsweep.system.errors import UserError
 from textsweep.system.terminal import say
@@ -26,12 +30,14 @@ def serve(open_it: Callable[[], Predictor], host: str, port: int, workers: int) 
     with on_cores(max(1, thread_count() // workers)):
         app: Starlette | Callable[[], Starlette] = _app(open_it)  # a bad model fails here, once
         if workers > 1:
-            app = partial(_app, open_it)
+            app = partial(_worker_app, open_it)
         # Its log of requests would hold their query strings.
         config = uvicorn.Config(
             app,
             factory=workers > 1,
             workers=workers,
+            http=Connection,
+            loop=f"{ServerLoop.__module__}:{ServerLoop.__name__}",
             access_log=False,
             log_level="warning",
             ws="none",
@@ -47,6 +53,19 @@ def serve(open_it: Callable[[], Predictor], host: str, port: int, workers: int) 
 
 def _app(open_it: Callable[[], Predictor]) -> Starlette:
     return make_app(open_it(), os.environ.get(TOKEN, "").strip() or None)
+
+
+def _worker_app(open_it: Callable[[], Predictor]) -> Starlette:
+    threading.Thread(target=_stop_with_the_parent, daemon=True).start()
+    return _app(open_it)
+
+
+def _stop_with_the_parent() -> None:
+    """Shut this worker down once its parent has ended. After SIGKILL, nothing else would."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    signal.raise_signal(signal.SIGTERM)
 
 
 def _listening(host: str, port: int) -> socket.socket:

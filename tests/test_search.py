@@ -338,15 +338,15 @@ def test_each_typed_length_is_tried(auto, sentence_model):
 
 
 def test_the_next_best_takes_the_place_of_a_winner_that_is_lost(auto, monkeypatch):
-    def losing_the_first(trial, job, *rest):
-        finished.append(job.name)
-        return (
-            Attempt(error=KilledError("Lost")) if len(finished) == 1 else finish(trial, job, *rest)
-        )
+    def losing_the_winner(trial, job, *rest):
+        if job.leads and not lost:
+            lost.append(job.name)
+            return Attempt(error=KilledError("Lost"))
+        return finish(trial, job, *rest)
 
-    finish, finished = search.finish, []
-    monkeypatch.setattr(search, "finish", losing_the_first)
-    rows = auto("candidate=words", "model.C=100,0.01,0.02", "ensemble=false", *LEAN)
+    finish, lost = search.finish, []
+    monkeypatch.setattr(search, "finish", losing_the_winner)
+    rows = auto("candidate=words", "model.C=0.01,100,0.02", "ensemble=false", *LEAN)
     by_score = sorted(rows, key=lambda r: (-float(r["dev/accuracy"]), float(r["dev/log_loss"])))
     assert [row["status"] for row in by_score[:2]] == ["TRIED", "FINISHED"]
 

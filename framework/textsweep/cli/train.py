@@ -21,6 +21,7 @@ from textsweep.config.schemas import make_schemas
 from textsweep.config.sources import as_global_store
 from textsweep.data.examples import is_column
 from textsweep.plugin.registry import Registry
+from textsweep.system.errors import UserError
 from textsweep.system.redaction import redact
 from textsweep.tracking.head_start import head_start
 from textsweep.tracking.store import Store
@@ -47,7 +48,12 @@ def main(arguments: list[str]) -> None:
     plan = replace(plan, force=args.force)
     check_data(plan)
     with head_start(Store.of(plan.tracking).database):
-        _train(plan, started, is_sweep=args.multirun or plan.is_sweep)
+        try:
+            _train(plan, started, is_sweep=args.multirun or plan.is_sweep)
+        except MemoryError as error:
+            raise UserError(
+                "Memory ran out. Free some, or train on fewer rows with split.max_rows."
+            ) from error
 
 
 def _train(plan: Plan, started: float, *, is_sweep: bool) -> None:

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from omegaconf import DictConfig
 
 from textsweep.config.as_typed import as_override
@@ -80,6 +81,8 @@ class SearchLauncher:
         jobs = [(*job.overrides, f"hydra.sweep.subdir={job.folder.name}") for job, _ in tasks]
         try:
             found = self.launcher.launch(jobs, partial(_work, by_folder, threads, self.worker))
+        except TerminatedWorkerError:  # one of joblib's processes, which ends the whole round
+            found = [None] * len(tasks)
         finally:
             close_logs_in(tasks[0].job.folder.parent)
         lost = Attempt(error=MisfitError("Its job was killed or lost."))

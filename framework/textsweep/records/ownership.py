@@ -40,6 +40,11 @@ class Claim:
     layout: Layout
     force: bool
     published: bool = False
+    _keeps_earlier: bool = False
+
+    def keep_earlier(self) -> None:
+        """Make `publish` leave any earlier result in place, with the new one in RERUN."""
+        self._keeps_earlier = True
 
     def publish(self) -> None:
         """The new result is whole: let it take the place of any earlier one."""
@@ -48,6 +53,8 @@ class Claim:
                 RUN.delete(job)
             remove(self.folder / EARLIER)
         if self.folder != self.home:
+            if self._keeps_earlier:
+                return
             close_logs_in(self.folder)
             pass_on_permissions(self.home, self.folder)
             with stopping_on_sigterm(), uninterrupted():

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from textsweep.plugin.registry import Registry
-from textsweep.records.layout import jobs_of
+from textsweep.records.layout import BEST, jobs_of
+from textsweep.records.ownership import Claim
 from textsweep.records.result import Budget, Job, Tag
 from textsweep.runs.job import read_ahead
 from textsweep.runs.recording import Recording
@@ -18,6 +19,7 @@ from textsweep.sweeps.search.attempts import finish, new_worker
 from textsweep.sweeps.search.search import Launcher, Shared
 from textsweep.sweeps.search.searches import Choices, import_ahead, run_searches
 from textsweep.sweeps.sweep import Show, sweep_folder, sweeping
+from textsweep.system.errors import FailedJobsError
 from textsweep.system.redaction import redact
 from textsweep.system.signals import noting_one_interrupt
 from textsweep.system.terminal import progress, say_once
@@ -67,26 +69,33 @@ def run_sweep(sweep: Sweep, executor: Executor, show: Show) -> None:
             waited = read_ahead(sweep.shared_data, replace(base, budget=Budget()), sweep.registry)
             base = replace(base, budget=replace(base.budget, started=base.budget.started + waited))
         with sweeping(whole, claim, sweep.swept, sweep.skipped, show) as parent:
-            base = replace(base, parent_id=parent.result.run_id)
-            if sweep.searches is not None:
-                _search(sweep, sweep.searches, executor, worker, parent, Shared(base))
-                return
-            executor.run_all(base)
-            if sweep.ensemble and (
-                len(jobs_of(base.folder, base.parent_id)) > 1 or "ensemble" in sweep.typed
-            ):
-                budget = replace(base.budget.for_a_new_job(), share_for_training=1)
-                run_sweep_job(*_ensemble(sweep, replace(base, budget=budget)))
+            shared = Shared(replace(base, parent_id=parent.result.run_id), worker)
+            if sweep.searches is None:
+                _run_grid(sweep, executor, shared.base)
+            else:
+                _search(sweep, sweep.searches, executor, claim, parent, shared)
+        if shared.is_cut_short and not claim.published:  # a script must not use the earlier model
+            raise FailedJobsError("The search ended early; the cause is above.")
+
+
+def _run_grid(sweep: Sweep, executor: Executor, base: Job) -> None:
+    executor.run_all(base)
+    if sweep.ensemble and (
+        len(jobs_of(base.folder, base.parent_id)) > 1 or "ensemble" in sweep.typed
+    ):
+        budget = replace(base.budget.for_a_new_job(), share_for_training=1)
+        run_sweep_job(*_ensemble(sweep, replace(base, budget=budget)))
 
 
 def _search(
     sweep: Sweep,
     searches: Sequence[Choices],
     executor: Executor,
-    worker: Worker,
+    claim: Claim,
     parent: Recording,
     shared: Shared,
 ) -> None:
+    worker = shared.worker
     worker.say = say_once(shared.base.parent_id)
     try:
         with executor.launcher(shared.base, worker) as launcher:
@@ -94,11 +103,27 @@ def _search(
         if shared.ensemble and not shared.is_interrupted:
             last = replace(shared.ensemble, budget=shared.budget_to_finish().for_a_new_job())
             make_settings, job = _ensemble(sweep, last)
-            with noting_one_interrupt(), progress("Blending"):
-                finish(None, job, make_settings, worker)
+            with noting_one_interrupt() as pressed, progress("Blending"):
+                error = finish(None, job, make_settings, worker).error
+            shared.is_interrupted = bool(pressed)
+            if error:
+                shared.is_cut_short = True
+                shared.tell(f"The ensemble could not be finished. {error}")
+        if shared.is_interrupted or shared.is_cut_short:
+            _keep_the_earlier_result(claim, shared)
     finally:
         worker.stop()  # so that a run which it leaves open is known to be dead
         parent.update({Tag.PLAN: "\n".join(shared.lines)})
+
+
+def _keep_the_earlier_result(claim: Claim, shared: Shared) -> None:
+    """The best model of a search that ended early may be worse than what the folder holds."""
+    claim.keep_earlier()
+    if claim.folder != claim.home:
+        shared.tell(
+            "This search ended early, so it does not replace the earlier result. Its own best "
+            f"model is in {claim.folder / BEST}."
+        )
 
 
 def _ensemble(sweep: Sweep, base: Job) -> tuple[MakeSettings, Job]:

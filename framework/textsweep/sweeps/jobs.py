@@ -19,7 +19,8 @@ from textsweep.runs.recording import recording
 from textsweep.runs.resources import own_gpu
 from textsweep.runs.trial import Trial
 from textsweep.settings import Settings
-from textsweep.system.errors import MisfitError, OutOfTimeError, UserError
+from textsweep.system.errors import MisfitError, OutOfTimeError, UserError, describe
+from textsweep.system.memory import OutOfMemoryError, is_out_of_memory
 from textsweep.system.redaction import redact
 from textsweep.system.terminal import progress, say
 from textsweep.system.written import refuse_obstacles
@@ -36,7 +37,11 @@ def registry_for(sweep_id: str | None) -> Registry:
 
 
 def run_sweep_job(make_settings: MakeSettings, job: Job, trial: Trial | None = None) -> float:
-    """Run one job and return how good it is on dev. A failure is recorded, and is the worst."""
+    """Run one job and return how good it is on dev. A failure is recorded, and is the worst.
+
+    Raises:
+        OutOfMemoryError: If memory ran out for a search's finalist, which may be tried again.
+    """
     folder, registry = job.sweep_folder, registry_for(job.parent_id)
     assert folder
     _check_folder(job)
@@ -64,6 +69,8 @@ def run_sweep_job(make_settings: MakeSettings, job: Job, trial: Trial | None = N
         skipped = RunResult(folder=job.folder, name=job.name, parent_id=job.parent_id)
         write_record(replace(skipped, overrides=job.overrides, status="SKIPPED", error=str(error)))
     except Exception as error:
+        if is_finalist and is_out_of_memory(error):
+            raise OutOfMemoryError from None
         say(f"{title}: {_cause(error)}", "red")
         if not jobs_of(job.folder, job.parent_id):  # it failed before its run began
             with suppress(type(error)), recording(job, job.name or "job"):
@@ -98,8 +105,9 @@ def _check_folder(job: Job) -> None:
 
 
 def _cause(error: Exception) -> str:
-    is_users = isinstance(error, UserError)
-    return redact(str(error) if is_users else "".join(traceback.format_exception(error)))
+    if isinstance(error, UserError) or is_out_of_memory(error):
+        return redact(describe(error))
+    return redact("".join(traceback.format_exception(error)))
 
 
 def close_killed_jobs(base: Job, cluster_ids: Sequence[str], all_have_records: bool) -> None:

@@ -1,6 +1,7 @@
 """A sweep's parent run, and its closing leaderboard and best model."""
 
 import shutil
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,14 +9,15 @@ from pathlib import Path
 from textsweep.records.layout import BEST, RUN, SHARED, SWEEP, SWEEP_CONFIGS, SWEEP_FILES, jobs_of
 from textsweep.records.leaderboard import Leaderboard, Standing, is_within_limits
 from textsweep.records.ownership import Claim, claimed
-from textsweep.records.result import LABEL_ISSUES, Job, target_in
+from textsweep.records.result import LABEL_ISSUES, Job, RunResult, target_in
 from textsweep.report.limits import closest_sentence
 from textsweep.report.sweep_report import write_leaderboard
 from textsweep.runs.recording import Recording, recording
+from textsweep.sweeps.best_folder import best_on_dev, copy_to_best, has_best
 from textsweep.sweeps.ranking import rank
 from textsweep.system.atomic import remove
 from textsweep.system.errors import FailedJobsError, UserError
-from textsweep.system.linking import copy_files
+from textsweep.system.memory import is_out_of_memory
 from textsweep.system.terminal import say
 from textsweep.tracking.orphans import close_orphans
 from textsweep.tracking.store import Store
@@ -40,7 +42,8 @@ def sweeping(
 ) -> Iterator[Recording]:
     """Yield a new parent run. However the block ends, the leaderboard follows.
 
-    The sweep replaces an earlier one in its folder only if it ends with no failed job.
+    The sweep replaces an earlier one in its folder only if it ends with no failed job, and the
+    block has not called `claim.keep_earlier`.
     """
     board = None
     try:
@@ -48,12 +51,13 @@ def sweeping(
             try:
                 yield parent
             finally:
-                if not parent.tracked.lost:
-                    close_orphans(parent.tracked.store)  # those of workers that were killed
-                    upload_unsent(jobs_of(sweep.folder, parent.result.run_id), sweep.tracking)
-                parent.update(notes=skipped)
-                board = _conclude(parent, swept)
-            _check_jobs(board)
+                with _leaving_a_model_if_memory_runs_out(parent):
+                    if not parent.tracked.lost:
+                        close_orphans(parent.tracked.store)  # those of workers that were killed
+                        upload_unsent(jobs_of(sweep.folder, parent.result.run_id), sweep.tracking)
+                    parent.update(notes=skipped)
+                    board = _conclude(parent, swept)
+            _check_jobs(board, parent.result)
             parent.update(status="FINISHED")
         remove(claim.folder / SHARED)
         claim.publish()
@@ -63,16 +67,38 @@ def sweeping(
             show(board, folder, Store.of(sweep.tracking).ui_command)
 
 
+@contextmanager
+def _leaving_a_model_if_memory_runs_out(parent: Recording) -> Iterator[None]:
+    """`best/` does not depend on the significance tests, tables and uploads that close a sweep."""
+    try:
+        yield
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        traceback.clear_frames(error.__traceback__)  # which frees the arrays that they hold
+        sweep = parent.result
+        best = best_on_dev(jobs_of(sweep.folder, sweep.run_id))
+        if best:
+            copy_to_best(best.folder, sweep.folder)
+        message = "Memory ran out while the sweep's results were written."
+        if has_best(sweep.folder, sweep.run_id):
+            message += f" Its best model is in {sweep.folder / BEST}."
+        raise UserError(
+            f"{message} For the rest, free some memory and repeat the command with resume=true."
+        ) from None
+
+
 def _conclude(parent: Recording, swept: Sequence[str]) -> Leaderboard | None:
     sweep = parent.result
     results = jobs_of(sweep.folder, sweep.run_id)
-    RUN.delete(sweep.folder / BEST)  # what the attempt which this one resumes has left
+    if not has_best(sweep.folder, sweep.run_id):  # the attempt that this one resumes has left it
+        RUN.delete(sweep.folder / BEST)
     SWEEP.ledger(sweep.folder).discard([name for name in SWEEP_FILES if name not in SWEEP_CONFIGS])
     if not results:
         return None
     board = rank(results)
     if (best := board.best) and is_within_limits(best):
-        _copy_best(best.folder, sweep.folder)
+        copy_to_best(best.folder, sweep.folder)
         if not board.is_unscored:
             _copy_label_issues(board.tables[0], sweep.folder)
         scores = {
@@ -80,6 +106,8 @@ def _conclude(parent: Recording, swept: Sequence[str]) -> Leaderboard | None:
         }
         tags = {"best.run_id": best.run_id, "best.name": best.name}
         parent.update(tags, metric=board.tables[0][0].metric, metrics=scores)
+    elif best:
+        RUN.delete(sweep.folder / BEST)
 
     def note(message: str) -> None:
         say(message, "yellow")
@@ -90,13 +118,6 @@ def _conclude(parent: Recording, swept: Sequence[str]) -> Leaderboard | None:
     return board
 
 
-def _copy_best(job: Path, folder: Path) -> None:
-    """With whatever a plugin has written there too."""
-    files = [file for file in job.rglob("*") if file.is_file() and file != RUN.ledger(job).path]
-    with RUN.ledger(folder / BEST).adding() as draft:
-        copy_files(files, job, draft)
-
-
 def _copy_label_issues(table: Sequence[Standing], folder: Path) -> None:
     """From the best held-out probabilities, which need not be the winner's."""
     runs = (run for one in table for run in one.runs)
@@ -105,7 +126,12 @@ def _copy_label_issues(table: Sequence[Standing], folder: Path) -> None:
         shutil.copy(best.folder / LABEL_ISSUES, draft)
 
 
-def _check_jobs(board: Leaderboard | None) -> None:
+def _check_jobs(board: Leaderboard | None, sweep: RunResult) -> None:
+    if not (board and board.best) and has_best(sweep.folder, sweep.run_id):
+        raise FailedJobsError(
+            f"No job finished; the causes are above. {sweep.folder / BEST} holds a model that was "
+            "saved before that. It can predict, and `textsweep evaluate` scores it."
+        )
     if board and (
         failed := [job for job in board.unfinished if job.status not in ("TRIED", "SKIPPED")]
     ):

@@ -38,4 +38,6 @@ def near_miss(name: str, known: Iterable[str], prefix: str) -> str:
 
 def describe(error: BaseException) -> str:
     """The cause of a failure in one message."""
+    if isinstance(error, MemoryError):
+        return f"Memory ran out. {error}".strip()
     return str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"

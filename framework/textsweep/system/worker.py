@@ -23,6 +23,7 @@ from typing import Any, TypeVar
 import cloudpickle
 
 from textsweep.system.errors import MisfitError, OutOfTimeError, UserError, describe
+from textsweep.system.memory import OutOfMemoryError, is_out_of_memory
 from textsweep.system.terminal import say, say_through
 
 T = TypeVar("T")
@@ -45,6 +46,9 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
+        """Start the process, unless it is running."""
+        if self._process and self._process.poll() is not None:  # it was killed while idle
+            self.stop()
         if self._process:
             return
         self._pipe, theirs = Pipe()
@@ -81,6 +85,8 @@ class Worker:
                 raise KilledError("Its process was killed. Memory may have run out.") from None
             raise
         if message[0] == "raise":
+            if isinstance(message[1], OutOfMemoryError):
+                self.stop()  # the next call gets a process that holds nothing from this one
             raise message[1]
         result: T = message[1]
         return result
@@ -149,8 +155,8 @@ def _dumps(value: object) -> bytes:
 
 
 def _portable(error: Exception) -> Exception:
-    if isinstance(error, MemoryError):
-        return MisfitError("Memory ran out.")
+    if is_out_of_memory(error):
+        return OutOfMemoryError()
     where = "".join(traceback.format_tb(error.__traceback__))
     try:
         error = pickle.loads(_dumps(error))

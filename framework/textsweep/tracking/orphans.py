@@ -73,6 +73,8 @@ def _is_dead(tags: Mapping[str, str]) -> bool:
 def close_dead_job(job: RunResult, store: Store) -> None:
     """For one that its launcher knows to be gone, on whichever machine it ran."""
     ended = _close_folder(job.folder, job.run_id)
+    for lock in job.folder.glob(".running-*"):
+        lock.unlink(missing_ok=True)
     with suppress(UserError), store.reporting():
         if job.run_id:
             _close_run(store.client(), job.run_id, ended)

@@ -20,6 +20,7 @@ from textsweep.runs.trial import Trial
 from textsweep.runs.trying import try_candidate
 from textsweep.sweeps.jobs import MakeSettings, gpu_for, registry_for, run_sweep_job
 from textsweep.system.errors import MisfitError, UserError
+from textsweep.system.memory import OutOfMemoryError
 from textsweep.system.worker import Worker
 
 
@@ -66,6 +67,8 @@ def finish(trial: Trial | None, job: Job, make_settings: MakeSettings, worker: W
         worker.call(partial(run_sweep_job, make_settings, job, trial))
     except MisfitError as error:
         found.error = error
+    except MemoryError:  # in this process, while the trial was being sent
+        found.error = OutOfMemoryError()
     return replace(found, seconds=time.time() - started)
 
 

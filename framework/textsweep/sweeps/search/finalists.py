@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from textsweep.plugin.context import Context
@@ -10,11 +11,14 @@ from textsweep.records.result import LIMIT_USED, Job, RunResult
 from textsweep.runs.contest import affordable, contest
 from textsweep.runs.goal import Goal
 from textsweep.runs.trial import Trial
-from textsweep.settings import HostOptions
+from textsweep.settings import HostOptions, ImbalanceOptions
 from textsweep.sweeps.search.candidates import Candidate
 from textsweep.sweeps.search.costs import Costs
+from textsweep.system.worker import Worker
+from textsweep.targets.predictions import Predictions
 
 _MOST_TO_BLEND = 6
+_LEAST_SECONDS_TO_CHOOSE = 60  # before a contest is taken to hang
 
 
 class Contender(NamedTuple):
@@ -78,6 +82,7 @@ class Blending:
     host: HostOptions
     context: Context
     is_asked: bool  # the user wants one even if it does not win
+    worker: Worker  # holds the contest, so that the search survives if memory runs out there
 
     def members(self, offered: Sequence[Contender]) -> tuple[list[Contender], bool]:
         """And whether their blend beats the best trial alone."""
@@ -87,6 +92,19 @@ class Blending:
         if len(some) < 2:
             return [], False
         offered, models = [offered[at] for at in some], [models[at] for at in some]
-        found = contest(models, self.goal, self.host.imbalance, self.context)
-        chosen = [own for own, weight in zip(offered, found.weights, strict=True) if weight]
-        return chosen if found.is_won or self.is_asked else [], found.is_won
+        # Under a limit on the address space, OpenBLAS retries a failed allocation for ever.
+        seconds = _LEAST_SECONDS_TO_CHOOSE + 2 * sum(member.trial.seconds for member in offered)
+        weights, is_won = self.worker.call(
+            partial(_ensemble_weights, models, self.goal, self.host.imbalance, self.context),
+            seconds,
+        )
+        chosen = [member for member, weight in zip(offered, weights, strict=True) if weight]
+        return chosen if is_won or self.is_asked else [], is_won
+
+
+def _ensemble_weights(
+    models: Sequence[Predictions], goal: Goal, options: ImbalanceOptions, context: Context
+) -> tuple[list[float], bool]:
+    """Return each model's weight, and whether the ensemble beats the best single model."""
+    outcome = contest(models, goal, options, context)
+    return outcome.weights.tolist(), outcome.is_won

@@ -2,6 +2,7 @@
 
 import math
 import time
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,6 +14,7 @@ from textsweep.records.layout import jobs_of
 from textsweep.records.leaderboard import is_within_limits
 from textsweep.records.result import Budget, Job, read_record
 from textsweep.report.limits import speed_and_size
+from textsweep.sweeps.best_folder import has_best, keep_provisional_best
 from textsweep.sweeps.jobs import MakeSettings, record_trial
 from textsweep.sweeps.search.attempts import (
     Attempt,
@@ -27,7 +29,9 @@ from textsweep.sweeps.search.evidence import recipes
 from textsweep.sweeps.search.finalists import Blending, Contender, best_first, choose_finalists
 from textsweep.sweeps.search.space import values_for
 from textsweep.sweeps.search.strategy import Step, Stop, Strategy
-from textsweep.system.errors import MisfitError, OutOfTimeError
+from textsweep.system.errors import MisfitError, OutOfTimeError, describe
+from textsweep.system.memory import is_out_of_memory
+from textsweep.system.redaction import redact
 from textsweep.system.signals import Terminated, noting_one_interrupt, uninterrupted
 from textsweep.system.terminal import progress, say
 from textsweep.system.worker import KilledError, Worker
@@ -61,8 +65,10 @@ class Shared:
     """What the searches of one sweep share."""
 
     base: Job  # whose budget starts later by each wait that does not count
+    worker: Worker  # for the work that stays on this machine
     lines: list[str] = field(default_factory=list)
     is_interrupted: bool = False
+    is_cut_short: bool = False  # a lack of memory may have cost it a better model
     ensemble: Job | None = None  # if one is to follow
     _numbers: "count[int]" = field(default_factory=count)
 
@@ -101,6 +107,8 @@ class Search:
     _trials: list[Tried] = field(default_factory=list)
     _has_skipped: bool = False
     _contenders: list[Contender] = field(default_factory=list)
+    _retried: set[Candidate] = field(default_factory=set)
+    _lost: set[Candidate] = field(default_factory=set)  # killed or out of memory while finishing
 
     def run(self) -> None:
         if self.is_unscored:
@@ -123,14 +131,66 @@ class Search:
             )
             best = best_first(self._contenders)[0]
             self._finish([best], best)
+            self._make_sure_of_a_model()
+        except Exception as error:
+            if not self._contenders:
+                raise
+            self._finish_after(error)
+        else:
+            self._finish_finalists(finalists, winner)
+        self.shared.is_cut_short |= bool(self._lost)
+
+    def _finish_after(self, error: Exception) -> None:
+        """The search itself has failed. Finish the best trial, and raise any error but memory's."""
+        traceback.clear_frames(error.__traceback__)  # which frees the arrays that they hold
+        self.shared.is_cut_short = True
+        self.shared.ensemble = None
+        self.shared.tell(f"The search stops early. {redact(describe(error))}")
+        best = best_first(self._contenders)[0]
+        self._finish_finalists([best], best)
+        if not is_out_of_memory(error):
+            raise error
+
+    def _finish_finalists(self, finalists: Sequence[Contender], winner: Contender | None) -> None:
+        """Finish the baseline first, so that there is a model whatever happens to the others."""
+        if not finalists:
             return
+        baseline, width = self._contenders[0], self.launcher.width
+        has_baseline = baseline.candidate.way.is_quick
+        others = [finalist for finalist in finalists if not (has_baseline and finalist is baseline)]
+        queue = [baseline, *others] if has_baseline else others
         with noting_one_interrupt() as pressed:
-            for start in range(0, len(finalists), self.launcher.width):
-                if not (pressed and start):
-                    self._finish(finalists[start : start + self.launcher.width], winner)
+            while queue:
+                batch, queue = queue[:width], queue[width:]
+                self._finish(batch, winner)
+                if has_baseline and batch[0] is baseline:
+                    self._finish_again_if_lost(baseline)
+                if pressed:  # only the best is still to be finished
+                    queue = [finalist for finalist in queue if finalist is finalists[0]]
         self.shared.is_interrupted = bool(pressed)
         if not pressed:
             self._replace_the_lost(finalists)
+        self._make_sure_of_a_model()
+
+    def _finish_again_if_lost(self, contender: Contender) -> None:
+        """A new worker holds no other trial's libraries or data, and explaining is left out."""
+        if contender.candidate in self._lost and contender.candidate not in self._retried:
+            self._retried.add(contender.candidate)
+            self.shared.tell(f"{contender.job.name} is finished again, without explanations.")
+            self._finish([contender], winner=None)
+
+    def _make_sure_of_a_model(self) -> None:
+        """If every finalist was lost, fall back on the first trial, and then on half its rows."""
+        if not self._lost or any(map(_has_finished, self._contenders)):
+            return
+        first, base = self._contenders[0], self.shared.base
+        if first.candidate not in self._lost:
+            self._finish([first], winner=None)
+        self._finish_again_if_lost(first)
+        if first.candidate in self._lost and not has_best(base.folder, base.parent_id):
+            rows = self.strategy.workload.rows // 2
+            self.shared.tell(f"No final fit on all rows succeeded, so one is made on {rows:,}.")
+            self._finish_untried(replace(first.candidate, sample=rows), explain=False)
 
     def _follow_the_recipe(self) -> None:
         """Under a limit, quicker and quicker students of it follow, until one qualifies."""
@@ -143,10 +203,12 @@ class Search:
                 if not any(run.status == "FINISHED" and is_within_limits(run) for run in runs):
                     self._finish_untried(Candidate(way, teacher=teacher))
 
-    def _finish_untried(self, candidate: Candidate) -> bool:
-        job = replace(self._job_for(candidate), leads=True)
+    def _finish_untried(self, candidate: Candidate, *, explain: bool = True) -> bool:
+        job = replace(self._job_for(candidate), leads=explain)
         with progress(f"Fitting {job.name}"):
             (found,) = self._launch([Task(job, finish_untried)])
+        if not self.strategy.limit.is_asked:  # an unfinished model may not have been measured
+            keep_provisional_best(job.folder, self.shared.base.folder)
         if found.error:
             record_trial(job, {}, found.error)
         return found.error is None
@@ -265,10 +327,18 @@ class Search:
         costs, left = Costs(self.strategy.workload, self._trials), self._time_left
         # A better model is worth more than the explanations for which that was set aside.
         left += _SHARE_TO_CLOSE * self.shared.base.budget.seconds
-        finalists, blend_wins = choose_finalists(self._contenders, costs, left, self.blending)
+        blending = self.blending
+        try:
+            finalists, blend_wins = choose_finalists(self._contenders, costs, left, blending)
+        except Exception as error:
+            if not (isinstance(error, KilledError) or is_out_of_memory(error)):
+                raise
+            self.shared.is_cut_short, blending = True, None
+            self.shared.tell("Choosing an ensemble ran out of memory or time, so there is none.")
+            finalists, blend_wins = choose_finalists(self._contenders, costs, left, None)
         if blend_wins is not None:
             self.shared.ensemble = replace(self.shared.base, leads=blend_wins)
-        elif self.blending and len(self._contenders) > 1:
+        elif blending and len(self._contenders) > 1:
             self.shared.tell("No blend that there is time for beats the best trial alone.")
         best = best_first(self._contenders)[0]
         if (
@@ -289,9 +359,20 @@ class Search:
             job = replace(own.job, budget=budget, tried=own.result, leads=own is winner)
             tasks.append(Task(job, partial(finish, own.trial)))
         with progress(f"Finishing {', '.join(task.job.name for task in tasks)}"):
-            for task, found in zip(tasks, self._launch(tasks), strict=True):
-                if found.error:
-                    say(f"{task.job.name} could not be finished. {found.error}", "red")
+            attempts = self._launch(tasks)
+        for finalist, outcome in zip(finalists, attempts, strict=True):
+            if outcome.error:
+                say(f"{finalist.job.name} could not be finished. {outcome.error}", "red")
+            if outcome.error and not _has_finished(finalist):
+                self._lost.add(finalist.candidate)
+            else:
+                self._lost.discard(finalist.candidate)
+            if is_within_limits(finalist.result):
+                keep_provisional_best(finalist.job.folder, self.shared.base.folder)
+
+
+def _has_finished(contender: Contender) -> bool:
+    return read_record(contender.job.folder).status == "FINISHED"
 
 
 def _is_finished(contender: Contender) -> bool:

@@ -90,7 +90,8 @@ def _search(
     strategy = Strategy(
         ways or [plain], workload, is_patient, finishes_all, host.ensemble, host.limit
     )
-    blending = Blending(goal, host, silent(context), "ensemble" in typed or finishes_all)
+    is_asked = "ensemble" in typed or finishes_all
+    blending = Blending(goal, host, silent(context), is_asked, shared.worker)
     kept = blending if host.ensemble else None
     return Search(
         strategy, plain, kept, launcher, shared, 0, choices.label, data.is_unscored, students

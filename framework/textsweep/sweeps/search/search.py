@@ -30,7 +30,7 @@ from textsweep.sweeps.search.finalists import Blending, Contender, best_first, c
 from textsweep.sweeps.search.space import values_for
 from textsweep.sweeps.search.strategy import Step, Stop, Strategy
 from textsweep.system.errors import MisfitError, OutOfTimeError, describe
-from textsweep.system.memory import is_out_of_memory
+from textsweep.system.memory import OutOfMemoryError, is_out_of_memory
 from textsweep.system.redaction import redact
 from textsweep.system.signals import Terminated, noting_one_interrupt, uninterrupted
 from textsweep.system.terminal import progress, say
@@ -359,7 +359,10 @@ class Search:
             job = replace(own.job, budget=budget, tried=own.result, leads=own is winner)
             tasks.append(Task(job, partial(finish, own.trial)))
         with progress(f"Finishing {', '.join(task.job.name for task in tasks)}"):
-            attempts = self._launch(tasks)
+            try:
+                attempts = self._launch(tasks)
+            except MemoryError:  # in this process, while the jobs were being handed out
+                attempts = [Attempt(error=OutOfMemoryError()) for _ in tasks]
         for finalist, outcome in zip(finalists, attempts, strict=True):
             if outcome.error:
                 say(f"{finalist.job.name} could not be finished. {outcome.error}", "red")

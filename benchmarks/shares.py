@@ -4,6 +4,7 @@ It needs the packages quapy and ppi-python.
 """
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,10 @@ from ppi_py import ppi_mean_ci
 from quapy.method.aggregative import PACC
 from sklearn.linear_model import LogisticRegression
 
-from measure import dataset, empty_folder, textsweep
+from measure import DATA, dataset, empty_folder, textsweep
 from textsweep.data.corpus import Split
 from textsweep.evaluation import shares
+from textsweep.records.answers import read_answers
 from textsweep.targets.one_label import OneLabel
 from textsweep.targets.predictions import Predictions
 
@@ -55,15 +57,41 @@ def by_quapy(held_out: Predictions, new: Predictions) -> float:
     return method.aggregate(new.probabilities)[1]
 
 
+def corrected(held_out: Predictions, new: Predictions) -> shares.Estimate:
+    counted = shares.amounts(new, of_answers=True).mean(axis=0)
+    estimate = shares.Corrector(held_out).estimate(new.probabilities.mean(0), counted, len(new))
+    return shares.possible(estimate, held_out)
+
+
+def many_classes(*overrides: str) -> str:
+    """Every share moves by a random factor, and a tenth of the classes are absent."""
+    with empty_folder():
+        textsweep(*overrides, "model=svm", "explainer=none", "learning_curve=false")
+        answers = read_answers(Path("out/answers.npz"))
+    classes = answers.target.encode(answers.truth)
+    count, trials = len(answers.target.labels), []
+
+    def sample(rows: int, weights: np.ndarray) -> Predictions:
+        chosen = draw.choice(len(classes), rows, p=weights[classes] / weights[classes].sum())
+        return replace(answers.take(chosen), known_units=np.arange(rows))
+
+    for _ in range(TRIALS // 5):
+        factors = draw.lognormal(0, 0.7, count) * (draw.random(count) > 0.1)
+        new = sample(TEXTS, factors)
+        share, low, high = corrected(sample(HELD_OUT, np.ones(count)), new)
+        true, counted = (shares.amounts(new, of_answers).mean(0) for of_answers in (False, True))
+        covered = np.mean((low <= true) & (true <= high))
+        trials.append([covered, abs(share - true).sum(), abs(counted - true).sum()])
+    figures = "covers {:.1%}; summed error {:.3f}, counting {:.3f}".format(*np.mean(trials, axis=0))
+    return f"{count} classes, {answers.right.mean():.1%} right: {figures}"
+
+
 def without_labels(population: Population) -> str:
     trials = []
     for share in np.linspace(0.05, 0.95, TRIALS):
         held_out, new = population.sample(HELD_OUT, 0.5), population.sample(TEXTS, share)
-        found = shares.corrected(held_out, new.probabilities.mean(axis=0), TEXTS)
-        (ours, low, high), true = (
-            np.array(shares.possible(found, held_out))[:, 1],
-            truth(new).mean(),
-        )
+        found = corrected(held_out, new)
+        (ours, low, high), true = np.array(found)[:, 1], truth(new).mean()
         counted = new.predicted.count("b") / TEXTS
         trials.append(
             [low <= true <= high, ours - true, counted - true, by_quapy(held_out, new) - true]
@@ -103,3 +131,7 @@ if __name__ == "__main__":
         print(f"{name}, {population.accuracy:.1%} right: {without_labels(population)}")
         for drift in (0, 4):
             print(f"  labelled, drift {drift}: {with_labels(population, drift)}", flush=True)
+    print("banking77,", many_classes(*dataset("banking77")))
+    clothing = f"dataset.path={DATA / 'clothing/train.csv.gz'}", "dataset.text_column=text"
+    for column in ("department", "class_name"):
+        print(column, many_classes("dataset=table", *clothing, f"dataset.label_column={column}"))

@@ -48,7 +48,7 @@ imbalance:
   balanced: false # weigh examples so that every class counts the same; auto does if imbalanced
   positive: null # of two classes, the one that precision and recall are about; null is the rarer
   negative_weight: 1.0 # how much an example of the other class counts in training
-  tune_threshold: false # move the threshold to the best F1 on dev
+  tune_threshold: auto # true moves the threshold to the best F1 on dev; auto tunes it when the metric is F1
   min_precision: null # instead, move it as low as still assures this precision
 
 abstain:

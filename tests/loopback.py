@@ -5,6 +5,10 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import uvicorn
+
+from textsweep.serving.app import make_app
+
 
 @contextmanager
 def serving(answer, with_headers=False):
@@ -65,3 +69,15 @@ class Relay:
             while (data := source.recv(65_536)) and not self.is_cut:
                 sink.sendall(data)
             sink.shutdown(socket.SHUT_RDWR)
+
+
+@contextmanager
+def served(predictor, token=None):
+    server = uvicorn.Server(uvicorn.Config(make_app(predictor, token), log_config=None, ws="none"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        (thread := threading.Thread(target=server.run, args=[[listener]])).start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()

@@ -168,3 +168,8 @@ def noisy(count, seed=0, share=0.5, clarity=0.85):
 
 GRADES = "dataset.label_column=stars", "dataset.target=ordered"
 NUMBERS = "dataset.label_column=price", "dataset.target=number"
+
+
+def one_line(text):
+    """Printed text, without the line breaks that depend on the terminal's width."""
+    return " ".join(text.split())

@@ -34,7 +34,7 @@ def models():
             label,
             draw.choices([label, f" {label.title()}.", "I'm not sure", ""], [80, 16, 3, 1])[0],
         )
-        for text, label in samples.noisy(600, seed=2)
+        for text, label in samples.noisy(600, seed=5)
     ]
     samples.write_csv("fresh.csv", rows, ("text", "label", "llm"))
     return pd.read_csv("fresh.csv", keep_default_na=False)

@@ -33,9 +33,18 @@ def test_the_rare_class_is_positive_and_f1_selects_unless_named(rare):
 
 
 def test_each_remedy_raises_recall(rare):
-    plain = rare().metrics["test/recall"]
-    for remedy in ("balanced=true", "negative_weight=0.1", "tune_threshold=true"):
-        assert rare(f"imbalance.{remedy}").metrics["test/recall"] > plain + 0.3
+    plain = rare("imbalance.tune_threshold=false").metrics["test/recall"]
+    for remedy in ("balanced=true", "negative_weight=0.1"):
+        result = rare("imbalance.tune_threshold=false", f"imbalance.{remedy}")
+        assert result.metrics["test/recall"] > plain + 0.3
+    assert rare("imbalance.tune_threshold=true").metrics["test/recall"] > plain + 0.3
+
+
+def test_the_threshold_is_tuned_by_default_only_when_the_metric_is_f1(rare):
+    # Flagging every text that says "odd" gives an F1 of 0.56, and no threshold of 0.5 flags any.
+    assert rare().metrics["test/f1"] > 0.5
+    assert rare("metric=f1_macro").metrics["test/f1"] > 0.5
+    assert textsweep.load(rare("metric=accuracy").folder).threshold is None
 
 
 def test_a_tuned_threshold_is_saved_with_the_model(rare):

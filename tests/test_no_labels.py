@@ -116,12 +116,39 @@ def test_held_out_rows_judge_the_pool_and_it_blends_with_other_models(auto):
     assert scored >= {"words", "names", "pool", "ensemble"}
 
 
+def test_probabilities_without_labels_are_about_as_high_as_the_accuracy(run):
+    """The texts fall into two clear clusters, and those have nothing to do with the classes."""
+    draw, rows = np.random.default_rng(0), []
+    for number in range(400):
+        label = ["food", "sport"][number % 2]
+        topic = label if draw.random() < 0.7 else ["sport", "food"][number % 2]
+        noise = draw.choice(TOPICS["music"] if draw.random() < 0.5 else samples.FILLER, 6)
+        rows.append((" ".join([draw.choice(TOPICS[topic]), *noise]), label))
+    pool = write_csv("pool.csv", [[text] for text, _ in rows], ["text"])
+    named = write_csv("two.csv", list(DESCRIBED.items())[:2], ("label", "description"))
+    model = textsweep.load(
+        run(*by_names(f"dataset.path={pool}", f"dataset.classes_path={named}")).folder
+    )
+    texts, labels = zip(*rows, strict=True)
+    accuracy = np.mean(np.array(model.predict(texts)) == labels)
+    assert model.predict_proba(texts).max(axis=1).mean() == pytest.approx(accuracy, abs=0.15)
+
+
+def test_predict_says_when_probabilities_are_uncalibrated(run, cli):
+    unlabelled = run(*by_names(f"dataset.path={texts()}")).folder
+    textsweep.export(unlabelled, "served")
+    stored = Path(__file__).parent / "saved_models/format4/union_svm"
+    for model in (unlabelled, "served"):
+        assert "uncalibrated" in cli("predict", model, "texts.csv")[2]
+    assert "uncalibrated" not in cli("predict", stored, "texts.csv")[2]
+
+
 def test_the_loop_from_suggested_rows_to_a_score(run, cli):
     first = run(*by_names(f"dataset.path={texts()}"))
     for name, more in (("hard.csv", ()), ("fair.csv", ("--random",))):
         assert cli("suggest", first.folder, "texts.csv", "-n", 12, "-o", name, *more)[0] == 0
         rows = read_csv(name)
-        assert list(rows[0]) == ["text", "label", "guess_1", "guess_2", "guess_3"]
+        assert list(rows[0]) == ["text", "label", "guess_1", "guess_2", "guess_3", "sampling"]
         assert {(row["label"], row["guess_1"] == dict(ROWS)[row["text"]]) for row in rows} == {
             ("", True)
         }

@@ -178,3 +178,64 @@ def test_python_gives_numbers_and_their_ranges(run):
     assert (
         cross_val_score(textsweep.TextRegressor(), table["text"], table["price"], cv=2).min() > 0.9
     )
+
+
+def prices(count, seed):
+    """Each item costs five times the one before, give or take a third."""
+    draw, items = np.random.default_rng(seed), samples.TOPICS["food"]
+    levels = draw.choice(5, count, p=[0.35, 0.25, 0.2, 0.12, 0.08])
+    texts = [" ".join([items[level], *draw.choice(samples.FILLER, 7)]) for level in levels]
+    return pd.DataFrame({"text": texts, "label": 2 * 5.0**levels * draw.lognormal(0, 0.3, count)})
+
+
+@pytest.mark.parametrize("metric", ["mae", "rmse"])
+def test_skewed_prices_are_never_negative_and_their_ranges_hold_at_every_level(metric, run):
+    prices(1_500, seed=0).to_csv("prices.csv", index=False)
+    data = "dataset=table", "dataset.path=prices.csv", "dataset.target=number", "folds=3"
+    model, new = textsweep.load(run(*data, f"metric={metric}", *QUICK).folder), prices(3_000, 1)
+    predicted, (low, high) = np.array(model.predict(new)), model.predict_range(new).T
+    assert min(predicted.min(), low.min()) >= 0
+    coverage = new["label"].between(low, high).groupby(pd.qcut(predicted, 4, labels=False)).mean()
+    assert coverage.between(0.85, 0.95).all(), coverage
+
+
+@pytest.mark.parametrize("noise", [np.ones_like, np.sqrt, np.positive], ids=lambda f: f.__name__)
+def test_a_range_is_as_wide_as_the_errors_at_its_prediction(noise, context):
+    draw, coverage = np.random.default_rng(0), []
+    for _ in range(40):
+        predicted = np.sort(draw.lognormal(3, 1, (2, 400)))
+        true = predicted + noise(predicted) * (draw.lognormal(0, 0.5, (2, 400)) - 1)
+        split = Split([""] * 400, list(map(str, true[0])))
+        target = Number(["higher"]).tuned(split, predicted[0, :, None], None, context)
+        low, high = target.details(predicted[1, :, None]).T
+        coverage.append(((low <= true[1]) & (true[1] <= high)).reshape(4, -1).mean(axis=1))
+    assert np.mean(coverage, axis=0) == pytest.approx([0.9] * 4, abs=0.05)
+
+
+def test_a_rating_stays_on_its_scale(run):
+    result = run(*samples.rated(), "dataset.label_column=stars", "dataset.target=number", *QUICK)
+    model, extremes = textsweep.load(result.folder), ["soup bread cheese salad pepper", LOW[:-4]]
+    assert model.predict(extremes) == [5, 1]
+    assert (model.predict_range(extremes).min(), model.predict_range(extremes).max()) == (1, 5)
+
+
+def test_an_int8_export_reports_its_change_in_the_labels_units(run, cli):
+    folder = run(*samples.rated(), *NUMBERS, *QUICK, *samples.glove()).folder
+    texts = pd.read_csv("rated.csv")["text"]
+    agreement = textsweep.export(folder, "small", int8=True, texts=texts)
+    before, after = (np.array(textsweep.load(model).predict(texts)) for model in (folder, "small"))
+    assert agreement.largest_difference == pytest.approx(abs(before - after).max(), rel=0.01)
+    assert agreement.same_answers == pytest.approx(np.mean(abs(before - after) < 0.014), abs=0.05)
+    message = " ".join(cli("export", folder, "-o", "again", "--int8")[2].split())
+    assert "in the label's units" in message
+    assert "answers are the same" not in message
+
+
+def test_imbalanced_grades_are_reported_and_no_word_is_listed_for_two_grades(run):
+    more = [(f"{HIGH} n{number}", 5, 500, "north") for number in range(600)]
+    overrides = "explainer=weights", "learning_curve=false", "split.near_copies=false"
+    result = run(*samples.rated(more=more), *GRADES, *overrides)
+    assert any("imbalanced" in warning for warning in result.warnings)
+    words = pd.read_csv(result.folder / "explanations/weights.csv")
+    assert words["word"].is_unique
+    assert set(words["label"]) == {1, 2, 3, 4, 5}

@@ -6,38 +6,24 @@ import signal
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import requests
-import uvicorn
 from hypothesis import given
 from hypothesis import strategies as st
 
 import samples
 import textsweep
-from loopback import closed_address
+from loopback import closed_address, served
 from processes import TEXTSWEEP, started, wait_for
 from textsweep.api.models import open_model
-from textsweep.serving.app import make_app
 
 SAVED = Path(__file__).parent / "saved_models"
 MODEL = SAVED / "format2/tfidf_svm"
-
-
-@contextmanager
-def served(predictor, token=None):
-    server = uvicorn.Server(uvicorn.Config(make_app(predictor, token), log_config=None, ws="none"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        (thread := threading.Thread(target=server.run, args=[[listener]])).start()
-        try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        finally:
-            server.should_exit = True
-            thread.join()
 
 
 @pytest.fixture(scope="module")

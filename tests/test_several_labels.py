@@ -84,7 +84,22 @@ def test_a_threshold_follows_its_label_and_a_rare_label_takes_the_shared_one(con
     shared = shared_threshold(has_label, probabilities)
     assert 0.01 < low < 0.2
     assert 0.6 < high < 0.95
-    assert rare == shared
+    assert rare == pytest.approx(shared, abs=0.06)
+
+
+def test_thresholds_from_few_rows_are_as_good_as_one_flat_threshold(context):
+    """The probabilities are calibrated, so the best for micro F1 is one threshold for all."""
+    draw, names, gaps = np.random.default_rng(0), [f"label{n:02}" for n in range(12)], []
+    for _ in range(5):
+        log_odds = draw.normal(np.linspace(-3, -0.5, 12), np.linspace(0.3, 2, 12), (4_300, 12))
+        probabilities = 1 / (1 + np.exp(-log_odds))
+        has_label = draw.random(probabilities.shape) < probabilities
+        rows = Split([""] * 300, [np.array(names)[row].tolist() for row in has_label[:300]])
+        tuned = SeveralLabels(names).tuned(rows, probabilities[:300], None, context)
+        ours, flat = tuned.indicators(tuned.decide(probabilities[300:])), probabilities[300:] > 0.3
+        scores = [sk.f1_score(has_label[300:], given, average="micro") for given in (ours, flat)]
+        gaps.append(scores[1] - scores[0])
+    assert np.mean(gaps) < 0.015
 
 
 MODELS = {
@@ -139,12 +154,12 @@ def test_held_out_rows_are_not_decided_by_thresholds_that_were_tuned_on_them(con
     draw, names = np.random.default_rng(0), [f"label{at:02}" for at in range(60)]
     has_label, probabilities = draw.random((300, 60)) < 0.06, draw.random((300, 60))
     truth = [np.array(names)[row].tolist() for row in has_label]
-    task = SeveralLabels(names, thresholds={})
+    task = SeveralLabels(names, thresholds={}, metric="f1_macro")
     scored = Predictions.of(task, probabilities, Split(list(map(str, range(300))), truth))
     tuned = task.tuned(scored.rows, probabilities, None, context)
     flattered = task.indicators(tuned.decide(probabilities))
     fair = measure(scored.instead(decided_fairly(scored, None, context)))["f1_macro"]
-    assert fair < 0.12 < sk.f1_score(has_label, flattered, average="macro")
+    assert fair < 0.117 < sk.f1_score(has_label, flattered, average="macro")
 
 
 def test_predict_and_explain_on_the_command_line(run, cli):

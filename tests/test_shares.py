@@ -7,12 +7,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import softmax
 
 import samples
 import textsweep
 from samples import QUICK
+from textsweep.analyses.share_sums import Sums
+from textsweep.analyses.share_trends import find_trends
 from textsweep.data.corpus import Split
 from textsweep.evaluation import shares
+from textsweep.report.shares_report import CORRECTED, Share
 from textsweep.targets.one_label import OneLabel
 from textsweep.targets.predictions import Predictions
 
@@ -26,11 +30,68 @@ def simulated(draw, rows, share, shift=0.0):
     return replace(found, known_units=np.arange(rows))
 
 
+def corrected(held_out, new):
+    counted = shares.amounts(new, of_answers=True).mean(axis=0)
+    estimate = shares.Corrector(held_out).estimate(new.probabilities.mean(0), counted, len(new))
+    return shares.possible(estimate, held_out)
+
+
+def of_many_classes(draw, rows, shares_now, trained_shares):
+    """The answers of a calibrated model that is about three quarters correct."""
+    classes = len(shares_now)
+    labels, lead = [f"{n:02}" for n in range(classes)], {2: 1.5, 10: 2.2, 77: 3.1}[classes]
+    truth = draw.choice(classes, rows, p=shares_now / shares_now.sum())
+    evidence = lead * (draw.normal(size=(rows, classes)) + lead * np.eye(classes)[truth])
+    probabilities = softmax(evidence + np.log(trained_shares), axis=1)
+    split = Split([""] * rows, [labels[n] for n in truth])
+    answers = Predictions.of(OneLabel(labels), probabilities, split)
+    return replace(answers, known_units=np.arange(rows))
+
+
+@pytest.mark.parametrize(("classes", "trials"), [(2, 300), (10, 60), (77, 12)])
+def test_with_rare_and_absent_classes_intervals_cover_and_counting_is_no_better(classes, trials):
+    draw, covered, errors = np.random.default_rng(0), [], []
+    trained = 1 / np.arange(1, classes + 1) ** 0.7
+    trained[-1] /= 10
+    for trial in range(trials):
+        now = trained * np.exp(draw.normal(size=classes) * (trial % 3) / 2)
+        now[draw.choice(classes, classes // 8, replace=False)] = 0
+        held_out = of_many_classes(draw, 1_500, trained, trained)
+        new = of_many_classes(draw, 1_500, now, trained)
+        estimate = corrected(held_out, new)
+        true, counted = (shares.amounts(new, of_answers).mean(0) for of_answers in (False, True))
+        covered += [*((estimate.low <= true) & (true <= estimate.high))]
+        errors.append([abs(estimate.share - true).sum(), abs(counted - true).sum()])
+    ours, counting = np.mean(errors, axis=0)
+    assert 0.92 <= np.mean(covered) <= 0.98
+    assert ours <= 1.1 * counting
+
+
+@pytest.mark.parametrize(("classes", "weekly_change"), [(2, 0), (10, 0), (10, 0.15)])
+def test_false_trends_are_rare_even_if_weeks_vary(classes, weekly_change):
+    draw, trained = np.random.default_rng(0), 1 / np.arange(1, classes + 1)
+    held_out = of_many_classes(draw, 1_000, trained, trained)
+    population = of_many_classes(draw, 20_000, trained, trained)
+    truth, answers = np.array(population.truth, int), shares.amounts(population, of_answers=True)
+    corrector, has_trend = shares.Corrector(held_out), []
+    for _ in range(300):
+        weeks = {}
+        for week in range(8):
+            weights = np.exp(weekly_change * draw.normal(size=classes))[truth]
+            rows = draw.choice(len(truth), 300, p=weights / weights.sum())
+            outputs = population.probabilities[rows]
+            weeks[str(week)] = Sums(300, outputs.sum(0), (outputs**2).sum(0), answers[rows].sum(0))
+        estimates = dict.fromkeys(weeks, (Share("", "", 0, 0, 0, 0, 0, CORRECTED, True),))
+        trends = find_trends(weeks, estimates, held_out.target, corrector)
+        has_trend.append(any(trend.direction != "none" for trend in trends))
+    assert np.mean(has_trend) <= 0.06
+
+
 def test_intervals_cover_and_the_error_is_a_third_of_countings():
     draw, covered, errors = np.random.default_rng(0), [], []
     for share in np.linspace(0.05, 0.95, 400):
         held_out, new = simulated(draw, 1000, 0.5), simulated(draw, 2000, share)
-        found = shares.corrected(held_out, new.probabilities.mean(axis=0), len(new))
+        found = corrected(held_out, new)
         true = new.truth.count("b") / len(new)
         covered.append(found.low[1] <= true <= found.high[1])
         errors.append([found.share[1] - true, new.predicted.count("b") / len(new) - true])
@@ -74,6 +135,59 @@ def test_shares_by_week_are_nearer_the_truth_than_the_count(model, cli):
         assert row.low < share < row.high
         assert abs(row.share - share) < abs(row.counted - share) / 2
     assert "2024-07-08" in Path("july/report.html").read_text()
+
+
+def test_a_trend_is_reported_only_for_the_shares_that_have_one(run, cli):
+    folder = run(*samples.table(3, 150), *QUICK).folder
+    by_class = [samples.examples(3, 400, seed=1)[start : start + 400] for start in (0, 400, 800)]
+    rows = []
+    for week in range(6):
+        for examples, count in zip(by_class, (20 + 10 * week, 80 - 10 * week, 40), strict=True):
+            monday = date(2024, 12, 9) + timedelta(weeks=week)
+            rows += [(examples.pop()[0], monday) for _ in range(count)]
+    samples.write_csv("weeks.csv", rows, ("text", "sent"))
+    out = " ".join(cli("shares", folder, "weeks.csv", "--by", "week", "-o", "out")[1].split())
+    trends = pd.read_csv("out/shares.csv").groupby("label")["trend"].first().to_dict()
+    assert trends == {"food": "rising", "sport": "falling", "music": "none"}
+    assert "Significantly rising by week: food" in out
+
+
+def test_a_class_that_the_model_never_learned_is_marked_and_harms_no_other(run):
+    rare = [(text, "rare") for text, _ in samples.noisy(5, seed=2)]
+    path = samples.write_csv("a.csv", [*samples.noisy(1_000), *rare])
+    folder = run("dataset=table", f"dataset.path={path}", *QUICK).folder
+    texts, labels = zip(*samples.noisy(1_000, seed=1, share=0.8), strict=True)
+    table = textsweep.shares(folder, list(texts)).set_index("label")
+    assert table["share"]["rare"] < 0.01
+    assert table["estimable"].to_dict() == {"food": True, "rare": False, "sport": True}
+    assert table["low"]["food"] < labels.count("food") / 1_000 < table["high"]["food"]
+    assert (table["high"] - table["low"])["food"] < 0.2
+
+
+def test_blank_texts_are_counted_apart_and_months_are_in_calendar_order(model):
+    texts = [text for text, _ in samples.noisy(300, seed=1)]
+    clean = pd.DataFrame({"text": texts, "month": ["Mar", "Apr", "Jan"] * 100})
+    blanks = pd.DataFrame({"text": ["", " "] * 50, "month": "Jan"})
+    table = textsweep.shares(model, pd.concat([blanks, clean]), by="month")
+    pd.testing.assert_frame_equal(table, textsweep.shares(model, clean, by="month"))
+    assert table.attrs["blank_texts"] == 100
+    assert list(table["month"].unique()) == ["Jan", "Mar", "Apr"]
+
+
+def test_a_labelled_sample_must_be_random_and_new(model):
+    table = pd.DataFrame(samples.noisy(500, seed=1), columns=["text", "label"])
+    with pytest.raises(textsweep.UserError, match="needs a random sample"):
+        textsweep.shares(model, table["text"], labelled=table.assign(sampling="selected"))
+    sample = table.head(100)
+    learned = pd.read_csv("a.csv").head(300)
+    learned = learned[~learned["text"].isin(pd.read_csv(model / "predictions.csv")["text"])]
+    learned = learned[
+        ~learned["text"].isin(pd.read_csv(model / "held_out_predictions.csv")["text"])
+    ]
+    alone = textsweep.shares(model, table["text"], labelled=sample)
+    mixed = textsweep.shares(model, table["text"], labelled=pd.concat([sample, learned]))
+    assert list(mixed["share"]) == pytest.approx(list(alone["share"]), abs=0.01)
+    assert list(mixed["low"]) == pytest.approx(list(alone["low"]), abs=0.01)
 
 
 def test_drift_makes_the_correction_doubtful_and_a_sample_mends_it(model):

@@ -23,7 +23,8 @@ def test_unsure_rows_come_first_with_their_own_columns(run, cli, model):
     status, out, err = cli("suggest", folder, "pool.csv", "-n", 10)
     assert status == 0, err
     picked = pd.read_csv(io.StringIO(out))
-    assert (list(picked), len(picked)) == (["key", "text", "label", "guess_1", "guess_2"], 10)
+    assert list(picked) == ["key", "text", "label", "guess_1", "guess_2", "sampling"]
+    assert list(picked["sampling"]) == ["selected"] * 10
     margins = abs(textsweep.load(folder).predict_proba(pool[:-1])[:, 0] - 0.5)
     assert picked["text"][0].lower() == pool[margins.argmin()].lower()
     assert picked["text"].str.lower().is_unique
@@ -44,11 +45,12 @@ def test_the_pick_depends_neither_on_order_nor_on_batches(run, monkeypatch):
     assert textsweep.suggest(folder, pool[::-1], 20)["text"].tolist() == whole
 
 
-def test_training_rows_are_left_out_and_a_short_pool_is_reported(run, cli):
+def test_labelled_rows_are_left_out_and_a_short_pool_is_reported(run, cli):
     result = run(*samples.table(), *QUICK)
-    status, _, err = cli("suggest", result.folder, "topics.csv", "-o", "out.jsonl")
+    samples.write_csv("pool.csv", [*samples.examples(), *samples.examples(each=12, seed=1)])
+    status, _, err = cli("suggest", result.folder, "pool.csv", "-o", "out.jsonl")
     assert status == 0
-    assert f"not suggested: {result.metrics['data/train_rows']:.0f}." in err
+    assert "which are skipped: 80." in err
     assert "The pool has only 24 texts" in err
     assert len(pd.read_json("out.jsonl", lines=True)) == 24
     assert "Ask for one or more" in cli("suggest", result.folder, "topics.csv", "-n", 0)[2]

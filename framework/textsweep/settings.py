@@ -66,13 +66,18 @@ class TextOptions:
 class ImbalanceOptions:
     balanced: bool | str
     negative_weight: Annotated[float, Gt(0)]
-    tune_threshold: bool
+    tune_threshold: bool | str
     min_precision: Annotated[float, Gt(0), Le(1)] | None
     positive: str | None
 
     def __post_init__(self) -> None:
-        if self.balanced not in (True, False, "auto"):
-            raise UserError(f"imbalance.balanced={self.balanced} must be true, false or auto.")
+        for key, value in (("balanced", self.balanced), ("tune_threshold", self.tune_threshold)):
+            if value not in (True, False, "auto"):
+                raise UserError(f"imbalance.{key}={value} must be true, false or auto.")
+
+    @property
+    def asks_for_a_threshold(self) -> bool:
+        return self.tune_threshold is True or self.min_precision is not None
 
 
 @dataclass

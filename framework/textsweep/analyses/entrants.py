@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from textsweep.analyses.answer_columns import read_answers
-from textsweep.classifier.history import text_hashes
 from textsweep.classifier.new_texts import FileFlags
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Label, Split
@@ -40,6 +39,7 @@ def read_entrants(
     read = [own.take(np.flatnonzero(~is_off).tolist()) for own in read]
 
     first, entrants = next(iter(models.values())), list[Entrant]()
+    costs = next((model.target.costs for model in models.values() if model.target.costs), None)
     spelling = {identity(n): n for n in (*first.target.counts(read[0]), *first.target.labels)}
     for (name, model), own in zip(models.items(), read, strict=True):
         if model.target.counts(own).keys().isdisjoint(model.target.labels):
@@ -47,10 +47,15 @@ def read_entrants(
                 f"No row has a label of {name}: {listing(model.target.labels)}. "
                 "Check --label-column"
             )
-        found = _respelt(model.predict(model.documents_of(own)), spelling, first)
-        history = model.history
-        trained = np.isin(text_hashes(own.texts), history.trained_rows) if history else None
-        entrants.append(Entrant(name, replace(found, rows=read[0]), trained))
+        found = _respelt(model.predict(model.documents_of(own)), spelling, first, costs)
+        entrants.append(
+            Entrant(
+                name,
+                replace(found, rows=read[0]),
+                model.learned_from(own),
+                knows_near_copies=bool(model.history and model.history.seen.is_complete),
+            )
+        )
 
     for column, cells in read[0].slices.items():
         answers, unknown = read_answers(cells, entrants[0].found, spelling)
@@ -64,8 +69,13 @@ def _rows(model: Predictor, given: Given, flags: FileFlags, note: Note) -> Split
     return read_labelled(given, plain, flags, note, option="--column ")
 
 
-def _respelt(found: Predictions, spelling: Mapping[str, str], first: Predictor) -> Predictions:
-    """It is scored as the first model is: with its positive class, and its costs."""
+def _respelt(
+    found: Predictions,
+    spelling: Mapping[str, str],
+    first: Predictor,
+    costs: Mapping[str, Mapping[str, float]] | None,
+) -> Predictions:
+    """Every model is scored alike: by the first one's positive class, and by the same costs."""
     own, known = found.target, {*spelling.values()}
     names = {n: n if n in known else spelling.get(identity(n), n) for n in own.labels}
 
@@ -76,7 +86,5 @@ def _respelt(found: Predictions, spelling: Mapping[str, str], first: Predictor) 
             else tuple(sorted(map(names.__getitem__, label)))
         )
 
-    target = replace(
-        own, labels=list(names.values()), positive=first.target.positive, costs=first.target.costs
-    )
+    target = replace(own, labels=list(names.values()), positive=first.target.positive, costs=costs)
     return replace(found, target=target, predicted=list(map(respelt, found.predicted)))

@@ -5,56 +5,91 @@ from dataclasses import replace
 
 import numpy as np
 
+from textsweep.data.evidence import valid_evidence
 from textsweep.evaluation.cascade import cascade
 from textsweep.evaluation.changes import changed_rows, class_changes
 from textsweep.evaluation.metrics import measure, needs_probabilities
-from textsweep.evaluation.resampling import ALPHA, gain_interval, holm, paired_test
+from textsweep.evaluation.resampling import (
+    ALPHA,
+    gain_interval,
+    has_several_units,
+    holm,
+    paired_test,
+)
 from textsweep.evaluation.scoring import with_intervals
 from textsweep.evaluation.verdict import Verdict
 from textsweep.report.duel import Duel, Entrant, Pair, Requirement, Scored
 from textsweep.system.errors import UserError, listing
-from textsweep.targets.predictions import Predictions
 
 REQUIREMENTS = ("better", "no-worse")
 _MARGIN = 0.02  # of a share; of the numbers' deviation for an error
 
 
 def judge(
-    entrants: Sequence[Entrant], metric: str, require: str | None, margin: float | None
+    entrants: Sequence[Entrant],
+    metric: str,
+    require: str | None,
+    margin: float | None,
+    assume_new: bool = False,
 ) -> Duel:
-    """The pair is the first model and the last; or with one model, the first column and it."""
-    first, *others = entrants
-    for one in entrants:
-        if metric not in first.found.target.metrics or metric not in measure(one.found, [metric]):
-            common = [name for name in measure(first.found) if name in measure(one.found)]
-            raise UserError(
-                f"{one.name} has no score '{metric}'. Give --metric one of: {listing(common)}."
-            )
+    """The pair is the first model and the last; or with one model, the first column and it.
 
-    scored, best = [_scored(first)], first.found.target.goodness
-    p_values = holm(
-        [paired_test([first.found.paired], [one.found.paired], metric) for one in others]
-    )
-    for other, p_value in zip(map(_scored, others), p_values, strict=True):
-        gain = best(metric, other.scores[metric] - scored[0].scores[metric])
-        side = Verdict.BETTER if gain > 0 else Verdict.WORSE
-        verdict = side if p_value <= ALPHA else Verdict.UNCLEAR
-        scored.append(other._replace(p_value=p_value, verdict=verdict))
+    `assume_new` is the user's statement that a model with no record never saw these rows.
+    """
+    rows = entrants[0].found.rows
+    evidence = valid_evidence(rows, [entrant.trained for entrant in entrants])
+    has_evidence = bool(evidence.is_valid.any())
+    if has_evidence and not evidence.is_valid.all():
+        entrants = [replace(e, found=e.found.take(evidence.rows)) for e in entrants]
+    _check_metric(entrants, metric)
+    scored = [_scored(entrant) for entrant in entrants]
+    if has_evidence and has_several_units(entrants[0].found):
+        scored = _tested_against_the_first(scored, metric)
+    else:
+        scored[1:] = [other._replace(verdict=Verdict.UNTESTED) for other in scored[1:]]
 
-    models = [one for one in entrants if not one.is_column]
-    columns = [one for one in entrants if one.is_column]
-    duel = Duel(metric, scored)
-    if others:
+    models = [entrant for entrant in entrants if not entrant.is_column]
+    columns = [entrant for entrant in entrants if entrant.is_column]
+    duel = Duel(metric, scored, rows, evidence)
+    if entrants[1:]:
         old, new = (models[0], models[-1]) if models[1:] else (columns[0], models[0])
-        pair = Pair(
-            old, new, class_changes(old.found, new.found), changed_rows(old.found, new.found)
-        )
-        duel = replace(duel, pair=pair, requirement=_required(pair, metric, require, margin))
+        classes = class_changes(old.found, new.found) if has_evidence else []
+        pair = Pair(old, new, classes, changed_rows(old.found, new.found))
+        duel = replace(duel, pair=pair)
+        if require:
+            requirement = _required(pair, metric, require, margin, has_evidence)
+            is_unverified = new.cannot_tell and not assume_new
+            duel = replace(duel, requirement=requirement._replace(is_unverified=is_unverified))
     elif require:
         raise UserError("--require needs two models, or a model and a --column.")
-    if columns and "classes" in first.found.target.sections:
-        duel = replace(duel, cascade=cascade(models[-1].found, columns[0].found))
+    can_choose = has_evidence and (assume_new or not models[-1].cannot_tell)
+    if columns and can_choose and "classes" in models[-1].found.target.sections:
+        duel = replace(duel, cascade=cascade(models[-1].found, columns[0].found, metric))
     return duel
+
+
+def _check_metric(entrants: Sequence[Entrant], metric: str) -> None:
+    first = entrants[0].found
+    for entrant in entrants:
+        if metric not in first.target.metrics or metric not in measure(entrant.found, [metric]):
+            common = [name for name in measure(first) if name in measure(entrant.found)]
+            raise UserError(
+                f"{entrant.name} has no score '{metric}'. Give --metric one of: {listing(common)}."
+            )
+
+
+def _tested_against_the_first(scored: Sequence[Scored], metric: str) -> list[Scored]:
+    first, *others = scored
+    reference, tested = first.entrant.found, [first]
+    p_values = holm(
+        [paired_test([reference.paired], [o.entrant.found.paired], metric) for o in others]
+    )
+    for other, p_value in zip(others, p_values, strict=True):
+        gain = reference.target.goodness(metric, other.scores[metric] - first.scores[metric])
+        side = Verdict.BETTER if gain > 0 else Verdict.WORSE
+        verdict = side if p_value <= ALPHA else Verdict.UNCLEAR
+        tested.append(other._replace(p_value=p_value, verdict=verdict))
+    return tested
 
 
 def _scored(entrant: Entrant) -> Scored:
@@ -66,23 +101,14 @@ def _scored(entrant: Entrant) -> Scored:
 
 
 def _required(
-    pair: Pair, metric: str, require: str | None, margin: float | None
-) -> Requirement | None:
-    """On the rows that neither was trained on."""
-    if require is None:
-        return None
-    target = pair.old.found.target
-    usual = (
-        _MARGIN * (target.unit if metric in target.lower_is_better else 1) * (require == "no-worse")
-    )
-    margin = usual if margin is None else margin
-    fresh = np.flatnonzero(~pair.trained).tolist()
+    pair: Pair, metric: str, require: str, margin: float | None, has_evidence: bool
+) -> Requirement:
+    old, new = pair.old.found, pair.new.found
+    if margin is None:
+        unit = old.target.unit if metric in old.target.lower_is_better else 1
+        margin = _MARGIN * unit if require == "no-worse" else 0
     needed = margin if require == "better" else -margin
-    if not fresh:
+    if not has_evidence:
         return Requirement(require, margin, 0, (np.nan, -np.inf, np.inf), needed)
-    old, new = (_paired(own.found, fresh) for own in (pair.old, pair.new))
-    return Requirement(require, margin, len(fresh), gain_interval(old, new, metric), needed)
-
-
-def _paired(found: Predictions, rows: Sequence[int]) -> Predictions:
-    return found.take(rows).paired
+    gain = gain_interval(old.paired, new.paired, metric)
+    return Requirement(require, margin, len(new), gain, needed)

@@ -42,6 +42,7 @@ def compare(
     metric: str | None = None,
     require: str | None = None,
     margin: float | None = None,
+    assume_new: bool = False,
     output: Place | None = None,
     save_cascade: Place | None = None,
     text_column: str | Sequence[str] = (),
@@ -52,6 +53,8 @@ def compare(
 ) -> Comparison:
     """Score saved models, and columns of other answers, on the same labelled rows.
 
+    Rows that any of the models was trained on are left out, and so are selected rows.
+
     Args:
         models: What `load` takes, or Classifiers. Each other is tested against the first.
         on: A file or a table, as for `evaluate`.
@@ -59,6 +62,8 @@ def compare(
         metric: By default, the one that the first model was chosen by.
         require: "better" or "no-worse", of the last model against the first.
         margin: By which it must be better, or may be worse. By default 0, or 0.02.
+        assume_new: State that the rows are new to a model with no record of its training rows,
+            such as an export. Without this, such a model never passes `require`.
         output: A folder for the report and the tables.
         save_cascade: A folder for the last model, made to abstain where the first column is better.
 
@@ -78,7 +83,9 @@ def compare(
 
     flags = FileFlags(listed(text_column), listed(label_column), slice_columns=listed(columns))
     every: list[Any] = list(models) if isinstance(models, list | tuple) else [models]
-    asked = Judging(metric, require, margin, _path(output), "textsweep.compare(...)", force)
+    asked = Judging(
+        metric, require, margin, _path(output), "textsweep.compare(...)", force, assume_new
+    )
     with preserving_random_state():
         duel = compare_on(
             every, _given(on), flags, asked, _path(save_cascade), tracking_uri, device
@@ -120,8 +127,9 @@ def shares(
     The other arguments are those of `evaluate`.
 
     Returns:
-        A DataFrame of `label`, `share`, `low`, `high` and the plain count, `counted`. Its
-        `attrs["doubt"]` says why the correction may not hold, or is None.
+        A DataFrame of `label`, `share`, `low`, `high`, the plain count `counted`, and `estimable`.
+        By a period, it also has each label's `trend` and `trend_p_value`. Its `attrs["doubt"]` says
+        why the correction may not hold, or is None; `attrs["blank_texts"]` counts those left out.
 
     Raises:
         UserError: If the model has no record of its mistakes, and there is no `labelled`.
@@ -149,6 +157,7 @@ def shares(
     header, rows = found.table
     table = pd.DataFrame(rows, columns=header)
     table.attrs["doubt"] = found.doubt
+    table.attrs["blank_texts"] = found.blank_texts
     return table
 
 

@@ -6,24 +6,27 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from textsweep.api.models import Model, open_model
-from textsweep.classifier.classifier import Classifier
-from textsweep.classifier.exported_model import Agreement, compare, export_predictor, made_up_texts
+from textsweep.api.models import Model, open_model, texts_tested
+from textsweep.classifier.exported_model import (
+    TOLERANCE,
+    Agreement,
+    compare,
+    export_predictor,
+    made_up_texts,
+)
 from textsweep.classifier.history import HISTORY_FILES
 from textsweep.classifier.model_files import MANIFEST, PARTS
 from textsweep.classifier.new_texts import FileFlags, open_texts
 from textsweep.classifier.packaging import WHEELS, write_requirements
 from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.saved_model import load_predictor
-from textsweep.records.layout import MODEL, PREDICTIONS
-from textsweep.records.prediction_tables import read_columns
+from textsweep.records.layout import MODEL
 from textsweep.system.errors import UserError
 from textsweep.system.randomness import preserving_random_state
 from textsweep.system.terminal import progress, say
 from textsweep.system.written import Ledger, refuse_inputs, refuse_obstacles
 from textsweep.text.documents import Documents
 
-_TOLERANCE = 1e-4
 _TOLERANCE_IF_IT_ROUNDS = 0.25  # an export has 32 bits, which its plugin checks the network in
 _MOST_TEXTS = 1_000
 
@@ -51,7 +54,8 @@ def export(
 
     Returns:
         `(texts, same_answers, largest_difference)`: how many texts were compared, the share that
-        get the same answer, and the largest difference in a probability.
+        get the same answer, and the largest difference in a probability. For a model of numbers,
+        that difference is in the label's units.
 
     Raises:
         UserError: If a part cannot be exported, or without `int8` it would give other answers.
@@ -74,20 +78,27 @@ def export(
     replacing = ledger.replacing(names, force=force)
     with preserving_random_state(), progress("Exporting"), replacing as draft:
         requirements = write_requirements(export_predictor(original, draft, int8), draft)
-        agreement = compare(original, load_predictor(draft, "cpu"), sample)
+        agreement, mean_difference = compare(original, load_predictor(draft, "cpu"), sample)
         parts = (part for own in original.scorer.pipelines() for part in (own.embedder, own.model))
         rounds = any(getattr(part, "rounds", False) for part in parts)
-        tolerance = _TOLERANCE_IF_IT_ROUNDS if rounds else _TOLERANCE
+        tolerance = (_TOLERANCE_IF_IT_ROUNDS if rounds else TOLERANCE) * original.target.unit
         if not int8 and not agreement.largest_difference <= tolerance:
             raise UserError(
                 "This model cannot be exported faithfully: an output would change by "
                 f"{agreement.largest_difference:.2g}. Serve it as it is."
             )
         describe_model(draft, requirements)
-    say(
-        f"On {agreement.texts:,} {source}, {agreement.same_answers:.1%} of the answers are the "
-        f"same, and an output differs by at most {agreement.largest_difference:.2g}."
-    )
+    if original.target.label_type is float:
+        say(
+            f"On {agreement.texts:,} {source}, the predictions change by {mean_difference:.2g} on "
+            f"average and by at most {agreement.largest_difference:.2g}, in the label's units. "
+            f"The labels' standard deviation is {original.target.unit:.3g}."
+        )
+    else:
+        say(
+            f"On {agreement.texts:,} {source}, {agreement.same_answers:.1%} of the answers are the "
+            f"same, and an output differs by at most {agreement.largest_difference:.2g}."
+        )
     return agreement
 
 
@@ -111,18 +122,10 @@ def _sample(predictor: Predictor, model: Model, given: Any) -> tuple[Documents, 
             raise UserError("There are no texts to compare the two models on.")
         return documents.take(range(min(len(documents), _MOST_TEXTS))), "of your texts"
     texts, source = made_up_texts(predictor), "made-up texts"
-    if tested := _test_texts(model):
+    if tested := sorted(set(texts_tested(model)), key=_mixed):
         # An empty text and a very long one go with them.
         texts, source = [*texts[:2], *tested][:_MOST_TEXTS], "texts of its run"
     return predictor.bare_documents(texts), source
-
-
-def _test_texts(model: Model) -> Sequence[str]:
-    if isinstance(model, Classifier):
-        return []
-    folder = Path(model).expanduser()
-    path = (folder.parent if folder.name == MODEL else folder) / PREDICTIONS
-    return sorted(set(read_columns(path)["text"]), key=_mixed) if path.is_file() else []
 
 
 def _mixed(text: str) -> int:

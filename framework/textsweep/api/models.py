@@ -112,7 +112,8 @@ def suggest(
 ) -> Any:
     """Pick the rows of an unlabelled pool that are most worth labelling.
 
-    They are ones that the model is unsure of, unlike each other, and not among its training texts.
+    They are ones that the model is unsure of, unlike each other, and not among the texts that it
+    was trained or tested on.
 
     Args:
         model: What `load` takes, or a Classifier.
@@ -124,8 +125,9 @@ def suggest(
         device: As for `load`.
 
     Returns:
-        A DataFrame of the pool's own columns, an empty one for the label, and the model's three
-        best guesses. The best row is first. Its index is each row's position in the pool, from 0.
+        A DataFrame of the pool's own columns, an empty one for the label, the model's three best
+        guesses, and `sampling`, which tells training to score only the rows that are "random".
+        The best row is first. Its index is each row's position in the pool, from 0.
 
     Raises:
         UserError: If the model or the pool cannot be read.
@@ -135,17 +137,18 @@ def suggest(
     """
     import pandas as pd
 
-    from textsweep.evaluation.suggesting import suggest_rows, to_fill_in
+    from textsweep.evaluation.suggesting import output_names, suggest_rows, to_fill_in
 
     predictor = open_model(model, tracking_uri, device)
     with open_texts(pool, predictor, FileFlags(listed(text_column)), say) as (columns, batches):
-        picked = suggest_rows(predictor, batches, n, say, at_random=random)
+        tested = unrecorded_test_texts(predictor, model)
+        picked = suggest_rows(predictor, batches, n, say, at_random=random, test_texts=tested)
     rows = [
         [one.row.record.get(name) for name in columns] if one.row.record else one.row.cells
         for one in picked
     ]
-    table = pd.DataFrame(rows, [one.position for one in picked], columns)
-    return table.assign(**to_fill_in(predictor, columns, picked))
+    table = pd.DataFrame(rows, [one.position for one in picked], output_names(columns))
+    return table.assign(**to_fill_in(predictor, columns, picked, at_random=random))
 
 
 def evaluate_and_print(
@@ -182,6 +185,23 @@ def open_model(model: Model, tracking_uri: str | None, device: str) -> Predictor
 
         with fetched_model(os.fspath(model), tracking_uri) as fetched:
             return load_predictor(fetched, device)
+
+
+def texts_tested(model: Model) -> Sequence[str]:
+    """Return the test texts of a model that is still in its run's folder, or else none."""
+    from textsweep.records.layout import MODEL, PREDICTIONS
+    from textsweep.records.prediction_tables import read_columns
+
+    if isinstance(model, Classifier):
+        return []
+    folder = Path(model).expanduser()
+    path = (folder.parent if folder.name == MODEL else folder) / PREDICTIONS
+    return read_columns(path)["text"] if path.is_file() else []
+
+
+def unrecorded_test_texts(predictor: Predictor, model: Model) -> Sequence[str]:
+    """Return `texts_tested`, for a model that has no record of its own of them."""
+    return [] if predictor.history and predictor.history.seen.is_complete else texts_tested(model)
 
 
 def listed(names: str | Sequence[str]) -> Sequence[str]:

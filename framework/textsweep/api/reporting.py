@@ -17,6 +17,7 @@ from textsweep.classifier.model_files import MANIFEST, PARTS
 from textsweep.classifier.new_texts import FileFlags
 from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.saved_model import save_predictor
+from textsweep.evaluation.cascade import FEWEST_ROWS
 from textsweep.records.layout import COMPARISON, EVALUATION, MODEL, RUN, SHARES, SWEEP, Layout
 from textsweep.report.duel import Duel, Entrant
 from textsweep.report.duel_report import print_duel, write_duel
@@ -38,6 +39,7 @@ class Judging(NamedTuple):
     output: Path | None
     command: str
     force: bool
+    assume_new: bool = False
 
 
 def compare_on(
@@ -63,6 +65,11 @@ def compare_on(
     first, last = next(iter(opened.values())), [*opened.values()][-1]
     if cascade_folder and last.scorer.exported:
         raise UserError("--save-cascade needs the model that this one was exported from.")
+    if cascade_folder and not (last.history or asked.assume_new):
+        raise UserError(
+            "This model has no record of its training rows, and a threshold that was chosen on "
+            "them would be wrong. If you know that the rows are new to it, add --assume-new."
+        )
 
     with progress("Scoring"):
         entrants = read_entrants(opened, given, flags, cache(say))
@@ -78,7 +85,7 @@ def judge_and_report(entrants: Sequence[Entrant], asked: Judging) -> Duel:
         raise UserError(f"require must be {' or '.join(REQUIREMENTS)}.")
     if asked.margin is not None and not (asked.require and asked.margin >= 0):
         raise UserError("--margin is a number from 0, and goes with --require.")
-    duel = judge(entrants, asked.metric, asked.require, asked.margin)
+    duel = judge(entrants, asked.metric, asked.require, asked.margin, asked.assume_new)
     print_duel(duel)
     if asked.output:
         with COMPARISON.ledger(asked.output).replacing(
@@ -138,7 +145,10 @@ def _check_cascade_folder(
 
 def _save_cascade(predictor: Predictor, duel: Duel, folder: Path, force: bool) -> None:
     if duel.cascade is None:
-        raise UserError("A cascade needs classes, and 20 rows or more. No model was saved.")
+        raise UserError(
+            f"A cascade needs classes, and at least {FEWEST_ROWS} rows that no model was trained "
+            f"on. This file has {duel.evidence.is_valid.sum():,} such rows. No model was saved."
+        )
     before = predictor.abstention or Abstention(0, None, None)
     abstention = replace(before, threshold=duel.cascade.threshold, precision=None)
     with Ledger.beside(folder / MANIFEST).replacing(_OF_A_MODEL, force=force) as draft:

@@ -16,11 +16,12 @@ from textsweep.plugin.options import Choice, default_explainer
 from textsweep.plugin.protocols import Inputs
 from textsweep.plugin.registry import Registry
 from textsweep.system.errors import UserError, listing
+from textsweep.targets.number import Number
 from textsweep.targets.target import Items, Target
 from textsweep.text.documents import Documents
 
 _BATCH = 200  # texts
-_OF_A_NUMBER = "A word's shade is how far it moves the number: up if blue, and down if orange."
+_OF_A_NUMBER = "A word's shade is how far it moves the number{}: up if blue, and down if orange."
 
 
 def token_explainer(name: str, predictor: Predictor) -> Choice:
@@ -86,8 +87,9 @@ class Attributor:
                         features=features,
                     )
                 )
-        if target.label_type is float and _has_signs(self.choice):
-            return Explanation(texts=texts, shading=_OF_A_NUMBER)
+        if isinstance(target, Number) and _has_signs(self.choice):
+            scale = ", on the log scale" if target.logarithm else ""
+            return Explanation(texts=texts, shading=_OF_A_NUMBER.format(scale))
         return Explanation(texts=texts, shading=explainer.shading)
 
     def with_labels(

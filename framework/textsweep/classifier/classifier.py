@@ -44,6 +44,7 @@ class Classifier:
         window: Of a word-level model, the words of context on each side. Otherwise None.
         tokenizer, embedder, model: For explainers: its parts.
         scale: For explainers: the factor that calibrates the model's scores.
+        ordered: For explainers: whether `labels` are grades, from the lowest to the highest.
         costly: For explainers: each text goes through a large network, so ask sparingly.
 
     Example:
@@ -63,6 +64,7 @@ class Classifier:
         self.tokenizer, self.embedder, self.model = scorer.tokenizer, scorer.embedder, scorer.model
         self.embedder_name, self.model_name = scorer.embedder_name, scorer.model_name
         self.window, self.scale, self.costly = target.window, scorer.scale, scorer.costly
+        self.ordered = target.is_ordered
 
     def predict(self, texts: Given, *, fields: Mapping[str, Texts] | None = None) -> list[Any]:
         """Label each text.

@@ -15,6 +15,7 @@ from textsweep.text.tokenizer import joined_text
 
 _PLAIN_WORDS = "The order came late, but it was good! Why? Café 42 :) 好".split()  # noqa: SIM905
 _MADE_UP_TEXTS = 100
+TOLERANCE = 1e-4  # in a probability, or in standard deviations of a number
 
 
 class Agreement(NamedTuple):
@@ -22,7 +23,7 @@ class Agreement(NamedTuple):
 
     texts: int
     same_answers: float  # their share; abstaining counts as an answer
-    largest_difference: float  # in a probability
+    largest_difference: float  # in a probability; or for a number, in the label's units
 
 
 def export_predictor(predictor: Predictor, folder: Path, int8: bool) -> set[str]:
@@ -36,15 +37,18 @@ def export_predictor(predictor: Predictor, folder: Path, int8: bool) -> set[str]
     return needed
 
 
-def compare(original: Predictor, exported: Predictor, documents: Documents) -> Agreement:
-    ours, theirs = (one.predict(documents) for one in (original, exported))
-    same = original.target.are_right(ours.predicted, theirs.predicted)
-    share = np.mean(same & (ours.answered == theirs.answered))
-    return Agreement(
-        len(ours),
-        float(share),
-        float(abs(ours.probabilities - theirs.probabilities).max() / original.target.unit),
-    )
+def compare(
+    original: Predictor, exported: Predictor, documents: Documents
+) -> tuple[Agreement, float]:
+    """Return how well two models agree, and the mean difference in their outputs."""
+    ours, theirs = (model.predict(documents) for model in (original, exported))
+    differences = abs(ours.probabilities - theirs.probabilities)
+    if original.target.label_type is float:
+        is_same = differences[:, 0] <= TOLERANCE * original.target.unit
+    else:
+        is_same = original.target.are_right(ours.predicted, theirs.predicted)
+    share = np.mean(is_same & (ours.answered == theirs.answered))
+    return Agreement(len(ours), float(share), float(differences.max())), float(differences.mean())
 
 
 def made_up_texts(predictor: Predictor) -> list[str]:

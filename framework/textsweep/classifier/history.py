@@ -1,10 +1,9 @@
 """What a saved model knows of its run, for judging new data. It holds hashes, and no text."""
 
-import hashlib
 import json
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,12 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textsweep.data.corpus import Label
-from textsweep.data.duplicates import plain
+from textsweep.data.evidence import SeenTexts
+from textsweep.data.fingerprints import Fingerprints
 from textsweep.system.atomic import atomic_path
 from textsweep.text.tokenizer import Tokenizer
 
-_DESCRIPTION, _ROWS, _HELD_OUT = "history.json", "trained_rows.npy", "held_out.npz"
-HISTORY_FILES = _DESCRIPTION, _ROWS, _HELD_OUT
+_DESCRIPTION, _SEEN, _HELD_OUT = "history.json", "seen_texts.npz", "held_out.npz"
+_TRAINED_ROWS = "trained_rows.npy"  # formats 3 and 4 have this in place of the seen texts
+HISTORY_FILES = _DESCRIPTION, _SEEN, _TRAINED_ROWS, _HELD_OUT
+_SETS_OF_TEXTS = ("trained", "taught", "held_out")
 _BUCKETS = 4_096
 
 
@@ -46,18 +48,11 @@ class History:
     rows: int  # that `label_counts` is of, without copies
     label_counts: Mapping[str, int]
     profile: TextProfile
-    trained_rows: NDArray[np.uint64]  # `text_hashes` of the texts that it learnt from
+    seen: SeenTexts
     independence: float = 1  # what one of `rows` is worth, given its group
     min_precision: float | None = None  # imbalance.min_precision
     classes: Sequence[Sequence[Any]] = ()  # the rows of its classes.csv
     held_out: HeldOut | None = None
-
-
-def text_hashes(texts: Iterable[str]) -> NDArray[np.uint64]:
-    """Equal for exact copies."""
-    encoded = (plain(text).encode(errors="replace") for text in texts)
-    joined = b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in encoded)
-    return np.frombuffer(joined, "<u8")
 
 
 def bucket_of(word: str) -> int:
@@ -80,9 +75,7 @@ def words_of(texts: Iterable[str]) -> list[list[str]]:
 
 def write_history(history: History, folder: Path) -> None:
     described = {
-        name: value
-        for name, value in vars(history).items()
-        if name not in ("trained_rows", "held_out")
+        name: value for name, value in vars(history).items() if name not in ("seen", "held_out")
     }
     if history.held_out:
         truth, probabilities, units = history.held_out
@@ -90,8 +83,7 @@ def write_history(history: History, folder: Path) -> None:
             np.savez_compressed(
                 draft, truth=json.dumps(truth).encode(), probabilities=probabilities, units=units
             )
-    with atomic_path(folder / _ROWS) as draft, draft.open("wb") as file:
-        np.save(file, np.unique(history.trained_rows))
+    _write_seen(history.seen, folder)
     with atomic_path(folder / _DESCRIPTION) as draft:
         draft.write_text(json.dumps(described), encoding="utf-8")
 
@@ -110,4 +102,29 @@ def read_history(folder: Path) -> History | None:
                 tuple(x) if isinstance(x, list) else x for x in json.loads(stored["truth"].item())
             ]
             described["held_out"] = HeldOut(truth, stored["probabilities"], stored["units"])
-    return History(**described, trained_rows=np.load(folder / _ROWS))
+    return History(**described, seen=_read_seen(folder))
+
+
+def _write_seen(seen: SeenTexts, folder: Path) -> None:
+    if not seen.is_complete:  # a cascade that is made from an older model
+        with atomic_path(folder / _TRAINED_ROWS) as draft:
+            np.save(draft, seen.trained.hashes)
+        return
+    arrays = {
+        f"{name}_{part.name}": getattr(getattr(seen, name), part.name)
+        for name in _SETS_OF_TEXTS
+        for part in fields(Fingerprints)
+    }
+    with atomic_path(folder / _SEEN) as draft:
+        np.savez(draft, **arrays)
+
+
+def _read_seen(folder: Path) -> SeenTexts:
+    if not (folder / _SEEN).exists():
+        return SeenTexts(Fingerprints(np.load(folder / _TRAINED_ROWS)), is_complete=False)
+    with np.load(folder / _SEEN) as stored:
+        trained, taught, held_out = (
+            Fingerprints(*(stored[f"{name}_{part.name}"] for part in fields(Fingerprints)))
+            for name in _SETS_OF_TEXTS
+        )
+    return SeenTexts(trained, taught, held_out)

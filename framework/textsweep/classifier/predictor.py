@@ -15,7 +15,7 @@ from textsweep.data.corpus import Label, Split
 from textsweep.data.source import Source
 from textsweep.plugin.capabilities import HasSentenceVectors
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.target import Matrix, Target, Values
+from textsweep.targets.target import Flags, Matrix, Target, Values
 from textsweep.text.documents import Documents
 
 _BATCH = 10_000  # texts held as tokens and vectors at one time
@@ -31,6 +31,7 @@ class Predictor:
     history: History | None = None
     needs_int8: bool = False  # for its export to meet the limits that it was trained under
     digest: str = ""  # of the files that it was loaded from
+    is_calibrated: bool = True  # False if it had too few labels to hold any out
 
     @property
     def text_columns(self) -> list[str]:
@@ -54,6 +55,10 @@ class Predictor:
         scores = (self.scorer.scores(self.scorer.inputs(batch)) for batch in _batches(documents))
         none = np.empty((0, len(self.target.labels)))
         return np.concatenate([none, *map(self.target.probabilities, scores)])
+
+    def learned_from(self, rows: Split) -> Flags | None:
+        """Return whether it learned from each row's text, or None if it has no record of that."""
+        return self.history.seen.learned_from(rows.texts) if self.history else None
 
     def best_guesses(self, rows: Split) -> Predictions:
         return Predictions.of(self.target, self.probabilities(self.documents_of(rows)), rows)

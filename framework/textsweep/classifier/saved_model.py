@@ -31,7 +31,8 @@ from textsweep.targets.kinds import describe_target, described_target
 from textsweep.targets.once_per_label import OncePerLabel
 from textsweep.text.tokenizer import Tokenizer
 
-# Format 3 spells out every term. Format 2 also has one label and one column, and 1 no checksums.
+# Format 4 has one width for every prediction interval, and hashes of exact copies only. Format 3
+# also spells out every term, 2 has one label and one column, and 1 has no checksums.
 FORMAT = 5
 _REFERENCES, _WEIGHTS = "abstention/references.npy", "model/weights.json"
 
@@ -61,6 +62,7 @@ def save_predictor(predictor: Predictor, folder: Path, export: Export | None = N
             and vars(abstention) | {"references": abstention.references is not None},
             "exported": export is not None,
             "needs_int8": predictor.needs_int8,
+            "calibrated": predictor.is_calibrated,
             "once_per_label": isinstance(scorer.model, OncePerLabel),
             "source": asdict(predictor.source),
             "features": list(map(describe_column, scorer.features)),
@@ -118,6 +120,11 @@ def labels_of(folder: Path) -> list[str]:
     return list(json.loads((folder / MANIFEST).read_bytes())["labels"])
 
 
+def learns_logarithm(folder: Path) -> bool:
+    """Return whether a saved model's scores are the logarithm of a number."""
+    return bool(json.loads((folder / MANIFEST).read_bytes()).get("logarithm"))
+
+
 def load_predictor(folder: Path, device: str = "auto") -> Predictor:
     """Open a `model/` folder, or the run's folder that holds one."""
     resolve_device(device)  # an absent device is an error for any model
@@ -158,15 +165,19 @@ def _load(folder: Path, device: str, *, checked: bool = False) -> Predictor:
         scorer = Blend.of([_load(one, device, checked=True) for one in folders], folders, weights)
     else:
         scorer = _pipeline(manifest, source, folder, device)
+    history = read_history(folder)
+    # Before format 5, a run that held no rows out shows only in a history without label counts.
+    is_calibrated = manifest.get("calibrated", history is None or bool(history.label_counts))
     return Predictor(
         described_target(manifest),
         scorer,
         source,
         manifest.get("fields", ()),
         _abstention(abstention, folder),
-        read_history(folder),
+        history,
         manifest.get("needs_int8", False),
         checksum(folder / MANIFEST),
+        is_calibrated,
     )
 
 

@@ -25,7 +25,9 @@ def main(arguments: list[str]) -> None:
 
     output = args.output and args.output.expanduser()
     command = as_typed("compare", arguments)
-    asked = Judging(args.metric, args.require, args.margin, output, command, args.force)
+    asked = Judging(
+        args.metric, args.require, args.margin, output, command, args.force, args.assume_new
+    )
     tracking, names = take_tracking(args.names)
     tracking = replace(tracking, uri=args.tracking_uri or tracking.uri)
     duel: Duel | None
@@ -69,6 +71,11 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         help=f"of the last against the first, or exit with {_NOT_MET}",
     )
     add("--margin", type=float, help="for --require; default: 0 for better, 0.02 for no-worse")
+    add(
+        "--assume-new",
+        action="store_true",
+        help="state that the rows are new to a model with no record of its own, such as an export",
+    )
     add(
         "--save-cascade",
         metavar="FOLDER",

@@ -44,6 +44,11 @@ def main(arguments: list[str]) -> None:
             else:
                 counts = _to_standard_output(args.input, output.header, label)
 
+    if not predictor.is_calibrated:
+        say(
+            "The probabilities are uncalibrated: this model had too few labels to check them on, "
+            "so they are only a rough guide to how often it is correct."
+        )
     for remark in REMARKS:
         if counts[remark]:
             say(f"{remark}: {counts[remark]:,} of {counts[TEXTS]:,}.")

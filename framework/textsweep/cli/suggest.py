@@ -4,12 +4,12 @@ import argparse
 import sys
 from pathlib import Path
 
-from textsweep.api.models import open_model
+from textsweep.api.models import open_model, unrecorded_test_texts
 from textsweep.classifier.new_texts import open_texts
 from textsweep.cli.arguments import add_arguments, file_flags
 from textsweep.cli.output_file import checked_output
 from textsweep.data.writing import WRITTEN_FORMATS, write_delimited, write_records, write_table
-from textsweep.evaluation.suggesting import suggest_rows, to_fill_in
+from textsweep.evaluation.suggesting import output_names, suggest_rows, to_fill_in
 from textsweep.system.terminal import progress, say
 
 
@@ -28,18 +28,25 @@ def main(arguments: list[str]) -> None:
         open_texts(args.input, predictor, file_flags(args), say) as (columns, batches),
         progress("Reading the pool"),
     ):
-        picked = suggest_rows(predictor, batches, args.n, say, at_random=args.random)
-    added = to_fill_in(predictor, columns, picked)
+        tested = unrecorded_test_texts(predictor, args.model)
+        picked = suggest_rows(
+            predictor, batches, args.n, say, at_random=args.random, test_texts=tested
+        )
+    added = to_fill_in(predictor, columns, picked, at_random=args.random)
+    names = output_names(columns)
     rows = [
         (one.row, {name: own[at] for name, own in added.items()}) for at, one in enumerate(picked)
     ]
     cells = [[*row.cells[: len(columns)], *more.values()] for row, more in rows]
     if args.output is None:
-        write_delimited(sys.stdout, [*columns, *added], cells)
+        write_delimited(sys.stdout, [*names, *added], cells)
         return
     with output as draft:
         if args.output.suffix.lower() == ".jsonl":
-            write_records(draft, ({**row.values(columns), **more} for row, more in rows))
+            inputs = (row.values(columns) for row, _ in rows)
+            renamed = (dict(zip(output_names(list(v)), v.values(), strict=True)) for v in inputs)
+            pairs = zip(renamed, rows, strict=True)
+            write_records(draft, (record | more for record, (_, more) in pairs))
         else:
-            write_table(draft, [*columns, *added], cells)
+            write_table(draft, [*names, *added], cells)
     say(f"Wrote {len(rows):,} rows to {args.output}")

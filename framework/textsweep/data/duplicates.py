@@ -40,7 +40,7 @@ def find_families(
 ) -> dict[str, str]:
     """For each `plain` text that has a near-copy, the first in the alphabet of all so linked."""
     distinct = sorted(set(map(plain, texts)))
-    fewest = min(_SURELY_A_TEMPLATE, max(_FEWEST_IN_A_TEMPLATE, len(distinct) // 100))
+    fewest = fewest_in_a_template(len(distinct))
     families, templated = [], 0
     for family in _near_copies(distinct):
         own_words = 1 if 2 * len(family) > len(distinct) else _FEWEST_OWN_WORDS
@@ -67,6 +67,18 @@ def with_numbered_copies(families: Mapping[str, str], texts: Iterable[str]) -> d
     position = {text: at for at, text in enumerate(names)}
     firsts = linked(len(names), [(position[one], position[other]) for one, other in pairs])
     return {text: names[first] for text, first in zip(names, firsts.tolist(), strict=True)}
+
+
+def words_to_compare(text: str) -> list[str]:
+    """Return the words by which near-copies are judged: no case, punctuation or long numbers."""
+    key = plain(text)
+    without_numbers = _apart_from_numbers(key)
+    return without_numbers.split() if without_numbers else _words(key) or [key]
+
+
+def fewest_in_a_template(texts: int) -> int:
+    """Return how many of so many texts must be alike for their shared words to be a template."""
+    return min(_SURELY_A_TEMPLATE, max(_FEWEST_IN_A_TEMPLATE, texts // 100))
 
 
 def _apart_from_numbers(text: str) -> str | None:

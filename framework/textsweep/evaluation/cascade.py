@@ -1,57 +1,102 @@
 """A model that passes the texts it is unsure of on to another source, such as an LLM."""
 
 import hashlib
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from textsweep.data.units import unit_keys, worth_in_rows
-from textsweep.evaluation.resampling import binomial_interval
+from textsweep.data.units import unit_keys
+from textsweep.evaluation.metrics import definition, measure, needs_probabilities
+from textsweep.evaluation.resampling import WIDTH_IN_ERRORS, intervals
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.promises import NEVER, answers_by_threshold
-from textsweep.targets.target import Flags, Values
+from textsweep.targets.target import Values
 
 FEWEST_ROWS = 20
+_MOST_THRESHOLDS = 500
+_SLACK = 0.25  # standard errors that may be given up in order to pass on fewer texts
 
 
 class Cascade(NamedTuple):
-    threshold: float  # the least confidence at which the model answers, chosen on half the rows
-    # On the other half:
+    """A threshold that was chosen on half the rows, and its scores on the other half."""
+
+    metric: str
+    threshold: float  # the least confidence at which the model answers
     rows: int
     passed_on: float
-    accuracy: float
-    bounds: tuple[float, float]
-    shares: Values  # passed on at each threshold, from all to none
-    accuracies: Values
+    score: float
+    bounds: tuple[float, float] | None
+    curve_passed_on: Values  # the share passed on at each threshold, from all to none
+    curve_scores: Values
 
 
-def cascade(model: Predictions, other: Predictions) -> Cascade | None:
-    """None if the rows are too few. Of thresholds that are about as good, it passes on fewest."""
-    is_first = np.array(
-        [hashlib.sha256(key.encode()).digest()[0] % 2 for key in unit_keys(model.rows)], bool
-    )
-    if min(is_first.sum(), (~is_first).sum()) < FEWEST_ROWS / 2:
+def cascade(model: Predictions, other: Predictions, metric: str) -> Cascade | None:
+    """Choose and score the confidence below which `other` answers in place of `model`.
+
+    Both are for the same rows, all of which must be valid evidence. The result is None if the rows
+    are too few.
+    """
+    metric = _metric_of_answers(model, metric)
+    keys = unit_keys(model.rows)
+    is_first = np.array([hashlib.sha256(key.encode()).digest()[0] % 2 for key in keys], bool)
+    choosing, scoring = np.flatnonzero(is_first).tolist(), np.flatnonzero(~is_first).tolist()
+    if min(len(choosing), len(scoring)) < FEWEST_ROWS / 2:
         return None
-    thresholds, _, accuracies = _curve(model, other, is_first)
-    best, rows = accuracies.max(), is_first.sum()
-    slack = np.sqrt(best * (1 - best) / rows) / 4
-    threshold = float(thresholds[np.flatnonzero(accuracies >= best - slack)[-1]])
+    threshold = _best_threshold(model.take(choosing), other.take(choosing), metric)
 
-    answers = model.confidence[~is_first] >= threshold
-    accuracy = float(np.where(answers, model.right[~is_first], other.right[~is_first]).mean())
-    bounds = binomial_interval(accuracy, worth_in_rows(model.units[~is_first]))
-    curve = _curve(model, other, ~is_first)[1:]
-    return Cascade(threshold, len(answers), float(1 - answers.mean()), accuracy, bounds, *curve)
-
-
-def _curve(model: Predictions, other: Predictions, rows: Flags) -> tuple[Values, Values, Values]:
-    """Each threshold from the highest down, the share that it passes on, and the accuracy."""
-    confidence, theirs = model.confidence[rows], other.right[rows]
-    cuts, answered, hits = answers_by_threshold(confidence, model.right[rows])
-    right = hits + theirs.sum() - answers_by_threshold(confidence, theirs)[2]
-    cuts[-1] = 0  # so that it also answers for a new text that it is less sure of
-    return (
-        np.append(NEVER, cuts),
-        np.append(1, 1 - answered / len(theirs)),
-        np.append(theirs.sum(), right) / len(theirs),
+    model, other = model.take(scoring), other.take(scoring)
+    combined = _combined(model, other, threshold)
+    _, curve_passed_on, curve_scores = _curve(model, other, metric)
+    return Cascade(
+        metric,
+        threshold,
+        len(scoring),
+        float(np.mean(model.confidence < threshold)),
+        measure(combined, [metric]).get(metric, np.nan),
+        intervals(combined.paired, [metric]).get(metric),
+        curve_passed_on,
+        curve_scores,
     )
+
+
+def _metric_of_answers(model: Predictions, metric: str) -> str:
+    """Costs come first. A metric of ranks cannot score a mixture of two sources' answers."""
+    if model.target.costs:
+        return "cost"
+    if needs_probabilities(metric, model) or metric == "spearman":
+        return model.target.default_metric(imbalanced=False)
+    return metric
+
+
+def _best_threshold(model: Predictions, other: Predictions, metric: str) -> float:
+    """Of the thresholds that are about as good as the best, return the one that passes on least."""
+    thresholds, _, scores = _curve(model, other, metric)
+    gains = np.nan_to_num(model.target.goodness(metric, 1) * scores, nan=-np.inf)
+    best = _combined(model, other, thresholds[gains.argmax()])
+    low, high = intervals(best.paired, [metric]).get(metric, (0, 0))
+    slack = _SLACK * (high - low) / WIDTH_IN_ERRORS
+    return float(thresholds[np.flatnonzero(gains >= gains.max() - slack)[-1]])
+
+
+def _combined(model: Predictions, other: Predictions, threshold: float) -> Predictions:
+    choices = zip(model.confidence >= threshold, model.predicted, other.predicted, strict=True)
+    return model.instead([ours if is_sure else theirs for is_sure, ours, theirs in choices])
+
+
+def _curve(model: Predictions, other: Predictions, metric: str) -> tuple[Values, Values, Values]:
+    """Return each threshold from the highest down, the share that it passes on, and its score."""
+    cuts, answered, _ = answers_by_threshold(model.confidence, model.right)
+    kept = np.unique(np.linspace(0, len(cuts) - 1, _MOST_THRESHOLDS).round().astype(int))
+    cuts, answered = cuts[kept], answered[kept]
+    cuts[-1] = 0  # so that the model also answers for a new text that it is less sure of
+
+    # Count the answers in each band of confidence. A threshold takes the model's counts for the
+    # bands above it, and the other source's for the rest.
+    bands = np.searchsorted(-cuts, -model.confidence)
+    count, formula, _ = definition(metric, model)
+    tally = count([replace(source, known_units=bands) for source in (model, other)])
+    ours, theirs = (np.pad(matrix.toarray(), ((1, 0), (0, 0))) for matrix in tally.matrices)
+    totals = theirs.sum(axis=0) + (ours - theirs).cumsum(axis=0)
+    passed_on = np.append(1, 1 - answered / len(model))
+    return np.append(NEVER, cuts), passed_on, formula(tally.unpack(totals))

@@ -7,14 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
+from textsweep.data.corpus import names_in
 from textsweep.data.units import worth_in_rows
-from textsweep.evaluation.resampling import ALPHA, holm
+from textsweep.evaluation.resampling import ALPHA, WIDTH_IN_ERRORS, holm
 from textsweep.evaluation.scoring import ClassScore, class_scores
 from textsweep.evaluation.verdict import Verdict
 from textsweep.targets.predictions import Predictions
 
 FIXED, BROKEN, STILL_WRONG = "fixed", "broken", "changed"
-_WIDTH_IN_ERRORS = 3.92  # of a 95% interval
+# Falls in a class's F1 that are named even if its rows are too few to be sure among many classes:
+_STEEP_FALL, _FALL_TO_NOTHING, _NOTHING, _FEWEST_ROWS = 0.6, 0.4, 0.1, 5
+_FEWEST_FALSE_ANSWERS = 10  # for a class that has no row now to be listed
 
 
 class ClassChange(NamedTuple):
@@ -23,6 +26,7 @@ class ClassChange(NamedTuple):
     before: float | None  # its F1
     after: float | None
     verdict: str  # blank unless its rows are surely answered better or worse
+    is_suspect: bool = False  # its F1 has collapsed, but on too few rows to be sure among so many
 
 
 def changed_rows(old: Predictions, new: Predictions) -> dict[int, str]:
@@ -55,19 +59,35 @@ def class_changes(old: Predictions, new: Predictions) -> list[ClassChange]:
 
 
 def changes_since(saved: Sequence[ClassScore], new: Predictions, worth: float) -> list[ClassChange]:
-    """On other rows, by Fisher's test of each class's recall. `worth` is that of an old row."""
+    """Compare each class with its scores on other rows, by Fisher's test of recall and precision.
+
+    `worth` is the number of independent rows that one of the old rows counts for.
+    """
     before, after = ({one.label: one for one in own} for own in (saved, class_scores(new)))
-    labels = sorted(label for label in after if after[label].support)
+    answers = Counter(name for label in new.predicted for name in names_in(label))
+    worth_now = worth_in_rows(new.units) / len(new)
+    labels, p_values = [], []
+    for label, now in sorted(after.items()):
+        then = before.get(label, ClassScore(label, 0, 0, 0, 0))
+        answers_then = then.support * then.recall / then.precision if then.precision else 0
+        tests = [
+            (then.recall, then.support * worth, now.recall, now.support * worth_now),
+            (then.precision, answers_then * worth, now.precision, answers[label] * worth_now),
+        ]
+        # A fall in recall is no evidence for a class whose F1 rose, and so on.
+        agreeing = [test for test in tests if (test[2] > test[0]) == (now.f1 > then.f1)]
+        if now.support or answers[label] >= _FEWEST_FALSE_ANSWERS:
+            labels.append(label)
+            p_values.append(min([1, *(len(tests) * _fisher(*test) for test in agreeing)]))
+    return _changes(labels, before, after, p_values)
 
-    def hits_and_misses(score: ClassScore | None, share: float) -> list[int]:
-        rows = round(score.support * share) if score else 0
-        return [hits := round(rows * score.recall) if score else 0, rows - hits]
 
-    now = worth_in_rows(new.units) / len(new)
-    tables = (
-        [hits_and_misses(before.get(n), worth), hits_and_misses(after[n], now)] for n in labels
-    )
-    return _changes(labels, before, after, [stats.fisher_exact(table)[1] for table in tables])
+def _fisher(old_share: float, old_rows: float, new_share: float, new_rows: float) -> float:
+    """Return the p-value of the difference between two shares."""
+    table = []
+    for share, rows in ((old_share, round(old_rows)), (new_share, round(new_rows))):
+        table.append([round(rows * share), rows - round(rows * share)])
+    return float(stats.fisher_exact(table)[1])
 
 
 def against_saved(
@@ -85,7 +105,7 @@ def against_saved(
     old, old_low, old_high, new, new_low, new_high = (scores[key] for key in keys)
     # Each interval counts on the side that faces the other, since they may be lopsided.
     sides = (old - old_low, new_high - new) if new < old else (old_high - old, new - new_low)
-    error = 2 * np.hypot(*sides) / _WIDTH_IN_ERRORS
+    error = 2 * np.hypot(*sides) / WIDTH_IN_ERRORS
     p_value = float(2 * stats.norm.sf(abs(new - old) / max(error, 1e-12)))
     side = Verdict.WORSE if (new > old) == lower_is_better else Verdict.BETTER
     return side if p_value <= ALPHA else Verdict.UNCLEAR, p_value
@@ -98,10 +118,18 @@ def _changes(
     p_values: Sequence[float],
 ) -> list[ClassChange]:
     """The largest fall first."""
-    found = []
-    for label, p_value in zip(labels, holm(p_values), strict=True):
-        old, new = (own[label].f1 if label in own else None for own in (before, after))
+    changes = []
+    for label, alone, corrected in zip(labels, p_values, holm(p_values), strict=True):
+        old, new = (scores[label].f1 if label in scores else None for scores in (before, after))
         side = Verdict.BETTER if (new or 0) > (old or 0) else Verdict.WORSE
         rows = (after.get(label) or before[label]).support
-        found.append(ClassChange(label, rows, old, new, side if p_value <= ALPHA else ""))
-    return sorted(found, key=lambda one: (one.after or 0) - (one.before or 0))
+        verdict = side if corrected <= ALPHA else ""
+        is_suspect = not verdict and _has_collapsed(old or 0, new or 0, rows, alone)
+        changes.append(ClassChange(label, rows, old, new, verdict, is_suspect))
+    return sorted(changes, key=lambda change: (change.after or 0) - (change.before or 0))
+
+
+def _has_collapsed(before: float, after: float, rows: int, uncorrected_p_value: float) -> bool:
+    if after <= _NOTHING and rows >= _FEWEST_ROWS:
+        return before - after >= _FALL_TO_NOTHING
+    return before - after >= _STEEP_FALL and uncorrected_p_value <= ALPHA

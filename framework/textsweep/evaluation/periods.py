@@ -1,5 +1,6 @@
 """The score over time, which shows whether a model wears off."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -33,6 +34,6 @@ def score_periods(scored: Mapping[str, Predictions], metric: str) -> list[Period
         for rows in periods(times, [1 / count] * count):
             own, moments = given.paired.take(rows), [times[row] for row in rows]
             if (score := measure(own, [metric]).get(metric)) is not None:
-                bounds = intervals(own, [metric]).get(metric, (score, score))
+                bounds = intervals(own, [metric]).get(metric, (math.nan, math.nan))
                 found.append(Period(name, min(moments), max(moments), len(rows), score, *bounds))
     return found

@@ -15,45 +15,95 @@ from textsweep.evaluation.metrics import definition
 from textsweep.targets.predictions import Predictions
 
 ALPHA = 0.05
+WIDTH_IN_ERRORS = 3.92  # the width of a 95% interval, in standard errors
 RESAMPLES = 1_000
 PERMUTATIONS = 9_999  # the least p-value is 1 in 10,000, which survives 500 comparisons
 _CELLS = 2_000_000  # held at one time
 _MOST_CELLS_KEPT = 5_000_000
 _FEW_ROWS = 30  # a share of fewer also gets the exact binomial interval
 _NEARLY_INDEPENDENT = 0.9  # as does one whose rows are worth less than this, for their units
+_NEGLIGIBLE_BIAS = 0.25  # in standard errors (Efron and Tibshirani 1993)
 _TAILS = (ALPHA / 2, 1 - ALPHA / 2)
 
 
+def has_several_units(answers: Predictions) -> bool:
+    """Return whether resampling is possible. One group says nothing of how groups vary."""
+    return bool(answers.units.min() < answers.units.max())
+
+
 def intervals(answers: Predictions, names: Sequence[str]) -> dict[str, tuple[float, float]]:
-    """The 95% interval of each named metric, from its percentiles over resamples of the units."""
+    """The 95% interval of each named metric, from its percentiles over resamples of the units.
+
+    There are none if the rows are a single unit.
+    """
+    if not has_several_units(answers):
+        return {}
     metrics = {name: definition(name, answers) for name in names}
     tallies = {kind: kind([answers]) for kind in {metric.tally for metric in metrics.values()}}
     units = int(answers.units.max()) + 1
-    found: dict[str, list[float]] = defaultdict(list)
+    resampled: dict[str, list[float]] = defaultdict(list)
     sizes = tuple(_batches(RESAMPLES, [tally.matrices[0] for tally in tallies.values()], most=50))
     resamples = _kept_resamples if units * RESAMPLES <= _MOST_CELLS_KEPT else _resamples
     for repeats in resamples(units, sizes):
         counts = {kind: t.unpack((t.matrices[0].T @ repeats).T) for kind, t in tallies.items()}
         for name, metric in metrics.items():
             values = metric.formula(counts[metric.tally])
-            found[name] += values[~np.isnan(values)].tolist()
-    bounds = {name: _bounds(values) for name, values in found.items() if values}
-    wholes = {kind: tally.whole() for kind, tally in tallies.items()}
-    has_large_units = worth_in_rows(answers.units) < _NEARLY_INDEPENDENT * len(answers.units)
-    for name, (low, high) in bounds.items():
-        kind, formula, evidence = metrics[name]
-        if not evidence:
+            resampled[name] += values[~np.isnan(values)].tolist()
+
+    wholes, bounds = {kind: tally.whole() for kind, tally in tallies.items()}, {}
+    for name, (kind, formula, evidence) in metrics.items():
+        if not resampled[name]:
             continue
-        share = float(formula(wholes[kind])[0])
-        rows = units * min(1, evidence(wholes[kind]) / len(answers.units))
-        # Resamples of a few rows, or of a flawless run, are all much alike.
-        if rows >= _FEW_ROWS and high - low > 1e-9:
-            if not has_large_units:
-                continue
-            rows = share * (1 - share) / float(np.var(found[name]))  # Korn and Graubard 1998
-        exact = binomial_interval(share, rows)
-        bounds[name] = min(low, exact[0]), max(high, exact[1])
+        estimate, values = float(formula(wholes[kind])[0]), np.array(resampled[name])
+        if evidence:
+            bounds[name] = _bounds_of_a_share(estimate, values, evidence(wholes[kind]), answers)
+        else:
+            bounds[name] = _bounds_of_a_mean(estimate, values, name, answers)
     return bounds
+
+
+def _bounds_around(estimate: float, values: NDArray[np.float64]) -> tuple[float, float]:
+    """Return the percentiles, widened to take in their bias if that is large.
+
+    A mean over rare classes is biased in resamples, which repeat some of a class's few rows and
+    lose others. The plain percentiles can then miss the estimate itself.
+    """
+    low, high = _bounds(values)
+    bias = float(values.mean()) - estimate
+    if abs(bias) > _NEGLIGIBLE_BIAS * values.std():
+        low, high = min(low, low - bias), max(high, high - bias)
+    return min(low, estimate), max(high, estimate)
+
+
+def _bounds_of_a_share(
+    share: float, values: NDArray[np.float64], counted_rows: float, answers: Predictions
+) -> tuple[float, float]:
+    low, high = _bounds_around(share, values)
+    rows = (answers.units.max() + 1) * min(1, counted_rows / len(answers.units))
+    # Resamples of a few rows, or of a flawless run, are all much alike.
+    if rows >= _FEW_ROWS and high - low > 1e-9:
+        if worth_in_rows(answers.units) >= _NEARLY_INDEPENDENT * len(answers.units):
+            return max(low, 0), min(high, 1)
+        rows = share * (1 - share) / float(values.var())  # Korn and Graubard 1998
+    exact_low, exact_high = binomial_interval(share, rows)
+    return max(0, min(low, exact_low)), min(1, max(high, exact_high))
+
+
+def _bounds_of_a_mean(
+    estimate: float, values: NDArray[np.float64], metric: str, answers: Predictions
+) -> tuple[float, float]:
+    """For an error, which is at least 0, or a correlation, which is from -1 to 1."""
+    low, high = _bounds_around(estimate, values)
+    units, is_error = int(answers.units.max()) + 1, metric in answers.target.lower_is_better
+    if high - low <= 1e-9 * scale_of(answers, metric):
+        # Every unit scored alike, but a share of new ones may each add a bad answer.
+        reach = scale_of(answers, metric) * binomial_interval(0, units)[1]
+        low, high = estimate - reach, estimate + reach
+    elif units < _FEW_ROWS:  # percentiles of few units are too close, as Student's t shows
+        factor = special.stdtrit(units - 1, _TAILS[1]) / special.ndtri(_TAILS[1])
+        factor *= np.sqrt(units / (units - 1))
+        low, high = estimate - factor * (estimate - low), estimate + factor * (high - estimate)
+    return (float(max(low, 0)), float(high)) if is_error else (max(low, -1.0), min(high, 1.0))
 
 
 def _resamples(units: int, sizes: Sequence[int]) -> Iterator[NDArray[np.float64]]:
@@ -76,6 +126,13 @@ def binomial_interval(share: float, rows: float) -> tuple[float, float]:
     low = special.betaincinv(hits, misses + 1, _TAILS[0]) if hits > 1e-9 else 0
     high = special.betaincinv(hits + 1, misses, _TAILS[1]) if misses > 1e-9 else 1
     return float(low), float(high)
+
+
+def summed_by_unit(values: NDArray[np.float64], units: Units) -> NDArray[np.float64]:
+    """Add up the rows of each unit."""
+    sums = np.zeros((units.max() + 1, *values.shape[1:]))
+    np.add.at(sums, units, values)
+    return sums
 
 
 def mean_interval(values: NDArray[np.float64], units: Units) -> tuple[float, float]:

@@ -1,50 +1,87 @@
-"""Each class's share of unlabelled texts, or their mean number, corrected for the model's mistakes.
+"""Estimates each class's share of unlabelled texts, or their mean number."""
 
-A model's mean output is linear in the true shares, so that line is fitted on held-out rows and
-inverted. For classes this is the probabilistic adjusted count of Bella et al. (2010).
-"""
-
-from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
 from textsweep.data.units import Units, numbered
+from textsweep.evaluation.resampling import summed_by_unit
+from textsweep.evaluation.share_correction import ClassProfiles, Corrected
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.target import Matrix, Values
+from textsweep.targets.target import Flags, Matrix, Values
 
 _TAIL = 0.975
-_IMAGINED_MISTAKES = 0.25  # in each class's held-out rows, since rare ones may not have shown
+_IMAGINED_MISTAKES = 0.5  # in a labelled sample, since rare mistakes may not have shown
 
 
 class Estimate(NamedTuple):
-    """With a value for each of the target's labels."""
+    """With a value for each of the target's labels. One that cannot be estimated has no bounds."""
 
     share: Values
     low: Values
     high: Values
 
+    @property
+    def is_estimable(self) -> Flags:
+        return np.isfinite(self.high - self.low)
 
-def corrected(held_out: Predictions, means: Values, texts: float) -> Estimate:
-    """`means` is of the model's probabilities for some new texts. Its bounds may be past 0 or 1.
 
-    It holds if the texts of each class are like its held-out ones, whatever their shares.
+class Corrector:
+    """Corrects a model's mean outputs by its mistakes on held-out rows.
+
+    That holds if the texts of each class are like its held-out ones, whatever their shares.
     """
-    parts = [_inverted(*line, held_out.units, texts) for line in _lines(held_out, means)]
-    is_one_choice = held_out.target.shares_add_up
-    share, reach = np.array(parts)[0] if is_one_choice else np.array(parts)[:, :, -1].T
-    return Estimate(share, share - reach, share + reach)
+
+    def __init__(self, held_out: Predictions) -> None:
+        self.held_out = held_out
+
+    def estimate(self, outputs: Values, counted: Values, texts: float) -> Estimate:
+        """Estimate the shares, or the mean number. The result may lie outside 0 to 1.
+
+        Args:
+            outputs: The mean of the model's probabilities, or numbers, for some new texts.
+            counted: The share of its answers that have each label.
+            texts: The number of those texts.
+        """
+        if not _has_classes(self.held_out):
+            return _corrected_mean(self.held_out, outputs[0], texts)
+        corrected = self.correct(outputs, counted, texts)
+        share, low, high, is_estimable = (self._by_label(part) for part in corrected[:4])
+        return Estimate(
+            share, np.where(is_estimable, low, -np.inf), np.where(is_estimable, high, np.inf)
+        )
+
+    def correct(self, outputs: Values, counted: Values, texts: float) -> Corrected:
+        """Return the correction for classes in full, by choice and class."""
+        return self.profiles.correct(self._by_choice(outputs), self._by_choice(counted), texts)
+
+    @cached_property
+    def profiles(self) -> ClassProfiles:
+        has_class, probabilities = amounts(self.held_out), self.held_out.probabilities
+        units = numbered(self.held_out.units.tolist())
+        return ClassProfiles.of(self._by_choice(has_class), self._by_choice(probabilities), units)
+
+    def _by_choice(self, values: Matrix) -> Matrix:
+        """Add a leading axis of choices. Each of several labels is a choice of two classes."""
+        if self.held_out.target.shares_add_up:
+            return values[None]
+        return np.stack([1 - values.T, values.T], axis=-1)
+
+    def _by_label(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(values[0] if self.held_out.target.shares_add_up else values[:, 1])
 
 
-def possible(found: Estimate, held_out: Predictions) -> Estimate:
+def possible(estimate: Estimate, held_out: Predictions) -> Estimate:
     """Shares lie from 0 to 1, and with one label a text they add up to 1."""
     if not _has_classes(held_out):
-        return found
-    share, low, high = (own.clip(0, 1) for own in found)
+        return estimate
+    share, low, high = (values.clip(0, 1) for values in estimate)
     if held_out.target.shares_add_up:  # the nearest that do
-        ranked = np.sort(found.share)[::-1]
-        share = (found.share - max((ranked.cumsum() - 1) / np.arange(1, len(ranked) + 1))).clip(0)
+        ranked = np.sort(estimate.share)[::-1]
+        excess = max((ranked.cumsum() - 1) / np.arange(1, len(ranked) + 1))
+        share = (estimate.share - excess).clip(0)
     return Estimate(share, np.minimum(low, share), np.maximum(high, share))
 
 
@@ -74,7 +111,7 @@ def prediction_powered(
         errors.mean(axis=0) + trust * means,
         _squares(errors - errors.mean(axis=0), sample.units),
     )
-    squares += _has_classes(sample) * 2 * _IMAGINED_MISTAKES
+    squares += _has_classes(sample) * _IMAGINED_MISTAKES
     error = np.sqrt(squares / rows / max(1, rows - 2) + trust**2 * variances / texts)
     reach = stats.t.ppf(_TAIL, max(1, sample.units.max() - 1)) * error
     return Estimate(share, share - reach, share + reach)
@@ -92,45 +129,24 @@ def _has_classes(found: Predictions) -> bool:
     return "classes" in found.target.sections
 
 
-def _lines(held_out: Predictions, means: Values) -> Iterator[tuple[Matrix, Matrix, Values, float]]:
-    """For each separate choice: its truth, the outputs, their new means, and a mistake's size."""
-    true, given = amounts(held_out), held_out.probabilities
-    if not _has_classes(held_out):
-        ones = np.ones(len(true))
-        yield np.c_[ones, true], np.c_[ones, given], np.append(1, means), 0
-    elif not held_out.target.shares_add_up:
-        for has, own, mean in zip(true.T, given.T, means, strict=True):
-            yield np.c_[1 - has, has], np.c_[1 - own, own], np.array([1 - mean, mean]), 1
-    else:
-        yield true, given, means, 1
-
-
-def _inverted(
-    true: Matrix, given: Matrix, means: Values, mistake: float, units: Units, texts: float
-) -> tuple[Values, Values]:
-    """The shares, and how far each may be off: by the held-out rows' luck, and the new texts'."""
-    is_seen, to_line = true.any(axis=0), np.linalg.pinv(true)
-    line = to_line @ given  # for each class, its rows' mean output
-    line[~is_seen] = np.eye(len(line))[~is_seen]
-    if np.linalg.matrix_rank(line) < len(line):  # it cannot tell some classes apart
-        return means, np.full(len(means), np.inf)
-    inverse = np.linalg.inv(line)
-    share, residuals = means @ inverse, (given - true @ line) @ inverse
-    weights = (share.clip(0) if mistake else share) @ to_line  # of each held-out row
-
-    held = _squares(weights[:, None] * residuals, units)
-    new = (abs(weights) @ residuals**2) / (abs(weights).sum() or 1) / texts
-    if mistake:  # between each class and one of the others
-        rows = true.sum(axis=0).clip(1)
-        each = _IMAGINED_MISTAKES * (share.clip(0) ** 2 / rows**2 + share.clip(0) / rows / texts)
-        held += each + (each.sum() - each) / (len(each) - 1)
-    effective = 1 / max((weights**2).sum(), 1e-12)
-    reach = stats.t.ppf(_TAIL, max(2, effective - 1)) * np.sqrt(held + new)
-    return share, np.where(is_seen, reach, np.inf)
+def _corrected_mean(held_out: Predictions, output: float, texts: float) -> Estimate:
+    """Invert the straight line from the true number to the model's (classical calibration)."""
+    true, given = amounts(held_out)[:, 0], held_out.probabilities[:, 0]
+    centred = true - true.mean()
+    covariance = centred @ given
+    if covariance <= 0:  # the model's numbers say nothing of the true ones
+        return Estimate(np.array([output]), np.array([-np.inf]), np.array([np.inf]))
+    slope = covariance / (centred @ centred)
+    change = (output - given.mean()) / slope
+    residuals = (given - given.mean()) / slope - centred
+    weights = 1 / len(true) + change * centred / (centred @ centred)  # of each held-out row
+    variance = _squares((weights * residuals)[:, None], held_out.units)
+    variance += abs(weights) @ residuals**2 / abs(weights).sum() / texts
+    reach = stats.t.ppf(_TAIL, max(2, 1 / (weights**2).sum() - 1)) * np.sqrt(variance)
+    mean = np.array([true.mean() + change])
+    return Estimate(mean, mean - reach, mean + reach)
 
 
 def _squares(values: Matrix, units: Units) -> Values:
     """Of each column, with the rows of a unit summed first."""
-    sums = np.zeros((len(values), values.shape[1]))
-    np.add.at(sums, numbered(units.tolist()), values)
-    return np.asarray((sums**2).sum(axis=0))
+    return np.asarray((summed_by_unit(values, units) ** 2).sum(axis=0))

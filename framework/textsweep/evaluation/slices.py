@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from textsweep.data.corpus import Label
 from textsweep.data.feature_values import is_missing, numbers_in, value_of
 from textsweep.data.numbers import find_decimal_mark
 from textsweep.data.units import numbered
@@ -17,6 +18,7 @@ from textsweep.targets.predictions import Predictions
 
 LENGTH = "(length in characters)"
 WEAKER, STRONGER = "weaker", "stronger"
+FEWEST_TO_TEST = 5  # units in a slice
 _SHUFFLES, _LEVEL = 299, 0.04
 _MOST_VALUES, _MOST_NUMBERS = 200, 12  # past those, the rare are pooled, and numbers are banded
 _CELLS = 3_000_000  # held at one time
@@ -34,33 +36,38 @@ class Slice(NamedTuple):
 
 
 def score_slices(scored: Predictions, metric: str) -> list[Slice]:
-    """The weakest first."""
-    found, slices, shuffled = scored.paired, list[Slice](), []
-    columns = {name: _values(cells) for name, cells in found.rows.slices.items()}
-    columns[LENGTH] = _bands(np.array([len(text) for text in found.rows.texts], float), 3)
+    """Score and test every slice. The weakest comes first, and those too small to test last."""
+    scored = scored.paired
+    columns = {name: _values(cells) for name, cells in scored.rows.slices.items()}
+    columns[LENGTH] = _bands(np.array([len(text) for text in scored.rows.texts], float), 3)
+    slices, is_testable, shuffled = list[Slice](), list[bool](), []
     for column, values in columns.items():
         numbers = numbered(values)
-        for at, value in enumerate(dict.fromkeys(values)):
-            rows = np.flatnonzero(numbers == at).tolist()
-            own = replace(found.take(rows), known_units=numbered(found.units[rows].tolist()))
-            score = measure(own, [metric]).get(metric)
-            bounds = (
-                (None, None)
-                if score is None
-                else intervals(own, [metric]).get(metric, (None, None))
-            )
-            slices.append(Slice(column, value, len(rows), score, *bounds))
-        shuffled.append(_shuffled_scores(found, numbers, metric))
+        for number, value in enumerate(dict.fromkeys(values)):
+            rows = np.flatnonzero(numbers == number).tolist()
+            part = replace(scored.take(rows), known_units=numbered(scored.units[rows].tolist()))
+            score = measure(part, [metric]).get(metric)
+            low, high = intervals(part, [metric]).get(metric, (None, None))
+            slices.append(Slice(column, value, len(rows), score, low, high))
+            is_testable.append(part.units.max() + 1 >= FEWEST_TO_TEST)
+        shuffled.append(_shuffled_scores(scored, numbers, metric))
 
-    gaps = _standardised(np.hstack(shuffled))
-    # Westfall and Young: how often the largest gap of any slice is as large by luck.
-    p_values = (abs(gaps).max(axis=1)[:, None] >= abs(gaps[0]) - 1e-9).mean(axis=0)
-    for at, (gap, p_value) in enumerate(zip(gaps[0], p_values.tolist(), strict=True)):
-        side = STRONGER if found.target.goodness(metric, gap) > 0 else WEAKER
-        slices[at] = slices[at]._replace(p_value=p_value, verdict=side if p_value <= _LEVEL else "")
-    return sorted(
-        slices, key=lambda s: np.inf if s.score is None else found.target.goodness(metric, s.score)
-    )
+    gaps = _standardised(np.hstack(shuffled)) * is_testable
+    # Westfall and Young: how often the largest gap of any slice is as large by chance.
+    p_values = (abs(gaps).max(axis=1)[:, None] >= abs(gaps[0]) - 1e-9).mean(axis=0).tolist()
+    overall = measure(scored, [metric]).get(metric, 0)
+    for number in np.flatnonzero(is_testable).tolist():
+        gap, part = gaps[0, number], slices[number]
+        side = STRONGER if scored.target.goodness(metric, gap) > 0 else WEAKER
+        # A slice can be weak for its mix of classes and still score above the whole split.
+        is_apart = p_values[number] <= _LEVEL and gap * ((part.score or 0) - overall) > 0
+        slices[number] = part._replace(p_value=p_values[number], verdict=side if is_apart else "")
+
+    def rank(part: Slice) -> tuple[bool, float]:
+        score = np.inf if part.score is None else scored.target.goodness(metric, part.score)
+        return part.p_value is None, score
+
+    return sorted(slices, key=rank)
 
 
 def _values(cells: Sequence[str]) -> list[str]:
@@ -88,25 +95,47 @@ def _bands(numbers: Any, count: int) -> list[str]:
     return [names[band] for band in bands.tolist()]
 
 
-def _shuffled_scores(found: Predictions, values: Any, metric: str) -> Any:
-    """(the true order and then each shuffle, values). A unit's rows of one value move as one."""
-    atoms = numbered(list(zip(found.units.tolist(), values.tolist(), strict=True)))
-    kind, formula, _ = definition(metric, found)
-    (counts,), unpack = kind([replace(found, known_units=atoms)])
-    own, width = values[np.unique(atoms, return_index=True)[1]], values.max() + 1
-    random, scores = np.random.default_rng(width), []
-    step = max(1, _CELLS // max(len(own), width * counts.shape[1]))
+def _shuffled_scores(scored: Predictions, values: Any, metric: str) -> Any:
+    """Return each value's score, in the true order and then in each shuffle: (orders, values).
+
+    The rows of a unit that have one value form a block, and move together. Blocks swap values only
+    with blocks that have the same labels, so every slice keeps its mix of classes.
+    """
+    blocks = numbered(list(zip(scored.units.tolist(), values.tolist(), strict=True)))
+    kind, formula, _ = definition(metric, scored)
+    (counts,), unpack = kind([replace(scored, known_units=blocks)])
+    block_values, width = values[np.unique(blocks, return_index=True)[1]], values.max() + 1
+    strata = _strata(scored, blocks)
+    by_stratum, random = np.argsort(strata, kind="stable"), np.random.default_rng(width)
+
+    def shuffle() -> Any:
+        shuffled = np.empty_like(block_values)
+        shuffled[by_stratum] = block_values[np.argsort(strata + random.random(len(strata)))]
+        return shuffled
+
+    scores = []
+    step = max(1, _CELLS // max(len(strata), width * counts.shape[1]))
     for start in range(0, 1 + _SHUFFLES, step):
-        orders = range(start, min(1 + _SHUFFLES, start + step))
-        places = np.stack(
-            [at * width + (random.permutation(own) if n else own) for at, n in enumerate(orders)], 1
-        )
+        orders = [shuffle() if n else block_values for n in range(1 + _SHUFFLES)[start:][:step]]
+        places = np.stack([n * width + order for n, order in enumerate(orders)], axis=1)
         ends = np.arange(0, places.size + 1, len(orders))
         chosen = sparse.csc_array(
-            (np.ones(places.size), places.ravel(), ends), (len(orders) * width, len(own))
+            (np.ones(places.size), places.ravel(), ends), (len(orders) * width, len(strata))
         )
         scores.append(formula(unpack((chosen.tocsr() @ counts).toarray())).reshape(-1, width))
     return np.concatenate(scores)
+
+
+def _strata(scored: Predictions, blocks: Any) -> Any:
+    """Number the blocks by their commonest label, and by the quarter of their rows that have it."""
+    labels = [Counter[Label]() for _ in range(blocks.max() + 1)]
+    for block, label in zip(blocks.tolist(), scored.target.as_classes(scored.truth), strict=True):
+        labels[block][label] += 1
+    keys = []
+    for counts in labels:
+        ((commonest, rows),) = counts.most_common(1)
+        keys.append((commonest, round(4 * rows / counts.total())))
+    return numbered(keys)
 
 
 def _standardised(scores: Any) -> Any:

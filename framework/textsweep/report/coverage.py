@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from textsweep.evaluation.selective import Promise
+from textsweep.evaluation.selective import ClassAbstention, Promise
 from textsweep.report.figures import COLOURS, GREY, figure
-from textsweep.report.tables import Sheet, interval, number
+from textsweep.report.tables import Sheet, interval, number, with_interval
+from textsweep.system.errors import listing
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.promises import answers_by_threshold
 
@@ -22,7 +23,7 @@ def broken_promise(scores: Mapping[str, float]) -> str:
         if scores.get(f"test/{name}_high", 1) < promised:
             return (
                 f"The promise of precision {promised:g} is not kept on test: it is "
-                f"{scores[f'test/{name}']:.3f} (95% interval {interval(scores, f'test/{name}')}). "
+                f"{with_interval(scores, f'test/{name}')}. "
             )
     return ""
 
@@ -36,11 +37,46 @@ def abstention_sentence(scores: Mapping[str, float]) -> str:
         text += f", without the {off_topic:,.0f} off-topic texts"
     if not scores["test/coverage"]:
         return f"{text}. It abstains on every text."
-    return (
-        f"{text}. It answers {scores['test/coverage']:.1%} of all the texts, "
-        f"{scores['test/answered_accuracy']:.1%} of them rightly (95% interval "
-        f"{interval(scores, 'test/answered_accuracy')})."
+    text += (
+        f". It answers {scores['test/coverage']:.1%} of all the texts, and the accuracy of those "
+        f"answers is {with_interval(scores, 'test/answered_accuracy')}."
     )
+    if failing := scores.get("test/failing_classes"):
+        text += f" Classes that fare much worse than that: {failing:,.0f} (see the warnings)."
+    return text
+
+
+def class_warnings(classes: Sequence[ClassAbstention], precision: float | None) -> list[str]:
+    """Name the classes that the totals of an abstaining model hide."""
+    warnings = []
+    if imprecise := [scores for scores in classes if scores.is_imprecise]:
+        imprecise.sort(key=lambda scores: scores.correct / scores.answers)
+        named = (f"{s.label} ({s.correct:,} of {s.answers:,} answers correct)" for s in imprecise)
+        warnings.append(
+            f"The precision of {precision:g} is promised over all answers. These classes fall "
+            f"short of it: {listing(named, 8, 120)}."
+        )
+    if rare := [scores for scores in classes if scores.is_rarely_answered]:
+        named = (f"{s.label} ({s.answered:,} of {s.rows:,} rows answered)" for s in rare)
+        warnings.append(
+            f"The model abstains far more often on these classes: {listing(named, 8, 120)}."
+        )
+    return warnings
+
+
+def classes_abstention_sheet(classes: Sequence[ClassAbstention], most: int) -> Sheet:
+    """The classes with a warning come first."""
+
+    def share(part: int, whole: int) -> str:
+        return f"{part / whole:.1%}" if whole else ""
+
+    ordered = sorted(classes, key=lambda s: not (s.is_imprecise or s.is_rarely_answered))
+    sheet = Sheet(["class", "examples", "of those, answered", "answers", "of those, correct"])
+    for label, rows, answered, answers, correct, *_ in ordered[:most]:
+        cells = [f"{rows:,}", share(answered, rows), f"{answers:,}", share(correct, answers)]
+        sheet.rows.append([label, *cells])
+    sheet.caption = "classes.csv has the other classes." if ordered[most:] else ""
+    return sheet
 
 
 def abstention_sheet(scores: Mapping[str, float], before: str) -> Sheet:

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-
+from textsweep.data.corpus import Split
+from textsweep.data.evidence import Evidence
 from textsweep.evaluation.cascade import Cascade
 from textsweep.evaluation.changes import ClassChange
 from textsweep.targets.predictions import Predictions
@@ -17,12 +17,18 @@ from textsweep.targets.target import Flags
 class Entrant:
     name: str
     found: Predictions
-    trained: Flags | None = None  # for each row; None if that cannot be told
+    trained: Flags | None = None  # whether it learned from each row; None if it cannot tell
     unknown: Counter[str] = field(default_factory=Counter)  # a column's cells that are no answer
+    knows_near_copies: bool = True  # an older model recognises only exact copies of its texts
 
     @property
     def is_column(self) -> bool:
         return not self.found.probabilities.size
+
+    @property
+    def cannot_tell(self) -> bool:
+        """Whether it is a model with no record of the texts that it learned from."""
+        return self.trained is None and not self.is_column
 
 
 class Scored(NamedTuple):
@@ -38,12 +44,6 @@ class Pair(NamedTuple):
     classes: Sequence[ClassChange]
     changes: Mapping[int, str]  # by row
 
-    @property
-    def trained(self) -> Flags:
-        """The rows that either was trained on."""
-        known = [own.trained for own in (self.old, self.new) if own.trained is not None]
-        return np.asarray(np.any([np.zeros(len(self.old.found), bool), *known], axis=0))
-
 
 class Requirement(NamedTuple):
     name: str
@@ -51,16 +51,21 @@ class Requirement(NamedTuple):
     rows: int
     gain: tuple[float, float, float]  # of the new, with bounds that each hold 95% of the time
     needed: float  # for the lower bound
+    is_unverified: bool = False  # the new model may have been trained on the rows
 
     @property
     def is_met(self) -> bool:
-        return self.gain[1] > self.needed
+        return self.gain[1] > self.needed and not self.is_unverified
 
 
 @dataclass(frozen=True)
 class Duel:
+    """Every score is on the valid rows. If there are none, it is on all rows, with no verdict."""
+
     metric: str
     scored: Sequence[Scored]
+    rows: Split  # all of the file's, which `evidence` and each entrant's `trained` go by
+    evidence: Evidence
     pair: Pair | None = None
     requirement: Requirement | None = None
     cascade: Cascade | None = None  # of the last model and the first column

@@ -5,17 +5,28 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from textsweep.data.corpus import Place, names_in, places
+from textsweep.data.evidence import ONLY_SELECTED_ROWS
 from textsweep.data.writing import write_table
 from textsweep.evaluation.cascade import Cascade
 from textsweep.evaluation.changes import BROKEN, FIXED, STILL_WRONG
+from textsweep.evaluation.verdict import Verdict
 from textsweep.records.layout import CHANGES, LEADERBOARD, TRAINED_ROWS
 from textsweep.report.duel import Duel, Pair, Requirement
 from textsweep.report.figures import COLOURS, GREY, figure
 from textsweep.report.mistakes import place_of
 from textsweep.report.pages import write_page
-from textsweep.report.run_sheets import changes_sheet
+from textsweep.report.run_sheets import changes_sheet, failing_classes_sentence
 from textsweep.report.sweep_verdict import AGAINST
-from textsweep.report.tables import Sheet, interval, number, p_value, print_line, print_sheet
+from textsweep.report.tables import (
+    ONE_GROUP,
+    Sheet,
+    interval,
+    number,
+    p_value,
+    print_line,
+    print_sheet,
+    with_interval,
+)
 from textsweep.system.errors import listing
 from textsweep.system.extras import extra
 
@@ -26,13 +37,24 @@ def verdict(duel: Duel) -> str:
     first, metric = duel.scored[0], duel.metric
     text = (
         f"On {len(first.entrant.found):,} rows, {first.entrant.name} has {metric} "
-        f"{first.scores[metric]:.3f} (95% interval {interval(first.scores, metric)})."
+        f"{with_interval(first.scores, metric)}."
     )
-    for one in duel.scored[1:]:
-        text += (
-            f" {one.entrant.name} is {AGAINST[one.verdict]} it, with {one.scores[metric]:.3f} "
-            f"(p {p_value(one.p_value)})."
-        )
+    for entrant, scores, chance, outcome in duel.scored[1:]:
+        if outcome == Verdict.UNTESTED:
+            text += f" {entrant.name} has {scores[metric]:.3f}."
+        else:
+            text += (
+                f" {entrant.name} is {AGAINST[outcome]} it, with {scores[metric]:.3f} "
+                f"(p {p_value(chance)})."
+            )
+    if not duel.evidence.is_valid.any():
+        text += " A model was trained on every row, so these scores are too high to compare."
+    elif f"{metric}_low" not in first.scores:
+        text += f" {ONE_GROUP}"
+    for model in (scored.entrant for scored in duel.scored if scored.entrant.cannot_tell):
+        text += f" {model.name} cannot tell whether it was trained on these rows."
+    if duel.pair and (worse := failing_classes_sentence(duel.pair.classes)):
+        text = f"With {duel.pair.new.name} in place of {duel.pair.old.name}: {worse} {text}"
     if duel.requirement and duel.pair:
         return f"{_requirement_sentence(duel.requirement, duel.pair, metric)}\n{text}"
     return text
@@ -84,10 +106,10 @@ def write_duel(duel: Duel, command: str, folder: Path, note: Callable[[str], Non
         write_table(
             folder / CHANGES, ["change", "text", "label", "old", "new", *Place._fields], changed
         )
-        if trained := [
-            [rows.texts[row], *stood[row]] for row in pair.trained.nonzero()[0].tolist()
-        ]:
-            write_table(folder / TRAINED_ROWS, ["text", *Place._fields], trained)
+    if len(seen := duel.evidence.is_seen.nonzero()[0]):
+        rows = duel.rows.take(seen.tolist())
+        trained = ([text, *place] for text, place in zip(rows.texts, places(rows), strict=True))
+        write_table(folder / TRAINED_ROWS, ["text", *Place._fields], trained)
     if duel.cascade:
         with extra("Plotting the cascade", note):
             _plot(duel.cascade, folder / "plots/cascade.png")
@@ -116,9 +138,16 @@ def _requirement_sentence(asked: Requirement, pair: Pair, metric: str) -> str:
         else f"no worse than {pair.old.name}"
     )
     goal += f" by a margin of {asked.margin:.3g}"
+    if asked.is_unverified:
+        return (
+            f"Failed: {pair.new.name} has no record of its training rows, so it may have been "
+            "trained on these. If it is an export, compare the model that it came from. If you "
+            "know that the rows are new to it, add --assume-new."
+        )
+    has_records = not (pair.old.cannot_tell or pair.new.cannot_tell)
     figures = (
-        f"On {asked.rows:,} rows that neither was trained on, it gains {gain:+.3f} in {metric}, "
-        f"and with 95% confidence at least {low:+.3f}."
+        f"On {asked.rows:,} rows{' that neither was trained on' if has_records else ''}, it gains "
+        f"{gain:+.3f} in {metric}, and with 95% confidence at least {low:+.3f}."
     )
     if asked.is_met:
         return f"Passed: {pair.new.name} is {goal}. {figures}"
@@ -127,7 +156,7 @@ def _requirement_sentence(asked: Requirement, pair: Pair, metric: str) -> str:
             f"Failed: {pair.new.name} is not shown to be {goal}, and more rows would not help. "
             f"{figures}"
         )
-    figures = figures if asked.rows else "Every one was trained on."
+    figures = figures if asked.rows else "A model was trained on every one."
     return f"Failed: the rows are too few to tell whether {pair.new.name} is {goal}. {figures}"
 
 
@@ -148,6 +177,11 @@ def _remarks(duel: Duel) -> Iterator[str]:
     shared = set(models[0].found.target.labels).intersection(
         *(m.found.target.labels for m in models)
     )
+    evidence, has_evidence = duel.evidence, duel.evidence.is_valid.any()
+    if evidence.rests_on_selected_rows:
+        yield ONLY_SELECTED_ROWS
+    elif has_evidence and evidence.is_selected.any():
+        yield f"Selected rows, which are left out of every score: {evidence.is_selected.sum():,}."
     for one in every:
         if one.unknown:
             cells = (
@@ -166,8 +200,13 @@ def _remarks(duel: Duel) -> Iterator[str]:
             yield f"{one.name} has no record of its data, so it may have seen these rows."
         elif one.trained.any():
             yield (
-                f"{one.name} was trained on {one.trained.sum():,} of these rows, "
-                "which flatters its scores."
+                f"{one.name} was trained on {one.trained.sum():,} of these rows, or on near-copies "
+                f"of them.{' They are left out of every score.' if has_evidence else ''}"
+            )
+        if one.trained is not None and not one.knows_near_copies:
+            yield (
+                f"{one.name} is from an earlier version, and recognises only exact copies of its "
+                "labelled texts. Train it again to rule out near-copies and a teacher's texts."
             )
         if one.found.least_confidence is not None:
             yield (
@@ -180,13 +219,19 @@ def _changes_sentence(duel: Duel) -> str:
     if not (pair := duel.pair):
         return ""
     counts = Counter(pair.changes.values())
+    if pair.old.found.target.label_type is float:
+        old, new = (side.found.target.values(side.found.predicted) for side in pair[:2])
+        return (
+            f"From {pair.old.name} to {pair.new.name}, the predictions move by "
+            f"{abs(new - old).mean():.3g} on average, and by at most {abs(new - old).max():.3g}."
+        )
     text = (
         f"From {pair.old.name} to {pair.new.name}, {counts.total():,} answers changed: "
         f"{counts[FIXED]:,} became right, and {counts[BROKEN]:,} wrong."
     )
     for side in ("worse", "better"):
         if labels := [one.label for one in pair.classes if one.verdict == side]:
-            text += f" Surely {side}: {listing(labels)}."
+            text += f" Significantly {side}: {listing(labels)}."
     return text
 
 
@@ -209,31 +254,28 @@ def _examples(pair: Pair, how: str) -> Sheet:
 
 
 def _cascade_sentence(duel: Duel) -> str:
-    if not (found := duel.cascade):
+    if not (cascade := duel.cascade):
         return ""
-    model, column = (
-        [one.entrant.name for one in duel.scored if one.entrant.is_column == own]
-        for own in (False, True)
-    )
+    model = [scored.entrant.name for scored in duel.scored if not scored.entrant.is_column][-1]
+    column = next(scored.entrant.name for scored in duel.scored if scored.entrant.is_column)
+    bounds = " (95% interval {:.3f} to {:.3f})".format(*cascade.bounds) if cascade.bounds else ""
     return (
-        f"The cascade: {model[-1]} answers from confidence {found.threshold:.3g}, and passes "
-        f"{found.passed_on:.1%} of the texts on to {column[0]}. On the {found.rows:,} rows that "
-        f"had no part in that choice, {found.accuracy:.1%} are then right (95% interval "
-        f"{found.bounds[0]:.1%} to {found.bounds[1]:.1%}), against {found.accuracies[-1]:.1%} for "
-        f"the model alone and {found.accuracies[0]:.1%} for {column[0]}."
+        f"The cascade: {model} answers from confidence {cascade.threshold:.3g}, and passes "
+        f"{cascade.passed_on:.1%} of the texts on to {column}. On {cascade.rows:,} rows that had "
+        f"no part in training or in that choice, its {cascade.metric} is {cascade.score:.3f}"
+        f"{bounds}, against {cascade.curve_scores[-1]:.3f} for the model alone and "
+        f"{cascade.curve_scores[0]:.3f} for {column}."
     )
 
 
-def _plot(found: Cascade, path: Path) -> None:
+def _plot(cascade: Cascade, path: Path) -> None:
     with figure(path, 6, 4.2) as drawing:
         axes = drawing.subplots()
-        axes.plot(found.shares, found.accuracies, color=COLOURS[0])
+        axes.plot(cascade.curve_passed_on, cascade.curve_scores, color=COLOURS[0])
         axes.plot(
-            found.passed_on, found.accuracy, "o", color=COLOURS[1], label="chosen on other rows"
+            cascade.passed_on, cascade.score, "o", color=COLOURS[1], label="chosen on other rows"
         )
-        axes.axhline(found.accuracies[0], linestyle=":", color=GREY, label="the column alone")
-        axes.set(
-            xlabel="Share of texts passed on, the least sure first", ylabel="Share of answers right"
-        )
-        axes.set(title="The cascade", xlim=(-0.02, 1.02))
+        axes.axhline(cascade.curve_scores[0], linestyle=":", color=GREY, label="the column alone")
+        axes.set(xlabel="Share of texts passed on, the least confident first")
+        axes.set(ylabel=cascade.metric, title="The cascade", xlim=(-0.02, 1.02))
         axes.legend()

@@ -7,7 +7,7 @@ from textsweep.evaluation.changes import ClassChange
 from textsweep.evaluation.label_issues import LabelIssues
 from textsweep.evaluation.periods import Period
 from textsweep.evaluation.scoring import ClassScore, class_scores
-from textsweep.evaluation.selective import Promise
+from textsweep.evaluation.selective import ClassAbstention, Promise
 from textsweep.evaluation.slices import Slice
 from textsweep.plugin.explanation import Explanation
 from textsweep.splits.audit import Audit
@@ -31,6 +31,7 @@ class Outcome:
     abstaining: dict[str, Predictions] = field(
         default_factory=dict
     )  # by split, with off-topic rows
+    abstention_by_class: list[ClassAbstention] = field(default_factory=list)
     slices: list[Slice] = field(default_factory=list)
     since: list[ClassChange] = field(default_factory=list)  # of `evaluate`: since training
     promises: list[Promise] = field(default_factory=list)

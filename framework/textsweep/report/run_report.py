@@ -8,7 +8,7 @@ from textsweep.plugin.explanation import Explanation, TextExplanation
 from textsweep.records.layout import SWEEP, final_place
 from textsweep.records.result import RunResult, Tag
 from textsweep.report import run_sheets as sheets
-from textsweep.report.coverage import abstention_sheet, promises_sheet
+from textsweep.report.coverage import abstention_sheet, classes_abstention_sheet, promises_sheet
 from textsweep.report.figures import COLOURS, name_in_plots
 from textsweep.report.mistakes import find_mistakes
 from textsweep.report.outcome import Outcome
@@ -40,7 +40,7 @@ def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
         folder=folder,
         result=result,
         outcome=outcome,
-        verdict=sheets.verdict(result),
+        verdict=sheets.verdict(result, outcome.since),
         scores=sheets.scores_sheet(result),
         classes=sheets.classes_sheet(outcome.classes, outcome.test.target, _SHOWN_CLASSES),
         matrix=sheets.matrix_sheet(outcome.test, outcome.classes),
@@ -48,6 +48,7 @@ def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
         shaded_mistakes=replace(shaded, texts=list(map(_opening, shaded))),
         numbered=_key_to_plots(outcome.test),
         abstention=abstention_sheet(result.metrics, sheets.earlier_split(result)),
+        abstention_by_class=classes_abstention_sheet(outcome.abstention_by_class, _SHOWN_CLASSES),
         issues_sentence=issues and sheets.label_issues_sentence(issues),
         issues=issues and sheets.label_issues_sheet(issues),
         periods=sheets.periods_sheet(outcome.periods, result.metric),
@@ -127,7 +128,7 @@ def print_run(result: RunResult, outcome: Outcome | None, ui_command: str) -> No
 
 def print_evaluation(result: RunResult, outcome: Outcome, ui_command: str) -> None:
     print_line(f"\n{result.name}", "bold")
-    print_line(sheets.verdict(result))
+    print_line(sheets.verdict(result, outcome.since))
     _print_scores(result, outcome)
     if outcome.since:
         print_sheet(sheets.changes_sheet(outcome.since[:_PRINTED_CLASSES], "at training", "now"))
@@ -139,6 +140,8 @@ def _print_scores(result: RunResult, outcome: Outcome | None) -> None:
     print_sheet(sheets.scores_sheet(result))
     if (abstention := abstention_sheet(result.metrics, sheets.earlier_split(result))).rows:
         print_sheet(abstention)
+    if outcome and outcome.abstention_by_class:
+        print_sheet(classes_abstention_sheet(outcome.abstention_by_class, _PRINTED_CLASSES))
     if outcome and outcome.classes:
         print_sheet(sheets.classes_sheet(outcome.classes, outcome.test.target, _PRINTED_CLASSES))
     if weaker := [one for one in outcome.slices if one.verdict == WEAKER] if outcome else []:

@@ -1,5 +1,6 @@
 """A run's verdict and tables."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -7,11 +8,12 @@ from statistics import fmean
 from typing import cast
 
 from textsweep.data.corpus import Place, Time, names_in
+from textsweep.data.evidence import ONLY_SELECTED_ROWS
 from textsweep.evaluation.changes import ClassChange, against_saved
 from textsweep.evaluation.label_issues import LabelIssues
 from textsweep.evaluation.periods import Period
 from textsweep.evaluation.scoring import ClassScore
-from textsweep.evaluation.slices import Slice
+from textsweep.evaluation.slices import FEWEST_TO_TEST, Slice
 from textsweep.evaluation.verdict import Verdict
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records.leaderboard import beats_baseline
@@ -19,7 +21,7 @@ from textsweep.records.result import RunResult, Tag, target_in
 from textsweep.report.coverage import abstention_sentence, broken_promise
 from textsweep.report.limits import limit_sentence
 from textsweep.report.mistakes import named_place
-from textsweep.report.tables import Sheet, interval, number, p_value
+from textsweep.report.tables import ONE_GROUP, Sheet, interval, number, p_value, with_interval
 from textsweep.report.word_plots import top_words
 from textsweep.system.errors import listing
 from textsweep.targets.one_label import TWO_CLASS_METRICS
@@ -39,31 +41,65 @@ _MOST_IN_A_MATRIX = 10  # classes
 _MEASURES = ("comprehensiveness", "sufficiency", "agreement")
 
 
-def verdict(result: RunResult) -> str:
+def verdict(result: RunResult, changes: Sequence[ClassChange] = ()) -> str:
+    """Return a run's or an evaluation's conclusion. `changes` are those since training."""
     scores, target = result.metrics, target_in(result)
     name = result.metric if f"test/{result.metric}" in scores else next(iter(target.metrics))
     text = (
         f"On {scores['data/test_rows']:,.0f} test examples, {_title(result, name)} is "
-        f"{scores[f'test/{name}']:.3f} (95% interval {interval(scores, f'test/{name}')})."
+        f"{with_interval(scores, f'test/{name}')}."
     )
+    if scores.get("data/trained_rows") and (key := f"test/leak_free_{name}") in scores:
+        unseen = scores["data/test_rows"] - scores["data/trained_rows"]
+        text = (
+            f"On the {unseen:,.0f} examples that it was not trained on, {_title(result, name)} is "
+            f"{with_interval(scores, key)}. {text}"
+        )
     for prefix, phrase, shown in (
         ("plain", "Answering the likeliest class gives", True),
         ("constant", "The best constant answer gives", True),
         ("majority", f"Always answering {target.commonest_phrase} gives", name != "cost"),
         ("lookup", "Remembering the training texts gives", lookup_is_useful(result)),
-        ("leak_free", "Without the test rows that leak, it is", True),
+        ("leak_free", "Without the test rows that leak, it is", "data/trained_rows" not in scores),
     ):
         if shown and (key := f"test/{prefix}_{name}") in scores:
             text += f" {phrase} {scores[key]:.3f}."
-    if scores.get("data/leaked_test_rows") == scores["data/test_rows"]:
+    leaked = scores.get("data/leaked_test_rows") or scores.get("data/trained_rows")
+    if leaked == scores["data/test_rows"]:
         text += " Every test row leaks, so there is no score without leaks."
+    if scores.get("data/selected_test_rows"):
+        text += f" {ONLY_SELECTED_ROWS}"
     if (saved := f"saved/{name}") in scores:
-        text += f" On its own test rows it had {scores[saved]:.3f} ({interval(scores, saved)})."
-    if not beats_baseline(result, name):
+        text += f" On its own test rows it had {with_interval(scores, saved)}."
+    if f"test/{name}_low" not in scores:
+        text += f" {ONE_GROUP}"
+    elif not beats_baseline(result, name):
         text = f"The model does not beat {BASELINE_BY_LUCK}. {text}"
+    opening = [failing_classes_sentence(changes)]
     if against := against_saved(scores, name, name in target.lower_is_better):
-        text = f"The model is {_SINCE[against[0]]} at training (p {p_value(against[1])}). {text}"
+        since = f"is {_SINCE[against[0]]} at training (p {p_value(against[1])})."
+        if against[0] == Verdict.WORSE or not opening[0]:
+            opening.insert(0, f"The model {since}")
+        else:
+            opening.append(f"Over all classes, the model {since}")
+    text = " ".join(filter(None, [*opening, text]))
     return broken_promise(scores) + text + abstention_sentence(scores) + limit_sentence(result)
+
+
+def failing_classes_sentence(changes: Sequence[ClassChange]) -> str:
+    """Name the classes whose F1 fell, which a score over all classes can hide."""
+
+    def named(fallen: Sequence[ClassChange]) -> str:
+        falls = (f"{c.label} (F1 {c.before or 0:.2f} to {c.after or 0:.2f})" for c in fallen)
+        return listing(falls, 5, 120)
+
+    sentences = []
+    if worse := [change for change in changes if change.verdict == Verdict.WORSE]:
+        subject = "One class is" if len(worse) == 1 else f"{len(worse):,} classes are"
+        sentences.append(f"{subject} significantly worse: {named(worse)}.")
+    if suspects := [change for change in changes if change.is_suspect]:
+        sentences.append(f"Much worse, though on too few rows to be sure: {named(suspects)}.")
+    return " ".join(sentences)
 
 
 def earlier_split(result: RunResult) -> str:
@@ -130,7 +166,10 @@ def matrix_sheet(test: Predictions, classes: Sequence[ClassScore]) -> Sheet:
 
 
 def changes_sheet(changes: Sequence[ClassChange], before: str, after: str) -> Sheet:
-    caption = "The largest fall first. One is marked if that is more than luck among so many."
+    caption = (
+        "The largest fall comes first. A class is marked if its change is significant, corrected "
+        "for the number of classes."
+    )
     sheet = Sheet(["F1", "examples", before, after, ""], caption=caption)
     for one in changes:
         sheet.rows.append(
@@ -147,8 +186,10 @@ def slices_sheet(slices: Sequence[Slice], metric: str) -> Sheet:
             [f"{one.column}: {one.value}", f"{one.rows:,}", number(one.score), bounds, one.verdict]
         )
     sheet.caption = (
-        "The weakest first. One is marked only if luck would rarely set any of so many that far "
-        "apart. dataset.slice_columns adds columns, and slices.csv has the p-values."
+        "The weakest slice comes first. A slice is marked if it differs significantly from other "
+        "rows with the same labels (permutation test, corrected for the number of slices). Slices "
+        f"of under {FEWEST_TO_TEST} independent rows come last, and are not tested. "
+        "dataset.slice_columns adds columns, and slices.csv has the p-values."
     )
     return sheet
 
@@ -162,7 +203,8 @@ def periods_sheet(periods: Sequence[Period], metric: str) -> Sheet:
 
     sheet = Sheet(["split", "from", "to", "examples", metric, "95% interval"])
     for one in periods:
-        scores = [number(one.score), f"{one.low:.3f} to {one.high:.3f}"]
+        bounds = "" if math.isnan(one.low) else f"{one.low:.3f} to {one.high:.3f}"
+        scores = [number(one.score), bounds]
         sheet.rows.append([one.split, shown(one.start), shown(one.end), f"{one.rows:,}", *scores])
     return sheet
 

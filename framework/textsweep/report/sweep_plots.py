@@ -52,7 +52,8 @@ def _ranking(table: Sequence[Standing], metric: str, path: Path) -> None:
     places, test = range(len(table)), f"test/{metric}"
     with figure(path, 8, 1.5 + 0.28 * len(table)) as drawing:
         axes = drawing.subplots()
-        axes.hlines(places, column(f"{test}_low"), column(f"{test}_high"), color=COLOURS[0])
+        if table[0].mean(f"{test}_low") is not None:
+            axes.hlines(places, column(f"{test}_low"), column(f"{test}_high"), color=COLOURS[0])
         axes.plot(column(test), places, "o", color=COLOURS[0], label="test, with its 95% interval")
         axes.plot(column(f"dev/{metric}"), places, "x", color=COLOURS[1], label="dev")
         axes.set_yticks(places, [short(standing.name, 56) for standing in table])

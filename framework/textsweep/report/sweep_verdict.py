@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from textsweep.data.evidence import ONLY_SELECTED_ROWS
 from textsweep.evaluation.verdict import Verdict
 from textsweep.records.leaderboard import Leaderboard, Standing, goodness, is_within_limits
 from textsweep.records.result import Tag, target_in
@@ -12,7 +13,7 @@ from textsweep.report.datasets import table_titles
 from textsweep.report.limits import closest_sentence, cost_sentence, limit_sentence
 from textsweep.report.pool_report import unscored_verdict
 from textsweep.report.run_sheets import BASELINE_BY_LUCK
-from textsweep.report.tables import interval, number, p_value
+from textsweep.report.tables import ONE_GROUP, interval, number, p_value
 from textsweep.system.errors import listing
 
 AGAINST = {
@@ -79,6 +80,8 @@ def _table_verdict(table: Sequence[Standing]) -> str:
         )
     text = f"{_broken(first)}{opening} {_score_sentence(first)}{limit_sentence(first.runs[0])}"
     counts = Counter(other.verdict for other in others)
+    if first.mean(f"test/{first.metric}_low") is None:
+        return text
     if told := [
         f"{counts[kind]} {kind}"
         for kind in (Verdict.WORSE, Verdict.UNCLEAR, Verdict.BETTER, Verdict.OVER)
@@ -98,13 +101,15 @@ def _broken(standing: Standing) -> str:
 
 def _score_sentence(standing: Standing) -> str:
     key = f"test/{standing.metric}"
-    return (
-        f"Its {standing.metric} on test is {number(standing.mean(key))} (95% interval "
-        f"{standing_interval(standing, key)}).{abstention_sentence(standing.runs[0].metrics)}"
-    )
+    scores, bounds = standing.runs[0].metrics, standing_interval(standing, key)
+    text = f"Its {standing.metric} on test is {number(standing.mean(key))}"
+    text += f" (95% interval {bounds})." if bounds else f". {ONE_GROUP}"
+    if scores.get("data/selected_test_rows"):
+        text += f" {ONLY_SELECTED_ROWS}"
+    return text + abstention_sentence(scores)
 
 
 def standing_interval(standing: Standing, key: str) -> str:
-    if standing.mean(key) is None:
+    if standing.mean(f"{key}_low") is None:
         return ""
     return interval({end: standing.mean(end) or 0 for end in (f"{key}_low", f"{key}_high")}, key)

@@ -14,6 +14,10 @@ from textsweep.records.result import RunResult
 from textsweep.system.quoting import command_line
 from textsweep.system.terminal import output, printable
 
+ONE_GROUP = (
+    "These rows are all of one group, or copies of one text, so there can be no interval and no "
+    "verdict. Add rows of other groups."
+)
 _LEFT_OUT = re.compile(r"left out[:.,] |not converged")
 
 
@@ -44,6 +48,12 @@ def interval(metrics: Mapping[str, float], key: str) -> str:
     if f"{key}_low" not in metrics:
         return ""
     return f"{metrics[f'{key}_low']:.3f} to {metrics[f'{key}_high']:.3f}"
+
+
+def with_interval(metrics: Mapping[str, float], key: str) -> str:
+    """Return a score, and its interval if it has one."""
+    bounds = interval(metrics, key)
+    return f"{metrics[key]:.3f} (95% interval {bounds})" if bounds else f"{metrics[key]:.3f}"
 
 
 def print_sheet(sheet: Sheet) -> None:

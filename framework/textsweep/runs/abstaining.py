@@ -9,10 +9,13 @@ from numpy.typing import NDArray
 from textsweep.classifier.abstention import Abstention, nearest_cosines
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Split, joined, pairing_order, shuffled
+from textsweep.data.evidence import valid_evidence
 from textsweep.data.units import units_of
-from textsweep.evaluation.selective import threshold_for_off_topic
+from textsweep.evaluation.selective import abstention_by_class, threshold_for_off_topic
 from textsweep.plugin.context import Context
 from textsweep.records.answers import for_rows
+from textsweep.report.coverage import class_warnings
+from textsweep.report.outcome import Outcome
 from textsweep.runs.trainer import Trainer
 from textsweep.runs.trial import Final, Trial
 from textsweep.targets.predictions import Predictions, are_off_topic
@@ -29,7 +32,7 @@ def with_abstention(
     data, host, predictor = trainer.data, trainer.settings.host, final.predictor
     label, whole, rows = data.off_topic, data.with_off_topic, trial.held_out.rows
     beside = joined([whole.train, whole.dev]) if trial.under_folds else whole.dev
-    is_taken = are_off_topic(beside, label)
+    is_taken = are_off_topic(beside, label) & valid_evidence(beside).is_valid
     if trial.under_folds and beside.times and rows.times:  # those hold out the later rows alone
         start = min(rows.times)
         is_taken &= [time >= start for time in beside.times]
@@ -66,6 +69,18 @@ def abstaining_on(
         else predictor.nearness(predictor.documents_of(rows))
     )
     return replace(found, nearness=near, least_confidence=predictor.abstention.threshold)
+
+
+def report_abstention_by_class(
+    outcome: Outcome, answers: Predictions, precision: float | None, context: Context
+) -> None:
+    """Add each class's coverage and precision to the outcome, and warn of those that fail."""
+    classes = outcome.abstention_by_class = abstention_by_class(answers, precision)
+    failing = sum(scores.is_imprecise or scores.is_rarely_answered for scores in classes)
+    context.metrics["test/failing_classes"] = failing
+    warnings = class_warnings(classes, precision)
+    # The jobs of a sweep share the audit, so this run's warnings go into a copy.
+    outcome.audit = replace(outcome.audit, warnings=[*outcome.audit.warnings, *warnings])
 
 
 def _with_off_topic(

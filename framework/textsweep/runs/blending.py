@@ -19,7 +19,7 @@ from textsweep.records.result import RunResult, Tag
 from textsweep.runs.contest import affordable, contest
 from textsweep.runs.trainer import Trainer
 from textsweep.runs.trial import Final, Trial, cross_fitting_parts
-from textsweep.splits.time_splits import held_out_by_folds
+from textsweep.splits.splitting import rows_held_out_by_folds
 from textsweep.system.errors import MisfitError
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Target, Values
@@ -37,8 +37,7 @@ def try_blend(
     rows, under_folds = corpus.dev, runs[0].tags[Tag.HELD_OUT] != rows_digest(corpus.dev)
     if under_folds:
         context.metrics["cv/folds"] = runs[0].metrics["cv/folds"]
-        rows = joined([corpus.train, corpus.dev])
-        rows = rows if rows.times is None else rows.take(held_out_by_folds(rows.times))
+        rows = rows_held_out_by_folds(corpus)
     rows = rows.take(pairing_order(rows))
     options, models = trainer.settings.host.imbalance, _kept(runs, HELD_OUT_ANSWERS, rows, target)
     if len(chosen := affordable(models, runs, trainer.settings.host.limit)) < 2:

@@ -10,7 +10,7 @@ import numpy as np
 from textsweep.data.corpus import Label
 from textsweep.evaluation.blend_weights import choose_weights
 from textsweep.evaluation.metrics import measure
-from textsweep.evaluation.resampling import paired_test
+from textsweep.evaluation.resampling import ALPHA, paired_test
 from textsweep.plugin.context import Context
 from textsweep.records.result import RunResult
 from textsweep.runs.goal import Goal
@@ -36,6 +36,10 @@ def contest(
     """`models` are held-out predictions, with the same rows in one order and the same labels."""
     target, rows = replace(goal.target, labels=models[0].target.labels), models[0].rows
     chances = np.stack([model.probabilities for model in models])
+    if target.positive and target.tuning_flatters(options, under_folds=True):
+        # A tuned threshold looks after the rare class. Class weights would only favour the model
+        # that flags most texts, however badly it ranks them.
+        goal = replace(goal, balanced=False, negative_weight=1)
     # A row whose class its fold never saw has probability 0 in every model, and says nothing.
     row_weights = goal.weights(rows) * target.learnable(rows.labels, chances.max(axis=0) > 0)
     scores, truth = target.scores_of(chances), target.encode(rows.labels)
@@ -57,7 +61,19 @@ def contest(
     )
     weights = choose_weights(target, scores, truth, row_weights)
     probabilities = target.probabilities(np.tensordot(weights, scores, 1))
-    return Contest(weights, probabilities, ours, _leads(ours, theirs, goal.metric))
+    is_won = _leads(ours, theirs, goal.metric) and not _is_beaten(ours, models, goal.metric)
+    return Contest(weights, probabilities, ours, is_won)
+
+
+def _is_beaten(blend: Predictions, models: Sequence[Predictions], metric: str) -> bool:
+    """Whether the best single model is significantly better, by a one-sided test.
+
+    The rival in `_leads` is chosen anew for each part of the rows, and may be a weaker model.
+    """
+    best = max(models, key=lambda model: _standing(model, metric))
+    if _standing(best, metric)[0] <= _standing(blend, metric)[0]:
+        return False
+    return paired_test([blend.paired], [best.paired], metric) <= 2 * ALPHA
 
 
 def _standing(found: Predictions, metric: str) -> tuple[float, ...]:

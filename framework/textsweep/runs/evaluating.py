@@ -10,10 +10,10 @@ import numpy as np
 
 from textsweep.classifier.attribution import token_explainer
 from textsweep.classifier.blind_spots import LONG_TEXTS, find_long_texts
-from textsweep.classifier.history import text_hashes
 from textsweep.classifier.new_texts import FileFlags
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Place, Split, places
+from textsweep.data.evidence import valid_evidence
 from textsweep.data.frames import Given
 from textsweep.data.writing import write_table
 from textsweep.evaluation.changes import against_saved, changes_since
@@ -29,7 +29,7 @@ from textsweep.records.prediction_tables import write_predictions
 from textsweep.records.result import Job, RunResult, Tag, read_record, target_tags
 from textsweep.report.outcome import Explained, Outcome
 from textsweep.runs import outputs
-from textsweep.runs.abstaining import abstaining_on
+from textsweep.runs.abstaining import abstaining_on, report_abstention_by_class
 from textsweep.runs.explaining import explained_mistakes, plain_mistakes
 from textsweep.runs.new_data import read_labelled
 from textsweep.runs.recording import recording
@@ -38,6 +38,7 @@ from textsweep.system.errors import UserError, listing
 from textsweep.system.extras import extra
 from textsweep.system.written import refuse_inputs
 from textsweep.targets.predictions import are_off_topic
+from textsweep.targets.target import Flags
 
 _SECONDS_FOR_MISTAKES = 10
 
@@ -53,18 +54,18 @@ def evaluate_model(
         context = Context(job.folder)
         rows = read_labelled(given, predictor, flags, context.note)
         with context.progress("Scoring"):
-            outcome = _score(predictor, rows, context)
+            rows, is_seen = _without_selected_rows(predictor, rows, context)
+            outcome = _score(predictor, rows, is_seen, context)
         saved = _saved_scores(predictor, model)
         context.metrics.update({f"saved/{name}": score for name, score in saved.items()})
         target = predictor.target
         metric = metric_of(predictor)
+        history, leaked = predictor.history, outcome.audit.leaked
+        unseen = outcome.test.take(row for row in range(len(outcome.test)) if row not in leaked)
         with extra("Scoring the slices", context.note):
-            outcome.slices = score_slices(outcome.test, metric)
-        history = predictor.history
-        if classes := _saved_classes(predictor, model):
-            fresh = outcome.test.take(sorted({*range(len(outcome.test))} - {*outcome.audit.leaked}))
-            worth = history.independence if history else 1
-            outcome.since = changes_since(classes, fresh, worth) if fresh else []
+            outcome.slices = score_slices(unseen, metric) if unseen else []
+        if (classes := _saved_classes(predictor, model)) and unseen:
+            outcome.since = changes_since(classes, unseen, history.independence if history else 1)
         if against := against_saved(context.metrics, metric, metric in target.lower_is_better):
             context.metrics["saved/p_value"] = against[1]
         with recording(replace(job, folder=claim.folder), job.name, EVALUATION.record) as run:
@@ -88,10 +89,29 @@ def metric_of(predictor: Predictor) -> str:
     return known or predictor.target.default_metric(False)
 
 
-def _score(predictor: Predictor, rows: Split, context: Context) -> Outcome:
+def _without_selected_rows(
+    predictor: Predictor, rows: Split, context: Context
+) -> tuple[Split, Flags]:
+    """Return the rows to score, and whether the model learned from each.
+
+    The rows that it learned from stay, since they are scored both with the others and apart.
+    """
+    evidence = valid_evidence(rows, [predictor.learned_from(rows)])
+    if not evidence.is_valid.any():
+        return rows, evidence.is_seen
+    kept = np.flatnonzero(evidence.is_valid | ~evidence.is_selected)
+    if evidence.rests_on_selected_rows:
+        context.metrics["data/selected_test_rows"] = int(evidence.is_valid.sum())
+    if left_out := len(rows) - len(kept):
+        context.note(f"Selected rows, which are no fair sample, left out: {left_out:,}.")
+    return rows.take(kept.tolist()), evidence.is_seen[kept]
+
+
+def _score(predictor: Predictor, rows: Split, is_seen: Flags, context: Context) -> Outcome:
     target, history, abstention = predictor.target, predictor.history, predictor.abstention
     off_topic = abstention.label if abstention else None
-    split = rows.take(np.flatnonzero(~are_off_topic(rows, off_topic)).tolist())
+    is_on_topic = ~are_off_topic(rows, off_topic)
+    split = rows.take(np.flatnonzero(is_on_topic).tolist())
     counts = target.counts(split)
     if counts.keys().isdisjoint(target.labels):
         raise UserError(
@@ -101,7 +121,7 @@ def _score(predictor: Predictor, rows: Split, context: Context) -> Outcome:
     majority = history.majority if history else None
     majority = target.commonest(split) if majority is None else majority
     test = replace(predictor.best_guesses(split), majority=majority)
-    audit = _audit(predictor, rows, split, context)
+    audit = _audit(predictor, rows, split, is_seen[is_on_topic], context)
     context.metrics.update(scores_on_test(test, audit.leaked))
     context.metrics["data/test_rows"] = len(split)
     outputs.note_unlabelled(test, context.note)
@@ -114,8 +134,11 @@ def _score(predictor: Predictor, rows: Split, context: Context) -> Outcome:
     if history and history.min_precision:
         context.metrics["model/min_precision"] = history.min_precision
     if abstention:
-        outcome.abstaining = {"test": abstaining_on(predictor, test, rows)}
-        context.metrics.update(prefixed("test/", abstention_scores(outcome.abstaining["test"])))
+        answers = outcome.abstaining["test"] = abstaining_on(predictor, test, rows)
+        if not is_seen.all():
+            answers = answers.take(np.flatnonzero(~is_seen).tolist())
+        context.metrics.update(prefixed("test/", abstention_scores(answers)))
+        report_abstention_by_class(outcome, answers, abstention.precision, context)
         if abstention.precision:
             context.metrics["model/promised_precision"] = abstention.precision
     with extra("Explaining the mistakes", context.note):
@@ -126,7 +149,9 @@ def _score(predictor: Predictor, rows: Split, context: Context) -> Outcome:
     return outcome
 
 
-def _audit(predictor: Predictor, rows: Split, on_topic: Split, context: Context) -> Audit:
+def _audit(
+    predictor: Predictor, rows: Split, on_topic: Split, is_seen: Flags, context: Context
+) -> Audit:
     """Which labels are new, which rows are not, and what has drifted."""
     audit, history, counts = Audit(), predictor.history, predictor.target.counts(on_topic)
     new = [f"{name} ({counts[name]:,})" for name in sorted({*counts} - {*predictor.target.labels})]
@@ -137,13 +162,13 @@ def _audit(predictor: Predictor, rows: Split, on_topic: Split, context: Context)
             "trained on nor drift can be told."
         )
     else:
-        is_trained = np.isin(text_hashes(on_topic.texts), history.trained_rows)
-        audit.leaked = set(np.flatnonzero(is_trained).tolist())
+        audit.leaked = set(np.flatnonzero(is_seen).tolist())
         audit.add(
             "trained_rows",
             len(audit.leaked),
             f"The model was trained on the texts of {len(audit.leaked):,} of these "
-            f"{len(on_topic):,} rows, which flatters its scores. {TRAINED_ROWS} lists them.",
+            f"{len(on_topic):,} rows, or on near-copies, which inflates its scores. "
+            f"{TRAINED_ROWS} lists them.",
         )
         drifts = {"texts": text_drift(history, rows)}
         drifts |= (

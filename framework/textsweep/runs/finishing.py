@@ -18,7 +18,7 @@ from textsweep.records.leaderboard import comparable_groups, dev_rank
 from textsweep.records.result import LIMIT_USED, Budget, Job, RunResult, Tag, is_made_of_runs
 from textsweep.report.outcome import Explained, Outcome
 from textsweep.runs import outputs
-from textsweep.runs.abstaining import abstaining_on, with_abstention
+from textsweep.runs.abstaining import abstaining_on, report_abstention_by_class, with_abstention
 from textsweep.runs.costs import (
     measure_export,
     megabytes,
@@ -105,6 +105,8 @@ def _score(
         outcome.abstaining = {"dev": abstaining, "test": on_test}
         for split, own in outcome.abstaining.items():
             context.metrics.update(prefixed(f"{split}/", abstention_scores(own)))
+        precision = trainer.settings.host.abstain.precision
+        report_abstention_by_class(outcome, on_test, precision, context)
     # With sentence vectors, abstaining has a confidence of its own, which only it works out.
     is_plain = not any(own.costly and own.embedder for own in predictor.scorer.pipelines())
     if abstaining or (
@@ -120,7 +122,8 @@ def _score(
     with RUN.ledger(job.folder).adding() as draft:
         outputs.write_results(held_out, outcome, draft)
         is_own = not (trainer.settings.host.refit or "cv/folds" in context.metrics or job.to_blend)
-        remember_run(draft / MODEL, trainer, test, context, held_out if is_own else None)
+        dev = held_out if is_own else None
+        remember_run(draft / MODEL, trainer, test, context, dev, job.to_blend)
     return outcome
 
 

@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textsweep.data.corpus import Corpus, Split
+from textsweep.runs.log_scale import with_best_scale
 from textsweep.settings import HostOptions, Metric
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.costs import read_costs
 from textsweep.targets.kinds import target_of
+from textsweep.targets.number import Number
 from textsweep.targets.target import Target
 
 
@@ -48,4 +50,7 @@ def define_goal(corpus: Corpus, host: HostOptions) -> Goal:
         target.require("texts", "abstain.* is for a model that labels texts.")
         target.require_classes("abstain.*")
     balanced = imbalanced if options.balanced == "auto" else bool(options.balanced)
-    return Goal(replace(target, metric=metric), metric, balanced, options.negative_weight)
+    target = replace(target, metric=metric)
+    if isinstance(target, Number):
+        target = with_best_scale(target, corpus.train)
+    return Goal(target, metric, balanced, options.negative_weight)

@@ -58,7 +58,20 @@ def write_results(held_out: Predictions, outcome: Outcome, folder: Path) -> None
 
 def write_classes(outcome: Outcome, folder: Path) -> None:
     unused = [n for n in ClassScore._field_defaults if n not in outcome.test.target.class_columns]
-    _write_without(unused, folder / "classes.csv", ClassScore._fields, outcome.classes)
+    columns: Sequence[str] = ClassScore._fields
+    rows: Sequence[Sequence[object]] = outcome.classes
+    if outcome.abstention_by_class:
+        added = {
+            scores.label: (
+                scores.answered / scores.rows if scores.rows else None,
+                scores.answers,
+                scores.correct / scores.answers if scores.answers else None,
+            )
+            for scores in outcome.abstention_by_class
+        }
+        columns = [*columns, "coverage", "answers", "answered_precision"]
+        rows = [(*row, *added.get(row.label, (None, 0, None))) for row in outcome.classes]
+    _write_without(unused, folder / "classes.csv", columns, rows)
     if outcome.slices:
         write_table(folder / layout.SLICES, Slice._fields, outcome.slices)
 

@@ -1,7 +1,7 @@
 """Writes into a saved model what `evaluate` and `suggest` need to know of its run."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,14 +12,18 @@ from textsweep.classifier.history import (
     HeldOut,
     History,
     profile_of,
-    text_hashes,
     words_of,
     write_history,
 )
 from textsweep.data.corpus import joined, lines_digest, shuffled, unlabelled
+from textsweep.data.evidence import SeenTexts, random_rows, valid_evidence
+from textsweep.data.fingerprints import Fingerprints
+from textsweep.data.units import family_keys
 from textsweep.evaluation.drift import PROFILED_TEXTS, as_evidence
-from textsweep.evaluation.scoring import class_scores
+from textsweep.evaluation.metrics import measure
+from textsweep.evaluation.scoring import class_scores, prefixed, with_intervals
 from textsweep.plugin.context import Context
+from textsweep.records.result import RunResult
 from textsweep.runs.loading import Data
 from textsweep.runs.trainer import Trainer
 from textsweep.targets.kinds import target_of
@@ -34,23 +38,42 @@ def remember_run(
     test: Predictions | None,
     context: Context,
     dev: Predictions | None = None,
+    members: Sequence[RunResult] = (),
 ) -> None:
-    """`dev` is given if the saved model itself has predicted those rows."""
-    data, refit, metrics = trainer.data, trainer.settings.host.refit, context.metrics
+    """`dev` is given if the saved model has predicted those rows, and `members` for an ensemble."""
+    data, metrics = trainer.data, context.metrics
     scores = {k.removeprefix("test/"): v for k, v in metrics.items() if k.startswith("test/")}
     scores["rows"] = len(data.corpus.test)
-    key = [data.digest, data.off_topic, refit, data.corpus.source, lines_digest(data.corpus.train)]
-    of_data = trainer.cache.get(
+    learners = [member.config for member in members] or [trainer.settings.flat]
+    refit = any(config.get("refit") for config in learners)
+    is_taught = any(config.get("teacher") for config in learners)
+    key = [data.digest, data.off_topic, refit, is_taught, data.corpus.source]
+    of_data: dict[str, Any] = trainer.cache.get(
         "history",
-        [key, data.corpus.pool, data.corpus.target],
-        lambda _: _of_data(data, refit),
+        [key, lines_digest(data.corpus.train), data.corpus.pool, data.corpus.target],
+        lambda _: _of_data(data) | {"seen": _seen_texts(data, refit, is_taught)},
         context,
     )
     history = History(trainer.goal.metric, scores, test.majority if test else None, **of_data)
     if test:
         held_out = _held_out(pooled([test, dev], test.target.labels) if dev else test)
-        history = replace(history, classes=class_scores(test), held_out=held_out)
+        scores |= _score_without_seen_texts(test, history, data.audit.leaked)
+        history = replace(history, scores=scores, classes=class_scores(test), held_out=held_out)
     write_history(replace(history, min_precision=metrics.get("model/min_precision")), model)
+
+
+def _score_without_seen_texts(
+    test: Predictions, history: History, leaked: Collection[int]
+) -> dict[str, float]:
+    """Score test as `evaluate` will score new rows, so that the two can be compared.
+
+    Fingerprints rule out a few more rows than the splits do, and those rows are easy ones.
+    """
+    evidence = valid_evidence(test.rows, [history.seen.learned_from(test.rows.texts)])
+    if not evidence.is_seen.any():
+        return {}
+    unseen = test.take(row for row in evidence.rows if row not in leaked)
+    return prefixed("leak_free_", with_intervals(measure(unseen, [history.metric]), unseen))
 
 
 def _held_out(found: Predictions) -> HeldOut:
@@ -70,17 +93,28 @@ def _held_out(found: Predictions) -> HeldOut:
     )
 
 
-def _of_data(data: Data, refit: bool) -> Mapping[str, Any]:
+def _of_data(data: Data) -> dict[str, Any]:
     whole = data.with_off_topic
     texts = [*whole.train.texts, *whole.pool] or whole.test.texts
     pool, independence = as_evidence(
-        unlabelled(texts) if data.is_unscored else joined([whole.train, whole.dev])
+        unlabelled(texts) if data.is_unscored else random_rows(joined([whole.train, whole.dev]))
     )
-    learnt = [*data.corpus.train.texts, *(data.corpus.dev.texts if refit else ())]
     return {
         "rows": len(pool),
         "label_counts": {} if data.is_unscored else target_of(whole).counts(pool),
         "profile": profile_of(words_of(shuffled(pool, 0).texts[:PROFILED_TEXTS])),
-        "trained_rows": text_hashes(learnt),
         "independence": independence,
     }
+
+
+def _seen_texts(data: Data, refit: bool, is_taught: bool) -> SeenTexts:
+    corpus, near_copies = data.corpus, data.corpus.source.near_copies
+
+    def fingerprints(texts: Sequence[str]) -> Fingerprints:
+        families = family_keys(unlabelled(texts), data.families)
+        return Fingerprints.of(texts, families, near_copies)
+
+    trained = [*corpus.train.texts, *(corpus.dev.texts if refit else ())]
+    held_out = [*data.with_off_topic.dev.texts, *data.with_off_topic.test.texts]
+    taught = corpus.pool if is_taught else ()
+    return SeenTexts(fingerprints(trained), fingerprints(taught), fingerprints(held_out))

@@ -14,6 +14,7 @@ import numpy as np
 from textsweep.classifier.pipeline import Offset
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import NO_EXAMPLES, Corpus, Label, Split, joined
+from textsweep.data.evidence import random_rows
 from textsweep.evaluation.metrics import measure
 from textsweep.plugin.context import Context, check_time, silent, until
 from textsweep.runs.costs import within_limits
@@ -122,7 +123,7 @@ def fold_count(asked: int | str | None, pool: Split) -> int | None:
         return asked
     count = next((count for most, count in AUTO_FOLDS.items() if len(pool) <= most), 0)
     if pool.times:
-        count = min(count, most_folds(pool.times))
+        count = min(count, most_folds(random_rows(pool).times or ()))
     return count if count > 1 else None
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from textsweep.data.corpus import unlabelled
+from textsweep.data.corpus import Corpus, unlabelled
 from textsweep.data.writing import write_table
 from textsweep.evaluation.scoring import scores_on_test
+from textsweep.evaluation.softening import agreement_with_names, softening_factor
 from textsweep.evaluation.typical import fits
 from textsweep.plugin.context import Context
 from textsweep.records import layout
@@ -36,8 +37,7 @@ def run_unscored(trainer: Trainer, job: Job, run: Recording, context: Context) -
     run.update({Tag.UNSCORED: "true"})
     trainer.prepare(context)
     trained = trainer.fit(corpus, context, final=True)
-    if trainer.settings.teacher:  # whose answers stand in for dev
-        trained = trainer.calibrate(trained, context)
+    trained = _softened(trained, corpus, context)
     texts = unlabelled(corpus.pool or corpus.train.texts or list(corpus.classes))
     limited = within_limits(trained.predictor, texts, trainer.settings.host.limit, context)
     trained = replace(trained, predictor=limited)
@@ -61,11 +61,24 @@ def run_unscored(trainer: Trainer, job: Job, run: Recording, context: Context) -
 
 
 def _refuse_choices(host: HostOptions) -> None:
-    if host.abstain.is_asked or host.imbalance.tune_threshold or host.imbalance.min_precision:
+    if host.abstain.is_asked or host.imbalance.asks_for_a_threshold:
         raise UserError(
             f"Abstaining and thresholds are chosen on {FEWEST_TO_HOLD_OUT} labelled rows or more. "
             "Leave out those options until then."
         )
+
+
+def _softened(trained: Trained, corpus: Corpus, context: Context) -> Trained:
+    """There are no labels to calibrate on, so the probabilities are scaled by a fixed rule."""
+    trained = replace(trained, predictor=replace(trained.predictor, is_calibrated=False))
+    if not (texts := corpus.pool or corpus.train.texts):
+        return trained
+    inputs = trained.features.inputs(unlabelled(texts), context)
+    scores, data, agreement = trained.predictor.scorer.scores(inputs), trained.training, None
+    # Without a pool, a model agrees with the names whether or not they are right.
+    if data.names and inputs.vectors is not None and corpus.pool:
+        agreement = agreement_with_names(scores, inputs.vectors, data.names)
+    return trained.calibrated(softening_factor(scores, agreement), 0.0)
 
 
 def _write_pool(trained: Trained, texts: Sequence[str], path: Path, context: Context) -> None:

@@ -7,6 +7,7 @@ from itertools import repeat
 from typing import Any
 
 from textsweep.data.corpus import Corpus, Label, Place, Split, names_in, places
+from textsweep.data.evidence import ONLY_SELECTED_ROWS
 from textsweep.data.units import Families, family_keys
 from textsweep.splits.giveaways import giveaway_warnings
 from textsweep.splits.leaks import find_leaks, leak_warnings
@@ -52,6 +53,8 @@ def audit_corpus(corpus: Corpus, families: Families) -> Audit:
     audit.has_ids = any(split.ids for split in corpus.splits.values())
     audit.counts |= {"pool_rows": len(corpus.pool)} if corpus.pool else {}
     _balance(corpus, audit)
+    if selected := sum(corpus.test.selected or ()):
+        audit.add("selected_test_rows", selected, ONLY_SELECTED_ROWS)
     if not corpus.train:
         return audit
     empty = sum(not text.strip() for split in corpus.splits.values() for text in split.texts)

@@ -2,21 +2,51 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from textsweep.data.corpus import NO_EXAMPLES, Corpus, Split, joined
+from textsweep.data.evidence import valid_evidence
 from textsweep.data.units import Families, unit_keys
-from textsweep.splits.time_splits import folds_by_time, splits_by_time
+from textsweep.splits.selected_rows import (
+    share_factor,
+    with_selected_rows_in_train,
+    without_selected_rows,
+)
+from textsweep.splits.time_splits import folds_by_time, held_out_by_folds, splits_by_time
 from textsweep.system.errors import UserError
 from textsweep.targets.kinds import target_of
 from textsweep.targets.target import Bundles
 
+_FEWEST_RANDOM_ROWS = 10  # to draw splits and folds from
+
 
 def complete_splits(
-    corpus: Corpus, dev: float, test: float, seed: int, families: Families
+    corpus: Corpus,
+    dev: float,
+    test: float,
+    seed: int,
+    families: Families,
+    note: Callable[[str], None] = lambda _: None,
 ) -> Corpus:
-    """Draw the missing splits from train, by time or by label. The shares are of that train."""
+    """Draw the missing splits from train, by time or by label. The shares are of that train.
+
+    Selected rows go to train. They stay among the others only if those are too few to split.
+    """
+    fair, selected = without_selected_rows(corpus)
+    has_too_few = len(fair.train) < min(_FEWEST_RANDOM_ROWS, len(corpus.train))
+    if selected and not has_too_few:
+        factor = share_factor(fair, len(corpus.train), dev, test)
+        with suppress(UserError):
+            fair = _draw(fair, dev * factor, test * factor, seed, families)
+            return with_selected_rows_in_train(fair, selected, families, note)
+    return _draw(corpus, dev, test, seed, families)
+
+
+def _draw(corpus: Corpus, dev: float, test: float, seed: int, families: Families) -> Corpus:
     shares = {name: s for name, s in (("test", test), ("dev", dev)) if not corpus.splits[name]}
     if not shares:
         return corpus
@@ -41,7 +71,7 @@ def draw_folds(
     corpus: Corpus, count: int, dev: float, seed: int, families: Families
 ) -> Iterator[Corpus]:
     """A fold's `test` is what it holds out. It has its own `dev`, to stop and calibrate on."""
-    pool = joined([corpus.train, corpus.dev])
+    pool, selected = _rows_for_folds(corpus)
     if pool.times is not None:
         folds = folds_by_time(pool.times, count)
     else:
@@ -52,7 +82,26 @@ def draw_folds(
         folds = [(sorted(set(range(len(pool))) - set(part)), sorted(part)) for part in parts]
     for rest, part in folds:
         fold = replace(corpus, train=pool.take(rest), dev=NO_EXAMPLES, test=pool.take(part))
+        if selected:
+            fold = with_selected_rows_in_train(fold, selected, families)
         yield complete_splits(fold, dev, 0, seed, families)
+
+
+def rows_held_out_by_folds(corpus: Corpus) -> Split:
+    """Return the rows of train and dev that cross-validation scores."""
+    pool, _ = _rows_for_folds(corpus)
+    return pool if pool.times is None else pool.take(held_out_by_folds(pool.times))
+
+
+def _rows_for_folds(corpus: Corpus) -> tuple[Split, Split]:
+    """Return the rows that the folds share out, and the selected rows, which they only train on."""
+    pool = joined([corpus.train, corpus.dev])
+    if any(corpus.dev.selected or ()):  # the other rows were too few to hold out
+        return pool, NO_EXAMPLES
+    evidence = valid_evidence(pool)
+    if evidence.is_valid.all():
+        return pool, NO_EXAMPLES
+    return pool.take(evidence.rows), pool.take(np.flatnonzero(~evidence.is_valid).tolist())
 
 
 def bundles_of(pool: Split, seed: int, families: Families) -> Bundles:

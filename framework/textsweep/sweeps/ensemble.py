@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from textsweep.classifier.saved_model import labels_of
+from textsweep.classifier.saved_model import labels_of, learns_logarithm
 from textsweep.plugin.options import Choice, default_explainer
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import ENSEMBLE, MODEL, jobs_of
@@ -55,7 +55,13 @@ def _candidates(finished: Sequence[RunResult]) -> list[RunResult]:
 
 
 def _problem(run: RunResult) -> object:
-    return run.tags["data.digest"], run.tags[Tag.POSITIVE], labels_of(run.folder / MODEL)
+    model = run.folder / MODEL
+    return (
+        run.tags["data.digest"],
+        run.tags[Tag.POSITIVE],
+        labels_of(model),
+        learns_logarithm(model),
+    )
 
 
 def _kind(run: RunResult) -> str:

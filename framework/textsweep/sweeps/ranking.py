@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from textsweep.evaluation.resampling import ALPHA, holm, paired_test
+from textsweep.evaluation.resampling import ALPHA, has_several_units, holm, paired_test
 from textsweep.evaluation.verdict import Verdict
 from textsweep.records.answers import read_answers
 from textsweep.records.layout import ANSWERS
@@ -132,15 +132,17 @@ def _test_winners(winners: Sequence[Standing]) -> None:
     first, *later = winners
     test_rows = rows_tested(first.runs[0])
     paired = [winner for winner in later if rows_tested(winner.runs[0]) == test_rows]
-    for winner, outcome in zip(paired, _test(first, paired), strict=True):
-        winner.against_first = outcome
+    for winner, (verdict, p_value) in zip(paired, _test(first, paired), strict=True):
+        winner.against_first = None if p_value is None else (verdict, p_value)
 
 
-def _test(winner: Standing, others: Sequence[Standing]) -> list[tuple[str, float]]:
+def _test(winner: Standing, others: Sequence[Standing]) -> list[tuple[str, float | None]]:
     """Each other's verdict and p-value against the winner, on test."""
     best, metric, key = _answers(winner), winner.metric, f"test/{winner.metric}"
+    if not has_several_units(best[0]):
+        return [(Verdict.UNTESTED, None) for _ in others]
     corrected = holm([paired_test(best, _answers(other), metric) for other in others])
-    outcomes = []
+    outcomes: list[tuple[str, float | None]] = []
     for other, p_value in zip(others, corrected, strict=True):
         lead = best[0].target.goodness(metric, (other.mean(key) or 0) - (winner.mean(key) or 0))
         verdict = Verdict.BETTER if lead > 0 else Verdict.WORSE

@@ -15,28 +15,38 @@ from textsweep.plugin.context import Context
 from textsweep.settings import ImbalanceOptions
 from textsweep.system.errors import UserError
 from textsweep.targets.label_values import read_numbers
+from textsweep.targets.number_ranges import OUTSIDE, inferred_bounds, interval_margins
 from textsweep.targets.strata import draw_by_class, parts_by_class
 from textsweep.targets.target import Bundles, Encoded, Flags, Matrix, Target, Values
 
 HIGHER = "higher"  # its one column of scores, which explanations speak for or against
-_OUTSIDE = 0.05  # the share of new values that is below the range, and that above it
-_WIDTH_IN_DEVIATIONS = 3.29  # of that range, if errors are normal
+_WIDTH_IN_DEVIATIONS = 3.29  # of a 90% interval, if errors are normal
 _MOST_BANDS, _ROWS_A_BAND = 10, 30
+_HEADROOM = 10  # times the largest label, beyond which an exponential may not run away
 _IMAGINED_ROWS = 20  # that agree with the model as it is, in calibration
 
 
 @dataclass(frozen=True)
 class Number(Target):
-    """A model learns it standardised. Calibration undoes that, so a score is the number itself."""
+    """A model learns the number, or its logarithm, standardised.
 
-    centre: float = 0
+    Calibration undoes the standardising, so a score is the number or its logarithm. In place of
+    probabilities there is the number itself, within its bounds.
+    """
+
+    centre: float = 0  # the mean and the standard deviation of the training labels
     spread: float = 0
-    margins: Sequence[float] = (0, 0)  # from a prediction to each end of its range
+    bounds: Sequence[float | None] = (None, None)
+    # If a model learns log(number + shift): that shift, and the mean and deviation of the result.
+    logarithm: Sequence[float] | None = None
+    # What to add to a score to get each end of its interval, for each of the scores in `knots`.
+    knots: Sequence[float] = (0,)
+    margins: Sequence[Any] = (0, 0)
 
     kind, multilabel, label_type, loss, common_metric = "number", False, float, "rmse", "mae"
     noun, commonest_title, commonest_phrase = "number", "median", "the median"
     sections, mistake_title = ("against truth",), "off by"
-    stored = (*Target.stored, "centre", "spread", "margins")
+    stored = (*Target.stored, "centre", "spread", "bounds", "logarithm", "knots", "margins")
 
     @property
     def learns_from_names(self) -> bool:
@@ -47,8 +57,20 @@ class Number(Target):
         if self.spread:
             return self
         values = np.sort(self.values(corpus.train.labels))  # so that their order cannot show
+        centre, spread = float(values.mean()), float(values.std())
+        bounds = inferred_bounds(values)
+        return replace(self, labels=[HIGHER], centre=centre, spread=spread, bounds=bounds)
+
+    def on_log_scale(self, labels: Sequence[Label]) -> Self:
+        """Return the target whose models learn the logarithm of these labels, none negative."""
+        values = np.sort(self.values(labels))
+        # The shift keeps zeros, and values close to zero, from becoming outliers.
+        shift = float(np.quantile(values[values > 0], 0.05)) / 2
+        logs, (low, high) = np.log(values + shift), self.bounds
         return replace(
-            self, labels=[HIGHER], centre=float(values.mean()), spread=float(values.std())
+            self,
+            logarithm=(shift, float(logs.mean()), float(logs.std())),
+            bounds=(low, _HEADROOM * float(values[-1]) if high is None else high),
         )
 
     def read(self, rows: Split, source: Source, note: Callable[[str], None]) -> Split:
@@ -105,14 +127,18 @@ class Number(Target):
         return np.asarray(self.indicators(truth)[:, 0], np.float32)
 
     def indicators(self, truth: Sequence[Label]) -> Any:
-        """How far each is higher."""
-        return (self.values(truth)[:, None] - self.centre) / self.spread
+        """Return the targets that a model learns, standardised to mean 0 and variance 1."""
+        spread, centre = self.uncalibrated
+        return (self.scores_of(self.values(truth)[:, None]) - centre) / spread
 
     def learnable(self, truth: Sequence[Label], possible: Flags) -> Flags:
         return np.ones(len(truth), bool)
 
     @property
     def uncalibrated(self) -> tuple[float, float]:
+        if self.logarithm:
+            _, centre, spread = self.logarithm
+            return spread, centre
         return self.spread, self.centre
 
     def calibrate(self, scores: Matrix, truth: Encoded) -> tuple[float, float]:
@@ -121,7 +147,12 @@ class Number(Target):
         centred = given - given.mean()
         slope = centred @ errors / (centred @ centred + _IMAGINED_ROWS * max(given.var(), 0.05))
         shift = (errors - slope * given).sum() / (len(errors) + _IMAGINED_ROWS)
-        return float(self.spread * (1 + slope)), float(self.centre + self.spread * shift)
+        spread, centre = self.uncalibrated
+        scale, offset = spread * (1 + slope), centre + spread * shift
+        if self.logarithm and self.metric == "rmse":
+            # The exponential of a mean logarithm is too low for a mean (Duan's smearing estimate).
+            offset += np.log(np.mean(np.exp(spread * truth + centre - scale * given - offset)))
+        return float(scale), float(offset)
 
     def fit_sum(
         self,
@@ -134,19 +165,27 @@ class Number(Target):
         """They add up to 1."""
         from scipy.optimize import nnls
 
-        errors = (scores[..., 0] - self.centre) / self.spread - truth
+        spread, centre = self.uncalibrated
+        errors = (scores[..., 0] - centre) / spread - truth
         rows = (errors * np.sqrt(row_weights / row_weights.sum())).T
         weights = nnls(np.vstack([rows, np.ones(len(scores))]), [*np.zeros(len(rows)), 1])[0]
         weights = np.maximum(weights / weights.sum(), [own or 0 for own in least])
         return np.asarray(weights / weights.sum())
 
     def probabilities(self, scores: Matrix) -> Matrix:
-        return scores
+        numbers = np.exp(scores.clip(max=700)) - self.logarithm[0] if self.logarithm else scores
+        low, high = self.bounds
+        return numbers.clip(-np.inf if low is None else low, np.inf if high is None else high)
 
     def scores_of(self, probabilities: Matrix) -> Matrix:
+        if self.logarithm:
+            return np.asarray(np.log(probabilities.clip(0) + self.logarithm[0]))
         return probabilities
 
-    log_odds = leads = probabilities
+    def leads(self, scores: Matrix) -> Matrix:
+        return scores
+
+    log_odds = leads
 
     def decide(self, probabilities: Matrix) -> list[Label]:
         return [f"{value:.{self.digits}g}" for value in probabilities[:, 0]]
@@ -154,19 +193,24 @@ class Number(Target):
     def tuned(
         self, rows: Split, probabilities: Matrix, options: ImbalanceOptions, context: Context
     ) -> Self:
-        """A new error is as likely to fall into any gap between the held-out ones."""
-        errors = self.values(rows.labels) - probabilities[:, 0]
-        if len(rows) + 1 < 1 / _OUTSIDE:
+        """Fit the prediction interval on these held-out rows."""
+        if len(rows) + 1 < 1 / OUTSIDE:
             context.note(f"{len(rows)} held-out rows are too few for a range of 90%. Try folds=5")
-        return replace(
-            self, margins=np.quantile(errors, [_OUTSIDE, 1 - _OUTSIDE], method="weibull").tolist()
-        )
+        scores = self.scores_of(probabilities[:, 0])
+        knots, margins = interval_margins(scores, self.scores_of(self.values(rows.labels)) - scores)
+        return replace(self, knots=knots.tolist(), margins=margins.tolist())
 
     def chances_of(self, labels: Sequence[Label], probabilities: Matrix) -> Matrix:
         """Of an error so large."""
-        deviation = (self.margins[1] - self.margins[0]) / _WIDTH_IN_DEVIATIONS or self.spread
-        errors = abs(self.values(labels) - probabilities[:, 0]) / (deviation * math.sqrt(2))
+        scores = self.scores_of(probabilities[:, 0])
+        deviations = np.ptp(self._margins_at(scores), axis=1) / _WIDTH_IN_DEVIATIONS
+        deviations[deviations == 0] = self.uncalibrated[0]
+        errors = abs(self.scores_of(self.values(labels)) - scores) / (deviations * math.sqrt(2))
         return np.array(list(map(math.erfc, errors)))[:, None]
+
+    def _margins_at(self, scores: Values) -> Matrix:
+        ends = [np.interp(scores, self.knots, np.ravel(margins)) for margins in self.margins]
+        return np.stack(ends, axis=1)
 
     def doubts(self, probabilities: Matrix) -> Values:
         raise UserError("A model of numbers is as unsure of one text as of another. Add --random")
@@ -176,7 +220,8 @@ class Number(Target):
         return ["predicted_low", "predicted_high"]
 
     def details(self, probabilities: Matrix) -> Matrix:
-        return np.asarray(probabilities + self.margins)
+        scores = self.scores_of(probabilities)
+        return self.probabilities(scores + self._margins_at(scores[:, 0]))
 
     def probabilities_in(self, table: Mapping[str, Sequence[str]]) -> Matrix:
         return np.array(table["predicted"], float)[:, None]
@@ -202,8 +247,9 @@ class Number(Target):
 
     def are_right(self, truth: Sequence[Label], predicted: Sequence[Label]) -> Flags:
         """Within their ranges."""
-        errors = self.values(truth) - self.values(predicted)
-        return np.asarray((self.margins[0] <= errors) & (errors <= self.margins[1]))
+        low, high = self.details(self.values(predicted)[:, None]).T
+        values, rounding = self.values(truth), 1e-7 * self.spread
+        return np.asarray((low - rounding <= values) & (values <= high + rounding))
 
     def subjects(self, answer: Label) -> Sequence[str]:
         return self.labels

@@ -17,7 +17,7 @@ from textsweep.system.errors import UserError
 from textsweep.targets.promises import NEVER, threshold_for_precision, why_no_promise
 from textsweep.targets.strata import draw_by_class, parts_by_class
 from textsweep.targets.target import Encoded, Flags, Matrix, Target, Values
-from textsweep.targets.thresholds import nearness_to, threshold_for_f1
+from textsweep.targets.thresholds import nearness_to, threshold_for_expected_f1, threshold_for_f1
 
 TWO_CLASS_METRICS = ("f1", "precision", "recall", "roc_auc", "average_precision", "break_even")
 _MANY_CLASSES = 10  # with more, the top three are scored too
@@ -30,6 +30,7 @@ class OneLabel(Target):
     shares_add_up = True
     noun, commonest_title, commonest_phrase = "class", "majority class", "the commonest class"
     sections: ClassVar[Collection[str]] = ("classes", "confusion")
+    imbalance_advice: ClassVar[str] = "Judge by F1 rather than accuracy."
     draw, even_parts = staticmethod(draw_by_class), staticmethod(parts_by_class)
 
     def check_labels(self, counts: Counter[str]) -> None:
@@ -44,12 +45,12 @@ class OneLabel(Target):
         return list(map(str, truth))
 
     def audit(self, train: Split) -> tuple[dict[str, float], list[str]]:
-        if not self.needs_balancing(counts := label_counts(train)):
+        if not self.is_imbalanced(counts := label_counts(train)):
             return {}, []
         (common, most), *_, (rare, fewest) = counts.most_common()
         return {}, [
             f"The classes are imbalanced: train has {most:,} of '{common}' and {fewest:,} of "
-            f"'{rare}'. Judge by F1 rather than accuracy."
+            f"'{rare}'. {self.imbalance_advice}"
         ]
 
     def questions(self, train: Split) -> Iterator[tuple[str, Sequence[object]]]:
@@ -61,7 +62,7 @@ class OneLabel(Target):
 
     def configured(self, counts: Counter[str], options: ImbalanceOptions, metric: str) -> Self:
         """Of two classes, the positive is the named one, or the rarer, or the later by name."""
-        if self.costs and (options.tune_threshold or options.min_precision):
+        if self.costs and options.asks_for_a_threshold:
             raise UserError("costs decides the threshold. Leave it out, or the imbalance option.")
         if len(self.labels) == 2:
             named = named_label("imbalance.positive", options.positive, self.labels)
@@ -74,10 +75,13 @@ class OneLabel(Target):
         self.refuse_two_class_options(options, str(len(self.labels)))
         return self
 
-    def needs_balancing(self, counts: Counter[str]) -> bool:
+    def is_imbalanced(self, counts: Counter[str]) -> bool:
         """Whether the rarest class has under half of an even share."""
         sizes = [counts[label] for label in self.labels]
-        return min(sizes) < sum(sizes) / len(sizes) / 2 and not self.costs  # they need true odds
+        return min(sizes) < sum(sizes) / len(sizes) / 2
+
+    def needs_balancing(self, counts: Counter[str]) -> bool:
+        return self.is_imbalanced(counts) and not self.costs  # costs need the true odds
 
     def with_costs(self, costs: Callable[[], Mapping[str, Mapping[str, float]]]) -> Self:
         return replace(self, costs=costs())
@@ -164,17 +168,21 @@ class OneLabel(Target):
     def tuned(
         self, rows: Split, probabilities: Matrix, options: ImbalanceOptions, context: Context
     ) -> Self:
-        """Only the positive one of two classes has a threshold, and only if it is asked for."""
+        """Only the positive one of two classes has a threshold, and by default only for F1."""
         positive, precision = self.positive, options.min_precision
-        if positive is None or not (options.tune_threshold or precision):
+        if positive is None or not (precision or self._tunes_for_f1(options)):
             return self
         is_positive = np.array([label == positive for label in rows.labels])
         chances, units = probabilities[:, self.labels.index(positive)], units_of(rows)
         if precision:
             context.metrics["model/min_precision"] = precision
             threshold = threshold_for_precision(chances, is_positive, units, precision) or NEVER
+        elif len(set(is_positive)) < 2 and options.tune_threshold == "auto":
+            return self
         elif len(set(is_positive)) < 2:
             raise UserError("Tuning the threshold needs both classes in dev. Add examples to dev.")
+        elif options.tune_threshold == "auto":
+            threshold = threshold_for_expected_f1(is_positive, chances, self.metric == "f1_macro")
         else:
             threshold = threshold_for_f1(is_positive, chances)
         if (flagged := chances >= threshold).any():
@@ -194,7 +202,12 @@ class OneLabel(Target):
         return replace(self, threshold=threshold)
 
     def tuning_flatters(self, options: ImbalanceOptions, under_folds: bool) -> bool:
-        return under_folds and options.tune_threshold and not options.min_precision
+        return under_folds and self._tunes_for_f1(options) and not options.min_precision
+
+    def _tunes_for_f1(self, options: ImbalanceOptions) -> bool:
+        if options.tune_threshold == "auto":
+            return bool(self.positive) and self.metric in ("f1", "f1_macro") and not self.costs
+        return bool(options.tune_threshold)
 
     def chances_of(self, labels: Sequence[Label], probabilities: Matrix) -> Matrix:
         return np.asarray((probabilities * self.indicators(labels)).sum(axis=1, keepdims=True))

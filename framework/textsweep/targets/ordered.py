@@ -32,6 +32,7 @@ class Ordered(OneLabel):
     kind, noun, common_metric, is_ordered = "ordered", "grade", "mae", True
     commonest_title, commonest_phrase = "median grade", "the median grade"
     sections, mistake_title = ("classes", "confusion", "against truth"), "off by"
+    imbalance_advice = "The model may seldom give a rare grade, so check each grade's recall."
     stored = (*OneLabel.stored, "order", "centre", "stretch")
 
     @property

@@ -18,12 +18,10 @@ from textsweep.targets.label_spread import spread_labels
 from textsweep.targets.strata import apart_from_oversized
 from textsweep.targets.target import Bundles, Encoded, Flags, Matrix, Target, Values
 from textsweep.targets.thresholds import (
-    FEWEST_TO_TUNE,
     nearness_to,
-    own_thresholds,
     shared_threshold,
+    shrunken_thresholds,
     threshold_for_matches,
-    threshold_for_rare,
 )
 
 _SURE = 1e-12  # the nearest that a probability is taken to be to 0 or 1
@@ -167,17 +165,14 @@ class SeveralLabels(Target):
             context.note(f"All labels share the threshold {shared:.3g}, tuned for exact matches.")
             return replace(self, thresholds={}, usual_threshold=shared)
 
-        own = {self.labels[at]: t for at, t in own_thresholds(has_label, probabilities).items()}
-        share = threshold_for_rare if self.metric == "f1_macro" else shared_threshold
-        shared = share(has_label, probabilities)
-        note = f"Each label's threshold is tuned for F1 on {len(rows):,} held-out rows."
-        if rare := [label for label in self.labels if label not in own]:
-            note += (
-                f" Those with under {FEWEST_TO_TUNE} examples there share the threshold "
-                f"{shared:.3g}: {listing(rare)}."
-            )
-        context.note(note)
-        return replace(self, thresholds=own, usual_threshold=shared)
+        is_macro = self.metric == "f1_macro"
+        shared, thresholds = shrunken_thresholds(has_label, probabilities, is_macro)
+        context.note(
+            f"The thresholds are tuned for {'macro' if is_macro else 'micro'} F1 on {len(rows):,} "
+            f"held-out rows. The fewer examples a label has, the nearer it stays to {shared:.3g}."
+        )
+        by_label = dict(zip(self.labels, thresholds, strict=True))
+        return replace(self, thresholds=by_label, usual_threshold=shared)
 
     def tuning_flatters(self, options: ImbalanceOptions, under_folds: bool) -> bool:
         return True

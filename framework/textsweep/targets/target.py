@@ -181,7 +181,7 @@ class Target(ABC):
         for key, used, cure in (
             ("imbalance.positive", options.positive is not None, "Leave it out."),
             ("imbalance.negative_weight", options.negative_weight != 1, balance),
-            ("imbalance.tune_threshold", options.tune_threshold, balance),
+            ("imbalance.tune_threshold", options.tune_threshold is True, balance),
             ("imbalance.min_precision", options.min_precision is not None, balance),
         ):
             if used:

@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-FEWEST_TO_TUNE = 10  # held-out texts with a label, for it to get a threshold of its own
+# With this many held-out examples, a label's threshold moves halfway to the one that is best for:
+_EXAMPLES_FOR_MICRO = 10  # micro F1
+_EXAMPLES_FOR_LABEL_IN_MICRO = 100  # the label's F1, when the metric is micro F1
+_EXAMPLES_FOR_LABEL_IN_MACRO = 5  # the label's F1, when the metric is macro F1
 _STEP = 0.05
 _LOG_ODDS = np.arange(-12, 12, _STEP)  # the thresholds that are tried for several labels
 _BLUR = 0.25  # in log-odds
@@ -22,26 +25,90 @@ def threshold_for_f1(is_positive: NDArray[np.bool_], probabilities: NDArray[np.f
     return float(thresholds[np.lexsort([-abs(thresholds - 0.5), f1s.round(12)])[-1]])
 
 
+def threshold_for_expected_f1(
+    is_positive: NDArray[np.bool_], probabilities: NDArray[np.float64], macro: bool = False
+) -> float:
+    """Return the threshold with the best expected F1, of the positive class or of both.
+
+    Each label is replaced by its probability under Platt scaling. With few positive examples,
+    that gives a steadier threshold than the labels themselves do.
+    """
+    from scipy.special import expit, logit
+
+    log_odds = logit(probabilities.clip(1e-12, 1 - 1e-12))
+    levels, level_of_row, sizes = np.unique(-log_odds, return_inverse=True, return_counts=True)
+    levels = -levels  # from the highest down
+    hits = np.bincount(level_of_row, _platt_probabilities(is_positive, log_odds)).cumsum()
+    flagged, positives, rows = sizes.cumsum(), hits[-1], len(log_odds)
+    scores = 2 * hits / (flagged + positives)
+    if macro:
+        true_negatives = rows - positives - (flagged - hits)
+        scores += 2 * true_negatives / (2 * rows - flagged - positives)
+    best = int(scores.argmax())
+    below = levels[best + 1] if best + 1 < len(levels) else levels[best] - 1
+    return float(expit((levels[best] + below) / 2))
+
+
+def _platt_probabilities(
+    is_positive: NDArray[np.bool_], log_odds: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
+    positives = is_positive.sum()
+    negatives = len(is_positive) - positives
+    targets = np.where(is_positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    columns = np.stack([log_odds, np.ones(len(log_odds))], axis=1)
+
+    def loss_and_gradient(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        scores = columns @ weights
+        loss = np.mean(np.logaddexp(0, scores) - targets * scores)
+        return float(loss), (expit(scores) - targets) @ columns / len(targets)
+
+    fitted = minimize(loss_and_gradient, [1, 0], jac=True, bounds=[(1e-3, None), (None, None)])
+    return np.asarray(expit(columns @ fitted.x))
+
+
 def shared_threshold(has_label: NDArray[np.bool_], probabilities: NDArray[np.float64]) -> float:
     """The one threshold for all labels that gives the best micro F1."""
-    return _best_threshold(has_label.ravel(), probabilities.ravel())
+    return _best(_f1s(has_label.ravel(), probabilities.ravel()))
 
 
-def own_thresholds(
-    has_label: NDArray[np.bool_], probabilities: NDArray[np.float64]
-) -> dict[int, float]:
-    """By position, for each label with enough examples: the threshold with its best F1."""
-    enough = np.flatnonzero(has_label.sum(axis=0) >= FEWEST_TO_TUNE).tolist()
-    return {at: _best_threshold(has_label[:, at], probabilities[:, at]) for at in enough}
+def shrunken_thresholds(
+    has_label: NDArray[np.bool_], probabilities: NDArray[np.float64], macro: bool
+) -> tuple[float, list[float]]:
+    """Return the best shared threshold for micro or macro F1, and a threshold for each label.
+
+    A label's threshold starts at the shared one, and moves towards the best for that label as its
+    examples grow in number. Few examples would overfit a threshold of their own.
+    """
+    counts, labels = has_label.sum(axis=0), list(zip(has_label.T, probabilities.T, strict=True))
+    curves = np.array([_f1s(*label) for label in labels])
+    for_label = [_best(curve) for curve in curves]
+    if macro:
+        shared = _best(curves.mean(axis=0))
+        return shared, _towards(shared, for_label, counts, _EXAMPLES_FOR_LABEL_IN_MACRO)
+
+    # An answer raises micro F1 if its chance of being correct is over half of that F1.
+    micro_curve = _f1s(has_label.ravel(), probabilities.ravel())
+    shared, half = _best(micro_curve), micro_curve.max() / 2
+    for_micro = [
+        _best(_at_or_above(chances[has]) - half * _at_or_above(chances))
+        if has.sum() >= _EXAMPLES_FOR_MICRO
+        else shared
+        for has, chances in labels
+    ]
+    thresholds = _towards(shared, for_micro, counts, _EXAMPLES_FOR_MICRO)
+    # A step towards each label's own best costs little micro F1, and finds more of the hard labels.
+    return shared, _towards(thresholds, for_label, counts, _EXAMPLES_FOR_LABEL_IN_MICRO)
 
 
-def threshold_for_rare(has_label: NDArray[np.bool_], probabilities: NDArray[np.float64]) -> float:
-    """For the labels with too few examples: the one that gives them the best macro F1."""
-    counts = has_label.sum(axis=0)
-    rare = np.flatnonzero((counts > 0) & (counts < FEWEST_TO_TUNE))
-    if not len(rare):
-        return shared_threshold(has_label, probabilities)
-    return _best(np.mean([_f1s(has_label[:, at], probabilities[:, at]) for at in rare], axis=0))
+def _towards(start: Any, end: Any, counts: NDArray[np.intp], halfway: float) -> list[float]:
+    """Move thresholds in log-odds, by a share of the way that grows with `counts`."""
+    from scipy.special import expit, logit
+
+    weights = counts / (counts + halfway)
+    return list(expit(logit(start) + weights * (logit(end) - logit(start))).tolist())
 
 
 def threshold_for_matches(
@@ -51,10 +118,6 @@ def threshold_for_matches(
     upper = np.where(has_label, probabilities, 1).min(axis=1)
     lower = np.where(has_label, 0, probabilities).max(axis=1)
     return _best(_at_or_above(upper[upper > lower]) - _at_or_above(lower[upper > lower]))
-
-
-def _best_threshold(is_positive: NDArray[np.bool_], probabilities: NDArray[np.float64]) -> float:
-    return _best(_f1s(is_positive, probabilities))
 
 
 def _f1s(is_positive: NDArray[np.bool_], probabilities: NDArray[np.float64]) -> NDArray[np.float64]:

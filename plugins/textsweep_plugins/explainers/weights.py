@@ -48,21 +48,23 @@ class Weights:
             weights = cast(HasWeights, classifier.model).weights[-len(names) :]
         else:
             return Explanation()
-        (labels, every_lead), entries = with_sides(classifier.labels, classifier.leads(weights)), []
+        labels, every_lead = with_sides(classifier.labels, classifier.leads(weights))
+        measure, entries = "weight", []
+        if classifier.ordered:
+            measure, every_lead = "weight, less that of any other grade", _margins(weights)
+        elif classifier.thresholds is None and classifier.labels[1:]:
+            measure = "weight, less the other classes' mean"
         from_columns = len(classifier.feature_names())
         for column, label in enumerate(labels):
             leads = classifier.scale * every_lead[:, column]
             # A feature column's weight is on another scale than a word's, so they do not compete.
             by_kind = np.split(np.arange(len(leads)), [len(leads) - from_columns])
             top = [row for rows in by_kind for row in _top(rows, leads, self.options.words)]
+            if classifier.ordered:
+                top = [row for row in top if leads[row] > 0]
             found = sorted((-float(leads[row]), names[row]) for row in top)
             entries += [WordScore(name, label, -negated) for negated, name in found]
-        rivals = (
-            ", less the other classes' mean"
-            if classifier.thresholds is None and classifier.labels[1:]
-            else ""
-        )
-        return Explanation(f"weight{rivals}", entries)
+        return Explanation(measure, entries)
 
     def explain_texts(
         self, classifier: Classifier, documents: Documents, targets: NDArray[np.intp]
@@ -73,6 +75,18 @@ class Weights:
             pairs = zip(documents.tokens(row), parts.tolist(), strict=True)
             tokens = [Span(token.start, token.end, part) for token, part in pairs]
             yield Attribution(tokens, rest=float(wholes[row, targets[row]] - parts.sum()))
+
+
+def _margins(weights: Scores) -> Scores:
+    """Return each grade's weight less the highest of any other grade.
+
+    A word that speaks for a high grade raises the grades just below it too. So it is listed only
+    for the grade that it raises most.
+    """
+    second, first = np.partition(weights, -2, axis=1)[:, -2:].T
+    return np.asarray(
+        weights - np.where(weights == first[:, None], second[:, None], first[:, None])
+    )
 
 
 def _top(rows: NDArray[np.intp], leads: Scores, count: int) -> NDArray[np.intp]:

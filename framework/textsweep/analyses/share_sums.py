@@ -1,0 +1,93 @@
+"""Streams texts through a model, and keeps only the sums that `shares` needs."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from textsweep.analyses.groups import Grouping
+from textsweep.classifier.new_texts import Batch
+from textsweep.classifier.predictor import Predictor
+from textsweep.data.corpus import Origin
+from textsweep.data.pool import Sample
+from textsweep.data.units import numbered
+from textsweep.evaluation.drift import PROFILED_TEXTS
+from textsweep.evaluation.shares import amounts
+from textsweep.system.errors import UserError
+from textsweep.targets.predictions import Predictions
+from textsweep.targets.target import Values
+
+_MOST_KEYS = 20_000
+
+
+@dataclass
+class Sums:
+    """Sums over some texts: of the model's probabilities, their squares, and its answers."""
+
+    texts: int = 0
+    outputs: Any = 0
+    squares: Any = 0
+    answers: Any = 0
+    confidence: float = 0
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(*(value + vars(other)[name] for name, value in vars(self).items()))
+
+    @property
+    def means(self) -> Values:
+        return np.asarray(self.outputs / self.texts)
+
+    @property
+    def variances(self) -> Values:
+        return np.asarray(self.squares / self.texts - self.means**2).clip(0)
+
+    @property
+    def counted(self) -> Values:
+        return np.asarray(self.answers / self.texts)
+
+
+@dataclass
+class Summary:
+    """What is kept of a file."""
+
+    sums: dict[str, Sums] = field(default_factory=lambda: defaultdict(Sums))  # by the group's key
+    origins: dict[str, Origin] = field(default_factory=dict)  # the first row of each key
+    sample: Sample = field(default_factory=lambda: Sample(PROFILED_TEXTS))
+    blank_texts: int = 0
+
+
+def summarise(predictor: Predictor, batches: Iterable[Batch], grouping: Grouping | None) -> Summary:
+    """Sum the model's outputs for each group. Blank texts are only counted."""
+    summary = Summary()
+    for batch in batches:
+        kept = rows_with_content(predictor, batch.documents.texts)
+        summary.blank_texts += len(batch.rows) - len(kept)
+        if not kept:
+            continue
+        documents = batch.documents if len(kept) == len(batch.rows) else batch.documents.take(kept)
+        answers = Predictions.of(predictor.target, predictor.probabilities(documents))
+        outputs = answers.probabilities
+        values = outputs, outputs**2, amounts(answers, of_answers=True), answers.confidence
+        keys = [""] * len(kept)
+        if grouping:
+            keys = [grouping.key(batch.rows[row].cells[grouping.position]) for row in kept]
+        order = np.argsort(numbers := numbered(keys), kind="stable")
+        for rows in np.split(order, np.bincount(numbers).cumsum()[:-1]):
+            key = keys[rows[0]]
+            summary.sums[key] += Sums(len(rows), *(column[rows].sum(axis=0) for column in values))
+            summary.origins.setdefault(key, batch.origins[kept[rows[0]]])
+        if len(summary.sums) > _MOST_KEYS:
+            raise UserError(
+                f"--by gives over {_MOST_KEYS:,} groups. Name a column whose values recur."
+            )
+        for text in documents.texts:
+            summary.sample.add(text)
+    return summary
+
+
+def rows_with_content(predictor: Predictor, texts: Iterable[str]) -> list[int]:
+    """Return the rows that give the model something to go by: a text, or feature columns."""
+    has_features = bool(predictor.feature_columns)
+    return [row for row, text in enumerate(texts) if has_features or text.strip()]

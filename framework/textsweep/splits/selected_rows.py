@@ -1,0 +1,60 @@
+"""Keeps selected rows, such as those that `suggest` picks, out of the splits that are scored."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from textsweep.data.corpus import NO_EXAMPLES, Corpus, Split, joined
+from textsweep.data.evidence import valid_evidence
+from textsweep.data.units import Families, unit_keys
+
+_MOST_HELD_OUT = 0.75  # of the random rows; cross-validation needs some of them in train
+
+
+def without_selected_rows(corpus: Corpus) -> tuple[Corpus, Split]:
+    """Return the corpus without its selected rows, and those rows.
+
+    A dev or test file that has only selected rows keeps them. So does train, unless it has no
+    split to give rows to.
+    """
+    fair, selected = {}, []
+    for name, split in corpus.splits.items():
+        is_valid = valid_evidence(split).is_valid
+        if is_valid.all() or (name == "train" and corpus.dev and corpus.test):
+            continue
+        fair[name] = split.take(np.flatnonzero(is_valid).tolist())
+        selected.append(split.take(np.flatnonzero(~is_valid).tolist()))
+    return corpus.with_splits(fair), joined(selected) if selected else NO_EXAMPLES
+
+
+def share_factor(fair: Corpus, all_rows: int, dev: float, test: float) -> float:
+    """Return the factor on the shares that gives dev and test their usual number of rows."""
+    drawn = (0 if fair.dev else dev) + (0 if fair.test else test)
+    if not drawn:
+        return 1
+    return max(1, min(all_rows / len(fair.train), _MOST_HELD_OUT / drawn))
+
+
+def with_selected_rows_in_train(
+    corpus: Corpus,
+    selected: Split,
+    families: Families,
+    note: Callable[[str], None] = lambda _: None,
+) -> Corpus:
+    """Add selected rows to train, except those that would leak into dev or test."""
+    held_out = joined([split for split in (corpus.dev, corpus.test) if split])
+    keys = unit_keys(joined([held_out, selected]), families)
+    held_out_units = set(keys[: len(held_out)])
+    leaks = np.array([key in held_out_units for key in keys[len(held_out) :]])
+    cause = "each is a copy of a dev or test row, or is in its group"
+    if held_out.times and selected.times:
+        start = min(held_out.times)
+        leaks = np.array([time >= start for time in selected.times])
+        cause = "they are no earlier than dev, and a split by time trains on earlier rows only"
+    kept = selected.take(np.flatnonzero(~leaks).tolist())
+    if kept:
+        note(f"Selected rows, which are trained on and never scored: {len(kept):,}.")
+    if leaks.any():
+        note(f"Selected rows left out: {leaks.sum():,}, because {cause}.")
+    return replace(corpus, train=joined([corpus.train, kept]))

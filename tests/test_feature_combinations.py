@@ -1,0 +1,377 @@
+"""Every kind of target, with every feature, through every command that reads a model.
+
+The cases cover all pairs among those, and not all combinations. Each pair gives a result that is
+checked against a calculation of the test's own, or is listed as refused. To add a kind, a feature
+or a command, add it to its table: the cases follow.
+"""
+
+import json
+import random
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import requests
+from scipy.special import expit, logit, softmax
+from sklearn import metrics
+from sklearn.preprocessing import MultiLabelBinarizer
+
+import samples
+import textsweep
+from loopback import served
+from samples import FILLER, QUICK, TOPICS, one_line
+from textsweep.api.models import open_model
+
+KINDS = {
+    "two classes": (),
+    "classes": (),
+    "several labels": (),
+    "grades": ("dataset.target=ordered",),
+    "number": ("dataset.target=number",),
+    "words": (),
+}
+FEATURES = {
+    "ensemble": ("-m", "model=svm,logreg", "ensemble=true"),
+    "abstaining": ("abstain.precision=0.7", "split.dev=0.3"),
+    "costs": ("costs=costs.csv",),
+    "groups": ("dataset.group_column=shop",),
+    "student": ("dataset.pool_path=pool.csv", "teacher=model=svm"),
+    "export": (),
+}
+REFUSED_IN_TRAINING = {
+    ("number", "abstaining"): "is for classes",
+    ("words", "abstaining"): "is for a model that labels texts",
+    ("number", "costs"): "costs is for one class or grade",
+    ("several labels", "costs"): "costs is for one class or grade",
+    ("words", "groups"): "group_column",
+    ("words", "student"): "pool_path",
+}
+REFUSED_COMMANDS = {
+    **{("words", name): "not texts" for name in ("evaluate", "compare", "shares", "suggest")},
+    ("export", "shares"): "no record of its mistakes",
+    ("export", "export"): "exported already",
+}
+# A mistake in which the first label is taken for the second costs 5.
+COSTLY = {
+    "two classes": ("food", "sport"),
+    "classes": ("food", "sport"),
+    "grades": ("3", "4"),
+    "words": ("strong", "other"),
+}
+
+
+def example(kind, draw):
+    """A text and its label. One telling word in ten is misleading."""
+    topics = sorted(TOPICS) if kind in ("classes", "several labels") else ["food", "sport"]
+    if kind in ("grades", "number"):
+        stars = draw.randint(1, 5)
+        told = ["food"] * (stars - 1) + ["sport"] * (5 - stars)
+        label = stars if kind == "grades" else round(3**stars * draw.lognormvariate(0, 0.2), 2)
+    elif kind == "several labels":
+        told = draw.sample(topics, draw.randint(1, 2))
+        label, told = ",".join(sorted(told)), told * 2
+    else:
+        label = draw.choice(topics)
+        told = [label] * 2
+    words = [draw.choice(TOPICS[t if draw.random() < 0.9 else draw.choice(topics)]) for t in told]
+    return " ".join(draw.sample([*words, *draw.sample(FILLER, 6)], len(words) + 6)), label
+
+
+def table_of(kind, rows, seed):
+    draw = random.Random(seed)
+    table = pd.DataFrame([example(kind, draw) for _ in range(rows)], columns=["text", "label"])
+    if kind == "words":
+        return table.assign(text=table["text"] + " superb").head(10)
+    return table.assign(shop=[f"shop {seed} {row % 30}" for row in range(rows)])
+
+
+@dataclass
+class Case:
+    kind: str
+    features: tuple
+    cli: object
+    model: Path  # what the commands read
+    run_folder: Path
+
+    def call(self, command, *arguments):
+        status, out, errors = self.cli(command, self.model, *arguments)
+        assert status == 0, errors
+        return out
+
+    @property
+    def new(self):
+        return pd.read_csv("new.csv", dtype={"label": float if self.kind == "number" else str})
+
+    def answers(self, texts, folder=None):
+        """What the run's own model predicts, from Python."""
+        model = textsweep.load(folder or self.run_folder)
+        if self.kind == "words":
+            return [word.predicted for words in model.predict_words(texts) for word in words]
+        return model.predict(list(texts))
+
+    def assert_same(self, given, expected):
+        assert list(given) == (pytest.approx(expected) if self.kind == "number" else expected)
+
+    def score(self, truth, predicted):
+        """The name and the value of the metric that this case is judged by."""
+        truth, predicted = list(truth), list(predicted)
+        if "costs" in self.features:
+            pairs = list(zip(truth, predicted, strict=True))
+            return "cost", np.mean([5 if p == COSTLY[self.kind] else p[0] != p[1] for p in pairs])
+        if self.kind in ("grades", "number"):
+            return "mae", abs(np.array(truth, float) - np.array(predicted, float)).mean()
+        if self.kind == "several labels":
+            truth, predicted = (self.indicators(labels) for labels in (truth, predicted))
+            return "f1_micro", metrics.f1_score(truth, predicted, average="micro")
+        return "accuracy", metrics.accuracy_score(truth, predicted)
+
+    def indicators(self, labels):
+        def names(label):
+            if not isinstance(label, str):
+                return label
+            return json.loads(label) if label.startswith("[") else label.split(",")
+
+        classes = textsweep.load(self.run_folder).labels
+        return MultiLabelBinarizer(classes=classes).fit_transform(map(names, labels))
+
+
+# What each feature must do.
+
+
+def check_ensemble(case):
+    texts, model = list(case.new["text"]), case.run_folder / "model"
+
+    def outputs(folder):
+        classifier = textsweep.load(folder)
+        if case.kind == "words":
+            return np.array([w.probabilities for s in classifier.predict_words(texts) for w in s])
+        is_number = case.kind == "number"
+        return np.array(classifier.predict(texts) if is_number else classifier.predict_proba(texts))
+
+    weights = json.loads((model / "model/weights.json").read_text())
+    members = np.array([outputs(model / "model" / str(n)) for n in range(len(weights))])
+    if case.kind == "number":  # a weighted mean on the log scale
+        shift = json.loads((model / "classifier.json").read_text())["logarithm"][0]
+        expected = np.exp(np.tensordot(weights, np.log(members + shift), 1)) - shift
+    elif case.kind == "several labels":
+        expected = expit(np.tensordot(weights, logit(members), 1))
+    else:
+        expected = softmax(np.tensordot(weights, np.log(members), 1), axis=1)
+    assert outputs(model) == pytest.approx(expected, rel=1e-4, abs=1e-6)
+
+
+def check_abstaining(case):
+    recorded = json.loads((case.run_folder / "metrics.json").read_text())
+    test = pd.read_csv(case.run_folder / "predictions.csv", dtype={"label": str, "predicted": str})
+    answers = pd.DataFrame(textsweep.load(case.model).answer(test["text"]))
+    assert list(answers["abstained"]) == list(test["confidence"] < recorded["model/min_confidence"])
+    assert recorded["test/coverage"] == pytest.approx(1 - answers["abstained"].mean())
+    if len(answered := test[~test["abstained"]]):
+        is_correct = answered["label"] == answered["predicted"]
+        assert recorded["test/answered_accuracy"] == pytest.approx(is_correct.mean())
+
+
+def check_costs(case):
+    test = pd.read_csv(case.run_folder / "predictions.csv", dtype={"predicted": str})
+    labels = textsweep.load(case.model).labels
+    costs = pd.DataFrame(1 - np.eye(len(labels)), labels, labels)
+    costs.loc[COSTLY[case.kind]] = 5
+    expected_costs = test[[f"p_{label}" for label in labels]].to_numpy() @ costs
+    assert list(test["predicted"]) == list(expected_costs.idxmin(axis=1))
+
+
+def check_groups(case):
+    train, test = pd.read_csv("train.csv"), pd.read_csv(case.run_folder / "predictions.csv")
+    assert sorted(train["text"][train["shop"].isin(test["group"])]) == sorted(test["text"])
+
+
+def check_student(case):
+    pool = table_of(case.kind, 80, seed=2)
+    comparison = textsweep.compare(
+        case.model, pool.assign(other=pool["label"][0]), columns="other", require="better"
+    )
+    assert comparison.passed is False
+
+
+def check_export(case):
+    case.assert_same(case.answers(case.new["text"], case.model), case.answers(case.new["text"]))
+
+
+# What each command must give.
+
+
+def predict(case):
+    case.call("predict", "new.csv", "-o", "out.jsonl")
+    rows = map(json.loads, Path("out.jsonl").read_text().splitlines())
+    case.assert_same([row["predicted"] for row in rows], case.answers(case.new["text"]))
+
+
+def explain(case):
+    text = case.new["text"][0]
+    case.call("explain", "--text", text, "-o", "why.jsonl")
+    first = json.loads(Path("why.jsonl").read_text().splitlines()[0])
+    answer = case.answers([text])[0]
+    if case.kind == "number":
+        assert first["value"] == pytest.approx(answer)
+    else:
+        assert first["predicted"] in (answer if case.kind == "several labels" else [answer])
+    assert any(token["score"] for token in first["tokens"])
+
+
+def evaluate(case):
+    case.call("evaluate", "new.csv", "-o", "e")
+    name, expected = case.score(case.new["label"], case.answers(case.new["text"]))
+    assert json.loads(Path("e/metrics.json").read_text())[f"test/{name}"] == pytest.approx(expected)
+
+
+def compare(case):
+    """The file has training rows too, which count only for an export, since that cannot tell."""
+    rows = pd.concat([case.new, pd.read_csv("train.csv", dtype=case.new.dtypes.to_dict())])
+    rows = rows.assign(other=np.roll(rows["label"], 1))
+    rows.to_csv("mixed.csv", index=False)
+    case.call("compare", "--on", "mixed.csv", "--column", "other", "-o", "c")
+    if "export" not in case.features:
+        trained = set(pd.read_csv("c/trained_rows.csv")["text"])
+        tables = (case.run_folder / f"{name}predictions.csv" for name in ("", "held_out_"))
+        held_out = set(pd.concat(map(pd.read_csv, tables))["text"])
+        assert trained >= set(pd.read_csv("train.csv")["text"]) - held_out
+        rows = rows[~rows["text"].isin(trained)]
+        assert len(rows) > 0.95 * (len(case.new) + len(held_out))
+    board = pd.read_csv("c/leaderboard.csv", index_col="kind")
+    for kind, predicted in (("model", case.answers(rows["text"])), ("column", rows["other"])):
+        name, expected = case.score(rows["label"], predicted)
+        assert board[f"test/{name}"][kind] == pytest.approx(expected, abs=1e-4)
+
+
+def shares(case):
+    case.call("shares", "new.csv", "-o", "s")
+    table, answers = pd.read_csv("s/shares.csv"), case.answers(case.new["text"])
+    if case.kind == "number":
+        counted, true = [np.mean(answers)], np.array([case.new["label"].mean()])
+    else:
+        counted, true = (
+            case.indicators(rows).mean(axis=0) for rows in (answers, case.new["label"])
+        )
+    assert list(table["counted"]) == pytest.approx(list(counted), abs=1e-4)
+    slack = (table["high"] - table["low"]) / 2  # so that the test holds for any seed
+    assert ((table["low"] - slack <= true) & (true <= table["high"] + slack)).all()
+
+
+def suggest(case):
+    pd.concat(map(pd.read_csv, ("train.csv", "new.csv")))[["text"]].to_csv("all.csv", index=False)
+    at_random = ["--random"] if case.kind == "number" else []
+    case.call("suggest", "all.csv", "-n", 30, "-o", "picked.csv", *at_random)
+    picked = pd.read_csv("picked.csv")
+    assert list(picked["sampling"]) == ["random" if at_random else "selected"] * 30
+    if "export" not in case.features:
+        assert set(picked["text"]) <= set(case.new["text"])
+    if "guess_1" in picked:
+        model = textsweep.load(case.run_folder)
+        likeliest = np.array(model.labels)[model.predict_proba(picked["text"]).argmax(axis=1)]
+        assert list(picked["guess_1"].astype(str)) == list(likeliest)
+
+
+def export(case):
+    case.call("export", "-o", "again")
+    case.assert_same(case.answers(case.new["text"], "again"), case.answers(case.new["text"]))
+
+
+def serve(case):
+    texts = list(case.new["text"])
+    with served(open_model(case.model, None, "cpu")) as address:
+        rows = requests.post(f"{address}/predict", json={"texts": texts}).json()["predictions"]
+    case.assert_same([row["predicted"] for row in rows], case.answers(texts))
+
+
+CHECKS = {name: globals()[f"check_{name}"] for name in FEATURES}
+COMMANDS = {
+    command.__name__: command
+    for command in (predict, explain, evaluate, compare, shares, suggest, export, serve)
+}
+
+
+def cases():
+    """Choose few cases that together have every pair of a kind, a feature and a command."""
+    chosen, trained = [], set()
+
+    def is_trainable(kind, features):
+        return not any((kind, feature) in REFUSED_IN_TRAINING for feature in features)
+
+    def pairs_of(kind, features):
+        return {(kind, feature) for feature in features} | set(combinations(features, 2))
+
+    options = [
+        (kind, features)
+        for size in (1, 2, 3)
+        for features in combinations(FEATURES, size)
+        for kind in KINDS
+        if is_trainable(kind, features)
+    ]
+    while pairs_of(*(best := max(options, key=lambda o: len(pairs_of(*o) - trained)))) - trained:
+        trained |= pairs_of(*best)
+        chosen.append((*best, []))
+
+    for command in COMMANDS:
+        for part in (*KINDS, *FEATURES):
+            # A refusal that is due to another part of the case says nothing about this one.
+            fitting = [
+                commands
+                for kind, features, commands in chosen
+                if part in (kind, *features)
+                and not any((o, command) in REFUSED_COMMANDS for o in {kind, *features} - {part})
+            ]
+            if not fitting:
+                kind, features = (part, ()) if part in KINDS else ("classes", (part,))
+                chosen.append((kind, features, [command]))
+            elif not any(command in commands for commands in fitting):
+                min(fitting, key=len).append(command)
+    refused = [(kind, (feature,), []) for kind, feature in REFUSED_IN_TRAINING]
+    return [
+        pytest.param(*case, id="-".join([case[0], *case[1], *case[2]])) for case in chosen + refused
+    ]
+
+
+def training_arguments(kind, features):
+    table_of(kind, 300, seed=0).to_csv("train.csv", index=False)
+    table_of(kind, 120, seed=1).to_csv("new.csv", index=False)
+    table_of(kind, 80, seed=2)[["text"]].to_csv("pool.csv", index=False)
+    costly = COSTLY.get(kind, ("food", "sport"))
+    samples.write_csv("costs.csv", [(*costly, 5)], ("label", "predicted", "cost"))
+    data = "dataset=table", "dataset.path=train.csv", "dataset.label_column=label"
+    if kind == "words":
+        data = "dataset=sst", "dataset.task=rare_words", f"dataset.path={samples.treebank()}"
+    options = [option for feature in features for option in FEATURES[feature]]
+    return *options, *data, *KINDS[kind], *QUICK, "hydra.run.dir=out", "hydra.sweep.dir=out"
+
+
+@pytest.mark.parametrize(("kind", "features", "commands"), cases())
+def test_features_work_together_or_are_refused(kind, features, commands, cli):
+    status, _, errors = cli(*training_arguments(kind, features))
+    if features and (message := REFUSED_IN_TRAINING.get((kind, features[0]))):
+        assert (status, message in one_line(errors), "Traceback" in errors) == (1, True, False)
+        return
+    assert status == 0, errors
+
+    folder = Path("out/ensemble" if "ensemble" in features else "out")
+    case = Case(kind, features, cli, folder, folder)
+    test = pd.read_csv(folder / "predictions.csv", dtype={"label": str, "predicted": str})
+    name, expected = case.score(test["label"], test["predicted"])
+    recorded = json.loads((folder / "metrics.json").read_text())
+    assert recorded[f"test/{name}"] == pytest.approx(expected, rel=1e-4)
+    assert recorded["test/p_chance"] < 0.01
+    if "export" in features:
+        case.call("export", "-o", "served")
+        case.model = Path("served")
+    for feature in features:
+        CHECKS[feature](case)
+
+    for command in commands:
+        refusals = [REFUSED_COMMANDS.get((part, command)) for part in (kind, *features)]
+        if message := next(filter(None, refusals), None):
+            with pytest.raises(AssertionError, match=message.replace(" ", r"\s+")):
+                COMMANDS[command](case)
+        else:
+            COMMANDS[command](case)

@@ -1,0 +1,148 @@
+"""A verdict over all rows must not hide a failing class, or rest on too little."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import samples
+import textsweep
+from samples import QUICK, one_line
+from textsweep.data.corpus import Split
+from textsweep.evaluation.changes import changes_since
+from textsweep.evaluation.metrics import measure
+from textsweep.evaluation.resampling import intervals
+from textsweep.evaluation.scoring import class_scores
+from textsweep.evaluation.slices import score_slices
+from textsweep.plugin.context import Context
+from textsweep.runs.contest import contest
+from textsweep.runs.goal import Goal
+from textsweep.settings import ImbalanceOptions
+from textsweep.targets.one_label import OneLabel
+from textsweep.targets.predictions import Predictions
+from textsweep.targets.several_labels import SeveralLabels
+
+
+def answers(truth, predicted, **slices):
+    labels = sorted({*truth, *predicted})
+    rows = Split([f"text {n:05}" for n in range(len(truth))], list(truth), slices=slices)
+    probabilities = np.array(predicted)[:, None] == np.array(labels)
+    return Predictions(OneLabel(labels), list(predicted), probabilities * 1.0, rows)
+
+
+def intents(each, seed):
+    """Forty classes, each with a word of its own, which one text in five lacks."""
+    draw, rows = np.random.default_rng(seed), []
+    for label in (f"{a}{b}" for a in "abcde" for b in "stuvwxyz"):
+        for _ in range(each):
+            word = f"word{label}" if draw.random() < 0.8 else "something"
+            rows.append((" ".join([word, *draw.choice(samples.FILLER, 7)]), label))
+    return pd.DataFrame(rows, columns=["text", "label"])
+
+
+def test_evaluate_names_a_collapsed_class_first(run, cli):
+    intents(25, seed=0).to_csv("a.csv", index=False)
+    folder = run("dataset=table", "dataset.path=a.csv", "model=svm", *QUICK).folder
+    new = intents(10, seed=1)
+    new.assign(text=new["text"].str.replace("wordbt", "wordcu")).to_csv("new.csv", index=False)
+    out = one_line(cli("evaluate", folder, "new.csv", "-o", "e")[1])
+    for text in (out, one_line(Path("e/report.html").read_text())):
+        assert text.index("bt (F1 ") < text.index("not measurably worse")
+
+
+def test_a_fall_in_precision_alone_is_marked():
+    """Every row of `a` is still found, and one row in ten of the large classes joins it."""
+    truth = ["a"] * 25 + ["b", "c"] * 500
+    predicted = [*truth[:25], *["a"] * 100, *truth[125:]]
+    changes = changes_since(class_scores(answers(truth, truth)), answers(truth, predicted), 1)
+    assert (changes[0].label, changes[0].verdict) == ("a", "worse")
+
+
+def test_an_abstaining_model_reports_each_class_and_warns_of_the_ones_that_fail(run):
+    vague = [(text, "music") for text, _ in samples.noisy(150, seed=1, clarity=0.5)]
+    vague += samples.noisy(150, seed=2, clarity=0.5)
+    clear = [(f"{label} {text}", label) for text, label in samples.examples(2, 500)]
+    path = samples.write_csv("a.csv", [*clear, *vague])
+    result = run("dataset=table", f"dataset.path={path}", "abstain.precision=0.93", *QUICK)
+    test = pd.read_csv(result.folder / "predictions.csv")
+    given = test[~test["abstained"]]
+    classes = pd.read_csv(result.folder / "classes.csv", index_col="label")
+    coverage = (~test["abstained"]).groupby(test["label"]).mean()
+    precision = (given["label"] == given["predicted"]).groupby(given["predicted"]).mean()
+    assert classes["coverage"].to_dict() == pytest.approx(coverage.to_dict())
+    assert classes["answered_precision"].dropna().to_dict() == pytest.approx(precision.to_dict())
+    (warning,) = [text for text in result.warnings if "music (" in text]
+    assert "food" not in warning
+    assert warning in one_line(Path(result.folder, "report.html").read_text())
+
+
+@pytest.mark.parametrize("metric", ["f1_macro", "accuracy"])
+def test_a_slice_is_not_marked_for_its_mix_of_classes(metric):
+    draw, is_marked = np.random.default_rng(0), []
+    for _ in range(50):
+        shop = draw.choice(["north", "south"], 400)
+        mixes = draw.choice([*"abc"], 400), draw.choice([*"abc"], 400, p=[0.9, 0.05, 0.05])
+        truth = np.where(shop == "north", *mixes)
+        is_wrong = draw.random(400) < np.where(truth == "a", 0.05, 0.4)
+        predicted = np.where(is_wrong, draw.choice([*"abc"], 400), truth)
+        scored = answers(truth.tolist(), predicted.tolist(), shop=shop.tolist())
+        is_marked.append(any(part.verdict for part in score_slices(scored, metric)))
+    assert np.mean(is_marked) <= 0.06
+
+
+def test_a_slice_of_one_row_has_no_interval_and_no_verdict():
+    truth, shops = ["a", "b"] * 100, ["lone", *["big"] * 199]
+    scored = answers(truth, ["b", *truth[1:]], shop=shops)
+    lone = score_slices(scored, "accuracy")[-1]
+    assert (lone.value, lone.low, lone.p_value, lone.verdict) == ("lone", None, None, "")
+
+
+def test_an_interval_holds_its_estimate_even_with_many_rare_labels():
+    draw, names = np.random.default_rng(0), [f"label{n:03}" for n in range(150)]
+    has_label = draw.random((120, 150)) < 0.02
+    probabilities = 1 / (1 + np.exp(-draw.normal(has_label * 1.0 - 3)))
+    rows = Split(list(map(str, range(120))), [np.array(names)[row].tolist() for row in has_label])
+    scored = Predictions.of(SeveralLabels(names, usual_threshold=0.2), probabilities, rows)
+    scores = measure(scored)
+    for name, (low, high) in intervals(scored, list(scores)).items():
+        assert low <= scores[name] <= high, name
+
+
+def test_a_test_split_of_one_group_gets_no_interval_and_no_verdict(cli):
+    for name, seed in (("train", 0), ("test", 1)):
+        rows = samples.noisy(200, seed)
+        shops = [f"shop {n % 20}" if name == "train" else "new" for n in range(200)]
+        table = pd.DataFrame(rows, columns=["text", "label"]).assign(shop=shops)
+        table.to_csv(f"{name}.csv", index=False)
+    files = "dataset.path=train.csv", "dataset.test_path=test.csv", "dataset.group_column=shop"
+    swept = "-m", "dataset=table", *files, *QUICK, "model=svm,logreg", "hydra.sweep.dir=s"
+    outputs = [cli(*swept)[1], Path("s/best/report.html").read_text()]
+    outputs.append(cli("evaluate", "s/best", "test.csv")[1])
+    outputs.append(cli("compare", "s/0", "s/1", "--on", "test.csv")[1])
+    for text in map(one_line, outputs):
+        assert "there can be no interval and no verdict" in text
+        assert not [n for n in ("(95% interval", "measurably", "distinguishable") if n in text]
+    assert "test/accuracy_low" not in textsweep.evaluate("s/best", "test.csv").metrics
+
+
+def test_an_ensemble_does_not_win_while_a_member_is_significantly_better():
+    """The best model's answers are nearly flawless, and its probabilities say little."""
+    draw = np.random.default_rng(0)
+    is_rare = draw.random(1_500) < 0.1
+    rows = Split(list(map(str, range(1_500))), np.where(is_rare, "rare", "common").tolist())
+    target = OneLabel(["common", "rare"], "rare", metric="f1")
+
+    def model(lead):
+        chance = 1 / (1 + np.exp(-draw.normal(lead * is_rare - 2.5)))
+        return Predictions.of(target, np.c_[1 - chance, chance], rows)
+
+    options, goal = ImbalanceOptions(True, 1, False, None, None), Goal(target, "f1", True, 1)
+    weak = [model(2.0), model(2.0)]
+    blend = contest(weak, goal, options, Context(Path())).held_out
+    assert contest(weak, goal, options, Context(Path())).is_won
+    # A member with a better threshold, which the blend does not inherit.
+    better = [label if row % 3 else rows.labels[row] for row, label in enumerate(blend.predicted)]
+    outcome = contest([replace(weak[0], predicted=better), weak[1]], goal, options, Context(Path()))
+    assert not outcome.is_won

@@ -57,11 +57,11 @@ def score_slices(scored: Predictions, metric: str) -> list[Slice]:
     p_values = (abs(gaps).max(axis=1)[:, None] >= abs(gaps[0]) - 1e-9).mean(axis=0).tolist()
     overall = measure(scored, [metric]).get(metric, 0)
     for number in np.flatnonzero(is_testable).tolist():
-        gap, part = gaps[0, number], slices[number]
+        gap, tested = gaps[0, number], slices[number]
         side = STRONGER if scored.target.goodness(metric, gap) > 0 else WEAKER
         # A slice can be weak for its mix of classes and still score above the whole split.
-        is_apart = p_values[number] <= _LEVEL and gap * ((part.score or 0) - overall) > 0
-        slices[number] = part._replace(p_value=p_values[number], verdict=side if is_apart else "")
+        is_apart = p_values[number] <= _LEVEL and gap * ((tested.score or 0) - overall) > 0
+        slices[number] = tested._replace(p_value=p_values[number], verdict=side if is_apart else "")
 
     def rank(part: Slice) -> tuple[bool, float]:
         score = np.inf if part.score is None else scored.target.goodness(metric, part.score)

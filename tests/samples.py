@@ -51,7 +51,8 @@ def tagged_examples(count=150, seed=0):
 def tagged_table(count=150, path="tagged.csv", more=()):
     """The overrides that train on `tagged_examples`, with the labels joined by commas."""
     rows = [(text, ",".join(labels)) for text, labels in [*tagged_examples(count), *more]]
-    return "dataset=table", f"dataset.path={write_csv(path, rows, ('text', 'labels'))}"
+    path = write_csv(path, rows, ("text", "labels"))
+    return "dataset=table", f"dataset.path={path}", "dataset.blank_means_none=true"
 
 
 def tickets(count=200, path="tickets.csv"):

@@ -37,7 +37,9 @@ def test_a_missing_or_extra_label_is_found_among_several(run):
     rows += [("Soup, bread, goal and match.", "food"), ("The piano and the choir.", "music,food")]
     data = "dataset=table", f"dataset.path={write_csv('a.csv', rows)}"
     test = write_csv("b.csv", [(f"{text} x", labels) for text, labels in rows[:20]])
-    result = run(*data, f"dataset.test_path={test}", "folds=5", *QUICK)
+    result = run(
+        *data, f"dataset.test_path={test}", "folds=5", "dataset.blank_means_none=true", *QUICK
+    )
     top = {
         row["line"]: row["suggested"] for row in read_csv(result.folder / "label_issues.csv")[:2]
     }

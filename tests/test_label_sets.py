@@ -126,7 +126,8 @@ def test_lists_that_never_hold_two_labels_are_one_label_data(context):
 
 def test_the_files_of_a_dataset_are_judged_together(context):
     train = write_csv("train.csv", [("x", "a"), ("y", "b"), ("z", "")])
-    corpus = read_corpus(train, context, test_path=write_csv("test.csv", [("w", "a,b")]))
+    test = write_csv("test.csv", [("w", "a,b")])
+    corpus = read_corpus(train, context, test_path=test, blank_means_none=True)
     assert (corpus.train.labels, corpus.test.labels) == ([("a",), ("b",), ()], [("a", "b")])
 
 

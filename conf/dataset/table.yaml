@@ -6,7 +6,7 @@ path: ??? # a table, a labelling tool's export, fastText's lines or a folder; or
 dev_path: null # null: drawn from path
 test_path: null # null: drawn from path
 classes: null # a list of the classes' names; with them, rows need no labels
-classes_path: null # instead, a table with the columns label and perhaps description, or a name a line
+classes_path: null # instead, a table of names and descriptions, a JSON object, or lines of name: description
 pool_path: null # more texts, without labels; or a list of such files
 pool_rows: 5000 # the most unlabelled texts that are used, drawn at random
 text_column: null # a name, a number from 0 if there is no header, or a list; null finds one
@@ -18,7 +18,12 @@ order: null # the grades from low to high, such as [low,medium,high], unless the
 multilabel: auto # whether a text may have several labels, or none: true, false or auto
 label_separator: null # what joins several labels in one cell; null finds it
 unlabelled: null # a list of labels that mean "not labelled", such as [-1]; those rows are left out
-merge_labels: auto # whether Billing and billing, or 1 and 1.0, are one class; auto stops if their texts differ
+blank_means_none: false # with several labels, true says that no label applies to a blank cell, however many there are
+keep_outliers: false # true says that a label such as 99 on a scale from 1 to 5 is real, and no code for "no answer"
+decimal_mark: null # point or comma, for a column that does not show what 1.359 means; null finds it
+unit_rates: null # what to multiply each unit by where a column mixes them, such as [$=1,€=1.1] or [%=0.01]
+clean_markup: true # reduce HTML and mail to their text, in training and in prediction
+merge_labels: auto # whether Billing, billing and **billing**, or 1 and 1.0, are one class; auto stops if their texts differ
 typed_labels: false # labels that Parquet or JSON holds as numbers or booleans are predicted as such
 weight_column: null # how much each example counts in training
 group_column: null # rows of one group (a product, an author) stay in one split

@@ -5,45 +5,35 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from textsweep.data.answers import map_answer, unwrap
 from textsweep.data.corpus import Label
 from textsweep.data.feature_values import numbers_in
 from textsweep.data.label_cells import find_names
 from textsweep.data.label_objects import NotLabelsError
-from textsweep.data.numbers import find_decimal_mark
-from textsweep.data.spelling import identity
+from textsweep.data.notation import NumberColumn, NumberOptions, read_number_columns
 from textsweep.data.writing import without_guard
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.predictions import Predictions
-
-_AROUND_AN_ANSWER = " \t\r\n\"'`*“”"
 
 
 def read_answers(
     cells: Sequence[str], like: Predictions, spelling: Mapping[str, str]
 ) -> tuple[list[Label], Counter[str]]:
-    """With the cells that name no answer. Those are wrong, and on a scale as wrong as can be."""
+    """Return each row's answer, and the count of each cell that gives none.
+
+    Such a cell counts as a mistake, and on a scale as the largest possible one.
+    """
     target, cells = like.target, [without_guard(cell) for cell in cells]
-    bare = [cell.strip(_AROUND_AN_ANSWER) for cell in cells]
-    known = {*spelling.values()}
-
-    def named(name: str) -> str | None:
-        return name if name in known else spelling.get(identity(name))
-
-    found: list[Label | None]
+    # `spelling` has only one of two classes such as MS and ms.
+    classes = tuple(dict.fromkeys([*spelling.values(), *target.labels]))
+    if isinstance(like.truth[0], tuple):
+        return _label_sets(cells, classes)
+    answers: Sequence[Label | None]
     if target.label_type is float:
-        found = [
-            None if np.isnan(n) else f"{n:.15g}" for n in numbers_in(bare, find_decimal_mark(bare))
-        ]
-    elif isinstance(like.truth[0], tuple):
-        try:
-            parts = find_names(set(cells), None, True, sorted(known), lambda _: None)
-        except NotLabelsError as error:
-            raise UserError(f"{listing(error.args, 1, 80)} is no list of labels.") from None
-        found = [tuple(sorted({named(name) or "" for name in parts[cell]})) for cell in cells]
-        unknown = Counter(cell for cell, own in zip(cells, found, strict=True) if "" in (own or ()))
-        return [tuple(filter(None, own or ())) for own in found], unknown
+        answers = _numbers(cells)
     else:
-        found = [named(cell) or named(own) for cell, own in zip(cells, bare, strict=True)]
+        class_of = {cell: map_answer(cell, classes) for cell in set(cells)}
+        answers = [class_of[cell] for cell in cells]
 
     wrong: list[Label] = [()] * len(cells)  # no label at all, so that it is of no class
     if "against truth" in target.sections:
@@ -52,5 +42,25 @@ def read_answers(
         wrong = [low if 2 * value > values.min() + values.max() else high for value in values]
     elif target.positive and len(target.labels) == 2:  # or F1 would miss those of the other class
         wrong = [target.labels[label == target.labels[0]] for label in like.truth]
-    unknown = Counter(cell.strip() for cell, own in zip(cells, found, strict=True) if own is None)
-    return [worst if own is None else own for own, worst in zip(found, wrong, strict=True)], unknown
+    pairs = zip(cells, answers, strict=True)
+    unknown = Counter(cell.strip() for cell, answer in pairs if answer is None)
+    scored = zip(answers, wrong, strict=True)
+    return [worst if answer is None else answer for answer, worst in scored], unknown
+
+
+def _numbers(cells: Sequence[str]) -> list[str | None]:
+    bare = [unwrap(cell, any_prefix=True) for cell in cells]
+    column = NumberColumn("--column", bare, lambda row: f"Scored row {row + 1}")
+    (plain,), _ = read_number_columns([column], NumberOptions(is_training=False))
+    return [None if np.isnan(number) else f"{number:.15g}" for number in numbers_in(plain, ".")]
+
+
+def _label_sets(cells: Sequence[str], classes: Sequence[str]) -> tuple[list[Label], Counter[str]]:
+    bare = {cell: unwrap(cell, any_prefix=cell not in classes) for cell in cells}
+    try:
+        parts = find_names(set(bare.values()), None, True, sorted(classes), lambda _: None)
+    except NotLabelsError as error:
+        raise UserError(f"{listing(error.args, 1, 80)} is no list of labels.") from None
+    mapped = {cell: {map_answer(name, classes) for name in parts[bare[cell]]} for cell in bare}
+    unknown = Counter(cell for cell in cells if None in mapped[cell])
+    return [tuple(sorted(filter(None, mapped[cell]))) for cell in cells], unknown

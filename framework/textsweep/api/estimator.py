@@ -20,11 +20,13 @@ from textsweep.config.plan import make_plan
 from textsweep.data.corpus import Corpus, Split, names_in
 from textsweep.data.examples import listed_names
 from textsweep.data.frames import columns_of
+from textsweep.data.notation import NumberColumn, number_options
 from textsweep.data.source import Source
+from textsweep.data.table_numbers import read_feature
 from textsweep.runs.unrecorded import fit_predictor
 from textsweep.settings import Settings
 from textsweep.system.errors import UserError
-from textsweep.text.tokenizer import joined_text
+from textsweep.text.cleaning import joined_columns
 
 
 class _FitError(UserError, ValueError):
@@ -107,17 +109,24 @@ class _TextEstimator(BaseEstimator):  # type: ignore[misc]
                 f"X has no column '{absent[0]}'. Name the text's with "
                 "options={'dataset.text_column': ...}"
             )
-        parts = (strings_of(table[name]) for name in text_columns)
-        texts = [joined_text(row) for row in zip(*parts, strict=True)]
+        parts = [strings_of(table[name]) for name in text_columns]
+        texts = joined_columns(parts, clean=options.clean_markup)
         check_consistent_length(texts, labels, weights)
-        features = {name: strings_of(table[name]) for name in feature_columns}
+        numbers = number_options(options.decimal_mark, listed_names(options.unit_rates))
+        features, notations = {}, {}
+        for name in feature_columns:
+            column = NumberColumn(name, strings_of(table[name]), lambda row: f"X, row {row + 1}")
+            (features[name],), notation = read_feature([column], numbers)
+            if notation is not None:
+                notations[name] = notation
+        source = Source(text_columns, cleans_markup=options.clean_markup, notations=notations)
         if weights is None:
-            return Split(texts, labels, features=features), Source(text_columns)
+            return Split(texts, labels, features=features), source
         weights = column_or_1d(weights, dtype=float)
         if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
             raise ValueError("sample_weight must hold numbers from zero up, and not all zero.")
         split = Split(texts, labels, weights.tolist(), features=features)
-        return split.take(np.flatnonzero(weights).tolist()), Source(text_columns)
+        return split.take(np.flatnonzero(weights).tolist()), source
 
 
 class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]

@@ -9,16 +9,18 @@ from textsweep.classifier.unreadable import Unreadable
 from textsweep.data import columns
 from textsweep.data.frames import Given, columns_of, is_one_value, plain_value, values_of
 from textsweep.data.limits import check_lengths
+from textsweep.data.notation import NumberColumn, NumberOptions, read_number_columns
 from textsweep.data.reading.records import as_cell
 from textsweep.data.reading.table import Table
 from textsweep.system.errors import UserError, listing
 from textsweep.system.quoting import command_line
 from textsweep.system.terminal import say
+from textsweep.text.cleaning import joined_columns
 from textsweep.text.documents import Documents
-from textsweep.text.tokenizer import joined_text
 
 Texts = Iterable[str | None]
 Places = dict[str, int]  # where in a table each column is, by the model's name for it
+NEW_NUMBERS = NumberOptions(is_training=False)  # for new rows, when the user gives no options
 _OPTION = "--text-column "
 _GIVEN = Path("The table")  # that `predict` was given. Its cells are not looked at for a guess
 
@@ -40,17 +42,27 @@ def read_given(
 
 
 def as_documents(
-    predictor: Predictor, places: Places, cells: Callable[[int], list[str]]
+    predictor: Predictor,
+    places: Places,
+    cells: Callable[[int], list[str]],
+    numbers: NumberOptions = NEW_NUMBERS,
+    place: Callable[[int], str] = lambda row: f"Row {row + 1}",
 ) -> Documents:
-    """A context field that the table lacks is empty."""
+    """Return the rows as the model read its training rows. An absent context field is empty.
+
+    `place` names a row in a message about its numbers.
+    """
     read = {name: cells(at) for name, at in places.items()}
     if len(set(map(len, read.values()))) > 1:
         raise UserError("Each field and column needs a value for every text.")
-    parts = (read[name] for name in predictor.text_columns)
-    texts = [joined_text(row) for row in zip(*parts, strict=True)]
+    source, parts = predictor.source, [read[name] for name in predictor.text_columns]
+    texts = joined_columns(parts, clean=bool(source.cleans_markup))
     check_lengths(texts)
     beside = [*predictor.fields, *predictor.feature_columns]
-    fields = {name: read.get(name, [""] * len(texts)) for name in beside}
+    fields: dict[str, Sequence[str]] = {name: read.get(name, [""] * len(texts)) for name in beside}
+    for name in filter(source.notations.__contains__, predictor.feature_columns):
+        column = NumberColumn(name, fields[name], place)
+        (fields[name],), _ = read_number_columns([column], numbers, source.notations[name])
     return Documents(texts, predictor.scorer.tokenizer, fields)
 
 

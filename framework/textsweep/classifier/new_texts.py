@@ -7,19 +7,20 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
-from textsweep.classifier.given import Places, as_documents, find_places
+from textsweep.classifier.given import NEW_NUMBERS, Places, as_documents, find_places
 from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.unreadable import Unreadable
 from textsweep.data import columns
+from textsweep.data.answers import map_answer
 from textsweep.data.corpus import Label, Origin
 from textsweep.data.files import STDIN
 from textsweep.data.frames import Frame, Given
 from textsweep.data.label_cells import find_names
 from textsweep.data.label_objects import NotLabelsError
+from textsweep.data.notation import NumberOptions
 from textsweep.data.reading.arrow_files import label_of_each
 from textsweep.data.reading.formats import open_table
 from textsweep.data.reading.table import Dialect, Note, Reading, Row, Table
-from textsweep.data.spelling import identity
 from textsweep.data.writing import without_guard
 from textsweep.text.documents import Documents
 
@@ -36,6 +37,9 @@ class FileFlags:
     sheet: str | None = None
     dialect: Dialect = field(default_factory=Dialect)
     slice_columns: Sequence[str] = ()
+    numbers: NumberOptions = NEW_NUMBERS
+    unlabelled: Sequence[str] = ()  # more labels that mean no label
+    keep_outliers: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ def open_texts(
         unreadable = Unreadable(predictor.scorer.features)
 
         def checked(rows: list[Row]) -> Batch:
-            batch = as_batch(replace(table, rows=rows), places, predictor)
+            batch = as_batch(replace(table, rows=rows), places, predictor, flags)
             unreadable.add(batch.documents.fields)
             return batch
 
@@ -103,7 +107,7 @@ def told_places(table: Table, predictor: Predictor, flags: FileFlags, note: Note
     return places
 
 
-def as_batch(table: Table, places: Places, predictor: Predictor) -> Batch:
+def as_batch(table: Table, places: Places, predictor: Predictor, flags: FileFlags) -> Batch:
     id_column, trained = predictor.source.id_column, predictor.source.label_columns
     id_place = columns.guess_column(table, [id_column]) if id_column else None
     ids = None if id_place is None else table.column(id_place)
@@ -111,8 +115,15 @@ def as_batch(table: Table, places: Places, predictor: Predictor) -> Batch:
     found = [columns.guess_column(table, own) for own in names if table.has_header]
     at = next((at for at in found if at is not None and at not in places.values()), None)
     labels = None if at is None else table.column(at)
-    documents = as_documents(predictor, places, table.column)
-    return Batch(list(table.rows), documents, table.origins(), ids, labels)
+    origins = table.origins()
+    documents = as_documents(
+        predictor,
+        places,
+        table.column,
+        flags.numbers,
+        lambda row: "{}, line {}".format(*origins[row]),
+    )
+    return Batch(list(table.rows), documents, origins, ids, labels)
 
 
 def labels_in(batch: Batch, predictor: Predictor) -> list[Label | None]:
@@ -120,7 +131,6 @@ def labels_in(batch: Batch, predictor: Predictor) -> list[Label | None]:
     if batch.label_cells is None:
         return [None] * len(batch.rows)
     source, target = predictor.source, predictor.target
-    known = {identity(label): label for label in target.labels}
     cells, separator = set(map(without_guard, batch.label_cells)), source.label_separator
     try:
         names = find_names(cells, separator, target.multilabel, target.labels, lambda _: None)
@@ -130,8 +140,8 @@ def labels_in(batch: Batch, predictor: Predictor) -> list[Label | None]:
     def label_of(cell: str) -> Label | None:
         if not cell.strip() or cell in source.unlabelled:
             return None
-        own = tuple(n if n in target.labels else known.get(identity(n), n) for n in names[cell])
-        return target.label_from(own, cell)
+        spelt = tuple(map_answer(name, target.labels) or name for name in names[cell])
+        return target.label_from(spelt, cell)
 
     return [label_of(without_guard(cell)) for cell in batch.label_cells]
 

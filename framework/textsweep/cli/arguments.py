@@ -6,6 +6,7 @@ from pathlib import Path
 from textsweep.classifier.new_texts import FileFlags
 from textsweep.cli.output_file import add_force
 from textsweep.data.files import STDIN
+from textsweep.data.notation import number_options
 from textsweep.data.reading.table import Dialect
 from textsweep.system.devices import Device
 from textsweep.system.quoting import command_line
@@ -40,6 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_input: bool) -> None
 def add_label_column(parser: argparse.ArgumentParser) -> None:
     told = "default: as in training. Give it once for each of several 0/1 columns"
     parser.add_argument("--label-column", metavar="NAME", action="append", help=told)
+    told = "a label that means no label, besides those of training; give it again for another"
+    parser.add_argument("--unlabelled", metavar="LABEL", action="append", help=told)
+    told = "a label such as 99 on a scale from 1 to 5 is real, and no code for no answer"
+    parser.add_argument("--keep-outliers", action="store_true", help=told)
 
 
 def as_typed(command: str, arguments: list[str]) -> str:
@@ -60,6 +65,13 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     add("--separator", metavar="MARK", help="between columns, such as @ or tab, if it is not found")
     add("--quote", metavar="MARK", help="the character around a text, or none; likewise")
     add("--escape", metavar="MARK", help="the character before a quote within a text; likewise")
+    add("--decimal-mark", metavar="MARK", help="point or comma, if a column does not show which")
+    add(
+        "--unit-rates",
+        metavar="UNIT=RATE",
+        action="append",
+        help="what to multiply a unit by, such as '€=1.1'; give it again for another unit",
+    )
     add_force(parser)
 
 
@@ -67,4 +79,14 @@ def file_flags(args: argparse.Namespace) -> FileFlags:
     dialect = Dialect(args.separator, args.quote, args.escape)
     labels = getattr(args, "label_column", None) or ()
     slices = getattr(args, "slice_column", None) or ()
-    return FileFlags(args.text_column or (), labels, args.encoding, args.sheet, dialect, slices)
+    return FileFlags(
+        args.text_column or (),
+        labels,
+        args.encoding,
+        args.sheet,
+        dialect,
+        slices,
+        number_options(args.decimal_mark, args.unit_rates or (), is_training=False),
+        getattr(args, "unlabelled", None) or (),
+        getattr(args, "keep_outliers", False),
+    )

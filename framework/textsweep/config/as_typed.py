@@ -10,10 +10,10 @@ from hydra.core.override_parser.types import Quote, QuotedString
 _PATH_KEY = r"[\w.]*(path|dir)"
 _COLUMN_KEY = r"[\w.]*columns?"
 _NAME_KEY = re.compile(
-    rf"{_PATH_KEY}|dataset\.(\w*columns?|sheet|unlabelled|order)|tracking\.experiment"
+    rf"{_PATH_KEY}|dataset\.(\w*columns?|sheet|unlabelled|order|classes|unit_rates)|tracking\.experiment"
     r"|imbalance\.positive|abstain\.label|split\.keep|costs"
 )
-_MARK_KEY = re.compile(r"dataset\.(\w*separator|quote|escape)")
+_MARK_KEY = re.compile(r"dataset\.(\w*separator|quote|escape|decimal_mark)")
 _TEXT_KEY = re.compile(rf"{_NAME_KEY.pattern}|{_COLUMN_KEY}|[\w.]*(uri|url|experiment|positive)")
 # A value, or an item of a list or sweep, that Hydra takes for a number or a boolean.
 _LITERAL = re.compile(
@@ -47,7 +47,7 @@ def as_typed(key: str, value: str) -> str:
         return quoted(value)
     if key == "teacher" and "=" in value and value[0] not in "'\"":
         return quoted(value)
-    if key == "dataset.unlabelled" and value.startswith("["):
+    if key in ("dataset.unlabelled", "dataset.classes") and value.startswith("["):
         value = re.sub(r"(?i)(?<=[\[,])\s*(null)\s*(?=[\],])", r"'\1'", value)
         value = _LITERAL.sub(lambda literal: quoted(literal[1]), value)
     if not _NAME_KEY.fullmatch(key) or re.search(r"['\"(]", value):
@@ -64,7 +64,8 @@ def as_plain_text(key: str, value: str) -> str | None:
     if not _TEXT_KEY.fullmatch(key):
         return None
     if not (
-        re.search(r"(columns?|unlabelled|order|path)$", key) and re.fullmatch(r"\[.*\]", value)
+        re.search(r"(columns?|unlabelled|order|classes|unit_rates|path)$", key)
+        and re.fullmatch(r"\[.*\]", value)
     ):
         return quoted(value)
     found = re.findall(r"\s*(?:'((?:\\'|[^'])*)'|\"([^\"]*)\"|([^,]+))", value[1:-1])

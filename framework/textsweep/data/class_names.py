@@ -3,32 +3,30 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from textsweep.data import columns
+from textsweep.data.class_files import read_class_file
 from textsweep.data.corpus import Split
 from textsweep.data.frames import Frame
 from textsweep.data.limits import MAX_CLASSES
-from textsweep.data.reading.formats import open_table
-from textsweep.data.reading.table import Note, Reading
-from textsweep.data.spelling import as_seen, identity, plain_name
+from textsweep.data.reading.table import Note
+from textsweep.data.spelling import as_seen, identity
 from textsweep.system.errors import UserError, listing
 
-_HEADERS = ("label", "labels", "class", "classes", "category", "categories")
-_OF_NAMES = (*_HEADERS, *columns.LABEL_NAMES, "name")
 _KINDS = "class|label|category|cat|topic|cluster|group|type|code"
 _CODE = re.compile(
     rf"(({_KINDS})\W*(?=\d)|({_KINDS})\W+)?([a-z]|[a-z]{{0,3}}\W?\d[\d\W]*|\d+[a-z]|[-+*?.]*)"
 )
 
 
-def read_classes(names: Sequence[str], path: Path | Frame | None, note: Note) -> dict[str, str]:
+def read_classes(
+    names: Sequence[str], path: Path | Frame | None, note: Note, encoding: str | None = None
+) -> dict[str, str]:
     """Each class with its description, from `dataset.classes` or `dataset.classes_path`."""
     if names and path:
         raise UserError("Give dataset.classes or dataset.classes_path, and not both.")
-    pairs = _in_file(path, note) if path else [(name, "") for name in names]
-    pairs = [(as_seen(name), " ".join(description.split())) for name, description in pairs]
+    pairs = read_class_file(path, note, encoding) if path else [(name, "") for name in names]
+    pairs = [(" ".join(as_seen(name).split()), " ".join(about.split())) for name, about in pairs]
     if nameless := [description for name, description in pairs if description and not name]:
         raise UserError(f"A class has no name, and the description '{listing(nameless, 1)}'.")
     classes, counts = {n: d for n, d in pairs if n}, Counter(identity(n) for n, _ in pairs if n)
@@ -40,29 +38,6 @@ def read_classes(names: Sequence[str], path: Path | Frame | None, note: Note) ->
             "'dataset.classes=[billing,shipping]', or a file with a name a line."
         )
     return classes
-
-
-def _in_file(path: Path | Frame, note: Note) -> list[tuple[str, str]]:
-    """A table of `label` and perhaps `description`, or a name a line."""
-    how = Reading([*_HEADERS, "description"], lambda _: None, may_be_lines=True)
-    with open_table(path, how) as table:
-        table = replace(table, rows=list(table.rows))
-    if len(table.columns) == 1:
-        names = table.column(0)
-        if isinstance(path, Path):
-            is_a_name = table.has_header and table.columns != ["text"]
-            names = [*table.columns, *names] if is_a_name else names
-            names = names[1:] if plain_name("".join(names[:1])) in _HEADERS else names
-            note(f"{path}: the classes are {listing(filter(None, names))}.")
-        return [(name, "") for name in names]
-    if (at := columns.guess_column(table, _OF_NAMES)) is None:
-        raise UserError(
-            f"{table.path} needs a header with the column 'label', and perhaps 'description'. Its "
-            f"columns: {columns.listed(table)}."
-        )
-    if (described := columns.guess_column(table, ["description"])) is None:
-        note(f"{table.path} has no column 'description', so only its names are read.")
-    return [(r.cells[at], "" if described is None else r.cells[described]) for r in table.rows]
 
 
 def spoken(label: str) -> str:

@@ -1,6 +1,5 @@
 """From a dataset's files to its splits."""
 
-import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,17 +11,26 @@ from textsweep.data.columns import find_column, has_column, is_a_models
 from textsweep.data.corpus import NO_EXAMPLES, Corpus, Label, Split, joined
 from textsweep.data.frames import Frame
 from textsweep.data.labelling import LabelColumns, LabelOptions, read_labels
+from textsweep.data.notation import NumberOptions
 from textsweep.data.pool import Sample, Sifted, sift
 from textsweep.data.reading.arrow_files import label_of_each
 from textsweep.data.reading.formats import open_table
 from textsweep.data.reading.table import Dialect, Note, Reading, Table
 from textsweep.data.roles import Named, Roles, find_roles
 from textsweep.data.selection import selected_rows
-from textsweep.data.source import Source
+from textsweep.data.source import Notation, Source
+from textsweep.data.summary_rows import without_summary_rows
+from textsweep.data.table_numbers import (
+    label_column,
+    number_column,
+    read_feature,
+    read_number_labels,
+    read_weights,
+)
 from textsweep.data.times import parse_times
 from textsweep.data.writing import without_guard
 from textsweep.system.errors import UserError, listing
-from textsweep.text.tokenizer import joined_text
+from textsweep.text.cleaning import joined_columns
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,11 @@ class FileOptions:
     sheet: str | None
     classes: Mapping[str, str]
     pool_rows: int
+    numbers: NumberOptions
+    target: str | None
+    has_order: bool  # whether the user has listed the grades
+    keep_outliers: bool
+    clean_markup: bool
 
 
 @dataclass(frozen=True)
@@ -60,7 +73,7 @@ def read_files(
     paths: Sequence[tuple[str, Path | Frame]], options: FileOptions, note: Note
 ) -> Corpus:
     """Each path comes with its split, or with "pool". One of "train" is first."""
-    pool, source = Sample(options.pool_rows), None
+    pool, source = Sample(options.pool_rows, options.clean_markup), None
     opened: list[tuple[str, _File]] = []
     for split, path in paths:
         first = opened[0][1] if opened else None
@@ -87,10 +100,22 @@ def _labelled(
             rows = (row for row, label in zip(file.table.rows, own, strict=True) if label is None)
             pool.add_rows(file.table, rows, file.roles.text)
     files = [_labelled_rows(file, own) for file, own in zip(files, labels, strict=True)]
-    features = files[0].names(files[0].roles.features)
+    kept: Sequence[Sequence[Label]] = [[x for x in part if x is not None] for part in labels]
+    features, notations = _features(files, options.numbers)
+    if options.target in ("number", "ordered") and not (
+        options.has_order or options.labels.multilabel
+    ):
+        kept, notation = read_number_labels(
+            [label_column(f.table, f.roles.label[0], x) for f, x in zip(files, kept, strict=True)],
+            options.numbers,
+            are_grades=options.target == "ordered",
+            keep_outliers=options.keep_outliers,
+        )
+        notations[files[0].names(files[0].roles.label)[0]] = notation
     slices = files[0].names(files[0].roles.slices)
     parts = [
-        _split(file, own, features, slices, note) for file, own in zip(files, labels, strict=True)
+        _split(file, file_labels, file_features, slices, options, note)
+        for file, file_labels, file_features in zip(files, kept, features, strict=True)
     ]
     if "time" in options.named.others:
         parts = _with_times(parts, files, options.day_first)
@@ -99,7 +124,23 @@ def _labelled(
         by_split[split].append(part)
     splits = {split: joined(own) for split, own in by_split.items()}
     source = replace(_source(files[0], options), has_tick_columns=label_columns[0].has_ticks)
-    return Corpus(NO_EXAMPLES, source=source).with_splits(splits)
+    return Corpus(NO_EXAMPLES, source=replace(source, notations=notations)).with_splits(splits)
+
+
+def _features(
+    files: Sequence[_File], options: NumberOptions
+) -> tuple[list[dict[str, Sequence[str]]], dict[str, Notation]]:
+    """Return each file's feature columns, and the notation of those that hold numbers."""
+    features: list[dict[str, Sequence[str]]] = [{} for _ in files]
+    notations = {}
+    for index, name in enumerate(files[0].names(files[0].roles.features)):
+        columns = [number_column(file.table, file.roles.features[index]) for file in files]
+        cells, notation = read_feature(columns, options)
+        for file_features, file_cells in zip(features, cells, strict=True):
+            file_features[name] = file_cells
+        if notation is not None:
+            notations[name] = notation
+    return features, notations
 
 
 def _source(train: _File, options: FileOptions) -> Source:
@@ -110,6 +151,7 @@ def _source(train: _File, options: FileOptions) -> Source:
         [name for name in table.columns if name not in texts and table.has_header],
         table.has_header,
         options.encoding,
+        options.clean_markup,
         **vars(table.dialect),
         label_columns=train.names(train.roles.label),
         label_separator=options.labels.separator,
@@ -119,6 +161,9 @@ def _source(train: _File, options: FileOptions) -> Source:
         slice_columns=train.names(train.roles.slices),
         typed_labels=options.typed_labels and _has_typed_labels(train, options.classes),
         group_column=table.columns[others["group"]] if "group" in others else None,
+        keep_outliers=options.keep_outliers,
+        named_decimal_mark=options.numbers.decimal_mark,
+        named_unit_rates=options.numbers.unit_rates,
     )
 
 
@@ -164,7 +209,8 @@ def _open(
     if train:
         named = _as_in_train(named, table, train)
         named = named if split == "train" else _for_held_out(named, table, note)
-    file = _File(table, find_roles(table, named, note))
+    roles = find_roles(table, named, note)
+    file = _File(without_summary_rows(table, roles.text, roles.label, note), roles)
     (label, *_), is_guessed = file.names(file.roles.label), not options.named.label
     if options.classes and is_guessed and is_a_models(label):
         raise UserError(
@@ -227,22 +273,24 @@ def _labelled_rows(file: _File, labels: Sequence[Label | None]) -> _File:
 
 def _split(
     file: _File,
-    labels: Sequence[Label | None],
-    feature_names: Sequence[str],
+    labels: Sequence[Label],
+    features: Mapping[str, Sequence[str]],
     slice_names: Sequence[str],
+    options: FileOptions,
     note: Note,
 ) -> Split:
     table, roles = file.table, file.roles
     ids = file.cells("id")
     if repeated := [name for name, count in Counter(ids or ()).items() if name and count > 1]:
         note(f"{table.path}: ids that several rows have: {listing(repeated, 5)}.")
-    texts = [joined_text([row.cells[at] for at in roles.text]) for row in table.rows]
+    texts = joined_columns(list(map(table.column, roles.text)), clean=options.clean_markup)
+    weight_column = roles.others.get("weight")
     return Split(
         list(map(without_guard, texts)) if any(map(is_a_models, table.columns)) else texts,
-        [label for label in labels if label is not None],
-        _weights(table, roles.others["weight"]) if "weight" in roles.others else None,
+        labels,
+        None if weight_column is None else read_weights(table, weight_column, options.numbers),
         _groups(table, roles.others["group"]) if "group" in roles.others else None,
-        features=dict(zip(feature_names, map(table.column, roles.features), strict=True)),
+        features=features,
         ids=ids,
         slices=dict(zip(slice_names, map(table.column, roles.slices), strict=True)),
         selected=selected_rows(table, roles.label),
@@ -258,21 +306,6 @@ def _with_times(splits: list[Split], files: list[_File], day_first: bool | None)
         replace(split, times=list(islice(times, len(split)))).with_origins(split.origins)
         for split in splits
     ]
-
-
-def _weights(table: Table, position: int) -> list[float]:
-    weights = []
-    for line, cells, *_ in table.rows:
-        try:
-            weights.append(float(cells[position]))
-        except ValueError:
-            weights.append(math.nan)
-        if not 0 < weights[-1] < math.inf:
-            raise UserError(
-                f"{table.path}, line {line}: the weight '{cells[position]}' must be a number "
-                "above zero, written like 0.5"
-            )
-    return weights
 
 
 def _groups(table: Table, position: int) -> list[str]:

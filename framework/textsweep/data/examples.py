@@ -14,6 +14,7 @@ from textsweep.data.corpus import Corpus, Split
 from textsweep.data.dataset_files import FileOptions, read_files
 from textsweep.data.frames import Frame
 from textsweep.data.labelling import LabelOptions
+from textsweep.data.notation import number_options
 from textsweep.data.reading.formats import open_table
 from textsweep.data.reading.table import Dialect, Reading
 from textsweep.data.roles import Named, find_roles
@@ -56,6 +57,11 @@ def read_corpus(
     target: str | None = None,
     order: Columns = None,
     slice_columns: Columns = None,
+    decimal_mark: str | None = None,
+    unit_rates: Columns = None,
+    keep_outliers: bool = False,
+    blank_means_none: bool = False,
+    clean_markup: bool = True,
 ) -> Corpus:
     """Read a dataset's files as `dataset=table` does.
 
@@ -92,10 +98,17 @@ def read_corpus(
     if target in ("ordered", "number") and multilabel == "auto":
         multilabel = False
     several = None if multilabel == "auto" else bool(multilabel)
-    labels = LabelOptions(several, label_separator or None, listed_names(unlabelled))
+    labels = LabelOptions(
+        several,
+        label_separator or None,
+        listed_names(unlabelled),
+        is_training=True,
+        unwraps=merge_labels is not False,
+        blank_means_none=blank_means_none,
+    )
     dialect = Dialect(separator, quote, escape)
     described = _files(classes_path)[0] if classes_path else None
-    known = read_classes(_labels_in(classes), described, context.note)
+    known = read_classes(_labels_in(classes), described, context.note, encoding)
     if known and named.features:
         raise UserError("Named classes take no feature columns. Leave out one or the other.")
     labels = replace(labels, known=list(known))
@@ -110,6 +123,11 @@ def read_corpus(
         sheet,
         known,
         pool_rows,
+        number_options(decimal_mark, listed_names(unit_rates)),
+        target,
+        bool(order),
+        keep_outliers,
+        clean_markup,
     )
     if not path:
         raise UserError("dataset.path names no file. Name one, or a list of them.")

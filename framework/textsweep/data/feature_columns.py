@@ -1,6 +1,5 @@
 """Numbers and categories beside a text, as further columns of its vector. All lie from 0 to 1."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from textsweep.data.corpus import Split, names_in
 from textsweep.data.feature_values import (
+    holds_numbers,
     is_date,
     is_missing,
     numbers_in,
@@ -24,8 +24,6 @@ from textsweep.data.units import family_keys
 from textsweep.data.variants import are_told_apart
 from textsweep.system.errors import listing
 
-_CODE = re.compile(r"0\d+|true|false", re.IGNORECASE)  # a postcode or a flag is a category
-_LEAST_SHARE_OF_NUMBERS = 0.9  # among the values of a column of numbers
 _BANDS, _QUANTILES = 10, 100
 _MOST_CATEGORIES = 2_000
 _NEARLY_ALL = 0.95
@@ -144,14 +142,12 @@ def described_column(kind: str, **values: Any) -> FeatureColumn:
 def _fit(name: str, train: Split, note: Callable[[str], None]) -> FeatureColumn:
     cells = train.features[name]
     filled = [cell.strip() for cell in cells if not is_missing(cell)]
+    if not holds_numbers(cells):
+        return _fit_categories(name, train, note)
     mark = find_decimal_mark(filled)
     numbers = numbers_in(filled, mark)
     is_number = ~np.isnan(numbers)
-    if (
-        not filled
-        or is_number.mean() < _LEAST_SHARE_OF_NUMBERS
-        or any(map(_CODE.fullmatch, filled))
-    ):
+    if not is_number.any():  # only a table's reader removes currencies such as USD
         return _fit_categories(name, train, note)
     if strays := [cell for cell, known in zip(filled, is_number, strict=True) if not known]:
         note(

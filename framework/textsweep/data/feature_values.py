@@ -1,21 +1,36 @@
 """When two cells of a feature column hold the same value, whatever format each came from."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from textsweep.data.notation import are_plain_numbers, is_number
 from textsweep.data.numbers import parse_number
 from textsweep.data.spelling import identity
 
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n", "-", "?")
 _FLAGS = {"true": "1", "false": "0"}
+_CODE = re.compile(r"0\d+|true|false", re.IGNORECASE)  # a postcode or a flag is a category
+_LEAST_SHARE_OF_NUMBERS = 0.9  # among the values of a column of numbers
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[t ](\d\d:\d\d)(:\d\d)?(\.\d+)?)? ?(?:z|utc|\+00:?00)?")
 
 
 def is_missing(cell: str) -> bool:
     return cell.strip().casefold() in _MISSING
+
+
+def holds_numbers(cells: Sequence[str]) -> bool:
+    """Whether a feature column holds numbers, and not categories."""
+    if are_plain_numbers(cells):
+        return any(cells) and not any(_CODE.fullmatch(cell) for cell in cells if cell[:1] == "0")
+    filled = {cell: count for cell, count in Counter(cells).items() if not is_missing(cell)}
+    if not filled or any(_CODE.fullmatch(cell.strip()) for cell in filled):
+        return False
+    numbers = sum(count for cell, count in filled.items() if is_number(cell))
+    return numbers >= _LEAST_SHARE_OF_NUMBERS * sum(filled.values())
 
 
 def is_date(cell: str) -> bool:

@@ -81,7 +81,7 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
     try:
         return _decode(data, encoding, None)
     except UnicodeDecodeError as error:
-        raise _undecodable("The file", error, 0, encoding, _OPTION) from error
+        raise _undecodable("The file", error, 0, _OPTION) from error
 
 
 def read_lines(path: str | os.PathLike[str], encoding: str | None = None) -> Iterator[str]:
@@ -121,7 +121,7 @@ def decoded_lines(
         try:
             text, found = _decode(chunk, encoding, usual)
         except UnicodeDecodeError as error:
-            raise _undecodable(str(path), error, lines, encoding, option) from error
+            raise _undecodable(str(path), error, lines, option) from error
         if 10 * text.count("\0", 0, 1000) > len(text[:1000]):
             raise UserError(
                 f"{path} is not text, or is UTF-16 without a mark. If so, set {option}utf-16-le"
@@ -162,7 +162,8 @@ def _decode(data: bytes, encoding: str | None, usual: str | None) -> tuple[str, 
         return data.decode(encoding or "utf-8").removeprefix("\ufeff"), encoding or "utf-8"
     except LookupError as error:
         raise UserError(f"There is no encoding '{encoding}'. Try one such as cp1251.") from error
-    except UnicodeDecodeError:
+    except UnicodeDecodeError as error:
+        error.encoding = encoding or "UTF-8"  # Python calls every one-byte encoding "charmap"
         # UTF-8 with a cut character is damaged, and in no other encoding.
         foreign = re.sub(r"[\x00-\x7f]+", "", data.decode(errors="replace"))
         if encoding or (b"\0" not in data and 2 * foreign.count("\ufffd") <= len(foreign)):
@@ -179,12 +180,11 @@ def _decode(data: bytes, encoding: str | None, usual: str | None) -> tuple[str, 
         return _decode(data, name, None)
 
 
-def _undecodable(
-    name: str, error: UnicodeDecodeError, lines_before: int, encoding: str | None, option: str
-) -> UserError:
+def _undecodable(name: str, error: UnicodeDecodeError, lines_before: int, option: str) -> UserError:
     line = 1 + lines_before + error.object.count(b"\n", 0, error.start)
     return UserError(
-        f"{name}, line {line} is not {encoding or 'UTF-8'}. If the rest is, mend that line. "
+        f"{name}, line {line} is not {error.encoding}: it has the byte "
+        f"{error.object[error.start]:#04x}. If the rest is {error.encoding}, correct that line. "
         f"Otherwise name the file's encoding, such as {option}cp1252 for Western languages, "
         "cp1251 for Cyrillic, gbk or shift_jis."
     )

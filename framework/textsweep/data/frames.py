@@ -19,7 +19,7 @@ class Frame:
     """A table as plain values. Its name goes by its content, so that the cache finds it again."""
 
     def __init__(self, given: Given, title: str) -> None:
-        given = _without_dataset(given)
+        given = _as_arrow_table(given)
         columns = columns_of(given)
         self.classes = _classes_of(given)
         self.columns = {name: list(map(plain_value, values_of(c))) for name, c in columns.items()}
@@ -42,11 +42,13 @@ def columns_of(given: Given, text_column: str = "text") -> dict[str, Any]:
     # A DataFrame's row is a Series, with the columns as its keys.
     if getattr(given, "ndim", 0) == 1 and text_column in getattr(given, "index", ()):
         given = dict(given)
-    if isinstance(given := _without_dataset(given), Mapping):
+    if isinstance(given := _as_arrow_table(given), Mapping):
         if isinstance(given.get(text_column), str) or all(map(is_one_value, given.values())):
             return {str(name): [value] for name, value in given.items()}
         return {str(name): column for name, column in given.items()}
-    if hasattr(given, "columns") and getattr(given, "ndim", 2) == 2:
+    # A lazy table warns when it is asked for its columns.
+    is_table = hasattr(given, "collect_schema") or hasattr(given, "columns")
+    if is_table and getattr(given, "ndim", 2) == 2:
         import narwhals
 
         frame = narwhals.from_native(_with_index_as_columns(given)).lazy().collect()
@@ -97,11 +99,19 @@ def _with_index_as_columns(frame: Any) -> Any:
         level.name or ("index" if level.dtype.kind == "M" else None): level for level in levels
     }
     frame = frame.set_axis(distinct_names(map(str, frame.columns)), axis=1)
-    return frame.assign(**{str(n): v for n, v in named.items() if n and str(n) not in frame})
+    for name, level in named.items():
+        if name and str(name) not in frame:
+            frame[str(name)] = level
+    return frame
 
 
-def _without_dataset(given: Given) -> Given:
-    """One of Hugging Face's, whose rows may be a selection or a stream, as an Arrow table."""
+def _as_arrow_table(given: Given) -> Given:
+    """Convert Arrow's batches and Hugging Face's datasets, which may be streams, to a table."""
+    arrow = sys.modules.get("pyarrow")
+    if arrow and isinstance(given, arrow.RecordBatch):
+        return arrow.Table.from_batches([given])
+    if arrow and isinstance(given, arrow.RecordBatchReader):
+        return given.read_all()
     if not hasattr(given, "with_format") or isinstance(given, Mapping):
         return given
     import pyarrow as pa

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from itertools import chain, pairwise
 
+from textsweep.data.answers import unwrap
 from textsweep.data.label_objects import names_in_objects
 from textsweep.data.reading.table import Note
 from textsweep.data.spelling import as_seen, identity
@@ -73,6 +74,12 @@ def _parted(
 ) -> dict[str, Names]:
     found = lists | {cell: (cell,) if cell.strip() else () for cell in plain}
     if any(len(names) > 1 for names in lists.values()):
+        # Beside lists, a plain cell is one label, unless it only joins labels that they have.
+        listed = whole | {identity(name) for names in lists.values() for name in names}
+        for cell in (cell for cell in plain if identity(cell) not in listed):
+            parts = _distinct(part.strip() for part in re.split(f"[{_USUAL_SEPARATORS}]", cell))
+            if len(parts) > 1 and listed.issuperset(identity(unwrap(part)) for part in parts):
+                found[cell] = parts
         return found
     alone = {identity(names[0].strip(f" {_USUAL_SEPARATORS}")) for names in found.values() if names}
     alone |= whole

@@ -1,4 +1,7 @@
-"""Reads numbers as people and spreadsheets write them: 1,234.5 or 1.234,5 or $12 or 15%."""
+"""Reads numbers as people and spreadsheets write them: 1,234.5 or 1.234,5 or $12 or 15%.
+
+These functions read single cells. `notation.py` decides how a whole column is to be read.
+"""
 
 import math
 import re
@@ -12,20 +15,34 @@ _FORMS = {
 }
 
 
+class TypedNumber(str):
+    """A cell such as 1.359 that its file stores as a number, so that the point is a decimal one."""
+
+    __slots__ = ()
+
+
+def typed_number(text: str) -> str:
+    """Return the cell for a stored number, marked if it looks like grouped thousands."""
+    return TypedNumber(text) if text[-4:-3] == "." else text
+
+
 def parse_number(cell: str, decimal_mark: str) -> float | None:
     """None if it is no number. The mark only settles one that reads both ways, such as 1,234."""
     other = "," if decimal_mark == "." else "."
-    number = _read(cell, decimal_mark)
-    return _read(cell, other) if number is None else number
+    number = parse_with_mark(cell, decimal_mark)
+    return parse_with_mark(cell, other) if number is None else number
 
 
 def find_decimal_mark(cells: Iterable[str]) -> str:
     """The one under which more of a column's cells are numbers; or else the point."""
     distinct = set(cells)
-    return max(_FORMS, key=lambda mark: sum(_read(cell, mark) is not None for cell in distinct))
+    return max(
+        _FORMS, key=lambda mark: sum(parse_with_mark(cell, mark) is not None for cell in distinct)
+    )
 
 
-def _read(cell: str, mark: str) -> float | None:
+def parse_with_mark(cell: str, mark: str) -> float | None:
+    """Return the number if it is valid with this decimal mark, and otherwise None."""
     bare = _DECORATION.sub("", unicodedata.normalize("NFKC", cell)).replace("−", "-")
     if bare.startswith("(") and bare.endswith(")"):  # as accountants write a loss
         bare = f"-{bare[1:-1]}"

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from statistics import fmean
 
 from textsweep.data import columns
+from textsweep.data.answers import unwrap
 from textsweep.data.duplicates import plain
 from textsweep.data.labelling import LabelOptions
 from textsweep.data.reading.table import Note, Row, Table
@@ -16,6 +17,7 @@ from textsweep.data.selection import sampling_columns
 from textsweep.data.spelling import identity
 from textsweep.data.writing import without_guard
 from textsweep.system.errors import UserError, listing
+from textsweep.text.cleaning import clean_texts
 from textsweep.text.tokenizer import joined_text
 
 _ROWS_TO_LOOK_AT = 2_000
@@ -26,6 +28,7 @@ class Sample:
     """Those with the lowest hashes, so that neither order nor copies change which they are."""
 
     size: int
+    cleans_markup: bool = True
     seen: int = 0
     blank: int = 0
     _texts: dict[int, str] = field(default_factory=dict)  # by the negative of the hash
@@ -46,7 +49,8 @@ class Sample:
     def add_rows(self, table: Table, rows: Iterable[Row], text: Sequence[int]) -> None:
         is_guarded = any(map(columns.is_a_models, table.columns))  # textsweep wrote it
         for row in rows:
-            whole = joined_text([row.cells[at] for at in text])
+            parts = [row.cells[position] for position in text]
+            whole = joined_text(clean_texts(parts) if self.cleans_markup else parts)
             self.add(without_guard(whole) if is_guarded else whole)
 
     @property
@@ -82,7 +86,12 @@ class _Cells:
     def share_of_classes(self, table: Table, at: int) -> float:
         """Among a column's cells that are filled; 1 if none is."""
         cells = list(filter(self.is_filled, table.column(at)))
-        return fmean(identity(cell[:200]) in self.classes for cell in cells) if cells else 1
+        is_class = {cell: self._is_class(cell) for cell in set(cells)}
+        return fmean(map(is_class.__getitem__, cells)) if cells else 1
+
+    def _is_class(self, cell: str) -> bool:
+        """It may be wrapped, as an LLM's answer is. A sentence about a class may be a text."""
+        return identity(unwrap(cell, any_prefix=True)[:200]) in self.classes
 
 
 def sift(

@@ -31,7 +31,10 @@ from textsweep.splits.unlabelled import (
     with_usable_pool,
 )
 from textsweep.system.errors import UserError
+from textsweep.targets.costs import read_costs
+from textsweep.targets.kinds import target_of
 from textsweep.targets.predictions import are_off_topic
+from textsweep.text.cleaning import clean_texts
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,8 @@ class DataSource:
         if isinstance(self._outcome, Exception):
             raise self._outcome
         assert self._outcome
+        if self._host.costs:
+            _note_costs(self._host.costs, self._outcome.corpus, context)
         return self._outcome
 
     def _with_tables(self, options: Any) -> Any:
@@ -128,6 +133,25 @@ class DataSource:
         )
 
 
+def _note_costs(path: str, corpus: Corpus, context: Context) -> None:
+    """Read the costs once with their notes. Each trial reads them again in silence."""
+    target = target_of(corpus)
+    labels = sorted({*target.labels, *target.counts(corpus.dev, corpus.test)})
+    target.with_costs(partial(read_costs, path, labels, context.note, corpus.source))
+
+
+def _cleaned(corpus: Corpus) -> Corpus:
+    """Reduce HTML and mail to their text, unless the dataset has settled that or labels words."""
+    if corpus.source.cleans_markup is not None or corpus.window is not None:
+        return corpus
+    splits = {
+        name: replace(split, texts=clean_texts(split.texts)).with_origins(split.origins)
+        for name, split in corpus.splits.items()
+    }
+    source = replace(corpus.source, cleans_markup=True)
+    return replace(corpus.with_splits(splits), pool=clean_texts(corpus.pool), source=source)
+
+
 def _sampled(data: Data, host: HostOptions) -> Data:
     if not host.sample or host.sample >= len(data.corpus.train) + len(data.corpus.dev):
         return data
@@ -155,7 +179,7 @@ def _describe(corpus: Corpus) -> list[object]:
 
 
 def _prepare(corpus: Corpus, splitting: _Splitting, context: Context) -> Data:
-    corpus = read_labels(corpus, context.note)
+    corpus = read_labels(_cleaned(corpus), context.note)
     if (limit := splitting.options.max_rows) and (splitting.budget or limit != "auto"):
         seed, budget = splitting.options.seed, splitting.budget or 0
         kept = partial(rows_among, splitting.kept)

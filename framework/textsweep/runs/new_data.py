@@ -10,10 +10,14 @@ from textsweep.data import columns
 from textsweep.data.corpus import Label, Split, names_in
 from textsweep.data.frames import Given
 from textsweep.data.labelling import LabelColumns, LabelOptions, read_labels
+from textsweep.data.notation import is_number
 from textsweep.data.reading.table import Note, Table
 from textsweep.data.roles import guess_labels
 from textsweep.data.selection import selected_rows
+from textsweep.data.source import Notation
 from textsweep.data.spelling import as_seen, identity
+from textsweep.data.summary_rows import without_summary_rows
+from textsweep.data.table_numbers import label_column, read_number_labels
 from textsweep.data.units import with_own_families
 from textsweep.system.errors import UserError, listing
 
@@ -37,32 +41,65 @@ def read_labelled(
         *places.values(),
         *(columns.find_column(table, n, option) for n in flags.slice_columns),
     ]
-    label_columns = LabelColumns(table, _label_places(table, predictor, flags, taken, note))
+    label_places = _label_places(table, predictor, flags, taken, note)
+    text_places = [places[name] for name in predictor.text_columns]
+    table = without_summary_rows(table, text_places, label_places, note)
+    label_columns = LabelColumns(table, label_places)
     known = [*predictor.target.labels, *getattr(predictor.target, "order", ())]
     if predictor.abstention and predictor.abstention.label:
         known.append(predictor.abstention.label)
     options = LabelOptions(
-        predictor.target.multilabel, source.label_separator, source.unlabelled, known
+        predictor.target.multilabel,
+        source.label_separator,
+        [*source.unlabelled, *flags.unlabelled],
+        known,
+        unwraps=source.merge_labels is not False,
     )
     (labels,) = read_labels([label_columns], options, note)
 
     rows = [row for row, label in zip(table.rows, labels, strict=True) if label is not None]
     table = replace(table, rows=rows)
-    batch = as_batch(table, places, predictor)
+    kept: Sequence[Label] = [label for label in labels if label is not None]
+    if _has_numbers(predictor):
+        kept = _read_numbers(table, label_places[0], kept, predictor, flags)
+    batch = as_batch(table, places, predictor, flags)
     texts, beside = batch.documents.texts, batch.documents.fields
     Unreadable(predictor.scorer.features).add(beside).report(note)
     split = Split(
         texts,
-        _respelt([label for label in labels if label is not None], known, source.merge_labels),
+        _respelt(kept, known, source.merge_labels),
         groups=_groups(table, source.group_column, note),
         fields={name: beside[name] for name in predictor.fields},
         features={name: beside[name] for name in predictor.feature_columns},
         ids=batch.ids,
         slices=_slices(table, flags.slice_columns, source.slice_columns, note),
-        selected=selected_rows(table, label_columns.positions),
+        selected=selected_rows(table, label_places),
     ).with_origins(batch.origins)
-    split = predictor.target.read(split, source, note)
+    split = predictor.target.read(split, replace(source, decimal_mark="."), note)
     return with_own_families(split, source.near_copies, source.every_copy)
+
+
+def _has_numbers(predictor: Predictor) -> bool:
+    """Whether the model predicts numbers, or grades that are numbers."""
+    grades = getattr(predictor.target, "order", ())
+    return predictor.target.label_type is float or (bool(grades) and all(map(is_number, grades)))
+
+
+def _read_numbers(
+    table: Table, position: int, labels: Sequence[Label], predictor: Predictor, flags: FileFlags
+) -> Sequence[str]:
+    source, grades = predictor.source, getattr(predictor.target, "order", ())
+    if grades and set(labels) <= set(grades):
+        return list(map(str, labels))
+    trained = source.notations.get("".join(source.label_columns[:1]))
+    (numbers,), _ = read_number_labels(
+        [label_column(table, position, labels)],
+        flags.numbers,
+        are_grades=bool(grades),
+        keep_outliers=flags.keep_outliers or source.keep_outliers,
+        trained=trained or Notation(decimal_mark=source.decimal_mark, unit_rates={}),
+    )
+    return numbers
 
 
 def _slices(
@@ -100,7 +137,7 @@ def _label_places(
     return places
 
 
-def _respelt(labels: list[Label], known: list[str], merge: bool | str) -> list[Label]:
+def _respelt(labels: Sequence[Label], known: list[str], merge: bool | str) -> list[Label]:
     key = identity if merge else as_seen
     spelling = {key(name): name for name in known}
     for name in sorted({name for label in labels for name in names_in(label)}):

@@ -1,6 +1,6 @@
 """Reads and checks labels that are numbers or grades."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from textsweep.data.numbers import parse_number
 from textsweep.data.source import Source
 from textsweep.data.spelling import identity
 from textsweep.system.errors import UserError, listing
+from textsweep.system.quoting import command_line
 
 
 def read_numbers(rows: Split, source: Source, note: Callable[[str], None]) -> Split:
@@ -36,7 +37,8 @@ def check_grades(rows: Split, grade_values: Mapping[str, float]) -> None:
         if label in grade_values or (is_scale_numeric and grade_number(label) is not None):
             continue
         raise UserError(
-            f"{where(rows, row)}: '{label[:40]}' is none of the grades: {listing(grade_values)}."
+            f"{where(rows, row)}: '{label[:40]}' is none of the grades: {listing(grade_values)}. "
+            "If it means that the row has no grade, add --unlabelled=" + command_line([label[:40]])
         )
 
 
@@ -48,7 +50,14 @@ def order_of_grades(corpus: Corpus) -> list[str]:
     """Spelt as the data spells it."""
     found = sorted(label_counts(*corpus.splits.values()))
     if not corpus.order:
-        if any(grade_number(label) is None for label in found):
+        words = [label for label in found if grade_number(label) is None]
+        if words and len(words) < len(found) - len(words):
+            raise UserError(
+                f"{_first_place(corpus, words[0])}: '{words[0][:40]}' is not a number, as the "
+                f"other grades are. If it means no answer, set {_as_unlabelled(words)}. If it is a "
+                "grade, list all the grades in dataset.order, the lowest first."
+            )
+        if words:
             raise UserError(
                 f"The labels ({listing(found)}) are not all numbers. Give their order, the lowest "
                 "first, as in 'dataset.order=[low,medium,high]'"
@@ -60,6 +69,19 @@ def order_of_grades(corpus: Corpus) -> list[str]:
         raise UserError(f"dataset.order names a grade twice: {listing(order)}.")
     if others := [label for label in found if label not in order]:
         raise UserError(
-            f"dataset.order lacks these labels of the data: {listing(others)}. Add them."
+            f"{_first_place(corpus, others[0])}: dataset.order lacks these labels of the data: "
+            f"{listing(others)}. If they mean no answer, set {_as_unlabelled(others)}. If they are "
+            "grades, add them to dataset.order"
         )
     return order
+
+
+def _first_place(corpus: Corpus, label: str) -> str:
+    split = next(split for split in corpus.splits.values() if label in split.labels)
+    return where(split, split.labels.index(label))
+
+
+def _as_unlabelled(labels: Sequence[str]) -> str:
+    """Return the override that leaves out these labels, quoted for a shell."""
+    names = (f'"{label}"' if "," in label else label for label in labels[:12])
+    return command_line([f"dataset.unlabelled=[{','.join(names)}]"])

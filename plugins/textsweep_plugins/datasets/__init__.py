@@ -48,6 +48,11 @@ class TableOptions:
     target: str | None = None
     order: Any = None
     slice_columns: Any = None
+    decimal_mark: str | None = None
+    unit_rates: Any = None
+    keep_outliers: bool = False
+    blank_means_none: bool = False
+    clean_markup: bool = True
 
 
 class Grading(StrEnum):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsweep.data.files import open_file
+from textsweep.data.reading import mail_files
 from textsweep.data.reading.opened import Opened
 from textsweep.data.reading.parts import ReadFile, is_part, read_parts
 from textsweep.data.reading.table import Reading, Row, Table
@@ -55,6 +56,8 @@ def _texts(path: Path, files: Sequence[Path], how: Reading) -> Iterator[Row]:
             if b"\0" in content.peek() and not is_utf16:
                 binary.append(file)
                 continue
+            if mail_files.recognises(opened):
+                opened = mail_files.with_declared_charset(opened)
             text = opened.whole_text()
         label = file.parts[0] if len(file.parts) > 1 else ""
         yield Row(1, [text.strip(), label, file.as_posix()], file=file)

@@ -55,7 +55,7 @@ class Opened:
     @cached_property
     def _lines(self) -> Iterator[str]:
         how = self.how
-        usual = how.trained.encoding if how.trained else None
+        usual = how.usual_encoding or (how.trained.encoding if how.trained else None)
         return decoded_lines(
             self.file, self.path, how.encoding, how.note, usual=usual, option=how.option("encoding")
         )

@@ -1,5 +1,6 @@
 """A table from rows that name their values, as in JSON and Parquet. A name may reach inside."""
 
+import decimal
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,6 +10,7 @@ from typing import Any, Self
 
 from textsweep.data.files import decode
 from textsweep.data.limits import check_width
+from textsweep.data.numbers import typed_number
 from textsweep.data.reading.exports import Export, find_export
 from textsweep.data.reading.headers import is_known_name
 from textsweep.data.reading.table import Gap, Reading, Row, Table
@@ -40,14 +42,14 @@ def table_of_records(path: Path, records: Iterator[Record], how: Reading) -> Tab
     sample = [record for _, record in head]
     own, export = _names(sample), find_export(sample)
     shown, answers = _parts_of_export(export, sample, how, path)
-    inner = list(dict.fromkeys(n for r in sample[:_SAMPLE_FOR_NESTING] for n in _inner_names(r)))
+    inner = list(dict.fromkeys(n for r in sample[:_SAMPLE_FOR_NESTING] for n in inner_names(r)))
     wanted = [name for name in inner if is_known_name(name.rpartition(".")[2], how)]
-    wanted += [name for name in how.names if any(_reach(r, name) is not None for r in sample)]
+    wanted += [name for name in how.names if any(reach(r, name) is not None for r in sample)]
     columns = list(dict.fromkeys([*own, *shown, *answers, *wanted]))
     reached = [name for name in columns if name not in (*own, *shown, *answers)]
 
     def values_of(record: dict[str, Any]) -> Mapping[str, Any]:
-        values = record | {name: _reach(record, name) for name in reached} if reached else record
+        values = record | {name: reach(record, name) for name in reached} if reached else record
         if export is None:
             return values
         given = export.answers(record) if answers else {}
@@ -80,12 +82,14 @@ def table_of_records(path: Path, records: Iterator[Record], how: Reading) -> Tab
 
 
 def as_cell(value: object) -> str:
+    if type(value) is str and value.isascii():
+        return value
     if value is None or value != value:  # NaN is the one value unequal to itself
         return ""
     if isinstance(value, bool | list | dict):
         value = json.dumps(value, ensure_ascii=False, default=str)
-    elif isinstance(value, Decimal):
-        value = value.written
+    elif isinstance(value, float | decimal.Decimal):
+        return typed_number(value.written if isinstance(value, Decimal) else str(value))
     elif isinstance(value, bytes):
         value = decode(value)[0] if b"\0" not in value[:1_000] else "(binary)"
     text = value if isinstance(value, str) else str(value)
@@ -113,20 +117,21 @@ def _has_object(value: Any) -> bool:
     return isinstance(value[0] if isinstance(value, list) and value else value, dict)
 
 
-def _inner_names(record: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+def inner_names(record: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """Yield the dotted name of each value that is nested in the record."""
     for name, value in record.items():
         if _has_object(value) and prefix.count(".") < _DEEPEST:
             first = value[0] if isinstance(value, list) else value
-            yield from _inner_names(first, f"{prefix}{name}.")
+            yield from inner_names(first, f"{prefix}{name}.")
         elif prefix:
-            yield prefix + name
+            yield f"{prefix}{name}"
 
 
-def _reach(value: Any, name: str) -> Any:
+def reach(value: Any, name: str) -> Any:
     """`a.b` is b within a, or within each of a list. `a.0` and `a[0]` are a list's first item."""
     if "." not in name and "[" not in name:
         return None
-    for step in re.split(r"[.\[\]]+", name.rstrip("]")):
+    for step in re.split(r"[.\[\]]+", name.lstrip(".[").rstrip("]")):
         if isinstance(value, dict):
             value = value.get(step)
         elif not isinstance(value, list):

@@ -61,6 +61,7 @@ class Reading:
     labelled: bool = True  # whether labels are wanted
     may_be_lines: bool = False  # each a text, though there is no model yet
     classes: Mapping[str, object] = field(default_factory=dict)  # training's label for each name
+    usual_encoding: str | None = None  # for a file that is not UTF-8, if `encoding` is not given
 
     @cached_property
     def plain_names(self) -> set[str]:

@@ -4,6 +4,7 @@ import io
 from pathlib import Path
 from typing import Any
 
+from textsweep.data.numbers import typed_number
 from textsweep.data.reading.headers import under_header
 from textsweep.data.reading.opened import Opened
 from textsweep.data.reading.table import Reading, Row, Table
@@ -67,4 +68,4 @@ def _cell(value: object) -> str:
     """As the sheet shows it: a workbook keeps every number as a float."""
     if isinstance(value, bool):
         return str(value).upper()
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
+    return typed_number(f"{value:.15g}") if isinstance(value, float) else str(value)

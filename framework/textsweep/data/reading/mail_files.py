@@ -1,0 +1,28 @@
+"""A mail in a file of its own. It stays raw here, and a model's cleaning decodes it."""
+
+from contextlib import suppress
+from dataclasses import replace
+from email import message_from_bytes
+
+from textsweep.data.reading.opened import Opened
+from textsweep.data.reading.table import Row, Table
+
+_HEAD_BYTES = 8_192
+
+
+def recognises(opened: Opened) -> bool:
+    return opened.suffix == ".eml"
+
+
+def read(opened: Opened) -> Table:
+    return Table(opened.path, ["text"], [Row(1, [with_declared_charset(opened).whole_text()])])
+
+
+def with_declared_charset(opened: Opened) -> Opened:
+    """Return the file set to be read in the mail's own charset, unless it is UTF-8."""
+    charsets = message_from_bytes(opened.file.peek(_HEAD_BYTES)).get_charsets()
+    for charset in filter(None, charsets):
+        with suppress(LookupError, ValueError):
+            if "é".encode(charset, "ignore") != "é".encode() and charset != "us-ascii":
+                return replace(opened, how=replace(opened.how, usual_encoding=charset))
+    return opened

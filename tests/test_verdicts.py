@@ -50,6 +50,14 @@ def test_test_rows_are_kept_through_new_labels_and_rows_and_compared(store, run,
     assert first.metrics["test/accuracy"] == 1
 
 
+def test_test_rows_are_kept_from_a_run_that_did_not_clean_html(run):
+    data = table([(f"<p>{text}</p>", label) for text, label in examples()], "a.csv")
+    first = run(*data, "dataset.clean_markup=false")
+    second = run(*data, f"split.keep={first.folder}")
+    before, after = (read_csv(result.folder / "predictions.csv") for result in (first, second))
+    assert {row["text"] for row in before} == {f"<p>{row['text']}</p>" for row in after}
+
+
 def test_runs_that_share_no_test_rows_are_told_how_to(run, cli):
     first, second = (run(*table(examples(seed=seed), f"{seed}.csv")) for seed in (0, 1))
     assert "split.keep=" in cli("compare", first.folder, second.folder)[2]

@@ -1,7 +1,8 @@
 """Adds a tiny saved model as a fixture: python tests/saved_models/add.py NAME OVERRIDE...
 
 The overrides may name the files vectors.txt, trees (a treebank) and tiny (a sentence model), and
-the tables tagged.csv (several labels), tickets.csv (several columns) and rated.csv (numbers).
+the tables tagged.csv (several labels), tickets.csv (several columns), rated.csv (numbers) and
+skewed.csv (skewed numbers).
 After -m and with ensemble=true, the sweep's ensemble is added. A NAME that begins with "exported"
 is added in its exported form.
 """
@@ -44,6 +45,8 @@ def main(name, *overrides):
         samples.tagged_table(45, more=[("soup :)", ["food"]), ("Don't :-( 😀", [])] * 3)
         samples.tickets(45)
         samples.rated(60)
+        rated = pd.read_csv(samples.rated(140, "skewed.csv")[1].partition("=")[2])
+        rated[["text"]].assign(label=2 ** (rated["price"] / 70)).to_csv("skewed.csv", index=False)
         tickets = pd.read_csv("tickets.csv")
         tags = tickets["topic"] + tickets["urgent"].map({"yes": ",urgent", "no": ""})
         tickets.assign(labels=tags.where(tickets.index > 0, "urgent")).to_csv("tickets.csv")
@@ -53,7 +56,7 @@ def main(name, *overrides):
         if name.startswith("exported"):
             textsweep.export(folder, "exported/model")
             folder = Path("exported")
-        added_by_mlflow = shutil.ignore_patterns(*DESCRIPTION_FILES, ".*.sha256")
+        added_by_mlflow = shutil.ignore_patterns(*DESCRIPTION_FILES, "wheels", ".*.sha256")
         shutil.copytree(folder / "model", target, ignore=added_by_mlflow)
     classifier = textsweep.load(target)
     given = COLUMNS if len(classifier.text_columns) > 1 else {"text": TEXTS}

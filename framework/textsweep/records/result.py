@@ -19,9 +19,10 @@ from textsweep.targets.target import Target
 
 RECORD, LABEL_ISSUES = "run.json", "label_issues.csv"
 LIMIT_USED = "export/share_of_limit"  # a metric, of the limit that binds most
+# Format 3 describes a number without bounds, a log scale or intervals that vary in width.
 # Format 2 has no ledger, no `row` in its tables, and does not name its target. Format 1 has no
 # `file` and `line` either, and no held-out predictions.
-RECORD_FORMAT = 3
+RECORD_FORMAT = 4
 Status = Literal["RUNNING", "TRIED", "FINISHED", "FAILED", "KILLED", "SKIPPED"]
 
 

@@ -37,7 +37,9 @@ def define_goal(corpus: Corpus, host: HostOptions) -> Goal:
     counts = target.counts(corpus.train, corpus.dev)
     if host.costs:
         known = sorted({*target.labels, *target.counts(corpus.dev, corpus.test)})
-        target = target.with_costs(partial(read_costs, host.costs, known, lambda _: None))
+        target = target.with_costs(
+            partial(read_costs, host.costs, known, lambda _: None, corpus.source)
+        )
     target = target.configured(counts, options, str(host.metric))
     imbalanced = bool(corpus.dev) and target.needs_balancing(counts)
     metric = target.default_metric(imbalanced) if host.metric == Metric.auto else str(host.metric)

@@ -13,6 +13,7 @@ from textsweep.settings import SplitOptions
 from textsweep.splits.splitting import bundles_of
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.kinds import target_of
+from textsweep.text.cleaning import clean_texts
 
 KeptRows = Mapping[str, list[str]]  # the columns of that run's predictions
 
@@ -28,7 +29,9 @@ def kept_table(run: str) -> Path:
 def rows_among(kept: KeptRows | None, pool: Split) -> list[int]:
     if kept is None:
         return []
-    texts, own_ids = set(map(plain, kept["text"])), pool.ids or [""] * len(pool)
+    # A run that did not clean HTML or mail has kept its texts as they were written.
+    texts = set(map(plain, [*kept["text"], *clean_texts(kept["text"])]))
+    own_ids = pool.ids or [""] * len(pool)
     ids = steady_ids(texts_by_id(kept["id"], kept["text"]), texts_by_id(own_ids, pool.texts))
     return [at for at, text in enumerate(pool.texts) if plain(text) in texts or own_ids[at] in ids]
 

@@ -23,6 +23,7 @@ from textsweep.settings import HostOptions, Settings, SplitOptions
 from textsweep.splits.audit import Audit, audit_corpus
 from textsweep.splits.labels import check_classes, read_labels
 from textsweep.splits.sampling import with_fewer_rows, within_limit
+from textsweep.splits.selected_rows import with_selected_rows_in_train, without_selected_rows
 from textsweep.splits.splitting import complete_splits
 from textsweep.splits.unlabelled import (
     FEWEST_TO_HOLD_OUT,
@@ -198,7 +199,7 @@ def _prepare(corpus: Corpus, splitting: _Splitting, context: Context) -> Data:
     if can_hold_out(corpus):
         corpus = _split(corpus, splitting, together, context)
     else:
-        corpus = _all_for_training(corpus, splitting)
+        corpus = _all_for_training(corpus, splitting, context.note)
     corpus = whole = with_usable_pool(
         with_families(corpus, together), splitting.budget, context.note
     )
@@ -217,21 +218,24 @@ def _split(given: Corpus, splitting: _Splitting, families: Families, context: Co
     if splitting.kept:
         given = with_kept_test(given, splitting.kept, families, options, context.note)
         dev = min(dev * rows / len(given.train), max(dev, 0.5))  # it stays a share of all the rows
-    corpus = complete_splits(given, dev, options.test, options.seed, families)
+    corpus = complete_splits(given, dev, options.test, options.seed, families, context.note)
     for name, share in (("dev", options.dev), ("test", options.test)):
         if not given.splits[name]:
             _tell_if_far_off(name, len(corpus.splits[name]), share * rows, corpus, context)
     return corpus
 
 
-def _all_for_training(corpus: Corpus, splitting: _Splitting) -> Corpus:
+def _all_for_training(corpus: Corpus, splitting: _Splitting, note: Callable[[str], None]) -> Corpus:
     if splitting.kept or splitting.off_topic:
         raise UserError(
             f"split.keep and abstain.label need {FEWEST_TO_HOLD_OUT} labelled rows or more. Leave "
             "them out until then."
         )
     given = [split for split in (corpus.train, corpus.dev) if split]
-    return replace(corpus, train=joined(given) if given else NO_EXAMPLES, dev=NO_EXAMPLES)
+    train = joined(given) if given else NO_EXAMPLES
+    fair, selected = without_selected_rows(replace(corpus, train=NO_EXAMPLES, dev=NO_EXAMPLES))
+    corpus = replace(fair, train=train)
+    return with_selected_rows_in_train(corpus, selected, {}, note) if selected else corpus
 
 
 def _on_topic(whole: Corpus, off_topic: str, note: Callable[[str], None]) -> Corpus:

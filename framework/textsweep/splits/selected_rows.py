@@ -57,4 +57,4 @@ def with_selected_rows_in_train(
         note(f"Selected rows, which are trained on and never scored: {len(kept):,}.")
     if leaks.any():
         note(f"Selected rows left out: {leaks.sum():,}, because {cause}.")
-    return replace(corpus, train=joined([corpus.train, kept]))
+    return replace(corpus, train=joined([corpus.train, kept]) if corpus.train else kept)

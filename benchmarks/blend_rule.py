@@ -40,9 +40,9 @@ def gains(trials: list[Predictions], size: int, seed: int) -> list[float]:
     target, single = offered[0].target, offered[0].take(dev)
     goal = Goal(target, "accuracy", False, 1)
     found = contest([own.take(dev) for own in offered], goal, PLAIN, Context(Path()))
-    scores = target.scores_of(np.stack([own.probabilities[others] for own in offered]))
+    scores = target.link.scores_of(np.stack([own.outputs[others] for own in offered]))
     answers = np.tensordot(found.weights, scores, 1).argmax(axis=1)
-    right = answers == target.encode(offered[0].truth)[others]
+    right = answers == target.space.encode(offered[0].truth)[others]
     gain = 100 * (right.mean() - offered[0].right[others].mean())
     p_value = paired_test([found.held_out.paired], [single.paired], "accuracy")
     is_ahead = found.held_out.right.mean() > single.right.mean() and p_value <= 0.32

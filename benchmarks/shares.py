@@ -16,7 +16,7 @@ from measure import DATA, dataset, empty_folder, textsweep
 from textsweep.data.corpus import Split
 from textsweep.evaluation import shares
 from textsweep.records.answers import read_answers
-from textsweep.targets.one_label import OneLabel
+from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
 
 TRIALS, HELD_OUT, TEXTS, LABELLED = 500, 1_000, 2_000, 200
@@ -41,7 +41,7 @@ class Population:
             weights[members] *= part / weights[members].sum()
         chosen = draw.choice(len(weights), rows, p=weights)
         split = Split([""] * rows, np.where(self.is_second[chosen], "b", "a").tolist())
-        found = Predictions.of(OneLabel(["a", "b"]), self.chances[chosen], split)
+        found = Predictions.of(make_target("one label", ["a", "b"]), self.chances[chosen], split)
         return replace(found, known_units=np.arange(rows))
 
 
@@ -53,13 +53,13 @@ def by_quapy(held_out: Predictions, new: Predictions) -> float:
     method = PACC(
         LogisticRegression().fit([[0], [1]], [0, 1]), fit_classifier=False, val_split=None
     )
-    method.aggregation_fit(held_out.probabilities, truth(held_out))
-    return method.aggregate(new.probabilities)[1]
+    method.aggregation_fit(held_out.outputs, truth(held_out))
+    return method.aggregate(new.outputs)[1]
 
 
 def corrected(held_out: Predictions, new: Predictions) -> shares.Estimate:
     counted = shares.amounts(new, of_answers=True).mean(axis=0)
-    estimate = shares.Corrector(held_out).estimate(new.probabilities.mean(0), counted, len(new))
+    estimate = shares.Corrector(held_out).estimate(new.outputs.mean(0), counted, len(new))
     return shares.possible(estimate, held_out)
 
 
@@ -68,7 +68,7 @@ def many_classes(*overrides: str) -> str:
     with empty_folder():
         textsweep(*overrides, "model=svm", "explainer=none", "learning_curve=false")
         answers = read_answers(Path("out/answers.npz"))
-    classes = answers.target.encode(answers.truth)
+    classes = answers.target.space.encode(answers.truth)
     count, trials = len(answers.target.labels), []
 
     def sample(rows: int, weights: np.ndarray) -> Predictions:
@@ -105,12 +105,10 @@ def with_labels(population: Population, drift: float) -> str:
     trials = []
     for share in np.linspace(0.05, 0.95, TRIALS):
         sample, new = (population.sample(rows, share, drift) for rows in (LABELLED, TEXTS))
-        given = new.probabilities
+        given = new.outputs
         found = shares.prediction_powered(sample, given.mean(axis=0), given.var(axis=0), TEXTS)
         _, low, high = np.array(found)[:, 1]
-        theirs = np.ravel(
-            ppi_mean_ci(truth(sample), sample.probabilities[:, 1], given[:, 1], alpha=0.05)
-        )
+        theirs = np.ravel(ppi_mean_ci(truth(sample), sample.outputs[:, 1], given[:, 1], alpha=0.05))
         alone = 3.92 * np.sqrt(share * (1 - share) / LABELLED)
         trials.append(
             [

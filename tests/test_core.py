@@ -36,10 +36,16 @@ def test_no_files_import_each_other_in_a_circle():
 
 
 def test_no_host_code_outside_targets_asks_which_target_it_has():
-    kinds = "|".join(kind.__name__ for kind in KINDS.values())
+    """It asks the label space a question, such as `has_classes`.
+
+    `Numbers` alone may be named, to reach the attributes that only numbers have.
+    """
+    parts = [part.__name__ for kind in KINDS.values() for part in kind]
+    kinds = "|".join(name for name in parts if name != "Numbers")
     asks = re.compile(
-        rf"isinstance\(.*\b({kinds})\b|target\.kind [!=i]|targets\.ndim"
-        r"|target\.(thresholds|window) is |(if|not) [\w.]*target\.(multilabel|thresholds|window)\b"
+        rf"isinstance\(.*\b({kinds})\b|kind_name\([\w.]*\) ([!=]=|in) |targets\.ndim"
+        r"|(rule\.thresholds|target\.window) is "
+        r"|(if|not) [\w.]*(rule\.thresholds|target\.window)\b"
     )
     found = [
         f"{path.relative_to(HOST)}: {line.strip()}"
@@ -59,7 +65,7 @@ def test_trying_writes_nothing_and_never_sees_test(how, context):
         data = Data(replace(corpus, test=test), {}, {}, Audit(), "")
         trainer = Trainer.for_data(plan.settings(plan.overrides), data, Cache(Path(), 0), context)
         found.append(try_candidate(trainer, context).held_out)
-    assert np.array_equal(found[0].probabilities, found[1].probabilities)
+    assert np.array_equal(found[0].outputs, found[1].outputs)
     assert list(Path().iterdir()) == []
 
 

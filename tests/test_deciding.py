@@ -13,7 +13,7 @@ import textsweep
 from samples import QUICK
 from textsweep.data.corpus import Split
 from textsweep.evaluation.resampling import gain_interval
-from textsweep.targets.one_label import OneLabel
+from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
 
 
@@ -95,7 +95,7 @@ def test_a_model_that_is_worse_by_the_margin_seldom_passes(rows, differing):
         kind = draw.choice(3, rows, p=[differing / 2 + 0.01, differing / 2 - 0.01, 1 - differing])
         old, new = (
             replace(
-                Predictions.of(OneLabel(["a", "b"]), np.eye(2)[wrong * 1], split),
+                Predictions.of(make_target("one label", ["a", "b"]), np.eye(2)[wrong * 1], split),
                 known_units=np.arange(rows),
             )
             for wrong in (kind == 1, kind == 0)

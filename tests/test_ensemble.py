@@ -13,7 +13,7 @@ import samples
 import textsweep
 from samples import QUICK, read_csv
 from textsweep.evaluation.blend_weights import choose_weights
-from textsweep.targets.one_label import OneLabel
+from textsweep.targets.kinds import make_target
 
 
 def record(folder):
@@ -132,11 +132,13 @@ def test_an_ensemble_keeps_its_name_and_beats_a_weak_stranger(cli, run):
 
 @pytest.mark.parametrize(("balanced", "leader"), [(True, 0), (False, 1)])
 def test_rows_count_in_a_blend_as_they_did_in_training(balanced, leader):
-    draw, task = np.random.default_rng(0), OneLabel(["a", "b"], "b")
+    draw, task = np.random.default_rng(0), make_target("one label", ["a", "b"], positive="b")
     targets = (draw.random(5_000) < 0.1).astype(np.intp)
     even_odds = 2 * draw.normal(2 * targets - 1)
     log_odds = np.stack([even_odds, even_odds + np.log(1 / 9)])  # the second heeds the class shares
     scores = np.stack([np.zeros_like(log_odds), log_odds], axis=2)
-    rows = task.balancing_weights(["ab"[at] for at in targets]) if balanced else np.ones(5_000)
+    rows = (
+        task.space.balancing_weights(["ab"[at] for at in targets]) if balanced else np.ones(5_000)
+    )
     weights = choose_weights(task, scores, targets, rows)
     assert weights[leader] > 0.8 * weights.sum()

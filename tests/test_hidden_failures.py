@@ -20,16 +20,15 @@ from textsweep.plugin.context import Context
 from textsweep.runs.contest import contest
 from textsweep.runs.goal import Goal
 from textsweep.settings import ImbalanceOptions
-from textsweep.targets.one_label import OneLabel
+from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.several_labels import SeveralLabels
 
 
 def answers(truth, predicted, **slices):
     labels = sorted({*truth, *predicted})
     rows = Split([f"text {n:05}" for n in range(len(truth))], list(truth), slices=slices)
     probabilities = np.array(predicted)[:, None] == np.array(labels)
-    return Predictions(OneLabel(labels), list(predicted), probabilities * 1.0, rows)
+    return Predictions(make_target("one label", labels), list(predicted), probabilities * 1.0, rows)
 
 
 def intents(each, seed):
@@ -104,7 +103,9 @@ def test_an_interval_holds_its_estimate_even_with_many_rare_labels():
     has_label = draw.random((120, 150)) < 0.02
     probabilities = 1 / (1 + np.exp(-draw.normal(has_label * 1.0 - 3)))
     rows = Split(list(map(str, range(120))), [np.array(names)[row].tolist() for row in has_label])
-    scored = Predictions.of(SeveralLabels(names, usual_threshold=0.2), probabilities, rows)
+    scored = Predictions.of(
+        make_target("several labels", names, default_threshold=0.2), probabilities, rows
+    )
     scores = measure(scored)
     for name, (low, high) in intervals(scored, list(scores)).items():
         assert low <= scores[name] <= high, name
@@ -132,7 +133,7 @@ def test_an_ensemble_does_not_win_while_a_member_is_significantly_better():
     draw = np.random.default_rng(0)
     is_rare = draw.random(1_500) < 0.1
     rows = Split(list(map(str, range(1_500))), np.where(is_rare, "rare", "common").tolist())
-    target = OneLabel(["common", "rare"], "rare", metric="f1")
+    target = make_target("one label", ["common", "rare"], positive="rare", metric="f1")
 
     def model(lead):
         chance = 1 / (1 + np.exp(-draw.normal(lead * is_rare - 2.5)))

@@ -13,7 +13,7 @@ import samples
 import textsweep
 from samples import GRADES, NUMBERS, QUICK
 from textsweep.data.corpus import Split
-from textsweep.targets.number import Number
+from textsweep.targets.kinds import make_target
 
 HIGH, LOW = "soup bread cheese salad the", "goal match coach league the"
 EITHER = pytest.mark.parametrize("target", [GRADES, NUMBERS], ids=["grades", "numbers"])
@@ -57,8 +57,8 @@ def test_ranges_hold_nine_new_values_in_ten(errors, rows, context):
     draw, held = getattr(np.random.default_rng(0), errors), []
     for _ in range(200):
         split = Split([""] * rows, list(map(str, draw(size=rows))))
-        target = Number(["higher"]).tuned(split, np.zeros((rows, 1)), None, context)
-        (low, high), new = target.details(np.zeros((1, 1)))[0], draw(size=200)
+        target = make_target("number", ["higher"]).tuned(split, np.zeros((rows, 1)), None, context)
+        (low, high), new = target.rule.details(np.zeros((1, 1)))[0], draw(size=200)
         held.append(np.mean((low <= new) & (new <= high)))
     assert 0.88 <= np.mean(held) <= 0.92
 
@@ -206,8 +206,10 @@ def test_a_range_is_as_wide_as_the_errors_at_its_prediction(noise, context):
         predicted = np.sort(draw.lognormal(3, 1, (2, 400)))
         true = predicted + noise(predicted) * (draw.lognormal(0, 0.5, (2, 400)) - 1)
         split = Split([""] * 400, list(map(str, true[0])))
-        target = Number(["higher"]).tuned(split, predicted[0, :, None], None, context)
-        low, high = target.details(predicted[1, :, None]).T
+        target = make_target("number", ["higher"]).tuned(
+            split, predicted[0, :, None], None, context
+        )
+        low, high = target.rule.details(predicted[1, :, None]).T
         coverage.append(((low <= true[1]) & (true[1] <= high)).reshape(4, -1).mean(axis=1))
     assert np.mean(coverage, axis=0) == pytest.approx([0.9] * 4, abs=0.05)
 

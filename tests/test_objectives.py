@@ -14,9 +14,8 @@ from samples import QUICK
 from textsweep.data.corpus import Split
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.slices import score_slices
-from textsweep.targets.one_label import OneLabel
+from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.several_labels import SeveralLabels
 
 
 def with_costs(*rows):
@@ -85,7 +84,9 @@ def sliced(seed, rows, weak_accuracy=0.8):
     split = replace(
         Split(texts, np.where(has, "b", "a").tolist()), slices={"shop": list(map(str, shop))}
     )
-    found = Predictions.of(OneLabel(["a", "b"]), np.eye(2)[(has == is_right) * 1], split)
+    found = Predictions.of(
+        make_target("one label", ["a", "b"]), np.eye(2)[(has == is_right) * 1], split
+    )
     return replace(found, known_units=np.arange(rows))
 
 
@@ -128,7 +129,9 @@ def test_thresholds_of_several_labels_suit_the_metric_that_was_asked_for(context
 
     (chances, held_out), new, scores = drawn(600), drawn(5000), {}
     for metric in (names := ("f1_micro", "f1_macro", "exact_match")):
-        target = SeveralLabels(labels, metric=metric).tuned(held_out, chances, None, context)
+        target = make_target("several labels", labels, metric=metric).tuned(
+            held_out, chances, None, context
+        )
         scores[metric] = measure(Predictions.of(target, *new), names)
     for metric in names[1:]:
         assert scores[metric][metric] > scores["f1_micro"][metric] + 0.01

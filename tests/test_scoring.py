@@ -8,13 +8,11 @@ from sklearn import metrics as sk
 from samples import QUICK, read_csv, table
 from textsweep import Split
 from textsweep.evaluation.metrics import FORMULAS, measure
-from textsweep.targets.number import Number
-from textsweep.targets.one_label import OneLabel
-from textsweep.targets.ordered import Ordered
+from textsweep.evaluation.target_metrics import metrics_of
+from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.several_labels import SeveralLabels
 
-TWO = OneLabel(["a", "b"], "b")
+TWO = make_target("one label", ["a", "b"], positive="b")
 
 
 def measured(truth, predicted, scores):
@@ -50,9 +48,17 @@ def test_every_metric_agrees_with_scikit_learn(rows):
 
 
 def test_every_formula_is_a_metric_of_some_target():
-    many = OneLabel(list("abcdefghijk"), costs={"a": {"b": 2}})
-    targets = TWO, many, SeveralLabels([]), Ordered([]), Number([])
-    assert {name for own in targets for name in own.metrics.values()} == set(FORMULAS)
+    many = make_target("one label", list("abcdefghijk"), costs={"a": {"b": 2}})
+    targets = (
+        TWO,
+        many,
+        make_target("several labels", []),
+        make_target("ordered", []),
+        make_target("number", []),
+    )
+    assert {name for own in targets for name in metrics_of(own)} == set(FORMULAS) - {
+        "mean_average_precision"
+    }
 
 
 def test_break_even_shares_ties():
@@ -64,14 +70,16 @@ def test_calibration_recovers_the_scale_that_made_the_labels():
     draw = np.random.default_rng(0)
     margins = draw.normal(size=(5_000, 3))
     targets = (3 * margins + draw.gumbel(size=margins.shape)).argmax(axis=1)
-    assert OneLabel([*"abc"]).calibrate(margins, targets) == pytest.approx((3, 0), rel=0.05)
+    assert make_target("one label", [*"abc"]).link.calibrate(margins, targets) == pytest.approx(
+        (3, 0), rel=0.05
+    )
 
 
 def test_log_odds_stay_exact_where_probabilities_saturate():
     mild = np.array([[0.3, -1.0, 2.0]])
     expected = special.logit(special.softmax(mild, axis=1))
-    assert OneLabel([*"abc"]).log_odds(mild) == pytest.approx(expected)
-    assert TWO.log_odds(np.array([[900.0, 0.0]])).tolist() == [[900, -900]]
+    assert make_target("one label", [*"abc"]).link.log_odds(mild) == pytest.approx(expected)
+    assert TWO.link.log_odds(np.array([[900.0, 0.0]])).tolist() == [[900, -900]]
 
 
 def test_logistic_regression_is_as_sure_as_it_is_right(run):

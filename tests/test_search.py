@@ -22,7 +22,7 @@ from textsweep.sweeps.search import search
 from textsweep.sweeps.search.attempts import Attempt
 from textsweep.system.errors import UserError
 from textsweep.system.worker import KilledError, Worker
-from textsweep.targets.one_label import OneLabel
+from textsweep.targets.kinds import make_target
 from textsweep_plugins.embedders.sentence import SentenceVectors
 from textsweep_plugins.models.svm import SupportVectorModel
 
@@ -207,12 +207,12 @@ def test_a_large_file_is_sampled_with_a_note(auto, monkeypatch):
 
 def test_a_sample_keeps_every_class_and_lies_within_a_larger_one():
     rows = Split([f"text {at}" for at in range(300)], ["rare"] * 3 + ["common"] * 297)
-    small, large = (sample_of(rows, OneLabel(()), count, 0) for count in (20, 100))
+    small, large = (sample_of(rows, make_target("one label", ()), count, 0) for count in (20, 100))
     assert (len(small), small.labels.count("rare")) == (20, 3)
     assert set(small.texts) < set(large.texts)
-    assert set(sample_of(rows.take(range(299, -1, -1)), OneLabel(()), 20, 0).texts) == set(
-        small.texts
-    )
+    assert set(
+        sample_of(rows.take(range(299, -1, -1)), make_target("one label", ()), 20, 0).texts
+    ) == set(small.texts)
 
 
 def test_a_sample_of_train_and_dev_leaves_test_as_it_is(run):

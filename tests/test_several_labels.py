@@ -18,8 +18,8 @@ from textsweep import Registration, Split, UserError
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.resampling import intervals, paired_test
 from textsweep.runs.trying import decided_fairly
+from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.several_labels import SeveralLabels
 from textsweep.targets.thresholds import shared_threshold
 
 TEXTS = ["soup goal with the bread match", "piano and drums", "the very new today"]
@@ -30,8 +30,8 @@ def random_answers(seed, labels="abcd", rows=120, noise=1.0):
     """The truth, as a matrix, is the same for every seed."""
     truth = np.random.default_rng(0).random((rows, len(labels))) < 0.3
     noisy = truth + np.random.default_rng(seed + 1).normal(-0.5, noise, truth.shape)
-    task = SeveralLabels(list(labels), thresholds={})
-    probabilities = task.probabilities(noisy).round(2)  # with ties
+    task = make_target("several labels", list(labels), thresholds={})
+    probabilities = task.link.outputs(noisy).round(2)  # with ties
     names = [tuple(np.array(list(labels))[row]) for row in truth]
     return Predictions.of(task, probabilities, Split(list(map(str, range(rows))), names))
 
@@ -51,13 +51,16 @@ def by_scikit_learn(truth, predicted, probabilities):
 @pytest.mark.parametrize("seed", range(5))
 def test_every_metric_agrees_with_scikit_learn(seed):
     answers = random_answers(seed, noise=0.7)
-    truth, predicted = map(answers.target.indicators, (answers.truth, answers.predicted))
-    expected = by_scikit_learn(truth, predicted, answers.probabilities)
+    truth, predicted = map(answers.target.space.indicators, (answers.truth, answers.predicted))
+    expected = by_scikit_learn(truth, predicted, answers.outputs)
     assert measure(answers, expected) == pytest.approx(expected)
 
 
 def test_a_label_that_is_absent_from_the_rows_is_left_out_of_the_means():
-    task, truth = SeveralLabels(["a", "b"], thresholds={}), [("a",), (), ("a", "new")]
+    task, truth = (
+        make_target("several labels", ["a", "b"], thresholds={}),
+        [("a",), (), ("a", "new")],
+    )
     probabilities = np.array([[0.9, 0.1], [0.2, 0.1], [0.8, 0.1]])
     answers = Predictions.of(task, probabilities, Split([*"xyz"], truth))
     expected = {"f1_macro": (1 + 0) / 2, "average_precision": (1 + 1 / 3) / 2, "f1_micro": 0.8}
@@ -79,8 +82,8 @@ def test_a_threshold_follows_its_label_and_a_rare_label_takes_the_shared_one(con
     has_label[:50, :2] = has_label[:3, 2] = True
     probabilities = np.where(has_label, [0.2, 0.95, 0.02], [0.01, 0.6, 0.001])
     rows = Split([""] * 200, [np.array([*"abc"])[row].tolist() for row in has_label])
-    tuned = SeveralLabels([*"abc"]).tuned(rows, probabilities, None, context)
-    low, high, rare = tuned.with_labels([*"abc"]).thresholds.values()
+    tuned = make_target("several labels", [*"abc"]).tuned(rows, probabilities, None, context)
+    low, high, rare = tuned.with_labels([*"abc"]).rule.thresholds.values()
     shared = shared_threshold(has_label, probabilities)
     assert 0.01 < low < 0.2
     assert 0.6 < high < 0.95
@@ -95,8 +98,11 @@ def test_thresholds_from_few_rows_are_as_good_as_one_flat_threshold(context):
         probabilities = 1 / (1 + np.exp(-log_odds))
         has_label = draw.random(probabilities.shape) < probabilities
         rows = Split([""] * 300, [np.array(names)[row].tolist() for row in has_label[:300]])
-        tuned = SeveralLabels(names).tuned(rows, probabilities[:300], None, context)
-        ours, flat = tuned.indicators(tuned.decide(probabilities[300:])), probabilities[300:] > 0.3
+        tuned = make_target("several labels", names).tuned(rows, probabilities[:300], None, context)
+        ours, flat = (
+            tuned.space.indicators(tuned.rule.decide(probabilities[300:])),
+            probabilities[300:] > 0.3,
+        )
         scores = [sk.f1_score(has_label[300:], given, average="micro") for given in (ours, flat)]
         gaps.append(scores[1] - scores[0])
     assert np.mean(gaps) < 0.015
@@ -154,10 +160,10 @@ def test_held_out_rows_are_not_decided_by_thresholds_that_were_tuned_on_them(con
     draw, names = np.random.default_rng(0), [f"label{at:02}" for at in range(60)]
     has_label, probabilities = draw.random((300, 60)) < 0.06, draw.random((300, 60))
     truth = [np.array(names)[row].tolist() for row in has_label]
-    task = SeveralLabels(names, thresholds={}, metric="f1_macro")
+    task = make_target("several labels", names, thresholds={}, metric="f1_macro")
     scored = Predictions.of(task, probabilities, Split(list(map(str, range(300))), truth))
     tuned = task.tuned(scored.rows, probabilities, None, context)
-    flattered = task.indicators(tuned.decide(probabilities))
+    flattered = task.space.indicators(tuned.rule.decide(probabilities))
     fair = measure(scored.instead(decided_fairly(scored, None, context)))["f1_macro"]
     assert fair < 0.117 < sk.f1_score(has_label, flattered, average="macro")
 

@@ -17,7 +17,7 @@ from textsweep.analyses.share_trends import find_trends
 from textsweep.data.corpus import Split
 from textsweep.evaluation import shares
 from textsweep.report.shares_report import CORRECTED, Share
-from textsweep.targets.one_label import OneLabel
+from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
 
 
@@ -26,13 +26,13 @@ def simulated(draw, rows, share, shift=0.0):
     has = draw.random(rows) < share
     chance = 1 / (1 + np.exp(-2.56 * (draw.normal(size=rows) + np.where(has, 1.28, -1.28) + shift)))
     split = Split([""] * rows, np.where(has, "b", "a").tolist())
-    found = Predictions.of(OneLabel(["a", "b"]), np.c_[1 - chance, chance], split)
+    found = Predictions.of(make_target("one label", ["a", "b"]), np.c_[1 - chance, chance], split)
     return replace(found, known_units=np.arange(rows))
 
 
 def corrected(held_out, new):
     counted = shares.amounts(new, of_answers=True).mean(axis=0)
-    estimate = shares.Corrector(held_out).estimate(new.probabilities.mean(0), counted, len(new))
+    estimate = shares.Corrector(held_out).estimate(new.outputs.mean(0), counted, len(new))
     return shares.possible(estimate, held_out)
 
 
@@ -44,7 +44,7 @@ def of_many_classes(draw, rows, shares_now, trained_shares):
     evidence = lead * (draw.normal(size=(rows, classes)) + lead * np.eye(classes)[truth])
     probabilities = softmax(evidence + np.log(trained_shares), axis=1)
     split = Split([""] * rows, [labels[n] for n in truth])
-    answers = Predictions.of(OneLabel(labels), probabilities, split)
+    answers = Predictions.of(make_target("one label", labels), probabilities, split)
     return replace(answers, known_units=np.arange(rows))
 
 
@@ -79,7 +79,7 @@ def test_false_trends_are_rare_even_if_weeks_vary(classes, weekly_change):
         for week in range(8):
             weights = np.exp(weekly_change * draw.normal(size=classes))[truth]
             rows = draw.choice(len(truth), 300, p=weights / weights.sum())
-            outputs = population.probabilities[rows]
+            outputs = population.outputs[rows]
             weeks[str(week)] = Sums(300, outputs.sum(0), (outputs**2).sum(0), answers[rows].sum(0))
         estimates = dict.fromkeys(weeks, (Share("", "", 0, 0, 0, 0, 0, CORRECTED, True),))
         trends = find_trends(weeks, estimates, held_out.target, corrector)
@@ -105,7 +105,7 @@ def test_a_labelled_sample_covers_under_drift_and_is_narrower_than_alone(shift):
     draw, covered, widths = np.random.default_rng(0), [], []
     for share in np.linspace(0.2, 0.8, 400):
         sample, new = (simulated(draw, rows, share, shift) for rows in (200, 3000))
-        given = new.probabilities
+        given = new.outputs
         found = shares.prediction_powered(sample, given.mean(axis=0), given.var(axis=0), len(new))
         covered.append(found.low[1] <= share <= found.high[1])
         widths.append((found.high - found.low)[1] / (3.92 * np.sqrt(share * (1 - share) / 200)))

@@ -9,10 +9,10 @@ from scipy import special, stats
 from textsweep import Split
 from textsweep.evaluation.metrics import definition, measure
 from textsweep.evaluation.resampling import holm, intervals, paired_test
-from textsweep.targets.one_label import OneLabel
+from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
 
-TWO = OneLabel(["no", "yes"], "yes")
+TWO = make_target("one label", ["no", "yes"], positive="yes")
 
 
 def answers(truth, margins, units=None):

@@ -15,7 +15,7 @@ from textsweep.data.units import find_copies, units_of
 from textsweep.evaluation.chance import p_chance
 from textsweep.evaluation.resampling import intervals
 from textsweep.splits.giveaways import giveaway_warnings
-from textsweep.targets.one_label import OneLabel
+from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.promises import threshold_for_precision
 
@@ -35,7 +35,10 @@ def table(rows, *header, path="a.csv"):
 def repeated(draw, truth, margins):
     """Predictions in which each text comes 1 to 10 times."""
     rows = np.arange(len(truth)).repeat(draw.integers(1, 11, len(truth)))
-    task, chances = OneLabel(["no", "yes"], "yes"), special.expit(margins[rows])
+    task, chances = (
+        make_target("one label", ["no", "yes"], positive="yes"),
+        special.expit(margins[rows]),
+    )
     probabilities = np.stack([1 - chances, chances], axis=1)
     split = Split(list(map(str, rows)), np.array(task.labels)[truth[rows] * 1].tolist())
     return Predictions.of(task, probabilities, split)
@@ -68,7 +71,7 @@ def test_repeated_noise_does_not_pass_for_a_signal():
 
 def test_a_signal_within_a_few_large_groups_is_seen():
     truth = np.arange(60) % 2
-    task, probabilities = OneLabel(["a", "b"]), np.eye(2)[truth] * 0.6 + 0.2
+    task, probabilities = make_target("one label", ["a", "b"]), np.eye(2)[truth] * 0.6 + 0.2
     split = Split(texts(60), ["ab"[at] for at in truth], groups=["p"] * 30 + ["q"] * 30)
     assert p_chance(Predictions(task, split.labels, probabilities, split)) < 0.002
 

@@ -29,18 +29,20 @@ def read_answers(
     if isinstance(like.truth[0], tuple):
         return _label_sets(cells, classes)
     answers: Sequence[Label | None]
-    if target.label_type is float:
+    if not target.space.has_classes:
         answers = _numbers(cells)
     else:
         class_of = {cell: map_answer(cell, classes) for cell in set(cells)}
         answers = [class_of[cell] for cell in cells]
 
     wrong: list[Label] = [()] * len(cells)  # no label at all, so that it is of no class
-    if "against truth" in target.sections:
-        values = target.values(like.truth)
+    if target.space.has_distances:
+        values = target.space.values(like.truth)
         low, high = like.truth[int(values.argmin())], like.truth[int(values.argmax())]
         wrong = [low if 2 * value > values.min() + values.max() else high for value in values]
-    elif target.positive and len(target.labels) == 2:  # or F1 would miss those of the other class
+    elif (
+        target.rule.positive and len(target.labels) == 2
+    ):  # or F1 would miss those of the other class
         wrong = [target.labels[label == target.labels[0]] for label in like.truth]
     pairs = zip(cells, answers, strict=True)
     unknown = Counter(cell.strip() for cell, answer in pairs if answer is None)

@@ -15,6 +15,7 @@ from textsweep.data.spelling import identity
 from textsweep.report.duel import Entrant
 from textsweep.runs.new_data import read_labelled
 from textsweep.system.errors import UserError, listing
+from textsweep.targets.kinds import kind_name
 from textsweep.targets.predictions import Predictions, are_off_topic
 
 
@@ -22,7 +23,7 @@ def read_entrants(
     models: Mapping[str, Predictor], given: Given, flags: FileFlags, note: Note
 ) -> list[Entrant]:
     """The columns are the `slice_columns` of `flags`. Labels get the first model's spelling."""
-    kinds = {model.target.kind for model in models.values()}
+    kinds = {kind_name(model.target) for model in models.values()}
     if len(kinds) > 1:
         raise UserError(f"These models predict different things: {listing(sorted(kinds))}.")
     read = [_rows(model, given, flags, note) for model in models.values()]
@@ -39,10 +40,12 @@ def read_entrants(
     read = [own.take(np.flatnonzero(~is_off).tolist()) for own in read]
 
     first, entrants = next(iter(models.values())), list[Entrant]()
-    costs = next((model.target.costs for model in models.values() if model.target.costs), None)
-    spelling = {identity(n): n for n in (*first.target.counts(read[0]), *first.target.labels)}
+    costs = next(
+        (model.target.rule.costs for model in models.values() if model.target.rule.costs), None
+    )
+    spelling = {identity(n): n for n in (*first.target.space.counts(read[0]), *first.target.labels)}
     for (name, model), own in zip(models.items(), read, strict=True):
-        if model.target.counts(own).keys().isdisjoint(model.target.labels):
+        if model.target.space.counts(own).keys().isdisjoint(model.target.labels):
             raise UserError(
                 f"No row has a label of {name}: {listing(model.target.labels)}. "
                 "Check --label-column"
@@ -86,5 +89,6 @@ def _respelt(
             else tuple(sorted(map(names.__getitem__, label)))
         )
 
-    target = replace(own, labels=list(names.values()), positive=first.target.positive, costs=costs)
-    return replace(found, target=target, predicted=list(map(respelt, found.predicted)))
+    space = replace(own.space, labels=list(names.values()))
+    target = own.with_rule(space=space, positive=first.target.rule.positive, costs=costs)
+    return replace(found, target=target, predicted=list(map(respelt, found.predicted_labels)))

@@ -12,7 +12,7 @@ from textsweep.records.layout import TRAINED_ROWS
 from textsweep.records.result import RunResult
 from textsweep.report.duel import Entrant
 from textsweep.sweeps.shared_rows import shared_predictions
-from textsweep.targets.target import Flags
+from textsweep.targets.arrays import Flags
 
 
 def entrants_of(results: Sequence[RunResult], note: Note) -> list[Entrant]:

@@ -17,6 +17,7 @@ from textsweep.evaluation.resampling import (
     paired_test,
 )
 from textsweep.evaluation.scoring import with_intervals
+from textsweep.evaluation.target_metrics import LOWER_IS_BETTER, metrics_of, signed_score
 from textsweep.evaluation.verdict import Verdict
 from textsweep.report.duel import Duel, Entrant, Pair, Requirement, Scored
 from textsweep.system.errors import UserError, listing
@@ -63,7 +64,7 @@ def judge(
     elif require:
         raise UserError("--require needs two models, or a model and a --column.")
     can_choose = has_evidence and (assume_new or not models[-1].cannot_tell)
-    if columns and can_choose and "classes" in models[-1].found.target.sections:
+    if columns and can_choose and models[-1].found.target.space.has_classes:
         duel = replace(duel, cascade=cascade(models[-1].found, columns[0].found, metric))
     return duel
 
@@ -71,7 +72,7 @@ def judge(
 def _check_metric(entrants: Sequence[Entrant], metric: str) -> None:
     first = entrants[0].found
     for entrant in entrants:
-        if metric not in first.target.metrics or metric not in measure(entrant.found, [metric]):
+        if metric not in metrics_of(first.target) or metric not in measure(entrant.found, [metric]):
             common = [name for name in measure(first) if name in measure(entrant.found)]
             raise UserError(
                 f"{entrant.name} has no score '{metric}'. Give --metric one of: {listing(common)}."
@@ -85,7 +86,7 @@ def _tested_against_the_first(scored: Sequence[Scored], metric: str) -> list[Sco
         [paired_test([reference.paired], [o.entrant.found.paired], metric) for o in others]
     )
     for other, p_value in zip(others, p_values, strict=True):
-        gain = reference.target.goodness(metric, other.scores[metric] - first.scores[metric])
+        gain = signed_score(metric, other.scores[metric] - first.scores[metric])
         side = Verdict.BETTER if gain > 0 else Verdict.WORSE
         verdict = side if p_value <= ALPHA else Verdict.UNCLEAR
         tested.append(other._replace(p_value=p_value, verdict=verdict))
@@ -95,7 +96,9 @@ def _tested_against_the_first(scored: Sequence[Scored], metric: str) -> list[Sco
 def _scored(entrant: Entrant) -> Scored:
     found = entrant.found
     names = [
-        n for n in found.target.metrics if not (entrant.is_column and needs_probabilities(n, found))
+        n
+        for n in metrics_of(found.target)
+        if not (entrant.is_column and needs_probabilities(n, found))
     ]
     return Scored(entrant, with_intervals(measure(found, names), found), None, Verdict.REFERENCE)
 
@@ -105,7 +108,7 @@ def _required(
 ) -> Requirement:
     old, new = pair.old.found, pair.new.found
     if margin is None:
-        unit = old.target.unit if metric in old.target.lower_is_better else 1
+        unit = old.target.space.output_scale if metric in LOWER_IS_BETTER else 1
         margin = _MARGIN * unit if require == "no-worse" else 0
     needed = margin if require == "better" else -margin
     if not has_evidence:

@@ -16,8 +16,8 @@ from textsweep.data.units import numbered
 from textsweep.evaluation.drift import PROFILED_TEXTS
 from textsweep.evaluation.shares import amounts
 from textsweep.system.errors import UserError
+from textsweep.targets.arrays import Values
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.target import Values
 
 _MOST_KEYS = 20_000
 
@@ -68,7 +68,7 @@ def summarise(predictor: Predictor, batches: Iterable[Batch], grouping: Grouping
             continue
         documents = batch.documents if len(kept) == len(batch.rows) else batch.documents.take(kept)
         answers = Predictions.of(predictor.target, predictor.probabilities(documents))
-        outputs = answers.probabilities
+        outputs = answers.outputs
         values = outputs, outputs**2, amounts(answers, of_answers=True), answers.confidence
         keys = [""] * len(kept)
         if grouping:

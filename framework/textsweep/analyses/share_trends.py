@@ -10,7 +10,8 @@ from textsweep.evaluation.resampling import WIDTH_IN_ERRORS
 from textsweep.evaluation.shares import Corrector
 from textsweep.evaluation.trends import Slopes, Trend, fit_slopes, slopes_of_classes, trends_of
 from textsweep.report.shares_report import POWERED, Share
-from textsweep.targets.target import Target, Values
+from textsweep.targets.arrays import Values
+from textsweep.targets.target import Target
 
 PERIODS = ("day", "week", "month", "quarter", "year")
 
@@ -39,7 +40,9 @@ def find_trends(
     else:
         assert corrector
         slopes = _from_outputs(times, list(periods.values()), corrector)
-    return trends_of(slopes, are_complements=target.shares_add_up and len(slopes.slope) == 2)
+    return trends_of(
+        slopes, are_complements=target.space.is_single_choice and len(slopes.slope) == 2
+    )
 
 
 def _from_estimates(times: Values, shares: Sequence[Sequence[Share]]) -> Slopes:
@@ -53,7 +56,7 @@ def _from_outputs(times: Values, periods: Sequence[Sums], corrector: Corrector) 
     whole, target = sum(periods, Sums()), corrector.held_out.target
     outputs = np.array([period.means for period in periods])
     texts = np.array([period.texts for period in periods], float)
-    if target.shares_add_up and len(target.labels) > 2:
+    if target.space.is_single_choice and len(target.labels) > 2:
         return slopes_of_classes(corrector, times, outputs, whole.counted, texts)
     # The correction of a single output is a straight line, which changes no test of a slope.
     return fit_slopes(times, outputs, whole.variances.clip(1e-18) / texts[:, None])

@@ -23,8 +23,8 @@ from textsweep.evaluation.drift import text_drift
 from textsweep.report.shares_report import ALL, CORRECTED, POWERED, Share, Shares
 from textsweep.runs.new_data import read_labelled
 from textsweep.system.errors import UserError, listing
+from textsweep.targets.arrays import Flags
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.target import Flags
 
 _FEWEST_LABELLED = 10  # rows, in a group
 _SURE, _CLEAR = 3, 0.1  # standard errors, and deviations of one text, by which confidence has moved
@@ -82,7 +82,7 @@ def estimate_shares(
     return Shares(
         asked.by,
         list(chain(*shares.values())),
-        is_mean="classes" not in predictor.target.sections,
+        is_mean=not predictor.target.space.has_classes,
         remarks=[drift.sentence] if drift else [],
         doubt=_doubt(corrector, whole, bool(drift and drift.found)) if corrector else None,
         trends=trends,
@@ -93,9 +93,7 @@ def estimate_shares(
 def _held_out(predictor: Predictor, *, is_needed: bool) -> Predictions | None:
     if predictor.history and (kept := predictor.history.held_out) and kept.truth:
         rows = Split([""] * len(kept.truth), kept.truth)
-        return replace(
-            Predictions.of(predictor.target, kept.probabilities, rows), known_units=kept.units
-        )
+        return replace(Predictions.of(predictor.target, kept.outputs, rows), known_units=kept.units)
     if is_needed:
         raise UserError(
             "This model has no record of its mistakes: it was saved by an earlier textsweep, is an "
@@ -125,7 +123,7 @@ def _sample(predictor: Predictor, rows: Split, texts: Sequence[str], note: Note)
     if left_out := len(rows) - len(evidence.rows):
         note(f"Labelled rows that were selected or trained on, left out: {left_out:,}.")
     rows = rows.take(evidence.rows)
-    counts, known = predictor.target.counts(rows), predictor.target.labels
+    counts, known = predictor.target.space.counts(rows), predictor.target.labels
     if len(rows) < _FEWEST_LABELLED or counts.keys().isdisjoint(known):
         raise UserError(
             f"--labelled needs {_FEWEST_LABELLED} random rows or more with the model's labels: "
@@ -176,7 +174,7 @@ def _shares(
         raise UserError(
             f"'{group}' has under {_FEWEST_LABELLED} labelled rows. Label more, or leave out --by."
         )
-    names = labels if "classes" in predictor.target.sections else ["mean"]
+    names = labels if predictor.target.space.has_classes else ["mean"]
     figures = np.stack([shares, lows, highs, counted], axis=1).tolist()
     return [
         Share(group, name, share, low, high, count, sums.texts, method, bool(is_estimable))
@@ -189,7 +187,7 @@ def _shares(
 def _doubt(corrector: maths.Corrector, whole: Sums, has_drifted: bool) -> str | None:
     """Other shares alone change a model's outputs in a way that its held-out rows foretell."""
     held_out = corrector.held_out
-    if "classes" not in held_out.target.sections:  # a number has no confidence to go by
+    if not held_out.target.space.has_classes:  # a number has no confidence to go by
         return "The texts have drifted" if has_drifted else None
     raw = corrector.estimate(whole.means, whole.counted, whole.texts)
     if (raw.high < -0.01).any() or (raw.low > 1.01).any():

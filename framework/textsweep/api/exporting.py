@@ -81,18 +81,20 @@ def export(
         agreement, mean_difference = compare(original, load_predictor(draft, "cpu"), sample)
         parts = (part for own in original.scorer.pipelines() for part in (own.embedder, own.model))
         rounds = any(getattr(part, "rounds", False) for part in parts)
-        tolerance = (_TOLERANCE_IF_IT_ROUNDS if rounds else TOLERANCE) * original.target.unit
+        tolerance = (
+            _TOLERANCE_IF_IT_ROUNDS if rounds else TOLERANCE
+        ) * original.target.space.output_scale
         if not int8 and not agreement.largest_difference <= tolerance:
             raise UserError(
                 "This model cannot be exported faithfully: an output would change by "
                 f"{agreement.largest_difference:.2g}. Serve it as it is."
             )
         describe_model(draft, requirements)
-    if original.target.label_type is float:
+    if not original.target.space.has_classes:
         say(
             f"On {agreement.texts:,} {source}, the predictions change by {mean_difference:.2g} on "
             f"average and by at most {agreement.largest_difference:.2g}, in the label's units. "
-            f"The labels' standard deviation is {original.target.unit:.3g}."
+            f"The labels' standard deviation is {original.target.space.output_scale:.3g}."
         )
     else:
         say(

@@ -24,12 +24,12 @@ class Answered(NamedTuple):
 
 
 def prediction_columns(target: Target, *, abstains: bool, top: Top = None) -> dict[str, type]:
-    columns = {"predicted": target.label_type}
+    columns = {"predicted": target.space.python_type}
     if abstains:
         columns |= {"confidence": float, "abstained": bool}
     if top is None:
-        return columns | dict.fromkeys(target.detail_columns, float)
-    for place in range(1, 1 + target.most_likely(top)):
+        return columns | dict.fromkeys(target.rule.detail_columns, float)
+    for place in range(1, 1 + target.top_count(top)):
         columns |= {f"top{place}_label": str, f"top{place}_probability": float}
     return columns
 
@@ -37,19 +37,19 @@ def prediction_columns(target: Target, *, abstains: bool, top: Top = None) -> di
 def prediction_rows(
     found: Predictions, typed: Callable[[Label], object] = lambda label: label, top: Top = None
 ) -> list[Cells]:
-    target, chances = found.target, found.probabilities
-    columns: list[Any] = [map(typed, found.predicted)]
+    target, chances = found.target, found.outputs
+    columns: list[Any] = [map(typed, found.predicted_labels)]
     if found.least_confidence is not None:
         columns += [_rounded(found.confidence), (~found.answered).tolist()]
     if top is None:
         pairs = zip(
             zip(*columns, strict=True),
-            _rounded(target.details(chances), target.digits),
+            _rounded(target.rule.details(chances), target.rule.digits),
             strict=True,
         )
         return [[*first, *details] for first, details in pairs]
     if top:
-        for own in np.argsort(-chances, axis=1, kind="stable").T[: target.most_likely(top)]:
+        for own in np.argsort(-chances, axis=1, kind="stable").T[: target.top_count(top)]:
             columns += [[typed(target.labels[at]) for at in own]]
             columns += [_rounded(chances[np.arange(len(own)), own])]
     return list(map(list, zip(*columns, strict=True)))

@@ -16,7 +16,8 @@ from textsweep.plugin.options import Choice, default_explainer
 from textsweep.plugin.protocols import Inputs
 from textsweep.plugin.registry import Registry
 from textsweep.system.errors import UserError, listing
-from textsweep.targets.number import Number
+from textsweep.targets.label_spaces import Prediction
+from textsweep.targets.number_space import Numbers
 from textsweep.targets.target import Items, Target
 from textsweep.text.documents import Documents
 
@@ -64,7 +65,7 @@ class Attributor:
         for start in range(0, len(documents), _BATCH):
             batch = documents.take(range(start, min(len(documents), start + _BATCH)))
             probabilities = self.predictor.probabilities(batch)
-            answers = target.decide(probabilities)
+            answers = target.rule.decide(probabilities)
             if columns is None:
                 rows, towards = _subjects(target, answers, probabilities)
             else:
@@ -82,13 +83,13 @@ class Attributor:
                     TextExplanation(
                         *(batch.texts[row], label, probability, None, tokens, sentences, rest),
                         row=first_row + start + row,
-                        given=label in target.subjects(answers[row]),
-                        value=probability if target.label_type is float else None,
+                        given=label in target.explained_labels(answers[row]),
+                        value=probability if not target.space.has_classes else None,
                         features=features,
                     )
                 )
-        if isinstance(target, Number) and _has_signs(self.choice):
-            scale = ", on the log scale" if target.logarithm else ""
+        if isinstance(target.space, Numbers) and _has_signs(self.choice):
+            scale = ", on the log scale" if target.space.logarithm else ""
             return Explanation(texts=texts, shading=_OF_A_NUMBER.format(scale))
         return Explanation(texts=texts, shading=explainer.shading)
 
@@ -128,12 +129,12 @@ def _less(ours: TextExplanation, theirs: TextExplanation, classes: int) -> TextE
 
 
 def _subjects(
-    target: Target, answers: Sequence[Label], probabilities: NDArray[np.float64]
+    target: Target, answers: Sequence[Prediction], probabilities: NDArray[np.float64]
 ) -> tuple[list[int], NDArray[np.intp]]:
     """Rows and columns: the labels that each text gets, likeliest first, or else its likeliest."""
     rows, columns = [], []
     for row, answer in enumerate(answers):
-        given = list(map(target.labels.index, target.subjects(answer))) or [
+        given = list(map(target.labels.index, target.explained_labels(answer))) or [
             probabilities[row].argmax()
         ]
         columns += sorted(given, key=probabilities[row].__getitem__, reverse=True)
@@ -157,7 +158,7 @@ def _feature_scores(
         if vectors is not None:  # an ensemble has none: its members make their own
             vectors = with_features(vectors, scorer.features, fields)
         scores = scorer.scores(Inputs(replace(documents, fields=fields), vectors))
-        return np.asarray(predictor.target.leads(scores)[range(len(documents)), targets])
+        return np.asarray(predictor.target.link.leads(scores)[range(len(documents)), targets])
 
     whole = leads(documents.fields)
     for column in columns:

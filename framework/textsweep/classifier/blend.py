@@ -12,7 +12,7 @@ from textsweep.classifier.predictor import Predictor
 from textsweep.plugin.protocols import Inputs
 from textsweep.plugin.registration import Registration
 from textsweep.plugin.registry import Registry
-from textsweep.targets.target import Matrix, Values
+from textsweep.targets.arrays import Matrix, Values
 from textsweep.text.documents import Documents
 
 BLEND_NAME = "Ensemble"  # in a saved model, in place of a plugin's, which has no capital
@@ -47,7 +47,7 @@ class Blend(Pipeline):
             tokenizer = member.scorer.tokenizer
             own = Documents(given.texts, tokenizer, given.fields)
             chances = member.probabilities(given if tokenizer == given.tokenizer else own)
-            total += weight * target.scores_of(chances)
+            total += weight * target.link.scores_of(chances)
         return total
 
     def nearness(self, documents: Documents) -> Values | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from textsweep.classifier.predictor import Predictor
 from textsweep.plugin.capabilities import HasLengthLimit, HasVocabulary
-from textsweep.targets.target import Flags, Matrix
+from textsweep.targets.arrays import Flags, Matrix
 from textsweep.text.documents import Documents
 
 LONG_TEXT = "long_text"  # the column that marks them

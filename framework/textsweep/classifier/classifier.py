@@ -57,14 +57,19 @@ class Classifier:
         self._predictor, target, scorer = _predictor, _predictor.target, _predictor.scorer
         typed = _predictor.typed_labels
         self.labels = list(typed.values())
-        self.thresholds = target.thresholds and {typed[n]: t for n, t in target.thresholds.items()}
-        self.positive, self.threshold = target.positive and typed[target.positive], target.threshold
+        self.thresholds = target.rule.thresholds and {
+            typed[n]: t for n, t in target.rule.thresholds.items()
+        }
+        self.positive, self.threshold = (
+            target.rule.positive and typed[target.rule.positive],
+            target.rule.threshold,
+        )
         self.text_columns = list(_predictor.source.text_columns)
         self.feature_columns = _predictor.feature_columns
         self.tokenizer, self.embedder, self.model = scorer.tokenizer, scorer.embedder, scorer.model
         self.embedder_name, self.model_name = scorer.embedder_name, scorer.model_name
         self.window, self.scale, self.costly = target.window, scorer.scale, scorer.costly
-        self.ordered = target.is_ordered
+        self.ordered = target.space.is_ordered
 
     def predict(self, texts: Given, *, fields: Mapping[str, Texts] | None = None) -> list[Any]:
         """Label each text.
@@ -125,7 +130,7 @@ class Classifier:
             [[('billing', 0.91), ('account', 0.06)]]
         """
         found = self.predict_proba(texts, fields=fields)
-        order = np.argsort(-found, kind="stable")[:, : self._predictor.target.most_likely(count)]
+        order = np.argsort(-found, kind="stable")[:, : self._predictor.target.top_count(count)]
         return [
             [(self.labels[at], float(row[at])) for at in own]
             for row, own in zip(found, order, strict=True)
@@ -145,9 +150,9 @@ class Classifier:
             >>> classifier.predict_range(["Lovely tea."])
             array([[3.4, 4.2]])
         """
-        if self._predictor.target.label_type is not float:
+        if self._predictor.target.space.has_classes:
             raise UserError("predict_range is for a model of numbers. Try predict_top.")
-        return self._predictor.target.details(
+        return self._predictor.target.rule.details(
             self.probabilities(read_given(self._predictor, texts, fields))
         )
 
@@ -239,7 +244,7 @@ class Classifier:
 
     def decide(self, probabilities: NDArray[np.float64]) -> list[Any]:
         """Turn the result of `predict_proba` into the labels that `predict` gives."""
-        return list(map(self._predictor.typed, self._predictor.target.decide(probabilities)))
+        return list(map(self._predictor.typed, self._predictor.target.rule.decide(probabilities)))
 
     def probabilities(self, documents: Documents) -> NDArray[np.float64]:
         """For explainers: what `predict_proba` gives, but for `Documents`."""
@@ -259,7 +264,7 @@ class Classifier:
 
     def log_odds(self, inputs: Inputs) -> NDArray[np.float64]:
         """For explainers: log(p / (1 - p)) of each label, exact even where p rounds to 0 or 1."""
-        return self._predictor.target.log_odds(self.scores(inputs))
+        return self._predictor.target.link.log_odds(self.scores(inputs))
 
     def leads(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
         """For explainers: how far each row of scores speaks for each label.
@@ -267,7 +272,7 @@ class Classifier:
         That is a label's score less the mean of the others, or with several labels a text, its
         own score. It is linear, so the leads of the parts of a score add up to that of the whole.
         """
-        return self._predictor.target.leads(scores)
+        return self._predictor.target.link.leads(scores)
 
     def __repr__(self) -> str:
         parts = " + ".join(filter(None, (self.embedder_name, self.model_name)))

@@ -42,11 +42,11 @@ def compare(
 ) -> tuple[Agreement, float]:
     """Return how well two models agree, and the mean difference in their outputs."""
     ours, theirs = (model.predict(documents) for model in (original, exported))
-    differences = abs(ours.probabilities - theirs.probabilities)
-    if original.target.label_type is float:
-        is_same = differences[:, 0] <= TOLERANCE * original.target.unit
+    differences = abs(ours.outputs - theirs.outputs)
+    if not original.target.space.has_classes:
+        is_same = differences[:, 0] <= TOLERANCE * original.target.space.output_scale
     else:
-        is_same = original.target.are_right(ours.predicted, theirs.predicted)
+        is_same = original.target.rule.are_correct(ours.predicted, theirs.predicted)
     share = np.mean(is_same & (ours.answered == theirs.answered))
     return Agreement(len(ours), float(share), float(differences.max())), float(differences.mean())
 

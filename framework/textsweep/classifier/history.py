@@ -36,7 +36,7 @@ class HeldOut(NamedTuple):
     """What the saved model gave for rows that it had not learnt from."""
 
     truth: Sequence[Label]
-    probabilities: NDArray[np.float64]
+    outputs: NDArray[np.float64]
     units: NDArray[np.intp]
 
 

@@ -102,7 +102,7 @@ def told_places(table: Table, predictor: Predictor, flags: FileFlags, note: Note
     (text, *others) = predictor.text_columns
     if not (others or flags.text_columns or table.columns == ["text"]):
         note(f"{table.path}: texts from the column '{table.columns[places[text]]}'.")
-    if absent := [n for n in predictor.fields if n not in (*places, *predictor.target.own_fields)]:
+    if absent := [n for n in predictor.fields if n not in (*places, *predictor.target.item_fields)]:
         note(f"{table.path} lacks these context columns, taken as empty: {', '.join(absent)}.")
     return places
 
@@ -133,7 +133,9 @@ def labels_in(batch: Batch, predictor: Predictor) -> list[Label | None]:
     source, target = predictor.source, predictor.target
     cells, separator = set(map(without_guard, batch.label_cells)), source.label_separator
     try:
-        names = find_names(cells, separator, target.multilabel, target.labels, lambda _: None)
+        names = find_names(
+            cells, separator, target.space.is_multilabel, target.labels, lambda _: None
+        )
     except NotLabelsError:
         return [None] * len(batch.rows)
 
@@ -141,7 +143,7 @@ def labels_in(batch: Batch, predictor: Predictor) -> list[Label | None]:
         if not cell.strip() or cell in source.unlabelled:
             return None
         spelt = tuple(map_answer(name, target.labels) or name for name in names[cell])
-        return target.label_from(spelt, cell)
+        return target.space.from_user_cell(spelt, cell)
 
     return [label_of(without_guard(cell)) for cell in batch.label_cells]
 

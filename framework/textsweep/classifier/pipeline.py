@@ -10,7 +10,7 @@ from textsweep.data.feature_columns import FeatureColumn, with_features
 from textsweep.plugin.protocols import Embedder, Inputs
 from textsweep.plugin.registration import Registration
 from textsweep.plugin.registry import Registry
-from textsweep.targets.target import Matrix, Values
+from textsweep.targets.arrays import Matrix, Values
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Tokenizer
 

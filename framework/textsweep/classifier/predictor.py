@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from textsweep.classifier.abstention import Abstention, nearest_cosines
 from textsweep.classifier.history import History
 from textsweep.classifier.pipeline import Pipeline
-from textsweep.data.corpus import Label, Split
+from textsweep.data.corpus import Split
 from textsweep.data.source import Source
 from textsweep.plugin.capabilities import HasSentenceVectors
+from textsweep.targets.arrays import Flags, Matrix, Values
+from textsweep.targets.label_spaces import Prediction
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.target import Flags, Matrix, Target, Values
+from textsweep.targets.target import Target
 from textsweep.text.documents import Documents
 
 _BATCH = 10_000  # texts held as tokens and vectors at one time
@@ -54,7 +56,7 @@ class Predictor:
     def probabilities(self, documents: Documents) -> Matrix:
         scores = (self.scorer.scores(self.scorer.inputs(batch)) for batch in _batches(documents))
         none = np.empty((0, len(self.target.labels)))
-        return np.concatenate([none, *map(self.target.probabilities, scores)])
+        return np.concatenate([none, *map(self.target.link.outputs, scores)])
 
     def learned_from(self, rows: Split) -> Flags | None:
         """Return whether it learned from each row's text, or None if it has no record of that."""
@@ -93,14 +95,15 @@ class Predictor:
     @cached_property
     def typed_labels(self) -> dict[str, Any]:
         return {
-            name: self.target.typed(name, self.source.typed_labels) for name in self.target.labels
+            name: self.target.space.as_python(name, self.source.typed_labels)
+            for name in self.target.labels
         }
 
-    def typed(self, label: Label) -> Any:
+    def typed(self, label: Prediction) -> Any:
         """An answer as a user gets it."""
         if label in self.typed_labels:
             return self.typed_labels[str(label)]
-        return self.target.typed(label, self.source.typed_labels)
+        return self.target.space.as_python(label, self.source.typed_labels)
 
 
 def _batches(documents: Documents) -> Iterator[Documents]:

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.targets.target import Encoded, Target
+from textsweep.targets.arrays import Encoded
+from textsweep.targets.target import Target
 
 _MOST_MEMBERS = 3  # each one costs its whole prediction time
 _LEAST_SHARE = 0.1  # of the total weight, for a third member to be worth that
@@ -27,7 +28,9 @@ def choose_weights(
     def fit(some: NDArray[np.float64], least: float) -> NDArray[np.float64]:
         even = np.full(len(some), 1 / len(some))
         return (
-            target.fit_sum(some, *rows, even.tolist(), [least] * len(some)) if known.any() else even
+            target.link.fit_weights(some, *rows, even.tolist(), [least] * len(some))
+            if known.any()
+            else even
         )
 
     weights = fit(scores, 0)

@@ -9,9 +9,10 @@ import numpy as np
 from textsweep.data.units import unit_keys
 from textsweep.evaluation.metrics import definition, measure, needs_probabilities
 from textsweep.evaluation.resampling import WIDTH_IN_ERRORS, intervals
+from textsweep.evaluation.target_metrics import default_metric, signed_score
+from textsweep.targets.arrays import Values
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.promises import NEVER, answers_by_threshold
-from textsweep.targets.target import Values
 
 FEWEST_ROWS = 20
 _MOST_THRESHOLDS = 500
@@ -62,17 +63,17 @@ def cascade(model: Predictions, other: Predictions, metric: str) -> Cascade | No
 
 def _metric_of_answers(model: Predictions, metric: str) -> str:
     """Costs come first. A metric of ranks cannot score a mixture of two sources' answers."""
-    if model.target.costs:
+    if model.target.rule.costs:
         return "cost"
     if needs_probabilities(metric, model) or metric == "spearman":
-        return model.target.default_metric(imbalanced=False)
+        return default_metric(model.target)
     return metric
 
 
 def _best_threshold(model: Predictions, other: Predictions, metric: str) -> float:
     """Of the thresholds that are about as good as the best, return the one that passes on least."""
     thresholds, _, scores = _curve(model, other, metric)
-    gains = np.nan_to_num(model.target.goodness(metric, 1) * scores, nan=-np.inf)
+    gains = np.nan_to_num(signed_score(metric, 1) * scores, nan=-np.inf)
     best = _combined(model, other, thresholds[gains.argmax()])
     low, high = intervals(best.paired, [metric]).get(metric, (0, 0))
     slack = _SLACK * (high - low) / WIDTH_IN_ERRORS

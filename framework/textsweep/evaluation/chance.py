@@ -21,11 +21,15 @@ def p_chance(scored: Predictions) -> float:
     """
     rows = _sample(scored)
     units = numbered(scored.units[rows].tolist())
-    sizes, probabilities = np.bincount(units), scored.probabilities[rows] / scored.target.unit
+    sizes, probabilities = (
+        np.bincount(units),
+        scored.outputs[rows] / scored.target.space.output_scale,
+    )
     of_units = np.zeros((len(sizes), probabilities.shape[1]))
     np.add.at(of_units, units, probabilities / sizes[units, None])
     within = probabilities - of_units[units]
-    has = scored.target.indicators([scored.truth[row] for row in rows])
+    space, truth = scored.target.space, [scored.truth[row] for row in rows]
+    has = space.indicators(truth) if space.has_classes else space.encode(truth)[:, None]
     holders, columns = np.nonzero(has)
     amounts = has[holders, columns].astype(float)  # 1, but for a number
     own_units, shares = units[holders], amounts / sizes[units[holders]]

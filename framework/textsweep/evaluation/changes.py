@@ -31,8 +31,8 @@ class ClassChange(NamedTuple):
 
 def changed_rows(old: Predictions, new: Predictions) -> dict[int, str]:
     """With how each answer changed. One that was right before is broken, and so on."""
-    same = old.target.are_right(old.predicted, new.predicted)
-    was, is_now = (old.target.are_right(own.truth, own.predicted) for own in (old, new))
+    same = old.target.rule.are_correct(old.predicted, new.predicted)
+    was, is_now = (old.target.rule.are_correct(own.truth, own.predicted) for own in (old, new))
     rows = np.flatnonzero(~same | (was != is_now)).tolist()
     return {r: STILL_WRONG if was[r] == is_now[r] else FIXED if is_now[r] else BROKEN for r in rows}
 
@@ -44,7 +44,7 @@ def class_changes(old: Predictions, new: Predictions) -> list[ClassChange]:
     if not labels:
         return []
     has, first, second = (
-        target.indicators(own) for own in (old.truth, old.predicted, new.predicted)
+        target.space.indicators(own) for own in (old.truth, old.predicted, new.predicted)
     )
     p_values = []
     for at in range(len(labels)):
@@ -64,7 +64,7 @@ def changes_since(saved: Sequence[ClassScore], new: Predictions, worth: float) -
     `worth` is the number of independent rows that one of the old rows counts for.
     """
     before, after = ({one.label: one for one in own} for own in (saved, class_scores(new)))
-    answers = Counter(name for label in new.predicted for name in names_in(label))
+    answers = Counter(name for label in new.predicted_labels for name in names_in(label))
     worth_now = worth_in_rows(new.units) / len(new)
     labels, p_values = [], []
     for label, now in sorted(after.items()):

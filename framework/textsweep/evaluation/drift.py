@@ -70,7 +70,7 @@ def text_drift(history: History, rows: Split) -> Drift:
 
 def label_drift(history: History, rows: Split, target: Target) -> Drift:
     new, independence = as_evidence(rows)
-    counts = target.counts(new)
+    counts = target.space.counts(new)
     names = sorted({*counts, *history.label_counts})
     before, now = ([own.get(name, 0) for name in names] for own in (history.label_counts, counts))
     moved = []

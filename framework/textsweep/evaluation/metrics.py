@@ -29,8 +29,9 @@ from textsweep.evaluation.tallies import (
     tally_value_ranks,
     tally_values,
 )
+from textsweep.evaluation.target_metrics import metrics_of
+from textsweep.targets.arrays import Values
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.target import Values
 
 
 class Definition(NamedTuple):
@@ -41,7 +42,9 @@ class Definition(NamedTuple):
 
 
 def definition(name: str, found: Predictions) -> Definition:
-    return FORMULAS[found.target.metrics.get(name, name)]
+    if name == "average_precision" and found.target.space.is_multilabel:
+        return FORMULAS["mean_average_precision"]
+    return FORMULAS[name]
 
 
 def needs_probabilities(name: str, found: Predictions) -> bool:
@@ -53,8 +56,8 @@ def measure(found: Predictions, names: Iterable[str] | None = None) -> dict[str,
     if not len(found):
         return {}
     found = replace(found, known_units=np.zeros(len(found), np.intp))  # they make no difference
-    definitions = {name: definition(name, found) for name in names or found.target.metrics}
-    if not found.probabilities.size:
+    definitions = {name: definition(name, found) for name in names or metrics_of(found.target)}
+    if not found.outputs.size:
         definitions = {n: d for n, d in definitions.items() if not needs_probabilities(n, found)}
     counts = {kind: kind([found]).whole() for kind in {d.tally for d in definitions.values()}}
     values = {name: float(d.formula(counts[d.tally])[0]) for name, d in definitions.items()}

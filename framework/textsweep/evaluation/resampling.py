@@ -12,6 +12,7 @@ from scipy import sparse, special
 
 from textsweep.data.units import Units, worth_in_rows
 from textsweep.evaluation.metrics import definition
+from textsweep.evaluation.target_metrics import LOWER_IS_BETTER, signed_score
 from textsweep.targets.predictions import Predictions
 
 ALPHA = 0.05
@@ -94,7 +95,7 @@ def _bounds_of_a_mean(
 ) -> tuple[float, float]:
     """For an error, which is at least 0, or a correlation, which is from -1 to 1."""
     low, high = _bounds_around(estimate, values)
-    units, is_error = int(answers.units.max()) + 1, metric in answers.target.lower_is_better
+    units, is_error = int(answers.units.max()) + 1, metric in LOWER_IS_BETTER
     if high - low <= 1e-9 * scale_of(answers, metric):
         # Every unit scored alike, but a share of new ones may each add a bad answer.
         reach = scale_of(answers, metric) * binomial_interval(0, units)[1]
@@ -153,7 +154,9 @@ def paired_test(ours: Sequence[Predictions], theirs: Sequence[Predictions], metr
     first, second = (sum(side) / len(side) for side in (tallies[: len(ours)], tallies[len(ours) :]))
     sums = [np.asarray(side.sum(axis=0))[None] for side in (first, second)]  # type: ignore[union-attr]
     swaps = sparse.csr_array(second - first)
-    swaps = swaps[np.flatnonzero(abs(swaps).sum(axis=1) > 1e-9 * min(1, ours[0].target.unit))]
+    swaps = swaps[
+        np.flatnonzero(abs(swaps).sum(axis=1) > 1e-9 * min(1, ours[0].target.space.output_scale))
+    ]
 
     def gap(moved: Any) -> Any:
         return abs(formula(unpack(sums[0] + moved)) - formula(unpack(sums[1] - moved)))
@@ -162,7 +165,9 @@ def paired_test(ours: Sequence[Predictions], theirs: Sequence[Predictions], metr
     for size in _batches(PERMUTATIONS, [swaps]):
         swapped = random.integers(2, size=(size, swaps.shape[0]), dtype=np.int8)
         smaller += int(
-            (gap(swapped @ swaps) < observed - 1e-12 * min(1, ours[0].target.unit)).sum()
+            (
+                gap(swapped @ swaps) < observed - 1e-12 * min(1, ours[0].target.space.output_scale)
+            ).sum()
         )
     return (1 + PERMUTATIONS - smaller) / (1 + PERMUTATIONS)
 
@@ -182,9 +187,7 @@ def gain_interval(
         before, after = (formula(tally.unpack((own.T @ repeats).T)) for own in tally.matrices)
         gaps += (after - before).tolist()
 
-    gain = old.target.goodness(
-        metric, float((formula(tally.whole(1)) - formula(tally.whole(0)))[0])
-    )
+    gain = signed_score(metric, float((formula(tally.whole(1)) - formula(tally.whole(0)))[0]))
     rows = count * min(1, evidence(tally.whole()) / len(units)) if evidence else count
     one_row = scale_of(old, metric) / max(rows, 1)
     reach = special.ndtri(1 - level / 2) * np.hypot(np.nanstd(gaps), 2 * one_row) + one_row / 2
@@ -195,9 +198,9 @@ def scale_of(found: Predictions, metric: str) -> float:
     """What one bad answer adds to the sum that the metric is a mean of."""
     if metric == "cost":
         return max(
-            1, *(cost for own in (found.target.costs or {}).values() for cost in own.values())
+            1, *(cost for own in (found.target.rule.costs or {}).values() for cost in own.values())
         )
-    return found.target.unit if metric in found.target.lower_is_better else 1
+    return found.target.space.output_scale if metric in LOWER_IS_BETTER else 1
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

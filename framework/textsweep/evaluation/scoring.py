@@ -1,9 +1,11 @@
 """The scores of some predictions, beside those of the baselines, under their names in a run."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from textsweep.data.corpus import Split
+from textsweep.evaluation.baselines import simpler_answers
 from textsweep.evaluation.chance import p_chance
 from textsweep.evaluation.metrics import (
     class_average_precision,
@@ -14,8 +16,10 @@ from textsweep.evaluation.metrics import (
 )
 from textsweep.evaluation.resampling import intervals
 from textsweep.evaluation.tallies import tally_classes, tally_label_ranks
+from textsweep.evaluation.target_metrics import LOWER_IS_BETTER, metrics_of, signed_score
+from textsweep.targets.arrays import Matrix
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.target import Matrix, Target
+from textsweep.targets.target import Target
 
 
 class ClassScore(NamedTuple):
@@ -24,26 +28,31 @@ class ClassScore(NamedTuple):
     recall: float
     f1: float
     support: int
-    # Where they are among `Target.class_columns`:
+    # Only with several labels a text:
     average_precision: float | None = None
     threshold: float | None = None
 
 
+def optional_class_columns(target: Target) -> Sequence[str]:
+    """Return the fields of `ClassScore`, beyond the usual ones, that this target has."""
+    return ("average_precision", "threshold") if target.space.is_multilabel else ()
+
+
 def class_scores(found: Predictions) -> list[ClassScore]:
     """For each class that occurs, is predicted, or is always scored."""
-    if "classes" not in found.target.sections:
+    if not found.target.space.has_classes:
         return []
     counts = tally_classes([found]).whole()
     shares = [share(counts)[0] for share in (class_precisions, class_recalls, class_f1s)]
     columns = (counts.classes, *shares, counts.members[0].astype(int))
     scores = [ClassScore(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
-    if not (found.target.class_columns and found.probabilities.size):
+    if not (found.target.space.is_multilabel and found.outputs.size):
         by_label = {score.label: score for score in scores}
-        return [by_label[label] for label in found.target.in_order(by_label)]
+        return [by_label[label] for label in found.target.space.in_order(by_label)]
     return [
         score._replace(
             average_precision=class_average_precision(own).item() if score.support else None,
-            threshold=(found.target.thresholds or {}).get(score.label),
+            threshold=(found.target.rule.thresholds or {}).get(score.label),
         )
         for score, own in zip(scores, tally_label_ranks([found]).whole(), strict=True)
     ]
@@ -63,7 +72,7 @@ def scores_on_test(test: Predictions, leaked: Collection[int] = ()) -> dict[str,
 
 
 def with_intervals(scores: dict[str, float], found: Predictions) -> dict[str, float]:
-    names = [name for name in found.target.metrics if name in scores]
+    names = [name for name in metrics_of(found.target) if name in scores]
     for name, (low, high) in intervals(found.paired, names).items() if names else ():
         scores = scores | {f"{name}_low": low, f"{name}_high": high}
     return scores
@@ -71,17 +80,24 @@ def with_intervals(scores: dict[str, float], found: Predictions) -> dict[str, fl
 
 def scores_in_training(target: Target, rows: Split, scores: Matrix) -> dict[str, float]:
     """The metrics of a model that is still training, and so has no calibration or threshold."""
-    scale, offset = target.uncalibrated
-    chances = target.probabilities(scale * scores + offset)
-    found = measure(Predictions.of(target.while_training(rows.labels, chances), chances, rows))
-    if target.metric in found:
-        found[metric_in_training(target)] = target.goodness(target.metric, found[target.metric])
+    scale, offset = target.link.uncalibrated
+    chances = target.link.outputs(scale * scores + offset)
+    provisional = replace(target, rule=target.rule.provisional(rows.labels, chances))
+    found = measure(Predictions.of(provisional, chances, rows))
+    if target.rule.metric in found:
+        found[metric_in_training(target)] = signed_score(
+            target.rule.metric, found[target.rule.metric]
+        )
     return found
 
 
 def metric_in_training(target: Target) -> str:
     """Models keep the pass with the highest."""
-    return f"minus_{target.metric}" if target.metric in target.lower_is_better else target.metric
+    return (
+        f"minus_{target.rule.metric}"
+        if target.rule.metric in LOWER_IS_BETTER
+        else target.rule.metric
+    )
 
 
 def prefixed(prefix: str, scores: dict[str, float]) -> dict[str, float]:
@@ -91,7 +107,7 @@ def prefixed(prefix: str, scores: dict[str, float]) -> dict[str, float]:
 def _with_baselines(found: Predictions) -> dict[str, float]:
     """Every example counts once, whatever its weight."""
     scores = measure(found) | {"p_chance": p_chance(found)}
-    for name, answers in found.target.rivals(found.truth, found.probabilities).items():
+    for name, answers in simpler_answers(found).items():
         scores |= prefixed(f"{name}_", measure(found.instead(answers)))
     if (majority := found.majority) is None:
         return scores

@@ -7,9 +7,9 @@ from scipy import stats
 
 from textsweep.data.units import worth_in_rows
 from textsweep.evaluation.resampling import binomial_interval, has_several_units
+from textsweep.targets.arrays import Flags
 from textsweep.targets.predictions import Predictions, are_off_topic
 from textsweep.targets.promises import NEVER, answers_by_threshold, threshold_for_precision
-from textsweep.targets.target import Flags
 
 _PRECISIONS = (0.8, 0.9, 0.95, 0.98, 0.99)
 
@@ -54,8 +54,8 @@ class ClassAbstention(NamedTuple):
 def abstention_by_class(answers: Predictions, precision: float | None) -> list[ClassAbstention]:
     """Score each class apart, since a promise over all answers can hide a class that fails it."""
     target, answered = answers.target, answers.answered
-    has_label = target.indicators(answers.truth)
-    is_given = target.indicators(answers.predicted) & answered[:, None]
+    has_label = target.space.indicators(answers.truth)
+    is_given = target.space.indicators(answers.predicted) & answered[:, None]
 
     def upper_bound(flags: Flags, among: Flags) -> float:
         if not among.any():

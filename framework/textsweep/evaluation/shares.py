@@ -9,8 +9,8 @@ from scipy import stats
 from textsweep.data.units import Units, numbered
 from textsweep.evaluation.resampling import summed_by_unit
 from textsweep.evaluation.share_correction import ClassProfiles, Corrected
+from textsweep.targets.arrays import Flags, Matrix, Values
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.target import Flags, Matrix, Values
 
 _TAIL = 0.975
 _IMAGINED_MISTAKES = 0.5  # in a labelled sample, since rare mistakes may not have shown
@@ -59,18 +59,20 @@ class Corrector:
 
     @cached_property
     def profiles(self) -> ClassProfiles:
-        has_class, probabilities = amounts(self.held_out), self.held_out.probabilities
+        has_class, probabilities = amounts(self.held_out), self.held_out.outputs
         units = numbered(self.held_out.units.tolist())
         return ClassProfiles.of(self._by_choice(has_class), self._by_choice(probabilities), units)
 
     def _by_choice(self, values: Matrix) -> Matrix:
         """Add a leading axis of choices. Each of several labels is a choice of two classes."""
-        if self.held_out.target.shares_add_up:
+        if self.held_out.target.space.is_single_choice:
             return values[None]
         return np.stack([1 - values.T, values.T], axis=-1)
 
     def _by_label(self, values: np.ndarray) -> np.ndarray:
-        return np.asarray(values[0] if self.held_out.target.shares_add_up else values[:, 1])
+        return np.asarray(
+            values[0] if self.held_out.target.space.is_single_choice else values[:, 1]
+        )
 
 
 def possible(estimate: Estimate, held_out: Predictions) -> Estimate:
@@ -78,7 +80,7 @@ def possible(estimate: Estimate, held_out: Predictions) -> Estimate:
     if not _has_classes(held_out):
         return estimate
     share, low, high = (values.clip(0, 1) for values in estimate)
-    if held_out.target.shares_add_up:  # the nearest that do
+    if held_out.target.space.is_single_choice:  # the nearest that do
         ranked = np.sort(estimate.share)[::-1]
         excess = max((ranked.cumsum() - 1) / np.arange(1, len(ranked) + 1))
         share = (estimate.share - excess).clip(0)
@@ -88,7 +90,7 @@ def possible(estimate: Estimate, held_out: Predictions) -> Estimate:
 def expected_mean(held_out: Predictions, values: Values, share: Values) -> tuple[float, float]:
     """Of any value of the held-out rows, if they had these shares; and its standard error."""
     has = amounts(held_out)
-    columns = has if held_out.target.shares_add_up else np.c_[has, np.ones(len(has))]
+    columns = has if held_out.target.space.is_single_choice else np.c_[has, np.ones(len(has))]
     weights = np.append(share, 1)[: columns.shape[1]] @ np.linalg.pinv(columns)
     residuals = values - columns @ (np.linalg.pinv(columns) @ values)
     return float(weights @ values), float(
@@ -103,7 +105,7 @@ def prediction_powered(
 
     The model's output counts as far as it helps, as in their PPI++.
     """
-    true, given, rows = amounts(sample), sample.probabilities, len(sample)
+    true, given, rows = amounts(sample), sample.outputs, len(sample)
     covariance = np.mean((true - true.mean(axis=0)) * (given - given.mean(axis=0)), axis=0)
     trust = (covariance / ((1 + rows / texts) * variances.clip(1e-300))).clip(0, 1)
     errors = true - trust * given
@@ -121,17 +123,17 @@ def amounts(found: Predictions, of_answers: bool = False) -> Matrix:
     """What a share is the mean of: whether each row has each label, or its number."""
     labels = found.predicted if of_answers else found.truth
     if _has_classes(found):
-        return found.target.indicators(labels).astype(float)
-    return found.target.values(labels)[:, None]
+        return found.target.space.indicators(labels).astype(float)
+    return found.target.space.values(labels)[:, None]
 
 
 def _has_classes(found: Predictions) -> bool:
-    return "classes" in found.target.sections
+    return found.target.space.has_classes
 
 
 def _corrected_mean(held_out: Predictions, output: float, texts: float) -> Estimate:
     """Invert the straight line from the true number to the model's (classical calibration)."""
-    true, given = amounts(held_out)[:, 0], held_out.probabilities[:, 0]
+    true, given = amounts(held_out)[:, 0], held_out.outputs[:, 0]
     centred = true - true.mean()
     covariance = centred @ given
     if covariance <= 0:  # the model's numbers say nothing of the true ones

@@ -14,6 +14,7 @@ from textsweep.data.numbers import find_decimal_mark
 from textsweep.data.units import numbered
 from textsweep.evaluation.metrics import definition, measure
 from textsweep.evaluation.resampling import intervals
+from textsweep.evaluation.target_metrics import signed_score
 from textsweep.targets.predictions import Predictions
 
 LENGTH = "(length in characters)"
@@ -58,13 +59,13 @@ def score_slices(scored: Predictions, metric: str) -> list[Slice]:
     overall = measure(scored, [metric]).get(metric, 0)
     for number in np.flatnonzero(is_testable).tolist():
         gap, tested = gaps[0, number], slices[number]
-        side = STRONGER if scored.target.goodness(metric, gap) > 0 else WEAKER
+        side = STRONGER if signed_score(metric, gap) > 0 else WEAKER
         # A slice can be weak for its mix of classes and still score above the whole split.
         is_apart = p_values[number] <= _LEVEL and gap * ((tested.score or 0) - overall) > 0
         slices[number] = tested._replace(p_value=p_values[number], verdict=side if is_apart else "")
 
     def rank(part: Slice) -> tuple[bool, float]:
-        score = np.inf if part.score is None else scored.target.goodness(metric, part.score)
+        score = np.inf if part.score is None else signed_score(metric, part.score)
         return part.p_value is None, score
 
     return sorted(slices, key=rank)
@@ -129,7 +130,9 @@ def _shuffled_scores(scored: Predictions, values: Any, metric: str) -> Any:
 def _strata(scored: Predictions, blocks: Any) -> Any:
     """Number the blocks by their commonest label, and by the quarter of their rows that have it."""
     labels = [Counter[Label]() for _ in range(blocks.max() + 1)]
-    for block, label in zip(blocks.tolist(), scored.target.as_classes(scored.truth), strict=True):
+    for block, label in zip(
+        blocks.tolist(), scored.target.space.as_classes(scored.truth), strict=True
+    ):
         labels[block][label] += 1
     keys = []
     for counts in labels:

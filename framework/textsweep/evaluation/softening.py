@@ -12,7 +12,7 @@ from scipy.optimize import brentq
 from scipy.special import softmax
 
 from textsweep.plugin.protocols import Labelled
-from textsweep.targets.target import Matrix
+from textsweep.targets.arrays import Matrix
 
 # Both are shares of the way from chance to a perfect score.
 # benchmarks/names_confidence.py checks them.

@@ -170,7 +170,9 @@ def _most_unsure(
 ) -> list[Candidate]:
     kept: list[Candidate] = []
     for batch, start, rows in new_rows:
-        doubts = predictor.target.doubts(predictor.probabilities(batch.documents)).round(7)
+        doubts = predictor.target.rule.uncertainty(predictor.probabilities(batch.documents)).round(
+            7
+        )
         kept += [_candidate(doubts[at], batch, start, at) for at in rows]
         ranked = sorted(kept, key=lambda one: (-one.doubt, one.key))
         kept = _without_copies(ranked, labelled, most)

@@ -13,6 +13,8 @@ from scipy import sparse, stats
 
 from textsweep.data.corpus import Label, names_in
 from textsweep.data.units import numbered
+from textsweep.targets.decision_rule import costs_of
+from textsweep.targets.label_spaces import Prediction
 from textsweep.targets.predictions import Predictions
 
 Totals = NDArray[np.float64]  # a row for each sample: the split itself, or a resample
@@ -68,26 +70,28 @@ def tally_classes(runs: Sequence[Predictions]) -> Tally:
     by_unit = _sums(first, np.arange(len(first)), 1, len(first))
 
     def count(run: Predictions) -> Any:
-        given = _indicators(run.predicted, classes)
+        given = _indicators(run.predicted_labels, classes)
         return by_unit @ sparse.hstack([has * given, given, has], format="csr")
 
     def unpack(totals: Totals) -> ClassCounts:
         hits, claims, members = np.split(totals, 3, axis=1)
-        return ClassCounts(hits, claims, members, np.array(classes), first.target.positive or "")
+        return ClassCounts(
+            hits, claims, members, np.array(classes), first.target.rule.positive or ""
+        )
 
     return Tally([count(run) for run in runs], unpack)
 
 
 def tally_ranks(runs: Sequence[Predictions]) -> Tally:
-    first, positive = runs[0], runs[0].target.positive or ""
-    scores = [run.with_labels([positive]).probabilities[:, 0] for run in runs]
+    first, positive = runs[0], runs[0].target.rule.positive or ""
+    scores = [run.with_labels([positive]).outputs[:, 0] for run in runs]
     return _ranks(first, np.array([label == positive for label in first.truth]), scores)
 
 
 def tally_label_ranks(runs: Sequence[Predictions]) -> Tally:
     """It unpacks to the RankCounts of each label, without the rows below its last positive."""
     first, classes = runs[0], _classes(runs)
-    scores = [run.with_labels(classes).probabilities for run in runs]
+    scores = [run.with_labels(classes).outputs for run in runs]
     by_label = [
         _ranks(first, has, [own[:, at] for own in scores], to_the_end=False)
         for at, has in enumerate(_indicators(first.truth, classes).astype(bool).toarray().T)
@@ -102,7 +106,7 @@ def tally_label_ranks(runs: Sequence[Predictions]) -> Tally:
 
 
 def tally_losses(runs: Sequence[Predictions]) -> Tally:
-    chances = (run.target.chances_of(run.truth, run.probabilities) for run in runs)
+    chances = (run.target.rule.likelihoods(run.truth, run.outputs) for run in runs)
     return _row_sums(runs[0], [-np.log(own.clip(1e-15)).mean(axis=1) for own in chances])
 
 
@@ -118,30 +122,32 @@ def tally_in_range(runs: Sequence[Predictions]) -> Tally:
 
 def tally_top_three(runs: Sequence[Predictions]) -> Tally:
     def is_among(run: Predictions) -> Any:
-        likeliest = np.argsort(-run.probabilities, axis=1, kind="stable")[:, :3]
-        return np.take_along_axis(run.target.indicators(run.truth), likeliest, 1).any(axis=1)
+        likeliest = np.argsort(-run.outputs, axis=1, kind="stable")[:, :3]
+        return np.take_along_axis(run.target.space.indicators(run.truth), likeliest, 1).any(axis=1)
 
     return _row_sums(runs[0], list(map(is_among, runs)))
 
 
 def tally_costs(runs: Sequence[Predictions]) -> Tally:
-    return _row_sums(runs[0], [runs[0].target.costs_of(run.truth, run.predicted) for run in runs])
+    return _row_sums(
+        runs[0], [costs_of(runs[0].target.rule.costs, run.truth, run.predicted) for run in runs]
+    )
 
 
 def tally_values(runs: Sequence[Predictions]) -> Tally:
-    return _moments(runs, runs[0].target.values)
+    return _moments(runs, runs[0].target.space.values)
 
 
 def tally_places(runs: Sequence[Predictions]) -> Tally:
-    return _moments(runs, runs[0].target.places)
+    return _moments(runs, runs[0].target.space.ranks)
 
 
 def tally_value_ranks(runs: Sequence[Predictions]) -> Tally:
     """A resample keeps the ranks that its rows have among all."""
-    return _moments(runs, lambda labels: stats.rankdata(runs[0].target.values(labels)))
+    return _moments(runs, lambda labels: stats.rankdata(runs[0].target.space.values(labels)))
 
 
-def _moments(runs: Sequence[Predictions], values: Callable[[Sequence[Label]], Any]) -> Tally:
+def _moments(runs: Sequence[Predictions], values: Callable[[Sequence[Prediction]], Any]) -> Tally:
     first, true = runs[0], values(runs[0].truth)
     by_unit = _sums(first, np.arange(len(first)), 1, len(first))
 
@@ -157,8 +163,9 @@ def _moments(runs: Sequence[Predictions], values: Callable[[Sequence[Label]], An
 
 
 def _classes(runs: Sequence[Predictions]) -> list[str]:
-    labels = set(runs[0].truth).union(*(run.predicted for run in runs))
-    always = (run.target.always_scored for run in runs)
+    labels = set(runs[0].truth).union(*(run.predicted_labels for run in runs))
+    # Each of several labels is scored even if no row has it or gets it.
+    always = (run.target.labels for run in runs if run.target.space.is_multilabel)
     return sorted(set[str]().union(*always, *map(names_in, labels)))
 
 

@@ -7,7 +7,7 @@ from scipy import stats
 
 from textsweep.evaluation.resampling import ALPHA, holm
 from textsweep.evaluation.shares import Corrector
-from textsweep.targets.target import Matrix, Values
+from textsweep.targets.arrays import Matrix, Values
 
 RISING, FALLING, NO_TREND = "rising", "falling", "none"
 _OVERDISPERSED = 0.1  # the p-value from which periods count as varying by more than sampling

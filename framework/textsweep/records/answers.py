@@ -18,8 +18,8 @@ from textsweep.targets.predictions import Predictions
 def write_answers(found: Predictions, path: Path) -> None:
     found = found.paired
     described = describe_target(found.target) | {"off_topic": found.off_topic}
-    described |= {"truth": found.truth, "predicted": found.predicted}
-    arrays: dict[str, Any] = {"probabilities": found.probabilities, "units": found.units}
+    described |= {"truth": found.truth, "predicted": found.predicted_labels}
+    arrays: dict[str, Any] = {"probabilities": found.outputs, "units": found.units}
     if found.nearness is not None:
         arrays["nearness"] = found.nearness
     with atomic_path(path) as draft:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
+from textsweep.evaluation.target_metrics import loss_metric, signed_score
 from textsweep.evaluation.verdict import Verdict
 from textsweep.records.result import LIMIT_USED, RunResult, Tag, target_in
 
@@ -89,7 +90,7 @@ class Leaderboard:
 def goodness(run: RunResult, split: str, metric: str, prefix: str = "") -> float:
     """Its score, such that higher is better. One that it lacks is the worst."""
     score = run.metrics.get(f"{split}/{prefix}{metric}")
-    return -math.inf if score is None else target_in(run).goodness(metric, score)
+    return -math.inf if score is None else signed_score(metric, score)
 
 
 def beats_baseline(run: RunResult, metric: str, rivals: int = 1) -> bool:
@@ -117,7 +118,7 @@ def is_within_limits(run: RunResult) -> bool:
 def dev_rank(runs: Sequence[RunResult], metric: str) -> tuple[bool, float, float]:
     """Lower is better. Equal scores, which a small dev split often gives, go by the loss."""
     score = fmean(goodness(run, "dev", metric) for run in runs)
-    loss = fmean(run.metrics[f"dev/{target_in(run).loss}"] for run in runs)
+    loss = fmean(run.metrics[f"dev/{loss_metric(target_in(run))}"] for run in runs)
     return not all(map(is_within_limits, runs)), -round(score, 12), round(loss, 6)
 
 

@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from textsweep.classifier.answer_rows import prediction_columns, prediction_rows
@@ -62,17 +61,19 @@ def read_columns(path: Path) -> Mapping[str, list[str]]:
 def read_predictions(run: RunResult) -> Predictions:
     """Those on test, with their texts."""
     table, target = read_columns(run.folder / PREDICTIONS), target_in(run)
-    target = replace(target, labels=[name[2:] for name in table if name.startswith("p_")])
+    target = target.with_labels([name[2:] for name in table if name.startswith("p_")])
     # An older run's has no labels, and an older evaluation has none at all.
     if (run.folder / ANSWERS).exists() and (
         stored := read_answers(run.folder / ANSWERS).target
-    ).metric:
+    ).rule.metric:
         target = stored
-    truth, predicted = (list(map(target.label_in, table[name])) for name in ("label", "predicted"))
+    truth, predicted = (
+        list(map(target.space.from_run_cell, table[name])) for name in ("label", "predicted")
+    )
     return Predictions(
         target,
         predicted,
-        target.probabilities_in(table),
+        target.rule.outputs_in(table),
         Split(table["text"], truth, groups=table.get("group"), ids=table["id"]),
         off_topic=run.tags.get(Tag.OFF_TOPIC),
     )

@@ -14,7 +14,7 @@ from textsweep.settings import Tracking
 from textsweep.system.atomic import atomic_path
 from textsweep.system.errors import UserError
 from textsweep.system.written import Ledger
-from textsweep.targets.kinds import KINDS
+from textsweep.targets.kinds import kind_name, make_target
 from textsweep.targets.target import Target
 
 RECORD, LABEL_ISSUES = "run.json", "label_issues.csv"
@@ -132,7 +132,9 @@ class RunResult:
 
         for name in ("label", "suggested"):
             table[name] = table[name].map(
-                lambda cell: target.typed(target.label_in(cell), Tag.TYPED in self.tags)
+                lambda cell: target.space.as_python(
+                    target.space.from_run_cell(cell), Tag.TYPED in self.tags
+                )
             )
         numbers = [name for name in ("line", "row", "score") if name in table]
         return table.assign(**{name: pd.to_numeric(table[name]) for name in numbers})
@@ -140,11 +142,11 @@ class RunResult:
 
 def target_in(run: RunResult) -> Target:
     """Of a run that has read its data. It is without labels."""
-    return KINDS[run.tags[Tag.TARGET]]((), run.tags.get(Tag.POSITIVE) or None)
+    return make_target(run.tags[Tag.TARGET], positive=run.tags.get(Tag.POSITIVE) or None)
 
 
 def target_tags(target: Target) -> dict[str, str]:
-    return {Tag.TARGET: target.kind, Tag.POSITIVE: target.positive or ""}
+    return {Tag.TARGET: kind_name(target), Tag.POSITIVE: target.rule.positive or ""}
 
 
 def is_made_of_runs(run: RunResult) -> bool:

@@ -9,8 +9,9 @@ from textsweep.data.corpus import Split
 from textsweep.data.evidence import Evidence
 from textsweep.evaluation.cascade import Cascade
 from textsweep.evaluation.changes import ClassChange
+from textsweep.evaluation.target_metrics import signed_score
+from textsweep.targets.arrays import Flags
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.target import Flags
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,7 @@ class Entrant:
 
     @property
     def is_column(self) -> bool:
-        return not self.found.probabilities.size
+        return not self.found.outputs.size
 
     @property
     def cannot_tell(self) -> bool:
@@ -72,5 +73,6 @@ class Duel:
 
     @property
     def ranked(self) -> list[Scored]:
-        goodness = self.scored[0].entrant.found.target.goodness
-        return sorted(self.scored, key=lambda one: -goodness(self.metric, one.scores[self.metric]))
+        return sorted(
+            self.scored, key=lambda one: -signed_score(self.metric, one.scores[self.metric])
+        )

@@ -9,6 +9,7 @@ from textsweep.data.evidence import ONLY_SELECTED_ROWS
 from textsweep.data.writing import write_table
 from textsweep.evaluation.cascade import Cascade
 from textsweep.evaluation.changes import BROKEN, FIXED, STILL_WRONG
+from textsweep.evaluation.target_metrics import metrics_of
 from textsweep.evaluation.verdict import Verdict
 from textsweep.records.layout import CHANGES, LEADERBOARD, TRAINED_ROWS
 from textsweep.report.duel import Duel, Pair, Requirement
@@ -97,8 +98,8 @@ def write_duel(duel: Duel, command: str, folder: Path, note: Callable[[str], Non
                 how,
                 rows.texts[r],
                 rows.labels[r],
-                pair.old.found.predicted[r],
-                pair.new.found.predicted[r],
+                pair.old.found.predicted_labels[r],
+                pair.new.found.predicted_labels[r],
                 *stood[r],
             ]
             for r, how in pair.changes.items()
@@ -162,7 +163,7 @@ def _requirement_sentence(asked: Requirement, pair: Pair, metric: str) -> str:
 
 def _scores_sheet(duel: Duel) -> Sheet:
     target = duel.scored[0].entrant.found.target
-    others = [name for name in target.metrics if name != duel.metric][:4]
+    others = [name for name in metrics_of(target) if name != duel.metric][:4]
     sheet = Sheet(["", duel.metric, "95% interval", "p", "verdict", *others])
     for entrant, scores, chance, outcome in duel.ranked:
         own = [number(scores[duel.metric]), interval(scores, duel.metric), p_value(chance), outcome]
@@ -219,8 +220,8 @@ def _changes_sentence(duel: Duel) -> str:
     if not (pair := duel.pair):
         return ""
     counts = Counter(pair.changes.values())
-    if pair.old.found.target.label_type is float:
-        old, new = (side.found.target.values(side.found.predicted) for side in pair[:2])
+    if not pair.old.found.target.space.has_classes:
+        old, new = (side.found.target.space.values(side.found.predicted) for side in pair[:2])
         return (
             f"From {pair.old.name} to {pair.new.name}, the predictions move by "
             f"{abs(new - old).mean():.3g} on average, and by at most {abs(new - old).max():.3g}."
@@ -242,7 +243,7 @@ def _examples(pair: Pair, how: str) -> Sheet:
     for row in rows[:_EXAMPLES]:
         labels = (
             listing(names_in(own[row])) or "(none)"
-            for own in (old.truth, old.predicted, new.predicted)
+            for own in (old.truth, old.predicted_labels, new.predicted_labels)
         )
         sheet.rows.append(
             [listing([old.rows.texts[row]], 1, 300), *labels, place_of(old.rows, row)]

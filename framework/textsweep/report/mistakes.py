@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from textsweep.data.corpus import Place, Split, names_in, places
 from textsweep.evaluation.scoring import ClassScore
+from textsweep.report.target_terms import terms_for
 from textsweep.system.errors import listing
 from textsweep.targets.predictions import Predictions
 
@@ -62,7 +63,9 @@ def find_mistakes(
     """`answers` is of a model that abstains, and may have off-topic rows too."""
     every, target = _ranked(test, answers.on_topic() if answers else test), test.target
     if not classes:
-        return Mistakes(len(every), every[:_MOST_LISTED], {}, [], [], target.mistake_title, False)
+        return Mistakes(
+            len(every), every[:_MOST_LISTED], {}, [], [], terms_for(target).mistake_title, False
+        )
     listed = _spread_over_classes(every)
     names = sorted({name for one in listed for name in (*one.missed, *one.wrongly_given)})
     (missed, claimed, confused), shown = _by_class(every), _by_class(listed)
@@ -95,7 +98,13 @@ def find_mistakes(
         confusions.append(Group(" → ".join(pair), times, own[:_EXAMPLES_A_GROUP], buttons))
     numbers = {name: at for at, name in enumerate(names)}
     return Mistakes(
-        len(every), listed, numbers, weakest, confusions, target.mistake_title, target.multilabel
+        len(every),
+        listed,
+        numbers,
+        weakest,
+        confusions,
+        terms_for(target).mistake_title,
+        target.space.is_multilabel,
     )
 
 
@@ -123,8 +132,8 @@ def _ranked(test: Predictions, answers: Predictions) -> list[Mistake]:
     stood, answered, found = places(test.rows), answers.answered, []
     for row, (_, figure) in test.mistakes.items():
         text = listing([test.rows.texts[row]], 1, _MOST_CHARACTERS)
-        truth, predicted = names_in(test.truth[row]), names_in(test.predicted[row])
-        if test.target.label_type is float:
+        truth, predicted = names_in(test.truth[row]), names_in(test.predicted_labels[row])
+        if not test.target.space.has_classes:
             predicted = [f"{float(predicted[0]):.5g}"]
         found.append(
             Mistake(text, truth, predicted, figure, named_place(stood[row]), not answered[row])

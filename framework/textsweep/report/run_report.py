@@ -96,7 +96,7 @@ def _opening(explained: TextExplanation) -> TextExplanation:
 
 def _key_to_plots(test: Predictions) -> str:
     """Of many classes, the page's plots name none, unless one shows each label."""
-    if "each label" not in test.target.sections and len(test.target.labels) > len(COLOURS):
+    if not test.target.space.is_multilabel and len(test.target.labels) > len(COLOURS):
         return ""
     numbered = enumerate(test.target.labels, 1)
     cut = [f"#{at} is {label}" for at, label in numbered if name_in_plots(label, at) != label]

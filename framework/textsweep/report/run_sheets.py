@@ -12,8 +12,14 @@ from textsweep.data.evidence import ONLY_SELECTED_ROWS
 from textsweep.evaluation.changes import ClassChange, against_saved
 from textsweep.evaluation.label_issues import LabelIssues
 from textsweep.evaluation.periods import Period
-from textsweep.evaluation.scoring import ClassScore
+from textsweep.evaluation.scoring import ClassScore, optional_class_columns
 from textsweep.evaluation.slices import FEWEST_TO_TEST, Slice
+from textsweep.evaluation.target_metrics import (
+    LOWER_IS_BETTER,
+    TWO_CLASS_METRICS,
+    common_metric,
+    metrics_of,
+)
 from textsweep.evaluation.verdict import Verdict
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records.leaderboard import beats_baseline
@@ -22,9 +28,9 @@ from textsweep.report.coverage import abstention_sentence, broken_promise
 from textsweep.report.limits import limit_sentence
 from textsweep.report.mistakes import named_place
 from textsweep.report.tables import ONE_GROUP, Sheet, interval, number, p_value, with_interval
+from textsweep.report.target_terms import terms_for
 from textsweep.report.word_plots import top_words
 from textsweep.system.errors import listing
-from textsweep.targets.one_label import TWO_CLASS_METRICS
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Target
 
@@ -44,7 +50,7 @@ _MEASURES = ("comprehensiveness", "sufficiency", "agreement")
 def verdict(result: RunResult, changes: Sequence[ClassChange] = ()) -> str:
     """Return a run's or an evaluation's conclusion. `changes` are those since training."""
     scores, target = result.metrics, target_in(result)
-    name = result.metric if f"test/{result.metric}" in scores else next(iter(target.metrics))
+    name = result.metric if f"test/{result.metric}" in scores else next(iter(metrics_of(target)))
     text = (
         f"On {scores['data/test_rows']:,.0f} test examples, {_title(result, name)} is "
         f"{with_interval(scores, f'test/{name}')}."
@@ -58,7 +64,7 @@ def verdict(result: RunResult, changes: Sequence[ClassChange] = ()) -> str:
     for prefix, phrase, shown in (
         ("plain", "Answering the likeliest class gives", True),
         ("constant", "The best constant answer gives", True),
-        ("majority", f"Always answering {target.commonest_phrase} gives", name != "cost"),
+        ("majority", f"Always answering {terms_for(target).constant_phrase} gives", name != "cost"),
         ("lookup", "Remembering the training texts gives", lookup_is_useful(result)),
         ("leak_free", "Without the test rows that leak, it is", "data/trained_rows" not in scores),
     ):
@@ -76,7 +82,7 @@ def verdict(result: RunResult, changes: Sequence[ClassChange] = ()) -> str:
     elif not beats_baseline(result, name):
         text = f"The model does not beat {BASELINE_BY_LUCK}. {text}"
     opening = [failing_classes_sentence(changes)]
-    if against := against_saved(scores, name, name in target.lower_is_better):
+    if against := against_saved(scores, name, name in LOWER_IS_BETTER):
         since = f"is {_SINCE[against[0]]} at training (p {p_value(against[1])})."
         if against[0] == Verdict.WORSE or not opening[0]:
             opening.insert(0, f"The model {since}")
@@ -117,9 +123,9 @@ def lookup_is_useful(result: RunResult) -> bool:
 
 def scores_sheet(result: RunResult) -> Sheet:
     scores, target = result.metrics, target_in(result)
-    others, caption = {target.commonest_title: "majority"}, ""
+    others, caption = {terms_for(target).constant_title: "majority"}, ""
     others |= {
-        title: p for p, title in _RIVALS.items() if f"test/{p}_{target.common_metric}" in scores
+        title: p for p, title in _RIVALS.items() if f"test/{p}_{common_metric(target)}" in scores
     }
     if lookup_is_useful(result):
         others |= {"look-up": "lookup", "unseen texts": "unseen"}
@@ -132,7 +138,7 @@ def scores_sheet(result: RunResult) -> Sheet:
     before = earlier_split(result)
     dev = f"{scores['cv/folds']:.0f} folds" if "cv/folds" in scores else before
     sheet = Sheet(["score", dev, "test", "95% interval", *others], caption=caption)
-    for name in dict.fromkeys(["cost", *target.metrics, "top3_accuracy"]):
+    for name in dict.fromkeys(["cost", *metrics_of(target), "top3_accuracy"]):
         if f"test/{name}" in scores:
             own = [number(scores.get(f"{split}/{name}")) for split in (before, "test")]
             rivals = [number(scores.get(f"test/{prefix}_{name}")) for prefix in others.values()]
@@ -146,19 +152,21 @@ def classes_sheet(classes: Sequence[ClassScore], target: Target, most: int) -> S
     """With more than ten classes, the weakest come first."""
     ordered = sorted(classes, key=lambda scored: scored.f1) if len(classes) > 10 else classes
     cut = f"The weakest {most} of {len(classes):,}; classes.csv has all." if ordered[most:] else ""
-    more = [name.replace("_", " ") for name in target.class_columns]
-    header = [f"{target.noun}, on test", "precision", "recall", "f1", "examples", *more]
+    more = [name.replace("_", " ") for name in optional_class_columns(target)]
+    header = [f"{terms_for(target).label}, on test", "precision", "recall", "f1", "examples", *more]
     sheet = Sheet(header, [], cut)
     for scored in ordered[:most]:
         cells = [scored.label, *map(number, scored[1:4]), f"{scored.support:,}"]
-        sheet.rows.append([*cells, *(number(getattr(scored, n)) for n in target.class_columns)])
+        sheet.rows.append(
+            [*cells, *(number(getattr(scored, n)) for n in optional_class_columns(target))]
+        )
     return sheet
 
 
 def matrix_sheet(test: Predictions, classes: Sequence[ClassScore]) -> Sheet:
     """The confusion matrix, if it is small enough to read."""
     labels = [scored.label for scored in classes]
-    if "confusion" not in test.target.sections or len(labels) > _MOST_IN_A_MATRIX:
+    if not test.target.space.is_single_choice or len(labels) > _MOST_IN_A_MATRIX:
         return Sheet([])
     pairs = Counter(zip(test.truth, test.predicted, strict=True))
     rows = [[truth, *(f"{pairs[truth, given]:,}" for given in labels)] for truth in labels]

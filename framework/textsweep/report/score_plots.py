@@ -26,13 +26,13 @@ class Curve(NamedTuple):
 
 
 def plot_scores(test: Predictions, classes: Sequence[ClassScore], folder: Path) -> None:
-    if "confusion" in test.target.sections:
+    if test.target.space.is_single_choice:
         _confusion(test, classes, folder / "confusion_matrix.png")
-    if "each label" in test.target.sections:
+    if test.target.space.is_multilabel:
         _labels(test, classes, folder / "labels.png")
-    if "against truth" in test.target.sections:
+    if test.target.space.has_distances:
         _against_truth(test, folder / "against_truth.png")
-    if "classes" not in test.target.sections:
+    if not test.target.space.has_classes:
         return
     _calibration(test, folder / "calibration.png")
     if curves := _curves(test):
@@ -61,17 +61,19 @@ def _confusion(test: Predictions, every: Sequence[ClassScore], path: Path) -> No
 
 def _against_truth(test: Predictions, path: Path) -> None:
     """Rows on one spot make a larger dot."""
-    pairs = np.stack([test.target.values(own) for own in (test.truth, test.predicted)], axis=1)
+    pairs = np.stack(
+        [test.target.space.values(own) for own in (test.truth, test.predicted)], axis=1
+    )
     spots, counts = np.unique(pairs, axis=0, return_counts=True)
     with figure(path, 4.7, 4.5) as drawing:
         axes = drawing.subplots()
         sizes = 8 + 600 * (counts - 1) / max(20, counts.max())
         axes.scatter(spots[:, 0], spots[:, 1], sizes, color=COLOURS[0], alpha=0.45, linewidths=0)
         axes.axline((pairs.mean(),) * 2, slope=1, linestyle=":", color=GREY)
-        if test.target.is_ordered:
+        if test.target.space.is_ordered:
             names = [_name(test, label) for label in test.target.labels]
-            axes.set_xticks(test.target.values(test.target.labels), names)
-            axes.set_yticks(test.target.values(test.target.labels), names)
+            axes.set_xticks(test.target.space.values(test.target.labels), names)
+            axes.set_yticks(test.target.space.values(test.target.labels), names)
             axes.margins(0.12)
         axes.set(xlabel="True", ylabel="Predicted", title="Predicted against true, on test")
 
@@ -97,13 +99,13 @@ def _labels(test: Predictions, every: Sequence[ClassScore], path: Path) -> None:
 
 def _curves(test: Predictions) -> list[Curve]:
     """The positive class; or each class against the rest; or, of many, all pooled."""
-    actual = test.target.indicators(test.truth)
+    actual = test.target.space.indicators(test.truth)
     if len(test.target.labels) > len(COLOURS):
-        return [Curve("all classes pooled", *_counts_from_the_top(actual, test.probabilities))]
+        return [Curve("all classes pooled", *_counts_from_the_top(actual, test.outputs))]
     return [
-        Curve(_name(test, label), *_counts_from_the_top(actual[:, at], test.probabilities[:, at]))
+        Curve(_name(test, label), *_counts_from_the_top(actual[:, at], test.outputs[:, at]))
         for at, label in enumerate(test.target.labels)
-        if test.target.positive in (None, label) and 0 < actual[:, at].sum() < len(actual)
+        if test.target.rule.positive in (None, label) and 0 < actual[:, at].sum() < len(actual)
     ]
 
 
@@ -137,12 +139,20 @@ def _precision_recall(curves: list[Curve], path: Path) -> None:
         axes.legend(loc="lower left")
 
 
+def _calibrated_cells(test: Predictions) -> tuple[str, Any]:
+    """Return which probabilities the calibration plot shows: in words, and as an index."""
+    positive, rows = test.target.rule.positive, np.arange(len(test))
+    if positive:
+        return f"'{_name(test, positive)}'", (rows, test.target.labels.index(positive))
+    if test.target.space.is_multilabel:
+        return "a label", slice(None)
+    return "the likeliest class", (rows, test.outputs.argmax(axis=1))
+
+
 def _calibration(test: Predictions, path: Path) -> None:
-    subject, cells = test.target.calibrated_cells(test.probabilities)
-    if test.target.positive:
-        subject = f"'{_name(test, test.target.positive)}'"
-    said = test.probabilities[cells].ravel()
-    right = test.target.indicators(test.truth)[cells].ravel()
+    subject, cells = _calibrated_cells(test)
+    said = test.outputs[cells].ravel()
+    right = test.target.space.indicators(test.truth)[cells].ravel()
     bins = np.unique(np.minimum(said * 10, 9).astype(int), return_inverse=True)[1]
     counts = np.bincount(bins)
     means, shares = (np.bincount(bins, values) / counts for values in (said, right))

@@ -10,8 +10,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from textsweep.evaluation.target_metrics import signed_score
 from textsweep.records.leaderboard import Leaderboard, Standing
-from textsweep.records.result import RunResult, Tag, is_made_of_runs, target_in
+from textsweep.records.result import RunResult, Tag, is_made_of_runs
 from textsweep.report.figures import COLOURS, GREY, figure, short
 from textsweep.report.run_sheets import lookup_is_useful
 
@@ -73,7 +74,7 @@ def _against_cost(runs: Sequence[RunResult], metric: str, cost: str, path: Path)
         axes.plot([p[0] for p in points], [p[1] for p in points], ".", color=GREY)
         best, looks = -math.inf, zip(cycle(COLOURS), cycle("osD^vPX*"))
         for amount, score, name in sorted(points):
-            good = target_in(runs[0]).goodness(metric, score)
+            good = signed_score(metric, score)
             if good > best:  # only a job that no quicker one beats is named
                 best, (colour, mark) = good, next(looks)
                 axes.plot(amount, score, mark, color=colour, label=short(name, 48))

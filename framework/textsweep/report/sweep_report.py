@@ -28,6 +28,7 @@ from textsweep.report.tables import (
     print_places,
     print_sheet,
 )
+from textsweep.report.target_terms import terms_for
 from textsweep.system.extras import extra
 from textsweep.system.terminal import output
 
@@ -185,7 +186,7 @@ def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[Sheet]:
             sheet.rows.append([one.name, *scores, p_value(one.p_value), one.verdict, *_costs(one)])
             sheet.places[at] = _place(one.runs[0], folder)
         best = table[0].runs[0]
-        baselines = {"majority": f"({target_in(best).commonest_title})"}
+        baselines = {"majority": f"({terms_for(target_in(best)).constant_title})"}
         if lookup_is_useful(best):
             baselines["lookup"] = "(look-up of the training texts)"
         for prefix, title in baselines.items():

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from textsweep.data.evidence import ONLY_SELECTED_ROWS
+from textsweep.evaluation.target_metrics import loss_metric
 from textsweep.evaluation.verdict import Verdict
 from textsweep.records.leaderboard import Leaderboard, Standing, goodness, is_within_limits
 from textsweep.records.result import Tag, target_in
@@ -57,7 +58,7 @@ def sweep_verdict(board: Leaderboard) -> str:
 def _table_verdict(table: Sequence[Standing]) -> str:
     first, *others = table
     opening = f"The winner on dev is {first.name}."
-    key, loss = f"dev/{first.metric}", target_in(first.runs[0]).loss
+    key, loss = f"dev/{first.metric}", loss_metric(target_in(first.runs[0]))
     rivals = (
         other for other in others if other.is_worth_its_cost and other.verdict != Verdict.OVER
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from matplotlib.ticker import MaxNLocator
 
+from textsweep.evaluation.target_metrics import LOWER_IS_BETTER
 from textsweep.records.result import RunResult
 from textsweep.report.axes import Frame, framed
 from textsweep.report.figures import COLOURS, GREY, figure
@@ -19,7 +20,7 @@ def plot_learning(result: RunResult, outcome: Outcome, path: Path) -> None:
         title, score = "Learning curve: would more data help?", f"{result.metric} on dev"
         floor = math.floor(4 * min(1 - 1e-9, *by_rows.values())) / 4  # so that jobs share a frame
         ranges = (0, 1.05 * max(by_rows)), (floor - 0.01, 1.01)
-        if result.metric in outcome.test.target.lower_is_better:
+        if result.metric in LOWER_IS_BETTER:
             ranges = ranges[0], (0, 1.1 * max(by_rows.values()) or 1)
         with framed(Frame(title, "Training examples", score, *ranges), path) as axes:
             axes.plot(list(by_rows), list(by_rows.values()), "o-", color=COLOURS[0])

@@ -18,9 +18,9 @@ from textsweep.report.coverage import class_warnings
 from textsweep.report.outcome import Outcome
 from textsweep.runs.trainer import Trainer
 from textsweep.runs.trial import Final, Trial
+from textsweep.targets.arrays import Values
 from textsweep.targets.predictions import Predictions, are_off_topic
 from textsweep.targets.promises import NEVER, threshold_for_precision, why_no_promise
-from textsweep.targets.target import Values
 
 _MOST_REFERENCES = 20_000  # training texts whose vectors are saved with the model
 
@@ -90,8 +90,8 @@ def _with_off_topic(
     is_off, labels = are_off_topic(rows, label), on_topic.target.labels
     found = predictor.best_guesses(rows.take(np.flatnonzero(is_off).tolist()))
     probabilities = np.zeros((len(rows), len(labels)))
-    probabilities[~is_off] = on_topic.probabilities
-    probabilities[is_off] = found.with_labels(labels).probabilities  # a refit may know one more
+    probabilities[~is_off] = on_topic.outputs
+    probabilities[is_off] = found.with_labels(labels).outputs  # a refit may know one more
     guesses = {False: iter(on_topic.predicted), True: iter(found.predicted)}
     predicted = [next(guesses[flag]) for flag in is_off.tolist()]
     return Predictions(on_topic.target, predicted, probabilities, rows, off_topic=label)

@@ -21,8 +21,9 @@ from textsweep.runs.trainer import Trainer
 from textsweep.runs.trial import Final, Trial, cross_fitting_parts
 from textsweep.splits.splitting import rows_held_out_by_folds
 from textsweep.system.errors import MisfitError
+from textsweep.targets.arrays import Values
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.target import Target, Values
+from textsweep.targets.target import Target
 
 
 def try_blend(
@@ -33,7 +34,7 @@ def try_blend(
     A search has held the contest already, among more trials, and `leads` is its outcome.
     """
     started, corpus = time.perf_counter(), trainer.data.corpus
-    target = replace(trainer.goal.target, labels=labels_of(runs[0].folder / MODEL))
+    target = trainer.goal.target.with_labels(labels_of(runs[0].folder / MODEL))
     rows, under_folds = corpus.dev, runs[0].tags[Tag.HELD_OUT] != rows_digest(corpus.dev)
     if under_folds:
         context.metrics["cv/folds"] = runs[0].metrics["cv/folds"]
@@ -78,10 +79,10 @@ def _final(
 
     def predict_test(test: Split, _: Context) -> Predictions:
         """From the members' own predictions, which spares their networks a second reading."""
-        chances = np.stack([own.probabilities for own in _kept(members, ANSWERS, test, target)])
-        scores = np.tensordot(weights, target.scores_of(chances), 1)
+        chances = np.stack([own.outputs for own in _kept(members, ANSWERS, test, target)])
+        scores = np.tensordot(weights, target.link.scores_of(chances), 1)
         learnt = joined([corpus.train, corpus.dev]) if host.refit else corpus.train
-        found = Predictions.of(target, target.probabilities(scores), test)
+        found = Predictions.of(target, target.link.outputs(scores), test)
         return Baselines(learnt, target).beside(found)
 
     predictor = replace(

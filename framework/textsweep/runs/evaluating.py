@@ -21,6 +21,7 @@ from textsweep.evaluation.drift import label_drift, text_drift
 from textsweep.evaluation.scoring import ClassScore, class_scores, prefixed, scores_on_test
 from textsweep.evaluation.selective import abstention_scores
 from textsweep.evaluation.slices import score_slices
+from textsweep.evaluation.target_metrics import LOWER_IS_BETTER, default_metric
 from textsweep.plugin.context import Context
 from textsweep.records.answers import read_answers, write_answers
 from textsweep.records.layout import ANSWERS, EVALUATION, MODEL, PREDICTIONS, TRAINED_ROWS
@@ -37,8 +38,8 @@ from textsweep.splits.audit import Audit
 from textsweep.system.errors import UserError, listing
 from textsweep.system.extras import extra
 from textsweep.system.written import refuse_inputs
+from textsweep.targets.arrays import Flags
 from textsweep.targets.predictions import are_off_topic
-from textsweep.targets.target import Flags
 
 _SECONDS_FOR_MISTAKES = 10
 
@@ -66,7 +67,7 @@ def evaluate_model(
             outcome.slices = score_slices(unseen, metric) if unseen else []
         if (classes := _saved_classes(predictor, model)) and unseen:
             outcome.since = changes_since(classes, unseen, history.independence if history else 1)
-        if against := against_saved(context.metrics, metric, metric in target.lower_is_better):
+        if against := against_saved(context.metrics, metric, metric in LOWER_IS_BETTER):
             context.metrics["saved/p_value"] = against[1]
         with recording(replace(job, folder=claim.folder), job.name, EVALUATION.record) as run:
             tags = target_tags(target) | {Tag.EVALUATED: model}
@@ -85,8 +86,8 @@ def evaluate_model(
 
 def metric_of(predictor: Predictor) -> str:
     """That it was chosen by."""
-    known = predictor.history.metric if predictor.history else predictor.target.metric
-    return known or predictor.target.default_metric(False)
+    known = predictor.history.metric if predictor.history else predictor.target.rule.metric
+    return known or default_metric(predictor.target)
 
 
 def _without_selected_rows(
@@ -112,14 +113,14 @@ def _score(predictor: Predictor, rows: Split, is_seen: Flags, context: Context) 
     off_topic = abstention.label if abstention else None
     is_on_topic = ~are_off_topic(rows, off_topic)
     split = rows.take(np.flatnonzero(is_on_topic).tolist())
-    counts = target.counts(split)
+    counts = target.space.counts(split)
     if counts.keys().isdisjoint(target.labels):
         raise UserError(
             f"The file's labels ({listing(sorted(counts)) or 'none'}) are none of the model's "
             f"({listing(target.labels)}). Check --label-column, or spell them alike."
         )
     majority = history.majority if history else None
-    majority = target.commonest(split) if majority is None else majority
+    majority = target.space.best_constant(split) if majority is None else majority
     test = replace(predictor.best_guesses(split), majority=majority)
     audit = _audit(predictor, rows, split, is_seen[is_on_topic], context)
     context.metrics.update(scores_on_test(test, audit.leaked))
@@ -153,7 +154,7 @@ def _audit(
     predictor: Predictor, rows: Split, on_topic: Split, is_seen: Flags, context: Context
 ) -> Audit:
     """Which labels are new, which rows are not, and what has drifted."""
-    audit, history, counts = Audit(), predictor.history, predictor.target.counts(on_topic)
+    audit, history, counts = Audit(), predictor.history, predictor.target.space.counts(on_topic)
     new = [f"{name} ({counts[name]:,})" for name in sorted({*counts} - {*predictor.target.labels})]
     audit.add("new_labels", len(new), f"New labels, which the model cannot give: {listing(new)}.")
     if history is None:

@@ -113,9 +113,9 @@ def _in_time(what: str, context: Context) -> Iterator[None]:
 def plain_mistakes(test: Predictions) -> Explanation:
     mistakes, texts = _mistakes(test), []
     for at, (row, column) in enumerate(mistakes.items()):
-        label, probability = test.target.labels[column], float(test.probabilities[row, column])
-        given = label in test.target.subjects(test.predicted[row])
-        value = probability if test.target.label_type is float else None
+        label, probability = test.target.labels[column], float(test.outputs[row, column])
+        given = label in test.target.explained_labels(test.predicted[row])
+        value = probability if not test.target.space.has_classes else None
         texts.append(
             TextExplanation(
                 test.rows.texts[row], label, probability, None, row=at, given=given, value=value

@@ -88,7 +88,7 @@ def _exported(predictor: Predictor, int8: bool) -> Iterator[tuple[Predictor, flo
 def _agree(original: Predictor, exported: Predictor, rows: Split) -> bool:
     documents = original.documents_of(rows.take(range(min(len(rows), _COMPARED))))
     changes = abs(original.probabilities(documents) - exported.probabilities(documents))
-    return bool(changes.max(axis=1).mean() <= _MOST_CHANGE * original.target.unit)
+    return bool(changes.max(axis=1).mean() <= _MOST_CHANGE * original.target.space.output_scale)
 
 
 def _median_ms(predictor: Predictor, rows: Split, seconds: float) -> float:

@@ -109,9 +109,7 @@ def _score(
         report_abstention_by_class(outcome, on_test, precision, context)
     # With sentence vectors, abstaining has a confidence of its own, which only it works out.
     is_plain = not any(own.costly and own.embedder for own in predictor.scorer.pipelines())
-    if abstaining or (
-        is_plain and "classes" in test.target.sections and test.target.item == "texts"
-    ):
+    if abstaining or (is_plain and test.target.space.has_classes and not test.target.labels_words):
         on_dev, on_test = outcome.abstaining.values() or (held_out.paired, test)
         outcome.promises = promises(on_dev, on_test, trainer.settings.host.abstain.precision)
     outcome.periods = score_periods({"dev": held_out, "test": test}, trainer.goal.metric)

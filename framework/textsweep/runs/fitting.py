@@ -15,9 +15,8 @@ from textsweep.plugin.options import Choice
 from textsweep.plugin.protocols import Labelled, Training
 from textsweep.splits.unlabelled import suits_names, without_examples
 from textsweep.system.errors import MisfitError, listing
-from textsweep.targets.kinds import target_of
+from textsweep.targets.kinds import make_target, target_of
 from textsweep.targets.once_per_label import OncePerLabel, fit_each_label
-from textsweep.targets.one_label import OneLabel
 from textsweep.targets.target import Target
 
 _NETWORK = {"costly", "attention", "gradients"}
@@ -27,7 +26,7 @@ def check_model(model: Choice, target: Target) -> None:
     provides = set(model.registration.provides)
     if cause := _why_unfit(model, target):
         raise MisfitError(cause)
-    if provides & _NETWORK and not target.is_learnt_at_once(provides):
+    if provides & _NETWORK and _needs_a_fit_per_label(model, target):
         raise MisfitError(
             f"The model '{model.name}' learns one label a text, and the data has several. It is a "
             "network, which is too slow to train once for each label. Choose another model, or "
@@ -36,8 +35,13 @@ def check_model(model: Choice, target: Target) -> None:
 
 
 def _why_unfit(model: Choice, target: Target) -> str | None:
-    cause = target.why_unfit(model.registration.provides)
-    return cause and f"The model '{model.name}' {cause}. Choose another, such as model=logreg"
+    if target.space.has_classes or "numbers" in model.registration.provides:
+        return None
+    return f"The model '{model.name}' does not learn numbers. Choose another, such as model=logreg"
+
+
+def _needs_a_fit_per_label(model: Choice, target: Target) -> bool:
+    return target.space.is_multilabel and "several_labels" not in model.registration.provides
 
 
 def takes_names(model: Choice) -> bool:
@@ -63,7 +67,7 @@ def fit_model(
     model: Choice, target: Target, data: Training, context: Context
 ) -> tuple[Any, int | None]:
     """The fitted model, and the epoch that it kept."""
-    if target.is_learnt_at_once(model.registration.provides):
+    if not _needs_a_fit_per_label(model, target):
         context, kept = with_kept_epochs(context)
         with warnings.catch_warnings():
             # With few rows a class, scikit-learn suspects that the labels are numbers.
@@ -89,7 +93,7 @@ def _for_one_label(data: Training, at: int) -> Training:
 
     train, dev = two_classes(data.train), two_classes(data.dev)
     rows = Split(dev.documents.texts, [labels[own] for own in dev.targets])
-    judge = partial(scores_in_training, OneLabel(labels, labels[1]), rows)
+    judge = partial(scores_in_training, make_target("one label", labels, positive=labels[1]), rows)
     return replace(
         data, labels=labels, train=train, dev=dev, judge=judge, metric="f1", checkpoint=None
     )

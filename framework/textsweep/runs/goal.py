@@ -1,58 +1,88 @@
 """What a run is to learn: its target, the metric that it chooses by, and its examples' weights."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from textsweep.data.corpus import Corpus, Split
+from textsweep.evaluation.target_metrics import TWO_CLASS_METRICS, default_metric, metrics_of
 from textsweep.runs.log_scale import with_best_scale
 from textsweep.settings import HostOptions, Metric
 from textsweep.system.errors import UserError, listing
+from textsweep.targets.arrays import Values
 from textsweep.targets.costs import read_costs
 from textsweep.targets.kinds import target_of
-from textsweep.targets.number import Number
+from textsweep.targets.label_spaces import is_imbalanced
 from textsweep.targets.target import Target
 
 
 @dataclass(frozen=True)
 class Goal:
+    """What a run is to learn.
+
+    Attributes:
+        target: What is predicted.
+        metric: What the run chooses by. It is never "auto".
+        balanced: Whether every class counts the same in training.
+        negative_weight: Of two classes, how much an example of the negative one counts.
+    """
+
     target: Target
-    metric: str  # never "auto"
-    balanced: bool  # whether every class counts the same in training
+    metric: str
+    balanced: bool
     negative_weight: float
 
-    def weights(self, split: Split) -> NDArray[np.float64]:
-        """How much each example counts in training."""
+    def weights(self, split: Split) -> Values:
+        """Return how much each example counts in training."""
         weights = np.ones(len(split)) if split.weights is None else np.array(split.weights, float)
         if self.balanced:
-            weights *= self.target.balancing_weights(split.labels)
-        weights[[label != self.target.positive for label in split.labels]] *= self.negative_weight
+            weights *= self.target.space.balancing_weights(split.labels)
+        is_negative = [label != self.target.rule.positive for label in split.labels]
+        weights[is_negative] *= self.negative_weight
         return weights
 
 
 def define_goal(corpus: Corpus, host: HostOptions) -> Goal:
+    """Settle every `auto` option against the data, and refuse the options that do not suit it."""
     options, target = host.imbalance, target_of(corpus)
-    counts = target.counts(corpus.train, corpus.dev)
+    counts = target.space.counts(corpus.train, corpus.dev)
     if host.costs:
-        known = sorted({*target.labels, *target.counts(corpus.dev, corpus.test)})
-        target = target.with_costs(
-            partial(read_costs, host.costs, known, lambda _: None, corpus.source)
-        )
-    target = target.configured(counts, options, str(host.metric))
-    imbalanced = bool(corpus.dev) and target.needs_balancing(counts)
-    metric = target.default_metric(imbalanced) if host.metric == Metric.auto else str(host.metric)
-    if metric not in target.metrics:
-        fitting = [name for name in target.metrics if name in Metric.__members__]
-        raise UserError(
-            f"metric={metric} does not suit this data. Those that do: {listing(fitting)}."
-        )
+        target = with_costs(target, host.costs, corpus, note=lambda _: None)
+    target = Target(target.rule.configured(counts, options), target.window)
+
+    # Balancing would pull answers towards the rare grades, and distort the odds that costs need.
+    can_balance = target.space.is_single_choice and not (target.space.is_ordered or host.costs)
+    needs_balancing = can_balance and bool(corpus.dev) and is_imbalanced(target.labels, counts)
+    metric = str(host.metric)
+    if host.metric == Metric.auto:
+        metric = default_metric(target, needs_balancing)
+    _check_metric(metric, target)
     if host.abstain.is_asked:
         target.require("texts", "abstain.* is for a model that labels texts.")
         target.require_classes("abstain.*")
-    balanced = imbalanced if options.balanced == "auto" else bool(options.balanced)
-    target = replace(target, metric=metric)
-    if isinstance(target, Number):
-        target = with_best_scale(target, corpus.train)
+
+    target = with_best_scale(target.with_rule(metric=metric), corpus.train)
+    balanced = needs_balancing if options.balanced == "auto" else bool(options.balanced)
     return Goal(target, metric, balanced, options.negative_weight)
+
+
+def with_costs(target: Target, path: str, corpus: Corpus, note: Callable[[str], None]) -> Target:
+    """Return the target with the costs that a file lists."""
+    if not target.space.is_single_choice:
+        raise UserError("costs is for one class or grade a text. Leave it out.")
+    labels = sorted({*target.labels, *target.space.counts(corpus.dev, corpus.test)})
+    return target.with_rule(costs=read_costs(path, labels, note, corpus.source))
+
+
+def _check_metric(metric: str, target: Target) -> None:
+    available = metrics_of(target)
+    if metric in available:
+        return
+    if metric in TWO_CLASS_METRICS and "balanced_accuracy" in available:
+        raise UserError(
+            f"metric={metric} is for two classes, and the data has {len(target.labels)}. "
+            "Try metric=f1_macro"
+        )
+    fitting = [name for name in available if name in Metric.__members__]
+    raise UserError(f"metric={metric} does not suit this data. Those that do: {listing(fitting)}.")

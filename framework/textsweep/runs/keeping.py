@@ -73,7 +73,7 @@ def _with_new_classes(
 ) -> Corpus:
     """A class that the kept rows lack gets test rows of its own, drawn as in a first run."""
     target, train = target_of(corpus), corpus.train
-    new = target.counts(train).keys() - target.counts(corpus.test).keys()
+    new = target.space.counts(train).keys() - target.space.counts(corpus.test).keys()
     has_new = [not new.isdisjoint(names_in(label)) for label in train.labels]
     bundles = [
         own for own in bundles_of(train, options.seed, families) if any(has_new[r] for r in own)
@@ -81,7 +81,7 @@ def _with_new_classes(
     if not bundles:
         return corpus
     drawn = set(
-        target.draw(train.labels, bundles, {"test": options.test, "dev": options.dev})["test"]
+        target.space.draw(train.labels, bundles, {"test": options.test, "dev": options.dev})["test"]
     )
     if drawn:
         note(

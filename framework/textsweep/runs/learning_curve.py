@@ -20,6 +20,8 @@ def learning_curve(trainer: Trainer, trained: Trained, context: Context) -> dict
     model, data = trainer.settings.model, trained.training
     if not (trainer.settings.host.learning_curve and "quick" in model.registration.provides):
         return {}
+    if trainer.settings.teacher:  # its answers would carry every label into each smaller fit
+        return {}
     if (
         data.train.vectors is not None
         and data.train.vectors.shape[1] * len(data.labels) > _MOST_WEIGHTS
@@ -29,11 +31,13 @@ def learning_curve(trainer: Trainer, trained: Trained, context: Context) -> dict
     held_out = set(trainer.data.corpus.dev.texts if trainer.settings.host.refit else ())
     usable = np.array([text not in held_out for text in data.train.documents.texts])
     target = trained.predictor.target
-    classes = np.array(target.strata(trained.rows.labels))
+    classes = np.array(target.space.strata(trained.rows.labels))
     by_class = [np.flatnonzero(usable & (classes == one)) for one in np.unique(classes)]
 
     def score(fitted: Any) -> float:
-        return data.judge(np.asarray(fitted.scores(data.dev), float)).get(target.metric, np.nan)
+        return data.judge(np.asarray(fitted.scores(data.dev), float)).get(
+            target.rule.metric, np.nan
+        )
 
     curve = {} if held_out else {len(usable): score(trained.predictor.scorer.model)}
     for divisor in (*_DIVISORS, 1) if held_out else _DIVISORS:

@@ -17,6 +17,7 @@ from textsweep.records.layout import SHARED
 from textsweep.records.prediction_tables import read_columns
 from textsweep.records.result import Job
 from textsweep.runs.cache import Cache
+from textsweep.runs.goal import with_costs
 from textsweep.runs.identity import describe_choice, is_cacheable, names_a_pipe, pipes_of
 from textsweep.runs.keeping import KeptRows, kept_table, rows_among, with_kept_test
 from textsweep.settings import HostOptions, Settings, SplitOptions
@@ -32,7 +33,6 @@ from textsweep.splits.unlabelled import (
     with_usable_pool,
 )
 from textsweep.system.errors import UserError
-from textsweep.targets.costs import read_costs
 from textsweep.targets.kinds import target_of
 from textsweep.targets.predictions import are_off_topic
 from textsweep.text.cleaning import clean_texts
@@ -95,8 +95,9 @@ class DataSource:
         if isinstance(self._outcome, Exception):
             raise self._outcome
         assert self._outcome
-        if self._host.costs:
-            _note_costs(self._host.costs, self._outcome.corpus, context)
+        if self._host.costs:  # for the notes; each trial reads the file again in silence
+            corpus = self._outcome.corpus
+            with_costs(target_of(corpus), self._host.costs, corpus, context.note)
         return self._outcome
 
     def _with_tables(self, options: Any) -> Any:
@@ -132,13 +133,6 @@ class DataSource:
         return self._cache.get(
             "data", [_describe(corpus), split], partial(_prepare, corpus, split), context
         )
-
-
-def _note_costs(path: str, corpus: Corpus, context: Context) -> None:
-    """Read the costs once with their notes. Each trial reads them again in silence."""
-    target = target_of(corpus)
-    labels = sorted({*target.labels, *target.counts(corpus.dev, corpus.test)})
-    target.with_costs(partial(read_costs, path, labels, context.note, corpus.source))
 
 
 def _cleaned(corpus: Corpus) -> Corpus:

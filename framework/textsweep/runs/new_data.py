@@ -45,11 +45,11 @@ def read_labelled(
     text_places = [places[name] for name in predictor.text_columns]
     table = without_summary_rows(table, text_places, label_places, note)
     label_columns = LabelColumns(table, label_places)
-    known = [*predictor.target.labels, *getattr(predictor.target, "order", ())]
+    known = [*predictor.target.labels, *getattr(predictor.target.space, "order", ())]
     if predictor.abstention and predictor.abstention.label:
         known.append(predictor.abstention.label)
     options = LabelOptions(
-        predictor.target.multilabel,
+        predictor.target.space.is_multilabel,
         source.label_separator,
         [*source.unlabelled, *flags.unlabelled],
         known,
@@ -75,20 +75,20 @@ def read_labelled(
         slices=_slices(table, flags.slice_columns, source.slice_columns, note),
         selected=selected_rows(table, label_places),
     ).with_origins(batch.origins)
-    split = predictor.target.read(split, replace(source, decimal_mark="."), note)
+    split = predictor.target.space.read(split, replace(source, decimal_mark="."), note)
     return with_own_families(split, source.near_copies, source.every_copy)
 
 
 def _has_numbers(predictor: Predictor) -> bool:
     """Whether the model predicts numbers, or grades that are numbers."""
-    grades = getattr(predictor.target, "order", ())
-    return predictor.target.label_type is float or (bool(grades) and all(map(is_number, grades)))
+    grades = getattr(predictor.target.space, "order", ())
+    return not predictor.target.space.has_classes or (bool(grades) and all(map(is_number, grades)))
 
 
 def _read_numbers(
     table: Table, position: int, labels: Sequence[Label], predictor: Predictor, flags: FileFlags
 ) -> Sequence[str]:
-    source, grades = predictor.source, getattr(predictor.target, "order", ())
+    source, grades = predictor.source, getattr(predictor.target.space, "order", ())
     if grades and set(labels) <= set(grades):
         return list(map(str, labels))
     trained = source.notations.get("".join(source.label_columns[:1]))

@@ -9,7 +9,7 @@ from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.saved_model import save_predictor
 from textsweep.data.writing import Rows, write_table
 from textsweep.evaluation.label_issues import LabelIssue
-from textsweep.evaluation.scoring import ClassScore
+from textsweep.evaluation.scoring import ClassScore, optional_class_columns
 from textsweep.evaluation.slices import Slice
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records import layout
@@ -57,7 +57,11 @@ def write_results(held_out: Predictions, outcome: Outcome, folder: Path) -> None
 
 
 def write_classes(outcome: Outcome, folder: Path) -> None:
-    unused = [n for n in ClassScore._field_defaults if n not in outcome.test.target.class_columns]
+    unused = [
+        n
+        for n in ClassScore._field_defaults
+        if n not in optional_class_columns(outcome.test.target)
+    ]
     columns: Sequence[str] = ClassScore._fields
     rows: Sequence[Sequence[object]] = outcome.classes
     if outcome.abstention_by_class:

@@ -79,16 +79,16 @@ def _score_without_seen_texts(
 def _held_out(found: Predictions) -> HeldOut:
     """A random sample, of the rows whose label the model knows. A rare class keeps its rows."""
     found, seen, turns = found.paired, Counter[object](), []
-    for name in found.target.strata(found.truth):
+    for name in found.target.space.strata(found.truth):
         turns.append(seen[name])
         seen[name] += 1
-    is_known = found.target.learnable(found.truth, np.ones(found.probabilities.shape, bool))
+    is_known = found.target.space.learnable(found.truth, np.ones(found.outputs.shape, bool))
     rows = [row for row in np.argsort(turns, kind="stable").tolist() if is_known[row]]
     kept = found.take(rows[: min(_MOST_ROWS, _MOST_CELLS // len(found.target.labels))])
     # Rounded, they take a fifth of the space.
     return HeldOut(
         kept.truth,
-        (kept.probabilities / found.target.unit).round(4) * found.target.unit,
+        (kept.outputs / found.target.space.output_scale).round(4) * found.target.space.output_scale,
         kept.units,
     )
 
@@ -101,7 +101,7 @@ def _of_data(data: Data) -> dict[str, Any]:
     )
     return {
         "rows": len(pool),
-        "label_counts": {} if data.is_unscored else target_of(whole).counts(pool),
+        "label_counts": {} if data.is_unscored else target_of(whole).space.counts(pool),
         "profile": profile_of(words_of(shuffled(pool, 0).texts[:PROFILED_TEXTS])),
         "independence": independence,
     }

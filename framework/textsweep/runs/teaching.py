@@ -1,4 +1,4 @@
-"""A student's rows: its own, and those that its teacher answers for."""
+"""A student's training rows: the labelled ones, and those that its teacher answers for."""
 
 from collections import Counter
 from dataclasses import replace
@@ -8,18 +8,22 @@ import numpy as np
 from textsweep.data.class_names import phrases_for
 from textsweep.data.corpus import Corpus, Split, joined
 from textsweep.system.errors import MisfitError
+from textsweep.targets.arrays import Values
 from textsweep.targets.predictions import Predictions
 
-_MOST_WEIGHT = 3
-_FOR_DEV = 10  # with no labelled dev, every so many texts of the pool
+_MOST_SHARE_CORRECTION = 3
+_LEAST_WEIGHT = 1e-3
+_DEV_STEP = 10  # with no labelled dev rows, every tenth text of the pool stands in for them
 
 
 def check_student(corpus: Corpus) -> None:
+    """Raise a `MisfitError` if a teacher cannot help with this corpus."""
     if cause := why_no_student(corpus):
         raise MisfitError(cause)
 
 
 def why_no_student(corpus: Corpus) -> str | None:
+    """Return why a teacher cannot help with this corpus, or None if it can."""
     if not corpus.pool:
         return "A teacher needs unlabelled texts to answer for. Add dataset.pool_path"
     if corpus.train.features or corpus.train.fields:
@@ -27,28 +31,55 @@ def why_no_student(corpus: Corpus) -> str | None:
     return None
 
 
-def taught(corpus: Corpus, on_train: Predictions, on_pool: Predictions) -> Corpus:
-    """A training row that the teacher disputes counts with each of the two answers."""
-    answers = Split(on_pool.rows.texts, on_pool.predicted, _weights(on_pool, corpus.train))
-    disputed = on_train.take(row for row, right in enumerate(on_train.right) if not right)
-    doubts = Split(disputed.rows.texts, disputed.predicted, (disputed.confidence**2).tolist())
-    dev = corpus.dev or answers.take(range(0, len(answers), _FOR_DEV))
-    if not corpus.dev:
-        answers = answers.take(row for row in range(len(answers)) if row % _FOR_DEV)
-    # So that a named class is learnt even if the teacher gives it to no text.
+def taught(
+    corpus: Corpus, on_train: Predictions, on_pool: Predictions, *, is_balanced: bool
+) -> Corpus:
+    """Return the corpus with the teacher's answers added to train.
+
+    Args:
+        corpus: The student's rows.
+        on_train: The teacher's answers for `corpus.train`.
+        on_pool: Its answers for `corpus.pool`.
+        is_balanced: Whether training will weigh the classes equally. The pool's classes then need
+            no weights of their own.
+    """
+    weights = on_pool.confidence**2
+    if corpus.train and not is_balanced:
+        weights = weights * _share_corrections(on_pool, corpus.train)
+    answers = Split(
+        on_pool.rows.texts, on_pool.predicted_labels, weights.clip(_LEAST_WEIGHT).tolist()
+    )
+    dev = corpus.dev
+    if not dev:
+        dev = answers.take(range(0, len(answers), _DEV_STEP))
+        answers = answers.take(row for row in range(len(answers)) if row % _DEV_STEP)
+    # So that a named class is learned even if the teacher gives it to no text.
     names = phrases_for(list(corpus.classes), corpus.classes)
-    parts = [corpus.train, doubts, answers, names]
-    train = joined([replace(part, times=None, groups=None, ids=None) for part in parts if part])
-    return replace(corpus, train=train, dev=dev)
+
+    added = [answers, names]
+    if corpus.train.times:  # these rows have no time, so they count as the latest of train
+        latest = max(corpus.train.times)
+        added = [replace(rows, times=[latest] * len(rows)) for rows in added]
+    parts = [corpus.train, _disputed_rows(on_train), *added]
+    return replace(corpus, train=joined([rows for rows in parts if rows]), dev=dev)
 
 
-def _weights(found: Predictions, labelled: Split) -> list[float]:
-    """A doubtful answer counts for less, and the classes keep their shares among the labels."""
-    strata = found.target.strata
-    answered, given = Counter(strata(found.predicted)), Counter(strata(labelled.labels))
-    ratios = {
-        name: (given[name] + 1) / (len(labelled) + len(answered)) * len(found) / count
-        for name, count in answered.items()
-    }
-    evened = np.array([ratios[name] if labelled else 1 for name in strata(found.predicted)])
-    return list((evened.clip(max=_MOST_WEIGHT) * found.confidence**2).clip(1e-3))
+def _disputed_rows(on_train: Predictions) -> Split:
+    """Return a copy of each row that the teacher disagrees with, labelled with its answer."""
+    disputed = on_train.take(np.flatnonzero(~on_train.right).tolist())
+    rows = disputed.rows
+    weights = disputed.confidence**2 * np.array(rows.weights or [1.0] * len(rows))
+    return replace(rows, labels=disputed.predicted_labels, weights=weights.tolist())
+
+
+def _share_corrections(on_pool: Predictions, labelled: Split) -> Values:
+    """Return weights that give the pool's classes the shares that they have among the labels."""
+    # Numbers are cut into bands, which must be the same for both.
+    strata = on_pool.target.space.strata([*on_pool.predicted_labels, *labelled.labels])
+    pool_strata = strata[: len(on_pool)]
+    in_pool, in_labelled = Counter(pool_strata), Counter(strata[len(on_pool) :])
+    ratios = {}
+    for stratum, count in in_pool.items():
+        labelled_share = (in_labelled[stratum] + 1) / (len(labelled) + len(in_pool))
+        ratios[stratum] = labelled_share / (count / len(on_pool))
+    return np.array([ratios[stratum] for stratum in pool_strata]).clip(max=_MOST_SHARE_CORRECTION)

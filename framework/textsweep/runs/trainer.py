@@ -13,7 +13,7 @@ import numpy as np
 from textsweep.classifier.pipeline import Offset, Pipeline
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.class_names import phrases_for
-from textsweep.data.corpus import NO_EXAMPLES, Corpus, Split, shuffled, unlabelled
+from textsweep.data.corpus import NO_EXAMPLES, Corpus, Split, joined, shuffled, unlabelled
 from textsweep.evaluation.baselines import Baselines, baselines_of
 from textsweep.evaluation.scoring import metric_in_training, scores_in_training
 from textsweep.plugin.context import Context, seconds_by_stage, silent, stopping_in_time, timing
@@ -55,11 +55,16 @@ class Trained:
                 inputs = self.features.inputs(rows, context)
             scores = self.predictor.scorer.scores(inputs)
         target = self.predictor.target
-        return self.baselines.beside(Predictions.of(target, target.probabilities(scores), rows))
+        return self.baselines.beside(Predictions.of(target, target.link.outputs(scores), rows))
 
     def calibrated(self, scale: float, offset: Offset) -> Self:
         scorer = replace(self.predictor.scorer, scale=scale, offset=offset)
         return replace(self, predictor=replace(self.predictor, scorer=scorer))
+
+    def with_rule_of(self, tuned: Target) -> Self:
+        """Return the model with a decision rule that was tuned for another fit of it."""
+        target = tuned.with_labels(self.predictor.target.labels)
+        return replace(self, predictor=replace(self.predictor, target=target))
 
 
 @dataclass(frozen=True)
@@ -96,18 +101,29 @@ class Trainer:
         checkpoint: Path | None = None,
         epochs: int | None = None,
         final: bool = False,
+        with_dev: bool = False,
     ) -> Trained:
-        """The embedder and the model, before calibration."""
-        given, corpus = corpus, self._taught(corpus, context)
+        """Fit the embedder and the model. The result is not calibrated yet.
+
+        Args:
+            corpus: The model learns from train, and may stop early on dev.
+            context: It gets the notes and the times.
+            checkpoint: Where a network may save its epochs.
+            epochs: How many to train for, if an earlier fit has chosen that.
+            final: Whether this is the model that the run saves.
+            with_dev: Learn from dev too. Nothing may then be chosen on dev.
+        """
+        given = _with_dev_in_train(corpus) if with_dev else corpus
+        corpus = self._taught(corpus, with_dev, context) if self.settings.teacher else given
         # A fold may lack a class that has one example, unless the class's name stands in.
         has_names = takes_names(self.settings.model)
         target = self.goal.target
-        target = target if has_names else target.for_corpus(replace(corpus, classes={}))
+        target = target if has_names else target.fitted_to(replace(corpus, classes={}))
         names = phrases_for(target.labels if has_names else (), corpus.classes)
         # An embedder that is fitted on the pool serves every fold.
         is_pool_larger = has_names and len(corpus.pool) > len(corpus.train)
         to_fit_on = unlabelled(corpus.pool) if is_pool_larger else corpus.train or names
-        if len(target.labels) < 2 and "classes" in target.sections:
+        if len(target.labels) < 2 and target.space.has_classes:
             raise UserError("A fold has one class to train on. Add examples, or leave out folds.")
         with stage("embed", "Embedding", context), stopping_in_time(context):
             features = Features(self.settings, to_fit_on, self.tokens, self.cache, context)
@@ -140,38 +156,52 @@ class Trainer:
         with stage("calibrate", "Calibrating", context):
             if not np.isfinite(scores := predictor.scorer.scores(dev)).all():
                 raise UserError(f"The model '{name}' gives scores that are NaN.")
-            return trained.calibrated(*predictor.target.calibrate(scores, dev.targets))
+            return trained.calibrated(*predictor.target.link.calibrate(scores, dev.targets))
 
     def labelled(self, split: Split, inputs: Inputs, target: Target) -> Labelled:
-        targets, weights = target.encode(split.labels), self.goal.weights(split)
+        targets, weights = target.space.encode(split.labels), self.goal.weights(split)
         return Labelled(inputs.documents, inputs.vectors, targets, weights)
 
-    def _taught(self, corpus: Corpus, context: Context) -> Corpus:
+    def _taught(self, corpus: Corpus, with_dev: bool, context: Context) -> Corpus:
         """Each fit has a teacher of its own, which never sees the rows that the fit holds out."""
-        if (settings := self.settings.teacher) is None:
-            return corpus
-        teacher, corpus = replace(self, settings=settings), replace(corpus, test=NO_EXAMPLES)
+        assert self.settings.teacher
+        teacher = replace(self, settings=self.settings.teacher)
+        corpus = replace(corpus, test=NO_EXAMPLES)
 
-        def teach(own: Context) -> Corpus:
-            quiet = replace(silent(own), device=settings.device)
-            trained = teacher.fit(corpus, quiet)
-            if corpus.dev:
-                trained = teacher.calibrate(trained, quiet)
-                dev = trained.predict(corpus.dev, quiet)
-                target = dev.target.while_training(dev.truth, dev.probabilities)
-                trained = replace(trained, predictor=replace(trained.predictor, target=target))
-            on_train, on_pool = (
-                trained.predict(rows, quiet) for rows in (corpus.train, unlabelled(corpus.pool))
-            )
-            return taught(corpus, on_train, on_pool)
+        def teach(stage_context: Context) -> Corpus:
+            quiet = replace(silent(stage_context), device=teacher.settings.device)
+            trained = teacher._fit_as_teacher(corpus, with_dev, quiet)
+            for note in dict.fromkeys(quiet.notes):
+                stage_context.note(f"The teacher: {note}")
+            rows = _with_dev_in_train(corpus) if with_dev else corpus
+            on_train = trained.predict(rows.train, quiet)
+            on_pool = trained.predict(unlabelled(rows.pool), quiet)
+            return taught(rows, on_train, on_pool, is_balanced=self.goal.balanced)
 
-        key = job_key(settings, corpus)
+        key = [job_key(teacher.settings, corpus), with_dev]
         with stage("fit", "Asking the teacher", context):
-            found: Corpus = self.cache.get("taught", key, teach, context)
+            student_corpus: Corpus = self.cache.get("taught", key, teach, context)
         context.note(
-            f"It also learns its teacher's answers for {len(corpus.pool):,} unlabelled texts."
+            f"The model learns its teacher's answers for {len(corpus.pool):,} unlabelled texts."
         )
-        return found
+        return student_corpus
+
+    def _fit_as_teacher(self, corpus: Corpus, with_dev: bool, context: Context) -> Trained:
+        """Fit, calibrate and tune as any model is. A refit keeps what was chosen on dev."""
+        trained = self.fit(corpus, context)
+        if not corpus.dev:
+            return trained
+        trained = self.calibrate(trained, context)
+        dev, scorer = trained.predict(corpus.dev, context), trained.predictor.scorer
+        # A promised precision is for the student to keep. It could silence a teacher altogether.
+        options = replace(self.settings.host.imbalance, min_precision=None)
+        target = dev.target
+        if len(set(dev.truth)) > 1:
+            target = target.tuned(dev.rows, dev.outputs, options, silent(context))
+        if with_dev:
+            trained = self.fit(corpus, context, epochs=trained.best_epoch, with_dev=True)
+            trained = trained.calibrated(scorer.scale, scorer.offset)
+        return trained.with_rule_of(target)
 
     def _with_names(
         self,
@@ -194,7 +224,7 @@ class Trainer:
         self, train: Split, dev: Split, target: Target, features: Features, context: Context
     ) -> Training:
         # A dev label that train lacks counts in the scores, but nothing can be tuned on it.
-        is_known = target.learnable(dev.labels, np.ones((len(dev), len(target.labels)), bool))
+        is_known = target.space.learnable(dev.labels, np.ones((len(dev), len(target.labels)), bool))
         if dev and not (dev := dev.take(np.flatnonzero(is_known).tolist())):
             raise UserError(
                 "No row of a fold's dev has a class that its train has. Add examples, or leave out "
@@ -208,5 +238,9 @@ class Trainer:
             features.word_vectors,
             judge=partial(scores_in_training, target, dev),
             metric=metric_in_training(target),
-            ordered=target.is_ordered,
+            ordered=target.space.is_ordered,
         )
+
+
+def _with_dev_in_train(corpus: Corpus) -> Corpus:
+    return replace(corpus, train=joined([corpus.train, corpus.dev]))

@@ -13,8 +13,9 @@ from textsweep.data.units import unit_keys
 from textsweep.plugin.context import Context, silent
 from textsweep.runs.trainer import Trained, Trainer
 from textsweep.settings import ImbalanceOptions
+from textsweep.targets.arrays import Matrix
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.target import Matrix, Target
+from textsweep.targets.target import Target
 
 _PARTS = 5  # of the held-out rows; each is scored with what was chosen on the others
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from textsweep.classifier.pipeline import Offset
 from textsweep.classifier.predictor import Predictor
-from textsweep.data.corpus import NO_EXAMPLES, Corpus, Label, Split, joined
+from textsweep.data.corpus import NO_EXAMPLES, Corpus, Split, joined
 from textsweep.data.evidence import random_rows
 from textsweep.evaluation.metrics import measure
 from textsweep.plugin.context import Context, check_time, silent, until
@@ -24,6 +24,7 @@ from textsweep.settings import ImbalanceOptions
 from textsweep.splits.splitting import draw_folds
 from textsweep.splits.time_splits import most_folds
 from textsweep.system.errors import listing
+from textsweep.targets.label_spaces import Prediction
 from textsweep.targets.predictions import Predictions, pooled
 from textsweep.targets.target import Target
 
@@ -65,7 +66,9 @@ def try_candidate(
     if count:
         folds = _cross_validate(trainer, corpus, count, context)
         labels = set(trainer.goal.target.labels).union(*(f.held_out.target.labels for f in folds))
-        held_out = pooled([fold.held_out for fold in folds], trainer.goal.target.in_order(labels))
+        held_out = pooled(
+            [fold.held_out for fold in folds], trainer.goal.target.space.in_order(labels)
+        )
     elif host.refit:
         folds = [_fold(trainer, replace(corpus, test=corpus.dev), silent(context))]
         held_out = folds[0].held_out
@@ -73,11 +76,11 @@ def try_candidate(
         kept = _on_train(trainer, corpus, context, checkpoint)
         held_out = kept.predict(corpus.dev, until(context, math.inf))
 
-    target = held_out.target.tuned(held_out.rows, held_out.probabilities, host.imbalance, context)
-    if target.tuning_flatters(host.imbalance, bool(count)):
+    target = held_out.target.tuned(held_out.rows, held_out.outputs, host.imbalance, context)
+    if target.rule.needs_cross_fitting(host.imbalance, bool(count)):
         predicted = decided_fairly(held_out, host.imbalance, context)
     else:
-        predicted = target.decide(held_out.probabilities)
+        predicted = target.rule.decide(held_out.outputs)
     held_out = replace(held_out, target=target, predicted=predicted)
     if count:
         _report_folds(folds, held_out, context)
@@ -103,18 +106,19 @@ def _final(
         context.note(f"The final model is fitted on train and dev together: {rows:,} rows.")
     else:
         trained = kept or _on_train(trainer, corpus, context, checkpoint)
-    own = target.with_labels(trained.predictor.target.labels)
-    trained = replace(trained, predictor=replace(trained.predictor, target=own))
+    trained = trained.with_rule_of(target)
     return Final(trained.predictor, trained.predict, trained)
 
 
-def decided_fairly(found: Predictions, options: ImbalanceOptions, context: Context) -> list[Label]:
+def decided_fairly(
+    found: Predictions, options: ImbalanceOptions, context: Context
+) -> Sequence[Prediction]:
     """Each row by thresholds that were tuned without it, and so do not flatter."""
-    predicted: dict[int, Label] = {}
+    predicted: dict[int, Prediction] = {}
     for own, others in cross_fitting_parts(found.rows):
-        rows, probabilities = found.rows.take(others), found.probabilities[others]
+        rows, probabilities = found.rows.take(others), found.outputs[others]
         tuned = tuned_if_possible(found.target, rows, probabilities, options, context)
-        predicted.update(zip(own, tuned.decide(found.probabilities[own]), strict=True))
+        predicted.update(zip(own, tuned.rule.decide(found.outputs[own]), strict=True))
     return [predicted[row] for row in range(len(found))]
 
 
@@ -150,7 +154,7 @@ def _report_folds(folds: Sequence[_Fold], held_out: Predictions, context: Contex
         values = [metrics[name] for metrics in by_fold]
         context.metrics.update({f"cv/{name}_mean": fmean(values), f"cv/{name}_std": stdev(values)})
     if unseen := {
-        n for one in parts for n in one.target.counts(one.rows) if n not in one.target.labels
+        n for one in parts for n in one.target.space.counts(one.rows) if n not in one.target.labels
     }:
         context.note(
             "Labels that a fold had no example to learn from, and so gets wrong: "
@@ -188,7 +192,8 @@ def _refit(
     """On train and dev. No rows are left to stop or calibrate on, so those choices carry over."""
     kept = [one.best_epoch for one in chosen if one.best_epoch]
     epochs = median_high(kept) if kept else None
-    whole = replace(corpus, train=joined([corpus.train, corpus.dev]))
-    trained = trainer.fit(whole, context, checkpoint=checkpoint, epochs=epochs, final=final)
+    trained = trainer.fit(
+        corpus, context, checkpoint=checkpoint, epochs=epochs, final=final, with_dev=True
+    )
     offset = np.mean(np.broadcast_arrays(*(c.offset for c in chosen)), axis=0)
     return trained.calibrated(fmean(c.scale for c in chosen), offset.tolist())

@@ -99,7 +99,7 @@ def _write_pool(trained: Trained, texts: Sequence[str], path: Path, context: Con
 def _on_test(trained: Trained, trainer: Trainer, folder: Path, context: Context) -> Outcome:
     rows, audit = trainer.data.corpus.test, trainer.data.audit
     test = trained.predict(rows, context)
-    test = replace(test, majority=test.target.commonest(rows), looked_up=())
+    test = replace(test, majority=test.target.space.best_constant(rows), looked_up=())
     context.metrics.update(scores_on_test(test, audit.leaked))
     outcome = Outcome(test, audit, Explained(plain_mistakes(test)))
     write_predictions(test, folder / layout.PREDICTIONS)

@@ -69,7 +69,7 @@ class Output:
             counts[blind_spots.LONG_TEXTS] = int(long.sum())
             answers = [[*own, flag] for own, flag in zip(answers, long.tolist(), strict=True)]
 
-        unknown = blind_spots.unknown_text_finder(predictor)(documents, found.probabilities)
+        unknown = blind_spots.unknown_text_finder(predictor)(documents, found.outputs)
         known = {owner for owner, flag in zip(owners, unknown, strict=True) if not flag}
         counts[_UNKNOWN] = len(rows) - len(known)
         counts[_ABSTAINED] = int((~found.answered).sum()) if predictor.abstention else 0

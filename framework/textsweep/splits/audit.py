@@ -14,6 +14,7 @@ from textsweep.splits.leaks import find_leaks, leak_warnings
 from textsweep.splits.time_splits import time_warnings
 from textsweep.system.errors import listing
 from textsweep.targets.kinds import target_of
+from textsweep.targets.label_spaces import is_imbalanced
 
 _MOST_FINDINGS = 1_000  # of each kind
 _FEWEST_OPENINGS = 8  # texts of a class, for their first words to be compared
@@ -73,16 +74,19 @@ def audit_corpus(corpus: Corpus, families: Families) -> Audit:
 
 def _balance(corpus: Corpus, audit: Audit) -> None:
     target = target_of(replace(corpus, classes={}))
-    trained = target.counts(corpus.train)
+    trained = target.space.counts(corpus.train)
     known = {*trained, *corpus.classes}
     audit.counts["classes"] = len(known)
     if corpus.dev:  # or else the labels are too few to say how the classes are spread
         ratio = max(trained.values()) / min(trained.values())
-        counted, warnings = target.audit(corpus.train)
-        audit.counts |= {"imbalance_ratio": ratio, **counted}
-        audit.warnings += warnings
+        audit.counts["imbalance_ratio"] = ratio
+        if target.space.is_multilabel:
+            audit.counts["labels_a_text"] = trained.total() / len(corpus.train)
+            audit.warnings += _constant_labels(target.labels, trained, len(corpus.train))
+        elif target.space.has_classes and is_imbalanced(target.labels, trained):
+            audit.warnings.append(_imbalance_warning(trained, target.space.is_ordered))
     for name in (name for name in ("dev", "test") if corpus.splits[name]):
-        counts = target.counts(corpus.splits[name])
+        counts = target.space.counts(corpus.splits[name])
         if unseen := sorted(set(counts) - known):
             rows = sum(not known >= {*names_in(x)} for x in corpus.splits[name].labels)
             audit.warnings.append(
@@ -93,6 +97,26 @@ def _balance(corpus: Corpus, audit: Audit) -> None:
             audit.warnings.append(
                 f"Classes with {why} in {name}, so not scored there: {listing(absent)}."
             )
+
+
+def _imbalance_warning(counts: Counter[str], are_grades: bool) -> str:
+    (common, most), *_, (rare, fewest) = counts.most_common()
+    advice = "Judge by F1 rather than accuracy."
+    if are_grades:
+        advice = "The model may seldom give a rare grade, so check each grade's recall."
+    return (
+        f"The classes are imbalanced: train has {most:,} of '{common}' and {fewest:,} of "
+        f"'{rare}'. {advice}"
+    )
+
+
+def _constant_labels(labels: Sequence[str], counts: Counter[str], rows: int) -> list[str]:
+    warnings = []
+    if always := [label for label in labels if counts[label] == rows]:
+        warnings.append(f"Every training text has {listing(always)}, so all will get it.")
+    if never := [label for label in labels if not counts[label]]:
+        warnings.append(f"No training text has {listing(never)}, so none will get it.")
+    return warnings
 
 
 def _shared_openings(train: Split) -> list[str]:

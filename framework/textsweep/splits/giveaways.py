@@ -13,6 +13,7 @@ from textsweep.data.feature_columns import Numbers, fit_columns
 from textsweep.data.spelling import identity
 from textsweep.data.units import numbered, without_copies
 from textsweep.targets.kinds import target_of
+from textsweep.targets.label_spaces import LabelSpace
 from textsweep.text.tokenizer import Tokenizer
 
 Levels = NDArray[np.intp]  # for each row, a number that is equal where a column says the same
@@ -20,6 +21,7 @@ Levels = NDArray[np.intp]  # for each row, a number that is equal where a column
 _NEARLY = 0.6  # the share of the uncertainty about the label that a column removes
 _FEWEST_ROWS = 10  # with a word, for it to recur
 _BANDS_A_CLASS = 3
+_FEWEST_TO_GIVE_AWAY = 10  # rows with one of several labels, and rows without it
 
 
 def giveaway_warnings(corpus: Corpus) -> Iterator[str]:
@@ -27,8 +29,8 @@ def giveaway_warnings(corpus: Corpus) -> Iterator[str]:
     if not (train.features or text_columns):
         return
     train = train.take(without_copies(train))  # a row's copy would tell its label in any column
-    questions = dict(target.questions(train))
-    train = replace(train, labels=target.as_classes(train.labels))
+    questions = dict(_questions(target.space, train))
+    train = replace(train, labels=target.space.as_classes(train.labels))
     columns = [("feature", "feature_columns", *found) for found in _feature_levels(train)]
     columns += [("text", "text_column", *found) for found in _text_levels(train, text_columns)]
     for kind, key, name, views in columns:
@@ -82,3 +84,13 @@ def _share_told(levels: Levels, given: Sequence[object]) -> float:
     # One imagined row with the overall shares takes the place of the row that is left out.
     chances = (np.bincount(pairs)[pairs] - 1 + priors) / np.bincount(levels)[levels]
     return float(1 - np.log(chances).sum() / min(np.log(priors).sum(), -1e-9))
+
+
+def _questions(space: LabelSpace, train: Split) -> Iterator[tuple[str, Sequence[object]]]:
+    """Yield each thing that a column could give away, with every row's answer to it."""
+    if not space.is_multilabel:
+        yield "the label" if space.has_classes else "the number", space.as_classes(train.labels)
+        return
+    for name, count in label_counts(train).items():
+        if _FEWEST_TO_GIVE_AWAY <= count <= len(train) - _FEWEST_TO_GIVE_AWAY:
+            yield f"the label '{name}'", [name in names for names in train.labels]

@@ -12,7 +12,7 @@ from textsweep.data.spelling import as_seen, identity
 from textsweep.data.variants import are_told_apart
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.hints import hint_at_target
-from textsweep.targets.kinds import kind_of, target_of
+from textsweep.targets.kinds import target_of, unfitted_target
 from textsweep.text.tokenizer import Tokenizer
 
 
@@ -22,7 +22,10 @@ def read_labels(corpus: Corpus, note: Note) -> Corpus:
     cells = [label for split in corpus.splits.values() for label in split.labels]
     if corpus.target in ("ordered", "number") and all(isinstance(cell, str) for cell in cells):
         source = replace(corpus.source, decimal_mark=find_decimal_mark(cells))
-        read = {n: kind_of(corpus).read(own, source, note) for n, own in corpus.splits.items()}
+        read = {
+            n: unfitted_target(corpus).space.read(own, source, note)
+            for n, own in corpus.splits.items()
+        }
         corpus = replace(corpus.with_splits(read), source=source)
     return merge_spellings(corpus, note)
 
@@ -79,9 +82,9 @@ def check_classes(corpus: Corpus) -> None:
     if not (corpus.train or corpus.classes):
         raise UserError("The dataset has no examples to train on.")
     target = target_of(corpus)
-    counts = target.counts(corpus.train)
+    counts = target.space.counts(corpus.train)
     counts.update(dict.fromkeys(corpus.classes, 2))  # a name is as good as examples
-    target.check_labels(counts)
+    target.space.check_labels(counts)
     if len(counts) > MAX_CLASSES or (len(counts) > 20 and len(counts) > 0.8 * counts.total()):
         raise UserError(
             f"{len(corpus.train):,} examples have {len(counts):,} different labels "
@@ -89,7 +92,7 @@ def check_classes(corpus: Corpus) -> None:
             f"Most classes need several examples, and the limit is {MAX_CLASSES:,} classes."
         )
     for name, split in (("dev", corpus.dev), ("test", corpus.test)):
-        own = target.counts(split)
+        own = target.space.counts(split)
         if len(split) > 1 and len(own) == 1 and counts.keys().isdisjoint(own):
             raise UserError(
                 f"The {name} file has no labels: every row says '{listing(own)}', which is no "

@@ -23,7 +23,7 @@ def sample_of(
 ) -> Split:
     """A smaller sample lies within a larger one, and neither depends on the order of rows."""
     seen, first, others = Counter[str](), list[int](), list[int]()
-    classes = target.as_classes(split.labels)
+    classes = target.space.as_classes(split.labels)
     for row in shuffled_order(split, seed):
         names = names_in(classes[row])
         (first if row in always or any(seen[name] < kept for name in names) else others).append(row)

@@ -18,8 +18,8 @@ from textsweep.splits.selected_rows import (
 )
 from textsweep.splits.time_splits import folds_by_time, held_out_by_folds, splits_by_time
 from textsweep.system.errors import UserError
+from textsweep.targets.arrays import Bundles
 from textsweep.targets.kinds import target_of
-from textsweep.targets.target import Bundles
 
 _FEWEST_RANDOM_ROWS = 10  # to draw splits and folds from
 
@@ -56,7 +56,7 @@ def _draw(corpus: Corpus, dev: float, test: float, seed: int, families: Families
         drawn = splits_by_time(corpus.train.times, shares)
     else:
         bundles = bundles_of(corpus.train, seed, families)
-        drawn = target_of(corpus).draw(corpus.train.labels, bundles, shares)
+        drawn = target_of(corpus).space.draw(corpus.train.labels, bundles, shares)
     for name, rows in drawn.items():
         if not rows:
             raise UserError(
@@ -76,7 +76,7 @@ def draw_folds(
         folds = folds_by_time(pool.times, count)
     else:
         bundles = bundles_of(pool, seed, families)
-        parts = target_of(corpus).even_parts(pool.labels, bundles, count)
+        parts = target_of(corpus).space.even_parts(pool.labels, bundles, count)
         if not all(parts):
             raise UserError(f"There are fewer than {count} groups or distinct texts. Lower folds.")
         folds = [(sorted(set(range(len(pool))) - set(part)), sorted(part)) for part in parts]

@@ -18,7 +18,9 @@ _CHARACTERS_READ = 600  # of a text, by an encoder
 def suits_names(corpus: Corpus) -> bool:
     """Names and unlabelled texts tell of one label a text, and come with no other column."""
     has_columns = any(split.features or split.fields for split in corpus.splits.values())
-    return target_of(corpus).learns_from_names and not has_columns
+    target = target_of(corpus)
+    has_plain_classes = target.space.is_single_choice and not target.space.is_ordered
+    return has_plain_classes and not target.labels_words and not has_columns
 
 
 def without_examples(corpus: Corpus) -> list[str]:

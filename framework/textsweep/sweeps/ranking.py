@@ -7,6 +7,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from textsweep.evaluation.resampling import ALPHA, has_several_units, holm, paired_test
+from textsweep.evaluation.target_metrics import common_metric, signed_score
 from textsweep.evaluation.verdict import Verdict
 from textsweep.records.answers import read_answers
 from textsweep.records.layout import ANSWERS
@@ -23,7 +24,6 @@ from textsweep.records.leaderboard import (
 from textsweep.records.result import RunResult, Tag, target_in
 from textsweep.settings import consequential
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.target import Target
 
 
 def rank(results: Sequence[RunResult], asked: str | None = None) -> Leaderboard:
@@ -116,7 +116,7 @@ def shared_metric(results: Sequence[RunResult]) -> str:
         metric = metrics.pop()
         if all(f"{s}/{metric}" in result.metrics for result in results for s in ("dev", "test")):
             return metric
-    return target_in(results[0]).common_metric if results else Target.common_metric
+    return common_metric(target_in(results[0])) if results else "f1_macro"
 
 
 def _mark_the_top(table: Sequence[Standing]) -> None:
@@ -144,7 +144,7 @@ def _test(winner: Standing, others: Sequence[Standing]) -> list[tuple[str, float
     corrected = holm([paired_test(best, _answers(other), metric) for other in others])
     outcomes: list[tuple[str, float | None]] = []
     for other, p_value in zip(others, corrected, strict=True):
-        lead = best[0].target.goodness(metric, (other.mean(key) or 0) - (winner.mean(key) or 0))
+        lead = signed_score(metric, (other.mean(key) or 0) - (winner.mean(key) or 0))
         verdict = Verdict.BETTER if lead > 0 else Verdict.WORSE
         outcomes.append((Verdict.UNCLEAR if p_value > ALPHA else verdict, p_value))
     return outcomes

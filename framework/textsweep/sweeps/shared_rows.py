@@ -15,6 +15,7 @@ from textsweep.records.layout import ANSWERS
 from textsweep.records.prediction_tables import read_predictions
 from textsweep.records.result import RunResult, Tag
 from textsweep.system.errors import UserError, listing
+from textsweep.targets.kinds import kind_name
 from textsweep.targets.predictions import Predictions
 
 Key = tuple[str, int]  # a row's id or text, and how many such rows came before it
@@ -36,7 +37,7 @@ def on_shared_rows(runs: Sequence[RunResult], scratch: Path) -> tuple[list[RunRe
 def shared_predictions(runs: Sequence[RunResult]) -> tuple[list[Predictions], RunResult, int]:
     """With the run whose labels they have, and the number of rows whose label has changed."""
     found = list(map(read_predictions, runs))
-    if len(kinds := {own.target.kind for own in found}) > 1:
+    if len(kinds := {kind_name(own.target) for own in found}) > 1:
         raise UserError(
             f"These runs predict different things ({listing(sorted(kinds))}), so "
             "they cannot be paired. Repeat some with the others' dataset.target, or with "
@@ -65,11 +66,11 @@ def shared_predictions(runs: Sequence[RunResult]) -> tuple[list[Predictions], Ru
     newest = max(range(len(runs)), key=lambda at: (runs[at].tags.get(Tag.STARTED, ""), at))
     near_copies = runs[newest].config.get("split.near_copies", True)
     split = with_own_families(found[newest].rows, near_copies)
-    positive = found[newest].target.positive
+    positive = found[newest].target.rule.positive
     changed = sum(len(set(labels)) > 1 for labels in zip(*(o.truth for o in found), strict=True))
     # The scores of a positive class compare only if it is the same class for every run.
     targets = [
-        replace(o.target, positive=positive if positive == o.target.positive else None)
+        o.target.with_rule(positive=positive if positive == o.target.rule.positive else None)
         for o in found
     ]
     return (
@@ -89,7 +90,7 @@ def _rows_by_key(split: Split, steady: set[str]) -> dict[Key, int]:
 
 
 def _scored_again(run: RunResult, found: Predictions, folder: Path) -> RunResult:
-    test, split = replace(found, majority=found.target.commonest(found.rows)), found.rows
+    test, split = replace(found, majority=found.target.space.best_constant(found.rows)), found.rows
     write_answers(test, folder / ANSWERS)
     kept = {name: value for name, value in run.metrics.items() if not name.startswith("test/")}
     metrics = kept | scores_on_test(test) | {"data/test_rows": len(split)}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from textsweep.evaluation.target_metrics import loss_metric
 from textsweep.records.layout import BEST, RUN, SHARED, SWEEP, SWEEP_CONFIGS, SWEEP_FILES, jobs_of
 from textsweep.records.leaderboard import Leaderboard, Standing, is_within_limits
 from textsweep.records.ownership import Claim, claimed
@@ -121,7 +122,7 @@ def _conclude(parent: Recording, swept: Sequence[str]) -> Leaderboard | None:
 def _copy_label_issues(table: Sequence[Standing], folder: Path) -> None:
     """From the best held-out probabilities, which need not be the winner's."""
     runs = (run for one in table for run in one.runs)
-    best = min(runs, key=lambda run: run.metrics[f"dev/{target_in(run).loss}"])
+    best = min(runs, key=lambda run: run.metrics[f"dev/{loss_metric(target_in(run))}"])
     with SWEEP.ledger(folder).adding() as draft:
         shutil.copy(best.folder / LABEL_ISSUES, draft)
 

@@ -1,1 +1,1 @@
-"""What is predicted, with a file for each kind; and `Predictions`, which is what came back."""
+"""What is predicted: a `Target` and its parts; and `Predictions`, which is what a model gave."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from textsweep.targets.target import Matrix, Values
+from textsweep.targets.arrays import Matrix, Values
 
 OUTSIDE = 0.05  # the share of new values that is below the interval, and that above it
 _TOPS_OF_SCALES = (1, 5, 10, 100)

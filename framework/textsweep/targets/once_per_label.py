@@ -12,7 +12,7 @@ import numpy as np
 from textsweep.plugin.capabilities import HasLengthLimit
 from textsweep.plugin.context import Context
 from textsweep.plugin.protocols import Inputs, Labelled
-from textsweep.targets.target import Matrix
+from textsweep.targets.arrays import Matrix
 from textsweep.text.documents import Documents
 
 _CONSTANTS = "constants.json"

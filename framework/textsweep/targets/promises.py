@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textsweep.data.units import Units
-from textsweep.targets.target import Flags, Values
+from textsweep.targets.arrays import Flags, Values
 
 # The chance that one threshold's true share is under its bound. Since the lowest of many is taken,
 # about twice as many promises may fail.

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from statistics import median
 
 from textsweep.data.corpus import Label
-from textsweep.targets.target import Bundles
+from textsweep.targets.arrays import Bundles
 
 
 def draw_by_class(

@@ -196,7 +196,7 @@ def _check_several_labels(on: Rig) -> None:
     corpus = mixed_topics()
     predictor, test = on.fit(corpus).predictor, corpus.test
     scores = _check_rows(on, _scorer(predictor), [*test.texts])
-    right = np.mean((scores > 0) == predictor.target.indicators(test.labels))
+    right = np.mean((scores > 0) == predictor.target.space.indicators(test.labels))
     on.require(right >= 0.9, f"it scores a text's labels above 0, and no others ({right:.0%} are)")
     save_predictor(predictor, folder := on.folder())
     loaded = _scorer(load_predictor(folder))([*test.texts])
@@ -212,7 +212,9 @@ def _check_numbers(on: Rig) -> None:
     test, texts = splits["test"], [*corpus.test.texts, *AWKWARD]
     scores = _check_rows(on, _scorer(predictor), texts)
     on.require(scores.shape[1] == 1, "for numbers it gives one column")
-    error = np.sqrt(np.mean((scores[: len(test), 0] - predictor.target.encode(test.labels)) ** 2))
+    error = np.sqrt(
+        np.mean((scores[: len(test), 0] - predictor.target.space.encode(test.labels)) ** 2)
+    )
     on.require(error < 0.6, f"it learns a number (its error is {error:.2f} of their deviation)")
     save_predictor(predictor, folder := on.folder())
     loaded = _scorer(load_predictor(folder))(texts)

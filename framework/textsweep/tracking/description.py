@@ -94,10 +94,16 @@ def _inputs(manifest: Any) -> str:
 
 def _outputs(manifest: Any) -> str:
     target, is_typed = described_target(manifest), manifest.get("source", {}).get("typed_labels")
-    kind = float if target.label_type is float else type(target.typed(target.labels[0], is_typed))
+    kind = (
+        float
+        if not target.space.has_classes
+        else type(target.space.as_python(target.labels[0], is_typed))
+    )
     label = {"type": _TYPES[kind]}
     columns = {"row": int, **target.item_columns} if target.item_columns else {}
     columns |= prediction_columns(target, abstains=bool(manifest.get("abstention")))
     types: dict[str, Any] = {name: {"type": _TYPES.get(kind)} for name, kind in columns.items()}
-    types["predicted"] = {"type": "array", "items": label} if target.label_type is list else label
+    types["predicted"] = (
+        {"type": "array", "items": label} if target.space.python_type is list else label
+    )
     return json.dumps([{"name": name, **kind} for name, kind in types.items()])

@@ -10,6 +10,7 @@ from itertools import count
 from typing import NamedTuple, Protocol
 
 from textsweep.evaluation.metrics import measure
+from textsweep.evaluation.target_metrics import LOWER_IS_BETTER
 from textsweep.records.layout import jobs_of
 from textsweep.records.leaderboard import is_within_limits
 from textsweep.records.result import Budget, Job, read_record
@@ -276,8 +277,10 @@ class Search:
         held_out, metric, scores = found.trial.held_out, result.metric, result.metrics
         score = scores.get(f"dev/{metric}", 0)
         error, unit = 1 - score, 1.0
-        if metric in held_out.target.lower_is_better:  # as a share, of twice a constant answer's
-            constant = held_out.instead([held_out.target.commonest(held_out.rows)] * len(held_out))
+        if metric in LOWER_IS_BETTER:  # as a share, of twice a constant answer's
+            constant = held_out.instead(
+                [held_out.target.space.best_constant(held_out.rows)] * len(held_out)
+            )
             unit = 2 * measure(constant, [metric])[metric] or 1
             error = score / unit
         costs = found.trial.seconds, scores.get("time/embed", 0), found.seconds_a_token

@@ -44,7 +44,7 @@ def measured(corpus: Corpus, settings: Settings) -> tuple[Workload, Sequence[str
     texts = texts[:_TEXTS_MEASURED]
     lengths = [_MARKS_A_TEXT + len(t.encode(errors="replace")) / _BYTES_A_TOKEN for t in texts]
     classes, folds = (
-        len(target_of(corpus).counts(corpus.train)),
+        len(target_of(corpus).space.counts(corpus.train)),
         fold_count(settings.host.folds, pool),
     )
     folds = folds if corpus.dev else None

@@ -1,0 +1,23 @@
+"""The words that a report uses for each kind of target."""
+
+from typing import NamedTuple
+
+from textsweep.targets.target import Target
+
+
+class Terms(NamedTuple):
+    label: str  # for one of the target's labels
+    constant_title: str  # for the best constant answer, as the title of a column
+    constant_phrase: str  # and within a sentence
+    mistake_title: str  # for the figure that says how bad a mistake is
+
+
+def terms_for(target: Target) -> Terms:
+    """Return the words for a target's kind."""
+    if not target.space.has_classes:
+        return Terms("number", "median", "the median", "off by")
+    if target.space.is_ordered:
+        return Terms("grade", "median grade", "the median grade", "off by")
+    if target.space.is_multilabel:
+        return Terms("label", "commonest labels", "the commonest labels", "sure")
+    return Terms("class", "majority class", "the commonest class", "sure")

@@ -1,6 +1,5 @@
 """A verdict over all rows must not hide a failing class, or rest on too little."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -128,22 +127,22 @@ def test_a_test_split_of_one_group_gets_no_interval_and_no_verdict(cli):
     assert "test/accuracy_low" not in textsweep.evaluate("s/best", "test.csv").metrics
 
 
-def test_an_ensemble_does_not_win_while_a_member_is_significantly_better():
-    """The best model's answers are nearly flawless, and its probabilities say little."""
-    draw = np.random.default_rng(0)
-    is_rare = draw.random(1_500) < 0.1
-    rows = Split(list(map(str, range(1_500))), np.where(is_rare, "rare", "common").tolist())
+def test_an_ensemble_does_not_win_by_log_loss_while_a_member_has_a_far_better_f1():
+    """With 4% of positive rows, such a gap is within the noise of the held-out rows."""
     target = make_target("one label", ["common", "rare"], positive="rare", metric="f1")
-
-    def model(lead):
-        chance = 1 / (1 + np.exp(-draw.normal(lead * is_rare - 2.5)))
-        return Predictions.of(target, np.c_[1 - chance, chance], rows)
-
-    options, goal = ImbalanceOptions(True, 1, False, None, None), Goal(target, "f1", True, 1)
-    weak = [model(2.0), model(2.0)]
-    blend = contest(weak, goal, options, Context(Path())).held_out
-    assert contest(weak, goal, options, Context(Path())).is_won
-    # A member with a better threshold, which the blend does not inherit.
-    better = [label if row % 3 else rows.labels[row] for row, label in enumerate(blend.predicted)]
-    outcome = contest([replace(weak[0], predicted=better), weak[1]], goal, options, Context(Path()))
-    assert not outcome.is_won
+    options, goal = ImbalanceOptions(False, 1, False, None, None), Goal(target, "f1", False, 1)
+    gaps_of_winners = []
+    for seed in range(12):
+        draw = np.random.default_rng(seed)
+        is_rare = draw.random(500) < 0.04
+        rows = Split(list(map(str, range(500))), np.where(is_rare, "rare", "common").tolist())
+        models = []
+        for bias in (-3.2, -2):
+            chance = 1 / (1 + np.exp(-draw.normal(1.3 * is_rare + bias, 1)))
+            models.append(Predictions.of(target, np.c_[1 - chance, chance], rows))
+        outcome = contest(models, goal, options, Context(Path()))
+        if outcome.is_won:
+            best = max(measure(model)["f1"] for model in models)
+            gaps_of_winners.append(best - measure(outcome.held_out)["f1"])
+    assert gaps_of_winners
+    assert max(gaps_of_winners) <= 0.02

@@ -21,6 +21,7 @@ from textsweep.targets.label_spaces import Prediction
 from textsweep.targets.predictions import Predictions
 
 _LEAST_GAIN_IN_LOSS = 0.001
+_LARGE_LEAD_IN_F1 = 0.02
 _ONE_STANDARD_ERROR = 0.32  # as a two-sided p-value; a blend that is so far behind loses
 
 
@@ -67,13 +68,17 @@ def contest(
 
 
 def _is_beaten(blend: Predictions, models: Sequence[Predictions], metric: str) -> bool:
-    """Whether the best single model is significantly better, by a one-sided test.
+    """Whether the best single model is clearly better on all the held-out rows.
 
     The rival in `_leads` is chosen anew for each part of the rows, and may be a weaker model.
     """
     best = max(models, key=lambda model: _standing(model, metric))
-    if _standing(best, metric)[0] <= _standing(blend, metric)[0]:
+    lead = _standing(best, metric)[0] - _standing(blend, metric)[0]
+    if lead <= 0:
         return False
+    # A rare class has so few rows that even a large lead in its F1 is seldom significant.
+    if best.target.rule.positive and metric in ("f1", "f1_macro") and lead > _LARGE_LEAD_IN_F1:
+        return True
     return paired_test([blend.paired], [best.paired], metric) <= 2 * ALPHA
 
 

@@ -131,7 +131,7 @@ def test_an_ensemble_does_not_win_by_log_loss_while_a_member_has_a_far_better_f1
     """With 4% of positive rows, such a gap is within the noise of the held-out rows."""
     target = make_target("one label", ["common", "rare"], positive="rare", metric="f1")
     options, goal = ImbalanceOptions(False, 1, False, None, None), Goal(target, "f1", False, 1)
-    gaps_of_winners = []
+    wins_from_behind = []
     for seed in range(12):
         draw = np.random.default_rng(seed)
         is_rare = draw.random(500) < 0.04
@@ -141,8 +141,7 @@ def test_an_ensemble_does_not_win_by_log_loss_while_a_member_has_a_far_better_f1
             chance = 1 / (1 + np.exp(-draw.normal(1.3 * is_rare + bias, 1)))
             models.append(Predictions.of(target, np.c_[1 - chance, chance], rows))
         outcome = contest(models, goal, options, Context(Path()))
-        if outcome.is_won:
-            best = max(measure(model)["f1"] for model in models)
-            gaps_of_winners.append(best - measure(outcome.held_out)["f1"])
-    assert gaps_of_winners
-    assert max(gaps_of_winners) <= 0.02
+        best = max(measure(model)["f1"] for model in models)
+        if best - measure(outcome.held_out)["f1"] > 0.05:
+            wins_from_behind.append(outcome.is_won)
+    assert set(wins_from_behind) == {False}

@@ -1,1 +1,1 @@
-"""Run and sweep folders: what they hold, who owns them, and their earlier formats."""
+"""Run and sweep folders: their files, which command owns them, and their earlier formats."""

@@ -1,4 +1,4 @@
-"""A run's Predictions as arrays, without texts: for pairing it with other runs, and blending it."""
+"""Saves and loads a run's `Predictions` without the texts, for paired tests and ensembles."""
 
 import json
 import zipfile
@@ -15,63 +15,79 @@ from textsweep.targets.kinds import describe_target, described_target
 from textsweep.targets.predictions import Predictions
 
 
-def write_answers(found: Predictions, path: Path) -> None:
-    found = found.paired
-    described = describe_target(found.target) | {"off_topic": found.off_topic}
-    described |= {"truth": found.truth, "predicted": found.predicted_labels}
-    arrays: dict[str, Any] = {"probabilities": found.outputs, "units": found.units}
-    if found.nearness is not None:
-        arrays["nearness"] = found.nearness
+def write_answers(predictions: Predictions, path: Path) -> None:
+    """Save predictions as an .npz file, in the order of `Predictions.paired`."""
+    predictions = predictions.paired
+    metadata = describe_target(predictions.target) | {"off_topic": predictions.off_topic}
+    metadata |= {"truth": predictions.truth, "predicted": predictions.predicted_labels}
+    arrays: dict[str, Any] = {"probabilities": predictions.outputs, "units": predictions.units}
+    if predictions.nearness is not None:
+        arrays["nearness"] = predictions.nearness
     with atomic_path(path) as draft:
-        np.savez(draft, described=json.dumps(described).encode(), **arrays)
+        np.savez(draft, described=json.dumps(metadata).encode(), **arrays)
 
 
 def read_answers(path: Path) -> Predictions:
-    """In the order of `Predictions.paired`."""
+    """Load saved predictions. They are in the order of `Predictions.paired`, with empty texts."""
     try:
         with np.load(path) as stored:
             arrays = dict(stored)
         if "described" not in arrays:
-            return _of_format_2(arrays)
-        described = json.loads(arrays["described"].item())
+            return _read_older_format(arrays)
+        metadata = json.loads(arrays["described"].item())
         return Predictions(
-            described_target(described),
-            _rows(described["predicted"]).labels,
+            described_target(metadata),
+            _split_of_labels(metadata["predicted"]).labels,
             arrays["probabilities"],
-            _rows(described["truth"]),
+            _split_of_labels(metadata["truth"]),
             known_units=arrays["units"],
             nearness=arrays.get("nearness"),
-            off_topic=described["off_topic"],
+            off_topic=metadata["off_topic"],
         )
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise UserError(f"{path} is absent or damaged. Repeat that run.") from error
 
 
 def for_rows(stored: Predictions, rows: Split) -> Predictions:
-    """What `read_answers` gave, in the order of the rows that it is of."""
+    """Reorder the predictions that `read_answers` returned to match the rows they were made for.
+
+    Raises:
+        UserError: The stored true labels are not those of `rows`.
+    """
     order = pairing_order(rows)
     if list(stored.truth) != [rows.labels[row] for row in order]:
         raise UserError("A job's answers are not those of the rows that it was scored on.")
     return stored.take(np.argsort(order).tolist())
 
 
-def _of_format_2(arrays: Mapping[str, Any]) -> Predictions:
-    """And of format 1. With one label a text, only the positive class's probability was kept."""
+def _read_older_format(arrays: Mapping[str, Any]) -> Predictions:
+    """Read the arrays of record formats 1 and 2.
+
+    With one label per text, those formats kept only the positive class's probability.
+    """
     scores, positive = arrays["scores"], str(arrays["positive"])
     truth, predicted = arrays["truth"].tolist(), arrays["predicted"].tolist()
     if "labels" in arrays:
         labels = arrays["labels"]
-        truth, predicted = ([labels[row].tolist() for row in own] for own in (truth, predicted))
-        described = {"labels": labels.tolist(), "thresholds": {}}
+        truth, predicted = (
+            [labels[row].tolist() for row in indicators] for indicators in (truth, predicted)
+        )
+        metadata = {"labels": labels.tolist(), "thresholds": {}}
     elif positive:
         other = min({*truth, *predicted} - {positive}, default="")
-        described = {"labels": [other, positive], "positive": positive}
+        metadata = {"labels": [other, positive], "positive": positive}
         scores = np.stack([1 - scores, scores], axis=1)
     else:
-        described, scores = {"labels": []}, np.empty((len(truth), 0))
-    target, units = described_target(described), arrays["units"]
-    return Predictions(target, _rows(predicted).labels, scores, _rows(truth), known_units=units)
+        metadata, scores = {"labels": []}, np.empty((len(truth), 0))
+    target, units = described_target(metadata), arrays["units"]
+    return Predictions(
+        target,
+        _split_of_labels(predicted).labels,
+        scores,
+        _split_of_labels(truth),
+        known_units=units,
+    )
 
 
-def _rows(labels: Sequence[Label]) -> Split:
+def _split_of_labels(labels: Sequence[Label]) -> Split:
     return Split([""] * len(labels), labels)

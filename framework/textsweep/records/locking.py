@@ -1,4 +1,4 @@
-"""One command owns a folder at a time."""
+"""A file lock, so that only one command at a time writes to a folder."""
 
 import os
 from collections.abc import Iterator
@@ -11,24 +11,36 @@ from textsweep.records.layout import Layout
 from textsweep.system.errors import UserError
 from textsweep.system.full_disk import writing_in
 
-_LOCK = ".owner.lock"
+_LOCK_FILE = ".owner.lock"
 
 
 @contextmanager
 def locked(folder: Path, layout: Layout) -> Iterator[None]:
-    is_new, path = not folder.exists(), folder / _LOCK
+    """Hold the folder's lock while the block runs, and create the folder if it does not exist.
+
+    A folder that was created here is removed afterwards if it is still empty.
+
+    Args:
+        folder: The folder to lock.
+        layout: Its kind, which gives the option that the error message tells the user to change.
+
+    Raises:
+        UserError: Another command holds the lock.
+    """
+    is_new, path = not folder.exists(), folder / _LOCK_FILE
     with writing_in(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        opened = path.open("ab")
+        lock_file = path.open("ab")
     lock = FileLock(path, blocking=False)
-    with opened:
+    with lock_file:
         try:
             lock.acquire()
-            # An owner deletes the file as it leaves, and a lock on a deleted file bars nobody.
-            is_ours = os.path.samestat(os.fstat(opened.fileno()), path.stat())
+            # The previous owner deletes the lock file when it exits, and a lock on a deleted file
+            # excludes nobody. So check that the file we opened is still the one at this path.
+            holds_lock = os.path.samestat(os.fstat(lock_file.fileno()), path.stat())
         except (Timeout, FileNotFoundError):
-            is_ours = False
-    if not is_ours:
+            holds_lock = False
+    if not holds_lock:
         lock.release()
         raise UserError(
             f"Another textsweep command is running in {folder}. Wait for it to end, or change "
@@ -41,5 +53,5 @@ def locked(folder: Path, layout: Layout) -> Iterator[None]:
             path.unlink()
         lock.release()
         if is_new:
-            with suppress(OSError):  # unless it has been written in
+            with suppress(OSError):  # fails, as it should, if the folder is not empty
                 folder.rmdir()

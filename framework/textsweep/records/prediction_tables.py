@@ -1,4 +1,4 @@
-"""A run's tables of predictions: on test, and on the rows that were held out of its fits."""
+"""A run's CSV tables of predictions: for the test rows, and for the validation rows."""
 
 import csv
 from collections.abc import Mapping, Sequence
@@ -14,36 +14,51 @@ from textsweep.records.result import RunResult, Tag, target_in
 from textsweep.system.errors import UserError
 from textsweep.targets.predictions import Predictions
 
-_ORIGIN = ("file", "line", "row")
+_ORIGIN_COLUMNS = ("file", "line", "row")
 
 
-def write_predictions(found: Predictions, path: Path, long_texts: Sequence[bool] = ()) -> None:
-    split, abstains = found.rows, found.least_confidence is not None
-    header = ["text", "label", *prediction_columns(found.target, abstains=abstains)]
+def write_predictions(
+    predictions: Predictions, path: Path, long_texts: Sequence[bool] = ()
+) -> None:
+    """Write a CSV table with each row's text, label, prediction, other columns and origin.
+
+    Args:
+        predictions: The predictions, with their rows.
+        path: The file to write.
+        long_texts: Whether each text is flagged as long. If empty, that column is left out.
+    """
+    split, abstains = predictions.rows, predictions.least_confidence is not None
+    header = ["text", "label", *prediction_columns(predictions.target, abstains=abstains)]
     context: dict[str, Sequence[object]] = dict(split.fields)
     for name, column in (("group", split.groups), ("time", split.times), ("id", split.ids)):
         if column:
             context[name] = column
-    if found.nearness is not None:
-        context["nearness"] = found.nearness.round(8).tolist()
+    if predictions.nearness is not None:
+        context["nearness"] = predictions.nearness.round(8).tolist()
     if long_texts:
         context[LONG_TEXT] = long_texts
     for name, column in split.features.items():
-        is_taken = name in (*header, *context, *_ORIGIN) or name.startswith("p_")
+        is_taken = name in (*header, *context, *_ORIGIN_COLUMNS) or name.startswith("p_")
         context[f"feature_{name}" if is_taken else name] = column
-    # A context field keeps its name, even if that is one of these.
-    origin_columns = [f"source_{name}" if name in context else name for name in _ORIGIN]
-    answers, where = prediction_rows(found), places(split)
+    # A context field called "file", "line" or "row" keeps its name, so ours gets a prefix.
+    origin_columns = [f"source_{name}" if name in context else name for name in _ORIGIN_COLUMNS]
+    answers, origins = prediction_rows(predictions), places(split)
 
     def cells(row: int) -> list[object]:
-        beside = [column[row] for column in context.values()]
-        return [split.texts[row], split.labels[row], *answers[row], *beside, *where[row][:3]]
+        context_cells = [column[row] for column in context.values()]
+        return [
+            split.texts[row],
+            split.labels[row],
+            *answers[row],
+            *context_cells,
+            *origins[row][:3],
+        ]
 
     write_table(path, [*header, *context, *origin_columns], map(cells, range(len(split))))
 
 
 def read_columns(path: Path) -> Mapping[str, list[str]]:
-    """Of one of those tables. "id" is blank if the run had no id column."""
+    """Return the columns of a table of predictions by name. Without ids, "id" is all blank."""
     csv.field_size_limit(2**31 - 1)
     try:
         with path.open(encoding="utf-8", newline="") as file:
@@ -59,14 +74,15 @@ def read_columns(path: Path) -> Mapping[str, list[str]]:
 
 
 def read_predictions(run: RunResult) -> Predictions:
-    """Those on test, with their texts."""
+    """Load a run's test predictions, with their texts."""
     table, target = read_columns(run.folder / PREDICTIONS), target_in(run)
     target = target.with_labels([name[2:] for name in table if name.startswith("p_")])
-    # An older run's has no labels, and an older evaluation has none at all.
+    # Prefer the target in answers.npz. An older run's file may lack the labels, and an
+    # older evaluation has no such file.
     if (run.folder / ANSWERS).exists() and (
-        stored := read_answers(run.folder / ANSWERS).target
+        stored_target := read_answers(run.folder / ANSWERS).target
     ).rule.metric:
-        target = stored
+        target = stored_target
     truth, predicted = (
         list(map(target.space.from_run_cell, table[name])) for name in ("label", "predicted")
     )

@@ -1,6 +1,6 @@
 """Keeps each network's weights on disk once, however many jobs of a sweep have saved them.
 
-The copies are hard links, so each model folder is whole, and works alone when it is copied.
+The copies are hard links, so each model folder is complete, and still works when copied elsewhere.
 """
 
 import os
@@ -13,26 +13,30 @@ from textsweep.system.written import checksum
 
 
 def share_networks(model_folder: Path, pool: Path) -> None:
-    """Link the model's networks to equal ones in the pool, or add them to it."""
+    """Replace a model's weight files with hard links to identical files in the `pool` folder.
+
+    A file that the pool does not have yet is added to it, under its checksum.
+    """
     for network in model_folder.rglob(f"*{NETWORK_SUFFIX}"):
-        with suppress(OSError):  # a file system without links keeps the copy
-            # By its bytes and not its manifest, so that a damaged file is never passed on.
+        with suppress(OSError):  # on a file system without hard links, the copy stays
+            # Identify the file by its bytes and not by its manifest, so that a damaged file never
+            # replaces a good one.
             pooled = pool / checksum(network)
             pool.mkdir(parents=True, exist_ok=True)
             try:
                 os.link(network, pooled)
             except FileExistsError:
-                _link_over(pooled, network)
+                _replace_with_link(pooled, network)
 
 
 def share_with_copy(folder: Path, copy: Path) -> None:
-    """Link the networks in a fresh copy of a folder to the folder's own."""
+    """Replace the weight files in a fresh copy of a folder with hard links to the originals."""
     for network in folder.rglob(f"*{NETWORK_SUFFIX}"):
         with suppress(OSError):
-            _link_over(network, copy / network.relative_to(folder))
+            _replace_with_link(network, copy / network.relative_to(folder))
 
 
-def _link_over(source: Path, target: Path) -> None:
+def _replace_with_link(source: Path, target: Path) -> None:
     if not source.samefile(target):
         with atomic_path(target) as draft:
             os.link(source, draft)

@@ -1,1 +1,1 @@
-"""What a person reads: terminal tables, plots and pages."""
+"""Reports for people to read: terminal tables, plots and HTML pages."""

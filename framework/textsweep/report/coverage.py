@@ -1,4 +1,4 @@
-"""What a report says of a model that abstains: a sentence, a table and a plot."""
+"""The parts of a report about a model that abstains: sentences, tables and a plot."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,14 +10,17 @@ from textsweep.system.errors import listing
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.promises import answers_by_threshold
 
-_SCORES = (
+_ABSTENTION_METRICS = (
     *("coverage", "answered_accuracy", "off_topic_precision", "off_topic_recall", "off_topic_f1"),
     "off_topic_auc",
 )
 
 
 def broken_promise(scores: Mapping[str, float]) -> str:
-    """What a verdict opens with, if test disproves a promised precision. Otherwise empty."""
+    """Return a verdict's opening sentence if test disproves a precision guarantee, or else "".
+
+    A guarantee is disproved if the whole confidence interval on test lies below it.
+    """
     for key, name in (("promised_precision", "answered_accuracy"), ("min_precision", "precision")):
         promised = scores.get(f"model/{key}", 0)
         if scores.get(f"test/{name}_high", 1) < promised:
@@ -29,7 +32,7 @@ def broken_promise(scores: Mapping[str, float]) -> str:
 
 
 def abstention_sentence(scores: Mapping[str, float]) -> str:
-    """Empty for a model that always answers."""
+    """Return a verdict's sentences on coverage and accuracy, or "" if the model never abstains."""
     if "test/coverage" not in scores:
         return ""
     text = " That is for its best guesses"
@@ -47,7 +50,10 @@ def abstention_sentence(scores: Mapping[str, float]) -> str:
 
 
 def class_warnings(classes: Sequence[ClassAbstention], precision: float | None) -> list[str]:
-    """Name the classes that the totals of an abstaining model hide."""
+    """Return warnings for the classes that miss the guaranteed precision or are rarely answered.
+
+    The totals over all classes can hide both problems.
+    """
     warnings = []
     if imprecise := [scores for scores in classes if scores.is_imprecise]:
         imprecise.sort(key=lambda scores: scores.correct / scores.answers)
@@ -64,27 +70,32 @@ def class_warnings(classes: Sequence[ClassAbstention], precision: float | None) 
     return warnings
 
 
-def classes_abstention_sheet(classes: Sequence[ClassAbstention], most: int) -> Sheet:
-    """The classes with a warning come first."""
+def classes_abstention_sheet(classes: Sequence[ClassAbstention], max_rows: int) -> Sheet:
+    """Return a table of coverage and precision by class. Classes with a warning come first."""
 
     def share(part: int, whole: int) -> str:
         return f"{part / whole:.1%}" if whole else ""
 
     ordered = sorted(classes, key=lambda s: not (s.is_imprecise or s.is_rarely_answered))
     sheet = Sheet(["class", "examples", "of those, answered", "answers", "of those, correct"])
-    for label, rows, answered, answers, correct, *_ in ordered[:most]:
+    for label, rows, answered, answers, correct, *_ in ordered[:max_rows]:
         cells = [f"{rows:,}", share(answered, rows), f"{answers:,}", share(correct, answers)]
         sheet.rows.append([label, *cells])
-    sheet.caption = "classes.csv has the other classes." if ordered[most:] else ""
+    sheet.caption = "classes.csv has the other classes." if ordered[max_rows:] else ""
     return sheet
 
 
-def abstention_sheet(scores: Mapping[str, float], before: str) -> Sheet:
-    """`before` is the prefix of the scores to show beside test's."""
-    sheet = Sheet(["when it may abstain", before, "test", "95% interval"])
-    for name in (name for name in _SCORES if f"test/{name}" in scores):
-        own = (number(scores.get(f"{split}/{name}")) for split in (before, "test"))
-        sheet.rows.append([name, *own, interval(scores, f"test/{name}")])
+def abstention_sheet(scores: Mapping[str, float], other_split: str) -> Sheet:
+    """Return a table of the abstention metrics, which has no rows if the model never abstains.
+
+    Args:
+        scores: The run's metrics.
+        other_split: The prefix of the scores to show beside those on test: "dev" or "saved".
+    """
+    sheet = Sheet(["when it may abstain", other_split, "test", "95% interval"])
+    for name in (name for name in _ABSTENTION_METRICS if f"test/{name}" in scores):
+        cells = (number(scores.get(f"{split}/{name}")) for split in (other_split, "test"))
+        sheet.rows.append([name, *cells, interval(scores, f"test/{name}")])
     if promised := scores.get("model/promised_precision"):
         sheet.caption = (
             f"The promise of {promised:g} holds only for data like dev. With more off-topic or "
@@ -94,10 +105,11 @@ def abstention_sheet(scores: Mapping[str, float], before: str) -> Sheet:
 
 
 def promises_sheet(promises: Sequence[Promise]) -> Sheet:
+    """Return a table of the test coverage and accuracy that each `abstain.precision` would give."""
     sheet = Sheet(["abstain.precision", "share of test answered", "of those, right"])
-    for precision, answered, right in promises:
+    for precision, answered, accuracy in promises:
         sheet.rows.append(
-            [f"{precision:g}", f"{answered:.1%}", "" if right is None else f"{right:.1%}"]
+            [f"{precision:g}", f"{answered:.1%}", "" if accuracy is None else f"{accuracy:.1%}"]
         )
     sheet.caption = (
         "What this model would do if it were trained with that option. It answers only as far as "
@@ -106,18 +118,26 @@ def promises_sheet(promises: Sequence[Promise]) -> Sheet:
     return sheet
 
 
-def plot_coverage(by_split: Mapping[str, Predictions], promised: float | None, path: Path) -> None:
+def plot_coverage(
+    by_split: Mapping[str, Predictions], promised_precision: float | None, path: Path
+) -> None:
+    """Plot accuracy against coverage for each split, with a dot at the model's threshold."""
     with figure(path, 6, 4.2) as drawing:
-        axes, lowest = drawing.subplots(), promised or 1.0
-        for split, own in by_split.items():
+        axes, lowest = drawing.subplots(), promised_precision or 1.0
+        for split, predictions in by_split.items():
             colour = COLOURS[0] if split == "test" else COLOURS[1]
-            _, answered, hits = answers_by_threshold(own.confidence, own.right)
-            axes.plot(answered / len(own.right), hits / answered, color=colour, label=split)
-            lowest = min(lowest, own.right.mean())
-            if own.answered.any():
-                axes.plot(own.answered.mean(), own.right[own.answered].mean(), "o", color=colour)
-        if promised:
-            axes.axhline(promised, linestyle=":", color=GREY, label="promised")
+            _, answered, hits = answers_by_threshold(predictions.confidence, predictions.right)
+            axes.plot(answered / len(predictions.right), hits / answered, color=colour, label=split)
+            lowest = min(lowest, predictions.right.mean())
+            if predictions.answered.any():
+                axes.plot(
+                    predictions.answered.mean(),
+                    predictions.right[predictions.answered].mean(),
+                    "o",
+                    color=colour,
+                )
+        if promised_precision:
+            axes.axhline(promised_precision, linestyle=":", color=GREY, label="promised")
         axes.set(xlabel="Coverage: the share of texts answered", ylabel="Share of answers right")
         axes.set(xlim=(0, 1.01), ylim=(lowest - 0.02, 1.005))
         axes.set_title("Accuracy against coverage; a dot is the threshold")

@@ -1,4 +1,4 @@
-"""A comparison on one set of labelled rows, as its report reads it."""
+"""The result of comparing systems on one set of labelled rows, which `duel_report` presents."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -16,14 +16,26 @@ from textsweep.targets.predictions import Predictions
 
 @dataclass(frozen=True, eq=False)
 class Entrant:
+    """A compared system: a model, or a column of the file that holds another system's answers.
+
+    Attributes:
+        name: What the report calls the system.
+        found: Its predictions.
+        trained: Whether it was trained on each row, or None if that is not known.
+        unknown: For a column, the counts of the cells that are not a valid answer.
+        knows_near_copies: False for an older model, which recognises only exact copies of its
+            training texts.
+    """
+
     name: str
     found: Predictions
-    trained: Flags | None = None  # whether it learned from each row; None if it cannot tell
-    unknown: Counter[str] = field(default_factory=Counter)  # a column's cells that are no answer
-    knows_near_copies: bool = True  # an older model recognises only exact copies of its texts
+    trained: Flags | None = None
+    unknown: Counter[str] = field(default_factory=Counter)
+    knows_near_copies: bool = True
 
     @property
     def is_column(self) -> bool:
+        """Whether the answers come from a column of the file, and so have no probabilities."""
         return not self.found.outputs.size
 
     @property
@@ -33,46 +45,67 @@ class Entrant:
 
 
 class Scored(NamedTuple):
+    """A system with its scores, and the result of its paired test against the first system."""
+
     entrant: Entrant
     scores: Mapping[str, float]
-    p_value: float | None  # against the first, corrected for the number of comparisons
+    p_value: float | None  # against the first system, corrected for the number of comparisons
     verdict: str
 
 
 class Pair(NamedTuple):
+    """An old and a new system, and how the classes' scores and the rows' answers differ."""
+
     old: Entrant
     new: Entrant
     classes: Sequence[ClassChange]
-    changes: Mapping[int, str]  # by row
+    changes: Mapping[int, str]  # the kind of change, for each row whose answer changed
 
 
 class Requirement(NamedTuple):
+    """A condition that the new system must meet against the old one, and the evidence for it.
+
+    Attributes:
+        name: "better" or "no-worse".
+        margin: How much better the new system must be, or how much worse it may be.
+        rows: The number of rows that the gain was measured on.
+        gain: The new system's gain in the metric, then its lower and upper one-sided 95% bounds.
+        needed: The value that the lower bound must exceed.
+        is_unverified: Whether the new model may have been trained on these rows.
+    """
+
     name: str
     margin: float
     rows: int
-    gain: tuple[float, float, float]  # of the new, with bounds that each hold 95% of the time
-    needed: float  # for the lower bound
-    is_unverified: bool = False  # the new model may have been trained on the rows
+    gain: tuple[float, float, float]
+    needed: float
+    is_unverified: bool = False
 
     @property
     def is_met(self) -> bool:
+        """Whether the gain's lower bound is high enough, on rows that are known to be new."""
         return self.gain[1] > self.needed and not self.is_unverified
 
 
 @dataclass(frozen=True)
 class Duel:
-    """Every score is on the valid rows. If there are none, it is on all rows, with no verdict."""
+    """A comparison of systems on the same labelled rows.
+
+    Every score is on the rows that `evidence` marks as valid. If there are none, the scores are on
+    all rows, and there is no verdict.
+    """
 
     metric: str
     scored: Sequence[Scored]
-    rows: Split  # all of the file's, which `evidence` and each entrant's `trained` go by
+    rows: Split  # every row of the file; `evidence` and each `Entrant.trained` index these
     evidence: Evidence
     pair: Pair | None = None
     requirement: Requirement | None = None
-    cascade: Cascade | None = None  # of the last model and the first column
+    cascade: Cascade | None = None  # the last model, passing texts on to the first column
 
     @property
     def ranked(self) -> list[Scored]:
+        """The systems with their scores, the best first."""
         return sorted(
-            self.scored, key=lambda one: -signed_score(self.metric, one.scores[self.metric])
+            self.scored, key=lambda system: -signed_score(self.metric, system.scores[self.metric])
         )

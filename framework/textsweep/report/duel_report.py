@@ -31,22 +31,26 @@ from textsweep.report.tables import (
 from textsweep.system.errors import listing
 from textsweep.system.extras import extra
 
-_EXAMPLES, _MOST_UNKNOWN = 100, 10
+_MAX_EXAMPLES, _MAX_UNKNOWN_ANSWERS = 100, 10
 
 
 def verdict(duel: Duel) -> str:
+    """Return the comparison's conclusion: each system against the first, and any caveats.
+
+    If there is a requirement, the first line says whether it is met.
+    """
     first, metric = duel.scored[0], duel.metric
     text = (
         f"On {len(first.entrant.found):,} rows, {first.entrant.name} has {metric} "
         f"{with_interval(first.scores, metric)}."
     )
-    for entrant, scores, chance, outcome in duel.scored[1:]:
+    for entrant, scores, p, outcome in duel.scored[1:]:
         if outcome == Verdict.UNTESTED:
             text += f" {entrant.name} has {scores[metric]:.3f}."
         else:
             text += (
                 f" {entrant.name} is {AGAINST[outcome]} it, with {scores[metric]:.3f} "
-                f"(p {p_value(chance)})."
+                f"(p {p_value(p)})."
             )
     if not duel.evidence.is_valid.any():
         text += " A model was trained on every row, so these scores are too high to compare."
@@ -54,34 +58,36 @@ def verdict(duel: Duel) -> str:
         text += f" {ONE_GROUP}"
     for model in (scored.entrant for scored in duel.scored if scored.entrant.cannot_tell):
         text += f" {model.name} cannot tell whether it was trained on these rows."
-    if duel.pair and (worse := failing_classes_sentence(duel.pair.classes)):
-        text = f"With {duel.pair.new.name} in place of {duel.pair.old.name}: {worse} {text}"
+    if duel.pair and (worse_classes := failing_classes_sentence(duel.pair.classes)):
+        text = f"With {duel.pair.new.name} in place of {duel.pair.old.name}: {worse_classes} {text}"
     if duel.requirement and duel.pair:
         return f"{_requirement_sentence(duel.requirement, duel.pair, metric)}\n{text}"
     return text
 
 
 def leaderboard(duel: Duel) -> tuple[list[str], list[Sequence[object]]]:
-    names = list(
-        dict.fromkeys([duel.metric, *sorted(n for one in duel.scored for n in one.scores)])
+    """Return the header and the rows of a comparison's leaderboard.csv, the best system first."""
+    metric_names = list(
+        dict.fromkeys([duel.metric, *sorted(n for scored in duel.scored for n in scored.scores)])
     )
     rows: list[Sequence[object]] = []
     for entrant, scores, *outcome in duel.ranked:
         kind = "column" if entrant.is_column else "model"
         rows.append(
-            [entrant.name, kind, *outcome, *map(scores.get, names), entrant.unknown.total()]
+            [entrant.name, kind, *outcome, *map(scores.get, metric_names), entrant.unknown.total()]
         )
     return [
         "name",
         "kind",
         "p_value",
         "verdict",
-        *(f"test/{n}" for n in names),
+        *(f"test/{n}" for n in metric_names),
         "unknown_answers",
     ], rows
 
 
 def print_duel(duel: Duel) -> None:
+    """Print a comparison's table of scores, its remarks and its verdict."""
     print_sheet(_scores_sheet(duel))
     for line in (*_remarks(duel), _changes_sentence(duel), _cascade_sentence(duel)):
         if line:
@@ -90,19 +96,27 @@ def print_duel(duel: Duel) -> None:
 
 
 def write_duel(duel: Duel, command: str, folder: Path, note: Callable[[str], None]) -> None:
+    """Write a comparison's CSV tables, its plot and its report.html.
+
+    Args:
+        duel: The comparison.
+        command: The command line that made it, to show on the page.
+        folder: Where to write.
+        note: Called with a message if the plot or the page fails, which is not an error.
+    """
     write_table(folder / LEADERBOARD, *leaderboard(duel))
     if pair := duel.pair:
-        rows, stood = pair.old.found.rows, places(pair.old.found.rows)
+        rows, origins = pair.old.found.rows, places(pair.old.found.rows)
         changed = (
             [
-                how,
-                rows.texts[r],
-                rows.labels[r],
-                pair.old.found.predicted_labels[r],
-                pair.new.found.predicted_labels[r],
-                *stood[r],
+                change,
+                rows.texts[row],
+                rows.labels[row],
+                pair.old.found.predicted_labels[row],
+                pair.new.found.predicted_labels[row],
+                *origins[row],
             ]
-            for r, how in pair.changes.items()
+            for row, change in pair.changes.items()
         )
         write_table(
             folder / CHANGES, ["change", "text", "label", "old", "new", *Place._fields], changed
@@ -113,7 +127,7 @@ def write_duel(duel: Duel, command: str, folder: Path, note: Callable[[str], Non
         write_table(folder / TRAINED_ROWS, ["text", *Place._fields], trained)
     if duel.cascade:
         with extra("Plotting the cascade", note):
-            _plot(duel.cascade, folder / "plots/cascade.png")
+            _plot_cascade(duel.cascade, folder / "plots/cascade.png")
     with extra("The report", note):
         write_page(
             folder / "report.html",
@@ -126,56 +140,60 @@ def write_duel(duel: Duel, command: str, folder: Path, note: Callable[[str], Non
             remarks=list(_remarks(duel)),
             changes=_changes_sentence(duel),
             classes=pair and changes_sheet(pair.classes, pair.old.name, pair.new.name),
-            examples=pair and {how: _examples(pair, how) for how in (BROKEN, FIXED, STILL_WRONG)},
+            examples=pair
+            and {change: _examples_sheet(pair, change) for change in (BROKEN, FIXED, STILL_WRONG)},
             cascade=_cascade_sentence(duel),
         )
 
 
-def _requirement_sentence(asked: Requirement, pair: Pair, metric: str) -> str:
-    gain, low, high = asked.gain
+def _requirement_sentence(required: Requirement, pair: Pair, metric: str) -> str:
+    gain, low, high = required.gain
     goal = (
         f"better than {pair.old.name}"
-        if asked.name == "better"
+        if required.name == "better"
         else f"no worse than {pair.old.name}"
     )
-    goal += f" by a margin of {asked.margin:.3g}"
-    if asked.is_unverified:
+    goal += f" by a margin of {required.margin:.3g}"
+    if required.is_unverified:
         return (
             f"Failed: {pair.new.name} has no record of its training rows, so it may have been "
             "trained on these. If it is an export, compare the model that it came from. If you "
             "know that the rows are new to it, add --assume-new."
         )
     has_records = not (pair.old.cannot_tell or pair.new.cannot_tell)
-    figures = (
-        f"On {asked.rows:,} rows{' that neither was trained on' if has_records else ''}, it gains "
-        f"{gain:+.3f} in {metric}, and with 95% confidence at least {low:+.3f}."
+    evidence = (
+        f"On {required.rows:,} rows{' that neither was trained on' if has_records else ''}, it "
+        f"gains {gain:+.3f} in {metric}, and with 95% confidence at least {low:+.3f}."
     )
-    if asked.is_met:
-        return f"Passed: {pair.new.name} is {goal}. {figures}"
-    if high < asked.needed:
+    if required.is_met:
+        return f"Passed: {pair.new.name} is {goal}. {evidence}"
+    if high < required.needed:
         return (
             f"Failed: {pair.new.name} is not shown to be {goal}, and more rows would not help. "
-            f"{figures}"
+            f"{evidence}"
         )
-    figures = figures if asked.rows else "A model was trained on every one."
-    return f"Failed: the rows are too few to tell whether {pair.new.name} is {goal}. {figures}"
+    evidence = evidence if required.rows else "A model was trained on every one."
+    return f"Failed: the rows are too few to tell whether {pair.new.name} is {goal}. {evidence}"
 
 
 def _scores_sheet(duel: Duel) -> Sheet:
     target = duel.scored[0].entrant.found.target
-    others = [name for name in metrics_of(target) if name != duel.metric][:4]
-    sheet = Sheet(["", duel.metric, "95% interval", "p", "verdict", *others])
-    for entrant, scores, chance, outcome in duel.ranked:
-        own = [number(scores[duel.metric]), interval(scores, duel.metric), p_value(chance), outcome]
-        sheet.rows.append([entrant.name, *own, *(number(scores.get(name)) for name in others)])
+    other_metrics = [name for name in metrics_of(target) if name != duel.metric][:4]
+    sheet = Sheet(["", duel.metric, "95% interval", "p", "verdict", *other_metrics])
+    for entrant, scores, p, outcome in duel.ranked:
+        cells = [number(scores[duel.metric]), interval(scores, duel.metric), p_value(p), outcome]
+        sheet.rows.append(
+            [entrant.name, *cells, *(number(scores.get(name)) for name in other_metrics)]
+        )
     sheet.caption = "p is from a paired test against the reference, corrected for their number."
     return sheet
 
 
 def _remarks(duel: Duel) -> Iterator[str]:
-    every = [one.entrant for one in duel.scored]
-    models = [one for one in every if not one.is_column]
-    shared = set(models[0].found.target.labels).intersection(
+    """Yield the caveats: rows left out, unknown answers, and overlap with training data."""
+    systems = [scored.entrant for scored in duel.scored]
+    models = [system for system in systems if not system.is_column]
+    shared_labels = set(models[0].found.target.labels).intersection(
         *(m.found.target.labels for m in models)
     )
     evidence, has_evidence = duel.evidence, duel.evidence.is_valid.any()
@@ -183,36 +201,39 @@ def _remarks(duel: Duel) -> Iterator[str]:
         yield ONLY_SELECTED_ROWS
     elif has_evidence and evidence.is_selected.any():
         yield f"Selected rows, which are left out of every score: {evidence.is_selected.sum():,}."
-    for one in every:
-        if one.unknown:
+    for system in systems:
+        if system.unknown:
             cells = (
                 f"{repr(cell) if cell else 'empty'} ({n:,})"
-                for cell, n in one.unknown.most_common()
+                for cell, n in system.unknown.most_common()
             )
             yield (
-                f"Answers of {one.name} that are empty or unknown, and count as mistakes: "
-                f"{one.unknown.total():,}. They are {listing(cells, _MOST_UNKNOWN, 80)}."
+                f"Answers of {system.name} that are empty or unknown, and count as mistakes: "
+                f"{system.unknown.total():,}. They are {listing(cells, _MAX_UNKNOWN_ANSWERS, 80)}."
             )
-        if one.is_column:
+        if system.is_column:
             continue
-        if own := sorted(set(one.found.target.labels) - shared):
-            yield f"{one.name} knows classes that another model does not: {listing(own)}."
-        if one.trained is None:
-            yield f"{one.name} has no record of its data, so it may have seen these rows."
-        elif one.trained.any():
+        if extra_labels := sorted(set(system.found.target.labels) - shared_labels):
             yield (
-                f"{one.name} was trained on {one.trained.sum():,} of these rows, or on near-copies "
-                f"of them.{' They are left out of every score.' if has_evidence else ''}"
+                f"{system.name} knows classes that another model does not: {listing(extra_labels)}."
             )
-        if one.trained is not None and not one.knows_near_copies:
+        if system.trained is None:
+            yield f"{system.name} has no record of its data, so it may have seen these rows."
+        elif system.trained.any():
             yield (
-                f"{one.name} is from an earlier version, and recognises only exact copies of its "
-                "labelled texts. Train it again to rule out near-copies and a teacher's texts."
+                f"{system.name} was trained on {system.trained.sum():,} of these rows, or on "
+                "near-copies of them."
+                f"{' They are left out of every score.' if has_evidence else ''}"
             )
-        if one.found.least_confidence is not None:
+        if system.trained is not None and not system.knows_near_copies:
             yield (
-                f"{one.name} is scored by its best guesses. "
-                f"It answers {one.found.answered.mean():.1%}."
+                f"{system.name} is from an earlier version, and recognises only exact copies of "
+                "its labelled texts. Train it again to rule out near-copies and a teacher's texts."
+            )
+        if system.found.least_confidence is not None:
+            yield (
+                f"{system.name} is scored by its best guesses. "
+                f"It answers {system.found.answered.mean():.1%}."
             )
 
 
@@ -231,25 +252,28 @@ def _changes_sentence(duel: Duel) -> str:
         f"{counts[FIXED]:,} became right, and {counts[BROKEN]:,} wrong."
     )
     for side in ("worse", "better"):
-        if labels := [one.label for one in pair.classes if one.verdict == side]:
+        if labels := [change.label for change in pair.classes if change.verdict == side]:
             text += f" Significantly {side}: {listing(labels)}."
     return text
 
 
-def _examples(pair: Pair, how: str) -> Sheet:
+def _examples_sheet(pair: Pair, change: str) -> Sheet:
+    """Return a table of the rows with this kind of change, with the old and the new answers."""
     old, new = pair.old.found, pair.new.found
     sheet = Sheet(["text", "label", pair.old.name, pair.new.name, "row"])
-    rows = [row for row, own in pair.changes.items() if own == how]
-    for row in rows[:_EXAMPLES]:
+    rows = [row for row, kind in pair.changes.items() if kind == change]
+    for row in rows[:_MAX_EXAMPLES]:
         labels = (
-            listing(names_in(own[row])) or "(none)"
-            for own in (old.truth, old.predicted_labels, new.predicted_labels)
+            listing(names_in(column[row])) or "(none)"
+            for column in (old.truth, old.predicted_labels, new.predicted_labels)
         )
         sheet.rows.append(
             [listing([old.rows.texts[row]], 1, 300), *labels, place_of(old.rows, row)]
         )
     sheet.caption = (
-        f"These are {_EXAMPLES} of {len(rows):,}. {CHANGES} has all." if rows[_EXAMPLES:] else ""
+        f"These are {_MAX_EXAMPLES} of {len(rows):,}. {CHANGES} has all."
+        if rows[_MAX_EXAMPLES:]
+        else ""
     )
     return sheet
 
@@ -269,7 +293,7 @@ def _cascade_sentence(duel: Duel) -> str:
     )
 
 
-def _plot(cascade: Cascade, path: Path) -> None:
+def _plot_cascade(cascade: Cascade, path: Path) -> None:
     with figure(path, 6, 4.2) as drawing:
         axes = drawing.subplots()
         axes.plot(cascade.curve_passed_on, cascade.curve_scores, color=COLOURS[0])

@@ -1,4 +1,4 @@
-"""The look that all plots share."""
+"""The style that all plots share, and helpers to save a figure and shorten its labels."""
 
 import warnings
 from collections.abc import Iterator
@@ -18,22 +18,23 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 GREY = "#888888"
 DOTS_AN_INCH = 110
 _STYLE: Any = {
-    "text.parse_math": False,  # or a label with two dollar signs is read as TeX
+    "text.parse_math": False,  # otherwise a label with two dollar signs is read as TeX
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.titley": 1.0,  # finding a title's place takes as long as drawing the rest
+    "axes.titley": 1.0,  # placing a title automatically takes as long as drawing the rest
     "font.size": 9,
 }
-# For the scripts that matplotlib's own font lacks, whichever of these are installed.
-_OTHER_FONTS = (
+# Fonts for the scripts that matplotlib's default font lacks. Those that are installed are used.
+_FALLBACK_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Noto Sans Devanagari"),
     *("Noto Sans Thai", "PingFang SC", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic"),
 )
-_LONGEST_NAME = 32
+_MAX_NAME_LENGTH = 32
 
 
 @contextmanager
 def styled() -> Iterator[None]:
+    """Apply the shared style within the block, and silence warnings about missing glyphs."""
     with matplotlib.rc_context(_STYLE | {"font.family": _fonts()}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
@@ -41,29 +42,37 @@ def styled() -> Iterator[None]:
 
 @contextmanager
 def figure(path: Path, width: float, height: float, *, fitted: bool = True) -> Iterator[Figure]:
-    """Yield a figure of this many inches, and save it when the block ends.
+    """Yield a styled figure, and save it when the block ends.
 
-    Fitting the margins to the labels is slow for many panels.
+    Args:
+        path: The image file to write.
+        width: The width in inches.
+        height: The height in inches.
+        fitted: Fit the margins to the labels (constrained layout), which is slow for many panels.
     """
     with styled():
         drawing = Figure(figsize=(width, height), layout="constrained" if fitted else None)
         yield drawing
         for axis in (axis for axes in drawing.axes for axis in (axes.xaxis, axes.yaxis)):
-            if axis.get_scale() == "log":  # its usual labels are TeX, which is turned off
+            if axis.get_scale() == "log":  # the default tick labels are TeX, which is turned off
                 axis.set_major_formatter("{x:g}")
                 axis.set_minor_formatter("")
         with atomic_path(path) as draft:
             drawing.savefig(draft, dpi=DOTS_AN_INCH)
 
 
-def short(label: str, length: int = _LONGEST_NAME) -> str:
-    """Cut in the middle, since long names often begin alike."""
+def short(label: str, length: int = _MAX_NAME_LENGTH) -> str:
+    """Shorten a label to `length` characters. The middle is cut, as names often begin alike."""
     label, end = " ".join(label.split()), length // 2
     return label if len(label) <= length else f"{label[: length - end - 1]}…{label[-end:]}"
 
 
 def name_in_plots(label: str, number: int) -> str:
-    """A class whose name is cut, or that no font here can draw, goes by its number too."""
+    """Return the name that plots show for a class.
+
+    A name that has to be shortened gets the class's number in front, as in "#3 Some na…me". A name
+    that no installed font can draw is replaced by that number.
+    """
     name = short(label) if _can_draw(label) else ""
     return name if name == label else f"#{number} {name}".strip()
 
@@ -71,7 +80,7 @@ def name_in_plots(label: str, number: int) -> str:
 @cache
 def _fonts() -> list[str]:
     installed = set(font_manager.get_font_names())
-    return ["DejaVu Sans", *(name for name in _OTHER_FONTS if name in installed)]
+    return ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)]
 
 
 def _can_draw(text: str) -> bool:

@@ -1,42 +1,51 @@
-"""What reports say of speed and size: whether the limits hold, and what they cost."""
+"""Sentences about the latency and size limits: whether they hold, and what they cost in score."""
 
 from textsweep.records.leaderboard import Leaderboard, goodness, is_within_limits
 from textsweep.records.result import LIMIT_USED, RunResult, Tag
 
 
 def speed_and_size(run: RunResult) -> str:
+    """Return a phrase with the exported model's milliseconds per text and its megabytes."""
     ms, size, int8 = (run.metrics[f"export/{name}"] for name in ("ms", "megabytes", "int8"))
     return f"{ms:.3g} ms a text and {size:,.1f} MB{' in int8' if int8 else ''}"
 
 
 def limit_sentence(run: RunResult) -> str:
-    """Empty for a run without limits."""
+    """Return a sentence on whether the exported model meets its limits, or "" if it has none."""
     if LIMIT_USED not in run.metrics:
         return ""
     side = "within" if is_within_limits(run) else "over"
-    return f" Exported, it takes {speed_and_size(run)}, which is {side} {_limits(run)}."
+    return f" Exported, it takes {speed_and_size(run)}, which is {side} {_describe_limits(run)}."
 
 
 def closest_sentence(board: Leaderboard) -> str:
-    measured = [run for run in _runs(board) if LIMIT_USED in run.metrics]
+    """Return sentences that say that no run meets the limits, and name the one that is closest."""
+    measured = [run for run in _all_runs(board) if LIMIT_USED in run.metrics]
     finished = [run for run in measured if run.status == "FINISHED"]
     closest = min(finished, key=lambda run: run.metrics[LIMIT_USED])
     return (
-        f"Nothing is within {_limits(closest)}. The closest is {closest.name}, with "
+        f"Nothing is within {_describe_limits(closest)}. The closest is {closest.name}, with "
         f"{speed_and_size(closest)}."
     )
 
 
 def cost_sentence(board: Leaderboard) -> str:
-    """Against the best on the same held-out rows, whatever its speed and size."""
+    """Return a sentence on how much dev score the limits cost, or "" if there are no limits.
+
+    The winner is compared with the best run on the same held-out rows that exceeds the limits.
+    """
     best, metric = board.best, board.metric
     if not best or LIMIT_USED not in best.metrics:
         return ""
-    rows = best.tags.get(Tag.HELD_OUT)
-    over = [r for r in _runs(board) if not is_within_limits(r) and r.tags.get(Tag.HELD_OUT) == rows]
-    if not over:
+    held_out_digest = best.tags.get(Tag.HELD_OUT)
+    over_limit = [
+        r
+        for r in _all_runs(board)
+        if not is_within_limits(r) and r.tags.get(Tag.HELD_OUT) == held_out_digest
+    ]
+    if not over_limit:
         return " Nothing over the limits was tried."
-    rival = max(over, key=lambda run: goodness(run, "dev", metric))
+    rival = max(over_limit, key=lambda run: goodness(run, "dev", metric))
     if (cost := goodness(rival, "dev", metric) - goodness(best, "dev", metric)) <= 0:
         return " The limits cost nothing on dev, among the models that were tried."
     return (
@@ -45,10 +54,10 @@ def cost_sentence(board: Leaderboard) -> str:
     )
 
 
-def _runs(board: Leaderboard) -> list[RunResult]:
-    return [*(run for one in board.standings for run in one.runs), *board.unfinished]
+def _all_runs(board: Leaderboard) -> list[RunResult]:
+    return [*(run for standing in board.standings for run in standing.runs), *board.unfinished]
 
 
-def _limits(run: RunResult) -> str:
-    asked = {key: run.config.get(key) for key in ("limit.ms", "limit.megabytes")}
-    return " and ".join(f"{key}={value:g}" for key, value in asked.items() if value)
+def _describe_limits(run: RunResult) -> str:
+    limits = {key: run.config.get(key) for key in ("limit.ms", "limit.megabytes")}
+    return " and ".join(f"{key}={value:g}" for key, value in limits.items() if value)

@@ -13,34 +13,43 @@ from textsweep.system.errors import listing
 from textsweep.targets.predictions import Predictions
 
 # These bound the page's size.
-_MOST_LISTED, _MOST_GROUPS, _EXAMPLES_A_GROUP = 2_000, 10, 5
-_MOST_CHARACTERS = 400
+_MAX_LISTED, _MAX_GROUPS, _EXAMPLES_PER_GROUP = 2_000, 10, 5
+_MAX_CHARACTERS = 400
 
 
 class Mistake(NamedTuple):
+    """A test row that the model got wrong, as the page shows it."""
+
     text: str
     truth: Sequence[str]
     predicted: Sequence[str]
-    figure: float  # how sure the model was, or how far off
-    place: str
+    figure: float  # the model's confidence, or for grades and numbers the size of the error
+    place: str  # the row's id, file and line
     abstained: bool
 
     @property
     def missed(self) -> list[str]:
+        """The true labels that were not predicted (false negatives)."""
         return [name for name in self.truth if name not in self.predicted]
 
     @property
     def wrongly_given(self) -> list[str]:
+        """The predicted labels that are not true (false positives)."""
         return [name for name in self.predicted if name not in self.truth]
 
 
 class Button(NamedTuple):
+    """A button that filters the page's list of mistakes."""
+
     title: str
-    missed: str  # these two are what it filters the list by; "" is any
+    # The classes that the button filters the list by. "" matches any class.
+    missed: str
     wrongly_given: str
 
 
 class Group(NamedTuple):
+    """The mistakes of one class, or of one pair of confused classes: counts and a few examples."""
+
     title: str
     figures: str
     examples: list[Mistake]
@@ -48,57 +57,74 @@ class Group(NamedTuple):
 
 
 class Mistakes(NamedTuple):
+    """Everything that the page shows about a run's mistakes."""
+
     total: int
-    listed: list[Mistake]  # the surest first, or the largest
-    numbers: dict[str, int]  # for each class among those, what the filter knows it by
+    listed: list[Mistake]  # the most confident first, or the largest errors
+    numbers: dict[str, int]  # for each class in `listed`, its id in the page's filter
     weakest: list[Group]
     confusions: list[Group]
-    figure_title: str
-    marks_labels: bool  # as a row may have some right
+    figure_title: str  # the column title for `Mistake.figure`
+    marks_labels: bool  # highlight the wrong labels, since a row's other labels may be correct
 
 
 def find_mistakes(
     test: Predictions, classes: Sequence[ClassScore], answers: Predictions | None = None
 ) -> Mistakes:
-    """`answers` is of a model that abstains, and may have off-topic rows too."""
-    every, target = _ranked(test, answers.on_topic() if answers else test), test.target
+    """Collect the mistakes on test, and group them by weakest class and by commonest confusion.
+
+    Args:
+        test: The predictions for the test rows.
+        classes: The scores of each class. If there are none, as for numbers, there are no groups.
+        answers: An abstaining model's test predictions, which tell where it abstains. They may
+            include off-topic rows.
+    """
+    ranked, target = _ranked(test, answers.on_topic() if answers else test), test.target
     if not classes:
         return Mistakes(
-            len(every), every[:_MOST_LISTED], {}, [], [], terms_for(target).mistake_title, False
+            len(ranked), ranked[:_MAX_LISTED], {}, [], [], terms_for(target).mistake_title, False
         )
-    listed = _spread_over_classes(every)
-    names = sorted({name for one in listed for name in (*one.missed, *one.wrongly_given)})
-    (missed, claimed, confused), shown = _by_class(every), _by_class(listed)
+    listed = _spread_over_classes(ranked)
+    names = sorted(
+        {name for mistake in listed for name in (*mistake.missed, *mistake.wrongly_given)}
+    )
+    (missed, wrongly_given, confused), listed_by_class = _by_class(ranked), _by_class(listed)
 
     def button(
-        some: Sequence[Mistake], all_of: Sequence[Mistake], what: str, *sides: str
+        in_list: Sequence[Mistake], in_total: Sequence[Mistake], description: str, *filters: str
     ) -> list[Button]:
         count = (
-            f"{len(some):,} of the {len(all_of):,}" if all_of[len(some) :] else f"the {len(some):,}"
+            f"{len(in_list):,} of the {len(in_total):,}"
+            if in_total[len(in_list) :]
+            else f"the {len(in_list):,}"
         )
-        return [Button(f"List {count} {what}".strip(), *sides)] if some else []
+        return [Button(f"List {count} {description}".strip(), *filters)] if in_list else []
 
     weakest = []
-    for one in sorted(classes, key=lambda c: (c.f1, -c.support))[:_MOST_GROUPS]:
-        name, own, others = one.label, missed[one.label], claimed[one.label]
-        figures = (
-            f"F1 {one.f1:.2f}; missed {len(own):,} of {one.support:,}, "
-            f"wrongly given {len(others):,}"
+    for scores in sorted(classes, key=lambda c: (c.f1, -c.support))[:_MAX_GROUPS]:
+        name, false_negatives, false_positives = (
+            scores.label,
+            missed[scores.label],
+            wrongly_given[scores.label],
         )
-        buttons = button(shown[0][name], own, "missed", name, "")
-        buttons += button(shown[1][name], others, "wrongly given", "", name)
-        if examples := max(own, others, key=len)[:_EXAMPLES_A_GROUP]:
-            weakest.append(Group(name, figures, examples, buttons))
+        summary = (
+            f"F1 {scores.f1:.2f}; missed {len(false_negatives):,} of {scores.support:,}, "
+            f"wrongly given {len(false_positives):,}"
+        )
+        buttons = button(listed_by_class[0][name], false_negatives, "missed", name, "")
+        buttons += button(listed_by_class[1][name], false_positives, "wrongly given", "", name)
+        if examples := max(false_negatives, false_positives, key=len)[:_EXAMPLES_PER_GROUP]:
+            weakest.append(Group(name, summary, examples, buttons))
 
     confusions = []
-    for pair in sorted(confused, key=lambda pair: (-len(confused[pair]), pair))[:_MOST_GROUPS]:
-        own = confused[pair]
-        times = "once" if len(own) == 1 else f"{len(own):,} times"
-        buttons = button(shown[2][pair], own, "", *pair)
-        confusions.append(Group(" → ".join(pair), times, own[:_EXAMPLES_A_GROUP], buttons))
-    numbers = {name: at for at, name in enumerate(names)}
+    for pair in sorted(confused, key=lambda pair: (-len(confused[pair]), pair))[:_MAX_GROUPS]:
+        examples = confused[pair]
+        times = "once" if len(examples) == 1 else f"{len(examples):,} times"
+        buttons = button(listed_by_class[2][pair], examples, "", *pair)
+        confusions.append(Group(" → ".join(pair), times, examples[:_EXAMPLES_PER_GROUP], buttons))
+    numbers = {name: index for index, name in enumerate(names)}
     return Mistakes(
-        len(every),
+        len(ranked),
         listed,
         numbers,
         weakest,
@@ -109,43 +135,49 @@ def find_mistakes(
 
 
 def named_place(place: Place) -> str:
-    where = f"{Path(place.file).name}, line {place.line}" if place.line else ""
-    return f"{place.id[:40]} {where and f'({where})'}".strip() if place.id else where
+    """Return a row's origin as "id (file, line n)", leaving out the parts that are not known."""
+    location = f"{Path(place.file).name}, line {place.line}" if place.line else ""
+    return f"{place.id[:40]} {location and f'({location})'}".strip() if place.id else location
 
 
 def place_of(rows: Split, row: int) -> str:
+    """Return the origin of one row of a split, as `named_place` formats it."""
     return named_place(places(rows.take([row]))[0])
 
 
 def _by_class(mistakes: Sequence[Mistake]) -> list[dict[Any, list[Mistake]]]:
-    """By the class that was missed, by the one that was wrongly given, and by such pairs."""
-    found: list[dict[Any, list[Mistake]]] = [defaultdict(list) for _ in range(3)]
-    for one in mistakes:
-        sides = one.missed, one.wrongly_given
-        for group, keys in zip(found, (*sides, product(*sides)), strict=True):
+    """Group mistakes in three ways: by missed class, by wrongly given class, and by such pairs."""
+    groupings: list[dict[Any, list[Mistake]]] = [defaultdict(list) for _ in range(3)]
+    for mistake in mistakes:
+        sides = mistake.missed, mistake.wrongly_given
+        for grouping, keys in zip(groupings, (*sides, product(*sides)), strict=True):
             for key in keys:
-                group[key].append(one)
-    return found
+                grouping[key].append(mistake)
+    return groupings
 
 
 def _ranked(test: Predictions, answers: Predictions) -> list[Mistake]:
-    stood, answered, found = places(test.rows), answers.answered, []
-    for row, (_, figure) in test.mistakes.items():
-        text = listing([test.rows.texts[row]], 1, _MOST_CHARACTERS)
+    """Return every mistake, the most confident or the largest first."""
+    origins, answered, mistakes = places(test.rows), answers.answered, []
+    for row, (_, severity) in test.mistakes.items():
+        text = listing([test.rows.texts[row]], 1, _MAX_CHARACTERS)
         truth, predicted = names_in(test.truth[row]), names_in(test.predicted_labels[row])
         if not test.target.space.has_classes:
             predicted = [f"{float(predicted[0]):.5g}"]
-        found.append(
-            Mistake(text, truth, predicted, figure, named_place(stood[row]), not answered[row])
+        mistakes.append(
+            Mistake(text, truth, predicted, severity, named_place(origins[row]), not answered[row])
         )
-    return sorted(found, key=lambda one: (-one.figure, one.text))
+    return sorted(mistakes, key=lambda mistake: (-mistake.figure, mistake.text))
 
 
 def _spread_over_classes(ranked: Sequence[Mistake]) -> list[Mistake]:
-    """If they are too many, each class's surest, so that a filter finds some of every class."""
-    seen, turns = Counter[Sequence[str]](), []
+    """Keep at most `_MAX_LISTED` mistakes, in order, taking the worst of each class in turn.
+
+    The page's filter then finds some mistakes of every class.
+    """
+    seen, rank_in_class = Counter[Sequence[str]](), []
     for mistake in ranked:
-        turns.append(seen[mistake.truth])
+        rank_in_class.append(seen[mistake.truth])
         seen[mistake.truth] += 1
-    kept = sorted(range(len(ranked)), key=turns.__getitem__)[:_MOST_LISTED]
-    return [ranked[at] for at in sorted(kept)]
+    kept = sorted(range(len(ranked)), key=rank_in_class.__getitem__)[:_MAX_LISTED]
+    return [ranked[index] for index in sorted(kept)]

@@ -1,4 +1,4 @@
-"""Renders the templates. Every value is escaped, and a page needs no other file."""
+"""Renders the HTML templates. Every value is escaped, and each page is a self-contained file."""
 
 import base64
 from functools import cache
@@ -13,24 +13,26 @@ from textsweep.text.shading import shaded_html
 
 
 def write_page(path: Path, template: str, **values: object) -> None:
+    """Render a template with these values, and write the page atomically."""
     page = rendered(template, **values)
     with atomic_path(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
 
 
 def rendered(template: str, **values: object) -> str:
-    return _templates().get_template(template).render(values)
+    """Return the HTML of a file in `templates/`, rendered with these values."""
+    return _environment().get_template(template).render(values)
 
 
 @cache
-def _templates() -> jinja2.Environment:
+def _environment() -> jinja2.Environment:
     loader, strict = jinja2.PackageLoader(__package__), jinja2.StrictUndefined
-    templates = jinja2.Environment(loader=loader, autoescape=True, undefined=strict)
-    templates.filters |= {"shaded": _shaded, "embedded": _embedded}
-    return templates
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=strict)
+    environment.filters |= {"shaded": _shaded, "embedded": _data_uri}
+    return environment
 
 
-def _embedded(image: Path) -> str:
+def _data_uri(image: Path) -> str:
     return "data:image/png;base64," + base64.b64encode(image.read_bytes()).decode()
 
 

@@ -1,4 +1,4 @@
-"""What a run without held-out rows says: its guesses for the unlabelled texts, and what to do."""
+"""The report of a run with no validation rows: predictions for unlabelled texts, and next steps."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -17,14 +17,15 @@ from textsweep.report.tables import Sheet, print_line, print_sheet
 from textsweep.system.errors import listing
 from textsweep.system.quoting import command_line
 
-LABELS_FOR_A_SCORE = 385  # a 95% interval of ±5 points, at the worst accuracy for that: a half
-_TYPICAL, _MISFITS, _PRINTED_CLASSES, _PRINTED_MISFITS = 3, 20, 15, 3
-_HOW_MANY = (
+LABELS_FOR_A_SCORE = 385  # gives a 95% interval of ±5 points in the worst case, accuracy 0.5
+_TYPICAL_PER_CLASS, _SHOWN_MISFITS, _PRINTED_CLASSES, _PRINTED_MISFITS = 3, 20, 15, 3
+_LABELS_NEEDED = (
     f"{LABELS_FOR_A_SCORE} labelled rows, drawn at random, give its accuracy within ±5 points."
 )
 
 
 def unscored_verdict(result: RunResult) -> str:
+    """Return the conclusion of a run with too few labels to validate, and any test score it has."""
     rows = result.metrics["data/train_rows"]
     cause = (
         f"{rows:,.0f} labelled rows are too few, or of too few classes,"
@@ -36,13 +37,21 @@ def unscored_verdict(result: RunResult) -> str:
         text += limit_sentence(result)
     if result.metrics["data/test_rows"]:
         return f"{run_sheets.verdict(result)} {text}"
-    return f"{text} It has no score: nobody knows yet how often it is right. {_HOW_MANY}"
+    return f"{text} It has no score: nobody knows yet how often it is right. {_LABELS_NEEDED}"
 
 
 def write_pool_page(
     result: RunResult, outcome: Outcome | None, labels: Sequence[str], folder: Path
 ) -> None:
-    pool = _read(result, folder)
+    """Write the report.html of a run with no validation rows.
+
+    Args:
+        result: The run's record.
+        outcome: The results on test, or None if the run has no test rows.
+        labels: The model's classes.
+        folder: The folder that holds the run's pool.csv, and gets the page.
+    """
+    pool = _read_pool(result, folder)
     write_page(
         folder / "report.html",
         "pool.html",
@@ -50,8 +59,8 @@ def write_pool_page(
         verdict=unscored_verdict(result),
         shares=_shares_sheet(pool, labels, len(labels), with_texts=False),
         typical=_typical_sheet(pool),
-        misfits=_misfits_sheet(pool, _MISFITS),
-        commands=_commands(final_place(result.folder.absolute()) / MODEL),
+        misfits=_misfits_sheet(pool, _SHOWN_MISFITS),
+        commands=_suggest_commands(final_place(result.folder.absolute()) / MODEL),
         scores=outcome and run_sheets.scores_sheet(result),
         classes=outcome and run_sheets.classes_sheet(outcome.classes, outcome.test.target, 500),
         mistakes=outcome and find_mistakes(outcome.test, outcome.classes),
@@ -59,7 +68,8 @@ def write_pool_page(
 
 
 def print_pool(result: RunResult, folder: Path) -> None:
-    pool = _read(result, folder)
+    """Print the predicted class shares, the texts that fit no class, the verdict and next steps."""
+    pool = _read_pool(result, folder)
     print_line("")
     if pool["text"]:
         print_sheet(
@@ -69,16 +79,16 @@ def print_pool(result: RunResult, folder: Path) -> None:
         for text, _ in _misfits_sheet(pool, _PRINTED_MISFITS).rows:
             print_line(f"  {listing([text], 1, 100)}")
     print_line(unscored_verdict(result), "bold")
-    for purpose, command in _commands(folder / MODEL).items():
+    for purpose, command in _suggest_commands(folder / MODEL).items():
         print_line(f"{purpose}: {command}")
 
 
-def _read(result: RunResult, folder: Path) -> Mapping[str, list[str]]:
+def _read_pool(result: RunResult, folder: Path) -> Mapping[str, list[str]]:
     has_texts = result.metrics.get("data/pool_rows")
     return read_columns(folder / POOL) if has_texts else {"text": [], "predicted": []}
 
 
-def _commands(model: Path) -> dict[str, str]:
+def _suggest_commands(model: Path) -> dict[str, str]:
     start = ["textsweep", "suggest", str(model), "texts.csv"]
     at_random = ["--random", "-n", str(LABELS_FOR_A_SCORE), "-o", "test.csv"]
     return {
@@ -88,20 +98,20 @@ def _commands(model: Path) -> dict[str, str]:
 
 
 def _by_class(pool: Mapping[str, list[str]]) -> dict[str, list[str]]:
-    """The largest class first, and within each the most typical text."""
-    found = defaultdict(list)
+    """Group texts by predicted class: the largest class first, and its most typical text first."""
+    texts_by_class = defaultdict(list)
     for text, label in zip(pool["text"], pool["predicted"], strict=True):
-        found[label].append(" ".join(text.split()))
-    return dict(sorted(found.items(), key=lambda pair: (-len(pair[1]), pair[0])))
+        texts_by_class[label].append(" ".join(text.split()))
+    return dict(sorted(texts_by_class.items(), key=lambda pair: (-len(pair[1]), pair[0])))
 
 
 def _shares_sheet(
-    pool: Mapping[str, list[str]], labels: Sequence[str], most: int, *, with_texts: bool
+    pool: Mapping[str, list[str]], labels: Sequence[str], max_rows: int, *, with_texts: bool
 ) -> Sheet:
-    found, total = _by_class(pool), len(pool["text"])
-    found |= {label: [] for label in labels if total and label not in found}
+    texts_by_class, total = _by_class(pool), len(pool["text"])
+    texts_by_class |= {label: [] for label in labels if total and label not in texts_by_class}
     sheet = Sheet(["class", "share", "texts", *["most typical"] * with_texts])
-    for label, texts in list(found.items())[:most]:
+    for label, texts in list(texts_by_class.items())[:max_rows]:
         typical = [listing(texts[:1], 1, 45)] * with_texts
         sheet.rows.append([label, f"{len(texts) / total:.1%}", f"{len(texts):,}", *typical])
     sheet.caption = f"The model's guesses for {total:,} unlabelled texts. {POOL} has them all."
@@ -111,10 +121,13 @@ def _shares_sheet(
 def _typical_sheet(pool: Mapping[str, list[str]]) -> Sheet:
     sheet = Sheet(["class", "text"])
     for label, texts in _by_class(pool).items():
-        sheet.rows += [["" if at else label, text] for at, text in enumerate(texts[:_TYPICAL])]
+        sheet.rows += [
+            ["" if index else label, text] for index, text in enumerate(texts[:_TYPICAL_PER_CLASS])
+        ]
     return sheet
 
 
-def _misfits_sheet(pool: Mapping[str, list[str]], most: int) -> Sheet:
-    worst = list(zip(pool["text"], pool["predicted"], strict=True))[::-1][:most]
+def _misfits_sheet(pool: Mapping[str, list[str]], max_rows: int) -> Sheet:
+    """Return a table of the texts that fit their class worst, which are the last in pool.csv."""
+    worst = list(zip(pool["text"], pool["predicted"], strict=True))[::-1][:max_rows]
     return Sheet(["text", "given"], [[" ".join(text.split()), label] for text, label in worst])

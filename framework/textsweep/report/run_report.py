@@ -28,10 +28,11 @@ from textsweep.system.errors import listing
 from textsweep.targets.predictions import Predictions
 
 _PRINTED_CLASSES, _SHOWN_CLASSES = 15, 500
-_SHADED_CHARACTERS = 3_000  # of a text
+_SHADED_CHARACTERS = 3_000  # a longer text is cut to this many
 
 
 def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
+    """Write the report.html of a run or an evaluation, embedding the plots already in `folder`."""
     explanations, issues = outcome.explained.by_name.items(), outcome.label_issues
     shaded = outcome.explained.mistakes
     write_page(
@@ -45,7 +46,7 @@ def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
         classes=sheets.classes_sheet(outcome.classes, outcome.test.target, _SHOWN_CLASSES),
         matrix=sheets.matrix_sheet(outcome.test, outcome.classes),
         mistakes=find_mistakes(outcome.test, outcome.classes, outcome.abstaining.get("test")),
-        shaded_mistakes=replace(shaded, texts=list(map(_opening, shaded))),
+        shaded_mistakes=replace(shaded, texts=list(map(_truncated, shaded))),
         numbered=_key_to_plots(outcome.test),
         abstention=abstention_sheet(result.metrics, sheets.earlier_split(result)),
         abstention_by_class=classes_abstention_sheet(outcome.abstention_by_class, _SHOWN_CLASSES),
@@ -70,7 +71,10 @@ def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
 
 
 def _is_in_sweep(result: RunResult) -> bool:
-    """Right within its folder, as it is unless hydra.sweep.subdir says otherwise."""
+    """Return whether the run's folder is directly inside its sweep's folder.
+
+    That is so unless hydra.sweep.subdir puts it elsewhere.
+    """
     return (result.folder.parent / SWEEP.record).exists()
 
 
@@ -83,7 +87,7 @@ def _next_step(result: RunResult) -> str:
     return "That command labels new texts. To improve the model, start with the labels to check."
 
 
-def _opening(explained: TextExplanation) -> TextExplanation:
+def _truncated(explained: TextExplanation) -> TextExplanation:
     if len(explained.text) <= _SHADED_CHARACTERS:
         return explained
     tokens, sentences = (
@@ -95,16 +99,30 @@ def _opening(explained: TextExplanation) -> TextExplanation:
 
 
 def _key_to_plots(test: Predictions) -> str:
-    """Of many classes, the page's plots name none, unless one shows each label."""
+    """Return the key to the classes that the plots show by number, such as "#3 is billing".
+
+    With many classes the page's plots name none, so the key is empty. A multilabel target is the
+    exception, because it has a plot of each label.
+    """
     if not test.target.space.is_multilabel and len(test.target.labels) > len(COLOURS):
         return ""
     numbered = enumerate(test.target.labels, 1)
-    cut = [f"#{at} is {label}" for at, label in numbered if name_in_plots(label, at) != label]
-    return listing(cut, 100, 200)
+    entries = [
+        f"#{position} is {label}"
+        for position, label in numbered
+        if name_in_plots(label, position) != label
+    ]
+    return listing(entries, 100, 200)
 
 
 def print_run(result: RunResult, outcome: Outcome | None, ui_command: str) -> None:
-    """A reused run has no `outcome`."""
+    """Print a finished run's scores, explanations, verdict and warnings, and where its files are.
+
+    Args:
+        result: The run's record.
+        outcome: Its analyses, or None for a reused run.
+        ui_command: The command that opens MLflow's UI.
+    """
     if Tag.UNSCORED in result.tags:
         print_pool(result, result.folder)
         print_places(result.folder, result.folder, f"run {result.run_id}: {ui_command}")
@@ -127,6 +145,7 @@ def print_run(result: RunResult, outcome: Outcome | None, ui_command: str) -> No
 
 
 def print_evaluation(result: RunResult, outcome: Outcome, ui_command: str) -> None:
+    """Print an evaluation's verdict, scores and changes since training, and where its files are."""
     print_line(f"\n{result.name}", "bold")
     print_line(sheets.verdict(result, outcome.since))
     _print_scores(result, outcome)
@@ -144,11 +163,16 @@ def _print_scores(result: RunResult, outcome: Outcome | None) -> None:
         print_sheet(classes_abstention_sheet(outcome.abstention_by_class, _PRINTED_CLASSES))
     if outcome and outcome.classes:
         print_sheet(sheets.classes_sheet(outcome.classes, outcome.test.target, _PRINTED_CLASSES))
-    if weaker := [one for one in outcome.slices if one.verdict == WEAKER] if outcome else []:
+    if (
+        weaker := [data_slice for data_slice in outcome.slices if data_slice.verdict == WEAKER]
+        if outcome
+        else []
+    ):
         print_sheet(replace(sheets.slices_sheet(weaker, result.metric), caption=""))
 
 
 def job_line(result: RunResult) -> str:
+    """Return a one-line summary of a sweep's job: its dev and test scores, and its seconds."""
     if Tag.UNSCORED in result.tags:
         return f"fitted, with no rows held out; {result.metrics['time/total']:.1f} s"
     scores = (f"{s} {number(result.metrics.get(f'{s}/{result.metric}'))}" for s in ("dev", "test"))

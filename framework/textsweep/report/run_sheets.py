@@ -34,41 +34,46 @@ from textsweep.system.errors import listing
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Target
 
-_USEFUL_GAIN = 0.02  # in macro F1, of remembering the training texts over the majority class
+_MIN_LOOKUP_GAIN = 0.02  # in macro F1, of the look-up baseline over the majority class
 BASELINE_BY_LUCK = "the trivial baseline on held-out rows by more than luck"
-_RIVALS = {"mean": "mean", "plain": "likeliest class", "constant": "best constant"}
-_SINCE = {
+_BASELINE_TITLES = {"mean": "mean", "plain": "likeliest class", "constant": "best constant"}
+_CHANGE_PHRASES = {
     Verdict.WORSE: "worse than",
     Verdict.BETTER: "better than",
     Verdict.UNCLEAR: "not measurably worse than",
 }
-_FEWEST_ISSUES, _MOST_ISSUES = 8, 500
-_MOST_IN_A_MATRIX = 10  # classes
-_MEASURES = ("comprehensiveness", "sufficiency", "agreement")
+_MIN_ISSUES, _MAX_ISSUES = 8, 500
+_MAX_MATRIX_CLASSES = 10
+_FAITHFULNESS_MEASURES = ("comprehensiveness", "sufficiency", "agreement")
 
 
 def verdict(result: RunResult, changes: Sequence[ClassChange] = ()) -> str:
-    """Return a run's or an evaluation's conclusion. `changes` are those since training."""
+    """Return the conclusion of a run or an evaluation: its test score, baselines and caveats.
+
+    Args:
+        result: The record of the run or the evaluation.
+        changes: For an evaluation, how each class's F1 has changed since training.
+    """
     scores, target = result.metrics, target_in(result)
     name = result.metric if f"test/{result.metric}" in scores else next(iter(metrics_of(target)))
     text = (
-        f"On {scores['data/test_rows']:,.0f} test examples, {_title(result, name)} is "
+        f"On {scores['data/test_rows']:,.0f} test examples, {_metric_title(result, name)} is "
         f"{with_interval(scores, f'test/{name}')}."
     )
     if scores.get("data/trained_rows") and (key := f"test/leak_free_{name}") in scores:
         unseen = scores["data/test_rows"] - scores["data/trained_rows"]
         text = (
-            f"On the {unseen:,.0f} examples that it was not trained on, {_title(result, name)} is "
-            f"{with_interval(scores, key)}. {text}"
+            f"On the {unseen:,.0f} examples that it was not trained on, "
+            f"{_metric_title(result, name)} is {with_interval(scores, key)}. {text}"
         )
-    for prefix, phrase, shown in (
+    for prefix, phrase, is_shown in (
         ("plain", "Answering the likeliest class gives", True),
         ("constant", "The best constant answer gives", True),
         ("majority", f"Always answering {terms_for(target).constant_phrase} gives", name != "cost"),
         ("lookup", "Remembering the training texts gives", lookup_is_useful(result)),
         ("leak_free", "Without the test rows that leak, it is", "data/trained_rows" not in scores),
     ):
-        if shown and (key := f"test/{prefix}_{name}") in scores:
+        if is_shown and (key := f"test/{prefix}_{name}") in scores:
             text += f" {phrase} {scores[key]:.3f}."
     leaked = scores.get("data/leaked_test_rows") or scores.get("data/trained_rows")
     if leaked == scores["data/test_rows"]:
@@ -83,17 +88,17 @@ def verdict(result: RunResult, changes: Sequence[ClassChange] = ()) -> str:
         text = f"The model does not beat {BASELINE_BY_LUCK}. {text}"
     opening = [failing_classes_sentence(changes)]
     if against := against_saved(scores, name, name in LOWER_IS_BETTER):
-        since = f"is {_SINCE[against[0]]} at training (p {p_value(against[1])})."
+        change_phrase = f"is {_CHANGE_PHRASES[against[0]]} at training (p {p_value(against[1])})."
         if against[0] == Verdict.WORSE or not opening[0]:
-            opening.insert(0, f"The model {since}")
+            opening.insert(0, f"The model {change_phrase}")
         else:
-            opening.append(f"Over all classes, the model {since}")
+            opening.append(f"Over all classes, the model {change_phrase}")
     text = " ".join(filter(None, [*opening, text]))
     return broken_promise(scores) + text + abstention_sentence(scores) + limit_sentence(result)
 
 
 def failing_classes_sentence(changes: Sequence[ClassChange]) -> str:
-    """Name the classes whose F1 fell, which a score over all classes can hide."""
+    """Return sentences naming the classes whose F1 fell, which an overall score can hide, or ""."""
 
     def named(fallen: Sequence[ClassChange]) -> str:
         falls = (f"{c.label} (F1 {c.before or 0:.2f} to {c.after or 0:.2f})" for c in fallen)
@@ -109,53 +114,78 @@ def failing_classes_sentence(changes: Sequence[ClassChange]) -> str:
 
 
 def earlier_split(result: RunResult) -> str:
-    """The prefix of the scores that stand beside test's: an evaluation has the model's own."""
+    """Return the prefix of the scores to show beside those on test.
+
+    This is "dev" for a run. For an evaluation it is "saved": the model's test scores at training.
+    """
     return "dev" if "data/dev_rows" in result.metrics else "saved"
 
 
 def lookup_is_useful(result: RunResult) -> bool:
+    """Return whether looking texts up in the training data clearly beats the majority class."""
     scores = result.metrics
     return (
         scores.get("test/lookup_f1_macro", 0)
-        > scores.get("test/majority_f1_macro", 0) + _USEFUL_GAIN
+        > scores.get("test/majority_f1_macro", 0) + _MIN_LOOKUP_GAIN
     )
 
 
 def scores_sheet(result: RunResult) -> Sheet:
+    """Return a table of each metric on dev and test, with its interval and the baselines."""
     scores, target = result.metrics, target_in(result)
-    others, caption = {terms_for(target).constant_title: "majority"}, ""
-    others |= {
-        title: p for p, title in _RIVALS.items() if f"test/{p}_{common_metric(target)}" in scores
+    baselines, caption = {terms_for(target).constant_title: "majority"}, ""
+    baselines |= {
+        title: prefix
+        for prefix, title in _BASELINE_TITLES.items()
+        if f"test/{prefix}_{common_metric(target)}" in scores
     }
     if lookup_is_useful(result):
-        others |= {"look-up": "lookup", "unseen texts": "unseen"}
+        baselines |= {"look-up": "lookup", "unseen texts": "unseen"}
         unseen = scores["test/unseen_rows"]
         caption = (
             f"{1 - unseen / scores['data/test_rows']:.0%} of the test texts are also in train. "
             "'look-up' remembers their labels, with no model; 'unseen texts' is the model on the "
             f"other {unseen:,.0f}."
         )
-    before = earlier_split(result)
-    dev = f"{scores['cv/folds']:.0f} folds" if "cv/folds" in scores else before
-    sheet = Sheet(["score", dev, "test", "95% interval", *others], caption=caption)
+    other_split = earlier_split(result)
+    other_title = f"{scores['cv/folds']:.0f} folds" if "cv/folds" in scores else other_split
+    sheet = Sheet(["score", other_title, "test", "95% interval", *baselines], caption=caption)
     for name in dict.fromkeys(["cost", *metrics_of(target), "top3_accuracy"]):
         if f"test/{name}" in scores:
-            own = [number(scores.get(f"{split}/{name}")) for split in (before, "test")]
-            rivals = [number(scores.get(f"test/{prefix}_{name}")) for prefix in others.values()]
+            model_cells = [number(scores.get(f"{split}/{name}")) for split in (other_split, "test")]
+            baseline_cells = [
+                number(scores.get(f"test/{prefix}_{name}")) for prefix in baselines.values()
+            ]
             sheet.rows.append(
-                [_title(result, name), *own, interval(scores, f"test/{name}"), *rivals]
+                [
+                    _metric_title(result, name),
+                    *model_cells,
+                    interval(scores, f"test/{name}"),
+                    *baseline_cells,
+                ]
             )
     return sheet
 
 
-def classes_sheet(classes: Sequence[ClassScore], target: Target, most: int) -> Sheet:
-    """With more than ten classes, the weakest come first."""
+def classes_sheet(classes: Sequence[ClassScore], target: Target, max_rows: int) -> Sheet:
+    """Return a table of each class's test scores. With over ten classes, the weakest come first."""
     ordered = sorted(classes, key=lambda scored: scored.f1) if len(classes) > 10 else classes
-    cut = f"The weakest {most} of {len(classes):,}; classes.csv has all." if ordered[most:] else ""
-    more = [name.replace("_", " ") for name in optional_class_columns(target)]
-    header = [f"{terms_for(target).label}, on test", "precision", "recall", "f1", "examples", *more]
-    sheet = Sheet(header, [], cut)
-    for scored in ordered[:most]:
+    caption = (
+        f"The weakest {max_rows} of {len(classes):,}; classes.csv has all."
+        if ordered[max_rows:]
+        else ""
+    )
+    extra_columns = [name.replace("_", " ") for name in optional_class_columns(target)]
+    header = [
+        f"{terms_for(target).label}, on test",
+        "precision",
+        "recall",
+        "f1",
+        "examples",
+        *extra_columns,
+    ]
+    sheet = Sheet(header, [], caption)
+    for scored in ordered[:max_rows]:
         cells = [scored.label, *map(number, scored[1:4]), f"{scored.support:,}"]
         sheet.rows.append(
             [*cells, *(number(getattr(scored, n)) for n in optional_class_columns(target))]
@@ -164,34 +194,48 @@ def classes_sheet(classes: Sequence[ClassScore], target: Target, most: int) -> S
 
 
 def matrix_sheet(test: Predictions, classes: Sequence[ClassScore]) -> Sheet:
-    """The confusion matrix, if it is small enough to read."""
+    """Return the confusion matrix. It is empty unless each text has one of at most ten classes."""
     labels = [scored.label for scored in classes]
-    if not test.target.space.is_single_choice or len(labels) > _MOST_IN_A_MATRIX:
+    if not test.target.space.is_single_choice or len(labels) > _MAX_MATRIX_CLASSES:
         return Sheet([])
     pairs = Counter(zip(test.truth, test.predicted, strict=True))
-    rows = [[truth, *(f"{pairs[truth, given]:,}" for given in labels)] for truth in labels]
+    rows = [[truth, *(f"{pairs[truth, predicted]:,}" for predicted in labels)] for truth in labels]
     return Sheet(["label ↓, predicted →", *labels], [*rows])
 
 
 def changes_sheet(changes: Sequence[ClassChange], before: str, after: str) -> Sheet:
+    """Return a table of each class's change in F1. `before` and `after` are the columns' titles."""
     caption = (
         "The largest fall comes first. A class is marked if its change is significant, corrected "
         "for the number of classes."
     )
     sheet = Sheet(["F1", "examples", before, after, ""], caption=caption)
-    for one in changes:
+    for change in changes:
         sheet.rows.append(
-            [one.label, f"{one.rows:,}", number(one.before), number(one.after), one.verdict]
+            [
+                change.label,
+                f"{change.rows:,}",
+                number(change.before),
+                number(change.after),
+                change.verdict,
+            ]
         )
     return sheet
 
 
 def slices_sheet(slices: Sequence[Slice], metric: str) -> Sheet:
+    """Return a table of each slice's score, and whether it differs from the other rows'."""
     sheet = Sheet(["slice", "examples", metric, "95% interval", "against the others"])
-    for one in slices:
-        bounds = "" if one.low is None else f"{one.low:.3f} to {one.high:.3f}"
+    for data_slice in slices:
+        bounds = "" if data_slice.low is None else f"{data_slice.low:.3f} to {data_slice.high:.3f}"
         sheet.rows.append(
-            [f"{one.column}: {one.value}", f"{one.rows:,}", number(one.score), bounds, one.verdict]
+            [
+                f"{data_slice.column}: {data_slice.value}",
+                f"{data_slice.rows:,}",
+                number(data_slice.score),
+                bounds,
+                data_slice.verdict,
+            ]
         )
     sheet.caption = (
         "The weakest slice comes first. A slice is marked if it differs significantly from other "
@@ -203,21 +247,32 @@ def slices_sheet(slices: Sequence[Slice], metric: str) -> Sheet:
 
 
 def periods_sheet(periods: Sequence[Period], metric: str) -> Sheet:
-    def shown(time: Time) -> str:
+    """Return a table of the score in each period of time."""
+
+    def format_time(time: Time) -> str:
         if not isinstance(time, datetime):
             return f"{time:.15g}"
         span = cast(datetime, periods[-1].end) - cast(datetime, periods[0].start)
         return f"{time:%Y-%m-%d}" if span > timedelta(days=30) else f"{time:%Y-%m-%d %H:%M}"
 
     sheet = Sheet(["split", "from", "to", "examples", metric, "95% interval"])
-    for one in periods:
-        bounds = "" if math.isnan(one.low) else f"{one.low:.3f} to {one.high:.3f}"
-        scores = [number(one.score), bounds]
-        sheet.rows.append([one.split, shown(one.start), shown(one.end), f"{one.rows:,}", *scores])
+    for period in periods:
+        bounds = "" if math.isnan(period.low) else f"{period.low:.3f} to {period.high:.3f}"
+        scores = [number(period.score), bounds]
+        sheet.rows.append(
+            [
+                period.split,
+                format_time(period.start),
+                format_time(period.end),
+                f"{period.rows:,}",
+                *scores,
+            ]
+        )
     return sheet
 
 
 def label_issues_sentence(issues: LabelIssues) -> str:
+    """Return the estimated number of wrong labels in words, or say that there is no estimate."""
     if not (issues.is_credible and issues.estimate):
         return "These labels fit the model least. It cannot tell how many are wrong."
     return (
@@ -227,38 +282,41 @@ def label_issues_sentence(issues: LabelIssues) -> str:
 
 
 def label_issues_sheet(issues: LabelIssues) -> Sheet:
+    """Return a table of the most suspect labels, each with the label that the model suggests."""
     sheet = Sheet(["text", "label", "suggested", "score", "row"])
-    count = min(max(issues.estimate, _FEWEST_ISSUES), _MOST_ISSUES)
+    count = min(max(issues.estimate, _MIN_ISSUES), _MAX_ISSUES)
     for issue in [issue for issue in issues.ranked if issue.suggested != issue.label][:count]:
-        labels = (listing(names_in(own)) or "(none)" for own in (issue.label, issue.suggested))
+        labels = (listing(names_in(label)) or "(none)" for label in (issue.label, issue.suggested))
         place = named_place(Place(issue.file, issue.line, issue.row, issue.id))
         sheet.rows.append([listing([issue.text], 1, 300), *labels, number(issue.score), place])
     sheet.caption = (
         "The score is 1 less the probability that a model which never saw the row gives its label. "
         "Some of these texts are only hard."
     )
-    if issues.estimate > _MOST_ISSUES:
-        sheet.caption += f" label_issues.csv has those after the first {_MOST_ISSUES}."
+    if issues.estimate > _MAX_ISSUES:
+        sheet.caption += f" label_issues.csv has those after the first {_MAX_ISSUES}."
     return sheet
 
 
-def words_sheet(name: str, explanation: Explanation, most: int) -> Sheet:
-    def spelt(entry: WordScore) -> str:
+def words_sheet(name: str, explanation: Explanation, max_rows: int) -> Sheet:
+    """Return a table of each class's ten top words, according to the explainer called `name`."""
+
+    def format_word(entry: WordScore) -> str:
         if entry.occurrences_in_label is None:
             return entry.word
         return f"{entry.word} ({entry.occurrences_in_label}/{entry.occurrences})"
 
-    ranked = list(top_words(explanation, 10).items())[:most]
+    ranked = list(top_words(explanation, 10).items())[:max_rows]
     caption = f"More: explanations/{name}.csv."
     if explanation.words[0].occurrences_in_label is not None:
         caption = f"In brackets: its occurrences in this class of train, and in all. {caption}"
-    rows = [[label, ", ".join(map(spelt, words))] for label, words in ranked]
+    rows = [[label, ", ".join(map(format_word, words))] for label, words in ranked]
     return Sheet(["class", f"{name}: by {explanation.measure}"], [*rows], caption)
 
 
 def features_sheet(explanations: Iterable[Explanation]) -> Sheet:
-    """How far each feature column moves the answers for the texts that were explained."""
-    texts = next((found.texts for found in explanations if found.texts), ())
+    """Return a table of how much each feature column affects the explained texts' predictions."""
+    texts = next((explanation.texts for explanation in explanations if explanation.texts), ())
     effects = defaultdict(list)
     for feature in (feature for text in texts for feature in text.features):
         effects[feature.column].append(abs(feature.score))
@@ -272,9 +330,10 @@ def features_sheet(explanations: Iterable[Explanation]) -> Sheet:
 
 
 def faithfulness_sheet(scores: Mapping[str, float]) -> Sheet:
-    found = [key.split("/")[1:] for key in scores if key.startswith("faithfulness/")]
-    pairs = [parts for parts in found if len(parts) == 2]
-    measures = [measure for measure in _MEASURES if ["random", measure] in pairs]
+    """Return a table of each explainer's faithfulness scores, with their intervals."""
+    key_parts = [key.split("/")[1:] for key in scores if key.startswith("faithfulness/")]
+    pairs = [parts for parts in key_parts if len(parts) == 2]
+    measures = [measure for measure in _FAITHFULNESS_MEASURES if ["random", measure] in pairs]
     sheet = Sheet(["explainer", *measures])
     for name in dict.fromkeys(name for name, _ in pairs):
         keys = [f"faithfulness/{name}/{measure}" for measure in measures]
@@ -291,6 +350,7 @@ def faithfulness_sheet(scores: Mapping[str, float]) -> Sheet:
     return sheet
 
 
-def _title(result: RunResult, name: str) -> str:
+def _metric_title(result: RunResult, name: str) -> str:
+    """Return a metric's name, followed by the positive class if the metric depends on that."""
     positive = result.tags[Tag.POSITIVE]
     return f"{name} ({positive})" if positive and name in TWO_CLASS_METRICS else name

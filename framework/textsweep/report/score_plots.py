@@ -13,12 +13,18 @@ from textsweep.report.axes import Frame, framed
 from textsweep.report.figures import COLOURS, GREY, figure, name_in_plots
 from textsweep.targets.predictions import Predictions
 
-_MOST_CLASSES = 20  # in the matrix; past that, those with the most mistakes
-_MOST_LABELS = 40
+_MAX_MATRIX_CLASSES = 20  # with more, the confusion matrix shows those that are missed most
+_MAX_LABELS = 40
 
 
 class Curve(NamedTuple):
-    """At each threshold, from the highest down: the positives and the negatives that reach it."""
+    """The counts behind an ROC or a precision-recall curve.
+
+    Attributes:
+        name: The curve's name in the legend.
+        hits: The true positives at each threshold, from the highest threshold down.
+        false_alarms: The false positives at the same thresholds.
+    """
 
     name: str
     hits: NDArray[np.intp]
@@ -26,29 +32,34 @@ class Curve(NamedTuple):
 
 
 def plot_scores(test: Predictions, classes: Sequence[ClassScore], folder: Path) -> None:
+    """Save in `folder` each plot of the test predictions that suits their kind of target."""
     if test.target.space.is_single_choice:
-        _confusion(test, classes, folder / "confusion_matrix.png")
+        _plot_confusion(test, classes, folder / "confusion_matrix.png")
     if test.target.space.is_multilabel:
-        _labels(test, classes, folder / "labels.png")
+        _plot_label_scores(test, classes, folder / "labels.png")
     if test.target.space.has_distances:
-        _against_truth(test, folder / "against_truth.png")
+        _plot_against_truth(test, folder / "against_truth.png")
     if not test.target.space.has_classes:
         return
-    _calibration(test, folder / "calibration.png")
+    _plot_calibration(test, folder / "calibration.png")
     if curves := _curves(test):
-        _roc(curves, folder / "roc.png")
-        _precision_recall(curves, folder / "precision_recall.png")
+        _plot_roc(curves, folder / "roc.png")
+        _plot_precision_recall(curves, folder / "precision_recall.png")
 
 
-def _confusion(test: Predictions, every: Sequence[ClassScore], path: Path) -> None:
-    worst = sorted(every, key=lambda c: (c.recall - 1) * c.support)[:_MOST_CLASSES]
-    classes = [scored for scored in every if scored in worst]
+def _plot_confusion(test: Predictions, all_classes: Sequence[ClassScore], path: Path) -> None:
+    worst = sorted(all_classes, key=lambda c: (c.recall - 1) * c.support)[:_MAX_MATRIX_CLASSES]
+    classes = [scored for scored in all_classes if scored in worst]
     pairs = Counter(zip(test.truth, test.predicted, strict=True))
     counts = np.array([[pairs[row.label, column.label] for column in classes] for row in classes])
     shares = counts / np.array([[max(1, row.support)] for row in classes])
-    names, ends = tuple(_name(test, c.label) for c in classes), (-0.5, len(classes) - 0.5)
-    cut = f": the {len(names)} classes most missed" if len(names) < len(every) else ""
-    frame = Frame(f"Confusion on test{cut}", "Predicted", "True", ends, ends[::-1], names)
+    names, limits = tuple(_class_name(test, c.label) for c in classes), (-0.5, len(classes) - 0.5)
+    title_suffix = (
+        f": the {len(names)} classes most missed" if len(names) < len(all_classes) else ""
+    )
+    frame = Frame(
+        f"Confusion on test{title_suffix}", "Predicted", "True", limits, limits[::-1], names
+    )
     with framed(frame, path) as axes:
         edges = np.arange(len(names) + 1) - 0.5
         axes.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1)
@@ -59,76 +70,92 @@ def _confusion(test: Predictions, every: Sequence[ClassScore], path: Path) -> No
             )
 
 
-def _against_truth(test: Predictions, path: Path) -> None:
-    """Rows on one spot make a larger dot."""
+def _plot_against_truth(test: Predictions, path: Path) -> None:
+    """Plot predicted against true values. Rows at the same point make a larger dot."""
     pairs = np.stack(
-        [test.target.space.values(own) for own in (test.truth, test.predicted)], axis=1
+        [test.target.space.values(labels) for labels in (test.truth, test.predicted)], axis=1
     )
-    spots, counts = np.unique(pairs, axis=0, return_counts=True)
+    points, counts = np.unique(pairs, axis=0, return_counts=True)
     with figure(path, 4.7, 4.5) as drawing:
         axes = drawing.subplots()
         sizes = 8 + 600 * (counts - 1) / max(20, counts.max())
-        axes.scatter(spots[:, 0], spots[:, 1], sizes, color=COLOURS[0], alpha=0.45, linewidths=0)
+        axes.scatter(points[:, 0], points[:, 1], sizes, color=COLOURS[0], alpha=0.45, linewidths=0)
         axes.axline((pairs.mean(),) * 2, slope=1, linestyle=":", color=GREY)
         if test.target.space.is_ordered:
-            names = [_name(test, label) for label in test.target.labels]
+            names = [_class_name(test, label) for label in test.target.labels]
             axes.set_xticks(test.target.space.values(test.target.labels), names)
             axes.set_yticks(test.target.space.values(test.target.labels), names)
             axes.margins(0.12)
         axes.set(xlabel="True", ylabel="Predicted", title="Predicted against true, on test")
 
 
-def _name(test: Predictions, label: str) -> str:
-    """A class that train lacks is numbered after the others."""
+def _class_name(test: Predictions, label: str) -> str:
+    """Return a class's name in plots. A class that train lacks is numbered after the others."""
     return name_in_plots(label, [*test.target.labels, label].index(label) + 1)
 
 
-def _labels(test: Predictions, every: Sequence[ClassScore], path: Path) -> None:
-    shown = sorted(every, key=lambda scored: -scored.support)[:_MOST_LABELS]
-    places = range(len(shown))
+def _plot_label_scores(test: Predictions, all_classes: Sequence[ClassScore], path: Path) -> None:
+    shown = sorted(all_classes, key=lambda scored: -scored.support)[:_MAX_LABELS]
+    positions = range(len(shown))
     with figure(path, 7, 1.4 + 0.24 * len(shown)) as drawing:
         axes = drawing.subplots()
-        axes.barh(places, [scored.f1 for scored in shown], color="#cfe3f0", label="F1")
-        axes.plot([c.precision for c in shown], places, "o", color=COLOURS[0], label="precision")
-        axes.plot([c.recall for c in shown], places, "x", color=COLOURS[1], label="recall")
-        axes.set_yticks(places, [f"{_name(test, c.label)} ({c.support:,})" for c in shown])
-        which = "Each label" if len(shown) == len(every) else "The commonest labels"
-        axes.set(xlim=(-0.01, 1.01), ylim=(len(shown) - 0.5, -0.5), title=f"{which} on test")
+        axes.barh(positions, [scored.f1 for scored in shown], color="#cfe3f0", label="F1")
+        axes.plot([c.precision for c in shown], positions, "o", color=COLOURS[0], label="precision")
+        axes.plot([c.recall for c in shown], positions, "x", color=COLOURS[1], label="recall")
+        axes.set_yticks(positions, [f"{_class_name(test, c.label)} ({c.support:,})" for c in shown])
+        subject = "Each label" if len(shown) == len(all_classes) else "The commonest labels"
+        axes.set(xlim=(-0.01, 1.01), ylim=(len(shown) - 0.5, -0.5), title=f"{subject} on test")
         drawing.legend(loc="outside lower center", ncols=3, frameon=False)
 
 
 def _curves(test: Predictions) -> list[Curve]:
-    """The positive class; or each class against the rest; or, of many, all pooled."""
+    """Return the positive class's curve, or else a one-vs-rest curve for each class.
+
+    If there are more classes than colours, all are pooled into one micro-averaged curve.
+    """
     actual = test.target.space.indicators(test.truth)
     if len(test.target.labels) > len(COLOURS):
-        return [Curve("all classes pooled", *_counts_from_the_top(actual, test.outputs))]
+        return [Curve("all classes pooled", *_counts_by_threshold(actual, test.outputs))]
     return [
-        Curve(_name(test, label), *_counts_from_the_top(actual[:, at], test.outputs[:, at]))
-        for at, label in enumerate(test.target.labels)
-        if test.target.rule.positive in (None, label) and 0 < actual[:, at].sum() < len(actual)
+        Curve(
+            _class_name(test, label),
+            *_counts_by_threshold(actual[:, column], test.outputs[:, column]),
+        )
+        for column, label in enumerate(test.target.labels)
+        if test.target.rule.positive in (None, label) and 0 < actual[:, column].sum() < len(actual)
     ]
 
 
-def _counts_from_the_top(actual: NDArray[np.bool_], scores: Any) -> list[NDArray[np.intp]]:
-    """A curve turns only at a positive's score, so it is counted just above each, and at it."""
-    turns = np.unique(scores[actual])[::-1]
-    thresholds = [*np.stack([np.nextafter(turns, np.inf), turns], axis=1).ravel(), -np.inf]
+def _counts_by_threshold(actual: NDArray[np.bool_], scores: Any) -> list[NDArray[np.intp]]:
+    """Return the true and the false positives at each threshold, from the highest down.
+
+    A curve changes direction only at a positive row's score, so the only thresholds needed are each
+    such score and a value just above it.
+    """
+    positive_scores = np.unique(scores[actual])[::-1]
+    thresholds = [
+        *np.stack([np.nextafter(positive_scores, np.inf), positive_scores], axis=1).ravel(),
+        -np.inf,
+    ]
     sides = (np.sort(scores[side]) for side in (actual, ~actual))
     return [len(side) - np.searchsorted(side, thresholds) for side in sides]
 
 
-def _roc(curves: list[Curve], path: Path) -> None:
+def _plot_roc(curves: list[Curve], path: Path) -> None:
     with framed(Frame("ROC on test", "False positive rate", "True positive rate"), path) as axes:
         for (name, *counts), colour in zip(curves, COLOURS, strict=False):
-            true, false = (np.append(0, own / max(1, own[-1])) for own in counts)
+            true_rate, false_rate = (np.append(0, count / max(1, count[-1])) for count in counts)
             axes.plot(
-                false, true, color=colour, label=f"{name} (AUC {np.trapezoid(true, false):.3f})"
+                false_rate,
+                true_rate,
+                color=colour,
+                label=f"{name} (AUC {np.trapezoid(true_rate, false_rate):.3f})",
             )
         axes.plot([0, 1], [0, 1], ":", color=GREY, label="chance")
         axes.legend(loc="lower right")
 
 
-def _precision_recall(curves: list[Curve], path: Path) -> None:
+def _plot_precision_recall(curves: list[Curve], path: Path) -> None:
     with framed(Frame("Precision and recall on test", "Recall", "Precision"), path) as axes:
         for (name, hits, false_alarms), colour in zip(curves, COLOURS, strict=False):
             recall, precision = hits / max(1, hits[-1]), hits / (hits + false_alarms).clip(1)
@@ -143,19 +170,19 @@ def _calibrated_cells(test: Predictions) -> tuple[str, Any]:
     """Return which probabilities the calibration plot shows: in words, and as an index."""
     positive, rows = test.target.rule.positive, np.arange(len(test))
     if positive:
-        return f"'{_name(test, positive)}'", (rows, test.target.labels.index(positive))
+        return f"'{_class_name(test, positive)}'", (rows, test.target.labels.index(positive))
     if test.target.space.is_multilabel:
         return "a label", slice(None)
     return "the likeliest class", (rows, test.outputs.argmax(axis=1))
 
 
-def _calibration(test: Predictions, path: Path) -> None:
+def _plot_calibration(test: Predictions, path: Path) -> None:
     subject, cells = _calibrated_cells(test)
-    said = test.outputs[cells].ravel()
-    right = test.target.space.indicators(test.truth)[cells].ravel()
-    bins = np.unique(np.minimum(said * 10, 9).astype(int), return_inverse=True)[1]
+    probabilities = test.outputs[cells].ravel()
+    actual = test.target.space.indicators(test.truth)[cells].ravel()
+    bins = np.unique(np.minimum(probabilities * 10, 9).astype(int), return_inverse=True)[1]
     counts = np.bincount(bins)
-    means, shares = (np.bincount(bins, values) / counts for values in (said, right))
+    means, shares = (np.bincount(bins, values) / counts for values in (probabilities, actual))
     titles = "Calibration on test", f"Probability given to {subject}", "Share that is of that class"
     with framed(Frame(*titles), path) as axes:
         axes.plot([0, 1], [0, 1], ":", color=GREY, label="calibrated")

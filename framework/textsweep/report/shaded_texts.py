@@ -1,4 +1,4 @@
-"""Explained texts as terminal text, and as JSON Lines."""
+"""Formats explained texts for the terminal, and as JSON Lines."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -14,11 +14,14 @@ from textsweep.text.shading import lines_of
 
 
 def for_terminal(explained: TextExplanation) -> Text:
-    """The strongest tokens are named too, for a terminal without colour."""
+    """Return a text's prediction, and the text with its tokens shaded by their scores.
+
+    The five strongest tokens are also listed, for a terminal without colour.
+    """
     verdict = (
         explained.predicted if explained.given else f"No label; nearest: {explained.predicted}"
     )
-    own_id = f", id {explained.id}" if explained.id else ""
+    id_phrase = f", id {explained.id}" if explained.id else ""
     label = "" if explained.label is None else f"; its label: {listing(names_in(explained.label))}"
     label += "" if explained.against is None else ". Scores say why the prediction beat that"
     verdict = (
@@ -26,28 +29,29 @@ def for_terminal(explained: TextExplanation) -> Text:
         if explained.value is None
         else f"{explained.value:.4g}"
     )
-    shown = Text(printable(f"{verdict}{own_id}{label}\n"))
-    shown.stylize("bold")
+    output = Text(printable(f"{verdict}{id_phrase}{label}\n"))
+    output.stylize("bold")
     for piece in (piece for line in lines_of(explained) for piece in line.pieces):
-        shown.append(printable(piece.text), f"black on {piece.colour}" if piece.colour else "")
+        output.append(printable(piece.text), f"black on {piece.colour}" if piece.colour else "")
     top = sorted(explained.tokens, key=lambda token: -abs(token.score))[:5]
-    named = ", ".join(f"{explained.text[start:end]} {score:+.3f}" for start, end, score in top)
-    shown.append(printable(f"\nStrongest: {named or 'no token'}\n"), "dim")
+    strongest = ", ".join(f"{explained.text[start:end]} {score:+.3f}" for start, end, score in top)
+    output.append(printable(f"\nStrongest: {strongest or 'no token'}\n"), "dim")
     if explained.features:
         columns = (
             f"{f.column} = {f.value or '(missing)'} {f.score:+.3f}" for f in explained.features
         )
-        shown.append(printable(f"Against typical values: {', '.join(columns)}\n"), "dim")
-    return shown
+        output.append(printable(f"Against typical values: {', '.join(columns)}\n"), "dim")
+    return output
 
 
 def record_lines(texts: Sequence[TextExplanation]) -> Iterator[str]:
+    """Return a line of JSON for each explained text, with its newline."""
     return (json.dumps(_record(text), ensure_ascii=False) + "\n" for text in texts)
 
 
 def _record(explained: TextExplanation) -> dict[str, Any]:
-    def spans(found: Sequence[Span]) -> list[dict[str, Any]]:
-        return [{"text": explained.text[s.start : s.end], **s._asdict()} for s in found]
+    def spans(scored_spans: Sequence[Span]) -> list[dict[str, Any]]:
+        return [{"text": explained.text[s.start : s.end], **s._asdict()} for s in scored_spans]
 
     return vars(explained) | {
         "tokens": spans(explained.tokens),

@@ -14,45 +14,51 @@ from textsweep.report.tables import Sheet, p_value, print_line, print_sheet
 from textsweep.system.errors import listing
 from textsweep.system.extras import extra
 
-ALL = ""  # the group of every text
+ALL = ""  # the name of the group that holds every text
 CORRECTED, POWERED = "corrected", "prediction-powered"
-_METHODS = {
+_METHOD_DESCRIPTIONS = {
     CORRECTED: "corrected for the model's mistakes on its held-out rows. That holds if texts "
     "with each label are still like those, however common that label has become",
     POWERED: "from the model and the labelled rows together. That holds under any drift, if those "
     "rows were drawn at random from these texts",
 }
-_PRINTED_ROWS, _MOST_SHOWN, _MOST_TICKS = 30, 2_000, 24
+_PRINTED_ROWS, _MAX_ROWS, _MAX_TICKS = 30, 2_000, 24
 
 
 class Share(NamedTuple):
+    """The estimated share of one label in one group of texts, with its 95% interval."""
+
     group: str
     label: str
     share: float
     low: float
     high: float
-    counted: float  # the plain share of the model's answers
+    counted: float  # the uncorrected share, from counting the model's answers
     texts: int
-    method: str
+    method: str  # CORRECTED or POWERED
     estimable: bool  # if not, the share rests mostly on the count, and its interval is 0 to 1
 
 
 @dataclass(frozen=True)
 class Shares:
-    by: str | None
+    """The result of `textsweep shares`: each label's estimated share, overall and by group."""
+
+    by: str | None  # what the texts are grouped by, if anything
     rows: Sequence[Share]
-    is_mean: bool  # of a number
+    is_mean: bool  # the target is a number, so each "share" is its mean
     remarks: Sequence[str]
     doubt: str | None  # why the correction may not hold
     trends: Mapping[str, Trend]  # by label, if the groups are periods
-    blank_texts: int  # which no share includes
+    blank_texts: int  # the number of blank texts, which no share includes
 
     @property
     def overall(self) -> list[Share]:
+        """The shares among all texts, the largest first."""
         return sorted((row for row in self.rows if row.group == ALL), key=lambda row: -row.share)
 
     @property
     def table(self) -> tuple[list[str], list[Sequence[object]]]:
+        """The header and the rows of shares.csv. With groups, the overall shares are left out."""
         if not self.by:
             return list(Share._fields[1:]), [row[1:] for row in self.rows]
         name = f"by_{self.by}" if self.by in Share._fields[1:] else self.by
@@ -63,29 +69,31 @@ class Shares:
         return [*header, "trend", "trend_p_value"], [*with_trends]
 
     def shown(self, value: float) -> str:
+        """Format a share as a percentage, or a mean to four significant digits."""
         return f"{value:.4g}" if self.is_mean else f"{value:.1%}"
 
 
-def verdict(found: Shares) -> str:
-    first = found.overall[0]
-    share = found.shown(first.share)
-    what = f"the mean is {share}" if found.is_mean else f"{share} are '{first.label}'"
-    bounds = f" (95% interval {_interval(found, first)})" if first.estimable else ""
+def verdict(shares: Shares) -> str:
+    """Return the conclusion: the largest share or the mean, any trends, and any caveats."""
+    largest = shares.overall[0]
+    share = shares.shown(largest.share)
+    estimate = f"the mean is {share}" if shares.is_mean else f"{share} are '{largest.label}'"
+    bounds = f" (95% interval {_interval(shares, largest)})" if largest.estimable else ""
     text = (
-        f"Of {first.texts:,} texts, {what}{bounds}. The model's answers alone give "
-        f"{found.shown(first.counted)}."
+        f"Of {largest.texts:,} texts, {estimate}{bounds}. The model's answers alone give "
+        f"{shares.shown(largest.counted)}."
     )
-    if found.blank_texts:
-        text += f" Another {found.blank_texts:,} texts are blank, and are in no share."
-    if unknown := [row.label for row in found.overall if not row.estimable]:
+    if shares.blank_texts:
+        text += f" Another {shares.blank_texts:,} texts are blank, and are in no share."
+    if unknown := [row.label for row in shares.overall if not row.estimable]:
         text += (
             " These cannot be estimated, because the model recognises them poorly or had too few "
             f"held-out rows of them: {listing(unknown)}."
         )
-    text += _trend_sentence(found)
-    if found.doubt and any(row.method == CORRECTED for row in found.rows):
+    text += _trend_sentence(shares)
+    if shares.doubt and any(row.method == CORRECTED for row in shares.rows):
         text += (
-            f" {found.doubt}, so the correction is doubtful. Label a random sample (textsweep "
+            f" {shares.doubt}, so the correction is doubtful. Label a random sample (textsweep "
             "suggest --random), and give it as --labelled."
         )
     return text
@@ -115,70 +123,85 @@ def _trend_sentence(shares: Shares) -> str:
     return f"{text} No other share has a significant trend." if has_others else text
 
 
-def print_shares(found: Shares) -> None:
-    print_line(verdict(found))
-    for sheet in _sheets(found):
-        cut = " shares.csv has the other rows." if sheet.rows[_PRINTED_ROWS:] else ""
-        print_sheet(Sheet(sheet.header, sheet.rows[:_PRINTED_ROWS], sheet.caption + cut))
-    for remark in found.remarks:
+def print_shares(shares: Shares) -> None:
+    """Print the verdict, the first rows of each table, and the remarks."""
+    print_line(verdict(shares))
+    for sheet in _sheets(shares):
+        remainder_note = " shares.csv has the other rows." if sheet.rows[_PRINTED_ROWS:] else ""
+        print_sheet(Sheet(sheet.header, sheet.rows[:_PRINTED_ROWS], sheet.caption + remainder_note))
+    for remark in shares.remarks:
         print_line(remark)
 
 
-def write_shares(found: Shares, command: str, folder: Path, note: Callable[[str], None]) -> None:
-    write_table(folder / SHARES.record, *found.table)
-    if found.by:
+def write_shares(shares: Shares, command: str, folder: Path, note: Callable[[str], None]) -> None:
+    """Write shares.csv, report.html and, if the texts are grouped, a plot.
+
+    Args:
+        shares: The estimates.
+        command: The command line that made them, to show on the page.
+        folder: Where to write.
+        note: Called with a message if the plot or the page fails, which is not an error.
+    """
+    write_table(folder / SHARES.record, *shares.table)
+    if shares.by:
         with extra("Plotting the shares", note):
-            _plot(found, folder / "plots/shares.png")
+            _plot_shares(shares, folder / "plots/shares.png")
     with extra("The report", note):
-        parts = {"verdict": verdict(found), "sheets": _sheets(found), "remarks": found.remarks}
+        parts = {"verdict": verdict(shares), "sheets": _sheets(shares), "remarks": shares.remarks}
         write_page(
             folder / "report.html", "shares.html", folder=folder, command_line=command, **parts
         )
 
 
-def _sheets(found: Shares) -> list[Sheet]:
+def _sheets(shares: Shares) -> list[Sheet]:
     def sheet(title: str, rows: Sequence[Share]) -> Sheet:
-        made = Sheet(
-            [title, "mean" if found.is_mean else "share", "95% interval", "uncorrected", "texts"]
+        table = Sheet(
+            [title, "mean" if shares.is_mean else "share", "95% interval", "uncorrected", "texts"]
         )
-        for row in rows[:_MOST_SHOWN]:
-            share, counted = found.shown(row.share), found.shown(row.counted)
+        for row in rows[:_MAX_ROWS]:
+            share, counted = shares.shown(row.share), shares.shown(row.counted)
             name = f"{row.group}: {row.label}" if row.group else row.label
-            made.rows.append([name, share, _interval(found, row), counted, f"{row.texts:,}"])
+            table.rows.append([name, share, _interval(shares, row), counted, f"{row.texts:,}"])
         methods = sorted({row.method for row in rows}, reverse=True)
-        otherwise = ". Where the labelled rows are too few, they are "
-        made.caption = f"These are {otherwise.join(_METHODS[own] for own in methods)}."
-        return made
+        separator = ". Where the labelled rows are too few, they are "
+        table.caption = (
+            f"These are {separator.join(_METHOD_DESCRIPTIONS[method] for method in methods)}."
+        )
+        return table
 
-    groups = [row for row in found.rows if row.group != ALL]
-    whole = sheet("all texts", found.overall)
+    groups = [row for row in shares.rows if row.group != ALL]
+    overall = sheet("all texts", shares.overall)
     if not groups:
-        return [whole]
-    parts = sheet(f"by {found.by}", groups)
-    whole.caption = whole.caption if whole.caption != parts.caption else ""
-    return [whole, parts]
+        return [overall]
+    by_group = sheet(f"by {shares.by}", groups)
+    overall.caption = overall.caption if overall.caption != by_group.caption else ""
+    return [overall, by_group]
 
 
-def _plot(found: Shares, path: Path) -> None:
-    groups = list(dict.fromkeys(row.group for row in found.rows if row.group != ALL))
+def _plot_shares(shares: Shares, path: Path) -> None:
+    groups = list(dict.fromkeys(row.group for row in shares.rows if row.group != ALL))
     with figure(path, 8, 4.2) as drawing:
         axes = drawing.subplots()
-        for at, (one, colour) in enumerate(zip(found.overall, COLOURS, strict=False)):
-            rows = [row for row in found.rows if row.label == one.label and row.group != ALL]
-            places = [groups.index(row.group) + 0.04 * at for row in rows]
+        for index, (overall, colour) in enumerate(zip(shares.overall, COLOURS, strict=False)):
+            rows = [row for row in shares.rows if row.label == overall.label and row.group != ALL]
+            positions = [groups.index(row.group) + 0.04 * index for row in rows]
             lows = [row.low if row.estimable else row.share for row in rows]
             highs = [row.high if row.estimable else row.share for row in rows]
-            axes.vlines(places, lows, highs, color=colour)
+            axes.vlines(positions, lows, highs, color=colour)
             axes.plot(
-                places,
+                positions,
                 [row.share for row in rows],
                 "o",
                 color=colour,
-                label=name_in_plots(one.label, at + 1),
+                label=name_in_plots(overall.label, index + 1),
             )
-        ticks = range(0, len(groups), 1 + len(groups) // _MOST_TICKS)
-        axes.set_xticks(ticks, [short(groups[at], 16) for at in ticks], rotation=45, ha="right")
+        ticks = range(0, len(groups), 1 + len(groups) // _MAX_TICKS)
+        axes.set_xticks(
+            ticks, [short(groups[index], 16) for index in ticks], rotation=45, ha="right"
+        )
         axes.set(
-            xlabel=found.by, ylabel="Mean" if found.is_mean else "Share", title="With 95% intervals"
+            xlabel=shares.by,
+            ylabel="Mean" if shares.is_mean else "Share",
+            title="With 95% intervals",
         )
         drawing.legend(loc="outside right upper", frameon=False)

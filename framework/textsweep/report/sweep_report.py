@@ -1,4 +1,4 @@
-"""A leaderboard: in the terminal, as leaderboard.csv and as report.html."""
+"""Presents a leaderboard: in the terminal, in a notebook, as leaderboard.csv and as report.html."""
 
 import os
 import shutil
@@ -32,7 +32,7 @@ from textsweep.report.target_terms import terms_for
 from textsweep.system.extras import extra
 from textsweep.system.terminal import output
 
-_COSTS = ("train s", "other s", "ms", "MB")
+_COST_COLUMNS = ("train s", "other s", "ms", "MB")
 _CAPTION = (
     "Best on dev first. p is from a paired test against the first on the same test rows, "
     "corrected for the number of comparisons."
@@ -42,25 +42,28 @@ _LEGEND = (
     "other s is reading, opening models, scoring, explaining and saving. ms, for one text on one "
     "core here, and MB are of the model as exported; a network's are blank if time was short."
 )
-_TRIED = (
+_TRIED_CAPTION = (
     "These were tried and not finished, so they have no model and no test score. A trial's "
     "overrides in leaderboard.csv finish it, and plan.finish=all finishes every one."
 )
 
 
 def print_leaderboard(board: Leaderboard) -> None:
+    """Print a leaderboard's tables, notes and verdict. If no job wins, the verdict comes first."""
     print_line("")
     if has_no_winner := any(table[0].verdict == Verdict.FIRST for table in board.tables):
         print_line(sweep_verdict(board), "yellow")
     print_line(f"Leaderboard, by {board.metric}", "bold")
-    # In a narrow terminal the costs make room for the names.
-    shown = slice(-len(_COSTS) if output().width < 120 else None)
+    # In a narrow terminal, drop the cost columns to make room for the names.
+    job_columns = slice(-len(_COST_COLUMNS) if output().width < 120 else None)
     for sheet in _sheets(board):
-        if sheet.caption == _TRIED:  # each has had its line
+        if sheet.caption == _TRIED_CAPTION:  # each trial was already printed when it ended
             continue
-        own = shown if sheet.places else slice(None)
-        print_sheet(Sheet(sheet.header[own], [row[own] for row in sheet.rows], sheet.caption))
-    if board.tables and shown == slice(None):
+        columns = job_columns if sheet.places else slice(None)
+        print_sheet(
+            Sheet(sheet.header[columns], [row[columns] for row in sheet.rows], sheet.caption)
+        )
+    if board.tables and job_columns == slice(None):
         print_line(_LEGEND, "dim")
     for problem in (*board.notes, *_problems(board)):
         print_line(problem, "yellow")
@@ -69,7 +72,11 @@ def print_leaderboard(board: Leaderboard) -> None:
 
 
 def print_sweep(board: Leaderboard, folder: Path, ui_command: str) -> None:
-    if board.best and _is_one_recipe(board):
+    """Print a sweep's leaderboard, the winner's warnings, and where its files are.
+
+    A sweep whose only usable job has no validation score prints that job's report instead.
+    """
+    if board.best and _is_single_unscored_job(board):
         print_pool(board.best, folder / BEST)
     else:
         print_leaderboard(board)
@@ -89,14 +96,19 @@ def write_leaderboard(
     note: Callable[[str], object],
     draft: Path,
 ) -> None:
-    """leaderboard.csv, and then the plots and the page, whose failure is only a note.
+    """Write leaderboard.csv and any grids of datasets, and then the plots and report.html.
 
-    They are written in `draft`, with links that work from the sweep's own folder.
+    Args:
+        board: The leaderboard.
+        sweep: The sweep's record. Links are relative to its folder.
+        swept: The config keys that the sweep varies.
+        note: Called with a message if the plots or the page fail, which is not an error.
+        draft: The folder to write in. The caller then moves the files to the sweep's folder.
     """
     write_rows(board, sweep, swept, draft / LEADERBOARD)
     if not board.is_unscored:
         write_grids(board, draft)
-    if _is_one_recipe(board) and (page := sweep.folder / BEST / "report.html").exists():
+    if _is_single_unscored_job(board) and (page := sweep.folder / BEST / "report.html").exists():
         shutil.copy(page, draft)
         return
     plots = []
@@ -107,11 +119,12 @@ def write_leaderboard(
         _write_report(board, sweep, plots, draft / "report.html")
 
 
-def _is_one_recipe(board: Leaderboard) -> bool:
+def _is_single_unscored_job(board: Leaderboard) -> bool:
     return board.is_unscored and sum(is_within_limits(s.runs[0]) for s in board.standings) == 1
 
 
 def notebook_html(board: Leaderboard, folder: Path) -> str:
+    """Return a leaderboard's verdict and tables as HTML for a notebook to display."""
     parts = {
         "verdict": sweep_verdict(board),
         "sheets": _sheets(board),
@@ -129,7 +142,7 @@ def _write_report(board: Leaderboard, sweep: RunResult, plots: Sequence[Path], p
         legend=_LEGEND,
         verdict=sweep_verdict(board),
         remarks=board.notes,
-        best=_best(board, sweep),
+        best=_recommended_run(board, sweep),
         sheets=list(_sheets(board, sweep.folder)),
         problems=[*_problems(board), *(f"Left out. {reason}" for reason in sweep.notes)],
         plan=sweep.tags.get(Tag.PLAN, "").splitlines(),
@@ -138,79 +151,114 @@ def _write_report(board: Leaderboard, sweep: RunResult, plots: Sequence[Path], p
     )
 
 
-def _best(board: Leaderboard, sweep: RunResult) -> dict[str, object] | None:
-    """How to predict with it, and where its report is."""
-    has_copy = (sweep.folder / BEST).is_dir()  # a comparison has none
+def _recommended_run(board: Leaderboard, sweep: RunResult) -> dict[str, object] | None:
+    """Return the recommended run's name, link and predict commands, or None if there is none."""
+    has_copy = (sweep.folder / BEST).is_dir()  # a comparison has no best/ folder
     if not (best := board.best if has_copy else board.to_use) or not is_within_limits(best):
         return None
     folder = sweep.folder / BEST if has_copy else best.folder
-    place = _place(replace(best, folder=folder), sweep.folder)
+    place = _report_link(replace(best, folder=folder), sweep.folder)
     return {"name": best.name, "place": place, **predict_commands(folder, best.run_id)}
 
 
-def _place(run: RunResult, beside: Path | None) -> Place:
+def _report_link(run: RunResult, page_folder: Path | None) -> Place:
     report = run.folder / "report.html"
-    link = Path(os.path.relpath(report, beside)).as_posix() if beside and report.exists() else None
+    link = (
+        Path(os.path.relpath(report, page_folder)).as_posix()
+        if page_folder and report.exists()
+        else None
+    )
     return Place(link, run.run_id[:8])
 
 
-def _costs(standing: Standing) -> list[str]:
-    """An older run has only its total."""
+def _cost_cells(standing: Standing) -> list[str]:
+    """Return the cells of the cost columns. An older run has only its total time."""
     train, total = standing.mean("time/train"), standing.mean("time/total") or 0
-    own = (train or 0) - (standing.mean("time/members") or 0)
-    return [number(train, 1), number(total - own, 1), *_shipped(standing.runs[0])]
+    own_training = (train or 0) - (standing.mean("time/members") or 0)
+    return [number(train, 1), number(total - own_training, 1), *_export_cells(standing.runs[0])]
 
 
-def _shipped(run: RunResult) -> list[str]:
-    found = run.metrics
-    if "export/ms" not in found:
+def _export_cells(run: RunResult) -> list[str]:
+    """Return the cells for the exported model's latency and size, blank if not measured."""
+    metrics = run.metrics
+    if "export/ms" not in metrics:
         return ["", ""]
-    size = number(found["export/megabytes"], 1)
-    return [number(found["export/ms"], 2), f"{size} int8" if found["export/int8"] else size]
+    size = number(metrics["export/megabytes"], 1)
+    return [number(metrics["export/ms"], 2), f"{size} int8" if metrics["export/int8"] else size]
 
 
 def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[Sheet]:
-    """`folder` is that of the page, if they are to link to the jobs' own."""
-    if (across := datasets_sheet(board)).rows:
-        yield across
+    """Yield the tables: any grid of datasets, each ranking, and any unfinished trials.
+
+    Args:
+        board: The leaderboard.
+        folder: The folder of the page, if its rows should link to the jobs' reports.
+    """
+    if (grid := datasets_sheet(board)).rows:
+        yield grid
     for table in board.tables:
         metric = table[0].metric
         dev, test = f"dev/{metric}", f"test/{metric}"
         title = "job" if metric == board.metric else f"job, by {metric}"
-        answers = ["answers"] if any(one.mean("test/coverage") is not None for one in table) else []
-        header = [title, "dev", "test", "95% interval", *answers, "p", "verdict", *_COSTS]
+        coverage_column = (
+            ["answers"]
+            if any(standing.mean("test/coverage") is not None for standing in table)
+            else []
+        )
+        header = [
+            title,
+            "dev",
+            "test",
+            "95% interval",
+            *coverage_column,
+            "p",
+            "verdict",
+            *_COST_COLUMNS,
+        ]
         sheet = Sheet(header, [], _CAPTION if len(table) > 1 and not board.is_unscored else "")
-        for at, one in enumerate(table):
-            scores = [_score(one, dev), _score(one, test), standing_interval(one, test)]
-            scores += [number(one.mean("test/coverage"))] if answers else []
-            sheet.rows.append([one.name, *scores, p_value(one.p_value), one.verdict, *_costs(one)])
-            sheet.places[at] = _place(one.runs[0], folder)
+        for row, standing in enumerate(table):
+            scores = [
+                _score_cell(standing, dev),
+                _score_cell(standing, test),
+                standing_interval(standing, test),
+            ]
+            scores += [number(standing.mean("test/coverage"))] if coverage_column else []
+            sheet.rows.append(
+                [
+                    standing.name,
+                    *scores,
+                    p_value(standing.p_value),
+                    standing.verdict,
+                    *_cost_cells(standing),
+                ]
+            )
+            sheet.places[row] = _report_link(standing.runs[0], folder)
         best = table[0].runs[0]
         baselines = {"majority": f"({terms_for(target_in(best)).constant_title})"}
         if lookup_is_useful(best):
             baselines["lookup"] = "(look-up of the training texts)"
         for prefix, title in baselines.items():
-            found = [best.metrics.get(f"{s}/{prefix}_{metric}") for s in ("dev", "test")]
-            if None not in found:
-                sheet.rows.append([title, *map(number, found), *[""] * (len(header) - 3)])
-        sheet.caption += _about_seeds(table)
-        if answers:
+            baseline_scores = [best.metrics.get(f"{s}/{prefix}_{metric}") for s in ("dev", "test")]
+            if None not in baseline_scores:
+                sheet.rows.append([title, *map(number, baseline_scores), *[""] * (len(header) - 3)])
+        sheet.caption += _seeds_caption(table)
+        if coverage_column:
             sheet.caption += " Scores are of best guesses; answers is the share of test answered."
         yield replace(sheet, caption=sheet.caption.strip())
     if tried := [run for run in board.unfinished if run.status == "TRIED"]:
-        sheet = Sheet(["trial", "dev", "seconds"], [], _TRIED)
+        sheet = Sheet(["trial", "dev", "seconds"], [], _TRIED_CAPTION)
         if is_limited := any(LIMIT_USED in run.metrics for run in tried):
-            sheet.header = [*sheet.header, *_COSTS[2:], ""]
+            sheet.header = [*sheet.header, *_COST_COLUMNS[2:], ""]
         for run in tried:
             score, seconds = run.metrics.get(f"dev/{run.metric}"), run.metrics["time/total"]
-            shipped = [*_shipped(run), "" if is_within_limits(run) else Verdict.OVER]
+            export_cells = [*_export_cells(run), "" if is_within_limits(run) else Verdict.OVER]
             sheet.rows.append(
-                [run.name, number(score), number(seconds, 1), *(shipped if is_limited else ())]
+                [run.name, number(score), number(seconds, 1), *(export_cells if is_limited else ())]
             )
         yield sheet
 
 
-def _about_seeds(table: Sequence[Standing]) -> str:
+def _seeds_caption(table: Sequence[Standing]) -> str:
     pooled = [standing for standing in table if len(standing.runs) > 1]
     text = ""
     if not all(map(_ignores_its_seed, pooled)):
@@ -221,7 +269,11 @@ def _about_seeds(table: Sequence[Standing]) -> str:
 
 
 def _ignores_its_seed(standing: Standing) -> bool:
-    """A solver's order of rows may still show in the last digits of its probabilities."""
+    """Return whether every seed gave the same scores.
+
+    The log loss has a tolerance, because the order in which a solver visits the rows may still
+    change the last digits of the probabilities.
+    """
     scores = (standing.spread(f"{split}/{standing.metric}") for split in ("dev", "test"))
     return not any(scores) and (standing.spread("test/log_loss") or 0) < 5e-4
 
@@ -231,6 +283,6 @@ def _problems(board: Leaderboard) -> list[str]:
     return [f"{run.status} {run.name}: {run.error or 'no cause given'}" for run in others]
 
 
-def _score(standing: Standing, key: str) -> str:
+def _score_cell(standing: Standing, key: str) -> str:
     spread = None if _ignores_its_seed(standing) else standing.spread(key)
     return number(standing.mean(key)) + ("" if spread is None else f"±{spread:.3f}")

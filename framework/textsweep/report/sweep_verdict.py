@@ -25,6 +25,10 @@ AGAINST = {
 
 
 def sweep_verdict(board: Leaderboard) -> str:
+    """Return a leaderboard's conclusion: the winner, its test score, and how the others compare.
+
+    With several tables, each has a line of its own.
+    """
     if not board.tables:
         return "No job has finished."
     if board.best and not is_within_limits(board.best):
@@ -36,23 +40,27 @@ def sweep_verdict(board: Leaderboard) -> str:
     if len(board.tables) == 1:
         return _table_verdict(board.tables[0]) + cost_sentence(board)
     paired = [
-        f"On the same test rows, {table[0].name} is {AGAINST[found[0]]} "
-        f"{board.tables[0][0].name} (p {p_value(found[1])})."
+        f"On the same test rows, {table[0].name} is {AGAINST[comparison[0]]} "
+        f"{board.tables[0][0].name} (p {p_value(comparison[1])})."
         for table in board.tables
-        if (found := table[0].against_first)
+        if (comparison := table[0].against_first)
     ]
     if board.is_before_and_after and board.standings[0].verdict != Verdict.FIRST:
-        scores = [f"{one.name}: {_broken(one)}{_score_sentence(one)}" for one in board.standings]
+        scores = [
+            f"{standing.name}: {_broken_guarantee(standing)}{_score_sentence(standing)}"
+            for standing in board.standings
+        ]
         return "\n".join([*paired, *scores])
     titles = table_titles(board)
     verdicts = (
-        f"{title}: {_table_verdict(t)}" for title, t in zip(titles, board.tables, strict=True)
+        f"{title}: {_table_verdict(table)}"
+        for title, table in zip(titles, board.tables, strict=True)
     )
-    apart = (
+    explanation = (
         "The tables have other dev or test rows, so each is ranked apart, and a sweep's best/ is "
         "the first's."
     )
-    return "\n".join([*verdicts, *paired, apart])
+    return "\n".join([*verdicts, *paired, explanation])
 
 
 def _table_verdict(table: Sequence[Standing]) -> str:
@@ -79,16 +87,19 @@ def _table_verdict(table: Sequence[Standing]) -> str:
             f"No job beats {BASELINE_BY_LUCK}: the texts may not tell the labels, or the rows are "
             f"too few. First on dev is {first.name}."
         )
-    text = f"{_broken(first)}{opening} {_score_sentence(first)}{limit_sentence(first.runs[0])}"
+    text = (
+        f"{_broken_guarantee(first)}{opening} {_score_sentence(first)}"
+        f"{limit_sentence(first.runs[0])}"
+    )
     counts = Counter(other.verdict for other in others)
     if first.mean(f"test/{first.metric}_low") is None:
         return text
-    if told := [
+    if tallies := [
         f"{counts[kind]} {kind}"
         for kind in (Verdict.WORSE, Verdict.UNCLEAR, Verdict.BETTER, Verdict.OVER)
         if counts[kind]
     ]:
-        text += f" The others, against it on test: {', '.join(told)}."
+        text += f" The others, against it on test: {', '.join(tallies)}."
     if not all(other.is_worth_its_cost for other in others):
         text += (
             " The ensemble does not beat the best job alone on dev, so it is not worth its cost."
@@ -96,7 +107,7 @@ def _table_verdict(table: Sequence[Standing]) -> str:
     return text
 
 
-def _broken(standing: Standing) -> str:
+def _broken_guarantee(standing: Standing) -> str:
     return broken_promise(standing.runs[0].metrics)
 
 
@@ -111,6 +122,7 @@ def _score_sentence(standing: Standing) -> str:
 
 
 def standing_interval(standing: Standing, key: str) -> str:
+    """Return a metric's interval, with both ends averaged over the seeds, or "" if it has none."""
     if standing.mean(f"{key}_low") is None:
         return ""
     return interval({end: standing.mean(end) or 0 for end in (f"{key}_low", f"{key}_high")}, key)

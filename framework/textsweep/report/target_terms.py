@@ -6,10 +6,12 @@ from textsweep.targets.target import Target
 
 
 class Terms(NamedTuple):
-    label: str  # for one of the target's labels
-    constant_title: str  # for the best constant answer, as the title of a column
-    constant_phrase: str  # and within a sentence
-    mistake_title: str  # for the figure that says how bad a mistake is
+    """The words for one kind of target."""
+
+    label: str  # the noun for one of the target's labels
+    constant_title: str  # the best constant answer, as the title of a column
+    constant_phrase: str  # the best constant answer, within a sentence
+    mistake_title: str  # the title of the column that says how bad a mistake is
 
 
 def terms_for(target: Target) -> Terms:

@@ -13,12 +13,13 @@ from textsweep.report.outcome import Outcome
 
 
 def plot_learning(result: RunResult, outcome: Outcome, path: Path) -> None:
+    """Plot the learning curve by epoch, or else by training rows. With neither, write nothing."""
     by_rows = outcome.curve
     if result.epochs:
-        _by_epoch(result, outcome.best_epoch, path)
+        _plot_by_epoch(result, outcome.best_epoch, path)
     elif len(by_rows) > 1:
         title, score = "Learning curve: would more data help?", f"{result.metric} on dev"
-        floor = math.floor(4 * min(1 - 1e-9, *by_rows.values())) / 4  # so that jobs share a frame
+        floor = math.floor(4 * min(1 - 1e-9, *by_rows.values())) / 4  # lets jobs share cached axes
         ranges = (0, 1.05 * max(by_rows)), (floor - 0.01, 1.01)
         if result.metric in LOWER_IS_BETTER:
             ranges = ranges[0], (0, 1.1 * max(by_rows.values()) or 1)
@@ -26,21 +27,21 @@ def plot_learning(result: RunResult, outcome: Outcome, path: Path) -> None:
             axes.plot(list(by_rows), list(by_rows.values()), "o-", color=COLOURS[0])
 
 
-def _by_epoch(result: RunResult, kept: int | None, path: Path) -> None:
+def _plot_by_epoch(result: RunResult, best_epoch: int | None, path: Path) -> None:
     losses = [name for name in result.epochs[0] if name.endswith("loss") and "log_" not in name]
     scores = [name for name in result.epochs[0] if name == f"dev_{result.metric}"]
     panels = [names for names in (scores, losses) if names] or [[]]
     with figure(path, 5, 4.5) as drawing:
-        every = drawing.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
-        above, below = every[0], every[-1]
-        for axes, names in zip(every, panels, strict=True):
+        all_axes = drawing.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+        top, bottom = all_axes[0], all_axes[-1]
+        for axes, names in zip(all_axes, panels, strict=True):
             for name, colour in zip(names, COLOURS, strict=False):
                 points = [(epoch["epoch"], epoch[name]) for epoch in result.epochs if name in epoch]
                 axes.plot(*zip(*points, strict=True), "o-", color=colour, label=name, markersize=3)
-            if kept:
-                axes.axvline(kept, linestyle=":", color=GREY, label="the epoch kept")
+            if best_epoch:
+                axes.axvline(best_epoch, linestyle=":", color=GREY, label="the epoch kept")
             if axes.lines:
                 axes.legend()
-        below.xaxis.set_major_locator(MaxNLocator(integer=True))
-        below.set_xlabel("Epoch")
-        above.set_title("Learning curve")
+        bottom.xaxis.set_major_locator(MaxNLocator(integer=True))
+        bottom.set_xlabel("Epoch")
+        top.set_title("Learning curve")

@@ -1,4 +1,4 @@
-"""When a model does not answer: its confidence in each text, against a threshold."""
+"""Abstention: a model declines to answer when its confidence in a text is below a threshold."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -6,23 +6,33 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-_CELLS = 20_000_000  # cosines held at one time
+_MAX_COSINES_IN_MEMORY = 20_000_000
 
 
 class Answer(NamedTuple):
     """A model's answer for one text."""
 
-    predicted: Any  # its best guess, even where it abstains
+    predicted: Any  # the model's best guess, even if it abstains
     confidence: float
     abstained: bool
 
 
 @dataclass(frozen=True)
 class Abstention:
-    threshold: float  # the least confidence at which it answers
-    precision: float | None  # what was asked for
-    label: str | None  # that marks off-topic texts in the data
-    references: NDArray[np.float16] | None = None  # training texts' sentence vectors
+    """The rule by which a model abstains.
+
+    Attributes:
+        threshold: The lowest confidence at which the model answers.
+        precision: The precision that the user asked for, if any.
+        label: The label that marks off-topic texts in the data, if any.
+        references: The sentence vectors of training texts, if the confidence also depends on how
+            similar a text is to them.
+    """
+
+    threshold: float
+    precision: float | None
+    label: str | None
+    references: NDArray[np.float16] | None = None
 
 
 def nearest_cosines(
@@ -30,15 +40,19 @@ def nearest_cosines(
     references: NDArray[Any],
     families: tuple[NDArray[np.intp], NDArray[np.intp]] | None = None,
 ) -> NDArray[np.float64]:
-    """To each vector's nearest reference, from 0 to 1. All have unit length.
+    """Return each vector's cosine similarity to its nearest reference, clipped to [0, 1].
 
-    With `families`, a number for each vector and each reference, none is near to its own family.
+    Args:
+        vectors: Vectors of unit length, (texts, dimensions).
+        references: Vectors of unit length, (references, dimensions).
+        families: A group number for each vector, and one for each reference. References in a
+            vector's own group are ignored.
     """
-    wide, nearest = references.astype(np.float32).T, np.zeros(len(vectors))
-    step = max(1, _CELLS // len(references))
-    for start in range(0, len(vectors), step):
-        rows = slice(start, start + step)
-        cosines = np.asarray(vectors[rows], np.float32) @ wide
+    reference_columns, nearest = references.astype(np.float32).T, np.zeros(len(vectors))
+    batch_size = max(1, _MAX_COSINES_IN_MEMORY // len(references))
+    for start in range(0, len(vectors), batch_size):
+        rows = slice(start, start + batch_size)
+        cosines = np.asarray(vectors[rows], np.float32) @ reference_columns
         if families is not None:
             cosines[families[0][rows, None] == families[1]] = 0
         nearest[rows] = cosines.max(axis=1)

@@ -1,4 +1,4 @@
-"""Rows of answers, which are the same in a run's folder, from `predict` and when served."""
+"""Formats predictions as rows, in the same way for a run's folder, `predict` and the server."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -18,55 +18,79 @@ Top = int | None  # how many of the likeliest labels to give, in place of every 
 
 
 class Answered(NamedTuple):
+    """The predictions for some texts, with the items (texts or words) and their output rows."""
+
     items: Items
     predictions: Predictions
     rows: list[Cells]  # one for each item, under `answer_columns`
 
 
 def prediction_columns(target: Target, *, abstains: bool, top: Top = None) -> dict[str, type]:
+    """Return the name and the Python type of each column that `prediction_rows` gives.
+
+    Args:
+        target: What the model predicts.
+        abstains: Whether to add the columns `confidence` and `abstained`.
+        top: How many of the likeliest labels to list. With None, the target's detail columns are
+            given, such as every label's probability.
+    """
     columns = {"predicted": target.space.python_type}
     if abstains:
         columns |= {"confidence": float, "abstained": bool}
     if top is None:
         return columns | dict.fromkeys(target.rule.detail_columns, float)
-    for place in range(1, 1 + target.top_count(top)):
-        columns |= {f"top{place}_label": str, f"top{place}_probability": float}
+    for rank in range(1, 1 + target.top_count(top)):
+        columns |= {f"top{rank}_label": str, f"top{rank}_probability": float}
     return columns
 
 
 def prediction_rows(
-    found: Predictions, typed: Callable[[Label], object] = lambda label: label, top: Top = None
+    predictions: Predictions,
+    typed: Callable[[Label], object] = lambda label: label,
+    top: Top = None,
 ) -> list[Cells]:
-    target, chances = found.target, found.outputs
-    columns: list[Any] = [map(typed, found.predicted_labels)]
-    if found.least_confidence is not None:
-        columns += [_rounded(found.confidence), (~found.answered).tolist()]
+    """Return a row of cells for each prediction, in the order of `prediction_columns`.
+
+    Args:
+        predictions: The predictions to format.
+        typed: Converts a label to the Python type that the user gets.
+        top: As for `prediction_columns`.
+    """
+    target, outputs = predictions.target, predictions.outputs
+    columns: list[Any] = [map(typed, predictions.predicted_labels)]
+    if predictions.least_confidence is not None:
+        columns += [_rounded(predictions.confidence), (~predictions.answered).tolist()]
     if top is None:
         pairs = zip(
             zip(*columns, strict=True),
-            _rounded(target.rule.details(chances), target.rule.digits),
+            _rounded(target.rule.details(outputs), target.rule.digits),
             strict=True,
         )
-        return [[*first, *details] for first, details in pairs]
+        return [[*leading_cells, *details] for leading_cells, details in pairs]
     if top:
-        for own in np.argsort(-chances, axis=1, kind="stable").T[: target.top_count(top)]:
-            columns += [[typed(target.labels[at]) for at in own]]
-            columns += [_rounded(chances[np.arange(len(own)), own])]
+        for label_indices in np.argsort(-outputs, axis=1, kind="stable").T[: target.top_count(top)]:
+            columns += [[typed(target.labels[index]) for index in label_indices]]
+            columns += [_rounded(outputs[np.arange(len(label_indices)), label_indices])]
     return list(map(list, zip(*columns, strict=True)))
 
 
 def answer_columns(predictor: Predictor, top: Top = None) -> list[str]:
+    """Return the names of the columns of `Answered.rows`: the item's, then the prediction's."""
     target, abstains = predictor.target, predictor.abstention is not None
     return [*target.item_columns, *prediction_columns(target, abstains=abstains, top=top)]
 
 
 def answer(predictor: Predictor, documents: Documents, top: Top = None) -> Answered:
+    """Predict each text, or each word with a word-level model, and format the output rows."""
     items = predictor.target.items(documents)
-    found = predictor.predict(items.documents)
-    rows = prediction_rows(found, predictor.typed, top)
+    predictions = predictor.predict(items.documents)
+    rows = prediction_rows(predictions, predictor.typed, top)
     if predictor.target.item_columns:
-        rows = [[*first, *own] for first, own in zip(items.cells, rows, strict=True)]
-    return Answered(items, found, rows)
+        rows = [
+            [*item_cells, *prediction_cells]
+            for item_cells, prediction_cells in zip(items.cells, rows, strict=True)
+        ]
+    return Answered(items, predictions, rows)
 
 
 def served_table(
@@ -84,15 +108,15 @@ def served_rows(
     columns = answer_columns(predictor, top)
     if predictor.target.item_columns:
         columns = ["row", *columns]
-        rows = [[owner, *cells] for owner, cells in zip(items.owners, rows, strict=True)]
-    long = find_long_texts(predictor, items.documents)
-    if long is not None and long.any():
+        rows = [[text_index, *cells] for text_index, cells in zip(items.owners, rows, strict=True)]
+    is_long = find_long_texts(predictor, items.documents)
+    if is_long is not None and is_long.any():
         columns = [*columns, LONG_TEXT]
-        rows = [[*cells, flag] for cells, flag in zip(rows, long.tolist(), strict=True)]
+        rows = [[*cells, flag] for cells, flag in zip(rows, is_long.tolist(), strict=True)]
     return columns, rows
 
 
 def _rounded(values: NDArray[np.float64], digits: int = 8) -> Any:
-    """To so many significant digits: past those, the order of a sum would show."""
+    """Round to `digits` significant digits. Later digits depend on the order of summation."""
     scale = 10.0 ** (digits - 1 - np.floor(np.log10(abs(values).clip(1e-15))))
     return ((values * scale).round() / scale).tolist()

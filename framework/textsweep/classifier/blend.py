@@ -1,4 +1,4 @@
-"""An ensemble: in place of a model, a weighted sum of its members' log-probabilities."""
+"""An ensemble, whose scores are a weighted sum of its members' log-probabilities."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, make_dataclass
@@ -15,11 +15,14 @@ from textsweep.plugin.registry import Registry
 from textsweep.targets.arrays import Matrix, Values
 from textsweep.text.documents import Documents
 
-BLEND_NAME = "Ensemble"  # in a saved model, in place of a plugin's, which has no capital
+# A saved ensemble has this in place of a plugin's name. No plugin's name has a capital letter.
+BLEND_NAME = "Ensemble"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Blend(Pipeline):
+    """An ensemble of trained models, which takes the place of a `Pipeline`."""
+
     members: Sequence[Predictor]
     folders: Sequence[Path]  # each member's saved model
     weights: Sequence[float]
@@ -28,6 +31,7 @@ class Blend(Pipeline):
     def of(
         cls, members: Sequence[Predictor], folders: Sequence[Path], weights: Sequence[float]
     ) -> Self:
+        """Build an ensemble from its members, their saved folders and their weights."""
         scorers = [member.scorer for member in members]
         return cls(
             model_name=BLEND_NAME,
@@ -41,24 +45,31 @@ class Blend(Pipeline):
         )
 
     def scores(self, inputs: Inputs) -> Matrix:
-        target, given = self.members[0].target, inputs.documents
-        total = np.zeros((len(given), len(target.labels)))
+        """Return the weighted sum of the members' outputs, each converted back to scores."""
+        target, documents = self.members[0].target, inputs.documents
+        total = np.zeros((len(documents), len(target.labels)))
         for member, weight in zip(self.members, self.weights, strict=True):
             tokenizer = member.scorer.tokenizer
-            own = Documents(given.texts, tokenizer, given.fields)
-            chances = member.probabilities(given if tokenizer == given.tokenizer else own)
-            total += weight * target.link.scores_of(chances)
+            retokenized = Documents(documents.texts, tokenizer, documents.fields)
+            outputs = member.probabilities(
+                documents if tokenizer == documents.tokenizer else retokenized
+            )
+            total += weight * target.link.scores_of(outputs)
         return total
 
     def nearness(self, documents: Documents) -> Values | None:
-        """That of the first member that knows it."""
-        found = (member.nearness(documents) for member in self.members)
-        return next((own for own in found if own is not None), None)
+        """Return the similarities from the first member that can compute them, or else None."""
+        by_member = (member.nearness(documents) for member in self.members)
+        return next((similarities for similarities in by_member if similarities is not None), None)
 
     def pipelines(self) -> list[Pipeline]:
-        return [own for member in self.members for own in member.scorer.pipelines()]
+        """Return the pipelines of all members."""
+        return [pipeline for member in self.members for pipeline in member.scorer.pipelines()]
 
     def plugins(self, registry: Registry) -> tuple[Registration, None]:
-        """It is no plugin, and fits the explainers that work on any model."""
+        """Return a stand-in registration, since an ensemble is not a plugin.
+
+        Only the explainers that work on any model fit it.
+        """
         options = make_dataclass("Options", [])
         return Registration("ensemble", "A blend of a sweep's models", options, object), None

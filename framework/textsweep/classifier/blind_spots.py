@@ -1,4 +1,4 @@
-"""Finds the texts that a model does not really read: unknown to it, or too long for it."""
+"""Finds the texts that a model cannot fully read: those with no known word, or too long."""
 
 import unicodedata
 from collections.abc import Callable, Set
@@ -11,35 +11,44 @@ from textsweep.plugin.capabilities import HasLengthLimit, HasVocabulary
 from textsweep.targets.arrays import Flags, Matrix
 from textsweep.text.documents import Documents
 
-LONG_TEXT = "long_text"  # the column that marks them
+LONG_TEXT = "long_text"  # the output column that marks texts that are too long
 LONG_TEXTS = f"Texts that are longer than the model reads at once, marked in the column {LONG_TEXT}"
 
 
 def find_long_texts(predictor: Predictor, documents: Documents) -> Flags | None:
-    """None for a model that reads a text of any length."""
-    answers = [
+    """Return whether each text is too long for any part of the model to read at once.
+
+    Returns None if the model reads texts of any length.
+    """
+    flags_by_part = [
         part.too_long(Documents(documents.texts, pipeline.tokenizer))
         for pipeline in predictor.scorer.pipelines()
         for part in (pipeline.embedder, pipeline.model)
         if isinstance(part, HasLengthLimit)
     ]
-    found = [list(own) for own in answers if own is not None]
-    return np.asarray(np.any(found, axis=0), bool) if found else None
+    flag_lists = [list(flags) for flags in flags_by_part if flags is not None]
+    return np.asarray(np.any(flag_lists, axis=0), bool) if flag_lists else None
 
 
 def unknown_text_finder(predictor: Predictor) -> Callable[[Documents, Matrix], Any]:
-    """It tells from texts and their probabilities in which ones the model knows no word."""
-    if (known := vocabularies_of(predictor)) is None:
-        # Hashed words and encoders have no list. Such a text then scores as an empty one does.
-        empty = predictor.probabilities(predictor.bare_documents([""]))
-        return lambda _, probabilities: np.isclose(probabilities, empty, 1e-7, 0).all(1)
+    """Return a function that flags the texts in which the model knows no word.
+
+    The function takes the documents and the model's probabilities for them.
+    """
+    if (vocabularies := vocabularies_of(predictor)) is None:
+        # Hashed words and encoders have no vocabulary. A text with no known word is then
+        # recognised by having the same probabilities as an empty text.
+        empty_text_outputs = predictor.probabilities(predictor.bare_documents([""]))
+        return lambda _, probabilities: np.isclose(probabilities, empty_text_outputs, 1e-7, 0).all(
+            1
+        )
     words = predictor.scorer.tokenizer.words
 
     def has_known_word(tokens: list[str]) -> bool:
         return any(
             token in vocabulary and not _is_punctuation(token)
             for token in tokens
-            for vocabulary in known
+            for vocabulary in vocabularies
         )
 
     def is_unknown(text: str) -> bool:
@@ -54,11 +63,14 @@ def _is_punctuation(token: str) -> bool:
 
 
 def vocabularies_of(predictor: Predictor) -> list[Set[str]] | None:
-    """An ensemble has several. None if any part has no list."""
-    found: list[Set[str]] = []
+    """Return the vocabulary of each of the model's pipelines, or None if any has none.
+
+    Only an ensemble has more than one pipeline.
+    """
+    vocabularies: list[Set[str]] = []
     for pipeline in predictor.scorer.pipelines():
         reader: object = pipeline.embedder or pipeline.model
         if (words := reader.vocabulary() if isinstance(reader, HasVocabulary) else None) is None:
             return None
-        found.append(words if isinstance(words, Set) else set(words))
-    return found
+        vocabularies.append(words if isinstance(words, Set) else set(words))
+    return vocabularies

@@ -1,4 +1,4 @@
-"""Raw text in, labels and probabilities out."""
+"""The public `Classifier`, which takes raw text and returns labels and probabilities."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -24,6 +24,8 @@ from textsweep.text.documents import Documents
 
 
 class MarkedWord(NamedTuple):
+    """A word with its predicted label, as `Classifier.predict_words` returns it."""
+
     word: str
     predicted: str
     probabilities: list[float]  # of each of the classifier's labels
@@ -34,18 +36,20 @@ class Classifier:
 
     Attributes:
         labels: The classes, in the order of the columns of `predict_proba`.
-        thresholds: None unless a text may have several labels. It then gives the probability
-            from which a text gets each.
-        positive: Of two classes, the one that precision and recall are about.
-        threshold: The probability from which a text is `positive`, if that was tuned.
-        text_columns: Those that it reads a text from. There are none if it learnt from no table.
-        feature_columns: The columns of numbers and categories that it needs beside the text.
-        embedder_name, model_name: Those of its plugins.
-        window: Of a word-level model, the words of context on each side. Otherwise None.
-        tokenizer, embedder, model: For explainers: its parts.
+        thresholds: None unless a text may have several labels. In that case, the probability
+            at or above which a text gets each label.
+        positive: With two classes, the class that precision and recall refer to.
+        threshold: The probability at or above which a text is `positive`, if it was tuned.
+        text_columns: The columns that the model reads text from. Empty if the model was not
+            trained on a table.
+        feature_columns: The columns of numbers and categories that the model needs beside the text.
+        embedder_name, model_name: The names of the model's plugins.
+        window: For a word-level model, the number of context words on each side. Otherwise None.
+        tokenizer, embedder, model: For explainers: the fitted parts of the classifier.
         scale: For explainers: the factor that calibrates the model's scores.
         ordered: For explainers: whether `labels` are grades, from the lowest to the highest.
-        costly: For explainers: each text goes through a large network, so ask sparingly.
+        costly: For explainers: whether each text goes through a large network, which makes
+            predictions slow.
 
     Example:
         >>> classifier = textsweep.load("best/model")
@@ -58,7 +62,7 @@ class Classifier:
         typed = _predictor.typed_labels
         self.labels = list(typed.values())
         self.thresholds = target.rule.thresholds and {
-            typed[n]: t for n, t in target.rule.thresholds.items()
+            typed[name]: threshold for name, threshold in target.rule.thresholds.items()
         }
         self.positive, self.threshold = (
             target.rule.positive and typed[target.rule.positive],
@@ -99,7 +103,7 @@ class Classifier:
     def predict_proba(
         self, texts: Given, *, fields: Mapping[str, Texts] | None = None
     ) -> NDArray[np.float64]:
-        """Give the probability of every label for each text.
+        """Return the probability of every label for each text.
 
         The arguments and errors are those of `predict`.
 
@@ -117,10 +121,11 @@ class Classifier:
     def predict_top(
         self, texts: Given, count: int = 3, *, fields: Mapping[str, Texts] | None = None
     ) -> list[list[tuple[Any, float]]]:
-        """Give each text's likeliest labels.
+        """Return each text's likeliest labels.
 
         Args:
-            count: How many. The other arguments and the errors are those of `predict`.
+            count: How many labels to return for each text. The other arguments and the errors are
+                those of `predict`.
 
         Returns:
             For each text, a list of `(label, probability)`, the likeliest first.
@@ -129,17 +134,19 @@ class Classifier:
             >>> classifier.predict_top(["My card was charged twice."], 2)
             [[('billing', 0.91), ('account', 0.06)]]
         """
-        found = self.predict_proba(texts, fields=fields)
-        order = np.argsort(-found, kind="stable")[:, : self._predictor.target.top_count(count)]
+        probabilities = self.predict_proba(texts, fields=fields)
+        order = np.argsort(-probabilities, kind="stable")[
+            :, : self._predictor.target.top_count(count)
+        ]
         return [
-            [(self.labels[at], float(row[at])) for at in own]
-            for row, own in zip(found, order, strict=True)
+            [(self.labels[index], float(row[index])) for index in label_indices]
+            for row, label_indices in zip(probabilities, order, strict=True)
         ]
 
     def predict_range(
         self, texts: Given, *, fields: Mapping[str, Texts] | None = None
     ) -> NDArray[np.float64]:
-        """Give each text a range that holds 90% of true values, with a model of numbers.
+        """Return a 90% prediction interval for each text, with a model of numbers.
 
         The arguments and errors are those of `predict`.
 
@@ -157,23 +164,27 @@ class Classifier:
         )
 
     def answer(self, texts: Given, *, fields: Mapping[str, Texts] | None = None) -> list[Answer]:
-        """Label each text, and say whether the model is sure enough to answer.
+        """Label each text, and say whether the model is confident enough to answer.
 
         The arguments and errors are those of `predict`. Only a model that was trained with
         `abstain.precision` or `abstain.label` ever abstains.
 
         Returns:
             For each text, `(predicted, confidence, abstained)`. `predicted` is the best guess,
-            even where it abstains.
+            even if the model abstains.
 
         Example:
             >>> classifier.answer(["Lovely tea.", "What time is it?"])[1]
             Answer(predicted='positive', confidence=0.21, abstained=True)
         """
         self._predictor.target.require_classes("answer")
-        found = self._predictor.predict(read_given(self._predictor, texts, fields))
-        predicted = map(self._predictor.typed, found.predicted)
-        return list(map(Answer, predicted, found.confidence.tolist(), (~found.answered).tolist()))
+        predictions = self._predictor.predict(read_given(self._predictor, texts, fields))
+        predicted = map(self._predictor.typed, predictions.predicted)
+        return list(
+            map(
+                Answer, predicted, predictions.confidence.tolist(), (~predictions.answered).tolist()
+            )
+        )
 
     def predict_words(self, sentences: Given) -> list[list[MarkedWord]]:
         """Label every word of each sentence in its context, with a word-level model.
@@ -193,12 +204,12 @@ class Classifier:
         """
         self._predictor.target.require("words", "Use predict.")
         documents = read_given(self._predictor, sentences)
-        words, owners, _ = self._predictor.target.items(documents)
-        chances = self.probabilities(words)
-        marked = map(MarkedWord, words.texts, self.decide(chances), chances.tolist())
+        words, sentence_indices, _ = self._predictor.target.items(documents)
+        probabilities = self.probabilities(words)
+        marked = map(MarkedWord, words.texts, self.decide(probabilities), probabilities.tolist())
         by_sentence: list[list[MarkedWord]] = [[] for _ in documents.texts]
-        for owner, word in zip(owners, marked, strict=True):
-            by_sentence[owner].append(word)
+        for sentence_index, word in zip(sentence_indices, marked, strict=True):
+            by_sentence[sentence_index].append(word)
         return by_sentence
 
     def explain(
@@ -222,7 +233,7 @@ class Classifier:
         Returns:
             A sequence with a `TextExplanation` for each text. A notebook shows it shaded. With
             several labels there is one for each label that a text gets, or for its likeliest if it
-            gets none; `row` says which text it is of.
+            gets none; `row` is the index of the explained text.
 
         Raises:
             UserError: If the explainer is unknown or does not fit the model.
@@ -235,42 +246,49 @@ class Classifier:
         choice = token_explainer(explainer, predictor)
         documents = read_given(predictor, texts, fields)
         items = predictor.target.items(documents) if fields is None else Items.whole(documents)
-        truth = None if labels is None else list(map(_spelt, labels))
+        truth = None if labels is None else list(map(_label_as_strings, labels))
         if truth is not None and len(truth) != len(documents):
             raise UserError("Give a label for every text, or None for one that has none.")
         with preserving_random_state():
-            found = attributor(choice, predictor).explain(items, truth)
-        return replace(found, texts=[_typed(text, predictor.typed_labels) for text in found])
+            explanation = attributor(choice, predictor).explain(items, truth)
+        return replace(
+            explanation,
+            texts=[_with_typed_labels(text, predictor.typed_labels) for text in explanation],
+        )
 
     def decide(self, probabilities: NDArray[np.float64]) -> list[Any]:
         """Turn the result of `predict_proba` into the labels that `predict` gives."""
         return list(map(self._predictor.typed, self._predictor.target.rule.decide(probabilities)))
 
     def probabilities(self, documents: Documents) -> NDArray[np.float64]:
-        """For explainers: what `predict_proba` gives, but for `Documents`."""
+        """Return what `predict_proba` does, but for `Documents`. For explainers."""
         return self._predictor.probabilities(documents)
 
     def inputs(self, documents: Documents) -> Inputs:
-        """For explainers: the documents as the model receives them, embedded if it needs that."""
+        """Return the documents as the model receives them, embedded if needed. For explainers."""
         return self._predictor.scorer.inputs(documents)
 
     def feature_names(self) -> list[str]:
-        """For explainers: the names of the vectors' last columns, made from `feature_columns`."""
+        """Return the names of the vectors' last columns, from `feature_columns`. For explainers."""
         return [name for column in self._predictor.scorer.features for name in column.names()]
 
     def scores(self, inputs: Inputs) -> NDArray[np.float64]:
-        """For explainers: the model's calibrated scores, (documents, labels)."""
+        """Return the model's calibrated scores, (documents, labels). For explainers."""
         return self._predictor.scorer.scores(inputs)
 
     def log_odds(self, inputs: Inputs) -> NDArray[np.float64]:
-        """For explainers: log(p / (1 - p)) of each label, exact even where p rounds to 0 or 1."""
+        """Return log(p / (1 - p)) of each label. For explainers.
+
+        The result is exact even where p rounds to 0 or 1.
+        """
         return self._predictor.target.link.log_odds(self.scores(inputs))
 
     def leads(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
-        """For explainers: how far each row of scores speaks for each label.
+        """Return how strongly each row of scores favours each label. For explainers.
 
-        That is a label's score less the mean of the others, or with several labels a text, its
-        own score. It is linear, so the leads of the parts of a score add up to that of the whole.
+        A label's lead is its score minus the mean of the other scores or, with several labels a
+        text, just its score. Leads are linear, so the leads of the parts of a score add up to the
+        lead of the whole.
         """
         return self._predictor.target.link.leads(scores)
 
@@ -280,27 +298,37 @@ class Classifier:
 
 
 def predictor_of(classifier: Classifier) -> Predictor:
+    """Return the `Predictor` that a classifier wraps."""
     return classifier._predictor
 
 
 def for_explainers(predictor: Predictor) -> Classifier:
-    """Its labels are strings, as they are in training."""
+    """Wrap a predictor as a `Classifier` whose labels are strings, as they are in training."""
     return Classifier(replace(predictor, source=replace(predictor.source, typed_labels=False)))
 
 
 def attributor(choice: Choice, predictor: Predictor) -> Attributor:
+    """Return an `Attributor` that applies the chosen explainer to the predictor."""
     return Attributor(choice, predictor, for_explainers(predictor))
 
 
-def _spelt(label: Any) -> Label | None:
-    """One text's label or labels, as a caller gives them."""
+def _label_as_strings(label: Any) -> Label | None:
+    """Convert one text's label or labels from the caller's types to strings."""
     if isinstance(label := plain_value(label), list):
         return tuple(map(as_cell, label))
     return None if label is None else as_cell(label)
 
 
-def _typed(text: TextExplanation, typed: Mapping[str, Any]) -> TextExplanation:
-    def change(label: Any) -> Any:
-        return tuple(map(change, label)) if isinstance(label, tuple) else typed.get(label, label)
+def _with_typed_labels(text: TextExplanation, typed_labels: Mapping[str, Any]) -> TextExplanation:
+    """Convert the labels in an explanation from strings to the types that the user gets."""
 
-    return replace(text, **{n: change(getattr(text, n)) for n in ("predicted", "label", "against")})
+    def convert(label: Any) -> Any:
+        return (
+            tuple(map(convert, label))
+            if isinstance(label, tuple)
+            else typed_labels.get(label, label)
+        )
+
+    return replace(
+        text, **{n: convert(getattr(text, n)) for n in ("predicted", "label", "against")}
+    )

@@ -1,4 +1,4 @@
-"""Reads new texts for a model, from a file or a table, as training read its own."""
+"""Reads new texts for a model from a file or a table, in the same way as in training."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ _BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 4_000_000
 
 @dataclass(frozen=True)
 class FileFlags:
-    """What the user says of a file, where it differs from the training file."""
+    """The user's options for reading a file that differs from the training file."""
 
     text_columns: Sequence[str] = ()
     label_columns: Sequence[str] = ()
@@ -38,83 +38,107 @@ class FileFlags:
     dialect: Dialect = field(default_factory=Dialect)
     slice_columns: Sequence[str] = ()
     numbers: NumberOptions = NEW_NUMBERS
-    unlabelled: Sequence[str] = ()  # more labels that mean no label
+    unlabelled: Sequence[str] = ()  # more label values that mark a row as unlabelled
     keep_outliers: bool = False
 
 
 @dataclass(frozen=True)
 class Batch:
+    """Some rows of the input, with the documents that the model reads from them."""
+
     rows: list[Row]
     documents: Documents
     origins: list[Origin]
     ids: list[str] | None
-    label_cells: list[str] | None = None  # if one column is named as labels are
+    label_cells: list[str] | None = None  # None unless a column is named like a label column
 
 
 @contextmanager
 def open_texts(
-    given: Given, predictor: Predictor, flags: FileFlags, note: Note
+    data: Given, predictor: Predictor, flags: FileFlags, note: Note
 ) -> Iterator[tuple[list[str], Iterator[Batch]]]:
-    """The input's own columns, and its rows in batches."""
-    with open_new_table(given, predictor, flags, note, labelled=False) as table:
+    """Open new texts to predict, and yield the input's column names and its rows in batches.
+
+    The arguments are those of `open_new_table`. When the block ends, `note` is told how many
+    feature values were unreadable.
+    """
+    with open_new_table(data, predictor, flags, note, labelled=False) as table:
         chunks = _chunks(iter(table.rows))
-        first = next(chunks, [])
-        places = told_places(replace(table, rows=first), predictor, flags, note)
+        first_chunk = next(chunks, [])
+        places = told_places(replace(table, rows=first_chunk), predictor, flags, note)
         unreadable = Unreadable(predictor.scorer.features)
 
-        def checked(rows: list[Row]) -> Batch:
+        def checked_batch(rows: list[Row]) -> Batch:
             batch = as_batch(replace(table, rows=rows), places, predictor, flags)
             unreadable.add(batch.documents.fields)
             return batch
 
-        yield table.own_columns, map(checked, chain([first], chunks))
+        yield table.own_columns, map(checked_batch, chain([first_chunk], chunks))
         unreadable.report(note)
 
 
 def open_new_table(
-    given: Given, predictor: Predictor, flags: FileFlags, note: Note, *, labelled: bool
+    data: Given, predictor: Predictor, flags: FileFlags, note: Note, *, labelled: bool
 ) -> AbstractContextManager[Table]:
-    """`given` is a path, a Frame, or what `Classifier.predict` takes."""
+    """Open new rows as a table, with the model's training file as a guide to their layout.
+
+    Args:
+        data: A path, a `Frame`, or anything that `Classifier.predict` takes.
+        predictor: The model.
+        flags: The user's options for reading the file.
+        note: Receives messages for the user.
+        labelled: Whether the rows are expected to have labels.
+    """
     source = predictor.source
-    trained = [*source.text_columns, *predictor.feature_columns, *source.label_columns]
-    # A number says that this file has no header either. One text can be found without that.
-    by_place = len(source.text_columns) + len(predictor.feature_columns) > 1
-    known = [name for name in (*trained, source.id_column, source.group_column) if name]
-    known = [name for name in known if by_place or not name.isdecimal()]
+    training_columns = [*source.text_columns, *predictor.feature_columns, *source.label_columns]
+    # Columns that are named by number mean that the training file had no header, and so suggest
+    # that this file has none. A single text column can be found without that assumption.
+    needs_positions = len(source.text_columns) + len(predictor.feature_columns) > 1
+    known_names = [
+        name for name in (*training_columns, source.id_column, source.group_column) if name
+    ]
+    known_names = [name for name in known_names if needs_positions or not name.isdecimal()]
     names = [
         *flags.text_columns,
         *flags.label_columns,
         *flags.slice_columns,
-        *known,
+        *known_names,
         *columns.USUAL_NAMES,
     ]
-    how = Reading(names, note, flags.encoding, flags.sheet, flags.dialect, trained=source)
-    how = replace(how, text_is_named=bool(flags.text_columns), labelled=labelled)
-    how = replace(how, classes=label_of_each(source.class_names, predictor.target.labels))
-    if isinstance(given, str | os.PathLike):
-        return open_table(STDIN if given is STDIN else Path(given), how)
-    return open_table(given if isinstance(given, Frame) else Frame(given, "The table"), how)
+    reading = Reading(names, note, flags.encoding, flags.sheet, flags.dialect, trained=source)
+    reading = replace(reading, text_is_named=bool(flags.text_columns), labelled=labelled)
+    reading = replace(reading, classes=label_of_each(source.class_names, predictor.target.labels))
+    if isinstance(data, str | os.PathLike):
+        return open_table(STDIN if data is STDIN else Path(data), reading)
+    return open_table(data if isinstance(data, Frame) else Frame(data, "The table"), reading)
 
 
 def told_places(table: Table, predictor: Predictor, flags: FileFlags, note: Note) -> Places:
-    """Those of `find_places`, with a note of what was guessed or is absent."""
+    """Return the result of `find_places`, and tell the user what was guessed or is missing."""
     places = find_places(table, predictor, flags.text_columns)
-    (text, *others) = predictor.text_columns
-    if not (others or flags.text_columns or table.columns == ["text"]):
-        note(f"{table.path}: texts from the column '{table.columns[places[text]]}'.")
+    (text_column, *other_text_columns) = predictor.text_columns
+    if not (other_text_columns or flags.text_columns or table.columns == ["text"]):
+        note(f"{table.path}: texts from the column '{table.columns[places[text_column]]}'.")
     if absent := [n for n in predictor.fields if n not in (*places, *predictor.target.item_fields)]:
         note(f"{table.path} lacks these context columns, taken as empty: {', '.join(absent)}.")
     return places
 
 
 def as_batch(table: Table, places: Places, predictor: Predictor, flags: FileFlags) -> Batch:
-    id_column, trained = predictor.source.id_column, predictor.source.label_columns
-    id_place = columns.guess_column(table, [id_column]) if id_column else None
-    ids = None if id_place is None else table.column(id_place)
-    names = (trained if len(trained) == 1 else (), columns.LABEL_NAMES, columns.LABELS_NAMES)
-    found = [columns.guess_column(table, own) for own in names if table.has_header]
-    at = next((at for at in found if at is not None and at not in places.values()), None)
-    labels = None if at is None else table.column(at)
+    """Return all rows of a table as one batch, with their ids and label cells if it has any."""
+    id_column, label_columns = predictor.source.id_column, predictor.source.label_columns
+    id_position = columns.guess_column(table, [id_column]) if id_column else None
+    ids = None if id_position is None else table.column(id_position)
+    name_groups = (
+        label_columns if len(label_columns) == 1 else (),
+        columns.LABEL_NAMES,
+        columns.LABELS_NAMES,
+    )
+    candidates = [columns.guess_column(table, names) for names in name_groups if table.has_header]
+    label_position = next(
+        (i for i in candidates if i is not None and i not in places.values()), None
+    )
+    labels = None if label_position is None else table.column(label_position)
     origins = table.origins()
     documents = as_documents(
         predictor,
@@ -127,7 +151,7 @@ def as_batch(table: Table, places: Places, predictor: Predictor, flags: FileFlag
 
 
 def labels_in(batch: Batch, predictor: Predictor) -> list[Label | None]:
-    """Each row's label as the model spells it, or None."""
+    """Return each row's label in the model's spelling, or None where a row has no label."""
     if batch.label_cells is None:
         return [None] * len(batch.rows)
     source, target = predictor.source, predictor.target
@@ -142,14 +166,14 @@ def labels_in(batch: Batch, predictor: Predictor) -> list[Label | None]:
     def label_of(cell: str) -> Label | None:
         if not cell.strip() or cell in source.unlabelled:
             return None
-        spelt = tuple(map_answer(name, target.labels) or name for name in names[cell])
-        return target.space.from_user_cell(spelt, cell)
+        model_names = tuple(map_answer(name, target.labels) or name for name in names[cell])
+        return target.space.from_user_cell(model_names, cell)
 
     return [label_of(without_guard(cell)) for cell in batch.label_cells]
 
 
 def is_full(rows: Sequence[Row]) -> bool:
-    """Whether another batch may follow the one with these rows."""
+    """Return whether these rows fill a batch, in which case another batch may follow."""
     size = sum(len(cell) for row in rows for cell in row.cells)
     return len(rows) == _BATCH_ROWS or size > _BATCH_CHARACTERS
 

@@ -1,4 +1,4 @@
-"""From texts to scores: one model plugin, on one embedder or none."""
+"""Turns texts into scores with one model plugin and, optionally, one embedder."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,42 +14,49 @@ from textsweep.targets.arrays import Matrix, Values
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Tokenizer
 
-Offset = float | list[float]  # for all labels, or for each
+Offset = float | list[float]  # one value for all labels, or one for each label
 
 
 @dataclass(frozen=True, kw_only=True)
 class Pipeline:
+    """A fitted model with its tokenizer, feature columns, embedder and calibration."""
+
     tokenizer: Tokenizer
     features: Sequence[FeatureColumn] = ()
     embedder_name: str | None = None  # None unless the model takes document vectors
     embedder: Embedder | None = None
     model_name: str
-    model: Any = None  # as a plugin has fitted it
+    model: Any = None  # the fitted model plugin
     scale: float = 1.0  # turns the model's scores into calibrated ones
-    offset: Offset = 0.0  # is then added to them
+    offset: Offset = 0.0  # is added to the scores after scaling
     costly: bool = False  # each text goes through a large network
     exported: bool = False
 
     def inputs(self, documents: Documents) -> Inputs:
+        """Return the model's inputs: the documents, and their vectors if there is an embedder."""
         if not self.embedder:
             return Inputs(documents, None)
         vectors = self.embedder.embed(documents)
         return Inputs(documents, with_features(vectors, self.features, documents.fields))
 
     def nearness(self, documents: Documents) -> Values | None:
-        """To the training texts, if a part of it knows that."""
+        """Return each document's similarity to the training texts, or None if it is unknown.
+
+        Only an ensemble overrides this, to ask its members.
+        """
         return None
 
     def scores(self, inputs: Inputs) -> Matrix:
+        """Return the calibrated scores, (documents, labels)."""
         return self.scale * np.asarray(self.model.scores(inputs), dtype=np.float64) + self.offset
 
     def pipelines(self) -> list["Pipeline"]:
-        """All that read a text."""
+        """Return every pipeline that reads the text: this one, or an ensemble's members."""
         return [self]
 
     def plugins(self, registry: Registry) -> tuple[Registration, Registration | None]:
-        """The model and the embedder that an explainer must fit."""
+        """Return the registrations of the model and the embedder, which an explainer must fit."""
         model = registry.get("model", self.model_name)
-        if self.exported and model.exported:  # that form gives scores and nothing else
+        if self.exported and model.exported:  # the exported form can only give scores
             model = replace(model, provides=())
         return model, registry.get("embedder", self.embedder_name) if self.embedder_name else None

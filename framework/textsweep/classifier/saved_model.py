@@ -1,4 +1,4 @@
-"""The `model/` folder in every format: a whole Predictor, without pickle."""
+"""Saves a `Predictor` as a `model/` folder without pickle, and loads every format of it."""
 
 import json
 import shutil
@@ -31,25 +31,38 @@ from textsweep.targets.kinds import describe_target, described_target
 from textsweep.targets.once_per_label import OncePerLabel
 from textsweep.text.tokenizer import Tokenizer
 
-# Format 4 has one width for every prediction interval, and hashes of exact copies only. Format 3
-# also spells out every term, 2 has one label and one column, and 1 has no checksums.
+# Each earlier format has the limits of the later ones, and also:
+#   4: has one width for every prediction interval, and hashes of exact duplicates only
+#   3: spells out every term
+#   2: has one label and one column
+#   1: has no checksums
 FORMAT = 5
-_REFERENCES, _WEIGHTS = "abstention/references.npy", "model/weights.json"
+_REFERENCES_FILE, _WEIGHTS_FILE = "abstention/references.npy", "model/weights.json"
 
-Export = Callable[[str, Any, Path], None]  # writes a fitted plugin, given its name
+Export = Callable[[str, Any, Path], None]  # takes a plugin's name, the fitted plugin and a folder
 
 
 def save_predictor(predictor: Predictor, folder: Path, export: Export | None = None) -> None:
+    """Write a `model/` folder atomically.
+
+    Args:
+        predictor: The model to save.
+        folder: The folder to write.
+        export: Writes each fitted plugin in its exported form. By default, each plugin's own `save`
+            is used.
+    """
     scorer, abstention = predictor.scorer, predictor.abstention
     with atomic_path(folder) as draft:
         (draft / "model").mkdir(parents=True)
         if isinstance(scorer, Blend):
             _save_members(scorer, draft, export)
         else:
-            _save_plugins(scorer, draft, export or (lambda _, part, place: part.save(place)))
+            _save_plugins(
+                scorer, draft, export or (lambda _, part, destination: part.save(destination))
+            )
         if abstention and abstention.references is not None:
-            (draft / _REFERENCES).parent.mkdir()
-            np.save(draft / _REFERENCES, abstention.references)
+            (draft / _REFERENCES_FILE).parent.mkdir()
+            np.save(draft / _REFERENCES_FILE, abstention.references)
         manifest = {
             "format": FORMAT,
             "written_by": f"textsweep {version('textsweep')}",
@@ -81,13 +94,13 @@ def save_predictor(predictor: Predictor, folder: Path, export: Export | None = N
 
 
 def _save_members(blend: Blend, folder: Path, export: Export | None) -> None:
-    (folder / _WEIGHTS).write_text(json.dumps(list(blend.weights)), encoding="utf-8")
-    for at, (member, source) in enumerate(zip(blend.members, blend.folders, strict=True)):
-        place = folder / "model" / str(at)
+    (folder / _WEIGHTS_FILE).write_text(json.dumps(list(blend.weights)), encoding="utf-8")
+    for index, (member, source) in enumerate(zip(blend.members, blend.folders, strict=True)):
+        destination = folder / "model" / str(index)
         if export:
-            save_predictor(member, place, export)
-        else:  # as links, so that a network is on disk once
-            copy_files([source / MANIFEST, *part_files(source).values()], source, place)
+            save_predictor(member, destination, export)
+        else:  # copy as links, so that a network's weights are on disk only once
+            copy_files([source / MANIFEST, *part_files(source).values()], source, destination)
 
 
 def _save_plugins(scorer: Pipeline, folder: Path, write: Export) -> None:
@@ -101,7 +114,7 @@ def _save_plugins(scorer: Pipeline, folder: Path, write: Export) -> None:
 
 
 def to_files(predictor: Predictor) -> dict[str, bytes]:
-    """The saved folder, in memory."""
+    """Return the contents of the model's saved folder, keyed by relative path."""
     with tempfile.TemporaryDirectory() as scratch:
         save_predictor(predictor, folder := Path(scratch, "model"))
         files = filter(Path.is_file, folder.rglob("*"))
@@ -109,6 +122,7 @@ def to_files(predictor: Predictor) -> dict[str, bytes]:
 
 
 def from_files(files: Mapping[str, bytes], device: str) -> Predictor:
+    """Load a model from the result of `to_files`."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         for name, content in files.items():
             Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
@@ -117,6 +131,7 @@ def from_files(files: Mapping[str, bytes], device: str) -> Predictor:
 
 
 def labels_of(folder: Path) -> list[str]:
+    """Return a saved model's labels, without loading the model."""
     return list(json.loads((folder / MANIFEST).read_bytes())["labels"])
 
 
@@ -126,17 +141,24 @@ def learns_logarithm(folder: Path) -> bool:
 
 
 def load_predictor(folder: Path, device: str = "auto") -> Predictor:
-    """Open a `model/` folder, or the run's folder that holds one."""
-    resolve_device(device)  # an absent device is an error for any model
-    found = [place for place in (folder, folder / "model") if (place / MANIFEST).is_file()]
-    if not found:
+    """Load the model in a `model/` folder, or in the run's folder that holds one.
+
+    Raises:
+        UserError: If the folder holds no model, a damaged model or a newer format, or if the device
+            is unavailable.
+    """
+    resolve_device(device)  # an unavailable device is an error for any model
+    model_folders = [
+        candidate for candidate in (folder, folder / "model") if (candidate / MANIFEST).is_file()
+    ]
+    if not model_folders:
         raise UserError(
             f"{folder} is not a saved model: it has no {MANIFEST}. "
             "Name the model/ folder of a finished run."
         )
     try:
-        predictor = _load(found[0], device)
-        # Files that each open but do not fit together show here, not at the first request.
+        predictor = _load(model_folders[0], device)
+        # Predict once, so that files that do not fit together fail now and not at a request.
         if not np.isfinite(predictor.probabilities(predictor.bare_documents(["a text"])).sum()):
             raise ValueError("its scores are not numbers")
         return predictor
@@ -144,11 +166,13 @@ def load_predictor(folder: Path, device: str = "auto") -> Predictor:
         raise
     except Exception as error:  # whatever a plugin's reader raises on a broken file
         raise UserError(
-            f"The model in {found[0]} is damaged ({describe(error)}). Copy the whole folder again."
+            f"The model in {model_folders[0]} is damaged ({describe(error)}). "
+            "Copy the whole folder again."
         ) from error
 
 
 def _load(folder: Path, device: str, *, checked: bool = False) -> Predictor:
+    """Load a model folder. `checked` skips the checksums, for an ensemble's members."""
     manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
     if manifest["format"] > FORMAT:
         raise UserError(
@@ -160,20 +184,22 @@ def _load(folder: Path, device: str, *, checked: bool = False) -> Predictor:
     source, abstention = Source(**manifest.get("source", {})), manifest.get("abstention")
     scorer: Pipeline
     if manifest["model"] == BLEND_NAME:
-        weights = json.loads((folder / _WEIGHTS).read_bytes())
-        folders = [folder / "model" / str(at) for at in range(len(weights))]
-        scorer = Blend.of([_load(one, device, checked=True) for one in folders], folders, weights)
+        weights = json.loads((folder / _WEIGHTS_FILE).read_bytes())
+        folders = [folder / "model" / str(index) for index in range(len(weights))]
+        scorer = Blend.of(
+            [_load(member, device, checked=True) for member in folders], folders, weights
+        )
     else:
-        scorer = _pipeline(manifest, source, folder, device)
+        scorer = _load_pipeline(manifest, source, folder, device)
     history = read_history(folder)
-    # Before format 5, a run that held no rows out shows only in a history without label counts.
+    # Before format 5, the only sign that a run held no rows out is a history without label counts.
     is_calibrated = manifest.get("calibrated", history is None or bool(history.label_counts))
     return Predictor(
         described_target(manifest),
         scorer,
         source,
         manifest.get("fields", ()),
-        _abstention(abstention, folder),
+        _load_abstention(abstention, folder),
         history,
         manifest.get("needs_int8", False),
         checksum(folder / MANIFEST),
@@ -181,7 +207,7 @@ def _load(folder: Path, device: str, *, checked: bool = False) -> Predictor:
     )
 
 
-def _pipeline(manifest: dict[str, Any], source: Source, folder: Path, device: str) -> Pipeline:
+def _load_pipeline(manifest: dict[str, Any], source: Source, folder: Path, device: str) -> Pipeline:
     embedder = manifest["embedder"]
     load_model = partial(load_plugin, "model", manifest["model"], device=device)
     if manifest.get("once_per_label"):
@@ -207,10 +233,10 @@ def _pipeline(manifest: dict[str, Any], source: Source, folder: Path, device: st
     )
 
 
-def _abstention(described: dict[str, Any] | None, folder: Path) -> Abstention | None:
-    if described is None:
+def _load_abstention(description: dict[str, Any] | None, folder: Path) -> Abstention | None:
+    if description is None:
         return None
-    references = np.load(folder / _REFERENCES) if described["references"] else None
+    references = np.load(folder / _REFERENCES_FILE) if description["references"] else None
     return Abstention(
-        described["threshold"], described["precision"], described["label"], references
+        description["threshold"], description["precision"], description["label"], references
     )

@@ -9,6 +9,8 @@ _SECONDS_BETWEEN_SAMPLES = 0.5
 
 
 class GpuUsage:
+    """Measures peak memory and utilisation on a CUDA device. It does nothing on other devices."""
+
     def __init__(self, device: torch.device) -> None:
         self._device, self._on_cuda = device, device.type == "cuda"
         # torch asks the driver through nvidia-ml-py, which a bare machine may lack.
@@ -19,16 +21,17 @@ class GpuUsage:
             torch.cuda.reset_peak_memory_stats(device)
 
     def sample(self) -> None:
+        """Record the current utilisation, unless the last sample is very recent."""
         due = not self._samples or time.monotonic() - self._sampled_at > _SECONDS_BETWEEN_SAMPLES
         if self._sampling and due:
             self._sampled_at = time.monotonic()
             try:
                 self._samples.append(torch.cuda.utilization(self._device))
-            except Exception:  # a shared or partitioned GPU does not tell; training goes on
+            except Exception:  # a shared or partitioned GPU does not report this; keep training
                 self._sampling = False
 
     def read(self) -> dict[str, float]:
-        """The peak so far, and the mean utilisation since the last reading."""
+        """Return the peak memory so far, and the mean utilisation since the last call."""
         if not self._on_cuda:
             return {}
         usage = {"gpu_peak_memory_mb": torch.cuda.max_memory_allocated(self._device) / 1e6}

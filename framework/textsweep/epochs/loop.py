@@ -1,4 +1,4 @@
-"""Trains a network epoch by epoch, and keeps the weights of the best."""
+"""Trains a network epoch by epoch, and keeps the weights of the best epoch."""
 
 from __future__ import annotations
 
@@ -40,19 +40,20 @@ def train_epochs(
     """Train until dev stops improving, and leave `network` with the weights of its best epoch.
 
     Each epoch is seeded, shown as a progress bar, logged, and checkpointed, so that
-    `resume=true` goes on from there, on a CPU to the same result. A refit makes `data.epochs`.
+    `resume=true` continues from the last epoch. On a CPU, resuming gives the same result. A refit
+    trains for exactly `data.epochs` epochs, and keeps the last.
 
     Args:
         network: The module whose weights are kept, on `context.device`.
         train_epoch: Makes one pass over `data.train` and returns its mean loss. It is given a
             numpy generator for shuffling, and a function to call with the size of each batch.
         validate: Returns the scores for `data.dev`, (documents, labels), and their mean loss.
-        data: What the model's `fit` was given.
-        context: Likewise.
-        epochs: The most passes to make.
+        data: The training data that the model's `fit` was given.
+        context: The context that the model's `fit` was given.
+        epochs: The maximum number of epochs.
         patience: Stop after this many epochs with neither a better dev score nor a lower dev
             loss. None never stops early.
-        state: By name, what else a checkpoint must hold: anything with `state_dict` and
+        state: Other objects to checkpoint, by name: anything with `state_dict` and
             `load_state_dict`, such as an optimizer or a scheduler.
 
     Raises:
@@ -63,10 +64,10 @@ def train_epochs(
         ...              epochs=20, patience=3, state={"optimizer": optimizer})
     """
     history = History(data.metric, data.epochs or epochs, patience, keep_last=bool(data.epochs))
-    parts = [network, *(state[name] for name in sorted(state))] if state else [network]
-    best: Weights = {}
+    stateful_parts = [network, *(state[name] for name in sorted(state))] if state else [network]
+    best_weights: Weights = {}
     if data.checkpoint and data.checkpoint.exists():
-        best = _restore(data.checkpoint, parts, history)
+        best_weights = _restore_checkpoint(data.checkpoint, stateful_parts, history)
         context.note(f"Resuming after epoch {len(history.epochs)}.")
         for epoch in range(1, len(history.epochs) + 1):
             _report(history, epoch, context)
@@ -75,7 +76,7 @@ def train_epochs(
     while not history.finished:
         epoch = len(history.epochs) + 1
         network.train()
-        metrics = _train(epoch, train_epoch, len(data.train.targets), usage, context)
+        metrics = _train_one_epoch(epoch, train_epoch, len(data.train.targets), usage, context)
         network.eval()
         with torch.no_grad():
             scores, dev_loss = validate()
@@ -88,13 +89,15 @@ def train_epochs(
         metrics |= {f"dev_{name}": float(value) for name, value in data.judge(scores).items()}
         history.epochs.append(metrics)
         if history.best_epoch == epoch:
-            best.clear()  # or two copies would be held for a moment
-            best = {name: w.to("cpu", copy=True) for name, w in network.state_dict().items()}
+            best_weights.clear()  # or two copies would be held for a moment
+            best_weights = {
+                name: w.to("cpu", copy=True) for name, w in network.state_dict().items()
+            }
         if data.checkpoint:
-            _save(data.checkpoint, parts, history, best)
+            _save_checkpoint(data.checkpoint, stateful_parts, history, best_weights)
         _report(history, epoch, context)
 
-    network.load_state_dict(best)
+    network.load_state_dict(best_weights)
     network.eval()
     context.metrics["model/epochs"] = len(history.epochs)
     context.epoch_kept(history.best_epoch)
@@ -102,37 +105,42 @@ def train_epochs(
         context.note(f"Kept epoch {history.best_epoch} of {len(history.epochs)}, the best on dev.")
 
 
-def _train(
-    epoch: int, train_epoch: TrainEpoch, rows: int, usage: GpuUsage, context: Context
+def _train_one_epoch(
+    epoch: int, train_epoch: TrainEpoch, row_count: int, usage: GpuUsage, context: Context
 ) -> dict[str, float]:
+    """Train for one epoch, and return the training loss, the speed and the GPU's usage."""
     # Seeded afresh each epoch, so that a checkpoint needs no generator's state.
-    random = np.random.default_rng([context.seed, epoch - 1])
-    torch_seed, started = int(random.integers(2**63)), time.perf_counter()
-    with seeded(torch_seed, context.device), context.progress(f"Epoch {epoch}", rows) as show:
+    generator = np.random.default_rng([context.seed, epoch - 1])
+    torch_seed, started = int(generator.integers(2**63)), time.perf_counter()
+    with seeded(torch_seed, context.device), context.progress(f"Epoch {epoch}", row_count) as show:
 
         def advance(amount: float) -> None:
             usage.sample()
             show(amount)
 
-        loss = float(train_epoch(random, advance))  # on a GPU this waits, so it precedes the clock
-    rate = rows / (time.perf_counter() - started)
+        # `float` waits for the GPU to finish, so it must come before the clock is read.
+        loss = float(train_epoch(generator, advance))
+    rate = row_count / (time.perf_counter() - started)
     return {"train_loss": loss, "documents_per_second": rate, **usage.read()}
 
 
 def _report(history: History, epoch: int, context: Context) -> None:
     metrics = history.epochs[epoch - 1]
-    if history.keep_last:  # dev's rows are trained on, so their scores would mislead
+    if history.keep_last:  # a refit trains on the dev rows, so their scores would mislead
         metrics = {name: value for name, value in metrics.items() if not name.startswith("dev_")}
     context.epoch_ended(epoch, metrics)
 
 
-def _save(checkpoint: Path, parts: list[Any], history: History, best: Weights) -> None:
+def _save_checkpoint(
+    checkpoint: Path, parts: list[Any], history: History, best_weights: Weights
+) -> None:
     states = [part.state_dict() for part in parts]
     with atomic_path(checkpoint) as draft:
-        torch.save({"states": states, "epochs": history.epochs, "best": best}, draft)
+        torch.save({"states": states, "epochs": history.epochs, "best": best_weights}, draft)
 
 
-def _restore(checkpoint: Path, parts: list[Any], history: History) -> Weights:
+def _restore_checkpoint(checkpoint: Path, parts: list[Any], history: History) -> Weights:
+    """Load a checkpoint into `parts` and `history`, and return the best epoch's weights."""
     try:
         saved = torch.load(checkpoint, "cpu", weights_only=True)
         for part, state in zip(parts, saved["states"], strict=True):

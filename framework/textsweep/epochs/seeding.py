@@ -1,4 +1,4 @@
-"""Seeds torch for a while, and leaves its generators as they were."""
+"""Seeds torch within a block, and restores its generators afterwards."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

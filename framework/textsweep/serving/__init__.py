@@ -1,1 +1,1 @@
-"""A saved model over HTTP, and on a file of any size."""
+"""Applies a saved model to HTTP requests, and to files of any size."""

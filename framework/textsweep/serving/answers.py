@@ -1,4 +1,4 @@
-"""The server's answers, with a warning on those that rest on no word of the text."""
+"""Builds the server's answers, with a warning for a text that is empty or has no known word."""
 
 from typing import Any
 
@@ -7,12 +7,12 @@ from textsweep.classifier.blind_spots import unknown_text_finder
 from textsweep.classifier.predictor import Predictor
 from textsweep.text.documents import Documents
 
-WARNING = "warning"  # the key, which only a flagged answer has
+WARNING = "warning"  # a key that only the answers with a warning have
 EMPTY_TEXT, NO_KNOWN_WORD = "empty_text", "no_known_word"
 
 
 class Answerer:
-    """Answers requests for one model. It lists the model's vocabulary once, which is slow."""
+    """Answers requests for one model. Listing the vocabulary is slow, so it is done only once."""
 
     def __init__(self, predictor: Predictor) -> None:
         self.predictor = predictor

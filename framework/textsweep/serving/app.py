@@ -30,21 +30,21 @@ def make_app(predictor: Predictor, token: str | None = None) -> Starlette:
     # The tokenizers of transformers fail when two threads use one.
     is_shareable = predictor.scorer.exported or not predictor.scorer.costly
     threads = ThreadPoolExecutor(_THREADS if is_shareable else 1)
-    described = openapi(predictor, needs_token=token is not None)
+    openapi_document = openapi(predictor, needs_token=token is not None)
     page = (resources.files(__package__) / "docs.html").read_text(encoding="utf-8")
 
     def check_token(request: Request) -> None:
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
         if token and not (
             scheme.lower() == "bearer"
-            and hmac.compare_digest(given.encode("latin-1"), token.encode())
+            and hmac.compare_digest(credentials.encode("latin-1"), token.encode())
         ):
-            cure = "Send the header 'Authorization: Bearer TOKEN', with the server's token."
-            raise HTTPException(401, cure, {"WWW-Authenticate": "Bearer"})
+            advice = "Send the header 'Authorization: Bearer TOKEN', with the server's token."
+            raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
 
     async def predict(request: Request) -> Response:
         check_token(request)
-        body, loop = await _body_of(request), asyncio.get_running_loop()
+        body, loop = await _read_body(request), asyncio.get_running_loop()
         content = await loop.run_in_executor(threads, _answers, answerer, body)
         return Response(content, media_type="application/json")
 
@@ -52,18 +52,19 @@ def make_app(predictor: Predictor, token: str | None = None) -> Starlette:
         return JSONResponse({"status": "ok"})
 
     async def specification(request: Request) -> Response:
-        check_token(request)  # it names the labels and the columns
-        return JSONResponse(described)
+        check_token(request)  # the document reveals the labels and the columns
+        return JSONResponse(openapi_document)
 
     async def docs(_: Request) -> Response:
         return HTMLResponse(page)
 
     routes = [Route("/predict", predict, methods=["POST"]), Route("/health", health)]
     routes += [Route("/openapi.json", specification), Route("/docs", docs), Route("/", docs)]
-    return Starlette(routes=routes, exception_handlers={HTTPException: _refusal})
+    return Starlette(routes=routes, exception_handlers={HTTPException: _error_response})
 
 
-async def _body_of(request: Request) -> bytes:
+async def _read_body(request: Request) -> bytes:
+    """Return the request's body, or raise an HTTP error if it is too large or too slow."""
     too_large = HTTPException(413, f"A request may have {MOST_BYTES:,} bytes. Send fewer texts.")
     if int(request.headers.get("content-length", 0)) > MOST_BYTES:
         raise too_large
@@ -80,19 +81,21 @@ async def _body_of(request: Request) -> bytes:
 
 
 def _answers(answerer: Answerer, body: bytes) -> str:
+    """Return the JSON response to a request's body. This runs in a worker thread."""
     try:
-        given, top = read_request(body, answerer.predictor)
-        documents = read_given(answerer.predictor, given)
+        data, top = read_request(body, answerer.predictor)
+        documents = read_given(answerer.predictor, data)
         return json.dumps({"predictions": answerer.answers(documents, top)})
     except HTTPException:
         raise
     except UserError as error:
         raise HTTPException(422, str(error)) from None
-    except Exception as error:  # its message may quote a text
+    except Exception as error:  # show only its type, since its message may quote a text
         say(f"A request failed with {type(error).__name__}.", "red")
         raise HTTPException(500, "The model failed. textsweep predict shows why.") from None
 
 
-async def _refusal(_: Request, error: Any) -> Response:
-    content = json.dumps({"error": error.detail})  # in ASCII, since it may quote half of an emoji
+async def _error_response(_: Request, error: Any) -> Response:
+    # Escape to ASCII, since the message may quote a lone surrogate, which UTF-8 cannot encode.
+    content = json.dumps({"error": error.detail})
     return Response(content, error.status_code, error.headers, "application/json")

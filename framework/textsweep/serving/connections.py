@@ -23,7 +23,7 @@ SECONDS_WHEN_FULL = 1  # while there is no room for another connection
 
 _SLOWEST_TRANSFER = 1_000  # bytes a second; a body that moves this fast is not counted as waiting
 _SECONDS_BETWEEN_CHECKS = 0.2
-_MOST_CONNECTIONS = 10_000
+_MAX_CONNECTIONS = 10_000
 _RESERVED_FILES = 64  # for the model, lazy imports and the event loop
 
 _TIMEOUT_BODY = json.dumps({"error": "The request's body did not arrive in time."}).encode()
@@ -60,7 +60,7 @@ class Connection(HttpToolsProtocol):
         super().on_response_complete()
 
     def is_waiting(self) -> bool:
-        """Return whether the next move is the client's, and not the model's."""
+        """Return whether the server is waiting for the client, and not for the model."""
         if self.cycle is None or self.cycle.response_complete:
             return True
         return self._is_receiving_body() or self.transport.get_write_buffer_size() > 0
@@ -186,5 +186,5 @@ def connection_capacity() -> int:
 
     limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     if limit == resource.RLIM_INFINITY:
-        return _MOST_CONNECTIONS
-    return min(_MOST_CONNECTIONS, max(limit // 2, limit - _RESERVED_FILES))
+        return _MAX_CONNECTIONS
+    return min(_MAX_CONNECTIONS, max(limit // 2, limit - _RESERVED_FILES))

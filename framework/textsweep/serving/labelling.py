@@ -22,83 +22,120 @@ REMARKS = (_UNKNOWN, blind_spots.LONG_TEXTS, _WITHOUT_LABEL, _ABSTAINED)
 
 
 class Lines(NamedTuple):
+    """The output for some rows, with the counts for the summary that `predict` prints."""
+
     text: str
-    counts: Counter[str]  # of TEXTS and REMARKS
+    counts: Counter[str]  # keyed by `TEXTS` and by each of `REMARKS`
 
 
 @dataclass(frozen=True)
 class Output:
-    """The form of the lines."""
+    """The columns and the file format of the output.
 
-    given: Sequence[str]  # the input's columns
+    Attributes:
+        given: The names of the input's columns, renamed where they clash with an added one.
+        added: The names of the columns that hold the predictions.
+        suffix: ".jsonl" for JSON Lines, ".tsv" for tab-separated values, and otherwise CSV.
+        top: How many of the likeliest labels to list, or None for every probability.
+    """
+
+    given: Sequence[str]
     added: Sequence[str]
     suffix: str
     top: Top
 
     @classmethod
     def of(
-        cls, predictor: Predictor, given: Sequence[str], first: Batch, suffix: str, top: Top
+        cls,
+        predictor: Predictor,
+        input_columns: Sequence[str],
+        first_batch: Batch,
+        suffix: str,
+        top: Top,
     ) -> "Output":
+        """Choose the output's columns from the model, the input's columns and its first batch."""
         added = answer_columns(predictor, top)
-        long = blind_spots.find_long_texts(
-            predictor, predictor.target.items(first.documents).documents
+        is_long = blind_spots.find_long_texts(
+            predictor, predictor.target.items(first_batch.documents).documents
         )
-        if long is not None and (long.any() or is_full(first.rows)):  # later rows may be long
+        # After a full batch there may be more rows, and some of them may be long.
+        if is_long is not None and (is_long.any() or is_full(first_batch.rows)):
             added.append(blind_spots.LONG_TEXT)
-        return cls(_without_clashes(added, given), added, suffix, top)
+        return cls(_rename_clashes(added, input_columns), added, suffix, top)
 
     @property
     def header(self) -> str:
+        """The header line, which is empty for JSON Lines."""
         return "" if self.suffix == ".jsonl" else self._delimited([[*self.given, *self.added]])
 
     def lines(self, predictor: Predictor, rows: Sequence[Row], documents: Documents) -> Lines:
+        """Predict the rows' documents, and return the output lines and their counts."""
         counts = Counter({TEXTS: len(rows)})
-        answered = self._answered(predictor, rows, documents, counts)
+        answered = self._answer_rows(predictor, rows, documents, counts)
         if self.suffix == ".jsonl":
-            return Lines("".join(self._record(*pair) for pair in answered), counts)
+            return Lines("".join(self._json_line(*pair) for pair in answered), counts)
         width = len(self.given)
-        return Lines(self._delimited([[*row.cells[:width], *own] for row, own in answered]), counts)
+        return Lines(
+            self._delimited(
+                [[*row.cells[:width], *answer_cells] for row, answer_cells in answered]
+            ),
+            counts,
+        )
 
-    def _answered(
+    def _answer_rows(
         self, predictor: Predictor, rows: Sequence[Row], texts: Documents, counts: Counter[str]
     ) -> Iterator[tuple[Row, Cells]]:
-        (documents, owners, _), found, answers = answer(predictor, texts, self.top)
-        if blind_spots.LONG_TEXT in self.added:
-            long = blind_spots.find_long_texts(predictor, documents)
-            assert long is not None
-            counts[blind_spots.LONG_TEXTS] = int(long.sum())
-            answers = [[*own, flag] for own, flag in zip(answers, long.tolist(), strict=True)]
+        """Predict, update `counts`, and return each input row paired with its answer's cells.
 
-        unknown = blind_spots.unknown_text_finder(predictor)(documents, found.outputs)
-        known = {owner for owner, flag in zip(owners, unknown, strict=True) if not flag}
-        counts[_UNKNOWN] = len(rows) - len(known)
-        counts[_ABSTAINED] = int((~found.answered).sum()) if predictor.abstention else 0
-        counts[_WITHOUT_LABEL] = found.predicted.count(())
+        With a word-level model, a row is repeated for each of its words.
+        """
+        (documents, text_indices, _), predictions, answers = answer(predictor, texts, self.top)
+        if blind_spots.LONG_TEXT in self.added:
+            is_long = blind_spots.find_long_texts(predictor, documents)
+            assert is_long is not None
+            counts[blind_spots.LONG_TEXTS] = int(is_long.sum())
+            answers = [
+                [*cells, flag] for cells, flag in zip(answers, is_long.tolist(), strict=True)
+            ]
+
+        unknown = blind_spots.unknown_text_finder(predictor)(documents, predictions.outputs)
+        with_known_word = {
+            text_index for text_index, flag in zip(text_indices, unknown, strict=True) if not flag
+        }
+        counts[_UNKNOWN] = len(rows) - len(with_known_word)
+        counts[_ABSTAINED] = int((~predictions.answered).sum()) if predictor.abstention else 0
+        counts[_WITHOUT_LABEL] = predictions.predicted.count(())
         if not predictor.target.item_columns:
             return zip(rows, answers, strict=True)
 
         by_text = defaultdict(list)
-        for owner, own in zip(owners, answers, strict=True):
-            by_text[owner].append(own)
-        nothing: Cells = [None] * len(self.added)  # a text with no word still keeps its row
-        return ((row, own) for at, row in enumerate(rows) for own in by_text[at] or [nothing])
+        for text_index, cells in zip(text_indices, answers, strict=True):
+            by_text[text_index].append(cells)
+        empty_cells: Cells = [None] * len(self.added)  # a text with no word still keeps its row
+        return (
+            (row, cells)
+            for index, row in enumerate(rows)
+            for cells in by_text[index] or [empty_cells]
+        )
 
     def _delimited(self, rows: Sequence[Sequence[object]]) -> str:
         write_rows(text := io.StringIO(newline=""), rows, "\t" if self.suffix == ".tsv" else ",")
         return text.getvalue()
 
-    def _record(self, row: Row, own: Cells) -> str:
-        """The values of JSON and Parquet keep their types."""
+    def _json_line(self, row: Row, answer_cells: Cells) -> str:
+        """Return a row as a line of JSON. Values read from JSON or Parquet keep their types."""
         names, values = self.given, row.cells[: len(self.given)]
         if row.record is not None:
-            names, values = _without_clashes(self.added, [*row.record]), [*row.record.values()]
-        return as_json(dict(zip([*names, *self.added], [*values, *own], strict=True))) + "\n"
+            names, values = _rename_clashes(self.added, [*row.record]), [*row.record.values()]
+        return (
+            as_json(dict(zip([*names, *self.added], [*values, *answer_cells], strict=True))) + "\n"
+        )
 
 
-def _without_clashes(added: Collection[str], given: Sequence[str]) -> list[str]:
-    """The input's column names, changed where one is taken, so that no column is lost."""
+def _rename_clashes(added: Collection[str], input_columns: Sequence[str]) -> list[str]:
+    """Return the input's column names, with "input_" before any name that is already taken."""
     names: list[str] = []
-    for name in given:
+    for name in input_columns:
         while name in added or name in names:
             name = f"input_{name}"
         names.append(name)

@@ -1,4 +1,4 @@
-"""Tells how quickly a file is being labelled, and how long the rest will take."""
+"""Reports how fast a file is being labelled, and how long the rest will take."""
 
 import sys
 import time
@@ -12,38 +12,48 @@ from textsweep.data.files import STDIN, open_file
 from textsweep.data.reading.table import Row
 from textsweep.system.terminal import say, status_line
 
-_FIRST_AFTER = 2  # seconds
-_IN_A_LOG_EVERY = 10
+_FIRST_AFTER = 2  # seconds before the first report
+_SECONDS_BETWEEN_LOG_LINES = 10  # when stderr is not a terminal
 
 
 @contextmanager
 def pace(path: Path, done_before: int) -> Iterator[Callable[[int, Row], None]]:
-    """Yields what to call with all the texts that are done, and the last of their rows."""
+    """Yield a function that reports progress.
+
+    Call the function with the total number of texts done, and the last row that was done.
+
+    Args:
+        path: The input file, whose length is used to estimate the remaining time.
+        done_before: How many texts were done before resuming. They do not count towards the rate.
+    """
     started = time.monotonic()
-    due, length = started + _FIRST_AFTER, cache(partial(_lines_in, path))
+    next_report, line_count = started + _FIRST_AFTER, cache(partial(_count_lines, path))
 
     with status_line() as show:
 
-        def tell(done: int, last: Row) -> None:
-            nonlocal due
-            if (now := time.monotonic()) < due:
+        def report(done: int, last_row: Row) -> None:
+            nonlocal next_report
+            if (now := time.monotonic()) < next_report:
                 return
             rate = (done - done_before) / (now - started)
             line = f"Labelled {done:,} texts, {rate:,.0f} a second"
-            if length() and last.line <= length():
-                left = done * (length() / max(1, last.line) - 1) / rate
-                line += f"; about {timedelta(seconds=round(left))} left"
+            if line_count() and last_row.line <= line_count():
+                seconds_left = done * (line_count() / max(1, last_row.line) - 1) / rate
+                line += f"; about {timedelta(seconds=round(seconds_left))} left"
             if sys.stderr.isatty():
                 show(f"{line}.")
             else:
                 say(f"{line}.")
-                due = now + _IN_A_LOG_EVERY
+                next_report = now + _SECONDS_BETWEEN_LOG_LINES
 
-        yield tell
+        yield report
 
 
-def _lines_in(path: Path) -> int:
-    """In the unit of `Row.line`; 0 for a pipe, and for a format that does not tell."""
+def _count_lines(path: Path) -> int:
+    """Return a file's length in the unit of `Row.line`: lines, or rows for Parquet.
+
+    Returns 0 for a pipe, and for a format whose length cannot be counted.
+    """
     if path is STDIN or not path.expanduser().is_file():
         return 0
     with open_file(path) as file:

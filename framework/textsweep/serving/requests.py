@@ -1,4 +1,4 @@
-"""What `POST /predict` takes: how it is read, and how it is described."""
+"""Validates the requests to `POST /predict`, and describes them in an OpenAPI document."""
 
 import json
 from typing import Any
@@ -13,9 +13,9 @@ from textsweep.serving.rows import model_columns
 from textsweep.system.errors import UserError, listing
 
 MOST_BYTES, MOST_ROWS = 4_000_000, 10_000
-_FORMS = 'Send {"texts": ["..."]}, or {"rows": [{"COLUMN": "..."}]}.'
-_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array"}
-_REFUSALS = {
+_USAGE = 'Send {"texts": ["..."]}, or {"rows": [{"COLUMN": "..."}]}.'
+_JSON_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array"}
+_ERROR_RESPONSES = {
     "400": "The body is not JSON",
     "401": "The token is absent or wrong",
     "408": "The body did not arrive in time",
@@ -29,35 +29,38 @@ def read_request(body: bytes, predictor: Predictor) -> tuple[Given, Top]:
     try:
         request = json.loads(body)
     except (ValueError, RecursionError):
-        raise HTTPException(400, f"The body is not JSON. {_FORMS}") from None
+        raise HTTPException(400, f"The body is not JSON. {_USAGE}") from None
     if not isinstance(request, dict) or ("texts" in request) == ("rows" in request):
-        raise UserError(_FORMS)
+        raise UserError(_USAGE)
     if unknown := request.keys() - {"texts", "rows", "top"}:
-        raise UserError(f"A request has no key {listing(sorted(unknown))}. {_FORMS}")
+        raise UserError(f"A request has no key {listing(sorted(unknown))}. {_USAGE}")
 
     key, top = "texts" if "texts" in request else "rows", request.get("top")
-    if not isinstance(given := request[key], list):
-        raise UserError(f"'{key}' must be a list. {_FORMS}")
-    if len(given) > MOST_ROWS:
+    if not isinstance(items := request[key], list):
+        raise UserError(f"'{key}' must be a list. {_USAGE}")
+    if len(items) > MOST_ROWS:
         raise HTTPException(413, f"A request may have {MOST_ROWS:,} {key}. Send fewer.")
     kind, noun = (str | None, "a string") if key == "texts" else (dict, "an object")
-    for index, value in enumerate(given):
+    for index, value in enumerate(items):
         if not isinstance(value, kind):
-            raise UserError(f"{key}[{index}] must be {noun}. {_FORMS}")
+            raise UserError(f"{key}[{index}] must be {noun}. {_USAGE}")
     if top is not None and type(top) is not int:
         raise UserError("'top' must be a whole number.")
-    if key == "rows" and given:
-        return model_columns(predictor, given), top
-    return given, top
+    if key == "rows" and items:
+        return model_columns(predictor, items), top
+    return items, top
 
 
 def openapi(predictor: Predictor, *, needs_token: bool) -> dict[str, Any]:
+    """Return the OpenAPI document of the server for this model."""
     target = predictor.target
-    row = dict.fromkeys(predictor.text_columns, "A text.")
-    row |= {column.name: column.typical for column in predictor.scorer.features}
-    asked = _object(
-        texts=_list({"type": ["string", "null"]}),
-        rows=_list(_object(**{name: {} for name in (*row, *predictor.fields)})),
+    example_row = dict.fromkeys(predictor.text_columns, "A text.")
+    example_row |= {column.name: column.typical for column in predictor.scorer.features}
+    request_schema = _object_schema(
+        texts=_array_schema({"type": ["string", "null"]}),
+        rows=_array_schema(
+            _object_schema(**{name: {} for name in (*example_row, *predictor.fields)})
+        ),
         top={"type": "integer", "minimum": 0, "description": "Only so many likeliest labels"},
     )
     columns = prediction_columns(target, abstains=predictor.abstention is not None)
@@ -65,21 +68,28 @@ def openapi(predictor: Predictor, *, needs_token: bool) -> dict[str, Any]:
         columns["predicted"] = type(predictor.typed(target.labels[0]))
     if target.item_columns:
         columns = {"row": int, **target.item_columns, **columns}
-    answer = _object(**{name: {"type": _TYPES[kind]} for name, kind in columns.items()})
-    answer["properties"][WARNING] = {
+    answer_schema = _object_schema(
+        **{name: {"type": _JSON_TYPES[kind]} for name, kind in columns.items()}
+    )
+    answer_schema["properties"][WARNING] = {
         "type": "string",
         "enum": [EMPTY_TEXT, NO_KNOWN_WORD],
         "description": "Present only if the answer rests on no word of the text",
     }
-    refusal = _object(error={"type": "string"})
+    error_schema = _object_schema(error={"type": "string"})
     predict = {
         "summary": "Answer for each text",
-        "requestBody": _content(
-            asked, example={"rows": [row]} if len(row) > 1 else {"texts": ["A text."]}
+        "requestBody": _json_content(
+            request_schema,
+            example={"rows": [example_row]} if len(example_row) > 1 else {"texts": ["A text."]},
         ),
         "responses": {
-            "200": {"description": "In order"} | _content(_object(predictions=_list(answer))),
-            **{code: {"description": why} | _content(refusal) for code, why in _REFUSALS.items()},
+            "200": {"description": "In order"}
+            | _json_content(_object_schema(predictions=_array_schema(answer_schema))),
+            **{
+                code: {"description": reason} | _json_content(error_schema)
+                for code, reason in _ERROR_RESPONSES.items()
+            },
         },
         "security": [{"token": []}] if needs_token else [],
     }
@@ -92,13 +102,13 @@ def openapi(predictor: Predictor, *, needs_token: bool) -> dict[str, Any]:
     }
 
 
-def _object(**properties: Any) -> dict[str, Any]:
+def _object_schema(**properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties}
 
 
-def _list(items: dict[str, Any]) -> dict[str, Any]:
+def _array_schema(items: dict[str, Any]) -> dict[str, Any]:
     return {"type": "array", "items": items}
 
 
-def _content(schema: dict[str, Any], **more: Any) -> dict[str, Any]:
-    return {"content": {"application/json": {"schema": schema, **more}}}
+def _json_content(schema: dict[str, Any], **extra_keys: Any) -> dict[str, Any]:
+    return {"content": {"application/json": {"schema": schema, **extra_keys}}}

@@ -65,6 +65,7 @@ def _keys_of_columns(predictor: Predictor, keys: Sequence[str], index: int) -> d
 
 
 def _matching_key(name: str, keys: Sequence[str]) -> str | None:
+    """Return the key that matches a column's name, preferring an exact match, or else None."""
     if name in keys:
         return name
     position = guess_column(Table(Path(), list(keys), ()), [name])

@@ -23,15 +23,23 @@ from textsweep.system.terminal import say
 TOKEN = "TEXTSWEEP_TOKEN"
 
 
-def serve(open_it: Callable[[], Predictor], host: str, port: int, workers: int) -> None:
-    """On SIGTERM it finishes the requests that it has taken. `open_it` must pickle."""
+def serve(load_model: Callable[[], Predictor], host: str, port: int, workers: int) -> None:
+    """Serve a model until stopped. On SIGTERM, the requests already accepted are finished.
+
+    Args:
+        load_model: Loads the model. It must be picklable, because each worker process calls it.
+        host: The address to listen on.
+        port: The port to listen on.
+        workers: The number of server processes, which share the cores.
+    """
     if not os.environ.get(TOKEN, "absent").strip():
         raise UserError(f"{TOKEN} is empty. Give it a value, or unset it to ask for no token.")
     with on_cores(max(1, thread_count() // workers)):
-        app: Starlette | Callable[[], Starlette] = _app(open_it)  # a bad model fails here, once
+        # Load the model here even with several workers, so that a bad model fails only once.
+        app: Starlette | Callable[[], Starlette] = _load_app(load_model)
         if workers > 1:
-            app = partial(_worker_app, open_it)
-        # Its log of requests would hold their query strings.
+            app = partial(_worker_app, load_model)
+        # The access log is off, because it would hold the requests' query strings.
         config = uvicorn.Config(
             app,
             factory=workers > 1,
@@ -43,7 +51,7 @@ def serve(open_it: Callable[[], Predictor], host: str, port: int, workers: int) 
             ws="none",
             timeout_worker_healthcheck=60,
         )
-        with _listening(host, port) as listener:
+        with _listen(host, port) as listener:
             _announce(*listener.getsockname()[:2])
             if workers > 1:
                 Multiprocess(config, sockets=[listener]).run()
@@ -51,13 +59,13 @@ def serve(open_it: Callable[[], Predictor], host: str, port: int, workers: int) 
                 uvicorn.Server(config).run([listener])
 
 
-def _app(open_it: Callable[[], Predictor]) -> Starlette:
-    return make_app(open_it(), os.environ.get(TOKEN, "").strip() or None)
+def _load_app(load_model: Callable[[], Predictor]) -> Starlette:
+    return make_app(load_model(), os.environ.get(TOKEN, "").strip() or None)
 
 
-def _worker_app(open_it: Callable[[], Predictor]) -> Starlette:
+def _worker_app(load_model: Callable[[], Predictor]) -> Starlette:
     threading.Thread(target=_stop_with_the_parent, daemon=True).start()
-    return _app(open_it)
+    return _load_app(load_model)
 
 
 def _stop_with_the_parent() -> None:
@@ -68,7 +76,7 @@ def _stop_with_the_parent() -> None:
     signal.raise_signal(signal.SIGTERM)
 
 
-def _listening(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)

@@ -1,4 +1,4 @@
-"""The lines that `predict` has written so far, kept so that `--resume` can go on after a kill."""
+"""Keeps the partial output of `predict`, so that `--resume` can continue after a kill."""
 
 import hashlib
 import json
@@ -23,19 +23,28 @@ from textsweep.system.terminal import say
 
 
 def resume_key(predictor: Predictor, output: Output, device: str) -> str:
-    """Describe all that affects the output, apart from the input, which is hashed as it is read."""
+    """Describe everything that affects the output, except the input, which is hashed as read."""
     can_use_gpu = predictor.scorer.costly and not predictor.scorer.exported
     device_used = resolve_device(device, ["gpu"]) if can_use_gpu else "cpu"
     return repr((version("textsweep"), predictor.digest, device_used, output))
 
 
 class Unfinished:
+    """A partial output file, with a log of the pieces that have been written to it.
+
+    Args:
+        file: The output so far, open for appending.
+        log: The log's path. For each piece, a line of JSON holds a hash of the input so far, the
+            size of the output and the counts.
+        key: The result of `resume_key`.
+    """
+
     def __init__(self, file: BinaryIO, log: Path, key: str) -> None:
-        """`key` is from `resume_key`."""
         self.counts = Counter[str]()
-        self._file, self._log, self._read = file, log, hashlib.sha256(key.encode())
+        self._file, self._log, self._input_hash = file, log, hashlib.sha256(key.encode())
 
     def start(self, header: str) -> None:
+        """Discard any earlier output, and write the header."""
         self._log.unlink(missing_ok=True)
         self._file.truncate(0)
         self._file.seek(0)
@@ -43,11 +52,15 @@ class Unfinished:
         self._file.flush()
 
     def skip_done(self, pieces: Iterator[Piece]) -> bool:
-        """Take the pieces whose lines are there. Returns whether there were any."""
+        """Consume the pieces that an earlier command finished, and return whether there were any.
+
+        Raises:
+            UserError: If the input, the model or the options have changed since that command.
+        """
         whole_lines = self._log.read_bytes().split(b"\n")[:-1] if self._log.exists() else []
         steps = [json.loads(line) for line in whole_lines]
         if not steps or os.fstat(self._file.fileno()).st_size < steps[-1]["bytes"]:
-            return False  # lines that the log lists have been lost, so it starts again
+            return False  # nothing was logged, or logged output has been lost, so start again
         for step in steps:
             if (piece := next(pieces, None)) is None or self._digest_after(piece) != step["read"]:
                 raise UserError(
@@ -62,9 +75,10 @@ class Unfinished:
         return True
 
     def add(self, piece: Piece, lines: Lines) -> None:
-        self._file.write(lines.text.encode(errors="backslashreplace"))  # for half of an emoji
+        """Append a piece's lines to the output, and then record the piece in the log."""
+        self._file.write(lines.text.encode(errors="backslashreplace"))  # for lone surrogates
         self._file.flush()
-        os.fsync(self._file.fileno())  # or after a power cut the log could be ahead
+        os.fsync(self._file.fileno())  # or a power cut could leave the log ahead of the output
         self.counts += lines.counts
         step = {
             "read": self._digest_after(piece),
@@ -75,23 +89,32 @@ class Unfinished:
             log.write(json.dumps(step) + "\n")
 
     def _digest_after(self, piece: Piece) -> str:
-        """Hash what is copied to the output, and what the model reads.
+        """Add a piece to the running hash of the input, and return the digest so far.
 
-        So every option that chooses a column or changes how the file is parsed is covered.
+        The hash covers what is copied to the output and what the model reads. So it reflects every
+        option that chooses a column or changes how the file is parsed.
         """
         copied = [(row.cells, row.record) for row in piece.rows]
         content = (copied, piece.documents.texts, piece.documents.fields)
-        self._read.update(repr(content).encode(errors="backslashreplace"))
-        return self._read.hexdigest()
+        self._input_hash.update(repr(content).encode(errors="backslashreplace"))
+        return self._input_hash.hexdigest()
 
 
 @contextmanager
 def unfinished(target: Path, key: str) -> Iterator[tuple[Unfinished, Path]]:
-    """With the file of its lines. They are in a hidden folder, which only their owner can open."""
-    real = target.resolve()
-    folder = real.with_name(f".{real.name}.unfinished")
-    lines, log = folder / "lines", folder / "steps.jsonl"
-    with writing_in(real.parent):
+    """Lock and open the partial output for `target`, and yield it with its file's path.
+
+    The file is in a hidden folder beside `target`, which only its owner can open. The folder is
+    removed afterwards, unless the block fails after some pieces were written.
+
+    Args:
+        target: The final output file.
+        key: The result of `resume_key`.
+    """
+    resolved_target = target.resolve()
+    folder = resolved_target.with_name(f".{resolved_target.name}.unfinished")
+    lines_path, log = folder / "lines", folder / "steps.jsonl"
+    with writing_in(resolved_target.parent):
         folder.mkdir(0o700, parents=True, exist_ok=True)
         try:
             lock = FileLock(folder / "lock", blocking=False).acquire()
@@ -100,10 +123,10 @@ def unfinished(target: Path, key: str) -> Iterator[tuple[Unfinished, Path]]:
         try:
             with lock:
                 # A kill just after the output was linked into place leaves both names on one file.
-                if lines.exists() and lines.stat().st_nlink > 1:
-                    lines.unlink()
-                with lines.open("ab") as file:
-                    yield Unfinished(file, log, key), lines
+                if lines_path.exists() and lines_path.stat().st_nlink > 1:
+                    lines_path.unlink()
+                with lines_path.open("ab") as file:
+                    yield Unfinished(file, log, key), lines_path
             log.unlink(missing_ok=True)
         finally:
             if log.exists():

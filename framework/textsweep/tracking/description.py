@@ -1,4 +1,7 @@
-"""The files that make a `model/` folder an MLflow model. They hold no code and no user's text."""
+"""Writes the files that make a `model/` folder an MLflow model.
+
+The files hold no code and none of the user's text.
+"""
 
 import json
 import platform
@@ -18,21 +21,27 @@ _LOADER = "textsweep.tracking.pyfunc"
 _MLMODEL, _EXAMPLE, _REQUIREMENTS = "MLmodel", "input_example.json", "requirements.txt"
 _ENVIRONMENTS = _CONDA_ENV, _PYTHON_ENV = "conda.yaml", "python_env.yaml"
 DESCRIPTION_FILES = (_MLMODEL, _EXAMPLE, _REQUIREMENTS, *_ENVIRONMENTS)
-_TYPES = {str: "string", bool: "boolean", int: "long", float: "double"}
+_MLFLOW_TYPES = {str: "string", bool: "boolean", int: "long", float: "double"}
 
 
-def describe_model(folder: Path, own_requirements: Sequence[str] = ()) -> None:
-    """An export has `own_requirements`, which leave out MLflow."""
-    texts, features = _columns(_manifest(folder))
+def describe_model(folder: Path, export_requirements: Sequence[str] = ()) -> None:
+    """Write the MLmodel file, an input example and the environment files into a model folder.
+
+    Args:
+        folder: The saved model.
+        export_requirements: For an export, the lines of its requirements.txt. They leave out
+            MLflow, which is then listed only in the environment files.
+    """
+    text_columns, feature_columns = _columns(_manifest(folder))
     example = {
-        "columns": texts + features,
-        "data": [["A text."] * len(texts) + ["0"] * len(features)],
+        "columns": text_columns + feature_columns,
+        "data": [["A text."] * len(text_columns) + ["0"] * len(feature_columns)],
     }
-    needed, python = requirements_of(folder), platform.python_version()
-    pip = ["-r requirements.txt", *(needed[:1] if own_requirements else ())]
+    requirements, python = requirements_of(folder), platform.python_version()
+    pip = ["-r requirements.txt", *(requirements[:1] if export_requirements else ())]
     contents = {
         _EXAMPLE: json.dumps(example),
-        _REQUIREMENTS: "".join(f"{line}\n" for line in own_requirements or needed),
+        _REQUIREMENTS: "".join(f"{line}\n" for line in export_requirements or requirements),
         _PYTHON_ENV: yaml.safe_dump(
             {"python": python, "build_dependencies": ["pip"], "dependencies": pip}
         ),
@@ -47,21 +56,31 @@ def describe_model(folder: Path, own_requirements: Sequence[str] = ()) -> None:
 
 def write_mlmodel(
     folder: Path,
-    into: Path,
+    destination: Path,
     run_id: str | None = None,
     model_id: str | None = None,
     with_inputs: bool = False,
 ) -> None:
-    """It names only files that the model has, since an older one lacks some.
+    """Write a model's MLmodel file.
 
-    MLflow would hold every request to the inputs of a signature, and drop a list of texts or a
-    column that is named otherwise. The model finds its columns itself, so it lists none unless
-    the store demands that.
+    The file refers only to files that the model has, since an older model lacks some.
+
+    Args:
+        folder: The saved model.
+        destination: The folder to write the file into.
+        run_id: The MLflow run to name in the file, if any.
+        model_id: The logged model to name in the file, if any.
+        with_inputs: Whether the signature lists the inputs. Use this only for a store that requires
+            them: MLflow enforces listed inputs on every request, and would drop a list of texts or
+            a column with another name. The model finds its columns itself.
     """
     manifest = _manifest(folder)
     example = {"artifact_path": _EXAMPLE, "type": "dataframe", "pandas_orient": "split"}
     conda, python = (name if (folder / name).exists() else None for name in _ENVIRONMENTS)
-    schemas = {"inputs": _inputs(manifest) if with_inputs else None, "outputs": _outputs(manifest)}
+    schemas = {
+        "inputs": _input_schema(manifest) if with_inputs else None,
+        "outputs": _output_schema(manifest),
+    }
     with using_mlflow():
         from mlflow import pyfunc
         from mlflow.models import Model, ModelSignature
@@ -73,7 +92,7 @@ def write_mlmodel(
             model_id=model_id,
         )
         pyfunc.add_to_model(description, _LOADER, conda_env=conda, python_env=python)
-        description.save(str(into / _MLMODEL))
+        description.save(str(destination / _MLMODEL))
 
 
 def _manifest(folder: Path) -> Any:
@@ -81,28 +100,30 @@ def _manifest(folder: Path) -> Any:
 
 
 def _columns(manifest: Any) -> tuple[list[str], list[str]]:
-    """Of text, and of features."""
+    """Return the names of the text columns, and the names of the feature columns."""
     texts = manifest.get("source", {}).get("text_columns") or ["text"]
     return texts, [column["name"] for column in manifest.get("features", ())]
 
 
-def _inputs(manifest: Any) -> str:
+def _input_schema(manifest: Any) -> str:
     texts, features = _columns(manifest)
     names = dict.fromkeys([*texts, *manifest.get("fields", ()), *features])
     return json.dumps([{"name": name, "type": "string", "required": False} for name in names])
 
 
-def _outputs(manifest: Any) -> str:
+def _output_schema(manifest: Any) -> str:
     target, is_typed = described_target(manifest), manifest.get("source", {}).get("typed_labels")
     kind = (
         float
         if not target.space.has_classes
         else type(target.space.as_python(target.labels[0], is_typed))
     )
-    label = {"type": _TYPES[kind]}
+    label = {"type": _MLFLOW_TYPES[kind]}
     columns = {"row": int, **target.item_columns} if target.item_columns else {}
     columns |= prediction_columns(target, abstains=bool(manifest.get("abstention")))
-    types: dict[str, Any] = {name: {"type": _TYPES.get(kind)} for name, kind in columns.items()}
+    types: dict[str, Any] = {
+        name: {"type": _MLFLOW_TYPES.get(kind)} for name, kind in columns.items()
+    }
     types["predicted"] = (
         {"type": "array", "items": label} if target.space.python_type is list else label
     )

@@ -10,8 +10,8 @@ from textsweep.system.terminal import say
 
 PATIENCE_SECONDS = 10
 
-# MLflow wraps every error in one class of its own, so only its text tells the kind.
-_CAUSES = {
+# MLflow wraps every error in one class of its own, so errors are recognised by their text.
+_SERVER_CAUSES_AND_FIXES = {
     r"\b401\b|UNAUTHENTICATED|not authenticated": (
         "it wants a login, or refused this one",
         "Set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN.",
@@ -44,7 +44,7 @@ _CAUSES = {
         "Check the port and the path in tracking.uri. A proxy may have sent its login page.",
     ),
 }
-_CURES = {
+_GENERAL_FIXES = {
     r"RESOURCE_DOES_NOT_EXIST|not found": "Check the id, and that this is the store that has it.",
     r"database is locked": "Another program holds it. For many jobs at once, use an mlflow server.",
     r"No module named|[Cc]redentials": (
@@ -55,18 +55,26 @@ _CURES = {
 
 
 def explained(error: Exception, uri: str, *, is_server: bool) -> str:
+    """Return a message, without secrets, that gives the cause of an MLflow error and a fix.
+
+    Args:
+        error: What MLflow or its database driver raised.
+        uri: The store's address.
+        is_server: Whether the store is reached over HTTP, so that HTTP causes apply.
+    """
     text = redact(str(error))
     cause = text.partition("\n")[0][:400]
-    cure = next((cure for sign, cure in _CURES.items() if re.search(sign, text)), "")
-    for sign, advice in _CAUSES.items():
-        if is_server and re.search(sign, text):
-            cause, cure = advice
+    fix = next((fix for pattern, fix in _GENERAL_FIXES.items() if re.search(pattern, text)), "")
+    for pattern, advice in _SERVER_CAUSES_AND_FIXES.items():
+        if is_server and re.search(pattern, text):
+            cause, fix = advice
             break
-    return f"MLflow at {redact(uri)} failed: {cause}\n{cure or 'Check tracking.uri.'}"
+    return f"MLflow at {redact(uri)} failed: {cause}\n{fix or 'Check tracking.uri.'}"
 
 
 @contextmanager
 def telling_of_a_wait(uri: str) -> Iterator[None]:
+    """Tell the user that MLflow is being waited for, if the block outlasts `PATIENCE_SECONDS`."""
     timer = threading.Timer(PATIENCE_SECONDS, say, [f"Waiting for MLflow at {redact(uri)}"])
     timer.daemon = True
     timer.start()

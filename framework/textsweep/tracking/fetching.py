@@ -19,7 +19,13 @@ _RUN_ID = re.compile(r"[0-9a-f]{32}")
 
 
 def fetch_runs(store: Store, run_id: str, scratch: Path) -> list[RunResult]:
-    """A run, or a sweep's jobs, with as much of their folders as a comparison needs."""
+    """Download a run, or a sweep's jobs, with only the files that a comparison needs.
+
+    Args:
+        store: The store to read from.
+        run_id: The MLflow id of a run or a sweep.
+        scratch: The folder in which each run gets a subfolder.
+    """
     if not _RUN_ID.fullmatch(run_id):
         raise UserError(
             f"There is no run at {run_id}. Name a run's or sweep's folder, or an MLflow run id."
@@ -28,33 +34,46 @@ def fetch_runs(store: Store, run_id: str, scratch: Path) -> list[RunResult]:
     client = store.client()
     with store.reporting():
         run = client.get_run(run_id)
-        own, reused = f"tags.mlflow.parentRunId = '{run_id}'", Tag.REUSED.format(run_id)
-        queries = (own, f"tags.`{reused}` = 'true'")
+        children_query, reused_tag = (
+            f"tags.mlflow.parentRunId = '{run_id}'",
+            Tag.REUSED.format(run_id),
+        )
+        queries = (children_query, f"tags.`{reused_tag}` = 'true'")
         jobs = [job for query in queries for job in find_runs(client, query)]
         return [_fetch(client, job, scratch) for job in reversed(jobs or [run])]
 
 
 def fetch_latest(store: Store, experiment: str, scratch: Path) -> tuple[list[RunResult], int]:
-    """The finished runs on the latest one's test rows, and how many others there are."""
+    """Download an experiment's finished runs that have the same test rows as the latest one.
+
+    Returns:
+        Those runs, oldest first, and the number of finished runs that have other test rows.
+    """
     store.require()
     client = store.client()
     with store.reporting():
-        found = client.get_experiment_by_name(store.full_name(experiment))
-        ids, query = [found.experiment_id] if found else [], "attributes.status = 'FINISHED'"
+        mlflow_experiment = client.get_experiment_by_name(store.full_name(experiment))
+        ids, query = (
+            [mlflow_experiment.experiment_id] if mlflow_experiment else [],
+            "attributes.status = 'FINISHED'",
+        )
         runs = [run for run in find_runs(client, query, ids) if Tag.TEST in run.data.tags]
         if not runs:
             raise UserError(f"The MLflow experiment '{experiment}' has no finished run yet.")
-        same = [run for run in runs if run.data.tags[Tag.TEST] == runs[0].data.tags[Tag.TEST]]
-        return [_fetch(client, run, scratch) for run in reversed(same)], len(runs) - len(same)
+        comparable = [run for run in runs if run.data.tags[Tag.TEST] == runs[0].data.tags[Tag.TEST]]
+        return [_fetch(client, run, scratch) for run in reversed(comparable)], len(runs) - len(
+            comparable
+        )
 
 
 def fetch_predictions(store: Store, result: RunResult) -> None:
-    """Add them to the folder of a run that was fetched."""
+    """Download the predictions of a run that was already fetched into its local folder."""
     with store.reporting():
         store.client().download_artifacts(result.run_id, PREDICTIONS, str(result.folder))
 
 
 def _fetch(client: Any, run: Any, scratch: Path) -> RunResult:
+    """Download one run's record and answers. A run without results gets only an error."""
     info, tags = run.info, run.data.tags
     folder = scratch / info.run_id
     if (
@@ -69,8 +88,8 @@ def _fetch(client: Any, run: Any, scratch: Path) -> RunResult:
         )
     folder.mkdir(exist_ok=True)
     if Tag.EVALUATED in tags:
-        there = {file.path for file in client.list_artifacts(info.run_id)}
-        for name in there & {EVALUATION.record, ANSWERS, PREDICTIONS, TRAINED_ROWS}:
+        stored_files = {file.path for file in client.list_artifacts(info.run_id)}
+        for name in stored_files & {EVALUATION.record, ANSWERS, PREDICTIONS, TRAINED_ROWS}:
             client.download_artifacts(info.run_id, name, str(folder))
         return read_record(folder, EVALUATION.record)
     for name in (RECORD, ANSWERS) if Tag.TEST in tags else (RECORD,):  # a trial has no answers
@@ -80,7 +99,7 @@ def _fetch(client: Any, run: Any, scratch: Path) -> RunResult:
 
 @contextmanager
 def fetched_model(reference: str, tracking_uri: str | None) -> Iterator[Path]:
-    """A temporary copy of the model that a run id or a model URI names."""
+    """Yield a temporary copy of the model that a run id or a model URI names."""
     if _RUN_ID.fullmatch(reference):
         reference = f"runs:/{reference}/model"
     if not re.match(r"[\w+-]{2,}:/", reference):
@@ -99,14 +118,18 @@ def fetched_model(reference: str, tracking_uri: str | None) -> Iterator[Path]:
 
 
 def _download(reference: str, uri: str, folder: str) -> str:
-    """MLflow looks a logged model up in its global store, whatever it is passed."""
+    """Download a model into `folder`, and return its local path.
+
+    MLflow looks up a logged model in its global store, whichever store it is passed. So the global
+    tracking URI is set for the duration of the call.
+    """
     import mlflow.artifacts
 
-    with preserving(URI):  # which `set_tracking_uri` writes too
+    with preserving(URI):  # `set_tracking_uri` also writes this variable
         os.environ.pop(URI, None)
-        before: Any = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
+        previous_uri: Any = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
         mlflow.set_tracking_uri(uri)
         try:
             return mlflow.artifacts.download_artifacts(reference, dst_path=folder, tracking_uri=uri)
         finally:
-            mlflow.set_tracking_uri(before)
+            mlflow.set_tracking_uri(previous_uri)

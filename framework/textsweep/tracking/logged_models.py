@@ -13,27 +13,32 @@ from textsweep.tracking.description import write_mlmodel
 
 
 def log_model(client: Any, experiment_id: str, run_id: str, folder: Path, name: str) -> None:
-    """As a logged model of this name, and among the run's files, where runs:/ID/model looks."""
+    """Upload a model folder as a logged model called `name`, and as artifacts of its run.
+
+    The URI runs:/ID/model refers to the run's artifacts. In a local store, the copies share their
+    files through links.
+    """
     from mlflow.entities import LoggedModelOutput
 
-    logged = client.create_logged_model(experiment_id, name, run_id)
-    stored = _local(logged.artifact_location)
-    run_files = _local(client.get_run(run_id).info.artifact_uri)
-    with tempfile.TemporaryDirectory() as described:
-        # The store's copy alone names its run, so that sending a folder never changes it.
-        is_databricks = client.tracking_uri.startswith("databricks")  # whose registry needs inputs
-        write_mlmodel(folder, Path(described), run_id, logged.model_id, is_databricks)
-        for files in (str(folder), described):
-            client.log_model_artifacts(logged.model_id, files)
-            if not (stored and run_files):
-                client.log_artifacts(run_id, files, folder.name)
-    if stored and run_files:
-        share_with_copy(folder, stored)
+    logged_model = client.create_logged_model(experiment_id, name, run_id)
+    model_files = _local_path(logged_model.artifact_location)
+    run_files = _local_path(client.get_run(run_id).info.artifact_uri)
+    with tempfile.TemporaryDirectory() as mlmodel_folder:
+        # Only the store's copy of MLmodel names the run, so uploading never changes the folder.
+        is_databricks = client.tracking_uri.startswith("databricks")  # its registry needs inputs
+        write_mlmodel(folder, Path(mlmodel_folder), run_id, logged_model.model_id, is_databricks)
+        for source in (str(folder), mlmodel_folder):
+            client.log_model_artifacts(logged_model.model_id, source)
+            if not (model_files and run_files):
+                client.log_artifacts(run_id, source, folder.name)
+    if model_files and run_files:
+        share_with_copy(folder, model_files)
         remove(run_files / folder.name)
-        copy_as_links(stored, run_files / folder.name)
-    client.finalize_logged_model(logged.model_id, "READY")
-    client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
+        copy_as_links(model_files, run_files / folder.name)
+    client.finalize_logged_model(logged_model.model_id, "READY")
+    client.log_outputs(run_id, [LoggedModelOutput(logged_model.model_id, 0)])
 
 
-def _local(uri: str) -> Path | None:
+def _local_path(uri: str) -> Path | None:
+    """Return the path of a file: URI, or None for any other URI."""
     return Path(url2pathname(urlsplit(uri).path)) if uri.startswith("file:") else None

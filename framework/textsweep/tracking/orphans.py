@@ -23,12 +23,14 @@ from textsweep.tracking.searching import find_runs
 from textsweep.tracking.store import Store
 from textsweep.tracking.texts import as_tracked
 
-_CAUSE = "Its process ended without closing the run, as after SIGKILL or when memory runs out."
+_KILLED_MESSAGE = (
+    "Its process ended without closing the run, as after SIGKILL or when memory runs out."
+)
 
 
 @contextmanager
 def liveness_lock(folder: Path) -> Iterator[dict[str, str]]:
-    """Yield the tags that let another process tell whether this one is alive."""
+    """Hold a lock in a run's folder, and yield the tags by which other processes can test it."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f".running-{uuid.uuid4().hex[:12]}"
     try:
@@ -42,22 +44,26 @@ def close_orphans(store: Store) -> None:
     """Mark this machine's dead runs KILLED. Another machine's locks cannot be trusted."""
     if store.database and not store.database.exists():
         return
-    client, closed = store.client(), 0
-    with suppress(UserError), store.reporting():  # the command's own use of it will say why
+    client, killed_count = store.client(), 0
+    with suppress(UserError), store.reporting():  # the command itself reports a failing store
         query = f"attributes.status = 'RUNNING' and tags.`process.host` = '{socket.gethostname()}'"
         for run in find_runs(client, query):
-            # Read again after the lock: a run that has just ended well has freed it too.
+            # Read the status again after testing the lock, which a normal ending also frees.
             run_id = run.info.run_id
             if _is_dead(run.data.tags) and client.get_run(run_id).info.status == "RUNNING":
-                lock, final = Path(run.data.tags["process.lock"]), Path(run.data.tags["folder"])
-                ended = _close_folder(lock.parent, run_id) or _close_folder(final, run_id)
-                _close_run(client, run_id, ended)
-                closed += not ended or ended.status == "KILLED"
-    if closed:
-        say(f"Runs whose process had died, now marked KILLED: {closed}.")
+                lock, final_folder = (
+                    Path(run.data.tags["process.lock"]),
+                    Path(run.data.tags["folder"]),
+                )
+                record = _close_folder(lock.parent, run_id) or _close_folder(final_folder, run_id)
+                _close_run(client, run_id, record)
+                killed_count += not record or record.status == "KILLED"
+    if killed_count:
+        say(f"Runs whose process had died, now marked KILLED: {killed_count}.")
 
 
 def _is_dead(tags: Mapping[str, str]) -> bool:
+    """Return whether a run was started on this machine and its lock is no longer held."""
     lock = Path(tags.get("process.lock", ""))
     if tags.get("process.host") != socket.gethostname() or not lock.name.startswith(".running-"):
         return False
@@ -65,44 +71,52 @@ def _is_dead(tags: Mapping[str, str]) -> bool:
         if lock.exists():
             with FileLock(lock, blocking=False):
                 lock.unlink(missing_ok=True)
-    except (Timeout, OSError):  # alive, or another user's
+    except (Timeout, OSError):  # the process is alive, or the lock is another user's
         return False
     return True
 
 
 def close_dead_job(job: RunResult, store: Store) -> None:
-    """For one that its launcher knows to be gone, on whichever machine it ran."""
-    ended = _close_folder(job.folder, job.run_id)
+    """Close a job that its launcher knows to have died, on whichever machine it ran."""
+    record = _close_folder(job.folder, job.run_id)
     for lock in job.folder.glob(".running-*"):
         lock.unlink(missing_ok=True)
     with suppress(UserError), store.reporting():
         if job.run_id:
-            _close_run(store.client(), job.run_id, ended)
+            _close_run(store.client(), job.run_id, record)
 
 
 def _close_folder(folder: Path, run_id: str) -> RunResult | None:
-    """Its record, if that is there. The run may have ended well while the server was away."""
+    """Return the run's record in a folder, if any, after changing RUNNING to KILLED in it.
+
+    Any other status is kept: the run may have finished while the server was unreachable.
+    """
     for name in (RECORD, SWEEP.record, EVALUATION.record):
         with suppress(UserError, OSError):
             if (result := read_record(folder, name)).run_id == run_id:
                 if result.status == "RUNNING":
-                    write_record(result := replace(result, status="KILLED", error=_CAUSE), name)
+                    write_record(
+                        result := replace(result, status="KILLED", error=_KILLED_MESSAGE), name
+                    )
                 return result
     return None
 
 
-def _close_run(client: Any, run_id: str, ended: RunResult | None) -> None:
-    if ended and ended.status == "FINISHED":
-        client.set_tag(run_id, Tag.MISSING, f"To send the rest: {upload_command(ended)}")
+def _close_run(client: Any, run_id: str, record: RunResult | None) -> None:
+    """Terminate the MLflow run with the status in its record, or as KILLED without a record."""
+    if record and record.status == "FINISHED":
+        client.set_tag(run_id, Tag.MISSING, f"To send the rest: {upload_command(record)}")
     else:
-        client.set_tag(run_id, "error", (ended and as_tracked(ended).error) or _CAUSE)
-    client.set_terminated(run_id, mlflow_status(ended) if ended else "KILLED")
+        client.set_tag(run_id, "error", (record and as_tracked(record).error) or _KILLED_MESSAGE)
+    client.set_terminated(run_id, mlflow_status(record) if record else "KILLED")
 
 
 def mlflow_status(result: RunResult) -> str:
+    """Return the MLflow status with which to terminate a run that has this result."""
     statuses = {"TRIED": "FINISHED", "FINISHED": "FINISHED", "FAILED": "FAILED"}
     return statuses.get(result.status, "KILLED")
 
 
 def upload_command(result: RunResult) -> str:
+    """Return the shell command that uploads a run's folder to MLflow."""
     return command_line(["textsweep", "upload", str(final_place(result.folder))])

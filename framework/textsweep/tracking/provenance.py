@@ -16,6 +16,7 @@ _LIBRARIES = (
 
 
 def provenance(folder: Path) -> dict[str, str]:
+    """Return MLflow tags for the package versions, the user, and the git commit of `folder`."""
     tags = {f"version.{name}": number for name, number in versions().items()}
     tags |= {"version.python": platform.python_version(), "mlflow.source.name": "textsweep"}
     with suppress(OSError, KeyError):  # a container's user may have no name
@@ -28,10 +29,12 @@ def provenance(folder: Path) -> dict[str, str]:
 
 @cache
 def versions() -> dict[str, str]:
-    """Of the libraries that results depend on, and of every package with a plugin."""
+    """Return the versions of the libraries that results depend on, and of all plugin packages."""
     packages = (point.dist for point in entry_points(group="textsweep"))
-    found = {name: d.version for name in _LIBRARIES for d in islice(distributions(name=name), 1)}
-    return found | {package.name: package.version for package in packages if package}
+    library_versions = {
+        name: d.version for name in _LIBRARIES for d in islice(distributions(name=name), 1)
+    }
+    return library_versions | {package.name: package.version for package in packages if package}
 
 
 def _git(folder: Path, *arguments: str) -> str:

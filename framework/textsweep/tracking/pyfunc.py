@@ -21,7 +21,7 @@ from textsweep.system.errors import UserError
 
 
 class _BadRequestError(MlflowException, ValueError):
-    """A server answers with its message, and no traceback."""
+    """An error that MLflow's server answers with the message alone, without a traceback."""
 
 
 class _Pyfunc:
@@ -29,10 +29,12 @@ class _Pyfunc:
         self._predictor = predictor
 
     def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
-        """Takes a text, a list of texts, or a table with the model's columns."""
+        """Return the predictions for a text, a list of texts, or a table."""
         predictor = self._predictor
         try:
-            columns, rows = served_table(predictor, read_given(predictor, _as_given(model_input)))
+            columns, rows = served_table(
+                predictor, read_given(predictor, _as_texts_or_table(model_input))
+            )
         except (UserError, TypeError) as error:
             raise _BadRequestError.invalid_parameter_value(str(error)) from None
         table = pd.DataFrame(rows, columns=columns)
@@ -42,29 +44,34 @@ class _Pyfunc:
         return table
 
 
-def _as_given(given: Any) -> Any:
-    """A server gives arrays, and for a single value one of no dimensions."""
-    if isinstance(given, Mapping):
-        return {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in given.items()}
-    given = given.tolist() if isinstance(given, np.ndarray) else given
-    if not pd.api.types.is_list_like(given):
-        return [given]
-    if isinstance(given, list) and given and all(isinstance(row, list) for row in given):
-        return pd.DataFrame(given)
-    return given if len(given) else []
+def _as_texts_or_table(data: Any) -> Any:
+    """Convert MLflow's input to a form that `read_given` takes.
+
+    MLflow's server passes numpy arrays, and a zero-dimensional array for a single value.
+    """
+    if isinstance(data, Mapping):
+        return {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in data.items()}
+    data = data.tolist() if isinstance(data, np.ndarray) else data
+    if not pd.api.types.is_list_like(data):
+        return [data]
+    if isinstance(data, list) and data and all(isinstance(row, list) for row in data):
+        return pd.DataFrame(data)
+    return data if len(data) else []
 
 
 def _load_pyfunc(path: str) -> _Pyfunc:
-    _without_listed_inputs(inspect.stack(0)[1].frame.f_locals.values())
+    """Load a model folder. MLflow calls this function by name."""
+    _remove_input_schema(inspect.stack(0)[1].frame.f_locals.values())
     return _Pyfunc(load_predictor(Path(path)))
 
 
-def _without_listed_inputs(callers_values: Iterable[object]) -> None:
-    """For an MLmodel of format 3 or for Databricks, whose inputs would narrow what it takes.
+def _remove_input_schema(caller_locals: Iterable[object]) -> None:
+    """Remove the inputs from the signature of the model that MLflow is loading.
 
-    MLflow has read that file already, and hands a loader only the folder. So its description of
-    this one model is looked for among the values of the function that loads it.
+    An MLmodel file of format 3, or one written for Databricks, lists inputs, which would restrict
+    what the model accepts. MLflow has already read that file and passes a loader only the folder.
+    So its `Model` object is looked for among the local variables of the calling function.
     """
-    for value in callers_values:
+    for value in caller_locals:
         if isinstance(value, Model) and value.get_input_schema():
             value.signature = ModelSignature(outputs=value.get_output_schema())

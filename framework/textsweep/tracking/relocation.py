@@ -20,29 +20,33 @@ _ADDRESS_COLUMNS = (
 
 
 def follow_move(database: Path) -> None:
-    """Point the store at the artifacts beside it, if they are the ones that it lists elsewhere."""
-    beside = database.parent / ARTIFACTS
-    # A store that is read-only, damaged or not yet whole is for MLflow to report.
-    with suppress(sqlite3.Error), uninterrupted(), closing(sqlite3.connect(database)) as store:
+    """Update a store's artifact addresses if its artifacts have moved along with the database."""
+    artifact_folder = database.parent / ARTIFACTS
+    # If the store is read-only, damaged or incomplete, leave it to MLflow to report that.
+    with suppress(sqlite3.Error), uninterrupted(), closing(sqlite3.connect(database)) as connection:
         query = "SELECT DISTINCT artifact_location FROM experiments WHERE artifact_location LIKE ?"
-        for (address,) in store.execute(query, [f"file:%/{ARTIFACTS}"]).fetchall():
-            if address != beside.as_uri() and _came_along(store, address, beside):
-                with store:
-                    _rewrite(store, address, beside.as_uri())
+        for (address,) in connection.execute(query, [f"file:%/{ARTIFACTS}"]).fetchall():
+            if address != artifact_folder.as_uri() and _artifacts_moved_too(
+                connection, address, artifact_folder
+            ):
+                with connection:
+                    _rewrite_addresses(connection, address, artifact_folder.as_uri())
 
 
-def _came_along(store: sqlite3.Connection, address: str, beside: Path) -> bool:
-    """Whether the folder beside the store has the files of a run that is listed at `address`."""
+def _artifacts_moved_too(
+    connection: sqlite3.Connection, address: str, artifact_folder: Path
+) -> bool:
+    """Return whether `artifact_folder` has the files of a run that is listed under `address`."""
     query = "SELECT run_uuid FROM runs WHERE instr(artifact_uri, ?) = 1"
-    runs = store.execute(query, [f"{address}/"]).fetchall()
-    return any((beside / run_id).is_dir() for (run_id,) in runs)
+    runs = connection.execute(query, [f"{address}/"]).fetchall()
+    return any((artifact_folder / run_id).is_dir() for (run_id,) in runs)
 
 
-def _rewrite(store: sqlite3.Connection, old: str, new: str) -> None:
+def _rewrite_addresses(connection: sqlite3.Connection, old: str, new: str) -> None:
     query = "UPDATE experiments SET artifact_location = ? WHERE artifact_location = ?"
-    store.execute(query, [new, old])
+    connection.execute(query, [new, old])
     for table, column in _ADDRESS_COLUMNS:
         query = (
             f"UPDATE {table} SET {column} = ? || substr({column}, ?) WHERE instr({column}, ?) = 1"
         )
-        store.execute(query, [new, len(old) + 1, f"{old}/"])
+        connection.execute(query, [new, len(old) + 1, f"{old}/"])

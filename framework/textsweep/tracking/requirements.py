@@ -9,17 +9,23 @@ from textsweep.system.redaction import redact
 
 
 def requirements_of(model: Path) -> list[str]:
-    """MLflow, and each package of plugins from where it was installed. textsweep is one."""
+    """Return the lines of a model's requirements.txt.
+
+    They list MLflow first, and then every plugin package, including textsweep, from the source that
+    it was installed from.
+    """
     has_network = any(file.suffix in (NETWORK_SUFFIX, ".onnx") for file in model.rglob("*"))
     packages = {
-        point.dist.name: point.dist for point in entry_points(group="textsweep") if point.dist
+        entry_point.dist.name: entry_point.dist
+        for entry_point in entry_points(group="textsweep")
+        if entry_point.dist
     }
     lines = [f"mlflow=={version('mlflow')}"]
     for name, package in sorted(packages.items()):
         extra = "[sentence]" if name == "textsweep" and has_network else ""
         if source := _source(package):
             lines.append(f"{name}{extra} @ {source}")
-        elif name == "textsweep":  # in a public index, that name could be anyone's
+        elif name == "textsweep":  # anyone could own that name in a public index
             lines.append(f"# Add textsweep{extra} {package.version}, from where you got it.")
         else:
             lines.append(f"{name}=={package.version}")
@@ -27,10 +33,10 @@ def requirements_of(model: Path) -> list[str]:
 
 
 def _source(package: Distribution) -> str | None:
-    """None for a package that came from an index."""
-    if not (recorded := package.read_text("direct_url.json")):
+    """Return the URL that a package was installed from, or None if it came from an index."""
+    if not (direct_url := package.read_text("direct_url.json")):
         return None
-    origin = json.loads(recorded)
+    origin = json.loads(direct_url)
     url = redact(origin["url"])
     if vcs := origin.get("vcs_info"):
         url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"

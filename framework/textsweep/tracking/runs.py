@@ -1,4 +1,4 @@
-"""One MLflow run. It uses a client of its own, so a caller's active run is left alone."""
+"""Logs one run to MLflow, with a separate client so that a caller's active run is left alone."""
 
 import json
 import time
@@ -19,11 +19,19 @@ from textsweep.tracking.texts import as_tracked, files_to_send
 
 PARENT_TAG = "mlflow.parentRunId"
 _SPLITS = ("train", "dev", "test")
-_LONGEST_VALUE = 5_000  # MLflow refuses a whole batch over one value past 6,000 characters
+_MAX_VALUE_LENGTH = 5_000  # MLflow refuses a whole batch over one value past 6,000 characters
 
 
 class TrackedRun:
-    """Mirrors a RunResult. Unless `strict`, a lost store is reported once and the run goes on."""
+    """The MLflow run that mirrors a `RunResult`.
+
+    Attributes:
+        store: The store that holds the run.
+        run_id: The run's MLflow id, which is empty until the run is created.
+        strict: Whether a failure of the store raises a `UserError`. Otherwise the failure is
+            reported once, and the run goes on without tracking.
+        lost: Whether the store has failed, after which calls to it are skipped.
+    """
 
     def __init__(self, tracking: Tracking, run_id: str = "", *, strict: bool) -> None:
         self.store, self.run_id, self.strict, self.lost = Store.of(tracking), run_id, strict, False
@@ -35,7 +43,13 @@ class TrackedRun:
 
     @classmethod
     def start(cls, tracking: Tracking, result: RunResult, *, required: bool) -> Self:
-        """A result that has an id is a trial's, whose run goes on."""
+        """Create the MLflow run, or reopen it if the result already has an id, as a trial has.
+
+        Args:
+            tracking: The tracking settings.
+            result: The run's record so far.
+            required: Whether failing to start raises a `UserError`. Later failures never do.
+        """
         tracked = cls(tracking, result.run_id, strict=required)
         if result.run_id:
             tracked._try(lambda: tracked._client.update_run(result.run_id, status="RUNNING"))
@@ -45,6 +59,8 @@ class TrackedRun:
         return tracked
 
     def create(self, result: RunResult) -> None:
+        """Create a new MLflow run for the result, and store its id in `run_id`."""
+
         def create() -> None:
             tags, name = _tags(result), run_name(result)
             run = self._client.create_run(self._experiment_id, tags=tags, run_name=name)
@@ -71,18 +87,25 @@ class TrackedRun:
         ]
         batch: dict[str, Any] = {
             "metrics": [
-                Metric(name, float(value), int(at * 1000), step)
-                for name, value, step, at in points
+                Metric(name, float(value), int(timestamp * 1000), step)
+                for name, value, step, timestamp in points
                 if self._is_new(name, step)
             ],
-            "params": [Param(k, _text(v)) for k, v in result.config.items() if self._is_new(k)],
+            "params": [
+                Param(k, _parameter_text(v)) for k, v in result.config.items() if self._is_new(k)
+            ],
             "tags": [RunTag(*tag) for tag in _tags(result).items() if self._is_new(*tag)],
         }
         if any(batch.values()):
             self._client.log_batch(self.run_id, **batch)
 
     def finish(self, result: RunResult, record: str) -> None:
-        """Upload the files and close the run."""
+        """Upload the files and the model, and close the run.
+
+        Args:
+            result: The run's final record.
+            record: The record's file name, which tells a run from a sweep or an evaluation.
+        """
         had_store = not self.lost
         self._try(lambda: self._log_files(result, record))
         if result.status == "FINISHED" and record == RECORD:
@@ -96,7 +119,7 @@ class TrackedRun:
             return
         command = upload_command(result)
         say(f"MLflow lacks this run, but its folder has it. To send it later: {command}", "yellow")
-        if had_store:  # it may be only the files that it cannot take
+        if had_store:  # the store may have refused only the files, so try to close the run
             with suppress(UserError), self.store.reporting():
                 self._client.set_tag(self.run_id, Tag.MISSING, f"To send the rest: {command}")
                 self._client.set_terminated(self.run_id, mlflow_status(result))
@@ -107,11 +130,17 @@ class TrackedRun:
         self._client, self._experiment_id = self.store.open(experiment)
 
     def _log_files(self, result: RunResult, record: str) -> None:
-        own = (*layout.RESULT_FILES, *layout.EXTRA_FILES) if result.status == "FINISHED" else ()
-        others = (
+        result_files = (
+            (*layout.RESULT_FILES, *layout.EXTRA_FILES) if result.status == "FINISHED" else ()
+        )
+        sweep_or_evaluation_files = (
             layout.EVALUATION.outputs if record == layout.EVALUATION.record else layout.SWEEP_FILES
         )
-        names = (*own, layout.HYDRA, layout.LOG) if record == RECORD else others
+        names = (
+            (*result_files, layout.HYDRA, layout.LOG)
+            if record == RECORD
+            else sweep_or_evaluation_files
+        )
         training_texts = self._texts or not self.store.is_server
         with files_to_send(result, record, names, training_texts=training_texts) as paths:
             for path in paths:
@@ -121,11 +150,13 @@ class TrackedRun:
                     self._client.log_artifact(self.run_id, str(path))
 
     def _is_new(self, *item: object) -> bool:
+        """Return whether an item has not been sent yet, and mark it as sent."""
         new = item not in self._sent
         self._sent.add(item)
         return new
 
     def _try(self, call: Callable[[], object]) -> None:
+        """Run `call` unless the store is lost, and handle a failure as `strict` says."""
         if self.lost:
             return
         try:
@@ -139,10 +170,15 @@ class TrackedRun:
 
 
 def _tags(result: RunResult) -> dict[str, str]:
-    own = {PARENT_TAG: result.parent_id, "metric": result.metric, "error": as_tracked(result).error}
-    own["mlflow.runName"] = run_name(result)  # it grows more exact once the config is known
-    tags = {**result.tags, "folder": str(layout.final_place(result.folder)), **own}
-    return {key: value[:_LONGEST_VALUE] for key, value in tags.items() if value}
+    run_tags = {
+        PARENT_TAG: result.parent_id,
+        "metric": result.metric,
+        "error": as_tracked(result).error,
+    }
+    # The name is sent again because it becomes more specific once the config is known.
+    run_tags["mlflow.runName"] = run_name(result)
+    tags = {**result.tags, "folder": str(layout.final_place(result.folder)), **run_tags}
+    return {key: value[:_MAX_VALUE_LENGTH] for key, value in tags.items() if value}
 
 
 def _datasets(result: RunResult) -> list[Any]:
@@ -150,12 +186,12 @@ def _datasets(result: RunResult) -> list[Any]:
 
     def dataset(split: str) -> Dataset:
         profile = json.dumps({"num_rows": result.metrics[f"data/{split}_rows"]})
-        content = result.tags[f"data.digest.{split}"]
-        return Dataset(result.config["dataset"], content, "code", "{}", None, profile)
+        digest = result.tags[f"data.digest.{split}"]
+        return Dataset(result.config["dataset"], digest, "code", "{}", None, profile)
 
     return [DatasetInput(dataset(s), [InputTag("mlflow.data.context", s)]) for s in _SPLITS]
 
 
-def _text(value: Any) -> str:
+def _parameter_text(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-    return text[:_LONGEST_VALUE]
+    return text[:_MAX_VALUE_LENGTH]

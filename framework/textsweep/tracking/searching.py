@@ -4,21 +4,30 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-_EXPERIMENTS_A_SEARCH = 100  # Databricks takes no more
+_EXPERIMENTS_PER_SEARCH = 100  # Databricks takes no more
 
 
 def find_runs(client: Any, query: str, experiments: Sequence[str] | None = None) -> list[Any]:
-    """In these experiments, or else in all. The newest come first."""
+    """Return all runs that match a query, newest first.
+
+    Args:
+        client: An `MlflowClient`.
+        query: An MLflow filter string.
+        experiments: The ids of the experiments to search. By default, all are searched.
+    """
     if experiments is None:
-        experiments = [found.experiment_id for found in _every(client.search_experiments)]
+        experiments = [
+            experiment.experiment_id for experiment in _all_pages(client.search_experiments)
+        ]
     runs: list[Any] = []
-    for start in range(0, len(experiments), _EXPERIMENTS_A_SEARCH):
-        some = experiments[start : start + _EXPERIMENTS_A_SEARCH]
-        runs += _every(partial(client.search_runs, some, query))
+    for start in range(0, len(experiments), _EXPERIMENTS_PER_SEARCH):
+        batch = experiments[start : start + _EXPERIMENTS_PER_SEARCH]
+        runs += _all_pages(partial(client.search_runs, batch, query))
     return sorted(runs, key=lambda run: -(run.info.start_time or 0))
 
 
-def _every(search: Callable[..., Any]) -> Iterator[Any]:
+def _all_pages(search: Callable[..., Any]) -> Iterator[Any]:
+    """Yield the results on every page of a paginated search."""
     page = search()
     yield from page
     while page.token:

@@ -31,10 +31,10 @@ class Store:
     """The store at `uri`, else at MLFLOW_TRACKING_URI, else mlflow.db in `folder`."""
 
     def __init__(self, uri: str | None, folder: Path | None = None) -> None:
-        self._named = uri
+        self._explicit_uri = uri
         self.uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or DEFAULT_DATABASE
-        if "***" in self.uri:  # as a sweep hands it to its jobs
-            self.uri = _with_its_password(self.uri)
+        if "***" in self.uri:  # a sweep masks the password in the URI that it gives its jobs
+            self.uri = _restore_password(self.uri)
         self.database: Path | None = None
         if self.uri.startswith(_SQLITE) or re.fullmatch(r"(?!\w+://).*\.(db|sqlite3?)", self.uri):
             path, query = _path_and_query(self.uri)
@@ -48,20 +48,22 @@ class Store:
 
     @classmethod
     def of(cls, tracking: Tracking) -> Self:
+        """Return the store that the tracking settings name."""
         return cls(tracking.uri, tracking.start_folder)
 
     @property
     def is_server(self) -> bool:
-        """Whether it is anything but a file on this machine."""
+        """Whether the store is anything other than a file on this machine."""
         return self.database is None
 
     @property
     def ui_command(self) -> str:
-        named = [f"tracking.uri={redact(self.uri)}"] if self._named else []
-        return command_line(["textsweep", "ui", *named])
+        """The shell command that opens MLflow's web interface on this store."""
+        overrides = [f"tracking.uri={redact(self.uri)}"] if self._explicit_uri else []
+        return command_line(["textsweep", "ui", *overrides])
 
     def full_name(self, experiment: str) -> str:
-        """On Databricks, an experiment is a path in the workspace."""
+        """Return an experiment's name in this store. On Databricks, that is a workspace path."""
         is_relative = self.uri.startswith("databricks") and not experiment.startswith("/")
         return f"/Shared/{experiment}" if is_relative else experiment
 
@@ -76,6 +78,7 @@ class Store:
             follow_move(self.database)
 
     def client(self) -> "MlflowClient":
+        """Return a client. A local store is created if it is new, and updated if it has moved."""
         with self.reporting(), self._creation_lock():
             from mlflow import MlflowClient
 
@@ -86,33 +89,35 @@ class Store:
             return MlflowClient(self.uri)
 
     def open(self, experiment: str) -> tuple["MlflowClient", str]:
-        """A client and the experiment's id. Store and experiment are made if they are new."""
+        """Return a client and the experiment's id, creating the store and experiment if needed."""
         client, experiment = self.client(), self.full_name(experiment)
         with self.reporting(), self._creation_lock():
             from mlflow.exceptions import MlflowException
 
-            found = client.get_experiment_by_name(experiment)
-            if found is None:
-                beside = (self.database.parent / ARTIFACTS).as_uri() if self.database else None
+            existing = client.get_experiment_by_name(experiment)
+            if existing is None:
+                artifact_location = (
+                    (self.database.parent / ARTIFACTS).as_uri() if self.database else None
+                )
                 # Without this tag the UI opens on its pages for language-model traces.
                 tags = {"mlflow.experimentKind": "custom_model_development"}
                 try:
-                    return client, client.create_experiment(experiment, beside, tags)
-                except MlflowException:  # on a server, another command may have been quicker
-                    if (found := client.get_experiment_by_name(experiment)) is None:
+                    return client, client.create_experiment(experiment, artifact_location, tags)
+                except MlflowException:  # on a server, another command may have just made it
+                    if (existing := client.get_experiment_by_name(experiment)) is None:
                         raise
-        if found.lifecycle_stage == "deleted":
+        if existing.lifecycle_stage == "deleted":
             raise UserError(
                 f"The MLflow experiment '{experiment}' was deleted, and its name stays taken until "
                 "`mlflow gc`. Restore it, or set another tracking.experiment."
             )
-        return client, found.experiment_id
+        return client, existing.experiment_id
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
         """Report what MLflow or its database driver raises as a UserError, without secrets."""
         try:
-            # A write to SQLite that is cut short keeps its lock, and the run could not be closed.
+            # An interrupted write to SQLite keeps its lock, so the run could not then be closed.
             waiting = uninterrupted() if self.database else telling_of_a_wait(self.uri)
             with using_mlflow(), waiting:
                 yield
@@ -135,17 +140,19 @@ class Store:
         return FileLock(f"{self.database}.lock")
 
 
-def _with_its_password(masked: str) -> str:
-    whole = os.environ.get("MLFLOW_TRACKING_URI", "")
-    if redact(whole) != masked:
+def _restore_password(masked: str) -> str:
+    """Return the URI in MLFLOW_TRACKING_URI, which must be the unmasked form of `masked`."""
+    full_uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    if redact(full_uri) != masked:
         raise UserError(
             f"{masked} lacks its password. Set MLFLOW_TRACKING_URI to the whole address, on every "
             "machine that runs a job."
         )
-    return whole
+    return full_uri
 
 
 def _path_and_query(uri: str) -> tuple[str, str]:
+    """Split a SQLite URI into the database's path and the query string, with its "?"."""
     if not uri.startswith(_SQLITE):  # a plain path, in which no character is special
         return uri, ""
     address, mark, query = uri.partition("?")

@@ -1,4 +1,4 @@
-"""How much of the user's text a store gets: `tracking.texts`."""
+"""Applies `tracking.texts`, which limits how much of the user's text is sent to a store."""
 
 import re
 import shutil
@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from textsweep.records import layout
 from textsweep.records.result import LABEL_ISSUES, RECORD, RunResult, Tag, write_record
 
-_OF_TRAINING_TEXTS = (
+_FILES_ABOUT_TRAINING_TEXTS = (
     layout.HELD_OUT,
     layout.HELD_OUT_ANSWERS,
     LABEL_ISSUES,
@@ -19,7 +19,7 @@ _OF_TRAINING_TEXTS = (
     layout.TRAINED_ROWS,
     layout.POOL,
 )
-_WITHOUT_TEXT = (
+_FILES_WITHOUT_TEXT = (
     "metrics.json",
     "classes.csv",
     layout.ANSWERS,
@@ -31,7 +31,11 @@ _TRAINING_SECTION = re.compile(rb"<!-- training texts -->.*?<!-- end -->", re.DO
 
 
 def as_tracked(result: RunResult) -> RunResult:
-    """Notes and errors may quote the data, so they are left out where a store is to get none."""
+    """Return the result as it may be sent to the store.
+
+    If the store is to get no text, notes, warnings and the error's message are left out, because
+    they may quote the data.
+    """
     if Tag.NO_TEXTS not in result.tags:
         return result
     error = result.error and "Its folder has the cause, which may quote the data."
@@ -42,26 +46,41 @@ def as_tracked(result: RunResult) -> RunResult:
 def files_to_send(
     result: RunResult, record: str, names: Sequence[str], *, training_texts: bool
 ) -> Iterator[list[Path]]:
-    """The record and those of these files that the store may have, some as edited copies."""
-    found = [result.folder / name for name in (record, *names) if (result.folder / name).exists()]
+    """Yield the paths to upload, some of which are temporary copies with text removed.
+
+    Args:
+        result: The run, whose folder holds the files.
+        record: The file name of its record, which is always sent.
+        names: The other files and folders to send, if they exist and are allowed.
+        training_texts: Whether the store may get training texts. A run that is tagged
+            `Tag.NO_TEXTS` sends no text in either case.
+    """
+    existing = [
+        result.folder / name for name in (record, *names) if (result.folder / name).exists()
+    ]
     with TemporaryDirectory() as name:
         scratch = Path(name)
         if Tag.NO_TEXTS in result.tags:
             write_record(replace(as_tracked(result), folder=scratch), record)
-            yield [scratch / record, *(path for path in found if path.name in _WITHOUT_TEXT)]
+            yield [
+                scratch / record,
+                *(path for path in existing if path.name in _FILES_WITHOUT_TEXT),
+            ]
         elif training_texts:
-            yield found
+            yield existing
         else:
-            edited = (_without_training_texts(path, scratch, record) for path in found)
+            edited = (_without_training_texts(path, scratch, record) for path in existing)
             yield [path for path in edited if path]
 
 
 def _without_training_texts(path: Path, scratch: Path, record: str) -> Path | None:
+    """Return the path or an edited copy without training texts, or None to send nothing."""
     copy = scratch / path.name
     if path.name == "explanations":  # its tables list the words of the training texts
         return Path(shutil.copytree(path, copy, ignore=shutil.ignore_patterns("*.csv")))
     if path.name == "report.html":
-        page, sections = _TRAINING_SECTION.subn(b"", path.read_bytes())
+        page, removed_count = _TRAINING_SECTION.subn(b"", path.read_bytes())
         copy.write_bytes(page)
-        return copy if sections or record != RECORD else None  # an older run's has no marks
-    return None if path.name in _OF_TRAINING_TEXTS else path
+        # An older run's report does not mark its training texts, so it cannot be sent.
+        return copy if removed_count or record != RECORD else None
+    return None if path.name in _FILES_ABOUT_TRAINING_TEXTS else path

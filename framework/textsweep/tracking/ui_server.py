@@ -15,7 +15,7 @@ HOST = "127.0.0.1"
 
 
 def serve_ui(store: Store, experiment: str, port: int) -> None:
-    """Become the MLflow server, unless the store is a server already."""
+    """Replace this process with MLflow's server. For a remote server, only print its address."""
     if store.uri.startswith(("http:", "https:", "databricks")):
         say(f"Your runs are on a server, which has its own interface: {redact(store.uri)}")
         return
@@ -28,7 +28,7 @@ def serve_ui(store: Store, experiment: str, port: int) -> None:
         ) from None
     say(f"MLflow on {redact(store.uri)} is starting, and Ctrl-C stops it. Your runs:")
     say(f"http://{HOST}:{port}/{_runs_page(store, experiment)}", "bold")
-    # The address goes by environment, where other users cannot read a password in it.
+    # Pass the URI in the environment, since other users could read a password in the arguments.
     settings = {
         "MLFLOW_BACKEND_STORE_URI": store.uri,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
@@ -39,17 +39,21 @@ def serve_ui(store: Store, experiment: str, port: int) -> None:
     options += ["--uvicorn-opts", f"--no-access-log --app-dir {os.devnull}"]
     command = [sys.executable, "-m", "mlflow", "server", *options]
     environment = {**SETTINGS, **os.environ, **settings}
-    if sys.platform == "win32":  # where exec would give the prompt back, and Ctrl-C stop nothing
+    if sys.platform == "win32":  # exec would return to the prompt, and Ctrl-C would stop nothing
         raise SystemExit(subprocess.call(command, env=environment))
     os.execve(sys.executable, command, environment)
 
 
 def _runs_page(store: Store, experiment: str) -> str:
-    """The front page is about traces. If that experiment is not there, the newest one's."""
+    """Return the URL fragment of the page that lists the experiment's runs.
+
+    MLflow's front page shows traces instead. If the experiment does not exist, the newest one is
+    used.
+    """
     client = store.client()
     with store.reporting():
         named = client.get_experiment_by_name(experiment)
-        found = [named] if named else client.search_experiments(max_results=1)
-    if not found:
+        experiments = [named] if named else client.search_experiments(max_results=1)
+    if not experiments:
         return ""
-    return f"#/experiments/{found[0].experiment_id}/runs?workflowType=machine_learning"
+    return f"#/experiments/{experiments[0].experiment_id}/runs?workflowType=machine_learning"

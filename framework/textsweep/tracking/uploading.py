@@ -16,7 +16,10 @@ from textsweep.tracking.store import Store
 
 
 def upload_folder(folder: Path, tracking: Tracking) -> list[RunResult]:
-    """A run or an evaluation; or a sweep, and then its jobs. Sending one twice changes nothing."""
+    """Upload a run, an evaluation, or a sweep and its jobs, and return their records.
+
+    Uploading a folder a second time changes nothing.
+    """
     if (folder / EVALUATION.record).exists():
         return [_upload(read_record(folder, EVALUATION.record), tracking, EVALUATION.record)]
     if not (folder / SWEEP.record).exists():
@@ -25,16 +28,18 @@ def upload_folder(folder: Path, tracking: Tracking) -> list[RunResult]:
     jobs = jobs_of(folder, sweep.run_id)
     sweep = _upload(sweep, tracking, SWEEP.record)
     jobs = [replace(job, parent_id=sweep.run_id) for job in jobs]
-    for job in jobs:  # at once, so that a failure below leaves the sweep together
+    for job in jobs:  # first, so that the jobs stay linked to the sweep if an upload fails
         write_record(job)
     return [sweep, *(_upload(job, tracking, RECORD) for job in jobs if job.status != "SKIPPED")]
 
 
 def upload_unsent(jobs: Sequence[RunResult], tracking: Tracking) -> None:
-    """Those of a sweep that could not reach its store from their own machine."""
-    with suppress(UserError):  # each has said how to send it later
+    """Upload those jobs of a sweep that could not reach the store from their own machine."""
+    with suppress(UserError):  # each job has already told the user how to upload it later
         for job in jobs:
-            if job.status != "SKIPPED" and (not job.run_id or _lacks_its_finish(job, tracking)):
+            if job.status != "SKIPPED" and (
+                not job.run_id or _store_lacks_final_result(job, tracking)
+            ):
                 _upload(job, tracking, RECORD)
                 say(f"The job in {job.folder.name} is now in MLflow.")
 
@@ -55,22 +60,23 @@ def adopt(result: RunResult, tracking: Tracking) -> RunResult:
 
 
 def _upload(result: RunResult, tracking: Tracking, record: str) -> RunResult:
+    """Send whatever the store lacks of a run, and return the result with its MLflow id."""
     tags = {name: value for name, value in result.tags.items() if name != Tag.NO_TEXTS}
-    if tracking.texts is not None:  # or else the run's own choice holds
+    if tracking.texts is not None:  # otherwise the setting that the run was made with applies
         result = replace(result, tags=tags if tracking.texts else tags | {Tag.NO_TEXTS: "true"})
     tracked = TrackedRun(tracking, result.run_id, strict=True)
-    found = _find(tracked.store, result.run_id)
-    lacks_files = found is not None and Tag.MISSING in found.data.tags
+    stored_run = _find_active_run(tracked.store, result.run_id)
+    lacks_files = stored_run is not None and Tag.MISSING in stored_run.data.tags
     status = "FINISHED" if result.status == "TRIED" else result.status
     if (
-        found
-        and found.info.status == status != "RUNNING"
+        stored_run
+        and stored_run.info.status == status != "RUNNING"
         and not lacks_files
-        and not _is_only_tried(found, result)
+        and not _holds_only_the_trial(stored_run, result)
     ):
         return result
-    if found is None:
-        has_parent = _find(tracked.store, result.parent_id or "")
+    if stored_run is None:
+        has_parent = _find_active_run(tracked.store, result.parent_id or "")
         tracked.create(result if has_parent else replace(result, parent_id=None))
         result = replace(result, run_id=tracked.run_id)
         write_record(result, record)
@@ -82,17 +88,24 @@ def _upload(result: RunResult, tracking: Tracking, record: str) -> RunResult:
     return result
 
 
-def _lacks_its_finish(job: RunResult, tracking: Tracking) -> bool:
-    found = _find(Store.of(tracking), job.run_id) if Tag.FINALIST in job.tags else None
-    return found is not None and _is_only_tried(found, job)
+def _store_lacks_final_result(job: RunResult, tracking: Tracking) -> bool:
+    """Return whether the job is a finalist whose run in the store holds only its trial."""
+    stored_run = (
+        _find_active_run(Store.of(tracking), job.run_id) if Tag.FINALIST in job.tags else None
+    )
+    return stored_run is not None and _holds_only_the_trial(stored_run, job)
 
 
-def _is_only_tried(run: Any, result: RunResult) -> bool:
-    """A finalist goes on in its trial's run, which may have been out of reach by then."""
+def _holds_only_the_trial(run: Any, result: RunResult) -> bool:
+    """Return whether the result is a finalist's, but its MLflow run holds only the trial.
+
+    A finalist continues its trial's MLflow run, and the store may have been unreachable by then.
+    """
     return Tag.FINALIST in result.tags and Tag.FINALIST not in run.data.tags
 
 
-def _find(store: Store, run_id: str) -> Any:
+def _find_active_run(store: Store, run_id: str) -> Any:
+    """Return the MLflow run with this id, or None if it does not exist or was deleted."""
     with store.reporting():
         from mlflow.exceptions import MlflowException
 

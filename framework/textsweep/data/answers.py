@@ -14,18 +14,18 @@ from textsweep.data.spelling import identity, plain_name
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 _LONGEST_ANSWER = 4_000  # characters, apart from the reasoning
-_MOST_CLASSES_TO_SEARCH = 500  # a column with more, and with sentences, probably holds texts
+_MOST_CLASSES_TO_SEARCH = 500  # a column with more classes, and sentences, probably holds texts
 _REASONING_TAG = "think|thinking|thought|reasoning"
 _REASONING_END = re.compile(rf"</(?:{_REASONING_TAG})>", _FLAGS)
 _REASONING = re.compile(rf"<({_REASONING_TAG})>.*?(?:</\1>|\Z)", _FLAGS)
 _FENCE = re.compile(r"```(?:[\w-]*[ \t]*\r?\n|json\b)?(.+?)```", _FLAGS)
 _TAGGED = re.compile(r"<(label|answer|class|category|output|result)>(.*?)</\1>", _FLAGS)
 _BOXED = re.compile(r"\\boxed\{(?:\\text\{)?([^{}]*)\}")
-# Words that introduce an answer. The second kind may also begin a real class, as in "Class: A".
+# Words that introduce an answer. `_OTHER_WORDS` may also begin a class name, as in "Class: A".
 _ANSWER_WORDS = "label|labels|answer|classification|prediction|output"
 _OTHER_WORDS = "class|category|categories|intent|topic|sentiment|result|response|rating|score|grade"
 _QUALIFIER = r"(?:(?:the|my|final|predicted|correct|best|right|most likely)[ _])*"
-_KEYS = [
+_ANSWER_KEYS = [
     re.compile(rf"{_QUALIFIER}{word}(?:[ _]name)?", _FLAGS)
     for word in f"{_ANSWER_WORDS}|{_OTHER_WORDS}".split("|")
 ]
@@ -37,11 +37,12 @@ _ANSWER_FIELD, _ANY_FIELD = (
     for words in (_ANSWER_WORDS, f"{_ANSWER_WORDS}|{_OTHER_WORDS}")
 )
 _EXPLANATION_KEY = re.compile(r"reason|expla|rationale|justif|thought|why|confidence", _FLAGS)
-_PAIRS = ["**", "__", "``", '""', "''", "“”", "‘’", "„“", "«»", "「」"]
+_QUOTE_PAIRS = ["**", "__", "``", '""', "''", "“”", "‘’", "„“", "«»", "「」"]
 _QUOTES = "\"'`*“”‘’«»"
 _MAY_BE_WRAPPED = re.compile(r"[\"'`*“‘„«「:：=<{\\\n]|^\s*_|!\s*$")
 
-# What may stand before and after a class that a sentence gives as its answer.
+# `_CUE` matches the text before a class that a sentence gives as its answer, and `_END` the text
+# after the class.
 _CUE = re.compile(
     r"(?:^|[:：→]|->|\s[-–—]|\b(?:is|it['’]s|be|as|under|about|to|into|so|therefore|thus|hence"
     r"|choose|pick|say|with),?)"
@@ -54,7 +55,8 @@ _END = re.compile(
     r"|is the (?:best|right|correct|most)\b)",
     _FLAGS,
 )
-# As in "billing issue" and "billing (dispute)", but not in "billing (high confidence)".
+# Matches words that continue a name, as in "billing issue" and "billing (dispute)", but not in
+# "billing (high confidence)".
 _REST_OF_A_NAME = re.compile(r"(?!.*confiden)[ :(–—-]+[^\W\d]+(?: [^\W\d]+)?[).\s]*", _FLAGS)
 _DENIAL = re.compile(r"\s*[-–—:,.(]\s*(?:no|false|not|unlikely)\s*(?:$|[.!,)\n])", _FLAGS)
 _NEGATION = re.compile(
@@ -62,7 +64,8 @@ _NEGATION = re.compile(
     r"|unclear|except|without|than|instead|opposed|anything but|whether|if|wrong|incorrect)\b",
     _FLAGS,
 )
-# After one of these, the name of a class is an ordinary word, as in "charged to their account".
+# After a possessive or an article, the name of a class is an ordinary word, as in "charged to their
+# account".
 _DETERMINER = re.compile(r"(?:\b(?:my|your|his|her|their|our|its)|\w['’]s)\s+$", _FLAGS)
 _ARTICLE = re.compile(r"(?<!\bor )(?<!\band )\b(?:an?|the|this|that)\s+$", _FLAGS)
 
@@ -85,12 +88,12 @@ def map_answer(answer: str, classes: Collection[str] | None = None) -> str | Non
         return unwrap(answer) or None
     if answer in classes:
         return answer
-    names = _names_of(tuple(classes))
+    names = _cached_class_names(tuple(classes))
     field = unwrap(answer, any_prefix=True)
     if name := names.lookup(answer) or names.lookup(unwrap(answer)) or names.lookup(field):
         return name
     if field.lstrip().startswith("{"):  # an object whose keys are not the usual ones
-        values = set(map(names.lookup, _named_values(json_in(field)))) - {None}
+        values = set(map(names.lookup, _string_values(json_in(field)))) - {None}
         return values.pop() if len(values) == 1 else None
     return names.in_sentence(field) if len(field) <= _LONGEST_ANSWER else None
 
@@ -104,7 +107,7 @@ def unwrap(answer: str, *, any_prefix: bool = False) -> str:
         return answer
     text = _without_reasoning(answer).strip()
     while len(text) <= _LONGEST_ANSWER:
-        inner = _inside(text, _ANY_FIELD if any_prefix else _ANSWER_FIELD).strip()
+        inner = _strip_outer_wrapping(text, _ANY_FIELD if any_prefix else _ANSWER_FIELD).strip()
         if len(inner) >= len(text):
             break
         text = inner
@@ -118,18 +121,18 @@ def unwrap_column(answers: Collection[str]) -> dict[str, str]:
     removed only if what remains is another answer of the column.
     """
     wrapped = [a for a in answers if _MAY_BE_WRAPPED.search(a) or _is_sentence(a)]
-    changed = {answer: bare for answer in wrapped if (bare := unwrap(answer)) != answer}
+    changed = {answer: unwrapped for answer in wrapped if (unwrapped := unwrap(answer)) != answer}
     remaining = {answer: changed.get(answer, answer) for answer in wrapped}
-    doubtful = {
+    ambiguous = {
         answer: text
         for answer, text in remaining.items()
-        if _has_remains(text) or _is_explained(answer, text)
+        if _has_prefix_or_exclamation(text) or _is_explained(answer, text)
     }
-    if not doubtful:
+    if not ambiguous:
         return changed
-    classes = sorted({changed.get(a, a) for a in answers if a not in doubtful} - {""})
+    classes = sorted({changed.get(a, a) for a in answers if a not in ambiguous} - {""})
     names = _ClassNames(tuple(classes))
-    for answer, text in doubtful.items():
+    for answer, text in ambiguous.items():
         if _is_explained(answer, text):
             name = map_answer(text, classes) if len(classes) <= _MOST_CLASSES_TO_SEARCH else None
         else:
@@ -140,7 +143,7 @@ def unwrap_column(answers: Collection[str]) -> dict[str, str]:
 
 
 def is_class_name(text: str) -> bool:
-    """Whether an unwrapped answer could be the name of a class, and is no sentence or refusal."""
+    """Return whether an unwrapped answer could be a class name, and is no sentence or refusal."""
     hedges = re.search(r"(?i)^(?:not|i|sorry)\b|\bor\b|n['’]t\b|\?", text)
     return not (hedges or _is_sentence(text))
 
@@ -164,14 +167,15 @@ def json_in(answer: str) -> Any:
 
 
 def _without_reasoning(answer: str) -> str:
+    """Return the answer without its reasoning blocks, such as `<think>...</think>`."""
     if "<" not in answer:
         return answer
     # Some servers leave out the opening tag.
     return _REASONING_END.split(_REASONING.sub("", answer))[-1]
 
 
-def _inside(text: str, field: re.Pattern[str]) -> str:
-    """Return the text without its outermost wrapping."""
+def _strip_outer_wrapping(text: str, field: re.Pattern[str]) -> str:
+    """Return the text without its outermost wrapping. `field` matches a line like `Label: x`."""
     if text.startswith("["):  # a list of labels, which may hold objects
         return text
     if "{" in text and (value := _answer_in_object(json_in(text))) is not None:
@@ -186,16 +190,20 @@ def _inside(text: str, field: re.Pattern[str]) -> str:
             values = [value for value in values if re.search(r"[^\W\d]", value)] or values
         if len({identity(value.strip(_QUOTES + " ")) for value in values}) == 1:
             inner: str = values[0].strip()
-            # As in a line "**Label: billing**" below an explanation.
+            # Drop the unmatched stars of a line such as "**Label: billing**" below an explanation.
             return inner.rstrip("*") if pattern is field and inner.count("**") == 1 else inner
     return text
 
 
 def _answer_in_object(value: Any) -> str | None:
-    """An object of 1 and 0 has labels as its keys, and one with a `start` marks a span."""
+    """Return the answer that a parsed JSON object holds under a usual key, or None.
+
+    Two kinds of object hold no single answer: an object of 1s and 0s has labels as its keys, and an
+    object with a `start` key marks a span.
+    """
     if not isinstance(value, dict) or "start" in value or "start_offset" in value:
         return None
-    for key_pattern in _KEYS:
+    for key_pattern in _ANSWER_KEYS:
         for key, answer in value.items():
             if not key_pattern.fullmatch(str(key)):
                 continue
@@ -204,33 +212,40 @@ def _answer_in_object(value: Any) -> str | None:
             if isinstance(answer, str):
                 return answer
             # In {"name": "billing", "score": 0.5}, the score is not the answer.
-            is_ticks = all(mark in (0, 1, None) for mark in value.values())
-            if (is_ticks or _named_values(value)) and not re.fullmatch(_ANSWER_WORDS, str(key)):
+            are_indicators = all(member in (0, 1, None) for member in value.values())
+            if (are_indicators or _string_values(value)) and not re.fullmatch(
+                _ANSWER_WORDS, str(key)
+            ):
                 return None
             return "" if answer is None else json.dumps(answer, ensure_ascii=False, default=str)
     return None
 
 
-def _named_values(value: Any) -> list[str]:
+def _string_values(value: Any) -> list[str]:
     """Return the strings of an object, apart from its explanation."""
     items = value.items() if isinstance(value, dict) else ()
     return [v for key, v in items if isinstance(v, str) and not _EXPLANATION_KEY.search(str(key))]
 
 
 def _without_quotes(text: str) -> str:
-    """Stars with nothing between them are a rating, and `"a", "b"` is two labels."""
+    """Return the text without one enclosing pair of quotes or Markdown emphasis marks.
+
+    Stars with nothing between them are a rating, and `"a", "b"` is two labels, so both are kept.
+    """
     body = text.rstrip(".!")
-    for opening, closing in map(tuple, _PAIRS):
+    for opening, closing in map(tuple, _QUOTE_PAIRS):
         if len(body) > 2 and body[0] == opening and body[-1] == closing:
             inner = body.lstrip(opening).rstrip(closing)
-            marks = inner if closing in '*`"”»」' else re.sub(r"(?<=\w).(?=\w)", "", inner)
-            if re.search(r"[^\W_]", inner) and closing not in marks:
+            possible_quotes = (
+                inner if closing in '*`"”»」' else re.sub(r"(?<=\w).(?=\w)", "", inner)
+            )
+            if re.search(r"[^\W_]", inner) and closing not in possible_quotes:
                 return inner
     return text
 
 
 def _is_sentence(text: str) -> bool:
-    """Whether it is written as prose. A class may be a long phrase, but has no full stop."""
+    """Return whether the text is prose. A class name may be a long phrase, but has no full stop."""
     if " " not in text:
         return False
     lines = text.strip().splitlines()
@@ -239,38 +254,45 @@ def _is_sentence(text: str) -> bool:
     return len(text.split()) > 2 and bool(re.search(r"[.!]\s*$|\bbecause\b", text))
 
 
-def _has_remains(text: str) -> bool:
+def _has_prefix_or_exclamation(text: str) -> bool:
+    """Return whether the text still has a prefix such as `Category:`, or ends in `!`."""
     return text.endswith("!") or bool(_ANY_FIELD.match(text))
 
 
 def _is_explained(answer: str, unwrapped: str) -> bool:
-    """Whether more than a name remains, as of "Label: billing (the card was charged twice)"."""
+    """Return whether the unwrapped answer holds an explanation, and not only a class name.
+
+    An example is "Label: billing (the card was charged twice)".
+    """
     has_remark = answer != unwrapped and re.search(r"[,(]|\s[-–—]\s", unwrapped) is not None
     return _is_sentence(unwrapped) or (has_remark and bool(_ANY_FIELD.search(answer)))
 
 
 class _ClassNames:
-    """Finds the classes by name, apart from case and from spaces against `_` and `-`."""
+    """An index of class names that ignores case, and treats spaces, `_` and `-` alike."""
 
     def __init__(self, classes: tuple[str, ...]) -> None:
         self._classes = dict.fromkeys(classes)
         self._by_identity = {identity(name): name for name in reversed(classes)}
-        keys = {name: _loose(name) for name in self._by_identity.values()}
+        keys = {name: _loose_key(name) for name in self._by_identity.values()}
         counts = Counter(keys.values())
         self._by_words = {key: name for name, key in keys.items() if counts[key] == 1}
 
     def lookup(self, text: str) -> str | None:
+        """Return the class that the whole text names, or None."""
         if text in self._classes:
             return text
         for form in (text, text.strip().rstrip("!. ").strip(_QUOTES + " \t\r\n")):
-            if name := self._by_identity.get(identity(form)) or self._by_words.get(_loose(form)):
+            if name := self._by_identity.get(identity(form)) or self._by_words.get(
+                _loose_key(form)
+            ):
                 return name
         return None
 
     def in_sentence(self, text: str) -> str | None:
         """Return the class that the text gives as its answer, if it names no other."""
         text = re.sub(r"[*`\"“”«»\[\]]|(?<!\w)['‘_]+|['’_]+(?!\w)|(?m:^\s*[#>•-]+\s)", "", text)
-        answers, named = set(), set()
+        answers, mentioned = set(), set()
         for mention in self._mention.finditer(text):
             name, before = self.lookup(mention[0]), text[: mention.start()][-200:]
             after = text[mention.end() :]
@@ -282,29 +304,34 @@ class _ClassNames:
             is_negated = _NEGATION.search(clause) or _DENIAL.match(after)
             if _ARTICLE.search(before) and not is_answer:
                 continue
-            named.add(name)
+            mentioned.add(name)
             if is_negated:
                 return None
             if is_answer:
                 answers.add(name)
-        return answers.pop() if len(answers) == len(named) == 1 else None
+        return answers.pop() if len(answers) == len(mentioned) == 1 else None
 
     @cached_property
     def _mention(self) -> re.Pattern[str]:
+        """A pattern that matches any class name as whole words, trying the longest name first."""
         names = sorted(filter(str.strip, self._classes), key=len, reverse=True)
-        spellings = "|".join(map(_spellings, names)) or "(?!)"
+        spellings = "|".join(map(_spelling_pattern, names)) or "(?!)"
         return re.compile(rf"(?<![\w-])(?<!\d[.,])(?:{spellings})(?!\w|-\w|[.,]\d)", re.IGNORECASE)
 
 
-_names_of = lru_cache(maxsize=8)(_ClassNames)
+_cached_class_names = lru_cache(maxsize=8)(_ClassNames)
 
 
-def _loose(name: str) -> str:
-    """A hyphen beside a digit may be a minus sign or a range, and so is kept."""
+def _loose_key(name: str) -> str:
+    """Return a lookup key that ignores case and, unless the name has a digit, separators.
+
+    A hyphen beside a digit may be a minus sign or part of a range, and so is kept.
+    """
     return identity(name) if re.search(r"\d", name) else plain_name(identity(name))
 
 
-def _spellings(name: str) -> str:
+def _spelling_pattern(name: str) -> str:
+    """Return a regular expression for the name, with a space, `_` or `-` between its words."""
     if len(name) == 1:  # the class A is not the article
         return f"(?-i:{re.escape(name)})"
     return r"[ _-]".join(map(re.escape, re.split(r"(?<=[^\W\d_])[ _-](?=[^\W\d_])", name)))

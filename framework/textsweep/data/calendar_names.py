@@ -55,5 +55,5 @@ def calendar_positions(names: Sequence[str]) -> list[tuple[int, int]]:
 
 def _position(abbreviation: str, calendar: Sequence[str]) -> int:
     """Return the position of the one name that starts with the abbreviation, or else -1."""
-    fitting = [index for index, name in enumerate(calendar) if name.startswith(abbreviation)]
-    return fitting[0] if len(fitting) == 1 else -1
+    matches = [index for index, name in enumerate(calendar) if name.startswith(abbreviation)]
+    return matches[0] if len(matches) == 1 else -1

@@ -20,20 +20,23 @@ from textsweep.system.errors import UserError, listing
 
 Classes = list[tuple[str, str]]  # each name, with its description or ""
 
-_KINDS = (
+_WORDS_FOR_CLASS = (
     *("label", "labels", "class", "classes", "category", "categories", "intent", "intents"),
     *("topic", "topics", "theme", "themes", "tag", "tags", "sentiment", "kategorie", "kategorien"),
     *("klasse", "catégorie", "categoría", "categoria", "classe", "clase", "etiqueta", "категория"),
     *("类别", "标签"),
 )
-_NAME_HEADINGS = (*_KINDS, *(f"{kind} name{s}" for kind in _KINDS[:14] for s in ("", "s")))
-# These could also be the first class of a plain list.
+_NAME_HEADINGS = (
+    *_WORDS_FOR_CLASS,
+    *(f"{kind} name{s}" for kind in _WORDS_FOR_CLASS[:14] for s in ("", "s")),
+)
+# These headings are weak evidence, since each could also be the first class of a plain list.
 _WEAK_NAME_HEADINGS = ("name", "names", "target", "team", "queue", "department", "type", "title")
 _DESCRIPTION_HEADINGS = (
     *("description", "descriptions", "definition", "desc", "meaning", "explanation", "details"),
     *("beschreibung", "descripción", "descrição", "descrizione", "définition", "описание", "描述"),
 )
-# Beside such classes, "name" is a class too.
+# In a list of classes of personal data, "name" is a class too, and not a heading.
 _PERSONAL_DATA = re.compile(r"(?i)^(phone|e-?mail|address|date|location|organi[sz]ation)\b")
 _BULLET = re.compile(r"\s*(?:[-*•]|\d{1,3}[.)])\s+")
 _NAME_AND_DESCRIPTION = re.compile(r"((?:[^:,;|\t]|, ){1,80}?)\s*(?::[*_]*(?:\s+|$)|：)(.*)")
@@ -41,14 +44,23 @@ _MOST_TITLE_LINES = 4
 
 
 def read_class_file(path: Path | Frame, note: Note, encoding: str | None = None) -> Classes:
-    """Return the classes in order. `encoding` is for a file that is not UTF-8."""
-    names = [*_KINDS[:6], *_DESCRIPTION_HEADINGS]  # lines above one of these are a title
-    how = Reading(names, lambda _: None, may_be_lines=True, usual_encoding=encoding)
+    """Return each class's name and description, in the order of the file.
+
+    Args:
+        path: A file, a folder or a table in memory.
+        note: Receives messages for the user.
+        encoding: The encoding to use if the file is not UTF-8.
+    """
+    headings = [
+        *_WORDS_FOR_CLASS[:6],
+        *_DESCRIPTION_HEADINGS,
+    ]  # lines above such a heading are a title
+    reading = Reading(headings, lambda _: None, may_be_lines=True, usual_encoding=encoding)
     if isinstance(path, Frame) or path.expanduser().is_dir():
-        with open_table(path, how) as table:
+        with open_table(path, reading) as table:
             return _from_table(replace(table, rows=list(table.rows)), note, is_file=False)
     with open_file(path) as file:
-        opened = Opened(path, file, how)
+        opened = Opened(path, file, reading)
         is_binary = arrow_files.recognises(opened) or workbooks.recognises(opened)
         classes = None if is_binary else _from_json(opened.head) or _from_colon_lines(opened.head)
         if classes is None:
@@ -107,60 +119,73 @@ def _from_colon_lines(lines: Sequence[str]) -> Classes | None:
 
 def _below_title(lines: Sequence[str]) -> list[str]:
     """Return the filled lines below a title, which is marked or is set apart by an empty line."""
-    filled = [index for index, line in enumerate(lines) if line.strip()]
-    if len(filled) < 3:
-        return [lines[index] for index in filled]
-    gaps = [n for n in range(1, len(filled)) if filled[n] - filled[n - 1] > 1]
+    filled_lines = [index for index, line in enumerate(lines) if line.strip()]
+    if len(filled_lines) < 3:
+        return [lines[index] for index in filled_lines]
+    gaps = [n for n in range(1, len(filled_lines)) if filled_lines[n] - filled_lines[n - 1] > 1]
     start = 0
-    if len(gaps) == 1 and gaps[0] <= 2 and len(filled) - gaps[0] >= 2:
-        title = lines[filled[0]]
+    if len(gaps) == 1 and gaps[0] <= 2 and len(filled_lines) - gaps[0] >= 2:
+        title = lines[filled_lines[0]]
         # One word above an empty row is a class, and so is a name with its description.
-        is_described = all(": " in lines[index] for index in filled)
-        longest = max(len(lines[index].split()) for index in filled[gaps[0] :])
-        has_colons = ": " in lines[filled[-1]]
+        is_described = all(": " in lines[index] for index in filled_lines)
+        longest = max(len(lines[index].split()) for index in filled_lines[gaps[0] :])
+        has_colons = ": " in lines[filled_lines[-1]]
         if not is_described and len(title.split()) > (1 if has_colons else longest):
             start = gaps[0]
-    kept = [lines[index] for index in filled[start:]]
+    kept = [lines[index] for index in filled_lines[start:]]
     kept = [line for line in kept if not re.match(r"#+ |---$|```", line)]
     return kept[1:] if kept and kept[0].rstrip().endswith(":") else kept
 
 
 def _from_table(table: Table, note: Note, *, is_file: bool) -> Classes:
-    filled = [
+    """Return the classes of a table with a column of names, and perhaps one of descriptions."""
+    filled_columns = [
         column
         for column, name in enumerate(table.own_columns)
         if (table.has_header and name) or any(map(str.strip, table.column(column)))
     ]
-    if len(filled) <= 1:
-        names = table.column(filled[0] if filled else 0)
+    if len(filled_columns) <= 1:
+        names = table.column(filled_columns[0] if filled_columns else 0)
         return [(name, "") for name in (_listed_names(table, names) if is_file else names)]
-    table = _with_header(table, filled)
+    table = _with_header(table, filled_columns)
     name_column = columns.guess_column(table, ["label"])
     for headings in (_NAME_HEADINGS, _WEAK_NAME_HEADINGS):
         if name_column is None:
             name_column = columns.guess_column(table, headings)
-    described = columns.guess_column(table, _DESCRIPTION_HEADINGS)
+    description_column = columns.guess_column(table, _DESCRIPTION_HEADINGS)
     # A column of ids or sizes describes nothing.
-    worded = [c for c in filled if any(re.search(r"[^\W\d]", cell) for cell in table.column(c))]
+    columns_with_words = [
+        c for c in filled_columns if any(re.search(r"[^\W\d]", cell) for cell in table.column(c))
+    ]
     if name_column is None:
-        candidates = [column for column in worded or filled if column != described]
-        if len(filled) == 2:
-            candidates = [next(column for column in filled if column != described)]
+        candidates = [
+            column
+            for column in columns_with_words or filled_columns
+            if column != description_column
+        ]
+        if len(filled_columns) == 2:
+            candidates = [next(column for column in filled_columns if column != description_column)]
         if len(candidates) != 1:
             raise _needs_header(table)
         name_column = candidates[0]
-    others = [c for c in worded if c != name_column and len(set(table.column(c))) > 1]
-    if described is None and len(others) == 1:
-        described = others[0]
-    if described is None and others:
+    other_columns = [
+        c for c in columns_with_words if c != name_column and len(set(table.column(c))) > 1
+    ]
+    if description_column is None and len(other_columns) == 1:
+        description_column = other_columns[0]
+    if description_column is None and other_columns:
         raise UserError(
             f"Cannot tell which column of {table.path} describes the classes: "
-            f"{listing(table.columns[column] for column in others)}. Rename one to 'description'."
+            f"{listing(table.columns[column] for column in other_columns)}. Rename one to "
+            "'description'."
         )
-    if described is None:
+    if description_column is None:
         note(f"{table.path} has no column of descriptions, so only its names are read.")
     return [
-        (row.cells[name_column], "" if described is None else row.cells[described])
+        (
+            row.cells[name_column],
+            "" if description_column is None else row.cells[description_column],
+        )
         for row in table.rows
     ]
 
@@ -172,8 +197,8 @@ def _listed_names(table: Table, names: list[str]) -> list[str]:
     headings = _NAME_HEADINGS
     if not any(_PERSONAL_DATA.search(name) for name in names):
         headings += ("name", "names")
-    top = [index for index, name in enumerate(names) if name.strip()][:_MOST_TITLE_LINES]
-    for index in top:
+    first_filled = [index for index, name in enumerate(names) if name.strip()][:_MOST_TITLE_LINES]
+    for index in first_filled:
         above = [name for name in names[:index] if name.strip()]
         if _is_heading(names[index], headings) and all(len(n.split()) > 1 for n in above[:1]):
             names = names[index + 1 :]
@@ -185,30 +210,38 @@ def _listed_names(table: Table, names: list[str]) -> list[str]:
     return names
 
 
-def _with_header(table: Table, filled: Sequence[int]) -> Table:
-    """Decide whether the first row names the columns or is a class, if its words are unknown."""
-    known = (*_NAME_HEADINGS, *_WEAK_NAME_HEADINGS, *_DESCRIPTION_HEADINGS)
+def _with_header(table: Table, filled_columns: Sequence[int]) -> Table:
+    """Return the table with its first row as either the header or a class.
+
+    A known heading makes the row a header. Otherwise the table must have two filled columns, and
+    the length of the row's second cell is compared with that of the descriptions below it.
+    """
+    known_headings = (*_NAME_HEADINGS, *_WEAK_NAME_HEADINGS, *_DESCRIPTION_HEADINGS)
     rows = list(table.rows)
-    first = table.columns if table.has_header else rows[0].cells
+    first_row = table.columns if table.has_header else rows[0].cells
     below = rows if table.has_header else rows[1:]
-    if any(_is_heading(cell, known) for cell in first):
-        return replace(table, columns=first, rows=below, has_header=True)
-    if len(filled) != 2 or not below:
+    if any(_is_heading(cell, known_headings) for cell in first_row):
+        return replace(table, columns=first_row, rows=below, has_header=True)
+    if len(filled_columns) != 2 or not below:
         raise _needs_header(table)
-    last = first[filled[1]]
-    usual_words = median(len(row.cells[filled[1]].split()) for row in below)
-    is_question = re.match(r"(?i)(what|when|how)\b", last) and len(last.split()) < usual_words + 2
+    second_cell = first_row[filled_columns[1]]
+    median_words = median(len(row.cells[filled_columns[1]].split()) for row in below)
+    is_question = (
+        re.match(r"(?i)(what|when|how)\b", second_cell)
+        and len(second_cell.split()) < median_words + 2
+    )
     if (
-        len(last.split()) <= 2 < usual_words and len(last.split()) < usual_words - 1
+        len(second_cell.split()) <= 2 < median_words and len(second_cell.split()) < median_words - 1
     ) or is_question:
-        return replace(table, columns=first, rows=below, has_header=True)
-    if len(last.split()) < 3:
+        return replace(table, columns=first_row, rows=below, has_header=True)
+    if len(second_cell.split()) < 3:
         raise _needs_header(table)
-    every = [below[0]._replace(cells=first), *below]
-    return replace(table, columns=[str(n) for n in range(len(first))], rows=every)
+    all_rows = [below[0]._replace(cells=first_row), *below]
+    return replace(table, columns=[str(n) for n in range(len(first_row))], rows=all_rows)
 
 
 def _needs_header(table: Table) -> UserError:
+    """Return the error for a table whose column of class names cannot be identified."""
     return UserError(
         f"{table.path} needs a header with the column 'label', and perhaps 'description'. Its "
         f"columns: {columns.listed(table)}."

@@ -1,4 +1,4 @@
-"""The classes that a user names, and what their names say."""
+"""Reads the classes that a user names, and turns their names into example texts."""
 
 import re
 from collections import Counter
@@ -13,20 +13,34 @@ from textsweep.data.reading.table import Note
 from textsweep.data.spelling import as_seen, identity
 from textsweep.system.errors import UserError, listing
 
-_KINDS = "class|label|category|cat|topic|cluster|group|type|code"
+_CODE_PREFIXES = "class|label|category|cat|topic|cluster|group|type|code"
 _CODE = re.compile(
-    rf"(({_KINDS})\W*(?=\d)|({_KINDS})\W+)?([a-z]|[a-z]{{0,3}}\W?\d[\d\W]*|\d+[a-z]|[-+*?.]*)"
+    rf"(({_CODE_PREFIXES})\W*(?=\d)|({_CODE_PREFIXES})\W+)?([a-z]|[a-z]{{0,3}}\W?\d[\d\W]*|\d+[a-z]|[-+*?.]*)"
 )
 
 
 def read_classes(
     names: Sequence[str], path: Path | Frame | None, note: Note, encoding: str | None = None
 ) -> dict[str, str]:
-    """Each class with its description, from `dataset.classes` or `dataset.classes_path`."""
+    """Return each class with its description, which may be empty.
+
+    Args:
+        names: The value of `dataset.classes`.
+        path: The value of `dataset.classes_path`.
+        note: Receives messages for the user.
+        encoding: The encoding to use if the file is not UTF-8.
+
+    Raises:
+        UserError: If both options are set, a name is missing or repeated, or there are too few or
+            too many classes.
+    """
     if names and path:
         raise UserError("Give dataset.classes or dataset.classes_path, and not both.")
     pairs = read_class_file(path, note, encoding) if path else [(name, "") for name in names]
-    pairs = [(" ".join(as_seen(name).split()), " ".join(about.split())) for name, about in pairs]
+    pairs = [
+        (" ".join(as_seen(name).split()), " ".join(description.split()))
+        for name, description in pairs
+    ]
     if nameless := [description for name, description in pairs if description and not name]:
         raise UserError(f"A class has no name, and the description '{listing(nameless, 1)}'.")
     classes, counts = {n: d for n, d in pairs if n}, Counter(identity(n) for n, _ in pairs if n)
@@ -41,21 +55,30 @@ def read_classes(
 
 
 def spoken(label: str) -> str:
+    """Return a label as lower-case words: `cardArrival` and `card_arrival` give "card arrival"."""
     return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", label).lower().split())
 
 
 def saying_nothing(labels: Sequence[str]) -> list[str]:
-    """Such as 0, Q7 or LABEL_1. A few among many words are likely terms, as "w2" is."""
+    """Return the labels that are codes with no meaning as words, such as 0, Q7 or LABEL_1.
 
-    mute = [label for label in labels if _CODE.fullmatch(spoken(label))]
-    return mute if len(mute) > len(labels) / 10 else []
+    The list is empty if at most a tenth of the labels look like codes. A few such labels among many
+    words are probably real terms, as "w2" is.
+    """
+
+    codes = [label for label in labels if _CODE.fullmatch(spoken(label))]
+    return codes if len(codes) > len(labels) / 10 else []
 
 
 def phrases_for(labels: Sequence[str], descriptions: Mapping[str, str]) -> Split:
-    """Texts that stand for each class. A description counts as much as its name's three forms."""
-    rows, mute = [], set(saying_nothing(labels))
+    """Return weighted example texts for each class, made from its name and its description.
+
+    A name gives three texts, unless it is only a code. A description weighs as much as those three
+    together.
+    """
+    rows, codes = [], set(saying_nothing(labels))
     for label in labels:
-        if name := "" if label in mute else spoken(label):
+        if name := "" if label in codes else spoken(label):
             forms = {name: 1, f"This is about {name}.": 0.5, f"This text is {name}.": 0.5}
             rows += [(text, label, weight) for text, weight in forms.items()]
         if description := descriptions.get(label):

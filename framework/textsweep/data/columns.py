@@ -8,33 +8,38 @@ from textsweep.data.selection import sampling_columns
 from textsweep.data.spelling import as_seen, plain_name
 from textsweep.system.errors import UserError, listing, near_miss
 
-Taken = Collection[int | None]
+Taken = Collection[int | None]  # the positions of columns that already have a role
 
-# The first name wins outright. Any other must be the only one of its list in the header.
+# In each list, the first name wins outright. A later name is used only if no other name of its list
+# is in the header.
 TEXT_NAMES = (
     *("text", "review", "review_text", "sentence", "content", "body", "comment", "message"),
     *("document", "tweet", "headline", "utterance"),
 )
 LABEL_NAMES = ("label", "class", "category", "target", "sentiment", "intent", "topic")
-# These are tried after those.
+# These plural names are tried after `LABEL_NAMES`.
 LABELS_NAMES = ("labels", "cats", "tags", "categories", "classes", "topics", "intents")
 USUAL_NAMES = (*TEXT_NAMES, *LABEL_NAMES, *LABELS_NAMES)
-# Label Studio adds these to its tables. They recur, and are no labels.
+# Label Studio adds these columns to its tables. Their values recur, but are not labels.
 _BOOKKEEPING = ("annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
 
 
 def is_guess(name: str) -> bool:
-    """Whether it is a column that `suggest` adds."""
+    """Return whether the name is that of a column that `suggest` adds, such as `guess_1`."""
     return bool(re.fullmatch(r"guess_\d(\.\d+)?", name))
 
 
 def is_a_models(name: str) -> bool:
-    """Or that `predict` does."""
+    """Return whether the name is that of a model's output, which `suggest` or `predict` adds."""
     return is_guess(name) or bool(re.fullmatch(r"predicted(\.\d+)?", name))
 
 
 def find_column(table: Table, name: str, option: str) -> int:
-    """The position of the column that the user named with `option`."""
+    """Return the position of the column that the user named with `option`.
+
+    Raises:
+        UserError: If no column has that name, or several do.
+    """
     first, *others = find_columns(table, [name], option)
     if others:
         raise UserError(f"{table.path} has {1 + len(others)} columns named '{name}'. Rename one.")
@@ -42,32 +47,50 @@ def find_column(table: Table, name: str, option: str) -> int:
 
 
 def find_columns(table: Table, names: Sequence[str], option: str) -> list[int]:
-    """Likewise for labels, whose column's name may repeat, as in an export of Jira."""
-    return list(dict.fromkeys(at for name in names for at in _named(table, name, option)))
+    """Return the positions of all the columns that the user named with `option`.
+
+    Unlike `find_column`, this allows a name to repeat, as label columns do in a Jira export.
+    """
+    return list(
+        dict.fromkeys(
+            position for name in names for position in _positions_named(table, name, option)
+        )
+    )
 
 
-def _named(table: Table, name: str, option: str) -> list[int]:
-    matches = [at for at, column in enumerate(table.columns) if as_seen(column) == as_seen(name)]
-    if matches := matches or _matching(table, [name]):
+def _positions_named(table: Table, name: str, option: str) -> list[int]:
+    """Return the columns with this exact name, or else a similar spelling, or else this number."""
+    matches = [
+        position
+        for position, column in enumerate(table.columns)
+        if as_seen(column) == as_seen(name)
+    ]
+    if matches := matches or _positions_matching(table, [name]):
         return matches
     if name.isdecimal() and int(name) < len(table.columns):
         return [int(name)]
     raise UserError(
         f"{table.path} has no column '{name}'. Its columns: {listed(table)}."
-        + (near_miss(name, _every_name(table), option) or f" Name one with {option}NAME")
+        + (near_miss(name, _all_column_names(table), option) or f" Name one with {option}NAME")
     )
 
 
 def has_column(table: Table, name: str) -> bool:
-    return bool(_matching(table, [name])) or (name.isdecimal() and int(name) < len(table.columns))
+    """Return whether the table has a column with this name, or with this number from 0."""
+    return bool(_positions_matching(table, [name])) or (
+        name.isdecimal() and int(name) < len(table.columns)
+    )
 
 
-def guess_column(table: Table, usual: Sequence[str]) -> int | None:
-    """The position of the one column with a usual name, if there is just one."""
-    return _only(_matching(table, usual[:1]) or _matching(table, usual))
+def guess_column(table: Table, usual_names: Sequence[str]) -> int | None:
+    """Return the position of the only column with a usual name, or None. The first name wins."""
+    return _only(
+        _positions_matching(table, usual_names[:1]) or _positions_matching(table, usual_names)
+    )
 
 
 def known_column(table: Table, names: Sequence[str]) -> int:
+    """Return the position of a column as `guess_column` does, or raise a `UserError`."""
     if (position := guess_column(table, names)) is None:
         raise UserError(
             f"{table.path} needs one column named {' or '.join(names)}. Its columns: "
@@ -77,36 +100,59 @@ def known_column(table: Table, names: Sequence[str]) -> int:
 
 
 def guess_text(table: Table, taken: Taken = ()) -> int | None:
-    """By its name; or else the one column of varied prose, or the only column left."""
+    """Return the position of the text column, or None if that is unclear.
+
+    The column is found by its name, or else as the only column of varied prose, or else as the only
+    column left. Columns in `taken` are not considered.
+    """
     taken = [*taken, *table.objects, *table.answers, *sampling_columns(table)]
-    free = [at for at in table.shown or range(len(table.own_columns)) if at not in taken]
-    found = _guess(table, free, taken, [TEXT_NAMES], prose_columns)
-    return _only(found or free)
+    available = [
+        position
+        for position in table.shown or range(len(table.own_columns))
+        if position not in taken
+    ]
+    candidates = _candidates(table, available, taken, [TEXT_NAMES], prose_columns)
+    return _only(candidates or available)
 
 
 def label_candidates(table: Table, taken: Taken) -> Sequence[int]:
-    """By their names; or else the other columns whose values recur."""
-    free = [at for at in table.answers or range(len(table.own_columns)) if at not in taken]
-    if table.answers and len(free) == 1:
-        return free
-    return _guess(table, free, taken, [LABEL_NAMES, LABELS_NAMES], recurring_columns)
+    """Return the columns outside `taken` that may hold labels, by name or by recurring values."""
+    available = [
+        position
+        for position in table.answers or range(len(table.own_columns))
+        if position not in taken
+    ]
+    if table.answers and len(available) == 1:
+        return available
+    return _candidates(table, available, taken, [LABEL_NAMES, LABELS_NAMES], recurring_columns)
 
 
-def prose_columns(table: Table, among: Sequence[int]) -> list[int]:
-    return [at for at in among if at not in table.objects and _is_prose(table.column(at))]
+def prose_columns(table: Table, positions: Sequence[int]) -> list[int]:
+    """Return those of the given columns that hold varied prose."""
+    return [
+        position
+        for position in positions
+        if position not in table.objects and _is_prose(table.column(position))
+    ]
 
 
-def recurring_columns(table: Table, among: Sequence[int]) -> list[int]:
+def recurring_columns(table: Table, positions: Sequence[int]) -> list[int]:
+    """Return those of the given columns whose values recur, as labels do."""
     ignored = ("id", *_BOOKKEEPING) if "annotation_id" in table.columns else ()
-    return [at for at in among if table.columns[at] not in ignored and _recur(table.column(at))]
+    return [
+        position
+        for position in positions
+        if table.columns[position] not in ignored and _values_recur(table.column(position))
+    ]
 
 
 def listed(table: Table) -> str:
-    """Its columns, for a message."""
-    return listing(_every_name(table), 30, 80)
+    """Return the names of the table's columns, formatted for a message."""
+    return listing(_all_column_names(table), 30, 80)
 
 
 def unclear_column(table: Table, role: str, option: str) -> UserError:
+    """Return the error that asks the user to name the column for `role` with `option`."""
     return UserError(
         f"Cannot tell which column of {table.path} holds the {role}. Its columns: "
         f"{listed(table)}. Name one with {option}NAME, or, if the file has no "
@@ -114,25 +160,36 @@ def unclear_column(table: Table, role: str, option: str) -> UserError:
     )
 
 
-def _guess(
+def _candidates(
     table: Table,
-    free: Sequence[int],
+    available: Sequence[int],
     taken: Taken,
-    usual: Sequence[Sequence[str]],
+    usual_names: Sequence[Sequence[str]],
     by_content: Callable[[Table, Sequence[int]], Sequence[int]],
 ) -> Sequence[int]:
-    """The candidates: by name, by content, or else by a name within a nested value."""
+    """Return candidate columns: by name, or else by content, or else by a nested field's name."""
 
     def by_name(names: dict[int, str]) -> list[int]:
-        tried = (set(map(plain_name, some)) for own in usual for some in (own[:1], own))
-        found = ([at for at in names if plain_name(names[at]) in wanted] for wanted in tried)
-        return next(filter(None, found), [])
+        name_sets = (
+            set(map(plain_name, group))
+            for name_list in usual_names
+            for group in (name_list[:1], name_list)
+        )
+        matches = (
+            [position for position in names if plain_name(names[position]) in wanted]
+            for wanted in name_sets
+        )
+        return next(filter(None, matches), [])
 
-    nested = [at for at in range(len(table.own_columns), len(table.columns)) if at not in taken]
+    nested = [
+        position
+        for position in range(len(table.own_columns), len(table.columns))
+        if position not in taken
+    ]
     return (
-        by_name({at: table.columns[at] for at in free})
-        or by_content(table, free)
-        or by_name({at: table.columns[at].rpartition(".")[2] for at in nested})
+        by_name({position: table.columns[position] for position in available})
+        or by_content(table, available)
+        or by_name({position: table.columns[position].rpartition(".")[2] for position in nested})
     )
 
 
@@ -140,22 +197,25 @@ def _only(positions: Sequence[int]) -> int | None:
     return positions[0] if len(positions) == 1 else None
 
 
-def _every_name(table: Table) -> list[str]:
+def _all_column_names(table: Table) -> list[str]:
     return [*table.columns, *table.inner_names]
 
 
 def _is_prose(values: Sequence[str]) -> bool:
     filled = [value.strip() for value in values if value.strip()]
     # Scripts without spaces have no ASCII either.
-    wordy = sum(len(value.split(None, 2)) > 2 or not value.isascii() for value in filled)
-    return 2 * wordy > len(filled) and not _recur(filled)
+    prose_count = sum(len(value.split(None, 2)) > 2 or not value.isascii() for value in filled)
+    return 2 * prose_count > len(filled) and not _values_recur(filled)
 
 
-def _recur(values: Sequence[str]) -> bool:
+def _values_recur(values: Sequence[str]) -> bool:
+    """Return whether there are several distinct values, which occur twice or more on average."""
     filled = [value for value in values if value.strip()]
     return 1 < len(set(filled)) <= len(filled) / 2
 
 
-def _matching(table: Table, names: Sequence[str]) -> list[int]:
+def _positions_matching(table: Table, names: Sequence[str]) -> list[int]:
     wanted = set(map(plain_name, names))
-    return [at for at, column in enumerate(table.columns) if plain_name(column) in wanted]
+    return [
+        position for position, column in enumerate(table.columns) if plain_name(column) in wanted
+    ]

@@ -23,12 +23,14 @@ Origin = tuple[str, int]  # a file, and a line in it, counted from 1
 
 
 class RowOrigin(Origin):
-    """The origin of a table's row. A text may take several lines, so a line does not tell it."""
+    """The origin of a table's row, with its position, since a row may span several lines."""
 
     row: int  # its position among the rows of its file, from 0
 
 
 class Place(NamedTuple):
+    """Where an example came from: its file, line, row position and id, as far as they are known."""
+
     file: str
     line: int | None
     row: int | None
@@ -41,14 +43,14 @@ class Split:
 
     Args:
         texts: The text of each example.
-        labels: Its label, as a string. Or, for every example, a list of its labels, which may be
-            empty. Lists are kept as sorted tuples.
-        weights: How much it counts in training. Without them, every example weighs 1.
+        labels: Each example's label, as a string. Or, for every example, a list of its labels,
+            which may be empty. Lists are kept as sorted tuples.
+        weights: How much each example counts in training. By default, every example weighs 1.
         groups: Examples of one group stay together in the splits that the host draws.
         fields: Named texts that give each example its context.
         features: Named numbers and categories, as written, for the models that can take them.
         ids: The user's name for each example, for the tables that name a row.
-        times: When each was written, as a datetime or a number. The host then splits by time.
+        times: When each text was written, as a datetime or a number. The host then splits by time.
         slices: Named columns to score by, which no model sees.
         selected: Whether each example was chosen for its content, as `suggest` chooses hard
             texts, and not at random. Such examples are trained on, and are not scored.
@@ -89,7 +91,7 @@ class Split:
         return vars(self).get("_origins") or [None] * len(self)
 
     def with_origins(self, origins: Iterable[Origin | None]) -> Self:
-        """A copy that knows each example's file and line, for the tables that name a row.
+        """Return a copy that knows each example's file and line, for the tables that name a row.
 
         `take` keeps them. `dataclasses.replace` drops them, since it may have moved the rows.
 
@@ -102,7 +104,7 @@ class Split:
         return located
 
     def take(self, rows: Iterable[int]) -> Self:
-        """The examples at these positions, in this order."""
+        """Return the examples at these positions, in this order."""
         positions = list(rows)
 
         def pick(column: Sequence[T]) -> list[T]:
@@ -149,7 +151,10 @@ class Split:
 
 
 def carrying(split: S, name: str, column: Sequence[object]) -> S:
-    """A copy with a hidden column, which `take` keeps."""
+    """Return a copy of the split with a hidden column in the attribute `name`.
+
+    `Split.take` keeps the hidden columns `_origins`, `_families` and `_fingerprints`.
+    """
     copied = copy.copy(split)
     vars(copied)[name] = column
     return copied
@@ -175,16 +180,16 @@ class Corpus:
 
     Args:
         train: The examples to learn from.
-        dev: Those to make choices on. If it is left empty, the host draws it from `train`.
-        test: Those to score on; likewise.
-        window: Makes it a word-level task. Each text is then a word, and the fields are those
+        dev: The validation examples. If this split is empty, the host draws it from `train`.
+        test: The examples to score on. If this split is empty, the host draws it from `train`.
+        window: Makes the task word-level. Each text is then a word, and the fields are those
             that `word_contexts` gives for this window.
         rationales: For each label, the words that people marked as speaking for it, as written
             between spaces. Explainers are scored against them.
         source: How `read_corpus` read its file, so that a model reads new files alike.
         classes: Each class that the user names, with its description or "". With them, a class
             needs no example, and `train` may be empty.
-        pool: Texts without a label. Under a budget, the last may be left out.
+        pool: Texts without a label. Under a time budget, those at the end may be left out.
         target: "ordered" or "number" if the labels are grades or numbers, and not classes.
         order: The grades, the lowest first, unless they are numbers.
 
@@ -209,51 +214,63 @@ class Corpus:
         return {"train": self.train, "dev": self.dev, "test": self.test}
 
     def with_splits(self, splits: Mapping[str, Split]) -> Self:
-        """A copy in which the named splits are replaced by these."""
+        """Return a copy in which the named splits are replaced by these."""
         return replace(self, **splits)  # type: ignore[arg-type]
 
 
 def unlabelled(texts: Sequence[str]) -> Split:
+    """Return a split of these texts, in which every label is the empty string."""
     return Split(texts, [""] * len(texts))
 
 
 def names_in(label: str | Sequence[str]) -> Sequence[str]:
+    """Return an example's labels as a sequence, whether it has one label or a list of them."""
     return (label,) if isinstance(label, str) else label
 
 
 def label_counts(*splits: Split) -> Counter[str]:
-    """How many examples have each label."""
+    """Return how many examples have each label."""
     return Counter(name for split in splits for label in split.labels for name in names_in(label))
 
 
 def content_order(split: Split) -> NDArray[np.intp]:
-    """The rows in an order that depends on their content alone."""
+    """Return the row positions in an order that depends only on the rows' content."""
     return np.argsort(np.array(split._fingerprints, "S32"), kind="stable")
 
 
 def pairing_order(split: Split) -> list[int]:
-    """An order in which runs on the same rows line up, whatever else each knows of the rows."""
+    """Return a row order in which two runs on the same rows line up.
+
+    Rows are sorted by their text, fields and label first, so it does not matter if only one run has
+    weights, groups, features or times.
+    """
     keys = (np.array(s._fingerprints, "S32") for s in (split, without_extras(split)))
     order: list[int] = np.lexsort(tuple(keys)).tolist()
     return order
 
 
 def shuffled(split: Split, seed: int) -> Split:
-    """In an order that depends on the content and the seed alone."""
+    """Return the split in a random order that depends only on its content and the seed."""
     return split.take(shuffled_order(split, seed))
 
 
 def shuffled_order(split: Split, seed: int) -> list[int]:
+    """Return the row positions in the order that `shuffled` uses."""
     return list(np.random.default_rng(seed).permutation(content_order(split)).tolist())
 
 
 def joined(splits: Sequence[Split]) -> Split:
-    """One after another. Where only some have groups, each other row is a group of its own."""
+    """Concatenate the splits.
+
+    If only some splits have groups, each distinct text of the other splits gets its own group.
+    """
     weights = [w for s in splits for w in s.weights or [1.0] * len(s)]
-    groups = [g for at, s in enumerate(splits) for g in s.groups or (f"{at} {t}" for t in s.texts)]
+    groups = [
+        g for index, s in enumerate(splits) for g in s.groups or (f"{index} {t}" for t in s.texts)
+    ]
     first, ids = splits[0], [name for s in splits for name in s.ids or [""] * len(s)]
     selected = [flag for split in splits for flag in split.selected or [False] * len(split)]
-    whole = Split(
+    combined = Split(
         [text for split in splits for text in split.texts],
         [label for split in splits for label in split.labels],
         weights if any(split.weights for split in splits) else None,
@@ -267,12 +284,16 @@ def joined(splits: Sequence[Split]) -> Split:
         },
         selected=selected if any(selected) else None,
     ).with_origins(origin for split in splits for origin in split.origins)
-    known = [key for split in splits for key in vars(split).get("_families", ())]
-    return carrying(whole, "_families", known) if len(known) == len(whole) else whole
+    family_keys = [key for split in splits for key in vars(split).get("_families", ())]
+    return (
+        carrying(combined, "_families", family_keys)
+        if len(family_keys) == len(combined)
+        else combined
+    )
 
 
 def digest(*splits: Split) -> str:
-    """Identifies every example and the split it is in, whatever the order of rows."""
+    """Return a hash of every example and the split that it is in, whatever the order of rows."""
     total = hashlib.blake2b(digest_size=16)  # 32 characters: MLflow allows 36
     for split in splits:
         total.update(b"%d:" % len(split) + b"".join(sorted(split._fingerprints)))
@@ -280,38 +301,41 @@ def digest(*splits: Split) -> str:
 
 
 def rows_digest(split: Split) -> str:
-    """Equal for two splits exactly if they hold the same texts, fields and labels."""
+    """Return a hash that is equal exactly for splits with the same texts, fields and labels."""
     return digest(without_extras(split))
 
 
 def without_extras(split: Split) -> Split:
-    """Without weights, groups, features and times: no part of what makes two rows the same."""
+    """Return the split without weights, groups, features, times and `selected` flags.
+
+    Those columns play no part in deciding whether two rows are the same.
+    """
     if split.weights is None and split.groups is None and not split._side_columns():
         return split
     return Split(split.texts, split.labels, fields=split.fields)
 
 
 def lines_digest(*splits: Split) -> str:
-    """Changes when an example moves to another line or row, or gets another id or slice."""
+    """Return a hash that changes when an example gets another line, row, id or slice."""
     total = hashlib.blake2b(digest_size=16)
     for split in splits:
-        order, stood = content_order(split), places(split)
-        total.update(json.dumps([stood[row][1:] for row in order]).encode())
+        order, row_places = content_order(split), places(split)
+        total.update(json.dumps([row_places[row][1:] for row in order]).encode())
         for column in split.slices.values():
             total.update(json.dumps([column[row] for row in order]).encode())
     return total.hexdigest()
 
 
 def places(split: Split) -> list[Place]:
-    """Where each example stood, for the tables that name a row."""
-    found = []
-    for at, origin in enumerate(split.origins):
-        (file, line), own_id = origin or ("", None), split.ids[at] if split.ids else None
-        found.append(Place(file, line, getattr(origin, "row", None), own_id))
-    return found
+    """Return where each example came from, for the tables that name a row."""
+    row_places = []
+    for position, origin in enumerate(split.origins):
+        (file, line), row_id = origin or ("", None), split.ids[position] if split.ids else None
+        row_places.append(Place(file, line, getattr(origin, "row", None), row_id))
+    return row_places
 
 
 def where(split: Split, row: int) -> str:
-    """For a message about one example."""
+    """Return an example's file and line, or else its row number, for a message."""
     origin = split.origins[row]
     return f"{origin[0]}, line {origin[1]}" if origin else f"Row {row + 1}"

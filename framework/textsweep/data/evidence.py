@@ -34,7 +34,7 @@ class SeenTexts:
 
 
 class Evidence(NamedTuple):
-    """Flags for each row.
+    """Flags that say, for each row, whether it may support a claim about some models.
 
     Attributes:
         is_valid: The row may be used.

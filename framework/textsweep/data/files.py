@@ -114,68 +114,78 @@ def decoded_lines(
     usual: str | None = None,
     option: str = _OPTION,
 ) -> Iterator[str]:
-    """`usual` is for a file that is not Unicode, and `option` is how the user names an encoding."""
-    noted, lines = encoding is not None, 0
+    """Yield the lines of an open binary file as text, with their line ends.
+
+    Args:
+        file: The open file.
+        path: The file's name, for messages.
+        encoding: The encoding that the user named. None tries UTF-8, and then detects one.
+        note: Receives a message if the file is read in an encoding that is not Unicode.
+        usual: The encoding to use, instead of detecting one, if the file is not Unicode.
+        option: The option with which the user names an encoding, for messages.
+    """
+    is_noted, lines_read = encoding is not None, 0
     is_wide = b"\0" in file.peek(4096)  # as UTF-16 is, where a line's end is not one byte
-    while chunk := _whole_lines(file, is_wide, f"{path}, from line {lines + 1:,}"):
+    while chunk := _whole_lines(file, is_wide, f"{path}, from line {lines_read + 1:,}"):
         try:
-            text, found = _decode(chunk, encoding, usual)
+            text, used_encoding = _decode(chunk, encoding, usual)
         except UnicodeDecodeError as error:
-            raise _undecodable(str(path), error, lines, option) from error
+            raise _undecodable(str(path), error, lines_read, option) from error
         if 10 * text.count("\0", 0, 1000) > len(text[:1000]):
             raise UserError(
                 f"{path} is not text, or is UTF-16 without a mark. If so, set {option}utf-16-le"
             )
-        if not noted and not found.startswith("utf"):
+        if not is_noted and not used_encoding.startswith("utf"):
             words = [word for word in re.split(r"[\x00-@]+", text) if not word.isascii()][:3]
             note(
-                f"{path} is not UTF-8, so it is read as {found}, which gives {listing(words)}. If "
-                f"that is garbled, name its encoding: {option}NAME"
+                f"{path} is not UTF-8, so it is read as {used_encoding}, which gives "
+                f"{listing(words)}. If that is garbled, name its encoding: {option}NAME"
             )
-            noted, usual = True, found
-        lines += chunk.count(b"\n")
-        # A StringIO takes four bytes for each character.
+            is_noted, usual = True, used_encoding
+        lines_read += chunk.count(b"\n")
+        # A StringIO takes four bytes for each character, so a huge single line bypasses it.
         is_one_line = len(text) > MAX_CHARACTERS and not re.search(r"\r[^\n]|\n[^\0]", text)
         yield from [text] if is_one_line else io.StringIO(text, newline="")
 
 
 def _whole_lines(file: io.BufferedReader, to_the_end: bool, where: str) -> bytes:
-    """About a megabyte, and never more than a limit."""
+    """Read about a megabyte up to a line end, or all the rest. Refuse a piece over the limit."""
     start = file.read(_CHUNK_BYTES)
     # All of a file may be one line, if it is JSON or ends its lines as old Macs did.
     is_one_piece = to_the_end or b"\r" in start or start.lstrip(b"\xef\xbb\xbf ")[:1] in b"[{"
-    most = MAX_PIECE_BYTES if is_one_piece else MAX_LINE_BYTES
+    max_bytes = MAX_PIECE_BYTES if is_one_piece else MAX_LINE_BYTES
     parts, size = [start], 0
     while parts[-1] and (to_the_end or not parts[-1].endswith(b"\n")):
         parts.append(file.read(_CHUNK_BYTES) if to_the_end else file.readline(_CHUNK_BYTES))
-        if (size := size + len(parts[-1])) > most:
+        if (size := size + len(parts[-1])) > max_bytes:
             kind = "a file in UTF-16" if to_the_end else "a line"
             raise UserError(
-                f"{where}: {kind} is longer than the limit of {most // 10**6} MB. Save it as "
+                f"{where}: {kind} is longer than the limit of {max_bytes // 10**6} MB. Save it as "
                 "UTF-8, with a line for each row: CSV or JSON Lines."
             )
     return b"".join(parts)
 
 
-def _decode(data: bytes, encoding: str | None, usual: str | None) -> tuple[str, str]:
+def _decode(data: bytes, encoding: str | None, fallback: str | None) -> tuple[str, str]:
+    """Return the text and its encoding: the named one, or UTF-8, or `fallback`, or chardet's."""
     try:
         return data.decode(encoding or "utf-8").removeprefix("\ufeff"), encoding or "utf-8"
     except LookupError as error:
         raise UserError(f"There is no encoding '{encoding}'. Try one such as cp1251.") from error
     except UnicodeDecodeError as error:
         error.encoding = encoding or "UTF-8"  # Python calls every one-byte encoding "charmap"
-        # UTF-8 with a cut character is damaged, and in no other encoding.
-        foreign = re.sub(r"[\x00-\x7f]+", "", data.decode(errors="replace"))
-        if encoding or (b"\0" not in data and 2 * foreign.count("\ufffd") <= len(foreign)):
+        # If most non-ASCII characters decode, the data is damaged UTF-8, and not another encoding.
+        non_ascii = re.sub(r"[\x00-\x7f]+", "", data.decode(errors="replace"))
+        if encoding or (b"\0" not in data and 2 * non_ascii.count("\ufffd") <= len(non_ascii)):
             raise
-        if usual and b"\0" not in data:
-            return _decode(data, usual, None)
+        if fallback and b"\0" not in data:
+            return _decode(data, fallback, None)
         import chardet
 
-        found = chardet.detect(data, max_bytes=len(data), prefer_superset=True)
-        name = (found["encoding"] or "utf-8").lower()
+        detected = chardet.detect(data, max_bytes=len(data), prefer_superset=True)
+        name = (detected["encoding"] or "utf-8").lower()
         is_unusual = data.decode(name, "replace") != data.decode("cp1252", "replace")
-        if is_unusual and found["confidence"] < _LEAST_CONFIDENCE:  # as from a few words
+        if is_unusual and detected["confidence"] < _LEAST_CONFIDENCE:  # as with only a few words
             raise
         return _decode(data, name, None)
 
@@ -191,5 +201,5 @@ def _undecodable(name: str, error: UnicodeDecodeError, lines_before: int, option
 
 
 def format_suffix(path: Path) -> str:
-    """'.csv' for both a.CSV and a.csv.gz."""
+    """Return the lower-case suffix that names the format: '.csv' for both a.CSV and a.csv.gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix

@@ -52,8 +52,8 @@ class Fingerprints:
     """Hashes of a set of texts.
 
     Attributes:
-        hashes: The `text_hashes` of the texts, and of the bare words of the short ones.
-        sketches: Their MinHash bands. There are none if only exact copies count.
+        hashes: The `text_hashes` of the texts, and of the `words_to_compare` of the short texts.
+        sketches: The MinHash bands of the texts. There are none if only exact copies count.
         template: Hashes of the word pairs of a template, such as a signature, which are ignored.
     """
 
@@ -69,7 +69,8 @@ class Fingerprints:
 
         Args:
             texts: The texts. An empty text is left out, since there is nothing in it to have seen.
-            families: A key for each text, equal for near-copies. One large family is no template.
+            families: A key for each text, equal for near-copies. Each family counts once when
+                templates are looked for, so one large family is not taken for a template.
             near_copies: Whether to recognise near-copies as well as exact ones.
         """
         family_of = dict(zip(map(plain, texts), families or texts, strict=True))
@@ -77,35 +78,38 @@ class Fingerprints:
         if not near_copies or not distinct:
             return cls(np.unique(text_hashes(distinct)))
         words = [" ".join(words_to_compare(text)) for text in distinct]
-        bare = [text for text in words if text.count(" ") < _SHORT_TEXT]
+        short_texts = [text for text in words if text.count(" ") < _SHORT_TEXT]
         template = np.empty(0, np.uint32)
         sketches = _sketch(words, template)
         one_per_family = list({family_of[text]: row for row, text in enumerate(distinct)}.values())
         template = _template([words[row] for row in one_per_family], sketches[one_per_family])
         if len(template):
             sketches = _sketch(words, template)
-        return cls(np.unique(text_hashes([*distinct, *bare])), sketches, template)
+        return cls(np.unique(text_hashes([*distinct, *short_texts])), sketches, template)
 
     def recognises(self, texts: Sequence[str]) -> NDArray[np.bool_]:
         """Return whether each text is a copy or a near-copy of a text in the set."""
         is_known = np.isin(text_hashes(texts), self.hashes)
-        others = [row for row in np.flatnonzero(~is_known).tolist() if texts[row].strip()]
-        if others and len(self.sketches):
-            words = [" ".join(words_to_compare(texts[row])) for row in others]
+        unmatched = [row for row in np.flatnonzero(~is_known).tolist() if texts[row].strip()]
+        if unmatched and len(self.sketches):
+            words = [" ".join(words_to_compare(texts[row])) for row in unmatched]
             is_near = self._have_near_copies(_sketch(words, self.template))
-            is_known[others] = is_near | self._have_known_middles(words)
+            is_known[unmatched] = is_near | self._have_known_middles(words)
         return is_known
 
     def _have_known_middles(self, texts: Sequence[Words]) -> NDArray[np.bool_]:
-        """Whether each is a short known text with words added around it, fewer than it has."""
-        owners, middles = [], []
+        """Return whether each text is a short known text with a few words added at its ends.
+
+        The added words must be fewer than the words of the known text.
+        """
+        text_rows, middles = [], []
         for row, words in enumerate(map(str.split, texts)):
             for front, back in product(range(_MOST_WORDS_ADDED + 1), repeat=2):
                 if max(front + back + 1, _FEWEST_WORDS) <= len(words) - front - back <= _SHORT_TEXT:
-                    owners.append(row)
+                    text_rows.append(row)
                     middles.append(" ".join(words[front : len(words) - back]))
         is_known = np.isin(text_hashes(middles), self.hashes)
-        return np.bincount(np.array(owners, np.intp)[is_known], minlength=len(texts)) > 0
+        return np.bincount(np.array(text_rows, np.intp)[is_known], minlength=len(texts)) > 0
 
     def _have_near_copies(self, queries: Sketches) -> NDArray[np.bool_]:
         """Compare each query with the stored sketches that agree with it in a band."""
@@ -126,14 +130,17 @@ class Fingerprints:
 
 
 def _sketch(texts: Sequence[Words], template: NDArray[np.uint32]) -> Sketches:
+    """Return the MinHash bands of each text, ignoring the word pairs of the template."""
     chunks = []
     for start in range(0, len(texts), _CHUNK):
-        pairs, owners = _word_pairs(texts[start : start + _CHUNK])
+        pairs, text_rows = _word_pairs(texts[start : start + _CHUNK])
         if len(template):
             is_kept = ~np.isin(pairs, template)
-            is_kept |= np.bincount(owners, is_kept)[owners] == 0  # a text that is all template
-            pairs, owners = pairs[is_kept], owners[is_kept]
-        starts = np.flatnonzero(np.diff(owners, prepend=-1))
+            is_kept |= (
+                np.bincount(text_rows, is_kept)[text_rows] == 0
+            )  # a text that is all template
+            pairs, text_rows = pairs[is_kept], text_rows[is_kept]
+        starts = np.flatnonzero(np.diff(text_rows, prepend=-1))
         bands = np.zeros((_BANDS, len(starts)), np.uint64)
         for position, factor in enumerate(_FACTORS | np.uint32(1)):
             band = position // _VALUES_PER_BAND
@@ -144,15 +151,15 @@ def _sketch(texts: Sequence[Words], template: NDArray[np.uint32]) -> Sketches:
 
 def _word_pairs(texts: Sequence[Words]) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
     """Return a hash of every pair of neighbouring words, and the position of its text."""
-    split = [words if len(words) > 1 else [*words, ""] for words in map(str.split, texts)]
-    codes = {word: zlib.crc32(word.encode(errors="replace")) for word in set(chain(*split))}
-    flat = np.fromiter(map(codes.__getitem__, chain.from_iterable(split)), np.uint64)
-    owners = np.repeat(np.arange(len(split)), list(map(len, split)))
+    word_lists = [words if len(words) > 1 else [*words, ""] for words in map(str.split, texts)]
+    codes = {word: zlib.crc32(word.encode(errors="replace")) for word in set(chain(*word_lists))}
+    flat = np.fromiter(map(codes.__getitem__, chain.from_iterable(word_lists)), np.uint64)
+    text_rows = np.repeat(np.arange(len(word_lists)), list(map(len, word_lists)))
     mixed = (flat[:-1] << np.uint64(32) | flat[1:]) * _MIXER
     mixed = (mixed ^ mixed >> np.uint64(32)) * _MIXER
-    is_within_a_text = owners[:-1] == owners[1:]
+    is_within_a_text = text_rows[:-1] == text_rows[1:]
     pairs = (mixed >> np.uint64(32)).astype(np.uint32)
-    return pairs[is_within_a_text], owners[:-1][is_within_a_text]
+    return pairs[is_within_a_text], text_rows[:-1][is_within_a_text]
 
 
 def _template(texts: Sequence[Words], sketches: Sketches) -> NDArray[np.uint32]:
@@ -160,20 +167,21 @@ def _template(texts: Sequence[Words], sketches: Sketches) -> NDArray[np.uint32]:
     template = np.empty(0, np.uint32)
     for cluster in _large_clusters(sketches, fewest_in_a_template(len(texts)) // 2):
         sample = cluster[:: 1 + len(cluster) // _MOST_TEXTS_PER_TEMPLATE]
-        pairs, owners = _word_pairs([texts[row] for row in sample])
-        once_per_text = np.unique(np.stack([pairs, owners]), axis=1)[0]
+        pairs, text_rows = _word_pairs([texts[row] for row in sample])
+        once_per_text = np.unique(np.stack([pairs, text_rows]), axis=1)[0]
         distinct, counts = np.unique(once_per_text, return_counts=True)
         template = np.union1d(template, distinct[2 * counts > len(sample)].astype(np.uint32))
     return template
 
 
-def _large_clusters(sketches: Sketches, fewest: int) -> Iterator[NDArray[np.intp]]:
+def _large_clusters(sketches: Sketches, min_size: int) -> Iterator[NDArray[np.intp]]:
+    """Yield disjoint clusters of at least `min_size` rows that share several bands."""
     is_taken = np.zeros(len(sketches), bool)
     for keys in sketches.T:
-        for key in np.flatnonzero(np.bincount(keys[~is_taken]) >= fewest):
+        for key in np.flatnonzero(np.bincount(keys[~is_taken]) >= min_size):
             rows = np.flatnonzero((keys == key) & ~is_taken)
             shared_bands = (sketches[rows] == sketches[rows[0]]).sum(axis=1)
             cluster = rows[shared_bands >= _BANDS_OF_A_TEMPLATE]
-            if len(cluster) >= fewest:
+            if len(cluster) >= min_size:
                 is_taken[cluster] = True
                 yield cluster

@@ -16,44 +16,56 @@ Given = Any  # a column of texts; or any DataFrame, a dataset, a dict of columns
 
 
 class Frame:
-    """A table as plain values. Its name goes by its content, so that the cache finds it again."""
+    """A table in memory, as plain Python values.
 
-    def __init__(self, given: Given, title: str) -> None:
-        given = _as_arrow_table(given)
-        columns = columns_of(given)
-        self.classes = _classes_of(given)
+    Attributes:
+        columns: The values of each column, by name.
+        classes: The class names of each column in which Hugging Face has numbered them.
+        name: The title and a hash of the content, so that the cache recognises the same data.
+    """
+
+    def __init__(self, data: Given, title: str) -> None:
+        data = _as_arrow_table(data)
+        columns = columns_of(data)
+        self.classes = _classes_of(data)
         self.columns = {name: list(map(plain_value, values_of(c))) for name, c in columns.items()}
         if len(set(map(len, self.columns.values()))) > 1:
             raise UserError("Each column needs a value for every text.")
         content = json.dumps([self.columns, self.classes], default=repr, skipkeys=True)
         self.name = f"{title} {hashlib.sha256(content.encode()).hexdigest()[:12]}"
 
-    def table(self, how: Reading) -> Table:
+    def table(self, reading: Reading) -> Table:
+        """Return the data as a `Table`, as if it had been read from a file."""
         rows = zip(*self.columns.values(), strict=True)
         records = (dict(zip(self.columns, row, strict=True)) for row in rows)
-        return table_with_classes(Path(self.name), records, self.classes, how)
+        return table_with_classes(Path(self.name), records, self.classes, reading)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
 
-def columns_of(given: Given, text_column: str = "text") -> dict[str, Any]:
-    """Each is read only by `values_of`. Texts alone go under the name `text_column`."""
+def columns_of(data: Given, text_column: str = "text") -> dict[str, Any]:
+    """Return the columns of any supported input, by name. Read each column with `values_of`.
+
+    Args:
+        data: A table, a single row, or a column of texts.
+        text_column: The name to give a column of texts that comes alone.
+    """
     # A DataFrame's row is a Series, with the columns as its keys.
-    if getattr(given, "ndim", 0) == 1 and text_column in getattr(given, "index", ()):
-        given = dict(given)
-    if isinstance(given := _as_arrow_table(given), Mapping):
-        if isinstance(given.get(text_column), str) or all(map(is_one_value, given.values())):
-            return {str(name): [value] for name, value in given.items()}
-        return {str(name): column for name, column in given.items()}
+    if getattr(data, "ndim", 0) == 1 and text_column in getattr(data, "index", ()):
+        data = dict(data)
+    if isinstance(data := _as_arrow_table(data), Mapping):
+        if isinstance(data.get(text_column), str) or all(map(is_one_value, data.values())):
+            return {str(name): [value] for name, value in data.items()}
+        return {str(name): column for name, column in data.items()}
     # A lazy table warns when it is asked for its columns.
-    is_table = hasattr(given, "collect_schema") or hasattr(given, "columns")
-    if is_table and getattr(given, "ndim", 2) == 2:
+    is_table = hasattr(data, "collect_schema") or hasattr(data, "columns")
+    if is_table and getattr(data, "ndim", 2) == 2:
         import narwhals
 
-        frame = narwhals.from_native(_with_index_as_columns(given)).lazy().collect()
+        frame = narwhals.from_native(_with_index_as_columns(data)).lazy().collect()
         return {str(name): frame.get_column(name) for name in frame.columns}
-    rows = values_of(given)
+    rows = values_of(data)
     if not (rows and all(isinstance(row, Mapping) for row in rows)):
         return {text_column: rows}
     keys = dict.fromkeys(key for row in rows for key in row)
@@ -61,16 +73,17 @@ def columns_of(given: Given, text_column: str = "text") -> dict[str, Any]:
 
 
 def values_of(column: Any) -> list[Any]:
+    """Return a column's values as a list. Raise `TypeError` if it is not one-dimensional."""
     if is_one_value(column) or getattr(column, "ndim", 1) != 1:
         raise TypeError("Pass a list or a column of texts, as in predict([text]), or a table.")
     if isinstance(column, Mapping):  # by row, as from a DataFrame's `to_dict`
         return list(column.values())
-    listed = getattr(column, "to_list", getattr(column, "to_pylist", None))
-    return list(listed() if listed else column)
+    to_list = getattr(column, "to_list", getattr(column, "to_pylist", None))
+    return list(to_list() if to_list else column)
 
 
 def plain_value(value: Any) -> Any:
-    """As a file of JSON or Parquet would give it."""
+    """Return a value in plain Python types, as a JSON or Parquet file would give it."""
     if type(value) is str:
         return value
     if isinstance(value, Mapping):
@@ -86,48 +99,49 @@ def plain_value(value: Any) -> Any:
 
 
 def is_one_value(value: object) -> bool:
+    """Return whether the value is a scalar, such as a string or a number, and not a collection."""
     is_column = isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
     return isinstance(value, str | bytes) or not is_column
 
 
 def _with_index_as_columns(frame: Any) -> Any:
-    """A pandas table whose columns are all named apart, among them an index of ids or dates."""
+    """Return a pandas table with distinct column names, and a named or date index as columns."""
     if not hasattr(frame, "reset_index"):
         return frame
-    levels = [frame.index.get_level_values(at) for at in range(frame.index.nlevels)]
-    named = {
+    levels = [frame.index.get_level_values(depth) for depth in range(frame.index.nlevels)]
+    levels_by_name = {
         level.name or ("index" if level.dtype.kind == "M" else None): level for level in levels
     }
     frame = frame.set_axis(distinct_names(map(str, frame.columns)), axis=1)
-    for name, level in named.items():
+    for name, level in levels_by_name.items():
         if name and str(name) not in frame:
             frame[str(name)] = level
     return frame
 
 
-def _as_arrow_table(given: Given) -> Given:
+def _as_arrow_table(data: Given) -> Given:
     """Convert Arrow's batches and Hugging Face's datasets, which may be streams, to a table."""
     arrow = sys.modules.get("pyarrow")
-    if arrow and isinstance(given, arrow.RecordBatch):
-        return arrow.Table.from_batches([given])
-    if arrow and isinstance(given, arrow.RecordBatchReader):
-        return given.read_all()
-    if not hasattr(given, "with_format") or isinstance(given, Mapping):
-        return given
+    if arrow and isinstance(data, arrow.RecordBatch):
+        return arrow.Table.from_batches([data])
+    if arrow and isinstance(data, arrow.RecordBatchReader):
+        return data.read_all()
+    if not hasattr(data, "with_format") or isinstance(data, Mapping):
+        return data
     import pyarrow as pa
 
-    parts = list(given.with_format("arrow").iter(100_000))
+    parts = list(data.with_format("arrow").iter(100_000))
     table = pa.concat_tables(parts, promote_options="permissive") if parts else pa.table({})
-    return table.replace_schema_metadata(given.features and given.features.arrow_schema.metadata)
+    return table.replace_schema_metadata(data.features and data.features.arrow_schema.metadata)
 
 
-def _classes_of(given: Given) -> Classes:
-    """The names of the classes, for each column in which Hugging Face has numbered them."""
-    if hasattr(given, "replace_schema_metadata"):
-        return class_names(given.schema)
-    found = {}
-    for name, column in given.items() if isinstance(given, Mapping) else ():
+def _classes_of(data: Given) -> Classes:
+    """Return the class names of each column in which Hugging Face has numbered the classes."""
+    if hasattr(data, "replace_schema_metadata"):
+        return class_names(data.schema)
+    names_by_column = {}
+    for name, column in data.items() if isinstance(data, Mapping) else ():
         if hasattr(column, "column_name"):
-            kind = (getattr(column.source, "features", None) or {}).get(column.column_name)
-            found[str(name)] = getattr(getattr(kind, "feature", kind), "names", ())
-    return {name: names for name, names in found.items() if names}
+            feature = (getattr(column.source, "features", None) or {}).get(column.column_name)
+            names_by_column[str(name)] = getattr(getattr(feature, "feature", feature), "names", ())
+    return {name: names for name, names in names_by_column.items() if names}

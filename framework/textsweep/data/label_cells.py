@@ -21,103 +21,142 @@ _USUAL_SEPARATORS = ",;|\n"  # the others are often part of a name
 _QUOTED = r"'(?:[^'\\]|\\.)*'" + r'|"(?:[^"\\]|\\.)*"'
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _ITEM = re.compile(f"{_QUOTED}|{_NUMBER}", re.DOTALL)
-# As JSON, Python and numpy write them. Numpy puts no comma between the items.
+# Lists as JSON, Python and NumPy write them. NumPy puts no comma between the items.
 _LIST = re.compile(
     rf"\[\s*(?:(?:{_QUOTED}|{_NUMBER})(?:[\s,]+|(?=\])))*\]"
     rf"|c?\(\s*(?:(?:{_QUOTED})[\s,]*)*\)|\{{\s*(?:(?:{_QUOTED})[\s,]*)*\}}|set\(\)",
     re.DOTALL,
 )
-_COMMA = "\0"  # stands in for ", " within a name
-_ONE_NAME = re.compile(r"-?\d+,[05]0?|(?i:n/a)")  # a rating of 4,5 is no pair of labels
+_MASKED_COMMA = "\0"  # stands in for ", " within a name
+_SINGLE_LABEL = re.compile(r"-?\d+,[05]0?|(?i:n/a)")  # a rating of 4,5 is no pair of labels
 
 
 def find_names(
     cells: Collection[str],
     separator: str | None,
-    surely_several: bool,
+    is_multilabel: bool,
     known: Collection[str],
     note: Note,
 ) -> dict[str, Names]:
-    """The labels in each distinct cell. `surely_several` parts cells that show no sign of it.
+    """Return the labels in each distinct cell.
 
-    A cell that is one of the `known` labels stays whole.
+    Args:
+        cells: The cells of the label columns.
+        separator: The separator that the user named, or None to detect one.
+        is_multilabel: Whether the data is known to have several labels a text. Cells are then split
+            even without evidence that their parts are labels.
+        known: Labels that are already known. A cell that is one of them stays whole.
+        note: Receives messages for the user.
     """
-    whole = set(map(identity, known))
-    lists = lists_among(cells, note) | {cell: (cell,) for cell in cells if identity(cell) in whole}
-    plain = [cell for cell in set(cells) if cell not in lists]
+    known_keys = set(map(identity, known))
+    lists = lists_among(cells, note) | {
+        cell: (cell,) for cell in cells if identity(cell) in known_keys
+    }
+    plain_cells = [cell for cell in set(cells) if cell not in lists]
     if separator is not None:
-        return lists | {cell: _parts(cell, separator) for cell in plain}
-    # A checkbox's option may hold a comma. That is kept out of sight while the cells are parted.
-    sheltered = {cell: cell for cell in plain}
-    for name in sorted(_names_with_a_comma(plain, known), key=len, reverse=True):
-        shelter = name.replace(", ", _COMMA)
-        sheltered = {cell: own.replace(name, shelter) for cell, own in sheltered.items()}
-    found = _parted([*set(sheltered.values())], lists, surely_several, whole, note)
+        return lists | {cell: _parts(cell, separator) for cell in plain_cells}
+    # A label, such as a checkbox's option, may hold a comma. Mask it while the cells are split.
+    masked = {cell: cell for cell in plain_cells}
+    for name in sorted(_names_with_a_comma(plain_cells, known), key=len, reverse=True):
+        masked_name = name.replace(", ", _MASKED_COMMA)
+        masked = {
+            cell: masked_cell.replace(name, masked_name) for cell, masked_cell in masked.items()
+        }
+    names_by_cell = _split_cells([*set(masked.values())], lists, is_multilabel, known_keys, note)
     return lists | {
-        cell: tuple(name.replace(_COMMA, ", ") for name in found[own])
-        for cell, own in sheltered.items()
+        cell: tuple(name.replace(_MASKED_COMMA, ", ") for name in names_by_cell[masked_cell])
+        for cell, masked_cell in masked.items()
     }
 
 
 def _names_with_a_comma(cells: Sequence[str], known: Collection[str]) -> set[str]:
-    """Pairs of pieces that only ever come together, in different company; and a model's own."""
+    """Return the labels that contain ", ", and so must not be split there.
+
+    These are the known labels with a comma, and the pairs of pieces that occur more than once and
+    only ever together.
+    """
     pieces = [[piece.strip() for piece in re.split(", |[;|]", cell)] for cell in cells]
     uses, pairs = Counter(chain(*pieces)), Counter(chain(*map(pairwise, pieces)))
-    fixed = {
+    fixed_pairs = {
         ", ".join(pair) for pair, n in pairs.items() if uses[pair[0]] == uses[pair[1]] == n > 1
     }
-    return fixed | {name for name in known if ", " in name}
+    return fixed_pairs | {name for name in known if ", " in name}
 
 
-def _parted(
-    plain: Sequence[str], lists: dict[str, Names], surely_several: bool, whole: set[str], note: Note
+def _split_cells(
+    plain_cells: Sequence[str],
+    lists: dict[str, Names],
+    is_multilabel: bool,
+    known_keys: set[str],
+    note: Note,
 ) -> dict[str, Names]:
-    found = lists | {cell: (cell,) if cell.strip() else () for cell in plain}
+    """Detect the separators, and return the labels in each of the plain cells and the lists."""
+    names_by_cell = lists | {cell: (cell,) if cell.strip() else () for cell in plain_cells}
     if any(len(names) > 1 for names in lists.values()):
-        # Beside lists, a plain cell is one label, unless it only joins labels that they have.
-        listed = whole | {identity(name) for names in lists.values() for name in names}
-        for cell in (cell for cell in plain if identity(cell) not in listed):
+        # Beside lists, a plain cell is one label, unless all its parts are listed or known labels.
+        listed = known_keys | {identity(name) for names in lists.values() for name in names}
+        for cell in (cell for cell in plain_cells if identity(cell) not in listed):
             parts = _distinct(part.strip() for part in re.split(f"[{_USUAL_SEPARATORS}]", cell))
             if len(parts) > 1 and listed.issuperset(identity(unwrap(part)) for part in parts):
-                found[cell] = parts
-        return found
-    alone = {identity(names[0].strip(f" {_USUAL_SEPARATORS}")) for names in found.values() if names}
-    alone |= whole
-    # People may type several separators in one file. A cell goes by the commonest that it has.
-    each = sorted((_joined(plain, mark, alone) for mark in _SEPARATORS), key=len)
-    by_evidence = {cell: names for joined in each for cell, names in joined.items()}
-    mark = max(_USUAL_SEPARATORS, key=lambda mark: sum(mark in cell for cell in plain))
-    if not (by_evidence or any(mark in cell for cell in plain)):
-        mark = next((other for other in _SEPARATORS if _parts_recur(plain, other)), mark)
-    spaced = [cell for cell in plain if len(cell.split()) > 1 and not by_evidence]
-    tags = [cell for cell in spaced if alone.issuperset(map(identity, cell.split()))]
+                names_by_cell[cell] = parts
+        return names_by_cell
+    standalone = {
+        identity(names[0].strip(f" {_USUAL_SEPARATORS}"))
+        for names in names_by_cell.values()
+        if names
+    }
+    standalone |= known_keys
+    # People may type several separators in one file. Each cell is split by the commonest separator
+    # that it contains.
+    splits_by_separator = sorted(
+        (_cells_joined_by(plain_cells, separator, standalone) for separator in _SEPARATORS), key=len
+    )
+    by_evidence = {cell: names for joined in splits_by_separator for cell, names in joined.items()}
+    separator = max(
+        _USUAL_SEPARATORS, key=lambda separator: sum(separator in cell for cell in plain_cells)
+    )
+    if not (by_evidence or any(separator in cell for cell in plain_cells)):
+        separator = next(
+            (other for other in _SEPARATORS if _parts_recur(plain_cells, other)), separator
+        )
+    spaced = [cell for cell in plain_cells if len(cell.split()) > 1 and not by_evidence]
+    tags = [cell for cell in spaced if standalone.issuperset(map(identity, cell.split()))]
     if len(tags) > max(1, len(spaced) / 4):
-        if not surely_several:
+        if not is_multilabel:
             raise UserError(
                 f"A label such as {min(tags)!r} is made of others. If spaces part several labels, "
                 "set \"dataset.label_separator=' '\". If each is one class, set "
                 "dataset.multilabel=false"
             )
-        mark = " "
-    if surely_several:
-        return found | by_evidence | {cell: _parts(cell, mark) for cell in plain if mark in cell}
-    if not by_evidence and _parts_recur(plain, mark):
-        example = min(cell for cell in plain if mark in cell).replace(_COMMA, ", ")
+        separator = " "
+    if is_multilabel:
+        return (
+            names_by_cell
+            | by_evidence
+            | {cell: _parts(cell, separator) for cell in plain_cells if separator in cell}
+        )
+    if not by_evidence and _parts_recur(plain_cells, separator):
+        example = min(cell for cell in plain_cells if separator in cell).replace(
+            _MASKED_COMMA, ", "
+        )
         note(
             f"A cell such as {example!r} is taken as one "
             "class, since its parts never stand alone. If it joins several labels, set "
             "dataset.multilabel=true"
         )
-    return found | by_evidence
+    return names_by_cell | by_evidence
 
 
 def is_range(cell: str) -> bool:
-    """Such as [0, 10], which is the name of a class as well as a list."""
+    """Return whether the cell is blank or an interval, such as [0, 10].
+
+    An interval could be the name of a class as well as a list.
+    """
     return bool(re.fullmatch(rf"[\[(]{_NUMBER}, ?{_NUMBER}[\])]|", cell.strip()))
 
 
 def lists_among(cells: Collection[str], note: Note) -> dict[str, Names]:
-    """The labels in each cell that is written as a list or an object."""
+    """Return the labels in each cell that is written as a list or an object."""
     filled = {cell for cell in cells if cell.strip()}
     lists = {cell: _items(cell) for cell in filled if _LIST.fullmatch(cell.strip())}
     lists |= names_in_objects(filled - lists.keys())
@@ -126,25 +165,45 @@ def lists_among(cells: Collection[str], note: Note) -> dict[str, Names]:
     if enclosed and any("," in cell for cell in filled):
         lists |= {cell: _bare_items(cell) for cell in filled - lists.keys()}
     lengths = set(map(len, lists.values()))
-    marks = {identity(item) for items in lists.values() for item in items}
-    if len(lists) == len(filled) and len(lengths) == 1 and max(lengths) > 1 and marks <= {"0", "1"}:
+    item_keys = {identity(item) for items in lists.values() for item in items}
+    if (
+        len(lists) == len(filled)
+        and len(lengths) == 1
+        and max(lengths) > 1
+        and item_keys <= {"0", "1"}
+    ):
         note("The labels are lists of 0 and 1, so each label is named by its position, from 0.")
         return {cell: _positions(items) for cell, items in lists.items()}
     return {cell: _distinct(items) for cell, items in lists.items()}
 
 
-def _joined(cells: Sequence[str], separator: str, alone: Collection[str]) -> dict[str, Names]:
-    """The cells that this separator joins, if any of them is made wholly of labels seen alone."""
+def _cells_joined_by(
+    cells: Sequence[str], separator: str, standalone: Collection[str]
+) -> dict[str, Names]:
+    """Return the parts of the cells in which this separator joins labels.
+
+    The result is empty unless some cell is made wholly of labels that also stand alone.
+    """
     joined = {cell: parts for cell in cells if len(parts := _parts(cell, separator)) > 1}
     keys = {cell: set(map(identity, parts)) for cell, parts in joined.items()}
-    sure = [c for c, own in keys.items() if own.issubset(alone) and not _ONE_NAME.fullmatch(c)]
-    if not sure or (separator not in _USUAL_SEPARATORS and 2 * len(sure) < len(joined)):
+    certain = [
+        c
+        for c, part_keys in keys.items()
+        if part_keys.issubset(standalone) and not _SINGLE_LABEL.fullmatch(c)
+    ]
+    if not certain or (separator not in _USUAL_SEPARATORS and 2 * len(certain) < len(joined)):
         return {}
     # Where labels are joined with no space, "Food, Drink" is a name.
-    if not any(f"{separator} " in cell for cell in sure):
+    if not any(f"{separator} " in cell for cell in certain):
         cells = [cell for cell in cells if f"{separator} " not in cell]
-    # A cell that shares no part with those is a class with the separator in its name.
-    known = {key for own in keys.values() if not own.isdisjoint(alone) for key in own}
+    # A cell that shares no part with the cells that hold a standalone label is one class, with the
+    # separator in its name.
+    known = {
+        key
+        for part_keys in keys.values()
+        if not part_keys.isdisjoint(standalone)
+        for key in part_keys
+    }
     return {
         cell: parts
         for cell in cells
@@ -153,7 +212,8 @@ def _joined(cells: Sequence[str], separator: str, alone: Collection[str]) -> dic
 
 
 def _parts_recur(cells: Sequence[str], separator: str) -> bool:
-    joined = (cell for cell in cells if separator in cell and not _ONE_NAME.fullmatch(cell))
+    """Return whether most of the parts that this separator gives occur in several cells."""
+    joined = (cell for cell in cells if separator in cell and not _SINGLE_LABEL.fullmatch(cell))
     uses = Counter(identity(part) for cell in joined for part in _parts(cell, separator))
     return 2 * sum(count > 1 for count in uses.values()) > len(uses)
 
@@ -183,5 +243,6 @@ def _unquoted(item: str) -> str:
     return item[1:-1]
 
 
-def _positions(marks: Names) -> Names:
-    return tuple(str(at) for at, mark in enumerate(marks) if identity(mark) == "1")
+def _positions(flags: Names) -> Names:
+    """Return the position of each 1 in a list of 0s and 1s, as label names."""
+    return tuple(str(position) for position, flag in enumerate(flags) if identity(flag) == "1")

@@ -1,4 +1,4 @@
-"""Gives each row of a dataset's files its label or labels. The files are judged together."""
+"""Gives each row of a dataset's files its label or labels. All the files are read alike."""
 
 import re
 from collections import defaultdict
@@ -21,33 +21,48 @@ Rows = list[Names | Gap]
 
 _WITHOUT_LABEL = gap("without a label")
 _REJECTED = gap("whose 'label' says that they are not of their category")
-_DECLARED = gap("that dataset.unlabelled marks")
+_MARKED_UNLABELLED = gap("that dataset.unlabelled marks")
 _UNMAPPED = gap("whose answer names none of the classes, or several")
-_MOST_BLANKS = 0.2  # the share of rows that may have none of the labels without the user saying so
+_MAX_BLANK_SHARE = (
+    0.2  # the share of rows that may have none of the labels without the user saying so
+)
 _FEWEST_PAIRS = 8  # of numbers, for their order to show that they are lists
 
 
 @dataclass(frozen=True)
 class LabelOptions:
-    multilabel: bool | None  # None finds out
+    """How to read the cells of label columns.
+
+    Attributes:
+        multilabel: Whether a text may have several labels. None detects this from the data.
+        separator: What joins several labels in a cell. None detects it.
+        unlabelled: The values that mean that a row has not been labelled.
+        known: The labels of the model whose new rows are being read, or the named classes.
+        is_training: Whether the rows are read to train a model.
+        unwraps: Whether a label such as `**billing**` is read as `billing`.
+        blank_means_none: In multi-label data, take a blank cell as "no label applies", however many
+            cells are blank.
+    """
+
+    multilabel: bool | None
     separator: str | None
-    unlabelled: Collection[str]  # the labels that stand for no label
-    known: Collection[
-        str
-    ] = ()  # those of a model, for whose new rows this is; or the named classes
+    unlabelled: Collection[str]
+    known: Collection[str] = ()
     is_training: bool = False
-    unwraps: bool = True  # whether a label such as **billing** is billing
-    blank_means_none: bool = False  # with several labels, however many cells are blank
+    unwraps: bool = True
+    blank_means_none: bool = False
 
 
 @dataclass(frozen=True)
 class LabelColumns:
+    """A table, and the positions of its label columns."""
+
     table: Table
     positions: list[int]
 
     @cached_property
     def has_ticks(self) -> bool:
-        """Whether each column is a label and holds 0 and 1, and not the names of labels."""
+        """Whether each column stands for one label and holds 0 or 1, instead of label names."""
         cells = (
             [identity(cell) for cell in self.cells if cell.strip()] if self.positions[1:] else []
         )
@@ -55,69 +70,87 @@ class LabelColumns:
 
     @property
     def cells(self) -> list[str]:
-        return [cell for at in self.positions for cell in self.table.column(at)]
+        """The cells of all the label columns, one column after another."""
+        return [cell for position in self.positions for cell in self.table.column(position)]
 
 
 def read_labels(
     files: Sequence[LabelColumns], options: LabelOptions, note: Note
 ) -> list[list[Label | None]]:
-    """For each file, each row's label. It is None for a row that is to be left out."""
+    """Return each row's label, for each file. A row that is to be left out has None.
+
+    In multi-label data, each label is a tuple of names.
+    """
     unlabelled = set(map(identity, options.unlabelled))
     names_of = _names_by_cell(files, options, unlabelled, note)
     pairs = [
-        (file, _ticked(file, unlabelled) if file.has_ticks else _looked_up(file, names_of))
+        (
+            file,
+            _rows_from_indicators(file, unlabelled)
+            if file.has_ticks
+            else _rows_from_names(file, names_of),
+        )
         for file in files
     ]
-    several = _are_several(pairs, note) if options.multilabel is None else options.multilabel
-    return [_labels(file, rows, several, options, note) for file, rows in pairs]
+    is_multilabel = (
+        _detect_multilabel(pairs, note) if options.multilabel is None else options.multilabel
+    )
+    return [_final_labels(file, rows, is_multilabel, options, note) for file, rows in pairs]
 
 
 def _names_by_cell(
     files: Sequence[LabelColumns], options: LabelOptions, unlabelled: set[str], note: Note
 ) -> dict[str, Names | Gap]:
-    every = {cell for f in files if not f.has_ticks for cell in f.cells}
-    written = {
+    """Return the labels in each distinct cell, or a `Gap` if its row is to be left out."""
+    all_cells = {cell for f in files if not f.has_ticks for cell in f.cells}
+    cleaned_cells = {
         cell: without_guard(cell)
-        for cell in every
+        for cell in all_cells
         if not (unlabelled and identity(cell) in unlabelled)
     }
-    answers = _unwrapped(set(written.values()), options)
+    answers = _unwrapped(set(cleaned_cells.values()), options)
     _note_unwrapped(files, answers, options, note)
     if answers:
-        written = {cell: answers.get(bare, bare) for cell, bare in written.items()}
-    cells = {cell for cell in written.values() if not isinstance(cell, Gap)}
+        cleaned_cells = {
+            cell: answers.get(cleaned, cleaned) for cell, cleaned in cleaned_cells.items()
+        }
+    cells = {cell for cell in cleaned_cells.values() if not isinstance(cell, Gap)}
     try:
         if options.multilabel is False:
-            found: dict[str, Names] = {cell: (cell,) if identity(cell) else () for cell in cells}
-            found |= {} if all(map(is_range, cells)) else lists_among(cells, note)
+            parsed: dict[str, Names] = {cell: (cell,) if identity(cell) else () for cell in cells}
+            parsed |= {} if all(map(is_range, cells)) else lists_among(cells, note)
         else:
-            found = find_names(
+            parsed = find_names(
                 cells, options.separator, bool(options.multilabel), options.known, note
             )
     except NotLabelsError as error:
-        cell = next(cell for cell, bare in written.items() if bare == error.args[0])
-        raise _not_labels(files, cell) from None
+        cell = next(cell for cell, cleaned in cleaned_cells.items() if cleaned == error.args[0])
+        raise _not_labels_error(files, cell) from None
     if options.multilabel is None and options.separator is None:
-        _refuse_decimal_commas(files, found)
+        _refuse_decimal_commas(files, parsed)
     # Each of several labels may be wrapped, as in **billing**, **login**.
-    if inner := _unwrapped({n for names in found.values() if names[1:] for n in names}, options):
-        found = {
-            cell: tuple(dict.fromkeys(inner.get(name) or name for name in names))
-            for cell, names in found.items()
+    if unwrapped_names := _unwrapped(
+        {n for names in parsed.values() if names[1:] for n in names}, options
+    ):
+        parsed = {
+            cell: tuple(dict.fromkeys(unwrapped_names.get(name) or name for name in names))
+            for cell, names in parsed.items()
         }
 
     def without_unlabelled(names: Names) -> Names | Gap:
         if not unlabelled:
             return names
         kept = tuple(name for name in names if identity(name) not in unlabelled)
-        return kept if kept or names == () else _DECLARED
+        return kept if kept or names == () else _MARKED_UNLABELLED
 
-    names_of: dict[str, Names | Gap] = dict.fromkeys(every, _DECLARED)
-    for cell, bare in written.items():
-        names_of[cell] = bare if isinstance(bare, Gap) else without_unlabelled(found[bare])
-    if "" in found and any(cell.strip() and not names for cell, names in found.items()):
+    names_of: dict[str, Names | Gap] = dict.fromkeys(all_cells, _MARKED_UNLABELLED)
+    for cell, cleaned in cleaned_cells.items():
+        names_of[cell] = (
+            cleaned if isinstance(cleaned, Gap) else without_unlabelled(parsed[cleaned])
+        )
+    if "" in parsed and any(cell.strip() and not names for cell, names in parsed.items()):
         names_of[""] = _WITHOUT_LABEL  # where [] says "none", a blank says "not labelled"
-    if "{}" in found and any(":" in cell for cell in cells):
+    if "{}" in parsed and any(":" in cell for cell in cells):
         names_of["{}"] = _WITHOUT_LABEL  # among objects that answer for each label
     return names_of
 
@@ -127,24 +160,25 @@ def _unwrapped(cells: Collection[str], options: LabelOptions) -> dict[str, str]:
     if not options.unwraps:
         return {}
     if not options.known:
-        return {cell: bare or _WITHOUT_LABEL for cell, bare in unwrap_column(cells).items()}
+        return {cell: label or _WITHOUT_LABEL for cell, label in unwrap_column(cells).items()}
     known, answers = set(map(identity, options.known)), {}
     for cell in (cell for cell in cells if cell.strip() and identity(cell) not in known):
-        bare = unwrap(cell)
-        if is_class_name(bare):  # it may be a new class, such as "Billing - refunds"
-            without_prefix = unwrap(bare, any_prefix=True).rstrip("!")
-            bare = without_prefix if identity(without_prefix) in known else bare or _WITHOUT_LABEL
+        label = unwrap(cell)
+        if is_class_name(label):  # it may be a new class, such as "Billing - refunds"
+            without_prefix = unwrap(label, any_prefix=True).rstrip("!")
+            label = without_prefix if identity(without_prefix) in known else label or _WITHOUT_LABEL
         elif not options.multilabel:
             # A model's new file may have classes that the model lacks, and they count as mistakes.
-            bare = map_answer(cell, options.known) or (_UNMAPPED if options.is_training else bare)
-        if bare != cell:
-            answers[cell] = bare
+            label = map_answer(cell, options.known) or (_UNMAPPED if options.is_training else label)
+        if label != cell:
+            answers[cell] = label
     return answers
 
 
 def _note_unwrapped(
     files: Sequence[LabelColumns], answers: Mapping[str, str], options: LabelOptions, note: Note
 ) -> None:
+    """Tell the user how many labels of each file were unwrapped, with an example."""
     for file in files if answers else ():
         table = file.table
         changed = [
@@ -187,7 +221,7 @@ def _refuse_decimal_commas(files: Sequence[LabelColumns], names_in: Mapping[str,
 
 
 def _refuse_many_blanks(file: LabelColumns, labels: Sequence[Label | None]) -> None:
-    """A file that is only partly labelled would teach the model to predict no label."""
+    """Stop if many rows are blank. A partly labelled file would teach a model to give no label."""
     table = file.table
     if table.answers or "annotation_id" in table.columns:
         return  # a labelling tool says which rows were answered
@@ -196,7 +230,7 @@ def _refuse_many_blanks(file: LabelColumns, labels: Sequence[Label | None]) -> N
         for row, label in zip(table.rows, labels, strict=True)
         if label == () and not any(row.cells[position].strip() for position in file.positions)
     ]
-    if len(lines) > _MOST_BLANKS * len(labels):
+    if len(lines) > _MAX_BLANK_SHARE * len(labels):
         columns = listing(f"'{table.columns[position]}'" for position in file.positions)
         raise UserError(
             f"{table.path}: {len(lines):,} of {len(labels):,} rows are blank in {columns} (line "
@@ -206,41 +240,51 @@ def _refuse_many_blanks(file: LabelColumns, labels: Sequence[Label | None]) -> N
         )
 
 
-def _looked_up(file: LabelColumns, names_of: dict[str, Names | Gap]) -> Rows:
+def _rows_from_names(file: LabelColumns, names_of: dict[str, Names | Gap]) -> Rows:
+    """Return each row's labels, from columns that hold the names of labels."""
     table, rows = file.table, Rows()
-    at = {name: position for position, name in enumerate(table.columns)}
+    position_of = {name: position for position, name in enumerate(table.columns)}
     # Label Sleuth has a row for each answer to "is it of this category?".
-    asks = {"workspace_id", "label"} <= at.keys() and file.positions == [at.get("category_name")]
-    if len(file.positions) == 1 and not asks and "annotation_id" not in at:  # the usual case
+    is_label_sleuth = {"workspace_id", "label"} <= position_of.keys() and file.positions == [
+        position_of.get("category_name")
+    ]
+    if (
+        len(file.positions) == 1 and not is_label_sleuth and "annotation_id" not in position_of
+    ):  # the usual case
         return [cell if isinstance(cell, Gap) else names_of[cell] for cell in file.cells]
     for row in table.rows:
         cells = [row.cells[position] for position in file.positions]
         filled = [cell for cell in cells if cell.strip()] or cells[:1]
-        found = [cell if isinstance(cell, Gap) else names_of[cell] for cell in filled]
-        names = [name for own in found if not isinstance(own, Gap) for name in own]
+        cell_labels = [cell if isinstance(cell, Gap) else names_of[cell] for cell in filled]
+        names = [name for labels in cell_labels if not isinstance(labels, Gap) for name in labels]
         # Label Studio also lists the tasks that nobody has done.
-        if "annotation_id" in at and not (filled[0] or row.cells[at["annotation_id"]]):
+        if "annotation_id" in position_of and not (
+            filled[0] or row.cells[position_of["annotation_id"]]
+        ):
             rows.append(_WITHOUT_LABEL)
-        elif asks and identity(row.cells[at["label"]]) in NO:
+        elif is_label_sleuth and identity(row.cells[position_of["label"]]) in NO:
             rows.append(_REJECTED)
         else:
-            rows.append(tuple(dict.fromkeys(names)) or found[0])
+            rows.append(tuple(dict.fromkeys(names)) or cell_labels[0])
     return rows
 
 
-def _ticked(file: LabelColumns, unlabelled: set[str]) -> Rows:
+def _rows_from_indicators(file: LabelColumns, unlabelled: set[str]) -> Rows:
+    """Return each row's labels, from columns that each stand for a label and hold 0 or 1."""
     table, rows = file.table, Rows()
-    meaning = {cell: identity(cell) for cell in set(file.cells)}
-    writes_no = any(mark and mark in NO for mark in meaning.values())
+    mark_of = {cell: identity(cell) for cell in set(file.cells)}
+    has_explicit_no = any(mark and mark in NO for mark in mark_of.values())
     for row in table.rows:
-        marks = {table.columns[at]: meaning[row.cells[at]] for at in file.positions}
-        if writes_no and not any(marks.values()):
+        marks = {
+            table.columns[position]: mark_of[row.cells[position]] for position in file.positions
+        }
+        if has_explicit_no and not any(marks.values()):
             rows.append(_WITHOUT_LABEL)
             continue
-        # Where a blank is the only way to say no, just a row of blanks can be unlabelled.
-        telling = [mark for mark in marks.values() if mark or writes_no] or [""]
-        if unlabelled.intersection(telling):
-            rows.append(_DECLARED)
+        # Where a blank is the only way to say no, only a row of blanks can be unlabelled.
+        informative = [mark for mark in marks.values() if mark or has_explicit_no] or [""]
+        if unlabelled.intersection(informative):
+            rows.append(_MARKED_UNLABELLED)
             continue
         for name, mark in marks.items():
             if mark not in YES and mark not in NO:
@@ -253,72 +297,85 @@ def _ticked(file: LabelColumns, unlabelled: set[str]) -> Rows:
     return rows
 
 
-def _are_several(pairs: Sequence[tuple[LabelColumns, Rows]], note: Note) -> bool:
+def _detect_multilabel(pairs: Sequence[tuple[LabelColumns, Rows]], note: Note) -> bool:
+    """Return whether the data is multi-label, and note the first row that shows it."""
     for file, rows in pairs:
         for row, names in zip(file.table.rows, rows, strict=True):
             # Among 0/1 columns, a row of zeros is an answer and not a gap.
             if len(names) > 1 or (file.has_ticks and names == ()):
                 cell = row.cells[file.positions[0]].strip()
                 could_be_one = not file.positions[1:] and (is_range(cell) or cell[0] not in "[({")
-                cure = " For one class a cell, set dataset.multilabel=false" if could_be_one else ""
+                fix = " For one class a cell, set dataset.multilabel=false" if could_be_one else ""
                 note(
                     f"A text may have several labels, or none: {file.table.path}, line {row.line} "
-                    f"has {listing(map(repr, names)) or 'none'}.{cure}"
+                    f"has {listing(map(repr, names)) or 'none'}.{fix}"
                 )
                 return True
     return False
 
 
-def _labels(
-    file: LabelColumns, rows: Rows, several: bool, options: LabelOptions, note: Note
+def _final_labels(
+    file: LabelColumns, rows: Rows, is_multilabel: bool, options: LabelOptions, note: Note
 ) -> list[Label | None]:
+    """Return each row's label, or None if it is left out, and note the rows that have none."""
     path, left_out = file.table.path, defaultdict(list)
     labels: list[Label | None] = []
-    for row, given in zip(file.table.rows, rows, strict=True):
-        names = _WITHOUT_LABEL if given == () and not several else given
+    for row, row_names in zip(file.table.rows, rows, strict=True):
+        names = _WITHOUT_LABEL if row_names == () and not is_multilabel else row_names
         if isinstance(names, Gap):
             left_out[names.reason].append(row.line)
             labels.append(None)
-        elif several or len(names) == 1:
-            labels.append(names if several else names[0])
+        elif is_multilabel or len(names) == 1:
+            labels.append(names if is_multilabel else names[0])
         else:
             raise UserError(
                 f"{path}, line {row.line} has several labels ({listing(names)}). Give each text "
                 "one, or train with dataset.multilabel=true"
             )
     if not any(labels):
-        columns = listing(f"'{file.table.columns[at]}'" for at in file.positions)
-        why = f", only rows {' and rows '.join(left_out)}" if left_out else ""
-        cure = "" if options.known else f" {NAME_THE_CLASSES}"
-        raise UserError(f"{path} has no labels: the column {columns} holds no label{why}.{cure}")
-    if several and options.is_training and not options.blank_means_none:
+        columns = listing(f"'{file.table.columns[position]}'" for position in file.positions)
+        reasons = f", only rows {' and rows '.join(left_out)}" if left_out else ""
+        fix = "" if options.known else f" {NAME_THE_CLASSES}"
+        raise UserError(f"{path} has no labels: the column {columns} holds no label{reasons}.{fix}")
+    if is_multilabel and options.is_training and not options.blank_means_none:
         _refuse_many_blanks(file, labels)
     for reason, lines in left_out.items():
         message = f"{path}: rows {reason}, left out: {len(lines):,} (line {listing(lines, 5)})."
         if reason == _UNMAPPED.reason:
             pairs = zip(file.table.rows, rows, strict=True)
-            answers = (row.cells[file.positions[0]] for row, given in pairs if given is _UNMAPPED)
+            answers = (
+                row.cells[file.positions[0]] for row, row_names in pairs if row_names is _UNMAPPED
+            )
             message += f" They are {listing(map(repr, dict.fromkeys(answers)), 5, 60)}."
         note(message)
     if count := labels.count(()):
         has_blanks = not (file.has_ticks or options.blank_means_none) and "" in file.cells
-        cure = " If a blank means not labelled: \"dataset.unlabelled=['']\"" if has_blanks else ""
-        note(f"{path}: rows with no label, kept as texts that have none: {count:,}.{cure}")
+        fix = " If a blank means not labelled: \"dataset.unlabelled=['']\"" if has_blanks else ""
+        note(f"{path}: rows with no label, kept as texts that have none: {count:,}.{fix}")
     return labels
 
 
-def _not_labels(files: Sequence[LabelColumns], cell: str) -> UserError:
+def _not_labels_error(files: Sequence[LabelColumns], cell: str) -> UserError:
+    """Return the error for a cell whose object holds no labels, suggesting a nested column."""
     file = next(f for f in files if not f.has_ticks and cell in f.cells)
-    table, at = file.table, next(at for at in file.positions if cell in file.table.column(at))
-    line = next(row.line for row in table.rows if row.cells[at] == cell)
-    inner = [
-        n for n in (*table.columns, *table.inner_names) if n.startswith(f"{table.columns[at]}.")
+    table, position = (
+        file.table,
+        next(position for position in file.positions if cell in file.table.column(position)),
+    )
+    line = next(row.line for row in table.rows if row.cells[position] == cell)
+    nested_columns = [
+        n
+        for n in (*table.columns, *table.inner_names)
+        if n.startswith(f"{table.columns[position]}.")
     ]
-    cure = "Give each row a label, or a list of labels for the whole text."
-    if inner:
-        likely = next((n for n in inner if re.search(r"\.(label|name|value|class)", n)), inner[0])
-        cure = f"Its parts: {listing(inner, 12, 80)}. Try dataset.label_column={likely}"
+    fix = "Give each row a label, or a list of labels for the whole text."
+    if nested_columns:
+        likely = next(
+            (n for n in nested_columns if re.search(r"\.(label|name|value|class)", n)),
+            nested_columns[0],
+        )
+        fix = f"Its parts: {listing(nested_columns, 12, 80)}. Try dataset.label_column={likely}"
     return UserError(
-        f"{table.path}, line {line}: '{table.columns[at]}' holds {listing([cell], 1, 80)}, which "
-        f"is not a label. {cure}"
+        f"{table.path}, line {line}: '{table.columns[position]}' holds "
+        f"{listing([cell], 1, 80)}, which is not a label. {fix}"
     )

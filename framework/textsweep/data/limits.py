@@ -1,4 +1,4 @@
-"""Sizes well above real use, past which the cause is nearly always a misread file."""
+"""Limits on the size of input, well above real use. Past them, a file is usually misread."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -14,6 +14,7 @@ MAX_PIECE_BYTES = 250_000_000  # of what is read in one piece, such as JSON on o
 
 
 def check_lengths(texts: Iterable[str]) -> None:
+    """Raise a `UserError` if any text has more than `MAX_CHARACTERS` characters."""
     if len(longest := max(texts, key=len, default="")) > MAX_CHARACTERS:
         raise UserError(
             f"The text that begins '{longest[:40]}' has {len(longest):,} characters, and the limit "
@@ -22,6 +23,7 @@ def check_lengths(texts: Iterable[str]) -> None:
 
 
 def check_width(columns: int, where: object) -> None:
+    """Raise a `UserError` for more than `MAX_COLUMNS` columns. `where` names the table."""
     if columns > MAX_COLUMNS:
         raise UserError(
             f"{where} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Save just those "
@@ -30,10 +32,12 @@ def check_width(columns: int, where: object) -> None:
 
 
 def too_deep(where: object) -> UserError:
+    """Return the error for a value that is nested too deeply. `where` names its place."""
     return UserError(f"{where} is nested more deeply than the limit of {MAX_DEPTH} levels.")
 
 
 def is_too_deep(value: Any) -> bool:
+    """Return whether lists and dicts are nested more than `MAX_DEPTH` levels deep in the value."""
     level = [value]
     for _ in range(MAX_DEPTH + 1):
         inner = (

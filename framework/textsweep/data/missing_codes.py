@@ -30,23 +30,25 @@ def find_missing_code(cells: Iterable[str], *, are_grades: bool) -> tuple[str, f
     codes = set(candidates.values())
     ordinary = [number for number in numbers if number not in codes] or [math.nan]
     lowest, highest = min(ordinary), max(ordinary)
-    # The furthest first. Another code on the same side, as 98 beside 99, is not a real value.
+    # Try the code furthest from 0 first. Another code, such as 98 beside 99, is not a real value.
     for cell, code in sorted(candidates.items(), key=lambda item: -abs(item[1])):
-        others = {other for other in candidates.values() if _hides(other, code)}
+        excluded = {other for other in candidates.values() if _could_mask(other, code)}
         if lowest <= code <= highest:  # as 99 is among prices
             continue
-        real = {n: count for n, count in numbers.items() if n not in others and n == n}
+        real = {n: count for n, count in numbers.items() if n not in excluded and n == n}
         is_enough = len(real) > 1 and sum(real.values()) >= _FEWEST_ROWS
         if is_enough and _is_code(code, numbers[code], real, are_grades):
             return cell, min(real), max(real)
     return None
 
 
-def _hides(other: float, code: float) -> bool:
+def _could_mask(other: float, code: float) -> bool:
+    """Return whether `other` must be left out of the real values while `code` is checked."""
     return other == code or abs(other) > _TOP_OF_A_SCALE or (other < -5 and code < -5)
 
 
 def _is_code(code: float, count: int, real: Mapping[float, int], are_grades: bool) -> bool:
+    """Return whether a value that occurs `count` times is a code, given the real values' counts."""
     low, high = min(real), max(real)
     if low <= code <= high:
         return False
@@ -60,14 +62,17 @@ def _is_code(code: float, count: int, real: Mapping[float, int], are_grades: boo
             return low >= 0 or (repeats and distance > high - low)
         return repeats and distance > 2 * (high - low) and count > _usual_count(real, high)
     # A single digit may be the tail of a count, which thins out before it ends.
-    is_stepped = is_scale and all(number.is_integer() for number in real)
+    is_integer_scale = is_scale and all(number.is_integer() for number in real)
     if code < 0 <= low and high >= 3:
         return (is_scale and (are_grades or distance >= 2)) or (
-            repeats and count > 2 * real[low] and not is_stepped
+            repeats and count > 2 * real[low] and not is_integer_scale
         )
     ends_abruptly = real[high] >= 0.05 * sum(real.values())
     return (
-        code > 0 and is_scale and distance >= 2 and (are_grades or (is_stepped and ends_abruptly))
+        code > 0
+        and is_scale
+        and distance >= 2
+        and (are_grades or (is_integer_scale and ends_abruptly))
     )
 
 

@@ -11,19 +11,21 @@ from textsweep.data.numbers import TypedNumber, parse_with_mark
 from textsweep.data.source import Notation
 from textsweep.system.errors import UserError
 
-_SIGNS = "$¢£¥฿₠-⃀円元원"
-_CODES = (
+_CURRENCY_SIGNS = "$¢£¥฿₠-⃀円元원"
+_CURRENCY_CODES = (
     "USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|RUB|UAH|TRY|KRW"
     r"|ZAR|SGD|HKD|AED|IDR|THB|kr\.?|zł|Kč|Ft|Rs\.?|Rp"
 )
-_UNIT = re.compile(rf"%|(?:US|CA|AU|NZ|HK|MX|[ACRS])\$|[{_SIGNS}]|{_CODES}", re.IGNORECASE)
+_UNIT = re.compile(
+    rf"%|(?:US|CA|AU|NZ|HK|MX|[ACRS])\$|[{_CURRENCY_SIGNS}]|{_CURRENCY_CODES}", re.IGNORECASE
+)
 _SYNONYMS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "円": "¥", "INR": "₹"}
 _WRITTEN_WITH_A_POINT = {"$", "£", "¥", "₹"}  # so that $1,359 is over a thousand
 _NOT_PLAIN = re.compile(r"[^0-9.\n-]")
-# A column with this many different decimals would have one that shows its mark.
+# Among this many distinct decimal numbers, at least one would show which decimal mark is used.
 _ENOUGH_VALUES = 20
 _DIGIT = re.compile(r"\d")
-# These are for a column's cells joined into lines.
+# The patterns below search a whole column at once, with its cells joined by newlines.
 _PLAIN_LINES = re.compile(r"(?:(?:-?[0-9]++(?:\.[0-9]++)?)?\n)*+")
 _SHOWS_POINT = re.compile(r"^(?:-?0\.\d+|-?\d+\.(?:\d\d?|\d{4,}))$", re.MULTILINE)
 _ABOVE_ONE = re.compile(r"^-?(?:[2-9]|[1-9]\d|1\.\d*[1-9]).*", re.MULTILINE)
@@ -36,7 +38,7 @@ class NumberOptions:
 
     decimal_mark: str | None = None
     unit_rates: Mapping[str, float] = field(default_factory=dict)
-    is_training: bool = True  # or else the options are flags of a command
+    is_training: bool = True  # if False, the options are flags of a command
 
     def option(self, name: str) -> str:
         """Return how the user types an option, up to its value."""
@@ -57,13 +59,16 @@ class NumberColumn:
         return f"{self.place(self.cells.index(cell))}: '{cell.strip()[:40]}' in '{self.name}'"
 
 
-class _Value(NamedTuple):
+class _ParsedNumber(NamedTuple):
+    """A cell's unit, and its value under each decimal mark, or None where that mark is invalid."""
+
     unit: str
     with_point: float | None  # its value if the decimal mark is a point
     with_comma: float | None
 
     @property
     def is_ambiguous(self) -> bool:
+        """Whether both decimal marks are valid and give different values, as in 1,359."""
         return None not in self[1:] and self.with_point != self.with_comma
 
 
@@ -89,12 +94,12 @@ def number_options(
 
 
 def is_number(cell: str) -> bool:
-    """Whether the cell is a number in some notation."""
+    """Return whether the cell is a number in some notation."""
     return _parse(cell) is not None
 
 
 def are_plain_numbers(cells: Iterable[str]) -> bool:
-    """Whether every cell is blank or written like -12.5. This is much faster than parsing them."""
+    """Return whether every cell is blank or written like -12.5. This is faster than parsing."""
     return _PLAIN_LINES.fullmatch("\n".join(cells) + "\n") is not None
 
 
@@ -115,17 +120,17 @@ def read_number_columns(
     Raises:
         UserError: If a number can be read in two ways, or the column mixes units.
     """
-    # A further zero makes 1.359 unambiguous.
+    # Append a zero to a number that the file stored as a number: 1.3590 is unambiguous.
     cells = [[f"{c}0" if type(c) is TypedNumber else c for c in column.cells] for column in columns]
-    values = [_parse_all(_telling_cells(part)) for part in cells]
+    values = [_parse_all(_cells_to_parse(part)) for part in cells]
     rates = _find_rates(columns, values, options, trained)
     shown = [_marks_shown(part) for part in values]
-    usual = next((next(iter(marks)) for marks in shown if len(marks) == 1), None)
-    usual = usual or (trained["decimal_mark"] if trained else None)
+    default_mark = next((next(iter(marks)) for marks in shown if len(marks) == 1), None)
+    default_mark = default_mark or (trained["decimal_mark"] if trained else None)
     rewritten: list[Sequence[str]] = []
     marks = []
     for column, part, parsed, evidence in zip(columns, cells, values, shown, strict=True):
-        mark = _find_mark(column, parsed, evidence, options, usual, trained is not None)
+        mark = _find_mark(column, parsed, evidence, options, default_mark, trained is not None)
         marks.append(mark)
         if mark != "," and not _NOT_PLAIN.search("\n".join(parsed)):
             rewritten.append(column.cells)
@@ -135,8 +140,12 @@ def read_number_columns(
     return rewritten, Notation(decimal_mark=next(filter(None, marks), None), unit_rates=rates)
 
 
-def _telling_cells(cells: Sequence[str]) -> Sequence[str]:
-    """Return the cells to parse. Of plain numbers, two tell the mark and size of all the rest."""
+def _cells_to_parse(cells: Sequence[str]) -> Sequence[str]:
+    """Return the cells that need parsing.
+
+    If all are plain numbers, two are usually enough: one shows the decimal mark, and the other
+    whether any number is above 1.
+    """
     if not are_plain_numbers(cells):
         return cells
     lines = "\n".join(cells)
@@ -147,34 +156,36 @@ def _telling_cells(cells: Sequence[str]) -> Sequence[str]:
     return [match[0] for match in (large, point) if match]
 
 
-def _parse_all(cells: Iterable[str]) -> dict[str, _Value]:
+def _parse_all(cells: Iterable[str]) -> dict[str, _ParsedNumber]:
     """Parse each distinct cell that is a number, in order of appearance."""
     parsed = ((cell, _parse(cell)) for cell in dict.fromkeys(cells))
     return {cell: value for cell, value in parsed if value is not None}
 
 
-def _parse(cell: str) -> _Value | None:
-    if not _NOT_PLAIN.search(cell) and cell[-4:-3] != "." and cell.count(".") < 2:  # most are so
+def _parse(cell: str) -> _ParsedNumber | None:
+    if not _NOT_PLAIN.search(cell) and cell[-4:-3] != "." and cell.count(".") < 2:  # the usual case
         try:
             number = float(cell)
         except ValueError:
             return None
-        return _Value("", number, None if "." in cell else number)
+        return _ParsedNumber("", number, None if "." in cell else number)
     if not _DIGIT.search(cell):
         return None
     text = unicodedata.normalize("NFKC", cell)
-    bare = re.sub(r"(?<=\d)[.,][-–]\s*$", "", _UNIT.sub("", text))  # as in 524,- €
-    value = _Value(_unit_of(text), parse_with_mark(bare, "."), parse_with_mark(bare, ","))
+    without_unit = re.sub(r"(?<=\d)[.,][-–]\s*$", "", _UNIT.sub("", text))  # as in 524,- €
+    value = _ParsedNumber(
+        _unit_of(text), parse_with_mark(without_unit, "."), parse_with_mark(without_unit, ",")
+    )
     return None if value.with_point is None and value.with_comma is None else value
 
 
 def _unit_of(text: str) -> str:
-    """Of `$12 CAD`, the code says more than the sign."""
+    """Return the unit in the text, or "". In `$12 CAD`, the more specific code wins."""
     unit = max(_UNIT.findall(text), key=len, default="").upper().rstrip(".")
     return _SYNONYMS.get(unit, unit)
 
 
-def _marks_shown(values: Mapping[str, _Value]) -> dict[str, str]:
+def _marks_shown(values: Mapping[str, _ParsedNumber]) -> dict[str, str]:
     """Return each decimal mark that some cell needs, with such a cell."""
     shown: dict[str, str] = {}
     for cell, value in values.items():
@@ -187,10 +198,10 @@ def _marks_shown(values: Mapping[str, _Value]) -> dict[str, str]:
 
 def _find_mark(
     column: NumberColumn,
-    values: Mapping[str, _Value],
+    values: Mapping[str, _ParsedNumber],
     shown: Mapping[str, str],
     options: NumberOptions,
-    usual: str | None,
+    default_mark: str | None,
     has_model: bool,
 ) -> str | None:
     """Return the column's decimal mark, or None if its numbers are whole and have no marks."""
@@ -202,17 +213,18 @@ def _find_mark(
     cell, value = next(iter(ambiguous.items()))
     separators = {mark for mark in ".," if any(mark in other for other in ambiguous)}
     if not shown and len(separators) == 1:
-        if (not usual or len(values) >= _ENOUGH_VALUES) and _groups_thousands(values):
+        if (not default_mark or len(values) >= _ENOUGH_VALUES) and _groups_thousands(values):
             return "," if "." in separators else "."
-        # As programs write numbers, and as these currencies are written.
+        # Assume a decimal point if the value looks as a program writes it, or has a currency that
+        # is written with a point.
         is_standard = not value.unit or value.unit == "%"
         is_standard = is_standard if "." in separators else value.unit in _WRITTEN_WITH_A_POINT
-        if not usual and is_standard and column.separator != ";":
+        if not default_mark and is_standard and column.separator != ";":
             return "."
-        if not usual and has_model:  # its training data had only whole numbers
+        if not default_mark and has_model:  # the model's training data had only whole numbers
             return "," if "." in separators else "."
-    if usual and not (shown and options.is_training):
-        return usual
+    if default_mark and not (shown and options.is_training):
+        return default_mark
     option = options.option("decimal_mark")
     reason = "no other value settles it"
     if shown:
@@ -224,10 +236,14 @@ def _find_mark(
     )
 
 
-def _groups_thousands(values: Mapping[str, _Value]) -> bool:
-    """Whether whole numbers such as 524 show that 1.359 is one too, with its thousands grouped."""
-    wholes = [abs(v.with_point) for v in values.values() if v.with_point and not v.is_ambiguous]
-    if not wholes or max(wholes) >= 1_000:  # that one would have been grouped too
+def _groups_thousands(values: Mapping[str, _ParsedNumber]) -> bool:
+    """Return whether whole numbers such as 524 show that the mark in 1.359 groups thousands."""
+    whole_numbers = [
+        abs(v.with_point) for v in values.values() if v.with_point and not v.is_ambiguous
+    ]
+    if (
+        not whole_numbers or max(whole_numbers) >= 1_000
+    ):  # such a number would have been grouped too
         return False
     ambiguous = [value for value in values.values() if value.is_ambiguous]
     if any(value.unit == "%" for value in ambiguous):
@@ -235,13 +251,13 @@ def _groups_thousands(values: Mapping[str, _Value]) -> bool:
     grouped = [max(abs(v.with_point or 0), abs(v.with_comma or 0)) for v in ambiguous]
     # Whatever writes 2 for 2.000 would also write 1.5 for 1.500.
     has_trailing_zero = any(number % 10 == 0 for number in grouped)
-    are_larger = max(wholes) >= max(100, max(grouped) / 1_000)
+    are_larger = max(whole_numbers) >= max(100, max(grouped) / 1_000)
     return has_trailing_zero or are_larger
 
 
 def _find_rates(
     columns: Sequence[NumberColumn],
-    values: Sequence[Mapping[str, _Value]],
+    values: Sequence[Mapping[str, _ParsedNumber]],
     options: NumberOptions,
     trained: Notation | None,
 ) -> dict[str, float]:
@@ -264,11 +280,11 @@ def _find_rates(
         unit for unit in (*(trained["unit_rates"] if trained else ()), *units) if unit != "%"
     ]
     for unit in (unit for unit in reversed(units) if unit not in rates):
-        rivals = [other for other in (*units, *currencies) if other != unit]
+        other_units = [other for other in (*units, *currencies) if other != unit]
         if unit == "%" and "" in examples:
-            rivals.append("")
-        if rivals:
-            raise _mixed_units(examples, unit, rivals[0], options)
+            other_units.append("")
+        if other_units:
+            raise _mixed_units(examples, unit, other_units[0], options)
         rates[unit] = 1.0
     return rates
 
@@ -276,26 +292,30 @@ def _find_rates(
 def _mixed_units(
     examples: Mapping[str, tuple[NumberColumn, str]], unit: str, other: str, options: NumberOptions
 ) -> UserError:
+    """Return the error for a column that has both `unit` and `other`, with the option to set."""
     column, cell = examples[unit]
-    rival = f"the model's training data, which is in {other}"
+    other_example = f"the model's training data, which is in {other}"
     if other in examples:
         other_column, other_cell = examples[other]
-        # A typed number has gained a zero, and is then not among the cells.
+        # A `TypedNumber` has had a zero appended, and is then not among the column's cells.
         is_written = other_cell in other_column.cells
-        rival = f"'{other_cell.strip()[:40]}'"
-        rival += f" ({other_column.place(other_column.cells.index(other_cell))})" * is_written
+        other_example = f"'{other_cell.strip()[:40]}'"
+        other_example += (
+            f" ({other_column.place(other_column.cells.index(other_cell))})" * is_written
+        )
     entries = [f"{other}=1", f"{unit}=RATE"] if other else ["%=0.01"]
     option = options.option("unit_rates")
     setting = " ".join(f"{option}'{entry}'" for entry in entries)
     if options.is_training:
         setting = f"'{option}[{','.join(entries)}]'"
     return UserError(
-        f"{column.quote(cell)} is in another unit than {rival}. Convert the column to one unit, "
-        f"or say what to multiply each unit by: {setting}"
+        f"{column.quote(cell)} is in another unit than {other_example}. Convert the column to "
+        f"one unit, or say what to multiply each unit by: {setting}"
     )
 
 
-def _in_plain_notation(value: _Value, mark: str | None, rates: Mapping[str, float]) -> str:
+def _in_plain_notation(value: _ParsedNumber, mark: str | None, rates: Mapping[str, float]) -> str:
+    """Return the number in Python's notation, multiplied by the rate of its unit."""
     readings = (value.with_comma, value.with_point) if mark == "," else value[1:]
     number = next(reading for reading in readings if reading is not None)
     return f"{number * rates.get(value.unit, 1):.15g}"

@@ -27,14 +27,18 @@ def typed_number(text: str) -> str:
 
 
 def parse_number(cell: str, decimal_mark: str) -> float | None:
-    """None if it is no number. The mark only settles one that reads both ways, such as 1,234."""
+    """Return the number in the cell, or None if it holds none.
+
+    Both decimal marks are accepted. `decimal_mark` only settles a cell that is valid with either,
+    such as 1,234.
+    """
     other = "," if decimal_mark == "." else "."
     number = parse_with_mark(cell, decimal_mark)
     return parse_with_mark(cell, other) if number is None else number
 
 
 def find_decimal_mark(cells: Iterable[str]) -> str:
-    """The one under which more of a column's cells are numbers; or else the point."""
+    """Return the decimal mark with which more distinct cells are numbers. A tie gives the point."""
     distinct = set(cells)
     return max(
         _FORMS, key=lambda mark: sum(parse_with_mark(cell, mark) is not None for cell in distinct)

@@ -1,4 +1,4 @@
-"""Texts without labels. They are streamed, and only a sample is kept."""
+"""Collects the pool of unlabelled texts. They are streamed, and only a sample is kept."""
 
 import hashlib
 import heapq
@@ -20,12 +20,21 @@ from textsweep.system.errors import UserError, listing
 from textsweep.text.cleaning import clean_texts
 from textsweep.text.tokenizer import joined_text
 
-_ROWS_TO_LOOK_AT = 2_000
+_ROWS_TO_INSPECT = 2_000
 
 
 @dataclass
 class Sample:
-    """Those with the lowest hashes, so that neither order nor copies change which they are."""
+    """A random sample of distinct texts from a stream (bottom-k sampling).
+
+    The texts with the lowest hashes are kept, so neither order nor copies change the sample.
+
+    Attributes:
+        size: The most texts to keep.
+        cleans_markup: Whether `add_rows` reduces HTML and mail to their text.
+        seen: How many texts were added, counting copies but not blanks.
+        blank: How many blank texts were skipped.
+    """
 
     size: int
     cleans_markup: bool = True
@@ -35,6 +44,7 @@ class Sample:
     _heap: list[int] = field(default_factory=list)
 
     def add(self, text: str) -> None:
+        """Add a text, and drop the one with the highest hash if the sample is then too large."""
         if not (key := plain(text)):
             self.blank += 1
             return
@@ -46,19 +56,21 @@ class Sample:
         if len(self._heap) > self.size:
             del self._texts[heapq.heappop(self._heap)]
 
-    def add_rows(self, table: Table, rows: Iterable[Row], text: Sequence[int]) -> None:
-        is_guarded = any(map(columns.is_a_models, table.columns))  # textsweep wrote it
+    def add_rows(self, table: Table, rows: Iterable[Row], text_columns: Sequence[int]) -> None:
+        """Add the text of each row, joined from the columns at the positions `text_columns`."""
+        is_guarded = any(map(columns.is_a_models, table.columns))  # textsweep wrote the table
         for row in rows:
-            parts = [row.cells[position] for position in text]
-            whole = joined_text(clean_texts(parts) if self.cleans_markup else parts)
-            self.add(without_guard(whole) if is_guarded else whole)
+            parts = [row.cells[position] for position in text_columns]
+            text = joined_text(clean_texts(parts) if self.cleans_markup else parts)
+            self.add(without_guard(text) if is_guarded else text)
 
     @property
     def texts(self) -> list[str]:
-        """Any number of the first are a random sample too."""
+        """The sampled texts, in order of their hashes. Any prefix is a random sample too."""
         return [self._texts[rank] for rank in sorted(self._texts, reverse=True)]
 
     def tell(self, note: Note) -> None:
+        """Tell the user how many texts were left out as blank, as copies or by sampling."""
         if self.blank:
             note(f"Unlabelled rows with no text, left out: {self.blank:,}.")
         if len(self._texts) < self.seen:
@@ -68,62 +80,80 @@ class Sample:
 
 @dataclass(frozen=True)
 class Sifted:
+    """What remains of a table after `sift` has moved its unlabelled rows to the pool."""
+
     table: Table  # with only the rows that have a label
-    text: list[int]
-    label: list[int]  # empty if it has no such column
+    text: list[int]  # the positions of the text columns
+    label: list[int]  # the positions of the label columns; empty if there are none
 
 
 @dataclass(frozen=True)
-class _Cells:
-    """By `identity`: the named classes, and the values that stand for no label."""
+class _LabelValues:
+    """The named classes, and the values that stand for no label, each as its `identity`."""
 
     classes: Collection[str]
     blanks: Collection[str]
 
     def is_filled(self, cell: str) -> bool:
+        """Return whether the cell is neither blank nor a value that stands for no label."""
         return bool(cell.strip()) and identity(cell[:200]) not in self.blanks
 
-    def share_of_classes(self, table: Table, at: int) -> float:
-        """Among a column's cells that are filled; 1 if none is."""
-        cells = list(filter(self.is_filled, table.column(at)))
-        is_class = {cell: self._is_class(cell) for cell in set(cells)}
-        return fmean(map(is_class.__getitem__, cells)) if cells else 1
+    def share_of_classes(self, table: Table, position: int) -> float:
+        """Return the share of a column's filled cells that are classes, or 1 if none is filled."""
+        filled = list(filter(self.is_filled, table.column(position)))
+        is_class = {cell: self._is_class(cell) for cell in set(filled)}
+        return fmean(map(is_class.__getitem__, filled)) if filled else 1
 
     def _is_class(self, cell: str) -> bool:
-        """It may be wrapped, as an LLM's answer is. A sentence about a class may be a text."""
+        """Return whether the cell is a class name, perhaps wrapped as an LLM's answer is.
+
+        A sentence that mentions a class does not count, since it may be a text.
+        """
         return identity(unwrap(cell, any_prefix=True)[:200]) in self.classes
 
 
 def sift(
     table: Table, named: Named, labels: LabelOptions | None, pool: Sample, note: Note
 ) -> Sifted:
-    """Give the pool each row that has no label. Without `labels`, that is every row."""
+    """Add each row that has no label to the pool, and return the labelled rows.
+
+    Args:
+        table: The table, whose rows may be a stream.
+        named: The columns that the user has named.
+        labels: How labels are read. With None, every row is unlabelled.
+        pool: The sample that receives the unlabelled texts.
+        note: Receives messages for the user.
+    """
     rows = iter(table.rows)
-    head = replace(table, rows=list(islice(rows, _ROWS_TO_LOOK_AT)))
-    text = _text_columns(head, named, note)
+    head = replace(table, rows=list(islice(rows, _ROWS_TO_INSPECT)))
+    text_columns = _text_columns(head, named, note)
     if labels is None:
-        pool.add_rows(table, chain(head.rows, rows), text)
-        return Sifted(replace(table, rows=[]), text, [])
-    cells = _Cells({*map(identity, labels.known)}, {*map(identity, labels.unlabelled)})
-    possible = _possible_labels(head, named, text, cells, note)
+        pool.add_rows(table, chain(head.rows, rows), text_columns)
+        return Sifted(replace(table, rows=[]), text_columns, [])
+    label_values = _LabelValues({*map(identity, labels.known)}, {*map(identity, labels.unlabelled)})
+    candidates = _label_candidates(head, named, text_columns, label_values, note)
     kept: list[Row] = []
 
-    def has_label(row: Row, among: Sequence[int]) -> bool:
-        return any(cells.is_filled(row.cells[at]) for at in among)
+    def has_label(row: Row, positions: Sequence[int]) -> bool:
+        return any(label_values.is_filled(row.cells[position]) for position in positions)
 
     def unlabelled() -> Iterator[Row]:
         for row in chain(head.rows, rows):
-            if has_label(row, possible):
+            if has_label(row, candidates):
                 kept.append(row)
             else:
                 yield row
 
-    pool.add_rows(table, unlabelled(), text)
-    label = possible
+    pool.add_rows(table, unlabelled(), text_columns)
+    label_columns = candidates
     if not named.label:
-        label = _label_column(replace(table, rows=kept), possible, cells)
-    pool.add_rows(table, (row for row in kept if not has_label(row, label)), text)
-    return Sifted(replace(table, rows=[r for r in kept if has_label(r, label)]), text, label)
+        label_columns = _label_column(replace(table, rows=kept), candidates, label_values)
+    pool.add_rows(table, (row for row in kept if not has_label(row, label_columns)), text_columns)
+    return Sifted(
+        replace(table, rows=[r for r in kept if has_label(r, label_columns)]),
+        text_columns,
+        label_columns,
+    )
 
 
 def _text_columns(head: Table, named: Named, note: Note) -> list[int]:
@@ -137,50 +167,67 @@ def _text_columns(head: Table, named: Named, note: Note) -> list[int]:
     return [text]
 
 
-def _possible_labels(
-    head: Table, named: Named, text: list[int], cells: _Cells, note: Note
+def _label_candidates(
+    head: Table, named: Named, text_columns: list[int], label_values: _LabelValues, note: Note
 ) -> list[int]:
-    """The named columns; or those with a usual name, and any that may hold classes."""
+    """Return the named label columns, or else those with a usual name or mostly named classes."""
     if named.label:
         return columns.find_columns(head, named.label, "dataset.label_column=")
-    if sum(identity(name) in cells.classes for name in head.columns) == len(cells.classes):
+    if sum(identity(name) in label_values.classes for name in head.columns) == len(
+        label_values.classes
+    ):
         raise UserError(
             f"{head.path} has a column for each class, and named classes are for one label a text. "
             "Leave out dataset.classes and dataset.classes_path."
         )
-    possible, taken = [], [*text, *sampling_columns(head)]
-    for at in head.answers or range(len(head.own_columns)):
-        name = head.columns[at]
-        if at in taken or columns.is_a_models(name):
+    candidates, taken = [], [*text_columns, *sampling_columns(head)]
+    for position in head.answers or range(len(head.own_columns)):
+        name = head.columns[position]
+        if position in taken or columns.is_a_models(name):
             continue
-        share = cells.share_of_classes(head, at)
-        if share >= 0.5 or _has_a_usual_name(head, at):
-            possible.append(at)
+        share = label_values.share_of_classes(head, position)
+        if share >= 0.5 or _has_a_usual_name(head, position):
+            candidates.append(position)
         elif share:
             note(
                 f"{head.path}: '{name}' holds some named classes, but mostly other values, so it "
                 f"is not read. For labels from it, set dataset.label_column={name}"
             )
-    return possible
+    return candidates
 
 
-def _label_column(table: Table, possible: Sequence[int], cells: _Cells) -> list[int]:
-    filled = [at for at in possible if any(map(cells.is_filled, table.column(at)))]
-    usual = [at for at in possible if _has_a_usual_name(table, at)]
-    fitting = [at for at in filled if at in usual and cells.share_of_classes(table, at)]
-    fitting = fitting or [at for at in filled if cells.share_of_classes(table, at) >= 0.5]
-    if fitting[1:]:
+def _label_column(table: Table, candidates: Sequence[int], label_values: _LabelValues) -> list[int]:
+    """Choose the label column among the candidates. The list has one position, or none."""
+    filled = [
+        position
+        for position in candidates
+        if any(map(label_values.is_filled, table.column(position)))
+    ]
+    with_usual_name = [position for position in candidates if _has_a_usual_name(table, position)]
+    with_classes = [
+        position
+        for position in filled
+        if position in with_usual_name and label_values.share_of_classes(table, position)
+    ]
+    with_classes = with_classes or [
+        position for position in filled if label_values.share_of_classes(table, position) >= 0.5
+    ]
+    if with_classes[1:]:
         raise columns.unclear_column(table, "label", "dataset.label_column=")
-    if not fitting and (others := [at for at in usual if at in filled]):
-        values = sorted(set(filter(cells.is_filled, table.column(others[0]))))
+    if not with_classes and (
+        others := [position for position in with_usual_name if position in filled]
+    ):
+        values = sorted(set(filter(label_values.is_filled, table.column(others[0]))))
         raise UserError(
             f"The column '{table.columns[others[0]]}' of {table.path} holds none of the named "
             f"classes, but {listing(values, 5)}. Give each text one class, spelt as it is named; "
             "or rename the column, if it holds no labels."
         )
-    return fitting or usual[:1]
+    return with_classes or with_usual_name[:1]
 
 
-def _has_a_usual_name(table: Table, at: int) -> bool:
-    usual = (columns.LABEL_NAMES, columns.LABELS_NAMES)
-    return at in table.answers or any(columns.guess_column(table, own) == at for own in usual)
+def _has_a_usual_name(table: Table, position: int) -> bool:
+    name_lists = (columns.LABEL_NAMES, columns.LABELS_NAMES)
+    return position in table.answers or any(
+        columns.guess_column(table, names) == position for names in name_lists
+    )

@@ -1,4 +1,4 @@
-"""Which of a table's columns hold the text, the labels, and the rest that the user has named."""
+"""Decides which columns of a table hold the text, the labels, and the other named roles."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -15,13 +15,13 @@ YES, NO = ("1", "true", "yes", "y", "x", "t"), ("0", "false", "no", "n", "", "f"
 NAME_THE_CLASSES = (
     "To start with no labels, name the classes: experiment=auto 'dataset.classes=[billing,login]'."
 )
-_OF_CLASSES = "|".join((*columns.LABEL_NAMES, "tag"))  # within the name of a column
-_FEWEST_TICK_COLUMNS = 3  # to take them for labels unasked; two may be a label and a feature
+_LABEL_WORDS = "|".join((*columns.LABEL_NAMES, "tag"))  # within the name of a column
+_MIN_INDICATOR_COLUMNS = 3  # to guess that they are labels; two may be a label and a feature
 
 
 @dataclass(frozen=True)
 class Named:
-    """The columns that the user has named. A text or label that is not named is looked for."""
+    """The columns that the user has named. Text and label columns are guessed if not named."""
 
     text: Sequence[str] = ()
     label: Sequence[str] = ()
@@ -31,7 +31,7 @@ class Named:
 
     @property
     def header_names(self) -> list[str]:
-        """Those that show which row is the header."""
+        """The column names by which the header row can be recognised."""
         others = [
             name
             for name in (*self.features, *self.others.values(), *self.slices)
@@ -42,16 +42,22 @@ class Named:
 
 @dataclass(frozen=True)
 class Roles:
-    """Positions in the table."""
+    """The positions of a table's columns, by role."""
 
     text: list[int]
-    label: list[int]  # one; or several, of 0 and 1 or of names
+    label: list[int]  # one column; or several, which hold either 0 and 1 or label names
     features: list[int]
     others: dict[str, int]
     slices: Sequence[int] = ()
 
 
 def find_roles(table: Table, named: Named, note: Note) -> Roles:
+    """Find the columns that the user named, and guess the text and label columns if needed.
+
+    Raises:
+        UserError: If a column is absent, cannot be guessed, or is given two roles.
+    """
+
     def find(names: Sequence[str], key: str) -> list[int]:
         return [columns.find_column(table, name, f"dataset.{key}=") for name in names]
 
@@ -72,106 +78,156 @@ def find_roles(table: Table, named: Named, note: Note) -> Roles:
             raise columns.unclear_column(table, "text", "dataset.text_column=")
         text = [guess]
     label = label or guess_labels(table, [*taken, *text], "dataset.label_column=")
-    _check_apart(table, {"text": text, "label": label, "feature": features})
+    _check_roles_distinct(table, {"text": text, "label": label, "feature": features})
     if not (named.text and named.label):
-        texts, labels = (listing(f"'{table.columns[at]}'" for at in own) for own in (text, label))
+        texts, labels = (
+            listing(f"'{table.columns[position]}'" for position in positions)
+            for positions in (text, label)
+        )
         noun = "columns" if len(text) > 1 else "column"
         note(f"{table.path}: texts from the {noun} {texts}, labels from {labels}.")
     if not named.text:
-        _tell_of_other_texts(table, text[0], [*taken, *label], note)
+        _note_unread_text_columns(table, text[0], [*taken, *label], note)
     return Roles(text, label, features, others, slices)
 
 
-def _tell_of_other_texts(table: Table, text: int, taken: Collection[int], note: Note) -> None:
-    others = [at for at in table.shown or range(len(table.own_columns)) if at not in (*taken, text)]
+def _note_unread_text_columns(table: Table, text: int, taken: Collection[int], note: Note) -> None:
+    """Tell the user about other columns of prose, which are not read."""
+    others = [
+        position
+        for position in table.shown or range(len(table.own_columns))
+        if position not in (*taken, text)
+    ]
     if prose := columns.prose_columns(table, others):
-        both = _as_list(table, sorted([*prose, text]))
+        all_text_columns = _as_list(table, sorted([*prose, text]))
         note(
-            f"{table.path} also has text in {listing(repr(table.columns[at]) for at in prose)}, "
-            f'which is not read. To read all of it: "dataset.text_column={both}"'
+            f"{table.path} also has text in "
+            f"{listing(repr(table.columns[position]) for position in prose)}, "
+            f'which is not read. To read all of it: "dataset.text_column={all_text_columns}"'
         )
 
 
 def guess_labels(table: Table, taken: Collection[int], option: str) -> list[int]:
+    """Return the positions of the label columns, when the user has named none.
+
+    Args:
+        table: The table.
+        taken: The positions of the columns that already have a role.
+        option: The option with which the user names label columns, for messages.
+
+    Raises:
+        UserError: If it is unclear which columns hold the labels.
+    """
     guesses = [position for position, name in enumerate(table.columns) if columns.is_guess(name)]
     taken = [*taken, *guesses, *sampling_columns(table)]
-    found = list(columns.label_candidates(table, taken))
-    free = [at for at in range(len(table.own_columns)) if at not in taken]
-    ticks = [at for at in free if is_ticks(table, at)]
-    if len({table.columns[at] for at in found}) == 1:
-        _refuse_rivals(table, found, [at for at in free if at not in (*found, *ticks)], option)
-        return found
-    if len(ticks) >= _FEWEST_TICK_COLUMNS and {*columns.recurring_columns(table, free)} <= {*ticks}:
-        return ticks
-    for at in set(found) - set(ticks):
-        _refuse_rivals(table, [at], [other for other in free if other not in (at, *ticks)], option)
+    candidates = list(columns.label_candidates(table, taken))
+    available = [position for position in range(len(table.own_columns)) if position not in taken]
+    indicators = [position for position in available if is_ticks(table, position)]
+    if len({table.columns[position] for position in candidates}) == 1:
+        _refuse_ambiguous_labels(
+            table,
+            candidates,
+            [position for position in available if position not in (*candidates, *indicators)],
+            option,
+        )
+        return candidates
+    if len(indicators) >= _MIN_INDICATOR_COLUMNS and {
+        *columns.recurring_columns(table, available)
+    } <= {*indicators}:
+        return indicators
+    for position in set(candidates) - set(indicators):
+        _refuse_ambiguous_labels(
+            table,
+            [position],
+            [other for other in available if other not in (position, *indicators)],
+            option,
+        )
     error = columns.unclear_column(table, "label", option)
-    if not found and option.startswith("dataset."):
+    if not candidates and option.startswith("dataset."):
         error = UserError(f"{NAME_THE_CLASSES} {error}")
-    if len(ticks) < 2:
+    if len(indicators) < 2:
         raise error
-    raise UserError(f"{error}. For a 0/1 column a label: {_naming(table, ticks, option)}")
+    raise UserError(
+        f"{error}. For a 0/1 column a label: {_option_for_columns(table, indicators, option)}"
+    )
 
 
-def _refuse_rivals(table: Table, found: list[int], others: Sequence[int], option: str) -> None:
-    """Stop where another column may hold the labels as well, or instead."""
-    name, values = table.columns[found[0]], {*map(identity, table.column(found[0]))} - {""}
+def _refuse_ambiguous_labels(
+    table: Table, candidates: list[int], others: Sequence[int], option: str
+) -> None:
+    """Stop if another column may hold labels as well as the candidates, or instead of them."""
+    name, values = (
+        table.columns[candidates[0]],
+        {*map(identity, table.column(candidates[0]))} - {""},
+    )
     stem = re.sub(r"[\W\d]+$", "", plain_name(name))
-    # As `Category 2` beside `Category`: more labels of each text, or those of another annotator.
-    slots = [
-        at
-        for at in others
-        if re.fullmatch(rf"{re.escape(stem)}\W*\d+\W*", plain_name(table.columns[at]))
-        and not values.isdisjoint(map(identity, table.column(at)))
+    # `Category 2` beside `Category` may hold more labels of each text, or another annotator's.
+    numbered_columns = [
+        position
+        for position in others
+        if re.fullmatch(rf"{re.escape(stem)}\W*\d+\W*", plain_name(table.columns[position]))
+        and not values.isdisjoint(map(identity, table.column(position)))
     ]
-    if slots and stem:
-        rivals, instead = slots, f"For all of them, set {_naming(table, [*found, *slots], option)}"
-    elif values <= {"true", "false"}:  # whether the row is of the category beside it?
-        named = [at for at in others if re.search(_OF_CLASSES, plain_name(table.columns[at]))]
-        # One with two values may be just the names of true and false.
-        rivals = [
-            at for at in columns.recurring_columns(table, named) if len({*table.column(at)}) > 2
+    if numbered_columns and stem:
+        alternatives, fix = (
+            numbered_columns,
+            "For all of them, set "
+            f"{_option_for_columns(table, [*candidates, *numbered_columns], option)}",
+        )
+    elif values <= {"true", "false"}:  # may say whether the row is of the category beside it
+        named = [
+            position
+            for position in others
+            if re.search(_LABEL_WORDS, plain_name(table.columns[position]))
         ]
-        instead = f"For the other, set {_naming(table, rivals[:1], option)}"
+        # A column with two values may only hold the names of true and false.
+        alternatives = [
+            position
+            for position in columns.recurring_columns(table, named)
+            if len({*table.column(position)}) > 2
+        ]
+        fix = f"For the other, set {_option_for_columns(table, alternatives[:1], option)}"
     else:
         return
-    if rivals:
+    if alternatives:
         raise UserError(
             f"{table.path} may have its labels in '{name}', or in "
-            f"{listing(repr(table.columns[at]) for at in rivals)}. {instead}. For '{name}' alone, "
-            f"set {_naming(table, found, option)}"
+            f"{listing(repr(table.columns[position]) for position in alternatives)}. {fix}. "
+            f"For '{name}' alone, set {_option_for_columns(table, candidates, option)}"
         )
 
 
-def _naming(table: Table, positions: Sequence[int], option: str) -> str:
-    """What a user types to name these columns."""
+def _option_for_columns(table: Table, positions: Sequence[int], option: str) -> str:
+    """Return what a user types to name these columns with `option`."""
     if option.startswith("--"):
-        return " ".join(option + command_line([table.columns[at]]) for at in positions)
+        return " ".join(option + command_line([table.columns[position]]) for position in positions)
     listed = _as_list(table, positions)
     return f"{option}{listed[1:-1]}" if re.fullmatch(r"\[\w+]", listed) else f'"{option}{listed}"'
 
 
 def _as_list(table: Table, positions: Sequence[int]) -> str:
-    """As an override takes it."""
-    names = (table.columns[at].replace("'", "\\'") for at in positions)
+    """Return the names of these columns as a list in the syntax of an override."""
+    names = (table.columns[position].replace("'", "\\'") for position in positions)
     return "[" + ",".join(f"'{name}'" if {*",'"} & {*name} else name for name in names) + "]"
 
 
 def is_ticks(table: Table, position: int) -> bool:
+    """Return whether a column holds only yes/no marks, such as 1 and 0, and is not all blank."""
     values = set(map(identity, set(table.column(position))))
     return values <= {*YES, *NO} and values != {""}
 
 
-def _check_apart(table: Table, by_role: dict[str, list[int]]) -> None:
+def _check_roles_distinct(table: Table, by_role: dict[str, list[int]]) -> None:
+    """Stop if a column has two roles, or is named twice in one role."""
     role_of: dict[int, str] = {}
     for role, positions in by_role.items():
-        for at in positions:
-            if at in role_of:
-                fault = f"be both {role_of[at]} and {role}"
+        for position in positions:
+            if position in role_of:
+                fault = f"be both {role_of[position]} and {role}"
                 raise UserError(
-                    f"The column '{table.columns[at]}' of {table.path} cannot "
-                    f"{'be named twice' if role_of[at] == role else fault}. Give "
+                    f"The column '{table.columns[position]}' of {table.path} cannot "
+                    f"{'be named twice' if role_of[position] == role else fault}. Give "
                     "dataset.text_column, dataset.label_column and dataset.feature_columns "
                     "different columns."
                 )
-            role_of[at] = role
+            role_of[position] = role

@@ -1,4 +1,4 @@
-"""When two spellings are the same name or label."""
+"""Normalises column names and labels, to decide when two spellings are the same."""
 
 import re
 import unicodedata
@@ -10,40 +10,59 @@ from textsweep.text.tokenizer import INVISIBLE
 
 
 def as_seen(text: str) -> str:
-    """Equal for texts that look the same: apart from Unicode's forms, and what is invisible."""
+    """Return the text in Unicode NFC, without invisible characters and surrounding spaces.
+
+    Texts that look the same are then equal.
+    """
     return unicodedata.normalize("NFC", INVISIBLE.sub("", text)).strip()
 
 
 def plain_name(name: str) -> str:
-    """A column's name, apart from case, spaces and separators."""
+    """Return a key for a column's name that ignores case, spaces, `_` and `-`."""
     return re.sub(r"[\s_-]+", "", _folded(name))
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:
-    """A repeated column's name becomes NAME.1, as in pandas."""
-    found: dict[str, None] = {}
+    """Return the names made unique: a repeated NAME becomes NAME.1, as in pandas."""
+    unique_names: dict[str, None] = {}
     for name in names:
-        tried = chain([name], (f"{name}.{number}" for number in count(1)))
-        found[next(one for one in tried if one not in found)] = None
-    return list(found)
+        candidates = chain([name], (f"{name}.{number}" for number in count(1)))
+        unique_names[
+            next(candidate for candidate in candidates if candidate not in unique_names)
+        ] = None
+    return list(unique_names)
 
 
 def identity(label: str) -> str:
-    """A label, apart from case, spaces, a closing full stop, and `1` against `1.0`."""
+    """Return a key that is equal for spellings of the same label.
+
+    The key ignores case, extra spaces, a closing full stop, and the difference between `1` and
+    `1.0`.
+    """
     label = re.sub(r"(?<=\w)\.$", "", " ".join(_folded(label).split()))
     return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", label)
 
 
 def named_label(key: str, named: str | None, labels: Sequence[str]) -> str | None:
-    """The label that an option names, as the data spells it."""
+    """Return the label that an option names, as the data spells it.
+
+    Args:
+        key: The option's name, for the error message.
+        named: The option's value. None is returned as it is.
+        labels: The labels in the data.
+
+    Raises:
+        UserError: If the value matches no label, or several.
+    """
     if named is None or named in labels:
         return named
-    if len(alike := [label for label in labels if identity(label) == identity(named)]) != 1:
+    if len(matches := [label for label in labels if identity(label) == identity(named)]) != 1:
         raise UserError(f"{key}={named} is not one of the classes: {listing(labels)}.")
-    return alike[0]
+    return matches[0]
 
 
 def _folded(text: str) -> str:
+    """Return the text case-folded, in Unicode NFKC and without invisible characters."""
     if text.isascii():
         return text.lower()
     # In Turkish, the capital of i is İ, and I is that of a dotless i.

@@ -24,7 +24,7 @@ _FEWEST_ADDENDS = 10
 def without_summary_rows(
     table: Table, text_columns: Sequence[int], label_columns: Sequence[int], note: Note
 ) -> Table:
-    """Return the table without rows such as `Total` among its last, and note each one's line."""
+    """Return the table without summary rows such as `Total` at its end, and note their lines."""
     rows = list(table.rows)
     body, tail = rows[:-_LAST_ROWS], rows[-_LAST_ROWS:]
     kept = []
@@ -43,7 +43,10 @@ def without_summary_rows(
 def _summary_title(
     row: Row, rows: Sequence[Row], text_columns: Sequence[int], label_columns: Sequence[int]
 ) -> str | None:
-    """Return the row's words and numbers if it is a summary. A review may read "Average" too."""
+    """Return the row's words and numbers for a message if it is a summary, and otherwise None.
+
+    A word such as "Average" is not enough, since a review may read the same.
+    """
     texts = [text for column in text_columns if (text := row.cells[column].strip())]
     labels = [label for column in label_columns if (label := row.cells[column].strip())]
     if any(len(text) > 40 for text in texts):
@@ -67,7 +70,7 @@ def _is_unique(row: Row, column: int, rows: Sequence[Row]) -> bool:
 
 
 def _is_sum(row: Row, column: int, rows: Sequence[Row]) -> bool:
-    """Whether the cell is the sum of those above it, whatever the row is called."""
+    """Return whether the cell is the sum of the cells above it, whatever the row is called."""
     if len(rows) <= _FEWEST_ADDENDS or not _is_unique(row, column, rows):
         return False
     cell = row.cells[column]

@@ -29,9 +29,11 @@ def label_column(table: Table, position: int, labels: Sequence[Label]) -> Number
     """Return the labels of a table's rows as a column of numbers."""
     pairs = zip(table.column(position), labels, strict=True)
     cells = [cell if type(cell) is TypedNumber else str(label) for cell, label in pairs]
-    # As "Rating: 4" from an LLM.
-    bare = {cell: unwrap(cell, any_prefix=True) for cell in set(cells) if ":" in cell}
-    return number_column(table, position, [bare.get(c, c) for c in cells] if bare else cells)
+    # Remove the prefix of an LLM's answer such as "Rating: 4".
+    unwrapped = {cell: unwrap(cell, any_prefix=True) for cell in set(cells) if ":" in cell}
+    return number_column(
+        table, position, [unwrapped.get(c, c) for c in cells] if unwrapped else cells
+    )
 
 
 def read_number_labels(
@@ -82,6 +84,7 @@ def read_weights(table: Table, position: int, options: NumberOptions) -> list[fl
 
 
 def _as_grades(written: Sequence[str], plain: Sequence[str]) -> Sequence[str]:
+    """Return the grades as written if each is read correctly on its own, or else rewritten."""
     pairs = set(zip(written, plain, strict=True))
     is_readable = all(parse_number(old, ".") == parse_number(new, ".") for old, new in pairs)
     return written if is_readable else plain
@@ -93,6 +96,7 @@ def _refuse_missing_codes(
     options: NumberOptions,
     are_grades: bool,
 ) -> None:
+    """Stop if the labels hold a code for "no answer", such as 99 on a scale to 5."""
     code = find_missing_code((cell for part in labels for cell in part), are_grades=are_grades)
     if code is None:
         return

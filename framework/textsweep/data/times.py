@@ -12,14 +12,14 @@ from textsweep.data.corpus import Origin, Time
 from textsweep.data.numbers import parse_number
 from textsweep.system.errors import UserError
 
-Refuse = Callable[[str, str], UserError]  # from a value, and what is wrong with it
+Refuse = Callable[[str, str], UserError]  # makes an error from a value and its problem
 
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)\.?(?![\d/])")
 _HOURS_FROM_UTC = {
     **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
     **{"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "BST": 1, "JST": 9},
 }
-# Spellings that the library would refuse or misread, and what it reads rightly.
+# Spellings that pandas would refuse or misread, and replacements that it reads correctly.
 _RESPELT = {
     r"^(\d\d?)\.((19|20)\d\d)$": r"\2-\1-01",  # a month
     r"^(\d\d?)(\d\d)((19|20)\d\d)$": r"\1.\2.\3",
@@ -29,7 +29,7 @@ _RESPELT = {
     r" ?(?:GMT|UTC)([+-][\d:]+)( \(.*\))?": r" \1",
     **{rf"\b{zone}\b": f"{hours:+03}00" for zone, hours in _HOURS_FROM_UTC.items()},
 }
-# Without a year, the library would fill one in.
+# Without a year, pandas would fill one in.
 _HAS_YEAR = re.compile(r"\d{4}|\d\d?[ ./-]+[A-Za-z]{3,}[ .,/-]+\d\d|[A-Za-z]{3} \d\d?, \d\d")
 _ENDS_IN_A_YEAR = re.compile(r"(\d\d?\.|\d{3,4})(19|20)\d\d")
 _SPREADSHEET_DAYS = (20_000, 80_000)  # since 1899-12-30: the years 1954 to 2119
@@ -46,7 +46,16 @@ _CLOCK = re.compile(
 def parse_times(
     cells: Sequence[str], origins: Sequence[Origin], day_first: bool | None
 ) -> list[Time]:
-    """Datetimes in UTC; or numbers, if the cells are numbers that are no dates."""
+    """Return the cells as datetimes in UTC, or as numbers if they are numbers that are not dates.
+
+    Args:
+        cells: The cells of the time column.
+        origins: The file and line of each cell, for messages.
+        day_first: Whether 01/02/2024 is in February. None infers this from the column.
+
+    Raises:
+        UserError: If a cell is empty, is not a whole date, or is ambiguous.
+    """
     cells = [" ".join(cell.split()) for cell in cells]
 
     def refuse(value: str, problem: str) -> UserError:
@@ -57,7 +66,9 @@ def parse_times(
     if "" in values:
         raise refuse("", "is empty. Give every row a time.")
     numbers = [parse_number(value, ".") for value in values]
-    if None in numbers or (all(map(_ENDS_IN_A_YEAR.fullmatch, values)) and not _days(numbers)):
+    if None in numbers or (
+        all(map(_ENDS_IN_A_YEAR.fullmatch, values)) and not _compact_dates(numbers)
+    ):
         times = _from_dates(values, day_first, refuse)
     else:
         times = _from_numbers(numbers)
@@ -83,18 +94,21 @@ def same_day(cell: str) -> str:
 
 
 def _from_numbers(numbers: list[Any]) -> list[Any]:
-    """However they are taken, their order stays. The rest only decides how they are shown."""
+    """Return spreadsheet days, Unix times or YYYYMMDD as datetimes, and other numbers unchanged.
+
+    Every reading keeps the order of the numbers, so the choice only affects how they are shown.
+    """
     low, high = min(numbers), max(numbers)
     if _SPREADSHEET_DAYS[0] < low and high < _SPREADSHEET_DAYS[1]:
         return [datetime(1899, 12, 30) + timedelta(seconds=round(n * 86_400)) for n in numbers]
     for ticks in _TICKS_PER_SECOND:
         if _UNIX_SECONDS[0] * ticks < low and high < _UNIX_SECONDS[1] * ticks:
             return [datetime(1970, 1, 1) + timedelta(seconds=n / ticks) for n in numbers]
-    return _days(numbers) or numbers
+    return _compact_dates(numbers) or numbers
 
 
-def _days(numbers: list[Any]) -> list[datetime]:
-    """If all are written like 20240131."""
+def _compact_dates(numbers: list[Any]) -> list[datetime]:
+    """Return the numbers as dates if all are written like 20240131, and otherwise an empty list."""
     if min(numbers) >= 19e6 and max(numbers) < 22e6:
         with suppress(ValueError):
             return [datetime.strptime(f"{number:.15g}", "%Y%m%d") for number in numbers]
@@ -102,18 +116,19 @@ def _days(numbers: list[Any]) -> list[datetime]:
 
 
 def _from_dates(values: list[str], day_first: bool | None, refuse: Refuse) -> list[Any]:
+    """Parse written dates with pandas, and return them as naive datetimes in UTC."""
     import pandas as pd
 
     respelt = values
-    for pattern, plainer in _RESPELT.items():
-        respelt = list(map(partial(re.compile(pattern).sub, plainer), respelt))
+    for pattern, replacement in _RESPELT.items():
+        respelt = list(map(partial(re.compile(pattern).sub, replacement), respelt))
     if day_first is None:
         day_first = _is_day_first(dict(zip(values, respelt, strict=True)), refuse)
 
     def year_first(date: re.Match[str]) -> str:
         day, month = (date[1], date[3]) if day_first else (date[3], date[1])
         year = date[4] if len(date[4]) == 4 else datetime.strptime(date[4], "%y").year
-        # The library would swap a day and a month that cannot be.
+        # Given a month above 12, pandas would silently swap it with the day.
         return f"{year}-{month:0>2}-{day:0>2}" if int(month) <= 12 else "no date"
 
     rewritten = [_DAY_AND_MONTH.sub(year_first, value, count=1) for value in respelt]
@@ -126,10 +141,14 @@ def _from_dates(values: list[str], day_first: bool | None, refuse: Refuse) -> li
 
 
 def _is_day_first(respelt: dict[str, str], refuse: Refuse) -> bool:
+    """Return whether the dates put the day before the month, and stop if that is unclear.
+
+    `respelt` maps each value as written to its spelling after `_RESPELT` is applied.
+    """
     dates = {
         value: date for value, text in respelt.items() if (date := _DAY_AND_MONTH.search(text))
     }
-    # Of a date's two ends, the year has fewer values.
+    # Of a date's first and last parts, the year has fewer distinct values.
     firsts, lasts = (len({date[end] for date in dates.values()}) for end in (1, 4))
     may_be_years = lasts > firsts and all(len(date[1]) == 2 for date in dates.values())
     for value, date in dates.items():
@@ -146,10 +165,10 @@ def _is_day_first(respelt: dict[str, str], refuse: Refuse) -> bool:
             months_first[0],
             f"has the month first, and '{days_first[0]}' the day. Write all dates in one way.",
         )
-    unclear = [value for value, date in dates.items() if int(date[1]) != int(date[3])]
-    if unclear and not (days_first or months_first):
+    ambiguous = [value for value, date in dates.items() if int(date[1]) != int(date[3])]
+    if ambiguous and not (days_first or months_first):
         raise refuse(
-            unclear[0],
+            ambiguous[0],
             "could have its day and month either way round, and no other row settles it. Set "
             "dataset.day_first=true or dataset.day_first=false",
         )

@@ -1,6 +1,7 @@
-"""Which rows are not independent evidence: those of one group, one id, or one family of copies.
+"""Groups rows that are not independent: those of one group, one id, or one family of copies.
 
-Such rows make a unit. Splits keep a unit together, and every interval, test and bound counts units.
+Such rows make a unit, which is an independent group. Splits keep a unit together, and every
+interval, test and bound counts units.
 """
 
 import itertools
@@ -16,38 +17,48 @@ from textsweep.data.duplicates import find_families, linked, plain, with_numbere
 Families = Mapping[str, str]  # from `find_families`
 Units = NDArray[np.intp]  # a number for each row, from 0
 
-_LARGEST_UNIT = 0.2  # the share of the rows that an id may join, or that copies may chain
-_ROWS_OF_ANY_ID = 10  # so many may share one, however small the file
-_FEWEST_FAMILIES = 10  # that joining a class's numbered copies must leave it
+_MAX_UNIT_SHARE = 0.2  # the share of the rows that an id may join, or that copies may chain
+_ROWS_OF_ANY_ID = 10  # this many rows may share an id, however small the file
+_FEWEST_FAMILIES = 10  # that a class must keep after its numbered copies are joined
 
 
 def find_copies(
     corpus: Corpus, near_copies: bool, note: Callable[[str], None] = lambda _: None
 ) -> tuple[Families, Families]:
-    """The families that stay together; and all that there are, which the audit counts.
+    """Find the families of copies in a corpus.
 
-    A class may be a handful of sentences with many numbers. It could not be split if those stayed
-    together, so they may part.
+    A class may consist of a handful of sentences with many different numbers. Such a class could
+    not be split if its numbered copies stayed together, so they may be separated.
+
+    Args:
+        corpus: The examples. If they have context fields, no families are found.
+        near_copies: Whether near-copies stay together. If not, the first result is empty.
+        note: Receives messages for the user.
+
+    Returns:
+        The families that splits keep together, and all the families, which the audit counts.
     """
     splits = corpus.splits.values()
     pairs = [pair for s in splits for pair in zip(map(plain, s.texts), s.labels, strict=True)]
     if corpus.train.fields or not pairs:
         return {}, {}
-    near = find_families((text for text, _ in pairs), note)
-    every = with_numbered_copies(near, [text for text, _ in pairs])
+    near_families = find_families((text for text, _ in pairs), note)
+    all_families = with_numbered_copies(near_families, [text for text, _ in pairs])
     if not near_copies:
-        return {}, every
-    found = defaultdict(set)
+        return {}, all_families
+    families_by_class = defaultdict(set)
     for text, label in pairs:
         for name in [""] if corpus.target == "number" else names_in(label):
-            found[name].add(every.get(text, text))
-    scarce = set().union(*(own for own in found.values() if len(own) < _FEWEST_FAMILIES))
-    others = [text for text, _ in pairs if every.get(text, text) not in scarce]
-    return with_numbered_copies(near, others) if scarce else every, every
+            families_by_class[name].add(all_families.get(text, text))
+    scarce = set().union(
+        *(families for families in families_by_class.values() if len(families) < _FEWEST_FAMILIES)
+    )
+    others = [text for text, _ in pairs if all_families.get(text, text) not in scarce]
+    return with_numbered_copies(near_families, others) if scarce else all_families, all_families
 
 
 def with_families(corpus: Corpus, families: Families) -> Corpus:
-    """Its rows then know their copies, through `take` and `joined`."""
+    """Return the corpus with each row's family attached. `take` and `joined` keep the families."""
     return corpus.with_splits(
         {
             name: carrying(split, "_families", family_keys(split, families))
@@ -57,15 +68,22 @@ def with_families(corpus: Corpus, families: Families) -> Corpus:
 
 
 def with_own_families(split: Split, near_copies: bool, every_copy: bool = False) -> Split:
-    """The same for rows that come alone. `every_copy` says that training let none part."""
-    together, every = find_copies(Corpus(split), near_copies)
-    return with_families(Corpus(split), every if every_copy else together).train
+    """Return a split with families attached that are found among its own rows.
+
+    Args:
+        split: Rows that are not part of a corpus.
+        near_copies: As for `find_copies`.
+        every_copy: Whether training kept all copies together, even numbered ones.
+    """
+    together, all_families = find_copies(Corpus(split), near_copies)
+    return with_families(Corpus(split), all_families if every_copy else together).train
 
 
 def family_keys(split: Split, families: Families | None = None) -> Sequence[str]:
-    """A key for each row, equal for its copies. With context fields, those must match too.
+    """Return a key for each row, which is equal for its copies.
 
-    Without `families`, they are those that the rows know, or else exact copies.
+    With context fields, rows are copies only if their fields match too. Without `families`, the
+    families attached to the split are used, or else only exact copies count.
     """
     if families is None and "_families" in vars(split):
         return list(vars(split)["_families"])
@@ -76,65 +94,69 @@ def family_keys(split: Split, families: Families | None = None) -> Sequence[str]
 
 
 def unit_keys(split: Split, families: Families | None = None) -> Sequence[str]:
-    """A key for each row, equal within a unit."""
+    """Return a key for each row, which is equal for the rows of one unit."""
     copies, ids = family_keys(split, families), _repeated_ids(split)
     if split.groups is None and not any(ids):
-        return _apart_if_empty(copies, split)
-    own = split.groups or [
+        return _with_unique_empty_keys(copies, split)
+    row_keys = split.groups or [
         f"\0id {name}" if name else key
-        for name, key in zip(ids, _apart_if_empty(copies, split), strict=True)
+        for name, key in zip(ids, _with_unique_empty_keys(copies, split), strict=True)
     ]
-    names = sorted(set(own))
-    position = {name: at for at, name in enumerate(names)}
-    numbers, links = [position[name] for name in own], list[tuple[int, int]]()
+    names = sorted(set(row_keys))
+    position = {name: index for index, name in enumerate(names)}
+    numbers, links = [position[name] for name in row_keys], list[tuple[int, int]]()
     for keys in (copies, ids):
-        home = dict(zip(keys, numbers, strict=True))
-        links += [(number, home[key]) for key, number in zip(keys, numbers, strict=True) if key]
+        number_of_key = dict(zip(keys, numbers, strict=True))
+        links += [
+            (number, number_of_key[key]) for key, number in zip(keys, numbers, strict=True) if key
+        ]
     merged = linked(len(names), links)[numbers]
-    largest = max(_LARGEST_UNIT * len(split), np.bincount(numbers).max())
-    if np.bincount(merged).max() <= largest:
-        return [names[at] for at in merged]
-    # A text such as "Great!" can link most groups or ids. The audit tells of what then parts.
-    return split.groups or _apart_if_empty(copies, split)
+    max_unit_size = max(_MAX_UNIT_SHARE * len(split), np.bincount(numbers).max())
+    if np.bincount(merged).max() <= max_unit_size:
+        return [names[index] for index in merged]
+    # A text such as "Great!" can link most groups or ids. They are then not merged, and the audit
+    # reports the copies that end up in different splits.
+    return split.groups or _with_unique_empty_keys(copies, split)
 
 
-def is_placeholder(rows_with_it: int, split: Split) -> bool:
-    """An id such as "n/a" or 0, which much of a file has, names nothing."""
-    return rows_with_it > max(_LARGEST_UNIT * len(split), _ROWS_OF_ANY_ID)
+def is_placeholder(rows_with_id: int, split: Split) -> bool:
+    """Return whether an id has so many rows that it is a placeholder, such as "n/a" or 0."""
+    return rows_with_id > max(_MAX_UNIT_SHARE * len(split), _ROWS_OF_ANY_ID)
 
 
 def units_of(split: Split) -> Units:
+    """Return the number of each row's unit, from 0."""
     return numbered(unit_keys(split))
 
 
 def numbered(keys: Sequence[object]) -> Units:
-    """In the order in which each first comes."""
+    """Return a number for each key, counting distinct keys from 0 in order of first appearance."""
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
 
 
 def without_copies(split: Split) -> list[int]:
-    """The position of one row of each family, whatever the order of the rows."""
-    keys, first = _apart_if_empty(family_keys(split), split), dict[str, int]()
+    """Return the position of one row of each family. The choice does not depend on row order."""
+    keys, first = _with_unique_empty_keys(family_keys(split), split), dict[str, int]()
     for row in content_order(split).tolist():
         first.setdefault(keys[row], row)
     return sorted(first.values())
 
 
 def worth_in_rows(units: Units) -> float:
-    """As many independent rows would say as much, if the rows of a unit were all alike (Kish)."""
+    """Return Kish's effective sample size, assuming that the rows of a unit are all alike."""
     return float(len(units) ** 2 / max(1, (np.bincount(units) ** 2).sum()))
 
 
 def _repeated_ids(split: Split) -> list[str]:
-    """Each row's id if others share it, or else a blank."""
+    """Return each row's id if other rows share it and it is no placeholder, or else ""."""
     counts = Counter(split.ids or ())
     repeated = {name for name, n in counts.items() if n > 1 and not is_placeholder(n, split)}
     return [name if name in repeated else "" for name in split.ids or [""] * len(split)]
 
 
-def _apart_if_empty(keys: Sequence[str], split: Split) -> list[str]:
-    """Empty texts leak nothing, so each is on its own."""
-    empty: dict[object, Iterator[int]] = defaultdict(itertools.count)
+def _with_unique_empty_keys(keys: Sequence[str], split: Split) -> list[str]:
+    """Return the keys with each empty key made unique, since empty texts leak nothing."""
+    counters: dict[object, Iterator[int]] = defaultdict(itertools.count)
     pairs = zip(keys, split.labels, strict=True)
-    return [key or f"\0{label} {next(empty[label])}" for key, label in pairs]
+    return [key or f"\0{label} {next(counters[label])}" for key, label in pairs]

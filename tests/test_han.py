@@ -130,7 +130,11 @@ def test_attention_shades_the_text_as_given_and_finds_the_telling_words(han):
     others = [" ".join(random.Random(at).sample(samples.FILLER, 6)) for at in range(40)]
     rows = [*samples.examples(), *((f"{text.capitalize()}.", "other") for text in others)]
     rows = [(wrap.format(text), label) for text, label in rows]
-    result = han("explainer=attention", "model.epochs=8", "model.max_sentences=4", rows=rows)
+    result = han(
+        *("explainer=attention", "model.epochs=8", "model.max_sentences=4"),
+        "dataset.clean_markup=false",  # so that the markup reaches the page
+        rows=rows,
+    )
     folder = result.folder / "explanations"
     records = list(map(json.loads, (folder / "attention.jsonl").read_text().splitlines()))
     page = BeautifulSoup((folder / "attention.html").read_text(), "html.parser")

@@ -46,11 +46,17 @@ def test_vw_on_rare_words(run, data):
 
 
 @pytest.mark.parametrize(
-    ("name", "micro", "macro"), [("semeval", 0.60, 0.51), ("goemotions", 0.51, 0.46)]
+    ("name", "metric", "micro", "macro"),
+    [
+        ("semeval", "auto", 0.62, 0.48),
+        ("semeval", "f1_macro", 0.60, 0.51),
+        ("goemotions", "auto", 0.51, 0.46),
+    ],
 )
-def test_several_labels(run, data, name, micro, macro):
+def test_several_labels(run, data, name, metric, micro, macro):
     dev = f"dataset.dev_path={data}/emotions/{name}_dev.csv.gz"
-    result = run(*files(data, f"emotions/{name}_{{}}.csv.gz"), dev, "model=svm", *QUICK)
+    train_and_test = files(data, f"emotions/{name}_{{}}.csv.gz")
+    result = run(*train_and_test, dev, "model=svm", f"metric={metric}", *QUICK)
     assert result.metrics["test/f1_micro"] >= micro
     assert result.metrics["test/f1_macro"] >= macro
 

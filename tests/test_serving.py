@@ -37,7 +37,7 @@ def test_every_kind_loads_as_a_pyfunc(name):
         assert answer["predicted"].tolist() == classifier.predict(table)
     else:
         assert answer["word"].tolist()[:4] == ["Soup", ",", "bread", "!"]
-    if name == "number":
+    if "number" in name:
         ranges = answer[["predicted_low", "predicted_high"]].to_numpy()
         assert ranges == pytest.approx(classifier.predict_range(table))
     elif classifier.thresholds is None:

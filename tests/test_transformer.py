@@ -61,7 +61,7 @@ def test_it_learns_is_explained_and_works_with_its_source_gone(tune, sentence_mo
 
     classifier, text = textsweep.load(result.folder), "Café 😀 <b>Don't</b> SOUP " + "a " * 50
     (found,) = classifier.explain([text])
-    words = [text[start:end] for start, end, _ in found.tokens]
+    words = [found.text[start:end] for start, end, _ in found.tokens]
     assert words[:4] == ["Café", "😀", "Do", "n't"]
     assert len(words) < 12  # what it did not read has no score
     (found,) = classifier.explain(["the Soup, today"])

@@ -1,1 +1,1 @@
-"""What saved models tell of new data: `compare --on` and `shares`."""
+"""Analyses of new data with saved models: `compare --on` and `shares`."""

@@ -19,12 +19,21 @@ from textsweep.targets.predictions import Predictions
 def read_answers(
     cells: Sequence[str], like: Predictions, spelling: Mapping[str, str]
 ) -> tuple[list[Label], Counter[str]]:
-    """Return each row's answer, and the count of each cell that gives none.
+    """Parse a column of answers into labels.
 
-    Such a cell counts as a mistake, and on a scale as the largest possible one.
+    A cell that cannot be parsed counts as a mistake, and on a scale as the largest possible
+    mistake.
+
+    Args:
+        cells: The column's cell for each row.
+        like: A model's predictions for the same rows, which give the target and the true labels.
+        spelling: The spelling of each class, by its normalised name.
+
+    Returns:
+        Each row's label, and how often each unparsable cell occurs.
     """
     target, cells = like.target, [without_guard(cell) for cell in cells]
-    # `spelling` has only one of two classes such as MS and ms.
+    # `spelling` holds only one of two classes that differ in case, such as MS and ms.
     classes = tuple(dict.fromkeys([*spelling.values(), *target.labels]))
     if isinstance(like.truth[0], tuple):
         return _label_sets(cells, classes)
@@ -35,14 +44,13 @@ def read_answers(
         class_of = {cell: map_answer(cell, classes) for cell in set(cells)}
         answers = [class_of[cell] for cell in cells]
 
-    wrong: list[Label] = [()] * len(cells)  # no label at all, so that it is of no class
+    wrong: list[Label] = [()] * len(cells)  # an empty label, which matches no class
     if target.space.has_distances:
         values = target.space.values(like.truth)
         low, high = like.truth[int(values.argmin())], like.truth[int(values.argmax())]
         wrong = [low if 2 * value > values.min() + values.max() else high for value in values]
-    elif (
-        target.rule.positive and len(target.labels) == 2
-    ):  # or F1 would miss those of the other class
+    elif target.rule.positive and len(target.labels) == 2:
+        # Use the opposite class. With no label, F1 would miss the mistakes on negative rows.
         wrong = [target.labels[label == target.labels[0]] for label in like.truth]
     pairs = zip(cells, answers, strict=True)
     unknown = Counter(cell.strip() for cell, answer in pairs if answer is None)
@@ -51,18 +59,22 @@ def read_answers(
 
 
 def _numbers(cells: Sequence[str]) -> list[str | None]:
-    bare = [unwrap(cell, any_prefix=True) for cell in cells]
-    column = NumberColumn("--column", bare, lambda row: f"Scored row {row + 1}")
-    (plain,), _ = read_number_columns([column], NumberOptions(is_training=False))
-    return [None if np.isnan(number) else f"{number:.15g}" for number in numbers_in(plain, ".")]
+    unwrapped = [unwrap(cell, any_prefix=True) for cell in cells]
+    column = NumberColumn("--column", unwrapped, lambda row: f"Scored row {row + 1}")
+    (normalised,), _ = read_number_columns([column], NumberOptions(is_training=False))
+    return [
+        None if np.isnan(number) else f"{number:.15g}" for number in numbers_in(normalised, ".")
+    ]
 
 
 def _label_sets(cells: Sequence[str], classes: Sequence[str]) -> tuple[list[Label], Counter[str]]:
-    bare = {cell: unwrap(cell, any_prefix=cell not in classes) for cell in cells}
+    unwrapped = {cell: unwrap(cell, any_prefix=cell not in classes) for cell in cells}
     try:
-        parts = find_names(set(bare.values()), None, True, sorted(classes), lambda _: None)
+        parts = find_names(set(unwrapped.values()), None, True, sorted(classes), lambda _: None)
     except NotLabelsError as error:
         raise UserError(f"{listing(error.args, 1, 80)} is no list of labels.") from None
-    mapped = {cell: {map_answer(name, classes) for name in parts[bare[cell]]} for cell in bare}
+    mapped = {
+        cell: {map_answer(name, classes) for name in parts[unwrapped[cell]]} for cell in unwrapped
+    }
     unknown = Counter(cell for cell in cells if None in mapped[cell])
     return [tuple(sorted(filter(None, mapped[cell]))) for cell in cells], unknown

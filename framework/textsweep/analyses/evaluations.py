@@ -1,4 +1,4 @@
-"""Earlier evaluations, and runs beside them, as entrants on the rows that they share."""
+"""Loads saved evaluations and runs, to compare them on the test rows that they share."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,21 +16,23 @@ from textsweep.targets.arrays import Flags
 
 
 def entrants_of(results: Sequence[RunResult], note: Note) -> list[Entrant]:
-    found, newest, changed = shared_predictions(results)
-    if changed or any(run.metrics["data/test_rows"] != len(found[0]) for run in results):
+    """Return an `Entrant` for each result, with its predictions for the shared rows."""
+    shared, newest, changed = shared_predictions(results)
+    if changed or any(run.metrics["data/test_rows"] != len(shared[0]) for run in results):
         note(
-            f"Each is scored on the {len(found[0]):,} rows that they share, "
+            f"Each is scored on the {len(shared[0]):,} rows that they share, "
             f"by the labels of {newest.name}."
         )
     return [
-        Entrant(run.name, own, _trained(run, own.rows.texts))
-        for run, own in zip(results, found, strict=True)
+        Entrant(run.name, predictions, _was_trained_on(run, predictions.rows.texts))
+        for run, predictions in zip(results, shared, strict=True)
     ]
 
 
-def _trained(run: RunResult, texts: Sequence[str]) -> Flags | None:
+def _was_trained_on(run: RunResult, texts: Sequence[str]) -> Flags | None:
+    """Return whether the model was trained on each text, or None if that is unknown."""
     path = Path(run.folder, TRAINED_ROWS)
-    if not path.exists():  # a run has held its test rows out
+    if not path.exists():  # a training run always holds its test rows out
         count = run.metrics.get("data/trained_rows", 0 if "data/dev_rows" in run.metrics else None)
         return np.zeros(len(texts), bool) if count == 0 else None
     known = {without_guard(text) for _, (text,) in read_columns(path, [["text"]], lambda _: None)}

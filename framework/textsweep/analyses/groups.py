@@ -1,4 +1,4 @@
-"""`shares --by`: the group of each row, by a column or by the period of its date."""
+"""Groups rows for `shares --by`, by the value of a column or by the period of a date."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -29,6 +29,15 @@ _EMPTY = "(empty)"
 
 @dataclass(frozen=True)
 class Grouping:
+    """How rows are grouped.
+
+    Attributes:
+        column: The name of the column to group by.
+        position: That column's position in the file.
+        period: A period such as "week" if the column's dates are grouped, or else None.
+        day_first: Whether the day comes before the month in a date. None infers it.
+    """
+
     column: str
     position: int
     period: str | None
@@ -44,40 +53,57 @@ class Grouping:
         rows: Sequence[Row],
         note: Note,
     ) -> Self:
+        """Resolve `--by`, which names a column or a period, against a file's header and rows.
+
+        A period uses `time_column`, or else the only column that holds dates.
+        """
         table = Table(Path("The file"), list(names), rows[:200])
         if by not in _PERIODS or (columns.has_column(table, by) and not time_column):
-            at = columns.find_column(table, by, "--by ")
-            return cls(names[at], at, None, day_first)
+            position = columns.find_column(table, by, "--by ")
+            return cls(names[position], position, None, day_first)
         if time_column:
-            at = columns.find_column(table, time_column, "--time-column ")
-            return cls(names[at], at, by, day_first)
-        if len(dated := [at for at in range(len(names)) if _has_dates(table, at)]) != 1:
+            position = columns.find_column(table, time_column, "--time-column ")
+            return cls(names[position], position, by, day_first)
+        if (
+            len(
+                date_columns := [
+                    position for position in range(len(names)) if _has_dates(table, position)
+                ]
+            )
+            != 1
+        ):
             raise UserError(
-                f"--by {by} needs one column of dates, and {len(dated)} of these look so: "
+                f"--by {by} needs one column of dates, and {len(date_columns)} of these look so: "
                 f"{listing(names)}. Name it with --time-column"
             )
-        note(f"Dates from the column '{names[dated[0]]}'.")
-        return cls(names[dated[0]], dated[0], by, day_first)
+        note(f"Dates from the column '{names[date_columns[0]]}'.")
+        return cls(names[date_columns[0]], date_columns[0], by, day_first)
 
     def key(self, cell: str) -> str:
-        """Few enough to keep a sum for each. A day counts as it is written, in its own zone."""
+        """Return a cell's key, which is coarse enough that a sum can be kept for each key.
+
+        A time is reduced to its day as it is written, in its own time zone.
+        """
         return same_day(cell) if self.period else cell.strip()
 
     def names(self, keys: Mapping[str, Origin]) -> dict[str, str]:
-        """Each key's group, once all are known: a later date may tell which number is the day."""
+        """Map each key to the name of its group.
+
+        All keys are needed at once, because a later date may show which number is the day.
+        """
         filled = [key for key in keys if value_of(key)]
-        found = dict.fromkeys(keys, _EMPTY)
+        default_names = dict.fromkeys(keys, _EMPTY)
         if not self.period:
             spelling = {value_of(key): key for key in sorted(filled, reverse=True)}
-            return found | {key: spelling[value_of(key)] for key in filled}
+            return default_names | {key: spelling[value_of(key)] for key in filled}
         try:
             times = parse_times(filled, [keys[key] for key in filled], self.day_first)
         except UserError as error:
-            told = str(error).replace("dataset.day_first=true", "--day-first")
-            raise UserError(told.replace("dataset.day_first=false", "--no-day-first")) from None
+            message = str(error).replace("dataset.day_first=true", "--day-first")
+            raise UserError(message.replace("dataset.day_first=false", "--no-day-first")) from None
         if not all(isinstance(time, datetime) for time in times):
             raise UserError(f"'{self.column}' holds numbers, and no dates. Try --by {self.column}")
-        return found | dict(zip(filled, map(_PERIODS[self.period], times), strict=True))
+        return default_names | dict(zip(filled, map(_PERIODS[self.period], times), strict=True))
 
 
 def sort_groups(names: Iterable[str]) -> list[str]:
@@ -86,12 +112,12 @@ def sort_groups(names: Iterable[str]) -> list[str]:
     Months, weekdays, quarters and dates are in calendar order, and numbers in order of size.
     Other names are in natural order, as in `week 2`, `week 10`. The group of empty cells is last.
     """
-    given = set(names)
-    filled = sorted(given - {_EMPTY}, key=_natural_key)
+    distinct = set(names)
+    filled = sorted(distinct - {_EMPTY}, key=_natural_key)
     positions = calendar_positions(filled) or _as_dates(filled) or _as_numbers(filled)
     if positions:
         filled.sort(key=dict(zip(filled, positions, strict=True)).__getitem__)
-    return [*filled, _EMPTY] if _EMPTY in given else filled
+    return [*filled, _EMPTY] if _EMPTY in distinct else filled
 
 
 def _natural_key(name: str) -> tuple[list[Any], str]:
@@ -115,8 +141,8 @@ def _as_numbers(names: Sequence[str]) -> list[Any]:
     return [] if None in numbers else numbers
 
 
-def _has_dates(table: Table, at: int) -> bool:
-    cells = [cell for cell in table.column(at) if value_of(cell)]
+def _has_dates(table: Table, position: int) -> bool:
+    cells = [cell for cell in table.column(position) if value_of(cell)]
     for day_first in (True, False):
         with suppress(UserError):
             times = parse_times(cells, [("", 0)] * len(cells), day_first) if cells else [0.0]

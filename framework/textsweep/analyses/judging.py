@@ -1,4 +1,4 @@
-"""Scores entrants on the same rows, tests each against the first, and judges `--require`."""
+"""Scores models on the same rows, tests each against the first, and checks `--require`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ from textsweep.report.duel import Duel, Entrant, Pair, Requirement, Scored
 from textsweep.system.errors import UserError, listing
 
 REQUIREMENTS = ("better", "no-worse")
-_MARGIN = 0.02  # of a share; of the numbers' deviation for an error
+_DEFAULT_MARGIN = 0.02  # absolute for a proportion; times the target's output scale for an error
 
 
 def judge(
@@ -33,9 +33,18 @@ def judge(
     margin: float | None,
     assume_new: bool = False,
 ) -> Duel:
-    """The pair is the first model and the last; or with one model, the first column and it.
+    """Compare models and answer columns on the rows that are valid evidence for all of them.
 
-    `assume_new` is the user's statement that a model with no record never saw these rows.
+    The detailed comparison is between the first model and the last. With only one model, it is
+    between the first answer column and that model.
+
+    Args:
+        entrants: The models and answer columns. The first is the reference for the tests.
+        metric: The metric to compare them by.
+        require: One of `REQUIREMENTS`, or None.
+        margin: The gain that "better" needs, or the loss that "no-worse" allows. None takes the
+            default.
+        assume_new: The user's statement that a model with no record never saw these rows.
     """
     rows = entrants[0].found.rows
     evidence = valid_evidence(rows, [entrant.trained for entrant in entrants])
@@ -51,22 +60,26 @@ def judge(
 
     models = [entrant for entrant in entrants if not entrant.is_column]
     columns = [entrant for entrant in entrants if entrant.is_column]
-    duel = Duel(metric, scored, rows, evidence)
+    comparison = Duel(metric, scored, rows, evidence)
     if entrants[1:]:
         old, new = (models[0], models[-1]) if models[1:] else (columns[0], models[0])
         classes = class_changes(old.found, new.found) if has_evidence else []
         pair = Pair(old, new, classes, changed_rows(old.found, new.found))
-        duel = replace(duel, pair=pair)
+        comparison = replace(comparison, pair=pair)
         if require:
-            requirement = _required(pair, metric, require, margin, has_evidence)
+            requirement = _requirement(pair, metric, require, margin, has_evidence)
             is_unverified = new.cannot_tell and not assume_new
-            duel = replace(duel, requirement=requirement._replace(is_unverified=is_unverified))
+            comparison = replace(
+                comparison, requirement=requirement._replace(is_unverified=is_unverified)
+            )
     elif require:
         raise UserError("--require needs two models, or a model and a --column.")
     can_choose = has_evidence and (assume_new or not models[-1].cannot_tell)
     if columns and can_choose and models[-1].found.target.space.has_classes:
-        duel = replace(duel, cascade=cascade(models[-1].found, columns[0].found, metric))
-    return duel
+        comparison = replace(
+            comparison, cascade=cascade(models[-1].found, columns[0].found, metric)
+        )
+    return comparison
 
 
 def _check_metric(entrants: Sequence[Entrant], metric: str) -> None:
@@ -87,29 +100,31 @@ def _tested_against_the_first(scored: Sequence[Scored], metric: str) -> list[Sco
     )
     for other, p_value in zip(others, p_values, strict=True):
         gain = signed_score(metric, other.scores[metric] - first.scores[metric])
-        side = Verdict.BETTER if gain > 0 else Verdict.WORSE
-        verdict = side if p_value <= ALPHA else Verdict.UNCLEAR
+        direction = Verdict.BETTER if gain > 0 else Verdict.WORSE
+        verdict = direction if p_value <= ALPHA else Verdict.UNCLEAR
         tested.append(other._replace(p_value=p_value, verdict=verdict))
     return tested
 
 
 def _scored(entrant: Entrant) -> Scored:
-    found = entrant.found
+    predictions = entrant.found
     names = [
         n
-        for n in metrics_of(found.target)
-        if not (entrant.is_column and needs_probabilities(n, found))
+        for n in metrics_of(predictions.target)
+        if not (entrant.is_column and needs_probabilities(n, predictions))
     ]
-    return Scored(entrant, with_intervals(measure(found, names), found), None, Verdict.REFERENCE)
+    return Scored(
+        entrant, with_intervals(measure(predictions, names), predictions), None, Verdict.REFERENCE
+    )
 
 
-def _required(
+def _requirement(
     pair: Pair, metric: str, require: str, margin: float | None, has_evidence: bool
 ) -> Requirement:
     old, new = pair.old.found, pair.new.found
     if margin is None:
-        unit = old.target.space.output_scale if metric in LOWER_IS_BETTER else 1
-        margin = _MARGIN * unit if require == "no-worse" else 0
+        scale = old.target.space.output_scale if metric in LOWER_IS_BETTER else 1
+        margin = _DEFAULT_MARGIN * scale if require == "no-worse" else 0
     needed = margin if require == "better" else -margin
     if not has_evidence:
         return Requirement(require, margin, 0, (np.nan, -np.inf, np.inf), needed)

@@ -19,7 +19,7 @@ from textsweep.system.errors import UserError
 from textsweep.targets.arrays import Values
 from textsweep.targets.predictions import Predictions
 
-_MOST_KEYS = 20_000
+_MAX_GROUPS = 20_000
 
 
 @dataclass
@@ -37,20 +37,23 @@ class Sums:
 
     @property
     def means(self) -> Values:
+        """The mean of each of the model's outputs."""
         return np.asarray(self.outputs / self.texts)
 
     @property
     def variances(self) -> Values:
+        """The variance of each of the model's outputs."""
         return np.asarray(self.squares / self.texts - self.means**2).clip(0)
 
     @property
     def counted(self) -> Values:
+        """The share of the texts that are predicted to have each label, or the mean prediction."""
         return np.asarray(self.answers / self.texts)
 
 
 @dataclass
 class Summary:
-    """What is kept of a file."""
+    """What is kept of a streamed file: sums by group, and a sample of texts to test for drift."""
 
     sums: dict[str, Sums] = field(default_factory=lambda: defaultdict(Sums))  # by the group's key
     origins: dict[str, Origin] = field(default_factory=dict)  # the first row of each key
@@ -78,9 +81,9 @@ def summarise(predictor: Predictor, batches: Iterable[Batch], grouping: Grouping
             key = keys[rows[0]]
             summary.sums[key] += Sums(len(rows), *(column[rows].sum(axis=0) for column in values))
             summary.origins.setdefault(key, batch.origins[kept[rows[0]]])
-        if len(summary.sums) > _MOST_KEYS:
+        if len(summary.sums) > _MAX_GROUPS:
             raise UserError(
-                f"--by gives over {_MOST_KEYS:,} groups. Name a column whose values recur."
+                f"--by gives over {_MAX_GROUPS:,} groups. Name a column whose values recur."
             )
         for text in documents.texts:
             summary.sample.add(text)
@@ -88,6 +91,6 @@ def summarise(predictor: Predictor, batches: Iterable[Batch], grouping: Grouping
 
 
 def rows_with_content(predictor: Predictor, texts: Iterable[str]) -> list[int]:
-    """Return the rows that give the model something to go by: a text, or feature columns."""
+    """Return the rows that give the model some input: a text, or feature columns."""
     has_features = bool(predictor.feature_columns)
     return [row for row, text in enumerate(texts) if has_features or text.strip()]

@@ -1,4 +1,4 @@
-"""`shares --by week` and the other periods: whether each share has a trend."""
+"""Tests each share for a trend over time, for `shares --by week` and the other periods."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date
@@ -22,20 +22,21 @@ def find_trends(
     target: Target,
     corrector: Corrector | None,
 ) -> list[Trend]:
-    """Return a trend for each label, or none if there are fewer than two periods.
+    """Return a trend for each label, or an empty list if there are fewer than two periods.
 
     Args:
         periods: The sums of each period, the earliest first.
         shares: The estimates of each period.
-        target: The model's.
-        corrector: It is None if every period has a labelled sample.
+        target: What the model predicts.
+        corrector: The correction from held-out rows. It may be None only if every period has a
+            labelled sample.
     """
     names = list(periods)
     if len(names) < 2:
         return []
     times = _positions(names)
     labelled = [row for row, name in enumerate(names) if shares[name][0].method == POWERED]
-    if len(labelled) >= 2:  # those estimates hold under drift, so they come first
+    if len(labelled) >= 2:  # estimates from labelled samples are valid under drift, so prefer them
         slopes = _from_estimates(times[labelled], [shares[names[row]] for row in labelled])
     else:
         assert corrector
@@ -48,22 +49,24 @@ def find_trends(
 def _from_estimates(times: Values, shares: Sequence[Sequence[Share]]) -> Slopes:
     estimates = np.array([[row.share for row in rows] for rows in shares])
     # An interval may be cut off at 0 or 1, so its longer side gives the standard error.
-    reaches = [[max(row.high - row.share, row.share - row.low) for row in rows] for rows in shares]
-    return fit_slopes(times, estimates, (2 * np.array(reaches) / WIDTH_IN_ERRORS) ** 2)
+    half_widths = [
+        [max(row.high - row.share, row.share - row.low) for row in rows] for rows in shares
+    ]
+    return fit_slopes(times, estimates, (2 * np.array(half_widths) / WIDTH_IN_ERRORS) ** 2)
 
 
 def _from_outputs(times: Values, periods: Sequence[Sums], corrector: Corrector) -> Slopes:
-    whole, target = sum(periods, Sums()), corrector.held_out.target
+    total, target = sum(periods, Sums()), corrector.held_out.target
     outputs = np.array([period.means for period in periods])
     texts = np.array([period.texts for period in periods], float)
     if target.space.is_single_choice and len(target.labels) > 2:
-        return slopes_of_classes(corrector, times, outputs, whole.counted, texts)
+        return slopes_of_classes(corrector, times, outputs, total.counted, texts)
     # The correction of a single output is a straight line, which changes no test of a slope.
-    return fit_slopes(times, outputs, whole.variances.clip(1e-18) / texts[:, None])
+    return fit_slopes(times, outputs, total.variances.clip(1e-18) / texts[:, None])
 
 
 def _positions(names: Sequence[str]) -> Values:
-    """Place the periods in time, so that gaps count. Names that are no dates are evenly spaced."""
+    """Return each period's time, so that gaps count. Names that are not dates are evenly spaced."""
     try:
         return np.array([_position(name) for name in names])
     except ValueError:

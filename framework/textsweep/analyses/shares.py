@@ -1,4 +1,4 @@
-"""`textsweep shares`: streams a file through a model, and estimates what its texts are of."""
+"""`textsweep shares`: streams a file through a model, and estimates the share of each class."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -26,13 +26,17 @@ from textsweep.system.errors import UserError, listing
 from textsweep.targets.arrays import Flags
 from textsweep.targets.predictions import Predictions
 
-_FEWEST_LABELLED = 10  # rows, in a group
-_SURE, _CLEAR = 3, 0.1  # standard errors, and deviations of one text, by which confidence has moved
-_NO_RANDOM_SAMPLE = 0.01  # the p-value from which a sample has too many training texts
+_MIN_LABELLED = 10  # rows in each group
+# A shift in mean confidence counts if it exceeds both this many standard errors, and this many
+# standard deviations of a single text's confidence.
+_MIN_STANDARD_ERRORS, _MIN_EFFECT_SIZE = 3, 0.1
+_TRAINING_EXCESS_ALPHA = 0.01  # below this p-value, a sample has too many training texts
 _NO_DATE = "(empty)"
 
 
 class Asked(NamedTuple):
+    """The options of `shares`: `--by`, `--time-column`, `--day-first` and `--labelled`."""
+
     by: str | None = None
     time_column: str | None = None
     day_first: bool | None = None
@@ -40,28 +44,40 @@ class Asked(NamedTuple):
 
 
 def estimate_shares(
-    predictor: Predictor, given: Given, flags: FileFlags, asked: Asked, note: Note
+    predictor: Predictor, data: Given, flags: FileFlags, options: Asked, note: Note
 ) -> Shares:
+    """Estimate each class's share of the texts, or their mean value, overall and by group.
+
+    A group with enough labelled rows uses prediction-powered inference. Any other group is
+    corrected for the model's mistakes on its held-out rows.
+
+    Args:
+        predictor: The saved model.
+        data: The texts, as a file or a table in memory.
+        flags: How to read the data.
+        options: The grouping, and any labelled random sample.
+        note: Receives remarks for the user.
+    """
     predictor.target.require("texts", "shares is for a model that labels texts.")
-    held_out = _held_out(predictor, is_needed=asked.labelled is None)
+    held_out = _held_out(predictor, is_needed=options.labelled is None)
     corrector = maths.Corrector(held_out) if held_out else None
     grouping, labelled = None, None
-    with open_texts(given, predictor, flags, note) as (columns, batches):
+    with open_texts(data, predictor, flags, note) as (columns, batches):
         if not (first := next(batches)).rows:
             raise UserError("There are no texts to estimate the shares of.")
-        if asked.by:
-            time_column, day_first = asked.time_column, asked.day_first
-            grouping = Grouping.of(asked.by, time_column, day_first, columns, first.rows, note)
-        if asked.labelled is not None:
-            labelled = _read_labelled(predictor, asked.labelled, flags, grouping, note)
+        if options.by:
+            time_column, day_first = options.time_column, options.day_first
+            grouping = Grouping.of(options.by, time_column, day_first, columns, first.rows, note)
+        if options.labelled is not None:
+            labelled = _read_labelled(predictor, options.labelled, flags, grouping, note)
         summary = summarise(predictor, chain([first], batches), grouping)
     if not summary.sums:
         raise UserError("Every text is blank. Check --text-column.")
     texts = summary.sample.texts
     sample = None if labelled is None else _sample(predictor, labelled, texts, note)
 
-    whole = sum(summary.sums.values(), Sums())
-    shares, trends = {ALL: _shares(ALL, whole, sample, corrector, predictor)}, {}
+    total = sum(summary.sums.values(), Sums())
+    shares, trends = {ALL: _shares(ALL, total, sample, corrector, predictor)}, {}
     if grouping:
         keys = list(map(grouping.key, sample.rows.slices[grouping.column])) if sample else []
         names = grouping.names(dict.fromkeys(keys, ("The labelled file", 0)) | summary.origins)
@@ -71,7 +87,7 @@ def estimate_shares(
         for name in sort_groups(groups):
             part = sample and sample.take(r for r, key in enumerate(keys) if names[key] == name)
             shares[name] = _shares(name, groups[name], part, corrector, predictor)
-        if asked.by and asked.by.casefold() in PERIODS:
+        if options.by and options.by.casefold() in PERIODS:
             periods = {name: groups[name] for name in shares if name not in (ALL, _NO_DATE)}
             by_label = find_trends(periods, shares, predictor.target, corrector)
             pairs = zip(shares[ALL], by_label, strict=False)
@@ -80,11 +96,13 @@ def estimate_shares(
     history = predictor.history
     drift = text_drift(history, unlabelled(texts)) if history and texts else None
     return Shares(
-        asked.by,
+        options.by,
         list(chain(*shares.values())),
         is_mean=not predictor.target.space.has_classes,
         remarks=[drift.sentence] if drift else [],
-        doubt=_doubt(corrector, whole, bool(drift and drift.found)) if corrector else None,
+        doubt=_reason_for_doubt(corrector, total, bool(drift and drift.found))
+        if corrector
+        else None,
         trends=trends,
         blank_texts=summary.blank_texts,
     )
@@ -104,11 +122,11 @@ def _held_out(predictor: Predictor, *, is_needed: bool) -> Predictions | None:
 
 
 def _read_labelled(
-    predictor: Predictor, given: Given, flags: FileFlags, grouping: Grouping | None, note: Note
+    predictor: Predictor, data: Given, flags: FileFlags, grouping: Grouping | None, note: Note
 ) -> Split:
     flags = replace(flags, slice_columns=[grouping.column] if grouping else [])
-    plain = replace(predictor, source=replace(predictor.source, slice_columns=()))
-    rows = read_labelled(given, plain, flags, note)
+    without_slices = replace(predictor, source=replace(predictor.source, slice_columns=()))
+    rows = read_labelled(data, without_slices, flags, note)
     return rows.take(rows_with_content(predictor, rows.texts))
 
 
@@ -124,13 +142,14 @@ def _sample(predictor: Predictor, rows: Split, texts: Sequence[str], note: Note)
         note(f"Labelled rows that were selected or trained on, left out: {left_out:,}.")
     rows = rows.take(evidence.rows)
     counts, known = predictor.target.space.counts(rows), predictor.target.labels
-    if len(rows) < _FEWEST_LABELLED or counts.keys().isdisjoint(known):
+    if len(rows) < _MIN_LABELLED or counts.keys().isdisjoint(known):
         raise UserError(
-            f"--labelled needs {_FEWEST_LABELLED} random rows or more with the model's labels: "
+            f"--labelled needs {_MIN_LABELLED} random rows or more with the model's labels: "
             f"{listing(known)}."
         )
     answers = predictor.best_guesses(rows)
-    new = sorted(counts.keys() - set(known))  # it gives them no probability, so the sample counts
+    # The model gives unknown labels no probability, so the sample alone estimates their shares.
+    new = sorted(counts.keys() - set(known))
     # Copies are as common in the sample as in the file, so each counts.
     return replace(answers.with_labels([*known, *new]), known_units=np.arange(len(rows)))
 
@@ -138,7 +157,10 @@ def _sample(predictor: Predictor, rows: Split, texts: Sequence[str], note: Note)
 def _training_texts_in_excess(
     predictor: Predictor, rows: Split, texts: Sequence[str]
 ) -> Flags | None:
-    """Flag the sample's training texts, unless the file has as many: they then belong in it."""
+    """Flag the sample's training texts if they are significantly commoner than in the file.
+
+    Otherwise return None, since a random sample of the file is expected to include them.
+    """
     is_seen = predictor.learned_from(rows)
     if is_seen is None or not is_seen.any() or not texts:
         return None
@@ -148,7 +170,7 @@ def _training_texts_in_excess(
     seen_in_sample = np.array(list(dict(zip(rows.texts, is_seen, strict=True)).values()))
     table = [[flags.sum(), (~flags).sum()] for flags in (seen_in_sample, seen_in_file)]
     p_value = stats.fisher_exact(table, alternative="greater")[1]
-    return is_seen if p_value < _NO_RANDOM_SAMPLE else None
+    return is_seen if p_value < _TRAINING_EXCESS_ALPHA else None
 
 
 def _shares(
@@ -158,7 +180,7 @@ def _shares(
     corrector: maths.Corrector | None,
     predictor: Predictor,
 ) -> list[Share]:
-    if sample and len(sample) >= _FEWEST_LABELLED:
+    if sample and len(sample) >= _MIN_LABELLED:
         labels, method = sample.target.labels, POWERED
         means, variances, counted = (
             np.pad(values, (0, len(labels) - len(values)))
@@ -172,7 +194,7 @@ def _shares(
         shares, lows, highs = maths.possible(estimate, corrector.held_out)
     else:
         raise UserError(
-            f"'{group}' has under {_FEWEST_LABELLED} labelled rows. Label more, or leave out --by."
+            f"'{group}' has under {_MIN_LABELLED} labelled rows. Label more, or leave out --by."
         )
     names = labels if predictor.target.space.has_classes else ["mean"]
     figures = np.stack([shares, lows, highs, counted], axis=1).tolist()
@@ -184,19 +206,25 @@ def _shares(
     ]
 
 
-def _doubt(corrector: maths.Corrector, whole: Sums, has_drifted: bool) -> str | None:
-    """Other shares alone change a model's outputs in a way that its held-out rows foretell."""
+def _reason_for_doubt(corrector: maths.Corrector, total: Sums, has_drifted: bool) -> str | None:
+    """Return a reason to distrust the corrected shares, or None.
+
+    If only the shares have changed, the held-out rows predict the model's outputs. Outputs that
+    disagree with that prediction suggest that the texts themselves have changed.
+    """
     held_out = corrector.held_out
     if not held_out.target.space.has_classes:  # a number has no confidence to go by
         return "The texts have drifted" if has_drifted else None
-    raw = corrector.estimate(whole.means, whole.counted, whole.texts)
+    raw = corrector.estimate(total.means, total.counted, total.texts)
     if (raw.high < -0.01).any() or (raw.low > 1.01).any():
         return "No mixture of the model's held-out texts would give these answers"
     confidence, shares = held_out.confidence, maths.possible(raw, held_out).share
-    expected, error = maths.expected_mean(held_out, confidence, shares)
-    observed = whole.confidence / whole.texts
-    error = np.hypot(error, confidence.std() / np.sqrt(whole.texts))
-    if abs(observed - expected) <= max(_SURE * error, _CLEAR * confidence.std()):
+    expected, standard_error = maths.expected_mean(held_out, confidence, shares)
+    observed = total.confidence / total.texts
+    standard_error = np.hypot(standard_error, confidence.std() / np.sqrt(total.texts))
+    if abs(observed - expected) <= max(
+        _MIN_STANDARD_ERRORS * standard_error, _MIN_EFFECT_SIZE * confidence.std()
+    ):
         return None
     return (
         f"The model's mean confidence is {observed:.2f}, "

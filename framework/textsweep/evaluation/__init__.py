@@ -1,1 +1,1 @@
-"""Functions of Predictions: metrics, intervals, tests and label issues. Also drift."""
+"""Analyses of `Predictions`: metrics, intervals, significance tests, label issues and drift."""

@@ -1,4 +1,4 @@
-"""Answers that take no model, to show what a score is worth."""
+"""Baseline predictions that need no model, to put a model's score in context."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -14,20 +14,30 @@ from textsweep.targets.target import Target
 
 
 class Baselines:
+    """Two baselines from the training rows: the best constant, and a lookup of known texts."""
+
     def __init__(self, train: Split, target: Target) -> None:
         self._counts, self.majority = Counter(train.labels), target.space.best_constant(train)
         self._as_written = self._commonest(train.texts, train.labels)
         self._in_any_case = self._commonest(map(plain, train.texts), train.labels)
-        self._found: dict[str, Label | None] = {}
+        self._lookup_cache: dict[str, Label | None] = {}
 
-    def beside(self, found: Predictions) -> Predictions:
-        return replace(found, majority=self.majority, looked_up=self.look_up(found.rows.texts))
+    def beside(self, predictions: Predictions) -> Predictions:
+        """Return the predictions with both baselines' answers attached."""
+        return replace(
+            predictions, majority=self.majority, looked_up=self.look_up(predictions.rows.texts)
+        )
 
     def look_up(self, texts: Sequence[str]) -> list[Label | None]:
-        """Each text's commonest label in train, as written or else in any case; or None."""
-        for text in set(texts).difference(self._found):
-            self._found[text] = self._as_written.get(text, self._in_any_case.get(plain(text)))
-        return [self._found[text] for text in texts]
+        """Return each text's commonest training label, or None if the text is not in train.
+
+        An exact match is preferred to a match of the normalised text, which ignores case.
+        """
+        for text in set(texts).difference(self._lookup_cache):
+            self._lookup_cache[text] = self._as_written.get(
+                text, self._in_any_case.get(plain(text))
+            )
+        return [self._lookup_cache[text] for text in texts]
 
     def _commonest(self, texts: Iterable[str], labels: Sequence[Label]) -> dict[str, Label]:
         votes = Counter(zip(texts, labels, strict=True))
@@ -35,18 +45,18 @@ class Baselines:
 
 
 def baselines_of(train: Split, target: Target) -> Baselines:
-    """They are kept with the split, which the jobs of a sweep share."""
+    """Return the baselines of a split. They are cached on the split, which a sweep's jobs share."""
     if "_baselines" not in vars(train):
         vars(train)["_baselines"] = Baselines(train, target)
-    kept: Baselines = vars(train)["_baselines"]
-    return kept
+    cached: Baselines = vars(train)["_baselines"]
+    return cached
 
 
 def simpler_answers(predictions: Predictions) -> dict[str, Sequence[Prediction]]:
-    """Return more answers to set a model's against, by the prefix of their metrics.
+    """Return further baseline predictions, keyed by the prefix of their metrics.
 
-    For numbers, that is the training mean. Under costs, they are the likeliest class, and the one
-    class that costs least on these rows.
+    For numbers, the baseline is the training mean. Under costs, the baselines are each row's
+    likeliest class, and the single class that costs least on these rows.
     """
     space, costs, rows = predictions.target.space, predictions.target.rule.costs, len(predictions)
     if isinstance(space, Numbers):

@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from textsweep.targets.arrays import Encoded
 from textsweep.targets.target import Target
 
-_MOST_MEMBERS = 3  # each one costs its whole prediction time
-_LEAST_SHARE = 0.1  # of the total weight, for a third member to be worth that
-_LEAST_WEIGHT = 0.05
+_MAX_MEMBERS = 3  # each member adds its whole prediction time
+_MIN_THIRD_MEMBER_SHARE = 0.1  # of the total weight, to justify that time
+_MIN_WEIGHT = 0.05
 
 
 def choose_weights(
@@ -17,25 +17,38 @@ def choose_weights(
     truth: Encoded,
     row_weights: NDArray[np.float64],
 ) -> NDArray[np.float64]:
-    """A weight for each model's scores, (models, texts, labels). Two or three are above zero.
+    """Return an ensemble weight for each model. Two or three of the weights are above zero.
 
-    Rows count as they did in training. Otherwise the model that heeded a rare class least would
-    seem the best.
+    Args:
+        target: What the models predict.
+        scores: The models' held-out scores, as (models, texts, labels).
+        truth: The encoded true labels.
+        row_weights: The rows' weights, as in training. Without them, the model that paid least
+            attention to a rare class would seem the best.
     """
-    known = row_weights > 0
-    scores, rows = scores[:, known], (truth[known], row_weights[known])
+    has_weight = row_weights > 0
+    scores, rows = scores[:, has_weight], (truth[has_weight], row_weights[has_weight])
 
-    def fit(some: NDArray[np.float64], least: float) -> NDArray[np.float64]:
-        even = np.full(len(some), 1 / len(some))
+    def fit(member_scores: NDArray[np.float64], min_weight: float) -> NDArray[np.float64]:
+        equal_weights = np.full(len(member_scores), 1 / len(member_scores))
         return (
-            target.link.fit_weights(some, *rows, even.tolist(), [least] * len(some))
-            if known.any()
-            else even
+            target.link.fit_weights(
+                member_scores, *rows, equal_weights.tolist(), [min_weight] * len(member_scores)
+            )
+            if has_weight.any()
+            else equal_weights
         )
 
     weights = fit(scores, 0)
-    ranked = np.argsort(-weights, kind="stable")[:_MOST_MEMBERS]
-    kept = [*ranked[:2], *(at for at in ranked[2:] if weights[at] > _LEAST_SHARE * weights.sum())]
+    ranked = np.argsort(-weights, kind="stable")[:_MAX_MEMBERS]
+    kept = [
+        *ranked[:2],
+        *(
+            model
+            for model in ranked[2:]
+            if weights[model] > _MIN_THIRD_MEMBER_SHARE * weights.sum()
+        ),
+    ]
     chosen = np.zeros(len(scores))
-    chosen[kept] = fit(scores[kept], _LEAST_WEIGHT)
+    chosen[kept] = fit(scores[kept], _MIN_WEIGHT)
     return chosen

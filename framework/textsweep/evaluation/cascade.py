@@ -1,4 +1,4 @@
-"""A model that passes the texts it is unsure of on to another source, such as an LLM."""
+"""Evaluates a cascade: a model passes low-confidence texts to another source, such as an LLM."""
 
 import hashlib
 from dataclasses import replace
@@ -15,15 +15,15 @@ from textsweep.targets.predictions import Predictions
 from textsweep.targets.promises import NEVER, answers_by_threshold
 
 FEWEST_ROWS = 20
-_MOST_THRESHOLDS = 500
-_SLACK = 0.25  # standard errors that may be given up in order to pass on fewer texts
+_MAX_THRESHOLDS = 500
+_SLACK = 0.25  # standard errors of score that may be traded for passing on fewer texts
 
 
 class Cascade(NamedTuple):
     """A threshold that was chosen on half the rows, and its scores on the other half."""
 
     metric: str
-    threshold: float  # the least confidence at which the model answers
+    threshold: float  # the minimum confidence at which the model answers
     rows: int
     passed_on: float
     score: float
@@ -35,24 +35,27 @@ class Cascade(NamedTuple):
 def cascade(model: Predictions, other: Predictions, metric: str) -> Cascade | None:
     """Choose and score the confidence below which `other` answers in place of `model`.
 
-    Both are for the same rows, all of which must be valid evidence. The result is None if the rows
-    are too few.
+    Both must be predictions for the same rows, all of which are valid evidence. The result is None
+    if there are too few rows.
     """
-    metric = _metric_of_answers(model, metric)
+    metric = _metric_without_probabilities(model, metric)
     keys = unit_keys(model.rows)
-    is_first = np.array([hashlib.sha256(key.encode()).digest()[0] % 2 for key in keys], bool)
-    choosing, scoring = np.flatnonzero(is_first).tolist(), np.flatnonzero(~is_first).tolist()
-    if min(len(choosing), len(scoring)) < FEWEST_ROWS / 2:
+    is_for_tuning = np.array([hashlib.sha256(key.encode()).digest()[0] % 2 for key in keys], bool)
+    tuning_rows, scoring_rows = (
+        np.flatnonzero(is_for_tuning).tolist(),
+        np.flatnonzero(~is_for_tuning).tolist(),
+    )
+    if min(len(tuning_rows), len(scoring_rows)) < FEWEST_ROWS / 2:
         return None
-    threshold = _best_threshold(model.take(choosing), other.take(choosing), metric)
+    threshold = _best_threshold(model.take(tuning_rows), other.take(tuning_rows), metric)
 
-    model, other = model.take(scoring), other.take(scoring)
+    model, other = model.take(scoring_rows), other.take(scoring_rows)
     combined = _combined(model, other, threshold)
     _, curve_passed_on, curve_scores = _curve(model, other, metric)
     return Cascade(
         metric,
         threshold,
-        len(scoring),
+        len(scoring_rows),
         float(np.mean(model.confidence < threshold)),
         measure(combined, [metric]).get(metric, np.nan),
         intervals(combined.paired, [metric]).get(metric),
@@ -61,8 +64,12 @@ def cascade(model: Predictions, other: Predictions, metric: str) -> Cascade | No
     )
 
 
-def _metric_of_answers(model: Predictions, metric: str) -> str:
-    """Costs come first. A metric of ranks cannot score a mixture of two sources' answers."""
+def _metric_without_probabilities(model: Predictions, metric: str) -> str:
+    """Return the metric for a cascade: cost if costs are set, and else `metric` if it suits.
+
+    A metric of probabilities or ranks cannot score a mixture of two sources' answers, so the
+    target's default replaces it.
+    """
     if model.target.rule.costs:
         return "cost"
     if needs_probabilities(metric, model) or metric == "spearman":
@@ -71,7 +78,7 @@ def _metric_of_answers(model: Predictions, metric: str) -> str:
 
 
 def _best_threshold(model: Predictions, other: Predictions, metric: str) -> float:
-    """Of the thresholds that are about as good as the best, return the one that passes on least."""
+    """Return the threshold that passes on the fewest texts, of those about as good as the best."""
     thresholds, _, scores = _curve(model, other, metric)
     gains = np.nan_to_num(signed_score(metric, 1) * scores, nan=-np.inf)
     best = _combined(model, other, thresholds[gains.argmax()])
@@ -82,22 +89,26 @@ def _best_threshold(model: Predictions, other: Predictions, metric: str) -> floa
 
 def _combined(model: Predictions, other: Predictions, threshold: float) -> Predictions:
     choices = zip(model.confidence >= threshold, model.predicted, other.predicted, strict=True)
-    return model.instead([ours if is_sure else theirs for is_sure, ours, theirs in choices])
+    return model.instead(
+        [ours if is_confident else theirs for is_confident, ours, theirs in choices]
+    )
 
 
 def _curve(model: Predictions, other: Predictions, metric: str) -> tuple[Values, Values, Values]:
     """Return each threshold from the highest down, the share that it passes on, and its score."""
-    cuts, answered, _ = answers_by_threshold(model.confidence, model.right)
-    kept = np.unique(np.linspace(0, len(cuts) - 1, _MOST_THRESHOLDS).round().astype(int))
-    cuts, answered = cuts[kept], answered[kept]
-    cuts[-1] = 0  # so that the model also answers for a new text that it is less sure of
+    thresholds, answered, _ = answers_by_threshold(model.confidence, model.right)
+    kept = np.unique(np.linspace(0, len(thresholds) - 1, _MAX_THRESHOLDS).round().astype(int))
+    thresholds, answered = thresholds[kept], answered[kept]
+    thresholds[-1] = 0  # so that the model also answers new texts of still lower confidence
 
     # Count the answers in each band of confidence. A threshold takes the model's counts for the
     # bands above it, and the other source's for the rest.
-    bands = np.searchsorted(-cuts, -model.confidence)
-    count, formula, _ = definition(metric, model)
-    tally = count([replace(source, known_units=bands) for source in (model, other)])
-    ours, theirs = (np.pad(matrix.toarray(), ((1, 0), (0, 0))) for matrix in tally.matrices)
-    totals = theirs.sum(axis=0) + (ours - theirs).cumsum(axis=0)
+    bands = np.searchsorted(-thresholds, -model.confidence)
+    tally_function, formula, _ = definition(metric, model)
+    tally = tally_function([replace(source, known_units=bands) for source in (model, other)])
+    model_counts, other_counts = (
+        np.pad(matrix.toarray(), ((1, 0), (0, 0))) for matrix in tally.matrices
+    )
+    totals = other_counts.sum(axis=0) + (model_counts - other_counts).cumsum(axis=0)
     passed_on = np.append(1, 1 - answered / len(model))
-    return np.append(NEVER, cuts), passed_on, formula(tally.unpack(totals))
+    return np.append(NEVER, thresholds), passed_on, formula(tally.unpack(totals))

@@ -1,4 +1,4 @@
-"""Whether a model's answers have anything to do with the labels."""
+"""A permutation test of whether a model's predictions are related to the true labels."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -11,13 +11,13 @@ from textsweep.data.units import Units, numbered, without_copies
 from textsweep.targets.predictions import Predictions
 
 _SHUFFLES = 999
-_MOST_ROWS, _MOST_ROWS_OF_A_LABEL = 2_000, 500
+_MAX_ROWS, _MAX_ROWS_PER_LABEL = 2_000, 500
 
 
 def p_chance(scored: Predictions) -> float:
-    """How often shuffled labels get as much probability as the true ones do.
+    """Return the p-value: how often shuffled labels get as much probability as the true labels.
 
-    Copies count once. Units swap their labels as wholes, and within each, rows swap theirs.
+    Copies count once. Labels are shuffled between whole units, and between the rows of each unit.
     """
     rows = _sample(scored)
     units = numbered(scored.units[rows].tolist())
@@ -25,50 +25,56 @@ def p_chance(scored: Predictions) -> float:
         np.bincount(units),
         scored.outputs[rows] / scored.target.space.output_scale,
     )
-    of_units = np.zeros((len(sizes), probabilities.shape[1]))
-    np.add.at(of_units, units, probabilities / sizes[units, None])
-    within = probabilities - of_units[units]
+    unit_means = np.zeros((len(sizes), probabilities.shape[1]))
+    np.add.at(unit_means, units, probabilities / sizes[units, None])
+    within = probabilities - unit_means[units]
     space, truth = scored.target.space, [scored.truth[row] for row in rows]
-    has = space.indicators(truth) if space.has_classes else space.encode(truth)[:, None]
-    holders, columns = np.nonzero(has)
-    amounts = has[holders, columns].astype(float)  # 1, but for a number
-    own_units, shares = units[holders], amounts / sizes[units[holders]]
+    encoded = space.indicators(truth) if space.has_classes else space.encode(truth)[:, None]
+    label_rows, columns = np.nonzero(encoded)
+    # Each amount is 1 for a class, or else the encoded number.
+    amounts = encoded[label_rows, columns].astype(float)
+    label_units, shares = units[label_rows], amounts / sizes[units[label_rows]]
 
-    def given(unit_order: NDArray[np.intp], row_order: NDArray[np.intp]) -> float:
-        between = shares @ of_units[unit_order[own_units], columns]
-        return float(between + amounts @ within[row_order[holders], columns])
+    def statistic(unit_order: NDArray[np.intp], row_order: NDArray[np.intp]) -> float:
+        between = shares @ unit_means[unit_order[label_units], columns]
+        return float(between + amounts @ within[row_order[label_rows], columns])
 
-    observed = given(np.arange(len(sizes)), np.arange(len(rows)))
+    observed = statistic(np.arange(len(sizes)), np.arange(len(rows)))
     shuffles = zip(_shuffles(len(sizes)), _shuffles_within(units), strict=True)
-    as_good = sum(given(*orders) >= observed - 1e-9 for orders in shuffles)
+    as_good = sum(statistic(*orders) >= observed - 1e-9 for orders in shuffles)
     return float((1 + as_good) / (1 + _SHUFFLES))
 
 
 def _shuffles_within(units: Units) -> Iterator[NDArray[np.intp]]:
-    """Each gives every row the place of one in its own unit."""
-    random, by_unit = np.random.default_rng(1), np.argsort(units, kind="stable")
-    back, has_company = np.argsort(by_unit), len(units) > units.max() + 1
+    """Yield permutations that move each row only within its unit."""
+    rng, by_unit = np.random.default_rng(1), np.argsort(units, kind="stable")
+    inverse_order, has_shared_units = np.argsort(by_unit), len(units) > units.max() + 1
     for _ in range(_SHUFFLES):
-        yield (np.argsort(units + random.random(len(units))) if has_company else by_unit)[back]
+        yield (np.argsort(units + rng.random(len(units))) if has_shared_units else by_unit)[
+            inverse_order
+        ]
 
 
 @lru_cache(maxsize=2)  # for dev and test, which the jobs of a sweep share
 def _shuffles(rows: int) -> list[NDArray[np.intp]]:
-    random = np.random.default_rng(0)
-    return [random.permutation(rows) for _ in range(_SHUFFLES)]
+    rng = np.random.default_rng(0)
+    return [rng.permutation(rows) for _ in range(_SHUFFLES)]
 
 
 def _sample(scored: Predictions) -> list[int]:
-    """A rare class keeps its rows. The order is by a hash of each, and so as good as random."""
+    """Return a sample of the distinct rows, capped per label so that rare classes keep theirs.
+
+    The rows are ordered by their hashes, which is as good as random.
+    """
     distinct = set(without_copies(scored.rows))
     order = [row for row in pairing_order(scored.rows) if row in distinct]
-    if len(order) <= _MOST_ROWS:
+    if len(order) <= _MAX_ROWS:
         return order
-    seen: dict[object, int] = {}
+    label_counts: dict[object, int] = {}
     kept = []
     for row in order:
         label = scored.truth[row]
-        seen[label] = seen.get(label, 0) + 1
-        if seen[label] <= _MOST_ROWS_OF_A_LABEL:
+        label_counts[label] = label_counts.get(label, 0) + 1
+        if label_counts[label] <= _MAX_ROWS_PER_LABEL:
             kept.append(row)
-    return kept[: 2 * _MOST_ROWS]
+    return kept[: 2 * _MAX_ROWS]

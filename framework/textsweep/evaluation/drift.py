@@ -1,4 +1,4 @@
-"""Whether new rows differ from a model's own, in their texts or in the shares of their labels."""
+"""Detects whether new rows differ from a model's training data, in texts or in label shares."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,12 +15,15 @@ from textsweep.system.errors import listing
 from textsweep.targets.target import Target
 
 PROFILED_TEXTS = 5_000
-_FALSE_ALARMS = 0.01  # the chance of any, for the texts and for the labels
-# With many rows any difference is sure, so it must also be large, in odds and in points.
-_LEAST_RATIO, _LEAST_DIFFERENCE = 1.5, 0.01
+_FALSE_ALARM_RATE = 0.01  # family-wise, for the texts and for the labels separately
+# With many rows any difference is significant, so a change must also be large, both as an odds
+# ratio and as a difference of shares.
+_MIN_ODDS_RATIO, _MIN_DIFFERENCE = 1.5, 0.01
 
 
 class Drift(NamedTuple):
+    """Whether drift was found, and a sentence for the user that describes the result."""
+
     found: bool
     sentence: str
 
@@ -30,77 +33,86 @@ class _Counts(NamedTuple):
     rows: int
 
     @classmethod
-    def of(cls, counts: Sequence[int], rows: int, worth: float) -> Self:
-        """With the same shares, of only as many rows as they are worth."""
-        fewer = max(1, min(rows, round(worth)))
-        return cls(np.rint(np.array(counts) * fewer / rows).astype(np.intp), fewer)
+    def of(cls, counts: Sequence[int], rows: int, effective_rows: float) -> Self:
+        """Scale counts down to the effective sample size, keeping their shares."""
+        scaled_rows = max(1, min(rows, round(effective_rows)))
+        return cls(np.rint(np.array(counts) * scaled_rows / rows).astype(np.intp), scaled_rows)
 
 
 def as_evidence(split: Split) -> tuple[Split, float]:
-    """Its rows without their copies, and what each of those is worth, given its group."""
+    """Return a split without its copies, and the ratio of its effective size to its rows."""
     distinct = split.take(without_copies(split))
     return distinct, worth_in_rows(units_of(distinct)) / len(distinct)
 
 
 def text_drift(history: History, rows: Split) -> Drift:
-    """By the share of texts that have each word, and that are long."""
+    """Test for drift in the share of texts that contain each word, and the share of long texts."""
     new, independence = as_evidence(rows)
     old, words = history.profile, words_of(shuffled(new, 0).texts[:PROFILED_TEXTS])
     now = profile_of(words, old.median_words)
-    changes = _changes(
+    changes = _significant_changes(
         _Counts.of([*old.buckets, old.longer], old.texts, history.rows * history.independence),
         _Counts.of([*now.buckets, now.longer], now.texts, len(new) * independence),
     )
     if not changes.any():
         return Drift(False, "The texts show no drift in their words or their length.")
-    counts = Counter(word for own in words for word in set(own))
-    named, signs = dict[int, str](), []
+    counts = Counter(word for text_words in words for word in set(text_words))
+    word_by_bucket, findings = dict[int, str](), []
     for word in sorted(counts, key=lambda word: (-counts[word], word)):
         if changes[bucket_of(word)] > 0:
-            named.setdefault(bucket_of(word), word)
-    if named:
-        signs.append(f"these words are commoner: {listing(named.values(), 10)}")
+            word_by_bucket.setdefault(bucket_of(word), word)
+    if word_by_bucket:
+        findings.append(f"these words are commoner: {listing(word_by_bucket.values(), 10)}")
     if rarer := int((changes[:-1] < 0).sum()):
-        signs.append(f"about {rarer:,} words of the training data are rarer")
+        findings.append(f"about {rarer:,} words of the training data are rarer")
     if changes[-1]:
-        median = np.median([len(own) for own in words])
-        signs.append(f"a text has {median:.0f} words at the median, against {old.median_words:.0f}")
-    return Drift(True, f"The texts have drifted: {'; '.join(signs)}.")
+        median = np.median([len(text_words) for text_words in words])
+        findings.append(
+            f"a text has {median:.0f} words at the median, against {old.median_words:.0f}"
+        )
+    return Drift(True, f"The texts have drifted: {'; '.join(findings)}.")
 
 
 def label_drift(history: History, rows: Split, target: Target) -> Drift:
+    """Test for drift in the share of rows that have each label."""
     new, independence = as_evidence(rows)
     counts = target.space.counts(new)
     names = sorted({*counts, *history.label_counts})
-    before, now = ([own.get(name, 0) for name in names] for own in (history.label_counts, counts))
+    before, now = (
+        [by_label.get(name, 0) for name in names] for by_label in (history.label_counts, counts)
+    )
     moved = []
-    changes = _changes(
+    changes = _significant_changes(
         _Counts.of(before, history.rows, history.rows * history.independence),
         _Counts.of(now, len(new), len(new) * independence),
     )
-    for at in np.flatnonzero(changes):
-        old_share, share = before[at] / history.rows, now[at] / len(new)
-        moved.append((-abs(share - old_share), f"{names[at]} {old_share:.1%} to {share:.1%}"))
+    for index in np.flatnonzero(changes):
+        old_share, share = before[index] / history.rows, now[index] / len(new)
+        moved.append((-abs(share - old_share), f"{names[index]} {old_share:.1%} to {share:.1%}"))
     if not moved:
         return Drift(False, "The class shares show no drift.")
     shown = listing((text for _, text in sorted(moved)), 8, 80)
     return Drift(True, f"The class shares have drifted: {shown}.")
 
 
-def _changes(before: _Counts, now: _Counts) -> NDArray[np.intp]:
-    """For each count of rows: 1 if its share has surely and clearly risen, -1 if fallen, or 0."""
+def _significant_changes(before: _Counts, now: _Counts) -> NDArray[np.intp]:
+    """Return 1 for each share with a large and significant rise, -1 for such a fall, or else 0."""
     (old, rows_before), (new, rows_now) = before, now
     seen = np.flatnonzero(old + new)
-    # Fisher's exact test is slow, so only the counts that are far from even get it.
-    expected, spread = stats.hypergeom.stats(rows_before + rows_now, (old + new)[seen], rows_now)
-    suspects = seen[abs(new[seen] - expected) > 2.5 * np.sqrt(spread)]
-    chances = stats.hypergeom(rows_before + rows_now, (old + new)[suspects], rows_now)
-    tails = np.minimum(chances.cdf(new[suspects]), chances.sf(new[suspects] - 1))
-    is_sure = np.isin(np.arange(len(old)), suspects[2 * tails * len(seen) <= _FALSE_ALARMS])
+    # Fisher's exact test is slow, so it is run only on counts far from their expected value.
+    expected, variance = stats.hypergeom.stats(rows_before + rows_now, (old + new)[seen], rows_now)
+    to_test = seen[abs(new[seen] - expected) > 2.5 * np.sqrt(variance)]
+    null_distribution = stats.hypergeom(rows_before + rows_now, (old + new)[to_test], rows_now)
+    tails = np.minimum(null_distribution.cdf(new[to_test]), null_distribution.sf(new[to_test] - 1))
+    is_significant = np.isin(
+        np.arange(len(old)), to_test[2 * tails * len(seen) <= _FALSE_ALARM_RATE]
+    )
     difference = new / rows_now - old / rows_before
-    is_large = abs(_log_odds(new, rows_now) - _log_odds(old, rows_before)) >= np.log(_LEAST_RATIO)
-    is_large &= abs(difference) >= _LEAST_DIFFERENCE
-    return np.asarray(np.sign(difference) * (is_sure & is_large), np.intp)
+    is_large = abs(_log_odds(new, rows_now) - _log_odds(old, rows_before)) >= np.log(
+        _MIN_ODDS_RATIO
+    )
+    is_large &= abs(difference) >= _MIN_DIFFERENCE
+    return np.asarray(np.sign(difference) * (is_significant & is_large), np.intp)
 
 
 def _log_odds(counts: ArrayLike, rows: int) -> NDArray[np.float64]:

@@ -10,10 +10,12 @@ from textsweep.data.corpus import Label, pairing_order, places
 from textsweep.targets.arrays import Matrix
 from textsweep.targets.predictions import Predictions
 
-_GOOD_ENOUGH = 0.8  # the share of right answers
+_MIN_CREDIBLE_ACCURACY = 0.8
 
 
 class LabelIssue(NamedTuple):
+    """A row that may be mislabelled, with its location in the user's data."""
+
     line: int | None
     text: str
     label: Label
@@ -25,33 +27,36 @@ class LabelIssue(NamedTuple):
 
 
 class LabelIssues(NamedTuple):
+    """The result of `find_label_issues`."""
+
     ranked: list[LabelIssue]  # every row, the most suspect first
-    estimate: int  # of the rows whose label is wrong
-    is_credible: bool  # a weak model's own mistakes would make up most of that
+    estimate: int  # the number of rows whose label is wrong
+    is_credible: bool  # False for a weak model, whose own mistakes would dominate the estimate
 
 
 def find_label_issues(held_out: Predictions) -> LabelIssues:
-    """A row's score is how little probability a model that never saw it gives its label."""
+    """Rank the rows by 1 minus the held-out probability of their label, and count likely errors."""
     split, target, probabilities = held_out.rows, held_out.target, held_out.outputs
-    # A fit that lacked a row's label says nothing about that row.
-    judged = target.space.learnable(split.labels, probabilities > 0)
-    scores = 1 - target.rule.likelihoods(split.labels, probabilities).min(
-        axis=1
-    )  # the worst counts
-    disputed = np.zeros(judged.sum(), bool)
-    for chances, has_label in _choices(held_out):
-        disputed |= _disputed(chances[judged], has_label[judged])
-    scores, where, ranked = scores * judged, places(split), []
-    for at in sorted(pairing_order(split), key=lambda at: -scores[at]):
-        file, line, row, own_id = where[at]
+    # A model that was fitted without a row's label cannot judge that row.
+    can_judge = target.space.learnable(split.labels, probabilities > 0)
+    # With several labels a text, the least likely choice decides the score.
+    scores = 1 - target.rule.likelihoods(split.labels, probabilities).min(axis=1)
+    disputed = np.zeros(can_judge.sum(), bool)
+    for choice_probabilities, has_label in _choices(held_out):
+        disputed |= _disputed(choice_probabilities[can_judge], has_label[can_judge])
+    scores, locations, ranked = scores * can_judge, places(split), []
+    for index in sorted(pairing_order(split), key=lambda index: -scores[index]):
+        file, line, row, row_id = locations[index]
         cells = (
-            split.texts[at],
-            split.labels[at],
-            held_out.predicted_labels[at],
-            round(scores[at], 8),
+            split.texts[index],
+            split.labels[index],
+            held_out.predicted_labels[index],
+            round(scores[index], 8),
         )
-        ranked.append(LabelIssue(line, *cells, file, own_id, row))
-    return LabelIssues(ranked, int(disputed.sum()), bool(held_out.right.mean() >= _GOOD_ENOUGH))
+        ranked.append(LabelIssue(line, *cells, file, row_id, row))
+    return LabelIssues(
+        ranked, int(disputed.sum()), bool(held_out.right.mean() >= _MIN_CREDIBLE_ACCURACY)
+    )
 
 
 def _choices(held_out: Predictions) -> Iterator[tuple[Matrix, NDArray[np.bool_]]]:
@@ -66,11 +71,16 @@ def _choices(held_out: Predictions) -> Iterator[tuple[Matrix, NDArray[np.bool_]]
 
 
 def _disputed(probabilities: Matrix, has_label: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The rows that are as likely of another class as that class's own rows are on average.
+    """Flag the rows that confidently belong to another class.
 
-    This is the count of confident learning (Northcutt, Jiang and Chuang 2021).
+    The other class must be likelier than the row's label, and reach the mean probability that it
+    has on its own rows. This is confident learning (Northcutt, Jiang and Chuang 2021).
     """
     members = has_label.sum(axis=0)
-    usual = np.where(members > 0, (probabilities * has_label).sum(axis=0) / members.clip(1), np.inf)
-    own = (probabilities * has_label).sum(axis=1, keepdims=True)
-    return np.asarray(((probabilities >= usual) & (probabilities > own)).any(axis=1))
+    class_thresholds = np.where(
+        members > 0, (probabilities * has_label).sum(axis=0) / members.clip(1), np.inf
+    )
+    label_probability = (probabilities * has_label).sum(axis=1, keepdims=True)
+    return np.asarray(
+        ((probabilities >= class_thresholds) & (probabilities > label_probability)).any(axis=1)
+    )

@@ -1,7 +1,7 @@
 """Every metric, defined once. A score, its interval and its paired test all use that formula.
 
-A formula takes the counts of several samples and gives a value for each, or NaN where the metric
-is undefined.
+A formula takes the counts of several samples (see `tallies.py`) and returns a value for each
+sample, or NaN where the metric is undefined.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -35,51 +35,75 @@ from textsweep.targets.predictions import Predictions
 
 
 class Definition(NamedTuple):
+    """How a metric is computed.
+
+    Attributes:
+        tally: Counts what the metric needs, for each unit of each run.
+        formula: Computes the metric from those counts, for each sample.
+        evidence: For a metric that is a proportion, returns its approximate sample size from the
+            counts of the whole split. It is None for other metrics.
+    """
+
     tally: Callable[[Sequence[Predictions]], Tally]
     formula: Callable[[Any], Values]
-    # Of a share: about how many rows it is a share of, from the counts of the whole split.
     evidence: Callable[[Any], float] | None = None
 
 
-def definition(name: str, found: Predictions) -> Definition:
-    if name == "average_precision" and found.target.space.is_multilabel:
+def definition(name: str, predictions: Predictions) -> Definition:
+    """Return a metric's definition. With several labels a text, average precision is a mean."""
+    if name == "average_precision" and predictions.target.space.is_multilabel:
         return FORMULAS["mean_average_precision"]
     return FORMULAS[name]
 
 
-def needs_probabilities(name: str, found: Predictions) -> bool:
-    return definition(name, found).tally in _OF_PROBABILITIES
+def needs_probabilities(name: str, predictions: Predictions) -> bool:
+    """Return whether a metric needs the model's outputs, and not only its predicted labels."""
+    return definition(name, predictions).tally in _PROBABILITY_TALLIES
 
 
-def measure(found: Predictions, names: Iterable[str] | None = None) -> dict[str, float]:
-    """The named metrics, or else all of its target's. One that is undefined here is absent."""
-    if not len(found):
+def measure(predictions: Predictions, names: Iterable[str] | None = None) -> dict[str, float]:
+    """Return the named metrics, or by default all metrics of the target.
+
+    A metric that is undefined for these predictions is left out.
+    """
+    if not len(predictions):
         return {}
-    found = replace(found, known_units=np.zeros(len(found), np.intp))  # they make no difference
-    definitions = {name: definition(name, found) for name in names or metrics_of(found.target)}
-    if not found.outputs.size:
-        definitions = {n: d for n, d in definitions.items() if not needs_probabilities(n, found)}
-    counts = {kind: kind([found]).whole() for kind in {d.tally for d in definitions.values()}}
+    # Units do not affect a score, so all rows are put in one.
+    predictions = replace(predictions, known_units=np.zeros(len(predictions), np.intp))
+    definitions = {
+        name: definition(name, predictions) for name in names or metrics_of(predictions.target)
+    }
+    if not predictions.outputs.size:
+        definitions = {
+            n: d for n, d in definitions.items() if not needs_probabilities(n, predictions)
+        }
+    counts = {
+        tally_function: tally_function([predictions]).whole()
+        for tally_function in {d.tally for d in definitions.values()}
+    }
     values = {name: float(d.formula(counts[d.tally])[0]) for name, d in definitions.items()}
     return {name: value for name, value in values.items() if not np.isnan(value)}
 
 
 def class_precisions(counts: ClassCounts) -> Totals:
-    return _share(counts.hits, counts.claims)
+    """Return the precision of each class, as (samples, classes)."""
+    return _ratio(counts.hits, counts.claims)
 
 
 def class_recalls(counts: ClassCounts) -> Totals:
-    return _share(counts.hits, counts.members)
+    """Return the recall of each class, as (samples, classes)."""
+    return _ratio(counts.hits, counts.members)
 
 
 def class_f1s(counts: ClassCounts) -> Totals:
-    return _share(2 * counts.hits, counts.claims + counts.members)
+    """Return the F1 of each class, as (samples, classes)."""
+    return _ratio(2 * counts.hits, counts.claims + counts.members)
 
 
 def class_average_precision(counts: RankCounts) -> Values:
-    """NaN for a sample with no positive row."""
-    precisions = _share(counts.hits, counts.flagged)
-    return _summed_product(counts.positives, precisions) / _unless_zero(counts.hits[:, -1])
+    """Return one class's average precision in each sample, or NaN if it has no positive row."""
+    precisions = _ratio(counts.hits, counts.flagged)
+    return _row_dot(counts.positives, precisions) / _nan_if_zero(counts.hits[:, -1])
 
 
 def _accuracy(counts: ClassCounts) -> Values:
@@ -91,13 +115,13 @@ def _balanced_accuracy(counts: ClassCounts) -> Values:
 
 
 def _f1_macro(counts: ClassCounts) -> Values:
-    """Over the classes that occur or are predicted."""
+    """Return the mean F1 of the classes that occur or are predicted."""
     present = (counts.claims + counts.members > 1e-9).sum(1)
-    return np.asarray(class_f1s(counts).sum(1) / _unless_zero(present))
+    return np.asarray(class_f1s(counts).sum(1) / _nan_if_zero(present))
 
 
 def _micro(by_class: Callable[[ClassCounts], Totals]) -> Callable[[ClassCounts], Values]:
-    """With the counts of all labels pooled."""
+    """Return the micro-averaged form of a per-class formula, which pools all labels' counts."""
 
     def formula(counts: ClassCounts) -> Values:
         hits, claims, members = (part.sum(1) for part in counts[:3])
@@ -111,8 +135,8 @@ def _of_positive(by_class: Callable[[ClassCounts], Totals]) -> Callable[[ClassCo
 
 
 def _roc_auc(counts: RankCounts) -> Values:
-    ties = _summed_product(counts.negatives, counts.positives)  # each counts as half
-    in_order = _summed_product(counts.negatives, counts.hits) - ties / 2
+    ties = _row_dot(counts.negatives, counts.positives)  # each counts as half
+    in_order = _row_dot(counts.negatives, counts.hits) - ties / 2
     return in_order / (_positive_rows(counts) * _negative_rows(counts))
 
 
@@ -121,18 +145,21 @@ def _average_precision(counts: RankCounts) -> Values:
 
 
 def _mean_average_precision(by_label: Sequence[RankCounts]) -> Values:
-    """Over the labels that occur."""
+    """Return the mean of the average precisions of the labels that occur."""
     values = np.array([class_average_precision(counts) for counts in by_label])
-    return np.asarray(np.nansum(values, axis=0) / _unless_zero((~np.isnan(values)).sum(axis=0)))
+    return np.asarray(np.nansum(values, axis=0) / _nan_if_zero((~np.isnan(values)).sum(axis=0)))
 
 
 def _break_even(counts: RankCounts) -> Values:
-    """Precision, equal to recall, when as many are flagged as are positive. Ties share alike."""
-    wanted = _positive_rows(counts)
-    last_band = np.arange(len(wanted)), (counts.flagged < wanted[:, None]).sum(1)
+    """Return the precision, equal to the recall, when as many rows are flagged as are positive.
+
+    Rows that tie at the cut-off count in proportion.
+    """
+    positive_count = _positive_rows(counts)
+    last_band = np.arange(len(positive_count)), (counts.flagged < positive_count[:, None]).sum(1)
     positives, negatives, hits, flagged = (part[last_band] for part in counts)
-    hits_past_the_cut = (flagged - wanted) * _share(positives, positives + negatives)
-    return np.asarray((hits - hits_past_the_cut) / wanted)
+    hits_past_the_cut = (flagged - positive_count) * _ratio(positives, positives + negatives)
+    return np.asarray((hits - hits_past_the_cut) / positive_count)
 
 
 def _row_mean(sums: RowSums) -> Values:
@@ -140,100 +167,121 @@ def _row_mean(sums: RowSums) -> Values:
 
 
 def _variances(means: Moments) -> list[Values]:
-    """Of the true values and of the predicted. Rounding alone does not make one vary."""
+    """Return the variances of the true and the predicted values. Rounding error counts as 0."""
     pairs = (means.true, means.true_squared), (means.given, means.given_squared)
     return [np.where(m2 - m**2 > 1e-10 * m2, m2 - m**2, 0) for m, m2 in pairs]
 
 
 def _kappa(means: Moments) -> Values:
-    """Cohen's, with quadratic weights."""
-    by_chance = sum(_variances(means)) + (means.true - means.given) ** 2
-    return np.asarray(1 - means.distance_squared / _unless_zero(by_chance))
+    """Return Cohen's kappa with quadratic weights."""
+    chance_disagreement = sum(_variances(means)) + (means.true - means.given) ** 2
+    return np.asarray(1 - means.distance_squared / _nan_if_zero(chance_disagreement))
 
 
 def _pearson(means: Moments) -> Values:
-    true, given = _variances(means)
-    covariance = (true + given + (means.true - means.given) ** 2 - means.distance_squared) / 2
-    return np.asarray(covariance / np.sqrt(np.where(true * given > 0, true * given, np.nan)))
+    true_variance, predicted_variance = _variances(means)
+    covariance = (
+        true_variance
+        + predicted_variance
+        + (means.true - means.given) ** 2
+        - means.distance_squared
+    ) / 2
+    return np.asarray(
+        covariance
+        / np.sqrt(
+            np.where(
+                true_variance * predicted_variance > 0, true_variance * predicted_variance, np.nan
+            )
+        )
+    )
 
 
-def _unless_zero(amounts: Any) -> Values:
+def _nan_if_zero(amounts: Any) -> Values:
     return np.where(amounts > 1e-9, amounts, np.nan)
 
 
 def _positive_rows(counts: RankCounts) -> Values:
-    """NaN for a sample without both classes, which has no ranking to score."""
-    return np.where(_negative_rows(counts) > 1e-6, _unless_zero(counts.hits[:, -1]), np.nan)
+    """Count the positives, or return NaN for a sample that lacks either class and so a ranking."""
+    return np.where(_negative_rows(counts) > 1e-6, _nan_if_zero(counts.hits[:, -1]), np.nan)
 
 
 def _negative_rows(counts: RankCounts) -> Values:
     return counts.flagged[:, -1] - counts.hits[:, -1]
 
 
-def _summed_product(first: Totals, second: Totals) -> Values:
-    """For each sample."""
+def _row_dot(first: Totals, second: Totals) -> Values:
+    """Return the dot product of the two arrays' rows, for each sample."""
     return np.asarray(np.einsum("ij,ij->i", first, second))
 
 
-def _share(part: Totals, whole: Totals) -> Totals:
-    """A share of nothing is zero."""
+def _ratio(part: Totals, whole: Totals) -> Totals:
+    """Return `part / whole`, or 0 where both are 0."""
     return np.asarray(part / whole.clip(1e-9))
 
 
-def _rows_in(
+def _sample_size(
     part: Callable[[ClassCounts], Totals], *, of_positive: bool = False
 ) -> Callable[[ClassCounts], float]:
+    """Return a function that sums `part` over all classes, or takes the positive class's."""
     return lambda counts: float((_of_positive(part)(counts) if of_positive else part(counts)).sum())
 
 
-def _members(counts: ClassCounts) -> Totals:
+def _support(counts: ClassCounts) -> Totals:
     return counts.members
 
 
-def _claims(counts: ClassCounts) -> Totals:
+def _predicted_counts(counts: ClassCounts) -> Totals:
     return counts.claims
 
 
-def _f1_rows(counts: ClassCounts) -> Totals:
+def _f1_sample_sizes(counts: ClassCounts) -> Totals:
     return (counts.claims + counts.members) / 2
 
 
-def _rows_in_a_mean(sizes: Iterable[float]) -> float:
-    """A mean over classes is as steady as one share of this many rows."""
+def _macro_sample_size(sizes: Iterable[float]) -> float:
+    """Return the size of one sample whose proportion has the variance of a mean over classes."""
     present = np.array([size for size in sizes if size > 0])
     return float(len(present) ** 2 / (1 / present).sum()) if len(present) else 0.0
 
 
-def _class_rows(counts: ClassCounts) -> float:
-    return _rows_in_a_mean(counts.members[0])
+def _class_sample_size(counts: ClassCounts) -> float:
+    return _macro_sample_size(counts.members[0])
 
 
-def _label_rows(by_label: Sequence[RankCounts]) -> float:
-    return _rows_in_a_mean(counts.positives.sum() for counts in by_label)
+def _label_sample_size(by_label: Sequence[RankCounts]) -> float:
+    return _macro_sample_size(counts.positives.sum() for counts in by_label)
 
 
-def _rarer_side(counts: RankCounts) -> float:
+def _minority_count(counts: RankCounts) -> float:
     return float(min(counts.positives.sum(), counts.negatives.sum()))
 
 
 FORMULAS = {
-    "accuracy": Definition(tally_classes, _accuracy, _rows_in(_members)),
-    "balanced_accuracy": Definition(tally_classes, _balanced_accuracy, _class_rows),
-    "f1_macro": Definition(tally_classes, _f1_macro, _class_rows),
-    "f1": Definition(tally_classes, _of_positive(class_f1s), _rows_in(_f1_rows, of_positive=True)),
+    "accuracy": Definition(tally_classes, _accuracy, _sample_size(_support)),
+    "balanced_accuracy": Definition(tally_classes, _balanced_accuracy, _class_sample_size),
+    "f1_macro": Definition(tally_classes, _f1_macro, _class_sample_size),
+    "f1": Definition(
+        tally_classes, _of_positive(class_f1s), _sample_size(_f1_sample_sizes, of_positive=True)
+    ),
     "precision": Definition(
-        tally_classes, _of_positive(class_precisions), _rows_in(_claims, of_positive=True)
+        tally_classes,
+        _of_positive(class_precisions),
+        _sample_size(_predicted_counts, of_positive=True),
     ),
     "recall": Definition(
-        tally_classes, _of_positive(class_recalls), _rows_in(_members, of_positive=True)
+        tally_classes, _of_positive(class_recalls), _sample_size(_support, of_positive=True)
     ),
-    "roc_auc": Definition(tally_ranks, _roc_auc, _rarer_side),
-    "average_precision": Definition(tally_ranks, _average_precision, _rarer_side),
-    "break_even": Definition(tally_ranks, _break_even, _rarer_side),
-    "f1_micro": Definition(tally_classes, _micro(class_f1s), _rows_in(_f1_rows)),
-    "precision_micro": Definition(tally_classes, _micro(class_precisions), _rows_in(_claims)),
-    "recall_micro": Definition(tally_classes, _micro(class_recalls), _rows_in(_members)),
-    "mean_average_precision": Definition(tally_label_ranks, _mean_average_precision, _label_rows),
+    "roc_auc": Definition(tally_ranks, _roc_auc, _minority_count),
+    "average_precision": Definition(tally_ranks, _average_precision, _minority_count),
+    "break_even": Definition(tally_ranks, _break_even, _minority_count),
+    "f1_micro": Definition(tally_classes, _micro(class_f1s), _sample_size(_f1_sample_sizes)),
+    "precision_micro": Definition(
+        tally_classes, _micro(class_precisions), _sample_size(_predicted_counts)
+    ),
+    "recall_micro": Definition(tally_classes, _micro(class_recalls), _sample_size(_support)),
+    "mean_average_precision": Definition(
+        tally_label_ranks, _mean_average_precision, _label_sample_size
+    ),
     "exact_match": Definition(tally_matches, _row_mean, lambda sums: float(sums.rows[0])),
     "log_loss": Definition(tally_losses, _row_mean),
     "top3_accuracy": Definition(tally_top_three, _row_mean, lambda sums: float(sums.rows[0])),
@@ -245,5 +293,11 @@ FORMULAS = {
     "kappa": Definition(tally_places, _kappa),
     "in_range": Definition(tally_in_range, _row_mean, lambda sums: float(sums.rows[0])),
 }
-# The others need only decisions.
-_OF_PROBABILITIES = (tally_ranks, tally_label_ranks, tally_losses, tally_top_three, tally_in_range)
+# The other tallies need only the predicted labels.
+_PROBABILITY_TALLIES = (
+    tally_ranks,
+    tally_label_ranks,
+    tally_losses,
+    tally_top_three,
+    tally_in_range,
+)

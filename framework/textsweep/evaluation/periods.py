@@ -1,4 +1,4 @@
-"""The score over time, which shows whether a model wears off."""
+"""Scores a model period by period, to show whether it degrades over time."""
 
 import math
 from collections.abc import Mapping
@@ -10,10 +10,12 @@ from textsweep.evaluation.resampling import intervals
 from textsweep.splits.time_splits import periods
 from textsweep.targets.predictions import Predictions
 
-_MOST_PERIODS, _FEWEST_ROWS = 6, 25  # of a split, and of a period
+_MAX_PERIODS, _MIN_ROWS = 6, 25  # periods per split, and rows per period
 
 
 class Period(NamedTuple):
+    """The score in one time period of a split, with its 95% interval."""
+
     split: str
     start: Time
     end: Time
@@ -24,16 +26,18 @@ class Period(NamedTuple):
 
 
 def score_periods(scored: Mapping[str, Predictions], metric: str) -> list[Period]:
-    """Of each split, in periods of about equal size. There are none if the rows have no times."""
-    found = []
-    for name, given in scored.items():
-        if given.rows.times is None:
+    """Score each named split in periods of about equal size. A split without times is skipped."""
+    results = []
+    for name, predictions in scored.items():
+        if predictions.rows.times is None:
             continue
-        times = given.paired.rows.times or ()
-        count = min(_MOST_PERIODS, max(2, len(times) // _FEWEST_ROWS))
+        times = predictions.paired.rows.times or ()
+        count = min(_MAX_PERIODS, max(2, len(times) // _MIN_ROWS))
         for rows in periods(times, [1 / count] * count):
-            own, moments = given.paired.take(rows), [times[row] for row in rows]
-            if (score := measure(own, [metric]).get(metric)) is not None:
-                bounds = intervals(own, [metric]).get(metric, (math.nan, math.nan))
-                found.append(Period(name, min(moments), max(moments), len(rows), score, *bounds))
-    return found
+            in_period, period_times = predictions.paired.take(rows), [times[row] for row in rows]
+            if (score := measure(in_period, [metric]).get(metric)) is not None:
+                bounds = intervals(in_period, [metric]).get(metric, (math.nan, math.nan))
+                results.append(
+                    Period(name, min(period_times), max(period_times), len(rows), score, *bounds)
+                )
+    return results

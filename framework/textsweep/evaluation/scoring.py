@@ -1,4 +1,4 @@
-"""The scores of some predictions, beside those of the baselines, under their names in a run."""
+"""Scores predictions and their baselines, under the metric names that a run records."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -23,6 +23,8 @@ from textsweep.targets.target import Target
 
 
 class ClassScore(NamedTuple):
+    """The scores of one class. `support` is the number of rows that truly have it."""
+
     label: str
     precision: float
     recall: float
@@ -38,32 +40,39 @@ def optional_class_columns(target: Target) -> Sequence[str]:
     return ("average_precision", "threshold") if target.space.is_multilabel else ()
 
 
-def class_scores(found: Predictions) -> list[ClassScore]:
-    """For each class that occurs, is predicted, or is always scored."""
-    if not found.target.space.has_classes:
+def class_scores(predictions: Predictions) -> list[ClassScore]:
+    """Score each class that occurs or is predicted, and with several labels a text, every label."""
+    if not predictions.target.space.has_classes:
         return []
-    counts = tally_classes([found]).whole()
+    counts = tally_classes([predictions]).whole()
     shares = [share(counts)[0] for share in (class_precisions, class_recalls, class_f1s)]
     columns = (counts.classes, *shares, counts.members[0].astype(int))
     scores = [ClassScore(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
-    if not (found.target.space.is_multilabel and found.outputs.size):
+    if not (predictions.target.space.is_multilabel and predictions.outputs.size):
         by_label = {score.label: score for score in scores}
-        return [by_label[label] for label in found.target.space.in_order(by_label)]
+        return [by_label[label] for label in predictions.target.space.in_order(by_label)]
     return [
         score._replace(
-            average_precision=class_average_precision(own).item() if score.support else None,
-            threshold=(found.target.rule.thresholds or {}).get(score.label),
+            average_precision=class_average_precision(rank_counts).item()
+            if score.support
+            else None,
+            threshold=(predictions.target.rule.thresholds or {}).get(score.label),
         )
-        for score, own in zip(scores, tally_label_ranks([found]).whole(), strict=True)
+        for score, rank_counts in zip(scores, tally_label_ranks([predictions]).whole(), strict=True)
     ]
 
 
 def scores_on_dev(held_out: Predictions) -> dict[str, float]:
+    """Return the model's and the baselines' validation scores, with the prefix `dev/`."""
     return prefixed("dev/", _with_baselines(held_out))
 
 
 def scores_on_test(test: Predictions, leaked: Collection[int] = ()) -> dict[str, float]:
-    """With their intervals, and again without the rows that leak."""
+    """Return the model's and the baselines' test scores, with the prefix `test/`.
+
+    The model's scores have intervals. If `leaked` lists any row positions, the model is also scored
+    without those rows, under `test/leak_free_`.
+    """
     scores = with_intervals(_with_baselines(test), test)
     if leaked:
         clean = test.take(row for row in range(len(test)) if row not in leaked)
@@ -71,28 +80,29 @@ def scores_on_test(test: Predictions, leaked: Collection[int] = ()) -> dict[str,
     return prefixed("test/", scores)
 
 
-def with_intervals(scores: dict[str, float], found: Predictions) -> dict[str, float]:
-    names = [name for name in metrics_of(found.target) if name in scores]
-    for name, (low, high) in intervals(found.paired, names).items() if names else ():
+def with_intervals(scores: dict[str, float], predictions: Predictions) -> dict[str, float]:
+    """Return the scores with each metric's 95% interval added, as `<name>_low` and `_high`."""
+    names = [name for name in metrics_of(predictions.target) if name in scores]
+    for name, (low, high) in intervals(predictions.paired, names).items() if names else ():
         scores = scores | {f"{name}_low": low, f"{name}_high": high}
     return scores
 
 
 def scores_in_training(target: Target, rows: Split, scores: Matrix) -> dict[str, float]:
-    """The metrics of a model that is still training, and so has no calibration or threshold."""
+    """Return the metrics of a model that is still training, and so is not calibrated or tuned."""
     scale, offset = target.link.uncalibrated
-    chances = target.link.outputs(scale * scores + offset)
-    provisional = replace(target, rule=target.rule.provisional(rows.labels, chances))
-    found = measure(Predictions.of(provisional, chances, rows))
-    if target.rule.metric in found:
-        found[metric_in_training(target)] = signed_score(
-            target.rule.metric, found[target.rule.metric]
+    outputs = target.link.outputs(scale * scores + offset)
+    provisional = replace(target, rule=target.rule.provisional(rows.labels, outputs))
+    metrics = measure(Predictions.of(provisional, outputs, rows))
+    if target.rule.metric in metrics:
+        metrics[metric_in_training(target)] = signed_score(
+            target.rule.metric, metrics[target.rule.metric]
         )
-    return found
+    return metrics
 
 
 def metric_in_training(target: Target) -> str:
-    """Models keep the pass with the highest."""
+    """Return the name of the score that picks a model's best epoch. Higher is always better."""
     return (
         f"minus_{target.rule.metric}"
         if target.rule.metric in LOWER_IS_BETTER
@@ -101,20 +111,23 @@ def metric_in_training(target: Target) -> str:
 
 
 def prefixed(prefix: str, scores: dict[str, float]) -> dict[str, float]:
+    """Return the scores with `prefix` before each name."""
     return {prefix + name: value for name, value in scores.items()}
 
 
-def _with_baselines(found: Predictions) -> dict[str, float]:
-    """Every example counts once, whatever its weight."""
-    scores = measure(found) | {"p_chance": p_chance(found)}
-    for name, answers in simpler_answers(found).items():
-        scores |= prefixed(f"{name}_", measure(found.instead(answers)))
-    if (majority := found.majority) is None:
+def _with_baselines(predictions: Predictions) -> dict[str, float]:
+    """Score the model and its baselines. Every row counts once, whatever its weight."""
+    scores = measure(predictions) | {"p_chance": p_chance(predictions)}
+    for name, answers in simpler_answers(predictions).items():
+        scores |= prefixed(f"{name}_", measure(predictions.instead(answers)))
+    if (majority := predictions.majority) is None:
         return scores
-    scores |= prefixed("majority_", measure(found.instead([majority] * len(found))))
-    if found.looked_up:
-        remembered = [majority if label is None else label for label in found.looked_up]
-        unseen = found.take(row for row, label in enumerate(found.looked_up) if label is None)
-        scores |= prefixed("lookup_", measure(found.instead(remembered)))
+    scores |= prefixed("majority_", measure(predictions.instead([majority] * len(predictions))))
+    if predictions.looked_up:
+        lookup_answers = [majority if label is None else label for label in predictions.looked_up]
+        unseen = predictions.take(
+            row for row, label in enumerate(predictions.looked_up) if label is None
+        )
+        scores |= prefixed("lookup_", measure(predictions.instead(lookup_answers)))
         scores |= prefixed("unseen_", measure(unseen) | {"rows": len(unseen)})
     return scores

@@ -1,4 +1,4 @@
-"""Scores a model that may abstain, on rows among which some may be off topic."""
+"""Selective prediction: scores a model that may abstain, on rows that may be off topic."""
 
 from typing import NamedTuple
 
@@ -14,10 +14,17 @@ from textsweep.targets.promises import NEVER, answers_by_threshold, threshold_fo
 _PRECISIONS = (0.8, 0.9, 0.95, 0.98, 0.99)
 
 
-def abstention_scores(found: Predictions) -> dict[str, float]:
-    answered, off_topic = found.answered, are_off_topic(found.rows, found.off_topic)
-    # For each share, what it counts, and among which rows.
-    shares = {"coverage": (answered, answered | True), "answered_accuracy": (found.right, answered)}
+def abstention_scores(predictions: Predictions) -> dict[str, float]:
+    """Return the coverage, the accuracy on answered rows, and any scores of off-topic detection."""
+    answered, off_topic = (
+        predictions.answered,
+        are_off_topic(predictions.rows, predictions.off_topic),
+    )
+    # Each share is a pair of masks: the rows that it counts, and the rows that it is a share of.
+    shares = {
+        "coverage": (answered, answered | True),
+        "answered_accuracy": (predictions.right, answered),
+    }
     if off_topic.any():
         shares["off_topic_recall"] = ~answered, off_topic
         shares["off_topic_precision"] = off_topic, ~answered
@@ -26,16 +33,18 @@ def abstention_scores(found: Predictions) -> dict[str, float]:
         if among.any():
             share = float(flags[among].mean())
             scores[name] = share
-            if has_several_units(found):
-                low, high = binomial_interval(share, worth_in_rows(found.units[among]))
+            if has_several_units(predictions):
+                low, high = binomial_interval(share, worth_in_rows(predictions.units[among]))
                 scores |= {f"{name}_low": low, f"{name}_high": high}
-    if found.off_topic is not None:
+    if predictions.off_topic is not None:
         scores["off_topic_rows"] = int(off_topic.sum())
     if off_topic.any() and not off_topic.all():
         caught, sizes = (off_topic & ~answered).sum(), off_topic.sum() + (~answered).sum()
-        above = stats.mannwhitneyu(found.confidence[~off_topic], found.confidence[off_topic])[0]
+        u_statistic = stats.mannwhitneyu(
+            predictions.confidence[~off_topic], predictions.confidence[off_topic]
+        )[0]
         scores["off_topic_f1"] = float(2 * caught / sizes)
-        scores["off_topic_auc"] = float(above / (off_topic.sum() * (~off_topic).sum()))
+        scores["off_topic_auc"] = float(u_statistic / (off_topic.sum() * (~off_topic).sum()))
     return scores
 
 
@@ -43,19 +52,19 @@ class ClassAbstention(NamedTuple):
     """How one class fares when the model may abstain."""
 
     label: str
-    rows: int  # that have this label
-    answered: int  # of those rows
-    answers: int  # that give this label, among all rows that are answered
-    correct: int  # of those answers
+    rows: int  # rows that have this label
+    answered: int  # how many of those rows are answered
+    answers: int  # answered rows that are predicted to have this label
+    correct: int  # how many of those predictions are correct
     is_rarely_answered: bool  # significantly under half as often as the texts are on average
-    is_imprecise: bool  # its answers are significantly less often correct than was promised
+    is_imprecise: bool  # its precision is significantly below the guaranteed precision
 
 
 def abstention_by_class(answers: Predictions, precision: float | None) -> list[ClassAbstention]:
-    """Score each class apart, since a promise over all answers can hide a class that fails it."""
+    """Score each class separately, since an overall precision can hide a class that misses it."""
     target, answered = answers.target, answers.answered
     has_label = target.space.indicators(answers.truth)
-    is_given = target.space.indicators(answers.predicted) & answered[:, None]
+    is_predicted = target.space.indicators(answers.predicted) & answered[:, None]
 
     def upper_bound(flags: Flags, among: Flags) -> float:
         if not among.any():
@@ -63,44 +72,53 @@ def abstention_by_class(answers: Predictions, precision: float | None) -> list[C
         return binomial_interval(flags[among].mean(), worth_in_rows(answers.units[among]))[1]
 
     classes = []
-    for label, has, given in zip(target.labels, has_label.T, is_given.T, strict=True):
+    for label, has_class, predicted_class in zip(
+        target.labels, has_label.T, is_predicted.T, strict=True
+    ):
         classes.append(
             ClassAbstention(
                 label,
-                rows=int(has.sum()),
-                answered=int((has & answered).sum()),
-                answers=int(given.sum()),
-                correct=int((given & has).sum()),
-                is_rarely_answered=upper_bound(answered, has) < float(answered.mean()) / 2,
-                is_imprecise=upper_bound(has, given) < (precision or 0),
+                rows=int(has_class.sum()),
+                answered=int((has_class & answered).sum()),
+                answers=int(predicted_class.sum()),
+                correct=int((predicted_class & has_class).sum()),
+                is_rarely_answered=upper_bound(answered, has_class) < float(answered.mean()) / 2,
+                is_imprecise=upper_bound(has_class, predicted_class) < (precision or 0),
             )
         )
     return classes
 
 
-def threshold_for_off_topic(found: Predictions) -> float:
-    """The one that handles the most rows rightly, by a right answer or by none if off topic."""
-    cuts, _, hits = answers_by_threshold(found.confidence, found.right)
-    off_topic = are_off_topic(found.rows, found.off_topic)
-    handled = hits - answers_by_threshold(found.confidence, off_topic)[2]
-    return float(cuts[np.flatnonzero(handled == handled.max())[-1]])
+def threshold_for_off_topic(predictions: Predictions) -> float:
+    """Return the confidence threshold that handles the most rows correctly.
+
+    A row is handled correctly if it gets the correct answer, or is off topic and gets no answer.
+    """
+    thresholds, _, hits = answers_by_threshold(predictions.confidence, predictions.right)
+    off_topic = are_off_topic(predictions.rows, predictions.off_topic)
+    handled = hits - answers_by_threshold(predictions.confidence, off_topic)[2]
+    return float(thresholds[np.flatnonzero(handled == handled.max())[-1]])
 
 
 class Promise(NamedTuple):
-    """What `abstain.precision` would give."""
+    """The test results that one value of `abstain.precision` would give."""
 
     precision: float
-    answered: float  # the share of test
-    right: float | None  # of those
+    answered: float  # the share of the test rows that are answered
+    right: float | None  # the accuracy on the answered rows
 
 
-def promises(held_out: Predictions, test: Predictions, asked: float | None) -> list[Promise]:
-    found = []
-    for precision in sorted({*_PRECISIONS, *filter(None, [asked])}):
-        least = threshold_for_precision(
+def promises(held_out: Predictions, test: Predictions, requested: float | None) -> list[Promise]:
+    """Tabulate the usual precision guarantees, and the `requested` one, in rising order.
+
+    Each threshold is chosen on `held_out`, and scored on `test`.
+    """
+    results = []
+    for precision in sorted({*_PRECISIONS, *filter(None, [requested])}):
+        threshold = threshold_for_precision(
             held_out.confidence, held_out.right, held_out.units, precision
         )
-        answers = test.confidence >= (NEVER if least is None else least)
-        right = float(test.right[answers].mean()) if answers.any() else None
-        found.append(Promise(precision, float(answers.mean()), right))
-    return found
+        is_answered = test.confidence >= (NEVER if threshold is None else threshold)
+        accuracy = float(test.right[is_answered].mean()) if is_answered.any() else None
+        results.append(Promise(precision, float(is_answered.mean()), accuracy))
+    return results

@@ -1,4 +1,4 @@
-"""The score for each value of a column, and whether it stands out by more than luck."""
+"""Scores the rows with each value of a column, and tests whether they differ from the rest."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -20,12 +20,15 @@ from textsweep.targets.predictions import Predictions
 LENGTH = "(length in characters)"
 WEAKER, STRONGER = "weaker", "stronger"
 FEWEST_TO_TEST = 5  # units in a slice
-_SHUFFLES, _LEVEL = 299, 0.04
-_MOST_VALUES, _MOST_NUMBERS = 200, 12  # past those, the rare are pooled, and numbers are banded
-_CELLS = 3_000_000  # held at one time
+_SHUFFLES, _ALPHA = 299, 0.04
+# Beyond these limits, rare values are pooled, and numbers are cut into bands.
+_MAX_VALUES, _MAX_DISTINCT_NUMBERS = 200, 12
+_MAX_BATCH_CELLS = 3_000_000  # array cells that are in memory at one time
 
 
 class Slice(NamedTuple):
+    """The score of the rows with one value of a column. `verdict` is empty unless significant."""
+
     column: str
     value: str
     rows: int
@@ -39,30 +42,32 @@ class Slice(NamedTuple):
 def score_slices(scored: Predictions, metric: str) -> list[Slice]:
     """Score and test every slice. The weakest comes first, and those too small to test last."""
     scored = scored.paired
-    columns = {name: _values(cells) for name, cells in scored.rows.slices.items()}
-    columns[LENGTH] = _bands(np.array([len(text) for text in scored.rows.texts], float), 3)
+    columns = {name: _slice_values(cells) for name, cells in scored.rows.slices.items()}
+    columns[LENGTH] = _quantile_bands(np.array([len(text) for text in scored.rows.texts], float), 3)
     slices, is_testable, shuffled = list[Slice](), list[bool](), []
     for column, values in columns.items():
-        numbers = numbered(values)
-        for number, value in enumerate(dict.fromkeys(values)):
-            rows = np.flatnonzero(numbers == number).tolist()
+        value_ids = numbered(values)
+        for index, value in enumerate(dict.fromkeys(values)):
+            rows = np.flatnonzero(value_ids == index).tolist()
             part = replace(scored.take(rows), known_units=numbered(scored.units[rows].tolist()))
             score = measure(part, [metric]).get(metric)
             low, high = intervals(part, [metric]).get(metric, (None, None))
             slices.append(Slice(column, value, len(rows), score, low, high))
             is_testable.append(part.units.max() + 1 >= FEWEST_TO_TEST)
-        shuffled.append(_shuffled_scores(scored, numbers, metric))
+        shuffled.append(_shuffled_scores(scored, value_ids, metric))
 
-    gaps = _standardised(np.hstack(shuffled)) * is_testable
-    # Westfall and Young: how often the largest gap of any slice is as large by chance.
-    p_values = (abs(gaps).max(axis=1)[:, None] >= abs(gaps[0]) - 1e-9).mean(axis=0).tolist()
+    z_scores = _standardised(np.hstack(shuffled)) * is_testable
+    # Westfall-Young correction: how often a shuffle gives any slice a z-score this large.
+    p_values = (abs(z_scores).max(axis=1)[:, None] >= abs(z_scores[0]) - 1e-9).mean(axis=0).tolist()
     overall = measure(scored, [metric]).get(metric, 0)
-    for number in np.flatnonzero(is_testable).tolist():
-        gap, tested = gaps[0, number], slices[number]
-        side = STRONGER if signed_score(metric, gap) > 0 else WEAKER
+    for index in np.flatnonzero(is_testable).tolist():
+        z_score, tested = z_scores[0, index], slices[index]
+        direction = STRONGER if signed_score(metric, z_score) > 0 else WEAKER
         # A slice can be weak for its mix of classes and still score above the whole split.
-        is_apart = p_values[number] <= _LEVEL and gap * ((tested.score or 0) - overall) > 0
-        slices[number] = tested._replace(p_value=p_values[number], verdict=side if is_apart else "")
+        is_significant = p_values[index] <= _ALPHA and z_score * ((tested.score or 0) - overall) > 0
+        slices[index] = tested._replace(
+            p_value=p_values[index], verdict=direction if is_significant else ""
+        )
 
     def rank(part: Slice) -> tuple[bool, float]:
         score = np.inf if part.score is None else signed_score(metric, part.score)
@@ -71,22 +76,23 @@ def score_slices(scored: Predictions, metric: str) -> list[Slice]:
     return sorted(slices, key=rank)
 
 
-def _values(cells: Sequence[str]) -> list[str]:
-    """Cells that differ only in how they were typed are one value."""
+def _slice_values(cells: Sequence[str]) -> list[str]:
+    """Return each cell's slice. Cells that differ only in how they were typed share a slice."""
     keys = {cell: value_of(cell) for cell in Counter(cells)}
     counts = Counter(keys[cell] for cell in cells)
-    if len(counts) > _MOST_NUMBERS:
+    if len(counts) > _MAX_DISTINCT_NUMBERS:
         numbers = numbers_in(cells, find_decimal_mark(cells))
         if np.isnan(numbers).sum() == sum(map(is_missing, cells)):
-            return _bands(numbers, 4)
-    kept = sorted(counts, key=lambda key: (-counts[key], key))[:_MOST_VALUES]
+            return _quantile_bands(numbers, 4)
+    kept = sorted(counts, key=lambda key: (-counts[key], key))[:_MAX_VALUES]
     spelling = {
         keys[cell]: cell.strip() for cell in sorted(keys, reverse=True) if keys[cell] in kept
     }
     return [spelling.get(keys[cell], "(others)") if keys[cell] else "(empty)" for cell in cells]
 
 
-def _bands(numbers: Any, count: int) -> list[str]:
+def _quantile_bands(numbers: Any, count: int) -> list[str]:
+    """Return the name of each number's band, out of `count` bands of about equal size."""
     is_known = ~np.isnan(numbers)
     known = np.sort(numbers[is_known])
     bands = np.where(is_known, np.searchsorted(known, numbers) * count // len(known), -1)
@@ -103,27 +109,29 @@ def _shuffled_scores(scored: Predictions, values: Any, metric: str) -> Any:
     with blocks that have the same labels, so every slice keeps its mix of classes.
     """
     blocks = numbered(list(zip(scored.units.tolist(), values.tolist(), strict=True)))
-    kind, formula, _ = definition(metric, scored)
-    (counts,), unpack = kind([replace(scored, known_units=blocks)])
-    block_values, width = values[np.unique(blocks, return_index=True)[1]], values.max() + 1
+    tally_function, formula, _ = definition(metric, scored)
+    (counts,), unpack = tally_function([replace(scored, known_units=blocks)])
+    block_values, value_count = values[np.unique(blocks, return_index=True)[1]], values.max() + 1
     strata = _strata(scored, blocks)
-    by_stratum, random = np.argsort(strata, kind="stable"), np.random.default_rng(width)
+    by_stratum, rng = np.argsort(strata, kind="stable"), np.random.default_rng(value_count)
 
     def shuffle() -> Any:
         shuffled = np.empty_like(block_values)
-        shuffled[by_stratum] = block_values[np.argsort(strata + random.random(len(strata)))]
+        shuffled[by_stratum] = block_values[np.argsort(strata + rng.random(len(strata)))]
         return shuffled
 
     scores = []
-    step = max(1, _CELLS // max(len(strata), width * counts.shape[1]))
+    step = max(1, _MAX_BATCH_CELLS // max(len(strata), value_count * counts.shape[1]))
     for start in range(0, 1 + _SHUFFLES, step):
         orders = [shuffle() if n else block_values for n in range(1 + _SHUFFLES)[start:][:step]]
-        places = np.stack([n * width + order for n, order in enumerate(orders)], axis=1)
+        places = np.stack([n * value_count + order for n, order in enumerate(orders)], axis=1)
         ends = np.arange(0, places.size + 1, len(orders))
-        chosen = sparse.csc_array(
-            (np.ones(places.size), places.ravel(), ends), (len(orders) * width, len(strata))
+        membership = sparse.csc_array(
+            (np.ones(places.size), places.ravel(), ends), (len(orders) * value_count, len(strata))
         )
-        scores.append(formula(unpack((chosen.tocsr() @ counts).toarray())).reshape(-1, width))
+        scores.append(
+            formula(unpack((membership.tocsr() @ counts).toarray())).reshape(-1, value_count)
+        )
     return np.concatenate(scores)
 
 
@@ -142,7 +150,7 @@ def _strata(scored: Predictions, blocks: Any) -> Any:
 
 
 def _standardised(scores: Any) -> Any:
-    """A score that is undefined has no gap."""
+    """Return z-scores within each column. An undefined or constant score gets 0."""
     known = np.ma.masked_invalid(scores)
     deviation = np.ma.masked_less_equal(known.std(axis=0), 1e-9 * abs(known).max(axis=0))
     return ((known - known.mean(axis=0)) / deviation).filled(0)

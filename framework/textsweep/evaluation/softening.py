@@ -1,8 +1,8 @@
 """Softens the probabilities of a model that had no labels to be calibrated on.
 
-The rule guesses the model's accuracy, and scales the scores until the mean confidence equals that
-guess. A model that has moved far from what the class names alone say has usually found clusters
-that are not the classes, so the guess rests on how often the two agree.
+The model's accuracy is estimated, and its scores are scaled until the mean confidence equals that
+estimate. A model that has moved far from what the class names alone predict has usually found
+clusters that are not the classes, so the estimate depends on how often the two agree.
 """
 
 from typing import Any
@@ -14,12 +14,12 @@ from scipy.special import softmax
 from textsweep.plugin.protocols import Labelled
 from textsweep.targets.arrays import Matrix
 
-# Both are shares of the way from chance to a perfect score.
-# benchmarks/names_confidence.py checks them.
+# Skill is accuracy rescaled so that chance is 0 and a perfect score is 1.
+# benchmarks/names_confidence.py checks the first two constants.
 _SKILL_PER_AGREEMENT = 0.8
 _SKILL_IF_UNKNOWN = 0.55
-_LEAST_SKILL = 0.05
-_LOG_SCALES = (-10, 3)
+_MIN_SKILL = 0.05
+_LOG_SCALE_RANGE = (-10, 3)
 
 
 def agreement_with_names(scores: Matrix, vectors: Any, names: Labelled) -> float:
@@ -44,13 +44,13 @@ def softening_factor(scores: Matrix, agreement: float | None) -> float:
     chance = 1 / scores.shape[1]
     skill = _SKILL_IF_UNKNOWN
     if agreement is not None:
-        skill = max(_LEAST_SKILL, _SKILL_PER_AGREEMENT * (agreement - chance) / (1 - chance))
+        skill = max(_MIN_SKILL, _SKILL_PER_AGREEMENT * (agreement - chance) / (1 - chance))
     expected_accuracy = chance + (1 - chance) * skill
 
     def excess_confidence(log_scale: float) -> float:
         confidence = softmax(np.exp(log_scale) * scores, axis=1).max(axis=1).mean()
         return float(confidence - expected_accuracy)
 
-    if excess_confidence(_LOG_SCALES[0]) * excess_confidence(_LOG_SCALES[1]) > 0:
-        return 1  # the scores hardly differ
-    return float(np.exp(brentq(excess_confidence, *_LOG_SCALES)))
+    if excess_confidence(_LOG_SCALE_RANGE[0]) * excess_confidence(_LOG_SCALE_RANGE[1]) > 0:
+        return 1  # no scale gives that confidence, as the scores hardly differ
+    return float(np.exp(brentq(excess_confidence, *_LOG_SCALE_RANGE)))

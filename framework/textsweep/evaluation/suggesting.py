@@ -1,4 +1,4 @@
-"""Picks the unlabelled rows most worth labelling: unsure, varied, and no copies of each other."""
+"""Active learning: picks unlabelled rows to label that are uncertain, varied and not copies."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, islice
@@ -16,14 +16,20 @@ from textsweep.data.spelling import distinct_names, plain_name
 from textsweep.system.errors import UserError
 from textsweep.text.documents import Documents
 
-_CANDIDATES_A_PICK, _FEWEST_CANDIDATES = 10, 500  # the most unsure, which alone are kept
-_CHECKED_AT_ONCE = 500
+# Only this many of the most uncertain rows are kept in memory.
+_CANDIDATES_PER_PICK, _MIN_CANDIDATES = 10, 500
+_NEAR_COPY_BATCH_SIZE = 500
 _SAMPLING = "sampling"
 # Each batch, its position in the pool, and its rows that have a text and no label yet.
 _NewRows = Iterator[tuple[Batch, int, list[int]]]
 
 
 class Candidate(NamedTuple):
+    """A row of the pool that may be suggested.
+
+    `doubt` is the model's uncertainty about the row, or a random number when sampling at random.
+    """
+
     doubt: float
     key: str  # equal for exact copies
     text: str
@@ -41,9 +47,15 @@ def suggest_rows(
     at_random: bool,
     test_texts: Sequence[str] = (),
 ) -> list[Candidate]:
-    """Pick rows to label, the best first. The pool is streamed, and never held.
+    """Pick rows to label, the most useful first. The pool is streamed, and never held in memory.
 
-    `test_texts` are those of the model's run, for a model that has no record of them.
+    Args:
+        predictor: The model whose uncertainty ranks the rows.
+        batches: The pool of unlabelled rows.
+        count: The number of rows to pick.
+        note: Receives remarks for the user.
+        at_random: Draw a uniform random sample instead.
+        test_texts: The test texts of the model's run, for a model that has no record of them.
     """
     predictor.target.require("texts", "suggest is for a model that labels texts.")
     if count < 1:
@@ -51,14 +63,14 @@ def suggest_rows(
     labelled = _labelled_texts(predictor, test_texts, note)
     new_rows = _new_rows(batches, labelled, note)
     if at_random:
-        return _at_random(new_rows, labelled, count, note)
-    most = max(_FEWEST_CANDIDATES, _CANDIDATES_A_PICK * count)
-    candidates = _most_unsure(predictor, new_rows, labelled, most)
+        return _random_sample(new_rows, labelled, count, note)
+    max_candidates = max(_MIN_CANDIDATES, _CANDIDATES_PER_PICK * count)
+    candidates = _most_uncertain(predictor, new_rows, labelled, max_candidates)
     picked = []
     if candidates:
-        doubts = np.array([candidate.doubt for candidate in candidates])
+        uncertainties = np.array([candidate.doubt for candidate in candidates])
         vectors = _vectors(predictor, [candidate.text for candidate in candidates])
-        picked = [candidates[at] for at in pick_varied(doubts, vectors, count)]
+        picked = [candidates[index] for index in pick_varied(uncertainties, vectors, count)]
     if len(picked) < count:
         note(f"The pool has only {len(picked):,} texts that are new and no copies of each other.")
     return picked
@@ -91,16 +103,19 @@ def _documents_of(picked: Sequence[Candidate], predictor: Predictor) -> Document
     return Documents([row.text for row in picked], predictor.scorer.tokenizer, fields)
 
 
-def _at_random(
+def _random_sample(
     new_rows: _NewRows, labelled: Sequence[Fingerprints], count: int, note: Note
 ) -> list[Candidate]:
-    """A fair sample of the rows that have no label yet, with their copies."""
-    draw, kept = np.random.default_rng(0), list[Candidate]()
+    """Return a uniform random sample of the unlabelled rows. Copies within the pool are kept."""
+    rng, kept = np.random.default_rng(0), list[Candidate]()
     for batch, start, rows in new_rows:
-        lots = draw.random(len(batch.rows))
-        drawn = (_candidate(lots[row], batch, start, row) for row in sorted(rows, key=lots.item))
+        random_keys = rng.random(len(batch.rows))
+        drawn = (
+            _candidate(random_keys[row], batch, start, row)
+            for row in sorted(rows, key=random_keys.item)
+        )
         first = islice(_without_near_copies(drawn, labelled), count)
-        kept = sorted([*kept, *first], key=lambda one: one.doubt)[:count]
+        kept = sorted([*kept, *first], key=lambda candidate: candidate.doubt)[:count]
     if len(kept) < count:
         note(f"The pool has only {len(kept):,} texts that are new.")
     return kept
@@ -124,78 +139,84 @@ def _labelled_texts(
 
 def _new_rows(batches: Iterable[Batch], labelled: Sequence[Fingerprints], note: Note) -> _NewRows:
     hashes = np.concatenate([fingerprints.hashes for fingerprints in labelled])
-    start = known = 0
+    start = skipped = 0
     for batch in batches:
         texts = batch.documents.texts
         is_known = np.isin(text_hashes(texts), hashes)
         rows = [row for row, text in enumerate(texts) if text.strip() and not is_known[row]]
         yield batch, start, rows
-        start, known = start + len(texts), known + int(is_known.sum())
-    if known:
-        note(f"Rows that the model was trained on or tested on, which are skipped: {known:,}.")
+        start, skipped = start + len(texts), skipped + int(is_known.sum())
+    if skipped:
+        note(f"Rows that the model was trained on or tested on, which are skipped: {skipped:,}.")
 
 
 def _without_near_copies(
     ranked: Iterator[Candidate], labelled: Sequence[Fingerprints]
 ) -> Iterator[Candidate]:
     """Skip near-copies of labelled texts. That check is slow, so it goes only as far as needed."""
-    while chunk := list(islice(ranked, _CHECKED_AT_ONCE)):
+    while chunk := list(islice(ranked, _NEAR_COPY_BATCH_SIZE)):
         texts = [candidate.text for candidate in chunk]
         is_known = np.any([fingerprints.recognises(texts) for fingerprints in labelled], axis=0)
         yield from compress(chunk, ~is_known)
 
 
-def _candidate(doubt: float, batch: Batch, start: int, at: int) -> Candidate:
-    text, document = batch.documents.texts[at], batch.documents.take([at])
-    return Candidate(doubt, plain(text), text, start + at, batch.rows[at], document)
+def _candidate(uncertainty: float, batch: Batch, start: int, index: int) -> Candidate:
+    text, document = batch.documents.texts[index], batch.documents.take([index])
+    return Candidate(uncertainty, plain(text), text, start + index, batch.rows[index], document)
 
 
-def pick_varied(doubts: NDArray[np.float64], vectors: Any, count: int) -> list[int]:
-    """One by one: the most unsure, less as far as it is like one that is picked already."""
+def pick_varied(uncertainties: NDArray[np.float64], vectors: Any, count: int) -> list[int]:
+    """Greedily pick uncertain rows, discounting each by its similarity to those already picked.
+
+    Returns:
+        The positions of up to `count` rows, in the order that they were picked.
+    """
     from scipy import sparse
 
-    likeness, picked = np.zeros(len(doubts)), list[int]()
-    for _ in range(min(count, len(doubts))):
-        worth = (doubts + 1e-9) * (1 - likeness**2)
-        worth[picked] = -1
-        picked.append(int(worth.argmax()))
+    similarity, picked = np.zeros(len(uncertainties)), list[int]()
+    for _ in range(min(count, len(uncertainties))):
+        priority = (uncertainties + 1e-9) * (1 - similarity**2)
+        priority[picked] = -1
+        picked.append(int(priority.argmax()))
         cosines = vectors @ vectors[picked[-1]].T
         cosines = cosines.toarray().ravel() if sparse.issparse(cosines) else cosines
-        likeness = np.maximum(likeness, cosines).clip(max=1)
+        similarity = np.maximum(similarity, cosines).clip(max=1)
     return picked
 
 
-def _most_unsure(
-    predictor: Predictor, new_rows: _NewRows, labelled: Sequence[Fingerprints], most: int
+def _most_uncertain(
+    predictor: Predictor, new_rows: _NewRows, labelled: Sequence[Fingerprints], max_candidates: int
 ) -> list[Candidate]:
     kept: list[Candidate] = []
     for batch, start, rows in new_rows:
-        doubts = predictor.target.rule.uncertainty(predictor.probabilities(batch.documents)).round(
-            7
-        )
-        kept += [_candidate(doubts[at], batch, start, at) for at in rows]
-        ranked = sorted(kept, key=lambda one: (-one.doubt, one.key))
-        kept = _without_copies(ranked, labelled, most)
+        uncertainties = predictor.target.rule.uncertainty(
+            predictor.probabilities(batch.documents)
+        ).round(7)
+        kept += [_candidate(uncertainties[index], batch, start, index) for index in rows]
+        ranked = sorted(kept, key=lambda candidate: (-candidate.doubt, candidate.key))
+        kept = _without_copies(ranked, labelled, max_candidates)
     return kept
 
 
 def _without_copies(
-    ranked: Sequence[Candidate], labelled: Sequence[Fingerprints], most: int
+    ranked: Sequence[Candidate], labelled: Sequence[Fingerprints], max_candidates: int
 ) -> list[Candidate]:
-    """The first of each family of copies and near-copies, among the first few that differ."""
+    """Keep the top candidate of each family of near-copies, among the top-ranked distinct texts."""
     distinct: dict[str, Candidate] = {}
     for candidate in ranked:
         distinct.setdefault(candidate.key, candidate)
-    first = list(islice(_without_near_copies(iter(distinct.values()), labelled), 2 * most))
-    families = find_families(candidate.text for candidate in first) if first else {}
+    shortlist = list(
+        islice(_without_near_copies(iter(distinct.values()), labelled), 2 * max_candidates)
+    )
+    families = find_families(candidate.text for candidate in shortlist) if shortlist else {}
     by_family: dict[str, Candidate] = {}
-    for candidate in first:
+    for candidate in shortlist:
         by_family.setdefault(families.get(candidate.key, candidate.key), candidate)
-    return list(by_family.values())[:most]
+    return list(by_family.values())[:max_candidates]
 
 
 def _vectors(predictor: Predictor, texts: list[str]) -> Any:
-    """The model's own if it has any, or else TF-IDF of the words; of unit length."""
+    """Return unit-length vectors from the model's embedder, or TF-IDF if it has no embedder."""
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.preprocessing import normalize
 

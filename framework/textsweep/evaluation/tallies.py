@@ -21,26 +21,28 @@ Totals = NDArray[np.float64]  # a row for each sample: the split itself, or a re
 
 
 class Tally(NamedTuple):
-    matrices: list[Any]  # one for each run, all with the same cells
-    unpack: Callable[[Totals], Any]  # names the parts of summed cells
+    """The counts of one or more runs on the same rows, kept for each unit."""
+
+    matrices: list[Any]  # a (units, cells) matrix for each run, all with the same cells
+    unpack: Callable[[Totals], Any]  # turns summed cells into named counts, such as ClassCounts
 
     def whole(self, run: int = 0) -> Any:
-        """One run's counts over every unit."""
+        """Return one run's counts, summed over all units."""
         return self.unpack(np.asarray(self.matrices[run].sum(axis=0))[None])
 
 
 class ClassCounts(NamedTuple):
-    """A column for each class that occurs or is predicted."""
+    """Confusion counts, with a column for each class that occurs or is predicted."""
 
-    hits: Totals  # rows of the class that are predicted to be
+    hits: Totals  # true positives
     claims: Totals  # rows that are predicted to be of the class
-    members: Totals  # rows of the class
+    members: Totals  # rows that truly are of the class (its support)
     classes: NDArray[np.str_]
     positive: str
 
 
 class RankCounts(NamedTuple):
-    """A column for each band of scores, from the highest down."""
+    """Counts for ranking metrics, with a column for each band of scores, highest first."""
 
     positives: Totals
     negatives: Totals
@@ -49,6 +51,8 @@ class RankCounts(NamedTuple):
 
 
 class RowSums(NamedTuple):
+    """The sum of a per-row value, and the number of rows, for each sample."""
+
     total: NDArray[np.float64]
     rows: NDArray[np.float64]
 
@@ -65,13 +69,16 @@ class Moments(NamedTuple):
 
 
 def tally_classes(runs: Sequence[Predictions]) -> Tally:
+    """Count each class's true positives, predictions and support. Unpacks to `ClassCounts`."""
     first, classes = runs[0], _classes(runs)
-    has = _indicators(first.truth, classes)
-    by_unit = _sums(first, np.arange(len(first)), 1, len(first))
+    is_true = _indicators(first.truth, classes)
+    by_unit = _sum_by_unit(first, np.arange(len(first)), 1, len(first))
 
     def count(run: Predictions) -> Any:
-        given = _indicators(run.predicted_labels, classes)
-        return by_unit @ sparse.hstack([has * given, given, has], format="csr")
+        is_predicted = _indicators(run.predicted_labels, classes)
+        return by_unit @ sparse.hstack(
+            [is_true * is_predicted, is_predicted, is_true], format="csr"
+        )
 
     def unpack(totals: Totals) -> ClassCounts:
         hits, claims, members = np.split(totals, 3, axis=1)
@@ -83,76 +90,95 @@ def tally_classes(runs: Sequence[Predictions]) -> Tally:
 
 
 def tally_ranks(runs: Sequence[Predictions]) -> Tally:
+    """Count rows by their score for the positive class. Unpacks to `RankCounts`."""
     first, positive = runs[0], runs[0].target.rule.positive or ""
     scores = [run.with_labels([positive]).outputs[:, 0] for run in runs]
-    return _ranks(first, np.array([label == positive for label in first.truth]), scores)
+    return _tally_score_bands(first, np.array([label == positive for label in first.truth]), scores)
 
 
 def tally_label_ranks(runs: Sequence[Predictions]) -> Tally:
-    """It unpacks to the RankCounts of each label, without the rows below its last positive."""
+    """Count rows by their score for each label. Unpacks to a `RankCounts` for each label.
+
+    The rows that rank below a label's last positive are left out.
+    """
     first, classes = runs[0], _classes(runs)
     scores = [run.with_labels(classes).outputs for run in runs]
     by_label = [
-        _ranks(first, has, [own[:, at] for own in scores], to_the_end=False)
-        for at, has in enumerate(_indicators(first.truth, classes).astype(bool).toarray().T)
+        _tally_score_bands(
+            first, has_label, [run_scores[:, column] for run_scores in scores], to_the_end=False
+        )
+        for column, has_label in enumerate(
+            _indicators(first.truth, classes).astype(bool).toarray().T
+        )
     ]
     cuts = np.cumsum([tally.matrices[0].shape[1] for tally in by_label])[:-1]
 
     def unpack(totals: Totals) -> list[RankCounts]:
         return [_rank_counts(part) for part in np.split(totals, cuts, axis=1)]
 
-    sides = zip(*(tally.matrices for tally in by_label), strict=True)
-    return Tally([sparse.hstack(matrices, "csr") for matrices in sides], unpack)
+    by_run = zip(*(tally.matrices for tally in by_label), strict=True)
+    return Tally([sparse.hstack(matrices, "csr") for matrices in by_run], unpack)
 
 
 def tally_losses(runs: Sequence[Predictions]) -> Tally:
-    chances = (run.target.rule.likelihoods(run.truth, run.outputs) for run in runs)
-    return _row_sums(runs[0], [-np.log(own.clip(1e-15)).mean(axis=1) for own in chances])
+    """Sum the rows' log losses. Unpacks to `RowSums`."""
+    likelihoods = (run.target.rule.likelihoods(run.truth, run.outputs) for run in runs)
+    return _row_sums(runs[0], [-np.log(values.clip(1e-15)).mean(axis=1) for values in likelihoods])
 
 
 def tally_matches(runs: Sequence[Predictions]) -> Tally:
-    """The rows whose answer is wholly right."""
+    """Count the rows whose prediction is entirely correct. Unpacks to `RowSums`."""
     return _row_sums(runs[0], [run.right for run in runs])
 
 
 def tally_in_range(runs: Sequence[Predictions]) -> Tally:
-    """A number is right within its range, which only a model has."""
+    """Count the rows whose prediction interval holds the true number.
+
+    This is separate from `tally_matches` so that it can be marked as needing a model's outputs:
+    baselines have no prediction interval.
+    """
     return tally_matches(runs)
 
 
 def tally_top_three(runs: Sequence[Predictions]) -> Tally:
-    def is_among(run: Predictions) -> Any:
+    """Count the rows whose true class is among the three likeliest. Unpacks to `RowSums`."""
+
+    def is_in_top_three(run: Predictions) -> Any:
         likeliest = np.argsort(-run.outputs, axis=1, kind="stable")[:, :3]
         return np.take_along_axis(run.target.space.indicators(run.truth), likeliest, 1).any(axis=1)
 
-    return _row_sums(runs[0], list(map(is_among, runs)))
+    return _row_sums(runs[0], list(map(is_in_top_three, runs)))
 
 
 def tally_costs(runs: Sequence[Predictions]) -> Tally:
+    """Sum the costs of the predictions. Unpacks to `RowSums`."""
     return _row_sums(
         runs[0], [costs_of(runs[0].target.rule.costs, run.truth, run.predicted) for run in runs]
     )
 
 
 def tally_values(runs: Sequence[Predictions]) -> Tally:
+    """Sum the true and predicted values, their squares and errors. Unpacks to `Moments`."""
     return _moments(runs, runs[0].target.space.values)
 
 
 def tally_places(runs: Sequence[Predictions]) -> Tally:
+    """Tally the `Moments` of the grades' positions in their order, which are evenly spaced."""
     return _moments(runs, runs[0].target.space.ranks)
 
 
 def tally_value_ranks(runs: Sequence[Predictions]) -> Tally:
-    """A resample keeps the ranks that its rows have among all."""
+    """Tally the `Moments` of the values' ranks. A resample keeps the ranks of the full split."""
     return _moments(runs, lambda labels: stats.rankdata(runs[0].target.space.values(labels)))
 
 
 def _moments(runs: Sequence[Predictions], values: Callable[[Sequence[Prediction]], Any]) -> Tally:
     first, true = runs[0], values(runs[0].truth)
-    by_unit = _sums(first, np.arange(len(first)), 1, len(first))
+    by_unit = _sum_by_unit(first, np.arange(len(first)), 1, len(first))
 
     def count(run: Predictions) -> Any:
-        x, y = true - true.mean(), values(run.predicted) - true.mean()  # which keeps their digits
+        # Centring avoids a loss of precision in the squares.
+        x, y = true - true.mean(), values(run.predicted) - true.mean()
         return sparse.csr_array(
             by_unit @ np.stack([x, y, x**2, y**2, abs(x - y), (x - y) ** 2, x**0], 1)
         )
@@ -170,32 +196,41 @@ def _classes(runs: Sequence[Predictions]) -> list[str]:
 
 
 def _indicators(labels: Sequence[Label], classes: Sequence[str]) -> Any:
-    """Sparse: 1 where a row has a class."""
-    column, distinct = {name: at for at, name in enumerate(classes)}, dict.fromkeys(labels)
-    cells = [(row, column[name]) for row, own in enumerate(distinct) for name in names_in(own)]
-    places = tuple(np.array(cells, np.intp).reshape(-1, 2).T)
+    """Return a sparse (rows, classes) matrix, with 1 where a row has a class."""
+    column, distinct = {name: index for index, name in enumerate(classes)}, dict.fromkeys(labels)
+    cells = [(row, column[name]) for row, label in enumerate(distinct) for name in names_in(label)]
+    coordinates = tuple(np.array(cells, np.intp).reshape(-1, 2).T)
     shape = len(distinct), len(classes)
-    return sparse.csr_array((np.ones(len(cells)), places), shape)[numbered(labels)]
+    return sparse.csr_array((np.ones(len(cells)), coordinates), shape)[numbered(labels)]
 
 
-def _ranks(
+def _tally_score_bands(
     first: Predictions,
     is_positive: NDArray[np.bool_],
     scores: Sequence[Any],
     to_the_end: bool = True,
 ) -> Tally:
-    # As ranks, so that the scores of different runs are on one scale.
-    ranks = [stats.rankdata(-own) for own in scores]
-    # A band is a positive's own rank, or all that lies between two of those.
-    marks = np.unique(np.concatenate([rank[is_positive] for rank in ranks]))
+    """Count the positive and negative rows in each band of scores, for each run's `scores`.
 
-    bands = [np.searchsorted(marks, rank) + np.searchsorted(marks, rank, "right") for rank in ranks]
-    filled = np.unique(np.concatenate(bands))
+    Unless `to_the_end` is set, the rows below the last positive are left out.
+    """
+    # Convert scores to ranks, so that different runs are on one scale.
+    ranks = [stats.rankdata(-run_scores) for run_scores in scores]
+    # A band is either the rank of a positive row, or all ranks between two such ranks.
+    positive_ranks = np.unique(np.concatenate([rank[is_positive] for rank in ranks]))
+
+    bands = [
+        np.searchsorted(positive_ranks, rank) + np.searchsorted(positive_ranks, rank, "right")
+        for rank in ranks
+    ]
+    used_bands = np.unique(np.concatenate(bands))
 
     def count(band: NDArray[np.intp]) -> Any:
-        sides = (is_positive, ~is_positive & (to_the_end | (band < 2 * len(marks))))
-        cells = np.searchsorted(filled, band)
-        matrix = sparse.hstack([_sums(first, cells, side, len(filled)) for side in sides], "csr")
+        sides = (is_positive, ~is_positive & (to_the_end | (band < 2 * len(positive_ranks))))
+        cells = np.searchsorted(used_bands, band)
+        matrix = sparse.hstack(
+            [_sum_by_unit(first, cells, side, len(used_bands)) for side in sides], "csr"
+        )
         matrix.eliminate_zeros()
         return matrix
 
@@ -209,11 +244,15 @@ def _rank_counts(totals: Totals) -> RankCounts:
 
 def _row_sums(first: Predictions, values: Sequence[Any]) -> Tally:
     cell = np.zeros(len(first.units), np.intp)
-    rows = _sums(first, cell, 1, 1)
-    matrices = [sparse.hstack([_sums(first, cell, own, 1), rows], "csr") for own in values]
+    rows = _sum_by_unit(first, cell, 1, 1)
+    matrices = [
+        sparse.hstack([_sum_by_unit(first, cell, run_values, 1), rows], "csr")
+        for run_values in values
+    ]
     return Tally(matrices, lambda totals: RowSums(*totals.T))
 
 
-def _sums(run: Predictions, cells: NDArray[np.intp], values: Any, size: int) -> Any:
+def _sum_by_unit(run: Predictions, cells: NDArray[np.intp], values: Any, size: int) -> Any:
+    """Sum each row's value into its unit and cell of a sparse (units, `size`) matrix."""
     amounts = np.ones(len(cells)) * values
     return sparse.csr_array((amounts, (run.units, cells)), (run.units.max() + 1, size))

@@ -4,7 +4,7 @@ from textsweep.targets.target import Target
 
 TWO_CLASS_METRICS = ("f1", "precision", "recall", "roc_auc", "average_precision", "break_even")
 LOWER_IS_BETTER = ("log_loss", "mae", "rmse", "cost")
-_MANY_CLASSES = 10  # with more, the top three are scored too
+_MANY_CLASSES = 10  # with more classes, top-3 accuracy is reported too
 
 
 def metrics_of(target: Target) -> list[str]:
@@ -13,13 +13,21 @@ def metrics_of(target: Target) -> list[str]:
     if not space.has_classes:
         return ["mae", "rmse", "pearson", "spearman", "in_range"]
     if space.is_multilabel:
-        counted = ["f1_micro", "f1_macro", "precision_micro", "recall_micro"]
-        return [*counted, "average_precision", "exact_match", "log_loss"]
+        count_metrics = ["f1_micro", "f1_macro", "precision_micro", "recall_micro"]
+        return [*count_metrics, "average_precision", "exact_match", "log_loss"]
     if space.is_ordered:
         return ["mae", "kappa", "spearman", "accuracy", "log_loss", *cost]
-    of_two = TWO_CLASS_METRICS if target.rule.positive else ()
-    of_many = ["top3_accuracy"] if len(target.labels) > _MANY_CLASSES else []
-    return [*cost, "accuracy", "balanced_accuracy", "f1_macro", *of_two, "log_loss", *of_many]
+    binary_metrics = TWO_CLASS_METRICS if target.rule.positive else ()
+    top_k_metrics = ["top3_accuracy"] if len(target.labels) > _MANY_CLASSES else []
+    return [
+        *cost,
+        "accuracy",
+        "balanced_accuracy",
+        "f1_macro",
+        *binary_metrics,
+        "log_loss",
+        *top_k_metrics,
+    ]
 
 
 def default_metric(target: Target, is_imbalanced: bool = False) -> str:

@@ -10,10 +10,12 @@ from textsweep.evaluation.shares import Corrector
 from textsweep.targets.arrays import Matrix, Values
 
 RISING, FALLING, NO_TREND = "rising", "falling", "none"
-_OVERDISPERSED = 0.1  # the p-value from which periods count as varying by more than sampling
+_OVERDISPERSION_ALPHA = 0.1  # below this p-value, periods vary by more than sampling explains
 
 
 class Trend(NamedTuple):
+    """The direction of one label's share over time: `RISING`, `FALLING` or `NO_TREND`."""
+
     direction: str
     p_value: float  # corrected for the number of labels
 
@@ -40,11 +42,13 @@ def fit_slopes(times: Values, estimates: Matrix, variances: Matrix) -> Slopes:
     degrees = len(times) - 2
     if not degrees:
         return Slopes(slope, 1 / information, np.full(len(slope), np.inf))
-    scatter = (weights * (deviations - slope * centred) ** 2).sum(axis=0)
-    # All labels together show it more surely than one does.
-    together = stats.chi2.sf(scatter.sum(), degrees * len(scatter))
-    is_overdispersed = np.minimum(stats.chi2.sf(scatter, degrees), together) < _OVERDISPERSED
-    variance = np.maximum(1, scatter / degrees) / information
+    chi_squared = (weights * (deviations - slope * centred) ** 2).sum(axis=0)
+    # Pooling all labels detects overdispersion with more power than one label does.
+    pooled_p_value = stats.chi2.sf(chi_squared.sum(), degrees * len(chi_squared))
+    is_overdispersed = (
+        np.minimum(stats.chi2.sf(chi_squared, degrees), pooled_p_value) < _OVERDISPERSION_ALPHA
+    )
+    variance = np.maximum(1, chi_squared / degrees) / information
     return Slopes(slope, variance, np.where(is_overdispersed, degrees, np.inf))
 
 
@@ -69,8 +73,8 @@ def slopes_of_classes(
 
 def trends_of(slopes: Slopes, are_complements: bool) -> list[Trend]:
     """Test each slope. Two shares that add up to 1 are a single test, and need no correction."""
-    ratios = abs(slopes.slope) / np.sqrt(slopes.variance)
-    p_values = (2 * stats.t.sf(ratios, slopes.degrees)).tolist()
+    t_statistics = abs(slopes.slope) / np.sqrt(slopes.variance)
+    p_values = (2 * stats.t.sf(t_statistics, slopes.degrees)).tolist()
     trends = []
     for slope, p_value in zip(
         slopes.slope, p_values if are_complements else holm(p_values), strict=True

@@ -1,4 +1,4 @@
-"""How well each unlabelled text fits the class that a model gives it."""
+"""Scores how typical each unlabelled text is of its predicted class."""
 
 from typing import Any
 
@@ -10,19 +10,23 @@ from scipy import sparse
 def fits(
     vectors: Any, guesses: NDArray[np.intp], names: Any, named: NDArray[np.intp]
 ) -> NDArray[np.float64]:
-    """The mean of two cosines: to the other texts of its class, and to that class's name.
+    """Return the mean of each text's cosines to the rest of its class and to the class's name.
 
-    `names` are the vectors of phrases, and `named` the class of each.
+    Args:
+        vectors: The embeddings of the texts.
+        guesses: The predicted class of each text.
+        names: The embeddings of the phrases that name the classes.
+        named: The class of each phrase.
     """
     from sklearn.preprocessing import normalize
 
-    vectors, names = (own.toarray() if sparse.issparse(own) else own for own in (vectors, names))
-    texts, found = normalize(vectors), np.zeros(len(vectors))
-    for guess in np.unique(guesses):
-        own = texts[guesses == guess]
-        sides = [own.sum(axis=0) - own] if len(own) > 1 else []
-        if guess in named:
-            sides.append(names[named == guess].mean(axis=0, keepdims=True))
-        cosines = [(own * normalize(side)).sum(axis=1) for side in sides]
-        found[guesses == guess] = np.mean(cosines, axis=0) if cosines else 0
-    return found
+    vectors, names = (m.toarray() if sparse.issparse(m) else m for m in (vectors, names))
+    unit_vectors, typicality = normalize(vectors), np.zeros(len(vectors))
+    for class_index in np.unique(guesses):
+        members = unit_vectors[guesses == class_index]
+        centroids = [members.sum(axis=0) - members] if len(members) > 1 else []
+        if class_index in named:
+            centroids.append(names[named == class_index].mean(axis=0, keepdims=True))
+        cosines = [(members * normalize(centroid)).sum(axis=1) for centroid in centroids]
+        typicality[guesses == class_index] = np.mean(cosines, axis=0) if cosines else 0
+    return typicality

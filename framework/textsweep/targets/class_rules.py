@@ -33,7 +33,7 @@ class ClassRule(DecisionRule):
         return Softmax(fits_offset=bool(self.costs))
 
     def configured(self, counts: Counter[str], options: ImbalanceOptions) -> Self:
-        """Of two classes, the positive is the named one, or the rarer, or the later by name."""
+        """Choose the positive one of two classes: the named, the rarer, or the later by name."""
         labels = self.space.labels
         if self.costs and options.asks_for_a_threshold:
             raise UserError("costs decides the threshold. Leave it out, or the imbalance option.")
@@ -59,7 +59,7 @@ class ClassRule(DecisionRule):
     def tuned(
         self, rows: Split, outputs: Matrix, options: ImbalanceOptions, context: Context
     ) -> Self:
-        """Only the positive one of two classes has a threshold, and by default only for F1."""
+        """Tune the threshold of the positive one of two classes. By default, only F1 needs one."""
         positive, precision = self.positive, options.min_precision
         if positive is None or not (precision or self._tunes_for_f1(options)):
             return self
@@ -68,8 +68,8 @@ class ClassRule(DecisionRule):
         has_one_class = len(set(is_positive)) < 2
         if precision:
             context.metrics["model/min_precision"] = precision
-            assured = threshold_for_precision(probabilities, is_positive, units, precision)
-            threshold = assured or NEVER
+            guaranteed = threshold_for_precision(probabilities, is_positive, units, precision)
+            threshold = guaranteed or NEVER
         elif options.tune_threshold == "auto":
             if has_one_class:
                 return self
@@ -110,7 +110,7 @@ class ClassRule(DecisionRule):
         return np.asarray(1 - (first - second))
 
     def mistake(self, truth: Label, predicted: Prediction, outputs: Values) -> tuple[int, float]:
-        """A mistake is as bad as the model was confident."""
+        """Return the predicted class's column, and its probability as the mistake's severity."""
         column = self.space.labels.index(predicted)
         return column, float(outputs[column])
 
@@ -167,7 +167,7 @@ class GradeRule(ClassRule):
         return max(rules, key=kappa)
 
     def mistake(self, truth: Label, predicted: Prediction, outputs: Values) -> tuple[int, float]:
-        """A mistake is as bad as the expected grade is far from the true one."""
+        """Return the predicted grade's column, and the expected grade's distance from the truth."""
         expected = outputs @ self.space.values(self.space.labels)
         distance = abs(expected - self.space.values([truth])[0])
         return self.space.labels.index(predicted), float(distance)

@@ -1,4 +1,4 @@
-"""`costs`: what each mistake costs, as a list or as a square matrix."""
+"""Reads the `costs` file: the cost of each mistake, as a list or as a square matrix."""
 
 import math
 import re
@@ -18,9 +18,9 @@ from textsweep.system.errors import UserError, listing
 
 Costs = dict[str, dict[str, float]]  # by the true label, and then by the predicted
 
-_TRUE = ("label", "true", "actual", "truth", "true label", "actual label", "true class")
-_PREDICTED = ("predicted", "prediction", "predicted label", "predicted class", "pred")
-_COST = ("cost", "costs")
+_TRUE_HEADERS = ("label", "true", "actual", "truth", "true label", "actual label", "true class")
+_PREDICTED_HEADERS = ("predicted", "prediction", "predicted label", "predicted class", "pred")
+_COST_HEADERS = ("cost", "costs")
 _NO_COST = ("", "-", "–", "—", "x", "n/a")  # as people fill the diagonal of a matrix
 
 
@@ -34,19 +34,24 @@ class _Entry(NamedTuple):
 def read_costs(
     path: str, labels: Sequence[str], note: Callable[[str], None], source: Source | None = None
 ) -> Costs:
-    """Read a table of costs, and note one of them in words so that a transposed one is noticed.
+    """Read a table of costs, and describe one in words so that a transposed table is noticed.
 
     Args:
         path: A table with the columns label, predicted and cost; or a matrix with a row for each
             true class and a column for each predicted class.
         labels: The classes, as the data spells them.
-        note: It gets the example.
-        source: Of the dataset, whose options for numbers and encoding hold for this file too.
+        note: Receives the description of that one cost.
+        source: The dataset's source, whose options for numbers and encoding apply to this file too.
     """
     source = source or Source()
-    names = [*_TRUE[:1], *_PREDICTED, *_COST, *(n for n in labels if not n.isdecimal())]
-    how = Reading(names, lambda _: None, usual_encoding=source.encoding)
-    with open_table(Path(path), how) as table:
+    names = [
+        *_TRUE_HEADERS[:1],
+        *_PREDICTED_HEADERS,
+        *_COST_HEADERS,
+        *(n for n in labels if not n.isdecimal()),
+    ]
+    reading = Reading(names, lambda _: None, usual_encoding=source.encoding)
+    with open_table(Path(path), reading) as table:
         table = replace(table, rows=list(table.rows))
     spelling = {identity(label): label for label in labels} | {label: label for label in labels}
 
@@ -85,7 +90,11 @@ def read_costs(
 
 
 def _entries(table: Table, is_class: Callable[[str], bool]) -> Iterator[_Entry]:
-    positions = [columns.guess_column(table, names) for names in (_TRUE, _PREDICTED, _COST)]
+    """Yield the costs in a table, whether it is a list or a matrix."""
+    positions = [
+        columns.guess_column(table, names)
+        for names in (_TRUE_HEADERS, _PREDICTED_HEADERS, _COST_HEADERS)
+    ]
     if None not in positions:
         for row in table.rows:
             yield _Entry(row.line, *(row.cells[position or 0] for position in positions))
@@ -95,15 +104,23 @@ def _entries(table: Table, is_class: Callable[[str], bool]) -> Iterator[_Entry]:
     if table.has_header:
         rows.insert(0, Row(rows[0].line - 1 if rows else 1, table.columns))
     header, *body = rows
-    used = [n for n in range(len(header.cells)) if any(row.cells[n].strip() for row in rows)]
-    # A column of remarks has neither a class in its header nor a number below.
-    costed = [
-        n for n in used if is_class(header.cells[n]) or any(is_number(row.cells[n]) for row in body)
+    used_columns = [
+        n for n in range(len(header.cells)) if any(row.cells[n].strip() for row in rows)
     ]
-    named = [n for n in used if not is_class(header.cells[n])]
-    name_column = max(named, key=lambda n: sum(is_class(r.cells[n]) for r in body), default=None)
-    costed = [n for n in costed if n != name_column]
-    if not costed or 2 * sum(is_class(header.cells[n]) for n in costed) < len(costed):
+    # A column of remarks has neither a class in its header nor a number below.
+    cost_columns = [
+        n
+        for n in used_columns
+        if is_class(header.cells[n]) or any(is_number(row.cells[n]) for row in body)
+    ]
+    non_class_columns = [n for n in used_columns if not is_class(header.cells[n])]
+    name_column = max(
+        non_class_columns, key=lambda n: sum(is_class(r.cells[n]) for r in body), default=None
+    )
+    cost_columns = [n for n in cost_columns if n != name_column]
+    if not cost_columns or 2 * sum(is_class(header.cells[n]) for n in cost_columns) < len(
+        cost_columns
+    ):
         raise UserError(
             f"{table.path} needs the columns label, predicted and cost; or a matrix with the true "
             "classes in its first column and the predicted classes in its header. Its columns: "
@@ -117,7 +134,7 @@ def _entries(table: Table, is_class: Callable[[str], bool]) -> Iterator[_Entry]:
     # The corner names the first column, as in `predicted` or `predicted \ actual`.
     is_transposed = re.match(r"(?i)\W*pred[^→>]*$", header.cells[name_column])
     for row in body:
-        for position in costed:
+        for position in cost_columns:
             pair = row.cells[name_column], header.cells[position]
             true, predicted = reversed(pair) if is_transposed else pair
             cell = row.cells[position]
@@ -127,7 +144,7 @@ def _entries(table: Table, is_class: Callable[[str], bool]) -> Iterator[_Entry]:
 
 
 def _note_example(path: str, costs: Costs, note: Callable[[str], None]) -> None:
-    """Choose the mistake that differs most from its reverse."""
+    """Describe the mistake whose cost most exceeds the cost of its reverse."""
 
     def cost_of(true: str, predicted: str) -> float:
         return costs.get(true, {}).get(predicted, 1)

@@ -1,4 +1,4 @@
-"""Tells when labels that are taken for classes look like grades or numbers."""
+"""Warns when labels that are treated as classes look like grades or numbers."""
 
 from collections.abc import Callable
 
@@ -7,31 +7,35 @@ from textsweep.data.numbers import parse_number
 from textsweep.data.spelling import identity
 from textsweep.system.errors import UserError, listing
 
-_MANY = 20  # different numbers
-_IN_WORDS = (["low", "medium", "high"], ["poor", "fair", "good", "excellent"])
+_MANY_DISTINCT_NUMBERS = 20
+_GRADE_SCALES = (["low", "medium", "high"], ["poor", "fair", "good", "excellent"])
 
 
 def hint_at_target(corpus: Corpus, note: Callable[[str], None]) -> None:
-    """Only for a table whose `dataset.target` is not set."""
+    """Suggest another kind of target, for a table whose `dataset.target` is not set.
+
+    Raises:
+        UserError: The labels are so many different numbers that they are unlikely to be classes.
+    """
     rows = corpus.train
     if corpus.target or not (
         corpus.source.text_columns and rows and isinstance(rows.labels[0], str)
     ):
         return
     counts = label_counts(rows)
-    for words in (own for own in _IN_WORDS if set(own) == set(map(identity, counts))):
+    for words in (scale for scale in _GRADE_SCALES if set(scale) == set(map(identity, counts))):
         note(f"The labels look like grades. Try 'dataset.order=[{','.join(words)}]'")
     numbers = [number for label in counts if (number := parse_number(label, ".")) is not None]
     if len(numbers) < 0.9 * len(counts):
         return
     are_whole = all(number.is_integer() for number in numbers)
-    if len(counts) > _MANY and (not are_whole or counts.total() < 2 * len(counts)):
+    if len(counts) > _MANY_DISTINCT_NUMBERS and (not are_whole or counts.total() < 2 * len(counts)):
         raise UserError(
             f"The labels are {len(counts):,} different numbers ({listing(counts, 3)}). To predict "
             "the number, add dataset.target=number. If they are codes, add dataset.target=classes. "
             "If the column is an id or a text, name another in dataset.label_column"
         )
-    if len(counts) > _MANY and max(numbers) - min(numbers) >= len(counts):
+    if len(counts) > _MANY_DISTINCT_NUMBERS and max(numbers) - min(numbers) >= len(counts):
         note("The labels are many different numbers. If they are amounts: dataset.target=number")
     elif min(numbers) >= 0.5 and len(counts) >= 4 and max(numbers) in (4, 5, 7, 10):
         note("The labels look like ratings. If they are, add dataset.target=ordered")

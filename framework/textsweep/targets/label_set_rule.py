@@ -43,8 +43,8 @@ class LabelSetRule(DecisionRule):
         return self
 
     def decide(self, outputs: Matrix) -> list[Label]:
-        labels, is_given = self.space.labels, outputs >= self._thresholds_in_order()
-        return [tuple(labels[n] for n in np.flatnonzero(row).tolist()) for row in is_given]
+        labels, is_predicted = self.space.labels, outputs >= self._thresholds_in_order()
+        return [tuple(labels[n] for n in np.flatnonzero(row).tolist()) for row in is_predicted]
 
     def tuned(
         self, rows: Split, outputs: Matrix, options: ImbalanceOptions, context: Context
@@ -79,9 +79,9 @@ class LabelSetRule(DecisionRule):
         return np.asarray((nearness_to(self._thresholds_in_order(), outputs) ** 2).sum(axis=1))
 
     def mistake(self, truth: Label, predicted: Prediction, outputs: Values) -> tuple[int, float]:
-        """The label to explain is the one that was given or withheld wrongly most confidently."""
-        has_label, is_given = self.space.indicators([truth, predicted])
-        confidences = np.where(is_given, outputs, 1 - outputs) * (has_label != is_given)
+        """Return the column and confidence of the most confidently wrong yes-or-no choice."""
+        has_label, is_predicted = self.space.indicators([truth, predicted])
+        confidences = np.where(is_predicted, outputs, 1 - outputs) * (has_label != is_predicted)
         return int(confidences.argmax()), float(confidences.max())
 
     def _thresholds_in_order(self) -> list[float]:

@@ -43,15 +43,19 @@ def check_grades(rows: Split, grade_values: Mapping[str, float]) -> None:
 
 
 def grade_number(label: str) -> float | None:
+    """Return the number that a grade's name spells, or None if it is not a number."""
     return parse_number(label, ".")
 
 
 def order_of_grades(corpus: Corpus) -> list[str]:
-    """Spelt as the data spells it."""
-    found = sorted(label_counts(*corpus.splits.values()))
+    """Return the grades, lowest first and spelled as in the data.
+
+    The order comes from `dataset.order`, or else from the grades' numeric values.
+    """
+    labels = sorted(label_counts(*corpus.splits.values()))
     if not corpus.order:
-        words = [label for label in found if grade_number(label) is None]
-        if words and len(words) < len(found) - len(words):
+        words = [label for label in labels if grade_number(label) is None]
+        if words and len(words) < len(labels) - len(words):
             raise UserError(
                 f"{_first_place(corpus, words[0])}: '{words[0][:40]}' is not a number, as the "
                 f"other grades are. If it means no answer, set {_as_unlabelled(words)}. If it is a "
@@ -59,15 +63,17 @@ def order_of_grades(corpus: Corpus) -> list[str]:
             )
         if words:
             raise UserError(
-                f"The labels ({listing(found)}) are not all numbers. Give their order, the lowest "
+                f"The labels ({listing(labels)}) are not all numbers. Give their order, the lowest "
                 "first, as in 'dataset.order=[low,medium,high]'"
             )
-        return sorted(found, key=lambda label: grade_number(label) or 0)
-    spelling = {identity(label): label for label in found}
-    order = [name if name in found else spelling.get(identity(name), name) for name in corpus.order]
+        return sorted(labels, key=lambda label: grade_number(label) or 0)
+    spelling = {identity(label): label for label in labels}
+    order = [
+        name if name in labels else spelling.get(identity(name), name) for name in corpus.order
+    ]
     if len(set(order)) < len(order):
         raise UserError(f"dataset.order names a grade twice: {listing(order)}.")
-    if others := [label for label in found if label not in order]:
+    if others := [label for label in labels if label not in order]:
         raise UserError(
             f"{_first_place(corpus, others[0])}: dataset.order lacks these labels of the data: "
             f"{listing(others)}. If they mean no answer, set {_as_unlabelled(others)}. If they are "

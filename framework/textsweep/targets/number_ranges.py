@@ -1,16 +1,16 @@
-"""Where a number can lie: the bounds that its labels suggest, and its prediction interval."""
+"""Infers the bounds of a numeric target from its labels, and fits its prediction intervals."""
 
 import numpy as np
 
 from textsweep.targets.arrays import Matrix, Values
 
-OUTSIDE = 0.05  # the share of new values that is below the interval, and that above it
-_TOPS_OF_SCALES = (1, 5, 10, 100)
+OUTSIDE = 0.05  # the share of new values that fall on each side of the interval
+_SCALE_MAXIMA = (1, 5, 10, 100)
 _NEAR_THE_TOP = 0.8
-_MOST_POINTS_OF_A_SCALE, _ROWS_PER_POINT = 21, 5
-_PILE = 0.02  # the share of the labels at their maximum that marks it as a ceiling
-_ROWS_PER_BAND, _MOST_BANDS = 30, 8
-_PRIOR_ROWS = 150  # a band of so many rows trusts its own quantiles as much as those of all rows
+_MAX_SCALE_POINTS, _ROWS_PER_POINT = 21, 5
+_CEILING_SHARE = 0.02  # the share of the labels at their maximum that marks it as a ceiling
+_ROWS_PER_BAND, _MAX_BANDS = 30, 8
+_PRIOR_ROWS = 150  # a band of this size weights its own quantiles and the overall ones equally
 
 
 def inferred_bounds(labels: Values) -> tuple[float | None, float | None]:
@@ -21,12 +21,12 @@ def inferred_bounds(labels: Values) -> tuple[float | None, float | None]:
     """
     low, high = float(labels.min()), float(labels.max())
     points = len(np.unique(labels))
-    if points <= min(_MOST_POINTS_OF_A_SCALE, len(labels) / _ROWS_PER_POINT):
+    if points <= min(_MAX_SCALE_POINTS, len(labels) / _ROWS_PER_POINT):
         return low, high
     if low < 0:
         return None, 0 if high <= 0 else None
-    has_ceiling = (labels == high).sum() >= max(3, _PILE * len(labels))
-    tops = [top for top in _TOPS_OF_SCALES if _NEAR_THE_TOP * top <= high <= top]
+    has_ceiling = (labels == high).sum() >= max(3, _CEILING_SHARE * len(labels))
+    tops = [top for top in _SCALE_MAXIMA if _NEAR_THE_TOP * top <= high <= top]
     top = tops[0] if tops else high if has_ceiling else None
     return 1 if top in (5, 10) and 1 <= low < 2 else 0, top
 
@@ -42,9 +42,9 @@ def interval_margins(predicted: Values, errors: Values) -> tuple[Values, Matrix]
         Predictions to interpolate between, in rising order; and for each of those, what to add to
         get the low and the high end of the interval: (2, knots).
     """
-    count = int(np.clip(len(errors) // _ROWS_PER_BAND, 1, _MOST_BANDS))
+    band_count = int(np.clip(len(errors) // _ROWS_PER_BAND, 1, _MAX_BANDS))
     ranks = np.searchsorted(np.sort(predicted), predicted)
-    band_of_row = np.unique(ranks * count // len(errors), return_inverse=True)[1]
+    band_of_row = np.unique(ranks * band_count // len(errors), return_inverse=True)[1]
     bands = [band_of_row == band for band in range(band_of_row.max() + 1)]
     sizes = np.bincount(band_of_row)
     knots = np.array([np.median(predicted[band]) for band in bands])
@@ -58,16 +58,16 @@ def interval_margins(predicted: Values, errors: Values) -> tuple[Values, Matrix]
     noise = np.mean((deviations / spreads[band_of_row] - 1) ** 2) + 1e-9
     spreads = np.exp(_shrunk(np.log(spreads), noise / sizes))
 
-    standard = errors - np.interp(predicted, knots, centres)
-    standard /= np.interp(predicted, knots, spreads)
-    overall = _quantiles(standard)[:, None]
-    by_band = np.stack([_quantiles(standard[band]) for band in bands], axis=1)
-    trust = sizes**2 / (sizes**2 + _PRIOR_ROWS**2)
-    return knots, centres + spreads * (overall + trust * (by_band - overall))
+    standardised = errors - np.interp(predicted, knots, centres)
+    standardised /= np.interp(predicted, knots, spreads)
+    overall = _quantiles(standardised)[:, None]
+    by_band = np.stack([_quantiles(standardised[band]) for band in bands], axis=1)
+    band_weight = sizes**2 / (sizes**2 + _PRIOR_ROWS**2)
+    return knots, centres + spreads * (overall + band_weight * (by_band - overall))
 
 
 def _quantiles(errors: Values) -> Values:
-    """A new error is as likely to fall into any gap between the held-out ones."""
+    """Return the tail quantiles, given that a new error is equally likely to fall in any gap."""
     return np.quantile(errors, [OUTSIDE, 1 - OUTSIDE], method="weibull")
 
 

@@ -76,7 +76,7 @@ class NumberRule(DecisionRule):
         return np.asarray((low - rounding <= true) & (true <= high + rounding))
 
     def mistake(self, truth: Label, predicted: Prediction, outputs: Values) -> tuple[int, float]:
-        """A mistake is as bad as its absolute error."""
+        """Return column 0, and the absolute error as the severity of the mistake."""
         return 0, abs(float(str(truth)) - float(outputs[0]))
 
     @property

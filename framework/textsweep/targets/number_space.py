@@ -17,8 +17,8 @@ from textsweep.targets.label_values import read_numbers
 from textsweep.targets.number_ranges import inferred_bounds
 
 HIGHER = "higher"  # the name of a model's one output, which explanations speak for or against
-_MOST_BANDS, _ROWS_PER_BAND = 10, 30
-_HEADROOM = 10  # times the largest label, beyond which an exponential may not run away
+_MAX_BANDS, _ROWS_PER_BAND = 10, 30
+_HEADROOM = 10  # on the log scale, predictions are capped at this multiple of the largest label
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class Numbers(LabelSpace):
 
     def strata(self, truth: Sequence[Label]) -> Sequence[str]:
         """Cut the numbers into bands that have about equally many rows."""
-        values, bands = self.values(truth), min(_MOST_BANDS, 1 + len(truth) // _ROWS_PER_BAND)
+        values, bands = self.values(truth), min(_MAX_BANDS, 1 + len(truth) // _ROWS_PER_BAND)
         return list(map(str, np.searchsorted(np.sort(values), values) * bands // len(values)))
 
     def as_classes(self, truth: Sequence[Label]) -> Sequence[Label]:

@@ -1,4 +1,4 @@
-"""What the networks minimise. It imports only torch and numpy, as they do."""
+"""The networks' loss functions. Like the networks, this module imports only torch and numpy."""
 
 from typing import Any
 
@@ -9,7 +9,11 @@ from torch import Tensor, nn
 
 
 def losses_of(scores: Tensor, targets: Tensor) -> Tensor:
-    """Each text's loss. Its target is a class's position, a number, or a boolean for each label."""
+    """Return each text's loss.
+
+    The loss is squared error for numbers, cross-entropy for class indices, and binary cross-entropy
+    summed over labels for a boolean matrix.
+    """
     if targets.is_floating_point():
         return (scores[:, 0].float() - targets) ** 2
     if targets.ndim == 1:
@@ -21,7 +25,10 @@ def losses_of(scores: Tensor, targets: Tensor) -> Tensor:
 
 
 def start_at_label_shares(head: nn.Linear, targets: NDArray[Any]) -> None:
-    """With several labels, or the first steps would go to learning that most are absent."""
+    """For multi-label targets, initialise each label's bias to the log-odds of its frequency.
+
+    Otherwise the first steps would be spent on learning that most labels are absent.
+    """
     if targets.ndim == 2:
-        shares = (targets.sum(axis=0) + 0.5) / (len(targets) + 1)
-        head.bias.data.copy_(torch.tensor(np.log(shares / (1 - shares))))
+        frequencies = (targets.sum(axis=0) + 0.5) / (len(targets) + 1)
+        head.bias.data.copy_(torch.tensor(np.log(frequencies / (1 - frequencies))))

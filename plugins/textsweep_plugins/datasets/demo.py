@@ -1,4 +1,4 @@
-"""Reviews that a language model wrote and labelled. They show the tool, and measure nothing."""
+"""Reviews that a language model wrote and labelled, for demonstration and not for benchmarks."""
 
 from pathlib import Path
 
@@ -7,11 +7,12 @@ from textsweep_plugins.datasets import DemoOptions
 
 
 def load(options: DemoOptions, context: Context) -> Corpus:
+    """Return the demo reviews that ship with the package."""
     path = Path(__file__).with_name("demo_reviews.csv")
     context.note(
         "The demo reviews are model-written and model-labelled: scores on them show little."
     )
     reviews = read_examples(path, context, text_column="text", label_column="label")
-    # By its name alone: where the package is installed says nothing about the data.
+    # Record only the file's name: where the package is installed says nothing about the data.
     lines = [origin[1] for origin in reviews.origins if origin]
     return Corpus(reviews.with_origins((path.name, line) for line in lines))

@@ -18,71 +18,86 @@ _CLASSES = {
     SstTask.fine: ("very negative", "negative", "neutral", "positive", "very positive"),
     SstTask.rare_words: ("strong", "other", "other", "other", "strong"),
 }
-# The treebank's escapes, and what people write.
+# The treebank's escapes, and the characters that they stand for.
 _ESCAPES = {"-LRB-": "(", "-RRB-": ")", "``": '"', "''": '"', "`": "'"}
-_PIECE = r"[^ \t()]+"  # nltk's own pattern splits the words that hold a no-break space
+_TOKEN_PATTERN = r"[^ \t()]+"  # nltk's own pattern splits the words that hold a no-break space
 
 
 class Phrase(NamedTuple):
+    """A span of a sentence, with its sentiment rating."""
+
     start: int  # in words
     end: int
     rating: int  # from 0, very negative, to 4
 
 
 class Sentence(NamedTuple):
+    """A parsed tree: its words and all its rated phrases."""
+
     words: list[str]
-    phrases: list[Phrase]  # the words' own in order, among the others; the whole sentence last
+    # in post-order, so single words are in order and the whole sentence is last
+    phrases: list[Phrase]
     origin: tuple[str, int]  # its file and line
 
 
 def load(options: SstOptions, context: Context) -> Corpus:
+    """Return the treebank's standard splits for the chosen task, downloading it if necessary."""
     by_word, is_ordered = options.task == SstTask.rare_words, options.target == "ordered"
     if by_word and is_ordered:
         raise UserError("The task rare_words has no grades. Leave out dataset.target.")
     options = replace(options, task=SstTask.fine) if is_ordered else options
     if by_word and options.phrases:
         raise UserError("dataset.phrases is for the tasks binary and fine. Leave it out.")
-    cure = "You can also fetch it yourself and set dataset.path to it."
+    hint = "You can also fetch it yourself and set dataset.path to it."
     path = Path(
-        options.path or context.download(options.url, sha256=options.sha256, otherwise=cure)
+        options.path or context.download(options.url, sha256=options.sha256, otherwise=hint)
     ).expanduser()
-    splits, every = {}, []
+    splits, all_sentences = {}, []
     for name in ("train", "dev", "test"):
         sentences = list(parse(*_read(path, f"{name}.txt")))
-        every += sentences
+        all_sentences += sentences
         if by_word:
-            splits[name] = _words(sentences, options.window)
+            splits[name] = _word_split(sentences, options.window)
         else:
             phrases = options.phrases and name == "train"
-            splits[name] = _texts(name, sentences, options.task, phrases, context)
+            splits[name] = _text_split(name, sentences, options.task, phrases, context)
     train, dev, test = splits["train"], splits["dev"], splits["test"]
     if by_word:
         return Corpus(train, dev, test, window=options.window)
-    corpus = Corpus(train, dev, test, rationales=_rationales(every, options.task))
+    corpus = Corpus(train, dev, test, rationales=_rationales(all_sentences, options.task))
     grades = list(map(str, _CLASSES[SstTask.fine]))
     return replace(corpus, target="ordered", order=grades) if is_ordered else corpus
 
 
 def _rationales(sentences: Sequence[Sentence], task: SstTask) -> dict[str, frozenset[str]]:
-    """For each class that takes a side, the words that the treebank rates on that side."""
+    """Return, for each positive or negative class, the words rated with the same polarity."""
     rated = {
         (s.words[p.start], p.rating) for s in sentences for p in s.phrases if p.end - p.start == 1
     }
     return {
-        str(_CLASSES[task][rating]): frozenset(word for word, own in rated if own in side)
-        for side in ((0, 1), (3, 4))
-        for rating in side
+        str(_CLASSES[task][rating]): frozenset(
+            word for word, word_rating in rated if word_rating in polarity
+        )
+        for polarity in ((0, 1), (3, 4))
+        for rating in polarity
     }
 
 
 def parse(text: str, place: str) -> Iterator[Sentence]:
-    """A tree a line, as in (3 (2 It) (4 shines))."""
+    """Yield the sentences of a file with one tree on each line, such as (3 (2 It) (4 shines)).
+
+    Args:
+        text: The file's contents.
+        place: The file's name, for error messages and the sentences' origins.
+    """
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         if line.strip():
             sentence = Sentence([], [], (place, number))
             try:
                 _walk(
-                    Tree.fromstring(line.strip(), node_pattern=_PIECE, leaf_pattern=_PIECE),
+                    Tree.fromstring(
+                        line.strip(), node_pattern=_TOKEN_PATTERN, leaf_pattern=_TOKEN_PATTERN
+                    ),
                     sentence,
                 )
             except (ValueError, RecursionError) as error:
@@ -95,6 +110,7 @@ def parse(text: str, place: str) -> Iterator[Sentence]:
 
 
 def _walk(tree: Tree, sentence: Sentence) -> None:
+    """Append a tree's words and phrases to `sentence`."""
     if tree.label() not in ("0", "1", "2", "3", "4"):
         raise ValueError(f"the label '{tree.label()}' is not from 0 to 4")
     start = len(sentence.words)
@@ -108,7 +124,8 @@ def _walk(tree: Tree, sentence: Sentence) -> None:
     sentence.phrases.append(Phrase(start, len(sentence.words), int(tree.label())))
 
 
-def _words(sentences: Sequence[Sentence], window: int) -> Split:
+def _word_split(sentences: Sequence[Sentence], window: int) -> Split:
+    """Return a row for each word, grouped by sentence, with its neighbours as context fields."""
     classes = _CLASSES[SstTask.rare_words]
     return Split(
         [word for sentence in sentences for word in sentence.words],
@@ -118,9 +135,10 @@ def _words(sentences: Sequence[Sentence], window: int) -> Split:
     ).with_origins(sentence.origin for sentence in sentences for _ in sentence.words)
 
 
-def _texts(
+def _text_split(
     name: str, sentences: Sequence[Sentence], task: SstTask, phrases: bool, context: Context
 ) -> Split:
+    """Return a row for each sentence or distinct phrase, except those that have no class."""
     rows = [
         (" ".join(sentence.words[start:end]), _CLASSES[task][rating], sentence.origin)
         for sentence in sentences
@@ -137,15 +155,15 @@ def _texts(
 
 
 def _read(path: Path, name: str) -> tuple[str, str]:
-    """The text of the one file of this name in a folder or zip archive, and its place."""
+    """Return the text and location of the only file with this name in a folder or zip archive."""
     if path.is_dir():
-        found = _only([str(file) for file in path.rglob(name)], name, path)
-        with open_file(found) as file:
-            return decode(file.read())[0], found
+        match = _only_match([str(file) for file in path.rglob(name)], name, path)
+        with open_file(match) as file:
+            return decode(file.read())[0], match
     try:
         with open_file(path) as file, zipfile.ZipFile(file) as archive:
-            found = _only([n for n in archive.namelist() if Path(n).name == name], name, path)
-            return decode(archive.read(found))[0], f"{path}: {found}"
+            match = _only_match([n for n in archive.namelist() if Path(n).name == name], name, path)
+            return decode(archive.read(match))[0], f"{path}: {match}"
     except (zipfile.BadZipFile, zlib.error) as error:
         raise UserError(
             f"{path} is not a whole zip archive ({error}). "
@@ -153,10 +171,10 @@ def _read(path: Path, name: str) -> tuple[str, str]:
         ) from error
 
 
-def _only(found: list[str], name: str, path: Path) -> str:
-    if len(found) != 1:
+def _only_match(matches: list[str], name: str, path: Path) -> str:
+    if len(matches) != 1:
         raise UserError(
-            f"{path} holds {len(found)} files named {name}. Set dataset.path to "
+            f"{path} holds {len(matches)} files named {name}. Set dataset.path to "
             "trainDevTestTrees_PTB.zip, or to a folder with train.txt, dev.txt and test.txt."
         )
-    return found[0]
+    return matches[0]

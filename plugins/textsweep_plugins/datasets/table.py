@@ -1,8 +1,9 @@
-"""The user's own files."""
+"""`dataset=table`: the user's own files."""
 
 from textsweep import Context, Corpus, read_corpus
 from textsweep_plugins.datasets import TableOptions
 
 
 def load(options: TableOptions, context: Context) -> Corpus:
+    """Read the corpus from the files and columns that the options name."""
     return read_corpus(context=context, **vars(options))

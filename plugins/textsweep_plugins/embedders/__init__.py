@@ -1,4 +1,4 @@
-"""The built-in embedders' options and registrations. Defaults stand in conf/embedder/."""
+"""The options and registrations of the built-in embedders. Defaults are in conf/embedder/."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -13,6 +13,8 @@ Count = Annotated[int, Ge(1)]
 
 @dataclass
 class TfidfOptions:
+    """The options of `embedder=tfidf`."""
+
     ngrams: Count
     characters: bool
     min_count: Count
@@ -21,6 +23,8 @@ class TfidfOptions:
 
 @dataclass
 class Word2VecOptions:
+    """The options of `embedder=word2vec`."""
+
     path: str | None
     keep_words: Annotated[int, Ge(0)]
     dimensions: Count
@@ -33,6 +37,8 @@ class Word2VecOptions:
 
 @dataclass
 class GloveOptions:
+    """The options of `embedder=glove`."""
+
     name: str
     path: str | None
     keep_words: Annotated[int, Ge(0)]
@@ -41,10 +47,14 @@ class GloveOptions:
 
 @dataclass
 class RandomOptions:
+    """The options of `embedder=random`."""
+
     dimensions: Count
 
 
 class Precision(StrEnum):
+    """The number format in which a pretrained encoder computes."""
+
     auto = "auto"
     float32 = "float32"
     bfloat16 = "bfloat16"
@@ -53,10 +63,12 @@ class Precision(StrEnum):
 
 @dataclass
 class SentenceOptions:
+    """The options of `embedder=sentence`."""
+
     name: str
     max_tokens: Count | None
     batch_size: Count
-    # Earlier models were saved without these.
+    # These have defaults because older saved models lack them.
     prefix: str | None = None
     windows: Count | None = 1
     centre: bool = False
@@ -66,6 +78,8 @@ class SentenceOptions:
 
 @dataclass
 class StaticOptions:
+    """The options of `embedder=static`."""
+
     name: str
     dimensions: Count
     pairs: bool
@@ -73,12 +87,15 @@ class StaticOptions:
 
 @dataclass
 class UnionOptions:
-    parts: list[Any]  # names in the config; the host makes each a Part
+    """The options of `embedder=union`."""
+
+    parts: list[Any]  # names in the config, which the host converts to `Part` objects
 
 
 @hookimpl
 def textsweep_embedders() -> list[Registration]:
-    both = ["document_vectors", "word_vectors", "token_parts"]
+    """Register the built-in embedders."""
+    word_mean_capabilities = ["document_vectors", "word_vectors", "token_parts"]
     return [
         Registration(
             "tfidf",
@@ -92,7 +109,7 @@ def textsweep_embedders() -> list[Registration]:
             "Mean of word2vec vectors, trained on your texts or read from a file",
             Word2VecOptions,
             f"{__name__}.word2vec:Word2Vec",
-            provides=both,
+            provides=word_mean_capabilities,
             files=["path"],
         ),
         Registration(
@@ -100,7 +117,7 @@ def textsweep_embedders() -> list[Registration]:
             "Mean of GloVe vectors, downloaded by name or read from a file",
             GloveOptions,
             f"{__name__}.glove:Glove",
-            provides=[*both, "deterministic"],
+            provides=[*word_mean_capabilities, "deterministic"],
             files=["path"],
         ),
         Registration(

@@ -1,4 +1,4 @@
-"""Gets the table of `embedder=static`: from a model2vec model, or distilled from an encoder."""
+"""Builds the token table of `embedder=static`, from a model2vec model or a distilled encoder."""
 
 import hashlib
 import io
@@ -20,33 +20,34 @@ from textsweep_plugins.quantised import Quantised
 
 
 def token_table(options: StaticOptions, context: Context) -> TokenTable:
-    """It is made once, and kept in the cache."""
-    source, kept = source_of(options.name), context.cache_dir / "static"
-    kept.mkdir(parents=True, exist_ok=True)
-    with FileLock(kept / ".lock"):
-        if not (kept / _key(source, options)).is_dir():
-            table = _as_table(_opened(source, options, context), options.dimensions)
-            with atomic_path(kept / _key(source, options)) as draft:
+    """Return the token table of `options.name`. It is built once, then read from the cache."""
+    source, cache = source_of(options.name), context.cache_dir / "static"
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(cache / ".lock"):
+        if not (cache / _cache_key(source, options)).is_dir():
+            table = _as_table(_load_or_distil(source, options, context), options.dimensions)
+            with atomic_path(cache / _cache_key(source, options)) as draft:
                 draft.mkdir()
                 table.save(draft)
     context.tags.update(hub_revision(options.name))
-    return TokenTable.load(kept / _key(source, options))
+    return TokenTable.load(cache / _cache_key(source, options))
 
 
-def _key(source: str, options: StaticOptions) -> str:
-    """It changes with the model's commit on the hub, or with a file in its folder."""
+def _cache_key(source: str, options: StaticOptions) -> str:
+    """Return the cache key, which changes with the model's hub commit or its local files."""
     files = [(file, file.stat().st_mtime_ns) for file in sorted(Path(source).absolute().rglob("*"))]
-    described = repr([source, hub_revision(source), files, options.dimensions])
-    return hashlib.sha256(described.encode()).hexdigest()[:32]
+    description = repr([source, hub_revision(source), files, options.dimensions])
+    return hashlib.sha256(description.encode()).hexdigest()[:32]
 
 
-def _opened(source: str, options: StaticOptions, context: Context) -> Any:
+def _load_or_distil(source: str, options: StaticOptions, context: Context) -> Any:
+    """Load a model2vec model, or distil one if `source` is an encoder."""
     try:
         with fetching(source, context):
             if not _is_encoder(source):
                 return StaticModel.from_pretrained(source, force_download=False)
             encoder, tokenizer = open_encoder(source)
-    except Exception as error:  # the hub's client and each kind of model have their own
+    except Exception as error:  # the hub client and each model type raise different errors
         cause = str(error).partition("\n")[0][:300]
         raise UserError(
             f"Cannot load '{options.name}' for static vectors ({cause}). Check embedder.name and "
@@ -58,14 +59,14 @@ def _opened(source: str, options: StaticOptions, context: Context) -> Any:
     logging.getLogger("skeletoken").setLevel(logging.ERROR)
     dimensions = min(options.dimensions, encoder.config.hidden_size)
     with context.progress(f"Distilling {options.name}, once"), redirect_stderr(io.StringIO()):
-        # On held-out rows, weighing tokens by their rarity lost up to a point.
+        # No SIF weighting: weighting tokens by their rarity lost up to a point on held-out rows.
         return distill_from_model(
             encoder, tokenizer, device="cpu", pca_dims=dimensions, sif_coefficient=None
         )
 
 
 def _is_encoder(source: str) -> bool:
-    """A static model's config says that it is one, or it has none."""
+    """Return whether `source` is an encoder. A static model's config is absent or says so."""
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import RemoteEntryNotFoundError
 
@@ -75,12 +76,12 @@ def _is_encoder(source: str) -> bool:
             config = Path(hf_hub_download(source, config.name))
     except RemoteEntryNotFoundError:
         return False
-    described = json.loads(config.read_bytes()) if config.exists() else {}
-    return described.get("model_type") not in (None, "model2vec")
+    settings = json.loads(config.read_bytes()) if config.exists() else {}
+    return settings.get("model_type") not in (None, "model2vec")
 
 
 def _as_table(model: Any, dimensions: int) -> TokenTable:
-    """The first dimensions of such models hold the most."""
+    """Convert a model2vec model to a table. Its first dimensions are kept, as they hold most."""
     vectors = model.embedding[:, :dimensions].astype("float32")
     if model.token_mapping is not None:
         vectors = vectors[model.token_mapping]

@@ -8,7 +8,7 @@ from textsweep_plugins.embedders import GloveOptions
 from textsweep_plugins.embedders.vector_files import read_vectors
 from textsweep_plugins.embedders.word_means import WordMeans
 
-# A name's archive, and its file in there.
+# For each name: the archive to download, and the file within that archive.
 RELEASES = {
     f"{name}-{size}": (f"{archive}.zip", f"{archive}.{size}d.txt")
     for name, archive, sizes in (
@@ -20,8 +20,11 @@ RELEASES = {
 
 
 class Glove(WordMeans):
+    """Embeds a document as the mean of its GloVe vectors."""
+
     @classmethod
     def fit(cls, options: GloveOptions, train: Documents, context: Context) -> Self:
+        """Download the named vectors, or read `options.path`, and keep a subset of their words."""
         if options.name not in RELEASES:
             raise UserError(
                 f"There are no GloVe vectors named '{options.name}'. Set embedder.name to one of "
@@ -29,8 +32,8 @@ class Glove(WordMeans):
             )
         archive, member = RELEASES[options.name]
         if options.path is None:
-            cure = "You can also fetch it yourself and set embedder.path to it."
-            path = context.download(f"{options.mirror.rstrip('/')}/{archive}", otherwise=cure)
+            hint = "You can also fetch it yourself and set embedder.path to it."
+            path = context.download(f"{options.mirror.rstrip('/')}/{archive}", otherwise=hint)
         else:
             path = Path(options.path)
         vectors = read_vectors(path, member, context)

@@ -1,4 +1,7 @@
-"""The vector of a lone text, as a server gets it. SciPy takes longer to set up than to compute."""
+"""Builds the sparse vector of a single text, which is what a server usually receives.
+
+For one row, creating SciPy's intermediate matrices takes longer than the arithmetic.
+"""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -9,20 +12,21 @@ from scipy import sparse
 
 
 class Stretch(NamedTuple):
-    """Some neighbouring columns of the row."""
+    """A block of adjacent columns in a sparse row."""
 
     width: int
-    columns: NDArray[Any]  # those that are set
+    columns: NDArray[Any]  # positions of the stored values, within the block
     values: NDArray[Any]
-    length: float  # that it is scaled to
+    length: float  # the L2 norm that the block is scaled to
 
 
 def one_row(stretches: Iterable[Stretch]) -> Any:
+    """Scale each block to its `length`, and concatenate the blocks into a one-row CSR matrix."""
     start, columns, values = 0, [], []
-    for own in stretches:
-        columns.append(start + own.columns)
-        values.append(own.values * (own.length / (np.sqrt(own.values @ own.values) or 1)))
-        start += own.width
-    every = np.concatenate(columns, dtype=np.int32)
-    ends = np.array([0, len(every)], np.int32)
-    return sparse.csr_matrix((np.concatenate(values), every, ends), (1, start))
+    for block in stretches:
+        columns.append(start + block.columns)
+        values.append(block.values * (block.length / (np.sqrt(block.values @ block.values) or 1)))
+        start += block.width
+    indices = np.concatenate(columns, dtype=np.int32)
+    indptr = np.array([0, len(indices)], np.int32)
+    return sparse.csr_matrix((np.concatenate(values), indices, indptr), (1, start))

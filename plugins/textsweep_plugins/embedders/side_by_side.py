@@ -1,4 +1,4 @@
-"""Several embedders' vectors side by side."""
+"""Concatenates the vectors of several embedders."""
 
 import json
 from collections.abc import Set
@@ -26,65 +26,85 @@ WEIGHTS = "weights.json"
 
 @dataclass
 class SideBySide:
-    embedders: dict[str, Any]  # by the plugin's name; a second of one plugin is "NAME.2"
-    weights: dict[str, float]  # the length that each part's vectors are scaled to
+    """A feature union. Each part's vectors are L2-normalised, weighted and concatenated."""
+
+    embedders: dict[str, Any]  # by plugin name; a plugin's second instance is "NAME.2"
+    weights: dict[str, float]  # the L2 norm that each part's vectors are scaled to
 
     def embed(self, documents: Documents) -> Any:
-        found = [(own.embed(documents), self.weights[name]) for name, own in self.embedders.items()]
-        if len(documents) == 1 and any(sparse.issparse(vectors) for vectors, _ in found):
-            return one_row(_stretch(*pair) for pair in found)
-        blocks = [weight * _unit_length(vectors) for vectors, weight in found]
+        """Return the concatenated vectors, which are sparse if those of any part are."""
+        weighted_parts = [
+            (part.embed(documents), self.weights[name]) for name, part in self.embedders.items()
+        ]
+        if len(documents) == 1 and any(sparse.issparse(vectors) for vectors, _ in weighted_parts):
+            return one_row(_row_block(*pair) for pair in weighted_parts)
+        blocks = [weight * _unit_length(vectors) for vectors, weight in weighted_parts]
         if not any(map(sparse.issparse, blocks)):
             return np.hstack(blocks)
         return sparse.hstack(list(map(sparse.csr_matrix, blocks)), format="csr")
 
     def sentence_vectors(self, documents: Documents) -> Any:
+        """Return the sentence vectors of the first part that has them, or None."""
         parts = [part for part in self.embedders.values() if isinstance(part, HasSentenceVectors)]
         return parts[0].sentence_vectors(documents) if parts else None
 
     @property
     def rounds(self) -> bool:
+        """Whether any part computes in reduced precision."""
         return any(getattr(part, "rounds", False) for part in self.embedders.values())
 
     def too_long(self, documents: Documents) -> list[bool] | None:
+        """Return whether each text exceeds any part's length limit, or None if none has one."""
         parts = [part for part in self.embedders.values() if isinstance(part, HasLengthLimit)]
-        answers = [own for part in parts if (own := part.too_long(documents)) is not None]
-        return list(map(any, zip(*answers, strict=True))) if answers else None
+        flags_by_part = [flags for part in parts if (flags := part.too_long(documents)) is not None]
+        return list(map(any, zip(*flags_by_part, strict=True))) if flags_by_part else None
 
     def vocabulary(self) -> Vocabulary | None:
-        own = [
-            e.vocabulary() if isinstance(e, HasVocabulary) else None
-            for e in self.embedders.values()
+        """Return the union of the parts' vocabularies, or None if any part lacks one."""
+        vocabularies = [
+            part.vocabulary() if isinstance(part, HasVocabulary) else None
+            for part in self.embedders.values()
         ]
-        known = [w if isinstance(w, Set) else set(w) for w in own if w is not None]
-        if len(known) < len(own):
+        word_sets = [
+            words if isinstance(words, Set) else set(words)
+            for words in vocabularies
+            if words is not None
+        ]
+        if len(word_sets) < len(vocabularies):
             return None
-        return Vocabulary([*chain(*known)], lambda word: any(word in words for words in known))
+        return Vocabulary(
+            [*chain(*word_sets)], lambda word: any(word in words for words in word_sets)
+        )
 
     def save(self, folder: Path) -> None:
+        """Write the weights to `folder`, and each part to a subfolder."""
         (folder / WEIGHTS).write_text(json.dumps(self.weights), encoding="utf-8")
         for name, embedder in self.embedders.items():
             (folder / name).mkdir()
             embedder.save(folder / name)
 
     def export(self, folder: Path, int8: bool) -> list[str]:
+        """Export every part, and return the packages that the export requires."""
         (folder / WEIGHTS).write_text(json.dumps(self.weights), encoding="utf-8")
-        needed = ["scipy"]
+        requirements = ["scipy"]
         for name, embedder in self.embedders.items():
             (folder / name).mkdir()
-            needed += export_plugin(name, embedder, folder / name, int8)
-        return needed
+            requirements += export_plugin(name, embedder, folder / name, int8)
+        return requirements
 
     @classmethod
     def load(cls, folder: Path, device: str = "auto") -> Self:
+        """Read what `save` or `export` wrote."""
         weights = json.loads((folder / WEIGHTS).read_text(encoding="utf-8"))
         parts = {
-            n: load_plugin("embedder", n.partition(".")[0], folder / n, device) for n in weights
+            name: load_plugin("embedder", name.partition(".")[0], folder / name, device)
+            for name in weights
         }
         return cls(parts, weights)
 
 
-def _stretch(vector: Any, weight: float) -> Stretch:
+def _row_block(vector: Any, weight: float) -> Stretch:
+    """Convert one part's vector of a single text to a block for `one_row`."""
     width = vector.shape[1]
     if sparse.issparse(vector):
         return Stretch(width, vector.tocsr().indices, vector.tocsr().data, weight)
@@ -92,10 +112,10 @@ def _stretch(vector: Any, weight: float) -> Stretch:
 
 
 def _unit_length(vectors: Any) -> Any:
-    """Each row, but for one of zeros."""
+    """Scale each row to an L2 norm of 1. A row of zeros stays as it is."""
     if not sparse.issparse(vectors):
-        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-        return vectors / np.where(lengths > 0, lengths, 1)
+        norms = np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors / np.where(norms > 0, norms, 1)
     matrix = sparse.csr_matrix(vectors, dtype=np.result_type(vectors.dtype, np.float32), copy=True)
     matrix.eliminate_zeros()
     rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))

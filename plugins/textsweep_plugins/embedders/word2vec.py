@@ -1,4 +1,4 @@
-"""word2vec vectors (Mikolov et al. 2013), trained by gensim on the train split or read."""
+"""word2vec vectors (Mikolov et al. 2013), trained by gensim on train, or read from a file."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -12,12 +12,15 @@ from textsweep_plugins.embedders.vector_files import read_vectors
 from textsweep_plugins.embedders.word_means import WordMeans
 
 _LONGEST_SENTENCE = 10_000  # gensim drops the words past this
-_TOKENS_TO_SEE = 5_000_000  # under epochs=null
+_TOKENS_TO_SEE = 5_000_000  # sets the number of epochs when epochs=null
 
 
 class Word2Vec(WordMeans):
+    """Embeds a document as the mean of its word2vec vectors."""
+
     @classmethod
     def fit(cls, options: Word2VecOptions, train: Documents, context: Context) -> Self:
+        """Train vectors on the training texts, or read them from `options.path` if that is set."""
         if options.path is None:
             return cls(_train(options, train, context), train).with_coverage(train, context)
         vectors = read_vectors(Path(options.path), None, context)
@@ -55,6 +58,7 @@ def _train(options: Word2VecOptions, train: Documents, context: Context) -> Word
 
 
 def _on_each_epoch(advance: Callable[[float], None]) -> Any:
+    """Return a gensim callback that advances the progress bar after each epoch."""
     from gensim.models.callbacks import CallbackAny2Vec
 
     callback = CallbackAny2Vec()

@@ -1,4 +1,4 @@
-"""The built-in explainers' options and registrations. Defaults stand in conf/explainer/."""
+"""The options and registrations of the built-in explainers. Defaults are in conf/explainer/."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -12,6 +12,8 @@ Count = Annotated[int, Ge(1)]
 
 @dataclass
 class VocabularyOptions:
+    """The options of the `vocabulary` explainer."""
+
     min_count: Count
     sample: Count
     max_rows: Count
@@ -20,22 +22,29 @@ class VocabularyOptions:
 
 @dataclass
 class SampledWordsOptions:
+    """The options of the `weights` and `attention` explainers."""
+
     sample: Count
     words: Count
 
 
 @dataclass
 class OcclusionOptions:
+    """The options of the `occlusion` explainer."""
+
     max_passes: Count
 
 
 @dataclass
 class GradientOptions:
+    """The options of the `integrated_gradients` explainer."""
+
     steps: Annotated[int, Ge(2)]
 
 
 @hookimpl
 def textsweep_explainers() -> list[Registration]:
+    """Register the built-in explainers."""
     return [
         Registration(
             "vocabulary",

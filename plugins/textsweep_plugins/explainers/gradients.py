@@ -1,4 +1,4 @@
-"""Integrated gradients (Sundararajan, Taly and Yan 2017), by captum."""
+"""Integrated gradients (Sundararajan, Taly and Yan 2017), computed by captum."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,11 +13,14 @@ from textsweep import Attribution, Classifier, Documents, HasGradients, Span
 from textsweep_plugins.explainers import GradientOptions
 from textsweep_plugins.explainers.scales import COLOURS
 
-_BATCH_TOKENS, _COSTLY_BATCH_TOKENS = 8_000, 800  # a large network keeps much more a token
+# A large network needs much more memory for each token.
+_BATCH_TOKENS, _COSTLY_BATCH_TOKENS = 8_000, 800
 
 
 @dataclass
 class Gradients:
+    """Explains a network by integrated gradients, from a baseline of unknown words."""
+
     options: GradientOptions
     shading = (
         "A word's shade is its part in the predicted label's lead over the others, against a text "
@@ -27,14 +30,16 @@ class Gradients:
     def explain_texts(
         self, classifier: Classifier, documents: Documents, targets: NDArray[np.intp]
     ) -> Iterator[Attribution]:
-        # A lead is linear in the scores: a column of this matrix turns them into one label's.
+        """Yield each token's contribution to the lead of its text's target label."""
+        # A label's lead over the others is linear in the scores. Each column of this matrix turns
+        # the scores into one label's lead.
         to_leads = classifier.scale * classifier.leads(np.eye(len(classifier.labels)))
         for row, target in enumerate(targets):
-            towards = torch.tensor(to_leads[:, target]).float()
-            yield self._explain(classifier, documents, row, towards)
+            lead_weights = torch.tensor(to_leads[:, target]).float()
+            yield self._explain(classifier, documents, row, lead_weights)
 
     def _explain(
-        self, classifier: Classifier, documents: Documents, row: int, towards: torch.Tensor
+        self, classifier: Classifier, documents: Documents, row: int, lead_weights: torch.Tensor
     ) -> Attribution:
         model = cast(HasGradients, classifier.model)
         batch_tokens = _COSTLY_BATCH_TOKENS if classifier.costly else _BATCH_TOKENS
@@ -43,14 +48,16 @@ class Gradients:
             return Attribution([])
 
         def leads(inputs: torch.Tensor) -> Any:
-            return scores(inputs) @ towards
+            return scores(inputs) @ lead_weights
 
-        found = IntegratedGradients(leads).attribute(
+        attributions = IntegratedGradients(leads).attribute(
             vectors[None],
             baseline.expand_as(vectors)[None],
             n_steps=self.options.steps,
             internal_batch_size=max(1, batch_tokens // len(tokens)),
         )
-        parts = found[0].sum(1).tolist()
-        spans = [Span(token.start, token.end, p) for token, p in zip(tokens, parts, strict=True)]
-        return Attribution(spans, rest=leads(vectors[None]).item() - sum(parts))
+        contributions = attributions[0].sum(1).tolist()
+        spans = [
+            Span(token.start, token.end, p) for token, p in zip(tokens, contributions, strict=True)
+        ]
+        return Attribution(spans, rest=leads(vectors[None]).item() - sum(contributions))

@@ -1,4 +1,4 @@
-"""Asks the classifier about each text without each of its words."""
+"""Occlusion: explains a prediction by removing each word in turn and predicting again."""
 
 import math
 from collections import defaultdict
@@ -13,11 +13,13 @@ from textsweep import Attribution, Classifier, Documents, Span, Token
 from textsweep_plugins.explainers import OcclusionOptions
 from textsweep_plugins.explainers.scales import COLOURS
 
-_BATCH_CHARACTERS = 2_000_000  # of the copies that the classifier reads at one time
+_BATCH_CHARACTERS = 2_000_000  # the total size of the occluded copies in one batch
 
 
 @dataclass
 class Occlusion:
+    """Explains any model by the log-odds that a label loses when a word is removed."""
+
     options: OcclusionOptions
     shading = (
         "A word's shade is the log-odds that the predicted label loses when that word is taken "
@@ -27,32 +29,44 @@ class Occlusion:
     def explain_texts(
         self, classifier: Classifier, documents: Documents, targets: NDArray[np.intp]
     ) -> Iterator[Attribution]:
+        """Yield, for each text, the log-odds that its target label loses without each word."""
         groups = [self._groups(documents, row) for row in range(len(documents))]
         # The first copy of each text has nothing taken out.
-        copies = ((row, gone) for row, own in enumerate(groups) for gone in [[], *own])
-        odds = chain.from_iterable(_odds(classifier, documents, copies))
-        for own, target in zip(groups, targets, strict=True):
-            whole, *others = (float(found[target]) for found in islice(odds, 1 + len(own)))
+        copies = (
+            (row, removed)
+            for row, text_groups in enumerate(groups)
+            for removed in [[], *text_groups]
+        )
+        log_odds = chain.from_iterable(_occluded_log_odds(classifier, documents, copies))
+        for text_groups, target in zip(groups, targets, strict=True):
+            original, *occluded = (
+                float(row_odds[target]) for row_odds in islice(log_odds, 1 + len(text_groups))
+            )
             spans = (
-                Span(token.start, token.end, (whole - left) / words)
-                for group, left in zip(own, others, strict=True)
-                for words in [len({token.word for token in group})]
+                Span(token.start, token.end, (original - remaining) / word_count)
+                for group, remaining in zip(text_groups, occluded, strict=True)
+                for word_count in [len({token.word for token in group})]
                 for token in group
             )
             yield Attribution(sorted(spans))
 
     def _groups(self, documents: Documents, row: int) -> list[list[Token]]:
-        """The tokens that go out together. One of two copies of a word would not be missed."""
+        """Return the groups of tokens that are removed together.
+
+        All occurrences of a word are in one group, since removing one of two would change little. A
+        text with more than `max_passes` distinct words has several words in each group.
+        """
         by_word = defaultdict(list)
         for token in documents.tokens(row):
             by_word[token.word].append(token)
         words, size = list(by_word.values()), math.ceil(len(by_word) / self.options.max_passes) or 1
-        return [list(chain(*words[at : at + size])) for at in range(0, len(words), size)]
+        return [list(chain(*words[i : i + size])) for i in range(0, len(words), size)]
 
 
-def _odds(
+def _occluded_log_odds(
     classifier: Classifier, documents: Documents, copies: Iterator[tuple[int, list[Token]]]
 ) -> Iterator[NDArray[np.float64]]:
+    """Yield the log-odds of the occluded copies in batches. A copy is (row, removed tokens)."""
     batch, size = [], 0
     for copy in copies:
         batch.append(copy)

@@ -1,4 +1,4 @@
-"""The numbers that several explainers report."""
+"""Word counts, score columns and a colour legend that several explainers share."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,15 +15,20 @@ COLOURS = "Blue speaks for the predicted label and orange against it."
 
 
 def word_counts(train: Labelled, labels: Sequence[str]) -> tuple[Counter[str], list[Counter[str]]]:
-    """How often each word occurs: in all, and in each class."""
+    """Return how often each word occurs in train: overall, and in each class."""
     by_class = [Counter[str]() for _ in labels]
-    targets = (train.targets <= 0) * 1 if train.has_numbers else train.targets  # as `with_sides`
+    # For a number, the two classes are "higher" and "lower", as in `with_sides`.
+    targets = (train.targets <= 0) * 1 if train.has_numbers else train.targets
     for target, words in zip(targets, train.documents.words, strict=True):
-        for at in np.flatnonzero(target) if target.ndim else [target]:
-            by_class[at].update(words)
+        for column in np.flatnonzero(target) if target.ndim else [target]:
+            by_class[column].update(words)
     return Counter(chain.from_iterable(train.documents.words)), by_class
 
 
 def with_sides(labels: Sequence[str], scores: Scores) -> tuple[Sequence[str], Scores]:
-    """A number has one column, "higher". The words that lower it are worth a list too."""
+    """Add a negated column, "lower", to a number's single column, "higher".
+
+    That lets an explainer list the words that lower the number too. Labels and scores with several
+    columns are returned unchanged.
+    """
     return ([*labels, "lower"], scores * [1, -1]) if len(labels) == 1 else (labels, scores)

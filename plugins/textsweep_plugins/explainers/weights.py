@@ -28,6 +28,8 @@ from textsweep_plugins.explainers.scales import COLOURS, Scores, with_sides
 
 @dataclass
 class Weights:
+    """Explains a linear model by its coefficients."""
+
     options: SampledWordsOptions
     shading = (
         "A word's shade is its exact part in the predicted label's lead over the others, which "
@@ -37,6 +39,7 @@ class Weights:
     def explain_model(
         self, classifier: Classifier, splits: Mapping[str, Labelled], context: Context
     ) -> Explanation:
+        """Return the strongest features of each label, or nothing if the features have no names."""
         if classifier.embedder is None:
             train = splits["train"].documents
             sample = train.take(range(min(len(train), self.options.sample)))
@@ -48,33 +51,36 @@ class Weights:
             weights = cast(HasWeights, classifier.model).weights[-len(names) :]
         else:
             return Explanation()
-        labels, every_lead = with_sides(classifier.labels, classifier.leads(weights))
+        labels, all_leads = with_sides(classifier.labels, classifier.leads(weights))
         measure, entries = "weight", []
         if classifier.ordered:
-            measure, every_lead = "weight, less that of any other grade", _margins(weights)
+            measure, all_leads = "weight, less that of any other grade", _margins(weights)
         elif classifier.thresholds is None and classifier.labels[1:]:
             measure = "weight, less the other classes' mean"
-        from_columns = len(classifier.feature_names())
+        column_features = len(classifier.feature_names())
         for column, label in enumerate(labels):
-            leads = classifier.scale * every_lead[:, column]
+            leads = classifier.scale * all_leads[:, column]
             # A feature column's weight is on another scale than a word's, so they do not compete.
-            by_kind = np.split(np.arange(len(leads)), [len(leads) - from_columns])
-            top = [row for rows in by_kind for row in _top(rows, leads, self.options.words)]
+            by_kind = np.split(np.arange(len(leads)), [len(leads) - column_features])
+            top = [row for rows in by_kind for row in _top_rows(rows, leads, self.options.words)]
             if classifier.ordered:
                 top = [row for row in top if leads[row] > 0]
-            found = sorted((-float(leads[row]), names[row]) for row in top)
-            entries += [WordScore(name, label, -negated) for negated, name in found]
+            ranked = sorted((-float(leads[row]), names[row]) for row in top)
+            entries += [WordScore(name, label, -negated) for negated, name in ranked]
         return Explanation(measure, entries)
 
     def explain_texts(
         self, classifier: Classifier, documents: Documents, targets: NDArray[np.intp]
     ) -> Iterator[Attribution]:
-        wholes = classifier.leads(classifier.scores(classifier.inputs(documents)))
-        for row, terms in enumerate(_terms(classifier, documents)):
-            parts = classifier.leads(classifier.scale * terms)[:, targets[row]]
-            pairs = zip(documents.tokens(row), parts.tolist(), strict=True)
-            tokens = [Span(token.start, token.end, part) for token, part in pairs]
-            yield Attribution(tokens, rest=float(wholes[row, targets[row]] - parts.sum()))
+        """Yield each token's exact contribution to the lead of its text's target label."""
+        total_leads = classifier.leads(classifier.scores(classifier.inputs(documents)))
+        for row, terms in enumerate(_token_contributions(classifier, documents)):
+            contributions = classifier.leads(classifier.scale * terms)[:, targets[row]]
+            pairs = zip(documents.tokens(row), contributions.tolist(), strict=True)
+            tokens = [Span(token.start, token.end, contribution) for token, contribution in pairs]
+            yield Attribution(
+                tokens, rest=float(total_leads[row, targets[row]] - contributions.sum())
+            )
 
 
 def _margins(weights: Scores) -> Scores:
@@ -89,15 +95,16 @@ def _margins(weights: Scores) -> Scores:
     )
 
 
-def _top(rows: NDArray[np.intp], leads: Scores, count: int) -> NDArray[np.intp]:
+def _top_rows(rows: NDArray[np.intp], leads: Scores, count: int) -> NDArray[np.intp]:
+    """Return the `count` rows with the largest leads, in no particular order."""
     return rows if len(rows) <= count else rows[np.argpartition(-leads[rows], count)[:count]]
 
 
-def _terms(classifier: Classifier, documents: Documents) -> Iterable[Scores]:
-    """For each document, what each of its tokens adds to each class's score."""
+def _token_contributions(classifier: Classifier, documents: Documents) -> Iterable[Scores]:
+    """Return, for each document, what each of its tokens adds to each class's score."""
     if classifier.embedder is None:
         return cast(HasTokenTerms, classifier.model).token_terms(documents)
     weights = np.asarray(cast(HasWeights, classifier.model).weights, float)
-    weights = weights[: -len(classifier.feature_names()) or None]  # those of the text
+    weights = weights[: -len(classifier.feature_names()) or None]  # drop the feature columns
     by_token = cast(HasTokenVectors, classifier.embedder).token_vectors(documents)
     return (np.asarray(vectors @ weights) for vectors in by_token)

@@ -1,1 +1,1 @@
-"""The exported forms of the plugins that train with torch. None of them imports it."""
+"""The exported forms of the plugins that train with torch. No module here imports torch."""

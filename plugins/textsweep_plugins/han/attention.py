@@ -1,6 +1,6 @@
-"""Attention: softmax(u . tanh(Wh + b)) over each sequence's states, and their weighted sum.
+"""Attention pooling: the sum of each sequence's states, weighted by softmax(u . tanh(Wh + b)).
 
-A Layout has no padding, so the softmax is over real positions only and there is nothing to mask.
+A `Layout` has no padding, so the softmax covers only real positions and needs no mask.
 """
 
 from typing import Any
@@ -16,24 +16,34 @@ _aten: Any = torch.ops.aten
 
 
 class Attention(nn.Module):
+    """Additive attention with a learned context vector."""
+
     def __init__(self, inputs: int, size: int) -> None:
         super().__init__()
         self.project = nn.Linear(inputs, size)
         self.context = nn.Parameter(torch.empty(size).uniform_(-(size**-0.5), size**-0.5))
 
     def forward(self, states: Tensor, layout: Layout, fast: bool) -> tuple[Tensor, Tensor]:
-        """A vector for each sequence, and a weight for each row."""
+        """Return a pooled vector for each sequence, and an attention weight for each row.
+
+        Args:
+            states: The GRU's states, (rows of `layout`, inputs).
+            layout: The arrangement of the sequences in those rows.
+            fast: Use the hand-written gradient, which is faster on a CPU, instead of autograd.
+        """
         if fast:
             parameters = (self.project.weight, self.project.bias, self.context)
-            both: tuple[Tensor, Tensor] = _Pooling.apply(states, *parameters, layout)
-            return both
-        # The product is written out so that it, and the softmax, stay out of half precision.
+            result: tuple[Tensor, Tensor] = _Pooling.apply(states, *parameters, layout)
+            return result
+        # The dot product is written as a multiplication and a sum, so that autocast keeps it and
+        # the softmax out of half precision.
         weights = _softmax((self.project(states).tanh() * self.context).sum(1), layout)
         pooled = weights.new_zeros(len(layout.starts), states.shape[1])
         return pooled.index_add(0, layout.owner, states * weights[:, None]), weights
 
 
 def _softmax(scores: Tensor, layout: Layout) -> Tensor:
+    """Return the softmax of the scores within each sequence."""
     owner, zeros = layout.owner, scores.new_zeros(len(layout.starts))
     highest = zeros.scatter_reduce(0, owner, scores.detach(), "amax", include_self=False)
     powers = (scores - highest[owner]).exp()
@@ -41,7 +51,7 @@ def _softmax(scores: Tensor, layout: Layout) -> Tensor:
 
 
 class _Pooling(torch.autograd.Function):
-    """The same with its gradient written out, which halves the passes over the states."""
+    """Attention pooling with a hand-written gradient, which halves the passes over the states."""
 
     @staticmethod
     def forward(

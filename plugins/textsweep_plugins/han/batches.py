@@ -16,21 +16,22 @@ Integers = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Layout:
-    """Sequences as rows in time-major order, longest first, as in a PackedSequence.
+    """The arrangement of sequences in rows: time-major and longest first, as in a PackedSequence.
 
-    The rows are every sequence's first element, then every second element, and so on. "Given"
-    order is one sequence after another.
+    The rows hold every sequence's first element, then every second element, and so on. "Flat order"
+    below is the input's order, with one whole sequence after another.
     """
 
     steps: list[int]  # how many sequences reach each step
-    source: Tensor  # a row's element, in given order
-    owner: Tensor  # a row's sequence
-    mirror: Tensor  # the row that is as far from its sequence's other end
-    rows: Tensor  # an element's row, in given order
-    starts: Tensor  # where each sequence starts, in given order
+    source: Tensor  # for each row, its element's position in flat order
+    owner: Tensor  # for each row, the sequence that it belongs to
+    mirror: Tensor  # for each row, its counterpart in the reversed sequence
+    rows: Tensor  # for each element in flat order, its row
+    starts: Tensor  # where each sequence starts in flat order
 
     @classmethod
     def of(cls, lengths: Integers, device: torch.device) -> Self:
+        """Return the layout of sequences with these lengths, with its tensors on `device`."""
         starts = _starts(lengths)
         longest_first = np.argsort(-lengths, kind="stable")
         step, rank = np.nonzero(np.arange(lengths.max())[:, None] < lengths[longest_first])
@@ -45,6 +46,8 @@ class Layout:
 
 @dataclass(frozen=True)
 class Batch:
+    """The network's input for a batch of documents."""
+
     vocabulary: Tensor  # the ids of the batch's distinct words, ascending
     tokens: Tensor  # for each row of `words`, a position in `vocabulary`
     words: Layout  # words in sentences
@@ -53,7 +56,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Encoded:
-    """Documents of at least one sentence, each of at least one word."""
+    """Documents as flat arrays of word ids. No document or sentence may be empty."""
 
     ids: Integers
     sentence_lengths: Integers
@@ -61,6 +64,7 @@ class Encoded:
 
     @classmethod
     def of(cls, documents: Sequence[Sequence[Sequence[int]]]) -> Self:
+        """Flatten nested word ids: documents, then sentences, then words."""
         sentences = list(chain.from_iterable(documents))
         columns = (chain.from_iterable(sentences), map(len, sentences), map(len, documents))
         return cls(*(np.fromiter(column, np.int64) for column in columns))
@@ -69,12 +73,14 @@ class Encoded:
         return len(self.document_lengths)
 
     def take(self, documents: Integers) -> Self:
+        """Return the documents at these positions."""
         sentences = _ranges(self._first_sentences[documents], self.document_lengths[documents])
         lengths = self.sentence_lengths[sentences]
         ids = self.ids[_ranges(self._first_words[sentences], lengths)]
         return type(self)(ids, lengths, self.document_lengths[documents])
 
     def batch(self, device: torch.device) -> Batch:
+        """Return all the documents as one batch on `device`."""
         words = Layout.of(self.sentence_lengths, device)
         vocabulary, tokens = (
             torch.from_numpy(array).to(device) for array in np.unique(self.ids, return_inverse=True)
@@ -83,7 +89,7 @@ class Encoded:
         return Batch(vocabulary, tokens[words.source], words, sentences)
 
     def runs(self, tokens: int) -> list[Integers]:
-        """Consecutive documents, in groups of about this many tokens."""
+        """Split the documents' positions into consecutive groups of about `tokens` tokens each."""
         group = self._first_words[self._first_sentences] // tokens
         return np.split(np.arange(len(self)), np.flatnonzero(np.diff(group)) + 1)
 
@@ -101,5 +107,5 @@ def _starts(lengths: Integers) -> Integers:
 
 
 def _ranges(starts: Integers, lengths: Integers) -> Integers:
-    """range(start, start + length) for each pair, joined."""
+    """Concatenate range(start, start + length) for each pair."""
     return np.asarray(np.repeat(starts - _starts(lengths), lengths) + np.arange(lengths.sum()))

@@ -11,32 +11,40 @@ from textsweep_plugins.han.batches import Batch, Encoded
 from textsweep_plugins.han.recurrence import fast_gru, library_gru
 
 UNKNOWN = 0  # the id of every word outside the vocabulary
-_TOKENS_A_BATCH = {"cpu": 6_000, "gpu": 200_000}  # in prediction; a CPU's should fit its cache
+# for prediction; a CPU's batch should fit its cache
+_TOKENS_PER_BATCH = {"cpu": 6_000, "gpu": 200_000}
 
 
 @dataclass(frozen=True)
 class Shape:
-    trained_words: int  # the first ids
-    frozen_words: int  # the others
+    """The sizes of the network's layers."""
+
+    trained_words: int  # words with trainable embeddings, which have the lowest ids
+    frozen_words: int  # words with fixed embeddings, which have the remaining ids
     dimensions: int
-    hidden_size: int  # each way
+    hidden_size: int  # for each direction of a GRU
     attention_size: int
     classes: int
 
 
 class Output(NamedTuple):
+    """The scores and attention weights of a batch, in the order of its documents."""
+
     scores: Tensor  # (documents, classes)
-    sentence_weights: Tensor  # sentence after sentence; they sum to 1 in each document
-    word_weights: Tensor  # word after word; they sum to 1 in each sentence
+    sentence_weights: Tensor  # one for each sentence; they sum to 1 in each document
+    word_weights: Tensor  # one for each word; they sum to 1 in each sentence
 
 
 class Network(nn.Module):
+    """A bidirectional GRU with attention over words, another over sentences, and a linear head."""
+
     frozen: Tensor
 
     def __init__(self, shape: Shape, dropout: float = 0.0) -> None:
         super().__init__()
         self.shape, size = shape, shape.hidden_size
-        self.reference = False  # torch's own GRU and autograd, as on a GPU, on a CPU too
+        # if true, use torch's GRU and autograd on a CPU too, as on a GPU
+        self.reference = False
         self.embedding = nn.Parameter(torch.zeros(shape.trained_words, shape.dimensions))
         self.register_buffer("frozen", torch.zeros(shape.frozen_words, shape.dimensions))
         self.word_gru = nn.GRU(shape.dimensions, size, bidirectional=True)
@@ -48,14 +56,16 @@ class Network(nn.Module):
 
     @property
     def device(self) -> torch.device:
+        """The device that holds the weights."""
         return self.embedding.device
 
     def set_word_vectors(self, vectors: Tensor) -> None:
+        """Initialise the trainable and the frozen embeddings from a vector for each id."""
         self.embedding.data.copy_(vectors[: self.shape.trained_words])
         self.frozen.copy_(vectors[self.shape.trained_words :])
 
     def forward(self, batch: Batch, vectors: Tensor | None = None) -> Output:
-        """`vectors` stand in for the embeddings of the batch's vocabulary."""
+        """Score a batch. If given, `vectors` replace the embeddings of `batch.vocabulary`."""
         fast = self.device.type == "cpu" and not self.reference
         gru = fast_gru if fast else library_gru
         words, sentences = batch.words, batch.sentences
@@ -70,16 +80,16 @@ class Network(nn.Module):
         return Output(scores, sentence_weights[sentences.rows], word_weights[words.rows])
 
     def predict(self, documents: Encoded) -> Output:
-        """For any number of documents, without dropout, and on the CPU when it returns."""
+        """Score any number of documents in batches, without dropout, and return CPU tensors."""
         self.eval()
-        runs = documents.runs(_TOKENS_A_BATCH["cpu" if self.device.type == "cpu" else "gpu"])
+        batches = documents.runs(_TOKENS_PER_BATCH["cpu" if self.device.type == "cpu" else "gpu"])
         with torch.inference_mode():
-            parts = [self(documents.take(run).batch(self.device)) for run in runs]
-        return Output(*(torch.cat(column).cpu() for column in zip(*parts, strict=True)))
+            outputs = [self(documents.take(rows).batch(self.device)) for rows in batches]
+        return Output(*(torch.cat(column).cpu() for column in zip(*outputs, strict=True)))
 
     def look_up(self, ids: Tensor) -> Tensor:
-        """The embeddings of ascending ids."""
+        """Return the embeddings of `ids`, which must be ascending."""
         trained = self.shape.trained_words
-        cut = int(torch.searchsorted(ids, trained))
-        frozen = self.frozen.index_select(0, ids[cut:] - trained)
-        return torch.cat([self.embedding.index_select(0, ids[:cut]), frozen])
+        first_frozen = int(torch.searchsorted(ids, trained))
+        frozen = self.frozen.index_select(0, ids[first_frozen:] - trained)
+        return torch.cat([self.embedding.index_select(0, ids[:first_frozen]), frozen])

@@ -22,19 +22,22 @@ _MINUS_ONE = torch.tensor(-1.0)
 
 
 def library_gru(gru: nn.GRU, table: Tensor, index: Tensor, layout: Layout) -> Tensor:
-    """The states (N, 2H) for the inputs `table[index]`, by torch itself: cuDNN on CUDA."""
+    """Return the states (N, 2H) for the inputs `table[index]`, by torch's GRU (cuDNN on CUDA)."""
     states: Tensor = gru(PackedSequence(table[index], torch.tensor(layout.steps)))[0].data
     return states
 
 
 def fast_gru(gru: nn.GRU, table: Tensor, index: Tensor, layout: Layout) -> Tensor:
-    """The same on a CPU. Each row of `table` is projected once, however often it is used."""
+    """Return the same states as `library_gru`, faster on a CPU.
+
+    Each row of `table` is projected once, however often `index` refers to it.
+    """
     size = gru.hidden_size
     input_weights, weights, input_bias, hidden_bias = (
         torch.stack(pair) for pair in zip(*gru.all_weights, strict=True)
     )
-    # Four columns of gates, (xn, xr + hr, xz + hz, hn): the input feeds the first three and the
-    # state the last three, so that each is one product.
+    # The gates have four blocks of columns, (xn, xr + hr, xz + hz, hn). The input feeds the first
+    # three and the state feeds the last three, so each needs only one matrix product.
     bias = pad(input_bias.roll(size, 1), (0, size)) + pad(hidden_bias, (size, 0))
     input_weights = input_weights.roll(size, 1)
     states: Tensor = _Recurrence.apply(table, input_weights, weights, bias, index, layout)
@@ -42,11 +45,13 @@ def fast_gru(gru: nn.GRU, table: Tensor, index: Tensor, layout: Layout) -> Tenso
 
 
 def tanh_(values: Tensor) -> Tensor:
-    """In place, as 2 sigmoid(2x) - 1: on some CPUs torch's own tanh takes five times as long."""
+    """Apply tanh in place, as 2 sigmoid(2x) - 1. On some CPUs torch's tanh is five times slower."""
     return torch.add(_MINUS_ONE, values.add_(values).sigmoid_(), alpha=2, out=values)
 
 
 class _Recurrence(torch.autograd.Function):
+    """Both directions of the GRU, with hand-written backpropagation through time."""
+
     @staticmethod
     def forward(
         ctx: Any,
@@ -93,9 +98,11 @@ class _Recurrence(torch.autograd.Function):
 
         d_hidden = d_gates[..., size:]
         columns = (d_gates.unflatten(2, (4, size)), d_hidden, d_states[:, :, None], d_states, z)
-        d_gates_at, d_hidden_at, wide_at, d_h_at, z_at = (c.split(steps, 1) for c in columns)
+        d_gates_at, d_hidden_at, d_h_broadcast_at, d_h_at, z_at = (
+            c.split(steps, 1) for c in columns
+        )
         for t in reversed(range(len(steps))):
-            d_gates_at[t].mul_(wide_at[t])
+            d_gates_at[t].mul_(d_h_broadcast_at[t])
             if t:
                 through_gates = torch.bmm(d_hidden_at[t], weights)
                 d_h_at[t - 1][:, : steps[t]].add_(through_gates.addcmul_(d_h_at[t], z_at[t]))
@@ -112,21 +119,22 @@ class _Recurrence(torch.autograd.Function):
 
 
 def _derivatives_in_place(gates: Tensor, states: Tensor, scratch: Tensor) -> Tensor:
-    """Turn (n, r, z, hn) into the derivatives of h' by the four columns, for all steps at once.
+    """Overwrite (n, r, z, hn) with the derivatives of h' with respect to the four gate blocks.
 
-    In place, because the time goes into moving memory. So `backward` can run only once.
+    All steps are done at once, and in place, because moving memory takes most of the time. As a
+    result, `backward` can run only once.
     """
     n, r, z, hn = gates.chunk(4, 2)
-    renewed = torch.add(-_MINUS_ONE, z, alpha=-1, out=scratch)  # 1 - z
-    torch.sub(states, n, out=z).mul_(renewed)  # (h - n) z (1 - z)
-    by_n = _aten.tanh_backward(renewed, n, grad_input=n)  # (1 - z) (1 - n^2)
-    by_r = torch.mul(by_n, hn, out=scratch)
-    torch.mul(by_n, r, out=hn)
-    _aten.sigmoid_backward(by_r, r, grad_input=r)  # by_r r (1 - r)
+    one_minus_z = torch.add(-_MINUS_ONE, z, alpha=-1, out=scratch)  # 1 - z
+    torch.sub(states, n, out=z).mul_(one_minus_z)  # (h - n) z (1 - z)
+    d_n = _aten.tanh_backward(one_minus_z, n, grad_input=n)  # (1 - z) (1 - n^2)
+    d_r = torch.mul(d_n, hn, out=scratch)
+    torch.mul(d_n, r, out=hn)
+    _aten.sigmoid_backward(d_r, r, grad_input=r)  # d_r r (1 - r)
     return gates
 
 
 def _sum_by(index: Tensor, rows: Tensor, count: int) -> Tensor:
-    """For each index below `count`, the sum of its rows."""
+    """Return, for each value below `count`, the sum of the rows whose `index` has that value."""
     sizes = torch.bincount(index, minlength=count)
     return embedding_bag(index.argsort(stable=True), rows, sizes.cumsum(0) - sizes, mode="sum")

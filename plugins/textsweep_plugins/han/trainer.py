@@ -1,4 +1,4 @@
-"""One pass of the HAN over its examples. `textsweep.epochs` decides how many to make."""
+"""Trains the HAN one epoch at a time. `textsweep.epochs` decides how many epochs to run."""
 
 import copy
 from collections.abc import Callable, Mapping
@@ -17,7 +17,7 @@ from textsweep_plugins.losses import losses_of
 
 @dataclass
 class Schedule:
-    """How to train. conf/model/han.yaml says what each value means."""
+    """The training hyperparameters, which conf/model/han.yaml describes."""
 
     batch_size: int
     batch_by_length: bool
@@ -32,12 +32,16 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Examples:
+    """Encoded documents, with their targets and sample weights."""
+
     documents: Encoded
     targets: NDArray[Any]
     weights: NDArray[np.float64]
 
 
 class Trainer:
+    """Holds the optimizer and, optionally, an exponential moving average of the weights."""
+
     def __init__(self, network: Network, schedule: Schedule) -> None:
         self.network, self.schedule = network, schedule
         self.average = network  # the network that is scored and kept
@@ -46,13 +50,13 @@ class Trainer:
             self.average = copy.deepcopy(network).to(network.device)
         self._steps = 0
         self._parameters = list(network.parameters())
-        kind = torch.optim.Adam if schedule.optimizer == "adam" else torch.optim.SGD
+        optimizer_class = torch.optim.Adam if schedule.optimizer == "adam" else torch.optim.SGD
         # The gradient of l2 * |w|^2 is 2 * l2 * w.
-        self._optimizer = kind(
+        self._optimizer = optimizer_class(
             self._parameters, schedule.learning_rate, weight_decay=2 * schedule.l2, fused=True
         )
-        half = schedule.mixed_precision and network.device.type == "cuda"
-        self._scaler = torch.amp.GradScaler(enabled=half)
+        use_float16 = schedule.mixed_precision and network.device.type == "cuda"
+        self._scaler = torch.amp.GradScaler(enabled=use_float16)
 
     def train_epoch(
         self, train: Examples, random: np.random.Generator, advance: Callable[[float], None]
@@ -75,16 +79,18 @@ class Trainer:
         return float(total) / len(targets)
 
     def validate(self, dev: Examples) -> tuple[NDArray[np.float64], float]:
-        """The scores, and their mean loss."""
+        """Return the averaged network's scores on `dev`, and their weighted mean loss."""
         scores = self.average.predict(dev.documents).scores.double()
         losses = losses_of(scores, torch.tensor(dev.targets))
         return scores.numpy(), float(np.average(losses.numpy(), weights=dev.weights))
 
     def state_dict(self) -> dict[str, Any]:
+        """Return the state to checkpoint, so that training can resume."""
         states = {name: part.state_dict() for name, part in self._parts().items()}
         return states | {"steps": self._steps}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Restore what `state_dict` returned."""
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
         self._steps = state["steps"]
@@ -93,16 +99,18 @@ class Trainer:
         return {"network": self.network, "optimizer": self._optimizer, "scaler": self._scaler}
 
     def _batches(self, documents: Encoded, random: np.random.Generator) -> list[Integers]:
+        """Return the rows of each batch, with the batches in random order."""
         order, size = random.permutation(len(documents)), self.schedule.batch_size
         if self.schedule.batch_by_length:
             order = order[np.argsort(documents.document_lengths[order], kind="stable")]
-        return [order[at : at + size] for at in random.permutation(range(0, len(order), size))]
+        return [order[i : i + size] for i in random.permutation(range(0, len(order), size))]
 
     def _with_words_dropped(self, documents: Encoded, random: np.random.Generator) -> Encoded:
         dropped = random.random(len(documents.ids)) < self.schedule.word_dropout
         return replace(documents, ids=np.where(dropped, UNKNOWN, documents.ids))
 
     def _step(self, loss: torch.Tensor) -> None:
+        """Take one optimizer step, and update the moving average."""
         self._optimizer.zero_grad()
         self._scaler.scale(loss).backward()
         self._scaler.unscale_(self._optimizer)
@@ -112,7 +120,7 @@ class Trainer:
         self._scaler.update()
         self._steps += 1
         if self.schedule.averaging:
-            # Shorter at first, or the random start would linger in the average.
-            kept = min(self.schedule.averaging, self._steps / (self._steps + 9))
+            # The decay starts low, or the random initial weights would linger in the average.
+            decay = min(self.schedule.averaging, self._steps / (self._steps + 9))
             for average, latest in zip(self.average.parameters(), self._parameters, strict=True):
-                average.data.lerp_(latest.data, 1 - kept)
+                average.data.lerp_(latest.data, 1 - decay)

@@ -1,4 +1,4 @@
-"""The built-in models' options and registrations. Defaults stand in conf/model/."""
+"""The options and registrations of the built-in models. Defaults are in conf/model/."""
 
 from dataclasses import dataclass
 from enum import StrEnum, auto
@@ -14,22 +14,30 @@ Share = Annotated[float, Ge(0), Lt(1)]
 
 
 class Criterion(StrEnum):
+    """The measure by which a forest's trees choose their splits."""
+
     gini = auto()
     entropy = auto()
 
 
 class Optimizer(StrEnum):
+    """The optimizer of `model=han`."""
+
     adam = auto()
     sgd = auto()
 
 
 class Loss(StrEnum):
+    """The classification loss of `model=vw_linear`."""
+
     logistic = auto()
     hinge = auto()
 
 
 @dataclass
 class LinearOptions:
+    """The options of `model=logreg` and `model=svm`."""
+
     C: Positive
     max_iterations: Count
     scaled: bool = False
@@ -37,11 +45,15 @@ class LinearOptions:
 
 @dataclass
 class NamesOptions:
+    """The options of `model=names`."""
+
     pool: bool
 
 
 @dataclass
 class ForestOptions:
+    """The options of `model=rf`."""
+
     trees: Count
     criterion: Criterion
     max_depth: Count | None
@@ -49,6 +61,8 @@ class ForestOptions:
 
 @dataclass
 class HanOptions:
+    """The options of `model=han`."""
+
     vocabulary_size: Count
     max_sentences: Count
     max_words: Count
@@ -71,6 +85,8 @@ class HanOptions:
 
 @dataclass
 class TransformerOptions:
+    """The options of `model=transformer`."""
+
     name: str
     max_tokens: Annotated[int, Ge(4)]
     epochs: Count | None
@@ -87,6 +103,8 @@ class TransformerOptions:
 
 @dataclass
 class VwOptions:
+    """The options of `model=vw_linear`."""
+
     ngrams: Annotated[int, Ge(1), Le(9)]
     cased: bool
     affixes: list[Annotated[int, Ge(-7), Le(7), Predicate(bool)]]
@@ -104,6 +122,7 @@ class VwOptions:
 
 @hookimpl
 def textsweep_models() -> list[Registration]:
+    """Register the built-in models."""
     return [
         Registration(
             "logreg",

@@ -8,8 +8,11 @@ from textsweep_plugins.models.linear import LinearModel
 
 
 class LogisticModel(LinearModel):
+    """`model=logreg`: logistic regression for labels, and ridge regression for numbers."""
+
     @classmethod
     def fit(cls, options: LinearOptions, data: Training, context: Context) -> Self:
+        """Fit the model with scikit-learn."""
         from sklearn.linear_model import LogisticRegression, Ridge
 
         if data.train.has_numbers:

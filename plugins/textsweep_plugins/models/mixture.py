@@ -1,7 +1,7 @@
-"""Finds each class among unlabelled texts: a round cloud of vectors, which starts at its name.
+"""A semi-supervised spherical Gaussian mixture, whose components start at the class names.
 
-It is a Gaussian mixture, fitted by expectation and maximisation. The classes' shares are estimated
-too, so a class may be most of the texts, or none of them.
+It is fitted by expectation-maximisation (EM). The class proportions are estimated too, so a class
+may cover most of the texts, or none of them.
 """
 
 from dataclasses import dataclass
@@ -13,107 +13,139 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-_ROUNDS, _EVEN_ROUNDS = 6, 10
-_ROWS_A_NAME_IS_WORTH = 3  # in the centre of its class
-_SHARPNESS = 1.3  # of the clouds, over what their spread says
-_SAY_OF_NAMES = 0.25  # in each text's class, beside that of the centres
-# Sizes are nearly even if the logs of their quartiles are this close, among this many classes.
-_NEARLY_EVEN, _FEWEST_TO_TELL = 0.5, 8
-_BLUR = 4  # of the scores, so that a few steps find each class's handicap
+_ROUNDS, _BALANCED_ROUNDS = 6, 10
+_NAME_PRIOR_ROWS = 3  # a name counts as this many rows in its class's centre
+_SHARPNESS = 1.3  # the estimated variance is divided by this
+_NAME_SCORE_WEIGHT = 0.25  # the weight of the names in a text's scores, beside the centres
+# Classes count as balanced if at least _MIN_CLASSES are present, and the logs of the lower and
+# upper quartiles of their sizes differ by less than _MAX_LOG_SPREAD.
+_MAX_LOG_SPREAD, _MIN_CLASSES = 0.5, 8
+_CAP_TEMPERATURE = 4  # softens the scores, so that a few steps find each class's penalty
 
 
 class Found(NamedTuple):
+    """A fitted mixture, expressed as a linear classifier."""
+
     weights: Array  # (classes, dimensions)
     intercepts: Array
     centres: Array
-    pool_scores: Array  # each as if the centres had been made without that text
+    pool_scores: Array  # leave-one-out: each text is scored as if it had not moved the centres
 
 
 @dataclass(frozen=True)
 class Mixture:
+    """The data that a mixture is fitted to."""
+
     names: Array  # the direction of each class's name; zeros if it has none
     labelled: Array  # vectors
-    memberships: Array  # (labelled, classes): each one's weight, under its class
+    memberships: Array  # (labelled, classes): each row's weight, in its class's column
     pool: Array  # vectors
-    trust: float  # in the names, from 0 to 1
+    trust: float  # how far to rely on the names, from 0 to 1
 
     @cached_property
     def scaled_names(self) -> Array:
-        """So that a text's products with them have a standard deviation of 1."""
+        """The name vectors, scaled so that their products with a text have unit deviation."""
         products = np.vstack([self.labelled, self.pool]) @ self.names.T
         spread = (products - products.mean(axis=1, keepdims=True)).std()
         return self.names / max(float(spread), 1e-6)
 
     def fit(self) -> Found:
+        """Run EM. If the classes look balanced, continue with a cap on their sizes."""
         rows, names = np.vstack([self.labelled, self.pool]), 4 * self.scaled_names  # for log-odds
-        shares = softmax(self.pool @ names.T)
-        if len(self.labelled):  # those lead at first
-            shares *= 0.02 * self.trust
+        posteriors = softmax(self.pool @ names.T)
+        if len(self.labelled):  # let the labelled rows dominate the first round
+            posteriors *= 0.02 * self.trust
         for _ in range(_ROUNDS if len(self.pool) else 1):
-            found = self._round(rows, names, shares, by_size=True)
-            shares = softmax(found.pool_scores)
-        if (most := _most_if_even(shares.sum(axis=0))) is not None:
-            for _ in range(_EVEN_ROUNDS):
-                found = self._round(rows, names, _within(most, found.pool_scores), by_size=False)
-        return found
+            fitted = self._em_round(rows, names, posteriors, by_size=True)
+            posteriors = softmax(fitted.pool_scores)
+        if (caps := _size_caps(posteriors.sum(axis=0))) is not None:
+            for _ in range(_BALANCED_ROUNDS):
+                fitted = self._em_round(
+                    rows, names, _capped_posteriors(caps, fitted.pool_scores), by_size=False
+                )
+        return fitted
 
-    def _round(self, rows: Array, names: Array, shares: Array, *, by_size: bool) -> Found:
-        members = np.vstack([self.memberships, shares]).astype(np.float32)
+    def _em_round(self, rows: Array, names: Array, posteriors: Array, *, by_size: bool) -> Found:
+        """Run one EM round: update the centres and the variance, then score the pool.
+
+        With `by_size`, the scores include the log of each class's size as a prior.
+        """
+        members = np.vstack([self.memberships, posteriors]).astype(np.float32)
         sizes = members.sum(axis=0) + 1e-6
-        centres, middle = self._centres(members.T @ rows / sizes[:, None], sizes)
-        outwards = unit_length(centres - middle)
-        along = rows @ outwards.T - (centres * outwards).sum(axis=1)
-        variance = max(1e-6, np.average(along**2, weights=members)) / _SHARPNESS
+        centres, overall_mean = self._centres(members.T @ rows / sizes[:, None], sizes)
+        directions = unit_length(centres - overall_mean)
+        residuals = rows @ directions.T - (centres * directions).sum(axis=1)
+        variance = max(1e-6, np.average(residuals**2, weights=members)) / _SHARPNESS
 
-        # A text must not draw a centre to itself, nor a small class suffer for its rough centre.
-        squares, counted = (centres**2).sum(axis=1), sizes + _ROWS_A_NAME_IS_WORTH
-        distances = (rows**2).sum(axis=1, keepdims=True) - 2 * rows @ centres.T + squares
-        distances *= (counted / (counted - members)) ** 2
-        roughness = np.average(distances, weights=members) * (members**2).sum(axis=0) / counted**2
+        # Correct the distances to leave-one-out, so that a text does not attract its own centre.
+        # Then compensate a small class for the sampling error of its centre.
+        squared_norms, effective_sizes = (centres**2).sum(axis=1), sizes + _NAME_PRIOR_ROWS
+        distances = (rows**2).sum(axis=1, keepdims=True) - 2 * rows @ centres.T + squared_norms
+        distances *= (effective_sizes / (effective_sizes - members)) ** 2
+        centre_error = (
+            np.average(distances, weights=members) * (members**2).sum(axis=0) / effective_sizes**2
+        )
 
-        voice = _SAY_OF_NAMES * self.trust * names
-        bias = roughness / 2 / variance + (np.log(sizes + 1) if by_size else 0)
-        scores = self.pool @ voice.T - distances[len(self.labelled) :] / 2 / variance + bias
-        return Found(centres / variance + voice, bias - squares / 2 / variance, centres, scores)
+        name_weights = _NAME_SCORE_WEIGHT * self.trust * names
+        bias = centre_error / 2 / variance + (np.log(sizes + 1) if by_size else 0)
+        scores = self.pool @ name_weights.T - distances[len(self.labelled) :] / 2 / variance + bias
+        return Found(
+            centres / variance + name_weights, bias - squared_norms / 2 / variance, centres, scores
+        )
 
     def _centres(self, means: Array, sizes: Array) -> tuple[Array, Array]:
-        """Each between its texts' mean and where its name points. And the middle of them all."""
-        sureness = sizes / (sizes + _ROWS_A_NAME_IS_WORTH)
-        middle = np.average(means, axis=0, weights=sureness)
-        names = self.names - np.average(self.names, axis=0, weights=sureness)
-        # How far the classes lie along their names; not at all, if those are no guide.
-        reach = sureness @ ((means - middle) * names).sum(axis=1)
-        reach /= max(1e-9, sureness @ (names**2).sum(axis=1))
-        offsets = sureness[:, None] * (means - middle) + (1 - sureness[:, None]) * reach * names
-        # A centre near the middle would gather every vague text.
+        """Return the class centres, shrunk towards the names' directions, and the overall mean."""
+        confidence = sizes / (sizes + _NAME_PRIOR_ROWS)
+        overall_mean = np.average(means, axis=0, weights=confidence)
+        names = self.names - np.average(self.names, axis=0, weights=confidence)
+        # Estimate how far the classes lie along their names. It is 0 if the names are no guide.
+        name_slope = confidence @ ((means - overall_mean) * names).sum(axis=1)
+        name_slope /= max(1e-9, confidence @ (names**2).sum(axis=1))
+        offsets = (
+            confidence[:, None] * (means - overall_mean)
+            + (1 - confidence[:, None]) * name_slope * names
+        )
+        # Even out the offsets' lengths: a centre near the overall mean would attract every vague
+        # text.
         lengths = np.linalg.norm(offsets, axis=1).clip(1e-9)
-        offsets *= np.sqrt(np.average(lengths, weights=sureness) / lengths)[:, None]
-        return middle + offsets, middle
+        offsets *= np.sqrt(np.average(lengths, weights=confidence) / lengths)[:, None]
+        return overall_mean + offsets, overall_mean
 
 
-def _most_if_even(sizes: Array) -> Array | None:
-    """Where most classes have one size, one of twice that has likely swallowed a neighbour."""
+def _size_caps(sizes: Array) -> Array | None:
+    """Return a size cap for each class if the classes look balanced, or else None.
+
+    Where most classes have one size, a class of twice that size has probably absorbed a neighbour.
+    A class of three times that size or more is not capped.
+    """
     present = sizes[sizes > 1]
-    if len(present) < _FEWEST_TO_TELL:
+    if len(present) < _MIN_CLASSES:
         return None
-    low, usual, high = np.quantile(present, [0.25, 0.5, 0.75])
-    return np.where(sizes < 3 * usual, usual, np.inf) if np.log(high / low) < _NEARLY_EVEN else None
+    low, median, high = np.quantile(present, [0.25, 0.5, 0.75])
+    return (
+        np.where(sizes < 3 * median, median, np.inf)
+        if np.log(high / low) < _MAX_LOG_SPREAD
+        else None
+    )
 
 
-def _within(most: Array, scores: Array) -> Array:
-    """Shares under which a class that is too large gives up its least sure texts."""
-    shares, handicaps = softmax(scores / _BLUR), np.zeros(len(most))
+def _capped_posteriors(caps: Array, scores: Array) -> Array:
+    """Return responsibilities in which a class over its cap gives up its least confident texts."""
+    posteriors, penalties = softmax(scores / _CAP_TEMPERATURE), np.zeros(len(caps))
     for _ in range(30):
-        factors = np.minimum(1, most / shares.sum(axis=0))
-        shares, handicaps = shares * factors, handicaps + np.log(factors)
-        shares /= shares.sum(axis=1, keepdims=True)
-    return softmax(scores + _BLUR * handicaps)  # blurred shares would draw the centres together
+        factors = np.minimum(1, caps / posteriors.sum(axis=0))
+        posteriors, penalties = posteriors * factors, penalties + np.log(factors)
+        posteriors /= posteriors.sum(axis=1, keepdims=True)
+    # Return unsoftened values, since softened ones would pull the centres together.
+    return softmax(scores + _CAP_TEMPERATURE * penalties)
 
 
 def softmax(scores: Array) -> Array:
+    """Return the softmax of each row."""
     powers = np.exp((scores - scores.max(axis=1, keepdims=True)).clip(-50))
     return np.asarray(powers / powers.sum(axis=1, keepdims=True))
 
 
 def unit_length(vectors: Array) -> Array:
+    """Scale each row to an L2 norm of 1. A row of zeros stays as it is."""
     return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9))

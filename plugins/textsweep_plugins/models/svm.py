@@ -14,21 +14,24 @@ from textsweep_plugins.models.linear import LinearModel
 
 
 class SupportVectorModel(LinearModel):
+    """`model=svm`: a one-vs-rest linear SVM for labels, and linear SVR for numbers."""
+
     @classmethod
     def fit(cls, options: LinearOptions, data: Training, context: Context) -> Self:
+        """Fit the model with scikit-learn's liblinear solver."""
         from sklearn.svm import LinearSVC, LinearSVR
 
-        if data.train.has_numbers:  # for which the same C would be four times as loose
-            asked = {
+        if data.train.has_numbers:  # the same C would regularise a regression four times less
+            parameters = {
                 "C": options.C / 4,
                 "max_iter": options.max_iterations,
                 "random_state": context.seed,
             }
             return cls.fit_numbers(
-                LinearSVR(epsilon=0.1, loss="squared_epsilon_insensitive", **asked), data.train
+                LinearSVR(epsilon=0.1, loss="squared_epsilon_insensitive", **parameters), data.train
             )
 
-        # liblinear's time grows in step with the rows; that of a kernel solver with their square.
+        # liblinear's time is linear in the number of rows. A kernel solver's is quadratic.
         estimator = LinearSVC(
             C=options.C, max_iter=options.max_iterations, random_state=context.seed
         )
@@ -36,7 +39,7 @@ class SupportVectorModel(LinearModel):
 
     @staticmethod
     def _solve(estimator: Any, train: Labelled) -> None:
-        """liblinear cannot be interrupted, so Ctrl-C or a budget leaves it behind in a thread."""
+        """Fit in a thread that Ctrl-C or a budget can abandon: liblinear cannot be interrupted."""
         outcome: Future[None] = Future()
 
         def solve() -> None:
@@ -50,6 +53,7 @@ class SupportVectorModel(LinearModel):
         outcome.result()
 
     def distances(self, inputs: Inputs) -> NDArray[np.float64]:
+        """Return each text's signed distance to each class's hyperplane."""
         return np.asarray(self.scores(inputs) / self._norms)
 
     @cached_property

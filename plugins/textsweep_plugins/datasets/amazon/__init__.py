@@ -14,6 +14,8 @@ from textsweep_plugins.datasets.amazon.sampling import Key, class_names, draw, r
 
 
 class Review(NamedTuple):
+    """A review with its class, its deduplication key and its line in the file."""
+
     key: Key
     text: str
     label: str
@@ -21,31 +23,37 @@ class Review(NamedTuple):
 
 
 def load(options: AmazonOptions, context: Context) -> Corpus:
-    """The main file is read twice, so that only the chosen reviews' texts are ever in memory."""
+    """Return a sample of distinct reviews, with any dev and test files that the user supplied.
+
+    The main file is read twice, so that only the chosen reviews' texts are ever in memory.
+    """
     is_ordered = options.target == "ordered"
     classes = class_names(
         [1, 2, 3, 4, 5] if is_ordered and options.stars == [1, 5] else options.stars
     )
-    given = {
-        name: _whole(Reviews(Path(path), options.encoding), classes, options, context)
+    supplied = {
+        name: _unsampled_split(Reviews(Path(path), options.encoding), classes, options, context)
         for name, path in (("dev", options.dev_path), ("test", options.test_path))
         if path is not None
     }
     reviews = Reviews(_main_file(options, context), options.encoding)
-    taken = {review_key(text, options.seed) for split in given.values() for text in split.texts}
-    labels = _distinct(reviews, classes, taken, options, context)
-    drawn = draw(labels, sorted(set(classes.values())), options, "test" in given, context.note)
+    supplied_keys = {
+        review_key(text, options.seed) for split in supplied.values() for text in split.texts
+    }
+    labels = _majority_labels(reviews, classes, supplied_keys, options, context)
+    drawn = draw(labels, sorted(set(classes.values())), options, "test" in supplied, context.note)
     wanted = {key for keys in drawn.values() for key in keys}
     chosen: dict[Key, Review] = {}
-    for review in _classed(reviews, classes, options.seed):
+    for review in _labelled_reviews(reviews, classes, options.seed):
         if review.key in wanted:
-            # Of copies, the first in the alphabet, so that the order of the file does not count.
+            # Among duplicates keep the first alphabetically, so that the file's order has no
+            # effect.
             chosen[review.key] = min(review, chosen.get(review.key, review))
     splits = {
-        name: _split([chosen[key]._replace(label=labels[key]) for key in keys], reviews.path)
+        name: _as_split([chosen[key]._replace(label=labels[key]) for key in keys], reviews.path)
         for name, keys in drawn.items()
     }
-    corpus = Corpus(splits["train"]).with_splits(splits | given)
+    corpus = Corpus(splits["train"]).with_splits(splits | supplied)
     grades = list(dict.fromkeys(classes[stars] for stars in sorted(classes)))
     return replace(corpus, target="ordered", order=grades) if is_ordered else corpus
 
@@ -59,46 +67,48 @@ def _main_file(options: AmazonOptions, context: Context) -> Path:
     )
 
 
-def _classed(reviews: Reviews, classes: dict[int, str], seed: int) -> Iterator[Review]:
+def _labelled_reviews(reviews: Reviews, classes: dict[int, str], seed: int) -> Iterator[Review]:
     for line, stars, text in reviews.read(classes):
         yield Review(review_key(text, seed), text, classes[stars], line)
 
 
-def _split(rows: list[Review], path: Path) -> Split:
+def _as_split(rows: list[Review], path: Path) -> Split:
     split = Split([row.text for row in rows], [row.label for row in rows])
     return split.with_origins((str(path), row.line) for row in rows)
 
 
-def _whole(
+def _unsampled_split(
     reviews: Reviews, classes: dict[int, str], options: AmazonOptions, context: Context
 ) -> Split:
-    """A dev or test file is the user's own choice of rows, so it is not sampled."""
-    rows = list(_classed(reviews, classes, options.seed))
+    """Read a dev or test file without sampling, since the user chose its rows."""
+    rows = list(_labelled_reviews(reviews, classes, options.seed))
     context.note(reviews.summary())
     if not rows:
         raise UserError(f"{reviews.path} has no review with the stars in dataset.stars.")
-    return _split(rows, reviews.path)
+    return _as_split(rows, reviews.path)
 
 
-def _distinct(
+def _majority_labels(
     reviews: Reviews,
     classes: dict[int, str],
-    taken: set[Key],
+    excluded: set[Key],
     options: AmazonOptions,
     context: Context,
 ) -> dict[Key, str]:
-    """The label of each distinct text: that of most of its copies. A tie leaves it out."""
-    votes = Counter((row.key, row.label) for row in _classed(reviews, classes, options.seed))
+    """Return the majority label of each distinct text, leaving out ties and `excluded` keys."""
+    votes = Counter(
+        (row.key, row.label) for row in _labelled_reviews(reviews, classes, options.seed)
+    )
     context.note(reviews.summary())
     labels: dict[Key, str] = {}
-    most: dict[Key, int] = {}
+    top_votes: dict[Key, int] = {}
     for (key, label), count in votes.most_common():
-        if key not in most and key not in taken:
-            labels[key], most[key] = label, count
-        elif most.get(key) == count:
+        if key not in top_votes and key not in excluded:
+            labels[key], top_votes[key] = label, count
+        elif top_votes.get(key) == count:
             labels.pop(key, None)
     context.metrics["data/repeats_removed"] = repeats = votes.total() - len(labels)
-    disputed = len(most) - len(labels)
+    disputed = len(top_votes) - len(labels)
     note = f"Repeated reviews, removed before splitting: {repeats:,}."
     if disputed:
         note += f" Texts removed altogether, as their copies disagree: {disputed:,}."

@@ -18,11 +18,13 @@ _BLOCK_KEY = re.compile(r"\s*((?:product|review)/\w+)\s*:", re.IGNORECASE)
 _SCORE_NAMES = ("Score", "overall", "rating")
 _TEXT_NAMES = ("Text", "reviewText")
 _STARS = re.compile(r"\s*([1-5])(?:[.,]0*)?\s*")
-_TOP_LINES, _TOP_BYTES = 20, 4096  # in which the block format must show
+_TOP_LINES, _TOP_BYTES = 20, 4096  # how much of a file is searched for the block format
 
 
 @dataclass
 class Reviews:
+    """A file of reviews: either blocks of "key: value" lines, or a table."""
+
     path: Path
     encoding: str | None
     _counts: Counter[str] = field(default_factory=Counter)
@@ -30,7 +32,7 @@ class Reviews:
     _first_lines: dict[str, int] = field(default_factory=dict)
 
     def read(self, wanted: Collection[int]) -> Iterator[tuple[int, int, str]]:
-        """The line, stars and cleaned text of the reviews with the wanted stars."""
+        """Yield the line number, stars and cleaned text of each review with the wanted stars."""
         self._counts.clear()
         self._notes.clear()
         for line, score, text in self._records():
@@ -46,29 +48,32 @@ class Reviews:
                 self._skip("without a text", line)
 
     def summary(self) -> str:
-        """What the last reading found and left out."""
+        """Describe how many reviews the last `read` found, and which it left out."""
         counts = self._counts
-        left = [f"{counts['other stars']:,} with other stars"] if counts["other stars"] else []
-        left += [f"{counts[why]:,} {why} (from line {at})" for why, at in self._first_lines.items()]
-        found = " ".join([*self._notes, f"{self.path} has {counts['read']:,} reviews."])
-        return f"{found} Left out: {'; '.join(left)}." if left else found
+        skipped = [f"{counts['other stars']:,} with other stars"] if counts["other stars"] else []
+        skipped += [
+            f"{counts[reason]:,} {reason} (from line {line})"
+            for reason, line in self._first_lines.items()
+        ]
+        total = " ".join([*self._notes, f"{self.path} has {counts['read']:,} reviews."])
+        return f"{total} Left out: {'; '.join(skipped)}." if skipped else total
 
-    def _skip(self, why: str, line: int) -> None:
-        self._counts[why] += 1
-        self._first_lines.setdefault(why, line)
+    def _skip(self, reason: str, line: int) -> None:
+        self._counts[reason] += 1
+        self._first_lines.setdefault(reason, line)
 
     def _records(self) -> Iterator[Record]:
         with open_file(self.path) as file:
             # The keys are ASCII, in any encoding.
-            top = file.read(_TOP_BYTES).replace(b"\0", b"").decode("ascii", "ignore")
-        if any(map(_BLOCK_KEY.match, top.splitlines()[:_TOP_LINES])):
+            head = file.read(_TOP_BYTES).replace(b"\0", b"").decode("ascii", "ignore")
+        if any(map(_BLOCK_KEY.match, head.splitlines()[:_TOP_LINES])):
             return self._blocks(read_lines(self.path, self.encoding))
         wanted = (_SCORE_NAMES, _TEXT_NAMES)
         rows = read_columns(self.path, wanted, self._notes.append, encoding=self.encoding)
         return ((line, score, text) for line, (score, text) in rows)
 
     def _blocks(self, lines: Iterable[str]) -> Iterator[Record]:
-        """By key and not by position: releases differ in their keys, and have stray lines."""
+        """Parse blocks by key, not position: releases differ in their keys and have stray lines."""
         record: dict[str, str] = {}
         start, key = 0, ""
         for number, line in enumerate(lines, 1):

@@ -1,4 +1,4 @@
-"""Which stars make which class, and which reviews are drawn."""
+"""Maps stars to classes, and draws the sample of reviews."""
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
@@ -7,18 +7,23 @@ from typing import Any
 from textsweep import UserError
 from textsweep_plugins.datasets import AmazonOptions
 
-Key = bytes  # stands for a text and its copies; in order, keys are a seeded shuffle
+Key = bytes  # identifies a text and its duplicates; sorting keys gives a seeded shuffle
 
 _SENTIMENTS = {2: ("negative", "positive"), 3: ("negative", "neutral", "positive")}
 
 
 def review_key(text: str, seed: int) -> Key:
-    plain = " ".join(text.casefold().split())
-    return hashlib.blake2b(f"{seed} {plain}".encode(), digest_size=12).digest()
+    """Return a seeded hash of the text that ignores case and spacing."""
+    normalised = " ".join(text.casefold().split())
+    return hashlib.blake2b(f"{seed} {normalised}".encode(), digest_size=12).digest()
 
 
 def class_names(stars: Sequence[Any]) -> dict[int, str]:
-    """The class of each number of stars that is used."""
+    """Return the class name for each number of stars in use.
+
+    Args:
+        stars: An item for each class: a number of stars, or a list of them.
+    """
     groups = [group if isinstance(group, list) else [group] for group in stars]
     used = [star for group in groups for star in group]
     valid = all(groups) and all(star in (1, 2, 3, 4, 5) for star in used)
@@ -39,7 +44,20 @@ def draw(
     has_test: bool,
     note: Callable[[str], None],
 ) -> dict[str, list[Key]]:
-    """The keys of train, and of test if it has a size. Test does not depend on train's size."""
+    """Draw stratified train and test samples.
+
+    A test sample of a given size is the same whatever the size of train.
+
+    Args:
+        labels: The class of each distinct review.
+        classes: The names of all classes.
+        options: The sizes, and whether to balance the classes.
+        has_test: Whether the user supplied a test file, in which case no test rows are drawn.
+        note: Receives messages for the user.
+
+    Returns:
+        The keys of the reviews, under "train" and "test".
+    """
     by_class: dict[str, list[Key]] = {name: [] for name in classes}
     for key in sorted(labels):
         by_class[labels[key]].append(key)
@@ -48,32 +66,33 @@ def draw(
         raise UserError(f"A class has no reviews ({counts}). Check dataset.stars.")
     pool = _interleaved(list(by_class.values()), options.balanced)
     condition = " when balanced" if options.balanced else ""
-    there = f"{len(pool):,} distinct reviews{condition} ({counts})"
-    train, test = _sizes(options, has_test, len(pool), there, note)
-    note(f"Of {there}, {train + test:,} are used.")
+    supply = f"{len(pool):,} distinct reviews{condition} ({counts})"
+    train, test = _sizes(options, has_test, len(pool), supply, note)
+    note(f"Of {supply}, {train + test:,} are used.")
     return {"train": pool[test : test + train], "test": pool[:test]}
 
 
 def _interleaved(by_class: list[list[Key]], balanced: bool) -> list[Key]:
-    """In an order where any stretch has the classes in the proportions of the whole."""
+    """Order the keys so that any slice has about the same class proportions as the whole."""
     if balanced:
         by_class = [keys[: min(map(len, by_class))] for keys in by_class]
-    places = [
-        ((at + 0.5) / len(keys), position, key)
-        for position, keys in enumerate(by_class)
-        for at, key in enumerate(keys)
+    ranked = [
+        ((rank + 0.5) / len(keys), class_index, key)
+        for class_index, keys in enumerate(by_class)
+        for rank, key in enumerate(keys)
     ]
-    return [key for _, _, key in sorted(places)]
+    return [key for _, _, key in sorted(ranked)]
 
 
 def _sizes(
-    options: AmazonOptions, has_test: bool, available: int, there: str, note: Callable[[str], None]
+    options: AmazonOptions, has_test: bool, available: int, supply: str, note: Callable[[str], None]
 ) -> tuple[int, int]:
+    """Return the train and test sizes, shrunk in proportion if that is needed and allowed."""
     test = 0 if has_test else options.test_size or (options.train_size or 0) // 4
     train = options.train_size or max(1, available - test)
     if train + test <= available:
         return train, test
-    problem = f"{train:,} train and {test:,} test reviews are asked for, and there are {there}."
+    problem = f"{train:,} train and {test:,} test reviews are asked for, and there are {supply}."
     if not (options.allow_fewer and options.train_size):
         raise UserError(
             f"{problem} Lower dataset.train_size or dataset.test_size, "

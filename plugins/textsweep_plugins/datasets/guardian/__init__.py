@@ -19,10 +19,13 @@ TERMS = (
 )
 _ORIGIN = "textsweep origin"  # the key that an exported article's file and line are kept under
 # Bylines and live-blog tags give the section away without saying anything about the story.
-_CUE = re.compile(r"(\s+\|[^|]*|\s+[–—-]\s+(as it happened|(\w+ )?live( updates)?|video)!?)+\s*$")
+_SECTION_CUE = re.compile(
+    r"(\s+\|[^|]*|\s+[–—-]\s+(as it happened|(\w+ )?live( updates)?|video)!?)+\s*$"
+)
 
 
 def load(options: GuardianOptions, context: Context) -> Corpus:
+    """Return articles labelled by section, from the API or from an export at `options.path`."""
     if options.path is None:
         articles = _fetch(options, context)
         return Corpus(_examples(articles, options, "The API's reply", context))
@@ -55,7 +58,11 @@ def _fetch(options: GuardianOptions, context: Context) -> list[dict[str, Any]]:
         raise UserError(f"dataset.from_date ({first}) is after dataset.to_date ({last}).")
     context.note(TERMS)
     with ContentApi(options.url, key, options.body, context) as api:
-        return [found for name in options.sections for found in api.articles(name, first, last)]
+        return [
+            article
+            for section in options.sections
+            for article in api.articles(section, first, last)
+        ]
 
 
 def _date(value: str | None, option: str) -> date:
@@ -66,7 +73,7 @@ def _date(value: str | None, option: str) -> date:
 
 
 def _exported_json(path: str) -> Iterator[dict[str, Any]]:
-    """Articles from replies or lists of them, saved as one value or one after another."""
+    """Yield the articles in a file of one or more JSON values: API replies, or lists of them."""
     with open_file(path) as file:
         text = decode(file.read())[0]
     decoder, line, end = json.JSONDecoder(), 1, 0
@@ -98,13 +105,14 @@ def _articles_in(value: Any, path: str) -> Iterator[dict[str, Any]]:
 def _examples(
     articles: list[dict[str, Any]], options: GuardianOptions, source: str, context: Context
 ) -> Split:
+    """Drop repeated articles and those of other sections, and return the rest as a split."""
     present = sorted({article.get("sectionId") or "" for article in articles} - {""})
     if absent := [section for section in options.sections if section not in present]:
         raise UserError(
             f"{source} has no article in the section {', '.join(absent)}. Its sections: "
             f"{', '.join(present) or 'none'}. Check dataset.sections and the dates."
         )
-    unique = {article.get("id", at): article for at, article in enumerate(articles)}.values()
+    unique = {article.get("id", row): article for row, article in enumerate(articles)}.values()
     kept = [a for a in unique if a.get("sectionId") in (options.sections or present)]
     if len(kept) < len(articles):
         context.note(
@@ -119,5 +127,5 @@ def _examples(
 
 def _text(article: dict[str, Any], options: GuardianOptions) -> str:
     title = str(article.get("webTitle") or "")
-    title = _CUE.sub("", title) if options.strip_cues else title
+    title = _SECTION_CUE.sub("", title) if options.strip_cues else title
     return f"{title}\n{article.get('fields', {}).get('bodyText', '')}" if options.body else title

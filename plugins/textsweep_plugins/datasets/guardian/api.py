@@ -1,4 +1,4 @@
-"""A client of the Guardian's Content API that keeps to its limits."""
+"""A client of the Guardian's Content API that respects its rate limits."""
 
 import hashlib
 import json
@@ -22,7 +22,10 @@ LONGEST_WAIT_SECONDS = 120  # a longer one means that the day's calls are used u
 
 
 class ContentApi:
-    """The key travels in the query, so no address and no exception's text reaches a message."""
+    """A rate-limited, caching client, to be used as a context manager.
+
+    The API key is part of the URL, so no message may include a URL or an exception's text.
+    """
 
     def __init__(self, url: str, key: str, body: bool, context: Context) -> None:
         self._url, self._key, self._body, self._context = url, key, body, context
@@ -43,6 +46,10 @@ class ContentApi:
         logging.getLogger("urllib3.connectionpool").removeFilter(self._without_key)
 
     def articles(self, section: str, first: date, last: date) -> list[dict[str, Any]]:
+        """Return a section's articles from `first` to `last`, inclusive.
+
+        A date range with more results than the API can page through is split in two.
+        """
         query = {
             "section": section,
             "from-date": str(first),
@@ -55,14 +62,15 @@ class ContentApi:
             middle = first + (last - first) // 2
             earlier = self.articles(section, first, middle)
             return earlier + self.articles(section, middle + timedelta(days=1), last)
-        found = list(reply["results"])
+        results = list(reply["results"])
         with self._context.progress(f"Fetching {section}", reply["pages"] - 1) as advance:
             for page in range(2, reply["pages"] + 1):
-                found += self._page(query, page)["results"]
+                results += self._page(query, page)["results"]
                 advance(1)
-        return found
+        return results
 
     def _page(self, query: dict[str, str], page: int) -> Any:
+        """Return one page of results, from the cache if it is there."""
         query = query | {"page": str(page)}
         name = hashlib.sha256(json.dumps([self._url, query]).encode()).hexdigest()[:32]
         cached = self._cache / f"{name}.json"
@@ -73,7 +81,9 @@ class ContentApi:
         return json.loads(cached.read_text(encoding="utf-8"))
 
     def _call(self, query: dict[str, str]) -> Any:
-        # Not urllib3's Retry: every attempt must keep to the rate, and it logs the key.
+        """Send a request, retrying with backoff after a network error, a 429 or a server error."""
+        # urllib3's Retry is not used: every attempt must respect the rate limit, and Retry logs the
+        # API key.
         for attempt in range(ATTEMPTS):
             time.sleep(max(0, self._next_call - time.monotonic()))
             wait = SECONDS_BETWEEN_CALLS * 2**attempt
@@ -87,7 +97,7 @@ class ContentApi:
                     self._next_call = time.monotonic() + SECONDS_BETWEEN_CALLS
                     return self._content(reply)
                 problem = f"status {reply.status_code}. Try again later"
-                wait = max(wait, _asked_wait(reply))
+                wait = max(wait, _requested_wait(reply))
             self._next_call = time.monotonic() + wait
         raise UserError(
             f"The Guardian API failed {ATTEMPTS} times, last with {problem}, "
@@ -110,12 +120,14 @@ class ContentApi:
         )
 
     def _without_key(self, record: logging.LogRecord) -> bool:
+        """Return whether a log record is free of the API key, and so may be logged."""
         return "api-key" not in record.getMessage()
 
 
-def _asked_wait(reply: requests.Response) -> float:
-    asked = reply.headers.get("ratelimit-reset", "") if reply.status_code == 429 else ""
-    seconds = int(asked) if asked.isdecimal() else 0
+def _requested_wait(reply: requests.Response) -> float:
+    """Return the seconds that a 429 reply asks to wait. Raise if the day's quota is used up."""
+    header = reply.headers.get("ratelimit-reset", "") if reply.status_code == 429 else ""
+    seconds = int(header) if header.isdecimal() else 0
     if seconds > LONGEST_WAIT_SECONDS:
         raise UserError(
             f"The Guardian key's calls are used up for the next {seconds / 3600:.1f} hours. "

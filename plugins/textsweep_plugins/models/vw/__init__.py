@@ -26,7 +26,9 @@ _DENSE_BITS = 22  # past this, prediction keeps only the weights in use, not the
 
 @dataclass
 class VwLinear:
-    file: bytes  # VW's own
+    """`model=vw_linear`: a Vowpal Wabbit (VW) model, with the settings that define its features."""
+
+    file: bytes  # the contents of VW's model file
     classes: int
     cased: bool
     fields: Sequence[str]
@@ -36,11 +38,16 @@ class VwLinear:
 
     @classmethod
     def fit(cls, options: VwOptions, data: Training, context: Context) -> Self:
+        """Train the model, choosing on dev whether to use any optional context fields."""
         choices = _field_choices(options, data.train.documents)
         if len(choices) > 1:
-            fair = _without_dev(data) if data.epochs else data
-            tried = [cls._train(options, Format(options.cased, f), fair) for f in choices]
-            best = max(tried, key=lambda t: data.judge(t[0].scores(data.dev)).get(data.metric, 0))
+            selection_data = _without_dev(data) if data.epochs else data
+            candidates = [
+                cls._train(options, Format(options.cased, f), selection_data) for f in choices
+            ]
+            best = max(
+                candidates, key=lambda t: data.judge(t[0].scores(data.dev)).get(data.metric, 0)
+            )
             choices, used = [list(best[0].fields)], "with" if best[0].fields else "without"
             context.note(f"The model does better on dev {used} the context fields, and is kept so.")
             if not data.epochs:
@@ -50,41 +57,56 @@ class VwLinear:
 
     @classmethod
     def _train(
-        cls, options: VwOptions, form: Format, data: Training
+        cls, options: VwOptions, example_format: Format, data: Training
     ) -> tuple[Self, list[str], str, int]:
-        """The model; VW's arguments and examples; and the passes that it made."""
+        """Run VW once. Return the model, VW's arguments, its examples, and the passes it made."""
         classes, parts = len(data.labels), [data.train] if data.epochs else [data.train, data.dev]
         bits = options.bits or (22 if classes <= 8 else 24)
-        examples = "".join(form.lines(part.documents, labels_of(part, classes)) for part in parts)
-        arguments = training_arguments(options, form, bits, data)
+        examples = "".join(
+            example_format.lines(part.documents, labels_of(part, classes)) for part in parts
+        )
+        arguments = training_arguments(options, example_format, bits, data)
         with engine.scratch({EXAMPLES: examples}) as folder:
             _, report = engine.run_in_subprocess(arguments, folder)
             file = (folder / MODEL).read_bytes()
         passes = re.search(r"passes used = (\d+)", report)
-        model = cls(file, classes, form.cased, form.fields, options.ngrams, options.affixes, bits)
+        model = cls(
+            file,
+            classes,
+            example_format.cased,
+            example_format.fields,
+            options.ngrams,
+            options.affixes,
+            bits,
+        )
         return model, arguments, examples, int(passes[1]) if passes else 1
 
     def scores(self, inputs: Inputs) -> Scores:
+        """Return the raw scores, (texts, classes)."""
         with engine.scratch(self._files(inputs.documents)) as folder:
-            # -r, because -p is clipped.
-            engine.run_in_process([*self._reading(folder), "-r", str(folder / "raw")])
+            # Ask for raw predictions with -r, because those of -p are clipped.
+            engine.run_in_process([*self._prediction_arguments(folder), "-r", str(folder / "raw")])
             raw = re.sub(r"\d+:", "", (folder / "raw").read_text()).split()
         return self._by_class(np.array(raw, float).reshape(len(inputs.documents), self._outputs))
 
     def named_weights(self, documents: Documents) -> tuple[list[str], Scores]:
-        """The features of these documents by name, and their weights for each class."""
+        """Return the names of these documents' features, and their weights for each class."""
         with engine.scratch(self._files(documents)) as folder:
-            engine.run_in_subprocess([*self._reading(folder), "--invert_hash", "names"], folder)
+            engine.run_in_subprocess(
+                [*self._prediction_arguments(folder), "--invert_hash", "names"], folder
+            )
             dump = (folder / "names").read_text(encoding="utf-8", errors="replace")
-        found = features.inverted_weights(dump, self._outputs)
-        weights = np.array(list(found.values())).reshape(len(found), self._outputs)
-        return list(map(features.readable, found)), self._by_class(weights)
+        by_name = features.inverted_weights(dump, self._outputs)
+        weights = np.array(list(by_name.values())).reshape(len(by_name), self._outputs)
+        return list(map(features.readable, by_name)), self._by_class(weights)
 
     def token_terms(self, documents: Documents) -> list[Scores]:
-        """For each document, what each of its words adds to each class's score."""
+        """Return, for each document, what each of its words adds to each class's score."""
         with engine.scratch(self._files(documents)) as folder:
             audit = features.audited(
-                engine.run_in_subprocess([*self._reading(folder), "--audit"], folder)[0]
+                engine.run_in_subprocess([*self._prediction_arguments(folder), "--audit"], folder)[
+                    0
+                ]
             )
         return [
             self._by_class(
@@ -96,19 +118,22 @@ class VwLinear:
         ]
 
     def save(self, folder: Path) -> None:
-        described = {name: value for name, value in vars(self).items() if name != "file"}
-        described["bytes"] = len(self.file)
-        engine.write(folder, {MODEL: self.file, "features.json": json.dumps(described)})
+        """Write VW's model file and the feature settings to `folder`."""
+        description = {name: value for name, value in vars(self).items() if name != "file"}
+        description["bytes"] = len(self.file)
+        engine.write(folder, {MODEL: self.file, "features.json": json.dumps(description)})
 
     def export(self, folder: Path, int8: bool) -> list[str]:
+        """Save the model, and return the packages that the export requires."""
         self.save(folder)
         return ["vowpalwabbit"]
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        file, described = (folder / MODEL).read_bytes(), (folder / "features.json").read_bytes()
-        values = json.loads(described)
-        if values.pop("bytes") != len(file):  # VW would read a cut file with no error
+        """Read what `save` wrote, and refuse a truncated file or one with unexpected arguments."""
+        file, description = (folder / MODEL).read_bytes(), (folder / "features.json").read_bytes()
+        values = json.loads(description)
+        if values.pop("bytes") != len(file):  # VW would read a truncated file without an error
             raise ValueError(f"{MODEL} is not whole")
         check_header(file)
         return cls(file, **values)
@@ -124,14 +149,16 @@ class VwLinear:
     def _files(self, documents: Documents) -> dict[str, str | bytes]:
         return {MODEL: self.file, EXAMPLES: Format(self.cased, self.fields).lines(documents)}
 
-    def _reading(self, folder: Path) -> list[str]:
+    def _prediction_arguments(self, folder: Path) -> list[str]:
+        """Return the arguments that make VW predict on the examples in `folder`."""
         sparse = ["--sparse_weights"] if self.bits > _DENSE_BITS and self.classes == 2 else []
         return ["-t", "-i", str(folder / MODEL), "-d", str(folder / EXAMPLES), "--quiet", *sparse]
 
 
 def _field_choices(options: VwOptions, train: Documents) -> list[list[str]]:
+    """Return the sets of context fields to try."""
     if options.fields is None:
-        # Where the label lies in the text alone, its context only gives room to overfit.
+        # If the text alone determines the label, the context fields only invite overfitting.
         optional = bool(train.fields) and not options.interactions
         return [[], sorted(train.fields)] if optional else [sorted(train.fields)]
     fields = sorted(set(options.fields))
@@ -144,13 +171,13 @@ def _field_choices(options: VwOptions, train: Documents) -> list[list[str]]:
 
 
 def _without_dev(data: Training) -> Training:
-    """In a refit, train holds dev's rows, and they would favour whatever remembers most."""
+    """Remove dev's rows from train. A refit includes them, which would favour memorising."""
 
     def keys(documents: Documents) -> list[tuple[str, ...]]:
         return list(zip(documents.texts, *documents.fields.values(), strict=True))
 
-    held_out = set(keys(data.dev.documents))
-    rows = (row for row, key in enumerate(keys(data.train.documents)) if key not in held_out)
+    dev_keys = set(keys(data.dev.documents))
+    rows = (row for row, key in enumerate(keys(data.train.documents)) if key not in dev_keys)
     return replace(data, train=data.train.take(rows), epochs=None)
 
 
@@ -163,6 +190,7 @@ def _report_fit(
     data: Training,
     context: Context,
 ) -> Kept:
+    """Log the number of passes, export VW's inputs if that was asked for, and return `model`."""
     if options.export_dir and data.final:
         _export(Path(options.export_dir).expanduser(), examples, arguments, context)
     context.metrics["model/passes"] = passes
@@ -172,6 +200,7 @@ def _report_fit(
 
 
 def _export(folder: Path, examples: str, arguments: Sequence[str], context: Context) -> None:
+    """Write the examples and arguments with which a user can repeat the training in VW itself."""
     for name, content in {EXAMPLES: examples, "arguments.txt": "\n".join(arguments) + "\n"}.items():
         with output_path(folder / name) as draft:
             draft.write_bytes(content.encode(errors="replace"))

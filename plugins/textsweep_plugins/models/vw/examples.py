@@ -11,27 +11,31 @@ from textsweep import Documents, UserError
 TEXT, CASED = "text", "cased"
 # VW escapes nothing. ":" and "|" are its syntax; "^", "*" and "[" are that of its feature names.
 _SYNTAX = re.compile(r"[%:|^*\[\x00-\x20\x7f]")
-_SYNTAX_BUT_GAPS = re.compile(r"[%:|^*\[\x00-\x08\x0b-\x20\x7f]")
+_SYNTAX_EXCEPT_SEPARATORS = re.compile(r"[%:|^*\[\x00-\x08\x0b-\x20\x7f]")
 
 
 def escape(token: str) -> str:
-    """Percent-encoded, so `urllib.parse.unquote` gives it back."""
+    """Percent-encode VW's special characters. `urllib.parse.unquote` reverses this."""
     return _SYNTAX.sub(_percent, token)
 
 
 @dataclass(frozen=True)
 class Format:
-    """Which namespaces an example has: the text, perhaps as written too, then these fields."""
+    """The namespaces of an example: the text, optionally its capitalised words, then `fields`."""
 
     cased: bool
     fields: Sequence[str]
 
     @cached_property
     def namespaces(self) -> dict[str, str]:
-        """Each one's name in VW, whose options know a namespace by its first character alone."""
+        """Each namespace's name in VW.
+
+        The names start with different characters, since VW's options identify a namespace by its
+        first character alone.
+        """
         names: dict[str, str] = {}
-        own = (TEXT, CASED) if self.cased else (TEXT,)
-        for field in (*own, *self.fields):
+        text_namespaces = (TEXT, CASED) if self.cased else (TEXT,)
+        for field in (*text_namespaces, *self.fields):
             taken = {name[0] for name in names.values()}
             spare = [letter for letter in ascii_uppercase + digits if letter not in taken]
             if not spare or field in names:
@@ -41,7 +45,10 @@ class Format:
         return names
 
     def lines(self, documents: Documents, labels: Iterable[str] | None = None) -> str:
-        """Every line names its namespaces: a blank one would get no prediction."""
+        """Return a line for each document, starting with its label if `labels` is given.
+
+        Every line names its namespaces, because a blank line would get no prediction.
+        """
         blank = [""] * len(documents)
         words = documents.tokenizer.words
         columns = [
@@ -56,6 +63,7 @@ class Format:
 
 
 def as_written(documents: Documents) -> Iterable[list[str]]:
+    """Return each document's words in their original case."""
     return map(replace(documents.tokenizer, lowercase=False).words, documents.texts)
 
 
@@ -64,9 +72,12 @@ def _capitalised(words: list[str]) -> list[str]:
 
 
 def _column(texts: Iterable[Sequence[str]]) -> list[str]:
-    """Escaped in one piece, which is several times faster than token by token."""
+    """Return each text's escaped tokens, joined by spaces.
+
+    All texts are escaped in one pass, which is several times faster than token by token.
+    """
     # A token holds no tab or line break. It can hold a space: NFKC makes one of a loose accent.
-    joined = _SYNTAX_BUT_GAPS.sub(_percent, "\n".join(map("\t".join, texts)))
+    joined = _SYNTAX_EXCEPT_SEPARATORS.sub(_percent, "\n".join(map("\t".join, texts)))
     return joined.replace("\t", " ").split("\n")
 
 

@@ -15,16 +15,20 @@ _INVERTED = re.compile(r"^(.+?)(?:\[(\d+)\])?:\d+:(\S+)$", re.MULTILINE)
 
 
 def inverted_weights(dump: str, outputs: int) -> dict[str, NDArray[np.float64]]:
-    """From `--invert_hash`: each named feature's weight in each of VW's outputs."""
+    """Parse the output of `--invert_hash` into each feature's weight in each of VW's outputs."""
     weights: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(outputs))
     for name, output, weight in (match.groups() for match in _INVERTED.finditer(dump)):
-        if "^" in name:  # which neither the header nor the constant has
+        if "^" in name:  # skips the header and the constant, which have no "^"
             weights[name][int(output or 0)] = float(weight)
     return weights
 
 
 def readable(name: str) -> str:
-    """'not good' for text^not^good, 'left: very' for left^very, 'brill…' for that prefix."""
+    """Return a display name for one of VW's features.
+
+    For example: 'not good' for text^not^good, 'left: very' for left^very, and 'brill…' for a
+    prefix.
+    """
 
     def part(feature: str) -> str:
         if affix := _AFFIX.fullmatch(feature):
@@ -36,7 +40,12 @@ def readable(name: str) -> str:
 
 
 def audited(output: str) -> Iterator[list[tuple[str, float]]]:
-    """From `--audit`: for each example and each of VW's outputs, the features and their terms."""
+    """Parse the output of `--audit`.
+
+    Yields:
+        For each example and each of VW's outputs, the features' names and their contributions
+            (value times weight).
+    """
     for line in output.split("\n")[1::2]:
         entries = (entry.rsplit(":", 3) for entry in line.split("\t") if entry)
         yield [(name, float(x) * float(w.partition("@")[0])) for name, _, x, w in entries]
@@ -49,27 +58,37 @@ def token_terms(
     ngrams: int,
     affixes: Sequence[int],
 ) -> NDArray[np.float64]:
-    """(tokens, outputs). A feature's term is shared evenly among the tokens that make it."""
-    makers = _makers([escape(word) for word in words], ngrams, affixes)
-    for at, word in enumerate(written[: len(words)]):
-        makers[f"{CASED}^{escape(word)}"].append(at)
+    """Split each feature's contribution evenly among its tokens, and return (tokens, outputs).
+
+    Args:
+        words: The tokens of one document.
+        written: The same tokens in their original case.
+        outputs: For each of VW's outputs, the features and contributions from `audited`.
+        ngrams: The longest n-gram that the model uses.
+        affixes: The lengths of its prefixes (positive) and suffixes (negative).
+    """
+    sources = _feature_positions([escape(word) for word in words], ngrams, affixes)
+    for position, word in enumerate(written[: len(words)]):
+        sources[f"{CASED}^{escape(word)}"].append(position)
     terms = np.zeros((len(words), len(outputs)))
     for column, features in enumerate(outputs):
         for name, term in features:
-            parts = [makers[part] for part in name.split("*") if part in makers]
+            parts = [sources[part] for part in name.split("*") if part in sources]
             for positions in parts:
                 np.add.at(terms[:, column], positions, term / len(parts) / len(positions))
     return terms
 
 
-def _makers(tokens: list[str], ngrams: int, affixes: Sequence[int]) -> dict[str, list[int]]:
-    """For each feature of the text, as VW names it, the tokens of all its occurrences."""
-    makers: dict[str, list[int]] = defaultdict(list)
-    for at, token in enumerate(tokens):
-        for end in range(at + 1, min(at + ngrams, len(tokens)) + 1):
-            makers["^".join([TEXT, *tokens[at:end]])] += range(at, end)
+def _feature_positions(
+    tokens: list[str], ngrams: int, affixes: Sequence[int]
+) -> dict[str, list[int]]:
+    """Map each text feature, as VW names it, to the token positions of all its occurrences."""
+    sources: dict[str, list[int]] = defaultdict(list)
+    for position, token in enumerate(tokens):
+        for end in range(position + 1, min(position + ngrams, len(tokens)) + 1):
+            sources["^".join([TEXT, *tokens[position:end]])] += range(position, end)
         for size in affixes:
             data = token.encode(errors="replace")  # VW counts bytes
-            piece = data[:size] if size > 0 else data[size:]
-            makers[f"affix^t{size:+}={piece.decode(errors='replace')}"].append(at)
-    return makers
+            affix = data[:size] if size > 0 else data[size:]
+            sources[f"affix^t{size:+}={affix.decode(errors='replace')}"].append(position)
+    return sources

@@ -1,1 +1,1 @@
-"""From a corpus as it was read to three audited splits, and folds."""
+"""Turns a loaded corpus into audited train, dev and test splits, and cross-validation folds."""

@@ -1,4 +1,4 @@
-"""Finds the columns that nearly give the label away, as one filled in afterwards does."""
+"""Detects target leakage: columns that nearly give the label away, such as one filled in later."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -16,81 +16,95 @@ from textsweep.targets.kinds import target_of
 from textsweep.targets.label_spaces import LabelSpace
 from textsweep.text.tokenizer import Tokenizer
 
-Levels = NDArray[np.intp]  # for each row, a number that is equal where a column says the same
+Levels = NDArray[np.intp]  # a category code for each row, derived from one column
 
-_NEARLY = 0.6  # the share of the uncertainty about the label that a column removes
-_FEWEST_ROWS = 10  # with a word, for it to recur
-_BANDS_A_CLASS = 3
-_FEWEST_TO_GIVE_AWAY = 10  # rows with one of several labels, and rows without it
+_GIVEAWAY_THRESHOLD = 0.6  # the share of the label's uncertainty that a column removes
+_MIN_ROWS_WITH_WORD = 10  # for the word to count as recurring
+_BINS_PER_CLASS = 3
+_MIN_ROWS_PER_SIDE = 10  # in multi-label data: rows with a label, and rows without it
 
 
 def giveaway_warnings(corpus: Corpus) -> Iterator[str]:
+    """Yield a warning for each feature or text column that alone nearly predicts the label."""
     train, text_columns, target = corpus.train, corpus.source.joined_columns, target_of(corpus)
     if not (train.features or text_columns):
         return
-    train = train.take(without_copies(train))  # a row's copy would tell its label in any column
-    questions = dict(_questions(target.space, train))
+    # A duplicate of a row would reveal its label through any column.
+    train = train.take(without_copies(train))
+    targets = dict(_prediction_targets(target.space, train))
     train = replace(train, labels=target.space.as_classes(train.labels))
-    columns = [("feature", "feature_columns", *found) for found in _feature_levels(train)]
-    columns += [("text", "text_column", *found) for found in _text_levels(train, text_columns)]
-    for kind, key, name, views in columns:
+    columns = [("feature", "feature_columns", *entry) for entry in _feature_levels(train)]
+    columns += [("text", "text_column", *entry) for entry in _text_levels(train, text_columns)]
+    for kind, option, name, encodings in columns:
         shares = [
-            (_share_told(levels, answers), what)
-            for what, answers in questions.items()
-            for levels in views
+            (_uncertainty_removed(levels, answers), target_name)
+            for target_name, answers in targets.items()
+            for levels in encodings
         ]
-        share, what = max(shares, default=(0, ""))
-        if share >= _NEARLY:
+        share, target_name = max(shares, default=(0, ""))
+        if share >= _GIVEAWAY_THRESHOLD:
             yield (
-                f"The {kind} column '{name}' nearly gives {what} away: alone, it removes "
+                f"The {kind} column '{name}' nearly gives {target_name} away: alone, it removes "
                 f"{share:.0%} of the uncertainty about it. If it is not known when a new text "
-                f"arrives, the scores are too high: take it out of dataset.{key}."
+                f"arrives, the scores are too high: take it out of dataset.{option}."
             )
 
 
 def _feature_levels(train: Split) -> Iterator[tuple[str, list[Levels]]]:
-    """Numbers may be a code for each class, or a range, which a few bands would hide."""
+    """Yield each feature column's name, with several encodings of it as categories.
+
+    A number may be a code for each class, or each class may cover a range of numbers. A few coarse
+    bins would hide both, so exact values and finer quantile bins are tried too.
+    """
     for column in fit_columns(train, lambda _: None):
         cells = train.features[column.name]
-        views = [column.levels(cells) + 1, numbered(list(map(identity, cells)))]
+        encodings = [column.levels(cells) + 1, numbered(list(map(identity, cells)))]
         if isinstance(column, Numbers):
             numbers = column.numbers(cells)
             ranks = np.searchsorted(np.sort(numbers), numbers)
-            views.append(ranks * _BANDS_A_CLASS * len(label_counts(train)) // len(train))
-        yield column.name, views
+            encodings.append(ranks * _BINS_PER_CLASS * len(label_counts(train)) // len(train))
+        yield column.name, encodings
 
 
 def _text_levels(train: Split, names: Sequence[str]) -> Iterator[tuple[str, list[Levels]]]:
-    """By the whole cell, by its words that recur, and by the labels that it spells out."""
+    """Yield each text column's name, with three encodings of it as categories.
+
+    The encodings are the whole cell, its recurring words, and the labels that it mentions.
+    """
     tokenizer = Tokenizer(punctuation="", columns=tuple(names))
     rows = [[*tokenizer.parts(text), *[""] * len(names)] for text in train.texts] if names else []
     words = Tokenizer(punctuation="").words
     labels = [" ".join(words(name.replace("_", " "))) for name in label_counts(train)]
-    for at, name in enumerate(names):
-        cells = [words(row[at].replace("_", " ")) for row in rows]
+    for index, name in enumerate(names):
+        cells = [words(row[index].replace("_", " ")) for row in rows]
         counts = Counter(word for cell in cells for word in set(cell))
-        recurring = [tuple(w for w in cell if counts[w] >= _FEWEST_ROWS) for cell in cells]
-        spaced = (f" {' '.join(cell)} " for cell in cells)
-        spelt = [tuple(label for label in labels if f" {label} " in cell) for cell in spaced]
-        whole = [plain(row[at]) for row in rows]
-        yield name, [numbered(whole), numbered(recurring), numbered(spelt)]
+        recurring = [tuple(w for w in cell if counts[w] >= _MIN_ROWS_WITH_WORD) for cell in cells]
+        padded_cells = (f" {' '.join(cell)} " for cell in cells)
+        mentioned_labels = [
+            tuple(label for label in labels if f" {label} " in cell) for cell in padded_cells
+        ]
+        whole_cells = [plain(row[index]) for row in rows]
+        yield name, [numbered(whole_cells), numbered(recurring), numbered(mentioned_labels)]
 
 
-def _share_told(levels: Levels, given: Sequence[object]) -> float:
-    """The fall in log loss when each row's answer is guessed from the other rows of its level."""
-    answers = np.unique(np.array(given), return_inverse=True)[1]
+def _uncertainty_removed(levels: Levels, targets: Sequence[object]) -> float:
+    """Return the relative fall in log loss from predicting each row by the others of its level.
+
+    This is a leave-one-out estimate, compared with predicting the overall class shares.
+    """
+    answers = np.unique(np.array(targets), return_inverse=True)[1]
     priors = (np.bincount(answers) / len(answers))[answers]
     pairs = np.unique(levels * (answers.max() + 1) + answers, return_inverse=True)[1]
-    # One imagined row with the overall shares takes the place of the row that is left out.
-    chances = (np.bincount(pairs)[pairs] - 1 + priors) / np.bincount(levels)[levels]
-    return float(1 - np.log(chances).sum() / min(np.log(priors).sum(), -1e-9))
+    # Smoothing: one pseudo-row with the overall class shares replaces the row that is left out.
+    probabilities = (np.bincount(pairs)[pairs] - 1 + priors) / np.bincount(levels)[levels]
+    return float(1 - np.log(probabilities).sum() / min(np.log(priors).sum(), -1e-9))
 
 
-def _questions(space: LabelSpace, train: Split) -> Iterator[tuple[str, Sequence[object]]]:
+def _prediction_targets(space: LabelSpace, train: Split) -> Iterator[tuple[str, Sequence[object]]]:
     """Yield each thing that a column could give away, with every row's answer to it."""
     if not space.is_multilabel:
         yield "the label" if space.has_classes else "the number", space.as_classes(train.labels)
         return
     for name, count in label_counts(train).items():
-        if _FEWEST_TO_GIVE_AWAY <= count <= len(train) - _FEWEST_TO_GIVE_AWAY:
+        if _MIN_ROWS_PER_SIDE <= count <= len(train) - _MIN_ROWS_PER_SIDE:
             yield f"the label '{name}'", [name in names for names in train.labels]

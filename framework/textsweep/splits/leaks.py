@@ -1,4 +1,4 @@
-"""Finds the held-out rows that a model has seen already: as a copy, in a group, or under an id."""
+"""Finds held-out rows that a model has already seen, as a copy or through a group or an id."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,57 +13,75 @@ DUPLICATE, NEAR, GROUP, ID = "duplicate", "near-duplicate", "same group", "same 
 
 
 class Leak(NamedTuple):
+    """The way in which a row leaks, and the split and position of the row that it matches."""
+
     kind: str
     other_split: str
     other_row: int
 
 
 def find_leaks(
-    corpus: Corpus, families: Families, name: str, earlier: Sequence[str]
+    corpus: Corpus, families: Families, name: str, earlier_splits: Sequence[str]
 ) -> dict[int, Leak]:
-    """By row of the named split. A row that leaks in several ways gets the plainest."""
-    split, found = corpus.splits[name], dict[int, Leak]()
+    """Find the rows of one split that match a row of an earlier split.
+
+    Args:
+        corpus: The corpus, with its splits already drawn.
+        families: The families of near-duplicate texts.
+        name: The split to check.
+        earlier_splits: The names of the splits to compare it with.
+
+    Returns:
+        The leak of each affected row, by position. A row that leaks in several ways gets the first
+        of duplicate, near-duplicate, same id and same group.
+    """
+    split, leaks = corpus.splits[name], dict[int, Leak]()
     for kind in (DUPLICATE, NEAR, ID, GROUP):
-        if kind == ID and _numbers_its_rows(split) and _numbers_its_rows(corpus.train):
+        if kind == ID and _ids_are_row_numbers(split) and _ids_are_row_numbers(corpus.train):
             continue
         seen: dict[str, Leak] = {}
-        for other in earlier:
-            rows = corpus.splits[other]
-            keys = _keys(kind, rows, families)
-            for row in sorted(range(len(keys)), key=rows.texts.__getitem__):
+        for other in earlier_splits:
+            other_split = corpus.splits[other]
+            keys = _leak_keys(kind, other_split, families)
+            for row in sorted(range(len(keys)), key=other_split.texts.__getitem__):
                 seen.setdefault(keys[row], Leak(kind, other, row))
-        for row, key in enumerate(_keys(kind, split, families)):
+        for row, key in enumerate(_leak_keys(kind, split, families)):
             if key and key in seen:
-                found.setdefault(row, seen[key])
-    return found
+                leaks.setdefault(row, seen[key])
+    return leaks
 
 
 def leak_warnings(
-    leaks: dict[int, Leak], corpus: Corpus, name: str, earlier: Sequence[str]
+    leaks: dict[int, Leak], corpus: Corpus, name: str, earlier_splits: Sequence[str]
 ) -> list[str]:
+    """Return warnings that summarise the result of `find_leaks` for the named split."""
     split, counts = corpus.splits[name], Counter(leak.kind for leak in leaks.values())
-    rows, where, warnings = f"of {len(split):,} {name} rows", " or ".join(earlier), []
+    of_total, sources, warnings = f"of {len(split):,} {name} rows", " or ".join(earlier_splits), []
     if copies := counts[DUPLICATE] + counts[NEAR]:
         warnings.append(
-            f"Leak: {copies:,} {rows} have a copy in {where} ({counts[DUPLICATE]:,} duplicates, "
-            f"{counts[NEAR]:,} near-duplicates). They are left as they are; audit.csv lists them."
+            f"Leak: {copies:,} {of_total} have a copy in {sources} "
+            f"({counts[DUPLICATE]:,} duplicates, {counts[NEAR]:,} near-duplicates). "
+            "They are left as they are; audit.csv lists them."
         )
     if counts[ID]:
         warnings.append(
-            f"Leak: {counts[ID]:,} {rows} have the id of a row in {where}; audit.csv lists them."
+            f"Leak: {counts[ID]:,} {of_total} have the id of a row in {sources}; "
+            "audit.csv lists them."
         )
-    known = {group for other in earlier for group in corpus.splits[other].groups or ()}
-    if shared := sorted(known.intersection(split.groups or ())):
-        affected = sum(group in known for group in split.groups or ())
+    earlier_groups = {
+        group for other in earlier_splits for group in corpus.splits[other].groups or ()
+    }
+    if shared_groups := sorted(earlier_groups.intersection(split.groups or ())):
+        affected = sum(group in earlier_groups for group in split.groups or ())
         warnings.append(
-            f"Leak: {affected:,} {rows} are in {len(shared):,} groups that are in {where} too: "
-            f"{listing(shared, 20)}. The score says less of new groups."
+            f"Leak: {affected:,} {of_total} are in {len(shared_groups):,} groups that are in "
+            f"{sources} too: {listing(shared_groups, 20)}. The score says less of new groups."
         )
     return warnings
 
 
-def _keys(kind: str, split: Split, families: Families) -> Sequence[str]:
-    """Equal for rows that leak in that way, and blank for one that cannot."""
+def _leak_keys(kind: str, split: Split, families: Families) -> Sequence[str]:
+    """Return keys that are equal for rows that leak in this way, and blank for rows that cannot."""
     if kind == GROUP:
         return split.groups or ()
     if kind == ID:
@@ -73,8 +91,12 @@ def _keys(kind: str, split: Split, families: Families) -> Sequence[str]:
     return [key if plain(text) else "" for key, text in zip(keys, split.texts, strict=True)]
 
 
-def _numbers_its_rows(split: Split) -> bool:
-    """Two files may each count their rows from 0 or 1. Train has most of its file's."""
+def _ids_are_row_numbers(split: Split) -> bool:
+    """Return whether the ids look like row numbers, which two unrelated files may share.
+
+    Two files may each count their rows from 0 or 1. Train has most of its file's rows, so its ids
+    may go up to twice its length.
+    """
     if not split.ids or not all(name.isdecimal() and len(name) < 12 for name in split.ids):
         return False
     return len(set(split.ids)) == len(split) and max(map(int, split.ids)) <= 2 * len(split)

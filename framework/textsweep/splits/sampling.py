@@ -1,4 +1,4 @@
-"""Random samples of rows: of a file that is too large, and of train and dev for a quick trial."""
+"""Samples rows at random: from a file that is too large, or train and dev for a quick trial."""
 
 from collections import Counter
 from collections.abc import Callable, Collection
@@ -8,9 +8,9 @@ from textsweep.data.corpus import Corpus, Split, names_in, shuffled_order
 from textsweep.targets.kinds import target_of
 from textsweep.targets.target import Target
 
-_KEPT_OF_A_CLASS = 5  # rows, so that no class is lost
-# What a second of a search's budget can take on, and what any budget can.
-_ROWS_A_SECOND, _CHARACTERS_A_SECOND, _FEWEST_ROWS = 600, 160_000, 20_000
+_MIN_ROWS_PER_CLASS = 5  # so that sampling loses no class
+# How much data each second of a search's budget allows, and the rows that any budget allows.
+_ROWS_PER_SECOND, _CHARACTERS_PER_SECOND, _FEWEST_ROWS = 600, 160_000, 20_000
 
 
 def sample_of(
@@ -18,17 +18,32 @@ def sample_of(
     target: Target,
     count: int,
     seed: int,
-    kept: int = _KEPT_OF_A_CLASS,
+    kept: int = _MIN_ROWS_PER_CLASS,
     always: Collection[int] = (),
 ) -> Split:
-    """A smaller sample lies within a larger one, and neither depends on the order of rows."""
-    seen, first, others = Counter[str](), list[int](), list[int]()
+    """Return a random sample of a split's rows.
+
+    With one seed, a smaller sample is a subset of a larger one. Neither depends on the row order.
+
+    Args:
+        split: The rows to sample from.
+        target: Tells the class of each row.
+        count: The sample size. It is exceeded if `kept` and `always` require more rows.
+        seed: The random seed.
+        kept: The minimum number of rows to keep of each class.
+        always: The positions of rows that must be kept.
+    """
+    class_counts, required, optional = Counter[str](), list[int](), list[int]()
     classes = target.space.as_classes(split.labels)
     for row in shuffled_order(split, seed):
         names = names_in(classes[row])
-        (first if row in always or any(seen[name] < kept for name in names) else others).append(row)
-        seen.update(names)
-    return split.take(sorted([*first, *others[: max(0, count - len(first))]]))
+        (
+            required
+            if row in always or any(class_counts[name] < kept for name in names)
+            else optional
+        ).append(row)
+        class_counts.update(names)
+    return split.take(sorted([*required, *optional[: max(0, count - len(required))]]))
 
 
 def within_limit(
@@ -36,28 +51,40 @@ def within_limit(
     limit: int | str,
     budget: float,
     seed: int,
-    kept: Callable[[Split], Collection[int]],
+    required_rows: Callable[[Split], Collection[int]],
     note: Callable[[str], None],
 ) -> Corpus:
-    """`split.max_rows`, for the main file. `kept` finds the rows that must stay."""
+    """Apply `split.max_rows` to the main file, by sampling train if it has too many rows.
+
+    Args:
+        corpus: The corpus, before its splits are drawn.
+        limit: The maximum number of rows, or "auto" to derive it from the budget.
+        budget: The search's budget in seconds.
+        seed: The random seed.
+        required_rows: Returns the positions of the rows that must be kept.
+        note: Receives a message if a sample is taken.
+    """
     rows = len(corpus.train)
-    most = limit if isinstance(limit, int) else _rows_for(budget, corpus.train)
-    if rows <= most:
+    max_rows = limit if isinstance(limit, int) else _rows_for_budget(budget, corpus.train)
+    if rows <= max_rows:
         return corpus
-    train = sample_of(corpus.train, target_of(corpus), most, seed, always=set(kept(corpus.train)))
-    cure = "A larger budget takes more, and split.max_rows=null all." if limit == "auto" else ""
-    note(f"A random sample of {len(train):,} of the {rows:,} rows is used. {cure}".strip())
+    train = sample_of(
+        corpus.train, target_of(corpus), max_rows, seed, always=set(required_rows(corpus.train))
+    )
+    advice = "A larger budget takes more, and split.max_rows=null all." if limit == "auto" else ""
+    note(f"A random sample of {len(train):,} of the {rows:,} rows is used. {advice}".strip())
     return replace(corpus, train=train)
 
 
-def _rows_for(budget: float, split: Split) -> int:
-    length = max(1, sum(map(len, split.texts)) / max(1, len(split)))
-    rows = budget * min(_ROWS_A_SECOND, _CHARACTERS_A_SECOND / length)
+def _rows_for_budget(budget: float, split: Split) -> int:
+    """Return how many rows a budget in seconds allows, rounded to thousands."""
+    mean_length = max(1, sum(map(len, split.texts)) / max(1, len(split)))
+    rows = budget * min(_ROWS_PER_SECOND, _CHARACTERS_PER_SECOND / mean_length)
     return int(round(max(_FEWEST_ROWS, rows), -3))
 
 
 def with_fewer_rows(corpus: Corpus, count: int, seed: int) -> Corpus:
-    """`sample`, for train and dev."""
+    """Apply the `sample` option: shrink train and dev in proportion, to about `count` rows."""
     share = count / (len(corpus.train) + len(corpus.dev))
     target = target_of(corpus)
     train = sample_of(corpus.train, target, round(share * len(corpus.train)), seed, kept=3)

@@ -9,7 +9,7 @@ from textsweep.data.corpus import NO_EXAMPLES, Corpus, Split, joined
 from textsweep.data.evidence import valid_evidence
 from textsweep.data.units import Families, unit_keys
 
-_MOST_HELD_OUT = 0.75  # of the random rows; cross-validation needs some of them in train
+_MAX_HELD_OUT_SHARE = 0.75  # of the random rows; cross-validation needs some of them in train
 
 
 def without_selected_rows(corpus: Corpus) -> tuple[Corpus, Split]:
@@ -18,22 +18,29 @@ def without_selected_rows(corpus: Corpus) -> tuple[Corpus, Split]:
     A dev or test file that has only selected rows keeps them. So does train, unless it has no
     split to give rows to.
     """
-    fair, selected = {}, []
+    random_splits, selected = {}, []
     for name, split in corpus.splits.items():
         is_valid = valid_evidence(split).is_valid
         if is_valid.all() or (name == "train" and corpus.dev and corpus.test):
             continue
-        fair[name] = split.take(np.flatnonzero(is_valid).tolist())
+        random_splits[name] = split.take(np.flatnonzero(is_valid).tolist())
         selected.append(split.take(np.flatnonzero(~is_valid).tolist()))
-    return corpus.with_splits(fair), joined(selected) if selected else NO_EXAMPLES
+    return corpus.with_splits(random_splits), joined(selected) if selected else NO_EXAMPLES
 
 
-def share_factor(fair: Corpus, all_rows: int, dev: float, test: float) -> float:
-    """Return the factor on the shares that gives dev and test their usual number of rows."""
-    drawn = (0 if fair.dev else dev) + (0 if fair.test else test)
-    if not drawn:
+def share_factor(random_corpus: Corpus, all_rows: int, dev: float, test: float) -> float:
+    """Return the factor on the shares that gives dev and test their usual number of rows.
+
+    Args:
+        random_corpus: The corpus without its selected rows.
+        all_rows: The size of train with its selected rows.
+        dev: The share of the rows that dev should get.
+        test: The share of the rows that test should get.
+    """
+    held_out_share = (0 if random_corpus.dev else dev) + (0 if random_corpus.test else test)
+    if not held_out_share:
         return 1
-    return max(1, min(all_rows / len(fair.train), _MOST_HELD_OUT / drawn))
+    return max(1, min(all_rows / len(random_corpus.train), _MAX_HELD_OUT_SHARE / held_out_share))
 
 
 def with_selected_rows_in_train(

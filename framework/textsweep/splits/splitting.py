@@ -1,4 +1,8 @@
-"""Draws the splits that a corpus lacks, and folds. The rows of a unit stay together."""
+"""Draws the splits that a corpus lacks, and cross-validation folds.
+
+Rows that are not independent, such as those of one group or copies of one text, form a unit. Random
+splits and folds keep the rows of a unit together.
+"""
 
 import hashlib
 from collections import defaultdict
@@ -21,7 +25,7 @@ from textsweep.system.errors import UserError
 from textsweep.targets.arrays import Bundles
 from textsweep.targets.kinds import target_of
 
-_FEWEST_RANDOM_ROWS = 10  # to draw splits and folds from
+_MIN_RANDOM_ROWS = 10  # randomly sampled rows needed to draw splits and folds
 
 
 def complete_splits(
@@ -32,21 +36,34 @@ def complete_splits(
     families: Families,
     note: Callable[[str], None] = lambda _: None,
 ) -> Corpus:
-    """Draw the missing splits from train, by time or by label. The shares are of that train.
+    """Draw the missing splits from train, either by time or stratified by label.
 
-    Selected rows go to train. They stay among the others only if those are too few to split.
+    Selected rows go to train. They are split with the randomly sampled rows only if those are too
+    few to split alone.
+
+    Args:
+        corpus: The corpus, in which dev or test may be empty.
+        dev: The share of the present train rows that a missing dev split gets.
+        test: The share of the present train rows that a missing test split gets.
+        seed: The random seed.
+        families: The families of near-duplicate texts, which stay together.
+        note: Receives messages about selected rows.
     """
-    fair, selected = without_selected_rows(corpus)
-    has_too_few = len(fair.train) < min(_FEWEST_RANDOM_ROWS, len(corpus.train))
+    random_corpus, selected = without_selected_rows(corpus)
+    has_too_few = len(random_corpus.train) < min(_MIN_RANDOM_ROWS, len(corpus.train))
     if selected and not has_too_few:
-        factor = share_factor(fair, len(corpus.train), dev, test)
+        factor = share_factor(random_corpus, len(corpus.train), dev, test)
         with suppress(UserError):
-            fair = _draw(fair, dev * factor, test * factor, seed, families)
-            return with_selected_rows_in_train(fair, selected, families, note)
-    return _draw(corpus, dev, test, seed, families)
+            random_corpus = _draw_missing_splits(
+                random_corpus, dev * factor, test * factor, seed, families
+            )
+            return with_selected_rows_in_train(random_corpus, selected, families, note)
+    return _draw_missing_splits(corpus, dev, test, seed, families)
 
 
-def _draw(corpus: Corpus, dev: float, test: float, seed: int, families: Families) -> Corpus:
+def _draw_missing_splits(
+    corpus: Corpus, dev: float, test: float, seed: int, families: Families
+) -> Corpus:
     shares = {name: s for name, s in (("test", test), ("dev", dev)) if not corpus.splits[name]}
     if not shares:
         return corpus
@@ -70,7 +87,11 @@ def _draw(corpus: Corpus, dev: float, test: float, seed: int, families: Families
 def draw_folds(
     corpus: Corpus, count: int, dev: float, seed: int, families: Families
 ) -> Iterator[Corpus]:
-    """A fold's `test` is what it holds out. It has its own `dev`, to stop and calibrate on."""
+    """Yield a corpus for each of `count` cross-validation folds of train and dev.
+
+    A fold's `test` split is the rows that it holds out. Each fold also has its own `dev` split, the
+    share `dev` of its other rows, for early stopping and calibration.
+    """
     pool, selected = _rows_for_folds(corpus)
     if pool.times is not None:
         folds = folds_by_time(pool.times, count)
@@ -80,8 +101,8 @@ def draw_folds(
         if not all(parts):
             raise UserError(f"There are fewer than {count} groups or distinct texts. Lower folds.")
         folds = [(sorted(set(range(len(pool))) - set(part)), sorted(part)) for part in parts]
-    for rest, part in folds:
-        fold = replace(corpus, train=pool.take(rest), dev=NO_EXAMPLES, test=pool.take(part))
+    for train_rows, part in folds:
+        fold = replace(corpus, train=pool.take(train_rows), dev=NO_EXAMPLES, test=pool.take(part))
         if selected:
             fold = with_selected_rows_in_train(fold, selected, families)
         yield complete_splits(fold, dev, 0, seed, families)
@@ -105,7 +126,7 @@ def _rows_for_folds(corpus: Corpus) -> tuple[Split, Split]:
 
 
 def bundles_of(pool: Split, seed: int, families: Families) -> Bundles:
-    """In an order that depends on their content and the seed."""
+    """Return the row positions of each unit, in an order set by their content and the seed."""
     bundles = defaultdict(list)
     for row, key in enumerate(unit_keys(pool, families)):
         bundles[hashlib.blake2b(f"{seed} {key}".encode(), digest_size=16).digest()].append(row)

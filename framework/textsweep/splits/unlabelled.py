@@ -10,13 +10,17 @@ from textsweep.data.reading.table import Note
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.kinds import target_of
 
-FEWEST_TO_HOLD_OUT = 40  # rows; a choice among models on fewer would be luck
-_CHARACTERS_A_SECOND = 1_200  # of a search's budget, so that the pool takes about a third of it
-_CHARACTERS_READ = 600  # of a text, by an encoder
+FEWEST_TO_HOLD_OUT = 40  # with fewer rows, chance would decide which model wins
+# Pool characters per second of a search's budget, so that the pool takes about a third of it.
+_CHARACTERS_PER_SECOND = 1_200
+_MAX_CHARACTERS_READ = 600  # how much of a text an encoder reads
 
 
 def suits_names(corpus: Corpus) -> bool:
-    """Names and unlabelled texts tell of one label a text, and come with no other column."""
+    """Return whether class names and unlabelled texts can be used for this corpus.
+
+    They apply only to one unordered label per text, with no feature or context columns.
+    """
     has_columns = any(split.features or split.fields for split in corpus.splits.values())
     target = target_of(corpus)
     has_plain_classes = target.space.is_single_choice and not target.space.is_ordered
@@ -24,11 +28,12 @@ def suits_names(corpus: Corpus) -> bool:
 
 
 def without_examples(corpus: Corpus) -> list[str]:
-    """The named classes that no row of train or dev has."""
+    """Return the named classes that no row of train or dev has."""
     return sorted(corpus.classes.keys() - label_counts(corpus.train, corpus.dev).keys())
 
 
 def check_names(corpus: Corpus, note: Note) -> None:
+    """Refuse named classes that cannot be learnt, and report labels that are not among them."""
     if not corpus.classes:
         return
     if not suits_names(corpus):
@@ -36,25 +41,40 @@ def check_names(corpus: Corpus, note: Note) -> None:
             "Named classes are for one label a text and no feature columns, and this data has "
             "several labels or such columns. Leave out dataset.classes and dataset.classes_path."
         )
-    unnamed = set(saying_nothing(target_of(corpus).labels))
-    if mute := [n for n in without_examples(corpus) if n in unnamed and not corpus.classes[n]]:
+    uninformative = set(saying_nothing(target_of(corpus).labels))
+    if unlearnable := [
+        n for n in without_examples(corpus) if n in uninformative and not corpus.classes[n]
+    ]:
         raise UserError(
-            f"These classes have no labelled row, and their names say nothing: {listing(mute)}. "
+            "These classes have no labelled row, and their names say nothing: "
+            f"{listing(unlearnable)}. "
             "Name them in words, or describe each in a table with the columns label and "
             "description, and give that as dataset.classes_path"
         )
-    if others := sorted(label_counts(corpus.train, corpus.dev).keys() - corpus.classes.keys()):
-        note(f"Labels that are not among the named classes, and are learnt too: {listing(others)}.")
+    if extra_labels := sorted(
+        label_counts(corpus.train, corpus.dev).keys() - corpus.classes.keys()
+    ):
+        note(
+            "Labels that are not among the named classes, and are learnt too: "
+            f"{listing(extra_labels)}."
+        )
 
 
 def can_hold_out(corpus: Corpus) -> bool:
-    """A class needs three rows to be in every split."""
+    """Return whether there are enough labelled rows to draw dev and test splits.
+
+    This is always true without named classes. Otherwise only classes with at least three rows
+    count, because a class needs three to be in every split.
+    """
     counts = [n for n in label_counts(corpus.train, corpus.dev).values() if n >= 3]
     return not corpus.classes or (len(counts) > 1 and sum(counts) >= FEWEST_TO_HOLD_OUT)
 
 
 def with_usable_pool(corpus: Corpus, budget: float | None, note: Note) -> Corpus:
-    """Without the texts of any labelled row, test's above all, and as many as there is time for."""
+    """Remove labelled texts from the unlabelled pool, and cut the pool to fit the budget.
+
+    Above all, no text of the test split may stay in the pool. `budget` is in seconds.
+    """
     if not corpus.pool:
         return corpus
     labelled = {plain(text) for split in corpus.splits.values() for text in split.texts}
@@ -62,8 +82,10 @@ def with_usable_pool(corpus: Corpus, budget: float | None, note: Note) -> Corpus
     if copies := len(corpus.pool) - len(pool):
         note(f"Texts left out of the pool, as test or another split has them: {copies:,}.")
     if budget:
-        read = accumulate(min(len(text), _CHARACTERS_READ) for text in pool)
-        if (count := sum(total <= budget * _CHARACTERS_A_SECOND for total in read)) < len(pool):
+        cumulative_lengths = accumulate(min(len(text), _MAX_CHARACTERS_READ) for text in pool)
+        if (
+            count := sum(total <= budget * _CHARACTERS_PER_SECOND for total in cumulative_lengths)
+        ) < len(pool):
             note(f"The budget has time for {count:,} of the pool's {len(pool):,} texts.")
             pool = pool[:count]
     return replace(corpus, pool=pool)

@@ -1,1 +1,1 @@
-"""What any command needs of the machine: errors, safe writes, signals, devices, the terminal."""
+"""Operating-system utilities: errors, safe writes, signals, devices and the terminal."""

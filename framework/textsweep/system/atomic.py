@@ -1,4 +1,4 @@
-"""Writing that leaves nothing half done."""
+"""Writes files and folders atomically, so that a failure leaves nothing half written."""
 
 import os
 import shutil
@@ -15,14 +15,14 @@ from filelock import FileLock
 from textsweep.system.full_disk import writing_in
 from textsweep.system.signals import uninterrupted
 
-PARTIAL = ".partial-"  # begins the name of the folder that a draft is made in
-_LOCK = ".writer.lock"  # in that folder; the system frees it however the writer ends
+PARTIAL = ".partial-"  # the prefix of a scratch folder, in which a draft is written
+_LOCK = ".writer.lock"  # in the scratch folder; released however the writer ends
 _ABANDONED_SECONDS = 3600
 
 
 @contextmanager
 def atomic_path(target: Path) -> Iterator[Path]:
-    """Make a file or folder so that readers see the old one whole or the new one whole.
+    """Write a file or folder so that readers see either the whole old one or the whole new one.
 
     What it replaces passes on its permissions, and a symbolic link is written through.
 
@@ -43,32 +43,32 @@ def atomic_path(target: Path) -> Iterator[Path]:
     if target.exists() and not (target.is_file() or target.is_dir()):
         yield target  # a pipe or a device is written to, and must not be replaced
         return
-    real = Path(os.path.realpath(target))
-    with draft_folder(real.parent) as scratch:
+    resolved = Path(os.path.realpath(target))
+    with draft_folder(resolved.parent) as scratch:
         draft = scratch / target.name
         yield draft
-        copy_permissions(real, draft)
+        copy_permissions(resolved, draft)
         with uninterrupted():
-            if real.is_dir() and draft.is_dir():
-                real.rename(scratch / f"{target.name}.old")
-            draft.replace(real)
+            if resolved.is_dir() and draft.is_dir():
+                resolved.rename(scratch / f"{target.name}.old")
+            draft.replace(resolved)
 
 
 def copy_permissions(old: Path, new: Path) -> None:
-    """So that replacing a private file shows its content to nobody new."""
+    """Give `new` the permissions and owner of `old`, so that a private file stays private."""
     if not old.exists() or old.is_dir() != new.is_dir():
         return
-    before, now = old.stat(), new.stat()
-    with suppress(OSError):  # some file systems keep none of these
-        shutil.copystat(old, new)  # the mode and any access control list, but the times too
+    old_stat, new_stat = old.stat(), new.stat()
+    with suppress(OSError):  # some file systems do not store this metadata
+        shutil.copystat(old, new)  # copies the mode and any ACL, but also the times
         os.utime(new)
-    if (now.st_uid, now.st_gid) != (before.st_uid, before.st_gid):
+    if (new_stat.st_uid, new_stat.st_gid) != (old_stat.st_uid, old_stat.st_gid):
         with suppress(OSError):
-            os.chown(new, -1, before.st_gid)
-            os.chown(new, before.st_uid, -1)  # only root may
+            os.chown(new, -1, old_stat.st_gid)
+            os.chown(new, old_stat.st_uid, -1)  # only root may change the owner
     with suppress(OSError):
-        mode = stat.S_IMODE(before.st_mode)
-        if new.stat().st_gid != before.st_gid:  # the old group's rights are not another's
+        mode = stat.S_IMODE(old_stat.st_mode)
+        if new.stat().st_gid != old_stat.st_gid:  # do not grant the old group's rights to another
             mode &= ~stat.S_IRWXG
         new.chmod(mode | stat.S_IRWXU if new.is_dir() else mode)
 
@@ -84,12 +84,13 @@ def remove(path: Path) -> None:
 def remove_abandoned_drafts(folder: Path, *, ours: bool = False) -> None:
     """Delete the drafts that killed writers have left in a folder.
 
-    A draft that this machine holds no lock on could be another machine's, or a user's own file.
-    It goes only if the folder is `ours` and the draft is old.
+    A draft that was locked on this machine is deleted once its lock is free. Any other could be
+    another machine's draft or a user's file, so it is deleted only if it is old and `ours` says
+    that textsweep owns the folder.
     """
     for scratch in folder.glob(f"{PARTIAL}*"):
         with suppress(OSError):  # the lock is held, or the draft is another user's or has gone
-            if (scratch / _marker()).exists():
+            if (scratch / _host_marker_name()).exists():
                 with FileLock(scratch / _LOCK, blocking=False):
                     remove(scratch)
             elif ours and time.time() - scratch.stat().st_mtime > _ABANDONED_SECONDS:
@@ -98,28 +99,34 @@ def remove_abandoned_drafts(folder: Path, *, ours: bool = False) -> None:
 
 @contextmanager
 def draft_folder(parent: Path) -> Iterator[Path]:
-    """A scratch folder within another, which is made if need be."""
+    """Yield a locked scratch folder inside `parent`, which is created if needed.
+
+    The scratch folder is deleted when the block ends.
+    """
     with writing_in(_outside_drafts(parent)):
         parent.mkdir(parents=True, exist_ok=True)
         remove_abandoned_drafts(parent)
         scratch = Path(tempfile.mkdtemp(prefix=PARTIAL, dir=parent))
     lock = FileLock(scratch / _LOCK)
     try:
-        with suppress(OSError, NotImplementedError):  # without a lock, only its age can tell
+        # Without a lock, only the draft's age can show that it is abandoned.
+        with suppress(OSError, NotImplementedError):
             lock.acquire()
-            (scratch / _marker()).touch()  # after the lock, or it would look abandoned
-        with writing_in(_outside_drafts(parent)):  # which must look before the space is freed
+            # Mark the draft only after locking it, or it would look abandoned.
+            (scratch / _host_marker_name()).touch()
+        with writing_in(_outside_drafts(parent)):  # checks the disk before cleanup frees space
             yield scratch
     finally:
         lock.release()
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _marker() -> str:
+def _host_marker_name() -> str:
+    """Return the name of the file which says that a process on this machine locked a draft."""
     return f".locked-on-{socket.gethostname()}"
 
 
 def _outside_drafts(folder: Path) -> Path:
-    """The folder that the user knows of, for one that may lie within a draft."""
-    drafts = [place for place in (folder, *folder.parents) if place.name.startswith(PARTIAL)]
+    """Return the folder, or the parent of the outermost draft that it lies in, for messages."""
+    drafts = [path for path in (folder, *folder.parents) if path.name.startswith(PARTIAL)]
     return drafts[-1].parent if drafts else folder

@@ -1,14 +1,14 @@
-"""How many cores a process may use."""
+"""Finds and limits the number of cores that a process may use."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_ASKED = "OMP_NUM_THREADS"
+_THREADS_VARIABLE = "OMP_NUM_THREADS"
 
 
 def thread_count() -> int:
-    """The cores that this process may use, for a plugin that starts threads when it predicts.
+    """Return how many cores this process may use, for a plugin that starts threads to predict.
 
     Returns:
         OMP_NUM_THREADS if that is set. Otherwise the cores that it may run on, or a container's
@@ -19,21 +19,25 @@ def thread_count() -> int:
     """
     from joblib import cpu_count
 
-    named = os.environ.get(_ASKED, "")
-    return int(named) if named.isdecimal() and int(named) else int(cpu_count())
+    requested = os.environ.get(_THREADS_VARIABLE, "")
+    return int(requested) if requested.isdecimal() and int(requested) else int(cpu_count())
 
 
 @contextmanager
 def on_cores(count: int) -> Iterator[None]:
-    """For the libraries that are loaded, and for the models and processes that the block opens."""
+    """Limit the number of threads while the block runs.
+
+    The limit applies to libraries that are already loaded, and to the models and processes that the
+    block opens.
+    """
     from threadpoolctl import threadpool_limits
 
-    before, os.environ[_ASKED] = os.environ.get(_ASKED), str(count)
+    previous, os.environ[_THREADS_VARIABLE] = os.environ.get(_THREADS_VARIABLE), str(count)
     try:
         with threadpool_limits(count):
             yield
     finally:
-        if before is None:
-            del os.environ[_ASKED]
+        if previous is None:
+            del os.environ[_THREADS_VARIABLE]
         else:
-            os.environ[_ASKED] = before
+            os.environ[_THREADS_VARIABLE] = previous

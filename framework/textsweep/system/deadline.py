@@ -12,12 +12,12 @@ from types import FrameType
 
 from textsweep.system.errors import OutOfTimeError
 
-_GRACE = 0.5  # seconds, in which work that shows progress can stop by itself
-_AGAIN = 0.2  # seconds until the next alarm, if one came at a bad moment
+_GRACE_SECONDS = 0.5  # lets work that reports progress stop by itself first
+_RETRY_SECONDS = 0.2  # until the next alarm, if one came at an unsafe moment
 
 
 class _Alarm(BaseException):
-    """As with Ctrl-C, no `except Exception` in a plugin or a library catches it."""
+    """Interrupts the block. Like Ctrl-C, it passes through any plugin's `except Exception`."""
 
 
 @contextmanager
@@ -30,17 +30,19 @@ def stopping_at(deadline: float) -> Iterator[None]:
     if deadline == math.inf or not _alarm_is_free():
         yield
         return
-    before = signal.signal(signal.SIGALRM, _ring)
+    previous_handler = signal.signal(signal.SIGALRM, _on_alarm)
     try:
         try:
-            signal.setitimer(signal.ITIMER_REAL, max(0, deadline - time.time()) + _GRACE, _AGAIN)
+            signal.setitimer(
+                signal.ITIMER_REAL, max(0, deadline - time.time()) + _GRACE_SECONDS, _RETRY_SECONDS
+            )
             yield
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
     except _Alarm:
         raise OutOfTimeError from None
     finally:
-        signal.signal(signal.SIGALRM, before)
+        signal.signal(signal.SIGALRM, previous_handler)
 
 
 def _alarm_is_free() -> bool:
@@ -49,7 +51,7 @@ def _alarm_is_free() -> bool:
     return hasattr(signal, "setitimer") and signal.getitimer(signal.ITIMER_REAL)[0] == 0
 
 
-def _ring(_: int, frame: FrameType | None) -> None:
+def _on_alarm(_: int, frame: FrameType | None) -> None:
     # A module that was stopped half-way through its import may never load again.
     stack = traceback.walk_stack(frame)
     importing = any(f.f_code.co_filename.startswith("<frozen importlib") for f, _ in stack)

@@ -10,36 +10,44 @@ _GPUS = ["cuda", "mps"]
 
 
 class Device(StrEnum):
+    """The values of the `device` option."""
+
     auto = "auto"
     cpu = "cpu"
     cuda = "cuda"
     mps = "mps"
 
 
-def resolve_device(asked: str, provides: Collection[str] = ()) -> str:
-    """The device for plugins with these capabilities.
+def resolve_device(requested: str, capabilities: Collection[str] = ()) -> str:
+    """Return the device to use: "cpu", "cuda" or "mps".
 
-    Asking for an absent one is an error even for a model that would not use it.
+    Args:
+        requested: A value of `Device`.
+        capabilities: The plugins' capabilities, of which "gpu" and "cuda_only" matter here.
+
+    Raises:
+        UserError: If the device is unknown or unavailable, even for a model that would not use it.
     """
-    if asked not in Device.__members__:
-        raise UserError(f"There is no device '{asked}'. Choose from: {', '.join(Device)}.")
-    usable = [] if "gpu" not in provides else ["cuda"] if "cuda_only" in provides else _GPUS
-    if asked == Device.cpu or (asked == Device.auto and not usable):
+    if requested not in Device.__members__:
+        raise UserError(f"There is no device '{requested}'. Choose from: {', '.join(Device)}.")
+    usable = [] if "gpu" not in capabilities else ["cuda"] if "cuda_only" in capabilities else _GPUS
+    if requested == Device.cpu or (requested == Device.auto and not usable):
         return "cpu"
     import torch
 
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    if asked == Device.auto:
-        return next((name for name in usable if present[name]), "cpu")
-    if not present[asked]:
+    is_available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    if requested == Device.auto:
+        return next((name for name in usable if is_available[name]), "cpu")
+    if not is_available[requested]:
         raise UserError(
-            f"device={asked} is not available to torch {torch.__version__} on this machine. "
+            f"device={requested} is not available to torch {torch.__version__} on this machine. "
             "Try device=auto, or install a build of torch for your GPU."
         )
-    return str(asked) if asked in usable else "cpu"
+    return str(requested) if requested in usable else "cpu"
 
 
 def device_name(device: str) -> str:
+    """Return the GPU's name for "cuda", and the machine's architecture for any other device."""
     if device != "cuda":
         return platform.machine()
     import torch

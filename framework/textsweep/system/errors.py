@@ -1,15 +1,15 @@
-"""The error for a user's mistake, and the wording that such errors share."""
+"""Defines the errors for a user's mistakes, and helpers for wording their messages."""
 
 import difflib
 from collections.abc import Iterable
 
 
 class UserError(Exception):
-    """A mistake that the user can mend. The message gives cause and cure, with no traceback."""
+    """A mistake that the user can fix. The message gives cause and remedy, with no traceback."""
 
 
 class MisfitError(UserError):
-    """Plugins that cannot run together, or here. A sweep skips such a job."""
+    """The plugins cannot run together, or cannot run on this machine. A sweep skips such a job."""
 
 
 class FailedJobsError(UserError):
@@ -24,20 +24,26 @@ class OutOfTimeError(UserError):
 
 
 def listing(items: Iterable[object], limit: int = 12, longest: int = 40) -> str:
-    """The first few items, cut to a length that suits a message."""
+    """Join items with commas for a message, shortening a long list with "and 3 more".
+
+    Args:
+        items: The items to list.
+        limit: The maximum number of items to show.
+        longest: The maximum number of characters of each item.
+    """
     names = [str(item) for item in items]
     shown = ", ".join(n if len(n) <= longest else n[: longest - 3] + "..." for n in names[:limit])
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
 def near_miss(name: str, known: Iterable[str], prefix: str) -> str:
-    """' Try <prefix><the closest known name>', or nothing when none is close."""
-    close = difflib.get_close_matches(name, list(known), n=1)
-    return f" Try {prefix}{close[0]}" if close else ""
+    """Return " Try <prefix><the closest known name>", or "" if no known name is close."""
+    matches = difflib.get_close_matches(name, list(known), n=1)
+    return f" Try {prefix}{matches[0]}" if matches else ""
 
 
 def describe(error: BaseException) -> str:
-    """The cause of a failure in one message."""
+    """Return a message for an error, which names its type if the error is unexpected."""
     if isinstance(error, MemoryError):
         return f"Memory ran out. {error}".strip()
     return str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"

@@ -1,4 +1,4 @@
-"""Work that a result is whole without: explanations, plots and pages."""
+"""Guards optional work, such as explanations, plots and pages, whose failure must not end a run."""
 
 import traceback
 from collections.abc import Callable, Iterator
@@ -10,10 +10,15 @@ from textsweep.system.terminal import log
 
 
 @contextmanager
-def extra(what: str, note: Callable[[str], object]) -> Iterator[None]:
-    """If the block fails, say so in a note and go on. The log gets the traceback."""
+def extra(description: str, note: Callable[[str], object]) -> Iterator[None]:
+    """Run optional work. If the block fails, log the traceback, tell the user and continue.
+
+    Args:
+        description: What the block makes, as the subject of the message.
+        note: Receives the message for the user.
+    """
     try:
         yield
     except Exception as error:
         log.info(redact(traceback.format_exc()))
-        note(f"{what} failed, and is left out. {redact(describe(error))}")
+        note(f"{description} failed, and is left out. {redact(describe(error))}")

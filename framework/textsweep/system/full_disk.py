@@ -1,4 +1,4 @@
-"""Says which folder's disk is full. The system's own error names none."""
+"""Reports which folder's disk is full, since the operating system's error does not say."""
 
 import errno
 import shutil
@@ -8,15 +8,16 @@ from pathlib import Path
 
 from textsweep.system.errors import UserError
 
-_NEARLY_NOTHING = 100_000  # bytes
+_MIN_FREE_BYTES = 100_000  # with less free space, a disk counts as full
 
 
 class FullDiskError(UserError, OSError):
-    """A user can mend it, and a program that catches OSError still does."""
+    """The disk is full. This is also an OSError, so that code which catches those still works."""
 
 
 @contextmanager
 def writing_in(folder: Path) -> Iterator[None]:
+    """Turn an error that a full disk causes in the block into a `FullDiskError` for the folder."""
     try:
         yield
     except UserError:
@@ -24,19 +25,20 @@ def writing_in(folder: Path) -> Iterator[None]:
     except Exception as error:
         if not is_full_disk(error, folder):
             raise
-        full = FullDiskError(
+        disk_error = FullDiskError(
             f"No space is left on the disk of {folder}. Free some, or choose another folder."
         )
-        full.errno = errno.ENOSPC
-        raise full from error
+        disk_error.errno = errno.ENOSPC
+        raise disk_error from error
 
 
 def is_full_disk(error: Exception, folder: Path) -> bool:
+    """Return whether an error from writing in the folder means that the disk or quota is full."""
     if isinstance(error, OSError) and error.errno is not None:
         return error.errno in (errno.ENOSPC, errno.EDQUOT)
-    # numpy, torch, safetensors and SQLite each have an error of their own, with no number.
+    # numpy, torch, safetensors and SQLite each raise their own error, with no errno.
     if "No space left" in str(error) or "disk is full" in str(error):
         return True
     with suppress(OSError):
-        return shutil.disk_usage(folder).free < _NEARLY_NOTHING
+        return shutil.disk_usage(folder).free < _MIN_FREE_BYTES
     return False

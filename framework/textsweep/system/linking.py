@@ -1,4 +1,4 @@
-"""Copies a folder without copying the large networks in it."""
+"""Copies folders, using hard links for large files of network weights."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ NETWORK_SUFFIX = ".safetensors"
 
 
 def copy_files(files: Iterable[Path], source: Path, target: Path) -> None:
-    """Copy some of a folder's files. A network becomes a hard link where that is possible."""
+    """Copy some files of `source` to `target`, hard-linking network weights where possible."""
     for file in files:
         copy = target / file.relative_to(source)
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -24,6 +24,7 @@ def copy_as_links(source: Path, target: Path) -> None:
 
 
 def link_or_copy(source: str, target: str, suffix: str = NETWORK_SUFFIX) -> None:
+    """Hard-link a file whose name ends with `suffix` if possible, and otherwise copy it."""
     if source.endswith(suffix):
         with suppress(OSError):
             os.link(source, target)

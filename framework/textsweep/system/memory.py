@@ -4,7 +4,7 @@ import errno
 
 from textsweep.system.errors import MisfitError
 
-# Of torch, C++ libraries, threads, and imports under a limit on the address space.
+# Messages from torch, C++ libraries, threads, and imports under an address-space limit.
 _MESSAGES = (
     "can't allocate memory",
     "cannot allocate memory",

@@ -1,4 +1,4 @@
-"""Commands that we print, quoted for the shell that the user will paste them into."""
+"""Quotes printed commands for the shell that the user will paste them into."""
 
 import re
 import shlex
@@ -7,11 +7,12 @@ from collections.abc import Iterable
 
 
 def command_line(arguments: Iterable[str]) -> str:
-    return " ".join(map(_for_windows if sys.platform == "win32" else shlex.quote, arguments))
+    """Join arguments into a command, quoted for this platform's shell."""
+    return " ".join(map(_quote_for_windows if sys.platform == "win32" else shlex.quote, arguments))
 
 
-def _for_windows(argument: str) -> str:
-    """Double quotes, which are the only ones that both cmd and PowerShell take."""
+def _quote_for_windows(argument: str) -> str:
+    """Quote an argument with double quotes, the only kind that both cmd and PowerShell accept."""
     if re.fullmatch(r"[\w.:=/\\+-]+", argument):
         return argument
     # Backslashes are doubled where a quote follows, and only there.

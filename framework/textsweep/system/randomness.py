@@ -1,4 +1,4 @@
-"""Keeps our work from moving the caller's global random generators."""
+"""Keeps textsweep from changing the state of the caller's global random generators."""
 
 import random
 import sys
@@ -10,7 +10,7 @@ import numpy as np
 
 @contextmanager
 def preserving_random_state() -> Iterator[None]:
-    """Put back the state of Python's, numpy's and torch's generators, whatever used them."""
+    """Restore the state of Python's, numpy's and torch's generators when the block ends."""
     python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
     torch = sys.modules.get("torch")  # a caller who has not imported it has not seeded it
     cpu_state = torch.get_rng_state() if torch else None

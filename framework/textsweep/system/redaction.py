@@ -1,4 +1,4 @@
-"""Keeps passwords in addresses out of messages, config dumps and MLflow."""
+"""Keeps passwords in URLs out of messages, config dumps and MLflow."""
 
 import re
 
@@ -9,4 +9,5 @@ _SECRET_PARAMETER = re.compile(
 
 
 def redact(text: str) -> str:
+    """Replace the credentials and secret query parameters of any URL in the text with `***`."""
     return _SECRET_PARAMETER.sub(r"\1***", _USER_INFO.sub("***@", text))

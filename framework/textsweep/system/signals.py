@@ -8,12 +8,17 @@ from typing import NoReturn
 
 
 class Terminated(KeyboardInterrupt):
+    """Raised on SIGTERM, so that the code which handles Ctrl-C handles SIGTERM too."""
+
     pass
 
 
 @contextmanager
 def stopping_on_sigterm() -> Iterator[None]:
-    """A handler that is already there, such as Slurm's launcher's, is left alone."""
+    """Raise `Terminated` in the block on SIGTERM.
+
+    An existing handler, such as that of the Slurm launcher, is left in place.
+    """
     if not _in_main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield
         return
@@ -27,36 +32,38 @@ def stopping_on_sigterm() -> Iterator[None]:
 @contextmanager
 def uninterrupted() -> Iterator[None]:
     """Delay Ctrl-C and SIGTERM until the block ends."""
-    held: list[int] = []
+    deferred: list[int] = []
     numbers = (signal.SIGINT, signal.SIGTERM) if _in_main_thread() else ()
     handled = (number for number in numbers if callable(signal.getsignal(number)))
-    before = {number: signal.signal(number, lambda n, _: held.append(n)) for number in handled}
+    previous_handlers = {
+        number: signal.signal(number, lambda n, _: deferred.append(n)) for number in handled
+    }
     try:
         yield
     finally:
-        for number, handler in before.items():
+        for number, handler in previous_handlers.items():
             signal.signal(number, handler)
-        if held:
-            signal.raise_signal(held[0])
+        if deferred:
+            signal.raise_signal(deferred[0])
 
 
 @contextmanager
 def noting_one_interrupt() -> Iterator[list[int]]:
-    """A first Ctrl-C only adds to the list. A second stops the block as usual."""
-    pressed: list[int] = []
-    if not _in_main_thread() or not callable(before := signal.getsignal(signal.SIGINT)):
-        yield pressed
+    """Yield a list that records the first Ctrl-C. A second Ctrl-C stops the block as usual."""
+    interrupts: list[int] = []
+    if not _in_main_thread() or not callable(previous_handler := signal.getsignal(signal.SIGINT)):
+        yield interrupts
         return
 
-    def note(number: int, _: object) -> None:
-        pressed.append(number)
-        signal.signal(signal.SIGINT, before)
+    def record_interrupt(number: int, _: object) -> None:
+        interrupts.append(number)
+        signal.signal(signal.SIGINT, previous_handler)
 
-    signal.signal(signal.SIGINT, note)
+    signal.signal(signal.SIGINT, record_interrupt)
     try:
-        yield pressed
+        yield interrupts
     finally:
-        signal.signal(signal.SIGINT, before)
+        signal.signal(signal.SIGINT, previous_handler)
 
 
 def _in_main_thread() -> bool:

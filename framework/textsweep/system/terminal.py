@@ -1,4 +1,4 @@
-"""Results on standard output; messages and progress bars on standard error."""
+"""Prints results on standard output, and messages and progress bars on standard error."""
 
 import logging
 import os
@@ -15,38 +15,43 @@ from rich.live import Live
 from rich.text import Text
 
 log = logging.getLogger("textsweep")
-_messages = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
-_elsewhere: list[Callable[[str, str], object]] = []
+_stderr_console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+_redirects: list[Callable[[str, str], object]] = []
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def printable(text: str) -> str:
-    """Users' text without the control characters that a terminal would obey."""
+    """Replace the control characters in a user's text, which a terminal would otherwise obey."""
     return _CONTROL.sub("\ufffd", text)
 
 
 def output() -> Console:
+    """Return a console that prints results on standard output."""
     # A file or a pipe has no width, so tables are not wrapped to fit one.
     width = None if sys.stdout.isatty() or "COLUMNS" in os.environ else 200
     return Console(markup=False, emoji=False, highlight=False, width=width)
 
 
 def say(message: str, style: str = "") -> None:
-    if _elsewhere:
-        _elsewhere[0](message, style)
+    """Log a message and print it on standard error in a rich style, unless it is redirected."""
+    if _redirects:
+        _redirects[0](message, style)
         return
     log.info(message)
-    _messages.print(printable(message), style=style)
+    _stderr_console.print(printable(message), style=style)
 
 
 def say_through(send: Callable[[str, str], object]) -> None:
-    """For good, in a process whose parent has the terminal. It then shows no progress."""
-    _elsewhere.append(send)
+    """Redirect `say` to `send` permanently, and turn off progress bars.
+
+    This is for a worker process whose parent owns the terminal.
+    """
+    _redirects.append(send)
 
 
 @contextmanager
 def logging_to(path: Path) -> Iterator[None]:
-    """Our own logger alone, and only while the block runs."""
+    """Send textsweep's log, and no other library's, to a file while the block runs."""
     handler, propagate = logging.FileHandler(path, encoding="utf-8"), log.propagate
     handler.setFormatter(logging.Formatter("%(asctime)s %(name)s %(levelname)s %(message)s"))
     log.addHandler(handler)
@@ -62,12 +67,13 @@ def logging_to(path: Path) -> Iterator[None]:
 
 @contextmanager
 def log_level(logger: logging.Logger, level: int) -> Iterator[None]:
-    before = logger.level
+    """Set a logger's level while the block runs."""
+    previous_level = logger.level
     logger.setLevel(level)
     try:
         yield
     finally:
-        logger.setLevel(before)
+        logger.setLevel(previous_level)
 
 
 def close_logs_in(folder: Path) -> None:
@@ -81,9 +87,12 @@ def close_logs_in(folder: Path) -> None:
 
 @lru_cache(maxsize=1)
 def say_once(_sweep: object) -> Callable[..., None]:
-    """A `say` that leaves out what an earlier job of the sweep has said."""
-    once = cache(say)
-    return lambda message, style="": once(message, style)
+    """Return a `say` that skips messages which an earlier job of the same sweep has printed.
+
+    The argument identifies the sweep, and is used only as the cache key.
+    """
+    cached_say = cache(say)
+    return lambda message, style="": cached_say(message, style)
 
 
 @contextmanager
@@ -96,9 +105,9 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
         bars.TaskProgressColumn(),
         bars.TimeElapsedColumn(),
         *time_left,
-        console=_messages,
+        console=_stderr_console,
         transient=True,
-        disable=bool(_elsewhere) or not _messages.is_terminal,
+        disable=bool(_redirects) or not _stderr_console.is_terminal,
         redirect_stdout=False,
     ) as display:
         task = display.add_task(printable(description), total=total)
@@ -107,6 +116,8 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
 
 @contextmanager
 def status_line() -> Iterator[Callable[[str], None]]:
-    """Yield the function that rewrites a line, which a terminal shows while the block runs."""
-    with Live(console=_messages, transient=True, auto_refresh=False, redirect_stdout=False) as live:
+    """Show a status line in the terminal while the block runs, and yield the function to set it."""
+    with Live(
+        console=_stderr_console, transient=True, auto_refresh=False, redirect_stdout=False
+    ) as live:
         yield lambda text: live.update(Text(text), refresh=True)

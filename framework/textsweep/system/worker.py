@@ -29,20 +29,20 @@ from textsweep.system.terminal import say, say_through
 T = TypeVar("T")
 
 _BOOT = "import sys; sys.path[:] = sys.argv[2:]; import {0}; {0}.serve(int(sys.argv[1]))"
-_NO_ANSWER = object()
+_NO_REPLY = object()
 
 
 class KilledError(MisfitError):
-    """The other process took too long, or too much memory."""
+    """The worker process was killed, because it took too long or used too much memory."""
 
 
 class Worker:
-    """It starts again if it has been killed."""
+    """A child process that runs functions, and is restarted on demand if it has been killed."""
 
-    def __init__(self, first: Sequence[Callable[[], object]]) -> None:
-        """Each new process calls `first` while it waits for work."""
-        self.say: Callable[[str, str], object] = say  # which gets what the other process says
-        self._first = first
+    def __init__(self, warm_ups: Sequence[Callable[[], object]]) -> None:
+        """Store the warm-up functions, which each new process calls while it waits for work."""
+        self.say: Callable[[str, str], object] = say  # receives the worker's messages
+        self._warm_ups = warm_ups
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
@@ -51,33 +51,46 @@ class Worker:
             self.stop()
         if self._process:
             return
-        self._pipe, theirs = Pipe()
-        # In a session of its own, so that Ctrl-C reaches only this process.
-        apart: dict[str, Any] = {"pass_fds": [theirs.fileno()], "start_new_session": True}
+        self._pipe, child_pipe = Pipe()
+        # Start the worker in its own session, so that Ctrl-C reaches only the parent.
+        popen_options: dict[str, Any] = {
+            "pass_fds": [child_pipe.fileno()],
+            "start_new_session": True,
+        }
         if sys.platform == "win32":
-            os.set_handle_inheritable(theirs.fileno(), True)
-            apart = {"close_fds": False, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-        boot = [_BOOT.format(__name__), str(theirs.fileno()), *map(str, sys.path)]
-        self._scratch = TemporaryDirectory(ignore_cleanup_errors=True)  # since it cannot tidy up
-        apart["env"] = os.environ | {"TMPDIR": self._scratch.name}
-        with theirs:
-            self._process = subprocess.Popen([sys.executable, "-c", *boot], **apart)
-        for function in self._first:
+            os.set_handle_inheritable(child_pipe.fileno(), True)
+            popen_options = {
+                "close_fds": False,
+                "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP,
+            }
+        boot_arguments = [_BOOT.format(__name__), str(child_pipe.fileno()), *map(str, sys.path)]
+        # A killed worker cannot delete its temporary files, so the parent owns their folder.
+        self._scratch = TemporaryDirectory(ignore_cleanup_errors=True)
+        popen_options["env"] = os.environ | {"TMPDIR": self._scratch.name}
+        with child_pipe:
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", *boot_arguments], **popen_options
+            )
+        for function in self._warm_ups:
             self.meanwhile(function)
 
     def meanwhile(self, function: Callable[[], object]) -> None:
-        """Have it call this before its next work. What it returns or raises is dropped."""
+        """Queue a function in the worker without waiting. Its result or error is discarded."""
         self.start()
-        with suppress(ConnectionError):  # the next call says that it has died
-            self._pipe.send_bytes(_dumps(partial(_unanswered, _dumps(function))))
+        with suppress(ConnectionError):  # the next `call` reports that the worker has died
+            self._pipe.send_bytes(_dumps(partial(_call_without_reply, _dumps(function))))
 
     def call(self, function: Callable[[], T], seconds: float = math.inf) -> T:
-        """Raises what it raises; KilledError after these seconds, or if it dies."""
-        work, end = _dumps(function), time.time() + seconds
+        """Call a function in the worker, and return its result or raise its error.
+
+        Raises:
+            KilledError: If the call takes longer than `seconds`, or the worker dies.
+        """
+        payload, deadline = _dumps(function), time.time() + seconds
         try:
             self.start()
-            self._pipe.send_bytes(work)
-            while (message := self._receive(end))[0] == "say":
+            self._pipe.send_bytes(payload)
+            while (message := self._receive(deadline))[0] == "say":
                 self.say(*message[1])
         except BaseException as error:
             self.stop()
@@ -92,54 +105,57 @@ class Worker:
         return result
 
     def stop(self) -> None:
-        """With any process that it has started."""
+        """Kill the worker process, and any process that it has started."""
         if process := self._process:
             self._process = None
-            with suppress(AttributeError, ProcessLookupError, PermissionError):  # Windows has none
+            # Windows has no `os.killpg`.
+            with suppress(AttributeError, ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.kill()
             process.wait()
             self._pipe.close()
             self._scratch.cleanup()
 
-    def _receive(self, end: float) -> Any:
-        while not self._pipe.poll(min(1, max(0, end - time.time()))):
-            if time.time() > end:
+    def _receive(self, deadline: float) -> Any:
+        """Wait for the worker's next message until the deadline, which is a `time.time()` value."""
+        while not self._pipe.poll(min(1, max(0, deadline - time.time()))):
+            if time.time() > deadline:
                 raise KilledError(str(OutOfTimeError()))
-            if self._process and self._process.poll() is not None:  # a child holds its end open
+            # The worker has died, but one of its children holds the pipe open.
+            if self._process and self._process.poll() is not None:
                 raise EOFError
         return pickle.loads(self._pipe.recv_bytes())
 
 
 def serve(handle: int) -> None:
-    """The other process's side."""
+    """Run the worker's loop: receive functions on the pipe `handle`, and send back each outcome."""
     gc.set_threshold(100_000, 100)  # as in the command's own process
-    pipe, sending = type(Pipe()[0])(handle), threading.Lock()
+    pipe, send_lock = type(Pipe()[0])(handle), threading.Lock()
 
     def send(*message: object) -> None:
         data = _dumps(message)
-        with sending:
+        with send_lock:
             pipe.send_bytes(data)
 
-    say_through(lambda *said: send("say", said))
-    threading.Thread(target=_end_with_the_parent, args=[os.getppid()], daemon=True).start()
-    with suppress(OSError):  # where memory runs out, Linux takes this one first
+    say_through(lambda *arguments: send("say", arguments))
+    threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
+    with suppress(OSError):  # if memory runs out, Linux should kill this process first
         Path("/proc/self/oom_score_adj").write_text("1000")
     with suppress(EOFError, ConnectionError):
-        while work := pipe.recv_bytes():
+        while payload := pipe.recv_bytes():
             try:
-                outcome = "return", pickle.loads(work)()
+                outcome = "return", pickle.loads(payload)()
             except Exception as error:
-                outcome = "raise", _portable(error)
+                outcome = "raise", _picklable_error(error)
             sys.stdout.flush()
-            if outcome[1] is not _NO_ANSWER:
+            if outcome[1] is not _NO_REPLY:
                 send(*outcome)
 
 
-def _unanswered(work: bytes) -> object:
+def _call_without_reply(payload: bytes) -> object:
     with suppress(Exception):
-        pickle.loads(work)()
-    return _NO_ANSWER
+        pickle.loads(payload)()
+    return _NO_REPLY
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -154,19 +170,21 @@ def _dumps(value: object) -> bytes:
     return buffer.getvalue()
 
 
-def _portable(error: Exception) -> Exception:
+def _picklable_error(error: Exception) -> Exception:
+    """Return a version of the error that can be sent to the parent process."""
     if is_out_of_memory(error):
         return OutOfMemoryError()
-    where = "".join(traceback.format_tb(error.__traceback__))
+    worker_traceback = "".join(traceback.format_tb(error.__traceback__))
     try:
         error = pickle.loads(_dumps(error))
     except Exception:
         error = (UserError if isinstance(error, UserError) else RuntimeError)(describe(error))
-    error.add_note(f"In the worker:\n{where}")
+    error.add_note(f"In the worker:\n{worker_traceback}")
     return error
 
 
-def _end_with_the_parent(parent: int) -> None:
-    while os.getppid() == parent:
+def _exit_with_parent(parent_pid: int) -> None:
+    """Wait until the parent process has gone, and then kill the worker's process group."""
+    while os.getppid() == parent_pid:
         time.sleep(1)
     os.killpg(0, signal.SIGKILL)

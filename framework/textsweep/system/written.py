@@ -1,8 +1,8 @@
-"""The one rule for replacing files.
+"""Enforces the rule for replacing files.
 
-textsweep deletes or replaces only what it wrote and nobody has changed since, and never an input.
-A ledger of checksums says which files those are. Any other file that is in the way stops a command
-before it starts work; one that turns up later is kept under another name.
+textsweep deletes or replaces only files that it wrote and that nobody has changed since, and never
+an input. A ledger of checksums says which files those are. Any other file that is in the way stops
+a command before it starts work. If such a file appears later, it is kept under another name.
 """
 
 import hashlib
@@ -19,76 +19,103 @@ from textsweep.system.signals import uninterrupted
 from textsweep.system.terminal import say
 
 LEDGER_SUFFIX = ".sha256"
-_FILE_MANAGERS = (".DS_Store", "Thumbs.db")
+_FILE_MANAGER_FILES = (".DS_Store", "Thumbs.db")
 
 
 @dataclass(frozen=True)
 class Ledger:
-    """What was written in a folder. Lines are only added, and before their file is in place."""
+    """The checksums of the files that textsweep wrote in a folder.
+
+    Lines are only ever appended, and each is written before its file is moved into place.
+
+    Attributes:
+        folder: The folder that the recorded names are relative to.
+        path: The ledger's own file.
+    """
 
     folder: Path
     path: Path
 
     @classmethod
     def beside(cls, record: Path) -> "Ledger":
-        """That of a result which a record describes. `.run.sha256` goes with `run.json`."""
+        """Return the ledger that goes with a record file, such as `.run.sha256` for `run.json`."""
         return cls(record.parent, record.with_name(f".{record.stem}{LEDGER_SUFFIX}"))
 
     def note(self, name: str, content: Path) -> None:
+        """Record the checksum of the file `content` under `name`, relative to the folder."""
         with self.path.open("ab") as file:
             file.write(os.fsencode(f"{checksum(content)}  {name}\n"))
 
     def note_existing(self, *names: str) -> None:
-        """For the files that a library has just written."""
+        """Record files that are already in the folder, such as those a library has just written."""
         for name in names:
             if (self.folder / name).is_file():
                 self.note(name, self.folder / name)
 
     def unchanged(self, names: Iterable[str]) -> list[Path]:
-        """Our files of these names, and ours within folders of these names."""
-        sums = self._checksums()
-        files = [file for name in names for file in _files_in(self.folder / name) if file in sums]
-        return [file for file in files if not file.is_symlink() and checksum(file) in sums[file]]
+        """Return the recorded, unmodified files with these names, or in folders so named."""
+        checksums = self._checksums()
+        files = [
+            file for name in names for file in _files_in(self.folder / name) if file in checksums
+        ]
+        return [
+            file for file in files if not file.is_symlink() and checksum(file) in checksums[file]
+        ]
 
     def obstacles(self, names: Iterable[str]) -> list[Path]:
-        """The files that writing under these names might replace, and that we may not."""
-        listed, found = self._checksums(), []
+        """Return the files that writing under these names might replace, but must not."""
+        checksums, blocking = self._checksums(), []
         for name in names:
             files = _files_in(self.folder / name)
-            # What was added beside our files has a name that we do not use, so it can stay.
-            at_stake = [file for file in files if file in listed] or files
-            found += sorted(set(at_stake) - set(self.unchanged([name])))
-        return found
+            # A file that the user added beside textsweep's has a name that textsweep does not use,
+            # so it can stay.
+            at_risk = [file for file in files if file in checksums] or files
+            blocking += sorted(set(at_risk) - set(self.unchanged([name])))
+        return blocking
 
-    def give_up(self, names: Sequence[str], new: Path) -> None:
-        """What `--force` does before the files of `new` come. `names` has the record first.
+    def give_up(self, names: Sequence[str], draft: Path) -> None:
+        """Delete the obstacles, as `--force` does before the new files are moved in.
 
-        The user's files in a folder such as `plots/` stay, unless a new one has the name. Of a
-        result that has no ledger, they cannot be told from ours.
+        The user's files in a subfolder such as `plots/` stay, unless a new file has the same name.
+        If the old result has no ledger, they cannot be told from textsweep's, and are deleted too.
+
+        Args:
+            names: The files and subfolders of the result. The record file must come first.
+            draft: The folder with the new files.
         """
-        listed = self._checksums()
-        has_no_ledger = (self.folder / names[0]).exists() and not listed
+        checksums = self._checksums()
+        has_no_ledger = (self.folder / names[0]).exists() and not checksums
         for file in self.obstacles(names):
             name = file.relative_to(self.folder)
-            if has_no_ledger or file in listed or len(name.parts) == 1 or (new / name).exists():
+            if (
+                has_no_ledger
+                or file in checksums
+                or len(name.parts) == 1
+                or (draft / name).exists()
+            ):
                 file.unlink()
 
     def discard(self, names: Sequence[str]) -> None:
-        """Delete our files, and the folders that are then empty."""
+        """Delete the recorded, unmodified files under these names, and then any empty folders."""
         for file in self.unchanged(names):
             file.unlink()
         for top in (self.folder / name for name in names):
-            for place, _, _ in () if top.is_symlink() else os.walk(top, topdown=False):
+            for folder, _, _ in () if top.is_symlink() else os.walk(top, topdown=False):
                 with suppress(OSError):
-                    Path(place).rmdir()
+                    Path(folder).rmdir()
 
     def adding(self) -> AbstractContextManager[Path]:
-        """Give an empty folder. What the block writes there is noted, and moved into ours."""
+        """Provide an empty draft folder, whose files are then recorded and moved into `folder`."""
         return self.replacing(())
 
     @contextmanager
     def replacing(self, names: Sequence[str], *, force: bool = False) -> Iterator[Path]:
-        """Like `adding`, but what we wrote under these names goes once the block has ended well."""
+        """Yield an empty draft folder, whose files replace an earlier result if the block succeeds.
+
+        Args:
+            names: The files and subfolders of the earlier result, which are passed to `discard`.
+            force: Also delete the files that are in the way, with `give_up`.
+        """
         with draft_folder(self.folder if self.folder.is_dir() else self.folder.parent) as scratch:
             (draft := scratch / "new").mkdir()
             yield draft
@@ -103,16 +130,17 @@ class Ledger:
                 move_in(draft, self.folder)
 
     def _checksums(self) -> dict[Path, set[str]]:
-        sums: dict[Path, set[str]] = {}
+        """Return every checksum that has been recorded for each file."""
+        checksums: dict[Path, set[str]] = {}
         with suppress(FileNotFoundError, NotADirectoryError):
             for line in os.fsdecode(self.path.read_bytes()).splitlines():
                 digest, _, name = line.partition("  ")
-                sums.setdefault(self.folder / name, set()).add(digest)
-        return sums
+                checksums.setdefault(self.folder / name, set()).add(digest)
+        return checksums
 
 
 def refuse_obstacles(obstacles: Sequence[Path], folder: Path, key: str) -> None:
-    """`key` is the option or override that names the folder."""
+    """Raise a UserError if any file is in the way. `key` is the option that names the folder."""
     if obstacles:
         names = [path.relative_to(folder).as_posix() for path in obstacles]
         raise UserError(
@@ -122,40 +150,47 @@ def refuse_obstacles(obstacles: Sequence[Path], folder: Path, key: str) -> None:
 
 
 def refuse_inputs(inputs: Iterable[Path], outputs: Sequence[Path], key: str) -> None:
-    """Not even --force replaces a file that the command reads."""
+    """Raise a UserError if an output would replace an input, which not even --force allows.
+
+    `key` is the option that names the output.
+    """
     replaced = [path.resolve() for path in outputs if path.exists()]
-    for given in inputs:
-        if any(given.resolve().is_relative_to(path) for path in replaced):
+    for input_path in inputs:
+        if any(input_path.resolve().is_relative_to(path) for path in replaced):
             raise UserError(
-                f"{given} is an input, and would be replaced. Copy it elsewhere, or change {key}."
+                f"{input_path} is an input, and would be replaced. "
+                f"Copy it elsewhere, or change {key}."
             )
 
 
 def pass_on_permissions(old: Path, new: Path) -> None:
-    """From a folder's files to those of the same names in another, which will replace them."""
+    """Copy the permissions of the files in `old` to the files of the same names in `new`."""
     for path in new.rglob("*"):
         copy_permissions(old / path.relative_to(new), path)
 
 
 def move_in(source: Path, target: Path, last: Sequence[str] = ()) -> None:
-    """Move all that a folder holds into another: ledgers first, and the `last` names last."""
+    """Move the contents of `source` into `target`: ledgers first, and the `last` names last.
 
-    def turn(path: Path) -> tuple[bool, bool]:
+    A file that is in the way is kept under another name.
+    """
+
+    def move_order(path: Path) -> tuple[bool, bool]:
         return path.name in last, path.suffix != LEDGER_SUFFIX
 
-    for path in sorted(source.iterdir(), key=turn):
-        place = target / path.name
-        if path.is_dir() and place.is_dir() and not place.is_symlink():
-            move_in(path, place, last)
+    for path in sorted(source.iterdir(), key=move_order):
+        destination = target / path.name
+        if path.is_dir() and destination.is_dir() and not destination.is_symlink():
+            move_in(path, destination, last)
             path.rmdir()
         else:
-            _keep_aside(place)
-            path.replace(place)
+            _keep_aside(destination)
+            path.replace(destination)
 
 
 @contextmanager
 def output_path(target: Path) -> Iterator[Path]:
-    """Like `atomic_path`, for a file where the user has asked for one.
+    """Write a file atomically, like `atomic_path`, at a path that the user chose.
 
     A file that is there is replaced only if an earlier call wrote it and nobody has changed it.
     Any other is kept beside it under another name, with a message.
@@ -176,44 +211,52 @@ def output_path(target: Path) -> Iterator[Path]:
 
 @contextmanager
 def replacing_file(target: Path, *, any_there: bool) -> Iterator[Path]:
-    """`any_there` says that a file which is there may go, whoever wrote it."""
-    real, ledger = target.resolve(), ledger_of_file(target)
+    """Yield a draft path that atomically replaces `target`, and record it in the file's ledger.
+
+    Args:
+        target: The file to write.
+        any_there: Replace an existing file whoever wrote it. Otherwise a file that textsweep did
+            not write, or that has changed since, is kept under another name.
+    """
+    resolved, ledger = target.resolve(), ledger_of_file(target)
     with atomic_path(target) as draft:
         yield draft
         if draft == target:  # a pipe or a device
             return
-        if not any_there and ledger.obstacles([real.name]):
-            _keep_aside(real)
-        with suppress(OSError):  # then the next command will ask for --force
+        if not any_there and ledger.obstacles([resolved.name]):
+            _keep_aside(resolved)
+        with suppress(OSError):  # without a ledger, the next command will ask for --force
             ledger.path.parent.mkdir(parents=True, exist_ok=True)
             ledger.path.unlink(missing_ok=True)
-            ledger.note(real.name, draft)
+            ledger.note(resolved.name, draft)
 
 
 def ledger_of_file(path: Path) -> Ledger:
-    """A lone file's is in the user's cache, so that nothing is left beside the file."""
-    real = path.resolve()
+    """Return a single file's ledger, kept in the user's cache so as not to clutter its folder."""
+    resolved = path.resolve()
     cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
-    name = hashlib.sha256(os.fsencode(real)).hexdigest()[:32]
-    return Ledger(real.parent, cache / "textsweep" / "written" / name)
+    name = hashlib.sha256(os.fsencode(resolved)).hexdigest()[:32]
+    return Ledger(resolved.parent, cache / "textsweep" / "written" / name)
 
 
 def checksum(path: Path) -> str:
+    """Return the SHA-256 digest of a file, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _files_in(path: Path) -> list[Path]:
-    """A link counts as a file, and is not followed."""
+    """Return the files at or below a path. A symlink counts as a file, and is not followed."""
     if path.is_dir() and not path.is_symlink():
-        inner = (one for one in path.iterdir() if one.name not in _FILE_MANAGERS)
-        return [file for one in sorted(inner) for file in _files_in(one)]
+        children = (child for child in path.iterdir() if child.name not in _FILE_MANAGER_FILES)
+        return [file for child in sorted(children) for file in _files_in(child)]
     return [path] if path.is_file() or path.is_symlink() else []
 
 
 def _keep_aside(path: Path) -> None:
+    """Rename whatever is at the path to `<stem>.kept-<number>`, and tell the user."""
     if os.path.lexists(path):
         names = (path.with_stem(f"{path.stem}.kept-{number}") for number in count(1))
-        free = next(name for name in names if not os.path.lexists(name))
-        path.rename(free)
-        say(f"{path} was in the way, and is kept as {free.name}.", "yellow")
+        free_path = next(name for name in names if not os.path.lexists(name))
+        path.rename(free_path)
+        say(f"{path} was in the way, and is kept as {free_path.name}.", "yellow")

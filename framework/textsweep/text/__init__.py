@@ -1,1 +1,1 @@
-"""From raw text to tokens."""
+"""Cleans raw text, splits it into sentences and tokens, and shades tokens for explanations."""

@@ -17,7 +17,7 @@ _MIME_FIELD = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _SENDER = re.compile(r"^from:.*\w@\w", re.IGNORECASE | re.MULTILINE)
-_MOST_NESTED_PARTS = 20
+_MAX_MIME_DEPTH = 20
 _decode_field = HeaderRegistry()
 
 
@@ -49,7 +49,7 @@ def clean_text(text: str) -> str:
 
 
 def _is_mail(text: str) -> bool:
-    """A form such as "From: Leeds" above "To: York" is plain text."""
+    """Return whether the text is a raw mail. A form with "From: Leeds" above "To: York" is not."""
     text = text.lstrip()
     header = _HEADER.match(text)
     if header is None:
@@ -61,35 +61,39 @@ def _is_mail(text: str) -> bool:
 
 
 def _mail_text(message: Message, depth: int) -> str:
-    folded = next((value for name, value in message.raw_items() if name.lower() == "subject"), "")
-    subject = str(_decode_field("subject", " ".join(folded.split())))
+    """Return a message's decoded subject and body, as separate paragraphs."""
+    raw_subject = next(
+        (value for name, value in message.raw_items() if name.lower() == "subject"), ""
+    )
+    subject = str(_decode_field("subject", " ".join(raw_subject.split())))
     subject = subject.encode(errors="replace").decode()  # undecodable bytes become surrogates
     return "\n\n".join(filter(None, [subject, _body(message, depth)]))
 
 
 def _body(part: Message, depth: int) -> str:
     """Return the text of a part and of the parts inside it, without attachments."""
-    kind = part.get_content_type()
-    if depth > _MOST_NESTED_PARTS:
+    content_type = part.get_content_type()
+    if depth > _MAX_MIME_DEPTH:
         return ""
     if part.is_multipart():
         children = [child for child in part.get_payload() if isinstance(child, Message)]
-        read = _mail_text if kind == "message/rfc822" else _body
-        texts = list(filter(None, (read(child, depth + 1) for child in children)))
+        extract_text = _mail_text if content_type == "message/rfc822" else _body
+        texts = list(filter(None, (extract_text(child, depth + 1) for child in children)))
         # Alternatives say the same thing, and the plainest comes first.
-        return "\n\n".join(texts[:1] if kind == "multipart/alternative" else texts)
+        return "\n\n".join(texts[:1] if content_type == "multipart/alternative" else texts)
     # A multipart message whose boundary is missing has its text as one piece.
-    is_text = kind in ("text/plain", "text/html") or kind.startswith("multipart/")
+    is_text = content_type in ("text/plain", "text/html") or content_type.startswith("multipart/")
     if not is_text or part.get_content_disposition() == "attachment":
         return ""
     content = _content(part).replace("\r\n", "\n")
-    return html_to_text(content) if kind == "text/html" else without_html(content).strip()
+    return html_to_text(content) if content_type == "text/html" else without_html(content).strip()
 
 
 def _content(part: Message) -> str:
+    """Return a part's payload as text, undoing base64 or quoted-printable encoding."""
     encoding = str(part.get("content-transfer-encoding", "")).strip().lower()
     if encoding not in ("base64", "quoted-printable"):
-        return str(part.get_payload())  # it was decoded when its file was read
+        return str(part.get_payload())  # the payload was decoded when its file was read
     content = part.get_payload(decode=True)
     assert isinstance(content, bytes)
     try:

@@ -1,4 +1,4 @@
-"""Texts as embedders and models see them."""
+"""Holds texts in the form that embedders and models receive, with cached tokenisation."""
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,6 +11,8 @@ from textsweep.text.tokenizer import Token, Tokenizer, without
 
 
 class Sentence(NamedTuple):
+    """A sentence's character span in its text, and its tokens."""
+
     start: int
     end: int
     tokens: list[Token]
@@ -18,7 +20,7 @@ class Sentence(NamedTuple):
 
 @dataclass(frozen=True)
 class Documents:
-    """Texts as embedders and models receive them. They are tokenised once, when first asked.
+    """Texts as embedders and models receive them. They are tokenised once, on first use.
 
     Args:
         texts: The raw texts.
@@ -38,26 +40,26 @@ class Documents:
         return len(self.texts)
 
     def take(self, rows: Iterable[int]) -> "Documents":
-        """The documents at these positions, in this order."""
+        """Return the documents at these positions, in this order."""
         positions = list(rows)
-        fields = {name: [column[at] for at in positions] for name, column in self.fields.items()}
-        return Documents([self.texts[at] for at in positions], self.tokenizer, fields)
+        fields = {name: [column[row] for row in positions] for name, column in self.fields.items()}
+        return Documents([self.texts[row] for row in positions], self.tokenizer, fields)
 
     def tokens(self, row: int) -> list[Token]:
-        """One text's `words`, with offsets in the text as given."""
+        """Return one text's `words`, with their offsets in the original text."""
         return self.tokenizer.tokens(self.texts[row])
 
     def without(self, removals: Sequence[tuple[int, Iterable[Token]]]) -> "Documents":
-        """A document for each pair of a row and some of its tokens: that row without them."""
+        """Return a document for each (row, tokens) pair: that row's text without those tokens."""
         texts = [without(self.texts[row], tokens) for row, tokens in removals]
         return Documents(texts, self.tokenizer, self.take(row for row, _ in removals).fields)
 
     @cached_property
     def distinct(self) -> list[int]:
-        """The positions of those that are no copy of an earlier one.
+        """The positions of the documents that are not a copy of an earlier document.
 
-        In training, near-copies count as copies too. A saved model should spell out only what
-        two of these have.
+        In training, near-copies count as copies too. A saved model should store a word or phrase
+        verbatim only if at least two of these documents contain it.
         """
         seen, rows = set[object](), []
         for row, key in enumerate(zip(self._copy_keys(), *self.fields.values(), strict=True)):
@@ -70,12 +72,13 @@ class Documents:
         return rows
 
     def _copy_keys(self) -> Iterable[object]:
+        """Return a key for each text, which is equal for texts that are copies."""
         return map(tuple, self.words)
 
     @cached_property
     def words(self) -> list[list[str]]:
         """Each text's words."""
-        # Interned, a corpus costs a pointer a token instead of a string a token.
+        # With interning, each token costs a pointer and not a string of its own.
         return [list(map(sys.intern, self.tokenizer.words(text))) for text in self.texts]
 
     @cached_property
@@ -83,17 +86,19 @@ class Documents:
         """Each text's `words`, by sentence. A sentence without a word is left out."""
 
         def split(text: str) -> list[list[str]]:
-            found = (self.tokenizer.words(text[start:end]) for start, end in self._spans(text))
-            return [list(map(sys.intern, words)) for words in found if words]
+            sentence_words = (
+                self.tokenizer.words(text[start:end]) for start, end in self._spans(text)
+            )
+            return [list(map(sys.intern, words)) for words in sentence_words if words]
 
         return [split(text) for text in self.texts]
 
     def sentence_tokens(self, row: int) -> Iterator[Sentence]:
-        """One text's `sentences`, with offsets in the text as given."""
+        """Yield one text's `sentences`, with their offsets in the original text."""
         text = self.texts[row]
         for start, end in self._spans(text):
-            if found := self.tokenizer.tokens(text[start:end]):
-                tokens = [Token(t.word, start + t.start, start + t.end) for t in found]
+            if local_tokens := self.tokenizer.tokens(text[start:end]):
+                tokens = [Token(t.word, start + t.start, start + t.end) for t in local_tokens]
                 yield Sentence(start, end, tokens)
 
     def _spans(self, text: str) -> list[tuple[int, int]]:

@@ -13,15 +13,15 @@ _BLOCKS = {
     *("ol", "option", "p", "pre", "section", "summary", "table", "tbody", "tfoot", "thead"),
     *("title", "tr", "ul"),
 }
-# These separate words, but stay within a line.
-_BOXES = {"a", "button", "img", "input", "label", "select", "td", "textarea", "th"}
+# These elements separate words, but do not start a new line.
+_WORD_SEPARATING = {"a", "button", "img", "input", "label", "select", "td", "textarea", "th"}
 _INLINE = {
     *("abbr", "area", "audio", "b", "base", "big", "cite", "code", "col", "colgroup", "del"),
     *("em", "embed", "font", "i", "iframe", "ins", "kbd", "link", "mark", "meta", "noscript"),
     *("object", "picture", "q", "s", "small", "source", "span", "strike", "strong", "sub", "sup"),
     *("svg", "time", "tt", "u", "video", "wbr"),
 }
-_ELEMENTS = _HIDDEN | _BLOCKS | _BOXES | _INLINE
+_ELEMENTS = _HIDDEN | _BLOCKS | _WORD_SEPARATING | _INLINE
 _ELEMENT = "|".join(sorted(_ELEMENTS))
 # An opening tag alone, as in "How do I centre a <div>?", does not make a text HTML.
 _SIGN_OF_HTML = re.compile(
@@ -43,17 +43,17 @@ def without_html(text: str) -> str:
         return html_to_text(text)
     if "&" not in text:
         return text
-    decoded = _ENTITY.sub(_decoded, text)
-    return html_to_text(decoded) if _is_html(decoded) else decoded  # as news feeds escape HTML
+    decoded = _ENTITY.sub(_decode_entity, text)
+    return html_to_text(decoded) if _is_html(decoded) else decoded  # news feeds escape their HTML
 
 
 def html_to_text(source: str) -> str:
     """Return the visible text, with a paragraph for each block and without styles or scripts."""
-    escaped = _ENTITY.sub(lambda entity: html.escape(_decoded(entity)), source)
+    escaped = _ENTITY.sub(lambda entity: html.escape(_decode_entity(entity)), source)
     escaped = _STRAY_BRACKET.sub("&lt;", escaped)
-    commented, end_of_comments, rest = escaped.rpartition("-->")
+    up_to_last_comment, end_of_comments, rest = escaped.rpartition("-->")
     parser = _TextExtractor({name.lower() for name in _CLOSING_TAG.findall(escaped)})
-    parser.feed(commented + end_of_comments + rest.replace("<!--", "&lt;!--"))
+    parser.feed(up_to_last_comment + end_of_comments + rest.replace("<!--", "&lt;!--"))
     parser.close()
     lines = (" ".join(line.split()) for line in "".join(parser.pieces).split("\n"))
     return "\n\n".join(filter(None, lines))
@@ -63,13 +63,15 @@ def _is_html(text: str) -> bool:
     return "<" in text and _SIGN_OF_HTML.search(text) is not None
 
 
-def _decoded(entity: re.Match[str]) -> str:
-    """Only a whole entity is decoded: `html.unescape` alone reads "salt&nothing" as "salt¬hing"."""
+def _decode_entity(entity: re.Match[str]) -> str:
+    """Decode only a complete entity. `html.unescape` alone reads "salt&nothing" as "salt¬hing"."""
     name = entity[1] or ""
     return html.unescape(entity[0]) if name.startswith("#") or name in html5 else entity[0]
 
 
 class _TextExtractor(HTMLParser):
+    """Collects the visible text in `pieces`, given the names of the tags that are ever closed."""
+
     def __init__(self, closed_tags: set[str]) -> None:
         super().__init__()
         self.pieces: list[str] = []
@@ -94,7 +96,7 @@ class _TextExtractor(HTMLParser):
             self.pieces.append(data.replace("\n", " "))
 
     def _is_prose(self, tag: str, attrs: list[tuple[str, str | None]]) -> bool:
-        """Whether these are words in angle brackets, such as `<sigh>` or `<a bit stale>`."""
+        """Return whether a tag is prose in angle brackets, like `<sigh>` or `<a bit stale>`."""
         has_values = any(value is not None for _, value in attrs)
         if tag in self._closed_tags or has_values:
             return False
@@ -103,4 +105,4 @@ class _TextExtractor(HTMLParser):
         return bool(attrs) and (tag in _INLINE or tag == "a")
 
     def _add_break(self, tag: str) -> None:
-        self.pieces.append("\n" if tag in _BLOCKS else " " if tag in _BOXES else "")
+        self.pieces.append("\n" if tag in _BLOCKS else " " if tag in _WORD_SEPARATING else "")

@@ -1,4 +1,4 @@
-"""Finds sentences, by nltk's Punkt with a list of abbreviations instead of a downloaded model."""
+"""Splits text into sentences with nltk's Punkt, using a list of abbreviations and no download."""
 
 import re
 from functools import cache
@@ -15,14 +15,15 @@ _ABBREVIATIONS = (
 )
 _MARKUP = re.compile(MARKUP, re.IGNORECASE)
 _BLOCK_TAG = re.compile(r"</?(?:br|p|div|li)\b", re.IGNORECASE)
-# What Punkt passes over: paragraphs, "good!Really", and full stops that no space follows.
+# Sentence breaks that Punkt misses: paragraphs, "good!Really", and full stops with no space after
+# them.
 _BREAK = re.compile(
     r"\n[ \t\r]*(?:\n\s*|(?=[A-Z*•-]))|[!?](?=[A-Z])|\.(?<=[a-z]{2}\.)(?=[A-Z][a-z ])|[。！？।]+"
 )
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
-    """The start and end of each sentence. Only markup and white space lie between them."""
+    """Return the start and end of each sentence. Only markup and white space lie between them."""
     plain = _MARKUP.sub(_blank, text)
     cuts = [0, *(match.end() for match in _BREAK.finditer(plain)), len(plain)]
     return [
@@ -34,7 +35,7 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
 
 
 def _blank(markup: re.Match[str]) -> str:
-    """White space of the same length, so that offsets hold and no tag is cut in two."""
+    """Replace markup with white space of equal length, so that offsets hold and no tag is split."""
     return ("\n\n" if _BLOCK_TAG.match(markup[0]) else "").rjust(len(markup[0]))
 
 

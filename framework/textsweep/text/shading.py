@@ -1,4 +1,4 @@
-"""Explained texts as coloured pieces, and as the HTML that notebooks and reports show."""
+"""Shades explained texts by token score, as coloured pieces or HTML for notebooks and reports."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -7,31 +7,37 @@ from typing import Any, NamedTuple
 
 Scored = Any  # a text with the spans of its `tokens` and `sentences`, as a `TextExplanation` is
 
-_DARKEST = 0.6  # the opacity of a text's strongest token; black stays readable on it
+_MAX_OPACITY = 0.6  # the opacity of a text's strongest token; black stays readable on it
 _TOWARDS, _AGAINST = (0, 114, 178), (213, 94, 0)  # Okabe and Ito's blue and vermilion
 
 
 class Piece(NamedTuple):
+    """A token with its score and colour, or the plain text between two tokens."""
+
     text: str
     score: float | None = None  # None between tokens
-    colour: str = ""  # on white
+    colour: str = ""  # a hex colour, for a white background
 
 
 class Line(NamedTuple):
+    """The pieces of a sentence, and the sentence's score if it has one."""
+
     pieces: list[Piece]
     weight: float | None = None
 
 
 def lines_of(explained: Scored) -> Iterator[Line]:
-    """A line for each sentence, and one for what follows them. Together they are the text."""
-    strongest = _strongest(explained)
+    """Yield a line for each sentence, and one for any remainder. Together they are the text."""
+    largest_score = _largest_score(explained)
     position = 0
     ends = [(sentence.end, sentence.score) for sentence in explained.sentences]
     for end, weight in [*ends, (len(explained.text), None)]:
-        pieces, first = [], position
-        for start, stop, score in (t for t in explained.tokens if first <= t.start < end):
+        pieces, line_start = [], position
+        for start, stop, score in (t for t in explained.tokens if line_start <= t.start < end):
             pieces.append(Piece(explained.text[position:start]))
-            pieces.append(Piece(explained.text[start:stop], score, _colour(score / strongest)))
+            pieces.append(
+                Piece(explained.text[start:stop], score, _colour_on_white(score / largest_score))
+            )
             position = stop
         if pieces or explained.text[position:end].strip():
             yield Line([*pieces, Piece(explained.text[position:end])], weight)
@@ -39,18 +45,19 @@ def lines_of(explained: Scored) -> Iterator[Line]:
 
 
 def shaded_html(texts: Sequence[Scored], shading: str = "") -> str:
-    """A fragment with its own style. Every value in it is escaped."""
-    helpers = {"lines_of": lines_of, "tint_of": _tint_of, "strongest_of": _strongest}
+    """Return an HTML fragment that shows the texts, with its own styles and all values escaped."""
+    helpers = {"lines_of": lines_of, "tint_of": _translucent_colour, "strongest_of": _largest_score}
     return str(_template().render(texts=texts, shading=shading, **helpers))
 
 
-def _strongest(explained: Scored) -> float:
+def _largest_score(explained: Scored) -> float:
+    """Return the largest absolute token score, or 1 if there is none above 0."""
     return max((abs(token.score) for token in explained.tokens), default=0) or 1
 
 
-def _tint_of(score: float, strongest: float) -> str:
-    """For any background. It is on the scale of the text's tokens, as far as that reaches."""
-    opacity = round(255 * _DARKEST * min(1, abs(score) / strongest))
+def _translucent_colour(score: float, largest_score: float) -> str:
+    """Return an RGBA colour for any background. Its opacity is capped at the strongest token's."""
+    opacity = round(255 * _MAX_OPACITY * min(1, abs(score) / largest_score))
     return "#" + bytes([*(_TOWARDS if score >= 0 else _AGAINST), opacity]).hex()
 
 
@@ -62,6 +69,12 @@ def _template() -> Any:
     return jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
 
 
-def _colour(share: float) -> str:
-    ink = _TOWARDS if share >= 0 else _AGAINST
-    return "#" + bytes(round(255 - (255 - part) * _DARKEST * abs(share)) for part in ink).hex()
+def _colour_on_white(relative_score: float) -> str:
+    """Return an opaque colour for a white background, for a score between -1 and 1."""
+    rgb = _TOWARDS if relative_score >= 0 else _AGAINST
+    return (
+        "#"
+        + bytes(
+            round(255 - (255 - channel) * _MAX_OPACITY * abs(relative_score)) for channel in rgb
+        ).hex()
+    )

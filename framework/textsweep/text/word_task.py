@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import regex
 
-# As the Penn Treebank has them: "does", "n't", "well-made" and "," are words.
+# Words follow the Penn Treebank: "does", "n't", "well-made" and "," are each a word.
 # Saved word-level models depend on this pattern: a change to it needs a new model format.
 _CLITIC = r"['’](?:s|re|ve|ll|d|m)\b"
 _WORD = regex.compile(
@@ -15,7 +15,7 @@ _WORD = regex.compile(
 
 
 def split_words(sentence: str) -> list[str]:
-    """Every word and mark of a sentence as people write it."""
+    """Split an ordinarily written sentence into its words and punctuation marks."""
     return [word for run in sentence.split() for word in _WORD.findall(run)]
 
 
@@ -35,6 +35,6 @@ def word_contexts(sentences: Iterable[Sequence[str]], window: int) -> dict[str, 
     """
     left, right = [], []
     for words in sentences:
-        left += [" ".join(words[max(0, at - window) : at]) for at in range(len(words))]
-        right += [" ".join(words[at + 1 : at + 1 + window]) for at in range(len(words))]
+        left += [" ".join(words[max(0, i - window) : i]) for i in range(len(words))]
+        right += [" ".join(words[i + 1 : i + 1 + window]) for i in range(len(words))]
     return {"left": left, "right": right}

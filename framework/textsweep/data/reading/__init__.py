@@ -1,1 +1,1 @@
-"""The one reader: any file of ours as a table of strings. `formats.py` is the way in."""
+"""Reads any supported file as a table of strings. The entry point is `formats.open_table`."""

@@ -1,4 +1,4 @@
-"""Folders: a subfolder for each class and a file for each text; or the parts of a table."""
+"""Reads a folder: either a subfolder per class with a file per text, or the parts of one table."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,10 +17,20 @@ _BOOKKEEPING = re.compile(r"(^|/)(_[^/=]*|state\.json|dataset_info\.json|README\
 _SPLIT = re.compile(r"(train|test|dev|val|valid|validation)($|[._-])", re.IGNORECASE)
 
 
-def read(path: Path, how: Reading, read_file: ReadFile) -> Table:
+def read(path: Path, options: Reading, read_file: ReadFile) -> Table:
+    """Read a folder as one table.
+
+    Args:
+        path: The folder.
+        options: How to read its files.
+        read_file: Reads a single file in any format. It is used for the parts of a table.
+
+    Returns:
+        The concatenated parts, or else a row per file with the columns `text`, `label` and `file`.
+    """
     folder = path.expanduser()
-    every = sorted(file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
-    files = [file for file in every if not _SYSTEM_FILES.search(file.as_posix())]
+    all_files = sorted(file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
+    files = [file for file in all_files if not _SYSTEM_FILES.search(file.as_posix())]
     if not files:
         raise UserError(
             f"{folder} holds no file. Name a file, or a folder with one for each class."
@@ -28,33 +38,41 @@ def read(path: Path, how: Reading, read_file: ReadFile) -> Table:
     parts = [file for file in files if not _BOOKKEEPING.search(file.as_posix())]
     _refuse_splits(path, files)
     if parts and all(map(is_part, parts)):
-        return read_parts(path, parts, how, read_file)
-    return Table(path, ["text", "label", "file"], _texts(path, files, how))
+        return read_parts(path, parts, options, read_file)
+    return Table(path, ["text", "label", "file"], _text_rows(path, files, options))
 
 
 def _refuse_splits(path: Path, files: Sequence[Path]) -> None:
-    """A folder such as `train`, or a table such as `train.csv`, but no text that is named so."""
-    tops = {f.parts[0] for f in files if len(f.parts) > 1 or len(files) < 10 or is_part(f)}
-    splits = {found[1].lower(): top for top in sorted(tops) if (found := _SPLIT.match(top))}
+    """Refuse a folder that holds splits, such as a `train` subfolder or a `train.csv` table.
+
+    A text file that happens to have such a name, among many others, does not count as a split.
+    """
+    top_names = {f.parts[0] for f in files if len(f.parts) > 1 or len(files) < 10 or is_part(f)}
+    splits = {match[1].lower(): top for top in sorted(top_names) if (match := _SPLIT.match(top))}
     if "train" in splits and len(splits) > 1:
-        keys = {"train": "path", "test": "test_path"}
-        named = (f"dataset.{keys.get(s, 'dev_path')}={path / top}" for s, top in splits.items())
+        option_by_split = {"train": "path", "test": "test_path"}
+        overrides = (
+            f"dataset.{option_by_split.get(s, 'dev_path')}={path / top}"
+            for s, top in splits.items()
+        )
         raise UserError(
             f"{path} holds {listing(splits)}, which are splits and not classes. Name each: "
-            + " ".join(sorted(named))
+            + " ".join(sorted(overrides))
         )
 
 
-def _texts(path: Path, files: Sequence[Path], how: Reading) -> Iterator[Row]:
-    """Text, label and file name. The folder that a file is in is its label."""
-    binary: list[Path] = []
+def _text_rows(path: Path, files: Sequence[Path], options: Reading) -> Iterator[Row]:
+    """Yield each text file's text, label and name. The label is its top-level subfolder."""
+    binary_files: list[Path] = []
     notes: list[str] = []
     for file in files:
         with open_file(path / file) as content:
-            opened = Opened(path / file, content, replace(how, note=notes.append))
-            is_utf16 = opened.starts_with(b"\xff\xfe", b"\xfe\xff") or "16" in (how.encoding or "")
+            opened = Opened(path / file, content, replace(options, note=notes.append))
+            is_utf16 = opened.starts_with(b"\xff\xfe", b"\xfe\xff") or "16" in (
+                options.encoding or ""
+            )
             if b"\0" in content.peek() and not is_utf16:
-                binary.append(file)
+                binary_files.append(file)
                 continue
             if mail_files.recognises(opened):
                 opened = mail_files.with_declared_charset(opened)
@@ -62,8 +80,9 @@ def _texts(path: Path, files: Sequence[Path], how: Reading) -> Iterator[Row]:
         label = file.parts[0] if len(file.parts) > 1 else ""
         yield Row(1, [text.strip(), label, file.as_posix()], file=file)
     if notes:
-        how.note(notes[0] + (f" So are {len(notes) - 1:,} more files." if notes[1:] else ""))
-    if binary:
-        how.note(
-            f"{path}: files that are not text, left out: {len(binary):,} ({listing(binary, 5)})."
+        options.note(notes[0] + (f" So are {len(notes) - 1:,} more files." if notes[1:] else ""))
+    if binary_files:
+        options.note(
+            f"{path}: files that are not text, left out: {len(binary_files):,} "
+            f"({listing(binary_files, 5)})."
         )

@@ -1,4 +1,4 @@
-"""The formats that are read. Each recognises its own files, and the first that does reads it."""
+"""Lists the supported file formats. A file is read by the first format that recognises it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,23 +19,27 @@ from textsweep.data.reading.json_cells import with_json_columns
 from textsweep.data.reading.opened import Opened
 from textsweep.data.reading.table import Reading, Table
 
-# Each has `recognises(opened)` and `read(opened)`. The last recognises any text.
+# Each module has `recognises(opened)` and `read(opened)`. The last one accepts any file.
 _FORMATS = (arrow_files, workbooks, mail_files, json_files, fasttext, delimited)
 
 
 @contextmanager
-def open_table(path: Path | Frame, how: Reading) -> Iterator[Table]:
-    """Its rows are streamed, where the format allows, while the block runs."""
+def open_table(path: Path | Frame, options: Reading) -> Iterator[Table]:
+    """Open a file, a folder, standard input or an in-memory frame as a table.
+
+    Rows are streamed where the format allows, so read them before the block ends.
+    """
     if isinstance(path, Frame):
-        yield with_json_columns(path.table(how), how)
+        yield with_json_columns(path.table(options), options)
         return
     if path is not STDIN and path.expanduser().is_dir():
-        yield with_json_columns(folders.read(path, how, read_file), how)
+        yield with_json_columns(folders.read(path, options, read_file), options)
         return
     with open_file(path) as file:
-        yield with_json_columns(read_file(Opened(path, file, how)), how)
+        yield with_json_columns(read_file(Opened(path, file, options)), options)
 
 
 def read_file(opened: Opened) -> Table:
-    table: Table = next(form for form in _FORMATS if form.recognises(opened)).read(opened)
+    """Read an open file with the first format that recognises it."""
+    table: Table = next(module for module in _FORMATS if module.recognises(opened)).read(opened)
     return table

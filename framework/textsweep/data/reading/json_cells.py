@@ -12,12 +12,12 @@ from textsweep.data.spelling import plain_name
 _SAMPLE_ROWS = 2_000
 
 
-def with_json_columns(table: Table, how: Reading) -> Table:
+def with_json_columns(table: Table, options: Reading) -> Table:
     """Add a column for each wanted name, such as `llm.label`, that is inside another column."""
-    present = set(map(plain_name, table.columns))
+    existing_names = set(map(plain_name, table.columns))
     paths = {}
-    for name in dict.fromkeys(how.names):
-        if plain_name(name) not in present and (path := _column_and_path(name, table)):
+    for name in dict.fromkeys(options.names):
+        if plain_name(name) not in existing_names and (path := _column_and_path(name, table)):
             paths[name] = path
     if not paths:
         return table
@@ -29,7 +29,7 @@ def with_json_columns(table: Table, how: Reading) -> Table:
         for name, (column, path) in paths.items()
         if any(reach(value, path) is not None for value in values[column])
     }
-    other_names = (
+    other_inner_names = (
         name
         for column, objects in values.items()
         for value in objects
@@ -38,7 +38,7 @@ def with_json_columns(table: Table, how: Reading) -> Table:
         if name not in reachable
     )
 
-    def widened() -> Iterator[Row]:
+    def extended_rows() -> Iterator[Row]:
         for row in chain(head, rows):
             added = (reach(json_in(row.cells[column]), path) for column, path in reachable.values())
             yield row._replace(cells=[*row.cells, *map(as_cell, added)])
@@ -46,9 +46,9 @@ def with_json_columns(table: Table, how: Reading) -> Table:
     return replace(
         table,
         columns=[*table.columns, *reachable],
-        rows=widened(),
+        rows=extended_rows(),
         added=table.added + len(reachable),
-        inner_names=[*table.inner_names, *dict.fromkeys(other_names)],
+        inner_names=[*table.inner_names, *dict.fromkeys(other_inner_names)],
     )
 
 

@@ -1,4 +1,4 @@
-"""A mail in a file of its own. It stays raw here, and a model's cleaning decodes it."""
+"""Reads an .eml file as one text. The mail stays raw here, and a model's cleaning decodes it."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -11,10 +11,12 @@ _HEAD_BYTES = 8_192
 
 
 def recognises(opened: Opened) -> bool:
+    """Return whether the file has the suffix .eml."""
     return opened.suffix == ".eml"
 
 
 def read(opened: Opened) -> Table:
+    """Read the whole mail as a table with a single text."""
     return Table(opened.path, ["text"], [Row(1, [with_declared_charset(opened).whole_text()])])
 
 

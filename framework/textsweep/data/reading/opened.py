@@ -17,20 +17,30 @@ _HEAD_CHARACTERS = 900_000
 
 @dataclass
 class Opened:
+    """An open file, which formats can inspect without consuming its content.
+
+    Attributes:
+        path: The file's path, for its suffix and for messages.
+        file: The binary stream.
+        how: The options for reading it.
+    """
+
     path: Path
     file: io.BufferedReader
-    how: Reading
+    options: Reading
 
     @property
     def suffix(self) -> str:
+        """The suffix that indicates the file's format."""
         return format_suffix(self.path)
 
-    def starts_with(self, *marks: bytes) -> bool:
-        return self.file.peek(8).startswith(marks)
+    def starts_with(self, *prefixes: bytes) -> bool:
+        """Return whether the file begins with any of these byte strings."""
+        return self.file.peek(8).startswith(prefixes)
 
     @cached_property
     def head(self) -> list[str]:
-        """The first lines. Asking for them takes the file for text."""
+        """The first lines. Accessing them starts to decode the file as text."""
         head, size = [], 0
         while size < _HEAD_CHARACTERS and (line := next(self._lines, "")):
             head.append(line)
@@ -40,11 +50,11 @@ class Opened:
         return head
 
     def lines(self) -> Iterator[str]:
-        """All of them, once."""
+        """Return all lines, including the head. They can be iterated over only once."""
         return chain(self.head, self._lines)
 
     def whole_text(self) -> str:
-        """For a file that is one text, and may be empty."""
+        """Return the content of a file that holds a single text, which may be empty."""
         lines, size = [], 0
         for line in self._lines:
             lines.append(line)
@@ -54,8 +64,15 @@ class Opened:
 
     @cached_property
     def _lines(self) -> Iterator[str]:
-        how = self.how
-        usual = how.usual_encoding or (how.trained.encoding if how.trained else None)
+        options = self.how
+        fallback_encoding = options.usual_encoding or (
+            options.trained.encoding if options.trained else None
+        )
         return decoded_lines(
-            self.file, self.path, how.encoding, how.note, usual=usual, option=how.option("encoding")
+            self.file,
+            self.path,
+            options.encoding,
+            options.note,
+            usual=fallback_encoding,
+            option=options.option("encoding"),
         )

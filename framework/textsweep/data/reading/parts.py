@@ -1,4 +1,4 @@
-"""One table in many files, as Spark, Arrow and Hugging Face datasets write it."""
+"""Reads one table that is stored in many files, as by Spark, Arrow and Hugging Face datasets."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -21,82 +21,109 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 def is_part(file: Path) -> bool:
-    """In a folder for each class, even a file that is named like a table is a text."""
-    is_named_so = re.match(r"part-\d+", file.name) or format_suffix(file) in _BINARY
+    """Return whether a file, given relative to its folder, is a part of a table.
+
+    Inside a class's subfolder, even a file with a suffix such as .csv is a single text.
+    """
+    has_part_name = re.match(r"part-\d+", file.name) or format_suffix(file) in _BINARY
     in_partition = all("=" in folder for folder in file.parts[:-1])
-    return bool(is_named_so) or (in_partition and format_suffix(file) in (*_DELIMITED, ".jsonl"))
+    return bool(has_part_name) or (in_partition and format_suffix(file) in (*_DELIMITED, ".jsonl"))
 
 
-def read_parts(path: Path, files: Sequence[Path], how: Reading, read_file: ReadFile) -> Table:
-    """A folder such as `label=billing` gives its rows that column."""
-    heads = {f: _head(path / f, how) for f in files if format_suffix(f) not in _BINARY}
+def read_parts(path: Path, files: Sequence[Path], options: Reading, read_file: ReadFile) -> Table:
+    """Read the parts of a table and concatenate them.
+
+    A partition folder such as `label=billing` adds that column to the rows inside it.
+
+    Args:
+        path: The folder.
+        files: The parts, relative to the folder.
+        options: How to read them.
+        read_file: Reads a single file in any format.
+    """
+    heads = {f: _head(path / f, options) for f in files if format_suffix(f) not in _BINARY}
     files = [file for file in files if heads.get(file, True)]  # Spark writes empty parts too
-    notes: dict[str, str] = {}  # each kind once, whichever file it is about
-    shared, parts = _shared_reading([heads[f] for f in files if f in heads], files, how), []
+    notes: dict[str, str] = {}  # keeps each message once, whichever file it is about
+    shared_options, parts = (
+        _shared_options([heads[f] for f in files if f in heads], files, options),
+        [],
+    )
     for file in files:
-        said: list[str] = []
-        own = replace(shared, note=said.append)
+        file_notes: list[str] = []
+        file_options = replace(shared_options, note=file_notes.append)
         with open_file(path / file) as content:
-            table = read_file(Opened(path / file, content, own))
+            table = read_file(Opened(path / file, content, file_options))
             parts.append((file, replace(table, rows=list(table.rows))))
-        notes = {note.replace(str(path / file), ""): note for note in said} | notes
+        notes = {note.replace(str(path / file), ""): note for note in file_notes} | notes
     if not parts:
         raise UserError(f"{path} is empty.")
-    how.note(f"{path} is read as one table in {len(parts):,} files.")
+    options.note(f"{path} is read as one table in {len(parts):,} files.")
     for note in notes.values():
-        how.note(note)
-    return _as_one(path, parts)
+        options.note(note)
+    return _concatenate(path, parts)
 
 
-def _shared_reading(heads: Sequence[list[str]], files: Sequence[Path], how: Reading) -> Reading:
-    """A part of a few rows shows too little alone. A header is the same in all."""
+def _shared_options(heads: Sequence[list[str]], files: Sequence[Path], options: Reading) -> Reading:
+    """Return options with the dialect and header detected from all parts together.
+
+    A part with few rows shows too little on its own. A header is the same line in every part.
+    """
     if not heads:
-        return how
+        return options
     lines = [line for head in heads for line in head]
-    usual = "\t" if format_suffix(files[0]) == ".tsv" else ","
-    dialect = find_dialect(lines, usual, how, one_column=has_one_column(heads[0], how))
-    repeats = len({head[0].strip() for head in heads}) == 1
-    is_sparks = len(heads) > 1 and files[0].name.startswith("part-")
-    return replace(how, dialect=dialect, has_header=repeats if is_sparks else None)
+    default_separator = "\t" if format_suffix(files[0]) == ".tsv" else ","
+    dialect = find_dialect(
+        lines, default_separator, options, one_column=has_one_column(heads[0], options)
+    )
+    has_same_first_line = len({head[0].strip() for head in heads}) == 1
+    is_spark_output = len(heads) > 1 and files[0].name.startswith("part-")
+    return replace(
+        options, dialect=dialect, has_header=has_same_first_line if is_spark_output else None
+    )
 
 
-def _head(path: Path, how: Reading) -> list[str]:
+def _head(path: Path, options: Reading) -> list[str]:
+    """Return the file's first 200 non-blank lines."""
     with open_file(path) as file:
         lines = decoded_lines(
-            file, path, how.encoding, lambda _: None, option=how.option("encoding")
+            file, path, options.encoding, lambda _: None, option=options.option("encoding")
         )
         return [line.rstrip("\r\n") + "\n" for line in islice(filter(str.strip, lines), 200)]
 
 
-def _as_one(path: Path, parts: Sequence[tuple[Path, Table]]) -> Table:
-    first = next((table for _, table in parts if table.rows), parts[0][1])
-    keys = [name for file, _ in parts for name in _partition(file)]
-    own = [*(name for _, table in parts for name in table.own_columns), *keys]
-    columns = list(dict.fromkeys([*own, *(name for _, table in parts for name in table.columns)]))
+def _concatenate(path: Path, parts: Sequence[tuple[Path, Table]]) -> Table:
+    """Return one table with the rows of all parts, and the union of their columns."""
+    first_table = next((table for _, table in parts if table.rows), parts[0][1])
+    partition_columns = [name for file, _ in parts for name in _partition_values(file)]
+    file_columns = [*(name for _, table in parts for name in table.own_columns), *partition_columns]
+    columns = list(
+        dict.fromkeys([*file_columns, *(name for _, table in parts for name in table.columns)])
+    )
     rows = []
     for file, table in parts:
-        partition = _partition(file)
+        partition = _partition_values(file)
         for row in table.rows:
             values = partition | dict(zip(table.columns, row.cells, strict=True))
             record = row.record and {**row.record, **partition}
             cells = [values.get(name, "") for name in columns]
             rows.append(row._replace(cells=cells, record=record, file=file))
 
-    def moved(positions: Sequence[int]) -> list[int]:
-        return [columns.index(first.columns[at]) for at in positions]
+    def new_positions(positions: Sequence[int]) -> list[int]:
+        return [columns.index(first_table.columns[position]) for position in positions]
 
     return replace(
-        first,
+        first_table,
         path=path,
         columns=columns,
         rows=rows,
-        added=len(columns) - len(set(own)),
-        objects=moved(list(first.objects)),
-        shown=moved(first.shown),
-        answers=moved(first.answers),
+        added=len(columns) - len(set(file_columns)),
+        objects=new_positions(list(first_table.objects)),
+        shown=new_positions(first_table.shown),
+        answers=new_positions(first_table.answers),
     )
 
 
-def _partition(file: Path) -> dict[str, str]:
+def _partition_values(file: Path) -> dict[str, str]:
+    """Return the columns and values that the `key=value` folders in a file's path stand for."""
     pairs = (folder.partition("=") for folder in file.parts[:-1] if "=" in folder)
     return {unquote(key): "" if value == _NO_VALUE else unquote(value) for key, _, value in pairs}

@@ -1,4 +1,4 @@
-"""A table from rows that name their values, as in JSON and Parquet. A name may reach inside."""
+"""Builds a table from records, as in JSON and Parquet. A dotted name selects a nested value."""
 
 import decimal
 import json
@@ -16,14 +16,14 @@ from textsweep.data.reading.headers import is_known_name
 from textsweep.data.reading.table import Gap, Reading, Row, Table
 from textsweep.system.errors import listing
 
-Record = tuple[int, dict[str, Any]]  # its line, and its values
+Record = tuple[int, dict[str, Any]]  # a row's line number, and its values by name
 
 _SAMPLE_RECORDS, _SAMPLE_FOR_NESTING = 20_000, 200
-_DEEPEST = 6
+_MAX_NESTING = 6
 
 
 class Decimal(float):
-    """A number from JSON, which as a cell stays as it was written: 1.10 is not 1.1."""
+    """A JSON number that keeps its spelling, so that the cell for 1.10 is not "1.1"."""
 
     written: str
 
@@ -33,48 +33,65 @@ class Decimal(float):
         return number
 
 
-def table_of_records(path: Path, records: Iterator[Record], how: Reading) -> Table:
+def table_of_records(path: Path, records: Iterator[Record], options: Reading) -> Table:
+    """Build a table whose columns are the keys of the first records.
+
+    Columns are added for the fields and answers in a labelling tool's export, and for nested values
+    that were asked for or have a known column name.
+    """
     head, names = [], set[str]()
     for line, record in islice(records, _SAMPLE_RECORDS):
         head.append((line, record))
         names.update(record)
         check_width(len(names), path)
     sample = [record for _, record in head]
-    own, export = _names(sample), find_export(sample)
-    shown, answers = _parts_of_export(export, sample, how, path)
-    inner = list(dict.fromkeys(n for r in sample[:_SAMPLE_FOR_NESTING] for n in inner_names(r)))
-    wanted = [name for name in inner if is_known_name(name.rpartition(".")[2], how)]
-    wanted += [name for name in how.names if any(reach(r, name) is not None for r in sample)]
-    columns = list(dict.fromkeys([*own, *shown, *answers, *wanted]))
-    reached = [name for name in columns if name not in (*own, *shown, *answers)]
+    top_level, export = _all_keys(sample), find_export(sample)
+    shown, answers = _export_columns(export, sample, options, path)
+    nested_names = list(
+        dict.fromkeys(n for r in sample[:_SAMPLE_FOR_NESTING] for n in inner_names(r))
+    )
+    wanted = [name for name in nested_names if is_known_name(name.rpartition(".")[2], options)]
+    wanted += [name for name in options.names if any(reach(r, name) is not None for r in sample)]
+    columns = list(dict.fromkeys([*top_level, *shown, *answers, *wanted]))
+    nested_columns = [name for name in columns if name not in (*top_level, *shown, *answers)]
 
     def values_of(record: dict[str, Any]) -> Mapping[str, Any]:
-        values = record | {name: reach(record, name) for name in reached} if reached else record
+        values = (
+            record | {name: reach(record, name) for name in nested_columns}
+            if nested_columns
+            else record
+        )
         if export is None:
             return values
-        given = export.answers(record) if answers else {}
-        answered = {n: given if isinstance(given, Gap) else given.get(n, []) for n in answers}
+        record_answers = export.answers(record) if answers else {}
+        answered = {
+            n: record_answers if isinstance(record_answers, Gap) else record_answers.get(n, [])
+            for n in answers
+        }
         return {**export.shown(record), **values, **answered}
 
     def rows() -> Iterator[Row]:
-        seen: set[str] = set()
-        for at, (line, record) in enumerate(chain(head, records)):
-            seen.update(record)
+        seen_keys: set[str] = set()
+        for position, (line, record) in enumerate(chain(head, records)):
+            seen_keys.update(record)
             values = values_of(record)
-            yield Row(line, [as_cell(values.get(name)) for name in columns], record, None, at)
-        if late := sorted(seen - set(columns)):
-            how.note(
-                f"{path}: keys not in the first {len(head):,} rows, so no column: {listing(late)}."
+            yield Row(line, [as_cell(values.get(name)) for name in columns], record, None, position)
+        if late_keys := sorted(seen_keys - set(columns)):
+            options.note(
+                f"{path}: keys not in the first {len(head):,} rows, so no column: "
+                f"{listing(late_keys)}."
             )
 
     return Table(
         path,
         columns,
         rows(),
-        added=len(columns) - len(own),
-        inner_names=[name for name in inner if name not in columns],
+        added=len(columns) - len(top_level),
+        inner_names=[name for name in nested_names if name not in columns],
         objects=[
-            at for at, n in enumerate(own) if any(_has_object(r.get(n)) for r in sample[:200])
+            position
+            for position, n in enumerate(top_level)
+            if any(_has_object(r.get(n)) for r in sample[:200])
         ],
         shown=list(map(columns.index, shown)),
         answers=list(map(columns.index, answers)),
@@ -82,6 +99,7 @@ def table_of_records(path: Path, records: Iterator[Record], how: Reading) -> Tab
 
 
 def as_cell(value: object) -> str:
+    """Return a value as a cell's text. None and NaN are empty, and lists and objects are JSON."""
     if type(value) is str and value.isascii():
         return value
     if value is None or value != value:  # NaN is the one value unequal to itself
@@ -93,34 +111,41 @@ def as_cell(value: object) -> str:
     elif isinstance(value, bytes):
         value = decode(value)[0] if b"\0" not in value[:1_000] else "(binary)"
     text = value if isinstance(value, str) else str(value)
-    # JSON can hold half of an emoji, which no file that we write could.
+    # JSON can hold a lone surrogate (half of an emoji), which cannot be written as UTF-8.
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def _parts_of_export(
-    export: Export | None, sample: Sequence[dict[str, Any]], how: Reading, path: Path
+def _export_columns(
+    export: Export | None, sample: Sequence[dict[str, Any]], options: Reading, path: Path
 ) -> tuple[list[str], list[str]]:
-    """The names of what was shown, and of the answers. A model's new texts need no answers."""
+    """Return the names of the fields that annotators saw, and the names of their answers.
+
+    There are no answer columns if labels are not wanted, as for texts to predict.
+    """
     if export is None:
         return [], []
-    how.note(f"{path} is read as an export of {export.tool}.")
-    given = list(map(export.answers, sample)) if how.labelled else []
-    answers = _names([answer for answer in given if not isinstance(answer, Gap)])
-    return _names(list(map(export.shown, sample))), answers if answers or not given else ["label"]
+    options.note(f"{path} is read as an export of {export.tool}.")
+    sample_answers = list(map(export.answers, sample)) if options.labelled else []
+    answers = _all_keys([answer for answer in sample_answers if not isinstance(answer, Gap)])
+    return _all_keys(
+        list(map(export.shown, sample))
+    ), answers if answers or not sample_answers else ["label"]
 
 
-def _names(records: Sequence[Mapping[str, Any]]) -> list[str]:
+def _all_keys(records: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Return the keys of all records, in order of first appearance."""
     return list({name: None for record in records for name in record})
 
 
 def _has_object(value: Any) -> bool:
+    """Return whether the value is an object, or a list that starts with one."""
     return isinstance(value[0] if isinstance(value, list) and value else value, dict)
 
 
 def inner_names(record: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
     """Yield the dotted name of each value that is nested in the record."""
     for name, value in record.items():
-        if _has_object(value) and prefix.count(".") < _DEEPEST:
+        if _has_object(value) and prefix.count(".") < _MAX_NESTING:
             first = value[0] if isinstance(value, list) else value
             yield from inner_names(first, f"{prefix}{name}.")
         elif prefix:
@@ -128,7 +153,11 @@ def inner_names(record: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
 
 
 def reach(value: Any, name: str) -> Any:
-    """`a.b` is b within a, or within each of a list. `a.0` and `a[0]` are a list's first item."""
+    """Return the nested value that a dotted name selects, or None if there is none.
+
+    `a.b` is `b` within `a`, or within each item if `a` is a list. `a.0` and `a[0]` are the first
+    item of a list. A name with no dot or bracket gives None.
+    """
     if "." not in name and "[" not in name:
         return None
     for step in re.split(r"[.\[\]]+", name.lstrip(".[").rstrip("]")):
@@ -139,6 +168,6 @@ def reach(value: Any, name: str) -> Any:
         elif step.isdecimal():
             value = value[int(step)] if int(step) < len(value) else None
         else:
-            found = [item[step] for item in value if isinstance(item, dict) and step in item]
-            value = [x for item in found for x in (item if isinstance(item, list) else [item])]
+            matches = [item[step] for item in value if isinstance(item, dict) and step in item]
+            value = [x for item in matches for x in (item if isinstance(item, list) else [item])]
     return value

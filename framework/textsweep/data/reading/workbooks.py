@@ -1,4 +1,4 @@
-"""One sheet of an Excel or OpenDocument workbook."""
+"""Reads one sheet of an Excel or OpenDocument workbook."""
 
 import io
 from pathlib import Path
@@ -13,49 +13,58 @@ from textsweep.system.errors import UserError, listing
 
 
 def recognises(opened: Opened) -> bool:
+    """Return whether the file starts like a zip archive (.xlsx, .ods) or an OLE file (.xls)."""
     return opened.starts_with(b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read(opened: Opened) -> Table:
+    """Read one sheet of the workbook as a table."""
     rows = _sheet_rows(opened.path, opened.file.read(), opened.how)
     return under_header(opened.path, iter(rows), opened.how)
 
 
-def _sheet_rows(path: Path, data: bytes, how: Reading) -> list[Row]:
-    """Of the named sheet; or else of the first with the most of the columns' names."""
+def _sheet_rows(path: Path, data: bytes, options: Reading) -> list[Row]:
+    """Return the rows of the named sheet, or else of the first with the most known column names."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        found = {name: _values(book.get_sheet_by_name(name)) for name in book.sheet_names}
+        raw_sheets = {name: _values(book.get_sheet_by_name(name)) for name in book.sheet_names}
     except CalamineError as error:
         raise UserError(
             f"{path} is not a whole workbook ({error}). If it is a zip archive, unpack it; if it "
             "has a password, save it without."
         ) from error
-    sheets = {name: [list(map(_cell, row)) for row in rows] for name, rows in found.items() if rows}
-    alike = [name for name in sheets if plain_name(name) == plain_name(how.sheet or "")]
-    sheet = alike[0] if how.sheet and len(alike) == 1 else how.sheet
+    sheets = {
+        name: [list(map(_cell, row)) for row in rows] for name, rows in raw_sheets.items() if rows
+    }
+    matching_names = [
+        name for name in sheets if plain_name(name) == plain_name(options.sheet or "")
+    ]
+    sheet = matching_names[0] if options.sheet and len(matching_names) == 1 else options.sheet
     if sheet is None and sheets:
-        wanted = set(map(plain_name, how.names))
+        wanted_names = set(map(plain_name, options.names))
         headers = {
             n: {plain_name(c) for row in rows[:20] for c in row} for n, rows in sheets.items()
         }
-        sheet = max(sheets, key=lambda name: len(wanted & headers[name]))
-        if others := [name for name in sheets if name != sheet]:
-            how.note(
-                f"{path}: the sheet '{sheet}' is read. Not read, unless named: {listing(others)}."
+        sheet = max(sheets, key=lambda name: len(wanted_names & headers[name]))
+        if other_sheets := [name for name in sheets if name != sheet]:
+            options.note(
+                f"{path}: the sheet '{sheet}' is read. "
+                f"Not read, unless named: {listing(other_sheets)}."
             )
     if sheet not in sheets:
-        known = f"has no sheet '{sheet}'. Its sheets: {listing(sheets)}" if sheets else "is empty"
-        raise UserError(f"{path} {known}.")
+        problem = f"has no sheet '{sheet}'. Its sheets: {listing(sheets)}" if sheets else "is empty"
+        raise UserError(f"{path} {problem}.")
     rows = sheets[sheet]
-    first = min((at for row in rows for at, cell in enumerate(row) if cell), default=0)
-    return [Row(line, row[first:]) for line, row in enumerate(rows, 1)]
+    first_column = min(
+        (column for row in rows for column, cell in enumerate(row) if cell), default=0
+    )
+    return [Row(line, row[first_column:]) for line, row in enumerate(rows, 1)]
 
 
 def _values(sheet: Any) -> list[list[object]]:
-    """A cell that is merged down several rows is the value of each."""
+    """Return a sheet's values. A cell that is merged down several rows is repeated in each."""
     rows: list[list[object]] = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1]:
@@ -65,7 +74,7 @@ def _values(sheet: Any) -> list[list[object]]:
 
 
 def _cell(value: object) -> str:
-    """As the sheet shows it: a workbook keeps every number as a float."""
+    """Return a value as the sheet shows it. A workbook stores even integers as floats."""
     if isinstance(value, bool):
         return str(value).upper()
     return typed_number(f"{value:.15g}") if isinstance(value, float) else str(value)

@@ -12,6 +12,7 @@ from textsweep.classifier.classifier import Classifier
 from textsweep.data.corpus import Corpus, Split
 from textsweep.data.examples import read_columns, read_corpus, read_examples
 from textsweep.data.files import decode, open_file, read_lines
+from textsweep.data.table_options import TableOptions
 from textsweep.plugin.capabilities import (
     ExplainsModel,
     ExplainsTexts,
@@ -96,6 +97,7 @@ __all__ = [
     "Span",
     "Split",
     "SweepResult",
+    "TableOptions",
     "TextClassifier",
     "TextExplanation",
     "TextRegressor",

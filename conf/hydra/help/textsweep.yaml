@@ -26,5 +26,6 @@ template: |
   Any value below can be overridden as key=value. To see another plugin's options, choose it:
   textsweep model=rf --help. Hydra's flags (--cfg, --config-dir, ...) are under --hydra-help.
   --force lets a command replace files that textsweep did not write, or that have changed since.
+  --plugin FILE gives any command the plugins in a Python file.
 
   $CONFIG

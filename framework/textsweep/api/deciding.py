@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-from textsweep.api.models import Model, listed, open_model
+from textsweep.api.models import Model, open_model
+from textsweep.api.reading_options import ReadingOptions, file_flags
 from textsweep.api.tables import as_frame
-from textsweep.classifier.new_texts import FileFlags
 from textsweep.system.randomness import preserving_random_state
 
 Place = str | os.PathLike[str]
@@ -50,6 +50,7 @@ def compare(
     tracking_uri: str | None = None,
     device: str = "auto",
     force: bool = False,
+    **reading: Unpack[ReadingOptions],
 ) -> Comparison:
     """Score saved models, and columns of other answers, on the same labelled rows.
 
@@ -81,7 +82,7 @@ def compare(
     from textsweep.api.reporting import Judging, compare_on
     from textsweep.report.duel_report import leaderboard, verdict
 
-    flags = FileFlags(listed(text_column), listed(label_column), slice_columns=listed(columns))
+    flags = file_flags(text_column, label_column, columns, reading)
     every: list[Any] = list(models) if isinstance(models, list | tuple) else [models]
     asked = Judging(
         metric, require, margin, _path(output), "textsweep.compare(...)", force, assume_new
@@ -112,6 +113,7 @@ def shares(
     tracking_uri: str | None = None,
     device: str = "auto",
     force: bool = False,
+    **reading: Unpack[ReadingOptions],
 ) -> Any:
     """Estimate each class's share of unlabelled texts, or their mean number.
 
@@ -143,7 +145,7 @@ def shares(
     from textsweep.api.reporting import shares_of
 
     asked = Asked(by, time_column, day_first, None if labelled is None else _given(labelled))
-    flags, command = FileFlags(listed(text_column), listed(label_column)), "textsweep.shares(...)"
+    flags, command = file_flags(text_column, label_column, (), reading), "textsweep.shares(...)"
     with preserving_random_state():
         found = shares_of(
             open_model(model, tracking_uri, device),

@@ -9,24 +9,15 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from textsweep.api.training import apart_from_the_caller
+from textsweep.api.estimator_inputs import estimator_settings, examples_in
 from textsweep.classifier.classifier import Classifier, predictor_of
-from textsweep.classifier.given import strings_of
 from textsweep.classifier.saved_model import from_files, to_files
-from textsweep.config.as_typed import as_override
-from textsweep.config.plan import make_plan
-from textsweep.data.corpus import Corpus, Split, names_in
-from textsweep.data.examples import listed_names
-from textsweep.data.frames import columns_of
-from textsweep.data.notation import NumberColumn, number_options
-from textsweep.data.source import Source
-from textsweep.data.table_numbers import read_feature
-from textsweep.runs.unrecorded import fit_predictor
-from textsweep.settings import Settings
+from textsweep.data.corpus import Corpus, names_in
+from textsweep.data.table_options import listed_names, target_kind
+from textsweep.runs.train import train
 from textsweep.system.errors import UserError
-from textsweep.text.cleaning import joined_columns
 
 
 class _FitError(UserError, ValueError):
@@ -64,13 +55,6 @@ class _TextEstimator(BaseEstimator):  # type: ignore[misc]
         if "classifier_" in state:
             self.classifier_ = Classifier(from_files(state["classifier_"], "auto"))
 
-    def _settings(self) -> Settings:
-        values = {"dataset.path": "X", "refit": True, **(self.options or {})}
-        plugins = ["dataset=table", f"model={self.model}", f"embedder={self.embedder}"]
-        lines = [f"{key}={as_override(value)}" for key, value in values.items()]
-        plan = make_plan([*plugins, "explainer=none", *lines])
-        return plan.settings(plan.overrides)
-
     def _fit(
         self,
         X: Any,
@@ -84,49 +68,15 @@ class _TextEstimator(BaseEstimator):  # type: ignore[misc]
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
         try:
-            with apart_from_the_caller():
-                settings = self._settings()
-            split, source = self._split(X, spelt(y), sample_weight, settings)
+            settings = estimator_settings(self.model, self.embedder, self.options or {})
             options = settings.dataset.options
-            kind = target or options.target or ("ordered" if options.order else "classes")
+            split, source = examples_in(_flat(X), spelt(y), sample_weight, options)
+            kind = target or target_kind(options) or "classes"
             corpus = Corpus(split, source=source, target=kind, order=listed_names(options.order))
-            self.classifier_ = Classifier(fit_predictor(settings, corpus))
+            self.classifier_ = Classifier(train(settings, corpus))
         except UserError as error:
             raise _FitError(str(error)) from None
         return self
-
-    def _split(
-        self, X: Any, labels: list[Any], weights: Any, settings: Settings
-    ) -> tuple[Split, Source]:
-        table, options = columns_of(_flat(X)), settings.dataset.options
-        feature_columns = listed_names(options.feature_columns)
-        others = [name for name in table if name not in feature_columns]
-        text_columns = listed_names(options.text_column) or (
-            others if len(others) == 1 else ["text"]
-        )
-        if absent := [name for name in (*text_columns, *feature_columns) if name not in table]:
-            raise ValueError(
-                f"X has no column '{absent[0]}'. Name the text's with "
-                "options={'dataset.text_column': ...}"
-            )
-        parts = [strings_of(table[name]) for name in text_columns]
-        texts = joined_columns(parts, clean=options.clean_markup)
-        check_consistent_length(texts, labels, weights)
-        numbers = number_options(options.decimal_mark, listed_names(options.unit_rates))
-        features, notations = {}, {}
-        for name in feature_columns:
-            column = NumberColumn(name, strings_of(table[name]), lambda row: f"X, row {row + 1}")
-            (features[name],), notation = read_feature([column], numbers)
-            if notation is not None:
-                notations[name] = notation
-        source = Source(text_columns, cleans_markup=options.clean_markup, notations=notations)
-        if weights is None:
-            return Split(texts, labels, features=features), source
-        weights = column_or_1d(weights, dtype=float)
-        if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-            raise ValueError("sample_weight must hold numbers from zero up, and not all zero.")
-        split = Split(texts, labels, weights.tolist(), features=features)
-        return split.take(np.flatnonzero(weights).tolist()), source
 
 
 class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]
@@ -138,7 +88,9 @@ class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]
         model: A model plugin's name.
         embedder: An embedder plugin's name, or "auto" for the model's own.
         options: Any other config keys, such as `{"model.C": 0.5, "seed": 1}`. For a DataFrame of
-            several columns, `dataset.text_column` and `dataset.feature_columns` name those to read.
+            several columns, `dataset.text_column` and `dataset.feature_columns` name those to read,
+            and `dataset.weight_column`, `group_column` and `time_column` apply as for a file.
+            Keys that name other rows, such as `dataset.pool_path`, are refused.
 
     Attributes:
         classes_: The classes, in the order of the columns of `predict_proba`.

@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from textsweep.api.reading_options import ReadingOptions, file_flags
 from textsweep.api.tables import as_frame
 from textsweep.classifier.classifier import Classifier, predictor_of
 from textsweep.classifier.new_texts import FileFlags, open_texts
@@ -58,6 +59,7 @@ def evaluate(
     device: str = "auto",
     force: bool = False,
     no_texts: bool = False,
+    **reading: Unpack[ReadingOptions],
 ) -> RunResult:
     """Score a saved model on new labelled rows, print that, and log it to MLflow.
 
@@ -74,6 +76,11 @@ def evaluate(
         device: As for `load`.
         force: Replace files in `output` that textsweep did not write, or that have changed since.
         no_texts: Send MLflow none of your text, as `tracking.texts=false` does in training.
+        reading: Any of these, which the command has as flags.
+            unlabelled: A label that means no label, or a list, besides those of training.
+            keep_outliers: True says that a label such as 99 on a scale from 1 to 5 is real.
+            decimal_mark: "point" or "comma", if a column of numbers does not show which.
+            unit_rates: What to multiply each unit by, such as `{"$": 1, "€": 1.1}`.
 
     Returns:
         Its folder, notes and metrics: `test/*` on these rows, `saved/*` on the model's own test
@@ -87,9 +94,7 @@ def evaluate(
         0.89
     """
     data = data if isinstance(data, str | os.PathLike) else as_frame(data, "The table")
-    flags = FileFlags(
-        listed(text_column), listed(label_column), slice_columns=listed(slice_columns)
-    )
+    flags = file_flags(text_column, label_column, slice_columns, reading)
     tracking = Tracking(tracking_uri, experiment, Path.cwd(), False if no_texts else None)
     folder = Path(output) if output else None
     named = [
@@ -140,7 +145,8 @@ def suggest(
     from textsweep.evaluation.suggesting import output_names, suggest_rows, to_fill_in
 
     predictor = open_model(model, tracking_uri, device)
-    with open_texts(pool, predictor, FileFlags(listed(text_column)), say) as (columns, batches):
+    flags = file_flags(text_column, (), (), {})
+    with open_texts(pool, predictor, flags, say) as (columns, batches):
         tested = unrecorded_test_texts(predictor, model)
         picked = suggest_rows(predictor, batches, n, say, at_random=random, test_texts=tested)
     rows = [
@@ -202,7 +208,3 @@ def texts_tested(model: Model) -> Sequence[str]:
 def unrecorded_test_texts(predictor: Predictor, model: Model) -> Sequence[str]:
     """Return `texts_tested`, for a model that has no record of its own of them."""
     return [] if predictor.history and predictor.history.seen.is_complete else texts_tested(model)
-
-
-def listed(names: str | Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence, Set
-from typing import Any
+from typing import Any, NamedTuple
 
 from textsweep.data.frames import Frame
 from textsweep.system.errors import UserError, describe, listing
@@ -12,11 +12,29 @@ _KEYS = {"train": "path", "dev": "dev_path", "test": "test_path", "pool": "pool_
 _SPLITS = {"validation": "dev", "valid": "dev", "val": "dev", "dev": "dev", "test": "test"}
 
 
-def dataset_options(
-    splits: Mapping[str, Any], text: Any, label: Any, features: Any, classes: Any = None
-) -> dict[str, Any]:
-    """`splits` has the rows of train, dev and test, or None. Those in memory become Frames."""
-    splits = _with_named_splits(splits)
+class GivenData(NamedTuple):
+    """The arguments of `auto` and `sweep` that describe the data. `auto` documents them."""
+
+    data: Any
+    label: Any
+    text: Any
+    features: Any
+    dev: Any
+    test: Any
+    classes: Any
+    pool: Any
+
+
+def dataset_options(given: GivenData) -> dict[str, Any]:
+    """Return the options of `dataset=table`, or none without data. Rows in memory become Frames."""
+    if given.data is None:
+        if any(argument is not None for argument in given):
+            raise UserError("The arguments after `data` describe `data`. Give that too.")
+        return {}
+    text, label, features, classes = given.text, given.label, given.features, given.classes
+    splits = _with_named_splits(
+        {"train": given.data, "dev": given.dev, "test": given.test, "pool": given.pool}
+    )
     if label is not None and not isinstance(label, str | int):
         if _is_texts(splits["train"]):
             splits, label = {**splits, "train": (splits["train"], label)}, None

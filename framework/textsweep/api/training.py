@@ -2,14 +2,14 @@
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textsweep.api.results import SweepResult, result_of
-from textsweep.api.tables import dataset_options
+from textsweep.api.tables import GivenData, dataset_options
 from textsweep.data.examples import is_column
 from textsweep.data.frames import Frame
 from textsweep.records.leaderboard import Leaderboard
@@ -92,19 +92,9 @@ def auto(
         >>> found.best.predict(["My card was charged twice."])
         ['billing']
     """
-    lines = ["experiment=auto", *([] if budget is None else [f"budget={budget}"])]
-    lines += _as_list(overrides, "auto")
-    return sweep(
-        lines,
-        data,
-        label,
-        text=text,
-        features=features,
-        dev=dev,
-        test=test,
-        classes=classes,
-        pool=pool,
-    )
+    given = GivenData(data, label, text, features, dev, test, classes, pool)
+    values = {} if budget is None else {"budget": budget}
+    return _sweep(["experiment=auto", *_as_list(overrides, "auto")], given, values)
 
 
 def sweep(
@@ -133,34 +123,40 @@ def sweep(
     Example:
         >>> textsweep.sweep(["model=svm,logreg"], frame).leaderboard
     """
-    from textsweep.config.as_typed import as_override
+    given = GivenData(data, label, text, features, dev, test, classes, pool)
+    return _sweep(_as_list(overrides, "sweep"), given, {})
+
+
+def _sweep(overrides: Sequence[str], given: GivenData, values: Mapping[str, Any]) -> SweepResult:
+    """Run a sweep. The data's options and `values` reach its config as values, and not as text."""
     from textsweep.config.multirun import launch_sweep
     from textsweep.report.sweep_report import print_sweep
 
-    lines = [line for line in _as_list(overrides, "sweep") if line not in ("-m", "--multirun")]
-    started, found = time.time(), list[SweepResult]()
+    started = time.time()
+    overrides = [line for line in overrides if line not in ("-m", "--multirun")]
+    results: list[SweepResult] = []
 
     def show(board: Leaderboard, folder: Path, ui_command: str) -> None:
         print_sweep(board, folder, ui_command)
-        found.extend([result_of(board, folder)] if board.best else [])
+        if board.best:
+            results.append(result_of(board, folder))
 
     with apart_from_the_caller():
-        tables = {}
-        if data is not None:
-            splits = {"train": data, "dev": dev, "test": test, "pool": pool}
-            options = dataset_options(splits, text, label, features, classes)
-            tables = {own.name: own for own in options.values() if isinstance(own, Frame)}
-            named = {k: own.name if isinstance(own, Frame) else own for k, own in options.items()}
-            values = [f"dataset.{key}={as_override(value)}" for key, value in named.items()]
-            lines = ["dataset=table", *values, *lines]
-        elif any(value is not None for value in (label, text, features, dev, test, classes, pool)):
-            raise UserError("The arguments after `data` describe `data`. Give that too.")
+        dataset_values, tables = {}, {}
+        for name, value in dataset_options(given).items():
+            if isinstance(value, Frame):  # a config holds its name, and the job holds its rows
+                tables[value.name] = value
+                value = value.name
+            dataset_values[f"dataset.{name}"] = value
+        if dataset_values:
+            overrides = ["dataset=table", *overrides]
+        plan = replace(_plan(overrides, {**dataset_values, **values}), tables=tables)
         try:
-            launch_sweep(replace(_plan(lines), tables=tables), started, show, own_logging=False)
+            launch_sweep(plan, started, show, own_logging=False)
         except FailedJobsError:
-            if not found:
+            if not results:
                 raise
-    return found[0]
+    return results[0]
 
 
 def run_and_print(plan: "Plan", *, own_logging: bool) -> RunResult:
@@ -184,10 +180,11 @@ def apart_from_the_caller() -> Iterator[None]:
         yield
 
 
-def _plan(lines: Sequence[str]) -> "Plan":
+def _plan(lines: Sequence[str], values: Mapping[str, Any] | None = None) -> "Plan":
     from textsweep.config.plan import make_plan
 
-    plan = make_plan([line for line in lines if line != "--force"], is_column=is_column)
+    overrides = [line for line in lines if line != "--force"]
+    plan = make_plan(overrides, is_column=is_column, values=values)
     return replace(plan, force="--force" in lines)
 
 

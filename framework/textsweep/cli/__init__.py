@@ -1,5 +1,6 @@
 """The `textsweep` command: picks a subcommand, and turns a user's mistake into a few lines."""
 
+import argparse
 import gc
 import importlib
 import io
@@ -7,6 +8,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from textsweep.plugin.files import using_plugin_files
 from textsweep.system.errors import UserError, near_miss
 from textsweep.system.signals import Terminated
 from textsweep.system.terminal import say
@@ -48,7 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # users' text may not fit the locale's
     try:
-        importlib.import_module(f"textsweep.cli.{_take_command(arguments)}").main(arguments)
+        with using_plugin_files(_take_plugin_files(arguments)):
+            importlib.import_module(f"textsweep.cli.{_take_command(arguments)}").main(arguments)
     except BrokenPipeError:  # as in `| head`; the flush at exit would raise it again
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
@@ -70,6 +73,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         say("Interrupted.")
         return 143 if isinstance(stop, Terminated) else 130
     return 0
+
+
+def _take_plugin_files(arguments: list[str]) -> list[str]:
+    """Remove each `--plugin FILE` from the arguments, since every command takes that option."""
+    parser = argparse.ArgumentParser("textsweep", add_help=False, allow_abbrev=False)
+    parser.add_argument("--plugin", metavar="FILE", action="append", default=[])
+    known, arguments[:] = parser.parse_known_args(arguments)
+    return list(known.plugin)
 
 
 def _take_command(arguments: list[str]) -> str:

@@ -1,12 +1,15 @@
 """What the commands that give a model new texts share: their arguments."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from textsweep.api import reading_options
+from textsweep.api.reading_options import ReadingOptions
 from textsweep.classifier.new_texts import FileFlags
 from textsweep.cli.output_file import add_force
 from textsweep.data.files import STDIN
-from textsweep.data.notation import number_options
 from textsweep.data.reading.table import Dialect
 from textsweep.system.devices import Device
 from textsweep.system.quoting import command_line
@@ -76,17 +79,11 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
 
 
 def file_flags(args: argparse.Namespace) -> FileFlags:
-    dialect = Dialect(args.separator, args.quote, args.escape)
-    labels = getattr(args, "label_column", None) or ()
-    slices = getattr(args, "slice_column", None) or ()
-    return FileFlags(
-        args.text_column or (),
-        labels,
-        args.encoding,
-        args.sheet,
-        dialect,
-        slices,
-        number_options(args.decimal_mark, args.unit_rates or (), is_training=False),
-        getattr(args, "unlabelled", None) or (),
-        getattr(args, "keep_outliers", False),
+    """Return how to read the input. A command that reads no labels lacks their flags."""
+    given = vars(args)
+    reading: Any = {name: given[name] for name in ReadingOptions.__annotations__ if name in given}
+    flags = reading_options.file_flags(
+        args.text_column, given.get("label_column"), given.get("slice_column"), reading
     )
+    dialect = Dialect(args.separator, args.quote, args.escape)
+    return replace(flags, encoding=args.encoding, sheet=args.sheet, dialect=dialect)

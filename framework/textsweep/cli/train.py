@@ -14,7 +14,7 @@ from hydra.core.plugins import Plugins
 
 from textsweep.cli.output_file import add_force
 from textsweep.config.early import check_data
-from textsweep.config.helping import print_help
+from textsweep.config.helping import print_config
 from textsweep.config.loader import CONFIG_PATH, VERSION_BASE
 from textsweep.config.plan import Plan, make_plan
 from textsweep.config.schemas import make_schemas
@@ -37,8 +37,8 @@ def main(arguments: list[str]) -> None:
     args = parser.parse_intermixed_args(arguments)
     if args.help or args.hydra_help or args.cfg or args.info or args.shell_completion:
         with _without_secrets():
-            if args.help:
-                print_help(args)
+            if args.help or args.cfg or args.info:
+                print_config(args)
             else:
                 _show([argument for argument in arguments if argument != "--force"])
         return
@@ -81,7 +81,7 @@ def _without_secrets() -> Iterator[None]:
 
 
 def _show(arguments: list[str]) -> None:
-    """Leave to Hydra the flags that only print."""
+    """Leave Hydra's own help and the shell's completion to Hydra."""
     sys.argv[1:] = arguments
     Plugins.instance()  # which stores its launchers' configs, in the store that stays
     with as_global_store(make_schemas(Registry())):

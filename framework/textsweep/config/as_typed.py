@@ -3,9 +3,13 @@
 import json
 import os
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from hydra.core.override_parser.types import Quote, QuotedString
+
+from textsweep.config.values import escaped
+from textsweep.run_config import plain
 
 _PATH_KEY = r"[\w.]*(path|dir)"
 _COLUMN_KEY = r"[\w.]*columns?"
@@ -26,15 +30,18 @@ def quoted(value: str) -> str:
     return QuotedString(value, Quote.single).with_quotes()
 
 
-def as_override(value: Any) -> str:
-    """A Python value, as a user would type it."""
-    value = value.tolist() if hasattr(value, "tolist") else value  # numpy's, and an Index
-    if isinstance(value, list | tuple):
-        return f"[{','.join(map(as_override, value))}]"
-    if not isinstance(value, str | os.PathLike):
-        return json.dumps(value)
-    text = os.fspath(value)
-    return text if re.fullmatch(r"[\w.-]*/[\w./-]+", text, re.ASCII) else quoted(text)
+def as_overrides(values: Mapping[str, Any]) -> list[str]:
+    """Write Python values as the overrides that a user would type to get exactly the same."""
+    return [f"{key}={_written(escaped(plain(value)))}" for key, value in values.items()]
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{','.join(map(_written, value))}]"
+    if not isinstance(value, str):
+        return json.dumps(value, default=str)
+    is_plain_path = re.fullmatch(r"[\w.-]*/[\w./-]+", value, re.ASCII)
+    return value if is_plain_path else quoted(value)
 
 
 def as_typed(key: str, value: str) -> str:
@@ -68,8 +75,8 @@ def as_plain_text(key: str, value: str) -> str | None:
         and re.fullmatch(r"\[.*\]", value)
     ):
         return quoted(value)
-    found = re.findall(r"\s*(?:'((?:\\'|[^'])*)'|\"([^\"]*)\"|([^,]+))", value[1:-1])
-    names = ("".join(name).strip().replace("\\'", "'") for name in found)
+    items = re.findall(r"\s*(?:'((?:\\'|[^'])*)'|\"([^\"]*)\"|([^,]+))", value[1:-1])
+    names = ("".join(name).strip().replace("\\'", "'") for name in items)
     return f"[{','.join(map(quoted, names))}]"
 
 

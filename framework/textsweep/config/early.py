@@ -12,10 +12,10 @@ from textsweep.system.errors import UserError
 
 def check_data(plan: Plan) -> None:
     """A glance may be mistaken, so the dataset itself then says what is wrong, if anything is."""
-    parsed = parse(plan.overrides, plan.hydra.config_loader)
+    parsed = parse(plan.overrides, plan.loader)
     if any(
-        own.is_sweep_override() and own.key_or_group.startswith(("dataset", "experiment"))
-        for own in parsed
+        override.is_sweep_override() and override.key_or_group.startswith(("dataset", "experiment"))
+        for override in parsed
     ):
         return  # each job fails alone
     lines = [line for line in plan.overrides if key_of(line).startswith(("dataset", "experiment"))]

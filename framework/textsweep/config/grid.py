@@ -9,11 +9,11 @@ from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig, OmegaConf
 
-from textsweep.config.convert import settle_plugins, to_values
 from textsweep.config.loader import PLUGIN_OPTION
-from textsweep.config.overrides import key_of, unknown_key
-from textsweep.config.schemas import PLUGIN_KEY
+from textsweep.config.overrides import key_of
+from textsweep.config.values import to_values, unknown_key
 from textsweep.plugin.registry import Registry
+from textsweep.run_config import PLUGIN_KEY, settle_plugins
 from textsweep.system.errors import MisfitError, UserError
 
 Lines = tuple[str, ...]
@@ -36,7 +36,7 @@ def plan_grid(
     compose = cache(compose)
     (combinations,) = BasicSweeper.split_arguments(list(overrides), None)
     if "candidate" not in typed and not {"model", "embedder"}.isdisjoint(typed):
-        combinations = [own for own in combinations if _composes(own, compose)] or combinations
+        combinations = [job for job in combinations if _composes(job, compose)] or combinations
     jobs = [applicable(tuple(lines), compose, registry) for lines in combinations]
     used = {key_of(line) for job in jobs for line in job}
     for key in (key for key in typed if key not in used):

@@ -1,4 +1,4 @@
-"""`textsweep --help`, without the slow list of config groups that our template has no use for."""
+"""The flags that print a config and run nothing: `--help`, `--cfg` and `--info`."""
 
 from argparse import Namespace
 from typing import Any
@@ -13,6 +13,8 @@ from textsweep.plugin.registry import Registry
 
 
 class _Helper(Hydra):
+    """Skips the slow list of config groups, unless the help's template shows it."""
+
     _lists_groups = False
 
     def get_help(self, help_cfg: DictConfig, *others: Any, **named: Any) -> str:
@@ -23,9 +25,17 @@ class _Helper(Hydra):
         return super().format_config_groups(*given, **named) if self._lists_groups else ""
 
 
-def print_help(args: Namespace) -> None:
+def print_config(args: Namespace) -> None:
+    """Print what the flags ask for, with the overrides read exactly as a run reads them."""
+    name = args.config_name or "config"
     loader = make_loader(args.config_dir or args.config_path, Registry())
-    parsed = parse(args.overrides, loader)
+    parsed = parse(loader.accepting_plus(name, args.overrides), loader)
     check_choices(parsed, loader)
     args.overrides = [str(override.input_line) for override in parsed]
-    _Helper("textsweep", loader).app_help(args.config_name or "config", get_args_parser(), args)
+    hydra = _Helper("textsweep", loader)
+    if args.help:
+        hydra.app_help(name, get_args_parser(), args)
+    elif args.cfg:
+        hydra.show_cfg(name, args.overrides, args.cfg, args.package, args.resolve)
+    else:
+        hydra.show_info(args.info, name, args.overrides)

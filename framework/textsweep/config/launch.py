@@ -9,7 +9,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from textsweep.config.as_typed import quoted
-from textsweep.config.convert import settings_for_later
+from textsweep.config.composer import overrides_of_this_job
 from textsweep.config.overrides import key_of
 from textsweep.config.plan import Plan
 from textsweep.records.layout import HYDRA_CONFIGS, RUN
@@ -32,14 +32,14 @@ def launch_run(plan: Plan, *, own_logging: bool) -> "Finished":
         def task(config: DictConfig) -> "Finished | Exception":
             try:
                 RUN.ledger(claim.folder).note_existing(*HYDRA_CONFIGS)
-                make_settings = settings_for_later(config, plan.tracking.start_folder, plan.compose)
-                settings = make_settings(plan.registry)
+                overrides = overrides_of_this_job()
+                run_config = plan.composer.run_config(config, overrides, plan.registry)
+                settings = run_config.settings(plan.registry)
 
-                from textsweep.runs.job import run_job
+                from textsweep.runs.train import Output, train
 
-                overrides = list(HydraConfig.get().overrides.task)
                 job = Job(claim.folder, overrides, plan.tracking, plan.flags)
-                return run_job(settings, job, plan.registry, claim.publish)
+                return train(settings, output=Output(job, plan.registry, claim.publish))
             except Exception as error:
                 return error  # raised through Hydra, it would gain a line of noise
 
@@ -57,9 +57,7 @@ def _run_folder(plan: Plan) -> Path:
     if "${" not in str(unresolved["dir"]).replace("${now:", ""):
         return Path(os.path.abspath(str(plan.config.hydra.run.dir)))  # noqa: PTH100 - it folds ".."
     # It may refer to a plugin's option, which the plan's config lacks, or to ${hydra:job.name}.
-    config = plan.hydra.config_loader.load_configuration(
-        plan.config_name, plan.overrides, RunMode.RUN
-    )
+    config = plan.loader.load_configuration(plan.config_name, plan.overrides, RunMode.RUN)
     before = HydraConfig.instance().cfg
     try:
         HydraConfig.instance().set_config(config)

@@ -16,6 +16,7 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from omegaconf import DictConfig, OmegaConf
 
 from textsweep.config.grid import Lines
+from textsweep.config.loader import Loader
 from textsweep.config.plan import Plan
 from textsweep.records.layout import HYDRA_CONFIGS, LOG, RUN, SWEEP
 from textsweep.records.result import RunResult
@@ -29,13 +30,14 @@ from textsweep.system.terminal import logging_to, say
 class Launcher:
     config: DictConfig
     context: HydraContext
+    loader: Loader
     launched: int = 0
 
     def launch(self, jobs: Sequence[Lines], task: Callable[[DictConfig], Any]) -> list[Any]:
         """What each returns."""
         launcher = Plugins.instance().instantiate_launcher(self.context, task, self.config)
         first, self.launched = self.launched, self.launched + len(jobs)
-        return [own.return_value for own in launcher.launch(list(map(list, jobs)), first)]
+        return [job.return_value for job in launcher.launch(list(map(list, jobs)), first)]
 
     def launch_all(
         self,
@@ -50,7 +52,8 @@ class Launcher:
                 self.launch(jobs[done : done + size], task)
             except TerminatedWorkerError:
                 recorded = {tuple(result.overrides) for result in begun()}
-                if not (passed := len(list(takewhile(recorded.__contains__, jobs[done:])))):
+                remaining = map(self.loader.to_repeat, jobs[done:])
+                if not (passed := len(list(takewhile(recorded.__contains__, remaining)))):
                     raise UserError(
                         "A worker was killed as it began. Memory may have run out."
                     ) from None
@@ -61,11 +64,11 @@ class Launcher:
 @contextmanager
 def launcher_for(plan: Plan, lines: list[str]) -> Iterator[Launcher]:
     config = plan.hydra.compose_config(plan.config_name, lines, RunMode.MULTIRUN, True)
-    context = HydraContext(plan.hydra.config_loader, Callbacks(config))
+    context = HydraContext(plan.loader, Callbacks(config))
     context.callbacks.on_multirun_start(config=config, config_name=plan.config_name)
     OmegaConf.save(config, Path(config.hydra.sweep.dir, "multirun.yaml"))
     SWEEP.ledger(Path(config.hydra.sweep.dir)).note_existing("multirun.yaml")
-    yield Launcher(config, context)
+    yield Launcher(config, context, plan.loader)
     context.callbacks.on_multirun_end(config=config, config_name=plan.config_name)
 
 

@@ -1,10 +1,12 @@
 """Hydra's config loader, with clear errors."""
 
+import copy
 import pickle
 import re
+from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from hydra import version
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
@@ -17,9 +19,11 @@ from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from textsweep.config.overrides import GROUPS, unknown_key
+from textsweep.config.as_typed import as_overrides
+from textsweep.config.overrides import key_of
 from textsweep.config.schemas import make_schemas
 from textsweep.config.sources import Repository
+from textsweep.config.values import GROUPS, OPTIONAL_GROUPS, set_values, unknown_key
 from textsweep.plugin.registration import KINDS
 from textsweep.plugin.registry import Registry
 from textsweep.system.errors import UserError
@@ -48,6 +52,44 @@ class Loader(ConfigLoaderImpl):
         super().__init__(search_path)
         self.repository = Repository(search_path, schemas)
         self._merged: dict[str, bytes] = {}
+        self.values: Mapping[str, Any] = {}
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """Return a loader that sets these Python values in every config that it composes.
+
+        A launcher sends its loader to each worker, so the values reach every job of a sweep.
+        """
+        loader = copy.copy(self)
+        loader.values = values
+        return loader
+
+    def to_repeat(self, overrides: Sequence[str]) -> tuple[str, ...]:
+        """Return what a user would type to repeat a job: its overrides, and the Python values."""
+        return (*self.without_values(overrides), *as_overrides(self.values))
+
+    def without_values(self, overrides: Sequence[str]) -> list[str]:
+        """Leave out the overrides that `to_repeat` added, so that they are never parsed."""
+        written = as_overrides(self.values)
+        return [line for line in overrides if line not in written]
+
+    def accepting_plus(self, config_name: str, overrides: Sequence[str]) -> list[str]:
+        """Read `+experiment=NAME` as `experiment=NAME`.
+
+        Most Hydra apps need the plus. Hydra refuses it for a group that is in the defaults list.
+        """
+        added = [line for line in overrides if line[:1] == "+" and key_of(line) in OPTIONAL_GROUPS]
+        if not added:
+            return list(overrides)
+        try:
+            listed = self.compute_defaults_list(config_name, [], RunMode.MULTIRUN)
+        except HydraException:  # composing will say what is wrong
+            return list(overrides)
+        return [
+            line.lstrip("+")
+            if line in added and key_of(line) in listed.overrides.known_choices
+            else line
+            for line in overrides
+        ]
 
     def _compose_config_from_defaults_list(self, defaults: list[Any], repo: Any) -> DictConfig:
         """Jobs that choose the same files share their merging. Unpickling is the quickest copy."""
@@ -69,6 +111,7 @@ class Loader(ConfigLoaderImpl):
         from_shell: bool = True,
         validate_sweep_overrides: bool = True,
     ) -> DictConfig:
+        overrides = self.without_values(overrides)
         # A sweep's own config holds each swept group's default, which may lack the jobs' options.
         sweeping = run_mode == RunMode.MULTIRUN
         applied = [line for line in overrides if not (sweeping and PLUGIN_OPTION.match(line))]
@@ -78,9 +121,12 @@ class Loader(ConfigLoaderImpl):
             )
         except HydraException as error:
             raise self._explained(error, config_name, applied) from None
+        set_values(config, self.values)
         if sweeping:
             hydra_lines: Any = OmegaConf.to_container(config.hydra.overrides.hydra, resolve=False)
             config.hydra.overrides.task = [line for line in overrides if line not in hydra_lines]
+        else:
+            config.hydra.overrides.task.extend(as_overrides(self.values))  # for the record
         return config
 
     def _explained(self, error: Exception, name: str | None, overrides: list[str]) -> UserError:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import joblib
-from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 from hydra.types import RunMode
@@ -18,13 +17,15 @@ from omegaconf import DictConfig
 
 from textsweep.config.as_typed import quoted
 from textsweep.config.clusters import login_for_ray, past_killed_jobs
+from textsweep.config.composer import Composer, overrides_of_this_job
 from textsweep.config.grid import Grid, plan_grid
 from textsweep.config.launching import job_set_up, launcher_for, threads_for
 from textsweep.config.overrides import key_of, parse
-from textsweep.config.plan import Plan, settings_of_job
-from textsweep.config.schemas import PLUGIN_KEY
+from textsweep.config.plan import Plan
+from textsweep.plugin.registry import Registry
 from textsweep.records.layout import SWEEP, SWEEP_CONFIGS, jobs_of
-from textsweep.records.result import Budget, Job
+from textsweep.records.result import Budget, Job, RunResult
+from textsweep.run_config import PLUGIN_KEY, RunConfig
 from textsweep.settings import Settings
 from textsweep.system.errors import UserError
 from textsweep.system.terminal import close_logs_in, say
@@ -39,9 +40,13 @@ _TRIALS_A_ROUND = 4  # at most; each round learns from those before it
 
 def launch_sweep(plan: Plan, started: float, show: "Show", *, own_logging: bool) -> None:
     """Without `own_logging`, the caller's logging stays as it is."""
-    hydra, loader = plan.config.hydra, plan.hydra.config_loader
+    hydra, loader = plan.config.hydra, plan.loader
     shown = [line for line in plan.overrides if not key_of(line).startswith("hydra")]
-    params = [f"{key}={value}" for key, value in (hydra.sweeper.get("params") or {}).items()]
+    params = [
+        f"{key}={value}"
+        for key, value in (hydra.sweeper.get("params") or {}).items()
+        if key not in loader.values
+    ]
     given = list({key_of(line): line for line in [*params, *shown]}.values())
     sweeper = hydra.runtime.choices["hydra/sweeper"]
     added = _search_space(plan, given) if sweeper == "optuna" else []
@@ -62,18 +67,18 @@ def launch_sweep(plan: Plan, started: float, show: "Show", *, own_logging: bool)
     from textsweep.config.searching import choices_in
     from textsweep.sweeps.driver import Sweep, run_sweep
 
-    name = " ".join(_varying(shown, [*swept, "experiment", "sweep"]) or shown)
+    name = " ".join(_varying(shown, [*swept, "experiment", "sweep"]) or loader.to_repeat(shown))
     # Resolved once, since ${now:} differs by composition.
     home = Path(os.path.abspath(hydra.sweep.dir))  # noqa: PTH100 - it folds ".."
-    job = Job(home, [*plan.overrides, *added], plan.tracking, plan.flags, plan.force, plan.tables)
+    overrides = loader.to_repeat([*plan.overrides, *added])
+    job = Job(home, list(overrides), plan.tracking, plan.flags, plan.force, plan.tables)
     executor = _Executor(plan, grid, swept, own_logging)
     is_queued = hydra.runtime.choices["hydra/launcher"] == "submitit_slurm"
     budget = Budget(plan.config.budget or math.inf, started, is_queued=is_queued)
     sweep = Sweep(
         job=replace(job, name=name, budget=budget),
         registry=plan.registry,
-        settings_of=plan.for_later,
-        typed=typed,
+        typed=[*typed, *loader.values],
         swept=swept,
         skipped=skipped,
         searches=choices_in(grid, swept, plan) if grid and is_search else None,
@@ -105,10 +110,14 @@ class _Executor:
                 return self.plan.settings(grid.jobs[0])
         return None
 
+    def config_of(self, run: RunResult) -> RunConfig:
+        # A sweeper such as Optuna's describes its jobs to us only by their overrides.
+        return self.plan.run_config(run.overrides)
+
     def run_all(self, base: Job) -> None:
         hydra, grid = self.plan.config.hydra, self.planned_grid
         threads = threads_for(hydra, len(grid.jobs) if grid else None)
-        task = partial(_sweep_job, base, self.swept, threads)
+        task = partial(_sweep_job, self.plan.composer, base, self.swept, threads)
         with self._launching(base) as lines:
             try:
                 if grid:
@@ -161,9 +170,9 @@ class _Executor:
 def _read_swept_configs(plan: Plan, parsed: Sequence[Override]) -> None:
     """Read each file that a search may choose, before anyone can edit it. A grid has done so."""
     fixed = [str(override.input_line) for override in parsed if not override.is_sweep_override()]
-    groups = [line for line in fixed if plan.hydra.config_loader.get_group_options(key_of(line))]
+    groups = [line for line in fixed if plan.loader.get_group_options(key_of(line))]
     for override in parsed:
-        is_group = plan.hydra.config_loader.get_group_options(override.key_or_group)
+        is_group = plan.loader.get_group_options(override.key_or_group)
         if is_group and override.is_discrete_sweep():
             for choice in override.sweep_string_iterator():
                 with suppress(UserError):  # that job will fail alone
@@ -172,7 +181,7 @@ def _read_swept_configs(plan: Plan, parsed: Sequence[Override]) -> None:
 
 def _search_space(plan: Plan, given: Sequence[str]) -> list[str]:
     """The model's default search space, unless the user sweeps something."""
-    loader = plan.hydra.config_loader
+    loader = plan.loader
     if any(override.is_sweep_override() for override in parse(given, loader)):
         return []
     model = plan.config.model[PLUGIN_KEY]
@@ -180,28 +189,34 @@ def _search_space(plan: Plan, given: Sequence[str]) -> list[str]:
         raise UserError(
             f"The model '{model}' has no search space. Name one, as in 'model.x=interval(0,1)'"
         )
-    space = loader.load_configuration(f"search/{model}", [], RunMode.RUN).search
+    space = loader.with_values({}).load_configuration(f"search/{model}", [], RunMode.RUN).search
     return [line for line in space.overrides if key_of(line) not in map(key_of, given)]
 
 
-def _sweep_job(base: Job, swept: Sequence[str], threads: int | None, config: DictConfig) -> float:
+def _sweep_job(
+    composer: Composer, base: Job, swept: Sequence[str], threads: int | None, config: DictConfig
+) -> float:
     """One job of a sweep, perhaps in another process. Returns the dev score for the sweeper."""
     with job_set_up(threads) as folder:
         from textsweep.sweeps.jobs import run_sweep_job
 
-        overrides = list(HydraConfig.get().overrides.task)
+        overrides = overrides_of_this_job()
         job = replace(base, folder=folder, overrides=overrides, shares_gpus=bool(threads))
         job = replace(
             job, name=" ".join(_varying(overrides, swept)), budget=job.budget.for_a_new_job()
         )
-        return run_sweep_job(lambda registry: settings_of_job(config, job)(registry), job)
+
+        def make_settings(registry: Registry) -> Settings:
+            return composer.run_config(config, overrides, registry).settings(registry)
+
+        return run_sweep_job(make_settings, job)
 
 
 def _with_models_that_join(grid: Grid, plan: Plan, given: Sequence[str]) -> None:
     """Those that a plugin has registered with `auto`."""
     others = [line for line in given if key_of(line) != "candidate"]
     for name in (name for name, model in plan.registry.of_kind("model").items() if model.auto):
-        lines = parse(["candidate=plain", f"model={name}", *others], plan.hydra.config_loader)
+        lines = parse(["candidate=plain", f"model={name}", *others], plan.loader)
         try:
             grid.jobs += plan_grid(lines, (), plan.compose, plan.registry).jobs
         except UserError as error:

@@ -1,21 +1,22 @@
 """Reads overrides before Hydra does, to mend or explain what it would refuse."""
 
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterable, Sequence
 
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
-from omegaconf import DictConfig, OmegaConf
 
 from textsweep.config.as_typed import as_plain_text, as_typed, quoted
-from textsweep.plugin.registration import KINDS
+from textsweep.config.values import GROUPS
 from textsweep.system.errors import UserError, listing, near_miss
 from textsweep.system.redaction import redact
 
-GROUPS = (*KINDS, "candidate", "experiment", "sweep")
 OF_THE_MODEL = re.compile(r"candidate$|(model|embedder)\b")  # the keys that say what is trained
+_QUOTED = "|".join(rf"{quote}(?:\\.|[^{quote}\\])*{quote}" for quote in "'\"")
+_WORD = re.compile(rf"""(?:{_QUOTED}|\[(?:{_QUOTED}|[^\]'"])*\]|\\.|\S)+""")
 
 
 def key_of(line: str) -> str:
@@ -68,16 +69,22 @@ def check_choices(overrides: Sequence[Override], loader: ConfigLoader) -> None:
                     )
 
 
-def unknown_key(key: str, config: DictConfig) -> UserError:
-    parent, _, name = key.rpartition(".")
-    node = OmegaConf.select(config, parent, default=None)
-    if not isinstance(node, DictConfig):
-        return unknown_key(parent, config)
-    known = [str(option) for option in node if not str(option).startswith("_")]
-    owner = f"The {parent} '{node._plugin_}'" if "_plugin_" in node else parent or "textsweep"
-    cure = near_miss(name, known, f"{parent}." if parent else "")
-    if key.startswith("dataset.") and not known:
-        cure = " For your own file, add dataset=table"
-    return UserError(
-        f"{owner} has no option '{name}'. Its options: {listing(known, 30) or 'none'}.{cure}"
+def split_overrides(text: str) -> list[str]:
+    """Split the value of `teacher` at the spaces that are outside quotes and brackets.
+
+    Quotes within an override are Hydra's, and stay. Quotes around a whole override are removed.
+    """
+    overrides: list[str] = []
+    for word in _WORD.findall(text):
+        try:
+            overrides += shlex.split(word) if word[0] in "'\"" else [word]
+        except ValueError as error:
+            raise UserError(redact(f"Cannot read teacher={text} ({error}).")) from None
+    return overrides
+
+
+def join_overrides(overrides: Iterable[str]) -> str:
+    """Write overrides as one value, which `split_overrides` splits into the same ones."""
+    return " ".join(
+        line if _WORD.findall(line) == [line] else shlex.quote(line) for line in overrides
     )

@@ -1,29 +1,27 @@
 """A command's overrides, checked and composed, before anything runs."""
 
-import copy
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.hydra import Hydra
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
-from hydra.errors import HydraException
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf import DictConfig, OmegaConf
 
 from textsweep.config.as_typed import may_be_one_column, quoted
-from textsweep.config.convert import settings_for_later, to_values
-from textsweep.config.loader import make_loader
+from textsweep.config.composer import Composer
+from textsweep.config.loader import Loader, make_loader
 from textsweep.config.overrides import check_choices, key_of, parse
+from textsweep.config.values import to_values
 from textsweep.data.frames import Frame
+from textsweep.plugin.files import plugin_files
 from textsweep.plugin.options import checked
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import RERUN
-from textsweep.records.result import Job
+from textsweep.run_config import RunConfig
 from textsweep.settings import Settings, Tracking, TrackingOptions
 from textsweep.system.errors import UserError
 from textsweep.system.redaction import redact
@@ -33,57 +31,42 @@ IsColumn = Callable[[str, Mapping[str, Any]], bool]  # given a name, and the dat
 
 @dataclass(frozen=True)
 class Plan:
+    """What a command will run, and the means to compose each of its jobs."""
+
     hydra: Hydra
-    config_name: str
-    flags: list[str]  # those that say where the configs are
+    composer: Composer
+    flags: list[str]  # those that say where the configs and plugins are
     overrides: list[str]  # without secrets: Hydra writes them to disk and to its log
     config: DictConfig  # as for a sweep: without the plugins' options
     tracking: Tracking
     registry: Registry
     force: bool = False  # --force
     tables: Mapping[str, Frame] = field(default_factory=dict)  # that the overrides name
-    _composed: dict[tuple[str, ...], DictConfig] = field(default_factory=dict)
 
     @property
     def is_sweep(self) -> bool:
         """Whether the config asks for a sweep, as an experiment's may, without the flag -m."""
         return bool(self.config.hydra.mode == RunMode.MULTIRUN)
 
-    def compose(self, lines: Sequence[str]) -> DictConfig:
-        """The config of one job with these overrides.
+    @property
+    def loader(self) -> Loader:
+        return self.composer.loader
 
-        Composing is slow, so jobs that choose the same config files share that part.
-        """
-        loader = self.hydra.config_loader
-        keys = [(line, key_of(line)) for line in lines]
-        files = tuple(
-            line
-            for line, key in keys
-            if re.search(r"^hydra\.|[/@]", key) or loader.get_group_options(key)
-        )
-        if files not in self._composed:
-            self._composed[files] = self._compose_afresh(files)
-        config = copy.deepcopy(self._composed[files])
-        try:
-            values = OverridesParser.create().parse_overrides([x for x in lines if x not in files])
-            ConfigLoaderImpl._apply_overrides_to_config(values, config)
-        except HydraException:
-            return self._compose_afresh(lines)  # which says what is wrong
-        return config
+    @property
+    def config_name(self) -> str:
+        return self.composer.config_name
 
-    def settings(self, lines: Sequence[str]) -> Settings:
-        return self.for_later(lines)(self.registry)
+    def compose(self, overrides: Sequence[str]) -> DictConfig:
+        """Return the composed config of the job with these overrides."""
+        return self.composer.compose(overrides)
 
-    def for_later(self, lines: Sequence[str]) -> Callable[[Registry], Settings]:
-        return settings_for_later(self.compose(lines), self.tracking.start_folder, self.compose)
+    def run_config(self, overrides: Sequence[str]) -> RunConfig:
+        """Return the plain values of the job with these overrides."""
+        return self.composer.run_config(self.compose(overrides), overrides, self.registry)
 
-    def _compose_afresh(self, lines: Sequence[str]) -> DictConfig:
-        config = self.hydra.config_loader.load_configuration(
-            self.config_name, list(lines), RunMode.RUN
-        )
-        with open_dict(config):
-            del config["hydra"]
-        return config
+    def settings(self, overrides: Sequence[str]) -> Settings:
+        """Return the checked settings of the job with these overrides."""
+        return self.run_config(overrides).settings(self.registry)
 
 
 def make_plan(
@@ -91,19 +74,39 @@ def make_plan(
     name: str = "config",
     folder: str | None = None,
     is_column: IsColumn = lambda *_: False,
+    values: Mapping[str, Any] | None = None,
 ) -> Plan:
+    """Parse and check a command's overrides.
+
+    Args:
+        overrides: As the user typed them.
+        name: Of the primary config, as `--config-name` gives it.
+        folder: Of the user's own configs, as `--config-dir` gives it.
+        is_column: Tells a column's name with commas from a sweep over columns.
+        values: Python values under flat keys. An override of the same key wins.
+
+    Returns:
+        The plan. Nothing has been read or written yet, apart from config files.
+
+    Raises:
+        UserError: If an override is malformed, or names an unknown choice or key.
+    """
     registry = Registry()
-    loader = make_loader(folder, registry)
+    typed_keys = set(map(key_of, overrides))
+    values = {key: value for key, value in (values or {}).items() if key not in typed_keys}
+    loader = make_loader(folder, registry).with_values(values)
+    overrides = loader.accepting_plus(name, overrides)
     parsed = parse(overrides, loader)
     check_choices(parsed, loader)
     if any(o.key_or_group.startswith("tracking.") and o.is_sweep_override() for o in parsed):
         raise UserError("A sweep has one MLflow store and experiment. Give tracking one value.")
     lines = [str(override.input_line) for override in parsed]
-    if within := [line for line in lines if re.search(rf"[=/]{re.escape(RERUN)}\b", line)]:
-        raise UserError(f"{within[0]} is in a folder that a rerun empties. Copy it elsewhere.")
+    for line in loader.to_repeat(lines):
+        if re.search(rf"[=/]{re.escape(RERUN)}\b", line):
+            raise UserError(f"{line} is in a folder that a rerun empties. Copy it elsewhere.")
     config = loader.load_configuration(name, lines, RunMode.MULTIRUN)
-    if (whole := _with_whole_column_names(overrides, parsed, config, is_column)) != list(overrides):
-        return make_plan(whole, name, folder)
+    if (whole := _with_whole_column_names(overrides, parsed, config, is_column)) != overrides:
+        return make_plan(whole, name, folder, values=values)
     options = checked(TrackingOptions, to_values(config.tracking), "tracking.")
     tracking = Tracking(options.uri, options.experiment, Path.cwd(), options.texts)
     if tracking.uri and redact(tracking.uri) != tracking.uri:
@@ -112,19 +115,10 @@ def make_plan(
     flags = ["--config-dir", folder] if folder else []
     if name != "config":
         flags += ["--config-name", name]
-    return Plan(Hydra("textsweep", loader), name, flags, lines, config, tracking, registry)
-
-
-def settings_of_job(config: DictConfig, job: Job) -> Callable[[Registry], Settings]:
-    """From what a launcher has composed, perhaps on a machine that has no plan."""
-    flags = dict(zip(job.flags[::2], job.flags[1::2], strict=False))
-
-    def compose(lines: Sequence[str]) -> DictConfig:
-        return make_plan(
-            (), flags.get("--config-name", "config"), flags.get("--config-dir")
-        ).compose(lines)
-
-    return settings_for_later(config, job.tracking.start_folder, compose)
+    for file in plugin_files():
+        flags += ["--plugin", str(file)]
+    composer = Composer(loader, name, tracking.start_folder)
+    return Plan(Hydra("textsweep", loader), composer, flags, lines, config, tracking, registry)
 
 
 def _with_whole_column_names(

@@ -17,6 +17,7 @@ from textsweep.plugin.registration import Registration
 from textsweep.settings import HostOptions
 
 _COMMENTED = re.compile(r"^ *(\w+):.*? # (.*)$", re.MULTILINE)
+_COMMENTED_ABOVE = re.compile(r"((?:^ *#: .*\n)+) *(\w+):", re.MULTILINE)
 
 
 class Option(NamedTuple):
@@ -27,7 +28,7 @@ class Option(NamedTuple):
 
 
 def plugin_options(kind: str, registration: Registration) -> list[Option]:
-    """A built-in's defaults and help are in its YAML; another's in its dataclass and comments."""
+    """Read defaults and help from the plugin's file in conf/, or else from its dataclass."""
     name, options = registration.name, registration.options
     defaults = OmegaConf.to_container(OmegaConf.structured(options), enum_to_str=True)
     source, file = "", resources.files("textsweep_conf") / kind / f"{name}.yaml"
@@ -51,17 +52,25 @@ def _values(source: str) -> Any:
 
 
 def _options(options: type, defaults: Any, source: str, prefix: str) -> list[Option]:
-    helps, found = dict(reversed(_COMMENTED.findall(source))), []
+    helps, described = _helps(source), []
     for name, hint in typing.get_type_hints(options).items():
         if dataclasses.is_dataclass(hint):
             section = source[source.index(f"\n{name}:") :]
-            found += _options(hint, defaults[name], section, f"{prefix}{name}.")  # type: ignore[arg-type]
+            described += _options(hint, defaults[name], section, f"{prefix}{name}.")  # type: ignore[arg-type]
         else:
             value = defaults[name]
             shown = value if isinstance(value, str) else json.dumps(value).replace('"', "")
             shown = "(required)" if shown == "???" else shown
-            found.append(Option(prefix + name, _type_name(hint), shown, helps.get(name, "")))
-    return found
+            described.append(Option(prefix + name, _type_name(hint), shown, helps.get(name, "")))
+    return described
+
+
+def _helps(source: str) -> dict[str, str]:
+    """Return each option's comment: at the end of its line, or in `#:` lines above it."""
+    helps = dict(reversed(_COMMENTED.findall(source)))
+    for comment, name in _COMMENTED_ABOVE.findall(source):
+        helps[name] = " ".join(line.strip().removeprefix("#: ") for line in comment.splitlines())
+    return helps
 
 
 def _type_name(hint: Any) -> str:

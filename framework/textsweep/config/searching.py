@@ -1,6 +1,5 @@
 """Gives a search its grid, and runs its tasks: in a worker here, or through Hydra's launcher."""
 
-import shlex
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -11,13 +10,17 @@ from hydra.core.hydra_config import HydraConfig
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from omegaconf import DictConfig
 
-from textsweep.config.as_typed import as_override
+from textsweep.config.as_typed import as_overrides
+from textsweep.config.composer import Composer
 from textsweep.config.grid import Grid, Lines, applicable
 from textsweep.config.launching import Launcher, job_set_up, threads_for
-from textsweep.config.overrides import OF_THE_MODEL, key_of
-from textsweep.config.plan import Plan, settings_of_job
+from textsweep.config.overrides import OF_THE_MODEL, join_overrides, key_of
+from textsweep.config.plan import Plan
+from textsweep.records.result import Job
+from textsweep.run_config import RunConfig
+from textsweep.sweeps.jobs import registry_for
 from textsweep.sweeps.search.attempts import Attempt, new_worker
-from textsweep.sweeps.search.search import Task
+from textsweep.sweeps.search.search import Task, Work
 from textsweep.sweeps.search.searches import Choices
 from textsweep.sweeps.search.space import GridJob
 from textsweep.system.errors import MisfitError, UserError
@@ -26,27 +29,30 @@ from textsweep.system.terminal import close_logs_in
 from textsweep.system.worker import Worker
 
 _BASELINE = "candidate=words"
+_SentTask = tuple[Job, RunConfig | None, Work]
 
 
 def choices_in(grid: Grid, swept: Collection[str], plan: Plan) -> list[Choices]:
     """Jobs that differ in any other key than those of the model cannot stand in for each other."""
-    found: dict[str, Choices] = {}
+    by_label: dict[str, Choices] = {}
     for job in grid.jobs:
         apart = (x for x in job if key_of(x) in swept and not OF_THE_MODEL.match(key_of(x)))
-        choices = found.setdefault(label := " ".join(apart), Choices(label))
+        choices = by_label.setdefault(label := " ".join(apart), Choices(label))
         try:
             choices.jobs.append(_described(job, swept, plan))
             choices.stand_in = choices.stand_in or _described(_plain(job, plan), (), plan)
         except UserError as error:
-            choices.broken.append((job, error))
-    return list(found.values())
+            choices.broken.append((plan.loader.to_repeat(job), error))
+    return list(by_label.values())
 
 
 def _described(job: Lines, swept: Collection[str], plan: Plan) -> GridJob:
     given = {key_of(line): line.partition("=")[2] for line in job}
     names = {key for key in given if key in swept and OF_THE_MODEL.match(key)}
-    own = {key: value for key, value in given.items() if key in {"candidate", "model", *names}}
-    return GridJob(job, own, given, plan.settings([*job, "device=cpu"]))  # which spares torch
+    varying = {key: value for key, value in given.items() if key in {"candidate", "model", *names}}
+    config = plan.run_config(job)
+    settings = config.with_values({"device": "cpu"}).settings(plan.registry)  # without torch
+    return GridJob(config, plan.loader.to_repeat(job), varying, given, settings)
 
 
 def _plain(job: Lines, plan: Plan) -> Lines:
@@ -63,43 +69,54 @@ class SearchLauncher:
     worker: Worker | None  # if the tasks stay here
     width: int
 
-    def with_values(self, overrides: Lines, values: Mapping[str, object]) -> Lines:
+    def write_overrides(self, overrides: Lines, values: Mapping[str, object]) -> Lines:
         kept = (line for line in overrides if key_of(line) not in values)
-        return (*kept, *(f"{key}={as_override(value)}" for key, value in values.items()))
+        return (*kept, *as_overrides(values))
 
-    def as_teacher(self, overrides: Lines) -> str:
-        return shlex.join(line for line in overrides if OF_THE_MODEL.match(key_of(line)))
+    def write_teacher(self, overrides: Lines) -> str:
+        return join_overrides(line for line in overrides if OF_THE_MODEL.match(key_of(line)))
 
     def launch(self, tasks: Sequence[Task]) -> list[Attempt]:
         """A job that is finished always goes through Hydra, which writes its config and its log."""
         if self.worker and tasks[0].job.leads is None:
-            return [
-                work(job, self.plan.for_later(job.overrides), self.worker) for job, work in tasks
-            ]
+            return [task.work(task.job, task.config.settings, self.worker) for task in tasks]
         threads = threads_for(self.plan.config.hydra, len(tasks))
-        by_folder = {task.job.folder.name: task for task in tasks}
-        jobs = [(*job.overrides, f"hydra.sweep.subdir={job.folder.name}") for job, _ in tasks]
+        by_folder = {task.job.folder.name: _to_send(task) for task in tasks}
+        jobs = [
+            (*task.job.overrides, f"hydra.sweep.subdir={task.job.folder.name}") for task in tasks
+        ]
+        work = partial(_work, by_folder, self.plan.composer, threads, self.worker)
         try:
-            found = self.launcher.launch(jobs, partial(_work, by_folder, threads, self.worker))
+            results = self.launcher.launch(jobs, work)
         except TerminatedWorkerError:  # one of joblib's processes, which ends the whole round
-            found = [None] * len(tasks)
+            results = [None] * len(tasks)
         finally:
             close_logs_in(tasks[0].job.folder.parent)
         lost = Attempt(error=MisfitError("Its job was killed or lost."))
-        return [own if isinstance(own, Attempt) else lost for own in found]
+        return [result if isinstance(result, Attempt) else lost for result in results]
+
+
+def _to_send(task: Task) -> _SentTask:
+    """A launcher may write its jobs to disk, so a config that holds a password is not sent."""
+    return task.job, None if task.config.has_secrets else task.config, task.work
 
 
 def _work(
-    tasks: Mapping[str, Task], threads: int | None, worker: Worker | None, config: DictConfig
+    tasks: Mapping[str, _SentTask],
+    composer: Composer,
+    threads: int | None,
+    worker: Worker | None,
+    composed: DictConfig,
 ) -> Attempt:
-    """Perhaps on another machine."""
-    job, work = tasks[Path(HydraConfig.get().runtime.output_dir).name]
+    """Run the task that belongs to this job of Hydra's, perhaps on another machine."""
+    job, config, work = tasks[Path(HydraConfig.get().runtime.output_dir).name]
     job = replace(job, budget=job.budget.for_a_new_job(), shares_gpus=bool(threads))
     # A terminal's Ctrl-C reaches joblib's processes too, and the first must not stop a finalist.
     patience = noting_one_interrupt() if job.tried and not worker else nullcontext()
     with job_set_up(threads), patience:
-        make_settings = settings_of_job(config, job)
-        return work(job, make_settings, worker or _worker_for(job.parent_id, threads))
+        if config is None:  # its password comes from this machine's environment
+            config = composer.run_config(composed, job.overrides, registry_for(job.parent_id))
+        return work(job, config.settings, worker or _worker_for(job.parent_id, threads))
 
 
 _KEPT: dict[object, Worker] = {}

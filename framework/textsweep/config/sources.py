@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self, cast
@@ -9,10 +10,13 @@ from typing import Any, Self, cast
 from hydra._internal.config_repository import ConfigRepository
 from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.config_store import ConfigStore
+from hydra.core.default_element import ConfigDefault, GroupDefault
 from hydra.core.object_type import ObjectType
 from hydra.plugins.config_source import ConfigResult
 
 from textsweep.plugin.registration import KINDS
+
+PREFERRED_EMBEDDERS = "schema/preferred"  # the group in which `embedder=auto` looks up the model
 
 
 def empty_store() -> ConfigStore:
@@ -56,11 +60,14 @@ class Repository(ConfigRepository):
                 cast(Any, source).store = _over_global(self._schemas)
 
     def load_config(self, config_path: str) -> ConfigResult | None:
+        if config_path.startswith(f"{PREFERRED_EMBEDDERS}/"):
+            model = config_path.removeprefix(f"{PREFERRED_EMBEDDERS}/")
+            config_path = f"{PREFERRED_EMBEDDERS}/{self._plugin_of(f'model/{model}') or model}"
         source = self._find_object_source(config_path, ObjectType.CONFIG)
         if source and source.scheme() == "structured":  # no file, so no need for a slow copy
             return super().load_config(config_path)
-        found: ConfigResult | None = self._once("load_config", config_path)
-        return found
+        result: ConfigResult | None = self._once("load_config", config_path)
+        return result
 
     def config_exists(self, config_path: str) -> bool:
         return bool(self._once("config_exists", config_path))
@@ -72,6 +79,27 @@ class Repository(ConfigRepository):
         self, group_name: str, results_filter: ObjectType | None = ObjectType.CONFIG
     ) -> list[str]:
         return list(self._once("get_group_options", group_name, results_filter))
+
+    def _plugin_of(self, config_path: str) -> str | None:
+        """Return the name of the plugin that a model's config is built on.
+
+        A user's preset, such as my_svm.yaml with `defaults: [svm]`, is not named after its plugin.
+        So the defaults lists are followed until they reach a plugin's schema.
+        """
+        folder, _, name = config_path.rpartition("/")
+        if folder == "schema/model":
+            return name.removesuffix(".yaml")
+        config = self.load_config(config_path)
+        for default in reversed(config.defaults_list or []) if config else ():
+            if isinstance(default, ConfigDefault) and not default.is_self():
+                included = str(default.path)
+            elif isinstance(default, GroupDefault) and isinstance(default.value, str):
+                included = f"{default.group}/{default.value}"
+            else:
+                continue
+            if plugin := self._plugin_of(posixpath.join(folder, included).lstrip("/")):
+                return plugin
+        return None
 
     def _once(self, method: str, *arguments: object) -> Any:
         key = (method, *arguments, *(source.path for source in self.sources))

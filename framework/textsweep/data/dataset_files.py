@@ -15,7 +15,7 @@ from textsweep.data.notation import NumberOptions
 from textsweep.data.pool import Sample, Sifted, sift
 from textsweep.data.reading.arrow_files import label_of_each
 from textsweep.data.reading.formats import open_table
-from textsweep.data.reading.table import Dialect, Note, Reading, Table
+from textsweep.data.reading.table import Note, Reading, Table
 from textsweep.data.roles import Named, Roles, find_roles
 from textsweep.data.selection import selected_rows
 from textsweep.data.source import Notation, Source
@@ -27,6 +27,7 @@ from textsweep.data.table_numbers import (
     read_number_labels,
     read_weights,
 )
+from textsweep.data.table_options import TableOptions, dialect_of, target_kind
 from textsweep.data.times import parse_times
 from textsweep.data.writing import without_guard
 from textsweep.system.errors import UserError, listing
@@ -35,21 +36,13 @@ from textsweep.text.cleaning import joined_columns
 
 @dataclass(frozen=True)
 class FileOptions:
+    """The user's options, and the parts of them that have been parsed for reading files."""
+
+    given: TableOptions
     named: Named
     labels: LabelOptions
-    merge_labels: bool | str
-    typed_labels: bool
-    day_first: bool | None
-    dialect: Dialect
-    encoding: str | None
-    sheet: str | None
-    classes: Mapping[str, str]
-    pool_rows: int
     numbers: NumberOptions
-    target: str | None
-    has_order: bool  # whether the user has listed the grades
-    keep_outliers: bool
-    clean_markup: bool
+    classes: Mapping[str, str]  # each named class's description
 
 
 @dataclass(frozen=True)
@@ -73,7 +66,7 @@ def read_files(
     paths: Sequence[tuple[str, Path | Frame]], options: FileOptions, note: Note
 ) -> Corpus:
     """Each path comes with its split, or with "pool". One of "train" is first."""
-    pool, source = Sample(options.pool_rows, options.clean_markup), None
+    pool, source = Sample(options.given.pool_rows, options.given.clean_markup), None
     opened: list[tuple[str, _File]] = []
     for split, path in paths:
         first = opened[0][1] if opened else None
@@ -102,14 +95,13 @@ def _labelled(
     files = [_labelled_rows(file, own) for file, own in zip(files, labels, strict=True)]
     kept: Sequence[Sequence[Label]] = [[x for x in part if x is not None] for part in labels]
     features, notations = _features(files, options.numbers)
-    if options.target in ("number", "ordered") and not (
-        options.has_order or options.labels.multilabel
-    ):
+    target = target_kind(options.given)
+    if target in ("number", "ordered") and not (options.given.order or options.labels.multilabel):
         kept, notation = read_number_labels(
             [label_column(f.table, f.roles.label[0], x) for f, x in zip(files, kept, strict=True)],
             options.numbers,
-            are_grades=options.target == "ordered",
-            keep_outliers=options.keep_outliers,
+            are_grades=target == "ordered",
+            keep_outliers=options.given.keep_outliers,
         )
         notations[files[0].names(files[0].roles.label)[0]] = notation
     slices = files[0].names(files[0].roles.slices)
@@ -118,7 +110,7 @@ def _labelled(
         for file, file_labels, file_features in zip(files, kept, features, strict=True)
     ]
     if "time" in options.named.others:
-        parts = _with_times(parts, files, options.day_first)
+        parts = _with_times(parts, files, options.given.day_first)
     by_split = defaultdict(list)
     for (split, _), part in zip(opened, parts, strict=True):
         by_split[split].append(part)
@@ -150,18 +142,18 @@ def _source(train: _File, options: FileOptions) -> Source:
         table.columns[others["id"]] if "id" in others else None,
         [name for name in table.columns if name not in texts and table.has_header],
         table.has_header,
-        options.encoding,
-        options.clean_markup,
+        options.given.encoding,
+        options.given.clean_markup,
         **vars(table.dialect),
         label_columns=train.names(train.roles.label),
         label_separator=options.labels.separator,
         unlabelled=list(options.labels.unlabelled),
-        merge_labels=options.merge_labels,
+        merge_labels=options.given.merge_labels,
         class_names=train.class_names,
         slice_columns=train.names(train.roles.slices),
-        typed_labels=options.typed_labels and _has_typed_labels(train, options.classes),
+        typed_labels=options.given.typed_labels and _has_typed_labels(train, options.classes),
         group_column=table.columns[others["group"]] if "group" in others else None,
-        keep_outliers=options.keep_outliers,
+        keep_outliers=options.given.keep_outliers,
         named_decimal_mark=options.numbers.decimal_mark,
         named_unit_rates=options.numbers.unit_rates,
     )
@@ -187,7 +179,9 @@ def _open(
     """It has no rows if they have all gone to the pool."""
     named = options.named
     names = [*named.header_names, *(_names_found(train) if train else ())]
-    how = Reading(names, note, options.encoding, options.sheet, options.dialect)
+    how = Reading(
+        names, note, options.given.encoding, options.given.sheet, dialect_of(options.given)
+    )
     if train:
         how = replace(
             how, classes=label_of_each(train.class_names, train.table.column(train.roles.label[0]))
@@ -283,7 +277,7 @@ def _split(
     ids = file.cells("id")
     if repeated := [name for name, count in Counter(ids or ()).items() if name and count > 1]:
         note(f"{table.path}: ids that several rows have: {listing(repeated, 5)}.")
-    texts = joined_columns(list(map(table.column, roles.text)), clean=options.clean_markup)
+    texts = joined_columns(list(map(table.column, roles.text)), clean=options.given.clean_markup)
     weight_column = roles.others.get("weight")
     return Split(
         list(map(without_guard, texts)) if any(map(is_a_models, table.columns)) else texts,

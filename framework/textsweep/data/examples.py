@@ -1,9 +1,10 @@
 """What datasets read a user's table with: as labelled examples, or as a stream of some columns."""
 
+import inspect
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,63 +14,33 @@ from textsweep.data.class_names import read_classes
 from textsweep.data.corpus import Corpus, Split
 from textsweep.data.dataset_files import FileOptions, read_files
 from textsweep.data.frames import Frame
-from textsweep.data.labelling import LabelOptions
-from textsweep.data.notation import number_options
 from textsweep.data.reading.formats import open_table
 from textsweep.data.reading.table import Dialect, Reading
-from textsweep.data.roles import Named, find_roles
+from textsweep.data.roles import find_roles
+from textsweep.data.table_options import (
+    TableOptions,
+    check_options,
+    label_options_of,
+    listed_labels,
+    listed_names,
+    named_columns,
+    number_options_of,
+    target_kind,
+)
 from textsweep.plugin.context import Context
 from textsweep.system.errors import UserError
 
 _ROWS_AT_A_GLANCE = 2_000
-Columns = str | Sequence[str] | None
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
-def read_corpus(
-    path: Files,
-    context: Context,
-    *,
-    dev_path: Files | None = None,
-    test_path: Files | None = None,
-    text_column: Columns = None,
-    label_column: Columns = None,
-    feature_columns: Columns = None,
-    weight_column: str | None = None,
-    group_column: str | None = None,
-    id_column: str | None = None,
-    time_column: str | None = None,
-    day_first: bool | None = None,
-    multilabel: bool | str = "auto",
-    label_separator: str | None = None,
-    unlabelled: Columns = None,
-    merge_labels: bool | str = "auto",
-    typed_labels: bool = False,
-    separator: str | None = None,
-    quote: str | None = None,
-    escape: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    classes: Columns = None,
-    classes_path: str | os.PathLike[str] | None = None,
-    pool_path: Files | None = None,
-    pool_rows: int = 5_000,
-    target: str | None = None,
-    order: Columns = None,
-    slice_columns: Columns = None,
-    decimal_mark: str | None = None,
-    unit_rates: Columns = None,
-    keep_outliers: bool = False,
-    blank_means_none: bool = False,
-    clean_markup: bool = True,
-) -> Corpus:
+def read_corpus(path: Files, context: Context, **options: Any) -> Corpus:
     """Read a dataset's files as `dataset=table` does.
 
     Args:
         path: The file to train on, a list of files, or a folder with a subfolder for each class.
         context: It gets a note of all that was guessed and of each row that was left out.
-
-    The other arguments are the options of `dataset=table`: see `textsweep plugins table`.
+        options: Those of `dataset=table`, which `textsweep plugins table` describes.
 
     Returns:
         A corpus with a split for each file. The host draws those that it lacks.
@@ -80,60 +51,31 @@ def read_corpus(
     Example:
         >>> read_corpus("tickets.csv", context, text_column=["subject", "body"], id_column="key")
     """
-    for key, value in (("multilabel", multilabel), ("merge_labels", merge_labels)):
-        if value not in (True, False, "auto"):
-            raise UserError(f"dataset.{key}={value} must be true, false or auto.")
-    named = Named(
-        listed_names(text_column),
-        listed_names(label_column),
-        listed_names(feature_columns),
-        _given(weight=weight_column, group=group_column, id=id_column, time=time_column),
-        listed_names(slice_columns),
-    )
-    target = target or ("ordered" if order else None)
-    if target not in (None, "classes", "ordered", "number"):
-        raise UserError(f"dataset.target={target} must be classes, ordered or number.")
-    if order and target != "ordered":
-        raise UserError("dataset.order is for dataset.target=ordered. Leave out one of them.")
-    if target in ("ordered", "number") and multilabel == "auto":
-        multilabel = False
-    several = None if multilabel == "auto" else bool(multilabel)
-    labels = LabelOptions(
-        several,
-        label_separator or None,
-        listed_names(unlabelled),
-        is_training=True,
-        unwraps=merge_labels is not False,
-        blank_means_none=blank_means_none,
-    )
-    dialect = Dialect(separator, quote, escape)
-    described = _files(classes_path)[0] if classes_path else None
-    known = read_classes(_labels_in(classes), described, context.note, encoding)
-    if known and named.features:
+    given = TableOptions(path, **options)
+    check_options(given)
+    classes_file = _files(given.classes_path)[0] if given.classes_path else None
+    classes = read_classes(listed_labels(given.classes), classes_file, context.note, given.encoding)
+    named = named_columns(given)
+    if classes and named.features:
         raise UserError("Named classes take no feature columns. Leave out one or the other.")
-    labels = replace(labels, known=list(known))
-    options = FileOptions(
-        named,
-        labels,
-        merge_labels,
-        typed_labels,
-        day_first,
-        dialect,
-        encoding,
-        sheet,
-        known,
-        pool_rows,
-        number_options(decimal_mark, listed_names(unit_rates)),
-        target,
-        bool(order),
-        keep_outliers,
-        clean_markup,
-    )
-    if not path:
-        raise UserError("dataset.path names no file. Name one, or a list of them.")
-    paths = {"train": path, "dev": dev_path, "test": test_path, "pool": pool_path}
-    files = [(split, file) for split, given in paths.items() if given for file in _files(given)]
-    return replace(read_files(files, options, context.note), target=target, order=_labels_in(order))
+    labels, numbers = label_options_of(given, list(classes)), number_options_of(given)
+    paths = {"train": path, "dev": given.dev_path, "test": given.test_path, "pool": given.pool_path}
+    files = [(split, file) for split, listed in paths.items() if listed for file in _files(listed)]
+    corpus = read_files(files, FileOptions(given, named, labels, numbers, classes), context.note)
+    return replace(corpus, target=target_kind(given), order=listed_labels(given.order))
+
+
+def _with_each_option(function: Callable[..., Corpus]) -> inspect.Signature:
+    """Return a signature in which the fields of `TableOptions` replace `**options`."""
+    signature = inspect.signature(function)
+    *positional, _ = signature.parameters.values()
+    _, *options = inspect.signature(TableOptions).parameters.values()  # the first is the path
+    keywords = [option.replace(kind=option.KEYWORD_ONLY) for option in options]
+    return signature.replace(parameters=[*positional, *keywords])
+
+
+# So that `help` and a notebook's completion show every option.
+read_corpus.__signature__ = _with_each_option(read_corpus)  # type: ignore[attr-defined]
 
 
 def read_examples(
@@ -230,14 +172,10 @@ def seems_readable(dataset: Mapping[str, Any]) -> bool:
         return any(os.path.exists(path) and not os.path.isfile(path) for path in paths)  # noqa: PTH110, PTH113
     if not all(map(os.path.isfile, paths)) or dataset.get("classes") or dataset.get("classes_path"):
         return True
-    text, label, features, slices = (
-        listed_names(dataset.get(f"{role}_column{s}"))
-        for role, s in (("text", ""), ("label", ""), ("feature", "s"), ("slice", "s"))
-    )
-    others = _given(
-        **{role: dataset.get(f"{role}_column") for role in ("weight", "group", "id", "time")}
-    )
-    named = Named(text, label, features, others, slices)
+    # Another plugin's options may have only some of the table's.
+    table_keys = {option.name for option in fields(TableOptions)}
+    shared = {key: value for key, value in dataset.items() if key in table_keys}
+    named = named_columns(replace(TableOptions(paths), **shared))
     with (
         suppress(UserError, IndexError),
         open_table(paths[0], _reading(named.header_names, dataset)) as table,
@@ -253,22 +191,5 @@ def _reading(names: Sequence[str], dataset: Mapping[str, Any]) -> Reading:
     return Reading(names, lambda _: None, encoding, sheet, Dialect(*marks))
 
 
-def listed_names(given: object) -> list[str]:
-    """A config gives a number for a column that goes by number."""
-    return [os.fspath(n) if isinstance(n, os.PathLike) else str(n) for n in _as_list(given)]
-
-
-def _labels_in(given: object) -> list[str]:
-    return listed_names([str(n).lower() if isinstance(n, bool) else n for n in _as_list(given)])
-
-
-def _as_list(given: object) -> Sequence[Any]:
-    return () if given is None else given if isinstance(given, list | tuple) else [given]
-
-
 def _files(given: Files | Frame) -> Sequence[Path | Frame]:
     return [given] if isinstance(given, Frame) else list(map(Path, listed_names(given)))
-
-
-def _given(**values: Any) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}

@@ -1,4 +1,4 @@
-"""Finds plugins by entry point, and looks them up by kind and name."""
+"""Finds plugins by entry point and in the user's files, and looks them up by kind and name."""
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
@@ -13,6 +13,7 @@ import pluggy
 
 from textsweep.plugin import hooks
 from textsweep.plugin.conformity import check_names, implementation
+from textsweep.plugin.files import import_plugin_file, plugin_files
 from textsweep.plugin.registration import KINDS, Registration, import_target, target_module
 from textsweep.system.devices import resolve_device
 from textsweep.system.errors import MisfitError, UserError, describe, listing, near_miss
@@ -39,7 +40,9 @@ class Registry:
         self._manager = _new_manager()
         self._entries: dict[tuple[str, str], Entry] = {}
         for point in sorted(entry_points(group="textsweep"), key=lambda point: point.value):
-            self._add(point)
+            self._add_installed(point)
+        for file in plugin_files():
+            self._add_file(file)
         self._entries |= _registered
         every = [entry.registration for entry in self._entries.values()]
         for entry in list(self._entries.values()):
@@ -83,24 +86,36 @@ class Registry:
         finally:
             self._manager.unregister(listener)
 
-    def _add(self, point: EntryPoint) -> None:
+    def _add_installed(self, point: EntryPoint) -> None:
         package = point.dist.name if point.dist else point.module
         try:
             plugin = point.load()
-            entries = [Entry(kind, found, package) for kind, found in _registrations(plugin)]
+            entries = _entries_of(plugin, package)
         except (Exception, SystemExit) as error:
             self._report(point.name, package, describe(error))
             return
+        self._add(plugin, entries, point.value, point.module)
+
+    def _add_file(self, file: Path) -> None:
+        """The user has asked for this file, so a mistake in it is an error and not a warning."""
+        module = import_plugin_file(file)
+        try:
+            entries = _entries_of(module, file.name)
+        except Exception as error:
+            raise UserError(f"The plugin file {file} is broken. {describe(error)}") from error
+        self._add(module, entries, str(file), module.__name__)
+
+    def _add(self, plugin: object, entries: list[Entry], name: str, module: str) -> None:
         for entry in entries:
             first = self._entries.setdefault((entry.kind, entry.registration.name), entry)
             if first is not entry:
                 raise UserError(
                     f"Two plugins add the {entry.kind} '{entry.registration.name}': one in "
-                    f"{first.package}, one in {package}. Rename or uninstall one of them."
+                    f"{first.package}, one in {entry.package}. Rename or uninstall one of them."
                 )
-        self._manager.register(plugin, name=point.value)
+        self._manager.register(plugin, name=name)
         for entry in entries:
-            self._check_if_imported(entry, point.module)
+            self._check_if_imported(entry, module)
 
     def _check_if_imported(self, entry: Entry, module: str) -> None:
         """A target in another module is checked when it is chosen, since importing it is slow."""
@@ -157,7 +172,11 @@ def _adopt(entries: Mapping[tuple[str, str], Entry]) -> None:
 
 
 def is_installed(kind: str, name: str) -> bool:
-    """False for a plugin that came from `register`."""
+    """False for a plugin that came from `register` or from a file."""
+    for file in plugin_files():
+        for entry in _entries_of(import_plugin_file(file), file.name):
+            if (entry.kind, entry.registration.name) == (kind, name):
+                return False
     return (kind, name) not in _registered
 
 
@@ -240,8 +259,8 @@ def export_plugin(name: str, fitted: object, folder: Path, int8: bool) -> list[s
     entries = (
         entry for kind in ("embedder", "model") for entry in Registry(quiet=True).entries(kind)
     )
-    own = (e for e in entries if e.registration.name == name and is_installed(e.kind, name))
-    return [*needed, *(entry.package for entry in own)]
+    installed = (e for e in entries if e.registration.name == name and is_installed(e.kind, name))
+    return [*needed, *(entry.package for entry in installed)]
 
 
 def _required(kind: str, name: str) -> Registration:
@@ -251,8 +270,9 @@ def _required(kind: str, name: str) -> Registration:
     registration = registry.of_kind(kind).get(name)
     if registration is None:
         raise UserError(
-            f"This needs the {kind} plugin '{name}'. Install its package, or give it to "
-            "textsweep.register first. `textsweep plugins` shows what is installed."
+            f"This needs the {kind} plugin '{name}'. Install its package, name its file with "
+            "--plugin FILE, or give it to textsweep.register first. `textsweep plugins` shows what "
+            "is installed."
         )
     return registration
 
@@ -263,14 +283,16 @@ def _new_manager() -> pluggy.PluginManager:
     return manager
 
 
-def _registrations(plugin: object) -> Iterator[tuple[str, Registration]]:
+def _entries_of(plugin: object, package: str) -> list[Entry]:
     # A manager of its own, so that an error can be blamed on this plugin.
     manager = _new_manager()
     manager.register(plugin)
     manager.check_pending()
+    entries = []
     for kind in KINDS:
         for registrations in getattr(manager.hook, f"textsweep_{kind}s")():
             for registration in registrations:
                 if not isinstance(registration, Registration):
                     raise TypeError(f"textsweep_{kind}s must return a list of Registration")
-                yield kind, registration
+                entries.append(Entry(kind, registration, package))
+    return entries

@@ -1,7 +1,7 @@
 """Runs a sweep from start to end: its folder, its jobs, their ensemble and the leaderboard."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -9,11 +9,12 @@ from typing import Protocol
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import BEST, jobs_of
 from textsweep.records.ownership import Claim
-from textsweep.records.result import Budget, Job, Tag
+from textsweep.records.result import Budget, Job, RunResult, Tag
+from textsweep.run_config import RunConfig
 from textsweep.runs.job import read_ahead
 from textsweep.runs.recording import Recording
 from textsweep.settings import Settings
-from textsweep.sweeps.ensemble import ensemble_job
+from textsweep.sweeps.ensemble import ConfigOf, ensemble_job
 from textsweep.sweeps.jobs import MakeSettings, run_sweep_job
 from textsweep.sweeps.search.attempts import finish, new_worker
 from textsweep.sweeps.search.search import Launcher, Shared
@@ -34,6 +35,9 @@ class Executor(Protocol):
     def run_all(self, base: Job) -> None:
         """Those of a grid, or those that a sweeper of its own chooses."""
 
+    def config_of(self, run: RunResult) -> RunConfig:
+        """Return the config of a job that `run_all` has run."""
+
     def launcher(self, base: Job, worker: Worker) -> AbstractContextManager[Launcher]:
         """For a search. The worker is for the tasks that stay on this machine."""
 
@@ -42,7 +46,6 @@ class Executor(Protocol):
 class Sweep:
     job: Job  # what its jobs share, with the folder that the user named
     registry: Registry
-    settings_of: Callable[[Sequence[str]], MakeSettings]  # composes a job's overrides
     typed: Collection[str]  # the keys on the command line
     swept: Sequence[str]  # the keys that vary
     skipped: Sequence[str]  # why some combinations are left out
@@ -84,7 +87,7 @@ def _run_grid(sweep: Sweep, executor: Executor, base: Job) -> None:
         len(jobs_of(base.folder, base.parent_id)) > 1 or "ensemble" in sweep.typed
     ):
         budget = replace(base.budget.for_a_new_job(), share_for_training=1)
-        run_sweep_job(*_ensemble(sweep, replace(base, budget=budget)))
+        run_sweep_job(*_ensemble(replace(base, budget=budget), executor.config_of))
 
 
 def _search(
@@ -102,7 +105,7 @@ def _search(
             run_searches(searches, sweep.typed, launcher, shared)
         if shared.ensemble and not shared.is_interrupted:
             last = replace(shared.ensemble, budget=shared.budget_to_finish().for_a_new_job())
-            make_settings, job = _ensemble(sweep, last)
+            make_settings, job = _ensemble(last, shared.config_of)
             with noting_one_interrupt() as pressed, progress("Blending"):
                 error = finish(None, job, make_settings, worker).error
             shared.is_interrupted = bool(pressed)
@@ -126,8 +129,8 @@ def _keep_the_earlier_result(claim: Claim, shared: Shared) -> None:
         )
 
 
-def _ensemble(sweep: Sweep, base: Job) -> tuple[MakeSettings, Job]:
-    return ensemble_job(replace(base, flags=[*base.flags, "-m"]), sweep.settings_of)
+def _ensemble(base: Job, config_of: ConfigOf) -> tuple[MakeSettings, Job]:
+    return ensemble_job(replace(base, flags=[*base.flags, "-m"]), config_of)
 
 
 def shareable(job: Job) -> Job:

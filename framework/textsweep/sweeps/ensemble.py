@@ -11,6 +11,7 @@ from textsweep.plugin.registry import Registry
 from textsweep.records.layout import ENSEMBLE, MODEL, jobs_of
 from textsweep.records.leaderboard import comparable_groups, dev_rank, is_within_limits
 from textsweep.records.result import Job, RunResult, Tag
+from textsweep.run_config import RunConfig
 from textsweep.settings import Settings, consequential
 from textsweep.sweeps.jobs import MakeSettings
 from textsweep.sweeps.ranking import shared_metric
@@ -18,12 +19,11 @@ from textsweep.system.errors import MisfitError
 from textsweep.system.terminal import close_logs_in
 
 _MOST_CANDIDATES = 8
+ConfigOf = Callable[[RunResult], RunConfig]
 
 
-def ensemble_job(
-    base: Job, settings_of: Callable[[Sequence[str]], MakeSettings]
-) -> tuple[MakeSettings, Job]:
-    """`base` is what the sweep's jobs share, and `settings_of` composes a job's overrides."""
+def ensemble_job(base: Job, config_of: ConfigOf) -> tuple[MakeSettings, Job]:
+    """`base` is what the sweep's jobs share, and `config_of` gives a finished job's config."""
     assert base.sweep_folder
     finished = [r for r in jobs_of(base.sweep_folder, base.parent_id) if r.status == "FINISHED"]
     finished = [run for run in finished if Tag.UNSCORED not in run.tags]
@@ -31,7 +31,7 @@ def ensemble_job(
     if len(candidates) > 1:
         # It runs where the sweep was started, which on a cluster may have no GPU.
         device = "cpu" if candidates[0].config["device"] == "cpu" else "auto"
-        best = settings_of([*candidates[0].overrides, f"device={device}"])
+        best = config_of(candidates[0]).with_values({"device": device})
     close_logs_in(base.sweep_folder)  # the last job's
     job = replace(base, folder=base.sweep_folder / ENSEMBLE, name=ENSEMBLE, to_blend=candidates)
     return partial(_for_blend, best, candidates), job
@@ -75,14 +75,14 @@ def _kind(run: RunResult) -> str:
 
 
 def _for_blend(
-    make_best: MakeSettings | None, candidates: Sequence[RunResult], registry: Registry
+    best_config: RunConfig | None, candidates: Sequence[RunResult], registry: Registry
 ) -> Settings:
     """The best run's data and choices, with the explainers that work on any model."""
-    if make_best is None:
+    if best_config is None:
         raise MisfitError(
             "An ensemble needs two finished jobs with the same rows and labels, within any limits."
         )
-    best, explainers = make_best(registry), dict[str, Choice]()
+    best, explainers = best_config.settings(registry), dict[str, Choice]()
     if best.automatic_explainers:
         for explainer in registry.of_kind("explainer").values():
             if explainer.auto and not explainer.needs:

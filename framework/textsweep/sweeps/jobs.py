@@ -14,9 +14,9 @@ from textsweep.records.layout import RUN, SWEEP, final_place, jobs_of, make_room
 from textsweep.records.leaderboard import goodness
 from textsweep.records.result import Budget, Job, RunResult, write_record
 from textsweep.report.run_report import job_line
-from textsweep.runs.job import run_job
 from textsweep.runs.recording import recording
 from textsweep.runs.resources import own_gpu
+from textsweep.runs.train import Output, train
 from textsweep.runs.trial import Trial
 from textsweep.settings import Settings
 from textsweep.system.errors import MisfitError, OutOfTimeError, UserError, describe
@@ -60,7 +60,7 @@ def run_sweep_job(make_settings: MakeSettings, job: Job, trial: Trial | None = N
             raise OutOfTimeError
         settings = make_settings(registry)
         with gpu_for(job, settings), progress(title):
-            result = run_job(settings, job, registry, trial=trial).result
+            result = train(settings, output=Output(job, registry), trial=trial).result
         say(f"{title}: {job_line(result)}")
         return goodness(result, "dev", result.metric)
     except (MisfitError, OutOfTimeError) as error:

@@ -1,4 +1,7 @@
-"""The built-in datasets' options and registrations. Defaults stand in conf/dataset/."""
+"""The built-in datasets' options and registrations.
+
+Defaults stand in conf/dataset/. The table's are in `TableOptions`, which `read_corpus` shares.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,51 +11,13 @@ from typing import Annotated, Any
 
 from annotated_types import Ge
 
-from textsweep import Registration, hookimpl
+from textsweep import Registration, TableOptions, hookimpl
 from textsweep_plugins.datasets.expiry import delete_expired_pages
 
 
 @dataclass
 class DemoOptions:
     pass
-
-
-@dataclass
-class TableOptions:
-    path: Any  # one or a list, a choice that Hydra has no type for
-    dev_path: Any | None
-    test_path: Any | None
-    text_column: Any
-    label_column: Any
-    weight_column: str | None
-    group_column: str | None
-    sheet: str | None
-    encoding: str | None
-    # A user's own config for this dataset may lack these.
-    feature_columns: Any = None
-    multilabel: bool | str = "auto"
-    label_separator: str | None = None
-    id_column: str | None = None
-    time_column: str | None = None
-    day_first: bool | None = None
-    unlabelled: Any = None
-    merge_labels: bool | str = "auto"
-    typed_labels: bool = False
-    separator: str | None = None
-    quote: str | None = None
-    escape: str | None = None
-    classes: Any = None
-    classes_path: Any = None
-    pool_path: Any = None
-    pool_rows: Annotated[int, Ge(1)] = 5_000
-    target: str | None = None
-    order: Any = None
-    slice_columns: Any = None
-    decimal_mark: str | None = None
-    unit_rates: Any = None
-    keep_outliers: bool = False
-    blank_means_none: bool = False
-    clean_markup: bool = True
 
 
 class Grading(StrEnum):

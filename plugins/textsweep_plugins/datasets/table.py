@@ -1,7 +1,6 @@
 """`dataset=table`: the user's own files."""
 
-from textsweep import Context, Corpus, read_corpus
-from textsweep_plugins.datasets import TableOptions
+from textsweep import Context, Corpus, TableOptions, read_corpus
 
 
 def load(options: TableOptions, context: Context) -> Corpus:

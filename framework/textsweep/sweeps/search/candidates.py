@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from textsweep.run_config import RunConfig
 from textsweep.settings import Guess
 
 USUAL_TOKENS = 128
@@ -44,7 +45,7 @@ class Way:
 
     family: str  # its name but for the numbers that vary, such as "candidate=words"
     guess: Guess
-    overrides: Lines = ()
+    overrides: Lines = ()  # that repeat it
     numbers: str = ""  # those, such as "model.C=3"
     steps: Mapping[str, float] = field(default_factory=dict)  # the log of each over its first value
     encoders: Sequence[Encoder] = ()  # that it may take
@@ -52,6 +53,7 @@ class Way:
     is_asked: bool = False  # the user named it
     is_quick: bool = False  # it runs no network
     distilled: Encoder | None = None  # that its static vectors come from
+    config: RunConfig | None = None  # to run it with; a strategy can choose without one
 
     @property
     def is_variation(self) -> bool:

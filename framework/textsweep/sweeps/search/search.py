@@ -13,8 +13,9 @@ from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.target_metrics import LOWER_IS_BETTER
 from textsweep.records.layout import jobs_of
 from textsweep.records.leaderboard import is_within_limits
-from textsweep.records.result import Budget, Job, read_record
+from textsweep.records.result import Budget, Job, RunResult, read_record
 from textsweep.report.limits import speed_and_size
+from textsweep.run_config import RunConfig
 from textsweep.sweeps.best_folder import has_best, keep_provisional_best
 from textsweep.sweeps.jobs import MakeSettings, record_trial
 from textsweep.sweeps.search.attempts import (
@@ -43,9 +44,13 @@ _AFTER_EXPLAINING = 5  # seconds, for the winner's report, the baseline and the 
 _SHARE_TO_CLOSE = 0.05  # of the budget, for explaining the winner
 
 
+Work = Callable[[Job, MakeSettings, Worker], Attempt]
+
+
 class Task(NamedTuple):
     job: Job
-    work: Callable[[Job, MakeSettings, Worker], Attempt]
+    config: RunConfig
+    work: Work
 
 
 class Launcher(Protocol):
@@ -53,10 +58,11 @@ class Launcher(Protocol):
     def width(self) -> int:
         """How many tasks it runs at one time."""
 
-    def with_values(self, overrides: Lines, values: Mapping[str, object]) -> Lines: ...
+    def write_overrides(self, overrides: Lines, values: Mapping[str, object]) -> Lines:
+        """Return the overrides with which a user can repeat a job that has these values too."""
 
-    def as_teacher(self, overrides: Lines) -> str:
-        """The value of `teacher` that stands for this job."""
+    def write_teacher(self, overrides: Lines) -> str:
+        """Return the value of `teacher` that a user would type for this job."""
 
     def launch(self, tasks: Sequence[Task]) -> list[Attempt]: ...
 
@@ -71,6 +77,7 @@ class Shared:
     is_interrupted: bool = False
     is_cut_short: bool = False  # a lack of memory may have cost it a better model
     ensemble: Job | None = None  # if one is to follow
+    configs: dict[Lines, RunConfig] = field(default_factory=dict)  # by each job's overrides
     _numbers: "count[int]" = field(default_factory=count)
 
     def tell(self, line: str) -> None:
@@ -80,6 +87,10 @@ class Shared:
     def new_job(self, overrides: Lines, name: str) -> Job:
         folder = self.base.folder / str(next(self._numbers))
         return replace(self.base, folder=folder, overrides=overrides, name=name, budget=Budget())
+
+    def config_of(self, job: Job | RunResult) -> RunConfig:
+        """Return the config that a search has made for one of its jobs."""
+        return self.configs[tuple(job.overrides)]
 
     def leave_out(self, seconds: float) -> None:
         budget = self.base.budget
@@ -207,7 +218,7 @@ class Search:
     def _finish_untried(self, candidate: Candidate, *, explain: bool = True) -> bool:
         job = replace(self._job_for(candidate), leads=explain)
         with progress(f"Fitting {job.name}"):
-            (found,) = self._launch([Task(job, finish_untried)])
+            (found,) = self._launch([self._task(job, finish_untried)])
         if not self.strategy.limit.is_asked:  # an unfinished model may not have been measured
             keep_provisional_best(job.folder, self.shared.base.folder)
         if found.error:
@@ -215,14 +226,23 @@ class Search:
         return found.error is None
 
     def _job_for(self, candidate: Candidate) -> Job:
-        name = f"{self.label} {candidate.name}".strip()
-        return self.shared.new_job(self._overrides(candidate), name)
+        config, overrides = self._configure(candidate)
+        self.shared.configs[overrides] = config
+        return self.shared.new_job(overrides, f"{self.label} {candidate.name}".strip())
 
-    def _overrides(self, candidate: Candidate) -> Lines:
-        values = values_for(candidate, self.strategy.workload)
+    def _configure(self, candidate: Candidate) -> tuple[RunConfig, Lines]:
+        """Return the config that a candidate runs with, and the overrides that repeat it."""
+        config, values = candidate.way.config, values_for(candidate, self.strategy.workload)
+        assert config
         if candidate.teacher:
-            values["teacher"] = self.launcher.as_teacher(self._overrides(candidate.teacher))
-        return self.launcher.with_values(candidate.way.overrides, values)
+            teacher, teacher_overrides = self._configure(candidate.teacher)
+            config = config.taught_by(teacher)
+            values["teacher"] = self.launcher.write_teacher(teacher_overrides)
+        overrides = self.launcher.write_overrides(candidate.way.overrides, values)
+        return config.with_values(values), overrides
+
+    def _task(self, job: Job, work: Work) -> Task:
+        return Task(job, self.shared.config_of(job), work)
 
     def _replace_the_lost(self, finalists: Sequence[Contender]) -> None:
         """As when memory ran out in a refit. The next best is finished, until one of them is."""
@@ -256,7 +276,10 @@ class Search:
         return self.strategy.next(self._trials, self._time_left, self.launcher.width)
 
     def _try(self, steps: Sequence[Step]) -> None:
-        tasks = [Task(self._job_for(own), partial(attempt, seconds)) for own, seconds in steps]
+        tasks = [
+            self._task(self._job_for(candidate), partial(attempt, seconds))
+            for candidate, seconds in steps
+        ]
         with progress(f"Trying {', '.join(task.job.name for task in tasks)}"):
             attempts = self._launch(tasks)
         with uninterrupted():
@@ -360,7 +383,7 @@ class Search:
         budget, tasks = self.shared.budget_to_finish(), []
         for own in finalists:
             job = replace(own.job, budget=budget, tried=own.result, leads=own is winner)
-            tasks.append(Task(job, partial(finish, own.trial)))
+            tasks.append(self._task(job, partial(finish, own.trial)))
         with progress(f"Finishing {', '.join(task.job.name for task in tasks)}"):
             try:
                 attempts = self._launch(tasks)

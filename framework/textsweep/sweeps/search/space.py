@@ -11,6 +11,7 @@ import yaml
 
 from textsweep.data.corpus import Corpus, joined, shuffled
 from textsweep.plugin.hub import is_downloaded
+from textsweep.run_config import RunConfig
 from textsweep.runs.teaching import why_no_student
 from textsweep.runs.trying import fold_count
 from textsweep.settings import Settings
@@ -24,7 +25,8 @@ _TEXTS_MEASURED = 1_000
 
 
 class GridJob(NamedTuple):
-    overrides: Lines
+    config: RunConfig
+    overrides: Lines  # that repeat it
     swept: Mapping[str, str]  # its value of each key that the search chooses among
     given: Collection[str]  # the keys of its overrides
     settings: Settings
@@ -82,6 +84,7 @@ def ways_of(jobs: Sequence[GridJob], typed: Collection[str], texts: Sequence[str
             or any(k in typed for k in ("candidate", *job.swept)),
             is_quick="quick" in settings.model.registration.provides
             and not (is_costly or settings.host.guess.distilled),
+            config=job.config,
         )
         if sources := _encoders_of(job, way.guess.distilled, texts):
             smallest = min(sources, key=lambda own: (own.is_unlikely, own.weights))
@@ -98,7 +101,7 @@ def ways_of(jobs: Sequence[GridJob], typed: Collection[str], texts: Sequence[str
 
 
 def values_for(candidate: Candidate, workload: Workload) -> dict[str, object]:
-    """The overrides that its way lacks. With them, `textsweep` repeats the trial and no other."""
+    """The values that its way lacks. As overrides, they repeat this trial and no other."""
     way, values = candidate.way, dict[str, object]()
     if candidate.encoders:
         first, *others = (encoder.name for encoder in candidate.encoders)

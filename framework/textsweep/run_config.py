@@ -1,21 +1,21 @@
-"""Turns a composed config into checked Settings."""
+"""One run's configuration as plain values, and the checks that turn it into `Settings`.
+
+Nothing here knows about Hydra or override strings. `config/` makes a `RunConfig` from the user's
+overrides, and the search and the ensemble derive theirs from it with `with_values`.
+"""
 
 import copy
-import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from types import NoneType
-from typing import Annotated, Any, get_args, get_type_hints
+from typing import Annotated, Any, Self, get_args, get_type_hints
 
 from annotated_types import Gt
-from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from textsweep.config.overrides import OF_THE_MODEL, key_of
-from textsweep.config.schemas import AUTO_KEY, PLUGIN_KEY
 from textsweep.plugin.compatibility import cheap_explainers, check_explainer, check_pair, fits
 from textsweep.plugin.options import Choice, checked
 from textsweep.plugin.protocols import Part
@@ -26,7 +26,61 @@ from textsweep.system.devices import resolve_device
 from textsweep.system.errors import UserError, listing
 from textsweep.system.redaction import redact
 
+PLUGIN_KEY = "_plugin_"  # in a plugin's config node, its name
+AUTO_KEY = "_auto_"  # under `explainer`: those that do not fit are skipped, not refused
+LEARNER_KINDS = ("embedder", "model")  # the nodes in which a teacher differs from its student
+
 Values = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    """Every value of one run. It can be sent to a process that has other devices and no Hydra.
+
+    Attributes:
+        values: Nested as `textsweep --cfg job` shows them, with interpolations already resolved.
+        start_folder: Where the command was given. Relative paths are read from there.
+        teacher: The `embedder` and `model` nodes of a teacher, which shares all other values.
+    """
+
+    values: Values = field(repr=False)  # an address may hold a password
+    start_folder: Path
+    teacher: Values | None = field(default=None, repr=False)
+
+    def with_values(self, changes: Mapping[str, object]) -> Self:
+        """Return a copy with these values, given under flat keys such as "model.C"."""
+        values = copy.deepcopy(self.values)
+        for key, value in changes.items():
+            *parents, name = key.split(".")
+            node = values
+            for parent in parents:
+                node = node.get(parent, {})
+            if name not in node:
+                raise UserError(f"The chosen plugins have no option {key}.")
+            node[name] = plain(value)
+        return replace(self, values=values)
+
+    def taught_by(self, teacher: "RunConfig") -> Self:
+        """Return a copy whose teacher has the embedder and model of another config."""
+        return replace(self, teacher={kind: teacher.values[kind] for kind in LEARNER_KINDS})
+
+    @property
+    def has_secrets(self) -> bool:
+        """Whether any value is an address with a password or a token."""
+        nodes = {"run": self.values, "teacher": self.teacher}
+        return any(redact(str(value)) != str(value) for _, value in _leaves(nodes))
+
+    def settings(self, registry: Registry) -> Settings:
+        """Check the values, look up the plugins, and choose a device on this machine.
+
+        Raises:
+            UserError: If a value is out of bounds, or the plugins do not fit together.
+        """
+        teacher = None
+        if self.teacher:
+            teacher_values: Values = self.values | self.teacher | {"explainer": {}}
+            teacher = _from_values(teacher_values, self.start_folder, registry)
+        return replace(_from_values(self.values, self.start_folder, registry), teacher=teacher)
 
 
 @dataclass
@@ -34,41 +88,20 @@ class _Weighted:
     weight: Annotated[float, Gt(0)]
 
 
-def settings_for_later(
-    config: DictConfig, start_folder: Path, compose: Callable[[Sequence[str]], DictConfig]
-) -> Callable[[Registry], Settings]:
-    """For another process, which may have other devices, and has none of Hydra's resolvers."""
-    values = to_values(config)
-    if not values["teacher"]:
-        return partial(_from_values, values, start_folder)
-    teacher = to_values(compose(_teachers_overrides(values["teacher"])))
-    plugins = {kind: teacher[kind] for kind in ("embedder", "model")}
-    return partial(_with_teacher, values, values | plugins | {"explainer": {}}, start_folder)
-
-
-def _teachers_overrides(given: str) -> list[str]:
-    try:
-        lines = shlex.split(given)
-    except ValueError as error:
-        raise UserError(f"Cannot read teacher={given} ({error}).") from None
-    if others := [line for line in lines if not OF_THE_MODEL.match(key_of(line))]:
-        raise UserError(
-            f"A teacher has its own model and embedder, and shares the rest. Leave {others[0]} out "
-            "of it. For example: \"teacher='embedder=sentence model=logreg'\""
-        )
-    return lines
-
-
-def _with_teacher(own: Values, teachers: Values, folder: Path, registry: Registry) -> Settings:
-    teacher = _from_values(teachers, folder, registry)
-    return replace(_from_values(own, folder, registry), teacher=teacher)
+def plain(value: Any) -> Any:
+    """Convert numpy's and pandas' values, tuples and paths to those that a config holds."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _from_values(values: Values, start_folder: Path, registry: Registry) -> Settings:
     values = copy.deepcopy(values)
     automatic = AUTO_KEY in values["explainer"]
     settle_plugins(values, registry)
-    flat = {key: value for key, value in _flatten(values, "") if not key.startswith("guess.")}
+    flat = _flat_settings(values)
     choose = partial(_choose, registry=registry, start_folder=start_folder)
     dataset, model = (choose(kind, values[kind], kind) for kind in ("dataset", "model"))
     embedder = choose("embedder", values["embedder"], "embedder") if values["embedder"] else None
@@ -87,13 +120,19 @@ def _from_values(values: Values, start_folder: Path, registry: Registry) -> Sett
     return Settings(host, dataset, embedder, model, explainers, automatic, device, flat)
 
 
+def check_learners(values: Values, registry: Registry) -> tuple[Registration, Registration | None]:
+    """Return the model and the embedder that the values name, if they fit together."""
+    model = _named("model", values["model"], registry)
+    embedder = _named("embedder", values["embedder"], registry) if values["embedder"] else None
+    check_pair(model, embedder, registry)
+    return model, embedder
+
+
 def settle_plugins(values: Values, registry: Registry) -> None:
     """Check that the plugins fit together, and take out the options of those that will not run."""
-    model, node = _named("model", values["model"], registry), values["embedder"]
-    embedder = _named("embedder", node, registry) if node else None
-    check_pair(model, embedder, registry)
+    model, embedder = check_learners(values, registry)
     if embedder and "embedders" in embedder.needs:
-        _settle_parts(node, registry)
+        _settle_parts(values["embedder"], registry)
     automatic, nodes = values["explainer"].pop(AUTO_KEY, False), values["explainer"]
     explainers = [_named("explainer", node, registry) for node in nodes.values()]
     if automatic:
@@ -117,17 +156,6 @@ def _choose(kind: str, node: Values, key: str, registry: Registry, start_folder:
     weights = [checked(_Weighted, node[part.name], f"{key}.{part.name}.").weight for part in parts]
     given = [Part(p.name, p.options, weight) for p, weight in zip(parts, weights, strict=True)]
     return Choice(kind, registration, replace(options, parts=given), parts)
-
-
-def to_values(config: DictConfig, *, resolve: bool = True) -> Any:
-    try:
-        return OmegaConf.to_container(
-            config, resolve=resolve, throw_on_missing=True, enum_to_str=True
-        )
-    except MissingMandatoryValue as error:
-        raise UserError(f"{error.full_key} has no default. Add {error.full_key}=...") from error
-    except OmegaConfBaseException as error:
-        raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
 
 
 def _without_empty_paths(node: Values, registration: Registration, key: str) -> Values:
@@ -177,11 +205,22 @@ def _settle_parts(node: Values, registry: Registry) -> None:
             del node[name]
 
 
-def _flatten(node: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    for key, value in node.items():
+def _flat_settings(values: Values) -> Values:
+    """Return each value under the key that overrides it, as hooks and records get them."""
+    flat = {}
+    for key, value in _leaves(values):
+        parent, _, name = key.rpartition(".")
+        if name == PLUGIN_KEY:
+            if "." not in parent:  # not a union's part, or one of the explainers
+                flat[parent] = value
+        elif not key.startswith("guess."):
+            flat[key] = redact(value) if isinstance(value, str) else value
+    return flat
+
+
+def _leaves(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in node.items():
         if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
-        elif key != PLUGIN_KEY:
-            yield f"{prefix}{key}", redact(value) if isinstance(value, str) else value
-        elif prefix.count(".") == 1:
-            yield prefix.rstrip("."), value
+            yield from _leaves(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value

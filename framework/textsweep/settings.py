@@ -1,4 +1,8 @@
-"""A run's settings as plain typed values. Their defaults stand in conf/config.yaml."""
+"""A run's settings as plain typed values.
+
+An option that belongs to no plugin is declared here and nowhere else. Its field gives its type,
+bounds and default, and the `#:` comment above the field is its help in docs/config.md.
+"""
 
 import math
 from collections.abc import Mapping
@@ -42,11 +46,17 @@ class Metric(StrEnum):
 
 @dataclass
 class SplitOptions:
-    dev: Share
-    test: Share
-    seed: Seed
+    #: a share of the main file, if the dataset has no dev split
+    dev: Share = 0.1
+    #: likewise
+    test: Share = 0.2
+    #: which rows are drawn, and the folds
+    seed: Seed = 0
+    #: keep near-copies in one split; false keeps only exact copies together
     near_copies: bool = True
+    #: the folder of an earlier run, whose test rows stay test though the file has changed
     keep: str | None = None
+    #: of a larger main file, use a random sample; auto is as many as the budget allows
     max_rows: int | str | None = None
 
     def __post_init__(self) -> None:
@@ -57,18 +67,26 @@ class SplitOptions:
 
 @dataclass
 class TextOptions:
-    lowercase: bool
-    punctuation: str
-    remove_stop_words: bool
+    #: of tokens; a sentence model reads the text as given
+    lowercase: bool = True
+    #: the marks that count as words
+    punctuation: str = "!?"
+    #: the English list holds "not"
+    remove_stop_words: bool = False
 
 
 @dataclass
 class ImbalanceOptions:
-    balanced: bool | str
-    negative_weight: Annotated[float, Gt(0)]
-    tune_threshold: bool | str
-    min_precision: Annotated[float, Gt(0), Le(1)] | None
-    positive: str | None
+    #: weigh examples so that every class counts the same; auto does if imbalanced
+    balanced: bool | str = False
+    #: how much an example of the other class counts in training
+    negative_weight: Annotated[float, Gt(0)] = 1.0
+    #: true moves the threshold to the best F1 on dev; auto tunes it when the metric is F1
+    tune_threshold: bool | str = "auto"
+    #: instead, move it as low as still assures this precision
+    min_precision: Annotated[float, Gt(0), Le(1)] | None = None
+    #: of two classes, the one that precision and recall are about; null is the rarer
+    positive: str | None = None
 
     def __post_init__(self) -> None:
         for key, value in (("balanced", self.balanced), ("tune_threshold", self.tune_threshold)):
@@ -82,7 +100,9 @@ class ImbalanceOptions:
 
 @dataclass
 class AbstainOptions:
+    #: answer only where this share of the answers is right, such as 0.95
     precision: Share | None = None
+    #: the label that marks off-topic texts; it is not learnt, and answering one is wrong
     label: str | None = None
 
     @property
@@ -92,7 +112,11 @@ class AbstainOptions:
 
 @dataclass
 class LimitOptions:
+    """Limits on the model as exported. A sweep's winner is the best within them."""
+
+    #: the median time for one text on one core
     ms: Annotated[float, Gt(0)] | None = None
+    #: the size of its folder
     megabytes: Annotated[float, Gt(0)] | None = None
 
     @property
@@ -106,14 +130,18 @@ class LimitOptions:
 
 @dataclass
 class ExplainOptions:
-    texts: Annotated[int, Ge(1)]
-    leaders_only: bool
+    #: the most test texts that are shaded and scored for faithfulness
+    texts: Annotated[int, Ge(1)] = 200
+    #: in a sweep, explain a job only if it is the best on dev so far
+    leaders_only: bool = False
 
 
 @dataclass
 class Conditions:
-    rows: Annotated[int, Ge(0)]
-    words: Annotated[int, Ge(0)]
+    #: a sweep skips the job if train has fewer texts
+    rows: Annotated[int, Ge(0)] = 0
+    #: or if they have fewer words on average
+    words: Annotated[int, Ge(0)] = 0
 
 
 class Finish(StrEnum):
@@ -125,32 +153,51 @@ class Finish(StrEnum):
 class Guess:
     """What a search expects of a candidate until it has measured it."""
 
-    error: Annotated[float, Gt(0)] = 1
+    #: as a multiple of the baseline's; with an encoder, of that encoder's alone
+    error: Annotated[float, Gt(0)] = 1.0
+    #: how far off the log of that may be
     spread: Annotated[float, Gt(0)] = 0.4
+    #: with fewer, it is expected to do worse
     rows_a_class: Annotated[int, Ge(0)] = 0
-    cost: Annotated[float, Gt(0)] = 10
+    #: of its fits, as a multiple of the baseline's
+    cost: Annotated[float, Gt(0)] = 10.0
+    #: the most that it can afford
     folds: Annotated[int, Ge(2)] | None = None
+    #: the node whose `name` and `max_tokens` the search sets
     encoder: str | None = None
+    #: it may set that node's `beside` too
     side_by_side: bool = False
+    #: or it takes them all side by side at once, or as many as there is time for
     together: bool = False
+    #: it reads the unlabelled texts too
     pool: bool = False
-    training: Annotated[float, Ge(0)] = 0
+    #: if the encoder is trained, the cost of a pass as a multiple of reading
+    training: Annotated[float, Ge(0)] = 0.0
+    #: and the rows in all its passes, from which the search sets `epochs`
     rows_seen: Annotated[int, Ge(0)] = 0
+    #: the node whose `name` the search sets to its smallest encoder, to be distilled
     distilled: str | None = None
+    #: under a limit, the numbers of layers that it may cut the encoder to
     depths: list[int] = field(default_factory=list)
 
 
 @dataclass
 class PlanOptions:
-    enabled: bool
-    encoders: list[str] | None
+    #: a sweep searches among its jobs, and chooses their encoders
+    enabled: bool = False
+    #: the hub names or folders that it chooses among; null is its own list
+    encoders: list[str] | None = None
+    #: which trials are refitted, saved, tested and reported: finalists or all
     finish: Finish = Finish.finalists
 
 
 @dataclass
 class TrackingOptions:
-    uri: str | None
-    experiment: Annotated[str, MinLen(1)]
+    #: null is MLFLOW_TRACKING_URI, or else mlflow.db in the current folder
+    uri: str | None = None
+    #: the MLflow experiment's name
+    experiment: Annotated[str, MinLen(1)] = "textsweep"
+    #: true sends the store every table, and false no text; null keeps training texts off a server
     texts: bool | None = None
 
 
@@ -158,30 +205,44 @@ class TrackingOptions:
 class HostOptions:
     """The keys that belong to no plugin."""
 
-    seed: Seed
-    device: Device
-    metric: Metric
-    folds: int | str | None
-    refit: bool
+    #: training randomness; the splits have their own
+    seed: Seed = 0
+    #: auto, cpu, cuda or mps, for the plugins that can use a GPU
+    device: Device = Device.auto
+    #: the dev score that picks an epoch and a sweep's winner: accuracy, an F1, mae or cost
+    metric: Metric = Metric.auto
+    #: cross-validate on train and dev in this many folds; auto does if there are few rows
+    folds: int | str | None = None
+    #: fit the final model on train and dev together
+    refit: bool = False
+    #: use only this many rows of train and dev, drawn at random; test stays whole
     sample: Annotated[int, Ge(10)] | None = None
-    learning_curve: bool
-    resume: bool
-    budget: Annotated[float, Gt(0)] | None
-    ensemble: bool
-    cache_dir: str | None
-    cache_gb: Annotated[float, Ge(0)]
-    split: SplitOptions
-    text: TextOptions
-    imbalance: ImbalanceOptions
-    abstain: AbstainOptions
+    #: also train a quick model on less of the data, for the report
+    learning_curve: bool = True
+    #: reuse a finished run with the same settings and data, or a killed one's epochs
+    resume: bool = False
+    #: the seconds that a sweep may take; jobs that do not fit are skipped
+    budget: Annotated[float, Gt(0)] | None = None
+    #: end a sweep with a job that blends its best models
+    ensemble: bool = False
+    #: downloads, stages and checkpoints; null is your user cache folder
+    cache_dir: str | None = None
+    #: the most that cached stages and sentence vectors may take; 0 caches none
+    cache_gb: Annotated[float, Ge(0)] = 10
+    split: SplitOptions = field(default_factory=SplitOptions)
+    text: TextOptions = field(default_factory=TextOptions)
+    imbalance: ImbalanceOptions = field(default_factory=ImbalanceOptions)
+    abstain: AbstainOptions = field(default_factory=AbstainOptions)
     limit: LimitOptions = field(default_factory=LimitOptions)
+    #: the overrides of a slower model, whose answers on the pool this one learns too
     teacher: str | None = None
+    #: a table of label, predicted and cost; the model then answers with the least expected cost
     costs: str | None = None
-    explain: ExplainOptions
-    only_if: Conditions
-    plan: PlanOptions
+    explain: ExplainOptions = field(default_factory=ExplainOptions)
+    only_if: Conditions = field(default_factory=Conditions)
+    plan: PlanOptions = field(default_factory=PlanOptions)
     guess: Guess = field(default_factory=Guess)
-    tracking: TrackingOptions
+    tracking: TrackingOptions = field(default_factory=TrackingOptions)
 
     def __post_init__(self) -> None:
         if not (self.folds in (None, "auto") or (isinstance(self.folds, int) and self.folds > 1)):

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from textsweep.classifier.default_explainer import default_explainer
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Label
 from textsweep.data.feature_columns import with_features
 from textsweep.plugin.compatibility import check_explainer, fits, preference
 from textsweep.plugin.explanation import Explanation, FeatureScore, TextExplanation
-from textsweep.plugin.options import Choice, default_explainer
+from textsweep.plugin.options import Choice
 from textsweep.plugin.protocols import Inputs
 from textsweep.plugin.registry import Registry
 from textsweep.system.errors import UserError, listing

@@ -37,7 +37,6 @@ def config_from_defaults(
     if names["embedder"] == "auto":
         names["embedder"] = registry.get("model", names["model"]).embedder or ""
     config = host_schema()
-    config.merge_with(_shipped_values("config.yaml"))
     for kind, name in names.items():
         if name:
             config[kind] = _plugin_defaults(kind, registry.get(kind, name), registry)
@@ -93,10 +92,9 @@ def _plugin_defaults(kind: str, registration: Registration, registry: Registry) 
 
 
 def _shipped_values(file: str) -> Any:
-    """Return the values in a file of conf/, if it exists, without its instructions to Hydra."""
+    """Return the values in a file of conf/, if it exists, without its defaults list."""
     path = resources.files("textsweep_conf") / file
     values = OmegaConf.create(path.read_text(encoding="utf-8") if path.is_file() else "{}")
     assert isinstance(values, DictConfig)
-    for key in ("defaults", "hydra"):
-        values.pop(key, None)
+    values.pop("defaults", None)
     return values

@@ -6,13 +6,13 @@ import json
 import re
 import types
 import typing
-from contextlib import suppress
 from enum import Enum
 from importlib import resources
 from typing import Any, NamedTuple
 
 from omegaconf import OmegaConf
 
+from textsweep.config.defaults import host_schema
 from textsweep.plugin.registration import Registration
 from textsweep.settings import HostOptions
 
@@ -31,20 +31,27 @@ def plugin_options(kind: str, registration: Registration) -> list[Option]:
     """Read defaults and help from the plugin's file in conf/, or else from its dataclass."""
     name, options = registration.name, registration.options
     defaults = OmegaConf.to_container(OmegaConf.structured(options), enum_to_str=True)
-    source, file = "", resources.files("textsweep_conf") / kind / f"{name}.yaml"
+    file = resources.files("textsweep_conf") / kind / f"{name}.yaml"
     if file.is_file():
         source = file.read_text(encoding="utf-8")
         defaults = _values(source)[name] if kind == "explainer" else _values(source)
     else:
-        with suppress(OSError, TypeError):  # a class from a notebook has no source file
-            source = inspect.getsource(options).replace("  # ", " # ")
+        source = _source_of(options)
     prefix = f"{kind}.{name}." if kind == "explainer" else f"{kind}."
     return _options(options, defaults, source, prefix)
 
 
 def host_options() -> list[Option]:
-    source = (resources.files("textsweep_conf") / "config.yaml").read_text(encoding="utf-8")
-    return _options(HostOptions, _values(source), source[source.index("\nseed:") :], "")
+    """Describe the options that belong to no plugin."""
+    defaults = OmegaConf.to_container(host_schema(), enum_to_str=True)
+    return _options(HostOptions, defaults, _source_of(HostOptions), "")
+
+
+def _source_of(options: type) -> str:
+    try:
+        return inspect.getsource(options)
+    except (OSError, TypeError):  # a class from a notebook has no source file
+        return ""
 
 
 def _values(source: str) -> Any:
@@ -55,8 +62,8 @@ def _options(options: type, defaults: Any, source: str, prefix: str) -> list[Opt
     helps, described = _helps(source), []
     for name, hint in typing.get_type_hints(options).items():
         if dataclasses.is_dataclass(hint):
-            section = source[source.index(f"\n{name}:") :]
-            described += _options(hint, defaults[name], section, f"{prefix}{name}.")  # type: ignore[arg-type]
+            section = typing.cast(type, hint)
+            described += _options(section, defaults[name], _source_of(section), f"{prefix}{name}.")
         else:
             value = defaults[name]
             shown = value if isinstance(value, str) else json.dumps(value).replace('"', "")

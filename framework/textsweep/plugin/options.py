@@ -1,9 +1,7 @@
-"""A plugin's options: checked against their bounds, or filled with their defaults."""
+"""A chosen plugin, and the check of its options against their bounds."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib import resources
 from typing import Any, TypeVar
 
 from textsweep.plugin.conformity import check_instance, implementation
@@ -65,31 +63,3 @@ def checked(options: type[T], values: Mapping[str, Any], prefix: str) -> T:
         key = prefix + ".".join(map(str, first["loc"][1:]))
         where = f"{key}={first['input']}" if first["loc"][1:] else key.rstrip(".")
         raise UserError(f"{where} is not allowed. {first['msg']}.") from error
-
-
-def default_explainer(registration: Registration) -> Choice:
-    """An explainer with its default options, for a saved model, where no config is composed.
-
-    A built-in's defaults are in its YAML file, and another's in its dataclass.
-    """
-    name = registration.name
-    values = _shipped_config(f"explainer/{name}.yaml").get(name, {})
-    for option in dataclasses.fields(registration.options):
-        if isinstance(option.default, str) and "${" in option.default:
-            values.setdefault(option.name, _resolved(option.default))
-    options: Any = checked(registration.options, values, f"explainer.{name}.")
-    return Choice("explainer", registration, options)
-
-
-def _shipped_config(file: str) -> Any:
-    import yaml
-
-    path = resources.files("textsweep_conf") / file
-    return yaml.safe_load(path.read_text(encoding="utf-8")) if path.is_file() else {}
-
-
-def _resolved(default: str) -> Any:
-    """The value of a default such as "${seed}" or "${oc.env:HOME}" under the default config."""
-    from omegaconf import OmegaConf
-
-    return OmegaConf.create(_shipped_config("config.yaml") | {"_value": default})["_value"]

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from textsweep.classifier.default_explainer import default_explainer
 from textsweep.classifier.saved_model import labels_of, learns_logarithm
-from textsweep.plugin.options import Choice, default_explainer
+from textsweep.plugin.options import Choice
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import ENSEMBLE, MODEL, jobs_of
 from textsweep.records.leaderboard import comparable_groups, dev_rank, is_within_limits

@@ -48,7 +48,7 @@ def read(opened: Opened) -> Table:
     schema = next(batches)
     check_width(len(schema), opened.path)
     records = (record for batch in batches for record in batch.to_pylist())
-    return table_with_classes(opened.path, records, class_names(schema), opened.how)
+    return table_with_classes(opened.path, records, class_names(schema), opened.options)
 
 
 def table_with_classes(

@@ -25,7 +25,7 @@ def recognises(opened: Opened) -> bool:
 
 def read(opened: Opened) -> Table:
     """Read the file as a table, detecting its dialect and header, or as one text per line."""
-    path, options = opened.path, opened.how
+    path, options = opened.path, opened.options
     if _has_one_text_per_line(opened):
         options.note(f"{path} has no header, so each line is a text.")
         rows = (
@@ -49,7 +49,7 @@ def _has_one_text_per_line(opened: Opened) -> bool:
 
     This applies only to unlabelled texts, in a .txt file or a pipe that shows no sign of a table.
     """
-    options = opened.how
+    options = opened.options
     trained = options.trained or Source(has_header=False, separator="\t")
     is_possible = options.may_be_lines or (options.trained is not None and not options.labelled)
     if not is_possible or opened.suffix not in ("", ".txt") or options.has_header is not None:
@@ -129,7 +129,7 @@ def _rows(opened: Opened, head: list[str], dialect: Dialect) -> Iterator[Row]:
                 f"{opened.path}, line {start_line}: a value is longer than the limit of "
                 f"{MAX_LINE_BYTES // 10**6} MB. Check for a quote that is not closed."
             ) from error
-        quote, option = dialect.quote, opened.how.option
+        quote, option = dialect.quote, opened.options.option
         raise UserError(
             f"{opened.path}, line {start_line}: a quoted text is not closed properly ({error}). "
             f"Put the whole text in quotes, and write a quote inside it as {quote}{quote}. "

@@ -32,7 +32,7 @@ def recognises(opened: Opened) -> bool:
 
 def read(opened: Opened) -> Table:
     """Read the file as a table whose rows are JSON objects, lists or single values."""
-    path, options, values = opened.path, opened.how, _values(opened)
+    path, options, values = opened.path, opened.options, _values(opened)
     first_values = list(islice(values, 2))
     if len(first_values) == 1:
         rows = _rows_in_document(first_values[0][1], path, options)

@@ -26,5 +26,5 @@ def with_declared_charset(opened: Opened) -> Opened:
     for charset in filter(None, charsets):
         with suppress(LookupError, ValueError):
             if "é".encode(charset, "ignore") != "é".encode() and charset != "us-ascii":
-                return replace(opened, how=replace(opened.how, usual_encoding=charset))
+                return replace(opened, options=replace(opened.options, usual_encoding=charset))
     return opened

@@ -22,7 +22,7 @@ class Opened:
     Attributes:
         path: The file's path, for its suffix and for messages.
         file: The binary stream.
-        how: The options for reading it.
+        options: The options for reading it.
     """
 
     path: Path
@@ -64,7 +64,7 @@ class Opened:
 
     @cached_property
     def _lines(self) -> Iterator[str]:
-        options = self.how
+        options = self.options
         fallback_encoding = options.usual_encoding or (
             options.trained.encoding if options.trained else None
         )

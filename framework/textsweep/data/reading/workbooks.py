@@ -19,8 +19,8 @@ def recognises(opened: Opened) -> bool:
 
 def read(opened: Opened) -> Table:
     """Read one sheet of the workbook as a table."""
-    rows = _sheet_rows(opened.path, opened.file.read(), opened.how)
-    return under_header(opened.path, iter(rows), opened.how)
+    rows = _sheet_rows(opened.path, opened.file.read(), opened.options)
+    return under_header(opened.path, iter(rows), opened.options)
 
 
 def _sheet_rows(path: Path, data: bytes, options: Reading) -> list[Row]:

@@ -297,10 +297,10 @@ def _mixed_units(
     other_example = f"the model's training data, which is in {other}"
     if other in examples:
         other_column, other_cell = examples[other]
-        other_example = f"'{other_cell.strip()[:40]}'"
-        # A `TypedNumber` has had a zero appended, and is then not among the column's cells.
-        if other_cell in other_column.cells:
-            other_example += f" ({other_column.place(other_column.cells.index(other_cell))})"
+        if other_cell not in other_column.cells:  # a `TypedNumber`, to which a zero was appended
+            other_cell = other_cell.removesuffix("0")
+        place = other_column.place(other_column.cells.index(other_cell))
+        other_example = f"'{other_cell.strip()[:40]}' ({place})"
     entries = [f"{other}=1", f"{unit}=RATE"] if other else ["%=0.01"]
     option = options.option("unit_rates")
     setting = " ".join(f"{option}'{entry}'" for entry in entries)

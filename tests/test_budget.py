@@ -106,7 +106,7 @@ def test_an_error_in_the_svms_thread_reaches_the_run(run, monkeypatch):
 
 
 def test_a_network_is_explained_on_fewer_texts_when_time_is_short(cli, sentence_model, monkeypatch):
-    monkeypatch.setattr("textsweep.runs.finishing._SHARE_FOR_EXPLAINING", 1e-12)
+    monkeypatch.setattr("textsweep.runs.steps._SHARE_FOR_EXPLAINING", 1e-12)
     network = "embedder=sentence", f"embedder.name={sentence_model}", "learning_curve=false"
     sweep = "embedder.windows=1,2", "budget=5000", "hydra.sweep.dir=s"
     assert cli("-m", *samples.table(), *network, *sweep)[0] == 0

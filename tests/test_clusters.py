@@ -17,7 +17,8 @@ import samples
 from processes import TEXTSWEEP, running, started, wait_for
 from samples import HAN, QUICK, read_csv
 from textsweep.config.clusters import login_for_ray
-from textsweep.records.result import Budget, Job, read_record
+from textsweep.records.job import Budget, Job
+from textsweep.records.result import read_record
 from textsweep.settings import Tracking
 from textsweep.sweeps import jobs
 from textsweep.sweeps.driver import shareable

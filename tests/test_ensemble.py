@@ -86,7 +86,7 @@ def test_a_row_has_no_part_in_the_weights_that_it_is_scored_with(cli):
         samples.write_csv("dev.csv", [(dev[0][0], label), *dev[1:]])
         sweep = ("dataset.dev_path=dev.csv", "model=svm,logreg", f"hydra.sweep.dir={label}")
         with pytest.MonkeyPatch.context() as patch:  # the members stay the same
-            patch.setattr("textsweep.targets.one_label.OneLabel.calibrate", lambda *_: (1, 0))
+            patch.setattr("textsweep.targets.links.Softmax.calibrate", lambda *_: (1, 0))
             assert cli("-m", *samples.table(), *QUICK, *sweep, "ensemble=true")[0] == 0
         rows = read_csv(f"{label}/ensemble/held_out_predictions.csv")
         found.append({row["text"]: float(row["p_food"]) for row in rows})

@@ -339,7 +339,7 @@ def test_each_typed_length_is_tried(auto, sentence_model):
 
 def test_the_next_best_takes_the_place_of_a_winner_that_is_lost(auto, monkeypatch):
     def losing_the_winner(trial, job, *rest):
-        if job.leads and not lost:
+        if job.kind.is_winner and not lost:
             lost.append(job.name)
             return Attempt(error=KilledError("Lost"))
         return finish(trial, job, *rest)

@@ -19,7 +19,7 @@ from textsweep.config.defaults import config_from_defaults
 from textsweep.config.overrides import join_overrides, split_overrides
 from textsweep.config.plan import make_plan
 from textsweep.plugin.registry import Registry
-from textsweep.records.result import Job
+from textsweep.records.job import Job
 from textsweep.runs.train import Output, train
 from textsweep.settings import Tracking
 from textsweep_plugins.models.svm import SupportVectorModel

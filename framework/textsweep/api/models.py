@@ -12,7 +12,8 @@ from textsweep.classifier.classifier import Classifier, predictor_of
 from textsweep.classifier.new_texts import FileFlags, open_texts
 from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.saved_model import load_predictor
-from textsweep.records.result import Job, RunResult
+from textsweep.records.job import Job
+from textsweep.records.result import RunResult
 from textsweep.settings import Tracking
 from textsweep.system.randomness import preserving_random_state
 from textsweep.system.redaction import redact

@@ -12,9 +12,9 @@ from textsweep.config.as_typed import quoted
 from textsweep.config.composer import overrides_of_this_job
 from textsweep.config.overrides import key_of
 from textsweep.config.plan import Plan
+from textsweep.records.job import Job
 from textsweep.records.layout import HYDRA_CONFIGS, RUN
 from textsweep.records.ownership import claimed
-from textsweep.records.result import Job
 from textsweep.system.errors import UserError
 
 if TYPE_CHECKING:

@@ -23,8 +23,9 @@ from textsweep.config.launching import job_set_up, launcher_for, threads_for
 from textsweep.config.overrides import key_of, parse
 from textsweep.config.plan import Plan
 from textsweep.plugin.registry import Registry
+from textsweep.records.job import Budget, Job
 from textsweep.records.layout import SWEEP, SWEEP_CONFIGS, jobs_of
-from textsweep.records.result import Budget, Job, RunResult
+from textsweep.records.result import RunResult
 from textsweep.run_config import PLUGIN_KEY, RunConfig
 from textsweep.settings import Settings
 from textsweep.system.errors import UserError

@@ -16,7 +16,7 @@ from textsweep.config.grid import Grid, Lines, applicable
 from textsweep.config.launching import Launcher, job_set_up, threads_for
 from textsweep.config.overrides import OF_THE_MODEL, join_overrides, key_of
 from textsweep.config.plan import Plan
-from textsweep.records.result import Job
+from textsweep.records.job import Finalist, Job, SearchTrial
 from textsweep.run_config import RunConfig
 from textsweep.sweeps.jobs import registry_for
 from textsweep.sweeps.search.attempts import Attempt, new_worker
@@ -78,7 +78,7 @@ class SearchLauncher:
 
     def launch(self, tasks: Sequence[Task]) -> list[Attempt]:
         """A job that is finished always goes through Hydra, which writes its config and its log."""
-        if self.worker and tasks[0].job.leads is None:
+        if self.worker and isinstance(tasks[0].job.kind, SearchTrial):
             return [task.work(task.job, task.config.settings, self.worker) for task in tasks]
         threads = threads_for(self.plan.config.hydra, len(tasks))
         by_folder = {task.job.folder.name: _to_send(task) for task in tasks}
@@ -112,7 +112,8 @@ def _work(
     job, config, work = tasks[Path(HydraConfig.get().runtime.output_dir).name]
     job = replace(job, budget=job.budget.for_a_new_job(), shares_gpus=bool(threads))
     # A terminal's Ctrl-C reaches joblib's processes too, and the first must not stop a finalist.
-    patience = noting_one_interrupt() if job.tried and not worker else nullcontext()
+    is_finalist = isinstance(job.kind, Finalist)
+    patience = noting_one_interrupt() if is_finalist and not worker else nullcontext()
     with job_set_up(threads), patience:
         if config is None:  # its password comes from this machine's environment
             config = composer.run_config(composed, job.overrides, registry_for(job.parent_id))

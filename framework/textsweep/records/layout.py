@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
 
-from textsweep.records.result import LABEL_ISSUES, RECORD, Job, RunResult, Tag, read_record
+from textsweep.records.job import Job
+from textsweep.records.result import LABEL_ISSUES, RECORD, RunResult, Tag, read_record
 from textsweep.system.atomic import PARTIAL, remove
 from textsweep.system.errors import UserError
 from textsweep.system.linking import copy_files

@@ -7,7 +7,14 @@ from statistics import fmean, stdev
 
 from textsweep.evaluation.target_metrics import loss_metric, signed_score
 from textsweep.evaluation.verdict import Verdict
-from textsweep.records.result import LIMIT_USED, RunResult, Tag, target_in
+from textsweep.records.result import (
+    LIMIT_USED,
+    RunResult,
+    Tag,
+    is_losing_ensemble,
+    is_unscored,
+    target_in,
+)
 
 _SIGNIFICANCE_LEVEL = 0.02  # how often a model may pass `beats_baseline` on shuffled labels
 
@@ -38,7 +45,7 @@ class Standing:
     @property
     def is_worth_its_cost(self) -> bool:
         """False only for an ensemble that did not improve enough on the best single job."""
-        return self.runs[0].tags.get(Tag.EARNS) != "false"
+        return not is_losing_ensemble(self.runs[0])
 
     def mean(self, key: str) -> float | None:
         """Return a metric's mean over the seeds, or None if no run has that metric."""
@@ -70,7 +77,7 @@ class Leaderboard:
     @property
     def is_unscored(self) -> bool:
         """Whether the best run had too few labels to hold any rows out for validation."""
-        return bool(self.best and Tag.UNSCORED in self.best.tags)
+        return bool(self.best and is_unscored(self.best))
 
     @property
     def is_before_and_after(self) -> bool:

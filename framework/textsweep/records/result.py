@@ -1,16 +1,12 @@
-"""Where a run goes, and what comes of it."""
+"""A run's result, and `run.json`, the file that stores it."""
 
 import json
-import math
-import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from textsweep.data.frames import Frame
 from textsweep.data.writing import without_guard
-from textsweep.settings import Tracking
 from textsweep.system.atomic import atomic_path
 from textsweep.system.errors import UserError
 from textsweep.system.written import Ledger
@@ -44,48 +40,6 @@ class Tag:
     FINALIST = "search.finalist"  # there, on a trial that a search has gone on to finish
     PLAN = "plan"  # on a search: what it left out, and why it stopped, a line each
     REUSED = "reused_by.{}"  # on a run, for each later sweep that counts it among its jobs
-
-
-@dataclass(frozen=True)
-class Budget:
-    """A sweep's time. Moments are as `time.time()` gives them."""
-
-    seconds: float = math.inf
-    started: float = 0
-    share_for_training: float = 0.9  # the rest is for scoring, the ensemble and the reports
-    is_queued: bool = False  # a job may wait for hours, so each has it all from its own start
-
-    def for_a_new_job(self) -> "Budget":
-        return replace(self, started=time.time()) if self.is_queued else self
-
-    @property
-    def deadline(self) -> float:
-        """The moment at which training stops."""
-        return self.started + self.share_for_training * self.seconds
-
-    @property
-    def end(self) -> float:
-        return self.started + self.seconds
-
-
-@dataclass(frozen=True)
-class Job:
-    folder: Path
-    overrides: Sequence[str]
-    tracking: Tracking
-    flags: Sequence[str] = ()  # those of the command that it takes to repeat the run
-    force: bool = False  # --force
-    tables: Mapping[str, Frame] = field(default_factory=dict)  # from Python, by their names
-    # In a sweep:
-    name: str = ""  # what varies
-    parent_id: str | None = None
-    sweep_folder: Path | None = None
-    budget: Budget = Budget()
-    shares_gpus: bool = False  # with other jobs on its machine
-    leads: bool | None = None  # whether it wins, if a search has settled that
-    tried: "RunResult | None" = None  # the record of the trial that it finishes
-    requeued: bool = False  # a cluster has stopped it, and now starts it again
-    to_blend: Sequence["RunResult"] = ()  # for an ensemble: finished jobs, the best on dev first
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,9 +103,19 @@ def target_tags(target: Target) -> dict[str, str]:
     return {Tag.TARGET: kind_name(target), Tag.POSITIVE: target.rule.positive or ""}
 
 
-def is_made_of_runs(run: RunResult) -> bool:
-    """As an ensemble is. Its overrides are then its whole sweep's, and say nothing of it."""
+def is_ensemble(run: RunResult) -> bool:
+    """Return whether the run blends other runs. Its overrides are then those of the whole sweep."""
     return Tag.EARNS in run.tags
+
+
+def is_losing_ensemble(run: RunResult) -> bool:
+    """Return whether the run is an ensemble that did not improve enough on the best single job."""
+    return run.tags.get(Tag.EARNS) == "false"
+
+
+def is_unscored(run: RunResult) -> bool:
+    """Return whether the run had too few labels to hold any out, and so has no dev scores."""
+    return Tag.UNSCORED in run.tags
 
 
 def write_record(result: RunResult, name: str = RECORD) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from textsweep.data.writing import write_table
 from textsweep.records.layout import GRIDS
 from textsweep.records.leaderboard import Leaderboard, Standing, rows_tested
-from textsweep.records.result import is_made_of_runs
+from textsweep.records.result import is_ensemble
 from textsweep.report.tables import Sheet, number
 
 Cells = dict[str, dict[int, Standing]]  # by the model's name, then by the index of its table
@@ -153,9 +153,9 @@ def _as_latex(text: str) -> str:
 
 def _shared_overrides(table: Sequence[Standing]) -> list[str]:
     """Return the overrides that all of a table's jobs have, ignoring ensembles."""
-    runs = [
-        run for standing in table for run in standing.runs if not is_made_of_runs(run)
-    ] or table[0].runs
+    runs = [run for standing in table for run in standing.runs if not is_ensemble(run)] or table[
+        0
+    ].runs
     return [
         override for override in runs[0].overrides if all(override in run.overrides for run in runs)
     ]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from textsweep.data.writing import write_table
 from textsweep.records.leaderboard import Leaderboard, Standing
-from textsweep.records.result import RunResult, is_made_of_runs
+from textsweep.records.result import RunResult, is_ensemble
 
 
 def write_rows(board: Leaderboard, sweep: RunResult, swept: Sequence[str], path: Path) -> None:
@@ -60,6 +60,6 @@ def _swept_value(run: RunResult, key: str) -> object:
     overridden = {
         line.partition("=")[0].lstrip("+"): line.partition("=")[2] for line in run.overrides
     }
-    if is_made_of_runs(run):
+    if is_ensemble(run):
         return "ensemble" if key in ("model", "candidate") else None
     return run.config.get(key, overridden.get(key))

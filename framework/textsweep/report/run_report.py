@@ -6,7 +6,7 @@ from pathlib import Path
 from textsweep.evaluation.slices import WEAKER
 from textsweep.plugin.explanation import Explanation, TextExplanation
 from textsweep.records.layout import SWEEP, final_place
-from textsweep.records.result import RunResult, Tag
+from textsweep.records.result import RunResult, Tag, is_unscored
 from textsweep.report import run_sheets as sheets
 from textsweep.report.coverage import abstention_sheet, classes_abstention_sheet, promises_sheet
 from textsweep.report.figures import COLOURS, name_in_plots
@@ -123,7 +123,7 @@ def print_run(result: RunResult, outcome: Outcome | None, ui_command: str) -> No
         outcome: Its analyses, or None for a reused run.
         ui_command: The command that opens MLflow's UI.
     """
-    if Tag.UNSCORED in result.tags:
+    if is_unscored(result):
         print_pool(result, result.folder)
         print_places(result.folder, result.folder, f"run {result.run_id}: {ui_command}")
         return
@@ -173,7 +173,7 @@ def _print_scores(result: RunResult, outcome: Outcome | None) -> None:
 
 def job_line(result: RunResult) -> str:
     """Return a one-line summary of a sweep's job: its dev and test scores, and its seconds."""
-    if Tag.UNSCORED in result.tags:
+    if is_unscored(result):
         return f"fitted, with no rows held out; {result.metrics['time/total']:.1f} s"
     scores = (f"{s} {number(result.metrics.get(f'{s}/{result.metric}'))}" for s in ("dev", "test"))
     return f"{result.metric} on {', '.join(scores)}; {result.metrics['time/total']:.1f} s"

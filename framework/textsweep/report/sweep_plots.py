@@ -12,7 +12,7 @@ from typing import Any
 
 from textsweep.evaluation.target_metrics import signed_score
 from textsweep.records.leaderboard import Leaderboard, Standing
-from textsweep.records.result import RunResult, Tag, is_made_of_runs
+from textsweep.records.result import RunResult, Tag, is_ensemble
 from textsweep.report.figures import COLOURS, GREY, figure, short
 from textsweep.report.run_sheets import lookup_is_useful
 
@@ -48,7 +48,7 @@ def plot_sweep(board: Leaderboard, swept: Sequence[str], folder: Path) -> list[P
         paths.insert(1, folder / "speed.png")
         _plot_against_cost(timed, metric, "export/ms", paths[1])
     results = [run for standing in table for run in standing.runs]
-    results = [run for run in results if not is_made_of_runs(run)]  # ensembles have no swept value
+    results = [run for run in results if not is_ensemble(run)]  # ensembles have no swept value
     for key in (key for key in swept if key != "seed"):
         lines = _lines(results, key, swept)
         if len({value for line in lines.values() for value in line}) > 1:

@@ -8,7 +8,7 @@ from textsweep.data.evidence import ONLY_SELECTED_ROWS
 from textsweep.evaluation.target_metrics import loss_metric
 from textsweep.evaluation.verdict import Verdict
 from textsweep.records.leaderboard import Leaderboard, Standing, goodness, is_within_limits
-from textsweep.records.result import Tag, target_in
+from textsweep.records.result import is_ensemble, target_in
 from textsweep.report.coverage import abstention_sentence, broken_promise
 from textsweep.report.datasets import table_titles
 from textsweep.report.limits import closest_sentence, cost_sentence, limit_sentence
@@ -76,7 +76,7 @@ def _table_verdict(table: Sequence[Standing]) -> str:
         opening += (
             f" It ties there with {listing((o.name for o in tied), 2, 80)}, and wins by {cause}."
         )
-    elif Tag.EARNS in first.runs[0].tags and any(
+    elif is_ensemble(first.runs[0]) and any(
         goodness(o.runs[0], "dev", first.metric) > goodness(first.runs[0], "dev", first.metric)
         for o in others
         if o.verdict != Verdict.OVER

@@ -14,6 +14,7 @@ from textsweep.data.corpus import Label, Split, joined, pairing_order, rows_dige
 from textsweep.evaluation.baselines import Baselines
 from textsweep.plugin.context import Context
 from textsweep.records.answers import for_rows, read_answers
+from textsweep.records.job import Ensemble, SearchEnsemble
 from textsweep.records.layout import ANSWERS, HELD_OUT_ANSWERS, MODEL
 from textsweep.records.result import RunResult, Tag
 from textsweep.runs.contest import affordable, contest
@@ -26,13 +27,9 @@ from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Target
 
 
-def try_blend(
-    runs: Sequence[RunResult], leads: bool | None, trainer: Trainer, context: Context
-) -> Trial:
-    """The runs share their rows and labels, and the first is the best of them on dev.
-
-    A search has held the contest already, among more trials, and `leads` is its outcome.
-    """
+def try_blend(ensemble: Ensemble | SearchEnsemble, trainer: Trainer, context: Context) -> Trial:
+    """Choose an ensemble's weights, and tag the run with whether it beats the best single job."""
+    runs = ensemble.candidates
     started, corpus = time.perf_counter(), trainer.data.corpus
     target = trainer.goal.target.with_labels(labels_of(runs[0].folder / MODEL))
     rows, under_folds = corpus.dev, runs[0].tags[Tag.HELD_OUT] != rows_digest(corpus.dev)
@@ -46,7 +43,9 @@ def try_blend(
     runs, models = [runs[at] for at in chosen], [models[at] for at in chosen]
     weights, blended, held_out, is_won = contest(models, trainer.goal, options, context)
     held_out = _with_baselines(held_out, None if under_folds else corpus.train)
-    context.tags[Tag.EARNS] = str(is_won if leads is None else leads).lower()
+    if isinstance(ensemble, SearchEnsemble):  # the search has compared it with more trials
+        is_won = ensemble.is_winner
+    context.tags[Tag.EARNS] = str(is_won).lower()
     context.tags[Tag.RIVAL] = runs[0].tags[Tag.KEY]
     tuned = target.tuned(rows, blended, options, context)
     held_out = replace(held_out, target=tuned)

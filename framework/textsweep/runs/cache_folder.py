@@ -11,8 +11,8 @@ from pathlib import Path
 import platformdirs
 
 from textsweep.plugin.context import DOWNLOADS
+from textsweep.records.job import Job
 from textsweep.records.layout import SHARED
-from textsweep.records.result import Job
 from textsweep.runs.cache import Cache, is_the_users, trim
 from textsweep.settings import Settings
 from textsweep.system.atomic import remove_abandoned_drafts

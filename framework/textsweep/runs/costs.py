@@ -9,8 +9,8 @@ from pathlib import Path
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Split, shuffled
 from textsweep.plugin.context import Context
+from textsweep.records.job import Job
 from textsweep.records.layout import MODEL
-from textsweep.records.result import Job
 from textsweep.runs.exporting import as_exported, as_it_is
 from textsweep.runs.trainer import stage
 from textsweep.settings import LimitOptions, Settings

@@ -24,10 +24,11 @@ from textsweep.evaluation.slices import score_slices
 from textsweep.evaluation.target_metrics import LOWER_IS_BETTER, default_metric
 from textsweep.plugin.context import Context
 from textsweep.records.answers import read_answers, write_answers
+from textsweep.records.job import Job
 from textsweep.records.layout import ANSWERS, EVALUATION, MODEL, PREDICTIONS, TRAINED_ROWS
 from textsweep.records.ownership import claimed
 from textsweep.records.prediction_tables import write_predictions
-from textsweep.records.result import Job, RunResult, Tag, read_record, target_tags
+from textsweep.records.result import RunResult, Tag, read_record, target_tags
 from textsweep.report.outcome import Explained, Outcome
 from textsweep.runs import outputs
 from textsweep.runs.abstaining import abstaining_on, report_abstention_by_class

@@ -1,4 +1,4 @@
-"""One run: reused if it has been done, and otherwise recorded while it is tried and finished."""
+"""The frame around every run: reuse an earlier result, or read the data and record a new one."""
 
 import math
 import warnings
@@ -12,29 +12,27 @@ from typing import NamedTuple
 from textsweep.data.corpus import digest, rows_digest
 from textsweep.plugin.context import (
     Context,
-    go_on_from,
     reporting_to,
     seconds_by_stage,
     silent,
     until,
 )
 from textsweep.plugin.registry import Registry
+from textsweep.records.job import Ensemble, Finalist, Job, SearchEnsemble
 from textsweep.records.layout import check_inputs, final_place
-from textsweep.records.result import Job, RunResult, Tag, target_tags
+from textsweep.records.result import RunResult, Tag, target_tags
 from textsweep.report.outcome import Outcome
 from textsweep.runs import reuse
-from textsweep.runs.blending import try_blend
+from textsweep.runs.active_run import ActiveRun
 from textsweep.runs.cache import Cache
 from textsweep.runs.cache_folder import opened_cache
-from textsweep.runs.finishing import finish
 from textsweep.runs.fitting import why_it_misfits
 from textsweep.runs.identity import input_paths, job_key, names_a_pipe
+from textsweep.runs.kinds import run_by_kind
 from textsweep.runs.loading import Data, DataSource
 from textsweep.runs.recording import Recording, recording
 from textsweep.runs.trainer import Trainer, stage
 from textsweep.runs.trial import Trial
-from textsweep.runs.trying import try_candidate
-from textsweep.runs.unscored import run_unscored
 from textsweep.settings import Conditions, Settings
 from textsweep.system.atomic import remove
 from textsweep.system.cores import thread_count
@@ -45,8 +43,16 @@ from textsweep.system.terminal import log, say, say_once
 
 
 class Finished(NamedTuple):
+    """What a run returns.
+
+    Attributes:
+        result: Its record.
+        outcome: What its report shows. None if an earlier run was reused, or there are no test
+            rows.
+    """
+
     result: RunResult
-    outcome: Outcome | None  # None if an earlier run was reused, or there are no test rows
+    outcome: Outcome | None
 
 
 def run_job(
@@ -56,9 +62,14 @@ def run_job(
     publish: Callable[[], None] | None = None,
     trial: Trial | None = None,
 ) -> Finished:
-    """`publish` is called once the job's folder is whole, and moves it to its final place.
+    """Make one recorded run. `kinds.py` has the steps that follow reading the data.
 
-    `trial` is given if a search has tried the job already.
+    Args:
+        settings: The plugins and every option.
+        job: The kind of run, its folder and its budget.
+        registry: Its plugins' life-cycle hooks are told about the run.
+        publish: Called once the folder is complete, to move it to its final place.
+        trial: For a search's finalist, the validation that the search has made.
     """
     with working(settings, job, registry) as (context, cache):
         source = DataSource(settings, cache, job)
@@ -67,58 +78,50 @@ def run_job(
             return Finished(_published(result, publish), None)
 
         plugins = (settings.dataset, settings.embedder, settings.model)
-        run = None
+        name = job.name or " ".join(plugin.name for plugin in plugins if plugin)
+        record = None
         try:
-            with recording(job, job.name or " ".join(p.name for p in plugins if p)) as run:
-                run.update(_machine(context), config=settings.flat, notes=context.notes)
+            with recording(job, name) as record:
+                record.update(_machine(context), config=settings.flat, notes=context.notes)
                 registry.hook.textsweep_run_started(folder=job.folder, config=settings.flat)
-                with registry.listening(run):
-                    outcome = _try_and_finish(settings, job, source, cache, run, context, trial)
-                run.update(context.tags, status="FINISHED", metrics=context.metrics)
-                reuse.remember(context.cache_dir, run.result)
+                with registry.listening(record):
+                    run = _read_data(settings, job, source, cache, record, context)
+                    outcome = run_by_kind(run, trial)
+                    remove(run.checkpoint)
+                record.update(context.tags, status="FINISHED", metrics=context.metrics)
+                reuse.remember(context.cache_dir, record.result)
         finally:
-            if run:
-                result = _published(run.result, publish)
+            if record:
+                result = _published(record.result, publish)
                 registry.hook.textsweep_run_ended(result=result)
         assert result
         return Finished(result, outcome)
 
 
-def _try_and_finish(
+def _read_data(
     settings: Settings,
     job: Job,
     source: DataSource,
     cache: Cache,
-    run: Recording,
+    record: Recording,
     context: Context,
-    trial: Trial | None,
-) -> Outcome | None:
+) -> ActiveRun:
+    """Read and split the data, check that the model suits it, and record what it is."""
     with stage("read", f"Reading {settings.dataset.name}", context):
         data = source.read(context)
         for warning in data.audit.warnings:
             context.note(warning)
         context.metrics.update({f"data/{name}": n for name, n in data.audit.counts.items()})
+        trains_a_model = not isinstance(job.kind, Ensemble | SearchEnsemble)
         first_to_learn = (settings.teacher or settings).model
-        if not job.to_blend and (cause := why_it_misfits(first_to_learn, data.corpus)):
+        if trains_a_model and (cause := why_it_misfits(first_to_learn, data.corpus)):
             raise MisfitError(cause)
         trainer = Trainer.for_data(settings, data, cache, context)
         key = job_key(settings, data.with_off_topic)
         tags = {Tag.KEY: key, **_data_tags(data), **target_tags(trainer.goal.target)}
-        run.update(tags, metric=trainer.goal.metric)
-    if data.is_unscored:
-        return run_unscored(trainer, job, run, context)
+        record.update(tags, metric=trainer.goal.metric)
     checkpoint = reuse.checkpoint_path(context.cache_dir, key, settings.host.resume or job.requeued)
-    if job.to_blend:
-        with stage("fit", "Blending", context):
-            trial = try_blend(job.to_blend, job.leads, trainer, context)
-    else:
-        trainer.prepare(context)
-    if job.tried:
-        go_on_from(job.tried.metrics, job.tried.notes, context)
-    trial = trial or try_candidate(trainer, context, checkpoint)
-    outcome = finish(trial, trainer, job, run, context, checkpoint)
-    remove(checkpoint)
-    return outcome
+    return ActiveRun(job, trainer, record, context, checkpoint)
 
 
 def _data_tags(data: Data) -> dict[str, str]:
@@ -160,7 +163,7 @@ def working(
         )
         show = say_once(job.parent_id) if job.sweep_folder else say
         context = reporting_to(context, show, registry.hook.textsweep_epoch_ended)
-        context = until(context, job.budget.deadline if job.leads is None else math.inf)
+        context = until(context, math.inf if job.has_reserved_time else job.budget.deadline)
         context = silent(context) if quiet else context
         for note in notes:
             context.note(note)
@@ -185,7 +188,8 @@ def _reused(settings: Settings, job: Job, source: DataSource, context: Context) 
         return None
     if (data := source.peek(context)) is None:  # the run will fail on that, and record why
         return None
-    if not job.tried and (unmet := unmet_conditions(host.only_if, data)):
+    is_approved = isinstance(job.kind, Finalist)  # the search has checked its conditions
+    if not is_approved and (unmet := unmet_conditions(host.only_if, data)):
         raise MisfitError(unmet)
     if not host.resume:
         return None

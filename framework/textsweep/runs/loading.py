@@ -13,9 +13,9 @@ from textsweep.data.limits import check_lengths
 from textsweep.data.spelling import named_label
 from textsweep.data.units import Families, find_copies, with_families
 from textsweep.plugin.context import Context, silent
+from textsweep.records.job import Job
 from textsweep.records.layout import SHARED
 from textsweep.records.prediction_tables import read_columns
-from textsweep.records.result import Job
 from textsweep.runs.cache import Cache
 from textsweep.runs.goal import with_costs
 from textsweep.runs.identity import describe_choice, is_cacheable, names_a_pipe, pipes_of

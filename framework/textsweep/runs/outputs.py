@@ -14,8 +14,9 @@ from textsweep.evaluation.slices import Slice
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records import layout
 from textsweep.records.answers import write_answers
+from textsweep.records.job import Job
 from textsweep.records.prediction_tables import write_predictions
-from textsweep.records.result import LABEL_ISSUES, Job, RunResult
+from textsweep.records.result import LABEL_ISSUES, RunResult
 from textsweep.records.shared_weights import share_networks
 from textsweep.report.coverage import plot_coverage
 from textsweep.report.outcome import Outcome

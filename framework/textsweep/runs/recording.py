@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from textsweep.plugin.hooks import hookimpl
+from textsweep.records.job import Finalist, Job
 from textsweep.records.layout import make_room
-from textsweep.records.result import RECORD, Job, RunResult, Status, Tag, write_record
+from textsweep.records.result import RECORD, RunResult, Status, Tag, write_record
 from textsweep.system.errors import MisfitError, OutOfTimeError, describe
 from textsweep.system.quoting import command_line
 from textsweep.system.redaction import redact
@@ -58,9 +59,10 @@ def recording(job: Job, name: str, record: str = RECORD) -> Iterator[Recording]:
             overrides=job.overrides,
             tags=tags,
         )
+        if isinstance(job.kind, Finalist):  # it continues the MLflow run of its trial
+            run_id = job.kind.trial_record.run_id
+            result = replace(result, run_id=run_id, tags=tags | {Tag.FINALIST: "true"})
         # A store that fails as the command starts stops it. A later failure must not lose work.
-        if job.tried:
-            result = replace(result, run_id=job.tried.run_id, tags=tags | {Tag.FINALIST: "true"})
         tracked = TrackedRun.start(job.tracking, result, required=job.parent_id is None)
         if job.parent_id is None:
             close_orphans(tracked.store)

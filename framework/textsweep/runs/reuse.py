@@ -7,7 +7,8 @@ from pathlib import Path
 
 from textsweep.classifier.model_files import MANIFEST
 from textsweep.records import layout
-from textsweep.records.result import Job, RunResult, Tag, read_record, write_record
+from textsweep.records.job import Job
+from textsweep.records.result import RunResult, Tag, read_record, write_record
 from textsweep.records.shared_weights import share_networks
 from textsweep.runs.cache_folder import CHECKPOINTS, JOBS
 from textsweep.system.atomic import atomic_path, remove

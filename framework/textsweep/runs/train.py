@@ -13,7 +13,7 @@ from textsweep.data.limits import check_lengths
 from textsweep.data.units import find_copies, with_families
 from textsweep.plugin.context import Context, silent
 from textsweep.plugin.registry import Registry
-from textsweep.records.result import Job
+from textsweep.records.job import Job
 from textsweep.runs.cache import Cache
 from textsweep.runs.cache_folder import cache_root
 from textsweep.runs.job import Finished, run_job

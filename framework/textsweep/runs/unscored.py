@@ -1,4 +1,4 @@
-"""A run with too few labels to hold any out. It shows its guesses, and never scores them."""
+"""A run with too few labels to hold any out. It shows its predictions, but has no dev scores."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,13 +15,13 @@ from textsweep.plugin.context import Context
 from textsweep.records import layout
 from textsweep.records.answers import write_answers
 from textsweep.records.prediction_tables import write_predictions
-from textsweep.records.result import Job, Tag
+from textsweep.records.result import Tag
 from textsweep.report.outcome import Explained, Outcome
 from textsweep.report.pool_report import write_pool_page
 from textsweep.runs import outputs
+from textsweep.runs.active_run import ActiveRun
 from textsweep.runs.costs import megabytes, training_seconds, within_limits
 from textsweep.runs.explaining import plain_mistakes
-from textsweep.runs.recording import Recording
 from textsweep.runs.remembering import remember_run
 from textsweep.runs.trainer import Trained, Trainer, stage
 from textsweep.settings import HostOptions
@@ -30,32 +30,36 @@ from textsweep.system.errors import UserError
 from textsweep.system.extras import extra
 
 
-def run_unscored(trainer: Trainer, job: Job, run: Recording, context: Context) -> Outcome | None:
-    """It has an outcome only if the user has given test rows."""
+def run_unscored(run: ActiveRun) -> Outcome | None:
+    """Fit on all the labels or on the class names alone, save the model, and label the pool.
+
+    Returns:
+        What the report shows of test, or None if the user has given no test rows.
+    """
+    trainer, context, folder = run.trainer, run.training_context, run.job.folder
     corpus = trainer.data.corpus
-    _refuse_choices(trainer.settings.host)
-    run.update({Tag.UNSCORED: "true"})
+    _refuse_choices(run.settings.host)
+    run.recording.update({Tag.UNSCORED: "true"})
+
     trainer.prepare(context)
     trained = trainer.fit(corpus, context, final=True)
     trained = _softened(trained, corpus, context)
     texts = unlabelled(corpus.pool or corpus.train.texts or list(corpus.classes))
-    limited = within_limits(trained.predictor, texts, trainer.settings.host.limit, context)
+    limited = within_limits(trained.predictor, texts, run.settings.host.limit, context)
     trained = replace(trained, predictor=limited)
     with stage("save", "Saving the model", context):
-        outputs.write_model(trained.predictor, job)
-    with layout.RUN.ledger(job.folder).adding() as draft:
+        outputs.write_model(trained.predictor, run.job)
+
+    with layout.RUN.ledger(folder).adding() as draft:
         with stage("score", "Sorting the texts", context):
             _write_pool(trained, corpus.pool, draft / layout.POOL, context)
             outcome = _on_test(trained, trainer, draft, context) if corpus.test else None
         remember_run(draft / layout.MODEL, trainer, outcome.test if outcome else None, context)
         context.metrics["time/train"] = training_seconds(context.metrics)
-        context.metrics["model/megabytes"] = megabytes(job.folder / layout.MODEL)
-        result = replace(
-            run.result, metrics=context.metrics, tags={**run.result.tags, **context.tags}
-        )
+        context.metrics["model/megabytes"] = megabytes(folder / layout.MODEL)
         with extra("The report", context.note):
-            write_pool_page(result, outcome, trained.predictor.target.labels, draft)
-        context.metrics["time/total"] = run.seconds
+            write_pool_page(run.result, outcome, trained.predictor.target.labels, draft)
+        context.metrics["time/total"] = run.recording.seconds
         outputs.write_metrics(context.metrics, draft)
     return outcome
 

@@ -6,7 +6,12 @@ from pathlib import Path
 from textsweep.classifier.model_files import MANIFEST
 from textsweep.records.layout import BEST, MODEL, RUN, has_record
 from textsweep.records.leaderboard import comparable_groups, dev_rank, is_within_limits
-from textsweep.records.result import RunResult, Tag, read_record
+from textsweep.records.result import (
+    RunResult,
+    is_losing_ensemble,
+    is_unscored,
+    read_record,
+)
 from textsweep.sweeps.ranking import shared_metric
 from textsweep.system.atomic import PARTIAL
 from textsweep.system.linking import copy_files
@@ -44,12 +49,12 @@ def copy_to_best(job_folder: Path, sweep_folder: Path) -> None:
 
 def best_on_dev(jobs: Sequence[RunResult]) -> RunResult | None:
     """Choose a winner from the records alone, for when the leaderboard cannot be computed."""
-    scored = [job for job in jobs if job.status == "FINISHED" and Tag.UNSCORED not in job.tags]
+    scored = [job for job in jobs if job.status == "FINISHED" and not is_unscored(job)]
     if not scored:
         return None
     table = comparable_groups(scored)[0]
     metric = shared_metric(table)
-    contenders = [job for job in table if job.tags.get(Tag.EARNS) != "false"] or table
+    contenders = [job for job in table if not is_losing_ensemble(job)] or table
     best = min(contenders, key=lambda job: dev_rank([job], metric))
     return best if is_within_limits(best) else None
 

@@ -8,7 +8,14 @@ from pathlib import Path
 from textsweep.classifier.model_files import MANIFEST
 from textsweep.records.layout import EVALUATION, SWEEP, jobs_of
 from textsweep.records.leaderboard import Leaderboard
-from textsweep.records.result import RECORD, RunResult, Tag, is_made_of_runs, read_record
+from textsweep.records.result import (
+    RECORD,
+    RunResult,
+    Tag,
+    is_ensemble,
+    is_unscored,
+    read_record,
+)
 from textsweep.sweeps.ranking import rank
 from textsweep.sweeps.shared_rows import on_shared_rows
 from textsweep.system.errors import UserError, listing
@@ -37,7 +44,7 @@ def compare(
         raise UserError("None of these runs has finished, so there is nothing to compare.")
     if lacking := [r.name for r in finished if metric and f"test/{metric}" not in r.metrics]:
         raise UserError(f"These runs have no score '{metric}': {listing(lacking, 5, 80)}.")
-    notes, unscored = [], [result for result in finished if Tag.UNSCORED in result.tags]
+    notes, unscored = [], [result for result in finished if is_unscored(result)]
     finished = [result for result in finished if result not in unscored]
     # A sweep over datasets is ranked as it was, a table for each.
     is_one_sweep = len({result.parent_id or id(result) for result in finished}) == 1
@@ -73,7 +80,7 @@ def _named_apart(results: Sequence[RunResult]) -> list[RunResult]:
     """Rename each run after the overrides that set it apart from the others."""
     shared = set(results[0].overrides).intersection(*(result.overrides for result in results))
     names = [" ".join(o for o in r.overrides if o not in shared) or r.name for r in results]
-    names = [r.name if is_made_of_runs(r) else n for r, n in zip(results, names, strict=True)]
+    names = [r.name if is_ensemble(r) else n for r, n in zip(results, names, strict=True)]
     counts = Counter(names)
     return [
         replace(result, name=name if counts[name] == 1 else f"{name} [{result.run_id[:8]}]")

@@ -7,15 +7,16 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from textsweep.plugin.registry import Registry
+from textsweep.records.job import Budget, Ensemble, Job
 from textsweep.records.layout import BEST, jobs_of
 from textsweep.records.ownership import Claim
-from textsweep.records.result import Budget, Job, RunResult, Tag
+from textsweep.records.result import RunResult, Tag
 from textsweep.run_config import RunConfig
 from textsweep.runs.job import read_ahead
 from textsweep.runs.recording import Recording
 from textsweep.settings import Settings
-from textsweep.sweeps.ensemble import ConfigOf, ensemble_job
-from textsweep.sweeps.jobs import MakeSettings, run_sweep_job
+from textsweep.sweeps.ensemble import ensemble_job
+from textsweep.sweeps.jobs import run_sweep_job
 from textsweep.sweeps.search.attempts import finish, new_worker
 from textsweep.sweeps.search.search import Launcher, Shared
 from textsweep.sweeps.search.searches import Choices, import_ahead, run_searches
@@ -87,7 +88,7 @@ def _run_grid(sweep: Sweep, executor: Executor, base: Job) -> None:
         len(jobs_of(base.folder, base.parent_id)) > 1 or "ensemble" in sweep.typed
     ):
         budget = replace(base.budget.for_a_new_job(), share_for_training=1)
-        run_sweep_job(*_ensemble(replace(base, budget=budget), executor.config_of))
+        run_sweep_job(*ensemble_job(replace(base, budget=budget), Ensemble(), executor.config_of))
 
 
 def _search(
@@ -104,8 +105,8 @@ def _search(
         with executor.launcher(shared.base, worker) as launcher:
             run_searches(searches, sweep.typed, launcher, shared)
         if shared.ensemble and not shared.is_interrupted:
-            last = replace(shared.ensemble, budget=shared.budget_to_finish().for_a_new_job())
-            make_settings, job = _ensemble(last, shared.config_of)
+            last = replace(shared.base, budget=shared.budget_to_finish().for_a_new_job())
+            make_settings, job = ensemble_job(last, shared.ensemble, shared.config_of)
             with noting_one_interrupt() as pressed, progress("Blending"):
                 error = finish(None, job, make_settings, worker).error
             shared.is_interrupted = bool(pressed)
@@ -127,10 +128,6 @@ def _keep_the_earlier_result(claim: Claim, shared: Shared) -> None:
             "This search ended early, so it does not replace the earlier result. Its own best "
             f"model is in {claim.folder / BEST}."
         )
-
-
-def _ensemble(base: Job, config_of: ConfigOf) -> tuple[MakeSettings, Job]:
-    return ensemble_job(replace(base, flags=[*base.flags, "-m"]), config_of)
 
 
 def shareable(job: Job) -> Job:

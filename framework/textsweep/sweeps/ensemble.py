@@ -9,9 +9,10 @@ from textsweep.classifier.default_explainer import default_explainer
 from textsweep.classifier.saved_model import labels_of, learns_logarithm
 from textsweep.plugin.options import Choice
 from textsweep.plugin.registry import Registry
+from textsweep.records.job import Ensemble, Job, SearchEnsemble
 from textsweep.records.layout import ENSEMBLE, MODEL, jobs_of
 from textsweep.records.leaderboard import comparable_groups, dev_rank, is_within_limits
-from textsweep.records.result import Job, RunResult, Tag
+from textsweep.records.result import RunResult, Tag, is_unscored
 from textsweep.run_config import RunConfig
 from textsweep.settings import Settings, consequential
 from textsweep.sweeps.jobs import MakeSettings
@@ -23,18 +24,35 @@ _MOST_CANDIDATES = 8
 ConfigOf = Callable[[RunResult], RunConfig]
 
 
-def ensemble_job(base: Job, config_of: ConfigOf) -> tuple[MakeSettings, Job]:
-    """`base` is what the sweep's jobs share, and `config_of` gives a finished job's config."""
+def ensemble_job(
+    base: Job, kind: Ensemble | SearchEnsemble, config_of: ConfigOf
+) -> tuple[MakeSettings, Job]:
+    """Choose the finished jobs that an ensemble may blend.
+
+    Args:
+        base: What the sweep's jobs share.
+        kind: The kind of ensemble, still without its candidates.
+        config_of: Gives the config of a finished job.
+
+    Returns:
+        A function that makes the ensemble's settings, and its job.
+    """
     assert base.sweep_folder
     finished = [r for r in jobs_of(base.sweep_folder, base.parent_id) if r.status == "FINISHED"]
-    finished = [run for run in finished if Tag.UNSCORED not in run.tags]
+    finished = [run for run in finished if not is_unscored(run)]
     candidates, best = _candidates(finished) if finished else [], None
     if len(candidates) > 1:
         # It runs where the sweep was started, which on a cluster may have no GPU.
         device = "cpu" if candidates[0].config["device"] == "cpu" else "auto"
         best = config_of(candidates[0]).with_values({"device": device})
     close_logs_in(base.sweep_folder)  # the last job's
-    job = replace(base, folder=base.sweep_folder / ENSEMBLE, name=ENSEMBLE, to_blend=candidates)
+    job = replace(
+        base,
+        folder=base.sweep_folder / ENSEMBLE,
+        name=ENSEMBLE,
+        flags=[*base.flags, "-m"],
+        kind=replace(kind, candidates=candidates),
+    )
     return partial(_for_blend, best, candidates), job
 
 

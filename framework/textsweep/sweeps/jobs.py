@@ -10,9 +10,10 @@ from functools import lru_cache
 from typing import Any
 
 from textsweep.plugin.registry import Registry
+from textsweep.records.job import Budget, Job
 from textsweep.records.layout import RUN, SWEEP, final_place, jobs_of, make_room
 from textsweep.records.leaderboard import goodness
-from textsweep.records.result import Budget, Job, RunResult, write_record
+from textsweep.records.result import RunResult, write_record
 from textsweep.report.run_report import job_line
 from textsweep.runs.recording import recording
 from textsweep.runs.resources import own_gpu
@@ -42,22 +43,16 @@ def run_sweep_job(make_settings: MakeSettings, job: Job, trial: Trial | None = N
     Raises:
         OutOfMemoryError: If memory ran out for a search's finalist, which may be tried again.
     """
-    folder, registry = job.sweep_folder, registry_for(job.parent_id)
-    assert folder
+    registry = registry_for(job.parent_id)
     _check_folder(job)
-    is_finalist = job.leads is not None  # for which a search has kept time
     title = job.name if job.folder.name == job.name else f"Job {job.folder.name} {job.name}".strip()
     try:
         for earlier in jobs_of(job.folder, job.parent_id):
             if earlier.status in ("RUNNING", "KILLED"):  # this very job, which a cluster stopped
                 close_dead_job(earlier, Store.of(job.tracking))
                 job = replace(job, requeued=True)
-        if job.budget.seconds < math.inf and not is_finalist:  # a sweep must leave a model
-            others = jobs_of(folder, job.parent_id)
-            if not any(other.status == "FINISHED" for other in others):
-                job = replace(job, budget=Budget())
-        if time.time() > job.budget.deadline and not is_finalist:
-            raise OutOfTimeError
+        if not job.has_reserved_time:
+            job = _within_budget(job)
         settings = make_settings(registry)
         with gpu_for(job, settings), progress(title):
             result = train(settings, output=Output(job, registry), trial=trial).result
@@ -69,13 +64,30 @@ def run_sweep_job(make_settings: MakeSettings, job: Job, trial: Trial | None = N
         skipped = RunResult(folder=job.folder, name=job.name, parent_id=job.parent_id)
         write_record(replace(skipped, overrides=job.overrides, status="SKIPPED", error=str(error)))
     except Exception as error:
-        if is_finalist and is_out_of_memory(error):
+        if job.has_reserved_time and is_out_of_memory(error):
             raise OutOfMemoryError from None
         say(f"{title}: {_cause(error)}", "red")
         if not jobs_of(job.folder, job.parent_id):  # it failed before its run began
             with suppress(type(error)), recording(job, job.name or "job"):
                 raise
     return -math.inf  # NaN would stop Optuna's search
+
+
+def _within_budget(job: Job) -> Job:
+    """Lift the deadline of a sweep's jobs until one has finished, so that there is always a model.
+
+    Raises:
+        OutOfTimeError: If there is a model, and the deadline has passed.
+    """
+    assert job.sweep_folder
+    if job.budget.seconds == math.inf:
+        return job
+    others = jobs_of(job.sweep_folder, job.parent_id)
+    if not any(other.status == "FINISHED" for other in others):
+        return replace(job, budget=Budget())
+    if time.time() > job.budget.deadline:
+        raise OutOfTimeError
+    return job
 
 
 def record_trial(job: Job, record: Mapping[str, Any], error: Exception | None) -> RunResult:

@@ -21,7 +21,12 @@ from textsweep.records.leaderboard import (
     is_within_limits,
     rows_tested,
 )
-from textsweep.records.result import RunResult, Tag, target_in
+from textsweep.records.result import (
+    RunResult,
+    Tag,
+    is_unscored,
+    target_in,
+)
 from textsweep.settings import consequential
 from textsweep.targets.predictions import Predictions
 
@@ -29,14 +34,12 @@ from textsweep.targets.predictions import Predictions
 def rank(results: Sequence[RunResult], asked: str | None = None) -> Leaderboard:
     """By the metric that is asked for, or else by the one that the runs were chosen by."""
     finished = [result for result in results if result.status == "FINISHED"]
-    if finished and all(Tag.UNSCORED in run.tags for run in finished):
+    if finished and all(is_unscored(run) for run in finished):
         metric = asked or finished[0].metric
         finished.sort(key=lambda run: not is_within_limits(run))
         table = [Standing([run], metric, Verdict.UNSCORED) for run in finished]
         return Leaderboard(metric, [table], [run for run in results if run not in finished])
-    results = [
-        _left_out(run) if run in finished and Tag.UNSCORED in run.tags else run for run in results
-    ]
+    results = [_left_out(run) if run in finished and is_unscored(run) else run for run in results]
     finished = [result for result in results if result.status == "FINISHED"]
     on_test_rows = defaultdict(list)
     for result in finished:

@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from textsweep.evaluation.target_metrics import loss_metric
+from textsweep.records.job import Job
 from textsweep.records.layout import BEST, RUN, SHARED, SWEEP, SWEEP_CONFIGS, SWEEP_FILES, jobs_of
 from textsweep.records.leaderboard import Leaderboard, Standing, is_within_limits
 from textsweep.records.ownership import Claim, claimed
-from textsweep.records.result import LABEL_ISSUES, Job, RunResult, target_in
+from textsweep.records.result import LABEL_ISSUES, RunResult, target_in
 from textsweep.report.limits import closest_sentence
 from textsweep.report.sweep_report import write_leaderboard
 from textsweep.runs.recording import Recording, recording

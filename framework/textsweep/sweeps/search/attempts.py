@@ -11,7 +11,8 @@ from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.scoring import prefixed
 from textsweep.plugin.context import Context, seconds_by_stage, until
 from textsweep.plugin.registry import registered
-from textsweep.records.result import Job, Tag, target_tags
+from textsweep.records.job import Job
+from textsweep.records.result import Tag, target_tags
 from textsweep.runs.identity import job_key
 from textsweep.runs.job import working
 from textsweep.runs.loading import DataSource

@@ -6,8 +6,9 @@ from functools import partial
 from typing import NamedTuple
 
 from textsweep.plugin.context import Context
+from textsweep.records.job import Job
 from textsweep.records.leaderboard import dev_rank, is_within_limits
-from textsweep.records.result import LIMIT_USED, Job, RunResult
+from textsweep.records.result import LIMIT_USED, RunResult
 from textsweep.runs.contest import affordable, contest
 from textsweep.runs.goal import Goal
 from textsweep.runs.trial import Trial

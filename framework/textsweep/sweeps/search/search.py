@@ -11,9 +11,19 @@ from typing import NamedTuple, Protocol
 
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.target_metrics import LOWER_IS_BETTER
+from textsweep.records.job import (
+    Budget,
+    Ensemble,
+    Finalist,
+    Job,
+    JobKind,
+    SearchEnsemble,
+    SearchTrial,
+    UntriedCandidate,
+)
 from textsweep.records.layout import jobs_of
 from textsweep.records.leaderboard import is_within_limits
-from textsweep.records.result import Budget, Job, RunResult, read_record
+from textsweep.records.result import RunResult, read_record
 from textsweep.report.limits import speed_and_size
 from textsweep.run_config import RunConfig
 from textsweep.sweeps.best_folder import has_best, keep_provisional_best
@@ -76,7 +86,7 @@ class Shared:
     lines: list[str] = field(default_factory=list)
     is_interrupted: bool = False
     is_cut_short: bool = False  # a lack of memory may have cost it a better model
-    ensemble: Job | None = None  # if one is to follow
+    ensemble: Ensemble | SearchEnsemble | None = None  # if one is to follow
     configs: dict[Lines, RunConfig] = field(default_factory=dict)  # by each job's overrides
     _numbers: "count[int]" = field(default_factory=count)
 
@@ -84,9 +94,11 @@ class Shared:
         say(line, "cyan")
         self.lines.append(line)
 
-    def new_job(self, overrides: Lines, name: str) -> Job:
+    def new_job(self, overrides: Lines, name: str, kind: JobKind) -> Job:
         folder = self.base.folder / str(next(self._numbers))
-        return replace(self.base, folder=folder, overrides=overrides, name=name, budget=Budget())
+        return replace(
+            self.base, folder=folder, overrides=overrides, name=name, kind=kind, budget=Budget()
+        )
 
     def config_of(self, job: Job | RunResult) -> RunConfig:
         """Return the config that a search has made for one of its jobs."""
@@ -216,7 +228,7 @@ class Search:
                     self._finish_untried(Candidate(way, teacher=teacher))
 
     def _finish_untried(self, candidate: Candidate, *, explain: bool = True) -> bool:
-        job = replace(self._job_for(candidate), leads=explain)
+        job = self._job_for(candidate, UntriedCandidate(is_explained=explain))
         with progress(f"Fitting {job.name}"):
             (found,) = self._launch([self._task(job, finish_untried)])
         if not self.strategy.limit.is_asked:  # an unfinished model may not have been measured
@@ -225,10 +237,10 @@ class Search:
             record_trial(job, {}, found.error)
         return found.error is None
 
-    def _job_for(self, candidate: Candidate) -> Job:
+    def _job_for(self, candidate: Candidate, kind: JobKind) -> Job:
         config, overrides = self._configure(candidate)
         self.shared.configs[overrides] = config
-        return self.shared.new_job(overrides, f"{self.label} {candidate.name}".strip())
+        return self.shared.new_job(overrides, f"{self.label} {candidate.name}".strip(), kind)
 
     def _configure(self, candidate: Candidate) -> tuple[RunConfig, Lines]:
         """Return the config that a candidate runs with, and the overrides that repeat it."""
@@ -248,7 +260,7 @@ class Search:
         """As when memory ran out in a refit. The next best is finished, until one of them is."""
         lost = [own.candidate for own in finalists if not _is_finished(own)]
         if lost and self.shared.ensemble:  # what is left of it must win a contest of its own
-            self.shared.ensemble = replace(self.shared.ensemble, leads=None)
+            self.shared.ensemble = Ensemble()
         others = [own for own in best_first(self._contenders) if own.candidate not in lost]
         if self.strategy.limit.is_asked:  # its variations would outgrow the limit too
             kinds = {(own.way.family, own.encoders, own.teacher) for own in lost}
@@ -277,7 +289,7 @@ class Search:
 
     def _try(self, steps: Sequence[Step]) -> None:
         tasks = [
-            self._task(self._job_for(candidate), partial(attempt, seconds))
+            self._task(self._job_for(candidate, SearchTrial()), partial(attempt, seconds))
             for candidate, seconds in steps
         ]
         with progress(f"Trying {', '.join(task.job.name for task in tasks)}"):
@@ -363,7 +375,7 @@ class Search:
             self.shared.tell("Choosing an ensemble ran out of memory or time, so there is none.")
             finalists, blend_wins = choose_finalists(self._contenders, costs, left, None)
         if blend_wins is not None:
-            self.shared.ensemble = replace(self.shared.base, leads=blend_wins)
+            self.shared.ensemble = SearchEnsemble(is_winner=blend_wins)
         elif blending and len(self._contenders) > 1:
             self.shared.tell("No blend that there is time for beats the best trial alone.")
         best = best_first(self._contenders)[0]
@@ -382,7 +394,8 @@ class Search:
     def _finish(self, finalists: Sequence[Contender], winner: Contender | None) -> None:
         budget, tasks = self.shared.budget_to_finish(), []
         for own in finalists:
-            job = replace(own.job, budget=budget, tried=own.result, leads=own is winner)
+            kind = Finalist(own.result, is_winner=own is winner)
+            job = replace(own.job, budget=budget, kind=kind)
             tasks.append(self._task(job, partial(finish, own.trial)))
         with progress(f"Finishing {', '.join(task.job.name for task in tasks)}"):
             try:

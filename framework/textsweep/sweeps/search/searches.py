@@ -7,6 +7,7 @@ from functools import partial
 from importlib import import_module
 
 from textsweep.plugin.context import silent
+from textsweep.records.job import SearchTrial
 from textsweep.runs.fitting import why_it_misfits
 from textsweep.runs.goal import define_goal
 from textsweep.runs.job import unmet_conditions, working
@@ -49,14 +50,16 @@ def run_searches(
     """Each gets an equal share of the time that is left."""
     for done, choices in enumerate(every):
         for overrides, error in choices.broken:
-            record_trial(shared.new_job(overrides, " ".join(overrides)), {}, error)
+            job = shared.new_job(overrides, " ".join(overrides), SearchTrial())
+            record_trial(job, {}, error)
         later, left = len(every) - done - 1, shared.base.budget.end - time.time()
         kept_back = left * later / (later + 1) if later and left < float("inf") else 0
         if choices.stand_in and choices.jobs and not shared.is_interrupted:
             try:
                 search = _search(choices, choices.stand_in, typed, launcher, shared)
             except UserError as error:
-                record_trial(shared.new_job(choices.jobs[0].overrides, choices.label), {}, error)
+                job = shared.new_job(choices.jobs[0].overrides, choices.label, SearchTrial())
+                record_trial(job, {}, error)
                 continue
             replace(search, kept_back=kept_back, blending=None if done else search.blending).run()
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from textsweep import Context
 from textsweep.evaluation.resampling import paired_test
-from textsweep.runs.contest import contest
+from textsweep.runs.ensemble_selection import select_ensemble
 from textsweep.runs.goal import Goal
 from textsweep.settings import ImbalanceOptions
 from textsweep.targets.predictions import Predictions
@@ -39,7 +39,7 @@ def gains(trials: list[Predictions], size: int, seed: int) -> list[float]:
     offered = [*ranked[:3], *ranked[3 :: max(1, len(ranked) // 4)]][:7]
     target, single = offered[0].target, offered[0].take(dev)
     goal = Goal(target, "accuracy", False, 1)
-    found = contest([own.take(dev) for own in offered], goal, PLAIN, Context(Path()))
+    found = select_ensemble([own.take(dev) for own in offered], goal, PLAIN, Context(Path()))
     scores = target.link.scores_of(np.stack([own.outputs[others] for own in offered]))
     answers = np.tensordot(found.weights, scores, 1).argmax(axis=1)
     right = answers == target.space.encode(offered[0].truth)[others]

@@ -20,7 +20,7 @@ from sklearn.linear_model import LogisticRegression
 from auto_rivals import read
 from measure import DATA, empty_folder, metrics, python
 from textsweep import Context, Documents, Inputs, Labelled, Training
-from textsweep.data.class_names import phrases_for, spoken
+from textsweep.data.class_names import label_as_words, phrases_for
 from textsweep.data.pool import Sample
 from textsweep.evaluation.suggesting import pick_varied
 from textsweep_plugins.embedders import SentenceOptions
@@ -152,7 +152,9 @@ def nli(task: Task) -> None:
         task.test.sample(NLI_TEXTS, random_state=0),
     )
     pairs = [
-        (text, f"This example is {spoken(own)}.") for text in rows["text"] for own in task.classes
+        (text, f"This example is {label_as_words(own)}.")
+        for text in rows["text"]
+        for own in task.classes
     ]
     started, entails = time.perf_counter(), model.config.label2id["entailment"]
     guesses = model.predict(pairs, batch_size=77)[:, entails].reshape(len(rows), -1).argmax(axis=1)

@@ -58,9 +58,9 @@ def by_quapy(held_out: Predictions, new: Predictions) -> float:
 
 
 def corrected(held_out: Predictions, new: Predictions) -> shares.Estimate:
-    counted = shares.amounts(new, of_answers=True).mean(axis=0)
+    counted = shares.label_amounts(new, of_answers=True).mean(axis=0)
     estimate = shares.Corrector(held_out).estimate(new.outputs.mean(0), counted, len(new))
-    return shares.possible(estimate, held_out)
+    return shares.clip_to_valid_shares(estimate, held_out)
 
 
 def many_classes(*overrides: str) -> str:
@@ -79,7 +79,9 @@ def many_classes(*overrides: str) -> str:
         factors = draw.lognormal(0, 0.7, count) * (draw.random(count) > 0.1)
         new = sample(TEXTS, factors)
         share, low, high = corrected(sample(HELD_OUT, np.ones(count)), new)
-        true, counted = (shares.amounts(new, of_answers).mean(0) for of_answers in (False, True))
+        true, counted = (
+            shares.label_amounts(new, of_answers).mean(0) for of_answers in (False, True)
+        )
         covered = np.mean((low <= true) & (true <= high))
         trials.append([covered, abs(share - true).sum(), abs(counted - true).sum()])
     figures = "covers {:.1%}; summed error {:.3f}, counting {:.3f}".format(*np.mean(trials, axis=0))

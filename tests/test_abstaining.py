@@ -13,7 +13,7 @@ import samples
 import textsweep
 from samples import FILLER, QUICK, examples, write_csv
 from textsweep import UserError
-from textsweep.targets.promises import threshold_for_precision
+from textsweep.targets.precision_guarantees import threshold_for_precision
 
 ASKED = "abstain.precision=0.95", "abstain.label=other", *QUICK
 

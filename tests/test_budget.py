@@ -14,8 +14,8 @@ import samples
 from samples import QUICK, read_csv
 from textsweep.classifier.attribution import Attributor
 from textsweep.runs import explaining
-from textsweep.system.deadline import stopping_at
 from textsweep.system.errors import OutOfTimeError
+from textsweep.system.signals import stopping_at
 
 FOREVER = 600  # seconds; a test that is not stopped fails after them
 

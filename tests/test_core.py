@@ -16,11 +16,11 @@ import textsweep
 from samples import QUICK
 from textsweep.config.plan import make_plan
 from textsweep.data.corpus import Split
-from textsweep.records.leaderboard import goodness
+from textsweep.records.leaderboard import signed_run_score
 from textsweep.runs.cache import Cache
 from textsweep.runs.loading import Data
 from textsweep.runs.trainer import Trainer
-from textsweep.runs.trying import try_candidate
+from textsweep.runs.validation import try_candidate
 from textsweep.splits.audit import Audit
 from textsweep.sweeps.ranking import rank
 from textsweep.targets.kinds import KINDS
@@ -73,4 +73,4 @@ def test_runs_are_ranked_the_way_that_the_metric_goes():
     runs = textsweep.sweep([*samples.table(), *QUICK, "model.C=0.001,1,0.03"]).runs
     losses = [one.runs[0].metrics["dev/log_loss"] for one in rank(runs, "log_loss").standings]
     assert losses == sorted(set(losses))
-    assert goodness(replace(runs[0], metrics={}), "dev", "log_loss") == -math.inf
+    assert signed_run_score(replace(runs[0], metrics={}), "dev", "log_loss") == -math.inf

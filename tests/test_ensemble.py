@@ -12,7 +12,7 @@ import pytest
 import samples
 import textsweep
 from samples import QUICK, read_csv
-from textsweep.evaluation.blend_weights import choose_weights
+from textsweep.evaluation.ensemble_weights import choose_weights
 from textsweep.targets.kinds import make_target
 
 

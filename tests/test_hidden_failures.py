@@ -16,7 +16,7 @@ from textsweep.evaluation.resampling import intervals
 from textsweep.evaluation.scoring import class_scores
 from textsweep.evaluation.slices import score_slices
 from textsweep.plugin.context import Context
-from textsweep.runs.contest import contest
+from textsweep.runs.ensemble_selection import select_ensemble
 from textsweep.runs.goal import Goal
 from textsweep.settings import ImbalanceOptions
 from textsweep.targets.kinds import make_target
@@ -140,7 +140,7 @@ def test_an_ensemble_does_not_win_by_log_loss_while_a_member_has_a_far_better_f1
         for bias in (-3.2, -2):
             chance = 1 / (1 + np.exp(-draw.normal(1.3 * is_rare + bias, 1)))
             models.append(Predictions.of(target, np.c_[1 - chance, chance], rows))
-        outcome = contest(models, goal, options, Context(Path()))
+        outcome = select_ensemble(models, goal, options, Context(Path()))
         best = max(measure(model)["f1"] for model in models)
         if best - measure(outcome.held_out)["f1"] > 0.05:
             wins_from_behind.append(outcome.is_won)

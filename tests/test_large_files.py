@@ -117,14 +117,14 @@ def test_it_goes_on_after_a_real_kill(cli):
 @pytest.mark.worker
 def test_other_processes_write_the_same_lines(cli, monkeypatch):
     alone = cli("predict", MODEL, "in.csv")[1]
-    monkeypatch.setattr("textsweep.serving.spreading._SECONDS_ALONE", -1)
+    monkeypatch.setattr("textsweep.serving.parallel_prediction._SECONDS_ALONE", -1)
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     monkeypatch.delattr(Output, "lines")  # here, and not in them
     assert cli("predict", MODEL, "in.csv")[1] == alone
 
 
 def test_a_log_gets_the_rate_and_the_time_left(cli, monkeypatch):
-    monkeypatch.setattr("textsweep.serving.pace._FIRST_AFTER", 0)
+    monkeypatch.setattr("textsweep.serving.progress._FIRST_AFTER", 0)
     err = cli("predict", MODEL, "in.csv", "-o", "out.csv")[2]
     assert re.search(r"Labelled 10 texts, [\d,]+ a second; about 0:\d\d:\d\d left\.\n", err)
 

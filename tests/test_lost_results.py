@@ -100,7 +100,7 @@ def test_a_search_that_ends_early_keeps_both_results(search, before_each_fit, mo
         signal.signal(signal.SIGINT, handler)
 
     with monkeypatch.context() as patch:
-        patch.setattr("textsweep.runs.contest.choose_weights", raising(MemoryError))
+        patch.setattr("textsweep.runs.ensemble_selection.choose_weights", raising(MemoryError))
         assert (search(*TWO_KINDS)[0], files_outside_rerun() == earlier) == (1, True)
 
     assert search(*TWO_KINDS, "resume=true")[0] == 0
@@ -131,8 +131,8 @@ def test_half_the_rows_are_used_if_no_final_fit_on_all_succeeds(search, before_e
 @pytest.mark.parametrize(
     ("failing", "error", "status"),
     [
-        ("textsweep.runs.contest.choose_weights", MemoryError, 0),
-        ("textsweep.runs.contest.choose_weights", Killed, 0),
+        ("textsweep.runs.ensemble_selection.choose_weights", MemoryError, 0),
+        ("textsweep.runs.ensemble_selection.choose_weights", Killed, 0),
         ("textsweep.runs.outputs.write_results", MemoryError, 1),
         ("textsweep.sweeps.ranking.paired_test", MemoryError, 1),
         ("textsweep.report.sweep_report.write_rows", MemoryError, 1),

@@ -13,7 +13,7 @@ import textsweep
 from samples import QUICK, TOPICS, read_csv, write_csv
 from textsweep import Context, Documents, Inputs, Labelled, Training, UserError, read_corpus
 from textsweep.api.tables import class_options
-from textsweep.data.class_names import saying_nothing
+from textsweep.data.class_names import meaningless_labels
 from textsweep.data.pool import Sample
 from textsweep_plugins.models import NamesOptions
 from textsweep_plugins.models.names import NamesModel
@@ -276,8 +276,10 @@ def test_a_class_may_be_named_like_a_header(context):
 
 def test_names_that_say_nothing():
     mute = ["0", "1.5", "Q7", "LABEL_1", "class 2", "B"]
-    assert saying_nothing([*mute, "HR", "好", "5 stars", "cardLost", "cat", "code", "B2B"]) == mute
-    assert saying_nothing(["w2", *samples.FILLER[2:], *TOPICS]) == []
+    assert (
+        meaningless_labels([*mute, "HR", "好", "5 stars", "cardLost", "cat", "code", "B2B"]) == mute
+    )
+    assert meaningless_labels(["w2", *samples.FILLER[2:], *TOPICS]) == []
 
 
 @given(st.lists(st.text("abA ", max_size=5)), st.integers(1, 8), st.randoms())

@@ -13,7 +13,7 @@ import samples
 import textsweep
 from processes import mlflow_server
 from samples import QUICK
-from textsweep.report.axes import Frame, framed
+from textsweep.report.axes import AxesSpec, framed
 from textsweep.report.figures import figure, name_in_plots
 
 TRAP = "<img src=x onerror=\"document.title='ran'\"><script>document.title='ran'</script>"
@@ -157,7 +157,7 @@ def test_names_that_a_plot_cannot_show_go_by_number(monkeypatch):
 @pytest.mark.draws
 def test_a_frame_that_is_used_again_keeps_nothing_of_the_last_plot():
     for name, values in (("a", [0, 1]), ("b", [1, 0]), ("c", [0, 1])):
-        with framed(Frame("A title", "x", "y"), Path(f"{name}.png")) as axes:
+        with framed(AxesSpec("A title", "x", "y"), Path(f"{name}.png")) as axes:
             axes.plot([0, 1], values, color="red", label=str(values))
             axes.legend(loc="lower right")
     assert Path("a.png").read_bytes() == Path("c.png").read_bytes() != Path("b.png").read_bytes()

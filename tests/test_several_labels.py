@@ -17,7 +17,7 @@ from samples import HAN, QUICK, TRANSFORMER, read_csv, tagged_examples, tagged_t
 from textsweep import Registration, Split, UserError
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.resampling import intervals, paired_test
-from textsweep.runs.trying import decided_fairly
+from textsweep.runs.validation import decided_fairly
 from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.thresholds import shared_threshold

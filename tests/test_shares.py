@@ -31,9 +31,9 @@ def simulated(draw, rows, share, shift=0.0):
 
 
 def corrected(held_out, new):
-    counted = shares.amounts(new, of_answers=True).mean(axis=0)
+    counted = shares.label_amounts(new, of_answers=True).mean(axis=0)
     estimate = shares.Corrector(held_out).estimate(new.outputs.mean(0), counted, len(new))
-    return shares.possible(estimate, held_out)
+    return shares.clip_to_valid_shares(estimate, held_out)
 
 
 def of_many_classes(draw, rows, shares_now, trained_shares):
@@ -59,7 +59,9 @@ def test_with_rare_and_absent_classes_intervals_cover_and_counting_is_no_better(
         held_out = of_many_classes(draw, 1_500, trained, trained)
         new = of_many_classes(draw, 1_500, now, trained)
         estimate = corrected(held_out, new)
-        true, counted = (shares.amounts(new, of_answers).mean(0) for of_answers in (False, True))
+        true, counted = (
+            shares.label_amounts(new, of_answers).mean(0) for of_answers in (False, True)
+        )
         covered += [*((estimate.low <= true) & (true <= estimate.high))]
         errors.append([abs(estimate.share - true).sum(), abs(counted - true).sum()])
     ours, counting = np.mean(errors, axis=0)
@@ -72,7 +74,10 @@ def test_false_trends_are_rare_even_if_weeks_vary(classes, weekly_change):
     draw, trained = np.random.default_rng(0), 1 / np.arange(1, classes + 1)
     held_out = of_many_classes(draw, 1_000, trained, trained)
     population = of_many_classes(draw, 20_000, trained, trained)
-    truth, answers = np.array(population.truth, int), shares.amounts(population, of_answers=True)
+    truth, answers = (
+        np.array(population.truth, int),
+        shares.label_amounts(population, of_answers=True),
+    )
     corrector, has_trend = shares.Corrector(held_out), []
     for _ in range(300):
         weeks = {}

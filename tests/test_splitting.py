@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from samples import QUICK, write_csv
 from textsweep import Corpus, Split, UserError
 from textsweep.data.corpus import digest
-from textsweep.data.duplicates import find_families, plain
+from textsweep.data.duplicates import find_families, normalised_text
 from textsweep.splits.labels import merge_spellings
 from textsweep.splits.splitting import complete_splits, draw_folds
 
@@ -111,7 +111,7 @@ def test_texts_of_one_template_are_judged_by_the_rest():
     texts = [f"{GREETING} {text}. {SIGNATURE}" for text in (*own, long, f"{long} again")]
     notes = []
     families = find_families(texts, notes.append)
-    assert sorted(families) == sorted(map(plain, texts[-2:]))
+    assert sorted(families) == sorted(map(normalised_text, texts[-2:]))
     assert "texts share a template" in notes[0]
 
 

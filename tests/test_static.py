@@ -76,7 +76,7 @@ def test_pairs_of_tokens_are_weighted_as_scikit_learn_weights_terms():
 
     for texts in ([[], *new, []], [[]], [[3]]):
         vectors = draw.normal(size=(len(texts), 2)).astype("float32")
-        found = pairs.after(vectors, tokens(texts)).toarray()
+        found = pairs.append_to(vectors, tokens(texts)).toarray()
         expected = theirs.transform(texts).toarray()
         assert (found[:, :2] == vectors).all()
         assert found[:, 2:] @ found[:, 2:].T == pytest.approx(expected @ expected.T, abs=1e-5)

@@ -16,8 +16,8 @@ from textsweep.evaluation.chance import p_chance
 from textsweep.evaluation.resampling import intervals
 from textsweep.splits.giveaways import giveaway_warnings
 from textsweep.targets.kinds import make_target
+from textsweep.targets.precision_guarantees import threshold_for_precision
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.promises import threshold_for_precision
 
 WORDS = ["".join(letters) for letters in itertools.product("bdfgklmn", "aeiou", "prstv")]
 

@@ -56,7 +56,7 @@ from textsweep.records.result import RunResult
 from textsweep.system.atomic import atomic_path
 from textsweep.system.cores import thread_count
 from textsweep.system.errors import UserError
-from textsweep.system.written import output_path
+from textsweep.system.ledger import output_path
 from textsweep.targets.once_per_label import fit_each_label
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Token, Tokenizer

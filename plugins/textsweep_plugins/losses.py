@@ -24,7 +24,7 @@ def losses_of(scores: Tensor, targets: Tensor) -> Tensor:
     return by_label.sum(1)
 
 
-def start_at_label_shares(head: nn.Linear, targets: NDArray[Any]) -> None:
+def init_bias_from_label_rates(head: nn.Linear, targets: NDArray[Any]) -> None:
     """For multi-label targets, initialise each label's bias to the log-odds of its frequency.
 
     Otherwise the first steps would be spent on learning that most labels are absent.

@@ -11,7 +11,7 @@ from textsweep.data.feature_values import numbers_in
 from textsweep.data.label_cells import find_names
 from textsweep.data.label_objects import NotLabelsError
 from textsweep.data.notation import NumberColumn, NumberOptions, read_number_columns
-from textsweep.data.writing import without_guard
+from textsweep.data.writing import without_formula_guard
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.predictions import Predictions
 
@@ -32,7 +32,7 @@ def read_answers(
     Returns:
         Each row's label, and how often each unparsable cell occurs.
     """
-    target, cells = like.target, [without_guard(cell) for cell in cells]
+    target, cells = like.target, [without_formula_guard(cell) for cell in cells]
     # `spelling` holds only one of two classes that differ in case, such as MS and ms.
     classes = tuple(dict.fromkeys([*spelling.values(), *target.labels]))
     if isinstance(like.truth[0], tuple):

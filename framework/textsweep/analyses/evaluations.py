@@ -7,16 +7,16 @@ import numpy as np
 
 from textsweep.data.examples import read_columns
 from textsweep.data.reading.table import Note
-from textsweep.data.writing import without_guard
+from textsweep.data.writing import without_formula_guard
 from textsweep.records.layout import TRAINED_ROWS
 from textsweep.records.result import RunResult
-from textsweep.report.duel import Entrant
+from textsweep.report.comparison import ComparedSystem
 from textsweep.sweeps.shared_rows import shared_predictions
 from textsweep.targets.arrays import Flags
 
 
-def entrants_of(results: Sequence[RunResult], note: Note) -> list[Entrant]:
-    """Return an `Entrant` for each result, with its predictions for the shared rows."""
+def systems_from_results(results: Sequence[RunResult], note: Note) -> list[ComparedSystem]:
+    """Return an `ComparedSystem` for each result, with its predictions for the shared rows."""
     shared, newest, changed = shared_predictions(results)
     if changed or any(run.metrics["data/test_rows"] != len(shared[0]) for run in results):
         note(
@@ -24,7 +24,7 @@ def entrants_of(results: Sequence[RunResult], note: Note) -> list[Entrant]:
             f"by the labels of {newest.name}."
         )
     return [
-        Entrant(run.name, predictions, _was_trained_on(run, predictions.rows.texts))
+        ComparedSystem(run.name, predictions, _was_trained_on(run, predictions.rows.texts))
         for run, predictions in zip(results, shared, strict=True)
     ]
 
@@ -35,5 +35,7 @@ def _was_trained_on(run: RunResult, texts: Sequence[str]) -> Flags | None:
     if not path.exists():  # a training run always holds its test rows out
         count = run.metrics.get("data/trained_rows", 0 if "data/dev_rows" in run.metrics else None)
         return np.zeros(len(texts), bool) if count == 0 else None
-    known = {without_guard(text) for _, (text,) in read_columns(path, [["text"]], lambda _: None)}
+    known = {
+        without_formula_guard(text) for _, (text,) in read_columns(path, [["text"]], lambda _: None)
+    }
     return np.array([text in known for text in texts])

@@ -14,7 +14,7 @@ from textsweep.data.corpus import Origin
 from textsweep.data.pool import Sample
 from textsweep.data.units import numbered
 from textsweep.evaluation.drift import PROFILED_TEXTS
-from textsweep.evaluation.shares import amounts
+from textsweep.evaluation.shares import label_amounts
 from textsweep.system.errors import UserError
 from textsweep.targets.arrays import Values
 from textsweep.targets.predictions import Predictions
@@ -72,7 +72,7 @@ def summarise(predictor: Predictor, batches: Iterable[Batch], grouping: Grouping
         documents = batch.documents if len(kept) == len(batch.rows) else batch.documents.take(kept)
         answers = Predictions.of(predictor.target, predictor.probabilities(documents))
         outputs = answers.outputs
-        values = outputs, outputs**2, amounts(answers, of_answers=True), answers.confidence
+        values = outputs, outputs**2, label_amounts(answers, of_answers=True), answers.confidence
         keys = [""] * len(kept)
         if grouping:
             keys = [grouping.key(batch.rows[row].cells[grouping.position]) for row in kept]

@@ -34,7 +34,7 @@ _TRAINING_EXCESS_ALPHA = 0.01  # below this p-value, a sample has too many train
 _NO_DATE = "(empty)"
 
 
-class Asked(NamedTuple):
+class ShareOptions(NamedTuple):
     """The options of `shares`: `--by`, `--time-column`, `--day-first` and `--labelled`."""
 
     by: str | None = None
@@ -44,7 +44,7 @@ class Asked(NamedTuple):
 
 
 def estimate_shares(
-    predictor: Predictor, data: Given, flags: FileFlags, options: Asked, note: Note
+    predictor: Predictor, data: Given, flags: FileFlags, options: ShareOptions, note: Note
 ) -> Shares:
     """Estimate each class's share of the texts, or their mean value, overall and by group.
 
@@ -100,7 +100,7 @@ def estimate_shares(
         list(chain(*shares.values())),
         is_mean=not predictor.target.space.has_classes,
         remarks=[drift.sentence] if drift else [],
-        doubt=_reason_for_doubt(corrector, total, bool(drift and drift.found))
+        doubt=_reason_for_doubt(corrector, total, bool(drift and drift.has_drifted))
         if corrector
         else None,
         trends=trends,
@@ -187,11 +187,11 @@ def _shares(
             for values in (sums.means, sums.variances, sums.counted)
         )
         estimate = maths.prediction_powered(sample, means, variances, sums.texts)
-        shares, lows, highs = maths.possible(estimate, sample)
+        shares, lows, highs = maths.clip_to_valid_shares(estimate, sample)
     elif corrector:
         labels, method, counted = predictor.target.labels, CORRECTED, sums.counted
         estimate = corrector.estimate(sums.means, counted, sums.texts)
-        shares, lows, highs = maths.possible(estimate, corrector.held_out)
+        shares, lows, highs = maths.clip_to_valid_shares(estimate, corrector.held_out)
     else:
         raise UserError(
             f"'{group}' has under {_MIN_LABELLED} labelled rows. Label more, or leave out --by."
@@ -218,7 +218,7 @@ def _reason_for_doubt(corrector: maths.Corrector, total: Sums, has_drifted: bool
     raw = corrector.estimate(total.means, total.counted, total.texts)
     if (raw.high < -0.01).any() or (raw.low > 1.01).any():
         return "No mixture of the model's held-out texts would give these answers"
-    confidence, shares = held_out.confidence, maths.possible(raw, held_out).share
+    confidence, shares = held_out.confidence, maths.clip_to_valid_shares(raw, held_out).share
     expected, standard_error = maths.expected_mean(held_out, confidence, shares)
     observed = total.confidence / total.texts
     standard_error = np.hypot(standard_error, confidence.std() / np.sqrt(total.texts))

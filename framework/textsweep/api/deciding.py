@@ -80,7 +80,7 @@ def compare(
     import pandas as pd
 
     from textsweep.api.reporting import Judging, compare_on
-    from textsweep.report.duel_report import leaderboard, verdict
+    from textsweep.report.comparison_report import leaderboard, verdict
 
     flags = file_flags(text_column, label_column, columns, reading)
     every: list[Any] = list(models) if isinstance(models, list | tuple) else [models]
@@ -88,15 +88,15 @@ def compare(
         metric, require, margin, _path(output), "textsweep.compare(...)", force, assume_new
     )
     with preserving_random_state():
-        duel = compare_on(
+        comparison = compare_on(
             every, _given(on), flags, asked, _path(save_cascade), tracking_uri, device
         )
-    header, rows = leaderboard(duel)
+    header, rows = leaderboard(comparison)
     passed, threshold = (
-        duel.requirement and duel.requirement.is_met,
-        duel.cascade and duel.cascade.threshold,
+        comparison.requirement and comparison.requirement.is_met,
+        comparison.cascade and comparison.cascade.threshold,
     )
-    return Comparison(verdict(duel), pd.DataFrame(rows, columns=header), passed, threshold)
+    return Comparison(verdict(comparison), pd.DataFrame(rows, columns=header), passed, threshold)
 
 
 def shares(
@@ -141,10 +141,10 @@ def shares(
     """
     import pandas as pd
 
-    from textsweep.analyses.shares import Asked
+    from textsweep.analyses.shares import ShareOptions
     from textsweep.api.reporting import shares_of
 
-    asked = Asked(by, time_column, day_first, None if labelled is None else _given(labelled))
+    asked = ShareOptions(by, time_column, day_first, None if labelled is None else _given(labelled))
     flags, command = file_flags(text_column, label_column, (), reading), "textsweep.shares(...)"
     with preserving_random_state():
         found = shares_of(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from textsweep.api.training import apart_from_the_caller
-from textsweep.classifier.given import strings_of
+from textsweep.classifier.input_columns import strings_of
 from textsweep.config.defaults import config_from_defaults
 from textsweep.config.values import GROUPS
 from textsweep.data.corpus import Split, Time

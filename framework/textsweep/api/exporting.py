@@ -12,7 +12,7 @@ from textsweep.classifier.exported_model import (
     Agreement,
     compare,
     export_predictor,
-    made_up_texts,
+    synthetic_texts,
 )
 from textsweep.classifier.history import HISTORY_FILES
 from textsweep.classifier.model_files import MANIFEST, PARTS
@@ -22,9 +22,9 @@ from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.saved_model import load_predictor
 from textsweep.records.layout import MODEL
 from textsweep.system.errors import UserError
+from textsweep.system.ledger import Ledger, refuse_inputs, refuse_obstacles
 from textsweep.system.randomness import preserving_random_state
 from textsweep.system.terminal import progress, say
-from textsweep.system.written import Ledger, refuse_inputs, refuse_obstacles
 from textsweep.text.documents import Documents
 
 _TOLERANCE_IF_IT_ROUNDS = 0.25  # an export has 32 bits, which its plugin checks the network in
@@ -123,7 +123,7 @@ def _sample(predictor: Predictor, model: Model, given: Any) -> tuple[Documents, 
         if not len(documents):
             raise UserError("There are no texts to compare the two models on.")
         return documents.take(range(min(len(documents), _MOST_TEXTS))), "of your texts"
-    texts, source = made_up_texts(predictor), "made-up texts"
+    texts, source = synthetic_texts(predictor), "made-up texts"
     if tested := sorted(set(texts_tested(model)), key=_mixed):
         # An empty text and a very long one go with them.
         texts, source = [*texts[:2], *tested][:_MOST_TEXTS], "texts of its run"

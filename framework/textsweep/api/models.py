@@ -143,7 +143,7 @@ def suggest(
     """
     import pandas as pd
 
-    from textsweep.evaluation.suggesting import output_names, suggest_rows, to_fill_in
+    from textsweep.evaluation.suggesting import annotation_columns, output_names, suggest_rows
 
     predictor = open_model(model, tracking_uri, device)
     flags = file_flags(text_column, (), (), {})
@@ -155,7 +155,7 @@ def suggest(
         for one in picked
     ]
     table = pd.DataFrame(rows, [one.position for one in picked], output_names(columns))
-    return table.assign(**to_fill_in(predictor, columns, picked, at_random=random))
+    return table.assign(**annotation_columns(predictor, columns, picked, at_random=random))
 
 
 def evaluate_and_print(

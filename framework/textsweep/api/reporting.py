@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from textsweep.analyses.entrants import read_entrants
-from textsweep.analyses.judging import REQUIREMENTS, judge
-from textsweep.analyses.shares import Asked, estimate_shares
+from textsweep.analyses.compared_systems import read_systems
+from textsweep.analyses.comparing import REQUIREMENTS, compare_systems
+from textsweep.analyses.shares import ShareOptions, estimate_shares
 from textsweep.api.models import Model, open_model
 from textsweep.classifier.abstention import Abstention
 from textsweep.classifier.history import HISTORY_FILES, write_history
@@ -19,14 +19,14 @@ from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.saved_model import save_predictor
 from textsweep.evaluation.cascade import FEWEST_ROWS
 from textsweep.records.layout import COMPARISON, EVALUATION, MODEL, RUN, SHARES, SWEEP, Layout
-from textsweep.report.duel import Duel, Entrant
-from textsweep.report.duel_report import print_duel, write_duel
+from textsweep.report.comparison import ComparedSystem, SystemComparison
+from textsweep.report.comparison_report import print_comparison, write_comparison
 from textsweep.report.shares_report import Shares, print_shares, write_shares
 from textsweep.runs.evaluating import metric_of
 from textsweep.system.errors import UserError
+from textsweep.system.ledger import Ledger, refuse_inputs, refuse_obstacles
 from textsweep.system.redaction import redact
 from textsweep.system.terminal import progress, say
-from textsweep.system.written import Ledger, refuse_inputs, refuse_obstacles
 from textsweep.tracking.description import DESCRIPTION_FILES, describe_model
 
 _OF_A_MODEL = (MANIFEST, *PARTS, *DESCRIPTION_FILES, *HISTORY_FILES)
@@ -50,7 +50,7 @@ def compare_on(
     cascade_folder: Path | None,
     tracking_uri: str | None,
     device: str,
-) -> Duel:
+) -> SystemComparison:
     if not models:
         raise UserError("Name a model to score on that file.")
     check_output(COMPARISON, asked.output, [given], asked.force)
@@ -72,35 +72,37 @@ def compare_on(
         )
 
     with progress("Scoring"):
-        entrants = read_entrants(opened, given, flags, cache(say))
-    duel = judge_and_report(entrants, asked._replace(metric=asked.metric or metric_of(first)))
+        systems = read_systems(opened, given, flags, cache(say))
+    comparison = judge_and_report(systems, asked._replace(metric=asked.metric or metric_of(first)))
     if cascade_folder:
-        _save_cascade(last, duel, cascade_folder, asked.force)
-    return duel
+        _save_cascade(last, comparison, cascade_folder, asked.force)
+    return comparison
 
 
-def judge_and_report(entrants: Sequence[Entrant], asked: Judging) -> Duel:
+def judge_and_report(systems: Sequence[ComparedSystem], asked: Judging) -> SystemComparison:
     assert asked.metric
     if asked.require not in (None, *REQUIREMENTS):
         raise UserError(f"require must be {' or '.join(REQUIREMENTS)}.")
     if asked.margin is not None and not (asked.require and asked.margin >= 0):
         raise UserError("--margin is a number from 0, and goes with --require.")
-    duel = judge(entrants, asked.metric, asked.require, asked.margin, asked.assume_new)
-    print_duel(duel)
+    comparison = compare_systems(
+        systems, asked.metric, asked.require, asked.margin, asked.assume_new
+    )
+    print_comparison(comparison)
     if asked.output:
         with COMPARISON.ledger(asked.output).replacing(
             COMPARISON.names, force=asked.force
         ) as draft:
-            write_duel(duel, asked.command, draft, say)
+            write_comparison(comparison, asked.command, draft, say)
         say(f"Wrote {asked.output / 'report.html'} and leaderboard.csv")
-    return duel
+    return comparison
 
 
 def shares_of(
     predictor: Predictor,
     given: Any,
     flags: FileFlags,
-    asked: Asked,
+    asked: ShareOptions,
     output: Path | None,
     command: str,
     force: bool,
@@ -143,14 +145,17 @@ def _check_cascade_folder(
         )
 
 
-def _save_cascade(predictor: Predictor, duel: Duel, folder: Path, force: bool) -> None:
-    if duel.cascade is None:
+def _save_cascade(
+    predictor: Predictor, comparison: SystemComparison, folder: Path, force: bool
+) -> None:
+    if comparison.cascade is None:
         raise UserError(
             f"A cascade needs classes, and at least {FEWEST_ROWS} rows that no model was trained "
-            f"on. This file has {duel.evidence.is_valid.sum():,} such rows. No model was saved."
+            f"on. This file has {comparison.evidence.is_valid.sum():,} such rows. "
+            "No model was saved."
         )
     before = predictor.abstention or Abstention(0, None, None)
-    abstention = replace(before, threshold=duel.cascade.threshold, precision=None)
+    abstention = replace(before, threshold=comparison.cascade.threshold, precision=None)
     with Ledger.beside(folder / MANIFEST).replacing(_OF_A_MODEL, force=force) as draft:
         save_predictor(replace(predictor, abstention=abstention), draft)
         describe_model(draft)

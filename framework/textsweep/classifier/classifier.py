@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from textsweep.classifier.abstention import Answer
 from textsweep.classifier.attribution import Attributor, token_explainer
-from textsweep.classifier.given import Texts, read_given
+from textsweep.classifier.input_columns import Texts, read_documents
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Label
 from textsweep.data.frames import Given, plain_value
@@ -98,7 +98,7 @@ class Classifier:
             >>> classifier.predict(["Lovely tea.", "Arrived stale."])
             ['positive', 'negative']
         """
-        return self.decide(self.probabilities(read_given(self._predictor, texts, fields)))
+        return self.decide(self.probabilities(read_documents(self._predictor, texts, fields)))
 
     def predict_proba(
         self, texts: Given, *, fields: Mapping[str, Texts] | None = None
@@ -116,7 +116,7 @@ class Classifier:
             {'negative': 0.08, 'positive': 0.92}
         """
         self._predictor.target.require_classes("predict_proba")
-        return self.probabilities(read_given(self._predictor, texts, fields))
+        return self.probabilities(read_documents(self._predictor, texts, fields))
 
     def predict_top(
         self, texts: Given, count: int = 3, *, fields: Mapping[str, Texts] | None = None
@@ -160,7 +160,7 @@ class Classifier:
         if self._predictor.target.space.has_classes:
             raise UserError("predict_range is for a model of numbers. Try predict_top.")
         return self._predictor.target.rule.details(
-            self.probabilities(read_given(self._predictor, texts, fields))
+            self.probabilities(read_documents(self._predictor, texts, fields))
         )
 
     def answer(self, texts: Given, *, fields: Mapping[str, Texts] | None = None) -> list[Answer]:
@@ -178,7 +178,7 @@ class Classifier:
             Answer(predicted='positive', confidence=0.21, abstained=True)
         """
         self._predictor.target.require_classes("answer")
-        predictions = self._predictor.predict(read_given(self._predictor, texts, fields))
+        predictions = self._predictor.predict(read_documents(self._predictor, texts, fields))
         predicted = map(self._predictor.typed, predictions.predicted)
         return list(
             map(
@@ -203,7 +203,7 @@ class Classifier:
             ['other', 'strong', 'other']
         """
         self._predictor.target.require("words", "Use predict.")
-        documents = read_given(self._predictor, sentences)
+        documents = read_documents(self._predictor, sentences)
         words, sentence_indices, _ = self._predictor.target.items(documents)
         probabilities = self.probabilities(words)
         marked = map(MarkedWord, words.texts, self.decide(probabilities), probabilities.tolist())
@@ -244,7 +244,7 @@ class Classifier:
         """
         predictor = self._predictor
         choice = token_explainer(explainer, predictor)
-        documents = read_given(predictor, texts, fields)
+        documents = read_documents(predictor, texts, fields)
         items = predictor.target.items(documents) if fields is None else Items.whole(documents)
         truth = None if labels is None else list(map(_label_as_strings, labels))
         if truth is not None and len(truth) != len(documents):

@@ -59,7 +59,7 @@ def compare(
     )
 
 
-def made_up_texts(predictor: Predictor) -> list[str]:
+def synthetic_texts(predictor: Predictor) -> list[str]:
     """Return synthetic texts for checking an export, mostly of words that the model knows.
 
     Their lengths range from empty to longer than any model's length limit.

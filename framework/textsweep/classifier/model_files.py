@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
-from textsweep.system.written import checksum
+from textsweep.system.ledger import checksum
 
 MANIFEST = "classifier.json"
 PARTS = ("embedder", "model", "abstention")  # the folders beside the manifest

@@ -7,9 +7,14 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
-from textsweep.classifier.given import NEW_NUMBERS, Places, as_documents, find_places
+from textsweep.classifier.input_columns import (
+    NEW_NUMBERS,
+    ColumnPositions,
+    as_documents,
+    find_column_positions,
+)
 from textsweep.classifier.predictor import Predictor
-from textsweep.classifier.unreadable import Unreadable
+from textsweep.classifier.unreadable import UnreadableCounter
 from textsweep.data import columns
 from textsweep.data.answers import map_answer
 from textsweep.data.corpus import Label, Origin
@@ -18,10 +23,10 @@ from textsweep.data.frames import Frame, Given
 from textsweep.data.label_cells import find_names
 from textsweep.data.label_objects import NotLabelsError
 from textsweep.data.notation import NumberOptions
-from textsweep.data.reading.arrow_files import label_of_each
+from textsweep.data.reading.arrow_files import training_label_by_name
 from textsweep.data.reading.formats import open_table
-from textsweep.data.reading.table import Dialect, Note, Reading, Row, Table
-from textsweep.data.writing import without_guard
+from textsweep.data.reading.table import Dialect, Note, ReadOptions, Row, Table
+from textsweep.data.writing import without_formula_guard
 from textsweep.text.documents import Documents
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 4_000_000
@@ -65,8 +70,8 @@ def open_texts(
     with open_new_table(data, predictor, flags, note, labelled=False) as table:
         chunks = _chunks(iter(table.rows))
         first_chunk = next(chunks, [])
-        places = told_places(replace(table, rows=first_chunk), predictor, flags, note)
-        unreadable = Unreadable(predictor.scorer.features)
+        places = find_and_report_columns(replace(table, rows=first_chunk), predictor, flags, note)
+        unreadable = UnreadableCounter(predictor.scorer.features)
 
         def checked_batch(rows: list[Row]) -> Batch:
             batch = as_batch(replace(table, rows=rows), places, predictor, flags)
@@ -105,17 +110,21 @@ def open_new_table(
         *known_names,
         *columns.USUAL_NAMES,
     ]
-    reading = Reading(names, note, flags.encoding, flags.sheet, flags.dialect, trained=source)
+    reading = ReadOptions(names, note, flags.encoding, flags.sheet, flags.dialect, trained=source)
     reading = replace(reading, text_is_named=bool(flags.text_columns), labelled=labelled)
-    reading = replace(reading, classes=label_of_each(source.class_names, predictor.target.labels))
+    reading = replace(
+        reading, classes=training_label_by_name(source.class_names, predictor.target.labels)
+    )
     if isinstance(data, str | os.PathLike):
         return open_table(STDIN if data is STDIN else Path(data), reading)
     return open_table(data if isinstance(data, Frame) else Frame(data, "The table"), reading)
 
 
-def told_places(table: Table, predictor: Predictor, flags: FileFlags, note: Note) -> Places:
-    """Return the result of `find_places`, and tell the user what was guessed or is missing."""
-    places = find_places(table, predictor, flags.text_columns)
+def find_and_report_columns(
+    table: Table, predictor: Predictor, flags: FileFlags, note: Note
+) -> ColumnPositions:
+    """Find the positions of the columns, and tell the user what was guessed or is missing."""
+    places = find_column_positions(table, predictor, flags.text_columns)
     (text_column, *other_text_columns) = predictor.text_columns
     if not (other_text_columns or flags.text_columns or table.columns == ["text"]):
         note(f"{table.path}: texts from the column '{table.columns[places[text_column]]}'.")
@@ -124,7 +133,9 @@ def told_places(table: Table, predictor: Predictor, flags: FileFlags, note: Note
     return places
 
 
-def as_batch(table: Table, places: Places, predictor: Predictor, flags: FileFlags) -> Batch:
+def as_batch(
+    table: Table, places: ColumnPositions, predictor: Predictor, flags: FileFlags
+) -> Batch:
     """Return all rows of a table as one batch, with their ids and label cells if it has any."""
     id_column, label_columns = predictor.source.id_column, predictor.source.label_columns
     id_position = columns.guess_column(table, [id_column]) if id_column else None
@@ -155,7 +166,7 @@ def labels_in(batch: Batch, predictor: Predictor) -> list[Label | None]:
     if batch.label_cells is None:
         return [None] * len(batch.rows)
     source, target = predictor.source, predictor.target
-    cells, separator = set(map(without_guard, batch.label_cells)), source.label_separator
+    cells, separator = set(map(without_formula_guard, batch.label_cells)), source.label_separator
     try:
         names = find_names(
             cells, separator, target.space.is_multilabel, target.labels, lambda _: None
@@ -169,7 +180,7 @@ def labels_in(batch: Batch, predictor: Predictor) -> list[Label | None]:
         model_names = tuple(map_answer(name, target.labels) or name for name in names[cell])
         return target.space.from_user_cell(model_names, cell)
 
-    return [label_of(without_guard(cell)) for cell in batch.label_cells]
+    return [label_of(without_formula_guard(cell)) for cell in batch.label_cells]
 
 
 def is_full(rows: Sequence[Row]) -> bool:

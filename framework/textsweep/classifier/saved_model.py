@@ -19,14 +19,14 @@ from textsweep.classifier.history import read_history
 from textsweep.classifier.model_files import MANIFEST, check_files, part_files
 from textsweep.classifier.pipeline import Pipeline
 from textsweep.classifier.predictor import Predictor
-from textsweep.data.feature_columns import describe_column, described_column
+from textsweep.data.feature_columns import column_from_description, describe_column
 from textsweep.data.source import Source
 from textsweep.plugin.registry import load_plugin
 from textsweep.system.atomic import atomic_path
 from textsweep.system.devices import resolve_device
 from textsweep.system.errors import UserError, describe
+from textsweep.system.ledger import checksum
 from textsweep.system.linking import copy_files
-from textsweep.system.written import checksum
 from textsweep.targets.kinds import describe_target, described_target
 from textsweep.targets.once_per_label import OncePerLabel
 from textsweep.text.tokenizer import Tokenizer
@@ -221,7 +221,7 @@ def _load_pipeline(manifest: dict[str, Any], source: Source, folder: Path, devic
             columns=source.joined_columns,
             _as_seen=manifest.get("tokens_as_seen", False),
         ),
-        features=[described_column(**column) for column in manifest.get("features", ())],
+        features=[column_from_description(**column) for column in manifest.get("features", ())],
         embedder_name=embedder,
         embedder=embedder and load_plugin("embedder", embedder, folder / "embedder", device),
         model_name=manifest["model"],

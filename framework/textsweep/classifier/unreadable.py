@@ -12,7 +12,7 @@ from textsweep.system.errors import UserError, listing
 _MIN_UNREADABLE_TO_REFUSE = {Numbers: 3, Categories: 20}
 
 
-class Unreadable:
+class UnreadableCounter:
     """A running count, over batches of rows, of the feature values that a model cannot read."""
 
     def __init__(self, columns: Sequence[FeatureColumn]) -> None:
@@ -22,7 +22,7 @@ class Unreadable:
             defaultdict[str, list[str]](list),
         )
 
-    def add(self, cells: Mapping[str, Sequence[str]]) -> "Unreadable":
+    def add(self, cells: Mapping[str, Sequence[str]]) -> "UnreadableCounter":
         """Count the unreadable values in more rows, and return this object.
 
         Args:

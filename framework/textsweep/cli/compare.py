@@ -14,7 +14,7 @@ from textsweep.system.terminal import say
 
 if TYPE_CHECKING:
     from textsweep.api.reporting import Judging
-    from textsweep.report.duel import Duel
+    from textsweep.report.comparison import SystemComparison
 
 _NOT_MET = 3  # the exit status, which no mistake has
 
@@ -30,17 +30,17 @@ def main(arguments: list[str]) -> None:
     )
     tracking, names = take_tracking(args.names)
     tracking = replace(tracking, uri=args.tracking_uri or tracking.uri)
-    duel: Duel | None
+    comparison: SystemComparison | None
     if args.on:
         flags = file_flags(args)
-        duel = compare_on(
+        comparison = compare_on(
             names, args.on, flags, asked, args.save_cascade, tracking.uri, args.device
         )
     elif args.slice_column or args.save_cascade:
         raise UserError("--column and --save-cascade go with --on FILE")
     else:
-        duel = _compare_results(names, tracking, asked)
-    if duel and duel.requirement and not duel.requirement.is_met:
+        comparison = _compare_results(names, tracking, asked)
+    if comparison and comparison.requirement and not comparison.requirement.is_met:
         raise SystemExit(_NOT_MET)
 
 
@@ -88,9 +88,11 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     return parser.parse_intermixed_args(arguments)
 
 
-def _compare_results(names: list[str], tracking: Tracking, asked: "Judging") -> "Duel | None":
+def _compare_results(
+    names: list[str], tracking: Tracking, asked: "Judging"
+) -> "SystemComparison | None":
     """An evaluation has no dev rows to be ranked on, so it is tested as a model on a file is."""
-    from textsweep.analyses.evaluations import entrants_of
+    from textsweep.analyses.evaluations import systems_from_results
     from textsweep.api.reporting import check_output, judge_and_report
     from textsweep.records.layout import COMPARISON
     from textsweep.records.result import RunResult, Tag
@@ -108,7 +110,7 @@ def _compare_results(names: list[str], tracking: Tracking, asked: "Judging") -> 
             for result in (own for own in results if own.folder.is_relative_to(scratch)):
                 fetch_predictions(store, result)
             asked = asked._replace(metric=asked.metric or results[0].metric)
-            return judge_and_report(entrants_of(results, say), asked)
+            return judge_and_report(systems_from_results(results, say), asked)
         if asked.require:
             raise UserError("--require needs --on FILE, or evaluations.")
         board = compare(results, asked.metric, store, scratch)

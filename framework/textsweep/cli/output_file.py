@@ -11,7 +11,7 @@ from pathlib import Path
 
 from textsweep.classifier.blind_spots import LONG_TEXT
 from textsweep.system.errors import UserError
-from textsweep.system.written import ledger_of_file, refuse_inputs, refuse_obstacles, replacing_file
+from textsweep.system.ledger import ledger_of_file, refuse_inputs, refuse_obstacles, replacing_file
 
 _AFTER_PREDICTED = re.compile(
     rf"(?s)p_.*|top\d+_(label|probability)|predicted_(low|high)|abstained|confidence|{LONG_TEXT}"
@@ -39,7 +39,7 @@ def checked_output(
         is_free = is_free or _holds_predictions(path)
     if not is_free:
         refuse_obstacles(ledger.obstacles([name]), ledger.folder, "--output")
-    return replacing_file(path, any_there=is_free)
+    return replacing_file(path, overwrite_any=is_free)
 
 
 def _holds_predictions(path: Path) -> bool:

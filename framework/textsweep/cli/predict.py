@@ -16,10 +16,10 @@ from textsweep.cli.arguments import add_arguments, file_flags
 from textsweep.cli.output_file import checked_output
 from textsweep.data.writing import WRITTEN_FORMATS
 from textsweep.serving.labelling import REMARKS, TEXTS, Lines, Output
-from textsweep.serving.pace import pace
-from textsweep.serving.spreading import Piece, labelled, pieces_of
-from textsweep.serving.unfinished import resume_key, unfinished
-from textsweep.system.cores import on_cores, thread_count
+from textsweep.serving.parallel_prediction import Piece, pieces_of, predict_pieces
+from textsweep.serving.partial_output import open_partial_output, resume_key
+from textsweep.serving.progress import pace
+from textsweep.system.cores import limiting_threads, thread_count
 from textsweep.system.linking import link_or_copy
 from textsweep.system.signals import stopping_on_sigterm
 from textsweep.system.terminal import say
@@ -31,13 +31,13 @@ def main(arguments: list[str]) -> None:
     args = _parse(arguments)
     replacing = args.output and checked_output(args, WRITTEN_FORMATS, of_predictions=True)
     reopen = partial(open_model, args.model, args.tracking_uri, args.device)
-    with on_cores(thread_count()):  # libraries do not know of a container's quota
+    with limiting_threads(thread_count()):  # libraries do not know of a container's quota
         predictor = reopen()
         with open_texts(args.input, predictor, file_flags(args), say) as (columns, batches):
             first, suffix = next(batches), args.output.suffix.lower() if args.output else ".csv"
             output = Output.of(predictor, columns, first, suffix, args.top)
             pieces = pieces_of(chain([first], batches), predictor)
-            label = partial(labelled, pieces, output, predictor, reopen)
+            label = partial(predict_pieces, pieces, output, predictor, reopen)
             if replacing:
                 key = resume_key(predictor, output, args.device)
                 counts = _to_file(args, replacing, key, output.header, pieces, label)
@@ -90,7 +90,7 @@ def _to_file(
     pieces: Iterator[Piece],
     label: Label,
 ) -> Counter[str]:
-    with stopping_on_sigterm(), unfinished(args.output, key) as (done, written):
+    with stopping_on_sigterm(), open_partial_output(args.output, key) as (done, written):
         if not (args.resume and done.skip_done(pieces)):
             done.start(header)
         with pace(args.input, done.counts[TEXTS]) as tell:

@@ -22,10 +22,10 @@ def main(arguments: list[str]) -> None:
     args = parser.parse_args(arguments)
     predictor = open_model(args.model, args.tracking_uri, args.device)
 
-    from textsweep.analyses.shares import Asked
+    from textsweep.analyses.shares import ShareOptions
     from textsweep.api.reporting import shares_of
 
-    asked = Asked(args.by, args.time_column, args.day_first, args.labelled)
+    asked = ShareOptions(args.by, args.time_column, args.day_first, args.labelled)
     output = args.output or Path(datetime.now().strftime("outputs/%Y-%m-%d/%H-%M-%S-%f"))
     command = as_typed("shares", arguments)
     shares_of(

@@ -9,7 +9,7 @@ from textsweep.classifier.new_texts import open_texts
 from textsweep.cli.arguments import add_arguments, file_flags
 from textsweep.cli.output_file import checked_output
 from textsweep.data.writing import WRITTEN_FORMATS, write_delimited, write_records, write_table
-from textsweep.evaluation.suggesting import output_names, suggest_rows, to_fill_in
+from textsweep.evaluation.suggesting import annotation_columns, output_names, suggest_rows
 from textsweep.system.terminal import progress, say
 
 
@@ -32,7 +32,7 @@ def main(arguments: list[str]) -> None:
         picked = suggest_rows(
             predictor, batches, args.n, say, at_random=args.random, test_texts=tested
         )
-    added = to_fill_in(predictor, columns, picked, at_random=args.random)
+    added = annotation_columns(predictor, columns, picked, at_random=args.random)
     names = output_names(columns)
     rows = [
         (one.row, {name: own[at] for name, own in added.items()}) for at, one in enumerate(picked)

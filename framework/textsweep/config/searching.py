@@ -24,7 +24,7 @@ from textsweep.sweeps.search.search import Task, Work
 from textsweep.sweeps.search.searches import Choices
 from textsweep.sweeps.search.space import GridJob
 from textsweep.system.errors import MisfitError, UserError
-from textsweep.system.signals import noting_one_interrupt
+from textsweep.system.signals import recording_first_interrupt
 from textsweep.system.terminal import close_logs_in
 from textsweep.system.worker import Worker
 
@@ -113,7 +113,7 @@ def _work(
     job = replace(job, budget=job.budget.for_a_new_job(), shares_gpus=bool(threads))
     # A terminal's Ctrl-C reaches joblib's processes too, and the first must not stop a finalist.
     is_finalist = isinstance(job.kind, Finalist)
-    patience = noting_one_interrupt() if is_finalist and not worker else nullcontext()
+    patience = recording_first_interrupt() if is_finalist and not worker else nullcontext()
     with job_set_up(threads), patience:
         if config is None:  # its password comes from this machine's environment
             config = composer.run_config(composed, job.overrides, registry_for(job.parent_id))

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any
 
-from textsweep.data.spelling import identity, plain_name
+from textsweep.data.spelling import label_key, plain_name
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 _LONGEST_ANSWER = 4_000  # characters, apart from the reasoning
@@ -188,7 +188,7 @@ def _strip_outer_wrapping(text: str, field: re.Pattern[str]) -> str:
         values = [match[match.lastindex or 0] for match in pattern.finditer(text)]
         if pattern is field and len(values) > 1:  # as "Score: 0.9" below "Category: billing"
             values = [value for value in values if re.search(r"[^\W\d]", value)] or values
-        if len({identity(value.strip(_QUOTES + " ")) for value in values}) == 1:
+        if len({label_key(value.strip(_QUOTES + " ")) for value in values}) == 1:
             inner: str = values[0].strip()
             # Drop the unmatched stars of a line such as "**Label: billing**" below an explanation.
             return inner.rstrip("*") if pattern is field and inner.count("**") == 1 else inner
@@ -273,7 +273,7 @@ class _ClassNames:
 
     def __init__(self, classes: tuple[str, ...]) -> None:
         self._classes = dict.fromkeys(classes)
-        self._by_identity = {identity(name): name for name in reversed(classes)}
+        self._by_identity = {label_key(name): name for name in reversed(classes)}
         keys = {name: _loose_key(name) for name in self._by_identity.values()}
         counts = Counter(keys.values())
         self._by_words = {key: name for name, key in keys.items() if counts[key] == 1}
@@ -283,7 +283,7 @@ class _ClassNames:
         if text in self._classes:
             return text
         for form in (text, text.strip().rstrip("!. ").strip(_QUOTES + " \t\r\n")):
-            if name := self._by_identity.get(identity(form)) or self._by_words.get(
+            if name := self._by_identity.get(label_key(form)) or self._by_words.get(
                 _loose_key(form)
             ):
                 return name
@@ -327,7 +327,7 @@ def _loose_key(name: str) -> str:
 
     A hyphen beside a digit may be a minus sign or part of a range, and so is kept.
     """
-    return identity(name) if re.search(r"\d", name) else plain_name(identity(name))
+    return label_key(name) if re.search(r"\d", name) else plain_name(label_key(name))
 
 
 def _spelling_pattern(name: str) -> str:

@@ -13,8 +13,8 @@ from textsweep.data.files import open_file
 from textsweep.data.frames import Frame
 from textsweep.data.reading import arrow_files, workbooks
 from textsweep.data.reading.formats import open_table, read_file
-from textsweep.data.reading.opened import Opened
-from textsweep.data.reading.table import Note, Reading, Table
+from textsweep.data.reading.opened import OpenedFile
+from textsweep.data.reading.table import Note, ReadOptions, Table
 from textsweep.data.spelling import plain_name
 from textsweep.system.errors import UserError, listing
 
@@ -55,12 +55,12 @@ def read_class_file(path: Path | Frame, note: Note, encoding: str | None = None)
         *_WORDS_FOR_CLASS[:6],
         *_DESCRIPTION_HEADINGS,
     ]  # lines above such a heading are a title
-    reading = Reading(headings, lambda _: None, may_be_lines=True, usual_encoding=encoding)
+    reading = ReadOptions(headings, lambda _: None, may_be_lines=True, usual_encoding=encoding)
     if isinstance(path, Frame) or path.expanduser().is_dir():
         with open_table(path, reading) as table:
             return _from_table(replace(table, rows=list(table.rows)), note, is_file=False)
     with open_file(path) as file:
-        opened = Opened(path, file, reading)
+        opened = OpenedFile(path, file, reading)
         is_binary = arrow_files.recognises(opened) or workbooks.recognises(opened)
         classes = None if is_binary else _from_json(opened.head) or _from_colon_lines(opened.head)
         if classes is None:

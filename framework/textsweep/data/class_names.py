@@ -10,7 +10,7 @@ from textsweep.data.corpus import Split
 from textsweep.data.frames import Frame
 from textsweep.data.limits import MAX_CLASSES
 from textsweep.data.reading.table import Note
-from textsweep.data.spelling import as_seen, identity
+from textsweep.data.spelling import as_seen, label_key
 from textsweep.system.errors import UserError, listing
 
 _CODE_PREFIXES = "class|label|category|cat|topic|cluster|group|type|code"
@@ -43,8 +43,8 @@ def read_classes(
     ]
     if nameless := [description for name, description in pairs if description and not name]:
         raise UserError(f"A class has no name, and the description '{listing(nameless, 1)}'.")
-    classes, counts = {n: d for n, d in pairs if n}, Counter(identity(n) for n, _ in pairs if n)
-    if repeated := [name for name in classes if counts[identity(name)] > 1]:
+    classes, counts = {n: d for n, d in pairs if n}, Counter(label_key(n) for n, _ in pairs if n)
+    if repeated := [name for name in classes if counts[label_key(name)] > 1]:
         raise UserError(f"These classes are named more than once: {listing(repeated)}.")
     if (names or path) and not 1 < len(classes) <= MAX_CLASSES:
         raise UserError(
@@ -54,19 +54,19 @@ def read_classes(
     return classes
 
 
-def spoken(label: str) -> str:
+def label_as_words(label: str) -> str:
     """Return a label as lower-case words: `cardArrival` and `card_arrival` give "card arrival"."""
     return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", label).lower().split())
 
 
-def saying_nothing(labels: Sequence[str]) -> list[str]:
+def meaningless_labels(labels: Sequence[str]) -> list[str]:
     """Return the labels that are codes with no meaning as words, such as 0, Q7 or LABEL_1.
 
     The list is empty if at most a tenth of the labels look like codes. A few such labels among many
     words are probably real terms, as "w2" is.
     """
 
-    codes = [label for label in labels if _CODE.fullmatch(spoken(label))]
+    codes = [label for label in labels if _CODE.fullmatch(label_as_words(label))]
     return codes if len(codes) > len(labels) / 10 else []
 
 
@@ -76,9 +76,9 @@ def phrases_for(labels: Sequence[str], descriptions: Mapping[str, str]) -> Split
     A name gives three texts, unless it is only a code. A description weighs as much as those three
     together.
     """
-    rows, codes = [], set(saying_nothing(labels))
+    rows, codes = [], set(meaningless_labels(labels))
     for label in labels:
-        if name := "" if label in codes else spoken(label):
+        if name := "" if label in codes else label_as_words(label):
             forms = {name: 1, f"This is about {name}.": 0.5, f"This text is {name}.": 0.5}
             rows += [(text, label, weight) for text, weight in forms.items()]
         if description := descriptions.get(label):

@@ -29,7 +29,7 @@ def is_guess(name: str) -> bool:
     return bool(re.fullmatch(r"guess_\d(\.\d+)?", name))
 
 
-def is_a_models(name: str) -> bool:
+def is_model_output(name: str) -> bool:
     """Return whether the name is that of a model's output, which `suggest` or `predict` adds."""
     return is_guess(name) or bool(re.fullmatch(r"predicted(\.\d+)?", name))
 

@@ -98,7 +98,7 @@ class Split:
         Raises:
             ValueError: If there is not one origin for each example.
         """
-        located = carrying(self, "_origins", list(origins))
+        located = with_hidden_column(self, "_origins", list(origins))
         if len(vars(located)["_origins"]) != len(self):
             raise ValueError("A Split needs one origin for each example")
         return located
@@ -150,7 +150,7 @@ class Split:
         return [self.texts, self.labels, *(column for column in optional if column is not None)]
 
 
-def carrying(split: S, name: str, column: Sequence[object]) -> S:
+def with_hidden_column(split: S, name: str, column: Sequence[object]) -> S:
     """Return a copy of the split with a hidden column in the attribute `name`.
 
     `Split.take` keeps the hidden columns `_origins`, `_families` and `_fingerprints`.
@@ -286,7 +286,7 @@ def joined(splits: Sequence[Split]) -> Split:
     ).with_origins(origin for split in splits for origin in split.origins)
     family_keys = [key for split in splits for key in vars(split).get("_families", ())]
     return (
-        carrying(combined, "_families", family_keys)
+        with_hidden_column(combined, "_families", family_keys)
         if len(family_keys) == len(combined)
         else combined
     )

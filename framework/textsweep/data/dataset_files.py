@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from textsweep.data.columns import find_column, has_column, is_a_models
+from textsweep.data.columns import find_column, has_column, is_model_output
 from textsweep.data.corpus import NO_EXAMPLES, Corpus, Label, Split, joined
 from textsweep.data.frames import Frame
 from textsweep.data.labelling import LabelColumns, LabelOptions, read_labels
 from textsweep.data.notation import NumberOptions
-from textsweep.data.pool import Sample, Sifted, sift
-from textsweep.data.reading.arrow_files import label_of_each
+from textsweep.data.pool import LabelledRows, Sample, move_unlabelled_to_pool
+from textsweep.data.reading.arrow_files import training_label_by_name
 from textsweep.data.reading.formats import open_table
-from textsweep.data.reading.table import Note, Reading, Table
-from textsweep.data.roles import Named, Roles, find_roles
+from textsweep.data.reading.table import Note, ReadOptions, Table
+from textsweep.data.roles import NamedColumns, Roles, find_roles
 from textsweep.data.selection import selected_rows
 from textsweep.data.source import Notation, Source
 from textsweep.data.summary_rows import without_summary_rows
@@ -29,7 +29,7 @@ from textsweep.data.table_numbers import (
 )
 from textsweep.data.table_options import TableOptions, dialect_of, target_kind
 from textsweep.data.times import parse_times
-from textsweep.data.writing import without_guard
+from textsweep.data.writing import without_formula_guard
 from textsweep.system.errors import UserError, listing
 from textsweep.text.cleaning import joined_columns
 
@@ -39,7 +39,7 @@ class FileOptions:
     """The user's options, and the parts of them that have been parsed for reading files."""
 
     given: TableOptions
-    named: Named
+    named: NamedColumns
     labels: LabelOptions
     numbers: NumberOptions
     classes: Mapping[str, str]  # each named class's description
@@ -77,7 +77,7 @@ def read_files(
             source = _source(file, options)
     corpus = _labelled(opened, options, pool, note) if opened else Corpus(NO_EXAMPLES)
     if options.classes or paths[-1][0] == "pool":
-        pool.tell(note)
+        pool.note_omissions(note)
     source = corpus.source if corpus.train or source is None else source
     return replace(corpus, source=source, classes=options.classes, pool=pool.texts)
 
@@ -115,7 +115,9 @@ def _labelled(
     for (split, _), part in zip(opened, parts, strict=True):
         by_split[split].append(part)
     splits = {split: joined(own) for split, own in by_split.items()}
-    source = replace(_source(files[0], options), has_tick_columns=label_columns[0].has_ticks)
+    source = replace(
+        _source(files[0], options), has_tick_columns=label_columns[0].has_indicator_columns
+    )
     return Corpus(NO_EXAMPLES, source=replace(source, notations=notations)).with_splits(splits)
 
 
@@ -179,12 +181,15 @@ def _open(
     """It has no rows if they have all gone to the pool."""
     named = options.named
     names = [*named.header_names, *(_names_found(train) if train else ())]
-    how = Reading(
+    how = ReadOptions(
         names, note, options.given.encoding, options.given.sheet, dialect_of(options.given)
     )
     if train:
         how = replace(
-            how, classes=label_of_each(train.class_names, train.table.column(train.roles.label[0]))
+            how,
+            classes=training_label_by_name(
+                train.class_names, train.table.column(train.roles.label[0])
+            ),
         )
     is_sifted = split == "pool" or (split == "train" and bool(options.classes))
     how = replace(how, may_be_lines=is_sifted, text_is_named=any(map(str.isdecimal, names)))
@@ -206,7 +211,7 @@ def _open(
     roles = find_roles(table, named, note)
     file = _File(without_summary_rows(table, roles.text, roles.label, note), roles)
     (label, *_), is_guessed = file.names(file.roles.label), not options.named.label
-    if options.classes and is_guessed and is_a_models(label):
+    if options.classes and is_guessed and is_model_output(label):
         raise UserError(
             f"{table.path} has a model's answers in '{label}', and no labels. Add those."
         )
@@ -218,14 +223,16 @@ def _open(
 
 def _sift(
     split: str, table: Table, options: FileOptions, train: _File | None, pool: Sample, note: Note
-) -> Sifted:
+) -> LabelledRows:
     named, seen = _as_in_train(options.named, table, train) if train else options.named, pool.seen
     if len(table.columns) == 1 and len(named.text) == 1:  # its texts need no name
         named = replace(named, text=())
     if split == "train" and not all(has_column(table, name) for name in named.label):
         note(f"{table.path} has no column {listing(map(repr, named.label))}.")
         named = replace(named, label=())
-    sifted = sift(table, named, options.labels if split == "train" else None, pool, note)
+    sifted = move_unlabelled_to_pool(
+        table, named, options.labels if split == "train" else None, pool, note
+    )
     if pool.seen == seen and not sifted.table.rows:
         raise UserError(f"{table.path} holds no text.")
     if pool.seen > seen:
@@ -238,7 +245,7 @@ def _names_found(train: _File) -> Sequence[str]:
     return [name for name in names if not name.isdecimal()]
 
 
-def _as_in_train(named: Named, table: Table, train: _File) -> Named:
+def _as_in_train(named: NamedColumns, table: Table, train: _File) -> NamedColumns:
     """The columns that were found in train, where this file has them too."""
 
     def same(positions: Sequence[int]) -> Sequence[str]:
@@ -251,7 +258,7 @@ def _as_in_train(named: Named, table: Table, train: _File) -> Named:
     return replace(named, text=text, label=label)
 
 
-def _for_held_out(named: Named, table: Table, note: Note) -> Named:
+def _for_held_out(named: NamedColumns, table: Table, note: Note) -> NamedColumns:
     """A dev or test file needs no weights, and may lack groups and ids."""
     others = {role: name for role, name in named.others.items() if role != "weight"}
     for role, loss in (("group", "are taken as ungrouped"), ("id", "go without ids")):
@@ -280,7 +287,9 @@ def _split(
     texts = joined_columns(list(map(table.column, roles.text)), clean=options.given.clean_markup)
     weight_column = roles.others.get("weight")
     return Split(
-        list(map(without_guard, texts)) if any(map(is_a_models, table.columns)) else texts,
+        list(map(without_formula_guard, texts))
+        if any(map(is_model_output, table.columns))
+        else texts,
         labels,
         None if weight_column is None else read_weights(table, weight_column, options.numbers),
         _groups(table, roles.others["group"]) if "group" in roles.others else None,

@@ -33,7 +33,7 @@ _DIGIT, _NUMBER = re.compile(r"\d"), re.compile(r"^\W*\d|\d{4}")  # not the word
 _words = Tokenizer(punctuation="").words
 
 
-def plain(text: str) -> str:
+def normalised_text(text: str) -> str:
     """Return the text with case and spacing normalised, so that exact copies are equal."""
     return " ".join(text.casefold().split())
 
@@ -44,9 +44,9 @@ def find_families(
     """Group the texts into families of near-copies.
 
     Returns:
-        For each `plain` text that has a near-copy, the alphabetically first text of its family.
+        For each normalised text that has a near-copy, the alphabetically first text of its family.
     """
-    distinct = sorted(set(map(plain, texts)))
+    distinct = sorted(set(map(normalised_text, texts)))
     min_family_size = fewest_in_a_template(len(distinct))
     families, templated_count = [], 0
     for family in _near_copies(distinct):
@@ -67,7 +67,7 @@ def find_families(
 
 
 def with_numbered_copies(families: Mapping[str, str], texts: Iterable[str]) -> dict[str, str]:
-    """Return the families, extended to join `plain` texts that differ only in their numbers.
+    """Return the families, extended to join normalised texts that differ only in their numbers.
 
     In a short text, one changed number is enough to fall below the similarity threshold.
     """
@@ -79,13 +79,15 @@ def with_numbered_copies(families: Mapping[str, str], texts: Iterable[str]) -> d
     pairs += families.items()
     members = sorted({text for pair in pairs for text in pair})
     position = {text: index for index, text in enumerate(members)}
-    firsts = linked(len(members), [(position[left], position[right]) for left, right in pairs])
+    firsts = connected_roots(
+        len(members), [(position[left], position[right]) for left, right in pairs]
+    )
     return {text: members[first] for text, first in zip(members, firsts.tolist(), strict=True)}
 
 
 def words_to_compare(text: str) -> list[str]:
     """Return the words by which near-copies are judged: no case, punctuation or long numbers."""
-    key = plain(text)
+    key = normalised_text(text)
     without_numbers = _without_numbers(key)
     return without_numbers.split() if without_numbers else _words(key) or [key]
 
@@ -164,12 +166,12 @@ def _near_copies(distinct: Sequence[str]) -> list[list[str]]:
         if _are_near_copies(distinct[a], distinct[b])
     ]
     families = defaultdict(list)
-    for text, first in zip(distinct, linked(len(distinct), pairs).tolist(), strict=True):
+    for text, first in zip(distinct, connected_roots(len(distinct), pairs).tolist(), strict=True):
         families[first].append(text)
     return list(families.values())
 
 
-def linked(count: int, pairs: Sequence[tuple[int, int]]) -> NDArray[np.intp]:
+def connected_roots(count: int, pairs: Sequence[tuple[int, int]]) -> NDArray[np.intp]:
     """Return, for each of `count` items, the first item of its connected component.
 
     Args:

@@ -15,7 +15,7 @@ from textsweep.data.corpus import Corpus, Split
 from textsweep.data.dataset_files import FileOptions, read_files
 from textsweep.data.frames import Frame
 from textsweep.data.reading.formats import open_table
-from textsweep.data.reading.table import Dialect, Reading
+from textsweep.data.reading.table import Dialect, ReadOptions
 from textsweep.data.roles import find_roles
 from textsweep.data.table_options import (
     TableOptions,
@@ -149,7 +149,7 @@ def read_columns(
         (2, ['5', 'Lovely tea.'])
     """
     every = [name for names in wanted for name in names]
-    with open_table(Path(path), Reading(every, note, encoding)) as table:
+    with open_table(Path(path), ReadOptions(every, note, encoding)) as table:
         places = [columns.known_column(table, names) for names in wanted]
         yield from ((row.line, [row.cells[at] for at in places]) for row in table.rows)
 
@@ -185,10 +185,10 @@ def seems_readable(dataset: Mapping[str, Any]) -> bool:
     return False
 
 
-def _reading(names: Sequence[str], dataset: Mapping[str, Any]) -> Reading:
+def _reading(names: Sequence[str], dataset: Mapping[str, Any]) -> ReadOptions:
     keys = ("encoding", "sheet", "separator", "quote", "escape")
     encoding, sheet, *marks = (None if dataset.get(k) is None else str(dataset[k]) for k in keys)
-    return Reading(names, lambda _: None, encoding, sheet, Dialect(*marks))
+    return ReadOptions(names, lambda _: None, encoding, sheet, Dialect(*marks))
 
 
 def _files(given: Files | Frame) -> Sequence[Path | Frame]:

@@ -19,9 +19,9 @@ from textsweep.data.feature_values import (
     without_float32_noise,
 )
 from textsweep.data.numbers import find_decimal_mark
-from textsweep.data.spelling import identity
+from textsweep.data.spelling import label_key
 from textsweep.data.units import family_keys
-from textsweep.data.variants import are_told_apart
+from textsweep.data.variants import are_distinguishable
 from textsweep.system.errors import listing
 
 _BINS, _QUANTILES = 10, 100
@@ -91,14 +91,14 @@ class Categories:
     def levels(self, cells: Sequence[str]) -> NDArray[np.intp]:
         """Return each cell's position in `values`, or -1 for an unknown value."""
         # Match by spelling before matching by value, since "NA" may be a region and not missing.
-        by_spelling = {identity(value): level for level, value in enumerate(self.values)}
+        by_spelling = {label_key(value): level for level, value in enumerate(self.values)}
         by_exact_text = {value: level for level, value in enumerate(self.values)}
         by_value = {
             value_of(value): level for level, value in reversed(list(enumerate(self.values)))
         }
         level_of = {
             cell: by_exact_text.get(
-                cell.strip(), by_spelling.get(identity(cell), by_value.get(value_of(cell), -1))
+                cell.strip(), by_spelling.get(label_key(cell), by_value.get(value_of(cell), -1))
             )
             for cell in set(cells)
         }
@@ -161,7 +161,7 @@ def describe_column(column: FeatureColumn) -> dict[str, Any]:
     return {"kind": type(column).__name__.lower(), **asdict(column)}
 
 
-def described_column(kind: str, **values: Any) -> FeatureColumn:
+def column_from_description(kind: str, **values: Any) -> FeatureColumn:
     """Rebuild an encoder from the values that `describe_column` gave."""
     return _KINDS[kind](**values)
 
@@ -210,11 +210,11 @@ def _fit_categories(name: str, train: Split, note: Callable[[str], None]) -> Cat
     # Merge each spelling into the commonest similar one, unless their rows have different labels.
     kept_spellings, merged_into = defaultdict[str, list[str]](list), dict[str, str]()
     for cell in sorted(labels_of, key=lambda cell: (-len(labels_of[cell]), cell)):
-        similar = kept_spellings[identity(cell)]
+        similar = kept_spellings[label_key(cell)]
         same = (
             spelling
             for spelling in similar
-            if not are_told_apart(labels_of[spelling], labels_of[cell])
+            if not are_distinguishable(labels_of[spelling], labels_of[cell])
         )
         merged_into[cell] = next(same, cell)
         similar += [cell] if merged_into[cell] == cell else []
@@ -228,13 +228,13 @@ def _fit_categories(name: str, train: Split, note: Callable[[str], None]) -> Cat
     counts = Counter(map(merged_into.__getitem__, cells))
     pairs = {(merged_into[cell], families[row] or row) for row, cell in enumerate(cells)}
     texts_with = Counter(value for value, _ in pairs)
-    ranked = sorted(counts, key=lambda value: (-counts[value], identity(value)))
+    ranked = sorted(counts, key=lambda value: (-counts[value], label_key(value)))
     kept = [value for value in ranked if texts_with[value] > 1][:_MOST_CATEGORIES]
     covered = sum(counts[value] for value in kept) / len(cells)
     if covered < 0.5:
         note(f"Most values of '{name}' are too rare to learn from. Is it a text column?")
     is_closed = covered >= _MIN_CLOSED_COVERAGE and not any(map(is_date, kept))
-    return Categories(name, kept[0] if kept else "", sorted(kept, key=identity), is_closed)
+    return Categories(name, kept[0] if kept else "", sorted(kept, key=label_key), is_closed)
 
 
 def _one_hot(levels: NDArray[np.intp], size: int) -> Any:

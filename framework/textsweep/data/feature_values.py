@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from textsweep.data.notation import are_plain_numbers, is_number
 from textsweep.data.numbers import parse_number
-from textsweep.data.spelling import identity
+from textsweep.data.spelling import label_key
 
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>", "\\n", "-", "?")
 _FLAGS = {"true": "1", "false": "0"}
@@ -38,7 +38,7 @@ def holds_numbers(cells: Sequence[str]) -> bool:
 
 def is_date(cell: str) -> bool:
     """Return whether the cell is an ISO date, with or without a time of day."""
-    return bool(_TIMESTAMP.fullmatch(identity(cell)))
+    return bool(_TIMESTAMP.fullmatch(label_key(cell)))
 
 
 def value_of(cell: str) -> str:
@@ -47,7 +47,7 @@ def value_of(cell: str) -> str:
     The result is equal for `True` and `1`, `007` and `7.0`, a date and its midnight, and `NaN` and
     a blank.
     """
-    normalised = identity(cell)
+    normalised = label_key(cell)
     if is_missing(normalised):
         return ""
     if timestamp := _TIMESTAMP.fullmatch(normalised):

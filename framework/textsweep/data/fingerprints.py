@@ -20,7 +20,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.data.duplicates import fewest_in_a_template, plain, words_to_compare
+from textsweep.data.duplicates import fewest_in_a_template, normalised_text, words_to_compare
 
 Words = str  # the `words_to_compare` of a text, joined by spaces, which takes little memory
 Hashes = NDArray[np.uint64]
@@ -42,7 +42,7 @@ _FACTORS = np.frombuffer(hashlib.shake_128(b"minhash").digest(4 * _BANDS * _VALU
 
 def text_hashes(texts: Iterable[str]) -> Hashes:
     """Return a hash of each text, which is equal for texts that differ only in case and spacing."""
-    encoded = (plain(text).encode(errors="replace") for text in texts)
+    encoded = (normalised_text(text).encode(errors="replace") for text in texts)
     joined = b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in encoded)
     return np.frombuffer(joined, "<u8")
 
@@ -73,7 +73,7 @@ class Fingerprints:
                 templates are looked for, so one large family is not taken for a template.
             near_copies: Whether to recognise near-copies as well as exact ones.
         """
-        family_of = dict(zip(map(plain, texts), families or texts, strict=True))
+        family_of = dict(zip(map(normalised_text, texts), families or texts, strict=True))
         distinct = sorted(family_of.keys() - {""})
         if not near_copies or not distinct:
             return cls(np.unique(text_hashes(distinct)))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from textsweep.data.reading.arrow_files import Classes, class_names, table_with_classes
-from textsweep.data.reading.table import Reading, Table
+from textsweep.data.reading.table import ReadOptions, Table
 from textsweep.data.spelling import distinct_names
 from textsweep.system.errors import UserError
 
@@ -34,7 +34,7 @@ class Frame:
         content = json.dumps([self.columns, self.classes], default=repr, skipkeys=True)
         self.name = f"{title} {hashlib.sha256(content.encode()).hexdigest()[:12]}"
 
-    def table(self, reading: Reading) -> Table:
+    def table(self, reading: ReadOptions) -> Table:
         """Return the data as a `Table`, as if it had been read from a file."""
         rows = zip(*self.columns.values(), strict=True)
         records = (dict(zip(self.columns, row, strict=True)) for row in rows)

@@ -11,7 +11,7 @@ from itertools import chain, pairwise
 from textsweep.data.answers import unwrap
 from textsweep.data.label_objects import names_in_objects
 from textsweep.data.reading.table import Note
-from textsweep.data.spelling import as_seen, identity
+from textsweep.data.spelling import as_seen, label_key
 from textsweep.system.errors import UserError
 
 Names = tuple[str, ...]
@@ -48,9 +48,9 @@ def find_names(
         known: Labels that are already known. A cell that is one of them stays whole.
         note: Receives messages for the user.
     """
-    known_keys = set(map(identity, known))
+    known_keys = set(map(label_key, known))
     lists = lists_among(cells, note) | {
-        cell: (cell,) for cell in cells if identity(cell) in known_keys
+        cell: (cell,) for cell in cells if label_key(cell) in known_keys
     }
     plain_cells = [cell for cell in set(cells) if cell not in lists]
     if separator is not None:
@@ -94,14 +94,14 @@ def _split_cells(
     names_by_cell = lists | {cell: (cell,) if cell.strip() else () for cell in plain_cells}
     if any(len(names) > 1 for names in lists.values()):
         # Beside lists, a plain cell is one label, unless all its parts are listed or known labels.
-        listed = known_keys | {identity(name) for names in lists.values() for name in names}
-        for cell in (cell for cell in plain_cells if identity(cell) not in listed):
+        listed = known_keys | {label_key(name) for names in lists.values() for name in names}
+        for cell in (cell for cell in plain_cells if label_key(cell) not in listed):
             parts = _distinct(part.strip() for part in re.split(f"[{_USUAL_SEPARATORS}]", cell))
-            if len(parts) > 1 and listed.issuperset(identity(unwrap(part)) for part in parts):
+            if len(parts) > 1 and listed.issuperset(label_key(unwrap(part)) for part in parts):
                 names_by_cell[cell] = parts
         return names_by_cell
     standalone = {
-        identity(names[0].strip(f" {_USUAL_SEPARATORS}"))
+        label_key(names[0].strip(f" {_USUAL_SEPARATORS}"))
         for names in names_by_cell.values()
         if names
     }
@@ -120,7 +120,7 @@ def _split_cells(
             (other for other in _SEPARATORS if _parts_recur(plain_cells, other)), separator
         )
     spaced = [cell for cell in plain_cells if len(cell.split()) > 1 and not by_evidence]
-    tags = [cell for cell in spaced if standalone.issuperset(map(identity, cell.split()))]
+    tags = [cell for cell in spaced if standalone.issuperset(map(label_key, cell.split()))]
     if len(tags) > max(1, len(spaced) / 4):
         if not is_multilabel:
             raise UserError(
@@ -165,7 +165,7 @@ def lists_among(cells: Collection[str], note: Note) -> dict[str, Names]:
     if enclosed and any("," in cell for cell in filled):
         lists |= {cell: _bare_items(cell) for cell in filled - lists.keys()}
     lengths = set(map(len, lists.values()))
-    item_keys = {identity(item) for items in lists.values() for item in items}
+    item_keys = {label_key(item) for items in lists.values() for item in items}
     if (
         len(lists) == len(filled)
         and len(lengths) == 1
@@ -185,7 +185,7 @@ def _cells_joined_by(
     The result is empty unless some cell is made wholly of labels that also stand alone.
     """
     joined = {cell: parts for cell in cells if len(parts := _parts(cell, separator)) > 1}
-    keys = {cell: set(map(identity, parts)) for cell, parts in joined.items()}
+    keys = {cell: set(map(label_key, parts)) for cell, parts in joined.items()}
     certain = [
         c
         for c, part_keys in keys.items()
@@ -207,14 +207,15 @@ def _cells_joined_by(
     return {
         cell: parts
         for cell in cells
-        if separator in cell and known.intersection(map(identity, parts := _parts(cell, separator)))
+        if separator in cell
+        and known.intersection(map(label_key, parts := _parts(cell, separator)))
     }
 
 
 def _parts_recur(cells: Sequence[str], separator: str) -> bool:
     """Return whether most of the parts that this separator gives occur in several cells."""
     joined = (cell for cell in cells if separator in cell and not _SINGLE_LABEL.fullmatch(cell))
-    uses = Counter(identity(part) for cell in joined for part in _parts(cell, separator))
+    uses = Counter(label_key(part) for cell in joined for part in _parts(cell, separator))
     return 2 * sum(count > 1 for count in uses.values()) > len(uses)
 
 
@@ -245,4 +246,4 @@ def _unquoted(item: str) -> str:
 
 def _positions(flags: Names) -> Names:
     """Return the position of each 1 in a list of 0s and 1s, as label names."""
-    return tuple(str(position) for position, flag in enumerate(flags) if identity(flag) == "1")
+    return tuple(str(position) for position, flag in enumerate(flags) if label_key(flag) == "1")

@@ -11,18 +11,18 @@ from textsweep.data.corpus import Label
 from textsweep.data.label_cells import Names, find_names, is_range, lists_among
 from textsweep.data.label_objects import NotLabelsError
 from textsweep.data.numbers import parse_with_mark
-from textsweep.data.reading.table import Gap, Note, Table, gap
+from textsweep.data.reading.table import MissingLabel, Note, Table, missing_label
 from textsweep.data.roles import NAME_THE_CLASSES, NO, YES
-from textsweep.data.spelling import identity
-from textsweep.data.writing import without_guard
+from textsweep.data.spelling import label_key
+from textsweep.data.writing import without_formula_guard
 from textsweep.system.errors import UserError, listing
 
-Rows = list[Names | Gap]
+Rows = list[Names | MissingLabel]
 
-_WITHOUT_LABEL = gap("without a label")
-_REJECTED = gap("whose 'label' says that they are not of their category")
-_MARKED_UNLABELLED = gap("that dataset.unlabelled marks")
-_UNMAPPED = gap("whose answer names none of the classes, or several")
+_WITHOUT_LABEL = missing_label("without a label")
+_REJECTED = missing_label("whose 'label' says that they are not of their category")
+_MARKED_UNLABELLED = missing_label("that dataset.unlabelled marks")
+_UNMAPPED = missing_label("whose answer names none of the classes, or several")
 _MAX_BLANK_SHARE = (
     0.2  # the share of rows that may have none of the labels without the user saying so
 )
@@ -61,10 +61,10 @@ class LabelColumns:
     positions: list[int]
 
     @cached_property
-    def has_ticks(self) -> bool:
+    def has_indicator_columns(self) -> bool:
         """Whether each column stands for one label and holds 0 or 1, instead of label names."""
         cells = (
-            [identity(cell) for cell in self.cells if cell.strip()] if self.positions[1:] else []
+            [label_key(cell) for cell in self.cells if cell.strip()] if self.positions[1:] else []
         )
         return len(self.positions) > 1 and 2 * sum(c in YES or c in NO for c in cells) >= len(cells)
 
@@ -81,13 +81,13 @@ def read_labels(
 
     In multi-label data, each label is a tuple of names.
     """
-    unlabelled = set(map(identity, options.unlabelled))
+    unlabelled = set(map(label_key, options.unlabelled))
     names_of = _names_by_cell(files, options, unlabelled, note)
     pairs = [
         (
             file,
             _rows_from_indicators(file, unlabelled)
-            if file.has_ticks
+            if file.has_indicator_columns
             else _rows_from_names(file, names_of),
         )
         for file in files
@@ -100,13 +100,13 @@ def read_labels(
 
 def _names_by_cell(
     files: Sequence[LabelColumns], options: LabelOptions, unlabelled: set[str], note: Note
-) -> dict[str, Names | Gap]:
-    """Return the labels in each distinct cell, or a `Gap` if its row is to be left out."""
-    all_cells = {cell for f in files if not f.has_ticks for cell in f.cells}
+) -> dict[str, Names | MissingLabel]:
+    """Return the labels in each distinct cell, or a `MissingLabel` if its row is to be left out."""
+    all_cells = {cell for f in files if not f.has_indicator_columns for cell in f.cells}
     cleaned_cells = {
-        cell: without_guard(cell)
+        cell: without_formula_guard(cell)
         for cell in all_cells
-        if not (unlabelled and identity(cell) in unlabelled)
+        if not (unlabelled and label_key(cell) in unlabelled)
     }
     answers = _unwrapped(set(cleaned_cells.values()), options)
     _note_unwrapped(files, answers, options, note)
@@ -114,10 +114,10 @@ def _names_by_cell(
         cleaned_cells = {
             cell: answers.get(cleaned, cleaned) for cell, cleaned in cleaned_cells.items()
         }
-    cells = {cell for cell in cleaned_cells.values() if not isinstance(cell, Gap)}
+    cells = {cell for cell in cleaned_cells.values() if not isinstance(cell, MissingLabel)}
     try:
         if options.multilabel is False:
-            parsed: dict[str, Names] = {cell: (cell,) if identity(cell) else () for cell in cells}
+            parsed: dict[str, Names] = {cell: (cell,) if label_key(cell) else () for cell in cells}
             parsed |= {} if all(map(is_range, cells)) else lists_among(cells, note)
         else:
             parsed = find_names(
@@ -137,16 +137,16 @@ def _names_by_cell(
             for cell, names in parsed.items()
         }
 
-    def without_unlabelled(names: Names) -> Names | Gap:
+    def without_unlabelled(names: Names) -> Names | MissingLabel:
         if not unlabelled:
             return names
-        kept = tuple(name for name in names if identity(name) not in unlabelled)
+        kept = tuple(name for name in names if label_key(name) not in unlabelled)
         return kept if kept or names == () else _MARKED_UNLABELLED
 
-    names_of: dict[str, Names | Gap] = dict.fromkeys(all_cells, _MARKED_UNLABELLED)
+    names_of: dict[str, Names | MissingLabel] = dict.fromkeys(all_cells, _MARKED_UNLABELLED)
     for cell, cleaned in cleaned_cells.items():
         names_of[cell] = (
-            cleaned if isinstance(cleaned, Gap) else without_unlabelled(parsed[cleaned])
+            cleaned if isinstance(cleaned, MissingLabel) else without_unlabelled(parsed[cleaned])
         )
     if "" in parsed and any(cell.strip() and not names for cell, names in parsed.items()):
         names_of[""] = _WITHOUT_LABEL  # where [] says "none", a blank says "not labelled"
@@ -161,12 +161,14 @@ def _unwrapped(cells: Collection[str], options: LabelOptions) -> dict[str, str]:
         return {}
     if not options.known:
         return {cell: label or _WITHOUT_LABEL for cell, label in unwrap_column(cells).items()}
-    known, answers = set(map(identity, options.known)), {}
-    for cell in (cell for cell in cells if cell.strip() and identity(cell) not in known):
+    known, answers = set(map(label_key, options.known)), {}
+    for cell in (cell for cell in cells if cell.strip() and label_key(cell) not in known):
         label = unwrap(cell)
         if is_class_name(label):  # it may be a new class, such as "Billing - refunds"
             without_prefix = unwrap(label, any_prefix=True).rstrip("!")
-            label = without_prefix if identity(without_prefix) in known else label or _WITHOUT_LABEL
+            label = (
+                without_prefix if label_key(without_prefix) in known else label or _WITHOUT_LABEL
+            )
         elif not options.multilabel:
             # A model's new file may have classes that the model lacks, and they count as mistakes.
             label = map_answer(cell, options.known) or (_UNMAPPED if options.is_training else label)
@@ -240,7 +242,7 @@ def _refuse_many_blanks(file: LabelColumns, labels: Sequence[Label | None]) -> N
         )
 
 
-def _rows_from_names(file: LabelColumns, names_of: dict[str, Names | Gap]) -> Rows:
+def _rows_from_names(file: LabelColumns, names_of: dict[str, Names | MissingLabel]) -> Rows:
     """Return each row's labels, from columns that hold the names of labels."""
     table, rows = file.table, Rows()
     position_of = {name: position for position, name in enumerate(table.columns)}
@@ -251,18 +253,25 @@ def _rows_from_names(file: LabelColumns, names_of: dict[str, Names | Gap]) -> Ro
     if (
         len(file.positions) == 1 and not is_label_sleuth and "annotation_id" not in position_of
     ):  # the usual case
-        return [cell if isinstance(cell, Gap) else names_of[cell] for cell in file.cells]
+        return [cell if isinstance(cell, MissingLabel) else names_of[cell] for cell in file.cells]
     for row in table.rows:
         cells = [row.cells[position] for position in file.positions]
         filled = [cell for cell in cells if cell.strip()] or cells[:1]
-        cell_labels = [cell if isinstance(cell, Gap) else names_of[cell] for cell in filled]
-        names = [name for labels in cell_labels if not isinstance(labels, Gap) for name in labels]
+        cell_labels = [
+            cell if isinstance(cell, MissingLabel) else names_of[cell] for cell in filled
+        ]
+        names = [
+            name
+            for labels in cell_labels
+            if not isinstance(labels, MissingLabel)
+            for name in labels
+        ]
         # Label Studio also lists the tasks that nobody has done.
         if "annotation_id" in position_of and not (
             filled[0] or row.cells[position_of["annotation_id"]]
         ):
             rows.append(_WITHOUT_LABEL)
-        elif is_label_sleuth and identity(row.cells[position_of["label"]]) in NO:
+        elif is_label_sleuth and label_key(row.cells[position_of["label"]]) in NO:
             rows.append(_REJECTED)
         else:
             rows.append(tuple(dict.fromkeys(names)) or cell_labels[0])
@@ -272,7 +281,7 @@ def _rows_from_names(file: LabelColumns, names_of: dict[str, Names | Gap]) -> Ro
 def _rows_from_indicators(file: LabelColumns, unlabelled: set[str]) -> Rows:
     """Return each row's labels, from columns that each stand for a label and hold 0 or 1."""
     table, rows = file.table, Rows()
-    mark_of = {cell: identity(cell) for cell in set(file.cells)}
+    mark_of = {cell: label_key(cell) for cell in set(file.cells)}
     has_explicit_no = any(mark and mark in NO for mark in mark_of.values())
     for row in table.rows:
         marks = {
@@ -302,7 +311,7 @@ def _detect_multilabel(pairs: Sequence[tuple[LabelColumns, Rows]], note: Note) -
     for file, rows in pairs:
         for row, names in zip(file.table.rows, rows, strict=True):
             # Among 0/1 columns, a row of zeros is an answer and not a gap.
-            if len(names) > 1 or (file.has_ticks and names == ()):
+            if len(names) > 1 or (file.has_indicator_columns and names == ()):
                 cell = row.cells[file.positions[0]].strip()
                 could_be_one = not file.positions[1:] and (is_range(cell) or cell[0] not in "[({")
                 fix = " For one class a cell, set dataset.multilabel=false" if could_be_one else ""
@@ -322,7 +331,7 @@ def _final_labels(
     labels: list[Label | None] = []
     for row, row_names in zip(file.table.rows, rows, strict=True):
         names = _WITHOUT_LABEL if row_names == () and not is_multilabel else row_names
-        if isinstance(names, Gap):
+        if isinstance(names, MissingLabel):
             left_out[names.reason].append(row.line)
             labels.append(None)
         elif is_multilabel or len(names) == 1:
@@ -349,7 +358,9 @@ def _final_labels(
             message += f" They are {listing(map(repr, dict.fromkeys(answers)), 5, 60)}."
         note(message)
     if count := labels.count(()):
-        has_blanks = not (file.has_ticks or options.blank_means_none) and "" in file.cells
+        has_blanks = (
+            not (file.has_indicator_columns or options.blank_means_none) and "" in file.cells
+        )
         fix = " If a blank means not labelled: \"dataset.unlabelled=['']\"" if has_blanks else ""
         note(f"{path}: rows with no label, kept as texts that have none: {count:,}.{fix}")
     return labels
@@ -357,7 +368,7 @@ def _final_labels(
 
 def _not_labels_error(files: Sequence[LabelColumns], cell: str) -> UserError:
     """Return the error for a cell whose object holds no labels, suggesting a nested column."""
-    file = next(f for f in files if not f.has_ticks and cell in f.cells)
+    file = next(f for f in files if not f.has_indicator_columns and cell in f.cells)
     table, position = (
         file.table,
         next(position for position in file.positions if cell in file.table.column(position)),

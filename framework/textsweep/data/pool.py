@@ -9,13 +9,13 @@ from statistics import fmean
 
 from textsweep.data import columns
 from textsweep.data.answers import unwrap
-from textsweep.data.duplicates import plain
+from textsweep.data.duplicates import normalised_text
 from textsweep.data.labelling import LabelOptions
 from textsweep.data.reading.table import Note, Row, Table
-from textsweep.data.roles import Named
+from textsweep.data.roles import NamedColumns
 from textsweep.data.selection import sampling_columns
-from textsweep.data.spelling import identity
-from textsweep.data.writing import without_guard
+from textsweep.data.spelling import label_key
+from textsweep.data.writing import without_formula_guard
 from textsweep.system.errors import UserError, listing
 from textsweep.text.cleaning import clean_texts
 from textsweep.text.tokenizer import joined_text
@@ -45,7 +45,7 @@ class Sample:
 
     def add(self, text: str) -> None:
         """Add a text, and drop the one with the highest hash if the sample is then too large."""
-        if not (key := plain(text)):
+        if not (key := normalised_text(text)):
             self.blank += 1
             return
         self.seen += 1
@@ -58,18 +58,18 @@ class Sample:
 
     def add_rows(self, table: Table, rows: Iterable[Row], text_columns: Sequence[int]) -> None:
         """Add the text of each row, joined from the columns at the positions `text_columns`."""
-        is_guarded = any(map(columns.is_a_models, table.columns))  # textsweep wrote the table
+        is_guarded = any(map(columns.is_model_output, table.columns))  # textsweep wrote the table
         for row in rows:
             parts = [row.cells[position] for position in text_columns]
             text = joined_text(clean_texts(parts) if self.cleans_markup else parts)
-            self.add(without_guard(text) if is_guarded else text)
+            self.add(without_formula_guard(text) if is_guarded else text)
 
     @property
     def texts(self) -> list[str]:
         """The sampled texts, in order of their hashes. Any prefix is a random sample too."""
         return [self._texts[rank] for rank in sorted(self._texts, reverse=True)]
 
-    def tell(self, note: Note) -> None:
+    def note_omissions(self, note: Note) -> None:
         """Tell the user how many texts were left out as blank, as copies or by sampling."""
         if self.blank:
             note(f"Unlabelled rows with no text, left out: {self.blank:,}.")
@@ -79,8 +79,8 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Sifted:
-    """What remains of a table after `sift` has moved its unlabelled rows to the pool."""
+class LabelledRows:
+    """What remains of a table after its unlabelled rows have been moved to the pool."""
 
     table: Table  # with only the rows that have a label
     text: list[int]  # the positions of the text columns
@@ -89,14 +89,14 @@ class Sifted:
 
 @dataclass(frozen=True)
 class _LabelValues:
-    """The named classes, and the values that stand for no label, each as its `identity`."""
+    """The named classes, and the values that stand for no label, each as its `label_key`."""
 
     classes: Collection[str]
     blanks: Collection[str]
 
     def is_filled(self, cell: str) -> bool:
         """Return whether the cell is neither blank nor a value that stands for no label."""
-        return bool(cell.strip()) and identity(cell[:200]) not in self.blanks
+        return bool(cell.strip()) and label_key(cell[:200]) not in self.blanks
 
     def share_of_classes(self, table: Table, position: int) -> float:
         """Return the share of a column's filled cells that are classes, or 1 if none is filled."""
@@ -109,12 +109,12 @@ class _LabelValues:
 
         A sentence that mentions a class does not count, since it may be a text.
         """
-        return identity(unwrap(cell, any_prefix=True)[:200]) in self.classes
+        return label_key(unwrap(cell, any_prefix=True)[:200]) in self.classes
 
 
-def sift(
-    table: Table, named: Named, labels: LabelOptions | None, pool: Sample, note: Note
-) -> Sifted:
+def move_unlabelled_to_pool(
+    table: Table, named: NamedColumns, labels: LabelOptions | None, pool: Sample, note: Note
+) -> LabelledRows:
     """Add each row that has no label to the pool, and return the labelled rows.
 
     Args:
@@ -129,8 +129,10 @@ def sift(
     text_columns = _text_columns(head, named, note)
     if labels is None:
         pool.add_rows(table, chain(head.rows, rows), text_columns)
-        return Sifted(replace(table, rows=[]), text_columns, [])
-    label_values = _LabelValues({*map(identity, labels.known)}, {*map(identity, labels.unlabelled)})
+        return LabelledRows(replace(table, rows=[]), text_columns, [])
+    label_values = _LabelValues(
+        {*map(label_key, labels.known)}, {*map(label_key, labels.unlabelled)}
+    )
     candidates = _label_candidates(head, named, text_columns, label_values, note)
     kept: list[Row] = []
 
@@ -149,14 +151,14 @@ def sift(
     if not named.label:
         label_columns = _label_column(replace(table, rows=kept), candidates, label_values)
     pool.add_rows(table, (row for row in kept if not has_label(row, label_columns)), text_columns)
-    return Sifted(
+    return LabelledRows(
         replace(table, rows=[r for r in kept if has_label(r, label_columns)]),
         text_columns,
         label_columns,
     )
 
 
-def _text_columns(head: Table, named: Named, note: Note) -> list[int]:
+def _text_columns(head: Table, named: NamedColumns, note: Note) -> list[int]:
     if named.text:
         return [columns.find_column(head, name, "dataset.text_column=") for name in named.text]
     text = columns.guess_text(head, [columns.guess_column(head, columns.LABEL_NAMES)])
@@ -168,12 +170,16 @@ def _text_columns(head: Table, named: Named, note: Note) -> list[int]:
 
 
 def _label_candidates(
-    head: Table, named: Named, text_columns: list[int], label_values: _LabelValues, note: Note
+    head: Table,
+    named: NamedColumns,
+    text_columns: list[int],
+    label_values: _LabelValues,
+    note: Note,
 ) -> list[int]:
     """Return the named label columns, or else those with a usual name or mostly named classes."""
     if named.label:
         return columns.find_columns(head, named.label, "dataset.label_column=")
-    if sum(identity(name) in label_values.classes for name in head.columns) == len(
+    if sum(label_key(name) in label_values.classes for name in head.columns) == len(
         label_values.classes
     ):
         raise UserError(
@@ -183,7 +189,7 @@ def _label_candidates(
     candidates, taken = [], [*text_columns, *sampling_columns(head)]
     for position in head.answers or range(len(head.own_columns)):
         name = head.columns[position]
-        if position in taken or columns.is_a_models(name):
+        if position in taken or columns.is_model_output(name):
             continue
         share = label_values.share_of_classes(head, position)
         if share >= 0.5 or _has_a_usual_name(head, position):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from textsweep.data import columns
 from textsweep.data.reading.table import Note, Table
 from textsweep.data.selection import sampling_columns
-from textsweep.data.spelling import identity, plain_name
+from textsweep.data.spelling import label_key, plain_name
 from textsweep.system.errors import UserError, listing
 from textsweep.system.quoting import command_line
 
@@ -20,7 +20,7 @@ _MIN_INDICATOR_COLUMNS = 3  # to guess that they are labels; two may be a label 
 
 
 @dataclass(frozen=True)
-class Named:
+class NamedColumns:
     """The columns that the user has named. Text and label columns are guessed if not named."""
 
     text: Sequence[str] = ()
@@ -51,7 +51,7 @@ class Roles:
     slices: Sequence[int] = ()
 
 
-def find_roles(table: Table, named: Named, note: Note) -> Roles:
+def find_roles(table: Table, named: NamedColumns, note: Note) -> Roles:
     """Find the columns that the user named, and guess the text and label columns if needed.
 
     Raises:
@@ -122,7 +122,7 @@ def guess_labels(table: Table, taken: Collection[int], option: str) -> list[int]
     taken = [*taken, *guesses, *sampling_columns(table)]
     candidates = list(columns.label_candidates(table, taken))
     available = [position for position in range(len(table.own_columns)) if position not in taken]
-    indicators = [position for position in available if is_ticks(table, position)]
+    indicators = [position for position in available if is_indicator_column(table, position)]
     if len({table.columns[position] for position in candidates}) == 1:
         _refuse_ambiguous_labels(
             table,
@@ -158,7 +158,7 @@ def _refuse_ambiguous_labels(
     """Stop if another column may hold labels as well as the candidates, or instead of them."""
     name, values = (
         table.columns[candidates[0]],
-        {*map(identity, table.column(candidates[0]))} - {""},
+        {*map(label_key, table.column(candidates[0]))} - {""},
     )
     stem = re.sub(r"[\W\d]+$", "", plain_name(name))
     # `Category 2` beside `Category` may hold more labels of each text, or another annotator's.
@@ -166,7 +166,7 @@ def _refuse_ambiguous_labels(
         position
         for position in others
         if re.fullmatch(rf"{re.escape(stem)}\W*\d+\W*", plain_name(table.columns[position]))
-        and not values.isdisjoint(map(identity, table.column(position)))
+        and not values.isdisjoint(map(label_key, table.column(position)))
     ]
     if numbered_columns and stem:
         alternatives, fix = (
@@ -211,9 +211,9 @@ def _as_list(table: Table, positions: Sequence[int]) -> str:
     return "[" + ",".join(f"'{name}'" if {*",'"} & {*name} else name for name in names) + "]"
 
 
-def is_ticks(table: Table, position: int) -> bool:
+def is_indicator_column(table: Table, position: int) -> bool:
     """Return whether a column holds only yes/no marks, such as 1 and 0, and is not all blank."""
-    values = set(map(identity, set(table.column(position))))
+    values = set(map(label_key, set(table.column(position))))
     return values <= {*YES, *NO} and values != {""}
 
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
-from textsweep.data.duplicates import plain
+from textsweep.data.duplicates import normalised_text
 
 _NGRAM_LENGTH = 5  # characters
 _SAMPLE_SIZE = 500  # texts, in which the n-grams of a template are looked for
@@ -16,13 +16,15 @@ _TEMPLATE_SHARE = 0.2
 
 
 def texts_by_id(ids: Sequence[str], texts: Sequence[str]) -> dict[str, str]:
-    """Return each id's `plain` text. Blank and repeated ids name no row, so they are left out."""
+    """Return each id's normalised text. Blank and repeated ids name no row, and are left out."""
     counts = Counter(ids)
     pairs = zip(ids, texts, strict=True)
-    return {row_id: plain(text) for row_id, text in pairs if row_id and counts[row_id] == 1}
+    return {
+        row_id: normalised_text(text) for row_id, text in pairs if row_id and counts[row_id] == 1
+    }
 
 
-def steady_ids(old: dict[str, str], new: dict[str, str]) -> set[str]:
+def stable_ids(old: dict[str, str], new: dict[str, str]) -> set[str]:
     """Return the ids whose text is the same, or only edited, in two versions of a file.
 
     Args:

@@ -33,7 +33,7 @@ def distinct_names(names: Iterable[str]) -> list[str]:
     return list(unique_names)
 
 
-def identity(label: str) -> str:
+def label_key(label: str) -> str:
     """Return a key that is equal for spellings of the same label.
 
     The key ignores case, extra spaces, a closing full stop, and the difference between `1` and
@@ -56,7 +56,7 @@ def named_label(key: str, named: str | None, labels: Sequence[str]) -> str | Non
     """
     if named is None or named in labels:
         return named
-    if len(matches := [label for label in labels if identity(label) == identity(named)]) != 1:
+    if len(matches := [label for label in labels if label_key(label) == label_key(named)]) != 1:
         raise UserError(f"{key}={named} is not one of the classes: {listing(labels)}.")
     return matches[0]
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from textsweep.data.notation import is_number
 from textsweep.data.numbers import find_decimal_mark, parse_number
 from textsweep.data.reading.table import Note, Row, Table
-from textsweep.data.spelling import identity
+from textsweep.data.spelling import label_key
 
 _SUMMARY = re.compile(
     r"\W*(?:(?:grand|sub|overall)[ -]?)?"
@@ -51,7 +51,7 @@ def _summary_title(
     labels = [label for column in label_columns if (label := row.cells[column].strip())]
     if any(len(text) > 40 for text in texts):
         return None
-    titles = [cell.strip() for cell in row.cells if _SUMMARY.fullmatch(identity(cell[:40]))]
+    titles = [cell.strip() for cell in row.cells if _SUMMARY.fullmatch(label_key(cell[:40]))]
     if not all(is_number(label) or label in titles for label in labels):
         return None
     description = ", ".join(f"'{cell}'" for cell in dict.fromkeys([*titles, *texts, *labels]))

@@ -10,7 +10,7 @@ from annotated_types import Ge
 from textsweep.data.labelling import LabelOptions
 from textsweep.data.notation import NumberOptions, number_options
 from textsweep.data.reading.table import Dialect
-from textsweep.data.roles import Named
+from textsweep.data.roles import NamedColumns
 from textsweep.system.errors import UserError
 
 
@@ -112,7 +112,7 @@ def target_kind(options: TableOptions) -> str | None:
     return options.target or ("ordered" if options.order else None)
 
 
-def named_columns(options: TableOptions) -> Named:
+def named_columns(options: TableOptions) -> NamedColumns:
     """Return the columns that the user has named, by their role."""
     others = {
         "weight": options.weight_column,
@@ -120,7 +120,7 @@ def named_columns(options: TableOptions) -> Named:
         "id": options.id_column,
         "time": options.time_column,
     }
-    return Named(
+    return NamedColumns(
         listed_names(options.text_column),
         listed_names(options.label_column),
         listed_names(options.feature_columns),

@@ -11,8 +11,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from textsweep.data.corpus import Corpus, Split, carrying, content_order, names_in
-from textsweep.data.duplicates import find_families, linked, plain, with_numbered_copies
+from textsweep.data.corpus import Corpus, Split, content_order, names_in, with_hidden_column
+from textsweep.data.duplicates import (
+    connected_roots,
+    find_families,
+    normalised_text,
+    with_numbered_copies,
+)
 
 Families = Mapping[str, str]  # from `find_families`
 Units = NDArray[np.intp]  # a number for each row, from 0
@@ -39,7 +44,9 @@ def find_copies(
         The families that splits keep together, and all the families, which the audit counts.
     """
     splits = corpus.splits.values()
-    pairs = [pair for s in splits for pair in zip(map(plain, s.texts), s.labels, strict=True)]
+    pairs = [
+        pair for s in splits for pair in zip(map(normalised_text, s.texts), s.labels, strict=True)
+    ]
     if corpus.train.fields or not pairs:
         return {}, {}
     near_families = find_families((text for text, _ in pairs), note)
@@ -61,7 +68,7 @@ def with_families(corpus: Corpus, families: Families) -> Corpus:
     """Return the corpus with each row's family attached. `take` and `joined` keep the families."""
     return corpus.with_splits(
         {
-            name: carrying(split, "_families", family_keys(split, families))
+            name: with_hidden_column(split, "_families", family_keys(split, families))
             for name, split in corpus.splits.items()
         }
     )
@@ -89,8 +96,8 @@ def family_keys(split: Split, families: Families | None = None) -> Sequence[str]
         return list(vars(split)["_families"])
     if split.fields:
         columns = (split.texts, *(split.fields[name] for name in sorted(split.fields)))
-        return [plain("\0".join(row)) for row in zip(*columns, strict=True)]
-    return [(families or {}).get(key, key) for key in map(plain, split.texts)]
+        return [normalised_text("\0".join(row)) for row in zip(*columns, strict=True)]
+    return [(families or {}).get(key, key) for key in map(normalised_text, split.texts)]
 
 
 def unit_keys(split: Split, families: Families | None = None) -> Sequence[str]:
@@ -110,7 +117,7 @@ def unit_keys(split: Split, families: Families | None = None) -> Sequence[str]:
         links += [
             (number, number_of_key[key]) for key, number in zip(keys, numbers, strict=True) if key
         ]
-    merged = linked(len(names), links)[numbers]
+    merged = connected_roots(len(names), links)[numbers]
     max_unit_size = max(_MAX_UNIT_SHARE * len(split), np.bincount(numbers).max())
     if np.bincount(merged).max() <= max_unit_size:
         return [names[index] for index in merged]
@@ -143,7 +150,7 @@ def without_copies(split: Split) -> list[int]:
     return sorted(first.values())
 
 
-def worth_in_rows(units: Units) -> float:
+def effective_sample_size(units: Units) -> float:
     """Return Kish's effective sample size, assuming that the rows of a unit are all alike."""
     return float(len(units) ** 2 / max(1, (np.bincount(units) ** 2).sum()))
 

@@ -7,7 +7,7 @@ import numpy as np
 _FEWEST_ROWS, _MOST_ROWS = 5, 500  # of each spelling
 
 
-def are_told_apart(first: Sequence[Sequence[str]], second: Sequence[Sequence[str]]) -> bool:
+def are_distinguishable(first: Sequence[Sequence[str]], second: Sequence[Sequence[str]]) -> bool:
     """Return whether a classifier can tell the rows of two spellings apart.
 
     If one spelling is a typo of the other, their rows look alike. A ridge classifier on TF-IDF

@@ -73,6 +73,6 @@ def as_text(cell: object) -> object:
     return cell
 
 
-def without_guard(cell: str) -> str:
+def without_formula_guard(cell: str) -> str:
     """Remove the quote that `as_text` added, when a table that textsweep wrote is read back."""
     return cell[1:] if cell.startswith("'") and as_text(cell[1:]) == cell else cell

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from textsweep.epochs.gpu_usage import GpuUsage
 from textsweep.epochs.seeding import seeded
-from textsweep.epochs.stopping import History
+from textsweep.epochs.stopping import EpochHistory
 from textsweep.system.atomic import atomic_path
 from textsweep.system.errors import UserError
 
@@ -63,7 +63,9 @@ def train_epochs(
         >>> train_epochs(network, train_epoch, validate, data, context,
         ...              epochs=20, patience=3, state={"optimizer": optimizer})
     """
-    history = History(data.metric, data.epochs or epochs, patience, keep_last=bool(data.epochs))
+    history = EpochHistory(
+        data.metric, data.epochs or epochs, patience, keep_last=bool(data.epochs)
+    )
     stateful_parts = [network, *(state[name] for name in sorted(state))] if state else [network]
     best_weights: Weights = {}
     if data.checkpoint and data.checkpoint.exists():
@@ -124,7 +126,7 @@ def _train_one_epoch(
     return {"train_loss": loss, "documents_per_second": rate, **usage.read()}
 
 
-def _report(history: History, epoch: int, context: Context) -> None:
+def _report(history: EpochHistory, epoch: int, context: Context) -> None:
     metrics = history.epochs[epoch - 1]
     if history.keep_last:  # a refit trains on the dev rows, so their scores would mislead
         metrics = {name: value for name, value in metrics.items() if not name.startswith("dev_")}
@@ -132,14 +134,14 @@ def _report(history: History, epoch: int, context: Context) -> None:
 
 
 def _save_checkpoint(
-    checkpoint: Path, parts: list[Any], history: History, best_weights: Weights
+    checkpoint: Path, parts: list[Any], history: EpochHistory, best_weights: Weights
 ) -> None:
     states = [part.state_dict() for part in parts]
     with atomic_path(checkpoint) as draft:
         torch.save({"states": states, "epochs": history.epochs, "best": best_weights}, draft)
 
 
-def _restore_checkpoint(checkpoint: Path, parts: list[Any], history: History) -> Weights:
+def _restore_checkpoint(checkpoint: Path, parts: list[Any], history: EpochHistory) -> Weights:
     """Load a checkpoint into `parts` and `history`, and return the best epoch's weights."""
     try:
         saved = torch.load(checkpoint, "cpu", weights_only=True)

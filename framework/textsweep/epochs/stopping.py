@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass
-class History:
+class EpochHistory:
     """The metrics of the epochs so far, and the rule for stopping.
 
     Attributes:

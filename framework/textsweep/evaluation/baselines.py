@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from textsweep.data.corpus import Label, Split
-from textsweep.data.duplicates import plain
+from textsweep.data.duplicates import normalised_text
 from textsweep.targets.decision_rule import costs_of
 from textsweep.targets.label_spaces import Prediction
 from textsweep.targets.number_space import Numbers
@@ -19,7 +19,7 @@ class Baselines:
     def __init__(self, train: Split, target: Target) -> None:
         self._counts, self.majority = Counter(train.labels), target.space.best_constant(train)
         self._as_written = self._commonest(train.texts, train.labels)
-        self._in_any_case = self._commonest(map(plain, train.texts), train.labels)
+        self._in_any_case = self._commonest(map(normalised_text, train.texts), train.labels)
         self._lookup_cache: dict[str, Label | None] = {}
 
     def beside(self, predictions: Predictions) -> Predictions:
@@ -35,7 +35,7 @@ class Baselines:
         """
         for text in set(texts).difference(self._lookup_cache):
             self._lookup_cache[text] = self._as_written.get(
-                text, self._in_any_case.get(plain(text))
+                text, self._in_any_case.get(normalised_text(text))
             )
         return [self._lookup_cache[text] for text in texts]
 
@@ -52,7 +52,7 @@ def baselines_of(train: Split, target: Target) -> Baselines:
     return cached
 
 
-def simpler_answers(predictions: Predictions) -> dict[str, Sequence[Prediction]]:
+def extra_baselines(predictions: Predictions) -> dict[str, Sequence[Prediction]]:
     """Return further baseline predictions, keyed by the prefix of their metrics.
 
     For numbers, the baseline is the training mean. Under costs, the baselines are each row's

@@ -11,8 +11,8 @@ from textsweep.evaluation.metrics import definition, measure, needs_probabilitie
 from textsweep.evaluation.resampling import WIDTH_IN_ERRORS, intervals
 from textsweep.evaluation.target_metrics import default_metric, signed_score
 from textsweep.targets.arrays import Values
+from textsweep.targets.precision_guarantees import NEVER, answers_by_threshold
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.promises import NEVER, answers_by_threshold
 
 FEWEST_ROWS = 20
 _MAX_THRESHOLDS = 500

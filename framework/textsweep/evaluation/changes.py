@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from textsweep.data.corpus import names_in
-from textsweep.data.units import worth_in_rows
+from textsweep.data.units import effective_sample_size
 from textsweep.evaluation.resampling import ALPHA, WIDTH_IN_ERRORS, holm
 from textsweep.evaluation.scoring import ClassScore, class_scores
 from textsweep.evaluation.verdict import Verdict
@@ -80,7 +80,7 @@ def changes_since(saved: Sequence[ClassScore], new: Predictions, worth: float) -
         {score.label: score for score in scores} for scores in (saved, class_scores(new))
     )
     predicted_counts = Counter(name for label in new.predicted_labels for name in names_in(label))
-    new_worth = worth_in_rows(new.units) / len(new)
+    new_worth = effective_sample_size(new.units) / len(new)
     labels, p_values = [], []
     for label, new_score in sorted(after.items()):
         old_score = before.get(label, ClassScore(label, 0, 0, 0, 0))
@@ -117,7 +117,7 @@ def _fisher(old_share: float, old_rows: float, new_share: float, new_rows: float
     return float(stats.fisher_exact(table)[1])
 
 
-def against_saved(
+def compare_with_saved(
     scores: Mapping[str, float], metric: str, lower_is_better: bool
 ) -> tuple[str, float] | None:
     """Compare the `test/` score with the `saved/` score, by a z-test from their two intervals.

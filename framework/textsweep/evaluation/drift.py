@@ -10,7 +10,7 @@ from scipy import stats
 
 from textsweep.classifier.history import History, bucket_of, profile_of, words_of
 from textsweep.data.corpus import Split, shuffled
-from textsweep.data.units import units_of, without_copies, worth_in_rows
+from textsweep.data.units import effective_sample_size, units_of, without_copies
 from textsweep.system.errors import listing
 from textsweep.targets.target import Target
 
@@ -24,7 +24,7 @@ _MIN_ODDS_RATIO, _MIN_DIFFERENCE = 1.5, 0.01
 class Drift(NamedTuple):
     """Whether drift was found, and a sentence for the user that describes the result."""
 
-    found: bool
+    has_drifted: bool
     sentence: str
 
 
@@ -39,15 +39,15 @@ class _Counts(NamedTuple):
         return cls(np.rint(np.array(counts) * scaled_rows / rows).astype(np.intp), scaled_rows)
 
 
-def as_evidence(split: Split) -> tuple[Split, float]:
+def distinct_rows_and_independence(split: Split) -> tuple[Split, float]:
     """Return a split without its copies, and the ratio of its effective size to its rows."""
     distinct = split.take(without_copies(split))
-    return distinct, worth_in_rows(units_of(distinct)) / len(distinct)
+    return distinct, effective_sample_size(units_of(distinct)) / len(distinct)
 
 
 def text_drift(history: History, rows: Split) -> Drift:
     """Test for drift in the share of texts that contain each word, and the share of long texts."""
-    new, independence = as_evidence(rows)
+    new, independence = distinct_rows_and_independence(rows)
     old, words = history.profile, words_of(shuffled(new, 0).texts[:PROFILED_TEXTS])
     now = profile_of(words, old.median_words)
     changes = _significant_changes(
@@ -75,7 +75,7 @@ def text_drift(history: History, rows: Split) -> Drift:
 
 def label_drift(history: History, rows: Split, target: Target) -> Drift:
     """Test for drift in the share of rows that have each label."""
-    new, independence = as_evidence(rows)
+    new, independence = distinct_rows_and_independence(rows)
     counts = target.space.counts(new)
     names = sorted({*counts, *history.label_counts})
     before, now = (

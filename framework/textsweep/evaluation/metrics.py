@@ -19,11 +19,11 @@ from textsweep.evaluation.tallies import (
     Totals,
     tally_classes,
     tally_costs,
+    tally_grade_ranks,
     tally_in_range,
     tally_label_ranks,
     tally_losses,
     tally_matches,
-    tally_places,
     tally_ranks,
     tally_top_three,
     tally_value_ranks,
@@ -40,13 +40,13 @@ class Definition(NamedTuple):
     Attributes:
         tally: Counts what the metric needs, for each unit of each run.
         formula: Computes the metric from those counts, for each sample.
-        evidence: For a metric that is a proportion, returns its approximate sample size from the
+        sample_size: For a metric that is a proportion, returns its approximate sample size from the
             counts of the whole split. It is None for other metrics.
     """
 
     tally: Callable[[Sequence[Predictions]], Tally]
     formula: Callable[[Any], Values]
-    evidence: Callable[[Any], float] | None = None
+    sample_size: Callable[[Any], float] | None = None
 
 
 def definition(name: str, predictions: Predictions) -> Definition:
@@ -87,17 +87,17 @@ def measure(predictions: Predictions, names: Iterable[str] | None = None) -> dic
 
 def class_precisions(counts: ClassCounts) -> Totals:
     """Return the precision of each class, as (samples, classes)."""
-    return _ratio(counts.hits, counts.claims)
+    return _ratio(counts.hits, counts.predicted)
 
 
 def class_recalls(counts: ClassCounts) -> Totals:
     """Return the recall of each class, as (samples, classes)."""
-    return _ratio(counts.hits, counts.members)
+    return _ratio(counts.hits, counts.support)
 
 
 def class_f1s(counts: ClassCounts) -> Totals:
     """Return the F1 of each class, as (samples, classes)."""
-    return _ratio(2 * counts.hits, counts.claims + counts.members)
+    return _ratio(2 * counts.hits, counts.predicted + counts.support)
 
 
 def class_average_precision(counts: RankCounts) -> Values:
@@ -107,16 +107,16 @@ def class_average_precision(counts: RankCounts) -> Values:
 
 
 def _accuracy(counts: ClassCounts) -> Values:
-    return np.asarray(counts.hits.sum(1) / counts.members.sum(1))
+    return np.asarray(counts.hits.sum(1) / counts.support.sum(1))
 
 
 def _balanced_accuracy(counts: ClassCounts) -> Values:
-    return np.asarray(class_recalls(counts).sum(1) / (counts.members > 0).sum(1))
+    return np.asarray(class_recalls(counts).sum(1) / (counts.support > 0).sum(1))
 
 
 def _f1_macro(counts: ClassCounts) -> Values:
     """Return the mean F1 of the classes that occur or are predicted."""
-    present = (counts.claims + counts.members > 1e-9).sum(1)
+    present = (counts.predicted + counts.support > 1e-9).sum(1)
     return np.asarray(class_f1s(counts).sum(1) / _nan_if_zero(present))
 
 
@@ -124,8 +124,8 @@ def _micro(by_class: Callable[[ClassCounts], Totals]) -> Callable[[ClassCounts],
     """Return the micro-averaged form of a per-class formula, which pools all labels' counts."""
 
     def formula(counts: ClassCounts) -> Values:
-        hits, claims, members = (part.sum(1) for part in counts[:3])
-        return by_class(counts._replace(hits=hits, claims=claims, members=members))
+        hits, predicted, support = (part.sum(1) for part in counts[:3])
+        return by_class(counts._replace(hits=hits, predicted=predicted, support=support))
 
     return formula
 
@@ -168,13 +168,13 @@ def _row_mean(sums: RowSums) -> Values:
 
 def _variances(means: Moments) -> list[Values]:
     """Return the variances of the true and the predicted values. Rounding error counts as 0."""
-    pairs = (means.true, means.true_squared), (means.given, means.given_squared)
+    pairs = (means.true, means.true_squared), (means.predicted, means.predicted_squared)
     return [np.where(m2 - m**2 > 1e-10 * m2, m2 - m**2, 0) for m, m2 in pairs]
 
 
 def _kappa(means: Moments) -> Values:
     """Return Cohen's kappa with quadratic weights."""
-    chance_disagreement = sum(_variances(means)) + (means.true - means.given) ** 2
+    chance_disagreement = sum(_variances(means)) + (means.true - means.predicted) ** 2
     return np.asarray(1 - means.distance_squared / _nan_if_zero(chance_disagreement))
 
 
@@ -183,7 +183,7 @@ def _pearson(means: Moments) -> Values:
     covariance = (
         true_variance
         + predicted_variance
-        + (means.true - means.given) ** 2
+        + (means.true - means.predicted) ** 2
         - means.distance_squared
     ) / 2
     return np.asarray(
@@ -227,15 +227,15 @@ def _sample_size(
 
 
 def _support(counts: ClassCounts) -> Totals:
-    return counts.members
+    return counts.support
 
 
 def _predicted_counts(counts: ClassCounts) -> Totals:
-    return counts.claims
+    return counts.predicted
 
 
 def _f1_sample_sizes(counts: ClassCounts) -> Totals:
-    return (counts.claims + counts.members) / 2
+    return (counts.predicted + counts.support) / 2
 
 
 def _macro_sample_size(sizes: Iterable[float]) -> float:
@@ -245,7 +245,7 @@ def _macro_sample_size(sizes: Iterable[float]) -> float:
 
 
 def _class_sample_size(counts: ClassCounts) -> float:
-    return _macro_sample_size(counts.members[0])
+    return _macro_sample_size(counts.support[0])
 
 
 def _label_sample_size(by_label: Sequence[RankCounts]) -> float:
@@ -290,7 +290,7 @@ FORMULAS = {
     "rmse": Definition(tally_values, lambda means: np.sqrt(means.distance_squared)),
     "pearson": Definition(tally_values, _pearson),
     "spearman": Definition(tally_value_ranks, _pearson),
-    "kappa": Definition(tally_places, _kappa),
+    "kappa": Definition(tally_grade_ranks, _kappa),
     "in_range": Definition(tally_in_range, _row_mean, lambda sums: float(sums.rows[0])),
 }
 # The other tallies need only the predicted labels.

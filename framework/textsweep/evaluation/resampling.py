@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special
 
-from textsweep.data.units import Units, worth_in_rows
+from textsweep.data.units import Units, effective_sample_size
 from textsweep.evaluation.metrics import definition
 from textsweep.evaluation.target_metrics import LOWER_IS_BETTER, signed_score
 from textsweep.targets.predictions import Predictions
@@ -103,7 +103,7 @@ def _proportion_bounds(
     rows = (predictions.units.max() + 1) * min(1, counted_rows / len(predictions.units))
     # The bootstrap is too narrow for few rows or a perfect score, whose resamples barely vary.
     if rows >= _FEW_ROWS and high - low > 1e-9:
-        if worth_in_rows(predictions.units) >= _NEARLY_INDEPENDENT * len(predictions.units):
+        if effective_sample_size(predictions.units) >= _NEARLY_INDEPENDENT * len(predictions.units):
             return max(low, 0), min(high, 1)
         rows = share * (1 - share) / float(values.var())  # Korn and Graubard 1998
     exact_low, exact_high = binomial_interval(share, rows)
@@ -116,9 +116,9 @@ def _mean_bounds(
     """Return the interval of an error, which is at least 0, or a correlation, from -1 to 1."""
     low, high = _bias_adjusted_bounds(estimate, values)
     unit_count, is_error = int(predictions.units.max()) + 1, metric in LOWER_IS_BETTER
-    if high - low <= 1e-9 * scale_of(predictions, metric):
+    if high - low <= 1e-9 * error_scale(predictions, metric):
         # All units scored alike, but an unseen fraction of new units may each add a bad answer.
-        half_width = scale_of(predictions, metric) * binomial_interval(0, unit_count)[1]
+        half_width = error_scale(predictions, metric) * binomial_interval(0, unit_count)[1]
         low, high = estimate - half_width, estimate + half_width
     elif unit_count < _FEW_ROWS:  # percentiles of few units are too narrow, so widen by Student's t
         factor = special.stdtrit(unit_count - 1, _TAILS[1]) / special.ndtri(_TAILS[1])
@@ -225,7 +225,7 @@ def gain_interval(
     rows = (
         unit_count * min(1, sample_size(tally.whole()) / len(units)) if sample_size else unit_count
     )
-    row_effect = scale_of(old, metric) / max(rows, 1)
+    row_effect = error_scale(old, metric) / max(rows, 1)
     half_width = (
         special.ndtri(1 - level / 2) * np.hypot(np.nanstd(differences), 2 * row_effect)
         + row_effect / 2
@@ -233,7 +233,7 @@ def gain_interval(
     return gain, gain - float(half_width), gain + float(half_width)
 
 
-def scale_of(predictions: Predictions, metric: str) -> float:
+def error_scale(predictions: Predictions, metric: str) -> float:
     """Return how much one bad answer adds to the sum that the metric is a mean of."""
     if metric == "cost":
         return max(

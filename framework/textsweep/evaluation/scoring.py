@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from textsweep.data.corpus import Split
-from textsweep.evaluation.baselines import simpler_answers
+from textsweep.evaluation.baselines import extra_baselines
 from textsweep.evaluation.chance import p_chance
 from textsweep.evaluation.metrics import (
     class_average_precision,
@@ -46,7 +46,7 @@ def class_scores(predictions: Predictions) -> list[ClassScore]:
         return []
     counts = tally_classes([predictions]).whole()
     shares = [share(counts)[0] for share in (class_precisions, class_recalls, class_f1s)]
-    columns = (counts.classes, *shares, counts.members[0].astype(int))
+    columns = (counts.classes, *shares, counts.support[0].astype(int))
     scores = [ClassScore(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
     if not (predictions.target.space.is_multilabel and predictions.outputs.size):
         by_label = {score.label: score for score in scores}
@@ -118,7 +118,7 @@ def prefixed(prefix: str, scores: dict[str, float]) -> dict[str, float]:
 def _with_baselines(predictions: Predictions) -> dict[str, float]:
     """Score the model and its baselines. Every row counts once, whatever its weight."""
     scores = measure(predictions) | {"p_chance": p_chance(predictions)}
-    for name, answers in simpler_answers(predictions).items():
+    for name, answers in extra_baselines(predictions).items():
         scores |= prefixed(f"{name}_", measure(predictions.instead(answers)))
     if (majority := predictions.majority) is None:
         return scores

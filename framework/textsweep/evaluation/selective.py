@@ -5,11 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from textsweep.data.units import worth_in_rows
+from textsweep.data.units import effective_sample_size
 from textsweep.evaluation.resampling import binomial_interval, has_several_units
 from textsweep.targets.arrays import Flags
+from textsweep.targets.precision_guarantees import (
+    NEVER,
+    answers_by_threshold,
+    threshold_for_precision,
+)
 from textsweep.targets.predictions import Predictions, are_off_topic
-from textsweep.targets.promises import NEVER, answers_by_threshold, threshold_for_precision
 
 _PRECISIONS = (0.8, 0.9, 0.95, 0.98, 0.99)
 
@@ -34,7 +38,9 @@ def abstention_scores(predictions: Predictions) -> dict[str, float]:
             share = float(flags[among].mean())
             scores[name] = share
             if has_several_units(predictions):
-                low, high = binomial_interval(share, worth_in_rows(predictions.units[among]))
+                low, high = binomial_interval(
+                    share, effective_sample_size(predictions.units[among])
+                )
                 scores |= {f"{name}_low": low, f"{name}_high": high}
     if predictions.off_topic is not None:
         scores["off_topic_rows"] = int(off_topic.sum())
@@ -69,7 +75,9 @@ def abstention_by_class(answers: Predictions, precision: float | None) -> list[C
     def upper_bound(flags: Flags, among: Flags) -> float:
         if not among.any():
             return 1
-        return binomial_interval(flags[among].mean(), worth_in_rows(answers.units[among]))[1]
+        return binomial_interval(flags[among].mean(), effective_sample_size(answers.units[among]))[
+            1
+        ]
 
     classes = []
     for label, has_class, predicted_class in zip(
@@ -100,7 +108,7 @@ def threshold_for_off_topic(predictions: Predictions) -> float:
     return float(thresholds[np.flatnonzero(handled == handled.max())[-1]])
 
 
-class Promise(NamedTuple):
+class PrecisionGuarantee(NamedTuple):
     """The test results that one value of `abstain.precision` would give."""
 
     precision: float
@@ -108,7 +116,9 @@ class Promise(NamedTuple):
     right: float | None  # the accuracy on the answered rows
 
 
-def promises(held_out: Predictions, test: Predictions, requested: float | None) -> list[Promise]:
+def promises(
+    held_out: Predictions, test: Predictions, requested: float | None
+) -> list[PrecisionGuarantee]:
     """Tabulate the usual precision guarantees, and the `requested` one, in rising order.
 
     Each threshold is chosen on `held_out`, and scored on `test`.
@@ -120,5 +130,5 @@ def promises(held_out: Predictions, test: Predictions, requested: float | None) 
         )
         is_answered = test.confidence >= (NEVER if threshold is None else threshold)
         accuracy = float(test.right[is_answered].mean()) if is_answered.any() else None
-        results.append(Promise(precision, float(is_answered.mean()), accuracy))
+        results.append(PrecisionGuarantee(precision, float(is_answered.mean()), accuracy))
     return results

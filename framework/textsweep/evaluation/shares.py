@@ -62,7 +62,7 @@ class Corrector:
     @cached_property
     def profiles(self) -> ClassProfiles:
         """The model's mean probabilities for the held-out rows of each true class."""
-        has_class, probabilities = amounts(self.held_out), self.held_out.outputs
+        has_class, probabilities = label_amounts(self.held_out), self.held_out.outputs
         units = numbered(self.held_out.units.tolist())
         return ClassProfiles.of(self._by_choice(has_class), self._by_choice(probabilities), units)
 
@@ -79,7 +79,7 @@ class Corrector:
         )
 
 
-def possible(estimate: Estimate, held_out: Predictions) -> Estimate:
+def clip_to_valid_shares(estimate: Estimate, held_out: Predictions) -> Estimate:
     """Restrict an estimate to valid shares: from 0 to 1, and summing to 1 for one label a text."""
     if not _has_classes(held_out):
         return estimate
@@ -99,7 +99,7 @@ def expected_mean(held_out: Predictions, values: Values, share: Values) -> tuple
         values: Any quantity, with a value for each held-out row.
         share: The share of each label to reweight those rows to.
     """
-    indicators = amounts(held_out)
+    indicators = label_amounts(held_out)
     design = (
         indicators
         if held_out.target.space.is_single_choice
@@ -126,7 +126,7 @@ def prediction_powered(
         variances: The variance of each output over all texts.
         texts: The number of all texts.
     """
-    true, predicted, rows = amounts(sample), sample.outputs, len(sample)
+    true, predicted, rows = label_amounts(sample), sample.outputs, len(sample)
     covariance = np.mean((true - true.mean(axis=0)) * (predicted - predicted.mean(axis=0)), axis=0)
     model_weight = (covariance / ((1 + rows / texts) * variances.clip(1e-300))).clip(0, 1)
     errors = true - model_weight * predicted
@@ -142,7 +142,7 @@ def prediction_powered(
     return Estimate(share, share - half_width, share + half_width)
 
 
-def amounts(predictions: Predictions, of_answers: bool = False) -> Matrix:
+def label_amounts(predictions: Predictions, of_answers: bool = False) -> Matrix:
     """Return the values that a share is the mean of: label indicators, or each row's number.
 
     They come from the true labels, or from the predicted labels if `of_answers` is set.
@@ -159,7 +159,7 @@ def _has_classes(predictions: Predictions) -> bool:
 
 def _corrected_mean(held_out: Predictions, output: float, texts: float) -> Estimate:
     """Invert the straight line from the true number to the model's (classical calibration)."""
-    true, predicted = amounts(held_out)[:, 0], held_out.outputs[:, 0]
+    true, predicted = label_amounts(held_out)[:, 0], held_out.outputs[:, 0]
     centred = true - true.mean()
     covariance = centred @ predicted
     if covariance <= 0:  # the model's numbers say nothing of the true ones

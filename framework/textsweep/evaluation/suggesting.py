@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from textsweep.classifier.new_texts import Batch
 from textsweep.classifier.predictor import Predictor
-from textsweep.data.duplicates import find_families, plain
+from textsweep.data.duplicates import find_families, normalised_text
 from textsweep.data.fingerprints import Fingerprints, text_hashes
 from textsweep.data.reading.table import Note, Row
 from textsweep.data.spelling import distinct_names, plain_name
@@ -76,7 +76,7 @@ def suggest_rows(
     return picked
 
 
-def to_fill_in(
+def annotation_columns(
     predictor: Predictor, columns: Sequence[str], picked: Sequence[Candidate], *, at_random: bool
 ) -> dict[str, list[str]]:
     """Return the columns to add: an empty label, the model's guesses, and `sampling`."""
@@ -162,7 +162,9 @@ def _without_near_copies(
 
 def _candidate(uncertainty: float, batch: Batch, start: int, index: int) -> Candidate:
     text, document = batch.documents.texts[index], batch.documents.take([index])
-    return Candidate(uncertainty, plain(text), text, start + index, batch.rows[index], document)
+    return Candidate(
+        uncertainty, normalised_text(text), text, start + index, batch.rows[index], document
+    )
 
 
 def pick_varied(uncertainties: NDArray[np.float64], vectors: Any, count: int) -> list[int]:

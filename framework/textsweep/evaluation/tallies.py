@@ -35,8 +35,8 @@ class ClassCounts(NamedTuple):
     """Confusion counts, with a column for each class that occurs or is predicted."""
 
     hits: Totals  # true positives
-    claims: Totals  # rows that are predicted to be of the class
-    members: Totals  # rows that truly are of the class (its support)
+    predicted: Totals  # rows that are predicted to be of the class
+    support: Totals  # rows that truly are of the class (its support)
     classes: NDArray[np.str_]
     positive: str
 
@@ -61,9 +61,9 @@ class Moments(NamedTuple):
     """Means over the rows, of the true values, the predicted, and their differences."""
 
     true: NDArray[np.float64]
-    given: NDArray[np.float64]
+    predicted: NDArray[np.float64]
     true_squared: NDArray[np.float64]
-    given_squared: NDArray[np.float64]
+    predicted_squared: NDArray[np.float64]
     distance: NDArray[np.float64]
     distance_squared: NDArray[np.float64]
 
@@ -81,9 +81,9 @@ def tally_classes(runs: Sequence[Predictions]) -> Tally:
         )
 
     def unpack(totals: Totals) -> ClassCounts:
-        hits, claims, members = np.split(totals, 3, axis=1)
+        hits, predicted, support = np.split(totals, 3, axis=1)
         return ClassCounts(
-            hits, claims, members, np.array(classes), first.target.rule.positive or ""
+            hits, predicted, support, np.array(classes), first.target.rule.positive or ""
         )
 
     return Tally([count(run) for run in runs], unpack)
@@ -162,7 +162,7 @@ def tally_values(runs: Sequence[Predictions]) -> Tally:
     return _moments(runs, runs[0].target.space.values)
 
 
-def tally_places(runs: Sequence[Predictions]) -> Tally:
+def tally_grade_ranks(runs: Sequence[Predictions]) -> Tally:
     """Tally the `Moments` of the grades' positions in their order, which are evenly spaced."""
     return _moments(runs, runs[0].target.space.ranks)
 

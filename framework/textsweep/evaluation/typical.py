@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 
-def fits(
+def typicality_scores(
     vectors: Any, guesses: NDArray[np.intp], names: Any, named: NDArray[np.intp]
 ) -> NDArray[np.float64]:
     """Return the mean of each text's cosines to the rest of its class and to the class's name.

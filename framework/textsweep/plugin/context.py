@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from textsweep.system.deadline import stopping_at
 from textsweep.system.errors import OutOfTimeError
+from textsweep.system.signals import stopping_at
 from textsweep.system.terminal import progress, say
 
 DOWNLOADS = "downloads"  # within the cache
@@ -132,7 +132,7 @@ def seconds_by_stage(context: Context) -> dict[str, float]:
     return {f"time/{stage}": seconds for stage, seconds in context._seconds.items()}
 
 
-def go_on_from(metrics: Mapping[str, float], notes: Iterable[str], context: Context) -> None:
+def continue_from(metrics: Mapping[str, float], notes: Iterable[str], context: Context) -> None:
     """Take in what another process has reported of the same run."""
     for name, value in metrics.items():
         if name.startswith("time/") and name != "time/total":

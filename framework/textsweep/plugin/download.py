@@ -13,7 +13,7 @@ import requests
 from filelock import FileLock
 
 from textsweep.system.errors import UserError
-from textsweep.system.full_disk import writing_in
+from textsweep.system.full_disk import reporting_full_disk
 from textsweep.system.redaction import redact
 from textsweep.system.terminal import log_level, progress, say
 
@@ -79,7 +79,7 @@ def _fetch_the_rest(url: str, part: Path) -> None:
             part.unlink(missing_ok=True)
         reply.raise_for_status()
         size = int(reply.headers.get("content-length", 0)) or None
-        with writing_in(part.parent), progress("Downloading", size) as advance:
+        with reporting_full_disk(part.parent), progress("Downloading", size) as advance:
             if reply.status_code != 206:
                 part.write_bytes(b"")
                 version.write_text(

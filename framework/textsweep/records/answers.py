@@ -48,7 +48,7 @@ def read_answers(path: Path) -> Predictions:
         raise UserError(f"{path} is absent or damaged. Repeat that run.") from error
 
 
-def for_rows(stored: Predictions, rows: Split) -> Predictions:
+def in_order_of_rows(stored: Predictions, rows: Split) -> Predictions:
     """Reorder the predictions that `read_answers` returned to match the rows they were made for.
 
     Raises:

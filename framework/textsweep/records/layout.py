@@ -11,8 +11,8 @@ from textsweep.records.job import Job
 from textsweep.records.result import LABEL_ISSUES, RECORD, RunResult, Tag, read_record
 from textsweep.system.atomic import PARTIAL, remove
 from textsweep.system.errors import UserError
+from textsweep.system.ledger import Ledger, refuse_inputs
 from textsweep.system.linking import copy_files
-from textsweep.system.written import Ledger, refuse_inputs
 
 RERUN = ".rerun"  # in a folder that holds a result: the next result, until it is complete
 EARLIER = ".earlier"  # while a sweep resumes: finished jobs whose folders new jobs have taken
@@ -94,7 +94,7 @@ def has_record(folder: Path, layout: Layout) -> bool:
     return True
 
 
-def make_room(job: Job) -> None:
+def clear_job_folder(job: Job) -> None:
     """Delete the earlier outputs in a job's folder.
 
     If the folder holds a finished job of a sweep that is being resumed, that job is first copied to
@@ -112,14 +112,21 @@ def make_room(job: Job) -> None:
 
 def check_inputs(inputs: Sequence[Path], job: Job) -> None:
     """Raise a `UserError` if the job's run or sweep would replace one of its input files."""
-    home, layout = final_place(job.sweep_folder or job.folder), SWEEP if job.sweep_folder else RUN
-    runs = [home / BEST, *usual_jobs(home), final_place(job.folder)] if job.sweep_folder else []
+    home, layout = (
+        published_path(job.sweep_folder or job.folder),
+        SWEEP if job.sweep_folder else RUN,
+    )
+    runs = (
+        [home / BEST, *default_job_folders(home), published_path(job.folder)]
+        if job.sweep_folder
+        else []
+    )
     outputs = [home / name for name in layout.outputs]
     outputs += [run / name for run in runs for name in RUN.outputs]
     refuse_inputs(inputs, outputs, layout.key)
 
 
-def final_place(folder: Path) -> Path:
+def published_path(folder: Path) -> Path:
     """Return the path that a folder being written will have once its run or sweep is published."""
     return Path(*(part for part in folder.parts if part != RERUN))
 
@@ -137,7 +144,7 @@ def job_folders(sweep_folder: Path) -> list[Path]:
     return sorted(folders, key=lambda folder: (len(folder.name), folder))
 
 
-def usual_jobs(sweep_folder: Path) -> list[Path]:
+def default_job_folders(sweep_folder: Path) -> list[Path]:
     """Return the job folders that have the default names: 0, 1, ... and the ensemble's.
 
     A numbered folder that comes after a gap is taken to be the user's, and is left out.

@@ -20,7 +20,7 @@ _SIGNIFICANCE_LEVEL = 0.02  # how often a model may pass `beats_baseline` on shu
 
 
 @dataclass
-class Standing:
+class LeaderboardEntry:
     """One row of a leaderboard: the runs that differ only in their seed, the best on dev first."""
 
     runs: list[RunResult]
@@ -65,12 +65,12 @@ class Leaderboard:
     metric: str  # a metric that every run has
     # A table for each set of dev and test rows, in the order of their first runs. Only scores on
     # the same dev rows can be ranked, and only answers on the same test rows can be paired.
-    tables: list[list[Standing]] = field(default_factory=list)
+    tables: list[list[LeaderboardEntry]] = field(default_factory=list)
     unfinished: list[RunResult] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # remarks on how the ranking was made
 
     @property
-    def standings(self) -> list[Standing]:
+    def standings(self) -> list[LeaderboardEntry]:
         """The rows of all tables, in order."""
         return [standing for table in self.tables for standing in table]
 
@@ -92,7 +92,7 @@ class Leaderboard:
         return self.tables[0][0].runs[0] if self.tables else None
 
     @property
-    def to_use(self) -> RunResult | None:
+    def recommended_run(self) -> RunResult | None:
         """The run to recommend, among the tables' winners that have the first table's test rows.
 
         This is the newest winner that is significantly better on test than the first table's. If
@@ -111,7 +111,7 @@ class Leaderboard:
         return max(runs, key=lambda run: run.tags.get(Tag.STARTED, ""))
 
 
-def goodness(run: RunResult, split: str, metric: str, prefix: str = "") -> float:
+def signed_run_score(run: RunResult, split: str, metric: str, prefix: str = "") -> float:
     """Return a run's score, signed so that higher is better, or -inf if the run lacks it.
 
     Args:
@@ -139,7 +139,7 @@ def beats_baseline(run: RunResult, metric: str, rivals: int = 1) -> bool:
     """
     scores = run.metrics
     is_ahead = [
-        goodness(run, split, metric) > goodness(run, split, metric, "majority_")
+        signed_run_score(run, split, metric) > signed_run_score(run, split, metric, "majority_")
         for split in ("dev", "test")
         if f"{split}/{metric}" in scores
     ]
@@ -163,12 +163,12 @@ def dev_rank(runs: Sequence[RunResult], metric: str) -> tuple[bool, float, float
     Runs within the limits come first, ordered by their mean dev score. Ties, which are common on a
     small dev split, are broken by the mean dev loss.
     """
-    score = fmean(goodness(run, "dev", metric) for run in runs)
+    score = fmean(signed_run_score(run, "dev", metric) for run in runs)
     loss = fmean(run.metrics[f"dev/{loss_metric(target_in(run))}"] for run in runs)
     return not all(map(is_within_limits, runs)), -round(score, 12), round(loss, 6)
 
 
-def rows_tested(run: RunResult) -> tuple[str, str]:
+def key_of_test_rows(run: RunResult) -> tuple[str, str]:
     """Return the digest of a run's test rows and the kind of its target.
 
     Test scores are comparable only if both match, because the same rows score differently as
@@ -188,7 +188,7 @@ def comparable_groups(finished: Sequence[RunResult]) -> list[list[RunResult]]:
         held_out = (
             run.tags.get(Tag.HELD_OUT) or digests.get(_split_digests(run)) or _split_digests(run)
         )
-        groups.setdefault((held_out, rows_tested(run)), []).append(run)
+        groups.setdefault((held_out, key_of_test_rows(run)), []).append(run)
     return list(groups.values())
 
 

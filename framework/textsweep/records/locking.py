@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from textsweep.records.layout import Layout
 from textsweep.system.errors import UserError
-from textsweep.system.full_disk import writing_in
+from textsweep.system.full_disk import reporting_full_disk
 
 _LOCK_FILE = ".owner.lock"
 
@@ -28,7 +28,7 @@ def locked(folder: Path, layout: Layout) -> Iterator[None]:
         UserError: Another command holds the lock.
     """
     is_new, path = not folder.exists(), folder / _LOCK_FILE
-    with writing_in(folder):
+    with reporting_full_disk(folder):
         folder.mkdir(parents=True, exist_ok=True)
         lock_file = path.open("ab")
     lock = FileLock(path, blocking=False)

@@ -20,18 +20,18 @@ from textsweep.records.layout import (
     RUN,
     SWEEP,
     Layout,
+    default_job_folders,
     has_record,
     job_folders,
-    usual_jobs,
 )
 from textsweep.records.locking import locked
 from textsweep.records.result import RECORD, read_record
 from textsweep.system.atomic import remove, remove_abandoned_drafts
 from textsweep.system.errors import UserError
-from textsweep.system.full_disk import writing_in
+from textsweep.system.full_disk import reporting_full_disk
+from textsweep.system.ledger import move_in, pass_on_permissions, refuse_obstacles
 from textsweep.system.signals import stopping_on_sigterm, uninterrupted
 from textsweep.system.terminal import close_logs_in, say
-from textsweep.system.written import move_in, pass_on_permissions, refuse_obstacles
 
 
 @dataclass
@@ -95,7 +95,7 @@ def claimed(home: Path, layout: Layout, *, force: bool, resume: bool = False) ->
         folder = home / RERUN if obstacles or _holds_result(home, layout, resume) else home
         claim = Claim(home, folder, layout, force)
         try:
-            with writing_in(home):
+            with reporting_full_disk(home):
                 yield claim
         finally:
             if folder != home:
@@ -104,7 +104,7 @@ def claimed(home: Path, layout: Layout, *, force: bool, resume: bool = False) ->
 
 def _result_folders(folder: Path, layout: Layout) -> list[tuple[Path, Layout]]:
     """Return the folders that a result consists of, with their layouts. Each has its own ledger."""
-    runs = [folder / BEST, *usual_jobs(folder)] if layout is SWEEP else []
+    runs = [folder / BEST, *default_job_folders(folder)] if layout is SWEEP else []
     return [(folder, layout), *((run, RUN) for run in runs)]
 
 
@@ -129,7 +129,7 @@ def _replace_result(home: Path, layout: Layout, force: bool) -> None:
     parts += [(job.relative_to(home), RUN) for job in stale_jobs]
     for part, kind in parts:
         if force:
-            kind.ledger(home / part).give_up(kind.names, rerun / part)
+            kind.ledger(home / part).delete_obstacles(kind.names, rerun / part)
         kind.delete(home / part)  # deletes the record first
     remove(home / EARLIER)
     move_in(rerun, home, last=(RECORD, SWEEP.record, EVALUATION.record))
@@ -142,11 +142,15 @@ def _is_half_replaced(home: Path, layout: Layout) -> bool:
 def _jobs_of_other_sweeps(folder: Path, sweep_folder: Path) -> list[Path]:
     """Return the jobs in `folder` that do not belong to the sweep in `sweep_folder`.
 
-    The last job comes first. `usual_jobs` stops at a gap in the numbers, so an interrupted deletion
-    in any other order would hide the remaining jobs.
+    The last job comes first. `default_job_folders` stops at a gap in the numbers, so an
+    interrupted deletion in any other order would hide the remaining jobs.
     """
     sweep_id = read_record(sweep_folder, SWEEP.record).run_id
-    return [job for job in reversed(usual_jobs(folder)) if read_record(job).parent_id != sweep_id]
+    return [
+        job
+        for job in reversed(default_job_folders(folder))
+        if read_record(job).parent_id != sweep_id
+    ]
 
 
 def _delete_rerun(rerun: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from textsweep.classifier.answer_rows import prediction_columns, prediction_rows
 from textsweep.classifier.blind_spots import LONG_TEXT
 from textsweep.data.corpus import Split, places
-from textsweep.data.writing import without_guard, write_table
+from textsweep.data.writing import without_formula_guard, write_table
 from textsweep.records.answers import read_answers
 from textsweep.records.layout import ANSWERS, PREDICTIONS
 from textsweep.records.result import RunResult, Tag, target_in
@@ -69,7 +69,7 @@ def read_columns(path: Path) -> Mapping[str, list[str]]:
         raise UserError(f"{path} is not as its run wrote it. Name a finished run.")
     table: dict[str, list[str]] = {}
     for name, *cells in zip(header, *rows, strict=True):
-        table.setdefault(name, list(map(without_guard, cells)))
+        table.setdefault(name, list(map(without_formula_guard, cells)))
     return {"id": [""] * len(rows)} | table
 
 

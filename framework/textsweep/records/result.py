@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from textsweep.data.writing import without_guard
+from textsweep.data.writing import without_formula_guard
 from textsweep.system.atomic import atomic_path
 from textsweep.system.errors import UserError
-from textsweep.system.written import Ledger
+from textsweep.system.ledger import Ledger
 from textsweep.targets.kinds import kind_name, make_target
 from textsweep.targets.target import Target
 
@@ -81,7 +81,7 @@ class RunResult:
                 f"There is no {path}. Training writes one, and `evaluate` does not. If this is an "
                 "older run, repeat it."
             )
-        table = pd.read_csv(path, dtype=str, keep_default_na=False).map(without_guard)
+        table = pd.read_csv(path, dtype=str, keep_default_na=False).map(without_formula_guard)
         target = target_in(self)
 
         for name in ("label", "suggested"):

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from textsweep.system.atomic import atomic_path
+from textsweep.system.ledger import checksum
 from textsweep.system.linking import NETWORK_SUFFIX
-from textsweep.system.written import checksum
 
 
 def share_networks(model_folder: Path, pool: Path) -> None:

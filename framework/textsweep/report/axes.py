@@ -23,7 +23,7 @@ _UNIT_RANGE = (-0.02, 1.02)
 _DRAWING_LOCK = threading.Lock()
 
 
-class Frame(NamedTuple):
+class AxesSpec(NamedTuple):
     """The title, labels and ranges of a plot's axes. Plots with equal frames share a background."""
 
     title: str
@@ -35,7 +35,7 @@ class Frame(NamedTuple):
 
 
 @contextmanager
-def framed(frame: Frame, path: Path) -> Iterator[Axes]:
+def framed(frame: AxesSpec, path: Path) -> Iterator[Axes]:
     """Yield the axes for a frame, and save them as an image with what the block has plotted."""
     with _DRAWING_LOCK, styled():
         axes, canvas, background = _cached_axes(frame)
@@ -60,7 +60,7 @@ def _new_artists(axes: Axes, before: set[Any]) -> list[Any]:
 
 
 @lru_cache(maxsize=8)
-def _cached_axes(frame: Frame) -> tuple[Axes, Any, Any]:
+def _cached_axes(frame: AxesSpec) -> tuple[Axes, Any, Any]:
     """Render empty axes, and return them with their canvas and a copy of its pixels."""
     side, left, bottom, rotation = 3.7, 0.7, 0.5, 0  # three in inches, and the last in degrees
     if frame.names:

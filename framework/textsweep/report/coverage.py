@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from textsweep.evaluation.selective import ClassAbstention, Promise
+from textsweep.evaluation.selective import ClassAbstention, PrecisionGuarantee
 from textsweep.report.figures import COLOURS, GREY, figure
-from textsweep.report.tables import Sheet, interval, number, with_interval
+from textsweep.report.tables import TextTable, interval, number, with_interval
 from textsweep.system.errors import listing
+from textsweep.targets.precision_guarantees import answers_by_threshold
 from textsweep.targets.predictions import Predictions
-from textsweep.targets.promises import answers_by_threshold
 
 _ABSTENTION_METRICS = (
     *("coverage", "answered_accuracy", "off_topic_precision", "off_topic_recall", "off_topic_f1"),
@@ -16,7 +16,7 @@ _ABSTENTION_METRICS = (
 )
 
 
-def broken_promise(scores: Mapping[str, float]) -> str:
+def broken_guarantee_sentence(scores: Mapping[str, float]) -> str:
     """Return a verdict's opening sentence if test disproves a precision guarantee, or else "".
 
     A guarantee is disproved if the whole confidence interval on test lies below it.
@@ -70,14 +70,14 @@ def class_warnings(classes: Sequence[ClassAbstention], precision: float | None) 
     return warnings
 
 
-def classes_abstention_sheet(classes: Sequence[ClassAbstention], max_rows: int) -> Sheet:
+def classes_abstention_sheet(classes: Sequence[ClassAbstention], max_rows: int) -> TextTable:
     """Return a table of coverage and precision by class. Classes with a warning come first."""
 
     def share(part: int, whole: int) -> str:
         return f"{part / whole:.1%}" if whole else ""
 
     ordered = sorted(classes, key=lambda s: not (s.is_imprecise or s.is_rarely_answered))
-    sheet = Sheet(["class", "examples", "of those, answered", "answers", "of those, correct"])
+    sheet = TextTable(["class", "examples", "of those, answered", "answers", "of those, correct"])
     for label, rows, answered, answers, correct, *_ in ordered[:max_rows]:
         cells = [f"{rows:,}", share(answered, rows), f"{answers:,}", share(correct, answers)]
         sheet.rows.append([label, *cells])
@@ -85,14 +85,14 @@ def classes_abstention_sheet(classes: Sequence[ClassAbstention], max_rows: int) 
     return sheet
 
 
-def abstention_sheet(scores: Mapping[str, float], other_split: str) -> Sheet:
+def abstention_sheet(scores: Mapping[str, float], other_split: str) -> TextTable:
     """Return a table of the abstention metrics, which has no rows if the model never abstains.
 
     Args:
         scores: The run's metrics.
         other_split: The prefix of the scores to show beside those on test: "dev" or "saved".
     """
-    sheet = Sheet(["when it may abstain", other_split, "test", "95% interval"])
+    sheet = TextTable(["when it may abstain", other_split, "test", "95% interval"])
     for name in (name for name in _ABSTENTION_METRICS if f"test/{name}" in scores):
         cells = (number(scores.get(f"{split}/{name}")) for split in (other_split, "test"))
         sheet.rows.append([name, *cells, interval(scores, f"test/{name}")])
@@ -104,9 +104,9 @@ def abstention_sheet(scores: Mapping[str, float], other_split: str) -> Sheet:
     return sheet
 
 
-def promises_sheet(promises: Sequence[Promise]) -> Sheet:
+def promises_sheet(promises: Sequence[PrecisionGuarantee]) -> TextTable:
     """Return a table of the test coverage and accuracy that each `abstain.precision` would give."""
-    sheet = Sheet(["abstain.precision", "share of test answered", "of those, right"])
+    sheet = TextTable(["abstain.precision", "share of test answered", "of those, right"])
     for precision, answered, accuracy in promises:
         sheet.rows.append(
             [f"{precision:g}", f"{answered:.1%}", "" if accuracy is None else f"{accuracy:.1%}"]

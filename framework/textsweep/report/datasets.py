@@ -6,11 +6,13 @@ from pathlib import Path
 
 from textsweep.data.writing import write_table
 from textsweep.records.layout import GRIDS
-from textsweep.records.leaderboard import Leaderboard, Standing, rows_tested
+from textsweep.records.leaderboard import Leaderboard, LeaderboardEntry, key_of_test_rows
 from textsweep.records.result import is_ensemble
-from textsweep.report.tables import Sheet, number
+from textsweep.report.tables import TextTable, number
 
-Cells = dict[str, dict[int, Standing]]  # by the model's name, then by the index of its table
+Cells = dict[
+    str, dict[int, LeaderboardEntry]
+]  # by the model's name, then by the index of its table
 _CAPTION = "Scores on test; over seeds, the mean ± the standard deviation."
 _MARK_MEANING = "marks those that a paired test cannot distinguish from the best in their column."
 _LATEX_ESCAPES = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -28,10 +30,10 @@ def table_titles(board: Leaderboard) -> list[str]:
     return [title or f"Table {position}" for position, title in enumerate(titles, 1)]
 
 
-def datasets_sheet(board: Leaderboard) -> Sheet:
+def datasets_sheet(board: Leaderboard) -> TextTable:
     """Return the grid of models by datasets. It is empty unless the tables' test rows differ."""
     header, cells = _grid(board)
-    return Sheet(header, _rows(cells, len(header), "{}*"), f"{_CAPTION} * {_MARK_MEANING}")
+    return TextTable(header, _rows(cells, len(header), "{}*"), f"{_CAPTION} * {_MARK_MEANING}")
 
 
 def write_grids(board: Leaderboard, folder: Path) -> None:
@@ -80,7 +82,7 @@ def write_grids(board: Leaderboard, folder: Path) -> None:
 
 def _grid(board: Leaderboard) -> tuple[list[str], Cells]:
     """Return the grid's header and cells. A model's name omits the overrides in a table's title."""
-    if len({rows_tested(table[0].runs[0]) for table in board.tables}) < 2:
+    if len({key_of_test_rows(table[0].runs[0]) for table in board.tables}) < 2:
         return [], {}
     titles, cells = table_titles(board), Cells()
     for column, (title, table) in enumerate(zip(titles, board.tables, strict=True)):
@@ -116,7 +118,9 @@ def _short_titles(titles: Sequence[str]) -> list[str]:
     return shortened if all(shortened) and len(set(shortened)) == len(shortened) else list(titles)
 
 
-def _test_summary(standing: Standing | None) -> tuple[float | None, float | None, bool | None]:
+def _test_summary(
+    standing: LeaderboardEntry | None,
+) -> tuple[float | None, float | None, bool | None]:
     """Return the test score's mean and standard deviation, and whether it ties with the best."""
     if standing is None:
         return None, None, None
@@ -130,7 +134,7 @@ def _test_summary(standing: Standing | None) -> tuple[float | None, float | None
 def _rows(cells: Cells, width: int, mark: str) -> list[Sequence[str]]:
     """Format the grid's rows. `mark` is the format string that highlights a top score."""
 
-    def cell(standing: Standing | None) -> str:
+    def cell(standing: LeaderboardEntry | None) -> str:
         mean, spread, is_top = _test_summary(standing)
         text = number(mean) + ("" if spread is None else f" ± {spread:.3f}")
         return mark.format(text) if is_top else text
@@ -151,7 +155,7 @@ def _as_latex(text: str) -> str:
     )
 
 
-def _shared_overrides(table: Sequence[Standing]) -> list[str]:
+def _shared_overrides(table: Sequence[LeaderboardEntry]) -> list[str]:
     """Return the overrides that all of a table's jobs have, ignoring ensembles."""
     runs = [run for standing in table for run in standing.runs if not is_ensemble(run)] or table[
         0

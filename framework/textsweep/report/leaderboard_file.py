@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from textsweep.data.writing import write_table
-from textsweep.records.leaderboard import Leaderboard, Standing
+from textsweep.records.leaderboard import Leaderboard, LeaderboardEntry
 from textsweep.records.result import RunResult, is_ensemble
 
 
@@ -28,7 +28,7 @@ def write_rows(board: Leaderboard, sweep: RunResult, swept: Sequence[str], path:
     }
     other_metrics = sorted({name for run, _ in runs for name in run.metrics} - set(main_metrics))
 
-    def row(run: RunResult, standing: Standing | None) -> dict[str, object]:
+    def row(run: RunResult, standing: LeaderboardEntry | None) -> dict[str, object]:
         is_in_sweep = run.folder.is_relative_to(sweep.folder)
         return {
             "overrides": shlex.join(run.overrides),

@@ -1,6 +1,6 @@
 """Sentences about the latency and size limits: whether they hold, and what they cost in score."""
 
-from textsweep.records.leaderboard import Leaderboard, goodness, is_within_limits
+from textsweep.records.leaderboard import Leaderboard, is_within_limits, signed_run_score
 from textsweep.records.result import LIMIT_USED, RunResult, Tag
 
 
@@ -45,8 +45,10 @@ def cost_sentence(board: Leaderboard) -> str:
     ]
     if not over_limit:
         return " Nothing over the limits was tried."
-    rival = max(over_limit, key=lambda run: goodness(run, "dev", metric))
-    if (cost := goodness(rival, "dev", metric) - goodness(best, "dev", metric)) <= 0:
+    rival = max(over_limit, key=lambda run: signed_run_score(run, "dev", metric))
+    if (
+        cost := signed_run_score(rival, "dev", metric) - signed_run_score(best, "dev", metric)
+    ) <= 0:
         return " The limits cost nothing on dev, among the models that were tried."
     return (
         f" The limits cost {cost:.3f} on dev: {rival.name} has {rival.metrics[f'dev/{metric}']:.3f}"

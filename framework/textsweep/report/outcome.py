@@ -7,7 +7,7 @@ from textsweep.evaluation.changes import ClassChange
 from textsweep.evaluation.label_issues import LabelIssues
 from textsweep.evaluation.periods import Period
 from textsweep.evaluation.scoring import ClassScore, class_scores
-from textsweep.evaluation.selective import ClassAbstention, Promise
+from textsweep.evaluation.selective import ClassAbstention, PrecisionGuarantee
 from textsweep.evaluation.slices import Slice
 from textsweep.plugin.explanation import Explanation
 from textsweep.splits.audit import Audit
@@ -37,7 +37,7 @@ class Outcome:
     abstention_by_class: list[ClassAbstention] = field(default_factory=list)
     slices: list[Slice] = field(default_factory=list)
     since: list[ClassChange] = field(default_factory=list)  # in `evaluate`: changes since training
-    promises: list[Promise] = field(default_factory=list)
+    promises: list[PrecisionGuarantee] = field(default_factory=list)
     label_issues: LabelIssues | None = None
     long_texts: list[bool] = field(default_factory=list)  # in `evaluate`, if any text is long
 

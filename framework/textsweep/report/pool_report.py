@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from textsweep.classifier.saved_model import labels_of
-from textsweep.records.layout import MODEL, POOL, final_place
+from textsweep.records.layout import MODEL, POOL, published_path
 from textsweep.records.prediction_tables import read_columns
 from textsweep.records.result import RunResult
 from textsweep.report import run_sheets
@@ -13,7 +13,7 @@ from textsweep.report.limits import limit_sentence
 from textsweep.report.mistakes import find_mistakes
 from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page
-from textsweep.report.tables import Sheet, print_line, print_sheet
+from textsweep.report.tables import TextTable, print_line, print_sheet
 from textsweep.system.errors import listing
 from textsweep.system.quoting import command_line
 
@@ -60,7 +60,7 @@ def write_pool_page(
         shares=_shares_sheet(pool, labels, len(labels), with_texts=False),
         typical=_typical_sheet(pool),
         misfits=_misfits_sheet(pool, _SHOWN_MISFITS),
-        commands=_suggest_commands(final_place(result.folder.absolute()) / MODEL),
+        commands=_suggest_commands(published_path(result.folder.absolute()) / MODEL),
         scores=outcome and run_sheets.scores_sheet(result),
         classes=outcome and run_sheets.classes_sheet(outcome.classes, outcome.test.target, 500),
         mistakes=outcome and find_mistakes(outcome.test, outcome.classes),
@@ -107,10 +107,10 @@ def _by_class(pool: Mapping[str, list[str]]) -> dict[str, list[str]]:
 
 def _shares_sheet(
     pool: Mapping[str, list[str]], labels: Sequence[str], max_rows: int, *, with_texts: bool
-) -> Sheet:
+) -> TextTable:
     texts_by_class, total = _by_class(pool), len(pool["text"])
     texts_by_class |= {label: [] for label in labels if total and label not in texts_by_class}
-    sheet = Sheet(["class", "share", "texts", *["most typical"] * with_texts])
+    sheet = TextTable(["class", "share", "texts", *["most typical"] * with_texts])
     for label, texts in list(texts_by_class.items())[:max_rows]:
         typical = [listing(texts[:1], 1, 45)] * with_texts
         sheet.rows.append([label, f"{len(texts) / total:.1%}", f"{len(texts):,}", *typical])
@@ -118,8 +118,8 @@ def _shares_sheet(
     return sheet
 
 
-def _typical_sheet(pool: Mapping[str, list[str]]) -> Sheet:
-    sheet = Sheet(["class", "text"])
+def _typical_sheet(pool: Mapping[str, list[str]]) -> TextTable:
+    sheet = TextTable(["class", "text"])
     for label, texts in _by_class(pool).items():
         sheet.rows += [
             ["" if index else label, text] for index, text in enumerate(texts[:_TYPICAL_PER_CLASS])
@@ -127,7 +127,7 @@ def _typical_sheet(pool: Mapping[str, list[str]]) -> Sheet:
     return sheet
 
 
-def _misfits_sheet(pool: Mapping[str, list[str]], max_rows: int) -> Sheet:
+def _misfits_sheet(pool: Mapping[str, list[str]], max_rows: int) -> TextTable:
     """Return a table of the texts that fit their class worst, which are the last in pool.csv."""
     worst = list(zip(pool["text"], pool["predicted"], strict=True))[::-1][:max_rows]
-    return Sheet(["text", "given"], [[" ".join(text.split()), label] for text, label in worst])
+    return TextTable(["text", "given"], [[" ".join(text.split()), label] for text, label in worst])

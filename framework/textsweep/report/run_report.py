@@ -5,7 +5,7 @@ from pathlib import Path
 
 from textsweep.evaluation.slices import WEAKER
 from textsweep.plugin.explanation import Explanation, TextExplanation
-from textsweep.records.layout import SWEEP, final_place
+from textsweep.records.layout import SWEEP, published_path
 from textsweep.records.result import RunResult, Tag, is_unscored
 from textsweep.report import run_sheets as sheets
 from textsweep.report.coverage import abstention_sheet, classes_abstention_sheet, promises_sheet
@@ -14,16 +14,16 @@ from textsweep.report.mistakes import find_mistakes
 from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page
 from textsweep.report.pool_report import print_pool
+from textsweep.report.run_plots import top_words
 from textsweep.report.tables import (
-    Place,
+    ReportLink,
     number,
     predict_commands,
     print_attention,
     print_line,
-    print_places,
+    print_output_locations,
     print_sheet,
 )
-from textsweep.report.word_plots import top_words
 from textsweep.system.errors import listing
 from textsweep.targets.predictions import Predictions
 
@@ -48,7 +48,7 @@ def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
         mistakes=find_mistakes(outcome.test, outcome.classes, outcome.abstaining.get("test")),
         shaded_mistakes=replace(shaded, texts=list(map(_truncated, shaded))),
         numbered=_key_to_plots(outcome.test),
-        abstention=abstention_sheet(result.metrics, sheets.earlier_split(result)),
+        abstention=abstention_sheet(result.metrics, sheets.reference_split(result)),
         abstention_by_class=classes_abstention_sheet(outcome.abstention_by_class, _SHOWN_CLASSES),
         issues_sentence=issues and sheets.label_issues_sentence(issues),
         issues=issues and sheets.label_issues_sheet(issues),
@@ -60,9 +60,9 @@ def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
         model=Tag.EVALUATED not in result.tags,
         predict=predict_commands(result.folder, result.run_id),
         next_step=_next_step(result),
-        home=final_place(result.folder).name,
+        home=published_path(result.folder).name,
         sweep=result.parent_id
-        and Place("../report.html" if _is_in_sweep(result) else None, result.parent_id[:8]),
+        and ReportLink("../report.html" if _is_in_sweep(result) else None, result.parent_id[:8]),
         words=[sheets.words_sheet(n, e, _SHOWN_CLASSES) for n, e in explanations if e.words],
         features=sheets.features_sheet(outcome.explained.by_name.values()),
         faithfulness=sheets.faithfulness_sheet(result.metrics),
@@ -125,7 +125,7 @@ def print_run(result: RunResult, outcome: Outcome | None, ui_command: str) -> No
     """
     if is_unscored(result):
         print_pool(result, result.folder)
-        print_places(result.folder, result.folder, f"run {result.run_id}: {ui_command}")
+        print_output_locations(result.folder, result.folder, f"run {result.run_id}: {ui_command}")
         return
     sizes = (f"{result.metrics[f'data/{s}_rows']:,.0f} {s}" for s in ("train", "dev", "test"))
     print_line(f"\n{result.name}: {', '.join(sizes)} examples", "bold")
@@ -141,7 +141,7 @@ def print_run(result: RunResult, outcome: Outcome | None, ui_command: str) -> No
         print_sheet(faithfulness)
     print_line(f"\n{sheets.verdict(result)}", "bold")
     print_attention(result)
-    print_places(result.folder, result.folder, f"run {result.run_id}: {ui_command}")
+    print_output_locations(result.folder, result.folder, f"run {result.run_id}: {ui_command}")
 
 
 def print_evaluation(result: RunResult, outcome: Outcome, ui_command: str) -> None:
@@ -152,12 +152,12 @@ def print_evaluation(result: RunResult, outcome: Outcome, ui_command: str) -> No
     if outcome.since:
         print_sheet(sheets.changes_sheet(outcome.since[:_PRINTED_CLASSES], "at training", "now"))
     print_attention(result)
-    print_places(result.folder, None, f"run {result.run_id}: {ui_command}")
+    print_output_locations(result.folder, None, f"run {result.run_id}: {ui_command}")
 
 
 def _print_scores(result: RunResult, outcome: Outcome | None) -> None:
     print_sheet(sheets.scores_sheet(result))
-    if (abstention := abstention_sheet(result.metrics, sheets.earlier_split(result))).rows:
+    if (abstention := abstention_sheet(result.metrics, sheets.reference_split(result))).rows:
         print_sheet(abstention)
     if outcome and outcome.abstention_by_class:
         print_sheet(classes_abstention_sheet(outcome.abstention_by_class, _PRINTED_CLASSES))

@@ -9,7 +9,7 @@ from typing import cast
 
 from textsweep.data.corpus import Place, Time, names_in
 from textsweep.data.evidence import ONLY_SELECTED_ROWS
-from textsweep.evaluation.changes import ClassChange, against_saved
+from textsweep.evaluation.changes import ClassChange, compare_with_saved
 from textsweep.evaluation.label_issues import LabelIssues
 from textsweep.evaluation.periods import Period
 from textsweep.evaluation.scoring import ClassScore, optional_class_columns
@@ -24,12 +24,12 @@ from textsweep.evaluation.verdict import Verdict
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records.leaderboard import beats_baseline
 from textsweep.records.result import RunResult, Tag, target_in
-from textsweep.report.coverage import abstention_sentence, broken_promise
+from textsweep.report.coverage import abstention_sentence, broken_guarantee_sentence
 from textsweep.report.limits import limit_sentence
 from textsweep.report.mistakes import named_place
-from textsweep.report.tables import ONE_GROUP, Sheet, interval, number, p_value, with_interval
+from textsweep.report.run_plots import top_words
+from textsweep.report.tables import ONE_GROUP, TextTable, interval, number, p_value, with_interval
 from textsweep.report.target_terms import terms_for
-from textsweep.report.word_plots import top_words
 from textsweep.system.errors import listing
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Target
@@ -87,14 +87,19 @@ def verdict(result: RunResult, changes: Sequence[ClassChange] = ()) -> str:
     elif not beats_baseline(result, name):
         text = f"The model does not beat {BASELINE_BY_LUCK}. {text}"
     opening = [failing_classes_sentence(changes)]
-    if against := against_saved(scores, name, name in LOWER_IS_BETTER):
+    if against := compare_with_saved(scores, name, name in LOWER_IS_BETTER):
         change_phrase = f"is {_CHANGE_PHRASES[against[0]]} at training (p {p_value(against[1])})."
         if against[0] == Verdict.WORSE or not opening[0]:
             opening.insert(0, f"The model {change_phrase}")
         else:
             opening.append(f"Over all classes, the model {change_phrase}")
     text = " ".join(filter(None, [*opening, text]))
-    return broken_promise(scores) + text + abstention_sentence(scores) + limit_sentence(result)
+    return (
+        broken_guarantee_sentence(scores)
+        + text
+        + abstention_sentence(scores)
+        + limit_sentence(result)
+    )
 
 
 def failing_classes_sentence(changes: Sequence[ClassChange]) -> str:
@@ -113,7 +118,7 @@ def failing_classes_sentence(changes: Sequence[ClassChange]) -> str:
     return " ".join(sentences)
 
 
-def earlier_split(result: RunResult) -> str:
+def reference_split(result: RunResult) -> str:
     """Return the prefix of the scores to show beside those on test.
 
     This is "dev" for a run. For an evaluation it is "saved": the model's test scores at training.
@@ -130,7 +135,7 @@ def lookup_is_useful(result: RunResult) -> bool:
     )
 
 
-def scores_sheet(result: RunResult) -> Sheet:
+def scores_sheet(result: RunResult) -> TextTable:
     """Return a table of each metric on dev and test, with its interval and the baselines."""
     scores, target = result.metrics, target_in(result)
     baselines, caption = {terms_for(target).constant_title: "majority"}, ""
@@ -147,9 +152,9 @@ def scores_sheet(result: RunResult) -> Sheet:
             "'look-up' remembers their labels, with no model; 'unseen texts' is the model on the "
             f"other {unseen:,.0f}."
         )
-    other_split = earlier_split(result)
+    other_split = reference_split(result)
     other_title = f"{scores['cv/folds']:.0f} folds" if "cv/folds" in scores else other_split
-    sheet = Sheet(["score", other_title, "test", "95% interval", *baselines], caption=caption)
+    sheet = TextTable(["score", other_title, "test", "95% interval", *baselines], caption=caption)
     for name in dict.fromkeys(["cost", *metrics_of(target), "top3_accuracy"]):
         if f"test/{name}" in scores:
             model_cells = [number(scores.get(f"{split}/{name}")) for split in (other_split, "test")]
@@ -167,7 +172,7 @@ def scores_sheet(result: RunResult) -> Sheet:
     return sheet
 
 
-def classes_sheet(classes: Sequence[ClassScore], target: Target, max_rows: int) -> Sheet:
+def classes_sheet(classes: Sequence[ClassScore], target: Target, max_rows: int) -> TextTable:
     """Return a table of each class's test scores. With over ten classes, the weakest come first."""
     ordered = sorted(classes, key=lambda scored: scored.f1) if len(classes) > 10 else classes
     caption = (
@@ -184,7 +189,7 @@ def classes_sheet(classes: Sequence[ClassScore], target: Target, max_rows: int) 
         "examples",
         *extra_columns,
     ]
-    sheet = Sheet(header, [], caption)
+    sheet = TextTable(header, [], caption)
     for scored in ordered[:max_rows]:
         cells = [scored.label, *map(number, scored[1:4]), f"{scored.support:,}"]
         sheet.rows.append(
@@ -193,23 +198,23 @@ def classes_sheet(classes: Sequence[ClassScore], target: Target, max_rows: int) 
     return sheet
 
 
-def matrix_sheet(test: Predictions, classes: Sequence[ClassScore]) -> Sheet:
+def matrix_sheet(test: Predictions, classes: Sequence[ClassScore]) -> TextTable:
     """Return the confusion matrix. It is empty unless each text has one of at most ten classes."""
     labels = [scored.label for scored in classes]
     if not test.target.space.is_single_choice or len(labels) > _MAX_MATRIX_CLASSES:
-        return Sheet([])
+        return TextTable([])
     pairs = Counter(zip(test.truth, test.predicted, strict=True))
     rows = [[truth, *(f"{pairs[truth, predicted]:,}" for predicted in labels)] for truth in labels]
-    return Sheet(["label ↓, predicted →", *labels], [*rows])
+    return TextTable(["label ↓, predicted →", *labels], [*rows])
 
 
-def changes_sheet(changes: Sequence[ClassChange], before: str, after: str) -> Sheet:
+def changes_sheet(changes: Sequence[ClassChange], before: str, after: str) -> TextTable:
     """Return a table of each class's change in F1. `before` and `after` are the columns' titles."""
     caption = (
         "The largest fall comes first. A class is marked if its change is significant, corrected "
         "for the number of classes."
     )
-    sheet = Sheet(["F1", "examples", before, after, ""], caption=caption)
+    sheet = TextTable(["F1", "examples", before, after, ""], caption=caption)
     for change in changes:
         sheet.rows.append(
             [
@@ -223,9 +228,9 @@ def changes_sheet(changes: Sequence[ClassChange], before: str, after: str) -> Sh
     return sheet
 
 
-def slices_sheet(slices: Sequence[Slice], metric: str) -> Sheet:
+def slices_sheet(slices: Sequence[Slice], metric: str) -> TextTable:
     """Return a table of each slice's score, and whether it differs from the other rows'."""
-    sheet = Sheet(["slice", "examples", metric, "95% interval", "against the others"])
+    sheet = TextTable(["slice", "examples", metric, "95% interval", "against the others"])
     for data_slice in slices:
         bounds = "" if data_slice.low is None else f"{data_slice.low:.3f} to {data_slice.high:.3f}"
         sheet.rows.append(
@@ -246,7 +251,7 @@ def slices_sheet(slices: Sequence[Slice], metric: str) -> Sheet:
     return sheet
 
 
-def periods_sheet(periods: Sequence[Period], metric: str) -> Sheet:
+def periods_sheet(periods: Sequence[Period], metric: str) -> TextTable:
     """Return a table of the score in each period of time."""
 
     def format_time(time: Time) -> str:
@@ -255,7 +260,7 @@ def periods_sheet(periods: Sequence[Period], metric: str) -> Sheet:
         span = cast(datetime, periods[-1].end) - cast(datetime, periods[0].start)
         return f"{time:%Y-%m-%d}" if span > timedelta(days=30) else f"{time:%Y-%m-%d %H:%M}"
 
-    sheet = Sheet(["split", "from", "to", "examples", metric, "95% interval"])
+    sheet = TextTable(["split", "from", "to", "examples", metric, "95% interval"])
     for period in periods:
         bounds = "" if math.isnan(period.low) else f"{period.low:.3f} to {period.high:.3f}"
         scores = [number(period.score), bounds]
@@ -281,9 +286,9 @@ def label_issues_sentence(issues: LabelIssues) -> str:
     )
 
 
-def label_issues_sheet(issues: LabelIssues) -> Sheet:
+def label_issues_sheet(issues: LabelIssues) -> TextTable:
     """Return a table of the most suspect labels, each with the label that the model suggests."""
-    sheet = Sheet(["text", "label", "suggested", "score", "row"])
+    sheet = TextTable(["text", "label", "suggested", "score", "row"])
     count = min(max(issues.estimate, _MIN_ISSUES), _MAX_ISSUES)
     for issue in [issue for issue in issues.ranked if issue.suggested != issue.label][:count]:
         labels = (listing(names_in(label)) or "(none)" for label in (issue.label, issue.suggested))
@@ -298,7 +303,7 @@ def label_issues_sheet(issues: LabelIssues) -> Sheet:
     return sheet
 
 
-def words_sheet(name: str, explanation: Explanation, max_rows: int) -> Sheet:
+def words_sheet(name: str, explanation: Explanation, max_rows: int) -> TextTable:
     """Return a table of each class's ten top words, according to the explainer called `name`."""
 
     def format_word(entry: WordScore) -> str:
@@ -311,17 +316,17 @@ def words_sheet(name: str, explanation: Explanation, max_rows: int) -> Sheet:
     if explanation.words[0].occurrences_in_label is not None:
         caption = f"In brackets: its occurrences in this class of train, and in all. {caption}"
     rows = [[label, ", ".join(map(format_word, words))] for label, words in ranked]
-    return Sheet(["class", f"{name}: by {explanation.measure}"], [*rows], caption)
+    return TextTable(["class", f"{name}: by {explanation.measure}"], [*rows], caption)
 
 
-def features_sheet(explanations: Iterable[Explanation]) -> Sheet:
+def features_sheet(explanations: Iterable[Explanation]) -> TextTable:
     """Return a table of how much each feature column affects the explained texts' predictions."""
     texts = next((explanation.texts for explanation in explanations if explanation.texts), ())
     effects = defaultdict(list)
     for feature in (feature for text in texts for feature in text.features):
         effects[feature.column].append(abs(feature.score))
     ranked = sorted(effects, key=lambda column: -fmean(effects[column]))
-    return Sheet(
+    return TextTable(
         ["feature column", "mean effect", "largest effect"],
         [[name, number(fmean(effects[name])), number(max(effects[name]))] for name in ranked],
         "On the test texts that were explained: how far the predicted label's log-odds move when "
@@ -329,12 +334,12 @@ def features_sheet(explanations: Iterable[Explanation]) -> Sheet:
     )
 
 
-def faithfulness_sheet(scores: Mapping[str, float]) -> Sheet:
+def faithfulness_sheet(scores: Mapping[str, float]) -> TextTable:
     """Return a table of each explainer's faithfulness scores, with their intervals."""
     key_parts = [key.split("/")[1:] for key in scores if key.startswith("faithfulness/")]
     pairs = [parts for parts in key_parts if len(parts) == 2]
     measures = [measure for measure in _FAITHFULNESS_MEASURES if ["random", measure] in pairs]
-    sheet = Sheet(["explainer", *measures])
+    sheet = TextTable(["explainer", *measures])
     for name in dict.fromkeys(name for name, _ in pairs):
         keys = [f"faithfulness/{name}/{measure}" for measure in measures]
         sheet.rows.append(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textsweep.evaluation.scoring import ClassScore
-from textsweep.report.axes import Frame, framed
+from textsweep.report.axes import AxesSpec, framed
 from textsweep.report.figures import COLOURS, GREY, figure, name_in_plots
 from textsweep.targets.predictions import Predictions
 
@@ -57,7 +57,7 @@ def _plot_confusion(test: Predictions, all_classes: Sequence[ClassScore], path: 
     title_suffix = (
         f": the {len(names)} classes most missed" if len(names) < len(all_classes) else ""
     )
-    frame = Frame(
+    frame = AxesSpec(
         f"Confusion on test{title_suffix}", "Predicted", "True", limits, limits[::-1], names
     )
     with framed(frame, path) as axes:
@@ -142,7 +142,7 @@ def _counts_by_threshold(actual: NDArray[np.bool_], scores: Any) -> list[NDArray
 
 
 def _plot_roc(curves: list[Curve], path: Path) -> None:
-    with framed(Frame("ROC on test", "False positive rate", "True positive rate"), path) as axes:
+    with framed(AxesSpec("ROC on test", "False positive rate", "True positive rate"), path) as axes:
         for (name, *counts), colour in zip(curves, COLOURS, strict=False):
             true_rate, false_rate = (np.append(0, count / max(1, count[-1])) for count in counts)
             axes.plot(
@@ -156,7 +156,7 @@ def _plot_roc(curves: list[Curve], path: Path) -> None:
 
 
 def _plot_precision_recall(curves: list[Curve], path: Path) -> None:
-    with framed(Frame("Precision and recall on test", "Recall", "Precision"), path) as axes:
+    with framed(AxesSpec("Precision and recall on test", "Recall", "Precision"), path) as axes:
         for (name, hits, false_alarms), colour in zip(curves, COLOURS, strict=False):
             recall, precision = hits / max(1, hits[-1]), hits / (hits + false_alarms).clip(1)
             label = f"{name} (average precision {np.diff(recall, prepend=0) @ precision:.3f})"
@@ -184,7 +184,7 @@ def _plot_calibration(test: Predictions, path: Path) -> None:
     counts = np.bincount(bins)
     means, shares = (np.bincount(bins, values) / counts for values in (probabilities, actual))
     titles = "Calibration on test", f"Probability given to {subject}", "Share that is of that class"
-    with framed(Frame(*titles), path) as axes:
+    with framed(AxesSpec(*titles), path) as axes:
         axes.plot([0, 1], [0, 1], ":", color=GREY, label="calibrated")
         axes.plot(means, shares, color=COLOURS[0])
         sizes = 10 + 300 * counts / counts.sum()

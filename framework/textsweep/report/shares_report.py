@@ -10,7 +10,7 @@ from textsweep.evaluation.trends import FALLING, NO_TREND, RISING, Trend
 from textsweep.records.layout import SHARES
 from textsweep.report.figures import COLOURS, figure, name_in_plots, short
 from textsweep.report.pages import write_page
-from textsweep.report.tables import Sheet, p_value, print_line, print_sheet
+from textsweep.report.tables import TextTable, p_value, print_line, print_sheet
 from textsweep.system.errors import listing
 from textsweep.system.extras import extra
 
@@ -128,7 +128,9 @@ def print_shares(shares: Shares) -> None:
     print_line(verdict(shares))
     for sheet in _sheets(shares):
         remainder_note = " shares.csv has the other rows." if sheet.rows[_PRINTED_ROWS:] else ""
-        print_sheet(Sheet(sheet.header, sheet.rows[:_PRINTED_ROWS], sheet.caption + remainder_note))
+        print_sheet(
+            TextTable(sheet.header, sheet.rows[:_PRINTED_ROWS], sheet.caption + remainder_note)
+        )
     for remark in shares.remarks:
         print_line(remark)
 
@@ -153,9 +155,9 @@ def write_shares(shares: Shares, command: str, folder: Path, note: Callable[[str
         )
 
 
-def _sheets(shares: Shares) -> list[Sheet]:
-    def sheet(title: str, rows: Sequence[Share]) -> Sheet:
-        table = Sheet(
+def _sheets(shares: Shares) -> list[TextTable]:
+    def sheet(title: str, rows: Sequence[Share]) -> TextTable:
+        table = TextTable(
             [title, "mean" if shares.is_mean else "share", "95% interval", "uncorrected", "texts"]
         )
         for row in rows[:_MAX_ROWS]:

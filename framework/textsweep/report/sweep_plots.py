@@ -11,7 +11,7 @@ from statistics import fmean
 from typing import Any
 
 from textsweep.evaluation.target_metrics import signed_score
-from textsweep.records.leaderboard import Leaderboard, Standing
+from textsweep.records.leaderboard import Leaderboard, LeaderboardEntry
 from textsweep.records.result import RunResult, Tag, is_ensemble
 from textsweep.report.figures import COLOURS, GREY, figure, short
 from textsweep.report.run_sheets import lookup_is_useful
@@ -59,7 +59,7 @@ def plot_sweep(board: Leaderboard, swept: Sequence[str], folder: Path) -> list[P
     return paths
 
 
-def _plot_ranking(table: Sequence[Standing], metric: str, path: Path) -> None:
+def _plot_ranking(table: Sequence[LeaderboardEntry], metric: str, path: Path) -> None:
     def column(key: str) -> list[float]:
         return [standing.mean(key) or 0 for standing in table]
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsweep.evaluation.verdict import Verdict
-from textsweep.records.layout import BEST, LEADERBOARD, final_place
-from textsweep.records.leaderboard import Leaderboard, Standing, is_within_limits
+from textsweep.records.layout import BEST, LEADERBOARD, published_path
+from textsweep.records.leaderboard import Leaderboard, LeaderboardEntry, is_within_limits
 from textsweep.records.result import LIMIT_USED, RunResult, Tag, target_in
 from textsweep.report.datasets import datasets_sheet, write_grids
 from textsweep.report.leaderboard_file import write_rows
@@ -18,14 +18,14 @@ from textsweep.report.run_sheets import lookup_is_useful
 from textsweep.report.sweep_plots import plot_sweep
 from textsweep.report.sweep_verdict import standing_interval, sweep_verdict
 from textsweep.report.tables import (
-    Place,
-    Sheet,
+    ReportLink,
+    TextTable,
     number,
     p_value,
     predict_commands,
     print_attention,
     print_line,
-    print_places,
+    print_output_locations,
     print_sheet,
 )
 from textsweep.report.target_terms import terms_for
@@ -61,7 +61,7 @@ def print_leaderboard(board: Leaderboard) -> None:
             continue
         columns = job_columns if sheet.places else slice(None)
         print_sheet(
-            Sheet(sheet.header[columns], [row[columns] for row in sheet.rows], sheet.caption)
+            TextTable(sheet.header[columns], [row[columns] for row in sheet.rows], sheet.caption)
         )
     if board.tables and job_columns == slice(None):
         print_line(_LEGEND, "dim")
@@ -82,7 +82,7 @@ def print_sweep(board: Leaderboard, folder: Path, ui_command: str) -> None:
         print_leaderboard(board)
     if board.best:
         print_attention(board.best)
-        print_places(
+        print_output_locations(
             folder,
             folder / BEST if is_within_limits(board.best) else None,
             f"a parent run and its jobs: {ui_command}",
@@ -138,7 +138,7 @@ def _write_report(board: Leaderboard, sweep: RunResult, plots: Sequence[Path], p
         path,
         "sweep.html",
         sweep=sweep,
-        home=final_place(sweep.folder).name,
+        home=published_path(sweep.folder).name,
         legend=_LEGEND,
         verdict=sweep_verdict(board),
         remarks=board.notes,
@@ -154,24 +154,26 @@ def _write_report(board: Leaderboard, sweep: RunResult, plots: Sequence[Path], p
 def _recommended_run(board: Leaderboard, sweep: RunResult) -> dict[str, object] | None:
     """Return the recommended run's name, link and predict commands, or None if there is none."""
     has_copy = (sweep.folder / BEST).is_dir()  # a comparison has no best/ folder
-    if not (best := board.best if has_copy else board.to_use) or not is_within_limits(best):
+    if not (best := board.best if has_copy else board.recommended_run) or not is_within_limits(
+        best
+    ):
         return None
     folder = sweep.folder / BEST if has_copy else best.folder
     place = _report_link(replace(best, folder=folder), sweep.folder)
     return {"name": best.name, "place": place, **predict_commands(folder, best.run_id)}
 
 
-def _report_link(run: RunResult, page_folder: Path | None) -> Place:
+def _report_link(run: RunResult, page_folder: Path | None) -> ReportLink:
     report = run.folder / "report.html"
     link = (
         Path(os.path.relpath(report, page_folder)).as_posix()
         if page_folder and report.exists()
         else None
     )
-    return Place(link, run.run_id[:8])
+    return ReportLink(link, run.run_id[:8])
 
 
-def _cost_cells(standing: Standing) -> list[str]:
+def _cost_cells(standing: LeaderboardEntry) -> list[str]:
     """Return the cells of the cost columns. An older run has only its total time."""
     train, total = standing.mean("time/train"), standing.mean("time/total") or 0
     own_training = (train or 0) - (standing.mean("time/members") or 0)
@@ -187,7 +189,7 @@ def _export_cells(run: RunResult) -> list[str]:
     return [number(metrics["export/ms"], 2), f"{size} int8" if metrics["export/int8"] else size]
 
 
-def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[Sheet]:
+def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[TextTable]:
     """Yield the tables: any grid of datasets, each ranking, and any unfinished trials.
 
     Args:
@@ -215,7 +217,7 @@ def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[Sheet]:
             "verdict",
             *_COST_COLUMNS,
         ]
-        sheet = Sheet(header, [], _CAPTION if len(table) > 1 and not board.is_unscored else "")
+        sheet = TextTable(header, [], _CAPTION if len(table) > 1 and not board.is_unscored else "")
         for row, standing in enumerate(table):
             scores = [
                 _score_cell(standing, dev),
@@ -246,7 +248,7 @@ def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[Sheet]:
             sheet.caption += " Scores are of best guesses; answers is the share of test answered."
         yield replace(sheet, caption=sheet.caption.strip())
     if tried := [run for run in board.unfinished if run.status == "TRIED"]:
-        sheet = Sheet(["trial", "dev", "seconds"], [], _TRIED_CAPTION)
+        sheet = TextTable(["trial", "dev", "seconds"], [], _TRIED_CAPTION)
         if is_limited := any(LIMIT_USED in run.metrics for run in tried):
             sheet.header = [*sheet.header, *_COST_COLUMNS[2:], ""]
         for run in tried:
@@ -258,7 +260,7 @@ def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[Sheet]:
         yield sheet
 
 
-def _seeds_caption(table: Sequence[Standing]) -> str:
+def _seeds_caption(table: Sequence[LeaderboardEntry]) -> str:
     pooled = [standing for standing in table if len(standing.runs) > 1]
     text = ""
     if not all(map(_ignores_its_seed, pooled)):
@@ -268,7 +270,7 @@ def _seeds_caption(table: Sequence[Standing]) -> str:
     return text
 
 
-def _ignores_its_seed(standing: Standing) -> bool:
+def _ignores_its_seed(standing: LeaderboardEntry) -> bool:
     """Return whether every seed gave the same scores.
 
     The log loss has a tolerance, because the order in which a solver visits the rows may still
@@ -283,6 +285,6 @@ def _problems(board: Leaderboard) -> list[str]:
     return [f"{run.status} {run.name}: {run.error or 'no cause given'}" for run in others]
 
 
-def _score_cell(standing: Standing, key: str) -> str:
+def _score_cell(standing: LeaderboardEntry, key: str) -> str:
     spread = None if _ignores_its_seed(standing) else standing.spread(key)
     return number(standing.mean(key)) + ("" if spread is None else f"±{spread:.3f}")

@@ -7,9 +7,14 @@ from collections.abc import Sequence
 from textsweep.data.evidence import ONLY_SELECTED_ROWS
 from textsweep.evaluation.target_metrics import loss_metric
 from textsweep.evaluation.verdict import Verdict
-from textsweep.records.leaderboard import Leaderboard, Standing, goodness, is_within_limits
+from textsweep.records.leaderboard import (
+    Leaderboard,
+    LeaderboardEntry,
+    is_within_limits,
+    signed_run_score,
+)
 from textsweep.records.result import is_ensemble, target_in
-from textsweep.report.coverage import abstention_sentence, broken_promise
+from textsweep.report.coverage import abstention_sentence, broken_guarantee_sentence
 from textsweep.report.datasets import table_titles
 from textsweep.report.limits import closest_sentence, cost_sentence, limit_sentence
 from textsweep.report.pool_report import unscored_verdict
@@ -63,7 +68,7 @@ def sweep_verdict(board: Leaderboard) -> str:
     return "\n".join([*verdicts, *paired, explanation])
 
 
-def _table_verdict(table: Sequence[Standing]) -> str:
+def _table_verdict(table: Sequence[LeaderboardEntry]) -> str:
     first, *others = table
     opening = f"The winner on dev is {first.name}."
     key, loss = f"dev/{first.metric}", loss_metric(target_in(first.runs[0]))
@@ -77,7 +82,8 @@ def _table_verdict(table: Sequence[Standing]) -> str:
             f" It ties there with {listing((o.name for o in tied), 2, 80)}, and wins by {cause}."
         )
     elif is_ensemble(first.runs[0]) and any(
-        goodness(o.runs[0], "dev", first.metric) > goodness(first.runs[0], "dev", first.metric)
+        signed_run_score(o.runs[0], "dev", first.metric)
+        > signed_run_score(first.runs[0], "dev", first.metric)
         for o in others
         if o.verdict != Verdict.OVER
     ):
@@ -107,11 +113,11 @@ def _table_verdict(table: Sequence[Standing]) -> str:
     return text
 
 
-def _broken_guarantee(standing: Standing) -> str:
-    return broken_promise(standing.runs[0].metrics)
+def _broken_guarantee(standing: LeaderboardEntry) -> str:
+    return broken_guarantee_sentence(standing.runs[0].metrics)
 
 
-def _score_sentence(standing: Standing) -> str:
+def _score_sentence(standing: LeaderboardEntry) -> str:
     key = f"test/{standing.metric}"
     scores, bounds = standing.runs[0].metrics, standing_interval(standing, key)
     text = f"Its {standing.metric} on test is {number(standing.mean(key))}"
@@ -121,7 +127,7 @@ def _score_sentence(standing: Standing) -> str:
     return text + abstention_sentence(scores)
 
 
-def standing_interval(standing: Standing, key: str) -> str:
+def standing_interval(standing: LeaderboardEntry, key: str) -> str:
     """Return a metric's interval, with both ends averaged over the seeds, or "" if it has none."""
     if standing.mean(f"{key}_low") is None:
         return ""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rich import box
 from rich.table import Column, Table
 
-from textsweep.records.layout import MODEL, final_place
+from textsweep.records.layout import MODEL, published_path
 from textsweep.records.result import RunResult
 from textsweep.system.quoting import command_line
 from textsweep.system.terminal import output, printable
@@ -21,7 +21,7 @@ ONE_GROUP = (
 _LEFT_OUT = re.compile(r"left out[:.,] |not converged")
 
 
-class Place(NamedTuple):
+class ReportLink(NamedTuple):
     """Where another run's report is, for a page to link to."""
 
     report: str | None  # a relative link, or None if there is no page to link to
@@ -29,13 +29,15 @@ class Place(NamedTuple):
 
 
 @dataclass
-class Sheet:
+class TextTable:
     """A table whose cells are already formatted as text."""
 
     header: Sequence[str]
     rows: list[Sequence[str]] = field(default_factory=list)
     caption: str = ""
-    places: dict[int, Place] = field(default_factory=dict)  # by index, for the rows that are jobs
+    places: dict[int, ReportLink] = field(
+        default_factory=dict
+    )  # by index, for the rows that are jobs
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -61,7 +63,7 @@ def with_interval(metrics: Mapping[str, float], key: str) -> str:
     return f"{metrics[key]:.3f} (95% interval {bounds})" if bounds else f"{metrics[key]:.3f}"
 
 
-def print_sheet(sheet: Sheet) -> None:
+def print_sheet(sheet: TextTable) -> None:
     """Print a table and its caption. Only the first column wraps."""
     first, *others = map(printable, sheet.header)
     columns = (Column(title, justify="right", no_wrap=True) for title in others)
@@ -104,14 +106,14 @@ def predict_commands(folder: Path, run_id: str) -> dict[str, str]:
         for a page that is opened inside MLflow, under "from_mlflow".
     """
     has_model = (folder / MODEL).is_dir()
-    model = str(final_place(folder.absolute()) / MODEL) if has_model else run_id
+    model = str(published_path(folder.absolute()) / MODEL) if has_model else run_id
     return {
         "from_folder": command_line(["textsweep", "predict", model, "texts.csv"]),
         "from_mlflow": command_line(["textsweep", "predict", run_id or model, "texts.csv"]),
     }
 
 
-def print_places(folder: Path, best: Path | None, mlflow: str) -> None:
+def print_output_locations(folder: Path, best: Path | None, mlflow: str) -> None:
     """Print where the report is, how to open MLflow, and how to predict.
 
     Args:

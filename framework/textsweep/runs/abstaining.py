@@ -13,14 +13,14 @@ from textsweep.data.evidence import valid_evidence
 from textsweep.data.units import units_of
 from textsweep.evaluation.selective import abstention_by_class, threshold_for_off_topic
 from textsweep.plugin.context import Context
-from textsweep.records.answers import for_rows
+from textsweep.records.answers import in_order_of_rows
 from textsweep.report.coverage import class_warnings
 from textsweep.report.outcome import Outcome
 from textsweep.runs.trainer import Trainer
 from textsweep.runs.trial import Final, Trial
 from textsweep.targets.arrays import Values
+from textsweep.targets.precision_guarantees import NEVER, threshold_for_precision, why_no_guarantee
 from textsweep.targets.predictions import Predictions, are_off_topic
-from textsweep.targets.promises import NEVER, threshold_for_precision, why_no_promise
 
 _MOST_REFERENCES = 20_000  # training texts whose vectors are saved with the model
 
@@ -46,7 +46,7 @@ def with_abstention(
         references = references.astype(np.float16)
         found = replace(found, nearness=_apart(predictor, found.rows, known, references))
     elif "dev" in final.known:
-        found = replace(found, nearness=for_rows(final.known["dev"], found.rows).nearness)
+        found = replace(found, nearness=in_order_of_rows(final.known["dev"], found.rows).nearness)
 
     threshold = _threshold(found, host.abstain.precision, context.note)
     context.metrics["model/min_confidence"] = threshold
@@ -64,7 +64,7 @@ def abstaining_on(
     assert predictor.abstention
     found = _with_off_topic(predictor, on_topic, rows, predictor.abstention.label)
     near = (
-        for_rows(known, rows).nearness
+        in_order_of_rows(known, rows).nearness
         if known
         else predictor.nearness(predictor.documents_of(rows))
     )
@@ -119,7 +119,7 @@ def _threshold(
     elif (assured := threshold_for_precision(confidence, right, units, precision)) is not None:
         threshold = assured
     else:
-        cause = why_no_promise(units, precision, "held-out rows")
+        cause = why_no_guarantee(units, precision, "held-out rows")
         note(
             f"The model abstains on every text, as it cannot promise precision {precision}. "
             f"{cause}. folds=5 holds out every row; or lower abstain.precision, or add examples."

@@ -16,7 +16,7 @@ from textsweep.data.corpus import Place, Split, places
 from textsweep.data.evidence import valid_evidence
 from textsweep.data.frames import Given
 from textsweep.data.writing import write_table
-from textsweep.evaluation.changes import against_saved, changes_since
+from textsweep.evaluation.changes import changes_since, compare_with_saved
 from textsweep.evaluation.drift import label_drift, text_drift
 from textsweep.evaluation.scoring import ClassScore, class_scores, prefixed, scores_on_test
 from textsweep.evaluation.selective import abstention_scores
@@ -38,7 +38,7 @@ from textsweep.runs.recording import recording
 from textsweep.splits.audit import Audit
 from textsweep.system.errors import UserError, listing
 from textsweep.system.extras import extra
-from textsweep.system.written import refuse_inputs
+from textsweep.system.ledger import refuse_inputs
 from textsweep.targets.arrays import Flags
 from textsweep.targets.predictions import are_off_topic
 
@@ -68,7 +68,7 @@ def evaluate_model(
             outcome.slices = score_slices(unseen, metric) if unseen else []
         if (classes := _saved_classes(predictor, model)) and unseen:
             outcome.since = changes_since(classes, unseen, history.independence if history else 1)
-        if against := against_saved(context.metrics, metric, metric in LOWER_IS_BETTER):
+        if against := compare_with_saved(context.metrics, metric, metric in LOWER_IS_BETTER):
             context.metrics["saved/p_value"] = against[1]
         with recording(replace(job, folder=claim.folder), job.name, EVALUATION.record) as run:
             tags = target_tags(target) | {Tag.EVALUATED: model}
@@ -179,8 +179,8 @@ def _audit(
             else {}
         )
         for name, drift in drifts.items():
-            context.metrics[f"drift/{name}"] = int(drift.found)
-            if drift.found:
+            context.metrics[f"drift/{name}"] = int(drift.has_drifted)
+            if drift.has_drifted:
                 audit.warnings.append(drift.sentence)
             else:
                 context.note(drift.sentence)

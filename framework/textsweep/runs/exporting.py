@@ -19,7 +19,7 @@ from textsweep.evaluation.metrics import measure
 from textsweep.plugin.context import Context
 from textsweep.records.result import LIMIT_USED
 from textsweep.settings import LimitOptions
-from textsweep.system.cores import on_cores
+from textsweep.system.cores import limiting_threads
 from textsweep.system.errors import UserError
 
 _BESIDE = 0.85  # MB, for textsweep's wheel and MLflow's description
@@ -44,7 +44,7 @@ def as_exported(predictor: Predictor, held_out: Split, limit: LimitOptions) -> S
     seconds = _SECONDS_UNDER_A_LIMIT if limit.is_asked else _SECONDS
 
     def measured(int8: bool) -> Shipped | None:
-        with on_cores(1), _exported(predictor, int8) as (exported, size):
+        with limiting_threads(1), _exported(predictor, int8) as (exported, size):
             if int8 and not (exported.scorer.exported and _agree(predictor, exported, rows)):
                 return None
             return Shipped(_median_ms(exported, rows, seconds), size, int8)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from textsweep.data.corpus import Split, content_order, digest, shuffled, unlabelled
-from textsweep.data.duplicates import plain
+from textsweep.data.duplicates import normalised_text
 from textsweep.data.feature_columns import FeatureColumn, fit_columns, with_features
 from textsweep.plugin.context import Context
 from textsweep.plugin.protocols import Inputs, WordVectors
@@ -70,7 +70,7 @@ class _KnownDocuments(Documents):
 
     def _copy_keys(self) -> Iterable[object]:
         families, pairs = self.known.families, zip(self.texts, self.words, strict=True)
-        return (families.get(plain(text)) or tuple(words) for text, words in pairs)
+        return (families.get(normalised_text(text)) or tuple(words) for text, words in pairs)
 
 
 class Features:

@@ -13,7 +13,7 @@ from textsweep.evaluation.scoring import scores_in_training
 from textsweep.plugin.context import Context, silent, with_kept_epochs
 from textsweep.plugin.options import Choice
 from textsweep.plugin.protocols import Labelled, Training
-from textsweep.splits.unlabelled import suits_names, without_examples
+from textsweep.splits.unlabelled import classes_without_examples, supports_class_names
 from textsweep.system.errors import MisfitError, listing
 from textsweep.targets.kinds import make_target, target_of
 from textsweep.targets.once_per_label import OncePerLabel, fit_each_label
@@ -48,14 +48,14 @@ def takes_names(model: Choice) -> bool:
     return "names_and_pool" in model.registration.provides
 
 
-def why_it_misfits(model: Choice, corpus: Corpus) -> str | None:
+def why_model_does_not_fit(model: Choice, corpus: Corpus) -> str | None:
     """As to its target, named classes and unlabelled texts."""
     if unfit := _why_unfit(model, target_of(corpus)):
         return unfit
     if takes_names(model):
         cause = "is for one class a text and no feature columns. Choose another."
-        return None if suits_names(corpus) else f"The model '{model.name}' {cause}"
-    if (lacking := without_examples(corpus)) or not corpus.dev:
+        return None if supports_class_names(corpus) else f"The model '{model.name}' {cause}"
+    if (lacking := classes_without_examples(corpus)) or not corpus.dev:
         cause = f"these classes have none: {listing(lacking)}" if lacking else "they are too few"
         return (
             f"The model '{model.name}' learns from labels alone, and {cause}. Try experiment=auto"

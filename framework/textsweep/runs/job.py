@@ -19,14 +19,14 @@ from textsweep.plugin.context import (
 )
 from textsweep.plugin.registry import Registry
 from textsweep.records.job import Ensemble, Finalist, Job, SearchEnsemble
-from textsweep.records.layout import check_inputs, final_place
+from textsweep.records.layout import check_inputs, published_path
 from textsweep.records.result import RunResult, Tag, target_tags
 from textsweep.report.outcome import Outcome
 from textsweep.runs import reuse
 from textsweep.runs.active_run import ActiveRun
 from textsweep.runs.cache import Cache
 from textsweep.runs.cache_folder import opened_cache
-from textsweep.runs.fitting import why_it_misfits
+from textsweep.runs.fitting import why_model_does_not_fit
 from textsweep.runs.identity import input_paths, job_key, names_a_pipe
 from textsweep.runs.kinds import run_by_kind
 from textsweep.runs.loading import Data, DataSource
@@ -114,7 +114,7 @@ def _read_data(
         context.metrics.update({f"data/{name}": n for name, n in data.audit.counts.items()})
         trains_a_model = not isinstance(job.kind, Ensemble | SearchEnsemble)
         first_to_learn = (settings.teacher or settings).model
-        if trains_a_model and (cause := why_it_misfits(first_to_learn, data.corpus)):
+        if trains_a_model and (cause := why_model_does_not_fit(first_to_learn, data.corpus)):
             raise MisfitError(cause)
         trainer = Trainer.for_data(settings, data, cache, context)
         key = job_key(settings, data.with_off_topic)
@@ -218,4 +218,4 @@ def _published(result: RunResult, publish: Callable[[], None] | None) -> RunResu
     if publish is None or result.status != "FINISHED":
         return result
     publish()
-    return replace(result, folder=final_place(result.folder))
+    return replace(result, folder=published_path(result.folder))

@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsweep.data.corpus import Corpus, Split, joined, names_in
-from textsweep.data.duplicates import plain
-from textsweep.data.row_ids import steady_ids, texts_by_id
+from textsweep.data.duplicates import normalised_text
+from textsweep.data.row_ids import stable_ids, texts_by_id
 from textsweep.data.units import Families, unit_keys
 from textsweep.records.layout import BEST, PREDICTIONS
 from textsweep.settings import SplitOptions
-from textsweep.splits.splitting import bundles_of
+from textsweep.splits.splitting import shuffled_units
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.kinds import target_of
 from textsweep.text.cleaning import clean_texts
@@ -30,10 +30,14 @@ def rows_among(kept: KeptRows | None, pool: Split) -> list[int]:
     if kept is None:
         return []
     # A run that did not clean HTML or mail has kept its texts as they were written.
-    texts = set(map(plain, [*kept["text"], *clean_texts(kept["text"])]))
+    texts = set(map(normalised_text, [*kept["text"], *clean_texts(kept["text"])]))
     own_ids = pool.ids or [""] * len(pool)
-    ids = steady_ids(texts_by_id(kept["id"], kept["text"]), texts_by_id(own_ids, pool.texts))
-    return [at for at, text in enumerate(pool.texts) if plain(text) in texts or own_ids[at] in ids]
+    ids = stable_ids(texts_by_id(kept["id"], kept["text"]), texts_by_id(own_ids, pool.texts))
+    return [
+        at
+        for at, text in enumerate(pool.texts)
+        if normalised_text(text) in texts or own_ids[at] in ids
+    ]
 
 
 def with_kept_test(
@@ -76,7 +80,7 @@ def _with_new_classes(
     new = target.space.counts(train).keys() - target.space.counts(corpus.test).keys()
     has_new = [not new.isdisjoint(names_in(label)) for label in train.labels]
     bundles = [
-        own for own in bundles_of(train, options.seed, families) if any(has_new[r] for r in own)
+        own for own in shuffled_units(train, options.seed, families) if any(has_new[r] for r in own)
     ]
     if not bundles:
         return corpus

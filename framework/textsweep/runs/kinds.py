@@ -4,7 +4,7 @@ The kinds are described in `records/job.py`. A search's trial is not among these
 it is only validated: see `sweeps/search/attempts.py`.
 """
 
-from textsweep.plugin.context import go_on_from
+from textsweep.plugin.context import continue_from
 from textsweep.records.job import Ensemble, Finalist, SearchEnsemble, UntriedCandidate
 from textsweep.records.layout import jobs_of
 from textsweep.records.leaderboard import comparable_groups, dev_rank
@@ -12,11 +12,11 @@ from textsweep.records.result import is_losing_ensemble
 from textsweep.report.outcome import Outcome
 from textsweep.runs import steps
 from textsweep.runs.active_run import ActiveRun
-from textsweep.runs.blending import try_blend
+from textsweep.runs.ensemble import try_ensemble
 from textsweep.runs.trainer import stage
 from textsweep.runs.trial import Trial
-from textsweep.runs.trying import try_candidate
 from textsweep.runs.unscored import run_unscored
+from textsweep.runs.validation import try_candidate
 
 
 def run_by_kind(run: ActiveRun, trial: Trial | None) -> Outcome | None:
@@ -60,7 +60,7 @@ def _run_single_model(run: ActiveRun) -> Outcome:
 def _run_finalist(run: ActiveRun, finalist: Finalist, trial: Trial) -> Outcome:
     """Fit, save, test and explain a model that a search has already validated."""
     run.trainer.prepare(run.training_context)
-    go_on_from(finalist.trial_record.metrics, finalist.trial_record.notes, run.context)
+    continue_from(finalist.trial_record.metrics, finalist.trial_record.notes, run.context)
 
     saved = steps.save_final_model(run, trial)
     outcome = steps.score(run, saved, trial)
@@ -76,7 +76,7 @@ def _run_finalist(run: ActiveRun, finalist: Finalist, trial: Trial) -> Outcome:
 def _run_ensemble(run: ActiveRun, ensemble: Ensemble | SearchEnsemble) -> Outcome:
     """Blend finished jobs, from the predictions and models that they saved. Nothing is trained."""
     with stage("fit", "Blending", run.training_context):
-        trial = try_blend(ensemble, run.trainer, run.training_context)
+        trial = try_ensemble(ensemble, run.trainer, run.training_context)
 
     saved = steps.save_final_model(run, trial)
     outcome = steps.score(run, saved, trial, members=ensemble.candidates)

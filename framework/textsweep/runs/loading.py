@@ -23,7 +23,7 @@ from textsweep.runs.keeping import KeptRows, kept_table, rows_among, with_kept_t
 from textsweep.settings import HostOptions, Settings, SplitOptions
 from textsweep.splits.audit import Audit, audit_corpus
 from textsweep.splits.labels import check_classes, read_labels
-from textsweep.splits.sampling import with_fewer_rows, within_limit
+from textsweep.splits.sampling import limit_rows, with_fewer_rows
 from textsweep.splits.selected_rows import with_selected_rows_in_train, without_selected_rows
 from textsweep.splits.splitting import complete_splits
 from textsweep.splits.unlabelled import (
@@ -178,7 +178,7 @@ def _prepare(corpus: Corpus, splitting: _Splitting, context: Context) -> Data:
     if (limit := splitting.options.max_rows) and (splitting.budget or limit != "auto"):
         seed, budget = splitting.options.seed, splitting.budget or 0
         kept = partial(rows_among, splitting.kept)
-        corpus = within_limit(corpus, limit, budget, seed, kept, context.note)
+        corpus = limit_rows(corpus, limit, budget, seed, kept, context.note)
     if corpus.classes and corpus.dev and not corpus.train:
         context.note("Only dev has labels, so its rows are taken for train.")
         corpus = replace(corpus, train=corpus.dev, dev=NO_EXAMPLES)

@@ -3,9 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from textsweep.classifier.new_texts import FileFlags, as_batch, open_new_table, told_places
+from textsweep.classifier.new_texts import (
+    FileFlags,
+    as_batch,
+    find_and_report_columns,
+    open_new_table,
+)
 from textsweep.classifier.predictor import Predictor
-from textsweep.classifier.unreadable import Unreadable
+from textsweep.classifier.unreadable import UnreadableCounter
 from textsweep.data import columns
 from textsweep.data.corpus import Label, Split, names_in
 from textsweep.data.frames import Given
@@ -15,7 +20,7 @@ from textsweep.data.reading.table import Note, Table
 from textsweep.data.roles import guess_labels
 from textsweep.data.selection import selected_rows
 from textsweep.data.source import Notation
-from textsweep.data.spelling import as_seen, identity
+from textsweep.data.spelling import as_seen, label_key
 from textsweep.data.summary_rows import without_summary_rows
 from textsweep.data.table_numbers import label_column, read_number_labels
 from textsweep.data.units import with_own_families
@@ -36,7 +41,7 @@ def read_labelled(
         table = replace(table, rows=list(table.rows))
     if not table.rows:
         raise UserError(f"{table.path} has no rows.")
-    places, source = told_places(table, predictor, flags, note), predictor.source
+    places, source = find_and_report_columns(table, predictor, flags, note), predictor.source
     taken = [
         *places.values(),
         *(columns.find_column(table, n, option) for n in flags.slice_columns),
@@ -64,7 +69,7 @@ def read_labelled(
         kept = _read_numbers(table, label_places[0], kept, predictor, flags)
     batch = as_batch(table, places, predictor, flags)
     texts, beside = batch.documents.texts, batch.documents.fields
-    Unreadable(predictor.scorer.features).add(beside).report(note)
+    UnreadableCounter(predictor.scorer.features).add(beside).report(note)
     split = Split(
         texts,
         _respelt(kept, known, source.merge_labels),
@@ -138,7 +143,7 @@ def _label_places(
 
 
 def _respelt(labels: Sequence[Label], known: list[str], merge: bool | str) -> list[Label]:
-    key = identity if merge else as_seen
+    key = label_key if merge else as_seen
     spelling = {key(name): name for name in known}
     for name in sorted({name for label in labels for name in names_in(label)}):
         spelling.setdefault(key(name), name.strip())

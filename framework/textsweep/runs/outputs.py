@@ -21,12 +21,10 @@ from textsweep.records.shared_weights import share_networks
 from textsweep.report.coverage import plot_coverage
 from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page
+from textsweep.report.run_plots import plot_learning, plot_periods, plot_words
 from textsweep.report.run_report import write_run_page
 from textsweep.report.score_plots import plot_scores
 from textsweep.report.shaded_texts import record_lines
-from textsweep.report.time_plots import plot_periods
-from textsweep.report.training_plots import plot_learning
-from textsweep.report.word_plots import plot_words
 from textsweep.splits.audit import FINDING_COLUMNS
 from textsweep.system.atomic import atomic_path
 from textsweep.system.extras import extra

@@ -9,7 +9,7 @@ from typing import Any
 
 from textsweep.plugin.hooks import hookimpl
 from textsweep.records.job import Finalist, Job
-from textsweep.records.layout import make_room
+from textsweep.records.layout import clear_job_folder
 from textsweep.records.result import RECORD, RunResult, Status, Tag, write_record
 from textsweep.system.errors import MisfitError, OutOfTimeError, describe
 from textsweep.system.quoting import command_line
@@ -69,7 +69,7 @@ def recording(job: Job, name: str, record: str = RECORD) -> Iterator[Recording]:
         run = Recording(replace(result, run_id=tracked.run_id), tracked, record)
         try:
             if record == RECORD:
-                make_room(job)
+                clear_job_folder(job)
             run.update()
             yield run
         except BaseException as error:

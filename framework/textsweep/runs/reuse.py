@@ -39,12 +39,12 @@ def reuse(cache_dir: Path, key: str, job: Job) -> RunResult | None:
         places.append(job.sweep_folder / layout.EARLIER / key)
     with suppress(OSError):
         places.append(Path(os.fsdecode((cache_dir / JOBS / key).read_bytes())))
-    places += [layout.final_place(place) for place in places]
+    places += [layout.published_path(place) for place in places]
     earlier = next(filter(None, (_finished(place, key) for place in places)), None)
     if earlier is None:
         return None
     if earlier.folder != job.folder:
-        layout.make_room(job)
+        layout.clear_job_folder(job)
         write_record(RunResult(folder=job.folder, name=job.name))  # claims it, should we be killed
         with layout.RUN.ledger(job.folder).adding() as draft:
             copy_files(

@@ -30,8 +30,8 @@ from textsweep.runs.costs import (
 from textsweep.runs.explaining import explain_run, plain_mistakes
 from textsweep.runs.exporting import score_in_int8
 from textsweep.runs.learning_curve import learning_curve
-from textsweep.runs.remembering import remember_run
 from textsweep.runs.trainer import stage
+from textsweep.runs.training_history import write_training_history
 from textsweep.runs.trial import Final, Trial
 from textsweep.system.extras import extra
 from textsweep.targets.predictions import Predictions
@@ -89,7 +89,7 @@ def score(
         with RUN.ledger(run.job.folder).adding() as draft:
             outputs.write_results(held_out, outcome, draft)
             dev = held_out if has_predicted_dev else None
-            remember_run(draft / MODEL, run.trainer, outcome.test, context, dev, members)
+            write_training_history(draft / MODEL, run.trainer, outcome.test, context, dev, members)
         tags = {Tag.HELD_OUT: rows_digest(held_out.rows)}
         run.recording.update(tags, warnings=outcome.audit.warnings)
     return outcome

@@ -20,7 +20,7 @@ from textsweep.runs.job import Finished, run_job
 from textsweep.runs.loading import Data
 from textsweep.runs.trainer import Trainer
 from textsweep.runs.trial import Trial
-from textsweep.runs.trying import try_candidate
+from textsweep.runs.validation import try_candidate
 from textsweep.settings import Settings
 from textsweep.splits.audit import Audit
 from textsweep.splits.labels import check_classes

@@ -10,7 +10,7 @@ from textsweep.data.corpus import Corpus, unlabelled
 from textsweep.data.writing import write_table
 from textsweep.evaluation.scoring import scores_on_test
 from textsweep.evaluation.softening import agreement_with_names, softening_factor
-from textsweep.evaluation.typical import fits
+from textsweep.evaluation.typical import typicality_scores
 from textsweep.plugin.context import Context
 from textsweep.records import layout
 from textsweep.records.answers import write_answers
@@ -22,8 +22,8 @@ from textsweep.runs import outputs
 from textsweep.runs.active_run import ActiveRun
 from textsweep.runs.costs import megabytes, training_seconds, within_limits
 from textsweep.runs.explaining import plain_mistakes
-from textsweep.runs.remembering import remember_run
 from textsweep.runs.trainer import Trained, Trainer, stage
+from textsweep.runs.training_history import write_training_history
 from textsweep.settings import HostOptions
 from textsweep.splits.unlabelled import FEWEST_TO_HOLD_OUT
 from textsweep.system.errors import UserError
@@ -54,7 +54,9 @@ def run_unscored(run: ActiveRun) -> Outcome | None:
         with stage("score", "Sorting the texts", context):
             _write_pool(trained, corpus.pool, draft / layout.POOL, context)
             outcome = _on_test(trained, trainer, draft, context) if corpus.test else None
-        remember_run(draft / layout.MODEL, trainer, outcome.test if outcome else None, context)
+        write_training_history(
+            draft / layout.MODEL, trainer, outcome.test if outcome else None, context
+        )
         context.metrics["time/train"] = training_seconds(context.metrics)
         context.metrics["model/megabytes"] = megabytes(folder / layout.MODEL)
         with extra("The report", context.note):
@@ -92,7 +94,7 @@ def _write_pool(trained: Trained, texts: Sequence[str], path: Path, context: Con
         pool = trained.features.inputs(unlabelled(texts), context)
         guesses, found = trained.predictor.scorer.scores(pool).argmax(axis=1), np.zeros(len(texts))
         if data.names and pool.vectors is not None:
-            found = fits(pool.vectors, guesses, data.names.vectors, data.names.targets)
+            found = typicality_scores(pool.vectors, guesses, data.names.vectors, data.names.targets)
         elif not data.names:  # a student has only its own confidence to go by
             found = trained.predict(unlabelled(texts), context).confidence
         order = np.argsort(-found, kind="stable")

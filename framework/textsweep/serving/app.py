@@ -13,11 +13,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from textsweep.classifier.given import read_given
+from textsweep.classifier.input_columns import read_documents
 from textsweep.classifier.predictor import Predictor
 from textsweep.serving.answers import Answerer
 from textsweep.serving.connections import SECONDS_FOR_A_BODY
-from textsweep.serving.requests import MOST_BYTES, openapi, read_request
+from textsweep.serving.requests import MAX_REQUEST_BYTES, openapi, read_request
 from textsweep.system.errors import UserError
 from textsweep.system.terminal import say
 
@@ -65,15 +65,17 @@ def make_app(predictor: Predictor, token: str | None = None) -> Starlette:
 
 async def _read_body(request: Request) -> bytes:
     """Return the request's body, or raise an HTTP error if it is too large or too slow."""
-    too_large = HTTPException(413, f"A request may have {MOST_BYTES:,} bytes. Send fewer texts.")
-    if int(request.headers.get("content-length", 0)) > MOST_BYTES:
+    too_large = HTTPException(
+        413, f"A request may have {MAX_REQUEST_BYTES:,} bytes. Send fewer texts."
+    )
+    if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
         raise too_large
     body = bytearray()
     try:
         async with asyncio.timeout(SECONDS_FOR_A_BODY):
             async for chunk in request.stream():
                 body += chunk
-                if len(body) > MOST_BYTES:
+                if len(body) > MAX_REQUEST_BYTES:
                     raise too_large
     except (TimeoutError, ClientDisconnect):
         raise HTTPException(408, "The request's body did not arrive in time.") from None
@@ -84,7 +86,7 @@ def _answers(answerer: Answerer, body: bytes) -> str:
     """Return the JSON response to a request's body. This runs in a worker thread."""
     try:
         data, top = read_request(body, answerer.predictor)
-        documents = read_given(answerer.predictor, data)
+        documents = read_documents(answerer.predictor, data)
         return json.dumps({"predictions": answerer.answers(documents, top)})
     except HTTPException:
         raise

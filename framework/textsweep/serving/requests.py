@@ -12,7 +12,7 @@ from textsweep.serving.answers import EMPTY_TEXT, NO_KNOWN_WORD, WARNING
 from textsweep.serving.rows import model_columns
 from textsweep.system.errors import UserError, listing
 
-MOST_BYTES, MOST_ROWS = 4_000_000, 10_000
+MAX_REQUEST_BYTES, MAX_REQUEST_ROWS = 4_000_000, 10_000
 _USAGE = 'Send {"texts": ["..."]}, or {"rows": [{"COLUMN": "..."}]}.'
 _JSON_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array"}
 _ERROR_RESPONSES = {
@@ -38,8 +38,8 @@ def read_request(body: bytes, predictor: Predictor) -> tuple[Given, Top]:
     key, top = "texts" if "texts" in request else "rows", request.get("top")
     if not isinstance(items := request[key], list):
         raise UserError(f"'{key}' must be a list. {_USAGE}")
-    if len(items) > MOST_ROWS:
-        raise HTTPException(413, f"A request may have {MOST_ROWS:,} {key}. Send fewer.")
+    if len(items) > MAX_REQUEST_ROWS:
+        raise HTTPException(413, f"A request may have {MAX_REQUEST_ROWS:,} {key}. Send fewer.")
     kind, noun = (str | None, "a string") if key == "texts" else (dict, "an object")
     for index, value in enumerate(items):
         if not isinstance(value, kind):

@@ -16,7 +16,7 @@ from uvicorn.supervisors import Multiprocess
 from textsweep.classifier.predictor import Predictor
 from textsweep.serving.app import make_app
 from textsweep.serving.connections import Connection, ServerLoop
-from textsweep.system.cores import on_cores, thread_count
+from textsweep.system.cores import limiting_threads, thread_count
 from textsweep.system.errors import UserError
 from textsweep.system.terminal import say
 
@@ -34,7 +34,7 @@ def serve(load_model: Callable[[], Predictor], host: str, port: int, workers: in
     """
     if not os.environ.get(TOKEN, "absent").strip():
         raise UserError(f"{TOKEN} is empty. Give it a value, or unset it to ask for no token.")
-    with on_cores(max(1, thread_count() // workers)):
+    with limiting_threads(max(1, thread_count() // workers)):
         # Load the model here even with several workers, so that a bad model fails only once.
         app: Starlette | Callable[[], Starlette] = _load_app(load_model)
         if workers > 1:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textsweep.data.corpus import Corpus, Split, label_counts
-from textsweep.data.duplicates import plain
+from textsweep.data.duplicates import normalised_text
 from textsweep.data.feature_columns import Numbers, fit_columns
-from textsweep.data.spelling import identity
+from textsweep.data.spelling import label_key
 from textsweep.data.units import numbered, without_copies
 from textsweep.targets.kinds import target_of
 from textsweep.targets.label_spaces import LabelSpace
@@ -58,7 +58,7 @@ def _feature_levels(train: Split) -> Iterator[tuple[str, list[Levels]]]:
     """
     for column in fit_columns(train, lambda _: None):
         cells = train.features[column.name]
-        encodings = [column.levels(cells) + 1, numbered(list(map(identity, cells)))]
+        encodings = [column.levels(cells) + 1, numbered(list(map(label_key, cells)))]
         if isinstance(column, Numbers):
             numbers = column.numbers(cells)
             ranks = np.searchsorted(np.sort(numbers), numbers)
@@ -83,7 +83,7 @@ def _text_levels(train: Split, names: Sequence[str]) -> Iterator[tuple[str, list
         mentioned_labels = [
             tuple(label for label in labels if f" {label} " in cell) for cell in padded_cells
         ]
-        whole_cells = [plain(row[index]) for row in rows]
+        whole_cells = [normalised_text(row[index]) for row in rows]
         yield name, [numbered(whole_cells), numbered(recurring), numbered(mentioned_labels)]
 
 

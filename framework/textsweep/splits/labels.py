@@ -8,8 +8,8 @@ from textsweep.data.corpus import Corpus, Label, Split, label_counts, names_in
 from textsweep.data.limits import MAX_CLASSES
 from textsweep.data.numbers import find_decimal_mark
 from textsweep.data.reading.table import Note
-from textsweep.data.spelling import as_seen, identity
-from textsweep.data.variants import are_told_apart
+from textsweep.data.spelling import as_seen, label_key
+from textsweep.data.variants import are_distinguishable
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.hints import hint_at_target
 from textsweep.targets.kinds import target_of, unfitted_target
@@ -35,7 +35,7 @@ def merge_spellings(corpus: Corpus, note: Note) -> Corpus:
     counts = label_counts(*corpus.splits.values())
     # The spelling of a named class must outnumber every other spelling.
     counts.update(dict.fromkeys(corpus.classes, counts.total() + 1))
-    normalise = identity if corpus.source.merge_labels else as_seen
+    normalise = label_key if corpus.source.merge_labels else as_seen
     # Two Turkish words may differ only in the dot of an i, which a capital I may stand for.
     lowercase_variants = Counter(
         normalised
@@ -88,7 +88,7 @@ def _refuse_two_classes(variants: list[str], corpus: Corpus) -> None:
             for name in set(variants).intersection(names_in(label)):
                 texts[as_seen(name)].add(tuple(words(text)))
     for first, second in combinations(label_by_appearance, 2):
-        if are_told_apart(list(texts[first]), list(texts[second])):
+        if are_distinguishable(list(texts[first]), list(texts[second])):
             raise UserError(
                 f"The labels {label_by_appearance[second]!r} and {label_by_appearance[first]!r} "
                 "look like one class, but their texts differ. "

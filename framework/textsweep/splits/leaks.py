@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from textsweep.data.corpus import Corpus, Split
-from textsweep.data.duplicates import plain
+from textsweep.data.duplicates import normalised_text
 from textsweep.data.units import Families, family_keys, is_placeholder
 from textsweep.system.errors import listing
 
@@ -88,7 +88,9 @@ def _leak_keys(kind: str, split: Split, families: Families) -> Sequence[str]:
         counts = Counter(split.ids or ())
         return ["" if is_placeholder(counts[name], split) else name for name in split.ids or ()]
     keys = family_keys(split, families if kind == NEAR else {})
-    return [key if plain(text) else "" for key, text in zip(keys, split.texts, strict=True)]
+    return [
+        key if normalised_text(text) else "" for key, text in zip(keys, split.texts, strict=True)
+    ]
 
 
 def _ids_are_row_numbers(split: Split) -> bool:

@@ -46,7 +46,7 @@ def sample_of(
     return split.take(sorted([*required, *optional[: max(0, count - len(required))]]))
 
 
-def within_limit(
+def limit_rows(
     corpus: Corpus,
     limit: int | str,
     budget: float,

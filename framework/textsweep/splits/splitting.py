@@ -72,7 +72,7 @@ def _draw_missing_splits(
     if corpus.train.times is not None:
         drawn = splits_by_time(corpus.train.times, shares)
     else:
-        bundles = bundles_of(corpus.train, seed, families)
+        bundles = shuffled_units(corpus.train, seed, families)
         drawn = target_of(corpus).space.draw(corpus.train.labels, bundles, shares)
     for name, rows in drawn.items():
         if not rows:
@@ -96,7 +96,7 @@ def draw_folds(
     if pool.times is not None:
         folds = folds_by_time(pool.times, count)
     else:
-        bundles = bundles_of(pool, seed, families)
+        bundles = shuffled_units(pool, seed, families)
         parts = target_of(corpus).space.even_parts(pool.labels, bundles, count)
         if not all(parts):
             raise UserError(f"There are fewer than {count} groups or distinct texts. Lower folds.")
@@ -125,7 +125,7 @@ def _rows_for_folds(corpus: Corpus) -> tuple[Split, Split]:
     return pool.take(evidence.rows), pool.take(np.flatnonzero(~evidence.is_valid).tolist())
 
 
-def bundles_of(pool: Split, seed: int, families: Families) -> Bundles:
+def shuffled_units(pool: Split, seed: int, families: Families) -> Bundles:
     """Return the row positions of each unit, in an order set by their content and the seed."""
     bundles = defaultdict(list)
     for row, key in enumerate(unit_keys(pool, families)):

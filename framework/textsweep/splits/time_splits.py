@@ -46,7 +46,7 @@ def folds_by_time(times: Times, count: int) -> list[tuple[list[int], list[int]]]
     return folds
 
 
-def most_folds(times: Times) -> int:
+def max_time_folds(times: Times) -> int:
     """Return the largest number of folds that the times allow.
 
     Each fold holds out at least one distinct time. The first fold needs two earlier times, for its

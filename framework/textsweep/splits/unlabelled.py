@@ -3,9 +3,9 @@
 from dataclasses import replace
 from itertools import accumulate
 
-from textsweep.data.class_names import saying_nothing
+from textsweep.data.class_names import meaningless_labels
 from textsweep.data.corpus import Corpus, label_counts
-from textsweep.data.duplicates import plain
+from textsweep.data.duplicates import normalised_text
 from textsweep.data.reading.table import Note
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.kinds import target_of
@@ -16,7 +16,7 @@ _CHARACTERS_PER_SECOND = 1_200
 _MAX_CHARACTERS_READ = 600  # how much of a text an encoder reads
 
 
-def suits_names(corpus: Corpus) -> bool:
+def supports_class_names(corpus: Corpus) -> bool:
     """Return whether class names and unlabelled texts can be used for this corpus.
 
     They apply only to one unordered label per text, with no feature or context columns.
@@ -27,7 +27,7 @@ def suits_names(corpus: Corpus) -> bool:
     return has_plain_classes and not target.labels_words and not has_columns
 
 
-def without_examples(corpus: Corpus) -> list[str]:
+def classes_without_examples(corpus: Corpus) -> list[str]:
     """Return the named classes that no row of train or dev has."""
     return sorted(corpus.classes.keys() - label_counts(corpus.train, corpus.dev).keys())
 
@@ -36,14 +36,14 @@ def check_names(corpus: Corpus, note: Note) -> None:
     """Refuse named classes that cannot be learnt, and report labels that are not among them."""
     if not corpus.classes:
         return
-    if not suits_names(corpus):
+    if not supports_class_names(corpus):
         raise UserError(
             "Named classes are for one label a text and no feature columns, and this data has "
             "several labels or such columns. Leave out dataset.classes and dataset.classes_path."
         )
-    uninformative = set(saying_nothing(target_of(corpus).labels))
+    uninformative = set(meaningless_labels(target_of(corpus).labels))
     if unlearnable := [
-        n for n in without_examples(corpus) if n in uninformative and not corpus.classes[n]
+        n for n in classes_without_examples(corpus) if n in uninformative and not corpus.classes[n]
     ]:
         raise UserError(
             "These classes have no labelled row, and their names say nothing: "
@@ -77,8 +77,8 @@ def with_usable_pool(corpus: Corpus, budget: float | None, note: Note) -> Corpus
     """
     if not corpus.pool:
         return corpus
-    labelled = {plain(text) for split in corpus.splits.values() for text in split.texts}
-    pool = [text for text in corpus.pool if plain(text) not in labelled]
+    labelled = {normalised_text(text) for split in corpus.splits.values() for text in split.texts}
+    pool = [text for text in corpus.pool if normalised_text(text) not in labelled]
     if copies := len(corpus.pool) - len(pool):
         note(f"Texts left out of the pool, as test or another split has them: {copies:,}.")
     if budget:

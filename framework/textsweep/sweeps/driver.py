@@ -23,7 +23,7 @@ from textsweep.sweeps.search.searches import Choices, import_ahead, run_searches
 from textsweep.sweeps.sweep import Show, sweep_folder, sweeping
 from textsweep.system.errors import FailedJobsError
 from textsweep.system.redaction import redact
-from textsweep.system.signals import noting_one_interrupt
+from textsweep.system.signals import recording_first_interrupt
 from textsweep.system.terminal import progress, say_once
 from textsweep.system.worker import Worker
 from textsweep.tracking.environment import URI
@@ -107,7 +107,7 @@ def _search(
         if shared.ensemble and not shared.is_interrupted:
             last = replace(shared.base, budget=shared.budget_to_finish().for_a_new_job())
             make_settings, job = ensemble_job(last, shared.ensemble, shared.config_of)
-            with noting_one_interrupt() as pressed, progress("Blending"):
+            with recording_first_interrupt() as pressed, progress("Blending"):
                 error = finish(None, job, make_settings, worker).error
             shared.is_interrupted = bool(pressed)
             if error:

@@ -11,8 +11,8 @@ from typing import Any
 
 from textsweep.plugin.registry import Registry
 from textsweep.records.job import Budget, Job
-from textsweep.records.layout import RUN, SWEEP, final_place, jobs_of, make_room
-from textsweep.records.leaderboard import goodness
+from textsweep.records.layout import RUN, SWEEP, clear_job_folder, jobs_of, published_path
+from textsweep.records.leaderboard import signed_run_score
 from textsweep.records.result import RunResult, write_record
 from textsweep.report.run_report import job_line
 from textsweep.runs.recording import recording
@@ -21,10 +21,10 @@ from textsweep.runs.train import Output, train
 from textsweep.runs.trial import Trial
 from textsweep.settings import Settings
 from textsweep.system.errors import MisfitError, OutOfTimeError, UserError, describe
+from textsweep.system.ledger import refuse_obstacles
 from textsweep.system.memory import OutOfMemoryError, is_out_of_memory
 from textsweep.system.redaction import redact
 from textsweep.system.terminal import progress, say
-from textsweep.system.written import refuse_obstacles
 from textsweep.tracking.orphans import close_dead_job
 from textsweep.tracking.store import Store
 
@@ -57,10 +57,10 @@ def run_sweep_job(make_settings: MakeSettings, job: Job, trial: Trial | None = N
         with gpu_for(job, settings), progress(title):
             result = train(settings, output=Output(job, registry), trial=trial).result
         say(f"{title}: {job_line(result)}")
-        return goodness(result, "dev", result.metric)
+        return signed_run_score(result, "dev", result.metric)
     except (MisfitError, OutOfTimeError) as error:
         say(f"{title}: Skipped. {error}", "yellow")
-        make_room(job)
+        clear_job_folder(job)
         skipped = RunResult(folder=job.folder, name=job.name, parent_id=job.parent_id)
         write_record(replace(skipped, overrides=job.overrides, status="SKIPPED", error=str(error)))
     except Exception as error:
@@ -113,7 +113,7 @@ def gpu_for(job: Job, settings: Settings) -> AbstractContextManager[None]:
 def _check_folder(job: Job) -> None:
     """hydra.sweep.subdir may name a folder that the sweep could not foresee."""
     if not job.force:
-        refuse_obstacles(RUN.obstacles(place := final_place(job.folder)), place, SWEEP.key)
+        refuse_obstacles(RUN.obstacles(place := published_path(job.folder)), place, SWEEP.key)
 
 
 def _cause(error: Exception) -> str:

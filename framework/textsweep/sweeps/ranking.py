@@ -13,13 +13,13 @@ from textsweep.records.answers import read_answers
 from textsweep.records.layout import ANSWERS
 from textsweep.records.leaderboard import (
     Leaderboard,
-    Standing,
+    LeaderboardEntry,
     beats_baseline,
     comparable_groups,
     dev_rank,
-    goodness,
     is_within_limits,
-    rows_tested,
+    key_of_test_rows,
+    signed_run_score,
 )
 from textsweep.records.result import (
     RunResult,
@@ -37,16 +37,16 @@ def rank(results: Sequence[RunResult], asked: str | None = None) -> Leaderboard:
     if finished and all(is_unscored(run) for run in finished):
         metric = asked or finished[0].metric
         finished.sort(key=lambda run: not is_within_limits(run))
-        table = [Standing([run], metric, Verdict.UNSCORED) for run in finished]
+        table = [LeaderboardEntry([run], metric, Verdict.UNSCORED) for run in finished]
         return Leaderboard(metric, [table], [run for run in results if run not in finished])
     results = [_left_out(run) if run in finished and is_unscored(run) else run for run in results]
     finished = [result for result in results if result.status == "FINISHED"]
     on_test_rows = defaultdict(list)
     for result in finished:
-        on_test_rows[rows_tested(result)].append(result)
+        on_test_rows[key_of_test_rows(result)].append(result)
     metric_of = {rows: asked or shared_metric(runs) for rows, runs in on_test_rows.items()}
     groups = comparable_groups(finished)
-    tables = [_standings(group, metric_of[rows_tested(group[0])]) for group in groups]
+    tables = [_standings(group, metric_of[key_of_test_rows(group[0])]) for group in groups]
     for first, *others in tables:
         if not beats_baseline(first.runs[0], first.metric, 1 + len(others)):
             first.verdict = Verdict.FIRST
@@ -86,7 +86,7 @@ def trial_rank(trial: RunResult) -> tuple[float, ...]:
     return bool(trial.config.get("sample")), *dev_rank([trial], trial.metric)
 
 
-def _standings(runs: Sequence[RunResult], metric: str) -> list[Standing]:
+def _standings(runs: Sequence[RunResult], metric: str) -> list[LeaderboardEntry]:
     """Best on dev first, with the runs that differ only in their seed pooled."""
     pools: dict[tuple[str, int], list[RunResult]] = defaultdict(list)
     repeats: Counter[tuple[str, int]] = Counter()
@@ -97,7 +97,8 @@ def _standings(runs: Sequence[RunResult], metric: str) -> list[Standing]:
         repeats[identity, run.config["seed"]] += 1
         pools[identity, repeats[identity, run.config["seed"]]].append(run)
     ranked = [
-        Standing(pool, metric) for pool in sorted(pools.values(), key=lambda p: dev_rank(p, metric))
+        LeaderboardEntry(pool, metric)
+        for pool in sorted(pools.values(), key=lambda p: dev_rank(p, metric))
     ]
     keys = {run.tags[Tag.KEY] for run in runs}
 
@@ -122,24 +123,28 @@ def shared_metric(results: Sequence[RunResult]) -> str:
     return common_metric(target_in(results[0])) if results else "f1_macro"
 
 
-def _mark_the_top(table: Sequence[Standing]) -> None:
+def _mark_the_top(table: Sequence[LeaderboardEntry]) -> None:
     metric = table[0].metric
-    best = max(table, key=lambda one: fmean(goodness(run, "test", metric) for run in one.runs))
+    best = max(
+        table, key=lambda one: fmean(signed_run_score(run, "test", metric) for run in one.runs)
+    )
     others, best.is_top = [one for one in table if one is not best], True
     for other, (verdict, _) in zip(others, _test(best, others), strict=True):
         other.is_top = verdict == Verdict.UNCLEAR
 
 
-def _test_winners(winners: Sequence[Standing]) -> None:
+def _test_winners(winners: Sequence[LeaderboardEntry]) -> None:
     """Runs on other dev rows cannot be ranked, but on the same test rows they can be paired."""
     first, *later = winners
-    test_rows = rows_tested(first.runs[0])
-    paired = [winner for winner in later if rows_tested(winner.runs[0]) == test_rows]
+    test_rows = key_of_test_rows(first.runs[0])
+    paired = [winner for winner in later if key_of_test_rows(winner.runs[0]) == test_rows]
     for winner, (verdict, p_value) in zip(paired, _test(first, paired), strict=True):
         winner.against_first = None if p_value is None else (verdict, p_value)
 
 
-def _test(winner: Standing, others: Sequence[Standing]) -> list[tuple[str, float | None]]:
+def _test(
+    winner: LeaderboardEntry, others: Sequence[LeaderboardEntry]
+) -> list[tuple[str, float | None]]:
     """Each other's verdict and p-value against the winner, on test."""
     best, metric, key = _answers(winner), winner.metric, f"test/{winner.metric}"
     if not has_several_units(best[0]):
@@ -153,5 +158,5 @@ def _test(winner: Standing, others: Sequence[Standing]) -> list[tuple[str, float
     return outcomes
 
 
-def _answers(standing: Standing) -> list[Predictions]:
+def _answers(standing: LeaderboardEntry) -> list[Predictions]:
     return [read_answers(run.folder / ANSWERS).on_topic() for run in standing.runs]

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsweep.data.corpus import Split, rows_digest
-from textsweep.data.duplicates import plain
-from textsweep.data.row_ids import steady_ids, texts_by_id
+from textsweep.data.duplicates import normalised_text
+from textsweep.data.row_ids import stable_ids, texts_by_id
 from textsweep.data.units import with_own_families
 from textsweep.evaluation.scoring import scores_on_test
 from textsweep.records.answers import write_answers
@@ -46,7 +46,7 @@ def shared_predictions(runs: Sequence[RunResult]) -> tuple[list[Predictions], Ru
     for off_topic in {own.off_topic for own in found}:
         found = [own.on_topic(off_topic) for own in found]
     by_id = [texts_by_id(own.rows.ids or (), own.rows.texts) for own in found]
-    steady = set(by_id[0]).intersection(*(steady_ids(by_id[0], other) for other in by_id[1:]))
+    steady = set(by_id[0]).intersection(*(stable_ids(by_id[0], other) for other in by_id[1:]))
     rows_of = [_rows_by_key(own.rows, steady) for own in found]
     shared = sorted(set(rows_of[0]).intersection(*rows_of))
     if len(shared) < _FEWEST_ROWS:
@@ -83,7 +83,7 @@ def shared_predictions(runs: Sequence[RunResult]) -> tuple[list[Predictions], Ru
 def _rows_by_key(split: Split, steady: set[str]) -> dict[Key, int]:
     seen, rows = Counter[str](), {}
     for at, (own_id, text) in enumerate(zip(split.ids or (), split.texts, strict=True)):
-        name = f"id {own_id}" if own_id in steady else f"text {plain(text)}"
+        name = f"id {own_id}" if own_id in steady else f"text {normalised_text(text)}"
         rows[name, seen[name]] = at
         seen[name] += 1
     return rows

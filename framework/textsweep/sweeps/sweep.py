@@ -9,7 +9,7 @@ from pathlib import Path
 from textsweep.evaluation.target_metrics import loss_metric
 from textsweep.records.job import Job
 from textsweep.records.layout import BEST, RUN, SHARED, SWEEP, SWEEP_CONFIGS, SWEEP_FILES, jobs_of
-from textsweep.records.leaderboard import Leaderboard, Standing, is_within_limits
+from textsweep.records.leaderboard import Leaderboard, LeaderboardEntry, is_within_limits
 from textsweep.records.ownership import Claim, claimed
 from textsweep.records.result import LABEL_ISSUES, RunResult, target_in
 from textsweep.report.limits import closest_sentence
@@ -120,7 +120,7 @@ def _conclude(parent: Recording, swept: Sequence[str]) -> Leaderboard | None:
     return board
 
 
-def _copy_label_issues(table: Sequence[Standing], folder: Path) -> None:
+def _copy_label_issues(table: Sequence[LeaderboardEntry], folder: Path) -> None:
     """From the best held-out probabilities, which need not be the winner's."""
     runs = (run for one in table for run in one.runs)
     best = min(runs, key=lambda run: run.metrics[f"dev/{loss_metric(target_in(run))}"])

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from textsweep.system.full_disk import writing_in
+from textsweep.system.full_disk import reporting_full_disk
 from textsweep.system.signals import uninterrupted
 
 PARTIAL = ".partial-"  # the prefix of a scratch folder, in which a draft is written
@@ -103,7 +103,7 @@ def draft_folder(parent: Path) -> Iterator[Path]:
 
     The scratch folder is deleted when the block ends.
     """
-    with writing_in(_outside_drafts(parent)):
+    with reporting_full_disk(_outside_drafts(parent)):
         parent.mkdir(parents=True, exist_ok=True)
         remove_abandoned_drafts(parent)
         scratch = Path(tempfile.mkdtemp(prefix=PARTIAL, dir=parent))
@@ -114,7 +114,9 @@ def draft_folder(parent: Path) -> Iterator[Path]:
             lock.acquire()
             # Mark the draft only after locking it, or it would look abandoned.
             (scratch / _host_marker_name()).touch()
-        with writing_in(_outside_drafts(parent)):  # checks the disk before cleanup frees space
+        with reporting_full_disk(
+            _outside_drafts(parent)
+        ):  # checks the disk before cleanup frees space
             yield scratch
     finally:
         lock.release()

@@ -24,7 +24,7 @@ def thread_count() -> int:
 
 
 @contextmanager
-def on_cores(count: int) -> Iterator[None]:
+def limiting_threads(count: int) -> Iterator[None]:
     """Limit the number of threads while the block runs.
 
     The limit applies to libraries that are already loaded, and to the models and processes that the

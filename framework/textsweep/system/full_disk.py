@@ -16,7 +16,7 @@ class FullDiskError(UserError, OSError):
 
 
 @contextmanager
-def writing_in(folder: Path) -> Iterator[None]:
+def reporting_full_disk(folder: Path) -> Iterator[None]:
     """Turn an error that a full disk causes in the block into a `FullDiskError` for the folder."""
     try:
         yield

@@ -41,7 +41,7 @@ def say(message: str, style: str = "") -> None:
     _stderr_console.print(printable(message), style=style)
 
 
-def say_through(send: Callable[[str, str], object]) -> None:
+def redirect_messages(send: Callable[[str, str], object]) -> None:
     """Redirect `say` to `send` permanently, and turn off progress bars.
 
     This is for a worker process whose parent owns the terminal.

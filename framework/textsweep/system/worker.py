@@ -24,7 +24,7 @@ import cloudpickle
 
 from textsweep.system.errors import MisfitError, OutOfTimeError, UserError, describe
 from textsweep.system.memory import OutOfMemoryError, is_out_of_memory
-from textsweep.system.terminal import say, say_through
+from textsweep.system.terminal import redirect_messages, say
 
 T = TypeVar("T")
 
@@ -137,7 +137,7 @@ def serve(handle: int) -> None:
         with send_lock:
             pipe.send_bytes(data)
 
-    say_through(lambda *arguments: send("say", arguments))
+    redirect_messages(lambda *arguments: send("say", arguments))
     threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
     with suppress(OSError):  # if memory runs out, Linux should kill this process first
         Path("/proc/self/oom_score_adj").write_text("1000")

@@ -17,7 +17,7 @@ from textsweep.targets.arrays import Matrix, Values
 from textsweep.targets.decision_rule import DecisionRule, costs_of, refuse_two_class_options
 from textsweep.targets.label_spaces import Prediction
 from textsweep.targets.links import Link, Softmax
-from textsweep.targets.promises import NEVER, threshold_for_precision, why_no_promise
+from textsweep.targets.precision_guarantees import NEVER, threshold_for_precision, why_no_guarantee
 from textsweep.targets.thresholds import nearness_to, threshold_for_expected_f1, threshold_for_f1
 
 _AGREEMENT_METRICS = ("kappa", "spearman")
@@ -88,7 +88,7 @@ class ClassRule(DecisionRule):
                 f"{is_flagged[is_positive].mean():.3f} on the held-out rows."
             )
         elif precision:
-            cause = why_no_promise(units[is_positive], precision, f"held-out '{positive}' rows")
+            cause = why_no_guarantee(units[is_positive], precision, f"held-out '{positive}' rows")
             context.note(
                 f"The model calls no text '{positive}', as it cannot promise precision "
                 f"{precision}. {cause}. folds=5 holds out every row; or lower "

@@ -11,9 +11,9 @@ from textsweep.data import columns
 from textsweep.data.notation import NumberColumn, NumberOptions, is_number, read_number_columns
 from textsweep.data.numbers import parse_number
 from textsweep.data.reading.formats import open_table
-from textsweep.data.reading.table import Reading, Row, Table
+from textsweep.data.reading.table import ReadOptions, Row, Table
 from textsweep.data.source import Source
-from textsweep.data.spelling import identity
+from textsweep.data.spelling import label_key
 from textsweep.system.errors import UserError, listing
 
 Costs = dict[str, dict[str, float]]  # by the true label, and then by the predicted
@@ -50,19 +50,19 @@ def read_costs(
         *_COST_HEADERS,
         *(n for n in labels if not n.isdecimal()),
     ]
-    reading = Reading(names, lambda _: None, usual_encoding=source.encoding)
+    reading = ReadOptions(names, lambda _: None, usual_encoding=source.encoding)
     with open_table(Path(path), reading) as table:
         table = replace(table, rows=list(table.rows))
-    spelling = {identity(label): label for label in labels} | {label: label for label in labels}
+    spelling = {label_key(label): label for label in labels} | {label: label for label in labels}
 
     def class_named(name: str, line: int) -> str:
-        if label := spelling.get(name) or spelling.get(identity(name)):
+        if label := spelling.get(name) or spelling.get(label_key(name)):
             return label
         raise UserError(
             f"{path}, line {line}: '{name[:40]}' is none of the classes: {listing(labels)}."
         )
 
-    entries = list(_entries(table, lambda name: identity(name) in spelling))
+    entries = list(_entries(table, lambda name: label_key(name) in spelling))
     if not entries:
         raise UserError(f"{path} lists no cost. Give it the columns label, predicted and cost.")
     column = NumberColumn(
@@ -138,8 +138,8 @@ def _entries(table: Table, is_class: Callable[[str], bool]) -> Iterator[_Entry]:
             pair = row.cells[name_column], header.cells[position]
             true, predicted = reversed(pair) if is_transposed else pair
             cell = row.cells[position]
-            is_diagonal = identity(true) == identity(predicted)
-            if cell.strip() and not (is_diagonal and identity(cell) in _NO_COST):
+            is_diagonal = label_key(true) == label_key(predicted)
+            if cell.strip() and not (is_diagonal and label_key(cell) in _NO_COST):
                 yield _Entry(row.line, true, predicted, cell)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from textsweep.data.corpus import Corpus, label_counts
 from textsweep.data.numbers import parse_number
-from textsweep.data.spelling import identity
+from textsweep.data.spelling import label_key
 from textsweep.system.errors import UserError, listing
 
 _MANY_DISTINCT_NUMBERS = 20
@@ -23,7 +23,7 @@ def hint_at_target(corpus: Corpus, note: Callable[[str], None]) -> None:
     ):
         return
     counts = label_counts(rows)
-    for words in (scale for scale in _GRADE_SCALES if set(scale) == set(map(identity, counts))):
+    for words in (scale for scale in _GRADE_SCALES if set(scale) == set(map(label_key, counts))):
         note(f"The labels look like grades. Try 'dataset.order=[{','.join(words)}]'")
     numbers = [number for label in counts if (number := parse_number(label, ".")) is not None]
     if len(numbers) < 0.9 * len(counts):

@@ -22,7 +22,7 @@ from textsweep.system.errors import UserError, listing
 from textsweep.targets.arrays import Bundles, Encoded, Flags, Values
 from textsweep.targets.label_spread import spread_labels
 from textsweep.targets.label_values import check_grades, grade_number, order_of_grades
-from textsweep.targets.strata import apart_from_oversized, draw_by_class, parts_by_class
+from textsweep.targets.strata import draw_by_class, parts_by_class, separate_oversized
 
 Prediction = Label | float  # a class, a grade, a tuple of labels, or a number
 
@@ -254,7 +254,7 @@ class LabelSets(LabelSpace):
     def draw(
         self, truth: Sequence[Label], bundles: Bundles, shares: Mapping[str, float]
     ) -> dict[str, list[int]]:
-        oversized, bundles = apart_from_oversized(bundles, shares)
+        oversized, bundles = separate_oversized(bundles, shares)
         train, *others = spread_labels(truth, bundles, [1 - sum(shares.values()), *shares.values()])
         return {"train": oversized + train, **dict(zip(shares, others, strict=True))}
 

@@ -9,7 +9,7 @@ from textsweep.data.corpus import Corpus, Split, label_counts, where
 from textsweep.data.feature_values import is_missing, numbers_in
 from textsweep.data.numbers import parse_number
 from textsweep.data.source import Source
-from textsweep.data.spelling import identity
+from textsweep.data.spelling import label_key
 from textsweep.system.errors import UserError, listing
 from textsweep.system.quoting import command_line
 
@@ -67,9 +67,9 @@ def order_of_grades(corpus: Corpus) -> list[str]:
                 "first, as in 'dataset.order=[low,medium,high]'"
             )
         return sorted(labels, key=lambda label: grade_number(label) or 0)
-    spelling = {identity(label): label for label in labels}
+    spelling = {label_key(label): label for label in labels}
     order = [
-        name if name in labels else spelling.get(identity(name), name) for name in corpus.order
+        name if name in labels else spelling.get(label_key(name), name) for name in corpus.order
     ]
     if len(set(order)) < len(order):
         raise UserError(f"dataset.order names a grade twice: {listing(order)}.")

@@ -4,7 +4,7 @@ import numpy as np
 
 from textsweep.targets.arrays import Matrix, Values
 
-OUTSIDE = 0.05  # the share of new values that fall on each side of the interval
+TAIL_SHARE = 0.05  # the share of new values that fall on each side of the interval
 _SCALE_MAXIMA = (1, 5, 10, 100)
 _NEAR_THE_TOP = 0.8
 _MAX_SCALE_POINTS, _ROWS_PER_POINT = 21, 5
@@ -68,7 +68,7 @@ def interval_margins(predicted: Values, errors: Values) -> tuple[Values, Matrix]
 
 def _quantiles(errors: Values) -> Values:
     """Return the tail quantiles, given that a new error is equally likely to fall in any gap."""
-    return np.quantile(errors, [OUTSIDE, 1 - OUTSIDE], method="weibull")
+    return np.quantile(errors, [TAIL_SHARE, 1 - TAIL_SHARE], method="weibull")
 
 
 def _shrunk(estimates: Values, variances: Values) -> Values:

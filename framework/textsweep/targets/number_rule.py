@@ -16,7 +16,7 @@ from textsweep.targets.arrays import Flags, Matrix, Values
 from textsweep.targets.decision_rule import DecisionRule, refuse_two_class_options
 from textsweep.targets.label_spaces import Prediction
 from textsweep.targets.links import Link, NumberLink
-from textsweep.targets.number_ranges import OUTSIDE, interval_margins
+from textsweep.targets.number_ranges import TAIL_SHARE, interval_margins
 from textsweep.targets.number_space import Numbers
 
 _WIDTH_IN_DEVIATIONS = 3.29  # of a 90% interval, if errors are normal
@@ -53,7 +53,7 @@ class NumberRule(DecisionRule):
     def tuned(
         self, rows: Split, outputs: Matrix, options: ImbalanceOptions, context: Context
     ) -> Self:
-        if len(rows) + 1 < 1 / OUTSIDE:
+        if len(rows) + 1 < 1 / TAIL_SHARE:
             context.note(f"{len(rows)} held-out rows are too few for a range of 90%. Try folds=5")
         scores = self.space.to_scores(outputs[:, 0])
         knots, margins = interval_margins(scores, self._scores_of(rows.labels) - scores)

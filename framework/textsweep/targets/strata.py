@@ -20,7 +20,7 @@ def draw_by_class(
     """
     drawn: dict[str, list[int]] = {name: [] for name in ("train", *shares)}
     for stratum in _strata(truth, bundles):
-        oversized, remaining = apart_from_oversized(stratum, shares)
+        oversized, remaining = separate_oversized(stratum, shares)
         drawn["train"] += oversized
         size = sum(map(len, remaining))
         for position, (name, share) in enumerate(shares.items()):
@@ -46,9 +46,7 @@ def parts_by_class(truth: Sequence[Label], bundles: Bundles, count: int) -> Bund
     return parts
 
 
-def apart_from_oversized(
-    bundles: Bundles, shares: Mapping[str, float]
-) -> tuple[list[int], Bundles]:
+def separate_oversized(bundles: Bundles, shares: Mapping[str, float]) -> tuple[list[int], Bundles]:
     """Return the rows of the oversized bundles, and the other bundles.
 
     A text that is repeated hundreds of times would swamp dev or test, so it must stay in train.

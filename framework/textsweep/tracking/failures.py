@@ -54,7 +54,7 @@ _GENERAL_FIXES = {
 }
 
 
-def explained(error: Exception, uri: str, *, is_server: bool) -> str:
+def failure_message(error: Exception, uri: str, *, is_server: bool) -> str:
     """Return a message, without secrets, that gives the cause of an MLflow error and a fix.
 
     Args:
@@ -73,7 +73,7 @@ def explained(error: Exception, uri: str, *, is_server: bool) -> str:
 
 
 @contextmanager
-def telling_of_a_wait(uri: str) -> Iterator[None]:
+def announcing_slow_call(uri: str) -> Iterator[None]:
     """Tell the user that MLflow is being waited for, if the block outlasts `PATIENCE_SECONDS`."""
     timer = threading.Timer(PATIENCE_SECONDS, say, [f"Waiting for MLflow at {redact(uri)}"])
     timer.daemon = True

@@ -14,14 +14,14 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from textsweep.records.layout import EVALUATION, SWEEP, final_place
+from textsweep.records.layout import EVALUATION, SWEEP, published_path
 from textsweep.records.result import RECORD, RunResult, Tag, read_record, write_record
 from textsweep.system.errors import UserError
 from textsweep.system.quoting import command_line
 from textsweep.system.terminal import say
 from textsweep.tracking.searching import find_runs
 from textsweep.tracking.store import Store
-from textsweep.tracking.texts import as_tracked
+from textsweep.tracking.texts import redacted_for_tracking
 
 _KILLED_MESSAGE = (
     "Its process ended without closing the run, as after SIGKILL or when memory runs out."
@@ -107,7 +107,9 @@ def _close_run(client: Any, run_id: str, record: RunResult | None) -> None:
     if record and record.status == "FINISHED":
         client.set_tag(run_id, Tag.MISSING, f"To send the rest: {upload_command(record)}")
     else:
-        client.set_tag(run_id, "error", (record and as_tracked(record).error) or _KILLED_MESSAGE)
+        client.set_tag(
+            run_id, "error", (record and redacted_for_tracking(record).error) or _KILLED_MESSAGE
+        )
     client.set_terminated(run_id, mlflow_status(record) if record else "KILLED")
 
 
@@ -119,4 +121,4 @@ def mlflow_status(result: RunResult) -> str:
 
 def upload_command(result: RunResult) -> str:
     """Return the shell command that uploads a run's folder to MLflow."""
-    return command_line(["textsweep", "upload", str(final_place(result.folder))])
+    return command_line(["textsweep", "upload", str(published_path(result.folder))])

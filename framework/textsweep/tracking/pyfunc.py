@@ -14,7 +14,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
 
 from textsweep.classifier.answer_rows import served_table
-from textsweep.classifier.given import read_given
+from textsweep.classifier.input_columns import read_documents
 from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.saved_model import load_predictor
 from textsweep.system.errors import UserError
@@ -33,7 +33,7 @@ class _Pyfunc:
         predictor = self._predictor
         try:
             columns, rows = served_table(
-                predictor, read_given(predictor, _as_texts_or_table(model_input))
+                predictor, read_documents(predictor, _as_texts_or_table(model_input))
             )
         except (UserError, TypeError) as error:
             raise _BadRequestError.invalid_parameter_value(str(error)) from None
@@ -45,7 +45,7 @@ class _Pyfunc:
 
 
 def _as_texts_or_table(data: Any) -> Any:
-    """Convert MLflow's input to a form that `read_given` takes.
+    """Convert MLflow's input to a form that `read_documents` takes.
 
     MLflow's server passes numpy arrays, and a zero-dimensional array for a single value.
     """

@@ -15,7 +15,7 @@ from textsweep.tracking.logged_models import log_model
 from textsweep.tracking.names import model_name, run_name
 from textsweep.tracking.orphans import mlflow_status, upload_command
 from textsweep.tracking.store import Store
-from textsweep.tracking.texts import as_tracked, files_to_send
+from textsweep.tracking.texts import files_to_send, redacted_for_tracking
 
 PARENT_TAG = "mlflow.parentRunId"
 _SPLITS = ("train", "dev", "test")
@@ -173,11 +173,11 @@ def _tags(result: RunResult) -> dict[str, str]:
     run_tags = {
         PARENT_TAG: result.parent_id,
         "metric": result.metric,
-        "error": as_tracked(result).error,
+        "error": redacted_for_tracking(result).error,
     }
     # The name is sent again because it becomes more specific once the config is known.
     run_tags["mlflow.runName"] = run_name(result)
-    tags = {**result.tags, "folder": str(layout.final_place(result.folder)), **run_tags}
+    tags = {**result.tags, "folder": str(layout.published_path(result.folder)), **run_tags}
     return {key: value[:_MAX_VALUE_LENGTH] for key, value in tags.items() if value}
 
 

@@ -16,7 +16,7 @@ from textsweep.system.quoting import command_line
 from textsweep.system.redaction import redact
 from textsweep.system.signals import uninterrupted
 from textsweep.tracking.environment import using_mlflow
-from textsweep.tracking.failures import explained, telling_of_a_wait
+from textsweep.tracking.failures import announcing_slow_call, failure_message
 from textsweep.tracking.head_start import put_in_place
 from textsweep.tracking.relocation import ARTIFACTS, follow_move
 
@@ -118,7 +118,7 @@ class Store:
         """Report what MLflow or its database driver raises as a UserError, without secrets."""
         try:
             # An interrupted write to SQLite keeps its lock, so the run could not then be closed.
-            waiting = uninterrupted() if self.database else telling_of_a_wait(self.uri)
+            waiting = uninterrupted() if self.database else announcing_slow_call(self.uri)
             with using_mlflow(), waiting:
                 yield
         except UserError:
@@ -130,7 +130,7 @@ class Store:
                     "MLflow store. Free some, or change tracking.uri."
                 ) from None
             is_server = self.uri.startswith(("http", "databricks"))
-            raise UserError(explained(error, self.uri, is_server=is_server)) from None
+            raise UserError(failure_message(error, self.uri, is_server=is_server)) from None
 
     def _creation_lock(self) -> AbstractContextManager[object]:
         # Processes that open a new SQLite store at the same moment crash in its migrations.

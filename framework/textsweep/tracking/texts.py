@@ -30,7 +30,7 @@ _FILES_WITHOUT_TEXT = (
 _TRAINING_SECTION = re.compile(rb"<!-- training texts -->.*?<!-- end -->", re.DOTALL)
 
 
-def as_tracked(result: RunResult) -> RunResult:
+def redacted_for_tracking(result: RunResult) -> RunResult:
     """Return the result as it may be sent to the store.
 
     If the store is to get no text, notes, warnings and the error's message are left out, because
@@ -61,7 +61,7 @@ def files_to_send(
     with TemporaryDirectory() as name:
         scratch = Path(name)
         if Tag.NO_TEXTS in result.tags:
-            write_record(replace(as_tracked(result), folder=scratch), record)
+            write_record(replace(redacted_for_tracking(result), folder=scratch), record)
             yield [
                 scratch / record,
                 *(path for path in existing if path.name in _FILES_WITHOUT_TEXT),

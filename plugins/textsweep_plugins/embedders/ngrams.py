@@ -63,7 +63,7 @@ class WordNgrams:
             sizes, [" ".join(flat_words[index : index + size]) for index, size in spans]
         ), counts[kept]
 
-    def hiding(self, is_rare: NDArray[np.bool_]) -> Self:
+    def with_hashed_terms(self, is_rare: NDArray[np.bool_]) -> Self:
         """Return a copy in which the rare terms are replaced by their hashes."""
         hashes = as_terms(_term_codes(self.terms).astype(np.uint32))
         terms = zip(self.terms, hashes, is_rare.tolist(), strict=True)
@@ -167,7 +167,7 @@ class CharacterNgrams:
         kept = np.argsort(-counts, kind="stable")[: min(max_terms, (counts >= min_texts).sum())]
         return cls(sizes, [unfiltered.terms[column] for column in kept]), counts[kept]
 
-    def hiding(self, is_rare: NDArray[np.bool_]) -> Self:
+    def with_hashed_terms(self, is_rare: NDArray[np.bool_]) -> Self:
         """Return a copy in which the rare terms are replaced by their hashes."""
         terms = zip(self.terms, is_rare.tolist(), strict=True)
         return replace(self, terms=[hidden(term) if rare else term for term, rare in terms])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 
-class Stretch(NamedTuple):
+class RowBlock(NamedTuple):
     """A block of adjacent columns in a sparse row."""
 
     width: int
@@ -20,7 +20,7 @@ class Stretch(NamedTuple):
     length: float  # the L2 norm that the block is scaled to
 
 
-def one_row(stretches: Iterable[Stretch]) -> Any:
+def one_row(stretches: Iterable[RowBlock]) -> Any:
     """Scale each block to its `length`, and concatenate the blocks into a one-row CSR matrix."""
     start, columns, values = 0, [], []
     for block in stretches:

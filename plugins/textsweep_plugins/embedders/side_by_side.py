@@ -18,7 +18,7 @@ from textsweep import (
     export_plugin,
     load_plugin,
 )
-from textsweep_plugins.embedders.one_row import Stretch, one_row
+from textsweep_plugins.embedders.one_row import RowBlock, one_row
 from textsweep_plugins.hiding import Vocabulary
 
 WEIGHTS = "weights.json"
@@ -103,12 +103,12 @@ class SideBySide:
         return cls(parts, weights)
 
 
-def _row_block(vector: Any, weight: float) -> Stretch:
+def _row_block(vector: Any, weight: float) -> RowBlock:
     """Convert one part's vector of a single text to a block for `one_row`."""
     width = vector.shape[1]
     if sparse.issparse(vector):
-        return Stretch(width, vector.tocsr().indices, vector.tocsr().data, weight)
-    return Stretch(width, np.arange(width), _unit_length(vector)[0], weight)
+        return RowBlock(width, vector.tocsr().indices, vector.tocsr().data, weight)
+    return RowBlock(width, np.arange(width), _unit_length(vector)[0], weight)
 
 
 def _unit_length(vectors: Any) -> Any:

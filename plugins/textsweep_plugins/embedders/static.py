@@ -52,7 +52,7 @@ class StaticVectors:
             vectors -= self.mean
             norms = np.sqrt(np.einsum("td,td->t", vectors, vectors))
             vectors *= (has_tokens / norms.clip(1e-6))[:, None]
-        return self.pairs.after(vectors, self._tokens(texts)) if self.pairs else vectors
+        return self.pairs.append_to(vectors, self._tokens(texts)) if self.pairs else vectors
 
     def _tokens(self, texts: list[str]) -> Tokens:
         return Tokens(*_rust_encoder(self.table).tokenizer.tokenize(texts))

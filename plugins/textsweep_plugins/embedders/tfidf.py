@@ -14,7 +14,7 @@ from scipy import sparse
 from textsweep import Context, Documents, UserError
 from textsweep_plugins.embedders import TfidfOptions
 from textsweep_plugins.embedders.ngrams import CharacterNgrams, Texts, WordNgrams
-from textsweep_plugins.embedders.one_row import Stretch, one_row
+from textsweep_plugins.embedders.one_row import RowBlock, one_row
 from textsweep_plugins.hiding import Ids, Vocabulary, is_hidden
 
 CHARACTER_NGRAMS = (2, 5)
@@ -52,7 +52,7 @@ class _Block:
         idf, distinct_counts = np.log((1 + len(texts)) / (1 + counts)) + 1, counts
         if copies and ngrams.terms:
             distinct_counts = counts - ngrams.count([texts[row] for row in copies]).getnnz(axis=0)
-        return cls(unit, ngrams.hiding(distinct_counts < 2), idf, names=ngrams.terms)
+        return cls(unit, ngrams.with_hashed_terms(distinct_counts < 2), idf, names=ngrams.terms)
 
     def words(self, documents: Documents) -> Texts:
         """Return the tokens that this block reads from each document."""
@@ -69,11 +69,11 @@ class _Block:
         matrix.data /= np.sqrt(np.bincount(rows, matrix.data**2))[rows]
         return _SYMBOLS_NORM * matrix if self.unit == "symbols" else matrix
 
-    def embed_one(self, words: Sequence[str]) -> Stretch:
+    def embed_one(self, words: Sequence[str]) -> RowBlock:
         """Return the TF-IDF of a single text, as a block for `one_row`."""
         columns, counts = np.unique(self.ngrams.columns_in(words), return_counts=True)
         length = _SYMBOLS_NORM if self.unit == "symbols" else 1
-        return Stretch(len(self.idf), columns, (1 + np.log(counts)) * self.idf[columns], length)
+        return RowBlock(len(self.idf), columns, (1 + np.log(counts)) * self.idf[columns], length)
 
     def token_vectors(self, documents: Documents, row: int, vector: Any) -> Any:
         """Split a document's `vector` among its words, and return (words, terms)."""

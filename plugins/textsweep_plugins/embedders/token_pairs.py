@@ -38,7 +38,7 @@ class TokenPairs:
         idf = 1 + np.log(len(tokens.starts) / (1 + document_counts[kept]))
         return cls(kept.astype(np.uint32), idf.astype(np.float32))
 
-    def after(self, vectors: NDArray[np.float32], tokens: Tokens) -> Any:
+    def append_to(self, vectors: NDArray[np.float32], tokens: Tokens) -> Any:
         """Append L2-normalised TF-IDF columns to the dense `vectors`, and return a CSR matrix."""
         terms = _counts(self._columns[_hashes(tokens)], tokens, len(self.idf))
         terms.data = (1 + np.log(terms.data)) * self.idf[terms.indices]

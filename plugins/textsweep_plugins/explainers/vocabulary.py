@@ -19,7 +19,7 @@ from textsweep import (
     WordScore,
 )
 from textsweep_plugins.explainers import VocabularyOptions
-from textsweep_plugins.explainers.scales import Scores, with_sides, word_counts
+from textsweep_plugins.explainers.scales import Scores, with_lower_column, word_counts
 
 _BATCH = 5_000
 
@@ -48,7 +48,7 @@ class Vocabulary:
             scores = log_odds - classifier.log_odds(
                 classifier.inputs(Documents([""], classifier.tokenizer))
             )
-        labels, scores = with_sides(classifier.labels, scores)
+        labels, scores = with_lower_column(classifier.labels, scores)
         train_counts, by_class = word_counts(splits["train"], labels)
 
         def entry(row: int, column: int) -> WordScore:

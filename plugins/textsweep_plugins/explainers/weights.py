@@ -23,7 +23,7 @@ from textsweep import (
     WordScore,
 )
 from textsweep_plugins.explainers import SampledWordsOptions
-from textsweep_plugins.explainers.scales import COLOURS, Scores, with_sides
+from textsweep_plugins.explainers.scales import COLOURS, Scores, with_lower_column
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Weights:
             weights = cast(HasWeights, classifier.model).weights[-len(names) :]
         else:
             return Explanation()
-        labels, all_leads = with_sides(classifier.labels, classifier.leads(weights))
+        labels, all_leads = with_lower_column(classifier.labels, classifier.leads(weights))
         measure, entries = "weight", []
         if classifier.ordered:
             measure, all_leads = "weight, less that of any other grade", _margins(weights)

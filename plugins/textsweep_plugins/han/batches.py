@@ -88,7 +88,7 @@ class Encoded:
         sentences = Layout.of(self.document_lengths, device)
         return Batch(vocabulary, tokens[words.source], words, sentences)
 
-    def runs(self, tokens: int) -> list[Integers]:
+    def batch_rows(self, tokens: int) -> list[Integers]:
         """Split the documents' positions into consecutive groups of about `tokens` tokens each."""
         group = self._first_words[self._first_sentences] // tokens
         return np.split(np.arange(len(self)), np.flatnonzero(np.diff(group)) + 1)

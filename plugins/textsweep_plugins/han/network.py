@@ -82,7 +82,9 @@ class Network(nn.Module):
     def predict(self, documents: Encoded) -> Output:
         """Score any number of documents in batches, without dropout, and return CPU tensors."""
         self.eval()
-        batches = documents.runs(_TOKENS_PER_BATCH["cpu" if self.device.type == "cpu" else "gpu"])
+        batches = documents.batch_rows(
+            _TOKENS_PER_BATCH["cpu" if self.device.type == "cpu" else "gpu"]
+        )
         with torch.inference_mode():
             outputs = [self(documents.take(rows).batch(self.device)) for rows in batches]
         return Output(*(torch.cat(column).cpu() for column in zip(*outputs, strict=True)))

@@ -21,7 +21,7 @@ from textsweep_plugins.han.network import UNKNOWN, Network, Shape
 from textsweep_plugins.han.trainer import Examples, Schedule, Trainer
 from textsweep_plugins.han_reader import Reader
 from textsweep_plugins.hiding import Vocabulary, hide_unshared
-from textsweep_plugins.losses import start_at_label_shares
+from textsweep_plugins.losses import init_bias_from_label_rates
 from textsweep_plugins.models import HanOptions
 from textsweep_plugins.windows import ALMOST_NONE
 
@@ -52,7 +52,7 @@ class Han:
         with seeded(context.seed):
             network = Network(shape, options.dropout)
             network.set_word_vectors(_initial_vectors(words, data.word_vectors))
-        start_at_label_shares(network.output, data.train.targets)
+        init_bias_from_label_rates(network.output, data.train.targets)
         network = _train(network.to(context.device), reader, options, data, context)
         context.metrics["model/parameters"] = sum(p.numel() for p in network.parameters())
         return cls(replace(reader, reads_whole=truncated_share <= ALMOST_NONE), network)

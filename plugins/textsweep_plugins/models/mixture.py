@@ -23,7 +23,7 @@ _MAX_LOG_SPREAD, _MIN_CLASSES = 0.5, 8
 _CAP_TEMPERATURE = 4  # softens the scores, so that a few steps find each class's penalty
 
 
-class Found(NamedTuple):
+class MixtureFit(NamedTuple):
     """A fitted mixture, expressed as a linear classifier."""
 
     weights: Array  # (classes, dimensions)
@@ -49,7 +49,7 @@ class Mixture:
         spread = (products - products.mean(axis=1, keepdims=True)).std()
         return self.names / max(float(spread), 1e-6)
 
-    def fit(self) -> Found:
+    def fit(self) -> MixtureFit:
         """Run EM. If the classes look balanced, continue with a cap on their sizes."""
         rows, names = np.vstack([self.labelled, self.pool]), 4 * self.scaled_names  # for log-odds
         posteriors = softmax(self.pool @ names.T)
@@ -65,7 +65,9 @@ class Mixture:
                 )
         return fitted
 
-    def _em_round(self, rows: Array, names: Array, posteriors: Array, *, by_size: bool) -> Found:
+    def _em_round(
+        self, rows: Array, names: Array, posteriors: Array, *, by_size: bool
+    ) -> MixtureFit:
         """Run one EM round: update the centres and the variance, then score the pool.
 
         With `by_size`, the scores include the log of each class's size as a prior.
@@ -89,7 +91,7 @@ class Mixture:
         name_weights = _NAME_SCORE_WEIGHT * self.trust * names
         bias = centre_error / 2 / variance + (np.log(sizes + 1) if by_size else 0)
         scores = self.pool @ name_weights.T - distances[len(self.labelled) :] / 2 / variance + bias
-        return Found(
+        return MixtureFit(
             centres / variance + name_weights, bias - squared_norms / 2 / variance, centres, scores
         )
 

@@ -8,7 +8,7 @@ import numpy as np
 from textsweep import Context, Labelled, Training, UserError
 from textsweep_plugins.models import NamesOptions
 from textsweep_plugins.models.linear import LinearModel
-from textsweep_plugins.models.mixture import Array, Found, Mixture, softmax, unit_length
+from textsweep_plugins.models.mixture import Array, Mixture, MixtureFit, softmax, unit_length
 
 _LABEL_WEIGHT, _PSEUDO_LABEL_WEIGHT = 3, 0.3
 # Refining needs this many unlabelled texts for each class. With fewer, a regression on their
@@ -113,7 +113,7 @@ def _name_trust(names: Array, labelled: Array, targets: Array) -> float:
     return float(np.clip(skill / 0.3, 0.02, 1))
 
 
-def _refine(mixture: Mixture, fitted: Found) -> tuple[Array, Array]:
+def _refine(mixture: Mixture, fitted: MixtureFit) -> tuple[Array, Array]:
     """Fit a logistic regression to labels and pseudo-labels, and return weights and intercepts.
 
     The mixture's centres are added as rows, so that every class is present.

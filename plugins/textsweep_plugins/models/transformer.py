@@ -19,7 +19,7 @@ from textsweep_plugins import windows
 from textsweep_plugins.encoders import fetching, make_room, source_of
 from textsweep_plugins.graphs import REQUIREMENTS
 from textsweep_plugins.graphs.writing import write_graph
-from textsweep_plugins.losses import start_at_label_shares
+from textsweep_plugins.losses import init_bias_from_label_rates
 from textsweep_plugins.models import TransformerOptions
 from textsweep_plugins.opening import hub_revision, open_encoder, quietly
 from textsweep_plugins.transformer.network import Network, layers_of, longest_input
@@ -56,7 +56,7 @@ class Transformer:
             frozen = _freeze_all_but(options.layers, encoder)
             network = _network(encoder, len(data.labels), reader, precision, context.device, frozen)
         context.tags.update(hub_revision(options.name))
-        start_at_label_shares(network.head, data.train.targets)
+        init_bias_from_label_rates(network.head, data.train.targets)
         _settle_long_texts(reader, data.train.documents, context)
         try:
             _train(network, reader, options, data, context, frozen)

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from textsweep.data.limits import check_width
-from textsweep.data.reading.opened import Opened
+from textsweep.data.reading.opened import OpenedFile
 from textsweep.data.reading.records import Record, table_of_records
-from textsweep.data.reading.table import Reading, Table
+from textsweep.data.reading.table import ReadOptions, Table
 from textsweep.system.errors import UserError, listing
 
 _PARQUET, _ARROW_FILE, _ARROW_STREAM = b"PAR1", b"ARROW1\0\0", b"\xff\xff\xff\xff"
@@ -18,12 +18,12 @@ _PARQUET, _ARROW_FILE, _ARROW_STREAM = b"PAR1", b"ARROW1\0\0", b"\xff\xff\xff\xf
 Classes = Mapping[str, Sequence[str]]  # the class names of each column of class indices
 
 
-def recognises(opened: Opened) -> bool:
+def recognises(opened: OpenedFile) -> bool:
     """Return whether the file is Parquet or Arrow, by its suffix or its magic bytes."""
     return opened.suffix == ".parquet" or opened.starts_with(_PARQUET, _ARROW_FILE, _ARROW_STREAM)
 
 
-def read(opened: Opened) -> Table:
+def read(opened: OpenedFile) -> Table:
     """Read a Parquet file, an Arrow file or an Arrow stream as a table."""
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -52,7 +52,7 @@ def read(opened: Opened) -> Table:
 
 
 def table_with_classes(
-    path: Path, records: Iterable[Any], classes: Classes, options: Reading
+    path: Path, records: Iterable[Any], classes: Classes, options: ReadOptions
 ) -> Table:
     """Build a table from records in which some columns hold class indices.
 
@@ -92,8 +92,8 @@ def class_names(schema: Any) -> Classes:
     return names_by_column
 
 
-def label_of_each(class_names: Sequence[str], labels: Iterable[str]) -> dict[str, object]:
-    """Map each class name to the label that training used for it, for `Reading.classes`.
+def training_label_by_name(class_names: Sequence[str], labels: Iterable[str]) -> dict[str, object]:
+    """Map each class name to the label that training used for it, for `ReadOptions.classes`.
 
     Args:
         class_names: The training file's class names, if it stored its classes as indices. Each name
@@ -106,7 +106,7 @@ def label_of_each(class_names: Sequence[str], labels: Iterable[str]) -> dict[str
 
 
 def _with_class_names(
-    records: Iterable[Any], classes: Classes, options: Reading
+    records: Iterable[Any], classes: Classes, options: ReadOptions
 ) -> Iterator[Record]:
     """Yield numbered records with a `<column>.name` added for each column of class indices.
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from textsweep.data.limits import MAX_CHARACTERS, MAX_COLUMNS, MAX_LINE_BYTES, check_width
 from textsweep.data.reading.dialects import find_dialect, regularity, split_lines
-from textsweep.data.reading.headers import has_one_column, names_a_column, under_header
-from textsweep.data.reading.opened import Opened
-from textsweep.data.reading.table import Dialect, Row, Table, in_position
+from textsweep.data.reading.headers import has_one_column, names_a_column, table_from_rows
+from textsweep.data.reading.opened import OpenedFile
+from textsweep.data.reading.table import Dialect, Row, Table, with_positions
 from textsweep.data.source import Source
 from textsweep.system.errors import UserError
 
@@ -18,12 +18,12 @@ _CODE_FENCE = re.compile(r"```\w*\s*")  # surrounds a table copied from a chat o
 _MAX_SEPARATORS = MAX_CHARACTERS // 4  # far more commas than the longest allowed text has
 
 
-def recognises(opened: Opened) -> bool:
+def recognises(opened: OpenedFile) -> bool:
     """Return True, because delimited text is the fallback for files of no other format."""
     return True
 
 
-def read(opened: Opened) -> Table:
+def read(opened: OpenedFile) -> Table:
     """Read the file as a table, detecting its dialect and header, or as one text per line."""
     path, options = opened.path, opened.options
     if _has_one_text_per_line(opened):
@@ -32,7 +32,7 @@ def read(opened: Opened) -> Table:
             Row(line_number, [line.rstrip("\r\n")])
             for line_number, line in enumerate(opened.lines(), 1)
         )
-        return Table(path, ["text"], in_position(rows))
+        return Table(path, ["text"], with_positions(rows))
     head = list(_without_code_fences(opened.head, opened))
     if '"' not in head[0]:  # check before the dialect search, which would be slow
         check_width(1 + _count_separators(head[0]), path)
@@ -41,10 +41,10 @@ def read(opened: Opened) -> Table:
     dialect = find_dialect(
         head, default_separator, options, one_column=has_one_column(head, options)
     )
-    return replace(under_header(path, _rows(opened, head, dialect), options), dialect=dialect)
+    return replace(table_from_rows(path, _rows(opened, head, dialect), options), dialect=dialect)
 
 
-def _has_one_text_per_line(opened: Opened) -> bool:
+def _has_one_text_per_line(opened: OpenedFile) -> bool:
     """Return whether each line of the file is a text, and not a row of a table.
 
     This applies only to unlabelled texts, in a .txt file or a pipe that shows no sign of a table.
@@ -80,7 +80,7 @@ def _has_one_text_per_line(opened: Opened) -> bool:
     )
 
 
-def _without_code_fences(lines: Iterable[str], opened: Opened) -> Iterable[str]:
+def _without_code_fences(lines: Iterable[str], opened: OpenedFile) -> Iterable[str]:
     """Blank out Markdown code fences if the file starts with one. Line numbers are unchanged."""
     if not _CODE_FENCE.fullmatch(next(filter(str.strip, opened.head))):
         return lines
@@ -102,7 +102,7 @@ def _check_cell_count(line: str, path: Path, line_number: int) -> str:
     return line
 
 
-def _rows(opened: Opened, head: list[str], dialect: Dialect) -> Iterator[Row]:
+def _rows(opened: OpenedFile, head: list[str], dialect: Dialect) -> Iterator[Row]:
     """Yield the file's rows, and turn the errors of the csv module into errors for the user."""
     # In a file typed by hand as `a, b`, the space is part of the separator, and an opening quote
     # comes after it.

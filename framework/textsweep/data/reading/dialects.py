@@ -11,7 +11,7 @@ from typing import Any
 
 from textsweep.data.limits import MAX_LINE_BYTES
 from textsweep.data.reading.headers import has_row_names
-from textsweep.data.reading.table import Dialect, Reading
+from textsweep.data.reading.table import Dialect, ReadOptions
 from textsweep.system.errors import UserError
 
 _SEPARATORS = "\t;|,"  # those that are rarest in prose come first, and win ties
@@ -20,7 +20,7 @@ _PLACEHOLDER = "\x1f"  # replaces a multi-character separator, which the csv mod
 
 
 def find_dialect(
-    head: Sequence[str], default_separator: str, options: Reading, *, one_column: bool
+    head: Sequence[str], default_separator: str, options: ReadOptions, *, one_column: bool
 ) -> Dialect:
     """Return the dialect of a delimited file.
 
@@ -113,7 +113,7 @@ def regularity(head: Sequence[str], separator: str, quote: str = '"') -> float:
     return max((n for width, n in widths.items() if width > 1), default=0) / max(1, widths.total())
 
 
-def _user_dialect(options: Reading) -> Dialect:
+def _user_dialect(options: ReadOptions) -> Dialect:
     """Return the dialect settings that the user gave, validated and with aliases resolved."""
     separator, quote, escape = vars(options.dialect).values()
     separator = "\t" if separator in ("\\t", "tab") else separator or None
@@ -126,7 +126,7 @@ def _user_dialect(options: Reading) -> Dialect:
     return Dialect(separator, quote, escape)
 
 
-def _find_separator(head: Sequence[str], default_separator: str, options: Reading) -> str:
+def _find_separator(head: Sequence[str], default_separator: str, options: ReadOptions) -> str:
     """Return the separator that gives the most rows the same width."""
     scores, text = {}, "".join(head[:_SAMPLE_ROWS])
     if re.fullmatch(r'"[\w. ]+"( "[\w. ]+")+\s*', head[0]):  # the default of R's write.table

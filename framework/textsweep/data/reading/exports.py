@@ -6,15 +6,18 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from textsweep.data.reading.table import Gap, gap
+from textsweep.data.reading.table import MissingLabel, missing_label
 
 Values = Mapping[str, Any]
-Answers = Values | Gap  # the answer to each question, or the reason why a row has none
+Answers = Values | MissingLabel  # the answer to each question, or the reason why a row has none
 
-_UNLABELLED = gap("that nobody has labelled")
-_DISPUTED = gap("whose annotators are evenly split")
-_MERGED = gap("whose label went to the first row with their text")
-_GAP_BY_VERDICT = {"reject": gap("that were rejected"), "ignore": gap("that were skipped")}
+_UNLABELLED = missing_label("that nobody has labelled")
+_DISPUTED = missing_label("whose annotators are evenly split")
+_MERGED = missing_label("whose label went to the first row with their text")
+_GAP_BY_VERDICT = {
+    "reject": missing_label("that were rejected"),
+    "ignore": missing_label("that were skipped"),
+}
 
 
 class Export(NamedTuple):
@@ -23,7 +26,7 @@ class Export(NamedTuple):
     Attributes:
         tool: The tool's name, for messages.
         shown: Returns the fields of a record that its annotators saw.
-        answers: Returns a record's answer to each question, or a `Gap` if it has none.
+        answers: Returns a record's answer to each question, or a `MissingLabel` if it has none.
     """
 
     tool: str

@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from textsweep.data.reading.opened import Opened
-from textsweep.data.reading.table import Row, Table, in_position
+from textsweep.data.reading.opened import OpenedFile
+from textsweep.data.reading.table import Row, Table, with_positions
 
 # Hand-written files may have commas between the labels, and after the last label.
 _LABEL = re.compile(r"(?<![^\s,;])__label__([^\s,;]+)(?:[,;]\s*(?=__label__)|[,;]?\s|$)")
 _OPENS_QUOTE, _QUOTED = re.compile(r'(__label__\S+\s+)+"'), re.compile(r'"([^"]|"")*"')
 
 
-def recognises(opened: Opened) -> bool:
+def recognises(opened: OpenedFile) -> bool:
     """Return whether the first line has a fastText label, or most of the next lines start with one.
 
     A table may have such labels in a column, but not in its header. So only the first line counts
@@ -28,9 +28,9 @@ def recognises(opened: Opened) -> bool:
     )
 
 
-def read(opened: Opened) -> Table:
+def read(opened: OpenedFile) -> Table:
     """Read the file as a table with the columns `text` and `label`."""
-    return Table(opened.path, ["text", "label"], in_position(_rows(opened.lines())))
+    return Table(opened.path, ["text", "label"], with_positions(_rows(opened.lines())))
 
 
 def _rows(lines: Iterable[str]) -> Iterator[Row]:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from textsweep.data.files import open_file
 from textsweep.data.reading import mail_files
-from textsweep.data.reading.opened import Opened
+from textsweep.data.reading.opened import OpenedFile
 from textsweep.data.reading.parts import ReadFile, is_part, read_parts
-from textsweep.data.reading.table import Reading, Row, Table
+from textsweep.data.reading.table import ReadOptions, Row, Table
 from textsweep.system.errors import UserError, listing
 
 _SYSTEM_FILES = re.compile(r"(^|/)(\.|__MACOSX/|(Thumbs\.db|desktop\.ini)$)")
@@ -17,7 +17,7 @@ _BOOKKEEPING = re.compile(r"(^|/)(_[^/=]*|state\.json|dataset_info\.json|README\
 _SPLIT = re.compile(r"(train|test|dev|val|valid|validation)($|[._-])", re.IGNORECASE)
 
 
-def read(path: Path, options: Reading, read_file: ReadFile) -> Table:
+def read(path: Path, options: ReadOptions, read_file: ReadFile) -> Table:
     """Read a folder as one table.
 
     Args:
@@ -61,13 +61,13 @@ def _refuse_splits(path: Path, files: Sequence[Path]) -> None:
         )
 
 
-def _text_rows(path: Path, files: Sequence[Path], options: Reading) -> Iterator[Row]:
+def _text_rows(path: Path, files: Sequence[Path], options: ReadOptions) -> Iterator[Row]:
     """Yield each text file's text, label and name. The label is its top-level subfolder."""
     binary_files: list[Path] = []
     notes: list[str] = []
     for file in files:
         with open_file(path / file) as content:
-            opened = Opened(path / file, content, replace(options, note=notes.append))
+            opened = OpenedFile(path / file, content, replace(options, note=notes.append))
             is_utf16 = opened.starts_with(b"\xff\xfe", b"\xfe\xff") or "16" in (
                 options.encoding or ""
             )

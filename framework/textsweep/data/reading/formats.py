@@ -16,15 +16,15 @@ from textsweep.data.reading import (
     workbooks,
 )
 from textsweep.data.reading.json_cells import with_json_columns
-from textsweep.data.reading.opened import Opened
-from textsweep.data.reading.table import Reading, Table
+from textsweep.data.reading.opened import OpenedFile
+from textsweep.data.reading.table import ReadOptions, Table
 
 # Each module has `recognises(opened)` and `read(opened)`. The last one accepts any file.
 _FORMATS = (arrow_files, workbooks, mail_files, json_files, fasttext, delimited)
 
 
 @contextmanager
-def open_table(path: Path | Frame, options: Reading) -> Iterator[Table]:
+def open_table(path: Path | Frame, options: ReadOptions) -> Iterator[Table]:
     """Open a file, a folder, standard input or an in-memory frame as a table.
 
     Rows are streamed where the format allows, so read them before the block ends.
@@ -36,10 +36,10 @@ def open_table(path: Path | Frame, options: Reading) -> Iterator[Table]:
         yield with_json_columns(folders.read(path, options, read_file), options)
         return
     with open_file(path) as file:
-        yield with_json_columns(read_file(Opened(path, file, options)), options)
+        yield with_json_columns(read_file(OpenedFile(path, file, options)), options)
 
 
-def read_file(opened: Opened) -> Table:
+def read_file(opened: OpenedFile) -> Table:
     """Read an open file with the first format that recognises it."""
     table: Table = next(module for module in _FORMATS if module.recognises(opened)).read(opened)
     return table

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from textsweep.data.limits import check_width
-from textsweep.data.reading.table import Reading, Row, Table, in_position
+from textsweep.data.reading.table import ReadOptions, Row, Table, with_positions
 from textsweep.data.spelling import plain_name
 from textsweep.system.errors import UserError
 
@@ -22,19 +22,19 @@ _HEADINGS = re.compile(
 )
 
 
-def is_known_name(cell: str, options: Reading) -> bool:
+def is_known_name(cell: str, options: ReadOptions) -> bool:
     """Return whether the cell is a column name that the user gave, or a commonly used one."""
     return not cell.isdecimal() and plain_name(cell) in options.plain_names
 
 
-def names_a_column(line: str, options: Reading) -> bool:
+def names_a_column(line: str, options: ReadOptions) -> bool:
     """Return whether a line has a known column name, before the line's separator is known."""
     cells = _rough_cells(line, options)
     has_a_clause = any(cell.startswith(" ") and len(cell.split()) > 2 for cell in cells)
     return not has_a_clause and any(is_known_name(cell, options) for cell in cells)
 
 
-def has_one_column(head: Sequence[str], options: Reading) -> bool:
+def has_one_column(head: Sequence[str], options: ReadOptions) -> bool:
     """Return whether the header names a single column. Commas are then not separators."""
     headers = [line for line in head[:_TITLE_ROWS] if names_a_column(line, options)]
     is_first = next(filter(str.strip, head), None) in headers
@@ -54,7 +54,7 @@ def has_row_names(rows: Sequence[Sequence[str]]) -> bool:
     return len(row_names) == len(body) and looks_like_row_names
 
 
-def under_header(path: Path, rows: Iterator[Row], options: Reading) -> Table:
+def table_from_rows(path: Path, rows: Iterator[Row], options: ReadOptions) -> Table:
     """Build a table from raw rows, skipping any title and finding the header.
 
     If there is no header, the columns are named by their position, from 0.
@@ -93,18 +93,18 @@ def under_header(path: Path, rows: Iterator[Row], options: Reading) -> Table:
         columns, headers = [str(index) for index in range(len(first_row.cells))], []
         data_rows = (row for row in chain(head, rows) if row.line >= first_row.line)
     if len(columns) > 1:
-        positioned_rows = in_position(
+        positioned_rows = with_positions(
             row for row in data_rows if len(row.cells) > 1 or _count_filled(row)
         )
         body = _body_rows(path, positioned_rows, len(columns), headers, options)
     else:
-        body = in_position(
+        body = with_positions(
             _fit_to_width(path, row, 1, options) for row in _without_trailing_blanks(data_rows)
         )
     return Table(path, columns, body, is_header)
 
 
-def _first_row(rows: Sequence[Row], options: Reading) -> tuple[Row, bool]:
+def _first_row(rows: Sequence[Row], options: ReadOptions) -> tuple[Row, bool]:
     """Return the table's first row, and whether it is a header by its names or its appearance."""
     if row := _row_of_known_names(rows, options):
         return row, True
@@ -127,7 +127,7 @@ def _first_row(rows: Sequence[Row], options: Reading) -> tuple[Row, bool]:
     return start, _looks_like_names(start, rows)
 
 
-def _row_of_known_names(rows: Sequence[Row], options: Reading) -> Row | None:
+def _row_of_known_names(rows: Sequence[Row], options: ReadOptions) -> Row | None:
     """Return the row near the top that known column names identify as the header, if any."""
     top_rows = rows[:_TITLE_ROWS]
     rows_with_names = [
@@ -168,7 +168,7 @@ def _header_rows(rows: Sequence[Row]) -> Sequence[Row]:
     return rows[: 2 if respelt_count >= 2 else 1]  # such as "Start Date" below "StartDate"
 
 
-def _is_heading(cell: str, options: Reading) -> bool:
+def _is_heading(cell: str, options: ReadOptions) -> bool:
     """Return whether the first cell of a one-column table is a header.
 
     The test is strict, because a short text is far more likely than an unusual column name.
@@ -217,7 +217,7 @@ def _count_filled(row: Row) -> int:
     return sum(bool(cell.strip()) for cell in row.cells)
 
 
-def _rough_cells(line: str, options: Reading) -> list[str]:
+def _rough_cells(line: str, options: ReadOptions) -> list[str]:
     """Split a line at every possible separator, ignoring quotes."""
     known_separators = filter(
         None, [options.dialect.separator, options.trained.separator if options.trained else None]
@@ -237,7 +237,7 @@ def _without_trailing_blanks(rows: Iterator[Row]) -> Iterator[Row]:
 
 
 def _body_rows(
-    path: Path, rows: Iterator[Row], width: int, headers: Sequence[Row], options: Reading
+    path: Path, rows: Iterator[Row], width: int, headers: Sequence[Row], options: ReadOptions
 ) -> Iterator[Row]:
     """Yield the data rows, skipping and reporting empty rows and repeats of the header."""
     repeated_headers = pending_empty = empty_rows = 0
@@ -260,7 +260,7 @@ def _body_rows(
         options.note(f"{path}: repeats of the header, skipped: {repeated_headers:,}.")
 
 
-def _fit_to_width(path: Path, row: Row, width: int, options: Reading) -> Row:
+def _fit_to_width(path: Path, row: Row, width: int, options: ReadOptions) -> Row:
     """Pad or trim a row to the table's width. Raise a UserError if that would drop a value."""
     if len(row.cells) == width:
         return row

@@ -5,14 +5,14 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from textsweep.data.answers import json_in
-from textsweep.data.reading.records import as_cell, inner_names, reach
-from textsweep.data.reading.table import Reading, Row, Table
+from textsweep.data.reading.records import as_cell, inner_names, nested_value
+from textsweep.data.reading.table import ReadOptions, Row, Table
 from textsweep.data.spelling import plain_name
 
 _SAMPLE_ROWS = 2_000
 
 
-def with_json_columns(table: Table, options: Reading) -> Table:
+def with_json_columns(table: Table, options: ReadOptions) -> Table:
     """Add a column for each wanted name, such as `llm.label`, that is inside another column."""
     existing_names = set(map(plain_name, table.columns))
     paths = {}
@@ -27,7 +27,7 @@ def with_json_columns(table: Table, options: Reading) -> Table:
     reachable = {
         name: (column, path)
         for name, (column, path) in paths.items()
-        if any(reach(value, path) is not None for value in values[column])
+        if any(nested_value(value, path) is not None for value in values[column])
     }
     other_inner_names = (
         name
@@ -40,7 +40,10 @@ def with_json_columns(table: Table, options: Reading) -> Table:
 
     def extended_rows() -> Iterator[Row]:
         for row in chain(head, rows):
-            added = (reach(json_in(row.cells[column]), path) for column, path in reachable.values())
+            added = (
+                nested_value(json_in(row.cells[column]), path)
+                for column, path in reachable.values()
+            )
             yield row._replace(cells=[*row.cells, *map(as_cell, added)])
 
     return replace(

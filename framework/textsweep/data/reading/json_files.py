@@ -9,10 +9,10 @@ from typing import Any
 
 from textsweep.data.limits import MAX_DEPTH, is_too_deep, too_deep
 from textsweep.data.reading.exports import find_export
-from textsweep.data.reading.headers import is_known_name, under_header
-from textsweep.data.reading.opened import Opened
+from textsweep.data.reading.headers import is_known_name, table_from_rows
+from textsweep.data.reading.opened import OpenedFile
 from textsweep.data.reading.records import Decimal, Record, as_cell, table_of_records
-from textsweep.data.reading.table import Reading, Row, Table
+from textsweep.data.reading.table import ReadOptions, Row, Table
 from textsweep.system.errors import UserError, listing
 
 Value = tuple[int, Any]  # a line number, and the JSON value that starts there
@@ -24,13 +24,13 @@ _MANY_BRACKETS = re.compile(rf"(\s*\[){{{MAX_DEPTH + 1}}}")
 _DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None, strict=False)
 
 
-def recognises(opened: Opened) -> bool:
+def recognises(opened: OpenedFile) -> bool:
     """Return whether the file has a JSON suffix, or starts with an object or a list of objects."""
     has_json_suffix = opened.suffix in (".jsonl", ".ndjson", ".json")
     return has_json_suffix or bool(_START.match("".join(opened.head[:20])))
 
 
-def read(opened: Opened) -> Table:
+def read(opened: OpenedFile) -> Table:
     """Read the file as a table whose rows are JSON objects, lists or single values."""
     path, options, values = opened.path, opened.options, _values(opened)
     first_values = list(islice(values, 2))
@@ -42,10 +42,10 @@ def read(opened: Opened) -> Table:
     if isinstance(first_values[0][1], dict):
         return table_of_records(path, _objects(chain(first_values, values), path), options)
     lists = ((line, v if isinstance(v, list) else [v]) for line, v in chain(first_values, values))
-    return under_header(path, (Row(line, list(map(as_cell, v))) for line, v in lists), options)
+    return table_from_rows(path, (Row(line, list(map(as_cell, v))) for line, v in lists), options)
 
 
-def _values(opened: Opened) -> Iterator[Value]:
+def _values(opened: OpenedFile) -> Iterator[Value]:
     """Return the file's JSON values. JSON Lines is streamed, and other layouts are read whole."""
     path, first_lines = opened.path, [line.strip() for line in opened.head[:5] if line.strip()]
     if len(first_lines) > 1 and all(line.startswith("{") and "}" in line for line in first_lines):
@@ -92,7 +92,7 @@ def _objects(values: Iterator[Value], path: Path) -> Iterator[Record]:
         yield line, value
 
 
-def _rows_in_document(document: Any, path: Path, options: Reading) -> list[Any]:
+def _rows_in_document(document: Any, path: Path, options: ReadOptions) -> list[Any]:
     """Return the rows in a file's only JSON value, which may be one row or hold all of them."""
     if isinstance(document, list):
         return [{"text": text} for text in document]
@@ -132,7 +132,9 @@ def _rows_in_document(document: Any, path: Path, options: Reading) -> list[Any]:
     )
 
 
-def _from_mappings(document: dict[str, dict[str, Any]], path: Path, options: Reading) -> list[Any]:
+def _from_mappings(
+    document: dict[str, dict[str, Any]], path: Path, options: ReadOptions
+) -> list[Any]:
     """Return the rows of a mapping of mappings.
 
     The outer keys are either the columns, as pandas writes by default, or the rows.

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from textsweep.data.files import decoded_lines, format_suffix
 from textsweep.data.limits import MAX_CHARACTERS
-from textsweep.data.reading.table import Reading
+from textsweep.data.reading.table import ReadOptions
 from textsweep.system.errors import UserError
 
 _HEAD_CHARACTERS = 900_000
 
 
 @dataclass
-class Opened:
+class OpenedFile:
     """An open file, which formats can inspect without consuming its content.
 
     Attributes:
@@ -27,7 +27,7 @@ class Opened:
 
     path: Path
     file: io.BufferedReader
-    options: Reading
+    options: ReadOptions
 
     @property
     def suffix(self) -> str:

@@ -10,11 +10,11 @@ from urllib.parse import unquote
 from textsweep.data.files import decoded_lines, format_suffix, open_file
 from textsweep.data.reading.dialects import find_dialect
 from textsweep.data.reading.headers import has_one_column
-from textsweep.data.reading.opened import Opened
-from textsweep.data.reading.table import Reading, Table
+from textsweep.data.reading.opened import OpenedFile
+from textsweep.data.reading.table import ReadOptions, Table
 from textsweep.system.errors import UserError
 
-ReadFile = Callable[[Opened], Table]
+ReadFile = Callable[[OpenedFile], Table]
 
 _BINARY, _DELIMITED = (".parquet", ".arrow"), (".csv", ".tsv")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -30,7 +30,9 @@ def is_part(file: Path) -> bool:
     return bool(has_part_name) or (in_partition and format_suffix(file) in (*_DELIMITED, ".jsonl"))
 
 
-def read_parts(path: Path, files: Sequence[Path], options: Reading, read_file: ReadFile) -> Table:
+def read_parts(
+    path: Path, files: Sequence[Path], options: ReadOptions, read_file: ReadFile
+) -> Table:
     """Read the parts of a table and concatenate them.
 
     A partition folder such as `label=billing` adds that column to the rows inside it.
@@ -52,7 +54,7 @@ def read_parts(path: Path, files: Sequence[Path], options: Reading, read_file: R
         file_notes: list[str] = []
         file_options = replace(shared_options, note=file_notes.append)
         with open_file(path / file) as content:
-            table = read_file(Opened(path / file, content, file_options))
+            table = read_file(OpenedFile(path / file, content, file_options))
             parts.append((file, replace(table, rows=list(table.rows))))
         notes = {note.replace(str(path / file), ""): note for note in file_notes} | notes
     if not parts:
@@ -63,7 +65,9 @@ def read_parts(path: Path, files: Sequence[Path], options: Reading, read_file: R
     return _concatenate(path, parts)
 
 
-def _shared_options(heads: Sequence[list[str]], files: Sequence[Path], options: Reading) -> Reading:
+def _shared_options(
+    heads: Sequence[list[str]], files: Sequence[Path], options: ReadOptions
+) -> ReadOptions:
     """Return options with the dialect and header detected from all parts together.
 
     A part with few rows shows too little on its own. A header is the same line in every part.
@@ -82,7 +86,7 @@ def _shared_options(heads: Sequence[list[str]], files: Sequence[Path], options: 
     )
 
 
-def _head(path: Path, options: Reading) -> list[str]:
+def _head(path: Path, options: ReadOptions) -> list[str]:
     """Return the file's first 200 non-blank lines."""
     with open_file(path) as file:
         lines = decoded_lines(

@@ -13,7 +13,7 @@ from textsweep.data.limits import check_width
 from textsweep.data.numbers import typed_number
 from textsweep.data.reading.exports import Export, find_export
 from textsweep.data.reading.headers import is_known_name
-from textsweep.data.reading.table import Gap, Reading, Row, Table
+from textsweep.data.reading.table import MissingLabel, ReadOptions, Row, Table
 from textsweep.system.errors import listing
 
 Record = tuple[int, dict[str, Any]]  # a row's line number, and its values by name
@@ -33,7 +33,7 @@ class Decimal(float):
         return number
 
 
-def table_of_records(path: Path, records: Iterator[Record], options: Reading) -> Table:
+def table_of_records(path: Path, records: Iterator[Record], options: ReadOptions) -> Table:
     """Build a table whose columns are the keys of the first records.
 
     Columns are added for the fields and answers in a labelling tool's export, and for nested values
@@ -51,13 +51,15 @@ def table_of_records(path: Path, records: Iterator[Record], options: Reading) ->
         dict.fromkeys(n for r in sample[:_SAMPLE_FOR_NESTING] for n in inner_names(r))
     )
     wanted = [name for name in nested_names if is_known_name(name.rpartition(".")[2], options)]
-    wanted += [name for name in options.names if any(reach(r, name) is not None for r in sample)]
+    wanted += [
+        name for name in options.names if any(nested_value(r, name) is not None for r in sample)
+    ]
     columns = list(dict.fromkeys([*top_level, *shown, *answers, *wanted]))
     nested_columns = [name for name in columns if name not in (*top_level, *shown, *answers)]
 
     def values_of(record: dict[str, Any]) -> Mapping[str, Any]:
         values = (
-            record | {name: reach(record, name) for name in nested_columns}
+            record | {name: nested_value(record, name) for name in nested_columns}
             if nested_columns
             else record
         )
@@ -65,7 +67,9 @@ def table_of_records(path: Path, records: Iterator[Record], options: Reading) ->
             return values
         record_answers = export.answers(record) if answers else {}
         answered = {
-            n: record_answers if isinstance(record_answers, Gap) else record_answers.get(n, [])
+            n: record_answers
+            if isinstance(record_answers, MissingLabel)
+            else record_answers.get(n, [])
             for n in answers
         }
         return {**export.shown(record), **values, **answered}
@@ -116,7 +120,7 @@ def as_cell(value: object) -> str:
 
 
 def _export_columns(
-    export: Export | None, sample: Sequence[dict[str, Any]], options: Reading, path: Path
+    export: Export | None, sample: Sequence[dict[str, Any]], options: ReadOptions, path: Path
 ) -> tuple[list[str], list[str]]:
     """Return the names of the fields that annotators saw, and the names of their answers.
 
@@ -126,7 +130,9 @@ def _export_columns(
         return [], []
     options.note(f"{path} is read as an export of {export.tool}.")
     sample_answers = list(map(export.answers, sample)) if options.labelled else []
-    answers = _all_keys([answer for answer in sample_answers if not isinstance(answer, Gap)])
+    answers = _all_keys(
+        [answer for answer in sample_answers if not isinstance(answer, MissingLabel)]
+    )
     return _all_keys(
         list(map(export.shown, sample))
     ), answers if answers or not sample_answers else ["label"]
@@ -152,7 +158,7 @@ def inner_names(record: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
             yield f"{prefix}{name}"
 
 
-def reach(value: Any, name: str) -> Any:
+def nested_value(value: Any, name: str) -> Any:
     """Return the nested value that a dotted name selects, or None if there is none.
 
     `a.b` is `b` within `a`, or within each item if `a` is a list. `a.0` and `a[0]` are the first

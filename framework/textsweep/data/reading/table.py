@@ -35,16 +35,16 @@ class Row(NamedTuple):
         return self.record or dict(zip(distinct_names(columns), self.cells, strict=False))
 
 
-class Gap(str):
+class MissingLabel(str):
     """An empty label cell, for a row that a labelling tool gives no label. The row is left out."""
 
     __slots__ = ("reason",)
     reason: str
 
 
-def gap(reason: str) -> Gap:
-    """Return a `Gap`. The reason completes "rows ...", as in "that nobody has labelled"."""
-    cell = Gap()
+def missing_label(reason: str) -> MissingLabel:
+    """Mark a missing label. The reason completes "rows ...", as in "that nobody has labelled"."""
+    cell = MissingLabel()
     cell.reason = reason
     return cell
 
@@ -59,7 +59,7 @@ class Dialect:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """The options for reading a table.
 
     Attributes:
@@ -150,6 +150,6 @@ class Table:
         return origins
 
 
-def in_position(rows: Iterable[Row]) -> Iterator[Row]:
+def with_positions(rows: Iterable[Row]) -> Iterator[Row]:
     """Return the rows with their `position` numbered from 0."""
     return (Row(row.line, row.cells, row.record, row.file, index) for index, row in enumerate(rows))

@@ -5,25 +5,25 @@ from pathlib import Path
 from typing import Any
 
 from textsweep.data.numbers import typed_number
-from textsweep.data.reading.headers import under_header
-from textsweep.data.reading.opened import Opened
-from textsweep.data.reading.table import Reading, Row, Table
+from textsweep.data.reading.headers import table_from_rows
+from textsweep.data.reading.opened import OpenedFile
+from textsweep.data.reading.table import ReadOptions, Row, Table
 from textsweep.data.spelling import plain_name
 from textsweep.system.errors import UserError, listing
 
 
-def recognises(opened: Opened) -> bool:
+def recognises(opened: OpenedFile) -> bool:
     """Return whether the file starts like a zip archive (.xlsx, .ods) or an OLE file (.xls)."""
     return opened.starts_with(b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read(opened: Opened) -> Table:
+def read(opened: OpenedFile) -> Table:
     """Read one sheet of the workbook as a table."""
     rows = _sheet_rows(opened.path, opened.file.read(), opened.options)
-    return under_header(opened.path, iter(rows), opened.options)
+    return table_from_rows(opened.path, iter(rows), opened.options)
 
 
-def _sheet_rows(path: Path, data: bytes, options: Reading) -> list[Row]:
+def _sheet_rows(path: Path, data: bytes, options: ReadOptions) -> list[Row]:
     """Return the rows of the named sheet, or else of the first with the most known column names."""
     from python_calamine import CalamineError, CalamineWorkbook
 

@@ -18,7 +18,7 @@ from textsweep.runs.job import working
 from textsweep.runs.loading import DataSource
 from textsweep.runs.trainer import Trainer
 from textsweep.runs.trial import Trial
-from textsweep.runs.trying import try_candidate
+from textsweep.runs.validation import try_candidate
 from textsweep.sweeps.jobs import MakeSettings, gpu_for, registry_for, run_sweep_job
 from textsweep.system.errors import MisfitError, UserError
 from textsweep.system.memory import OutOfMemoryError

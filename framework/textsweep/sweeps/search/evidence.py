@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from textsweep.data.class_names import phrases_for
 from textsweep.data.corpus import Corpus, label_counts
-from textsweep.runs.fitting import takes_names, why_it_misfits
-from textsweep.splits.unlabelled import suits_names
+from textsweep.runs.fitting import takes_names, why_model_does_not_fit
+from textsweep.splits.unlabelled import supports_class_names
 from textsweep.sweeps.search.candidates import Candidate, Way, Workload
 from textsweep.sweeps.search.offers import together
 from textsweep.sweeps.search.space import GridJob
@@ -20,7 +20,7 @@ def called_for(
     jobs: Sequence[GridJob], corpus: Corpus, are_typed: bool, tell: Callable[[str], None]
 ) -> list[GridJob]:
     models = {job.settings.model.name: job.settings.model for job in jobs}
-    misfit = {name: why_it_misfits(model, corpus) for name, model in models.items()}
+    misfit = {name: why_model_does_not_fit(model, corpus) for name, model in models.items()}
     fitting = [job for job in jobs if not misfit[job.settings.model.name]]
     if not fitting and jobs:
         cure = "" if are_typed else " with the extra: pip install 'textsweep[sentence]'"
@@ -29,7 +29,7 @@ def called_for(
     if are_needed and corpus.dev and len(fitting) < len(jobs):
         tell("Some named classes have no labelled row, so only models that read names are tried.")
     counts = label_counts(corpus.train, corpus.dev)
-    is_pool_large = suits_names(corpus) and len(corpus.pool) >= max(1, counts.total() / 2)
+    is_pool_large = supports_class_names(corpus) and len(corpus.pool) >= max(1, counts.total() / 2)
     are_few = counts.total() < _FEW_ROWS_A_CLASS * len(counts)
     do_names_help = are_few and bool(phrases_for(list(counts), corpus.classes))
 

@@ -9,7 +9,7 @@ from textsweep.plugin.context import Context
 from textsweep.records.job import Job
 from textsweep.records.leaderboard import dev_rank, is_within_limits
 from textsweep.records.result import LIMIT_USED, RunResult
-from textsweep.runs.contest import affordable, contest
+from textsweep.runs.ensemble_selection import members_within_limits, select_ensemble
 from textsweep.runs.goal import Goal
 from textsweep.runs.trial import Trial
 from textsweep.settings import HostOptions, ImbalanceOptions
@@ -89,7 +89,7 @@ class Blending:
         """And whether their blend beats the best trial alone."""
         labels = offered[0].trial.held_out.target.labels
         models = [own.trial.held_out.paired.with_labels(labels) for own in offered]
-        some = affordable(models, [own.result for own in offered], self.host.limit)
+        some = members_within_limits(models, [own.result for own in offered], self.host.limit)
         if len(some) < 2:
             return [], False
         offered, models = [offered[at] for at in some], [models[at] for at in some]
@@ -107,5 +107,5 @@ def _ensemble_weights(
     models: Sequence[Predictions], goal: Goal, options: ImbalanceOptions, context: Context
 ) -> tuple[list[float], bool]:
     """Return each model's weight, and whether the ensemble beats the best single model."""
-    outcome = contest(models, goal, options, context)
+    outcome = select_ensemble(models, goal, options, context)
     return outcome.weights.tolist(), outcome.is_won

@@ -44,7 +44,7 @@ from textsweep.sweeps.search.strategy import Step, Stop, Strategy
 from textsweep.system.errors import MisfitError, OutOfTimeError, describe
 from textsweep.system.memory import OutOfMemoryError, is_out_of_memory
 from textsweep.system.redaction import redact
-from textsweep.system.signals import Terminated, noting_one_interrupt, uninterrupted
+from textsweep.system.signals import Terminated, recording_first_interrupt, uninterrupted
 from textsweep.system.terminal import progress, say
 from textsweep.system.worker import KilledError, Worker
 
@@ -183,7 +183,7 @@ class Search:
         has_baseline = baseline.candidate.way.is_quick
         others = [finalist for finalist in finalists if not (has_baseline and finalist is baseline)]
         queue = [baseline, *others] if has_baseline else others
-        with noting_one_interrupt() as pressed:
+        with recording_first_interrupt() as pressed:
             while queue:
                 batch, queue = queue[:width], queue[width:]
                 self._finish(batch, winner)

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from textsweep.plugin.context import silent
 from textsweep.records.job import SearchTrial
-from textsweep.runs.fitting import why_it_misfits
+from textsweep.runs.fitting import why_model_does_not_fit
 from textsweep.runs.goal import define_goal
 from textsweep.runs.job import unmet_conditions, working
 from textsweep.runs.loading import DataSource
@@ -86,7 +86,7 @@ def _search(
     static = ways_of([job for job in choices.jobs if job.settings.host.guess.distilled], (), texts)
     usual = [way for way in static if not way.is_variation and way.distilled]
     students = [*sorted(usual, key=lambda way: way.guess.error), plain]
-    if ways and why_it_misfits(settings.model, data.corpus):
+    if ways and why_model_does_not_fit(settings.model, data.corpus):
         plain = ways[0]
     finishes_all = host.plan.finish == Finish.all
     is_patient = "budget" in typed or host.limit.is_asked

@@ -13,7 +13,7 @@ from textsweep.data.corpus import Corpus, joined, shuffled
 from textsweep.plugin.hub import is_downloaded
 from textsweep.run_config import RunConfig
 from textsweep.runs.teaching import why_no_student
-from textsweep.runs.trying import fold_count
+from textsweep.runs.validation import fold_count
 from textsweep.settings import Settings
 from textsweep.sweeps.search.candidates import Candidate, Encoder, Lines, Way, Workload
 from textsweep.sweeps.search.costs import epochs_of, folds_of

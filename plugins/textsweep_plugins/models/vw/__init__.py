@@ -96,14 +96,14 @@ class VwLinear:
                 [*self._prediction_arguments(folder), "--invert_hash", "names"], folder
             )
             dump = (folder / "names").read_text(encoding="utf-8", errors="replace")
-        by_name = features.inverted_weights(dump, self._outputs)
+        by_name = features.parse_inverted_weights(dump, self._outputs)
         weights = np.array(list(by_name.values())).reshape(len(by_name), self._outputs)
         return list(map(features.readable, by_name)), self._by_class(weights)
 
     def token_terms(self, documents: Documents) -> list[Scores]:
         """Return, for each document, what each of its words adds to each class's score."""
         with engine.scratch(self._files(documents)) as folder:
-            audit = features.audited(
+            audit = features.parse_audit(
                 engine.run_in_subprocess([*self._prediction_arguments(folder), "--audit"], folder)[
                     0
                 ]

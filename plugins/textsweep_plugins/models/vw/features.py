@@ -14,7 +14,7 @@ _AFFIX = re.compile(r"affix\^t([+-])\d=(.*)", re.DOTALL)
 _INVERTED = re.compile(r"^(.+?)(?:\[(\d+)\])?:\d+:(\S+)$", re.MULTILINE)
 
 
-def inverted_weights(dump: str, outputs: int) -> dict[str, NDArray[np.float64]]:
+def parse_inverted_weights(dump: str, outputs: int) -> dict[str, NDArray[np.float64]]:
     """Parse the output of `--invert_hash` into each feature's weight in each of VW's outputs."""
     weights: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(outputs))
     for name, output, weight in (match.groups() for match in _INVERTED.finditer(dump)):
@@ -39,7 +39,7 @@ def readable(name: str) -> str:
     return unquote(" × ".join(map(part, name.split("*"))))
 
 
-def audited(output: str) -> Iterator[list[tuple[str, float]]]:
+def parse_audit(output: str) -> Iterator[list[tuple[str, float]]]:
     """Parse the output of `--audit`.
 
     Yields:
@@ -63,7 +63,7 @@ def token_terms(
     Args:
         words: The tokens of one document.
         written: The same tokens in their original case.
-        outputs: For each of VW's outputs, the features and contributions from `audited`.
+        outputs: For each of VW's outputs, the features and contributions from `parse_audit`.
         ngrams: The longest n-gram that the model uses.
         affixes: The lengths of its prefixes (positive) and suffixes (negative).
     """

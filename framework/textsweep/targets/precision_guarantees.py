@@ -8,7 +8,7 @@ from textsweep.targets.arrays import Flags, Values
 
 # The probability that one threshold's true precision is under its lower bound. Since the lowest of
 # many thresholds is taken, about twice as many guarantees may fail.
-DOUBT = 0.025
+GUARANTEE_ALPHA = 0.025
 NEVER = 2.0  # a threshold that no probability reaches
 _MAX_UNIT_WEIGHT = 10  # in rows, so that a text with a thousand copies cannot dominate
 
@@ -35,17 +35,17 @@ def threshold_for_precision(
     p_values = special.betainc(
         (share * effective_rows).clip(1e-9), (1 - share) * effective_rows + 1, precision
     )
-    guaranteed = np.flatnonzero((p_values <= DOUBT) & (hits >= precision * answered))
+    guaranteed = np.flatnonzero((p_values <= GUARANTEE_ALPHA) & (hits >= precision * answered))
     return float(thresholds[guaranteed[-1]]) if len(guaranteed) else None
 
 
-def why_no_promise(units: Units, precision: float, rows: str) -> str:
+def why_no_guarantee(units: Units, precision: float, rows: str) -> str:
     """Explain to the user why no threshold guarantees `precision`.
 
     `rows` describes the rows that `units` belong to, such as "held-out rows".
     """
     count = len(set(units.tolist()))
-    needed = int(np.ceil(np.log(DOUBT) / np.log(precision - 1e-12)))
+    needed = int(np.ceil(np.log(GUARANTEE_ALPHA) / np.log(precision - 1e-12)))
     description = f"{len(units):,} {rows}"
     if count < len(units):
         description += f" ({count:,} apart from copies and groups)"

@@ -73,7 +73,7 @@ class Ledger:
             blocking += sorted(set(at_risk) - set(self.unchanged([name])))
         return blocking
 
-    def give_up(self, names: Sequence[str], draft: Path) -> None:
+    def delete_obstacles(self, names: Sequence[str], draft: Path) -> None:
         """Delete the obstacles, as `--force` does before the new files are moved in.
 
         The user's files in a subfolder such as `plots/` stay, unless a new file has the same name.
@@ -114,7 +114,7 @@ class Ledger:
 
         Args:
             names: The files and subfolders of the earlier result, which are passed to `discard`.
-            force: Also delete the files that are in the way, with `give_up`.
+            force: Also delete the files that are in the way, with `delete_obstacles`.
         """
         with draft_folder(self.folder if self.folder.is_dir() else self.folder.parent) as scratch:
             (draft := scratch / "new").mkdir()
@@ -123,7 +123,7 @@ class Ledger:
                 self.folder.mkdir(exist_ok=True)
                 pass_on_permissions(self.folder, draft)
                 if force:
-                    self.give_up(names, draft)
+                    self.delete_obstacles(names, draft)
                 self.discard(names)
                 for file in _files_in(draft):
                     self.note(file.relative_to(draft).as_posix(), file)
@@ -205,12 +205,12 @@ def output_path(target: Path) -> Iterator[Path]:
         >>> with output_path(Path(options.export_dir) / "words.txt") as draft:
         ...     draft.write_text(" ".join(words))
     """
-    with replacing_file(target, any_there=False) as draft:
+    with replacing_file(target, overwrite_any=False) as draft:
         yield draft
 
 
 @contextmanager
-def replacing_file(target: Path, *, any_there: bool) -> Iterator[Path]:
+def replacing_file(target: Path, *, overwrite_any: bool) -> Iterator[Path]:
     """Yield a draft path that atomically replaces `target`, and record it in the file's ledger.
 
     Args:
@@ -223,7 +223,7 @@ def replacing_file(target: Path, *, any_there: bool) -> Iterator[Path]:
         yield draft
         if draft == target:  # a pipe or a device
             return
-        if not any_there and ledger.obstacles([resolved.name]):
+        if not overwrite_any and ledger.obstacles([resolved.name]):
             _keep_aside(resolved)
         with suppress(OSError):  # without a ledger, the next command will ask for --force
             ledger.path.parent.mkdir(parents=True, exist_ok=True)

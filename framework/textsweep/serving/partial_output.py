@@ -15,10 +15,10 @@ from filelock import FileLock, Timeout
 
 from textsweep.classifier.predictor import Predictor
 from textsweep.serving.labelling import TEXTS, Lines, Output
-from textsweep.serving.spreading import Piece
+from textsweep.serving.parallel_prediction import Piece
 from textsweep.system.devices import resolve_device
 from textsweep.system.errors import UserError
-from textsweep.system.full_disk import writing_in
+from textsweep.system.full_disk import reporting_full_disk
 from textsweep.system.terminal import say
 
 
@@ -29,7 +29,7 @@ def resume_key(predictor: Predictor, output: Output, device: str) -> str:
     return repr((version("textsweep"), predictor.digest, device_used, output))
 
 
-class Unfinished:
+class PartialOutput:
     """A partial output file, with a log of the pieces that have been written to it.
 
     Args:
@@ -101,7 +101,7 @@ class Unfinished:
 
 
 @contextmanager
-def unfinished(target: Path, key: str) -> Iterator[tuple[Unfinished, Path]]:
+def open_partial_output(target: Path, key: str) -> Iterator[tuple[PartialOutput, Path]]:
     """Lock and open the partial output for `target`, and yield it with its file's path.
 
     The file is in a hidden folder beside `target`, which only its owner can open. The folder is
@@ -114,7 +114,7 @@ def unfinished(target: Path, key: str) -> Iterator[tuple[Unfinished, Path]]:
     resolved_target = target.resolve()
     folder = resolved_target.with_name(f".{resolved_target.name}.unfinished")
     lines_path, log = folder / "lines", folder / "steps.jsonl"
-    with writing_in(resolved_target.parent):
+    with reporting_full_disk(resolved_target.parent):
         folder.mkdir(0o700, parents=True, exist_ok=True)
         try:
             lock = FileLock(folder / "lock", blocking=False).acquire()
@@ -126,7 +126,7 @@ def unfinished(target: Path, key: str) -> Iterator[tuple[Unfinished, Path]]:
                 if lines_path.exists() and lines_path.stat().st_nlink > 1:
                     lines_path.unlink()
                 with lines_path.open("ab") as file:
-                    yield Unfinished(file, log, key), lines_path
+                    yield PartialOutput(file, log, key), lines_path
             log.unlink(missing_ok=True)
         finally:
             if log.exists():

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from textsweep.classifier.predictor import Predictor
-from textsweep.classifier.unreadable import Unreadable
+from textsweep.classifier.unreadable import UnreadableCounter
 from textsweep.data import columns
 from textsweep.data.frames import Given, columns_of, is_one_value, plain_value, values_of
 from textsweep.data.limits import check_lengths
@@ -19,7 +19,9 @@ from textsweep.text.cleaning import joined_columns
 from textsweep.text.documents import Documents
 
 Texts = Iterable[str | None]
-Places = dict[str, int]  # each column's position in a table, by the model's name for the column
+ColumnPositions = dict[
+    str, int
+]  # each column's position in a table, by the model's name for the column
 NEW_NUMBERS = NumberOptions(is_training=False)  # for new rows, when the user gives no options
 _TEXT_COLUMN_OPTION = "--text-column "
 # Stands for the path of a table that was passed to `predict`. The text column of such a table is
@@ -27,7 +29,7 @@ _TEXT_COLUMN_OPTION = "--text-column "
 _IN_MEMORY_TABLE = Path("The table")
 
 
-def read_given(
+def read_documents(
     predictor: Predictor, data: Given, fields: Mapping[str, Texts] | None = None
 ) -> Documents:
     """Convert texts or a table in memory to the documents that the model reads.
@@ -49,16 +51,16 @@ def read_given(
         return predictor.bare_documents([])
     cells, places = (
         list(values_by_column.values()),
-        find_places(Table(_IN_MEMORY_TABLE, list(values_by_column), ()), predictor),
+        find_column_positions(Table(_IN_MEMORY_TABLE, list(values_by_column), ()), predictor),
     )
     documents = as_documents(predictor, places, lambda position: strings_of(cells[position]))
-    Unreadable(predictor.scorer.features).add(documents.fields).report(say)
+    UnreadableCounter(predictor.scorer.features).add(documents.fields).report(say)
     return documents
 
 
 def as_documents(
     predictor: Predictor,
-    places: Places,
+    places: ColumnPositions,
     read_column: Callable[[int], list[str]],
     numbers: NumberOptions = NEW_NUMBERS,
     describe_row: Callable[[int], str] = lambda row: f"Row {row + 1}",
@@ -88,7 +90,9 @@ def as_documents(
     return Documents(texts, predictor.scorer.tokenizer, fields)
 
 
-def find_places(table: Table, predictor: Predictor, named_columns: Sequence[str] = ()) -> Places:
+def find_column_positions(
+    table: Table, predictor: Predictor, named_columns: Sequence[str] = ()
+) -> ColumnPositions:
     """Return the position in the table of each column that the model reads.
 
     Context fields that the table lacks are left out.
@@ -133,7 +137,9 @@ def strings_of(column: Any) -> list[str]:
     return [value if isinstance(value, str) else as_cell(plain_value(value)) for value in values]
 
 
-def _find_required_columns(table: Table, names: Sequence[str], predictor: Predictor) -> Places:
+def _find_required_columns(
+    table: Table, names: Sequence[str], predictor: Predictor
+) -> ColumnPositions:
     """Return the position of each named column, or raise a `UserError` if any is missing."""
     if table.has_header and any(name.isdecimal() and name not in table.columns for name in names):
         raise UserError(

@@ -13,11 +13,11 @@ from textsweep.classifier.saved_model import labels_of, load_predictor
 from textsweep.data.corpus import Label, Split, joined, pairing_order, rows_digest
 from textsweep.evaluation.baselines import Baselines
 from textsweep.plugin.context import Context
-from textsweep.records.answers import for_rows, read_answers
+from textsweep.records.answers import in_order_of_rows, read_answers
 from textsweep.records.job import Ensemble, SearchEnsemble
 from textsweep.records.layout import ANSWERS, HELD_OUT_ANSWERS, MODEL
 from textsweep.records.result import RunResult, Tag
-from textsweep.runs.contest import affordable, contest
+from textsweep.runs.ensemble_selection import members_within_limits, select_ensemble
 from textsweep.runs.trainer import Trainer
 from textsweep.runs.trial import Final, Trial, cross_fitting_parts
 from textsweep.splits.splitting import rows_held_out_by_folds
@@ -27,7 +27,7 @@ from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Target
 
 
-def try_blend(ensemble: Ensemble | SearchEnsemble, trainer: Trainer, context: Context) -> Trial:
+def try_ensemble(ensemble: Ensemble | SearchEnsemble, trainer: Trainer, context: Context) -> Trial:
     """Choose an ensemble's weights, and tag the run with whether it beats the best single job."""
     runs = ensemble.candidates
     started, corpus = time.perf_counter(), trainer.data.corpus
@@ -38,10 +38,10 @@ def try_blend(ensemble: Ensemble | SearchEnsemble, trainer: Trainer, context: Co
         rows = rows_held_out_by_folds(corpus)
     rows = rows.take(pairing_order(rows))
     options, models = trainer.settings.host.imbalance, _kept(runs, HELD_OUT_ANSWERS, rows, target)
-    if len(chosen := affordable(models, runs, trainer.settings.host.limit)) < 2:
+    if len(chosen := members_within_limits(models, runs, trainer.settings.host.limit)) < 2:
         raise MisfitError("No two of the best jobs together are within the limits.")
     runs, models = [runs[at] for at in chosen], [models[at] for at in chosen]
-    weights, blended, held_out, is_won = contest(models, trainer.goal, options, context)
+    weights, blended, held_out, is_won = select_ensemble(models, trainer.goal, options, context)
     held_out = _with_baselines(held_out, None if under_folds else corpus.train)
     if isinstance(ensemble, SearchEnsemble):  # the search has compared it with more trials
         is_won = ensemble.is_winner
@@ -91,7 +91,7 @@ def _final(
 
 
 def _kept(runs: Sequence[RunResult], file: str, rows: Split, target: Target) -> list[Predictions]:
-    found = (for_rows(read_answers(run.folder / file).on_topic(), rows) for run in runs)
+    found = (in_order_of_rows(read_answers(run.folder / file).on_topic(), rows) for run in runs)
     return [replace(own.with_labels(target.labels), rows=rows) for own in found]
 
 

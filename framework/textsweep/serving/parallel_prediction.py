@@ -13,7 +13,7 @@ from textsweep.classifier.predictor import Predictor
 from textsweep.data.reading.table import Row
 from textsweep.plugin.registry import registered
 from textsweep.serving.labelling import Lines, Output
-from textsweep.system.cores import on_cores, thread_count
+from textsweep.system.cores import limiting_threads, thread_count
 from textsweep.system.errors import UserError
 from textsweep.system.worker import Worker
 from textsweep.text.documents import Documents
@@ -43,7 +43,7 @@ def pieces_of(batches: Iterable[Batch], predictor: Predictor) -> Iterator[Piece]
             yield Piece(rows, batch.documents.take(range(start, start + len(rows))))
 
 
-def labelled(
+def predict_pieces(
     pieces: Iterator[Piece], output: Output, predictor: Predictor, reopen: Callable[[], Predictor]
 ) -> Iterator[tuple[Piece, Lines]]:
     """Yield each piece with its output lines, in order.
@@ -77,7 +77,7 @@ def _predict_in_parallel(
     workers = [(Worker([registered()]), ThreadPoolExecutor(1)) for _ in range(worker_count)]
     pending = deque[tuple[Piece, Future[Lines]]]()
     try:
-        with on_cores(1):
+        with limiting_threads(1):
             for worker, _ in workers:
                 worker.start()
         for piece, (worker, thread) in zip(pieces, cycle(workers)):

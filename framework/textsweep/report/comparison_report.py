@@ -12,7 +12,7 @@ from textsweep.evaluation.changes import BROKEN, FIXED, STILL_WRONG
 from textsweep.evaluation.target_metrics import metrics_of
 from textsweep.evaluation.verdict import Verdict
 from textsweep.records.layout import CHANGES, LEADERBOARD, TRAINED_ROWS
-from textsweep.report.duel import Duel, Pair, Requirement
+from textsweep.report.comparison import Pair, Requirement, SystemComparison
 from textsweep.report.figures import COLOURS, GREY, figure
 from textsweep.report.mistakes import place_of
 from textsweep.report.pages import write_page
@@ -20,7 +20,7 @@ from textsweep.report.run_sheets import changes_sheet, failing_classes_sentence
 from textsweep.report.sweep_verdict import AGAINST
 from textsweep.report.tables import (
     ONE_GROUP,
-    Sheet,
+    TextTable,
     interval,
     number,
     p_value,
@@ -34,47 +34,52 @@ from textsweep.system.extras import extra
 _MAX_EXAMPLES, _MAX_UNKNOWN_ANSWERS = 100, 10
 
 
-def verdict(duel: Duel) -> str:
+def verdict(comparison: SystemComparison) -> str:
     """Return the comparison's conclusion: each system against the first, and any caveats.
 
     If there is a requirement, the first line says whether it is met.
     """
-    first, metric = duel.scored[0], duel.metric
+    first, metric = comparison.scored[0], comparison.metric
     text = (
-        f"On {len(first.entrant.found):,} rows, {first.entrant.name} has {metric} "
+        f"On {len(first.system.predictions):,} rows, {first.system.name} has {metric} "
         f"{with_interval(first.scores, metric)}."
     )
-    for entrant, scores, p, outcome in duel.scored[1:]:
+    for system, scores, p, outcome in comparison.scored[1:]:
         if outcome == Verdict.UNTESTED:
-            text += f" {entrant.name} has {scores[metric]:.3f}."
+            text += f" {system.name} has {scores[metric]:.3f}."
         else:
             text += (
-                f" {entrant.name} is {AGAINST[outcome]} it, with {scores[metric]:.3f} "
+                f" {system.name} is {AGAINST[outcome]} it, with {scores[metric]:.3f} "
                 f"(p {p_value(p)})."
             )
-    if not duel.evidence.is_valid.any():
+    if not comparison.evidence.is_valid.any():
         text += " A model was trained on every row, so these scores are too high to compare."
     elif f"{metric}_low" not in first.scores:
         text += f" {ONE_GROUP}"
-    for model in (scored.entrant for scored in duel.scored if scored.entrant.cannot_tell):
+    for model in (
+        scored.system for scored in comparison.scored if scored.system.lacks_training_record
+    ):
         text += f" {model.name} cannot tell whether it was trained on these rows."
-    if duel.pair and (worse_classes := failing_classes_sentence(duel.pair.classes)):
-        text = f"With {duel.pair.new.name} in place of {duel.pair.old.name}: {worse_classes} {text}"
-    if duel.requirement and duel.pair:
-        return f"{_requirement_sentence(duel.requirement, duel.pair, metric)}\n{text}"
+    if comparison.pair and (worse_classes := failing_classes_sentence(comparison.pair.classes)):
+        old, new = comparison.pair.old, comparison.pair.new
+        text = f"With {new.name} in place of {old.name}: {worse_classes} {text}"
+    if comparison.requirement and comparison.pair:
+        return f"{_requirement_sentence(comparison.requirement, comparison.pair, metric)}\n{text}"
     return text
 
 
-def leaderboard(duel: Duel) -> tuple[list[str], list[Sequence[object]]]:
+def leaderboard(comparison: SystemComparison) -> tuple[list[str], list[Sequence[object]]]:
     """Return the header and the rows of a comparison's leaderboard.csv, the best system first."""
     metric_names = list(
-        dict.fromkeys([duel.metric, *sorted(n for scored in duel.scored for n in scored.scores)])
+        dict.fromkeys(
+            [comparison.metric, *sorted(n for scored in comparison.scored for n in scored.scores)]
+        )
     )
     rows: list[Sequence[object]] = []
-    for entrant, scores, *outcome in duel.ranked:
-        kind = "column" if entrant.is_column else "model"
+    for system, scores, *outcome in comparison.ranked:
+        kind = "column" if system.is_column else "model"
         rows.append(
-            [entrant.name, kind, *outcome, *map(scores.get, metric_names), entrant.unknown.total()]
+            [system.name, kind, *outcome, *map(scores.get, metric_names), system.unknown.total()]
         )
     return [
         "name",
@@ -86,34 +91,40 @@ def leaderboard(duel: Duel) -> tuple[list[str], list[Sequence[object]]]:
     ], rows
 
 
-def print_duel(duel: Duel) -> None:
+def print_comparison(comparison: SystemComparison) -> None:
     """Print a comparison's table of scores, its remarks and its verdict."""
-    print_sheet(_scores_sheet(duel))
-    for line in (*_remarks(duel), _changes_sentence(duel), _cascade_sentence(duel)):
+    print_sheet(_scores_sheet(comparison))
+    for line in (
+        *_remarks(comparison),
+        _changes_sentence(comparison),
+        _cascade_sentence(comparison),
+    ):
         if line:
             print_line(line)
-    print_line(verdict(duel), "bold")
+    print_line(verdict(comparison), "bold")
 
 
-def write_duel(duel: Duel, command: str, folder: Path, note: Callable[[str], None]) -> None:
+def write_comparison(
+    comparison: SystemComparison, command: str, folder: Path, note: Callable[[str], None]
+) -> None:
     """Write a comparison's CSV tables, its plot and its report.html.
 
     Args:
-        duel: The comparison.
+        comparison: The systems and their scores.
         command: The command line that made it, to show on the page.
         folder: Where to write.
         note: Called with a message if the plot or the page fails, which is not an error.
     """
-    write_table(folder / LEADERBOARD, *leaderboard(duel))
-    if pair := duel.pair:
-        rows, origins = pair.old.found.rows, places(pair.old.found.rows)
+    write_table(folder / LEADERBOARD, *leaderboard(comparison))
+    if pair := comparison.pair:
+        rows, origins = pair.old.predictions.rows, places(pair.old.predictions.rows)
         changed = (
             [
                 change,
                 rows.texts[row],
                 rows.labels[row],
-                pair.old.found.predicted_labels[row],
-                pair.new.found.predicted_labels[row],
+                pair.old.predictions.predicted_labels[row],
+                pair.new.predictions.predicted_labels[row],
                 *origins[row],
             ]
             for row, change in pair.changes.items()
@@ -121,28 +132,28 @@ def write_duel(duel: Duel, command: str, folder: Path, note: Callable[[str], Non
         write_table(
             folder / CHANGES, ["change", "text", "label", "old", "new", *Place._fields], changed
         )
-    if len(seen := duel.evidence.is_seen.nonzero()[0]):
-        rows = duel.rows.take(seen.tolist())
+    if len(seen := comparison.evidence.is_seen.nonzero()[0]):
+        rows = comparison.rows.take(seen.tolist())
         trained = ([text, *place] for text, place in zip(rows.texts, places(rows), strict=True))
         write_table(folder / TRAINED_ROWS, ["text", *Place._fields], trained)
-    if duel.cascade:
+    if comparison.cascade:
         with extra("Plotting the cascade", note):
-            _plot_cascade(duel.cascade, folder / "plots/cascade.png")
+            _plot_cascade(comparison.cascade, folder / "plots/cascade.png")
     with extra("The report", note):
         write_page(
             folder / "report.html",
-            "duel.html",
+            "comparison.html",
             folder=folder,
             command_line=command,
-            duel=duel,
-            verdict=verdict(duel),
-            scores=_scores_sheet(duel),
-            remarks=list(_remarks(duel)),
-            changes=_changes_sentence(duel),
+            comparison=comparison,
+            verdict=verdict(comparison),
+            scores=_scores_sheet(comparison),
+            remarks=list(_remarks(comparison)),
+            changes=_changes_sentence(comparison),
             classes=pair and changes_sheet(pair.classes, pair.old.name, pair.new.name),
             examples=pair
             and {change: _examples_sheet(pair, change) for change in (BROKEN, FIXED, STILL_WRONG)},
-            cascade=_cascade_sentence(duel),
+            cascade=_cascade_sentence(comparison),
         )
 
 
@@ -160,7 +171,7 @@ def _requirement_sentence(required: Requirement, pair: Pair, metric: str) -> str
             "trained on these. If it is an export, compare the model that it came from. If you "
             "know that the rows are new to it, add --assume-new."
         )
-    has_records = not (pair.old.cannot_tell or pair.new.cannot_tell)
+    has_records = not (pair.old.lacks_training_record or pair.new.lacks_training_record)
     evidence = (
         f"On {required.rows:,} rows{' that neither was trained on' if has_records else ''}, it "
         f"gains {gain:+.3f} in {metric}, and with 95% confidence at least {low:+.3f}."
@@ -176,27 +187,32 @@ def _requirement_sentence(required: Requirement, pair: Pair, metric: str) -> str
     return f"Failed: the rows are too few to tell whether {pair.new.name} is {goal}. {evidence}"
 
 
-def _scores_sheet(duel: Duel) -> Sheet:
-    target = duel.scored[0].entrant.found.target
-    other_metrics = [name for name in metrics_of(target) if name != duel.metric][:4]
-    sheet = Sheet(["", duel.metric, "95% interval", "p", "verdict", *other_metrics])
-    for entrant, scores, p, outcome in duel.ranked:
-        cells = [number(scores[duel.metric]), interval(scores, duel.metric), p_value(p), outcome]
+def _scores_sheet(comparison: SystemComparison) -> TextTable:
+    target = comparison.scored[0].system.predictions.target
+    other_metrics = [name for name in metrics_of(target) if name != comparison.metric][:4]
+    sheet = TextTable(["", comparison.metric, "95% interval", "p", "verdict", *other_metrics])
+    for system, scores, p, outcome in comparison.ranked:
+        cells = [
+            number(scores[comparison.metric]),
+            interval(scores, comparison.metric),
+            p_value(p),
+            outcome,
+        ]
         sheet.rows.append(
-            [entrant.name, *cells, *(number(scores.get(name)) for name in other_metrics)]
+            [system.name, *cells, *(number(scores.get(name)) for name in other_metrics)]
         )
     sheet.caption = "p is from a paired test against the reference, corrected for their number."
     return sheet
 
 
-def _remarks(duel: Duel) -> Iterator[str]:
+def _remarks(comparison: SystemComparison) -> Iterator[str]:
     """Yield the caveats: rows left out, unknown answers, and overlap with training data."""
-    systems = [scored.entrant for scored in duel.scored]
+    systems = [scored.system for scored in comparison.scored]
     models = [system for system in systems if not system.is_column]
-    shared_labels = set(models[0].found.target.labels).intersection(
-        *(m.found.target.labels for m in models)
+    shared_labels = set(models[0].predictions.target.labels).intersection(
+        *(m.predictions.target.labels for m in models)
     )
-    evidence, has_evidence = duel.evidence, duel.evidence.is_valid.any()
+    evidence, has_evidence = comparison.evidence, comparison.evidence.is_valid.any()
     if evidence.rests_on_selected_rows:
         yield ONLY_SELECTED_ROWS
     elif has_evidence and evidence.is_selected.any():
@@ -213,7 +229,7 @@ def _remarks(duel: Duel) -> Iterator[str]:
             )
         if system.is_column:
             continue
-        if extra_labels := sorted(set(system.found.target.labels) - shared_labels):
+        if extra_labels := sorted(set(system.predictions.target.labels) - shared_labels):
             yield (
                 f"{system.name} knows classes that another model does not: {listing(extra_labels)}."
             )
@@ -230,19 +246,21 @@ def _remarks(duel: Duel) -> Iterator[str]:
                 f"{system.name} is from an earlier version, and recognises only exact copies of "
                 "its labelled texts. Train it again to rule out near-copies and a teacher's texts."
             )
-        if system.found.least_confidence is not None:
+        if system.predictions.least_confidence is not None:
             yield (
                 f"{system.name} is scored by its best guesses. "
-                f"It answers {system.found.answered.mean():.1%}."
+                f"It answers {system.predictions.answered.mean():.1%}."
             )
 
 
-def _changes_sentence(duel: Duel) -> str:
-    if not (pair := duel.pair):
+def _changes_sentence(comparison: SystemComparison) -> str:
+    if not (pair := comparison.pair):
         return ""
     counts = Counter(pair.changes.values())
-    if not pair.old.found.target.space.has_classes:
-        old, new = (side.found.target.space.values(side.found.predicted) for side in pair[:2])
+    if not pair.old.predictions.target.space.has_classes:
+        old, new = (
+            side.predictions.target.space.values(side.predictions.predicted) for side in pair[:2]
+        )
         return (
             f"From {pair.old.name} to {pair.new.name}, the predictions move by "
             f"{abs(new - old).mean():.3g} on average, and by at most {abs(new - old).max():.3g}."
@@ -257,10 +275,10 @@ def _changes_sentence(duel: Duel) -> str:
     return text
 
 
-def _examples_sheet(pair: Pair, change: str) -> Sheet:
+def _examples_sheet(pair: Pair, change: str) -> TextTable:
     """Return a table of the rows with this kind of change, with the old and the new answers."""
-    old, new = pair.old.found, pair.new.found
-    sheet = Sheet(["text", "label", pair.old.name, pair.new.name, "row"])
+    old, new = pair.old.predictions, pair.new.predictions
+    sheet = TextTable(["text", "label", pair.old.name, pair.new.name, "row"])
     rows = [row for row, kind in pair.changes.items() if kind == change]
     for row in rows[:_MAX_EXAMPLES]:
         labels = (
@@ -278,11 +296,11 @@ def _examples_sheet(pair: Pair, change: str) -> Sheet:
     return sheet
 
 
-def _cascade_sentence(duel: Duel) -> str:
-    if not (cascade := duel.cascade):
+def _cascade_sentence(comparison: SystemComparison) -> str:
+    if not (cascade := comparison.cascade):
         return ""
-    model = [scored.entrant.name for scored in duel.scored if not scored.entrant.is_column][-1]
-    column = next(scored.entrant.name for scored in duel.scored if scored.entrant.is_column)
+    model = [scored.system.name for scored in comparison.scored if not scored.system.is_column][-1]
+    column = next(scored.system.name for scored in comparison.scored if scored.system.is_column)
     bounds = " (95% interval {:.3f} to {:.3f})".format(*cascade.bounds) if cascade.bounds else ""
     return (
         f"The cascade: {model} answers from confidence {cascade.threshold:.3g}, and passes "

@@ -11,18 +11,18 @@ from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Label, Split
 from textsweep.data.frames import Given
 from textsweep.data.reading.table import Note
-from textsweep.data.spelling import identity
-from textsweep.report.duel import Entrant
+from textsweep.data.spelling import label_key
+from textsweep.report.comparison import ComparedSystem
 from textsweep.runs.new_data import read_labelled
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.kinds import kind_name
 from textsweep.targets.predictions import Predictions, are_off_topic
 
 
-def read_entrants(
+def read_systems(
     models: Mapping[str, Predictor], data: Given, flags: FileFlags, note: Note
-) -> list[Entrant]:
-    """Read a labelled file, and return an `Entrant` for each model and then each answer column.
+) -> list[ComparedSystem]:
+    """Read a labelled file, and return a system for each model and then each answer column.
 
     The answer columns are the `slice_columns` of `flags`. Labels take the first model's spelling,
     and off-topic rows are left out.
@@ -43,12 +43,12 @@ def read_entrants(
         note(f"Off-topic rows, which no class fits, left out: {is_off_topic.sum():,}.")
     splits = [split.take(np.flatnonzero(~is_off_topic).tolist()) for split in splits]
 
-    first, entrants = next(iter(models.values())), list[Entrant]()
+    first, systems = next(iter(models.values())), list[ComparedSystem]()
     costs = next(
         (model.target.rule.costs for model in models.values() if model.target.rule.costs), None
     )
     spelling = {
-        identity(n): n for n in (*first.target.space.counts(splits[0]), *first.target.labels)
+        label_key(n): n for n in (*first.target.space.counts(splits[0]), *first.target.labels)
     }
     for (name, model), split in zip(models.items(), splits, strict=True):
         if model.target.space.counts(split).keys().isdisjoint(model.target.labels):
@@ -57,8 +57,8 @@ def read_entrants(
                 "Check --label-column"
             )
         predictions = _aligned(model.predict(model.documents_of(split)), spelling, first, costs)
-        entrants.append(
-            Entrant(
+        systems.append(
+            ComparedSystem(
                 name,
                 replace(predictions, rows=splits[0]),
                 model.learned_from(split),
@@ -67,9 +67,11 @@ def read_entrants(
         )
 
     for column, cells in splits[0].slices.items():
-        answers, unknown = read_answers(cells, entrants[0].found, spelling)
-        entrants.append(Entrant(column, entrants[0].found.instead(answers), unknown=unknown))
-    return entrants
+        answers, unknown = read_answers(cells, systems[0].predictions, spelling)
+        systems.append(
+            ComparedSystem(column, systems[0].predictions.instead(answers), unknown=unknown)
+        )
+    return systems
 
 
 def _read_rows(model: Predictor, data: Given, flags: FileFlags, note: Note) -> Split:
@@ -86,7 +88,7 @@ def _aligned(
 ) -> Predictions:
     """Give predictions the shared spelling and costs, and the first model's positive class."""
     model_target, known = predictions.target, {*spelling.values()}
-    names = {n: n if n in known else spelling.get(identity(n), n) for n in model_target.labels}
+    names = {n: n if n in known else spelling.get(label_key(n), n) for n in model_target.labels}
 
     def respelt(label: Label) -> Label:
         return (

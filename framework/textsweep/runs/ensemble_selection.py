@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textsweep.evaluation.blend_weights import choose_weights
+from textsweep.evaluation.ensemble_weights import choose_weights
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.resampling import ALPHA, paired_test
 from textsweep.evaluation.target_metrics import loss_metric, signed_score
@@ -25,16 +25,16 @@ _LARGE_LEAD_IN_F1 = 0.02
 _ONE_STANDARD_ERROR = 0.32  # as a two-sided p-value; a blend that is so far behind loses
 
 
-class Contest(NamedTuple):
+class EnsembleChoice(NamedTuple):
     weights: Values  # of each model, chosen on all the rows
     probabilities: Matrix  # that those weights give
     held_out: Predictions  # of blends that were chosen on other rows
     is_won: bool  # by the blend
 
 
-def contest(
+def select_ensemble(
     models: Sequence[Predictions], goal: Goal, options: ImbalanceOptions, context: Context
-) -> Contest:
+) -> EnsembleChoice:
     """`models` are held-out predictions, with the same rows in one order and the same labels."""
     target, rows = goal.target.with_labels(models[0].target.labels), models[0].rows
     chances = np.stack([model.outputs for model in models])
@@ -64,7 +64,7 @@ def contest(
     weights = choose_weights(target, scores, truth, row_weights)
     probabilities = target.link.outputs(np.tensordot(weights, scores, 1))
     is_won = _leads(ours, theirs, goal.metric) and not _is_beaten(ours, models, goal.metric)
-    return Contest(weights, probabilities, ours, is_won)
+    return EnsembleChoice(weights, probabilities, ours, is_won)
 
 
 def _is_beaten(blend: Predictions, models: Sequence[Predictions], metric: str) -> bool:
@@ -98,7 +98,7 @@ def _leads(blend: Predictions, single: Predictions, metric: str) -> bool:
     return paired_test([blend.paired], [single.paired], metric) > _ONE_STANDARD_ERROR
 
 
-def affordable(
+def members_within_limits(
     models: Sequence[Predictions], runs: Sequence[RunResult], limit: LimitOptions
 ) -> list[int]:
     """The positions of those to blend. Under limits, the first and its best company within them."""

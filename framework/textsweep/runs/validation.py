@@ -22,7 +22,7 @@ from textsweep.runs.trainer import Trained, Trainer, stage
 from textsweep.runs.trial import Final, Trial, cross_fitting_parts, tuned_if_possible
 from textsweep.settings import ImbalanceOptions
 from textsweep.splits.splitting import draw_folds
-from textsweep.splits.time_splits import most_folds
+from textsweep.splits.time_splits import max_time_folds
 from textsweep.system.errors import listing
 from textsweep.targets.label_spaces import Prediction
 from textsweep.targets.predictions import Predictions, pooled
@@ -127,7 +127,7 @@ def fold_count(asked: int | str | None, pool: Split) -> int | None:
         return asked
     count = next((count for most, count in AUTO_FOLDS.items() if len(pool) <= most), 0)
     if pool.times:
-        count = min(count, most_folds(random_rows(pool).times or ()))
+        count = min(count, max_time_folds(random_rows(pool).times or ()))
     return count if count > 1 else None
 
 

@@ -1,4 +1,4 @@
-"""The result of comparing systems on one set of labelled rows, which `duel_report` presents."""
+"""The result of comparing systems on one set of labelled rows, which the report presents."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -15,12 +15,12 @@ from textsweep.targets.predictions import Predictions
 
 
 @dataclass(frozen=True, eq=False)
-class Entrant:
+class ComparedSystem:
     """A compared system: a model, or a column of the file that holds another system's answers.
 
     Attributes:
         name: What the report calls the system.
-        found: Its predictions.
+        predictions: Its predictions.
         trained: Whether it was trained on each row, or None if that is not known.
         unknown: For a column, the counts of the cells that are not a valid answer.
         knows_near_copies: False for an older model, which recognises only exact copies of its
@@ -28,7 +28,7 @@ class Entrant:
     """
 
     name: str
-    found: Predictions
+    predictions: Predictions
     trained: Flags | None = None
     unknown: Counter[str] = field(default_factory=Counter)
     knows_near_copies: bool = True
@@ -36,18 +36,18 @@ class Entrant:
     @property
     def is_column(self) -> bool:
         """Whether the answers come from a column of the file, and so have no probabilities."""
-        return not self.found.outputs.size
+        return not self.predictions.outputs.size
 
     @property
-    def cannot_tell(self) -> bool:
+    def lacks_training_record(self) -> bool:
         """Whether it is a model with no record of the texts that it learned from."""
         return self.trained is None and not self.is_column
 
 
-class Scored(NamedTuple):
+class ScoredSystem(NamedTuple):
     """A system with its scores, and the result of its paired test against the first system."""
 
-    entrant: Entrant
+    system: ComparedSystem
     scores: Mapping[str, float]
     p_value: float | None  # against the first system, corrected for the number of comparisons
     verdict: str
@@ -56,8 +56,8 @@ class Scored(NamedTuple):
 class Pair(NamedTuple):
     """An old and a new system, and how the classes' scores and the rows' answers differ."""
 
-    old: Entrant
-    new: Entrant
+    old: ComparedSystem
+    new: ComparedSystem
     classes: Sequence[ClassChange]
     changes: Mapping[int, str]  # the kind of change, for each row whose answer changed
 
@@ -88,7 +88,7 @@ class Requirement(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Duel:
+class SystemComparison:
     """A comparison of systems on the same labelled rows.
 
     Every score is on the rows that `evidence` marks as valid. If there are none, the scores are on
@@ -96,15 +96,15 @@ class Duel:
     """
 
     metric: str
-    scored: Sequence[Scored]
-    rows: Split  # every row of the file; `evidence` and each `Entrant.trained` index these
+    scored: Sequence[ScoredSystem]
+    rows: Split  # every row of the file; `evidence` and each `ComparedSystem.trained` index these
     evidence: Evidence
     pair: Pair | None = None
     requirement: Requirement | None = None
     cascade: Cascade | None = None  # the last model, passing texts on to the first column
 
     @property
-    def ranked(self) -> list[Scored]:
+    def ranked(self) -> list[ScoredSystem]:
         """The systems with their scores, the best first."""
         return sorted(
             self.scored, key=lambda system: -signed_score(self.metric, system.scores[self.metric])

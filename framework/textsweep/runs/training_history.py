@@ -19,7 +19,7 @@ from textsweep.data.corpus import joined, lines_digest, shuffled, unlabelled
 from textsweep.data.evidence import SeenTexts, random_rows, valid_evidence
 from textsweep.data.fingerprints import Fingerprints
 from textsweep.data.units import family_keys
-from textsweep.evaluation.drift import PROFILED_TEXTS, as_evidence
+from textsweep.evaluation.drift import PROFILED_TEXTS, distinct_rows_and_independence
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.scoring import class_scores, prefixed, with_intervals
 from textsweep.plugin.context import Context
@@ -32,7 +32,7 @@ from textsweep.targets.predictions import Predictions, pooled
 _MOST_ROWS, _MOST_CELLS = 20_000, 2_000_000  # of the held-out probabilities that are kept
 
 
-def remember_run(
+def write_training_history(
     model: Path,
     trainer: Trainer,
     test: Predictions | None,
@@ -96,7 +96,7 @@ def _held_out(found: Predictions) -> HeldOut:
 def _of_data(data: Data) -> dict[str, Any]:
     whole = data.with_off_topic
     texts = [*whole.train.texts, *whole.pool] or whole.test.texts
-    pool, independence = as_evidence(
+    pool, independence = distinct_rows_and_independence(
         unlabelled(texts) if data.is_unscored else random_rows(joined([whole.train, whole.dev]))
     )
     return {

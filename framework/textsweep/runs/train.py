@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import overload
+from typing import TYPE_CHECKING, overload
 
 from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.saved_model import from_files, to_files
@@ -16,7 +16,6 @@ from textsweep.plugin.registry import Registry
 from textsweep.records.job import Job
 from textsweep.runs.cache import Cache
 from textsweep.runs.cache_folder import cache_root
-from textsweep.runs.job import Finished, run_job
 from textsweep.runs.loading import Data
 from textsweep.runs.trainer import Trainer
 from textsweep.runs.trial import Trial
@@ -28,6 +27,9 @@ from textsweep.splits.splitting import complete_splits
 from textsweep.system.cores import thread_count
 from textsweep.system.errors import UserError
 from textsweep.system.randomness import preserving_random_state
+
+if TYPE_CHECKING:
+    from textsweep.runs.job import Finished
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def train(settings: Settings, corpus: Corpus) -> Predictor: ...
 @overload
 def train(
     settings: Settings, corpus: Corpus | None = None, *, output: Output, trial: Trial | None = None
-) -> Finished: ...
+) -> "Finished": ...
 
 
 def train(
@@ -61,7 +63,7 @@ def train(
     *,
     output: Output | None = None,
     trial: Trial | None = None,
-) -> Predictor | Finished:
+) -> "Predictor | Finished":
     """Train one model.
 
     Args:
@@ -80,6 +82,9 @@ def train(
     if output is None:
         assert corpus is not None
         return _train_in_memory(settings, corpus)
+
+    from textsweep.runs.job import run_job  # with its plots, which an estimator has no use for
+
     if corpus is not None:
         settings = _with_corpus(settings, corpus)
     return run_job(settings, output.job, output.registry, output.publish, trial)

@@ -274,8 +274,8 @@ class Settings:
     @property
     def learners(self) -> list[Choice]:
         """The models and embedders that are fitted, a teacher's too."""
-        own = [plugin for plugin in (self.model, self.embedder) if plugin]
-        return [*own, *(self.teacher.learners if self.teacher else ())]
+        plugins = [plugin for plugin in (self.model, self.embedder) if plugin]
+        return [*plugins, *(self.teacher.learners if self.teacher else ())]
 
 
 def consequential(flat: Mapping[str, Any], *, without: str) -> dict[str, Any]:

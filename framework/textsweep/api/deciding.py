@@ -147,7 +147,7 @@ def shares(
     asked = ShareOptions(by, time_column, day_first, None if labelled is None else _given(labelled))
     flags, command = file_flags(text_column, label_column, (), reading), "textsweep.shares(...)"
     with preserving_random_state():
-        found = shares_of(
+        estimate = shares_of(
             open_model(model, tracking_uri, device),
             data,
             flags,
@@ -156,10 +156,10 @@ def shares(
             command,
             force,
         )
-    header, rows = found.table
+    header, rows = estimate.table
     table = pd.DataFrame(rows, columns=header)
-    table.attrs["doubt"] = found.doubt
-    table.attrs["blank_texts"] = found.blank_texts
+    table.attrs["doubt"] = estimate.doubt
+    table.attrs["blank_texts"] = estimate.blank_texts
     return table
 
 

@@ -115,9 +115,9 @@ class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """A row for each text, and a column for each of `classes_`."""
         check_is_fitted(self)
-        found, place = self.classifier_.predict_proba(_flat(X)), self._places()
-        probabilities = np.zeros((len(found), len(place)))  # a class may have had no weight
-        probabilities[:, [place[name] for name in self.classifier_.labels]] = found
+        predicted, place = self.classifier_.predict_proba(_flat(X)), self._places()
+        probabilities = np.zeros((len(predicted), len(place)))  # a class may have had no weight
+        probabilities[:, [place[name] for name in self.classifier_.labels]] = predicted
         return probabilities
 
     def predict(self, X: Any) -> Any:
@@ -127,19 +127,19 @@ class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]
         answers = self.classifier_.predict(_flat(X))
         columns = [sorted(place[name] for name in names_in(answer)) for answer in answers]
         if self._form == "lists":
-            return [self.classes_[own].tolist() for own in columns]
+            return [self.classes_[positions].tolist() for positions in columns]
         if self._form == "classes":
-            return self.classes_[[at for (at,) in columns]]
+            return self.classes_[[position for (position,) in columns]]
         matrix = np.zeros((len(columns), len(place)), int)
-        for row, own in enumerate(columns):
-            matrix[row, own] = 1
+        for row, positions in enumerate(columns):
+            matrix[row, positions] = 1
         return matrix
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of texts whose answer is wholly right."""
         if getattr(self, "_form", None) != "lists":
             return float(super().score(X, y, sample_weight))
-        right = [set(own) == set(given) for own, given in zip(y, self.predict(X), strict=True)]
+        right = [set(true) == set(answer) for true, answer in zip(y, self.predict(X), strict=True)]
         return float(np.average(right, weights=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
@@ -159,15 +159,15 @@ class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]
         if getattr(y, "ndim", 1) == 1 and isinstance(
             next(iter(y), None), list | tuple | set | np.ndarray
         ):
-            self._form, self.classes_ = "lists", np.unique([name for own in y for name in own])
-            return [list(map(str, own)) for own in y]
+            self._form, self.classes_ = "lists", np.unique([name for names in y for name in names])
+            return [list(map(str, names)) for names in y]
         y = column_or_1d(y, warn=True)
         check_classification_targets(y)
         self._form, self.classes_ = "classes", np.unique(y)
         return list(map(str, y))
 
     def _places(self) -> dict[str, int]:
-        return {str(name): at for at, name in enumerate(self.classes_)}
+        return {str(name): position for position, name in enumerate(self.classes_)}
 
 
 class TextRegressor(RegressorMixin, _TextEstimator):  # type: ignore[misc]

@@ -151,10 +151,10 @@ def suggest(
         tested = unrecorded_test_texts(predictor, model)
         picked = suggest_rows(predictor, batches, n, say, at_random=random, test_texts=tested)
     rows = [
-        [one.row.record.get(name) for name in columns] if one.row.record else one.row.cells
-        for one in picked
+        [pick.row.record.get(name) for name in columns] if pick.row.record else pick.row.cells
+        for pick in picked
     ]
-    table = pd.DataFrame(rows, [one.position for one in picked], output_names(columns))
+    table = pd.DataFrame(rows, [pick.position for pick in picked], output_names(columns))
     return table.assign(**annotation_columns(predictor, columns, picked, at_random=random))
 
 

@@ -67,7 +67,7 @@ def dataset_options(given: GivenData) -> dict[str, Any]:
 def class_options(classes: Any) -> dict[str, Any]:
     if classes is None or isinstance(classes, str | os.PathLike):
         return {"classes_path": classes} if classes else {}
-    if isinstance(classes, Mapping) and all(isinstance(own, str) for own in classes.values()):
+    if isinstance(classes, Mapping) and all(isinstance(text, str) for text in classes.values()):
         classes = {"label": list(classes), "description": list(classes.values())}
     elif isinstance(classes, Set) or _is_texts(classes):
         classes = {"label": list(classes)}
@@ -102,15 +102,15 @@ def _with_named_splits(splits: Mapping[str, Any]) -> Mapping[str, Any]:
         return splits
     if "train" not in given:
         raise UserError(f"This has the splits {listing(given)}, and no 'train'. Give one of them.")
-    found = {**splits, "train": given["train"]}
+    named = {**splits, "train": given["train"]}
     for name in (name for name in given if name != "train"):
         split, frame = _SPLITS.get(name), as_frame(given[name], f"{name} table")
         hidden = any(set(map(str, frame.columns[column])) == {"-1"} for column in frame.classes)
-        if split and found[split] is None and not hidden:
-            found[split] = frame
+        if split and named[split] is None and not hidden:
+            named[split] = frame
         else:
             say(f"The split '{name}' is not used{', as it has no labels' if hidden else ''}.")
-    return found
+    return named
 
 
 def _could_name_columns(label: Any) -> bool:

@@ -88,8 +88,8 @@ def auto(
         UserError: For a mistake in the data or the overrides, or if no job finishes.
 
     Example:
-        >>> found = textsweep.auto(frame, text="body", label="team", budget=120)
-        >>> found.best.predict(["My card was charged twice."])
+        >>> result = textsweep.auto(frame, text="body", label="team", budget=120)
+        >>> result.best.predict(["My card was charged twice."])
         ['billing']
     """
     given = GivenData(data, label, text, features, dev, test, classes, pool)

@@ -51,15 +51,17 @@ class _File:
     roles: Roles
 
     def names(self, positions: Sequence[int]) -> tuple[str, ...]:
-        return tuple(self.table.columns[at] for at in positions)
+        return tuple(self.table.columns[position] for position in positions)
 
     @property
     def class_names(self) -> Sequence[str]:
         return self.table.classes.get("".join(self.names(self.roles.label[:1])), ())
 
     def cells(self, role: str) -> list[str] | None:
-        at = self.roles.others.get(role)
-        return None if at is None else [cell.strip() for cell in self.table.column(at)]
+        position = self.roles.others.get(role)
+        if position is None:
+            return None
+        return [cell.strip() for cell in self.table.column(position)]
 
 
 def read_files(
@@ -88,11 +90,15 @@ def _labelled(
     files = [file for _, file in opened]
     label_columns = [LabelColumns(file.table, file.roles.label) for file in files]
     labels = read_labels(label_columns, options.labels, note)
-    for (split, file), own in zip(opened, labels, strict=True):
-        if split == "train" and None in own:
-            rows = (row for row, label in zip(file.table.rows, own, strict=True) if label is None)
+    for (split, file), file_labels in zip(opened, labels, strict=True):
+        if split == "train" and None in file_labels:
+            rows = (
+                row
+                for row, label in zip(file.table.rows, file_labels, strict=True)
+                if label is None
+            )
             pool.add_rows(file.table, rows, file.roles.text)
-    files = [_labelled_rows(file, own) for file, own in zip(files, labels, strict=True)]
+    files = [_labelled_rows(file, part) for file, part in zip(files, labels, strict=True)]
     kept: Sequence[Sequence[Label]] = [[x for x in part if x is not None] for part in labels]
     features, notations = _features(files, options.numbers)
     target = target_kind(options.given)
@@ -114,7 +120,7 @@ def _labelled(
     by_split = defaultdict(list)
     for (split, _), part in zip(opened, parts, strict=True):
         by_split[split].append(part)
-    splits = {split: joined(own) for split, own in by_split.items()}
+    splits = {split: joined(pieces) for split, pieces in by_split.items()}
     source = replace(
         _source(files[0], options), has_tick_columns=label_columns[0].has_indicator_columns
     )
@@ -201,7 +207,7 @@ def _open(
                 if key is not None and has_column(table, key):
                     others["id"] = find_column(table, key, "dataset.id_column=")
                 return _File(table, Roles(sifted.text, sifted.label, [], others))
-            named = replace(named, label=[table.columns[at] for at in sifted.label])
+            named = replace(named, label=[table.columns[position] for position in sifted.label])
         table = replace(table, rows=list(table.rows))
     if not table.rows:
         raise UserError(f"{table.path} has a header and no rows.")

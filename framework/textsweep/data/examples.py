@@ -151,7 +151,7 @@ def read_columns(
     every = [name for names in wanted for name in names]
     with open_table(Path(path), ReadOptions(every, note, encoding)) as table:
         places = [columns.known_column(table, names) for names in wanted]
-        yield from ((row.line, [row.cells[at] for at in places]) for row in table.rows)
+        yield from ((row.line, [row.cells[place] for place in places]) for row in table.rows)
 
 
 def is_column(name: str, dataset: Mapping[str, Any]) -> bool:

@@ -14,15 +14,17 @@ Points = dict[str, list[tuple[int, float]]]  # for each tool: seconds, and accur
 
 
 def read_points() -> dict[str, Points]:
-    found: dict[str, Points] = defaultdict(lambda: defaultdict(list))
+    points_by_dataset: dict[str, Points] = defaultdict(lambda: defaultdict(list))
     header: list[str] = []
     for line in (DOCS / "benchmarks.md").read_text("utf-8").splitlines():
         name, *cells = map(str.strip, line.strip("|").split("|"))
         header = cells if name == "Data" else header
         for title, cell in zip(header, cells, strict=False):
             if figures := re.fullmatch(r"\**(0\.\d+)\**, (\d+) s", cell):
-                found[name][TOOL_OF.get(title, title)].append((int(figures[2]), float(figures[1])))
-    return {name: points for name, points in found.items() if "AutoIntent" in points}
+                points_by_dataset[name][TOOL_OF.get(title, title)].append(
+                    (int(figures[2]), float(figures[1]))
+                )
+    return {name: points for name, points in points_by_dataset.items() if "AutoIntent" in points}
 
 
 def main() -> None:

@@ -27,8 +27,8 @@ RULES = ("textsweep", "always", "a standard error ahead of the best of many")
 
 def trials_in(cache: Path) -> list[Predictions]:
     entries = sorted(cache.glob("stages/trial-*.entry"))
-    found = [pickle.loads(path.read_bytes()[4:])[0].held_out.paired for path in entries]
-    return [own for own in found if len(own) == max(map(len, found))]
+    trials = [pickle.loads(path.read_bytes()[4:])[0].held_out.paired for path in entries]
+    return [trial for trial in trials if len(trial) == max(map(len, trials))]
 
 
 def gains(trials: list[Predictions], size: int, seed: int) -> list[float]:
@@ -39,14 +39,14 @@ def gains(trials: list[Predictions], size: int, seed: int) -> list[float]:
     offered = [*ranked[:3], *ranked[3 :: max(1, len(ranked) // 4)]][:7]
     target, single = offered[0].target, offered[0].take(dev)
     goal = Goal(target, "accuracy", False, 1)
-    found = select_ensemble([own.take(dev) for own in offered], goal, PLAIN, Context(Path()))
-    scores = target.link.scores_of(np.stack([own.outputs[others] for own in offered]))
-    answers = np.tensordot(found.weights, scores, 1).argmax(axis=1)
+    ensemble = select_ensemble([trial.take(dev) for trial in offered], goal, PLAIN, Context(Path()))
+    scores = target.link.scores_of(np.stack([trial.outputs[others] for trial in offered]))
+    answers = np.tensordot(ensemble.weights, scores, 1).argmax(axis=1)
     right = answers == target.space.encode(offered[0].truth)[others]
     gain = 100 * (right.mean() - offered[0].right[others].mean())
-    p_value = paired_test([found.held_out.paired], [single.paired], "accuracy")
-    is_ahead = found.held_out.right.mean() > single.right.mean() and p_value <= 0.32
-    return [gain * found.is_won, gain, gain * is_ahead]
+    p_value = paired_test([ensemble.held_out.paired], [single.paired], "accuracy")
+    is_ahead = ensemble.held_out.right.mean() > single.right.mean() and p_value <= 0.32
+    return [gain * ensemble.is_won, gain, gain * is_ahead]
 
 
 def cases(caches: list[str]) -> Iterator[list[float]]:

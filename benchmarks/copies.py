@@ -55,9 +55,9 @@ def trial(every: pd.DataFrame, seed: int) -> dict[str, float]:
 def main(trials: int = 200) -> None:
     every = pd.concat(map(pd.read_csv, files("headlines"))).drop_duplicates("text")
     with empty_folder(), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-        found = [trial(every.reset_index(drop=True), seed) for seed in range(trials)]
-    for name in found[0]:
-        print(f"{name}: {fmean(one[name] for one in found):.1%}")
+        outcomes = [trial(every.reset_index(drop=True), seed) for seed in range(trials)]
+    for name in outcomes[0]:
+        print(f"{name}: {fmean(one[name] for one in outcomes):.1%}")
 
 
 if __name__ == "__main__":

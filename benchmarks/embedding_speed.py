@@ -53,10 +53,14 @@ def main(precisions: list[str]) -> None:
         options = SentenceOptions(NAME, TOKENS, 32, precision=precision)
         embedder = SentenceVectors.fit(options, Documents(["a"]), Context(Path()))
         embedder.embed(Documents(texts[:8]))
-        found, seconds = timed(partial(embedder.embed, Documents(texts)))
-        ours, theirs = (3 * normalize(vectors - found.mean(axis=0)) for vectors in (found, exact))
+        embeddings, seconds = timed(partial(embedder.embed, Documents(texts)))
+        ours, theirs = (
+            3 * normalize(vectors - embeddings.mean(axis=0)) for vectors in (embeddings, exact)
+        )
         model = LogisticRegression().fit(ours[:half], labels[:half])
-        here, elsewhere = (model.predict_proba(own[half:])[:, 1] for own in (ours, theirs))
+        here, elsewhere = (
+            model.predict_proba(features[half:])[:, 1] for features in (ours, theirs)
+        )
         print(
             f"{precision}: {tokens / seconds:,.0f} tokens a second, {slow / seconds:.1f} times "
             f"encode, {WEIGHTS * tokens / seconds / best_rate(precision):.0%} of the products' rate"

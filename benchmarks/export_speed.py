@@ -45,13 +45,13 @@ def measure(model: str, interpreter: str) -> None:
     cold = median(python(*command, "one.txt", interpreter=interpreter).seconds for _ in range(5))
     python(__file__, model, interpreter=interpreter)
     whole = python(*command, TEST, "-o", f"{model}.csv", interpreter=interpreter)
-    found, original = pd.read_csv(f"{model}.csv"), pd.read_csv("out/model.csv")
+    answers, original = pd.read_csv(f"{model}.csv"), pd.read_csv("out/model.csv")
     size = sum(path.stat().st_size for path in Path(model).rglob("*"))
     print(
         f"{model}: {size / 1e6:.0f} MB; cold start {cold:.2f} s; one text "
         f"{float(Path('milliseconds').read_text()):.1f} ms; the file {whole}; "
-        f"accuracy {(found['predicted'] == found['label']).mean():.4f}; "
-        f"same answers {(found['predicted'] == original['predicted']).mean():.4f}"
+        f"accuracy {(answers['predicted'] == answers['label']).mean():.4f}; "
+        f"same answers {(answers['predicted'] == original['predicted']).mean():.4f}"
     )
 
 

@@ -30,11 +30,16 @@ def made_up_table() -> pd.DataFrame:
     picks = (
         draw.integers(len(sentences), size=draw.integers(2, 4)) for _ in range(TRAIN + DEV + TEST)
     )
-    texts = [" ".join(sentences[at] for at in own) for own in picks]
-    words = [sorted(set(own)) for own in Documents(texts).words]
-    ranked = [word for word, _ in Counter(w for own in words for w in own).most_common()]
+    texts = [" ".join(sentences[at] for at in pick) for pick in picks]
+    words = [sorted(set(text_words)) for text_words in Documents(texts).words]
+    ranked = [
+        word for word, _ in Counter(w for text_words in words for w in text_words).most_common()
+    ]
     names = set([word for word in ranked if word.isalpha()][300 : 300 + LABELS])
-    labels = [[word for word in own if word in names and draw.random() < 0.8] for own in words]
+    labels = [
+        [word for word in text_words if word in names and draw.random() < 0.8]
+        for text_words in words
+    ]
     return pd.DataFrame({"text": texts, "labels": labels})
 
 

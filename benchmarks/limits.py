@@ -41,15 +41,15 @@ def main(names: list[str]) -> None:
             cost = textsweep("experiment=auto", *dataset(name), *CASES[name])
             python("-m", "textsweep", "export", "out/best", "-o", "served")
             python(__file__, "--time", "served", files(name)[1])
-            found, size = (
+            scores, size = (
                 metrics("out/best"),
                 sum(f.stat().st_size for f in Path("served").rglob("*")),
             )
-            accuracy = found.get("export/test_accuracy", found["test/accuracy"])
+            accuracy = scores.get("export/test_accuracy", scores["test/accuracy"])
             run = json.loads(Path("out/best/run.json").read_text())
             print(
                 f"{name}: accuracy {accuracy:.3f}; "
-                f"said {found['export/ms']:.2f} ms and {found['export/megabytes']:.1f} MB, found "
+                f"said {scores['export/ms']:.2f} ms and {scores['export/megabytes']:.1f} MB, found "
                 f"{Path('ms').read_text()} ms and {size / 1e6:.1f} MB; {cost}; {run['name']}",
                 *(note for note in run["notes"] if note.startswith("The ensemble")),
                 flush=True,

@@ -11,9 +11,9 @@ CLASSES, EACH, WORDS = 1_000, 20, 20_000
 def main() -> None:
     draw = np.random.default_rng(0)
     rows = []
-    for label, own in enumerate(draw.integers(WORDS, size=(CLASSES, 6))):
+    for label, class_words in enumerate(draw.integers(WORDS, size=(CLASSES, 6))):
         for _ in range(EACH):
-            words = [*draw.choice(own, 2), *draw.integers(WORDS, size=10)]
+            words = [*draw.choice(class_words, 2), *draw.integers(WORDS, size=10)]
             rows.append((" ".join(f"w{word}" for word in words), f"class {label}"))
     with empty_folder():
         pd.DataFrame(rows, columns=["text", "label"]).to_csv("a.csv", index=False)

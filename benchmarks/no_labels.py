@@ -55,8 +55,8 @@ class Task:
 
     def __post_init__(self) -> None:
         if self.name == "clinc150":
-            parts = (pd.read_csv(DATA / f"clinc150/{own}.csv.gz") for own in ("train", "test"))
-            self.train, self.test = (own[own["label"] != "oos"] for own in parts)
+            parts = (pd.read_csv(DATA / f"clinc150/{split}.csv.gz") for split in ("train", "test"))
+            self.train, self.test = (part[part["label"] != "oos"] for part in parts)
         else:
             self.train, self.test = (
                 pd.DataFrame(r, columns=["text", "label"]) for r in read(self.name)
@@ -116,7 +116,7 @@ def commands(task: Task) -> None:
 
 def skewed(task: Task) -> None:
     """Of two classes, one has 85%. Of many, sizes fall by a power law, and a tenth never occur."""
-    count, found = len(task.classes), []
+    count, seed_scores = len(task.classes), []
     plain = task.names.vectors[task.names.weights == 1, :384]
     by_cosine = (task.vectors[:, :384] @ plain.T).argmax(axis=1) == task.truth
     by_names = task.right(task.fit([], []))
@@ -129,19 +129,25 @@ def skewed(task: Task) -> None:
         wanted = np.round(SKEWED_TEXTS * sizes / sizes.sum()).astype(int)[order]
         rows = [
             at
-            for own in range(count)
-            for at in np.flatnonzero(task.pool.targets == own)[: wanted[own]]
+            for label in range(count)
+            for at in np.flatnonzero(task.pool.targets == label)[: wanted[label]]
         ]
         shares = np.bincount(task.pool.targets[rows], minlength=count) / len(rows)
         weights = (shares / np.bincount(task.truth))[task.truth]
         every = by_cosine, by_names, task.right(task.fit([], rows))
-        found.append([*(np.average(own, weights=weights) for own in every), shares.max() * count])
+        seed_scores.append(
+            [*(np.average(is_right, weights=weights) for is_right in every), shares.max() * count]
+        )
     print(f"{task.name}, even: cosine {by_cosine.mean():.3f}, names {by_names.mean():.3f}")
     print(
         "  skewed: cosine, names, pool, the largest class's multiple:",
-        np.mean(found, axis=0).round(3),
+        np.mean(seed_scores, axis=0).round(3),
     )
-    print("  the pool's least gain:", min(own[2] - own[1] for own in found).round(3), flush=True)
+    print(
+        "  the pool's least gain:",
+        min(scores[2] - scores[1] for scores in seed_scores).round(3),
+        flush=True,
+    )
 
 
 def nli(task: Task) -> None:
@@ -152,9 +158,9 @@ def nli(task: Task) -> None:
         task.test.sample(NLI_TEXTS, random_state=0),
     )
     pairs = [
-        (text, f"This example is {label_as_words(own)}.")
+        (text, f"This example is {label_as_words(label)}.")
         for text in rows["text"]
-        for own in task.classes
+        for label in task.classes
     ]
     started, entails = time.perf_counter(), model.config.label2id["entailment"]
     guesses = model.predict(pairs, batch_size=77)[:, entails].reshape(len(rows), -1).argmax(axis=1)

@@ -14,7 +14,9 @@ from measure import REVIEWS, empty_folder, metrics, textsweep
 def write_reviews(count: int) -> None:
     real, draw = pd.read_csv(REVIEWS), random.Random(0)
     split = real.Text.map(re.compile(r"(?<=[.!?]) +").split)
-    pools = {stars: [s for text in own for s in text] for stars, own in split.groupby(real.Score)}
+    pools = {
+        stars: [s for text in texts for s in text] for stars, texts in split.groupby(real.Score)
+    }
     shapes = draw.choices(list(zip(real.Score, split.map(len), strict=True)), k=count)
     rows = [(" ".join(draw.choices(pools[stars], k=size)), stars) for stars, size in shapes]
     pd.DataFrame(rows, columns=["text", "label"]).to_csv("reviews.csv", index=False)

@@ -69,8 +69,8 @@ def measure(title: str, command: list[str], path: str, key: str, seconds: int) -
         for _ in range(4):
             time.sleep(seconds / 4)
             every = (process, *process.children(recursive=True))
-            memory.append(round(sum(own.memory_info().rss for own in every) / 1e6))
-        rate = sum(len(own.result()) for own in clients) / seconds
+            memory.append(round(sum(member.memory_info().rss for member in every) / 1e6))
+        rate = sum(len(future.result()) for future in clients) / seconds
     print(
         f"{title}: {alone:.2f} ms; with 64 clients {rate:,.0f} a second, in MB {memory}", flush=True
     )

@@ -41,12 +41,14 @@ class Population:
             weights[members] *= part / weights[members].sum()
         chosen = draw.choice(len(weights), rows, p=weights)
         split = Split([""] * rows, np.where(self.is_second[chosen], "b", "a").tolist())
-        found = Predictions.of(make_target("one label", ["a", "b"]), self.chances[chosen], split)
-        return replace(found, known_units=np.arange(rows))
+        predictions = Predictions.of(
+            make_target("one label", ["a", "b"]), self.chances[chosen], split
+        )
+        return replace(predictions, known_units=np.arange(rows))
 
 
-def truth(found: Predictions) -> np.ndarray:
-    return (np.array(found.truth) == "b") * 1
+def truth(predictions: Predictions) -> np.ndarray:
+    return (np.array(predictions.truth) == "b") * 1
 
 
 def by_quapy(held_out: Predictions, new: Predictions) -> float:
@@ -92,8 +94,8 @@ def without_labels(population: Population) -> str:
     trials = []
     for share in np.linspace(0.05, 0.95, TRIALS):
         held_out, new = population.sample(HELD_OUT, 0.5), population.sample(TEXTS, share)
-        found = corrected(held_out, new)
-        (ours, low, high), true = np.array(found)[:, 1], truth(new).mean()
+        estimate = corrected(held_out, new)
+        (ours, low, high), true = np.array(estimate)[:, 1], truth(new).mean()
         counted = new.predicted.count("b") / TEXTS
         trials.append(
             [low <= true <= high, ours - true, counted - true, by_quapy(held_out, new) - true]
@@ -108,8 +110,8 @@ def with_labels(population: Population, drift: float) -> str:
     for share in np.linspace(0.05, 0.95, TRIALS):
         sample, new = (population.sample(rows, share, drift) for rows in (LABELLED, TEXTS))
         given = new.outputs
-        found = shares.prediction_powered(sample, given.mean(axis=0), given.var(axis=0), TEXTS)
-        _, low, high = np.array(found)[:, 1]
+        estimate = shares.prediction_powered(sample, given.mean(axis=0), given.var(axis=0), TEXTS)
+        _, low, high = np.array(estimate)[:, 1]
         theirs = np.ravel(ppi_mean_ci(truth(sample), sample.outputs[:, 1], given[:, 1], alpha=0.05))
         alone = 3.92 * np.sqrt(share * (1 - share) / LABELLED)
         trials.append(

@@ -49,8 +49,8 @@ def main(names: list[str]) -> None:
 
             print(name)
             data = "dataset=table", "dataset.path=train.csv", "dataset.test_path=test.csv"
-            for title, own in OURS.items():
-                textsweep(*data, *own, "refit=true", "explainer=none", "learning_curve=false")
+            for title, overrides in OURS.items():
+                textsweep(*data, *overrides, "refit=true", "explainer=none", "learning_curve=false")
                 predict = (
                     "-m",
                     "textsweep",

@@ -24,12 +24,14 @@ def train(rows: pd.DataFrame) -> textsweep.RunResult:
 def accuracies(every: pd.DataFrame, seed: int) -> dict[str, float]:
     labelled = every.groupby("category").sample(5, random_state=seed)
     others = every.drop(labelled.index).sample(RANDOM - len(labelled), random_state=seed)
-    found = {f"{RANDOM} random": train(pd.concat([labelled, others])).metrics["test/accuracy"]}
+    accuracy_by_method = {
+        f"{RANDOM} random": train(pd.concat([labelled, others])).metrics["test/accuracy"]
+    }
     while True:
         result = train(labelled)
-        found[f"{len(labelled)} with suggest"] = result.metrics["test/accuracy"]
+        accuracy_by_method[f"{len(labelled)} with suggest"] = result.metrics["test/accuracy"]
         if len(labelled) + ROUND > MOST_SUGGESTED:
-            return found
+            return accuracy_by_method
         pool = every.drop(labelled.index)
         picked = textsweep.suggest(result.folder, pool["text"], ROUND)
         labelled = pd.concat([labelled, pool.iloc[picked.index]])
@@ -39,7 +41,7 @@ def main() -> None:
     with empty_folder():
         by_seed = [accuracies(pd.read_csv(TRAIN), seed) for seed in SEEDS]
     for name in by_seed[0]:
-        scores = [found[name] for found in by_seed]
+        scores = [seed_scores[name] for seed_scores in by_seed]
         print(f"{name}: {fmean(scores):.4f}", *(f"{score:.4f}" for score in scores))
 
 

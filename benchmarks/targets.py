@@ -38,11 +38,11 @@ CASES = {
 
 
 def search(name: str) -> None:
-    cost, found = textsweep("experiment=auto", *CASES[name]), metrics("out/best")
+    cost, best_metrics = textsweep("experiment=auto", *CASES[name]), metrics("out/best")
     scores = [
-        f"{n} {found[f'test/{n}']:.3f}"
+        f"{n} {best_metrics[f'test/{n}']:.3f}"
         for n in ("mae", "kappa", "pearson", "in_range")
-        if f"test/{n}" in found
+        if f"test/{n}" in best_metrics
     ]
     print(f"{name}: {', '.join(scores)}; {cost}", flush=True)
 
@@ -51,14 +51,14 @@ def costs() -> None:
     """Missing a review that does not recommend costs ten."""
     pd.DataFrame({"label": [0], "predicted": [1], "cost": [10]}).to_csv("costs.csv", index=False)
     textsweep("dataset=table", *CLOTHING, "costs=costs.csv", "explainer=none")
-    rows, found = pd.read_csv("out/predictions.csv"), metrics()
+    rows, scores = pd.read_csv("out/predictions.csv"), metrics()
     is_bad = rows["label"] == 0
     hindsight = min(
         np.where(rows["p_0"] >= threshold, ~is_bad, 10 * is_bad).mean() for threshold in rows["p_0"]
     )
     plain = np.where(rows["p_0"] >= 0.5, ~is_bad, 10 * is_bad).mean()
     print(
-        f"costs: saved {found['test/cost']:.3f}, in hindsight {hindsight:.3f}, plain {plain:.3f}",
+        f"costs: saved {scores['test/cost']:.3f}, in hindsight {hindsight:.3f}, plain {plain:.3f}",
         flush=True,
     )
 

@@ -72,9 +72,9 @@ def test_predict_and_serving_abstain_as_the_run_did(run, cli):
     rows[["text"]].to_csv("new.csv", index=False)
     _, out, err = cli("predict", folder, "new.csv")
     served = mlflow.pyfunc.load_model(str(folder / "model")).predict(rows[["text"]])
-    for found in (pd.read_csv(io.StringIO(out)), served):
-        assert found["abstained"].tolist() == rows["abstained"].tolist()
-        assert found["confidence"].tolist() == pytest.approx(rows["confidence"].tolist())
+    for answers in (pd.read_csv(io.StringIO(out)), served):
+        assert answers["abstained"].tolist() == rows["abstained"].tolist()
+        assert answers["confidence"].tolist() == pytest.approx(rows["confidence"].tolist())
     assert f"abstains: {rows['abstained'].sum()} of" in err
     assert ",true," in out
 

@@ -72,8 +72,8 @@ def test_every_format_gives_the_texts_and_nothing_of_their_authors(load, form):
 def test_a_text_survives_csv_and_json_alike(load, texts):
     reviews = [(stars, f"{stars}{at}{t}") for at, t in enumerate(texts) for stars in (1, 5)]
     for content in (kaggle(reviews), json_lines(reviews)):
-        found = load(content).train.texts
-        assert sorted(map(str.split, found)) == sorted(text.split() for _, text in reviews)
+        loaded_texts = load(content).train.texts
+        assert sorted(map(str.split, loaded_texts)) == sorted(text.split() for _, text in reviews)
 
 
 @pytest.mark.parametrize(

@@ -132,9 +132,9 @@ def test_a_read_only_cache_is_still_read(work, monkeypatch):
 
 
 def test_only_the_caches_own_files_count_towards_its_limit(work):
-    own, old = Path("data/sentences/corpus.txt"), Path("data/bounded/vectors.db")
-    for path in (own, old):
+    users_file, old = Path("data/sentences/corpus.txt"), Path("data/bounded/vectors.db")
+    for path in (users_file, old):
         path.parent.mkdir(parents=True)
         path.write_bytes(bytes(200_000))
     work("cache_dir=data", "cache_gb=0.0001")
-    assert (own.exists(), old.exists()) == (True, False)
+    assert (users_file.exists(), old.exists()) == (True, False)

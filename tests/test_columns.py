@@ -161,8 +161,8 @@ def test_what_a_feature_column_becomes():
     assert "count as missing: 1 (big)" in notes[0]
     names = [name for column in columns for name in column.names()]
     vectors = with_features(np.zeros((2, 0)), columns, {"size": ["3.0", ""], "zip": ["01", "9"]})
-    found = [{n: x for n, x in zip(names, row, strict=True) if x} for row in vectors]
-    assert found == [
+    nonzero_features = [{n: x for n, x in zip(names, row, strict=True) if x} for row in vectors]
+    assert nonzero_features == [
         {"size (higher)": 0.8, "size = 3": 1, "zip = 01": 1},
         {"size (higher)": 0.5, "size is missing": 1},
     ]

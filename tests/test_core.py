@@ -47,25 +47,25 @@ def test_no_host_code_outside_targets_asks_which_target_it_has():
         r"|(rule\.thresholds|target\.window) is "
         r"|(if|not) [\w.]*(rule\.thresholds|target\.window)\b"
     )
-    found = [
+    offending_lines = [
         f"{path.relative_to(HOST)}: {line.strip()}"
         for path in HOST.rglob("*.py")
         if path.parent.name != "targets"
         for line in ast.unparse(ast.parse(path.read_text("utf-8"))).splitlines()
         if asks.search(line)
     ]
-    assert found == []
+    assert offending_lines == []
 
 
 @pytest.mark.parametrize("how", [(), ("folds=3",), ("refit=true",)])
 def test_trying_writes_nothing_and_never_sees_test(how, context):
     plan, corpus = make_plan([*how, *QUICK]), topics(3)
-    found = []
+    held_out = []
     for test in (corpus.test, Split(["Unheard of"], ["stranger"])):
         data = Data(replace(corpus, test=test), {}, {}, Audit(), "")
         trainer = Trainer.for_data(plan.settings(plan.overrides), data, Cache(Path(), 0), context)
-        found.append(try_candidate(trainer, context).held_out)
-    assert np.array_equal(found[0].outputs, found[1].outputs)
+        held_out.append(try_candidate(trainer, context).held_out)
+    assert np.array_equal(held_out[0].outputs, held_out[1].outputs)
     assert list(Path().iterdir()) == []
 
 

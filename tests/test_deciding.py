@@ -49,7 +49,9 @@ def test_models_and_a_column_are_scored_on_one_file(models, cli):
     right = {
         n: textsweep.load(n).predict(models["text"]) == models["label"] for n in ("old", "new")
     }
-    expected = {"llm": 1 - unknown.mean()} | {name: own.mean() for name, own in right.items()}
+    expected = {"llm": 1 - unknown.mean()} | {
+        name: is_right.mean() for name, is_right in right.items()
+    }
     assert board["test/accuracy"].to_dict() == pytest.approx(expected, abs=1e-4)
     assert list(board["verdict"]) == ["better", "better", "reference"]
     assert list(board["test/log_loss"].isna()) == [True, False, False]
@@ -81,10 +83,10 @@ def test_the_exit_status_says_whether_the_last_model_passes(models, cli):
         (("new", "twin"), "few.csv", "no-worse", 3, "too few to tell"),
         (("old", "new"), "new.csv", "better", 0, "On 120 rows that neither was trained on"),
     ):
-        found, out, _ = cli("compare", *names, "--on", file, "--require", asked)
-        assert (found, phrase in " ".join(out.split())) == (status, True), out
-    found = textsweep.compare(["old", textsweep.load("new")], models, require="better")
-    assert (found.passed, len(found.leaderboard)) == (True, 2)
+        exit_status, out, _ = cli("compare", *names, "--on", file, "--require", asked)
+        assert (exit_status, phrase in " ".join(out.split())) == (status, True), out
+    comparison = textsweep.compare(["old", textsweep.load("new")], models, require="better")
+    assert (comparison.passed, len(comparison.leaderboard)) == (True, 2)
 
 
 @pytest.mark.parametrize(("rows", "differing"), [(60, 0.02), (300, 0.06), (1000, 0.2)])
@@ -105,8 +107,8 @@ def test_a_model_that_is_worse_by_the_margin_seldom_passes(rows, differing):
 
 
 def test_evaluations_are_compared_like_runs(models, store, cli):
-    found = [textsweep.evaluate(n, "fresh.csv", output=f"e_{n}") for n in ("old", "new")]
-    for names in (["e_old", "e_new"], [one.run_id for one in found]):
+    evaluations = [textsweep.evaluate(n, "fresh.csv", output=f"e_{n}") for n in ("old", "new")]
+    for names in (["e_old", "e_new"], [one.run_id for one in evaluations]):
         status, out, errors = cli("compare", *names, "--require", "better")
         assert (status, "Passed" in out) == (0, True), errors
 
@@ -118,10 +120,10 @@ def test_evaluations_are_compared_like_runs(models, store, cli):
 def test_a_column_of_several_labels_or_numbers(data, column, run):
     folder = run(*(overrides := data()), *QUICK).folder
     table = pd.read_csv(overrides[1].partition("=")[2], keep_default_na=False)
-    found = textsweep.compare(
+    comparison = textsweep.compare(
         folder, table.assign(other=table[column]), columns="other", output="c"
     )
-    board = found.leaderboard.set_index("name")
+    board = comparison.leaderboard.set_index("name")
     assert board.filter(regex="test/(mae|exact_match)$").loc["other"].item() == (column == "labels")
 
 
@@ -152,7 +154,7 @@ def test_rows_that_it_was_trained_on_hide_no_fall(cli):
 def test_a_new_class_gets_test_rows_beside_the_kept_ones():
     before = train("before", samples.examples(2))
     after = train("after", samples.examples(3), "split.keep=before")
-    old, new = (pd.read_csv(own.folder / "predictions.csv") for own in (before, after))
+    old, new = (pd.read_csv(result.folder / "predictions.csv") for result in (before, after))
     assert set(new["text"][new["label"] != "music"]) == set(old["text"])
     assert (new["label"] == "music").sum() >= 6
 

@@ -29,14 +29,15 @@ def test_the_readmes_commands_work(store, cli, monkeypatch):
     shell = "".join(re.findall(r"```sh\n(.*?)```", README, re.DOTALL))
     commands, model = re.findall(r"^textsweep .*", shell, re.MULTILINE), ""
     assert commands[0].startswith(demo)
-    for command in (own for own in commands if "dataset.classes" not in own):  # a guide has that
+    for command in (line for line in commands if "dataset.classes" not in line):  # a guide has that
         arguments = shlex.split(command.replace("MODEL", model), comments=True)[1:]
         added = {"ui": ["--port=0"], "experiment=auto": ["folds=2"]}.get(arguments[0], [])
         status, out, err = cli(*arguments, *added)
         assert status == 0, err
         if command == commands[0]:
             assert all(
-                own in out for own in re.search(r"(The winner.*?\. ).*(Its.*)", README).groups()
+                sentence in out
+                for sentence in re.search(r"(The winner.*?\. ).*(Its.*)", README).groups()
             )
         model = next(iter(re.findall(r"textsweep predict (\S+)", out)), model)
     assert [row["predicted"] for row in samples.read_csv("labelled.csv")] == ["food", "sport"]

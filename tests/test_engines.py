@@ -43,11 +43,11 @@ def test_packed_texts_get_the_librarys_states_whatever_their_batch(kind, precisi
     with torch.no_grad():
         expected = torch.cat([mean(network(torch.tensor([ids]))[0]) for ids in TEXTS])
     quick = packed.Quick(network, precision)
-    found = quick.pooled(TEXTS, mean)
-    centred = (vectors - expected.mean(0) for vectors in (found, expected))
+    pooled = quick.pooled(TEXTS, mean)
+    centred = (vectors - expected.mean(0) for vectors in (pooled, expected))
     assert torch.cosine_similarity(*centred).min() >= LEAST_COSINE[precision]
     alone = torch.cat([quick.pooled([ids], mean) for ids in TEXTS[:6]])
-    assert alone.numpy() == pytest.approx(found[:6].numpy(), abs=1e-5)
+    assert alone.numpy() == pytest.approx(pooled[:6].numpy(), abs=1e-5)
 
 
 def test_upper_layers_learn_as_in_the_library_from_lower_ones_that_are_read_once(monkeypatch):
@@ -60,8 +60,8 @@ def test_upper_layers_learn_as_in_the_library_from_lower_ones_that_are_read_once
     for network in (plain, ours):
         network(TEXTS).square().sum().backward()
     pairs = zip(*(n.encoder.encoder.layer[2].parameters() for n in (plain, ours)), strict=True)
-    for theirs, own in pairs:
-        assert own.grad.numpy() == pytest.approx(theirs.grad.numpy(), rel=1e-3, abs=1e-3)
+    for theirs, parameter in pairs:
+        assert parameter.grad.numpy() == pytest.approx(theirs.grad.numpy(), rel=1e-3, abs=1e-3)
     assert ours.predict(TEXTS) == pytest.approx(plain.predict(TEXTS), abs=1e-5)
 
 
@@ -104,8 +104,8 @@ def test_a_model_that_the_quick_way_would_misread_is_left_to_the_library(
     expected = SentenceVectors.fit(options, texts, context).embed(texts)
     monkeypatch.setattr("textsweep_plugins.encoders._KEPT", {})
     monkeypatch.setattr(packed.Layers, "__call__", lambda _, states, shapes: -states)
-    found = SentenceVectors.fit(replace(options, precision="auto"), texts, context).embed(texts)
-    assert found == pytest.approx(expected, abs=1e-6)
+    vectors = SentenceVectors.fit(replace(options, precision="auto"), texts, context).embed(texts)
+    assert vectors == pytest.approx(expected, abs=1e-6)
 
 
 def test_a_text_that_fits_is_not_read_again_under_another_limit(

@@ -81,7 +81,7 @@ def test_an_ensemble_that_gains_nothing_does_not_win(cli):
 def test_a_row_has_no_part_in_the_weights_that_it_is_scored_with(cli):
     """Flipping one dev label moves the others' probabilities, but never its own."""
     dev = [(f"{text} n{at}", label) for at, (text, label) in enumerate(samples.examples(seed=1))]
-    found = []
+    probabilities = []
     for label in ("food", "sport"):
         samples.write_csv("dev.csv", [(dev[0][0], label), *dev[1:]])
         sweep = ("dataset.dev_path=dev.csv", "model=svm,logreg", f"hydra.sweep.dir={label}")
@@ -89,8 +89,10 @@ def test_a_row_has_no_part_in_the_weights_that_it_is_scored_with(cli):
             patch.setattr("textsweep.targets.links.Softmax.calibrate", lambda *_: (1, 0))
             assert cli("-m", *samples.table(), *QUICK, *sweep, "ensemble=true")[0] == 0
         rows = read_csv(f"{label}/ensemble/held_out_predictions.csv")
-        found.append({row["text"]: float(row["p_food"]) for row in rows})
-    moved = {text: abs(found[0][text] - found[1][text]) for text in found[0]}
+        probabilities.append({row["text"]: float(row["p_food"]) for row in rows})
+    moved = {
+        text: abs(probabilities[0][text] - probabilities[1][text]) for text in probabilities[0]
+    }
     assert moved[dev[0][0]] < 1e-4 < np.median(list(moved.values()))
 
 

@@ -27,8 +27,10 @@ def test_its_own_test_rows_give_its_own_scores(run, cli, store):
     assert status == 0, err
     metrics = json.loads(Path("out/metrics.json").read_text())
     for name in ("accuracy", "accuracy_low", "f1_macro", "log_loss", "majority_accuracy"):
-        own = result.metrics[f"test/{name}"]
-        assert (metrics[f"test/{name}"], metrics[f"saved/{name}"]) == pytest.approx((own, own))
+        run_score = result.metrics[f"test/{name}"]
+        assert (metrics[f"test/{name}"], metrics[f"saved/{name}"]) == pytest.approx(
+            (run_score, run_score)
+        )
     assert (metrics["drift/texts"], metrics["drift/labels"], metrics["data/trained_rows"]) == (
         0,
     ) * 3
@@ -50,10 +52,10 @@ def test_it_names_new_labels_and_the_rows_that_it_was_trained_on(trained):
         for row in read_csv(trained.folder / name)
     }
     new = [(text, label.upper()) for text, label in examples(3, 20, seed=1)]
-    found = textsweep.evaluate(trained.folder, write_csv("new.csv", [*learnt, *new]))
-    assert any("cannot give: MUSIC (20)" in note for note in found.notes)
-    assert found.metrics["test/accuracy"] == 0.75
-    listed = [row["text"] for row in read_csv(found.folder / "trained_rows.csv")]
+    evaluation = textsweep.evaluate(trained.folder, write_csv("new.csv", [*learnt, *new]))
+    assert any("cannot give: MUSIC (20)" in note for note in evaluation.notes)
+    assert evaluation.metrics["test/accuracy"] == 0.75
+    listed = [row["text"] for row in read_csv(evaluation.folder / "trained_rows.csv")]
     assert listed == [text for text, _ in learnt if text not in held_out]
 
 
@@ -61,8 +63,12 @@ def test_drift_is_told_of_texts_and_of_class_shares_apart(trained):
     rows = pd.DataFrame(examples(each=200, seed=1), columns=["text", "label"])
 
     def drift(frame):
-        found = textsweep.evaluate(trained.folder, frame)
-        return found.metrics["drift/texts"], found.metrics["drift/labels"], " ".join(found.notes)
+        evaluation = textsweep.evaluate(trained.folder, frame)
+        return (
+            evaluation.metrics["drift/texts"],
+            evaluation.metrics["drift/labels"],
+            " ".join(evaluation.notes),
+        )
 
     assert drift(rows)[:2] == (0, 0)
     texts, labels, notes = drift(rows.assign(text=rows["text"] + " Voucher."))
@@ -88,9 +94,9 @@ def test_a_model_that_abstains_is_scored_with_its_threshold(run):
 
 
 def test_an_older_model_is_scored_and_says_what_it_cannot_tell(store):
-    found = textsweep.evaluate(OLD, write_csv("new.csv", examples(seed=1)))
-    assert found.metrics["test/accuracy"] > 0.9
-    assert any("nor drift can be told" in note for note in found.notes)
+    evaluation = textsweep.evaluate(OLD, write_csv("new.csv", examples(seed=1)))
+    assert evaluation.metrics["test/accuracy"] > 0.9
+    assert any("nor drift can be told" in note for note in evaluation.notes)
 
 
 def test_a_mistake_loses_nothing(trained):

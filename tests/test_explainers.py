@@ -42,9 +42,9 @@ def test_a_planted_token_comes_out_on_top_and_beats_random_tokens(run, model):
     words = read_csv(result.folder / "explanations/vocabulary.csv")
     top = next(row for row in words if row["label"] == "marked")
     assert (top["word"], top["occurrences"], top["occurrences_in_label"]) == ("zebra", "70", "70")
-    for found in textsweep.load(result.folder).explain([text for text, _ in rows[1:20:2]]):
-        start, end, _ = max(found.tokens, key=lambda span: span.score)
-        assert found.text[start:end] == "zebra"
+    for explanation in textsweep.load(result.folder).explain([text for text, _ in rows[1:20:2]]):
+        start, end, _ = max(explanation.tokens, key=lambda span: span.score)
+        assert explanation.text[start:end] == "zebra"
     scores = result.metrics
     assert (
         scores["faithfulness/comprehensiveness"] > scores["faithfulness/random/comprehensiveness"]
@@ -82,26 +82,30 @@ TEXTS = st.lists(st.sampled_from([*PIECES, "<b>", " ", " ", ". ", "!", "\n"]), m
 @given(st.lists(TEXTS.map("".join), min_size=4, max_size=4))
 def test_offsets_index_the_text_as_given(model, explainer, texts):
     classifier = saved(model)
-    for text, found in zip(texts, classifier.explain(texts, explainer), strict=True):
-        spelt = [classifier.tokenizer.normalise(text[start:end]) for start, end, _ in found.tokens]
-        assert (found.text, spelt) == (text, classifier.tokenizer.words(text))
+    for text, explanation in zip(texts, classifier.explain(texts, explainer), strict=True):
+        spelt = [
+            classifier.tokenizer.normalise(text[start:end]) for start, end, _ in explanation.tokens
+        ]
+        assert (explanation.text, spelt) == (text, classifier.tokenizer.words(text))
 
 
 @pytest.mark.parametrize("model", ["tfidf_svm", "word2vec_logreg", "vw_linear"])
 def test_weights_are_exact_what_no_token_has_is_the_score_of_an_empty_text(model):
     classifier = saved(model)
-    (found,) = classifier.explain(["The Soup with soup, cheese and a goal today"], "weights")
+    (explanation,) = classifier.explain(["The Soup with soup, cheese and a goal today"], "weights")
     logs = np.log(classifier.predict_proba([""])[0])
-    own = logs[classifier.labels.index(found.predicted)]
-    assert found.rest == pytest.approx(own - (logs.sum() - own) / 2, abs=1e-3)
-    assert sum(span.score for span in found.tokens) > 0.5
+    predicted_log = logs[classifier.labels.index(explanation.predicted)]
+    assert explanation.rest == pytest.approx(
+        predicted_log - (logs.sum() - predicted_log) / 2, abs=1e-3
+    )
+    assert sum(span.score for span in explanation.tokens) > 0.5
 
 
 def test_occlusion_is_the_log_odds_lost_without_the_word():
     classifier = saved("tfidf_svm")
-    (found,) = classifier.explain(["soup goal bread"], "occlusion")
+    (explanation,) = classifier.explain(["soup goal bread"], "occlusion")
     odds = special.logit(classifier.predict_proba(["soup goal bread", "soup bread"])[:, 0])
-    assert found.tokens[1].score == pytest.approx(odds[0] - odds[1])
+    assert explanation.tokens[1].score == pytest.approx(odds[0] - odds[1])
 
 
 def test_faithfulness_as_worked_by_hand():

@@ -116,8 +116,8 @@ def test_label_studio_counts_the_answers_that_stand(context):
         task("split", a, b),
         task("untouched"),
     ]
-    found = read(whole(tasks), context, text_column="ticket")
-    assert [labels for _, labels in found] == [("b",)] * 3 + [("a", "b"), ()]
+    rows = read(whole(tasks), context, text_column="ticket")
+    assert [labels for _, labels in rows] == [("b",)] * 3 + [("a", "b"), ()]
     notes = "\n".join(context.notes)
     assert "evenly split, left out: 1 (line 6)" in notes
     assert "nobody has labelled, left out: 1 (line 7)" in notes

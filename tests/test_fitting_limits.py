@@ -41,7 +41,8 @@ class Oracle:
         time.sleep(SLOW_MS / 1000 * (len(inputs.documents) == 1))
         topics = [set(samples.TOPICS[label]) for label in self.labels]
         return np.array(
-            [[sum(w in t for w in own) for t in topics] for own in inputs.documents.words], float
+            [[sum(w in t for w in words) for t in topics] for words in inputs.documents.words],
+            float,
         )
 
     def save(self, folder):
@@ -68,14 +69,21 @@ def few_labels():
 
     def rows(count, words):
         return [
-            (" ".join([*draw.choice(samples.FILLER, 5), draw.choice(own[:words]), f"n{at}"]), label)
-            for label, own in samples.TOPICS.items()
+            (
+                " ".join(
+                    [*draw.choice(samples.FILLER, 5), draw.choice(topic_words[:words]), f"n{at}"]
+                ),
+                label,
+            )
+            for label, topic_words in samples.TOPICS.items()
             for at in range(count)
         ]
 
     write_csv("pool.csv", [row[:1] for row in rows(100, 5)], ["text"])
     files = {"path": rows(12, 2), "dev_path": rows(10, 5), "test_path": rows(20, 5)}
-    named = [f"dataset.{key}={write_csv(f'{key}.csv', own)}" for key, own in files.items()]
+    named = [
+        f"dataset.{key}={write_csv(f'{key}.csv', split_rows)}" for key, split_rows in files.items()
+    ]
     return "dataset=table", *named, "dataset.pool_path=pool.csv", *QUICK
 
 
@@ -145,8 +153,8 @@ def test_no_teacher_has_seen_the_rows_that_its_student_is_scored_on(run, few_lab
     result = run(*few_labels, "teacher=model=oracle", "folds=3")
 
     held_out = {row["text"] for row in read_csv(result.folder / "held_out_predictions.csv")}
-    unseen = [held_out - own for own in FITS[:-1]]
-    assert len({frozenset(own) for own in unseen}) == 3
+    unseen = [held_out - seen_texts for seen_texts in FITS[:-1]]
+    assert len({frozenset(fold_texts) for fold_texts in unseen}) == 3
     assert set().union(*unseen) == held_out
     assert not {row["text"] for row in read_csv("test_path.csv")} & set().union(*FITS)
 
@@ -199,7 +207,9 @@ def test_names_alone_teach_a_student_that_meets_the_limit(cli, sentence_model, m
 def test_a_search_puts_off_what_cannot_qualify_and_tries_one_to_tell_the_cost():
     small, large = Encoder("small", 5, 10), Encoder("large", 80, 110)
     way = Way("encoder", Guess(), encoders=[small, large])
-    quick, slow, both = (Candidate(way, own) for own in ((small,), (large,), (small, large)))
+    quick, slow, both = (
+        Candidate(way, encoders) for encoders in ((small,), (large,), (small, large))
+    )
     workload, limit = Workload(1000, 200, 2, 3, [20]), LimitOptions(2, 30)
 
     assert Limits(limit, workload, []).stages([slow, quick]) == [[quick], [slow], []]

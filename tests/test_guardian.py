@@ -44,18 +44,18 @@ class ContentServer:
         query = dict(parse_qsl(urlsplit(path).query))
         if query["api-key"] != KEY:
             return 401, {}, b'{"message": "Unauthorized"}'
-        found = [
+        matches = [
             article
             for article in ARTICLES
             if article["sectionId"] == query["section"]
             and query["from-date"] <= article["webPublicationDate"] <= query["to-date"]
         ]
         page, size = int(query["page"]), int(query["page-size"])
-        pages = math.ceil(len(found) / size)
+        pages = math.ceil(len(matches) / size)
         if size > 200 or page > max(1, pages) or (page - 1) * size >= self.deepest:
             return 400, {}, b'{"response": {"status": "error", "message": "too far"}}'
-        results = found[(page - 1) * size : page * size]
-        reply = {"status": "ok", "total": len(found), "pages": pages, "results": results}
+        results = matches[(page - 1) * size : page * size]
+        reply = {"status": "ok", "total": len(matches), "pages": pages, "results": results}
         return 200, {}, json.dumps({"response": reply}).encode()
 
 

@@ -50,5 +50,5 @@ def test_a_sweep_takes_them_from_its_best_probabilities(cli):
     swept = "model.C=0.00001,1", "model=svm", "folds=3", "hydra.sweep.dir=out"
     assert cli("-m", *flipped_table()[0], *swept, *QUICK)[0] == 0
     best = pd.read_csv("out/leaderboard.csv", dtype={"folder": str}).nsmallest(1, "dev/log_loss")
-    own = Path("out", best["folder"].item(), "label_issues.csv")
-    assert Path("out/label_issues.csv").read_text() == own.read_text()
+    best_issues = Path("out", best["folder"].item(), "label_issues.csv")
+    assert Path("out/label_issues.csv").read_text() == best_issues.read_text()

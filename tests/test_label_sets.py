@@ -104,8 +104,8 @@ def test_a_class_with_a_separator_in_its_name_stays_one_class(cells, context):
 
 
 def test_such_a_class_stays_whole_among_joined_cells(context):
-    found = labels_of(["a", "b", "a,b", "Food, Drink", "a,c", "c,d"], context)
-    assert found[2:] == [("a", "b"), ("Food, Drink",), ("a", "c"), ("c", "d")]
+    label_sets = labels_of(["a", "b", "a,b", "Food, Drink", "a,c", "c,d"], context)
+    assert label_sets[2:] == [("a", "b"), ("Food, Drink",), ("a", "c"), ("c", "d")]
 
 
 def test_the_options_overrule_the_guess(context):

@@ -65,10 +65,10 @@ def test_with_no_labels_there_is_a_model_and_no_score(auto, store):
     assert store.get_run(row["run_id"]).info.status == "FINISHED"
     page, pool = Path("s/report.html").read_text(), read_csv("s/best/pool.csv")
     assert "winner" not in page + auto.out
-    assert all("385 labelled rows" in " ".join(own.split()) for own in (page, auto.out))
+    assert all("385 labelled rows" in " ".join(output.split()) for output in (page, auto.out))
     assert pool[0]["text"] in page
-    given = textsweep.load("s/best").predict([own["text"] for own in pool])
-    assert given == [own["predicted"] for own in pool]
+    given = textsweep.load("s/best").predict([pool_row["text"] for pool_row in pool])
+    assert given == [pool_row["predicted"] for pool_row in pool]
 
 
 def test_it_predicts_explains_exports_and_is_evaluated(run, cli):
@@ -169,11 +169,11 @@ def test_random_rows_come_from_all_of_the_pool(run):
 def test_python_takes_texts_classes_and_a_pool(sentence_model):
     numbered = dict(enumerate(DESCRIBED.values()))
     given = [f"plan.encoders=[{sentence_model}]"]
-    found = textsweep.auto(TEXTS[::2], classes=numbered, pool=TEXTS[1::2], overrides=given)
-    assert found.runs[0].metrics["data/pool_rows"] == len(set(TEXTS))
-    assert found.best.predict(list(numbered.values())) == [0, 1, 2]
-    assert "no score" in repr(found)
-    assert "no score" in found._repr_html_()
+    result = textsweep.auto(TEXTS[::2], classes=numbered, pool=TEXTS[1::2], overrides=given)
+    assert result.runs[0].metrics["data/pool_rows"] == len(set(TEXTS))
+    assert result.best.predict(list(numbered.values())) == [0, 1, 2]
+    assert "no score" in repr(result)
+    assert "no score" in result._repr_html_()
 
 
 def test_a_grid_with_no_labels_names_no_winner_and_compare_ranks_none(cli, run):
@@ -284,9 +284,9 @@ def test_names_that_say_nothing():
 
 @given(st.lists(st.text("abA ", max_size=5)), st.integers(1, 8), st.randoms())
 def test_a_sample_goes_by_neither_order_nor_copies_and_lies_within_a_larger(texts, size, draw):
-    def sample(own, most):
+    def sample(candidates, most):
         pool = Sample(most)
-        for text in own:
+        for text in candidates:
             pool.add(text)
         return pool.texts
 

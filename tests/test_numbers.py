@@ -38,14 +38,16 @@ def test_the_scores_of_grades_agree_with_scikit_learn_and_scipy(run):
 
 def test_the_scores_of_numbers_agree_with_scikit_learn_and_scipy(run):
     result = run(*samples.rated(), *NUMBERS, *QUICK)
-    found = answers(result)
-    true, given = found["label"], found["predicted"]
+    predictions = answers(result)
+    true, given = predictions["label"], predictions["predicted"]
     expected = {
         "mae": metrics.mean_absolute_error(true, given),
         "rmse": metrics.root_mean_squared_error(true, given),
         "pearson": stats.pearsonr(true, given)[0],
         "spearman": stats.spearmanr(true, given)[0],
-        "in_range": true.between(found["predicted_low"], found["predicted_high"]).mean(),
+        "in_range": true.between(
+            predictions["predicted_low"], predictions["predicted_high"]
+        ).mean(),
     }
     assert {n: result.metrics[f"test/{n}"] for n in expected} == pytest.approx(expected, rel=1e-3)
     assert expected["mae"] < 40
@@ -87,9 +89,9 @@ def test_they_go_through_a_search_folds_export_and_evaluation(target, cli, no_se
     saved, exported = pd.read_csv("best.csv"), pd.read_csv("served.csv")
     assert list(saved["predicted"]) == pytest.approx(list(exported["predicted"]), abs=0.1)
 
-    found = textsweep.evaluate("s/best", "new.csv").metrics
+    scores = textsweep.evaluate("s/best", "new.csv").metrics
     true = saved[target[0].partition("=")[2]]
-    assert found["test/mae"] == pytest.approx(abs(true - saved["predicted"]).mean(), rel=1e-3)
+    assert scores["test/mae"] == pytest.approx(abs(true - saved["predicted"]).mean(), rel=1e-3)
     status, _, legend = cli("explain", "s/best", "--text", HIGH)
     assert (status, "moves the number" in legend) == (0, target == NUMBERS)
     assert "put --text first" in cli("explain", "s/best", HIGH)[2]

@@ -26,16 +26,18 @@ def with_costs(*rows):
 
 def test_the_saved_model_answers_with_the_least_expected_cost(run, cli):
     result = run(*with_costs(("Food", "sport", 10)))
-    found = pd.read_csv(result.folder / "predictions.csv")
-    assert list(found["predicted"] == "food") == list(found["p_food"] > 1 / 11)
-    each = np.where(found["label"] == "food", 10, 1) * (found["label"] != found["predicted"])
+    predictions = pd.read_csv(result.folder / "predictions.csv")
+    assert list(predictions["predicted"] == "food") == list(predictions["p_food"] > 1 / 11)
+    each = np.where(predictions["label"] == "food", 10, 1) * (
+        predictions["label"] != predictions["predicted"]
+    )
     assert (result.metric, result.metrics["test/cost"]) == ("cost", pytest.approx(each.mean()))
-    plainly = (found["p_food"] > 0.5) != (found["label"] == "food")
-    assert each.mean() < (plainly * np.where(found["label"] == "food", 10, 1)).mean()
+    plainly = (predictions["p_food"] > 0.5) != (predictions["label"] == "food")
+    assert each.mean() < (plainly * np.where(predictions["label"] == "food", 10, 1)).mean()
 
     assert cli("export", result.folder, "-o", "served")[0] == 0
     for model in (result.folder, "served"):
-        assert textsweep.load(model).predict(found["text"]) == list(found["predicted"])
+        assert textsweep.load(model).predict(predictions["text"]) == list(predictions["predicted"])
 
 
 @pytest.mark.parametrize(
@@ -64,12 +66,15 @@ def test_the_top_three_of_many_classes(run, cli):
         for n in range(40)
     ]
     result = run("dataset=table", f"dataset.path={samples.write_csv('a.csv', rows)}", *QUICK)
-    found, model = pd.read_csv(result.folder / "predictions.csv"), textsweep.load(result.folder)
-    chances = model.predict_proba(found["text"])
-    expected = top_k_accuracy_score(found["label"], chances, k=3, labels=model.labels)
+    predictions, model = (
+        pd.read_csv(result.folder / "predictions.csv"),
+        textsweep.load(result.folder),
+    )
+    chances = model.predict_proba(predictions["text"])
+    expected = top_k_accuracy_score(predictions["label"], chances, k=3, labels=model.labels)
     assert result.metrics["test/top3_accuracy"] == pytest.approx(expected)
 
-    (top,) = model.predict_top(found["text"][:1], 3)
+    (top,) = model.predict_top(predictions["text"][:1], 3)
     assert list(dict(top)) == [model.labels[at] for at in np.argsort(-chances[0])[:3]]
     cli("predict", result.folder, "a.csv", "--top", "3", "-o", "out.jsonl")
     first = pd.read_json("out.jsonl", lines=True).iloc[0]
@@ -84,10 +89,10 @@ def sliced(seed, rows, weak_accuracy=0.8):
     split = replace(
         Split(texts, np.where(has, "b", "a").tolist()), slices={"shop": list(map(str, shop))}
     )
-    found = Predictions.of(
+    predictions = Predictions.of(
         make_target("one label", ["a", "b"]), np.eye(2)[(has == is_right) * 1], split
     )
-    return replace(found, known_units=np.arange(rows))
+    return replace(predictions, known_units=np.arange(rows))
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "f1_macro"])
@@ -108,13 +113,14 @@ def test_a_run_and_an_evaluation_score_slices_that_the_model_never_sees(more, ru
     asked = "dataset.label_column=stars", "dataset.slice_columns=[shop]", *more, *QUICK
     result = run(*samples.rated(), *asked)
     samples.rated(80, "new.csv", seed=1)
-    for own in (result, textsweep.evaluate(result.folder, "new.csv", output="e")):
-        slices = pd.read_csv(own.folder / "slices.csv")
+    for scored_run in (result, textsweep.evaluate(result.folder, "new.csv", output="e")):
+        slices = pd.read_csv(scored_run.folder / "slices.csv")
         assert (
-            slices.groupby("column")["rows"].sum().tolist() == [own.metrics["data/test_rows"]] * 2
+            slices.groupby("column")["rows"].sum().tolist()
+            == [scored_run.metrics["data/test_rows"]] * 2
         )
         assert {"north", "south"} < set(slices["value"])
-        assert "north" in (own.folder / "report.html").read_text()
+        assert "north" in (scored_run.folder / "report.html").read_text()
     assert len(textsweep.load(result.folder).predict(["soup"])) == 1
 
 
@@ -125,7 +131,9 @@ def test_thresholds_of_several_labels_suit_the_metric_that_was_asked_for(context
     def drawn(rows):
         chances = 1 / (1 + np.exp(-usual - 1.5 * draw.normal(size=(rows, 40))))
         has = draw.random(chances.shape) < chances
-        return chances, Split([""] * rows, [np.array(labels)[own].tolist() for own in has])
+        return chances, Split(
+            [""] * rows, [np.array(labels)[label_mask].tolist() for label_mask in has]
+        )
 
     (chances, held_out), new, scores = drawn(600), drawn(5000), {}
     for metric in (names := ("f1_micro", "f1_macro", "exact_match")):

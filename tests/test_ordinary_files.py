@@ -135,20 +135,24 @@ def test_tags_joined_by_spaces_are_not_classes_unasked(cures, read):
     assert list(map(len, cures(path))) == [3, 7]
     assert read(path, multilabel=True) == as_tuples(TAGGED)
     grades = ["good", "very good", "bad", "very bad"]
-    assert [own for _, own in read(write_csv("b.csv", [("a b c", g) for g in grades]))] == grades
+    assert [
+        label for _, label in read(write_csv("b.csv", [("a b c", g) for g in grades]))
+    ] == grades
 
 
 def test_true_and_false_beside_a_column_of_categories(cures, read):
     rows = [("w", label, text, at % 3 > 0) for at, (text, label) in enumerate(examples(3, 15))]
     path = write_csv("a.csv", rows, ("workspace_id", "category_name", "text", "label"))
     assert cures(path) == [sorted(TOPICS), ["False", "True"]]
-    assert read(path, label_column="category_name") == [(t, own) for _, own, t, yes in rows if yes]
+    assert read(path, label_column="category_name") == [
+        (t, category) for _, category, t, yes in rows if yes
+    ]
 
 
 @pytest.mark.parametrize("model", ["logreg", "svm", "rf", "vw_linear"])
 def test_a_label_that_no_row_has_keeps_its_column(run, model):
     rows = [
-        (text, *(int(name in own) for name in ("food", "legal", "sport"))) for text, own in TAGGED
+        (text, *(int(name in tags) for name in ("food", "legal", "sport"))) for text, tags in TAGGED
     ]
     path = write_csv("a.csv", rows, ("text", "food", "legal", "sport"))
     labels = "dataset.label_column=[food,legal,sport]"
@@ -158,7 +162,7 @@ def test_a_label_that_no_row_has_keeps_its_column(run, model):
         ["food", "legal", "sport"],
         True,
     )
-    assert not any("legal" in own for own in classifier.predict([text for text, _ in TAGGED]))
+    assert not any("legal" in tags for tags in classifier.predict([text for text, _ in TAGGED]))
     assert result.metrics["test/f1_macro"] > 0.8
 
 
@@ -254,10 +258,10 @@ def test_every_form_of_a_hub_dataset_trains(store, form):
         "stream": lambda: (train.to_iterable_dataset(),),
         "splits": lambda: (datasets.DatasetDict(train=train, **splits),),
     }[form]()
-    found = textsweep.sweep(QUICK, *given)
-    scores = found.runs[0].metrics
+    result = textsweep.sweep(QUICK, *given)
+    scores = result.runs[0].metrics
     rows = sum(scores[f"data/{name}_rows"] for name in ("train", "dev", "test"))
-    assert (found.best.labels, scores["dev/accuracy"], rows) == (
+    assert (result.best.labels, scores["dev/accuracy"], rows) == (
         [0, 1],
         1,
         70 + 80 * (form == "splits"),

@@ -143,8 +143,8 @@ def test_a_missing_attribute_is_named_after_the_fit(install, run):
 
 
 def test_a_plugin_may_have_capabilities_of_its_own(install, run):
-    own = 'provides=["interpretable", "weight", "weighted", "subword_vectors", "cpu"]'
-    source = PLUGIN.replace('"outside:Keyword"', f'"outside:Keyword", {own}')
+    provides = 'provides=["interpretable", "weight", "weighted", "subword_vectors", "cpu"]'
+    source = PLUGIN.replace('"outside:Keyword"', f'"outside:Keyword", {provides}')
     install(source.replace('needs=["word_vectors"]', 'needs=["weight"]'))
     assert run(*samples.table(), *samples.QUICK, "model=keyword").status == "FINISHED"
 

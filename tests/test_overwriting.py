@@ -74,17 +74,19 @@ def test_added_files_stay_and_edited_ones_need_force(cli, commands, kind, added,
 def test_a_failed_runs_record_permits_nothing(cli, commands):
     command = commands["run"]()
     assert cli(*command, "dataset.text_column=absent")[0] == 1
-    own = [write(f"out/{name}") for name in ("plots/fig.png", "predictions.csv", "metrics.json")]
+    users_files = [
+        write(f"out/{name}") for name in ("plots/fig.png", "predictions.csv", "metrics.json")
+    ]
     assert is_refused(cli(*command), "--force")
     assert cli(*command, "dataset.text_column=absent", "--force")[0] == 1
-    assert {path.read_text() for path in own} == {"mine"}
+    assert {path.read_text() for path in users_files} == {"mine"}
 
 
 def test_force_keeps_the_users_files_whose_names_are_not_needed(cli, commands):
-    own = [write(f"out/{name}") for name in ("plots/fig.png", "model/thesis.py")]
+    users_files = [write(f"out/{name}") for name in ("plots/fig.png", "model/thesis.py")]
     assert is_refused(cli(*commands["run"]()), "--force")
     assert cli(*commands["run"](), "--force")[0] == 0
-    assert {path.read_text() for path in own} == {"mine"}
+    assert {path.read_text() for path in users_files} == {"mine"}
 
 
 def test_what_the_user_put_beside_a_failed_rerun_is_kept(cli, commands):
@@ -196,5 +198,5 @@ def test_a_plugins_file_keeps_the_users_of_that_name():
     for text in ("first", "second"):
         with textsweep.output_path(Path("words.txt")) as draft:
             draft.write_text(text)
-    found = {path.name: path.read_text() for path in Path().glob("words*")}
-    assert found == {"words.txt": "second", "words.kept-1.txt": "mine"}
+    contents = {path.name: path.read_text() for path in Path().glob("words*")}
+    assert contents == {"words.txt": "second", "words.kept-1.txt": "mine"}

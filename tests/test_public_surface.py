@@ -43,8 +43,8 @@ def python_names():
             fields = getattr(value, "_fields", getattr(value, "__dataclass_fields__", ()))
             for member in vars(value) if inspect.isclass(value) else ():
                 if not member.startswith(("_", "set_")) and member not in fields:  # scikit-learn's
-                    found = getattr(value, member)
-                    yield f"{name}.{member}{call(found) if callable(found) else ''}"
+                    attribute = getattr(value, member)
+                    yield f"{name}.{member}{call(attribute) if callable(attribute) else ''}"
     for name in (name for name in vars(hooks) if name.startswith("textsweep_")):
         yield f"hook {name}{call(getattr(hooks, name))}"
 

@@ -53,11 +53,11 @@ TABLES = {
 
 @pytest.mark.parametrize("kind", TABLES)
 def test_any_table_trains_and_integers_come_back(kind):
-    found = textsweep.sweep(QUICK, TABLES[kind](), text="body", label="team")
-    assert found.best.predict(NEW) == [2, 10]
-    assert sorted(found.best.labels) == [2, 10]
-    assert set(found.label_issues["label"]) == {2, 10}
-    assert found.runs[0].metrics["data/train_rows"] == 56
+    result = textsweep.sweep(QUICK, TABLES[kind](), text="body", label="team")
+    assert result.best.predict(NEW) == [2, 10]
+    assert sorted(result.best.labels) == [2, 10]
+    assert set(result.label_issues["label"]) == {2, 10}
+    assert result.runs[0].metrics["data/train_rows"] == 56
 
 
 def test_auto_takes_plain_lists_and_keeps_booleans_everywhere(store, cli):
@@ -65,15 +65,15 @@ def test_auto_takes_plain_lists_and_keeps_booleans_everywhere(store, cli):
 
     flags = [label == 2 for label in LABELS]
     test = [*NEW, "bread", "match"], [True, False] * 2
-    found = textsweep.auto(TEXTS, flags, test=test, budget=60, overrides=["candidate=words"])
-    assert found.leaderboard["test/accuracy"][0] == 1
-    best = found.folder / "best"
+    result = textsweep.auto(TEXTS, flags, test=test, budget=60, overrides=["candidate=words"])
+    assert result.leaderboard["test/accuracy"][0] == 1
+    best = result.folder / "best"
     served = mlflow.pyfunc.load_model(str(best / "model")).predict(NEW)["predicted"].tolist()
-    explained = [text.predicted for text in found.best.explain(NEW)]
-    for answers in (found.best.predict(NEW), served, explained):
+    explained = [text.predicted for text in result.best.explain(NEW)]
+    for answers in (result.best.predict(NEW), served, explained):
         assert [repr(answer) for answer in answers] == ["True", "False"]
     new = pd.DataFrame({"text": NEW, "label": [True, False]})
-    assert textsweep.evaluate(found.best, new).metrics["test/accuracy"] == 1
+    assert textsweep.evaluate(result.best, new).metrics["test/accuracy"] == 1
     assert "true" in cli("explain", best, "--text", NEW[0])[1]
 
 
@@ -94,22 +94,22 @@ def test_several_integer_labels_come_back_as_lists():
 def test_a_sweep_leaves_what_the_command_does(cli, store):
     overrides = [*samples.table(), "model=svm,logreg", "model.C=0.5,-1", *QUICK]
     cli("-m", *overrides, "hydra.sweep.dir=command")
-    found = textsweep.sweep([*overrides, "hydra.sweep.dir=python"])
+    result = textsweep.sweep([*overrides, "hydra.sweep.dir=python"])
 
     def files(folder):
         return sorted(path.relative_to(folder) for path in Path(folder).rglob("*"))
 
     assert files("python") == files("command")
-    board = found.leaderboard
+    board = result.leaderboard
     assert board["status"].tolist() == ["FINISHED"] * 2 + ["FAILED"] * 2
     assert (set(board["model"]), board["model.C"].tolist()) == (
         {"svm", "logreg"},
         [0.5, 0.5, -1, -1],
     )
-    assert board["run_id"].tolist() == [run.run_id for run in found.runs]
-    assert store.get_run(found.runs[0].run_id).data.tags["mlflow.parentRunId"] == found.run_id
-    assert len(found.label_issues) == len(read_csv("python/label_issues.csv"))
-    assert "<table>" in found._repr_html_()
+    assert board["run_id"].tolist() == [run.run_id for run in result.runs]
+    assert store.get_run(result.runs[0].run_id).data.tags["mlflow.parentRunId"] == result.run_id
+    assert len(result.label_issues) == len(read_csv("python/label_issues.csv"))
+    assert "<table>" in result._repr_html_()
     again = textsweep.sweep([*samples.table(), "model=svm,rf", *QUICK, "hydra.sweep.dir=python"])
     assert textsweep.load(again.runs[1].folder).predict(NEW) == ["food", "sport"]
 
@@ -128,13 +128,13 @@ def test_the_caller_is_left_alone_and_threads_work(store, tmp_path):
         with mlflow.start_run(experiment_id="0"), ThreadPoolExecutor(2) as pool:
             before, overrides = state(), ["model=svm,logreg", "budget=600", *QUICK]
             started = [pool.submit(textsweep.sweep, overrides, ROWS) for _ in range(2)]
-            found = [textsweep.sweep(overrides, ROWS), *(one.result() for one in started)]
+            results = [textsweep.sweep(overrides, ROWS), *(one.result() for one in started)]
             assert state() == before
             logging.getLogger().error("still mine")
     finally:
         logging.getLogger().removeHandler(mine)
         mlflow.set_tracking_uri(None)
-    assert [len(one.runs) for one in found] == [2, 2, 2]
+    assert [len(one.runs) for one in results] == [2, 2, 2]
     assert Path("mine.log").read_text().endswith("still mine\n")
 
 
@@ -167,7 +167,7 @@ def test_the_example_notebook_runs(tmp_path):
     shown = [
         output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())
     ]
-    assert any("The winner on dev" in own.get("text/html", "") for own in shown)
+    assert any("The winner on dev" in output_data.get("text/html", "") for output_data in shown)
 
 
 @pytest.mark.parametrize("launcher", ["basic", "joblib"])

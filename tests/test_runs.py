@@ -107,4 +107,4 @@ def test_few_rows_a_class_draw_no_warning_from_a_library(run, model, recwarn):
     words = ["".join(letters) for letters in itertools.product("bdfgk", "aeiou", "lm")][:30]
     rows = [(f"{word} {end}", word) for word in words for end in ("now", "is here", "was so late")]
     run("dataset=table", f"dataset.path={samples.write_csv('few.csv', rows)}", f"model={model}")
-    assert [own for own in recwarn if "unique classes" in str(own.message)] == []
+    assert [warning for warning in recwarn if "unique classes" in str(warning.message)] == []

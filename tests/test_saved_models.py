@@ -30,8 +30,8 @@ def test_a_saved_model_gives_the_probabilities_it_gave(folder):
             pytest.approx(predicted) if "number" in folder.name else predicted
         )
         for confidence in more:
-            found = [answer.confidence for answer in classifier.answer(given)]
-            assert found == pytest.approx(confidence, abs=1e-4)
+            loaded_confidence = [answer.confidence for answer in classifier.answer(given)]
+            assert loaded_confidence == pytest.approx(confidence, abs=1e-4)
     probabilities = numbers_of(classifier, given)
     assert probabilities == pytest.approx(np.array(list(expected.values())), abs=1e-5)
 

@@ -31,20 +31,22 @@ def measured(truth, predicted, scores):
 def test_every_metric_agrees_with_scikit_learn(rows):
     truth, predicted, tenths = map(list, zip(*rows, strict=True))
     scores, is_positive = np.array(tenths) / 10, np.array(truth) == "b"
-    own = sk.precision_recall_fscore_support(truth, predicted, labels=["b"], zero_division=0)
+    positive_scores = sk.precision_recall_fscore_support(
+        truth, predicted, labels=["b"], zero_division=0
+    )
     expected = {
         "accuracy": sk.accuracy_score(truth, predicted),
         "balanced_accuracy": sk.balanced_accuracy_score(truth, predicted),
         "f1_macro": sk.f1_score(truth, predicted, average="macro"),
         "log_loss": sk.log_loss(is_positive, scores, labels=[False, True]),
-        **dict(zip(("precision", "recall", "f1"), np.ravel(own[:3]), strict=True)),
+        **dict(zip(("precision", "recall", "f1"), np.ravel(positive_scores[:3]), strict=True)),
     }
-    found = measured(truth, predicted, scores)
+    our_metrics = measured(truth, predicted, scores)
     if len(set(truth)) == 2:
         expected["roc_auc"] = sk.roc_auc_score(is_positive, scores)
         expected["average_precision"] = sk.average_precision_score(is_positive, scores)
-        del found["break_even"]
-    assert found == pytest.approx(expected)
+        del our_metrics["break_even"]
+    assert our_metrics == pytest.approx(expected)
 
 
 def test_every_formula_is_a_metric_of_some_target():
@@ -56,7 +58,7 @@ def test_every_formula_is_a_metric_of_some_target():
         make_target("ordered", []),
         make_target("number", []),
     )
-    assert {name for own in targets for name in metrics_of(own)} == set(FORMULAS) - {
+    assert {name for target in targets for name in metrics_of(target)} == set(FORMULAS) - {
         "mean_average_precision"
     }
 

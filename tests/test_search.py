@@ -34,18 +34,18 @@ def noisy(count=150):
     draw, rows = random.Random(0), []
     for at in range(count):
         label = ("food", "sport")[at % 2]
-        own = [*samples.TOPICS[label], *samples.TOPICS["food"], *samples.TOPICS["sport"]]
-        rows.append((" ".join(draw.choices([*own, *samples.FILLER], k=12)), label))
+        topic_words = [*samples.TOPICS[label], *samples.TOPICS["food"], *samples.TOPICS["sport"]]
+        rows.append((" ".join(draw.choices([*topic_words, *samples.FILLER], k=12)), label))
     return f"dataset.path={samples.write_csv('noisy.csv', rows)}"
 
 
 @pytest.fixture
 def auto(cli):
     def call(*overrides, data=None, status=0):
-        found, call.out, call.err = cli(
+        exit_status, call.out, call.err = cli(
             "experiment=auto", data or noisy(), *overrides, "hydra.sweep.dir=s"
         )
-        assert found == status, call.err
+        assert exit_status == status, call.err
         call.plan = json.loads(Path("s/sweep.json").read_text())["tags"].get("plan", "")
         return read_csv("s/leaderboard.csv")
 

@@ -92,8 +92,8 @@ def test_a_prefix_is_applied_once_is_saved_and_is_in_the_caches_key(sentence_mod
     Path("saved").mkdir()
     asked.save(Path("saved"))
     for embedder in (asked, SentenceVectors.load(Path("saved"))):
-        found = embedder.embed(Documents(["soup", "query: soup"]))
-        assert found == pytest.approx(np.array([expected] * 2), abs=1e-5)
+        vectors = embedder.embed(Documents(["soup", "query: soup"]))
+        assert vectors == pytest.approx(np.array([expected] * 2), abs=1e-5)
 
 
 def test_cut_texts_are_counted_in_the_encoders_own_tokens(sentence_model, context):
@@ -124,8 +124,8 @@ def test_centred_vectors_are_the_plain_ones_less_trains_mean(sentence_model, con
     expected = plain - plain.mean(axis=0)
     Path("saved").mkdir()
     fitted(sentence_model, context, train, centre=True).save(Path("saved"))
-    found = SentenceVectors.load(Path("saved")).embed(Documents(train))
-    assert found == pytest.approx(expected / np.linalg.norm(expected, axis=1)[:, None], abs=1e-4)
+    centred = SentenceVectors.load(Path("saved")).embed(Documents(train))
+    assert centred == pytest.approx(expected / np.linalg.norm(expected, axis=1)[:, None], abs=1e-4)
 
 
 def test_saved_copies_of_one_encoder_read_a_batch_once(sentence_model, context, monkeypatch):

@@ -20,8 +20,8 @@ from textsweep.text.sentences import sentence_spans
 )
 def test_sentences_end_where_a_reader_ends_them(marked):
     text = marked.replace("|", "")
-    found = [text[start:end].strip() for start, end in sentence_spans(text)]
-    assert found == [part.replace("<br />", "").strip() for part in marked.split("|")]
+    sentences = [text[start:end].strip() for start, end in sentence_spans(text)]
+    assert sentences == [part.replace("<br />", "").strip() for part in marked.split("|")]
 
 
 pieces = [

@@ -28,8 +28,8 @@ MODEL = SAVED / "format2/tfidf_svm"
 
 @pytest.fixture(scope="module")
 def address():
-    with served(open_model(MODEL, None, "cpu")) as found:
-        yield found
+    with served(open_model(MODEL, None, "cpu")) as url:
+        yield url
 
 
 def test_it_answers_as_predict_does_with_features_and_abstaining(run, cli):
@@ -41,7 +41,7 @@ def test_it_answers_as_predict_does_with_features_and_abstaining(run, cli):
 
     with served(open_model(folder, None, "cpu")) as url:
         rows = pd.read_csv("tickets.csv").to_dict("records")
-        found = requests.post(f"{url}/predict", json={"rows": rows}).json()["predictions"]
+        predictions = requests.post(f"{url}/predict", json={"rows": rows}).json()["predictions"]
         lacking = requests.post(f"{url}/predict", json={"texts": ["soup"]})
         del rows[2]["amount"]
         lacking_in_a_row = requests.post(f"{url}/predict", json={"rows": rows})
@@ -49,8 +49,8 @@ def test_it_answers_as_predict_does_with_features_and_abstaining(run, cli):
         example = described["requestBody"]["content"]["application/json"]["example"]
         assert requests.post(f"{url}/predict", json=example).ok
 
-    assert list(found[0]) == ["predicted", "confidence", "abstained", "p_no", "p_yes"]
-    assert found == [{name: row[name] for name in found[0]} for row in expected]
+    assert list(predictions[0]) == ["predicted", "confidence", "abstained", "p_no", "p_yes"]
+    assert predictions == [{name: row[name] for name in predictions[0]} for row in expected]
     assert (lacking.status_code, "amount" in lacking.json()["error"]) == (422, True)
     assert "rows[2] has no column 'amount'" in lacking_in_a_row.json()["error"]
 
@@ -211,8 +211,12 @@ def test_spark(monkeypatch):
     with builder.config(map={f"spark.{k}": v for k, v in options.items()}).getOrCreate() as spark:
         label = mlflow.pyfunc.spark_udf(spark, "served", env_manager="local")
         table = spark.createDataFrame(list(enumerate(texts)), "id int, text string")
-        found = table.withColumn("answer", label(functions.struct("text"))).orderBy("id").collect()
+        scored_rows = (
+            table.withColumn("answer", label(functions.struct("text"))).orderBy("id").collect()
+        )
 
     model = textsweep.load(MODEL)
-    assert [row.answer.predicted for row in found] == model.predict(texts)
-    assert [row.answer.p_food for row in found] == pytest.approx(model.predict_proba(texts)[:, 0])
+    assert [row.answer.predicted for row in scored_rows] == model.predict(texts)
+    assert [row.answer.p_food for row in scored_rows] == pytest.approx(
+        model.predict_proba(texts)[:, 0]
+    )

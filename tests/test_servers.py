@@ -75,7 +75,7 @@ def test_a_sweep_is_compared_registered_and_served_and_outlives_its_server(
     client, (first, second) = MlflowClient(uri, uri), read_csv("one/leaderboard.csv")
     parent = client.get_run(first["run_id"]).data.tags["mlflow.parentRunId"]
     family = (parent, first["run_id"], second["run_id"])
-    assert [client.get_run(own).info.status for own in family] == ["FINISHED"] * 3
+    assert [client.get_run(run_id).info.status for run_id in family] == ["FINISHED"] * 3
     assert "not distinguishable" in cli("compare", first["run_id"], second["run_id"])[1]
     (logged,) = client.get_run(first["run_id"]).outputs.model_outputs
     client.create_registered_model("topics")
@@ -96,11 +96,11 @@ def test_a_sweep_is_compared_registered_and_served_and_outlives_its_server(
     server.is_cut = False
     ids = [row["run_id"] for row in read_csv("two/leaderboard.csv")]
     assert cli("compare")[0] == 0  # which looks for runs whose process has died
-    assert [client.get_run(own).info.status for own in ids] == ["FINISHED"] * 2
+    assert [client.get_run(run_id).info.status for run_id in ids] == ["FINISHED"] * 2
     assert cli("upload", "two")[0] == 0
     monkeypatch.delenv("MLFLOW_TRACKING_URI")
-    for own in ids:
-        assert textsweep.load(own, tracking_uri=uri).predict(["soup"]) == ["food"]
+    for run_id in ids:
+        assert textsweep.load(run_id, tracking_uri=uri).predict(["soup"]) == ["food"]
 
 
 def test_a_run_that_outlives_its_server_can_go_to_another_store(server, cli, store):
@@ -119,9 +119,9 @@ def test_a_failed_upload_leaves_the_run_finished_and_can_be_made_up(run, cli, st
         patch.setattr(MlflowClient, "log_artifact", lambda *_: 1 / 0)
         result = run(*samples.table(), *QUICK)
     run(*samples.table(), *QUICK)
-    found = store.get_run(result.run_id)
-    assert found.info.status == "FINISHED"
-    assert "textsweep upload" in found.data.tags["files_missing"]
+    logged_run = store.get_run(result.run_id)
+    assert logged_run.info.status == "FINISHED"
+    assert "textsweep upload" in logged_run.data.tags["files_missing"]
     assert cli("upload", result.folder)[0] == 0
     assert "files_missing" not in store.get_run(result.run_id).data.tags
     assert textsweep.load(result.run_id).predict(["soup"]) == ["food"]

@@ -186,8 +186,8 @@ def test_labels_that_are_everywhere_or_nearly_nowhere(run, model):
     rows = [(text, [*labels, "always"]) for text, labels in tagged_examples(90)]
     rows += [("one of a kind", ["always", "once"])]
     test = [*rows[:20], ("never seen", ["always", "new"])]
-    for name, own in (("train.csv", rows[20:]), ("test.csv", test)):
-        write_csv(name, [(text, json.dumps(labels)) for text, labels in own])
+    for name, split_rows in (("train.csv", rows[20:]), ("test.csv", test)):
+        write_csv(name, [(text, json.dumps(labels)) for text, labels in split_rows])
     files = "dataset=table", "dataset.path=train.csv", "dataset.test_path=test.csv"
     small = ["model.bits=12"] if model == "vw_linear" else []
     result = run(*files, f"model={model}", *small, "folds=2", "explain.texts=3")

@@ -26,8 +26,10 @@ def simulated(draw, rows, share, shift=0.0):
     has = draw.random(rows) < share
     chance = 1 / (1 + np.exp(-2.56 * (draw.normal(size=rows) + np.where(has, 1.28, -1.28) + shift)))
     split = Split([""] * rows, np.where(has, "b", "a").tolist())
-    found = Predictions.of(make_target("one label", ["a", "b"]), np.c_[1 - chance, chance], split)
-    return replace(found, known_units=np.arange(rows))
+    predictions = Predictions.of(
+        make_target("one label", ["a", "b"]), np.c_[1 - chance, chance], split
+    )
+    return replace(predictions, known_units=np.arange(rows))
 
 
 def corrected(held_out, new):
@@ -96,10 +98,10 @@ def test_intervals_cover_and_the_error_is_a_third_of_countings():
     draw, covered, errors = np.random.default_rng(0), [], []
     for share in np.linspace(0.05, 0.95, 400):
         held_out, new = simulated(draw, 1000, 0.5), simulated(draw, 2000, share)
-        found = corrected(held_out, new)
+        estimate = corrected(held_out, new)
         true = new.truth.count("b") / len(new)
-        covered.append(found.low[1] <= true <= found.high[1])
-        errors.append([found.share[1] - true, new.predicted.count("b") / len(new) - true])
+        covered.append(estimate.low[1] <= true <= estimate.high[1])
+        errors.append([estimate.share[1] - true, new.predicted.count("b") / len(new) - true])
     ours, counting = np.abs(errors).mean(axis=0)
     assert 0.92 <= np.mean(covered) <= 0.98
     assert ours < counting / 3
@@ -111,9 +113,13 @@ def test_a_labelled_sample_covers_under_drift_and_is_narrower_than_alone(shift):
     for share in np.linspace(0.2, 0.8, 400):
         sample, new = (simulated(draw, rows, share, shift) for rows in (200, 3000))
         given = new.outputs
-        found = shares.prediction_powered(sample, given.mean(axis=0), given.var(axis=0), len(new))
-        covered.append(found.low[1] <= share <= found.high[1])
-        widths.append((found.high - found.low)[1] / (3.92 * np.sqrt(share * (1 - share) / 200)))
+        estimate = shares.prediction_powered(
+            sample, given.mean(axis=0), given.var(axis=0), len(new)
+        )
+        covered.append(estimate.low[1] <= share <= estimate.high[1])
+        widths.append(
+            (estimate.high - estimate.low)[1] / (3.92 * np.sqrt(share * (1 - share) / 200))
+        )
     assert 0.92 <= np.mean(covered) <= 0.98
     assert np.mean(widths) < (1 if shift else 0.75)
 
@@ -134,9 +140,9 @@ def test_shares_by_week_are_nearer_the_truth_than_the_count(model, cli):
     samples.write_csv("july.csv", rows, ("text", "sent"))
     status, out, errors = cli("shares", model, "july.csv", "--by", "week", "-o", "july")
     assert (status, "doubtful" in out) == (0, False), out + errors
-    found = pd.read_csv("july/shares.csv").query("label == 'food'")
-    assert list(found["week"]) == list(weeks)
-    for row, share in zip(found.itertuples(), weeks.values(), strict=True):
+    food_shares = pd.read_csv("july/shares.csv").query("label == 'food'")
+    assert list(food_shares["week"]) == list(weeks)
+    for row, share in zip(food_shares.itertuples(), weeks.values(), strict=True):
         assert row.low < share < row.high
         assert abs(row.share - share) < abs(row.counted - share) / 2
     assert "2024-07-08" in Path("july/report.html").read_text()
@@ -199,22 +205,24 @@ def test_drift_makes_the_correction_doubtful_and_a_sample_mends_it(model):
     table = pd.DataFrame(samples.noisy(2000, 1, 0.2), columns=["text", "label"])
     table["text"] += " soup bread"
     assert textsweep.shares(model, table["text"]).attrs["doubt"]
-    found = textsweep.shares(model, table["text"], labelled=table.sample(200, random_state=0))
-    food = found.set_index("label").loc["food"]
+    estimates = textsweep.shares(model, table["text"], labelled=table.sample(200, random_state=0))
+    food = estimates.set_index("label").loc["food"]
     assert food["low"] < 0.2 < food["high"] < food["counted"]
 
 
 def test_several_labels_and_the_mean_of_a_number(run):
     texts, labels = zip(*samples.tagged_examples(500, seed=1), strict=True)
-    found = textsweep.shares(run(*samples.tagged_table(400), *QUICK).folder, list(texts))
-    true = [np.mean([name in own for own in labels]) for name in found["label"]]
-    assert list(found["share"]) == pytest.approx(true, abs=0.03)
+    label_shares = textsweep.shares(run(*samples.tagged_table(400), *QUICK).folder, list(texts))
+    true = [np.mean([name in tags for tags in labels]) for name in label_shares["label"]]
+    assert list(label_shares["share"]) == pytest.approx(true, abs=0.03)
 
     folder = run(*samples.rated(400), *samples.NUMBERS, *QUICK).folder
     samples.rated(600, "new.csv", seed=1)
     dear = pd.read_csv("new.csv").query("stars > 3")
-    found = textsweep.shares(folder, dear, by="shop")
-    assert list(found["share"]) == pytest.approx(list(dear.groupby("shop")["price"].mean()), abs=15)
+    mean_prices = textsweep.shares(folder, dear, by="shop")
+    assert list(mean_prices["share"]) == pytest.approx(
+        list(dear.groupby("shop")["price"].mean()), abs=15
+    )
 
 
 def test_an_earlier_model_is_told_the_cure(cli):

@@ -106,9 +106,11 @@ SIGNATURE = " ".join(f"Term {at} applies." for at in range(25))
 
 
 def test_texts_of_one_template_are_judged_by_the_rest():
-    own = [f"{a} {b} {c}" for a in ("late", "lost", "torn") for b in "wxyz" for c in range(5)]
+    short_texts = [
+        f"{a} {b} {c}" for a in ("late", "lost", "torn") for b in "wxyz" for c in range(5)
+    ]
     long = " ".join(f"word{at}" for at in range(20))
-    texts = [f"{GREETING} {text}. {SIGNATURE}" for text in (*own, long, f"{long} again")]
+    texts = [f"{GREETING} {text}. {SIGNATURE}" for text in (*short_texts, long, f"{long} again")]
     notes = []
     families = find_families(texts, notes.append)
     assert sorted(families) == sorted(map(normalised_text, texts[-2:]))

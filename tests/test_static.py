@@ -35,9 +35,9 @@ def test_a_model2vec_folder_gives_the_librarys_vectors(run, sentence_model):
     ours = textsweep.load(folder).embedder
     expected = theirs.encode(TEXTS[:3]) - ours.mean
     expected /= np.linalg.norm(expected, axis=1, keepdims=True)
-    found = ours.embed(Documents(TEXTS))
-    assert found[:3] == pytest.approx(expected, abs=0.02)
-    assert not found[3].any()
+    vectors = ours.embed(Documents(TEXTS))
+    assert vectors[:3] == pytest.approx(expected, abs=0.02)
+    assert not vectors[3].any()
 
 
 def test_an_encoder_is_distilled_once_and_exports_without_it(run, sentence_model, monkeypatch):
@@ -76,10 +76,10 @@ def test_pairs_of_tokens_are_weighted_as_scikit_learn_weights_terms():
 
     for texts in ([[], *new, []], [[]], [[3]]):
         vectors = draw.normal(size=(len(texts), 2)).astype("float32")
-        found = pairs.append_to(vectors, tokens(texts)).toarray()
+        features = pairs.append_to(vectors, tokens(texts)).toarray()
         expected = theirs.transform(texts).toarray()
-        assert (found[:, :2] == vectors).all()
-        assert found[:, 2:] @ found[:, 2:].T == pytest.approx(expected @ expected.T, abs=1e-5)
+        assert (features[:, :2] == vectors).all()
+        assert features[:, 2:] @ features[:, 2:].T == pytest.approx(expected @ expected.T, abs=1e-5)
 
 
 def test_pairs_tell_the_order_of_tokens_also_when_exported(run, sentence_model):

@@ -17,8 +17,8 @@ TWO = make_target("one label", ["no", "yes"], positive="yes")
 
 def answers(truth, margins, units=None):
     scores, labels = special.expit(margins), np.array(TWO.labels)[truth * 1].tolist()
-    found = Predictions.of(TWO, np.stack([1 - scores, scores], 1), Split(labels, labels))
-    return replace(found, known_units=np.arange(len(truth)) if units is None else units)
+    predictions = Predictions.of(TWO, np.stack([1 - scores, scores], 1), Split(labels, labels))
+    return replace(predictions, known_units=np.arange(len(truth)) if units is None else units)
 
 
 def margins(truth, draw):
@@ -43,8 +43,10 @@ def test_intervals_cover_the_truth_95_times_in_100(copies):
     covered = []
     for _ in range(600):
         truth, units = draw.random(250) < 0.5, np.arange(250).repeat(copies)
-        found = intervals(answers(truth[units], margins(truth, draw)[units], units), [*true])
-        covered.append([found[name][0] <= value <= found[name][1] for name, value in true.items()])
+        bounds = intervals(answers(truth[units], margins(truth, draw)[units], units), [*true])
+        covered.append(
+            [bounds[name][0] <= value <= bounds[name][1] for name, value in true.items()]
+        )
     assert np.mean(covered, axis=0) == pytest.approx([0.95] * 3, abs=0.03)
 
 

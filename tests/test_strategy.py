@@ -115,23 +115,23 @@ def read_in_full(trials):
 
 @pytest.mark.parametrize("recorded", [SENTIMENT, INTENTS, HEADLINES, LONG])
 def test_it_keeps_to_any_budget_and_more_time_does_no_harm(recorded, ways):
-    found = []
+    winner_errors = []
     for budget in (20, 100, 500, 2_000):
         trials, _, left = replay(recorded, ways, budget, is_patient=True)
         assert left >= 0
         assert len({trial.candidate for trial in trials}) == len(trials)
-        found.append(winner(trials).error)
-    assert found == sorted(found, reverse=True)
-    assert found[-1] < 0.7 * recorded.errors["words"]
+        winner_errors.append(winner(trials).error)
+    assert winner_errors == sorted(winner_errors, reverse=True)
+    assert winner_errors[-1] < 0.7 * recorded.errors["words"]
 
 
 def test_the_pool_is_read_once_by_as_many_encoders_as_there_is_time_for(every_way):
     few = replace(INTENTS, workload=Workload(230, 3_000, 77, 5, [10, 15, 25], pool_rows=5_000))
     pool = [way for way in every_way if way.guess.pool]
     (tried,) = replay(few, pool, 500)[0]
-    assert [own.short_name for own in tried.candidate.encoders] == [SMALL, MINI, MPNET]
+    assert [encoder.short_name for encoder in tried.candidate.encoders] == [SMALL, MINI, MPNET]
     chosen = [recipes(pool, few.workload, seconds)[0] for seconds in (10, 100, 500)]
-    assert [len(own.encoders) for own in chosen] == [1, 2, 3]
+    assert [len(candidate.encoders) for candidate in chosen] == [1, 2, 3]
 
 
 def test_the_baseline_comes_first_however_late_it_is(ways):
@@ -204,13 +204,16 @@ def test_a_forecast_is_the_posterior_of_a_linear_model():
     draw = np.random.default_rng(0)
     amounts, values, spreads = draw.normal(size=(6, 3)), draw.normal(size=5), np.array([1, 2, 0.5])
     traits = [{at: Trait(0.3, spreads[at], row[at]) for at in range(3)} for row in amounts]
-    found = expected(
-        traits[5], [(own, value, 0.4) for own, value in zip(traits, values, strict=False)]
+    posterior = expected(
+        traits[5],
+        [(row_traits, value, 0.4) for row_traits, value in zip(traits, values, strict=False)],
     )
     seen, new = amounts[:5], amounts[5]
     covariance = np.linalg.inv(seen.T @ seen / 0.4**2 + np.diag(spreads**-2.0))
     mean = covariance @ (seen.T @ values / 0.4**2 + 0.3 / spreads**2)
-    assert (found.mean, found.variance) == pytest.approx((new @ mean, new @ covariance @ new))
+    assert (posterior.mean, posterior.variance) == pytest.approx(
+        (new @ mean, new @ covariance @ new)
+    )
 
 
 @pytest.mark.parametrize(
@@ -223,14 +226,14 @@ def test_a_forecast_is_the_posterior_of_a_linear_model():
     ],
 )
 def test_encoders_are_tried_where_they_might_know_the_language(texts, likely, unlikely):
-    found = {
+    offered = {
         (e.short_name.partition("-")[0], e.is_unlikely) for e in suitable(known_encoders(), texts)
     }
-    assert found == {(name, False) for name in likely} | {(name, True) for name in unlikely}
+    assert offered == {(name, False) for name in likely} | {(name, True) for name in unlikely}
 
 
 def test_a_warm_cache_does_not_make_an_encoder_seem_quick(ways):
-    way = next(own for own in ways if own.encoders)
+    way = next(template for template in ways if template.encoders)
     small, base = (Candidate(way, (encoder,)) for encoder in way.encoders[:2])
     cached = Tried(small, 0.1, 7_800, 1, 0.2, seconds_a_token=1e-4)
     assert Costs(SENTIMENT.workload, [cached]).trying(base) > 60

@@ -18,8 +18,8 @@ STORED = Path(__file__).parent / "saved_sweeps"
 @pytest.fixture
 def sweep(cli):
     def call(*overrides, status=0):
-        found, call.out, call.err = cli("-m", *overrides, "hydra.sweep.dir=s")
-        assert found == status, call.err
+        exit_status, call.out, call.err = cli("-m", *overrides, "hydra.sweep.dir=s")
+        assert exit_status == status, call.err
         return read_csv("s/leaderboard.csv")
 
     return call
@@ -207,7 +207,7 @@ def test_before_and_after_have_one_verdict_and_the_command_is_the_newer_models(r
     run(*samples.table(), *QUICK, "hydra.run.dir=before")
     run(*samples.table(each=45), *QUICK, "split.keep=before", "hydra.run.dir=after")
     assert cli("compare", "before", "after", "-o", "out")[0] == 0
-    found = [(row["verdict"], row["p_value"]) for row in read_csv("out/leaderboard.csv")]
-    assert found == [("reference", ""), ("not distinguishable", "1.0")]
+    verdicts = [(row["verdict"], row["p_value"]) for row in read_csv("out/leaderboard.csv")]
+    assert verdicts == [("reference", ""), ("not distinguishable", "1.0")]
     page = Path("out/report.html").read_text()
     assert ("predict /" in page and "after/model" in page, "before/model" in page) == (True, False)

@@ -91,10 +91,10 @@ def test_the_option_settles_day_and_month():
 
 @given(st.lists(st.integers(0, 12), min_size=1, max_size=40), st.integers(1, 5))
 def test_periods_follow_one_another_and_part_no_time(times, count):
-    found = periods(times, [1 / count] * count)
-    assert len(found) == min(count, len(set(times)))
-    assert sorted(row for rows in found for row in rows) == list(range(len(times)))
-    for earlier, later in pairwise(found):
+    period_rows = periods(times, [1 / count] * count)
+    assert len(period_rows) == min(count, len(set(times)))
+    assert sorted(row for rows in period_rows for row in rows) == list(range(len(times)))
+    for earlier, later in pairwise(period_rows):
         assert max(times[row] for row in earlier) < min(times[row] for row in later)
 
 

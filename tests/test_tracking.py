@@ -17,7 +17,7 @@ from textsweep.system.redaction import redact
 
 def runs(store):
     experiment = store.get_experiment_by_name("textsweep").experiment_id
-    return {found.info.run_name: found for found in store.search_runs([experiment])}
+    return {logged_run.info.run_name: logged_run for logged_run in store.search_runs([experiment])}
 
 
 def test_a_run_logs_its_config_data_versions_metrics_and_files(run, store):
@@ -34,7 +34,7 @@ def test_a_run_logs_its_config_data_versions_metrics_and_files(run, store):
     )
     assert {"device": "cpu", "mlflow.source.git.commit": commit}.items() <= logged.data.tags.items()
     assert {"data.digest", "version.textsweep", "version.torch"} <= set(logged.data.tags)
-    assert len({found.dataset.digest for found in logged.inputs.dataset_inputs}) == 3
+    assert len({logged_input.dataset.digest for logged_input in logged.inputs.dataset_inputs}) == 3
     copy = Path(store.download_artifacts(result.run_id, "", "."))
     for name in ("predictions.csv", "plots/roc.png", "plots/confusion_matrix.png"):
         assert (copy / name).read_bytes() == (result.folder / name).read_bytes()
@@ -43,11 +43,13 @@ def test_a_run_logs_its_config_data_versions_metrics_and_files(run, store):
 def test_a_sweep_is_a_parent_with_children_named_for_what_varies(cli, store):
     status, out, _ = cli(*samples.table(), "-m", "model=svm,rf", "model.C=2", "explainer=none")
     assert status == 0
-    found = runs(store)
-    parent = found.pop("topics: sweep model=svm,rf")
-    assert set(found) == {"svm · topics: model=svm", "rf · topics: model=rf"}
-    assert {job.data.tags["mlflow.parentRunId"] for job in found.values()} == {parent.info.run_id}
-    assert found["svm · topics: model=svm"].data.params["model.C"] == "2.0"
+    runs_by_name = runs(store)
+    parent = runs_by_name.pop("topics: sweep model=svm,rf")
+    assert set(runs_by_name) == {"svm · topics: model=svm", "rf · topics: model=rf"}
+    assert {job.data.tags["mlflow.parentRunId"] for job in runs_by_name.values()} == {
+        parent.info.run_id
+    }
+    assert runs_by_name["svm · topics: model=svm"].data.params["model.C"] == "2.0"
     assert "majority class" in out
 
 
@@ -55,7 +57,7 @@ def test_a_job_that_fails_leaves_the_others_to_finish(cli, store):
     status, out, _ = cli("-m", *samples.table(), "model.C=-1,1", "explainer=none")
     assert status == 1
     assert "model.C=-1.0 is not allowed" in out
-    assert {name: found.info.status for name, found in runs(store).items()} == {
+    assert {name: logged_run.info.status for name, logged_run in runs(store).items()} == {
         "topics: sweep model.C=-1,1": "FAILED",
         "-1 · topics: model.C=-1": "FAILED",
         "1 · topics: model.C=1": "FINISHED",
@@ -89,7 +91,7 @@ def test_an_interrupted_run_is_marked_killed(cli, store, monkeypatch):
 
     monkeypatch.setattr("textsweep_plugins.models.logreg.LogisticModel.fit", interrupt)
     assert cli()[0] == 130
-    assert [found.info.status for found in runs(store).values()] == ["KILLED"]
+    assert [logged_run.info.status for logged_run in runs(store).values()] == ["KILLED"]
 
 
 def test_ui_serves_this_folders_store_on_loopback(cli, store, monkeypatch):

@@ -60,14 +60,14 @@ def test_it_learns_is_explained_and_works_with_its_source_gone(tune, sentence_mo
     assert str(Path.cwd()) not in (result.folder / "model/model/encoder/config.json").read_text()
 
     classifier, text = textsweep.load(result.folder), "Café 😀 <b>Don't</b> SOUP " + "a " * 50
-    (found,) = classifier.explain([text])
-    words = [found.text[start:end] for start, end, _ in found.tokens]
+    (explanation,) = classifier.explain([text])
+    words = [explanation.text[start:end] for start, end, _ in explanation.tokens]
     assert words[:4] == ["Café", "😀", "Do", "n't"]
     assert len(words) < 12  # what it did not read has no score
-    (found,) = classifier.explain(["the Soup, today"])
-    assert max(found.tokens, key=lambda span: span.score)[:2] == (4, 8)
+    (explanation,) = classifier.explain(["the Soup, today"])
+    assert max(explanation.tokens, key=lambda span: span.score)[:2] == (4, 8)
     unknown = np.diff(np.log(classifier.predict_proba(["zzz zzz, zzz"])[0]))[0]
-    assert found.rest == pytest.approx(-unknown, abs=0.1)
+    assert explanation.rest == pytest.approx(-unknown, abs=0.1)
 
 
 @pytest.mark.parametrize("kind", ENCODERS)
@@ -82,7 +82,10 @@ def test_other_kinds_of_encoder_with_no_pad_token_or_length_limit(tune, kind):
     texts = ["", "soup", "goal " * 500, "half an emoji \ud83d"]
     alone = np.concatenate([classifier.predict_proba([text]) for text in texts])
     assert classifier.predict_proba(texts) == pytest.approx(alone, abs=1e-4)
-    assert [len(found.tokens) for found in classifier.explain(["soup goal", ""])] == [2, 0]
+    assert [len(explanation.tokens) for explanation in classifier.explain(["soup goal", ""])] == [
+        2,
+        0,
+    ]
 
 
 def test_a_killed_run_resumes_to_the_same_weights(tune, monkeypatch):

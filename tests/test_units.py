@@ -45,12 +45,20 @@ def repeated(draw, truth, margins):
 
 
 def test_a_unit_is_a_group_or_a_repeated_id_or_a_family_of_copies():
-    own, labels = ["a", "A ", "b", "c", "d", "", ""], ["x"] * 7
-    assert units_of(Split(own, labels)).tolist() == [0, 0, 1, 2, 3, 4, 5]
-    many = [*own, *texts(13)], ["x"] * 20
+    first_texts, labels = ["a", "A ", "b", "c", "d", "", ""], ["x"] * 7
+    assert units_of(Split(first_texts, labels)).tolist() == [0, 0, 1, 2, 3, 4, 5]
+    many = [*first_texts, *texts(13)], ["x"] * 20
     ids = ["1", "2", "3", "3", "", "", "", *["n/a"] * 13]
     assert units_of(Split(*many, ids=ids)).tolist()[:9] == [0, 0, 1, 1, 2, 3, 4, 5, 6]
-    assert units_of(Split(own, labels, groups=list("ppqrqss"))).tolist() == [0, 0, 1, 2, 1, 3, 3]
+    assert units_of(Split(first_texts, labels, groups=list("ppqrqss"))).tolist() == [
+        0,
+        0,
+        1,
+        2,
+        1,
+        3,
+        3,
+    ]
 
 
 def test_intervals_cover_the_truth_when_texts_repeat():
@@ -112,7 +120,7 @@ def test_evaluate_keeps_the_groups_and_sees_no_drift_in_a_few_of_them(run):
     draw, rows = random.Random(0), []
     for group, topic in enumerate(texts(40, length=4)):
         label = draw.choice("ab")
-        rows += [(f"{topic} {own}", label, group) for own in texts(10, group, 3)]
+        rows += [(f"{topic} {ending}", label, group) for ending in texts(10, group, 3)]
     result = run(*table(rows, "team"), "dataset.group_column=team")
     tested = read_csv(result.folder / "predictions.csv")
     table([(row["text"], row["label"], row["group"]) for row in tested], "team", path="new.csv")
@@ -131,16 +139,16 @@ def test_short_texts_that_differ_in_a_number_stay_together(run):
 
 
 def test_a_few_numbered_sentences_may_part_and_are_then_a_leak():
-    own = [f"{text} {at}" for at in range(20) for text in ("refund order", "track parcel")]
-    together, every = find_copies(Corpus(Split(own, ["a", "b"] * 20)), near_copies=True)
+    numbered = [f"{text} {at}" for at in range(20) for text in ("refund order", "track parcel")]
+    together, every = find_copies(Corpus(Split(numbered, ["a", "b"] * 20)), near_copies=True)
     assert (together, len(set(every.values()))) == ({}, 2)
 
 
 def test_copies_stay_together_where_ids_would_chain_them_all():
-    own = texts(50) * 4
-    random.Random(0).shuffle(own)
-    units = units_of(Split(own, ["a"] * 200, ids=[str(at // 2) for at in range(200)]))
-    assert len(set(zip(own, units.tolist(), strict=True))) == units.max() + 1 == 50
+    copies = texts(50) * 4
+    random.Random(0).shuffle(copies)
+    units = units_of(Split(copies, ["a"] * 200, ids=[str(at // 2) for at in range(200)]))
+    assert len(set(zip(copies, units.tolist(), strict=True))) == units.max() + 1 == 50
 
 
 def test_evaluate_counts_a_few_numbered_sentences_as_few(run):
@@ -191,7 +199,7 @@ def test_groups_across_a_split_by_time_get_a_leak_free_score(run):
 def test_a_number_that_is_one_of_many_labels_is_named(spread):
     draw, classes = random.Random(0), [at % 80 for at in range(1_600)]
     features = {
-        "queue": [f"{own + spread * draw.random():.4f}" for own in classes],
+        "queue": [f"{label + spread * draw.random():.4f}" for label in classes],
         "age": [str(draw.randrange(90)) for _ in classes],
     }
     train = Split(texts(1_600), list(map(str, classes)), features=features)
@@ -200,7 +208,7 @@ def test_a_number_that_is_one_of_many_labels_is_named(spread):
 
 def test_a_second_text_column_that_holds_the_label_is_named(run):
     labels = ["billing", "shipping"] * 50
-    notes = [f"{own} sent to {label}" for own, label in zip(texts(100, 1), labels, strict=True)]
+    notes = [f"{text} sent to {label}" for text, label in zip(texts(100, 1), labels, strict=True)]
     rows = zip(texts(100), labels, notes, strict=True)
     result = run(*table(rows, "note"), "dataset.text_column=[text,note]")
     assert [note.split("'")[1] for note in result.notes if "away" in note] == ["note"]

@@ -19,13 +19,13 @@ task = json.loads(Path("task.json").read_bytes())
 rows = zip(task["texts"], task["labels"], strict=True)
 lines = [f"__label__{label} {tokens(text)}\n" for text, label in rows]
 fit, dev = train_test_split(lines, test_size=0.1, random_state=0)
-for name, own in {"fit": fit, "dev": dev, "all": lines}.items():
-    Path(name).write_text("".join(own), encoding="utf-8")
+for name, split_lines in {"fit": fit, "dev": dev, "all": lines}.items():
+    Path(name).write_text("".join(split_lines), encoding="utf-8")
 
 shared = {"thread": os.cpu_count(), "verbose": 0}
 search = {"autotuneValidationFile": "dev", "autotuneDuration": task["autotune_seconds"]}
-found = fasttext.train_supervised("fit", **search, **shared).f.getArgs()
-model = fasttext.train_supervised("all", **{n: getattr(found, n) for n in TUNED}, **shared)
+tuned_args = fasttext.train_supervised("fit", **search, **shared).f.getArgs()
+model = fasttext.train_supervised("all", **{n: getattr(tuned_args, n) for n in TUNED}, **shared)
 labels, _ = model.predict([tokens(text) for text in task["test_texts"]])
 predicted = [int(first.removeprefix("__label__")) for (first,) in labels]
 Path("predicted.json").write_text(json.dumps(predicted))

@@ -33,11 +33,11 @@ def mean_over_windows(
         for text in texts
     ]
     every = [window for windows in by_text for window in windows]
-    found, starts = read([w.text for w in every]), np.cumsum([0, *map(len, by_text)])[:-1]
+    outputs, starts = read([w.text for w in every]), np.cumsum([0, *map(len, by_text)])[:-1]
     if len(every) == len(texts):
-        return found
-    weights = np.array([[window.tokens] for window in every], found.dtype)
-    return np.asarray(np.add.reduceat(weights * found, starts) / np.add.reduceat(weights, starts))
+        return outputs
+    weights = np.array([[window.tokens] for window in every], outputs.dtype)
+    return np.asarray(np.add.reduceat(weights * outputs, starts) / np.add.reduceat(weights, starts))
 
 
 def longer_than(texts: Sequence[str], offsets: Offsets, tokens: int) -> list[bool]:
@@ -51,8 +51,8 @@ def offsets_from(tokenizer: Any) -> Offsets:
     def offsets(text: str) -> Sequence[tuple[int, int]]:
         whole = text.encode(errors="replace").decode()  # half of an emoji would stop it
         asked = {"add_special_tokens": False, "verbose": False}
-        found = tokenizer(whole, return_offsets_mapping=tokenizer.is_fast, **asked)
-        return list(found.get("offset_mapping") or [(0, 0)] * len(found["input_ids"]))
+        encoding = tokenizer(whole, return_offsets_mapping=tokenizer.is_fast, **asked)
+        return list(encoding.get("offset_mapping") or [(0, 0)] * len(encoding["input_ids"]))
 
     return offsets
 
@@ -65,8 +65,8 @@ def _may_pass(text: str, tokens: int) -> bool:
 def count_tokens(tokenizer: Any, texts: Sequence[str], most: int) -> list[int]:
     """Without the tokenizer's own marks. A count stops once it has passed `most`."""
     starts = [text[: CHARACTERS_A_TOKEN * (most + 1)] for text in texts]
-    found = tokenizer(starts, add_special_tokens=False, truncation=True, max_length=most + 1)
-    return list(map(len, found["input_ids"]))
+    encodings = tokenizer(starts, add_special_tokens=False, truncation=True, max_length=most + 1)
+    return list(map(len, encodings["input_ids"]))
 
 
 def windows_of(text: str, offsets: Sequence[tuple[int, int]], size: int, most: int) -> list[Window]:

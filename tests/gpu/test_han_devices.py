@@ -61,12 +61,12 @@ class OnDevice:
     def test_scores_and_gradients_are_those_of_the_fast_cpu_path(self):
         there = self.network()
         here = copy.deepcopy(there).cpu()
-        here.reference, found = False, []
+        here.reference, tensors_by_device = False, []
         for network in (here, there):
             output = network(planted(30, 0).documents.batch(network.device))
             output.scores.square().mean().backward()
-            found.append([*output, *(weights.grad for weights in network.parameters())])
-        for ours, theirs in zip(*found, strict=True):
+            tensors_by_device.append([*output, *(weights.grad for weights in network.parameters())])
+        for ours, theirs in zip(*tensors_by_device, strict=True):
             torch.testing.assert_close(ours, theirs.cpu(), atol=2e-3, rtol=1e-2)  # cuDNN uses TF32
 
     def test_what_it_learns_works_on_a_cpu(self):

@@ -27,11 +27,11 @@ class Nbsvm:
         counter, train = CountVectorizer(analyzer=terms, binary=True, min_df=2), data.train
         counter.fit(train.documents.words[row] for row in train.documents.distinct)
         counts, columns = counter.transform(train.documents.words), []
-        for own in train.targets == np.arange(len(data.labels))[:, None]:
-            p, q = (options.smoothing + (train.weights * side) @ counts for side in (own, ~own))
+        for mask in train.targets == np.arange(len(data.labels))[:, None]:
+            p, q = (options.smoothing + (train.weights * side) @ counts for side in (mask, ~mask))
             ratios = np.log(p / p.sum()) - np.log(q / q.sum())
             svm = LinearSVC(C=options.C, random_state=context.seed)
-            svm.fit(counts.multiply(ratios).tocsr(), own, sample_weight=train.weights)
+            svm.fit(counts.multiply(ratios).tocsr(), mask, sample_weight=train.weights)
             columns.append(np.append(svm.coef_[0] * ratios, svm.intercept_))
         return cls(counter, np.stack(columns, axis=1))
 

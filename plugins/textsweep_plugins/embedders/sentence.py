@@ -164,8 +164,12 @@ class SentenceVectors:
 
     @property
     def _limit(self) -> int:
-        own = int(self._model.own_limit)
-        return min(own, self.options.max_tokens or own) if own < NO_LIMIT else own
+        model_limit = int(self._model.own_limit)
+        return (
+            min(model_limit, self.options.max_tokens or model_limit)
+            if model_limit < NO_LIMIT
+            else model_limit
+        )
 
     @property
     def _window_size(self) -> int:
@@ -228,8 +232,10 @@ class SentenceVectors:
 
     def _read(self, texts: list[str]) -> Vectors:
         options, precision = self.options, self._model.precision(self.options.precision)
-        found = self._model.read(texts, options.prefix, self._limit, precision, options.batch_size)
-        return np.asarray(found)
+        vectors = self._model.read(
+            texts, options.prefix, self._limit, precision, options.batch_size
+        )
+        return np.asarray(vectors)
 
     def _tidy(self, text: str) -> str:
         """With single spaces, and without a prefix that the user has put there already."""

@@ -32,7 +32,7 @@ def cached_vectors(
     with lock:
         for _ in range(2):
             try:
-                found = _through(path, keys, work)
+                vector_bytes = _through(path, keys, work)
             except sqlite3.OperationalError:  # it cannot be opened
                 break
             except sqlite3.DatabaseError:  # it is damaged
@@ -40,7 +40,7 @@ def cached_vectors(
             else:
                 with suppress(OSError):
                     path.touch()  # the files that were used longest ago are deleted first
-                return np.stack([np.frombuffer(found[text], np.float32) for text in texts])
+                return np.stack([np.frombuffer(vector_bytes[text], np.float32) for text in texts])
     return work(list(texts))
 
 
@@ -49,15 +49,19 @@ def _through(
 ) -> dict[str, bytes]:
     with closing(sqlite3.connect(path)) as database:
         database.execute("CREATE TABLE IF NOT EXISTS vectors (key PRIMARY KEY, vector, checksum)")
-        found, query = {}, "SELECT vector, checksum FROM vectors WHERE key = ?"
+        vector_bytes, query = {}, "SELECT vector, checksum FROM vectors WHERE key = ?"
         for text, key in keys.items():
             row = database.execute(query, [key]).fetchone()
             if row and zlib.crc32(row[0]) == row[1]:
-                found[text] = row[0]
-        new = sorted(keys.keys() - found.keys(), key=lambda text: (len(text), text))
+                vector_bytes[text] = row[0]
+        new = sorted(keys.keys() - vector_bytes.keys(), key=lambda text: (len(text), text))
         for part in (new[at : at + _STEP] for at in range(0, len(new), _STEP)):
-            found |= {text: vector.tobytes() for text, vector in zip(part, work(part), strict=True)}
-            rows = ((keys[text], found[text], zlib.crc32(found[text])) for text in part)
+            vector_bytes |= {
+                text: vector.tobytes() for text, vector in zip(part, work(part), strict=True)
+            }
+            rows = (
+                (keys[text], vector_bytes[text], zlib.crc32(vector_bytes[text])) for text in part
+            )
             with suppress(sqlite3.OperationalError), database:  # read-only, or the disk is full
                 database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
-    return found
+    return vector_bytes

@@ -41,10 +41,13 @@ class Graph:
 
     def read(self, texts: Sequence[str], filler: int = 0) -> NDArray[np.float32]:
         """`filler` is the id that stands for a text with no token."""
-        ids = [own.ids or [filler] for own in self.tokenizer.encode_batch(list(map(_whole, texts)))]
+        ids = [
+            encoding.ids or [filler]
+            for encoding in self.tokenizer.encode_batch(list(map(_whole, texts)))
+        ]
         of_length, batches = defaultdict(list), []
-        for row, own in enumerate(ids):
-            of_length[len(own)].append(row)
+        for row, text_ids in enumerate(ids):
+            of_length[len(text_ids)].append(row)
         for length, rows in of_length.items():
             size = max(1, self._tokens_a_batch // length)
             batches += [rows[at : at + size] for at in range(0, len(rows), size)]

@@ -101,8 +101,8 @@ def _check(network: nn.Module, tokenizer: Any, folder: Path, device: torch.devic
     for text in ("a", "The soup came late, but it was good!", "goal again, " * 1_000):
         with torch.no_grad():
             expected = network(torch.tensor([tokenizer.encode(text).ids], device=device)).cpu()
-        found = torch.from_numpy(graph.read([text]))
-        if not (found - expected).norm() <= _TOLERANCE * expected.norm():
+        onnx_vectors = torch.from_numpy(graph.read([text]))
+        if not (onnx_vectors - expected).norm() <= _TOLERANCE * expected.norm():
             raise UserError("Its network gives other vectors as ONNX. Serve it as it is.")
 
 

@@ -126,14 +126,14 @@ class Quick:
     @torch.inference_mode()
     def pooled(self, texts: Sequence[Ids], pool: Callable[[Tensor], Tensor]) -> Tensor:
         """`pool` makes a row of each text's last states, given as (texts, tokens, hidden)."""
-        order, found = list[int](), list[Tensor]()
+        order, pooled_rows = list[int](), list[Tensor]()
         for rows in passes(texts):
-            own = [texts[row] for row in rows]
-            shapes = shapes_of(own)
-            states = self._layers(first_states(self._encoder, own).to(self._kind), shapes)
-            found += map(pool, by_run(states.float(), shapes))
+            batch = [texts[row] for row in rows]
+            shapes = shapes_of(batch)
+            states = self._layers(first_states(self._encoder, batch).to(self._kind), shapes)
+            pooled_rows += map(pool, by_run(states.float(), shapes))
             order += rows
-        return torch.cat(found)[torch.tensor(order).argsort()]
+        return torch.cat(pooled_rows)[torch.tensor(order).argsort()]
 
 
 def kind_of_states(precision: str) -> torch.dtype:

@@ -54,8 +54,8 @@ class PackedNetwork(Network):
             self.eval()
         with torch.no_grad():
             for rows in packed.passes(texts):
-                own = [texts[row] for row in rows]
-                scores[rows] = self._through(self._upper, self._below(own).to(self._kind), own)
+                batch = [texts[row] for row in rows]
+                scores[rows] = self._through(self._upper, self._below(batch).to(self._kind), batch)
         return scores
 
     def weights_changed(self) -> None:
@@ -76,13 +76,13 @@ class PackedNetwork(Network):
         if not self._lower.layers:
             return packed.first_states(self.encoder, texts)
         kept = LowerStates() if self.kept is None else self.kept
-        found = {key: kept[key] for key in map(tuple, texts) if key in kept}
-        if new := [ids for ids in texts if tuple(ids) not in found]:
+        states_by_ids = {key: kept[key] for key in map(tuple, texts) if key in kept}
+        if new := [ids for ids in texts if tuple(ids) not in states_by_ids]:
             self.encoder.embeddings.eval()
             with torch.no_grad(), torch.autocast("cpu", enabled=False):
                 first = packed.first_states(self.encoder, new).to(self._kind)
                 states = self._lower(first, packed.shapes_of(new))
-            for ids, own in zip(new, states.split(list(map(len, new))), strict=True):
-                found[tuple(ids)] = own
-                kept.keep(ids, own)
-        return torch.cat([found[tuple(ids)] for ids in texts])
+            for ids, text_states in zip(new, states.split(list(map(len, new))), strict=True):
+                states_by_ids[tuple(ids)] = text_states
+                kept.keep(ids, text_states)
+        return torch.cat([states_by_ids[tuple(ids)] for ids in texts])

@@ -39,7 +39,7 @@ def precisions() -> list[str]:
 
 def frozen_product(precision: str, linears: Sequence[nn.Linear], gelu: bool) -> Product:
     """The layers side by side, for reading only."""
-    weight, bias = (own.detach() for own in _side_by_side(linears))
+    weight, bias = (tensor.detach() for tensor in _side_by_side(linears))
     if precision == "int8":
         return _in_int8(weight, bias, gelu)
     if not _has_onednn():
@@ -58,12 +58,15 @@ def trained_product(linears: Sequence[nn.Linear], gelu: bool) -> Product:
 def _side_by_side(linears: Sequence[nn.Linear]) -> tuple[Tensor, Tensor]:
     if len(linears) == 1:
         return linears[0].weight, linears[0].bias
-    return torch.cat([own.weight for own in linears]), torch.cat([own.bias for own in linears])
+    return (
+        torch.cat([layer.weight for layer in linears]),
+        torch.cat([layer.bias for layer in linears]),
+    )
 
 
 def _plain(weight: Tensor, bias: Tensor, gelu: bool, x: Tensor) -> Tensor:
-    found = nn.functional.linear(x, weight, bias)
-    return nn.functional.gelu(found) if gelu else found
+    output = nn.functional.linear(x, weight, bias)
+    return nn.functional.gelu(output) if gelu else output
 
 
 def _in_int8(weight: Tensor, bias: Tensor, gelu: bool) -> Product:
@@ -85,11 +88,12 @@ def _in_int8(weight: Tensor, bias: Tensor, gelu: bool) -> Product:
     )
 
     def product(x: Tensor) -> Tensor:
-        own = _scales(x)
-        rounded = torch.addcdiv(torch.tensor(128.5), x, own).to(torch.uint8)  # 128 stands for 0
-        found = torch.ops.onednn.qlinear_pointwise(rounded, 1.0, 128, *rest)
-        torch.addcmul(bias, found, own, out=found)
-        return nn.functional.gelu(found) if gelu else found
+        token_scales = _scales(x)
+        # 128 stands for 0
+        rounded = torch.addcdiv(torch.tensor(128.5), x, token_scales).to(torch.uint8)
+        output = torch.ops.onednn.qlinear_pointwise(rounded, 1.0, 128, *rest)
+        torch.addcmul(bias, output, token_scales, out=output)
+        return nn.functional.gelu(output) if gelu else output
 
     return product
 

@@ -29,8 +29,8 @@ class Reader:
 
     def encode_with_offsets(self, text: str) -> tuple[Ids, list[tuple[int, int]]]:
         """The tokenizer's own marks have an empty span."""
-        found = self._tokenise([text], return_offsets_mapping=True)
-        return found["input_ids"][0], found["offset_mapping"][0]
+        encoding = self._tokenise([text], return_offsets_mapping=True)
+        return encoding["input_ids"][0], encoding["offset_mapping"][0]
 
     def share_cut(self, texts: Sequence[str]) -> float:
         return float(np.mean([len(ids) > self.max_tokens for ids in self.encode(texts, extra=1)]))

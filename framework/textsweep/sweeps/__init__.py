@@ -1,1 +1,1 @@
-"""A sweep of runs: its jobs, its budget, their ranking and the best model."""
+"""Runs the jobs of a sweep within its budget, ranks them, and keeps the best model."""

@@ -1,4 +1,7 @@
-"""A sweep's `best/`: a copy of the winner, or until that is known, of the first saved model."""
+"""Maintains a sweep's `best/` folder.
+
+The folder is a copy of the winning job. Until the winner is known, it holds the first saved model.
+"""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -18,7 +21,7 @@ from textsweep.system.linking import copy_files
 
 
 def has_best(sweep_folder: Path, sweep_id: str | None) -> bool:
-    """Return whether `best/` holds a model of this sweep, and not of one that it resumes."""
+    """Return whether `best/` holds a model of this sweep, and not of an attempt that it resumes."""
     best = sweep_folder / BEST
     return has_record(best, RUN) and read_record(best).parent_id == sweep_id
 
@@ -26,29 +29,35 @@ def has_best(sweep_folder: Path, sweep_id: str | None) -> bool:
 def keep_provisional_best(job_folder: Path, sweep_folder: Path) -> None:
     """Copy a job to `best/` if it has saved a model and the sweep has none there yet.
 
-    The job need not have finished: its model is saved whole, before it is tested or explained.
+    The job need not have finished, because its model is saved completely before it is tested or
+    explained. A job that exceeds the latency or size limit is not copied.
     """
     if not (job_folder / MODEL / MANIFEST).exists():
         return
     job = read_record(job_folder)
     if is_within_limits(job) and not has_best(sweep_folder, job.parent_id):
-        # Only the files that `RUN.delete` removes, so that none stays beside the winner's.
+        # Copy only files that `RUN.delete` removes, so that none is left beside the winner's.
         _replace_best(RUN.ledger(job_folder).unchanged(RUN.names), job_folder, sweep_folder)
 
 
 def copy_to_best(job_folder: Path, sweep_folder: Path) -> None:
-    """Make `best/` a copy of a finished job, with whatever a plugin has written there."""
-    ledger = RUN.ledger(job_folder).path
+    """Make `best/` a copy of a finished job, including any files that a plugin wrote there."""
+    ledger_file = RUN.ledger(job_folder).path
     files = [
         file
         for file in job_folder.rglob("*")
-        if file.is_file() and file != ledger and not _is_draft(file.relative_to(job_folder))
+        if file.is_file() and file != ledger_file and not _is_draft(file.relative_to(job_folder))
     ]
     _replace_best(files, job_folder, sweep_folder)
 
 
 def best_on_dev(jobs: Sequence[RunResult]) -> RunResult | None:
-    """Choose a winner from the records alone, for when the leaderboard cannot be computed."""
+    """Choose a winner from the records alone, for when the leaderboard cannot be computed.
+
+    Returns:
+        The best job of the leaderboard's first table, or None if no scored job has finished or the
+        best job exceeds a limit.
+    """
     scored = [job for job in jobs if job.status == "FINISHED" and not is_unscored(job)]
     if not scored:
         return None
@@ -60,7 +69,7 @@ def best_on_dev(jobs: Sequence[RunResult]) -> RunResult | None:
 
 
 def _is_draft(path: Path) -> bool:
-    """A killed attempt at the same job may have left one."""
+    """Return whether a path is within a draft, which a killed attempt at the job may have left."""
     return path.parts[0].startswith(PARTIAL)
 
 
@@ -68,4 +77,4 @@ def _replace_best(files: Iterable[Path], job_folder: Path, sweep_folder: Path) -
     best = sweep_folder / BEST
     with RUN.ledger(best).adding() as draft:
         copy_files(files, job_folder, draft)
-        RUN.delete(best)  # only now, so that a copy that fails leaves the earlier model
+        RUN.delete(best)  # after copying, so that a failed copy leaves the earlier model

@@ -25,45 +25,69 @@ from textsweep.tracking.store import Store
 
 
 def gather(names: Sequence[str], store: Store, experiment: str, scratch: Path) -> list[RunResult]:
-    """The named runs, sweeps and evaluations; or else all runs on the latest one's test rows."""
+    """Return the runs to compare, without duplicates and each with a distinct name.
+
+    Args:
+        names: Folders of runs, sweeps or evaluations, or MLflow run ids. If there are none, the
+            experiment's finished runs that have the same test rows as its latest run are used.
+        store: The MLflow store to fetch runs from.
+        experiment: The MLflow experiment to read if there are no `names`.
+        scratch: A temporary folder for the files of fetched runs.
+    """
     if names:
-        found = [result for name in names for result in _named(name, store, scratch)]
+        runs = [result for name in names for result in _runs_named(name, store, scratch)]
     else:
-        found, others = fetch_latest(store, experiment, scratch)
-        if others:
-            say(f"Runs on other test rows than the latest run's, left out: {others:,}.")
-    results = list({result.run_id or result.folder: result for result in found}.values())
-    return _named_apart(results) if results else results
+        runs, omitted_count = fetch_latest(store, experiment, scratch)
+        if omitted_count:
+            say(f"Runs on other test rows than the latest run's, left out: {omitted_count:,}.")
+    results = list({result.run_id or result.folder: result for result in runs}.values())
+    return _with_distinct_names(results) if results else results
 
 
 def compare(
     results: Sequence[RunResult], metric: str | None, store: Store, scratch: Path
 ) -> Leaderboard:
+    """Rank some runs, and test each against the winner.
+
+    If the runs have different test rows, they are first scored again on the rows that they share,
+    unless they all belong to one sweep.
+
+    Args:
+        results: The runs, as `gather` returns them.
+        metric: The metric to rank by, or None for the one that the runs were chosen by.
+        store: The MLflow store from which any missing predictions are fetched.
+        scratch: The temporary folder that was passed to `gather`.
+
+    Raises:
+        UserError: If no run has finished, or a finished run has no test score for `metric`.
+    """
     finished = [result for result in results if result.status == "FINISHED"]
     if not finished:
         raise UserError("None of these runs has finished, so there is nothing to compare.")
-    if lacking := [r.name for r in finished if metric and f"test/{metric}" not in r.metrics]:
-        raise UserError(f"These runs have no score '{metric}': {listing(lacking, 5, 80)}.")
+    if unmeasured := [r.name for r in finished if metric and f"test/{metric}" not in r.metrics]:
+        raise UserError(f"These runs have no score '{metric}': {listing(unmeasured, 5, 80)}.")
     notes, unscored = [], [result for result in finished if is_unscored(result)]
     finished = [result for result in finished if result not in unscored]
-    # A sweep over datasets is ranked as it was, a table for each.
+    # A sweep over datasets keeps its original ranking, with a table for each dataset.
     is_one_sweep = len({result.parent_id or id(result) for result in finished}) == 1
     if len({result.tags[Tag.TEST] for result in finished}) > 1 and not is_one_sweep:
         for result in finished:
             if result.folder.is_relative_to(scratch):
                 fetch_predictions(store, result)
-        finished, sentence = on_shared_rows(finished, scratch)
-        notes.append(sentence)
+        finished, rescoring_note = on_shared_rows(finished, scratch)
+        notes.append(rescoring_note)
     board = rank([*finished, *unscored, *(r for r in results if r.status != "FINISHED")], metric)
     folders = {result.run_id: result.folder for result in results if result.run_id}
-    for standing in board.standings:  # those that were scored again are in a scratch folder
-        standing.runs = [replace(r, folder=folders.get(r.run_id, r.folder)) for r in standing.runs]
+    # Restore each run's folder, because a run that was scored again points to a scratch folder.
+    for entry in board.standings:
+        entry.runs = [replace(r, folder=folders.get(r.run_id, r.folder)) for r in entry.runs]
     if board.notes:
         board.notes[-1] += " --metric chooses another."
     return replace(board, notes=[*notes, *board.notes])
 
 
-def _named(name: str, store: Store, scratch: Path) -> list[RunResult]:
+def _runs_named(name: str, store: Store, scratch: Path) -> list[RunResult]:
+    """Return the runs that a folder or an MLflow run id refers to. A sweep gives its jobs."""
     folder = Path(name).expanduser()
     if (folder / SWEEP.record).exists():
         return jobs_of(folder, read_record(folder, SWEEP.record).run_id)
@@ -76,10 +100,10 @@ def _named(name: str, store: Store, scratch: Path) -> list[RunResult]:
     return fetch_runs(store, name, scratch)
 
 
-def _named_apart(results: Sequence[RunResult]) -> list[RunResult]:
+def _with_distinct_names(results: Sequence[RunResult]) -> list[RunResult]:
     """Rename each run after the overrides that set it apart from the others."""
-    shared = set(results[0].overrides).intersection(*(result.overrides for result in results))
-    names = [" ".join(o for o in r.overrides if o not in shared) or r.name for r in results]
+    common = set(results[0].overrides).intersection(*(result.overrides for result in results))
+    names = [" ".join(o for o in r.overrides if o not in common) or r.name for r in results]
     names = [r.name if is_ensemble(r) else n for r, n in zip(results, names, strict=True)]
     counts = Counter(names)
     return [

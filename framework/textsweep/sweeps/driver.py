@@ -31,58 +31,90 @@ from textsweep.tracking.store import Store
 
 
 class Executor(Protocol):
-    """What runs a sweep's jobs, here or elsewhere."""
+    """Runs a sweep's jobs, on this machine or elsewhere."""
 
     def run_all(self, base: Job) -> None:
-        """Those of a grid, or those that a sweeper of its own chooses."""
+        """Run every job of the grid, or the jobs that a sweeper such as Optuna's chooses."""
 
     def config_of(self, run: RunResult) -> RunConfig:
         """Return the config of a job that `run_all` has run."""
 
     def launcher(self, base: Job, worker: Worker) -> AbstractContextManager[Launcher]:
-        """For a search. The worker is for the tasks that stay on this machine."""
+        """Open the launcher of a search. `worker` runs the tasks that stay on this machine."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sweep:
-    job: Job  # what its jobs share, with the folder that the user named
+    """A sweep that the user has asked for.
+
+    Attributes:
+        job: What all its jobs share. Its folder is the one that the user named.
+        registry: The installed plugins.
+        typed: The config keys that the user set, as on the command line.
+        swept: The config keys whose values vary between jobs.
+        skipped: The reasons why some combinations of values are left out.
+        searches: The searches to run if `plan.enabled` is set, or None to run a plain grid.
+        resume: Whether to reuse the jobs of an earlier attempt in the same folder.
+        ensemble: Whether an ensemble of the best jobs may follow.
+        shared_data: The settings of one job, if all jobs read the same data on this machine. The
+            data is then read once, before any job starts.
+    """
+
+    job: Job
     registry: Registry
-    typed: Collection[str]  # the keys on the command line
-    swept: Sequence[str]  # the keys that vary
-    skipped: Sequence[str]  # why some combinations are left out
-    searches: Sequence[Choices] | None  # under plan.enabled
+    typed: Collection[str]
+    swept: Sequence[str]
+    skipped: Sequence[str]
+    searches: Sequence[Choices] | None
     resume: bool
     ensemble: bool
-    shared_data: Settings | None  # a job's, if all read the same data on this machine
+    shared_data: Settings | None
 
 
 def run_sweep(sweep: Sweep, executor: Executor, show: Show) -> None:
+    """Run a sweep's grid or searches, then write its leaderboard and `best/`.
+
+    Args:
+        sweep: What to run.
+        executor: Runs the jobs.
+        show: Displays the leaderboard at the end, even if some jobs failed.
+
+    Raises:
+        FailedJobsError: If a job failed, or a search was cut short and so did not replace the
+            earlier result in its folder.
+    """
     with ExitStack() as stack:
         claim = stack.enter_context(
             sweep_folder(sweep.job.folder, force=sweep.job.force, resume=sweep.resume)
         )
-        whole = replace(sweep.job, folder=claim.folder, flags=[*sweep.job.flags, "-m"])
+        parent_job = replace(sweep.job, folder=claim.folder, flags=[*sweep.job.flags, "-m"])
         base = replace(
             shareable(sweep.job), folder=claim.folder, sweep_folder=claim.folder, name=""
         )
         worker = new_worker()
         stack.callback(worker.stop)
         if sweep.searches is not None:
-            import_ahead(sweep.searches, worker)  # while the data is read
+            import_ahead(sweep.searches, worker)  # the imports run while the data is read
         if sweep.shared_data:
-            waited = read_ahead(sweep.shared_data, replace(base, budget=Budget()), sweep.registry)
-            base = replace(base, budget=replace(base.budget, started=base.budget.started + waited))
-        with sweeping(whole, claim, sweep.swept, sweep.skipped, show) as parent:
+            download_seconds = read_ahead(
+                sweep.shared_data, replace(base, budget=Budget()), sweep.registry
+            )
+            base = replace(
+                base, budget=replace(base.budget, started=base.budget.started + download_seconds)
+            )
+        with sweeping(parent_job, claim, sweep.swept, sweep.skipped, show) as parent:
             shared = Shared(replace(base, parent_id=parent.result.run_id), worker)
             if sweep.searches is None:
                 _run_grid(sweep, executor, shared.base)
             else:
-                _search(sweep, sweep.searches, executor, claim, parent, shared)
-        if shared.is_cut_short and not claim.published:  # a script must not use the earlier model
+                _run_searches_and_ensemble(sweep, sweep.searches, executor, claim, parent, shared)
+        # Fail, so that a script does not mistake the folder's earlier model for the new one.
+        if shared.is_cut_short and not claim.published:
             raise FailedJobsError("The search ended early; the cause is above.")
 
 
 def _run_grid(sweep: Sweep, executor: Executor, base: Job) -> None:
+    """Run the jobs of a sweep that is not a search, and then their ensemble if one is wanted."""
     executor.run_all(base)
     if sweep.ensemble and (
         len(jobs_of(base.folder, base.parent_id)) > 1 or "ensemble" in sweep.typed
@@ -91,7 +123,7 @@ def _run_grid(sweep: Sweep, executor: Executor, base: Job) -> None:
         run_sweep_job(*ensemble_job(replace(base, budget=budget), Ensemble(), executor.config_of))
 
 
-def _search(
+def _run_searches_and_ensemble(
     sweep: Sweep,
     searches: Sequence[Choices],
     executor: Executor,
@@ -99,29 +131,30 @@ def _search(
     parent: Recording,
     shared: Shared,
 ) -> None:
+    """Run the searches and any ensemble, and record their messages on the parent run."""
     worker = shared.worker
     worker.say = say_once(shared.base.parent_id)
     try:
         with executor.launcher(shared.base, worker) as launcher:
             run_searches(searches, sweep.typed, launcher, shared)
         if shared.ensemble and not shared.is_interrupted:
-            last = replace(shared.base, budget=shared.budget_to_finish().for_a_new_job())
-            make_settings, job = ensemble_job(last, shared.ensemble, shared.config_of)
-            with recording_first_interrupt() as pressed, progress("Blending"):
+            final_base = replace(shared.base, budget=shared.budget_to_finish().for_a_new_job())
+            make_settings, job = ensemble_job(final_base, shared.ensemble, shared.config_of)
+            with recording_first_interrupt() as interrupts, progress("Blending"):
                 error = finish(None, job, make_settings, worker).error
-            shared.is_interrupted = bool(pressed)
+            shared.is_interrupted = bool(interrupts)
             if error:
                 shared.is_cut_short = True
                 shared.tell(f"The ensemble could not be finished. {error}")
         if shared.is_interrupted or shared.is_cut_short:
             _keep_the_earlier_result(claim, shared)
     finally:
-        worker.stop()  # so that a run which it leaves open is known to be dead
+        worker.stop()  # any run that the worker left open is then known to be dead
         parent.update({Tag.PLAN: "\n".join(shared.lines)})
 
 
 def _keep_the_earlier_result(claim: Claim, shared: Shared) -> None:
-    """The best model of a search that ended early may be worse than what the folder holds."""
+    """Keep the folder's earlier result, since a search that ended early may have a worse model."""
     claim.keep_earlier()
     if claim.folder != claim.home:
         shared.tell(
@@ -131,9 +164,11 @@ def _keep_the_earlier_result(claim: Claim, shared: Shared) -> None:
 
 
 def shareable(job: Job) -> Job:
-    """With its store named, so that no worker falls back on one of its own.
+    """Return a copy of a job that can be sent to other processes.
 
-    A launcher may write jobs to disk, so a password goes by the environment.
+    The copy names its MLflow store explicitly, so that no worker falls back on its own default. A
+    launcher may write jobs to disk, so any password is removed from the store's URI, and the full
+    URI is put in this process's environment instead.
     """
     uri = Store.of(job.tracking).uri
     if redact(uri) != uri:

@@ -1,4 +1,4 @@
-"""`ensemble=true`: the job that ends a sweep by blending its best models."""
+"""Builds the job of `ensemble=true`, which ends a sweep by combining its best models."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ from textsweep.sweeps.ranking import shared_metric
 from textsweep.system.errors import MisfitError
 from textsweep.system.terminal import close_logs_in
 
-_MOST_CANDIDATES = 8
+_MAX_CANDIDATES = 8
 ConfigOf = Callable[[RunResult], RunConfig]
 
 
@@ -40,12 +40,12 @@ def ensemble_job(
     assert base.sweep_folder
     finished = [r for r in jobs_of(base.sweep_folder, base.parent_id) if r.status == "FINISHED"]
     finished = [run for run in finished if not is_unscored(run)]
-    candidates, best = _candidates(finished) if finished else [], None
+    candidates, best_config = _candidates(finished) if finished else [], None
     if len(candidates) > 1:
-        # It runs where the sweep was started, which on a cluster may have no GPU.
+        # The ensemble runs where the sweep was started, which on a cluster may have no GPU.
         device = "cpu" if candidates[0].config["device"] == "cpu" else "auto"
-        best = config_of(candidates[0]).with_values({"device": device})
-    close_logs_in(base.sweep_folder)  # the last job's
+        best_config = config_of(candidates[0]).with_values({"device": device})
+    close_logs_in(base.sweep_folder)  # the last job's log is still open
     job = replace(
         base,
         folder=base.sweep_folder / ENSEMBLE,
@@ -53,50 +53,58 @@ def ensemble_job(
         flags=[*base.flags, "-m"],
         kind=replace(kind, candidates=candidates),
     )
-    return partial(_for_blend, best, candidates), job
+    return partial(_ensemble_settings, best_config, candidates), job
 
 
 def _candidates(finished: Sequence[RunResult]) -> list[RunResult]:
-    """From the leaderboard's first table, with its best run first.
+    """Return the runs that an ensemble may use, from the leaderboard's first table.
 
-    Models that differ gain most from blending, so the best of each kind comes before any second.
+    The best run comes first. Models that differ gain most from being combined, so the best run of
+    each model family comes before the second best of any family.
     """
     table = comparable_groups(finished)[0]
     metric = shared_metric(table)
     ranked = sorted(table, key=lambda run: dev_rank([run], metric))
-    ranked = [run for run in ranked if _problem(run) == _problem(ranked[0])]
+    ranked = [run for run in ranked if _prediction_task(run) == _prediction_task(ranked[0])]
     ranked = list(filter(is_within_limits, ranked))
-    best_of_kind: dict[str, RunResult] = {}
+    best_of_family: dict[str, RunResult] = {}
     for run in ranked:
-        best_of_kind.setdefault(_kind(run), run)
-    firsts = list(best_of_kind.values())
-    return [*firsts, *(run for run in ranked if run not in firsts)][:_MOST_CANDIDATES]
+        best_of_family.setdefault(_model_family(run), run)
+    leaders = list(best_of_family.values())
+    return [*leaders, *(run for run in ranked if run not in leaders)][:_MAX_CANDIDATES]
 
 
-def _problem(run: RunResult) -> object:
-    model = run.folder / MODEL
+def _prediction_task(run: RunResult) -> object:
+    """Return a key that is equal for runs with the same data, labels and output scale."""
+    model_folder = run.folder / MODEL
     return (
         run.tags["data.digest"],
         run.tags[Tag.POSITIVE],
-        labels_of(model),
-        learns_logarithm(model),
+        labels_of(model_folder),
+        learns_logarithm(model_folder),
     )
 
 
-def _kind(run: RunResult) -> str:
-    """Equal for runs that differ only in their seed and in the model's numeric options."""
-    kept = {
+def _model_family(run: RunResult) -> str:
+    """Return a key shared by runs that differ only in their seed and numeric model options."""
+    family_config = {
         key: value
         for key, value in consequential(run.config, without="seed").items()
         if not key.startswith("model.") or isinstance(value, str)
     }
-    return json.dumps(kept, sort_keys=True)
+    return json.dumps(family_config, sort_keys=True)
 
 
-def _for_blend(
+def _ensemble_settings(
     best_config: RunConfig | None, candidates: Sequence[RunResult], registry: Registry
 ) -> Settings:
-    """The best run's data and choices, with the explainers that work on any model."""
+    """Return the best run's settings, adapted to an ensemble.
+
+    The teacher is dropped, and only the explainers that work on any model are used.
+
+    Raises:
+        MisfitError: If `best_config` is None, which means that there are under two candidates.
+    """
     if best_config is None:
         raise MisfitError(
             "An ensemble needs two finished jobs with the same rows and labels, within any limits."
@@ -107,8 +115,10 @@ def _for_blend(
             if explainer.auto and not explainer.needs:
                 explainers[explainer.name] = default_explainer(explainer)
     explainers |= {c.name: c for c in best.explainers if not c.registration.needs}
-    plugins = ("model.", "embedder.", "explainer.", "teacher")
-    flat = {key: value for key, value in best.flat.items() if not key.startswith(plugins)} | {
+    plugin_prefixes = ("model.", "embedder.", "explainer.", "teacher")
+    flat = {
+        key: value for key, value in best.flat.items() if not key.startswith(plugin_prefixes)
+    } | {
         "model": ENSEMBLE,
         "model.candidates": [run.tags[Tag.KEY] for run in candidates],
         "embedder": "none",

@@ -1,4 +1,4 @@
-"""One job of a sweep, which fails or is skipped without stopping the others."""
+"""Runs one job of a sweep. A job that fails or is skipped does not stop the others."""
 
 import math
 import time
@@ -28,17 +28,25 @@ from textsweep.system.terminal import progress, say
 from textsweep.tracking.orphans import close_dead_job
 from textsweep.tracking.store import Store
 
-MakeSettings = Callable[[Registry], Settings]  # it can be sent to another process
+MakeSettings = Callable[[Registry], Settings]  # must be picklable, to go to another process
 
 
 @lru_cache(maxsize=1)
 def registry_for(sweep_id: str | None) -> Registry:
-    """A process looks for plugins once in each sweep."""
+    """Return the plugin registry. It is cached by `sweep_id`, so each sweep gets a fresh one."""
     return Registry(quiet=True)
 
 
 def run_sweep_job(make_settings: MakeSettings, job: Job, trial: Trial | None = None) -> float:
-    """Run one job and return how good it is on dev. A failure is recorded, and is the worst.
+    """Run one job. If it fails or is skipped, record that in its folder instead of raising.
+
+    Args:
+        make_settings: Builds the job's settings from this process's plugin registry.
+        job: The job to run.
+        trial: The validation results, if a search has already tried this job.
+
+    Returns:
+        The dev score, signed so that higher is better, or -inf if the job failed or was skipped.
 
     Raises:
         OutOfMemoryError: If memory ran out for a search's finalist, which may be tried again.
@@ -48,7 +56,8 @@ def run_sweep_job(make_settings: MakeSettings, job: Job, trial: Trial | None = N
     title = job.name if job.folder.name == job.name else f"Job {job.folder.name} {job.name}".strip()
     try:
         for earlier in jobs_of(job.folder, job.parent_id):
-            if earlier.status in ("RUNNING", "KILLED"):  # this very job, which a cluster stopped
+            # Such a record is of this same job, which a cluster has stopped and requeued.
+            if earlier.status in ("RUNNING", "KILLED"):
                 close_dead_job(earlier, Store.of(job.tracking))
                 job = replace(job, requeued=True)
         if not job.has_reserved_time:
@@ -66,18 +75,20 @@ def run_sweep_job(make_settings: MakeSettings, job: Job, trial: Trial | None = N
     except Exception as error:
         if job.has_reserved_time and is_out_of_memory(error):
             raise OutOfMemoryError from None
-        say(f"{title}: {_cause(error)}", "red")
-        if not jobs_of(job.folder, job.parent_id):  # it failed before its run began
+        say(f"{title}: {_failure_message(error)}", "red")
+        if not jobs_of(job.folder, job.parent_id):  # the job failed before its run was recorded
             with suppress(type(error)), recording(job, job.name or "job"):
                 raise
     return -math.inf  # NaN would stop Optuna's search
 
 
 def _within_budget(job: Job) -> Job:
-    """Lift the deadline of a sweep's jobs until one has finished, so that there is always a model.
+    """Return the job, with no deadline if the sweep has no finished job yet.
+
+    This ensures that a sweep leaves a model, however small its budget is.
 
     Raises:
-        OutOfTimeError: If there is a model, and the deadline has passed.
+        OutOfTimeError: If another job has finished, and the deadline has passed.
     """
     assert job.sweep_folder
     if job.budget.seconds == math.inf:
@@ -91,7 +102,13 @@ def _within_budget(job: Job) -> Job:
 
 
 def record_trial(job: Job, record: Mapping[str, Any], error: Exception | None) -> RunResult:
-    """As a run that has no test scores and no model. `record` has the fields of its result."""
+    """Record a search's trial as a run that has no test scores and no model.
+
+    Args:
+        job: The trial's job.
+        record: Values for the fields of its `RunResult`. They are ignored if there is an error.
+        error: The error that ended the trial, if any. It is recorded and printed, but not raised.
+    """
     _check_folder(job)
     with suppress(*([type(error)] if error else [])), recording(job, job.name) as run:
         if error:
@@ -100,30 +117,43 @@ def record_trial(job: Job, record: Mapping[str, Any], error: Exception | None) -
     if isinstance(error, MisfitError | OutOfTimeError):
         say(f"Trial {job.folder.name} {job.name}: Skipped. {redact(str(error))}", "yellow")
     elif error:
-        say(f"Trial {job.folder.name} {job.name}: {_cause(error)}", "red")
+        say(f"Trial {job.folder.name} {job.name}: {_failure_message(error)}", "red")
     return run.result
 
 
 def gpu_for(job: Job, settings: Settings) -> AbstractContextManager[None]:
+    """Return a context manager that reserves a GPU, if the job shares GPUs with other jobs."""
     if job.sweep_folder and job.shares_gpus and settings.device == "cuda":
         return own_gpu(job.sweep_folder)
     return nullcontext()
 
 
 def _check_folder(job: Job) -> None:
-    """hydra.sweep.subdir may name a folder that the sweep could not foresee."""
+    """Raise a `UserError` if the job would replace files that textsweep did not write.
+
+    Each job checks this, because `hydra.sweep.subdir` may name a folder that the sweep could not
+    foresee.
+    """
     if not job.force:
-        refuse_obstacles(RUN.obstacles(place := published_path(job.folder)), place, SWEEP.key)
+        refuse_obstacles(RUN.obstacles(folder := published_path(job.folder)), folder, SWEEP.key)
 
 
-def _cause(error: Exception) -> str:
+def _failure_message(error: Exception) -> str:
+    """Return an expected error's message or any other error's traceback, without secrets."""
     if isinstance(error, UserError) or is_out_of_memory(error):
         return redact(describe(error))
     return redact("".join(traceback.format_exception(error)))
 
 
 def close_killed_jobs(base: Job, cluster_ids: Sequence[str], all_have_records: bool) -> None:
-    """Once a launcher has seen all its jobs end, and these without a result."""
+    """Record the jobs that a cluster killed. Call this after all the launcher's jobs have ended.
+
+    Args:
+        base: What the sweep's jobs share.
+        cluster_ids: The cluster's ids of the jobs that ended without a result.
+        all_have_records: Whether even a job that never started has a record, as in a search. If
+            not, a placeholder record is written for each such job.
+    """
     assert base.sweep_folder
     if not cluster_ids:
         return
@@ -131,7 +161,7 @@ def close_killed_jobs(base: Job, cluster_ids: Sequence[str], all_have_records: b
     stopped = [job for job in jobs if job.status in ("RUNNING", "KILLED")]
     for job in stopped:
         close_dead_job(job, Store.of(base.tracking))
-    # One that never began has no folder, and would be missing from the leaderboard.
+    # A job that never began has no folder, and would be missing from the leaderboard.
     for number in range(0 if all_have_records else len(cluster_ids) - len(stopped)):
         folder, cause = base.sweep_folder / f"killed-{number}", "It was stopped before it began."
         never_began = RunResult(folder=folder, name="A job", parent_id=base.parent_id, error=cause)

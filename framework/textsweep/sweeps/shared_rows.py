@@ -18,82 +18,123 @@ from textsweep.system.errors import UserError, listing
 from textsweep.targets.kinds import kind_name
 from textsweep.targets.predictions import Predictions
 
-Key = tuple[str, int]  # a row's id or text, and how many such rows came before it
+Key = tuple[str, int]  # a row's id or text, and how many earlier rows share it
 
-_FEWEST_ROWS = 5
+_MIN_SHARED_ROWS = 5
 
 
 def on_shared_rows(runs: Sequence[RunResult], scratch: Path) -> tuple[list[RunResult], str]:
-    """The runs with their new test scores, and a sentence that says so."""
-    found, newest, changed = shared_predictions(runs)
-    pairs = enumerate(zip(runs, found, strict=True))
-    return [_scored_again(run, own, scratch / f"shared-{at}") for at, (run, own) in pairs], (
+    """Score the runs again on the test rows that they share.
+
+    Args:
+        runs: Finished runs whose test rows or labels differ.
+        scratch: A temporary folder. Each run's answers on the shared rows go in a subfolder.
+
+    Returns:
+        Copies of the runs with their new test scores, each pointing to its subfolder, and a note
+        that tells the user what was done.
+    """
+    by_run, newest, changed_count = shared_predictions(runs)
+    pairs = enumerate(zip(runs, by_run, strict=True))
+    return [
+        _scored_again(run, predictions, scratch / f"shared-{index}")
+        for index, (run, predictions) in pairs
+    ], (
         f"These runs have different test rows or labels. Each is scored again on the "
-        f"{len(found[0]):,} test rows that they share, against the newer labels, those of "
-        f"{newest.name}. Rows whose label changed: {changed:,}."
+        f"{len(by_run[0]):,} test rows that they share, against the newer labels, those of "
+        f"{newest.name}. Rows whose label changed: {changed_count:,}."
     )
 
 
 def shared_predictions(runs: Sequence[RunResult]) -> tuple[list[Predictions], RunResult, int]:
-    """With the run whose labels they have, and the number of rows whose label has changed."""
-    found = list(map(read_predictions, runs))
-    if len(kinds := {kind_name(own.target) for own in found}) > 1:
+    """Return the runs' predictions on the test rows that they share, with the newest labels.
+
+    Rows are matched by id where the id is stable across the runs, and otherwise by text. Off-topic
+    rows are left out.
+
+    Returns:
+        Each run's predictions, with the rows in the same order; the newest run, whose labels they
+        all have; and the number of rows whose label differs between the runs.
+
+    Raises:
+        UserError: If the runs predict different kinds of target, or share too few rows.
+    """
+    by_run = list(map(read_predictions, runs))
+    if len(kinds := {kind_name(predictions.target) for predictions in by_run}) > 1:
         raise UserError(
             f"These runs predict different things ({listing(sorted(kinds))}), so "
             "they cannot be paired. Repeat some with the others' dataset.target, or with "
             "dataset.multilabel=true"
         )
-    for off_topic in {own.off_topic for own in found}:
-        found = [own.on_topic(off_topic) for own in found]
-    by_id = [texts_by_id(own.rows.ids or (), own.rows.texts) for own in found]
-    steady = set(by_id[0]).intersection(*(stable_ids(by_id[0], other) for other in by_id[1:]))
-    rows_of = [_rows_by_key(own.rows, steady) for own in found]
+    for off_topic in {predictions.off_topic for predictions in by_run}:
+        by_run = [predictions.on_topic(off_topic) for predictions in by_run]
+    by_id = [
+        texts_by_id(predictions.rows.ids or (), predictions.rows.texts) for predictions in by_run
+    ]
+    usable_ids = set(by_id[0]).intersection(*(stable_ids(by_id[0], other) for other in by_id[1:]))
+    rows_of = [_rows_by_key(predictions.rows, usable_ids) for predictions in by_run]
     shared = sorted(set(rows_of[0]).intersection(*rows_of))
-    if len(shared) < _FEWEST_ROWS:
+    if len(shared) < _MIN_SHARED_ROWS:
         sizes = {
-            len(own): f"{run.run_id[:8]} has {len(own):,}"
-            for run, own in zip(runs, found, strict=True)
+            len(predictions): f"{run.run_id[:8]} has {len(predictions):,}"
+            for run, predictions in zip(runs, by_run, strict=True)
         }
         raise UserError(
             f"These runs have different test rows ({listing(sizes.values())}) and share "
             f"{len(shared)}, so they cannot be paired. To keep the test rows when a file changes, "
             "give the new run split.keep=FOLDER_OF_THE_EARLIER_RUN"
         )
-    found = [
-        own.take(rows[key] for key in shared) for own, rows in zip(found, rows_of, strict=True)
+    by_run = [
+        predictions.take(rows[key] for key in shared)
+        for predictions, rows in zip(by_run, rows_of, strict=True)
     ]
-    # A run that does not say when it started is older; of such, the one named later is the newer.
-    newest = max(range(len(runs)), key=lambda at: (runs[at].tags.get(Tag.STARTED, ""), at))
+    # A run with no start time counts as the oldest. In a tie, the run listed later is the newer.
+    newest = max(range(len(runs)), key=lambda index: (runs[index].tags.get(Tag.STARTED, ""), index))
     near_copies = runs[newest].config.get("split.near_copies", True)
-    split = with_own_families(found[newest].rows, near_copies)
-    positive = found[newest].target.rule.positive
-    changed = sum(len(set(labels)) > 1 for labels in zip(*(o.truth for o in found), strict=True))
-    # The scores of a positive class compare only if it is the same class for every run.
+    split = with_own_families(by_run[newest].rows, near_copies)
+    positive = by_run[newest].target.rule.positive
+    changed_count = sum(
+        len(set(labels)) > 1
+        for labels in zip(*(predictions.truth for predictions in by_run), strict=True)
+    )
+    # Scores for a positive class are comparable only between runs with the same positive class.
     targets = [
-        o.target.with_rule(positive=positive if positive == o.target.rule.positive else None)
-        for o in found
+        predictions.target.with_rule(
+            positive=positive if positive == predictions.target.rule.positive else None
+        )
+        for predictions in by_run
     ]
     return (
-        [replace(own, target=t, rows=split) for own, t in zip(found, targets, strict=True)],
+        [
+            replace(predictions, target=target, rows=split)
+            for predictions, target in zip(by_run, targets, strict=True)
+        ],
         runs[newest],
-        changed,
+        changed_count,
     )
 
 
-def _rows_by_key(split: Split, steady: set[str]) -> dict[Key, int]:
+def _rows_by_key(split: Split, usable_ids: set[str]) -> dict[Key, int]:
+    """Return each row's position by its key, which is its id if usable and otherwise its text."""
     seen, rows = Counter[str](), {}
-    for at, (own_id, text) in enumerate(zip(split.ids or (), split.texts, strict=True)):
-        name = f"id {own_id}" if own_id in steady else f"text {normalised_text(text)}"
-        rows[name, seen[name]] = at
+    for position, (row_id, text) in enumerate(zip(split.ids or (), split.texts, strict=True)):
+        name = f"id {row_id}" if row_id in usable_ids else f"text {normalised_text(text)}"
+        rows[name, seen[name]] = position
         seen[name] += 1
     return rows
 
 
-def _scored_again(run: RunResult, found: Predictions, folder: Path) -> RunResult:
-    test, split = replace(found, majority=found.target.space.best_constant(found.rows)), found.rows
+def _scored_again(run: RunResult, predictions: Predictions, folder: Path) -> RunResult:
+    """Write the predictions to `folder`, and return the run with their test scores."""
+    test, split = (
+        replace(predictions, majority=predictions.target.space.best_constant(predictions.rows)),
+        predictions.rows,
+    )
     write_answers(test, folder / ANSWERS)
-    kept = {name: value for name, value in run.metrics.items() if not name.startswith("test/")}
-    metrics = kept | scores_on_test(test) | {"data/test_rows": len(split)}
+    other_metrics = {
+        name: value for name, value in run.metrics.items() if not name.startswith("test/")
+    }
+    metrics = other_metrics | scores_on_test(test) | {"data/test_rows": len(split)}
     return replace(
         run, folder=folder, metrics=metrics, tags={**run.tags, Tag.TEST: rows_digest(split)}
     )

@@ -1,4 +1,4 @@
-"""A sweep's parent run, and its closing leaderboard and best model."""
+"""Opens a sweep's folder and parent run, and closes them with a leaderboard and a best model."""
 
 import shutil
 import traceback
@@ -25,13 +25,18 @@ from textsweep.tracking.orphans import close_orphans
 from textsweep.tracking.store import Store
 from textsweep.tracking.uploading import upload_unsent
 
-Show = Callable[[Leaderboard, Path, str], None]  # with its folder, and the command for MLflow's UI
+# Displays a leaderboard, given also the sweep's folder and the command that opens MLflow's UI.
+Show = Callable[[Leaderboard, Path, str], None]
 
 
 @contextmanager
 def sweep_folder(home: Path, *, force: bool, resume: bool) -> Iterator[Claim]:
+    """Claim a sweep's output folder, and delete the temporary files that its jobs share.
+
+    The arguments are those of `claimed`.
+    """
     with claimed(home, SWEEP, force=force, resume=resume) as claim:
-        remove(claim.folder / SHARED)  # a killed sweep's
+        remove(claim.folder / SHARED)  # a killed sweep may have left it
         try:
             yield claim
         finally:
@@ -42,10 +47,17 @@ def sweep_folder(home: Path, *, force: bool, resume: bool) -> Iterator[Claim]:
 def sweeping(
     sweep: Job, claim: Claim, swept: Sequence[str], skipped: Sequence[str], show: Show
 ) -> Iterator[Recording]:
-    """Yield a new parent run. However the block ends, the leaderboard follows.
+    """Yield a new parent run. However the block ends, write and show the leaderboard afterwards.
 
     The sweep replaces an earlier one in its folder only if it ends with no failed job, and the
     block has not called `claim.keep_earlier`.
+
+    Args:
+        sweep: The job that stands for the whole sweep.
+        claim: The claim on the sweep's folder, from `sweep_folder`.
+        swept: The config keys whose values vary between jobs.
+        skipped: The reasons why some combinations are left out, which become the run's notes.
+        show: Displays the leaderboard.
     """
     board = None
     try:
@@ -55,7 +67,7 @@ def sweeping(
             finally:
                 with _leaving_a_model_if_memory_runs_out(parent):
                     if not parent.tracked.lost:
-                        close_orphans(parent.tracked.store)  # those of workers that were killed
+                        close_orphans(parent.tracked.store)  # runs that killed workers left open
                         upload_unsent(jobs_of(sweep.folder, parent.result.run_id), sweep.tracking)
                     parent.update(notes=skipped)
                     board = _conclude(parent, swept)
@@ -71,13 +83,16 @@ def sweeping(
 
 @contextmanager
 def _leaving_a_model_if_memory_runs_out(parent: Recording) -> Iterator[None]:
-    """`best/` does not depend on the significance tests, tables and uploads that close a sweep."""
+    """If the block runs out of memory, fill `best/` from the records and raise a `UserError`.
+
+    So `best/` does not depend on the significance tests, tables and uploads that close a sweep.
+    """
     try:
         yield
     except Exception as error:
         if not is_out_of_memory(error):
             raise
-        traceback.clear_frames(error.__traceback__)  # which frees the arrays that they hold
+        traceback.clear_frames(error.__traceback__)  # frees the arrays that the frames hold
         sweep = parent.result
         best = best_on_dev(jobs_of(sweep.folder, sweep.run_id))
         if best:
@@ -91,9 +106,10 @@ def _leaving_a_model_if_memory_runs_out(parent: Recording) -> Iterator[None]:
 
 
 def _conclude(parent: Recording, swept: Sequence[str]) -> Leaderboard | None:
+    """Rank the jobs, fill `best/` and write the leaderboard. Return None if there is no job."""
     sweep = parent.result
     results = jobs_of(sweep.folder, sweep.run_id)
-    if not has_best(sweep.folder, sweep.run_id):  # the attempt that this one resumes has left it
+    if not has_best(sweep.folder, sweep.run_id):  # any `best/` is from an earlier attempt
         RUN.delete(sweep.folder / BEST)
     SWEEP.ledger(sweep.folder).discard([name for name in SWEEP_FILES if name not in SWEEP_CONFIGS])
     if not results:
@@ -121,14 +137,18 @@ def _conclude(parent: Recording, swept: Sequence[str]) -> Leaderboard | None:
 
 
 def _copy_label_issues(table: Sequence[LeaderboardEntry], folder: Path) -> None:
-    """From the best held-out probabilities, which need not be the winner's."""
-    runs = (run for one in table for run in one.runs)
+    """Copy the label issues of the run with the lowest dev loss to the sweep's folder.
+
+    That run has the best held-out probabilities, and need not be the winner.
+    """
+    runs = (run for entry in table for run in entry.runs)
     best = min(runs, key=lambda run: run.metrics[f"dev/{loss_metric(target_in(run))}"])
     with SWEEP.ledger(folder).adding() as draft:
         shutil.copy(best.folder / LABEL_ISSUES, draft)
 
 
 def _check_jobs(board: Leaderboard | None, sweep: RunResult) -> None:
+    """Raise an error if a job failed, no job finished, or the best job exceeds a limit."""
     if not (board and board.best) and has_best(sweep.folder, sweep.run_id):
         raise FailedJobsError(
             f"No job finished; the causes are above. {sweep.folder / BEST} holds a model that was "
@@ -137,8 +157,8 @@ def _check_jobs(board: Leaderboard | None, sweep: RunResult) -> None:
     if board and (
         failed := [job for job in board.unfinished if job.status not in ("TRIED", "SKIPPED")]
     ):
-        jobs = len(board.unfinished) + sum(len(standing.runs) for standing in board.standings)
-        raise FailedJobsError(f"{len(failed)} of {jobs} jobs failed; the causes are above.")
+        job_count = len(board.unfinished) + sum(len(entry.runs) for entry in board.standings)
+        raise FailedJobsError(f"{len(failed)} of {job_count} jobs failed; the causes are above.")
     if not (board and board.best):
         raise UserError("Every job was skipped; the causes are above.")
     if not is_within_limits(board.best):

@@ -1,1 +1,1 @@
-"""`experiment=auto`: tries candidates one after another, and finishes the best."""
+"""The search of `experiment=auto`, which tries candidates in turn and finishes the best."""

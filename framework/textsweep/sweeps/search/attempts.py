@@ -1,4 +1,4 @@
-"""One trial of a search, or its finishing, in a worker that can be killed."""
+"""Runs a search's trials and final fits in a worker process, which can be killed."""
 
 import time
 from dataclasses import dataclass, field, replace
@@ -26,55 +26,90 @@ from textsweep.system.worker import Worker
 
 
 class UnavailableError(MisfitError):
-    """A pretrained network that cannot be had."""
+    """A pretrained network could not be downloaded or loaded."""
 
 
 @dataclass
 class Attempt:
+    """The outcome of a task that a worker ran.
+
+    Attributes:
+        trial: The validation results, if the task was a trial that succeeded.
+        record: Values for the fields of that trial's `RunResult`.
+        error: The error that ended the task, if any.
+        downloading: The seconds spent on downloads.
+        seconds: The seconds spent on everything else.
+        seconds_a_token: The encoder's best time per token, or 0 if it has not timed itself.
+    """
+
     trial: Trial | None = None
-    record: dict[str, Any] = field(default_factory=dict)  # fields of its RunResult
+    record: dict[str, Any] = field(default_factory=dict)
     error: Exception | None = None
-    downloading: float = 0  # seconds
-    seconds: float = 0  # the others
-    seconds_a_token: float = 0  # of its encoder at best, if that has timed itself
+    downloading: float = 0
+    seconds: float = 0
+    seconds_a_token: float = 0
 
 
 def new_worker() -> Worker:
+    """Return a worker that, once started, gets this process's plugins and makes slow imports."""
     return Worker(
         [registered(), *(partial(import_module, name) for name in (__name__, "sklearn.svm"))]
     )
 
 
 def attempt(seconds: float, job: Job, make_settings: MakeSettings, worker: Worker) -> Attempt:
-    """It is killed after these seconds, not counting those of a download."""
-    started, found = time.time(), Attempt()
+    """Validate a candidate in the worker. Any error is returned in the `Attempt`, not raised.
+
+    Args:
+        seconds: The trial is killed after this long. Time spent on downloads does not count.
+        job: The trial's job.
+        make_settings: Builds the candidate's settings in the worker.
+        worker: The process to run in.
+    """
+    started, outcome = time.time(), Attempt()
     try:
-        found.downloading, found.seconds_a_token = worker.call(
+        outcome.downloading, outcome.seconds_a_token = worker.call(
             partial(_prepare, make_settings, job)
         )
-        left = seconds - (time.time() - started - found.downloading)
-        found.trial, found.record = worker.call(partial(_try, make_settings, job, left), left)
+        seconds_left = seconds - (time.time() - started - outcome.downloading)
+        outcome.trial, outcome.record = worker.call(
+            partial(_run_trial, make_settings, job, seconds_left), seconds_left
+        )
     except Exception as error:
-        found.error = error
-        worker.start()  # if it was killed, it makes its imports again meanwhile
-    found.seconds = time.time() - started - found.downloading
-    return found
+        outcome.error = error
+        worker.start()  # if the worker was killed, its replacement starts importing now
+    outcome.seconds = time.time() - started - outcome.downloading
+    return outcome
 
 
 def finish(trial: Trial | None, job: Job, make_settings: MakeSettings, worker: Worker) -> Attempt:
-    """The job's folder says how it ended."""
-    started, found = time.time(), Attempt()
+    """Run a job to its end in the worker: the final fit, the test and the report.
+
+    The job's record says how it ended. The `Attempt` has an error only if the worker was killed or
+    memory ran out.
+
+    Args:
+        trial: The job's validation results, or None if it has had no trial.
+        job: The job to finish.
+        make_settings: Builds the job's settings in the worker.
+        worker: The process to run in.
+    """
+    started, outcome = time.time(), Attempt()
     try:
         worker.call(partial(run_sweep_job, make_settings, job, trial))
     except MisfitError as error:
-        found.error = error
-    except MemoryError:  # in this process, while the trial was being sent
-        found.error = OutOfMemoryError()
-    return replace(found, seconds=time.time() - started)
+        outcome.error = error
+    except MemoryError:  # raised in this process, while the trial was being sent
+        outcome.error = OutOfMemoryError()
+    return replace(outcome, seconds=time.time() - started)
 
 
 def finish_untried(job: Job, make_settings: MakeSettings, worker: Worker) -> Attempt:
-    """A network that cannot be had is an error here, before the job's run begins."""
+    """Finish a candidate that has had no trial.
+
+    Its plugins are prepared first, so that an unavailable network is returned as an error before
+    the job's run begins.
+    """
     try:
         worker.call(partial(_prepare, make_settings, job))
     except Exception as error:
@@ -83,6 +118,11 @@ def finish_untried(job: Job, make_settings: MakeSettings, worker: Worker) -> Att
 
 
 def _prepare(make_settings: MakeSettings, job: Job) -> tuple[float, float]:
+    """Prepare the job's plugins, which download and time any pretrained network.
+
+    Returns:
+        The seconds spent on downloads, and the encoder's seconds per token, or 0 if not timed.
+    """
     settings = make_settings(registry := registry_for(job.parent_id))
     with working(settings, job, registry) as (context, _), gpu_for(job, settings):
         for plugin in settings.learners:
@@ -91,26 +131,32 @@ def _prepare(make_settings: MakeSettings, job: Job) -> tuple[float, float]:
             except UserError as error:
                 is_pretrained = plugin.is_costly or settings.host.guess.distilled
                 raise (UnavailableError if is_pretrained else UserError)(str(error)) from error
-    downloading = seconds_by_stage(context).get("time/download", 0)
-    return downloading, context.metrics.get("time/per_million_tokens", 0) / 1e6
+    download_seconds = seconds_by_stage(context).get("time/download", 0)
+    return download_seconds, context.metrics.get("time/per_million_tokens", 0) / 1e6
 
 
-def _try(make_settings: MakeSettings, job: Job, seconds: float) -> tuple[Trial, dict[str, Any]]:
+def _run_trial(
+    make_settings: MakeSettings, job: Job, seconds: float
+) -> tuple[Trial, dict[str, Any]]:
+    """Validate a candidate, and return its trial with values for the fields of its `RunResult`."""
     settings = make_settings(registry := registry_for(job.parent_id))
     with working(settings, job, registry, quiet=True) as (context, cache), gpu_for(job, settings):
         data = DataSource(settings, cache, job).read(replace(context, notes=[]))
         trainer = Trainer.for_data(settings, data, cache, context)
 
-        def work(own: Context) -> Trial:
-            # So late that it never stops a fit, but folds that cannot end in time stop themselves.
+        def validate(trial_context: Context) -> Trial:
+            # This deadline comes after the worker would be killed, so it never interrupts a fit.
+            # It only lets cross-validation give up early if its folds cannot end in time.
             trial = try_candidate(
-                trainer, until(own, time.time() + 1.3 * seconds + 1), keep_model=False
+                trainer, until(trial_context, time.time() + 1.3 * seconds + 1), keep_model=False
             )
-            own.metrics.update(prefixed("dev/", measure(trial.held_out)) | seconds_by_stage(own))
+            trial_context.metrics.update(
+                prefixed("dev/", measure(trial.held_out)) | seconds_by_stage(trial_context)
+            )
             return trial
 
         key = job_key(settings, data.with_off_topic)
-        trial = cache.get("trial", key, work, context, afresh=not settings.host.resume)
+        trial = cache.get("trial", key, validate, context, afresh=not settings.host.resume)
     tags = context.tags | target_tags(trial.held_out.target) | {Tag.KEY: key}
     return trial, {
         "config": settings.flat,

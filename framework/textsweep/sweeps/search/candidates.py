@@ -1,4 +1,4 @@
-"""What a search chooses among, and what it knows of each once it has been tried."""
+"""The types of a search: its candidates, the results of their trials, and the data's size."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,61 +15,108 @@ Lines = tuple[str, ...]  # a job's overrides
 
 @dataclass(frozen=True)
 class Encoder:
+    """A pretrained encoder that a search may use. `conf/encoders.yaml` lists the known ones.
+
+    Attributes:
+        name: Its name on the model hub, or its path.
+        weights: The millions of parameters that each token passes through.
+        megabytes: Its size in int8, or 0 if that is unknown.
+        layers: The number of layers in the whole encoder.
+        vocabulary: The number of tokens in its vocabulary.
+        depth: The number of layers that it is truncated to, or None to keep them all.
+        most_tokens: The longest input that it accepts.
+        multilingual: Whether it knows languages other than English.
+        smaller: The name of a smaller encoder of the same family, which it should improve on.
+        alone: Whether it is left out when a candidate takes all encoders at once
+            (`guess.together`).
+        is_unlikely: Whether it probably does not suit the language of the texts.
+        is_here: Whether it is already on this machine, and so needs no download.
+        is_asked: Whether the user named it.
+    """
+
     name: str
-    weights: float = 21  # in millions, of those that each token passes through
-    megabytes: float = 0  # in int8, if that is known
+    weights: float = 21
+    megabytes: float = 0
     layers: int = 12
     vocabulary: int = 30_000
-    depth: int | None = None  # the layers that it is cut to
-    most_tokens: int = 512  # its own limit
+    depth: int | None = None
+    most_tokens: int = 512
     multilingual: bool = False
-    smaller: str | None = None  # the one of its family that it should improve on
-    alone: bool = False  # it is not among those that a way takes together
-    is_unlikely: bool = False  # to know the texts' language
-    is_here: bool = True  # it needs no download
-    is_asked: bool = False  # the user named it
+    smaller: str | None = None
+    alone: bool = False
+    is_unlikely: bool = False
+    is_here: bool = True
+    is_asked: bool = False
 
     @property
     def short_name(self) -> str:
+        """The name without its owner or folder, and with the number of layers if truncated."""
         return Path(self.name).name + (f", {self.depth} layers" if self.depth else "")
 
     def cut(self, depth: int) -> "Encoder":
+        """Return the encoder truncated to its first `depth` layers, with its cost and size."""
         weights = self.weights * depth / self.layers
-        size = max(0, self.megabytes - self.weights + weights)
-        return replace(self, weights=weights, megabytes=size, depth=depth)
+        megabytes = max(0, self.megabytes - self.weights + weights)
+        return replace(self, weights=weights, megabytes=megabytes, depth=depth)
 
 
 @dataclass(frozen=True, eq=False)
 class Way:
-    """A job of the grid, with its encoder still open."""
+    """A candidate template: a job of the grid whose encoder the search has yet to choose.
 
-    family: str  # its name but for the numbers that vary, such as "candidate=words"
+    Attributes:
+        family: Its name without the numeric options that vary, such as "candidate=words".
+        guess: The prior on its error and cost, and which of its options the search may set.
+        overrides: The overrides that repeat the job.
+        numbers: The numeric options that vary, such as "model.C=3".
+        steps: For each such option, the log of its ratio to the family's first value.
+        encoders: The encoders that it may use.
+        fixed: Any `max_tokens`, `epochs`, `depth` or `folds` that the user has set.
+        is_asked: Whether it must be tried whatever its expected gain, as when the user named it.
+        is_quick: Whether it is a fast model that runs no neural network.
+        distilled: The encoder that its static vectors are distilled from, if it has any.
+        config: The config to run it with. A strategy does not need this to choose.
+    """
+
+    family: str
     guess: Guess
-    overrides: Lines = ()  # that repeat it
-    numbers: str = ""  # those, such as "model.C=3"
-    steps: Mapping[str, float] = field(default_factory=dict)  # the log of each over its first value
-    encoders: Sequence[Encoder] = ()  # that it may take
-    fixed: Mapping[str, int] = field(default_factory=dict)  # the user's max_tokens, epochs or folds
-    is_asked: bool = False  # the user named it
-    is_quick: bool = False  # it runs no network
-    distilled: Encoder | None = None  # that its static vectors come from
-    config: RunConfig | None = None  # to run it with; a strategy can choose without one
+    overrides: Lines = ()
+    numbers: str = ""
+    steps: Mapping[str, float] = field(default_factory=dict)
+    encoders: Sequence[Encoder] = ()
+    fixed: Mapping[str, int] = field(default_factory=dict)
+    is_asked: bool = False
+    is_quick: bool = False
+    distilled: Encoder | None = None
+    config: RunConfig | None = None
 
     @property
     def is_variation(self) -> bool:
+        """Whether any numeric option differs from the first value in its family."""
         return any(self.steps.values())
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """A fully specified model that a search can try.
+
+    Attributes:
+        way: The template that it completes.
+        encoders: The encoders that it uses. The vectors of several are concatenated.
+        tokens: The maximum number of tokens that the encoders read from each text.
+        sample: The number of rows that it is tried on, or None for all of them.
+        teacher: The candidate whose predictions it learns from, if it is a student.
+    """
+
     way: Way
-    encoders: tuple[Encoder, ...] = ()  # side by side
-    tokens: int = USUAL_TOKENS  # that they read of a text
-    sample: int | None = None  # the rows that it is tried on, if not all
+    encoders: tuple[Encoder, ...] = ()
+    tokens: int = USUAL_TOKENS
+    sample: int | None = None
     teacher: "Candidate | None" = None
 
     @property
     def name(self) -> str:
+        """The name to display, such as "candidate=encoder model.C=3 (e5-small-v2, 64 tokens)"."""
         details = [" + ".join(encoder.short_name for encoder in self.encoders)]
         if self.tokens != USUAL_TOKENS:
             details.append(f"{self.tokens} tokens")
@@ -77,46 +124,85 @@ class Candidate:
             details.append(f"a sample of {self.sample:,} rows")
         if self.teacher:
             details.append(f"taught by {self.teacher.name.removeprefix('candidate=')}")
-        told = ", ".join(filter(None, details))
-        return " ".join(filter(None, (self.way.family, self.way.numbers, told and f"({told})")))
+        summary = ", ".join(filter(None, details))
+        return " ".join(
+            filter(None, (self.way.family, self.way.numbers, summary and f"({summary})"))
+        )
 
     @property
     def kind(self) -> object:
-        """Candidates of two kinds make different mistakes, and so gain from being blended."""
+        """A key for the kind of model. Two kinds make different mistakes, so an ensemble gains."""
         return (self.encoders, bool(self.way.guess.training)) if self.encoders else self.way.family
 
 
 @dataclass(frozen=True)
 class Tried:
+    """A summary of one trial, from which a strategy chooses the next.
+
+    Attributes:
+        candidate: The candidate that was tried.
+        error: 1 minus its held-out score, or None if the trial failed. If lower is better for the
+            metric, this is the score divided by `unit`.
+        rows: The number of held-out rows.
+        seconds: How long the trial took.
+        embedding_seconds: The part of `seconds` that was spent on embedding.
+        seconds_a_token: A lower bound on the encoder's time per token, which holds even if a cache
+            spared the trial that work.
+        lacks_its_encoder: Whether the trial failed because its encoder was unavailable.
+        was_killed: Whether its worker was killed.
+        ms: The exported model's latency for one text. It is measured only under a limit.
+        is_over: Whether the model exceeds the latency or size limit.
+        unit: The difference in score that an error of 1 stands for.
+    """
+
     candidate: Candidate
-    error: float | None = None  # 1 less its held-out score; None if it failed
-    rows: int = 0  # that were held out
+    error: float | None = None
+    rows: int = 0
     seconds: float = 0
-    embedding_seconds: float = 0  # of those
-    seconds_a_token: float = 0  # at the least, however much a cache has spared it
+    embedding_seconds: float = 0
+    seconds_a_token: float = 0
     lacks_its_encoder: bool = False
     was_killed: bool = False
-    ms: float = 0  # for a text, as exported; it is measured only under a limit
-    is_over: bool = False  # a limit
-    unit: float = 1  # the score that an error of 1 stands for
+    ms: float = 0
+    is_over: bool = False
+    unit: float = 1
 
     @property
     def can_win(self) -> bool:
+        """Whether the trial succeeded, and used all the rows and not a sample."""
         return self.error is not None and self.candidate.sample is None
 
 
 @dataclass(frozen=True)
 class Workload:
-    rows: int  # of train and dev
+    """The facts about the data from which a search forecasts errors and running times.
+
+    Attributes:
+        rows: The number of rows in train and dev together.
+        test_rows: The number of rows in test.
+        classes: The number of classes in train.
+        folds: The number of cross-validation folds, or None without cross-validation.
+        lengths: The estimated lengths, in tokens, of a sample of the texts.
+        pool_rows: The number of unlabelled texts.
+        is_limited: Whether there is a latency or size limit, so each trial is exported and timed.
+        can_teach: Whether a student could learn from a teacher's predictions on the pool.
+    """
+
+    rows: int
     test_rows: int
     classes: int
     folds: int | None
-    lengths: Sequence[float]  # of some training texts, in tokens
+    lengths: Sequence[float]
     pool_rows: int = 0
-    is_limited: bool = False  # each trial is exported and timed
-    can_teach: bool = False  # a student could learn from its pool
+    is_limited: bool = False
+    can_teach: bool = False
 
-    def tokens_a_row(self, most: float, longer_than: float = 0) -> float:
-        """On average, if each text is cut at `most`, and only the longer ones are read."""
+    def tokens_a_row(self, max_tokens: float, longer_than: float = 0) -> float:
+        """Return the mean number of tokens that an encoder reads per row.
+
+        Args:
+            max_tokens: Each text is truncated to this length.
+            longer_than: Only texts longer than this are read. The others count as 0 tokens.
+        """
         lengths = np.asarray(self.lengths)
-        return float(np.mean(lengths.clip(max=most) * (lengths > longer_than)))
+        return float(np.mean(lengths.clip(max=max_tokens) * (lengths > longer_than)))

@@ -46,7 +46,9 @@ class Costs:
 
     def blending(self, members: Sequence[Candidate]) -> float:
         """Choosing an ensemble, and finishing it once its members are. It opens them again."""
-        return 2.5 * self._reporting + _TO_OPEN * sum(len(own.encoders) for own in set(members))
+        return 2.5 * self._reporting + _TO_OPEN * sum(
+            len(member.encoders) for member in set(members)
+        )
 
     @property
     def _reporting(self) -> float:
@@ -69,7 +71,9 @@ class Costs:
         workload, seconds, readings = self._workload, 0.0, set()
         for candidate in dict.fromkeys(candidates):
             refit = 1.1 / ((folds_of(candidate, workload) or 2) - 1)
-            saving = sum(_TO_SAVE + _TO_SAVE_A_MILLION * own.weights for own in candidate.encoders)
+            saving = sum(
+                _TO_SAVE + _TO_SAVE_A_MILLION * encoder.weights for encoder in candidate.encoders
+            )
             seconds += refit * self._fitting(candidate) + self._reporting + saving
             seconds += 2 * self._measuring(candidate)
             tuned = candidate.way if candidate.way.guess.training else None
@@ -105,19 +109,21 @@ class Costs:
         """The tokens that it has yet to read. A text that fits is read once, whatever the limit."""
         workload, most = self._workload, candidate.tokens
         rows = candidate.sample or workload.rows
-        read = [own for own in self._read if encoder in own.encoders]
+        read = [tried for tried in self._read if encoder in tried.encoders]
         if candidate.way.guess.training:  # which needs the states within, and not the vectors
             read = []
-        known = max((own.sample or workload.rows for own in read if own.tokens == most), default=0)
-        shorter = max((min(own.tokens, most) for own in read if not own.sample), default=0)
-        has_pool = candidate.way.guess.pool and not any(own.way.guess.pool for own in read)
+        known = max(
+            (tried.sample or workload.rows for tried in read if tried.tokens == most), default=0
+        )
+        shorter = max((min(tried.tokens, most) for tried in read if not tried.sample), default=0)
+        has_pool = candidate.way.guess.pool and not any(tried.way.guess.pool for tried in read)
         pool = has_pool * workload.pool_rows * workload.tokens_a_row(most)
         return pool + max(0, rows - known) * workload.tokens_a_row(most, longer_than=shorter)
 
     def _rate(self, encoder: Encoder) -> float:
         """Seconds a token."""
-        rates = {own: seconds / tokens for own, (tokens, seconds) in self._timed.items()}
-        slowest = max((rate / own.weights for own, rate in rates.items()), default=_QUICKEST)
+        rates = {timed: seconds / tokens for timed, (tokens, seconds) in self._timed.items()}
+        slowest = max((rate / timed.weights for timed, rate in rates.items()), default=_QUICKEST)
         return rates.get(encoder, 0.85 * slowest * encoder.weights)
 
     def _fitting(self, candidate: Candidate) -> float:

@@ -50,7 +50,7 @@ def called_for(
 
 def recipes(ways: Sequence[Way], workload: Workload, seconds: float) -> list[Candidate]:
     """With nothing to choose by: the fullest that there is time for, and what needs no download."""
-    way = max(ways, key=lambda own: own.guess.pool)
+    way = max(ways, key=lambda way: way.guess.pool)
     if not (way.encoders and way.guess.together):
         return [Candidate(way)]
     rows = workload.rows + workload.pool_rows + workload.test_rows

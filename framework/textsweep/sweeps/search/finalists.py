@@ -1,4 +1,4 @@
-"""Which trials are finished: the best, those that an ensemble would blend, and the baseline."""
+"""Chooses the trials to finish: the best, the members of an ensemble, and the baseline."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,12 +18,12 @@ from textsweep.sweeps.search.costs import Costs
 from textsweep.system.worker import Worker
 from textsweep.targets.predictions import Predictions
 
-_MOST_TO_BLEND = 6
-_LEAST_SECONDS_TO_CHOOSE = 60  # before a contest is taken to hang
+_MAX_ENSEMBLE_LEADERS = 6
+_MIN_SELECTION_TIMEOUT = 60  # seconds before ensemble selection is assumed to have hung
 
 
 class Contender(NamedTuple):
-    """A trial on all the rows."""
+    """A successful trial on all the rows, which may be chosen as a finalist."""
 
     candidate: Candidate
     job: Job
@@ -32,75 +32,121 @@ class Contender(NamedTuple):
 
 
 def best_first(contenders: Sequence[Contender]) -> list[Contender]:
-    return sorted(contenders, key=lambda own: dev_rank([own.result], own.result.metric))
+    """Sort contenders by their dev score, with any that exceed a limit last."""
+    return sorted(
+        contenders, key=lambda contender: dev_rank([contender.result], contender.result.metric)
+    )
 
 
 def choose_finalists(
     contenders: Sequence[Contender], costs: Costs, time_left: float, blending: "Blending | None"
 ) -> tuple[list[Contender], bool | None]:
-    """With the best that there is time for first. And whether an ensemble wins, if one follows."""
+    """Choose the contenders to finish in the time that is left.
+
+    Args:
+        contenders: The contenders in the order that they were tried, so any baseline is first.
+        costs: Estimates how long finishing takes.
+        time_left: The seconds available for finishing.
+        blending: Selects an ensemble's members, or None if no ensemble is wanted.
+
+    Returns:
+        The finalists, starting with the best that there is time for; and whether their ensemble
+        beats that finalist, or None if no ensemble is to be built.
+    """
     ranked, first = best_first(contenders), contenders[0]
-    closest = min(contenders, key=lambda own: own.result.metrics.get(LIMIT_USED, 0))
-    ranked = [own for own in ranked if is_within_limits(own.result)] or [closest]
+    closest = min(contenders, key=lambda contender: contender.result.metrics.get(LIMIT_USED, 0))
+    ranked = [contender for contender in ranked if is_within_limits(contender.result)] or [closest]
     baseline = [first] if first.candidate.way.is_quick else []
 
-    def fit_in_time(*some: Contender) -> bool:
-        members = [own.candidate for own in some]
-        finishing = costs.finishing([*(own.candidate for own in baseline), *members])
-        return finishing + (costs.blending(members) if len(some) > 1 else 0) <= time_left
+    def fit_in_time(*group: Contender) -> bool:
+        candidates = [member.candidate for member in group]
+        finishing = costs.finishing([*(member.candidate for member in baseline), *candidates])
+        return finishing + (costs.blending(candidates) if len(group) > 1 else 0) <= time_left
 
-    def seconds(contender: Contender) -> float:
+    def finishing_seconds(contender: Contender) -> float:
         return costs.finishing([contender.candidate])
 
-    best = next((own for own in ranked if fit_in_time(own)), first)
-    # Models that differ gain most from blending, so only the best of each way and encoder counts.
-    kinds: dict[object, Contender] = {}
-    for own in (best, *ranked):
-        kinds.setdefault((own.candidate.way.family, own.candidate.kind), own)
-    offered = [own for own in kinds.values() if own is best or fit_in_time(best, own)]
-    offered, members = _varied(offered), list[Contender]()
-    while blending and len(offered) > 1:
-        members, is_won = blending.members(offered)
+    best = next((contender for contender in ranked if fit_in_time(contender)), first)
+    # Models that differ gain most from an ensemble, so keep only the best contender for each
+    # family and set of encoders.
+    best_of_kind: dict[object, Contender] = {}
+    for contender in (best, *ranked):
+        best_of_kind.setdefault(
+            (contender.candidate.way.family, contender.candidate.kind), contender
+        )
+    shortlist = [
+        contender
+        for contender in best_of_kind.values()
+        if contender is best or fit_in_time(best, contender)
+    ]
+    shortlist, members = _shortlist(shortlist), list[Contender]()
+    while blending and len(shortlist) > 1:
+        members, ensemble_wins = blending.members(shortlist)
         if not members or fit_in_time(best, *members):
             break
-        slowest = max((own for own in members if own is not best), key=seconds)
-        offered, members = [own for own in offered if own is not slowest], []
-    finalists = {own.candidate: own for own in (best, *members, *baseline)}
-    return list(finalists.values()), is_won if members else None
+        slowest = max(
+            (contender for contender in members if contender is not best), key=finishing_seconds
+        )
+        shortlist, members = [contender for contender in shortlist if contender is not slowest], []
+    finalists = {contender.candidate: contender for contender in (best, *members, *baseline)}
+    return list(finalists.values()), ensemble_wins if members else None
 
 
-def _varied(ranked: Sequence[Contender]) -> list[Contender]:
-    """The leaders, and the best that has no encoder, which may be far behind and still add most."""
-    plain = [own for own in ranked[_MOST_TO_BLEND:] if not own.candidate.encoders]
-    return [*ranked[:_MOST_TO_BLEND], *plain[:1]]
+def _shortlist(ranked: Sequence[Contender]) -> list[Contender]:
+    """Return the leading contenders, and the best of the rest that has no encoder.
+
+    A model without an encoder may be far behind the leaders, and still add most to an ensemble.
+    """
+    without_encoder = [
+        contender
+        for contender in ranked[_MAX_ENSEMBLE_LEADERS:]
+        if not contender.candidate.encoders
+    ]
+    return [*ranked[:_MAX_ENSEMBLE_LEADERS], *without_encoder[:1]]
 
 
 @dataclass(frozen=True)
 class Blending:
-    """How to choose an ensemble's members."""
+    """Selects the members of a search's ensemble.
+
+    Attributes:
+        goal: What the ensemble is scored by.
+        host: The run's options, of which the limits and the handling of imbalance are used.
+        context: The context that the selection runs in.
+        is_asked: Whether the user wants an ensemble even if it does not win.
+        worker: Runs the selection, so that the search survives if memory runs out there.
+    """
 
     goal: Goal
     host: HostOptions
     context: Context
-    is_asked: bool  # the user wants one even if it does not win
-    worker: Worker  # holds the contest, so that the search survives if memory runs out there
+    is_asked: bool
+    worker: Worker
 
-    def members(self, offered: Sequence[Contender]) -> tuple[list[Contender], bool]:
-        """And whether their blend beats the best trial alone."""
-        labels = offered[0].trial.held_out.target.labels
-        models = [own.trial.held_out.paired.with_labels(labels) for own in offered]
-        some = members_within_limits(models, [own.result for own in offered], self.host.limit)
-        if len(some) < 2:
-            return [], False
-        offered, models = [offered[at] for at in some], [models[at] for at in some]
-        # Under a limit on the address space, OpenBLAS retries a failed allocation for ever.
-        seconds = _LEAST_SECONDS_TO_CHOOSE + 2 * sum(member.trial.seconds for member in offered)
-        weights, is_won = self.worker.call(
-            partial(_ensemble_weights, models, self.goal, self.host.imbalance, self.context),
-            seconds,
+    def members(self, shortlist: Sequence[Contender]) -> tuple[list[Contender], bool]:
+        """Select an ensemble from a shortlist of contenders, which starts with the best.
+
+        Returns:
+            The members, and whether their ensemble beats the best single trial. There are no
+            members if no ensemble fits the limits, or if it loses and was not asked for.
+        """
+        labels = shortlist[0].trial.held_out.target.labels
+        models = [contender.trial.held_out.paired.with_labels(labels) for contender in shortlist]
+        eligible = members_within_limits(
+            models, [contender.result for contender in shortlist], self.host.limit
         )
-        chosen = [member for member, weight in zip(offered, weights, strict=True) if weight]
-        return chosen if is_won or self.is_asked else [], is_won
+        if len(eligible) < 2:
+            return [], False
+        shortlist, models = [shortlist[i] for i in eligible], [models[i] for i in eligible]
+        # A timeout is needed because, under a limit on the address space, OpenBLAS retries a failed
+        # allocation for ever.
+        timeout = _MIN_SELECTION_TIMEOUT + 2 * sum(member.trial.seconds for member in shortlist)
+        weights, ensemble_wins = self.worker.call(
+            partial(_ensemble_weights, models, self.goal, self.host.imbalance, self.context),
+            timeout,
+        )
+        chosen = [member for member, weight in zip(shortlist, weights, strict=True) if weight]
+        return chosen if ensemble_wins or self.is_asked else [], ensemble_wins
 
 
 def _ensemble_weights(

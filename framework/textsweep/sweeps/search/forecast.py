@@ -29,12 +29,12 @@ Traits = Mapping[object, Trait]
 
 def expected(traits: Traits, seen: Sequence[tuple[Traits, float, float]]) -> NormalDist:
     """`seen` has the traits, the value and the noise of each measurement."""
-    every = [*(own for own, _, _ in seen), traits]
-    prior = np.array([sum(trait.guess * trait.amount for trait in own.values()) for own in every])
-    names = list({name: None for own in every for name in own})
+    every = [*(row for row, _, _ in seen), traits]
+    prior = np.array([sum(trait.guess * trait.amount for trait in row.values()) for row in every])
+    names = list({name: None for row in every for name in row})
     absent = Trait(0, 0)
     spreads = np.array(
-        [[(t := own.get(name, absent)).spread * t.amount for name in names] for own in every]
+        [[(t := row.get(name, absent)).spread * t.amount for name in names] for row in every]
     )
     shared = spreads @ spreads.T
     known = shared[:-1, :-1] + np.diag([noise**2 for _, _, noise in seen])
@@ -57,14 +57,15 @@ class Forecast:
                     finishers.append((error, trial.rows, self._seen[-1][0]))
         self._errors = {trial.candidate: trial.error or 0 for trial in trials}
         self._kinds = {trial.candidate.kind for trial in trials if trial.can_win}
-        self.best, rows, self._leader = min(finishers, key=lambda own: own[:2])
+        self.best, rows, self._leader = min(finishers, key=lambda finisher: finisher[:2])
         self.noise = math.sqrt(self.best * max(0.1, 1 - self.best) / rows)  # a standard error
 
     def gain(self, candidate: Candidate) -> float:
         """By how much it is expected to lower the best error. If it is worse, it lowers nothing."""
         if candidate.teacher:  # it makes up most of the gap, if the pool outweighs the labels
             alone, teachers = (
-                self._errors[own] for own in (replace(candidate, teacher=None), candidate.teacher)
+                self._errors[tried]
+                for tried in (replace(candidate, teacher=None), candidate.teacher)
             )
             pool = self._workload.pool_rows / (self._workload.pool_rows + self._workload.rows)
             return max(0, self.best + self.noise / 2 - (alone - pool * (alone - teachers)))

@@ -40,9 +40,9 @@ class Offers:
 
     def __iter__(self) -> Iterator[Candidate]:
         done = {trial.candidate for trial in self.trials}
-        begun = {(own.way, own.encoders) for own in done if not own.sample}
-        failed = [own.candidate.encoders for own in self.trials if own.lacks_its_encoder]
-        lacking = {e for own in failed for e in own if not (e.is_here and own[1:])}
+        begun = {(tried.way, tried.encoders) for tried in done if not tried.sample}
+        failed = [trial.candidate.encoders for trial in self.trials if trial.lacks_its_encoder]
+        lacking = {e for encoders in failed for e in encoders if not (e.is_here and encoders[1:])}
         # What has failed, or been fine-tuned, is not tried again at another length.
         spent = {
             (trial.candidate.way, trial.candidate.encoders)
@@ -51,7 +51,7 @@ class Offers:
             and (trial.error is None or trial.candidate.way.guess.training)
         }
         for way in self.ways:
-            usual = next(own for own in self.ways if own.family == way.family)
+            usual = next(other for other in self.ways if other.family == way.family)
             for candidate in self._with_encoders(way) if way.encoders else [Candidate(way)]:
                 is_ready = way is usual or (usual, candidate.encoders) in begun
                 is_new = candidate not in done and (way, candidate.encoders) not in spent
@@ -61,30 +61,34 @@ class Offers:
     def _with_encoders(self, way: Way) -> Iterator[Candidate]:
         """The first way that takes an encoder tries it. The others follow once it has been read."""
         if way.guess.together:
-            done = [len(own.encoders) for own in ranked(self.trials) if own.way is way]
+            done = [len(tried.encoders) for tried in ranked(self.trials) if tried.way is way]
             if not done or self.is_limited:  # a few may qualify, and more of them teach
                 yield from together(way)[max(done, default=0) :]
             return
-        read = [own for own in ranked(self.trials) if own.encoders and not own.way.guess.training]
+        read = [
+            tried
+            for tried in ranked(self.trials)
+            if tried.encoders and not tried.way.guess.training
+        ]
         waiting = {e.name for e in way.encoders if e.is_here and not has_met(self.trials, e)}
         for encoder in way.encoders:
             if encoder.smaller in waiting:  # which tells what to expect, at a quarter of the cost
                 continue
-            lengths = [own.tokens for own in read if own.encoders == (encoder,)]
-            if way is next(own for own in self.ways if encoder in own.encoders):
+            lengths = [tried.tokens for tried in read if tried.encoders == (encoder,)]
+            if way is next(other for other in self.ways if encoder in other.encoders):
                 lengths = self._lengths(encoder, lengths, read[0].tokens if read else USUAL_TOKENS)
             elif way.guess.training:  # it needs no vectors, so a sample is proof enough
                 lengths = [USUAL_TOKENS, *_FEWER_TOKENS] if has_met(self.trials, encoder) else []
             for tokens in dict.fromkeys(
-                way.fixed.get("max_tokens", own) or encoder.most_tokens for own in lengths
+                way.fixed.get("max_tokens", length) or encoder.most_tokens for length in lengths
             ):
                 yield Candidate(way, (encoder,), tokens)
         if way.guess.side_by_side and read:
-            same = dict.fromkeys(own.encoders for own in read if own.tokens == read[0].tokens)
-            alone = [own[0] for own in same if len(own) == 1 and own[0] in way.encoders]
+            same = dict.fromkeys(tried.encoders for tried in read if tried.tokens == read[0].tokens)
+            alone = [group[0] for group in same if len(group) == 1 and group[0] in way.encoders]
             leaders = [tuple(alone[:count]) for count in range(2, len(alone) + 1)]
-            sets = {frozenset(own): own for own in (*leaders, *same) if len(own) > 1}
-            yield from (Candidate(way, own, read[0].tokens) for own in sets.values())
+            sets = {frozenset(group): group for group in (*leaders, *same) if len(group) > 1}
+            yield from (Candidate(way, group, read[0].tokens) for group in sets.values())
 
     def _lengths(self, encoder: Encoder, read: Sequence[int], leading: int) -> list[int]:
         """At first as much as the leader reads, or less; later, any that reads clearly more."""

@@ -48,25 +48,29 @@ from textsweep.system.signals import Terminated, recording_first_interrupt, unin
 from textsweep.system.terminal import progress, say
 from textsweep.system.worker import KilledError, Worker
 
-_MOST_REPLACEMENTS = 3
-_TO_CLOSE = 2  # seconds, for the leaderboard
-_AFTER_EXPLAINING = 5  # seconds, for the winner's report, the baseline and the leaderboard
-_SHARE_TO_CLOSE = 0.05  # of the budget, for explaining the winner
+_MAX_REPLACEMENTS = 3  # trials that may be finished in place of lost finalists
+_LEADERBOARD_SECONDS = 2
+_SECONDS_AFTER_EXPLAINING = 5  # for the winner's report, the baseline and the leaderboard
+_EXPLAINING_SHARE = 0.05  # the share of the budget that is reserved for explaining the winner
 
 
 Work = Callable[[Job, MakeSettings, Worker], Attempt]
 
 
 class Task(NamedTuple):
+    """A job for a launcher, with its config and the function of `attempts.py` that runs it."""
+
     job: Job
     config: RunConfig
     work: Work
 
 
 class Launcher(Protocol):
+    """Runs a search's tasks, on this machine or on a cluster."""
+
     @property
     def width(self) -> int:
-        """How many tasks it runs at one time."""
+        """The number of tasks that it runs at the same time."""
 
     def write_overrides(self, overrides: Lines, values: Mapping[str, object]) -> Lines:
         """Return the overrides with which a user can repeat a job that has these values too."""
@@ -74,28 +78,42 @@ class Launcher(Protocol):
     def write_teacher(self, overrides: Lines) -> str:
         """Return the value of `teacher` that a user would type for this job."""
 
-    def launch(self, tasks: Sequence[Task]) -> list[Attempt]: ...
+    def launch(self, tasks: Sequence[Task]) -> list[Attempt]:
+        """Run the tasks, wait for them all, and return their outcomes in the same order."""
 
 
 @dataclass
 class Shared:
-    """What the searches of one sweep share."""
+    """The state that the searches of one sweep share.
 
-    base: Job  # whose budget starts later by each wait that does not count
-    worker: Worker  # for the work that stays on this machine
+    Attributes:
+        base: What all their jobs share. The start of its budget moves later by the length of each
+            wait that does not count against the budget.
+        worker: Runs the work that stays on this machine.
+        lines: The messages for the report, on what was left out and why each search stopped.
+        is_interrupted: Whether the user has pressed Ctrl-C.
+        is_cut_short: Whether a failure, such as a lack of memory, may have cost a better model.
+        ensemble: The kind of ensemble to build after the searches, if any.
+        configs: The config of each job, by its overrides.
+    """
+
+    base: Job
+    worker: Worker
     lines: list[str] = field(default_factory=list)
     is_interrupted: bool = False
-    is_cut_short: bool = False  # a lack of memory may have cost it a better model
-    ensemble: Ensemble | SearchEnsemble | None = None  # if one is to follow
-    configs: dict[Lines, RunConfig] = field(default_factory=dict)  # by each job's overrides
-    _numbers: "count[int]" = field(default_factory=count)
+    is_cut_short: bool = False
+    ensemble: Ensemble | SearchEnsemble | None = None
+    configs: dict[Lines, RunConfig] = field(default_factory=dict)
+    _job_numbers: "count[int]" = field(default_factory=count)
 
     def tell(self, line: str) -> None:
+        """Print a message, and keep it for the report."""
         say(line, "cyan")
         self.lines.append(line)
 
     def new_job(self, overrides: Lines, name: str, kind: JobKind) -> Job:
-        folder = self.base.folder / str(next(self._numbers))
+        """Return a job in the sweep's next numbered folder, with no deadline."""
+        folder = self.base.folder / str(next(self._job_numbers))
         return replace(
             self.base, folder=folder, overrides=overrides, name=name, kind=kind, budget=Budget()
         )
@@ -105,29 +123,53 @@ class Shared:
         return self.configs[tuple(job.overrides)]
 
     def leave_out(self, seconds: float) -> None:
+        """Exclude a wait of this many seconds from the budget, by moving its start later."""
         budget = self.base.budget
         self.base = replace(self.base, budget=replace(budget, started=budget.started + seconds))
 
     def budget_to_finish(self) -> Budget:
-        """It ends before the sweep's. A search that stopped early spends less on explaining too."""
+        """Return the budget for finishing a job, which ends a little before the sweep's.
+
+        Its length is at most the time used so far, so a search that stopped early also spends less
+        on explanations.
+        """
         budget = replace(self.base.budget, share_for_training=1)
         if budget.is_queued or budget.seconds == math.inf:
             return budget
         seconds = min(budget.seconds, time.time() - budget.started)
-        return replace(budget, seconds=seconds, started=budget.end - _AFTER_EXPLAINING - seconds)
+        return replace(
+            budget, seconds=seconds, started=budget.end - _SECONDS_AFTER_EXPLAINING - seconds
+        )
 
 
 @dataclass
 class Search:
+    """One search, which tries candidates until its strategy stops and then finishes the best.
+
+    To finish a trial is to make its final fit, and to save, test and report that model.
+
+    Attributes:
+        strategy: Chooses the next trials.
+        stand_in: The template to fall back on if nothing else gives a model.
+        blending: Selects an ensemble's members, or None if no ensemble may follow.
+        launcher: Runs the trials and the final fits.
+        shared: The state that it shares with the sweep's other searches.
+        kept_back: The seconds that are reserved for later searches.
+        label: The overrides that set it apart from the sweep's other searches.
+        is_unscored: Whether there are no held-out rows by which to compare candidates.
+        students: The templates to fit as students if `is_unscored` and the model exceeds a limit,
+            with the fastest last.
+    """
+
     strategy: Strategy
-    stand_in: Way  # for when nothing else gives a model
-    blending: Blending | None  # if an ensemble may follow
+    stand_in: Way
+    blending: Blending | None
     launcher: Launcher
     shared: Shared
-    kept_back: float  # seconds, for later searches
-    label: str = ""  # what sets it apart from the sweep's other searches
-    is_unscored: bool = False  # it has no held-out rows to choose by
-    students: Sequence[Way] = ()  # for then, under a limit; the quickest last
+    kept_back: float
+    label: str = ""
+    is_unscored: bool = False
+    students: Sequence[Way] = ()
     _trials: list[Tried] = field(default_factory=list)
     _has_skipped: bool = False
     _contenders: list[Contender] = field(default_factory=list)
@@ -135,16 +177,20 @@ class Search:
     _lost: set[Candidate] = field(default_factory=set)  # killed or out of memory while finishing
 
     def run(self) -> None:
+        """Run the trials, and finish the finalists.
+
+        After Ctrl-C or an error, the best trial so far is still finished, if there is one.
+        """
         if self.is_unscored:
-            self._follow_the_recipe()
+            self._run_without_validation()
             return
         try:
-            while not isinstance(steps := self._next(), Stop):
-                self._try(steps)
-            self._tell_why(steps)
+            while not isinstance(steps := self._next_steps(), Stop):
+                self._run_trials(steps)
+            self._report_stop(steps)
             if not self._contenders and self._needs_a_stand_in(steps):
                 self.shared.tell(f"No trial gave a model, so {self.stand_in.family} stands in.")
-                self._try([Step(Candidate(self.stand_in), math.inf)])
+                self._run_trials([Step(Candidate(self.stand_in), math.inf)])
             finalists, winner = self._finalists()
         except KeyboardInterrupt as interrupt:
             if isinstance(interrupt, Terminated) or not self._contenders:
@@ -155,18 +201,18 @@ class Search:
             )
             best = best_first(self._contenders)[0]
             self._finish([best], best)
-            self._make_sure_of_a_model()
+            self._ensure_a_model()
         except Exception as error:
             if not self._contenders:
                 raise
-            self._finish_after(error)
+            self._finish_after_error(error)
         else:
             self._finish_finalists(finalists, winner)
         self.shared.is_cut_short |= bool(self._lost)
 
-    def _finish_after(self, error: Exception) -> None:
-        """The search itself has failed. Finish the best trial, and raise any error but memory's."""
-        traceback.clear_frames(error.__traceback__)  # which frees the arrays that they hold
+    def _finish_after_error(self, error: Exception) -> None:
+        """Finish the best trial after the search has failed. Re-raise all but memory errors."""
+        traceback.clear_frames(error.__traceback__)  # frees the arrays that the frames hold
         self.shared.is_cut_short = True
         self.shared.ensemble = None
         self.shared.tell(f"The search stops early. {redact(describe(error))}")
@@ -176,34 +222,38 @@ class Search:
             raise error
 
     def _finish_finalists(self, finalists: Sequence[Contender], winner: Contender | None) -> None:
-        """Finish the baseline first, so that there is a model whatever happens to the others."""
+        """Finish the finalists, the baseline first, so that a model exists if the others fail."""
         if not finalists:
             return
         baseline, width = self._contenders[0], self.launcher.width
         has_baseline = baseline.candidate.way.is_quick
         others = [finalist for finalist in finalists if not (has_baseline and finalist is baseline)]
         queue = [baseline, *others] if has_baseline else others
-        with recording_first_interrupt() as pressed:
+        with recording_first_interrupt() as interrupts:
             while queue:
                 batch, queue = queue[:width], queue[width:]
                 self._finish(batch, winner)
                 if has_baseline and batch[0] is baseline:
                     self._finish_again_if_lost(baseline)
-                if pressed:  # only the best is still to be finished
+                if interrupts:  # after Ctrl-C, only the best finalist is still finished
                     queue = [finalist for finalist in queue if finalist is finalists[0]]
-        self.shared.is_interrupted = bool(pressed)
-        if not pressed:
-            self._replace_the_lost(finalists)
-        self._make_sure_of_a_model()
+        self.shared.is_interrupted = bool(interrupts)
+        if not interrupts:
+            self._replace_lost_finalists(finalists)
+        self._ensure_a_model()
 
     def _finish_again_if_lost(self, contender: Contender) -> None:
-        """A new worker holds no other trial's libraries or data, and explaining is left out."""
+        """Retry a lost finalist once.
+
+        The retry needs less memory, because a new worker holds no other trial's libraries or data,
+        and explanations are left out.
+        """
         if contender.candidate in self._lost and contender.candidate not in self._retried:
             self._retried.add(contender.candidate)
             self.shared.tell(f"{contender.job.name} is finished again, without explanations.")
             self._finish([contender], winner=None)
 
-    def _make_sure_of_a_model(self) -> None:
+    def _ensure_a_model(self) -> None:
         """If every finalist was lost, fall back on the first trial, and then on half its rows."""
         if not self._lost or any(map(_has_finished, self._contenders)):
             return
@@ -216,28 +266,35 @@ class Search:
             self.shared.tell(f"No final fit on all rows succeeded, so one is made on {rows:,}.")
             self._finish_untried(replace(first.candidate, sample=rows), explain=False)
 
-    def _follow_the_recipe(self) -> None:
-        """Under a limit, quicker and quicker students of it follow, until one qualifies."""
+    def _run_without_validation(self) -> None:
+        """Fit a fixed recipe, since there are no held-out rows by which to compare candidates.
+
+        Under a limit, ever faster students of that model follow, until one meets the limit.
+        """
         strategy = self.strategy
-        found = recipes(strategy.ways, strategy.workload, self._time_left)
-        teacher = next((own for own in found if self._finish_untried(own)), None)
+        candidates = recipes(strategy.ways, strategy.workload, self._time_left)
+        teacher = next(
+            (candidate for candidate in candidates if self._finish_untried(candidate)), None
+        )
         if teacher and strategy.limit.is_asked and strategy.workload.can_teach:
-            for way in self.students:
+            for template in self.students:
                 runs = jobs_of(self.shared.base.folder, self.shared.base.parent_id)
                 if not any(run.status == "FINISHED" and is_within_limits(run) for run in runs):
-                    self._finish_untried(Candidate(way, teacher=teacher))
+                    self._finish_untried(Candidate(template, teacher=teacher))
 
     def _finish_untried(self, candidate: Candidate, *, explain: bool = True) -> bool:
+        """Finish a candidate without a trial, and return whether its task gave no error."""
         job = self._job_for(candidate, UntriedCandidate(is_explained=explain))
         with progress(f"Fitting {job.name}"):
-            (found,) = self._launch([self._task(job, finish_untried)])
+            (outcome,) = self._launch([self._task(job, finish_untried)])
         if not self.strategy.limit.is_asked:  # an unfinished model may not have been measured
             keep_provisional_best(job.folder, self.shared.base.folder)
-        if found.error:
-            record_trial(job, {}, found.error)
-        return found.error is None
+        if outcome.error:
+            record_trial(job, {}, outcome.error)
+        return outcome.error is None
 
     def _job_for(self, candidate: Candidate, kind: JobKind) -> Job:
+        """Return a new job for a candidate, and store its config in `shared`."""
         config, overrides = self._configure(candidate)
         self.shared.configs[overrides] = config
         return self.shared.new_job(overrides, f"{self.label} {candidate.name}".strip(), kind)
@@ -256,38 +313,46 @@ class Search:
     def _task(self, job: Job, work: Work) -> Task:
         return Task(job, self.shared.config_of(job), work)
 
-    def _replace_the_lost(self, finalists: Sequence[Contender]) -> None:
-        """As when memory ran out in a refit. The next best is finished, until one of them is."""
-        lost = [own.candidate for own in finalists if not _is_finished(own)]
-        if lost and self.shared.ensemble:  # what is left of it must win a contest of its own
+    def _replace_lost_finalists(self, finalists: Sequence[Contender]) -> None:
+        """If a finalist gave no usable model, finish the next best trials until one does.
+
+        That happens if memory runs out in a final fit, or if the final model exceeds a limit.
+        """
+        lost = [finalist.candidate for finalist in finalists if not _has_usable_model(finalist)]
+        # The ensemble may have lost a member, so it must be compared with the best model again.
+        if lost and self.shared.ensemble:
             self.shared.ensemble = Ensemble()
-        others = [own for own in best_first(self._contenders) if own.candidate not in lost]
-        if self.strategy.limit.is_asked:  # its variations would outgrow the limit too
-            kinds = {(own.way.family, own.encoders, own.teacher) for own in lost}
+        others = [other for other in best_first(self._contenders) if other.candidate not in lost]
+        if self.strategy.limit.is_asked:  # a lost finalist's variations would exceed the limit too
+            lost_kinds = {
+                (candidate.way.family, candidate.encoders, candidate.teacher) for candidate in lost
+            }
             others = [
-                o
-                for o in others
-                if ((c := o.candidate).way.family, c.encoders, c.teacher) not in kinds
+                other
+                for other in others
+                if ((c := other.candidate).way.family, c.encoders, c.teacher) not in lost_kinds
             ]
-        for contender in others[:_MOST_REPLACEMENTS] if lost else ():
-            if not _is_finished(contender):
+        for contender in others[:_MAX_REPLACEMENTS] if lost else ():
+            if not _has_usable_model(contender):
                 self._finish([contender], contender)
-            if _is_finished(contender):
+            if _has_usable_model(contender):
                 return
 
     @property
     def _time_left(self) -> float:
+        """The seconds left for this search's trials and final fits."""
         budget = self.shared.base.budget
         if budget.seconds == math.inf:
             return math.inf
-        closing = _TO_CLOSE + _SHARE_TO_CLOSE * budget.seconds
-        closing += TO_RESTART if self._trials and self._trials[-1].was_killed else 0
-        return budget.end - time.time() - self.kept_back - closing
+        reserved = _LEADERBOARD_SECONDS + _EXPLAINING_SHARE * budget.seconds
+        reserved += TO_RESTART if self._trials and self._trials[-1].was_killed else 0
+        return budget.end - time.time() - self.kept_back - reserved
 
-    def _next(self) -> list[Step] | Stop:
+    def _next_steps(self) -> list[Step] | Stop:
         return self.strategy.next(self._trials, self._time_left, self.launcher.width)
 
-    def _try(self, steps: Sequence[Step]) -> None:
+    def _run_trials(self, steps: Sequence[Step]) -> None:
+        """Run a batch of trials, and record their outcomes."""
         tasks = [
             self._task(self._job_for(candidate, SearchTrial()), partial(attempt, seconds))
             for candidate, seconds in steps
@@ -295,87 +360,100 @@ class Search:
         with progress(f"Trying {', '.join(task.job.name for task in tasks)}"):
             attempts = self._launch(tasks)
         with uninterrupted():
-            for step, task, found in zip(steps, tasks, attempts, strict=True):
-                self._take_in(step.candidate, task.job, found)
+            for step, task, outcome in zip(steps, tasks, attempts, strict=True):
+                self._record_attempt(step.candidate, task.job, outcome)
 
-    def _take_in(self, candidate: Candidate, job: Job, found: Attempt) -> None:
-        result = record_trial(job, found.record, found.error)
-        if found.trial is None:
-            is_lacking, was_killed = (
-                isinstance(found.error, kind) for kind in (UnavailableError, KilledError)
+    def _record_attempt(self, candidate: Candidate, job: Job, outcome: Attempt) -> None:
+        """Record and print a trial's outcome, and add it to the history that the strategy sees."""
+        result = record_trial(job, outcome.record, outcome.error)
+        if outcome.trial is None:
+            lacks_encoder, was_killed = (
+                isinstance(outcome.error, kind) for kind in (UnavailableError, KilledError)
             )
             self._trials.append(
-                Tried(candidate, None, 0, found.seconds, 0, 0, is_lacking, was_killed)
+                Tried(candidate, None, 0, outcome.seconds, 0, 0, lacks_encoder, was_killed)
             )
-            self._has_skipped |= isinstance(found.error, MisfitError | OutOfTimeError)
+            self._has_skipped |= isinstance(outcome.error, MisfitError | OutOfTimeError)
             return
-        held_out, metric, scores = found.trial.held_out, result.metric, result.metrics
+        held_out, metric, scores = outcome.trial.held_out, result.metric, result.metrics
         score = scores.get(f"dev/{metric}", 0)
         error, unit = 1 - score, 1.0
-        if metric in LOWER_IS_BETTER:  # as a share, of twice a constant answer's
+        # Such a metric has its own scale, so divide it by twice the best constant answer's score.
+        if metric in LOWER_IS_BETTER:
             constant = held_out.instead(
                 [held_out.target.space.best_constant(held_out.rows)] * len(held_out)
             )
             unit = 2 * measure(constant, [metric])[metric] or 1
             error = score / unit
-        costs = found.trial.seconds, scores.get("time/embed", 0), found.seconds_a_token
+        timings = outcome.trial.seconds, scores.get("time/embed", 0), outcome.seconds_a_token
         ms, is_over = scores.get("export/ms", 0), not is_within_limits(result)
         self._trials.append(
-            Tried(candidate, error, len(held_out), *costs, ms=ms, is_over=is_over, unit=unit)
+            Tried(candidate, error, len(held_out), *timings, ms=ms, is_over=is_over, unit=unit)
         )
-        line = f"Trial {job.folder.name} {job.name}: {metric} {score:.3f}; {found.seconds:.1f} s."
+        line = f"Trial {job.folder.name} {job.name}: {metric} {score:.3f}; {outcome.seconds:.1f} s."
         if ms:
             line += f" It takes {speed_and_size(result)}{', over the limit' if is_over else ''}."
         if not candidate.sample:
-            self._contenders.append(Contender(candidate, job, result, found.trial))
+            self._contenders.append(Contender(candidate, job, result, outcome.trial))
             best = best_first(self._contenders)[0].result
             score = best.metrics.get(f"dev/{metric}", 0)
             line += f" Best so far: trial {best.folder.name}, {score:.3f}."
         say(line)
 
     def _launch(self, tasks: Sequence[Task]) -> list[Attempt]:
-        """Neither a download nor a cluster's queue counts against the budget."""
+        """Run tasks, and exclude downloads and time in a cluster's queue from the budget."""
         started, attempts = time.time(), self.launcher.launch(tasks)
-        waited = time.time() - started - max(own.seconds for own in attempts)
+        waited = time.time() - started - max(outcome.seconds for outcome in attempts)
         if not self.shared.base.budget.is_queued:
-            waited = min(waited, max(own.downloading for own in attempts))
+            waited = min(waited, max(outcome.downloading for outcome in attempts))
         self.shared.leave_out(waited)
         return attempts
 
-    def _tell_why(self, stop: Stop) -> None:
+    def _report_stop(self, stop: Stop) -> None:
+        """Say why the search has stopped, and what a larger budget would have tried."""
         budget = self.shared.base.budget
         self.shared.tell(
             f"The search ends after {time.time() - budget.started:,.0f} s. {stop.reason}"
         )
         if stop.wanted:
-            candidate, lacking = stop.wanted
-            enough = math.ceil(1.2 * (budget.seconds + lacking) / 10) * 10
+            candidate, missing_seconds = stop.wanted
+            suggested_budget = math.ceil(1.2 * (budget.seconds + missing_seconds) / 10) * 10
             self.shared.tell(
-                f"A larger budget would have tried {candidate.name}. Try budget={enough}"
+                f"A larger budget would have tried {candidate.name}. Try budget={suggested_budget}"
             )
 
     def _needs_a_stand_in(self, stop: Stop) -> bool:
-        """Not for a trial that failed, which the user must hear of."""
+        """Return whether to fall back on the stand-in, given that no trial gave a model.
+
+        It is not used if the trials simply failed, because the user must hear of that failure.
+        """
         return bool(stop.wanted) or self._has_skipped or not self._trials
 
     def _finalists(self) -> tuple[list[Contender], Contender | None]:
-        """And the winner, unless that is to be the ensemble."""
+        """Choose the finalists, and set `shared.ensemble` if an ensemble is to follow.
+
+        Returns:
+            The finalists and the winner. The winner is None if the ensemble wins, or if there are
+            no contenders.
+        """
         if not self._contenders:
             return [], None
-        costs, left = Costs(self.strategy.workload, self._trials), self._time_left
-        # A better model is worth more than the explanations for which that was set aside.
-        left += _SHARE_TO_CLOSE * self.shared.base.budget.seconds
+        costs, seconds_left = Costs(self.strategy.workload, self._trials), self._time_left
+        # A better model is worth more than explanations, so their reserved time may be used too.
+        seconds_left += _EXPLAINING_SHARE * self.shared.base.budget.seconds
         blending = self.blending
         try:
-            finalists, blend_wins = choose_finalists(self._contenders, costs, left, blending)
+            finalists, ensemble_wins = choose_finalists(
+                self._contenders, costs, seconds_left, blending
+            )
         except Exception as error:
             if not (isinstance(error, KilledError) or is_out_of_memory(error)):
                 raise
             self.shared.is_cut_short, blending = True, None
             self.shared.tell("Choosing an ensemble ran out of memory or time, so there is none.")
-            finalists, blend_wins = choose_finalists(self._contenders, costs, left, None)
-        if blend_wins is not None:
-            self.shared.ensemble = SearchEnsemble(is_winner=blend_wins)
+            finalists, ensemble_wins = choose_finalists(self._contenders, costs, seconds_left, None)
+        if ensemble_wins is not None:
+            self.shared.ensemble = SearchEnsemble(is_winner=ensemble_wins)
         elif blending and len(self._contenders) > 1:
             self.shared.tell("No blend that there is time for beats the best trial alone.")
         best = best_first(self._contenders)[0]
@@ -388,19 +466,20 @@ class Search:
                 f"The budget has no time to finish the best trial, {best.job.name}. Its overrides "
                 "in leaderboard.csv do that."
             )
-        winner = None if blend_wins else finalists[0]
+        winner = None if ensemble_wins else finalists[0]
         return best_first(self._contenders) if self.strategy.finishes_all else finalists, winner
 
     def _finish(self, finalists: Sequence[Contender], winner: Contender | None) -> None:
+        """Finish a batch of finalists, and update the set of those that were lost."""
         budget, tasks = self.shared.budget_to_finish(), []
-        for own in finalists:
-            kind = Finalist(own.result, is_winner=own is winner)
-            job = replace(own.job, budget=budget, kind=kind)
-            tasks.append(self._task(job, partial(finish, own.trial)))
+        for finalist in finalists:
+            kind = Finalist(finalist.result, is_winner=finalist is winner)
+            job = replace(finalist.job, budget=budget, kind=kind)
+            tasks.append(self._task(job, partial(finish, finalist.trial)))
         with progress(f"Finishing {', '.join(task.job.name for task in tasks)}"):
             try:
                 attempts = self._launch(tasks)
-            except MemoryError:  # in this process, while the jobs were being handed out
+            except MemoryError:  # raised in this process, while the jobs were being handed out
                 attempts = [Attempt(error=OutOfMemoryError()) for _ in tasks]
         for finalist, outcome in zip(finalists, attempts, strict=True):
             if outcome.error:
@@ -417,8 +496,11 @@ def _has_finished(contender: Contender) -> bool:
     return read_record(contender.job.folder).status == "FINISHED"
 
 
-def _is_finished(contender: Contender) -> bool:
-    """A final model has learnt from more rows than its trial, and so may have outgrown a limit."""
+def _has_usable_model(contender: Contender) -> bool:
+    """Return whether a contender has finished, without newly exceeding a limit.
+
+    A final model has learnt from more rows than its trial, so it may be slower or larger.
+    """
     result = read_record(contender.job.folder)
     is_outgrown = is_within_limits(contender.result) and not is_within_limits(result)
     return result.status == "FINISHED" and not is_outgrown

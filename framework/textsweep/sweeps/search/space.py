@@ -1,4 +1,4 @@
-"""From a grid's jobs and their data to what a strategy chooses among."""
+"""Builds the search space from a grid's jobs, and measures the data that they run on."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -20,65 +20,95 @@ from textsweep.sweeps.search.costs import epochs_of, folds_of
 from textsweep.sweeps.search.languages import suitable
 from textsweep.targets.kinds import target_of
 
-_BYTES_A_TOKEN, _MARKS_A_TEXT = 4.5, 4  # about, in any language; the marks include a prefix
+# These hold roughly in any language. The extra tokens are the special tokens and a prefix.
+_BYTES_PER_TOKEN, _EXTRA_TOKENS_PER_TEXT = 4.5, 4
 _TEXTS_MEASURED = 1_000
 
 
 class GridJob(NamedTuple):
+    """One job of the grid that a search chooses among.
+
+    Attributes:
+        config: The config to run it with.
+        overrides: The overrides that repeat it.
+        swept: Its value for each key that the search chooses among.
+        given: The keys of its overrides.
+        settings: The settings that its config gives, with the CPU as the device.
+    """
+
     config: RunConfig
-    overrides: Lines  # that repeat it
-    swept: Mapping[str, str]  # its value of each key that the search chooses among
-    given: Collection[str]  # the keys of its overrides
+    overrides: Lines
+    swept: Mapping[str, str]
+    given: Collection[str]
     settings: Settings
 
 
 def known_encoders() -> list[Encoder]:
+    """Return the encoders that `conf/encoders.yaml` describes."""
     source = (resources.files("textsweep_conf") / "encoders.yaml").read_text(encoding="utf-8")
-    return [Encoder(**described) for described in yaml.safe_load(source)]
+    return [Encoder(**fields) for fields in yaml.safe_load(source)]
 
 
 def measured(corpus: Corpus, settings: Settings) -> tuple[Workload, Sequence[str]]:
-    """With some of the training texts. Speeds are measured in these tokens, so errors cancel."""
-    pool = joined([corpus.train, corpus.dev]) if corpus.dev else corpus.train
+    """Return the workload of a corpus, and the sample of texts whose lengths it holds.
+
+    Lengths in tokens are estimated from bytes. Encoders' speeds are measured in the same estimated
+    tokens, so the errors cancel.
+    """
+    labelled = joined([corpus.train, corpus.dev]) if corpus.dev else corpus.train
     texts = shuffled(corpus.dev, 0).texts
     if len(texts) < _TEXTS_MEASURED:
-        texts = [*shuffled(pool, 0).texts, *corpus.pool] or corpus.test.texts
+        texts = [*shuffled(labelled, 0).texts, *corpus.pool] or corpus.test.texts
     texts = texts[:_TEXTS_MEASURED]
-    lengths = [_MARKS_A_TEXT + len(t.encode(errors="replace")) / _BYTES_A_TOKEN for t in texts]
-    classes, folds = (
+    lengths = [
+        _EXTRA_TOKENS_PER_TEXT + len(t.encode(errors="replace")) / _BYTES_PER_TOKEN for t in texts
+    ]
+    class_count, folds = (
         len(target_of(corpus).space.counts(corpus.train)),
-        fold_count(settings.host.folds, pool),
+        fold_count(settings.host.folds, labelled),
     )
     folds = folds if corpus.dev else None
-    limits = settings.host.limit.is_asked, not why_no_student(corpus)
-    sizes = len(pool), len(corpus.test), classes, folds, lengths, len(corpus.pool)
-    return Workload(*sizes, *limits), texts
+    flags = settings.host.limit.is_asked, not why_no_student(corpus)
+    sizes = len(labelled), len(corpus.test), class_count, folds, lengths, len(corpus.pool)
+    return Workload(*sizes, *flags), texts
 
 
 def ways_of(jobs: Sequence[GridJob], typed: Collection[str], texts: Sequence[str]) -> list[Way]:
-    """Those that run no network come first."""
-    ways, firsts = [], dict[tuple[str, str], float]()
+    """Return the candidate templates of a grid's jobs, with those that run no network first.
+
+    A job that truncates its encoder is left out, unless there is a limit or the user set
+    `candidate`.
+
+    Args:
+        jobs: The jobs of the grid.
+        typed: The config keys that the user set.
+        texts: A sample of the texts, whose language decides which encoders suit them.
+    """
+    templates, first_values = [], dict[tuple[str, str], float]()
     for job in jobs:
         settings, numbers = job.settings, _numbers_in(job.swept)
         family = " ".join(f"{k}={value}" for k, value in job.swept.items() if k not in numbers)
-        steps = {k: math.log(n / firsts.setdefault((family, k), n)) for k, n in numbers.items()}
-        node, is_costly = (
+        steps = {
+            k: math.log(value / first_values.setdefault((family, k), value))
+            for k, value in numbers.items()
+        }
+        encoder_node, is_costly = (
             settings.host.guess.encoder,
             settings.embedder and settings.embedder.is_costly,
         )
         keys = {
             "folds": "folds",
-            "max_tokens": f"{node}.max_tokens",
-            "epochs": f"{node}.epochs",
-            "depth": f"{node}.depth",
+            "max_tokens": f"{encoder_node}.max_tokens",
+            "epochs": f"{encoder_node}.epochs",
+            "depth": f"{encoder_node}.depth",
         }
-        way = Way(
+        template = Way(
             family,
             settings.host.guess,
             job.overrides,
             " ".join(f"{key}={job.swept[key]}" for key in numbers),
             steps,
-            _encoders_of(job, node, texts),
+            _encoders_of(job, encoder_node, texts),
             {name: settings.flat[key] for name, key in keys.items() if key in job.given},
             is_asked=(settings.host.guess.together and not settings.host.limit.is_asked)
             or any(k in typed for k in ("candidate", *job.swept)),
@@ -86,31 +116,47 @@ def ways_of(jobs: Sequence[GridJob], typed: Collection[str], texts: Sequence[str
             and not (is_costly or settings.host.guess.distilled),
             config=job.config,
         )
-        if sources := _encoders_of(job, way.guess.distilled, texts):
-            smallest = min(sources, key=lambda own: (own.is_unlikely, own.weights))
-            way = replace(way, distilled=smallest)
-        if way.guess.depths and way.encoders:
+        if sources := _encoders_of(job, template.guess.distilled, texts):
+            smallest = min(sources, key=lambda encoder: (encoder.is_unlikely, encoder.weights))
+            template = replace(template, distilled=smallest)
+        if template.guess.depths and template.encoders:
             if not (settings.host.limit.is_asked or "candidate" in typed):
                 continue
-            small = (own for own in way.encoders if not own.smaller)
-            way = replace(way, encoders=[own.cut(n) for own in small for n in way.guess.depths])
-        if f"{node}.beside" in job.given:
-            way = replace(way, guess=replace(way.guess, side_by_side=False))
-        ways.append(way)
-    return sorted(ways, key=lambda way: not way.is_quick)
+            small_encoders = (encoder for encoder in template.encoders if not encoder.smaller)
+            template = replace(
+                template,
+                encoders=[
+                    encoder.cut(depth)
+                    for encoder in small_encoders
+                    for depth in template.guess.depths
+                ],
+            )
+        if f"{encoder_node}.beside" in job.given:
+            template = replace(template, guess=replace(template.guess, side_by_side=False))
+        templates.append(template)
+    return sorted(templates, key=lambda template: not template.is_quick)
 
 
 def values_for(candidate: Candidate, workload: Workload) -> dict[str, object]:
-    """The values that its way lacks. As overrides, they repeat this trial and no other."""
-    way, values = candidate.way, dict[str, object]()
+    """Return the config values that the search has chosen for a candidate, by key.
+
+    Added to its template's overrides, they repeat this one trial without running a search.
+    """
+    template, values = candidate.way, dict[str, object]()
     if candidate.encoders:
         first, *others = (encoder.name for encoder in candidate.encoders)
-        own = {"name": first, "beside": others, "max_tokens": candidate.tokens}
-        own["epochs"] = epochs_of(candidate, workload) if way.guess.rows_seen else 0
-        own["depth"] = candidate.encoders[0].depth
-        values = {f"{way.guess.encoder}.{k}": v for k, v in own.items() if v and k not in way.fixed}
-    if way.distilled:
-        values[f"{way.guess.distilled}.name"] = way.distilled.name
+        encoder_options = {"name": first, "beside": others, "max_tokens": candidate.tokens}
+        encoder_options["epochs"] = (
+            epochs_of(candidate, workload) if template.guess.rows_seen else 0
+        )
+        encoder_options["depth"] = candidate.encoders[0].depth
+        values = {
+            f"{template.guess.encoder}.{k}": v
+            for k, v in encoder_options.items()
+            if v and k not in template.fixed
+        }
+    if template.distilled:
+        values[f"{template.guess.distilled}.name"] = template.distilled.name
     if folds_of(candidate, workload) != workload.folds:
         values["folds"] = folds_of(candidate, workload)
     if candidate.sample:
@@ -119,6 +165,7 @@ def values_for(candidate: Candidate, workload: Workload) -> dict[str, object]:
 
 
 def _numbers_in(values: Mapping[str, str]) -> dict[str, float]:
+    """Return the values that are positive, finite numbers, by key."""
     numbers = {}
     for key, value in values.items():
         with suppress(ValueError):
@@ -127,7 +174,12 @@ def _numbers_in(values: Mapping[str, str]) -> dict[str, float]:
 
 
 def _encoders_of(job: GridJob, node: str | None, texts: Sequence[str]) -> list[Encoder]:
-    """None if the user has given its candidate a plugin that takes none."""
+    """Return the encoders that a job may use as the `name` of the config node `node`.
+
+    These are the ones that the user named, or else the known ones that suit the texts' language.
+    There are none if the job lacks that key, as when the user has chosen a plugin that takes no
+    encoder.
+    """
     settings, known = job.settings, {encoder.name: encoder for encoder in known_encoders()}
     if (key := f"{node}.name") not in settings.flat:
         return []
@@ -136,6 +188,6 @@ def _encoders_of(job: GridJob, node: str | None, texts: Sequence[str]) -> list[E
     encoders = asked or suitable(list(known.values()), texts)
     if settings.host.guess.together:
         encoders = [e for e in encoders if e.is_asked or not (e.alone or e.is_unlikely)]
-        if settings.host.limit.is_asked:  # so that the first alone may qualify
+        if settings.host.limit.is_asked:  # smallest first, so that one alone may qualify
             encoders.sort(key=lambda encoder: encoder.weights)
     return [replace(encoder, is_here=is_downloaded(encoder.name)) for encoder in encoders]

@@ -61,7 +61,8 @@ class Strategy:
             is_blended = self.may_blend and gain <= forecast.noise
             kinds, risk = (3, TO_RESTART) if is_blended else (1, 0)
             after = max(
-                finishing(own, is_blended) for own in self._finalists(trials, candidate, kinds)
+                finishing(finalists, is_blended)
+                for finalists in self._finalists(trials, candidate, kinds)
             )
             return _Option(candidate, gain, seconds, time_left - _MARGIN * seconds - risk - after)
 
@@ -70,8 +71,8 @@ class Strategy:
         for stage in Limits(self.limit, self.workload, trials).stages(offers):
             if not left:
                 options += (more := list(map(option, stage)))
-                wanted += [own for own in more if self._is_worth_it(own, trials, forecast.noise)]
-                left = _one_length_each([own for own in wanted if own.spare >= 0])
+                wanted += [o for o in more if self._is_worth_it(o, trials, forecast.noise)]
+                left = _one_length_each([o for o in wanted if o.spare >= 0])
         if not left:
             return _stop(
                 options,
@@ -85,7 +86,7 @@ class Strategy:
             steps.append(
                 Step(first, _MARGIN * chosen.seconds + max(_GRACE, chosen.spare - TO_RESTART))
             )
-            busy = set(first.encoders).difference(*(own.encoders for own in ranked(trials)))
+            busy = set(first.encoders).difference(*(tried.encoders for tried in ranked(trials)))
             left = [o for o in left if o is not chosen and busy.isdisjoint(o.candidate.encoders)]
         return list({step.candidate: step for step in steps}.values())
 
@@ -100,18 +101,22 @@ class Strategy:
             return option.gain / (0.8 * seconds_to_begin(option) + 0.2 * option.seconds)
 
         def is_here(option: _Option) -> bool:
-            return all(own.is_here and not own.is_unlikely for own in option.candidate.encoders)
+            return all(
+                encoder.is_here and not encoder.is_unlikely for encoder in option.candidate.encoders
+            )
 
         new = [o for o in options if any(not has_met(trials, e) for e in o.candidate.encoders)]
         if any(map(is_here, new)):  # nothing is downloaded before those have been tried
-            options = [own for own in options if own not in new or is_here(own)]
+            options = [option for option in options if option not in new or is_here(option)]
         best, greatest = max(options, key=worth), max(options, key=lambda option: option.gain)
         # Twice over, since this estimate or the other's may be short.
         if 2 * seconds_to_begin(best) > greatest.spare:
             best = greatest
         # Before much time goes into one, its rivals get their samples.
-        rivals = [own for own in options if own in new and 2 * own.gain > best.gain]
-        quick = [own for own in rivals if 2 * seconds_to_begin(own) < seconds_to_begin(best)]
+        rivals = [option for option in options if option in new and 2 * option.gain > best.gain]
+        quick = [
+            option for option in rivals if 2 * seconds_to_begin(option) < seconds_to_begin(best)
+        ]
         return max(quick, key=worth, default=best)
 
     def _first_step(self, option: _Option, trials: Sequence[Tried], costs: Costs) -> Candidate:
@@ -135,10 +140,10 @@ class Strategy:
     def _is_worth_it(self, option: _Option, trials: Sequence[Tried], noise: float) -> bool:
         """It must be expected to gain more than noise, or less if it adds little to the wait."""
         way, done = option.candidate.way, [t.candidate for t in trials if not t.candidate.sample]
-        asked = [own for own in option.candidate.encoders if own.is_asked]
-        if way.is_asked and all(own.way is not way for own in done):
+        asked = [encoder for encoder in option.candidate.encoders if encoder.is_asked]
+        if way.is_asked and all(tried.way is not way for tried in done):
             return True
-        if any(all(encoder not in own.encoders for own in done) for encoder in asked):
+        if any(all(encoder not in tried.encoders for tried in done) for encoder in asked):
             return True
         waited = 10 + sum(trial.seconds for trial in trials)
         share = max(_LEAST_GAIN, min(1, 2 * option.seconds / waited))
@@ -151,8 +156,10 @@ class Strategy:
         if self.finishes_all:
             return [[new, *ranked(trials)]]
         best_first = ranked([trial for trial in trials if not trial.is_over])
-        baseline = [own for own in best_first if own == Candidate(self.ways[0])]
-        leaders = sorted({own.kind: own for own in best_first[::-1]}.values(), key=best_first.index)
+        baseline = [tried for tried in best_first if tried == Candidate(self.ways[0])]
+        leaders = sorted(
+            {tried.kind: tried for tried in best_first[::-1]}.values(), key=best_first.index
+        )
         return [[*baseline, new, *leaders[: kinds - 1]], [*baseline, *leaders[:kinds]]]
 
 
@@ -160,7 +167,7 @@ def _one_length_each(options: Sequence[_Option]) -> list[_Option]:
     """Of a way and its encoders, the longest that there is time for; or the most together."""
     kept = {}
     for option in sorted(
-        options, key=lambda own: (own.candidate.tokens, len(own.candidate.encoders))
+        options, key=lambda option: (option.candidate.tokens, len(option.candidate.encoders))
     ):
         way, encoders = option.candidate.way, option.candidate.encoders
         kept[way, () if way.guess.together else encoders] = option

@@ -14,7 +14,8 @@ from textsweep.targets.kinds import kind_name, make_target
 from textsweep.targets.target import Target
 
 RECORD, LABEL_ISSUES = "run.json", "label_issues.csv"
-LIMIT_USED = "export/share_of_limit"  # a metric, of the limit that binds most
+# The metric for the share of the tightest `limit.*` that a model uses. Above 1, it exceeds a limit.
+LIMIT_USED = "export/share_of_limit"
 # Format 3 describes a number without bounds, a log scale or intervals that vary in width.
 # Format 2 has no ledger, no `row` in its tables, and does not name its target. Format 1 has no
 # `file` and `line` either, and no held-out predictions.
@@ -23,28 +24,47 @@ Status = Literal["RUNNING", "TRIED", "FINISHED", "FAILED", "KILLED", "SKIPPED"]
 
 
 class Tag:
-    """The keys of `RunResult.tags` that the host reads back."""
+    """The keys of `RunResult.tags` that the host reads back. Saved runs store these strings."""
 
-    KEY, TEST, POSITIVE = "job.key", "data.test_digest", "data.positive"
-    TARGET = "data.target"  # its kind
-    HELD_OUT = "data.held_out_digest"  # of the rows that `dev/*` is scored on
-    UNSCORED = "data.unscored"  # there, if it had too few labels to hold any out
-    EARNS = "ensemble.earns_its_cost"  # "true" or "false", on an ensemble
-    RIVAL = "ensemble.rival"  # the key of the job that an ensemble had to lead
-    OFF_TOPIC = "data.off_topic"  # abstain.label, as the data spells it
-    TYPED = "data.typed_labels"  # there, if the labels came as numbers or booleans
-    MISSING = "files_missing"  # in MLflow, on a run whose upload broke off
-    NO_TEXTS = "tracking.no_texts"  # there, if no store is to get the run's texts, now or later
-    EVALUATED = "evaluated.model"  # on an evaluation: the user's name for its model
-    STARTED = "started"  # in UTC
-    FINALIST = "search.finalist"  # there, on a trial that a search has gone on to finish
-    PLAN = "plan"  # on a search: what it left out, and why it stopped, a line each
-    REUSED = "reused_by.{}"  # on a run, for each later sweep that counts it among its jobs
+    # A hash of everything that the job's results depend on. `resume` finds a run by it.
+    KEY = "job.key"
+    # A hash of the test rows, which shows whether two runs were tested on the same rows.
+    TEST = "data.test_digest"
+    # The positive class, or "" if the target has none.
+    POSITIVE = "data.positive"
+    # The kind of target, as `kind_name` gives it.
+    TARGET = "data.target"
+    # A hash of the rows that the `dev/*` metrics are scored on.
+    HELD_OUT = "data.held_out_digest"
+    # Present if the run had too few labels to hold any out.
+    UNSCORED = "data.unscored"
+    # On an ensemble: "true" if it improves enough on the best single job, or else "false".
+    EARNS = "ensemble.earns_its_cost"
+    # On an ensemble: the `KEY` of the single job that it had to beat.
+    RIVAL = "ensemble.rival"
+    # The value of `abstain.label`, as the data spells it.
+    OFF_TOPIC = "data.off_topic"
+    # Present if the labels came as numbers or booleans.
+    TYPED = "data.typed_labels"
+    # In MLflow, on a run whose upload was interrupted: how to send the remaining files.
+    MISSING = "files_missing"
+    # Present if the run's texts must not be sent to any MLflow store, now or later.
+    NO_TEXTS = "tracking.no_texts"
+    # On an evaluation: the user's name for the model that was evaluated.
+    EVALUATED = "evaluated.model"
+    # When the run started, in UTC and ISO 8601 format.
+    STARTED = "started"
+    # Present on a trial that its search went on to finish.
+    FINALIST = "search.finalist"
+    # On a search: what it left out and why it stopped, with one line for each.
+    PLAN = "plan"
+    # In MLflow, on a run: one tag for each later sweep that reused it, with that sweep's run id.
+    REUSED = "reused_by.{}"
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunResult:
-    """What came of a run. `textsweep.load(result.folder)` opens its model.
+    """The record of a run. `textsweep.load(result.folder)` opens its model.
 
     Example:
         >>> result = textsweep.run(["model=svm"])
@@ -54,7 +74,7 @@ class RunResult:
 
     folder: Path
     name: str
-    run_id: str = ""  # in MLflow; empty if that could not be reached
+    run_id: str = ""  # the id in MLflow; empty if MLflow could not be reached
     parent_id: str | None = None  # the MLflow run of its sweep
     status: Status = "RUNNING"
     overrides: Sequence[str] = ()
@@ -62,17 +82,17 @@ class RunResult:
     tags: Mapping[str, str] = field(default_factory=dict)
     metric: str = ""  # the score that runs are chosen by, on dev
     metrics: Mapping[str, float] = field(default_factory=dict)
-    epochs: Sequence[Mapping[str, float]] = ()  # each one's metrics, with `epoch` and `timestamp`
+    epochs: Sequence[Mapping[str, float]] = ()  # each epoch's metrics, `epoch` and `timestamp`
     notes: Sequence[str] = ()
     error: str | None = None
-    warnings: Sequence[str] = ()  # those of the notes that could make a score mislead
+    warnings: Sequence[str] = ()  # the notes that say why a score could be misleading
 
     @property
     def label_issues(self) -> Any:
         """A DataFrame of the held-out rows, with those whose label is most suspect first.
 
         Raises:
-            UserError: If the folder has no label_issues.csv, as that of an older run.
+            UserError: If the folder has no label_issues.csv, as with an older run.
         """
         import pandas as pd
 
@@ -95,11 +115,12 @@ class RunResult:
 
 
 def target_in(run: RunResult) -> Target:
-    """Of a run that has read its data. It is without labels."""
+    """Return the target of a run that has read its data. The target has no labels."""
     return make_target(run.tags[Tag.TARGET], positive=run.tags.get(Tag.POSITIVE) or None)
 
 
 def target_tags(target: Target) -> dict[str, str]:
+    """Return the tags from which `target_in` rebuilds this target."""
     return {Tag.TARGET: kind_name(target), Tag.POSITIVE: target.rule.positive or ""}
 
 
@@ -119,21 +140,27 @@ def is_unscored(run: RunResult) -> bool:
 
 
 def write_record(result: RunResult, name: str = RECORD) -> None:
+    """Write the result atomically to the file `name` in its folder, and note it in the ledger."""
     record = {"format": RECORD_FORMAT, **asdict(result)}
-    del record["folder"]  # so that it can be moved
+    del record["folder"]  # so that the folder can be moved
     with atomic_path(result.folder / name) as draft:
         draft.write_text(json.dumps(record, indent=2, default=str), encoding="utf-8")
         Ledger.beside(result.folder / name).note(name, draft)
 
 
 def read_record(folder: Path, name: str = RECORD) -> RunResult:
+    """Read the record in the file `name` of a folder, in the current format or an earlier one.
+
+    Raises:
+        UserError: If the file is absent or damaged, or a later textsweep wrote it.
+    """
     try:
         record = json.loads((folder / name).read_text(encoding="utf-8"))
         if record.pop("format") > RECORD_FORMAT:
             raise UserError(f"{folder} was written by a later textsweep. Upgrade textsweep.")
         if Tag.TARGET not in record["tags"] and Tag.POSITIVE in record["tags"]:
-            is_several = "test/f1_micro" in record["metrics"]
-            record["tags"][Tag.TARGET] = "several labels" if is_several else "one label"
+            is_multilabel = "test/f1_micro" in record["metrics"]
+            record["tags"][Tag.TARGET] = "several labels" if is_multilabel else "one label"
         return RunResult(folder=folder, **record)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UserError(f"{folder / name} is absent or damaged. Name a whole run.") from error

@@ -1,1 +1,1 @@
-"""One run, as a short list of stages, and the cache of those stages."""
+"""One run, from reading the data to writing the report, and the cache of its stages."""

@@ -1,4 +1,4 @@
-"""`abstain.*`: gives a trained model its threshold of confidence, from the held-out rows."""
+"""The `abstain.*` options: choosing a model's confidence threshold on the held-out rows."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -22,53 +22,75 @@ from textsweep.targets.arrays import Values
 from textsweep.targets.precision_guarantees import NEVER, threshold_for_precision, why_no_guarantee
 from textsweep.targets.predictions import Predictions, are_off_topic
 
-_MOST_REFERENCES = 20_000  # training texts whose vectors are saved with the model
+_MAX_REFERENCES = 20_000  # training texts whose vectors are saved with the model
 
 
 def with_abstention(
     final: Final, trial: Trial, trainer: Trainer, context: Context
 ) -> tuple[Final, Predictions]:
-    """The model that abstains, and its held-out rows with the off-topic ones among them."""
+    """Choose the confidence below which the model abstains.
+
+    Returns:
+        The model with its abstention rule, and its held-out predictions under that rule. These
+            predictions include the off-topic rows.
+    """
     data, host, predictor = trainer.data, trainer.settings.host, final.predictor
     label, whole, rows = data.off_topic, data.with_off_topic, trial.held_out.rows
-    beside = joined([whole.train, whole.dev]) if trial.under_folds else whole.dev
-    is_taken = are_off_topic(beside, label) & valid_evidence(beside).is_valid
-    if trial.under_folds and beside.times and rows.times:  # those hold out the later rows alone
+    candidates = joined([whole.train, whole.dev]) if trial.under_folds else whole.dev
+    is_taken = are_off_topic(candidates, label) & valid_evidence(candidates).is_valid
+    if trial.under_folds and candidates.times and rows.times:
+        # Folds by time hold out only the later rows, so skip the off-topic rows before those.
         start = min(rows.times)
-        is_taken &= [time >= start for time in beside.times]
-    rows = joined([rows, beside.take(np.flatnonzero(is_taken).tolist())])
-    found = _with_off_topic(predictor, trial.held_out, rows, label).take(pairing_order(rows))
+        is_taken &= [time >= start for time in candidates.times]
+    rows = joined([rows, candidates.take(np.flatnonzero(is_taken).tolist())])
+    held_out = _with_off_topic(predictor, trial.held_out, rows, label).take(pairing_order(rows))
 
-    learnt = joined([data.corpus.train, data.corpus.dev]) if host.refit else data.corpus.train
-    known = shuffled(learnt, 0).take(range(min(len(learnt), _MOST_REFERENCES)))
-    references = predictor.sentence_vectors(predictor.documents_of(known))
+    learned_from = joined([data.corpus.train, data.corpus.dev]) if host.refit else data.corpus.train
+    reference_rows = shuffled(learned_from, 0).take(range(min(len(learned_from), _MAX_REFERENCES)))
+    references = predictor.sentence_vectors(predictor.documents_of(reference_rows))
     if references is not None:
         references = references.astype(np.float16)
-        found = replace(found, nearness=_apart(predictor, found.rows, known, references))
+        held_out = replace(
+            held_out,
+            nearness=_nearness_to_other_units(predictor, held_out.rows, reference_rows, references),
+        )
     elif "dev" in final.known:
-        found = replace(found, nearness=in_order_of_rows(final.known["dev"], found.rows).nearness)
+        held_out = replace(
+            held_out, nearness=in_order_of_rows(final.known["dev"], held_out.rows).nearness
+        )
 
-    threshold = _threshold(found, host.abstain.precision, context.note)
+    threshold = _choose_threshold(held_out, host.abstain.precision, context.note)
     context.metrics["model/min_confidence"] = threshold
     if host.abstain.precision:
         context.metrics["model/promised_precision"] = host.abstain.precision
     abstention = Abstention(threshold, host.abstain.precision, label, references)
     final = replace(final, predictor=replace(predictor, abstention=abstention))
-    return final, replace(found, least_confidence=threshold)
+    return final, replace(held_out, least_confidence=threshold)
 
 
 def abstaining_on(
-    predictor: Predictor, on_topic: Predictions, rows: Split, known: Predictions | None = None
+    predictor: Predictor,
+    on_topic: Predictions,
+    rows: Split,
+    known_nearness: Predictions | None = None,
 ) -> Predictions:
-    """`rows` also has the off-topic ones. `known` is another run's, with the same nearness."""
+    """Return a model's predictions for a split, with its abstention rule applied.
+
+    Args:
+        predictor: A model that has an abstention rule.
+        on_topic: Its predictions for the on-topic rows of `rows`, in their order.
+        rows: The whole split, including the off-topic rows.
+        known_nearness: Another run's predictions for these rows. If given, their similarity to the
+            training texts is reused, and not computed again.
+    """
     assert predictor.abstention
-    found = _with_off_topic(predictor, on_topic, rows, predictor.abstention.label)
-    near = (
-        in_order_of_rows(known, rows).nearness
-        if known
+    predictions = _with_off_topic(predictor, on_topic, rows, predictor.abstention.label)
+    nearness = (
+        in_order_of_rows(known_nearness, rows).nearness
+        if known_nearness
         else predictor.nearness(predictor.documents_of(rows))
     )
-    return replace(found, nearness=near, least_confidence=predictor.abstention.threshold)
+    return replace(predictions, nearness=nearness, least_confidence=predictor.abstention.threshold)
 
 
 def report_abstention_by_class(
@@ -86,38 +108,51 @@ def report_abstention_by_class(
 def _with_off_topic(
     predictor: Predictor, on_topic: Predictions, rows: Split, label: str | None
 ) -> Predictions:
-    """No fit has seen an off-topic row, so the final model scores them all."""
-    is_off, labels = are_off_topic(rows, label), on_topic.target.labels
-    found = predictor.best_guesses(rows.take(np.flatnonzero(is_off).tolist()))
+    """Merge predictions for the off-topic rows into those for the on-topic rows.
+
+    No fit has seen an off-topic row, so the final model can score them all.
+    """
+    is_off_topic, labels = are_off_topic(rows, label), on_topic.target.labels
+    off_topic = predictor.best_guesses(rows.take(np.flatnonzero(is_off_topic).tolist()))
     probabilities = np.zeros((len(rows), len(labels)))
-    probabilities[~is_off] = on_topic.outputs
-    probabilities[is_off] = found.with_labels(labels).outputs  # a refit may know one more
-    guesses = {False: iter(on_topic.predicted), True: iter(found.predicted)}
-    predicted = [next(guesses[flag]) for flag in is_off.tolist()]
+    probabilities[~is_off_topic] = on_topic.outputs
+    # A refitted model may know a label that the held-out predictions lack.
+    probabilities[is_off_topic] = off_topic.with_labels(labels).outputs
+    guesses = {False: iter(on_topic.predicted), True: iter(off_topic.predicted)}
+    predicted = [next(guesses[flag]) for flag in is_off_topic.tolist()]
     return Predictions(on_topic.target, predicted, probabilities, rows, off_topic=label)
 
 
-def _apart(
-    predictor: Predictor, rows: Split, known: Split, references: NDArray[np.float16]
+def _nearness_to_other_units(
+    predictor: Predictor, rows: Split, reference_rows: Split, references: NDArray[np.float16]
 ) -> Values:
-    """Nearness, but not to a row's own unit, which may be among the final model's rows."""
-    units = units_of(joined([rows, known]))
+    """Return each row's cosine similarity to the nearest reference outside the row's own unit.
+
+    A held-out row, or a copy of it, may be among the final model's training rows.
+    """
+    units = units_of(joined([rows, reference_rows]))
     vectors = predictor.sentence_vectors(predictor.documents_of(rows))
     assert vectors is not None
     return nearest_cosines(vectors, references, (units[: len(rows)], units[len(rows) :]))
 
 
-def _threshold(
+def _choose_threshold(
     held_out: Predictions, precision: float | None, note: Callable[[str], None]
 ) -> float:
+    """Return the threshold that guarantees `precision`, and note its effect.
+
+    If `precision` is None, the threshold is chosen to separate the off-topic rows instead.
+    """
     confidence = held_out.confidence
-    right = held_out.right
+    is_correct = held_out.right
     units = held_out.units
-    rows = len(held_out)
+    row_count = len(held_out)
     if precision is None:
         threshold = threshold_for_off_topic(held_out)
-    elif (assured := threshold_for_precision(confidence, right, units, precision)) is not None:
-        threshold = assured
+    elif (
+        guaranteed := threshold_for_precision(confidence, is_correct, units, precision)
+    ) is not None:
+        threshold = guaranteed
     else:
         cause = why_no_guarantee(units, precision, "held-out rows")
         note(
@@ -128,6 +163,6 @@ def _threshold(
     answered = confidence >= threshold
     note(
         f"The model answers from confidence {threshold:.3g}: {answered.mean():.1%} of the "
-        f"{rows:,} held-out rows, {right[answered].mean():.1%} of them rightly."
+        f"{row_count:,} held-out rows, {is_correct[answered].mean():.1%} of them rightly."
     )
     return threshold

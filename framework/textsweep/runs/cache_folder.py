@@ -21,11 +21,20 @@ CHECKPOINTS = "checkpoints"
 _STAGES = "stages"
 _BOUNDED = "bounded"  # `Context.bounded_dir`
 JOBS = "jobs"
-_PRIVATE = (_STAGES, _BOUNDED, CHECKPOINTS, JOBS)  # they hold texts, or what is made of them
+# These folders hold the user's texts, or data derived from them.
+_PRIVATE_FOLDERS = (_STAGES, _BOUNDED, CHECKPOINTS, JOBS)
 
 
 @dataclass(frozen=True)
 class CacheFolder:
+    """The parts of an open cache folder.
+
+    Attributes:
+        root: The cache folder itself.
+        bounded_dir: The folder for plugins' files that count towards the cache's size limit.
+        stages: The cache of stage results.
+    """
+
     root: Path
     bounded_dir: Path
     stages: Cache
@@ -35,6 +44,10 @@ class CacheFolder:
 def opened_cache(
     settings: Settings, job: Job, note: Callable[[str], object]
 ) -> Iterator[CacheFolder]:
+    """Open a job's cache, and trim it to `cache_gb` when the block ends.
+
+    No stage is cached if `cache_gb` is 0, or if the dataset plugin provides "transient".
+    """
     root = writable_cache(settings.host.cache_dir, job.tracking.start_folder, note)
     limit = settings.host.cache_gb * 1e9
     for folder in (root, *root.iterdir()):
@@ -42,8 +55,9 @@ def opened_cache(
             remove_abandoned_drafts(folder, ours=True)
 
     if not limit or "transient" in settings.dataset.registration.provides:
-        with tempfile.TemporaryDirectory() as scratch:  # the folds of one run still share it
-            shared = job.sweep_folder and job.sweep_folder / SHARED / _BOUNDED  # or a sweep's jobs
+        # Nothing is cached, but a run's folds, or a sweep's jobs, still share a folder.
+        with tempfile.TemporaryDirectory() as scratch:
+            shared = job.sweep_folder and job.sweep_folder / SHARED / _BOUNDED
             yield CacheFolder(root, shared or Path(scratch), Cache(root / _STAGES, 0))
         return
     stages = Cache(root / _STAGES, limit)
@@ -53,27 +67,35 @@ def opened_cache(
         trim([*stages.entries(), *root.glob(f"{_BOUNDED}/*")], limit)
 
 
-def cache_root(named: str | None, start_folder: Path) -> Path:
-    return start_folder / Path(named or platformdirs.user_cache_dir("textsweep")).expanduser()
+def cache_root(cache_dir: str | None, start_folder: Path) -> Path:
+    """Return `cache_dir` resolved against `start_folder`, or else the user's default cache."""
+    return start_folder / Path(cache_dir or platformdirs.user_cache_dir("textsweep")).expanduser()
 
 
-def writable_cache(named: str | None, start_folder: Path, note: Callable[[str], object]) -> Path:
-    root = cache_root(named, start_folder)
-    if not (problem := _why_unwritable(root, is_ours=named is None)):
+def writable_cache(
+    cache_dir: str | None, start_folder: Path, note: Callable[[str], object]
+) -> Path:
+    """Return the cache folder, or a temporary mirror of it if it cannot be written."""
+    root = cache_root(cache_dir, start_folder)
+    if not (problem := _why_unwritable(root, is_ours=cache_dir is None)):
         return root
     note(
         f"The cache cannot be written ({problem}), so new work is kept only while this "
         "command runs. Set cache_dir to a folder that you can write to."
     )
-    return Path(_stand_in(root).name)
+    return Path(_temporary_mirror(root).name)
 
 
 def _why_unwritable(root: Path, is_ours: bool) -> str | None:
-    """It makes the cache private. A folder that the user has named may be shared for a reason."""
+    """Create the cache's folders as private ones. Return why they cannot be written, or None.
+
+    An existing root is made private only if `is_ours`, which means that it is the default folder.
+    A folder that the user has named may be shared on purpose.
+    """
     folder = root
     try:
         root.mkdir(0o700, parents=True, exist_ok=True)
-        for folder in [*([root] if is_ours else []), *(root / name for name in _PRIVATE)]:
+        for folder in [*([root] if is_ours else []), *(root / name for name in _PRIVATE_FOLDERS)]:
             folder.mkdir(0o700, exist_ok=True)
             if not is_the_users(folder.stat()):
                 return f"{folder} is another user's"
@@ -89,15 +111,16 @@ def _why_unwritable(root: Path, is_ours: bool) -> str | None:
 
 
 @cache
-def _stand_in(root: Path) -> tempfile.TemporaryDirectory[str]:
-    """A folder that lasts as long as this process, with a link to each file of the real cache."""
-    stand_in = tempfile.TemporaryDirectory(prefix="textsweep-cache-")
-    for place, below, files in os.walk(root):
-        below[:] = [name for name in below if name not in (CHECKPOINTS, _BOUNDED)]  # written to
-        copy = Path(stand_in.name) / Path(place).relative_to(root)
-        copy.mkdir(exist_ok=True)
+def _temporary_mirror(root: Path) -> tempfile.TemporaryDirectory[str]:
+    """Return a folder that lasts as long as this process, with links to the real cache's files."""
+    mirror = tempfile.TemporaryDirectory(prefix="textsweep-cache-")
+    for folder, subfolders, files in os.walk(root):
+        # Files in these folders are written to, so links to the real ones would not do.
+        subfolders[:] = [name for name in subfolders if name not in (CHECKPOINTS, _BOUNDED)]
+        mirror_folder = Path(mirror.name) / Path(folder).relative_to(root)
+        mirror_folder.mkdir(exist_ok=True)
         for name in files:
             if not name.endswith(".lock"):
                 with suppress(OSError):
-                    (copy / name).symlink_to(Path(place, name))
-    return stand_in
+                    (mirror_folder / name).symlink_to(Path(folder, name))
+    return mirror

@@ -1,4 +1,4 @@
-"""Tries an ensemble: a trial that is made of other runs, from the predictions that they kept."""
+"""Builds an ensemble's trial from the predictions that its member runs have saved."""
 
 import time
 from collections.abc import Sequence
@@ -37,15 +37,20 @@ def try_ensemble(ensemble: Ensemble | SearchEnsemble, trainer: Trainer, context:
         context.metrics["cv/folds"] = runs[0].metrics["cv/folds"]
         rows = rows_held_out_by_folds(corpus)
     rows = rows.take(pairing_order(rows))
-    options, models = trainer.settings.host.imbalance, _kept(runs, HELD_OUT_ANSWERS, rows, target)
+    options, models = (
+        trainer.settings.host.imbalance,
+        _saved_predictions(runs, HELD_OUT_ANSWERS, rows, target),
+    )
     if len(chosen := members_within_limits(models, runs, trainer.settings.host.limit)) < 2:
         raise MisfitError("No two of the best jobs together are within the limits.")
-    runs, models = [runs[at] for at in chosen], [models[at] for at in chosen]
-    weights, blended, held_out, is_won = select_ensemble(models, trainer.goal, options, context)
+    runs, models = [runs[i] for i in chosen], [models[i] for i in chosen]
+    weights, blended, held_out, ensemble_wins = select_ensemble(
+        models, trainer.goal, options, context
+    )
     held_out = _with_baselines(held_out, None if under_folds else corpus.train)
     if isinstance(ensemble, SearchEnsemble):  # the search has compared it with more trials
-        is_won = ensemble.is_winner
-    context.tags[Tag.EARNS] = str(is_won).lower()
+        ensemble_wins = ensemble.is_winner
+    context.tags[Tag.EARNS] = str(ensemble_wins).lower()
     context.tags[Tag.RIVAL] = runs[0].tags[Tag.KEY]
     tuned = target.tuned(rows, blended, options, context)
     held_out = replace(held_out, target=tuned)
@@ -53,11 +58,13 @@ def try_ensemble(ensemble: Ensemble | SearchEnsemble, trainer: Trainer, context:
     context.metrics["time/members"] = sum(run.metrics.get("time/train", 0) for run in members)
     shares = (f"{w / weights.sum():.0%} {r.name}" for r, w in zip(runs, weights, strict=True) if w)
     context.note(f"The ensemble is {', '.join(shares)}.")
-    final = partial(_final, members, weights[weights > 0], tuned.with_labels(target.labels))
+    final = partial(
+        _final_ensemble, members, weights[weights > 0], tuned.with_labels(target.labels)
+    )
     return Trial(held_out, under_folds, time.perf_counter() - started, final)
 
 
-def _final(
+def _final_ensemble(
     members: Sequence[RunResult],
     weights: Values,
     target: Target,
@@ -65,24 +72,27 @@ def _final(
     context: Context,
     _: Path | None,
 ) -> Final:
+    """Load the members' saved models, and combine them into one predictor."""
     host, corpus = trainer.settings.host, trainer.data.corpus
     folders = [member.folder / MODEL for member in members]
     loaded = [load_predictor(folder, str(host.device)) for folder in folders]
     blend = Blend.of(loaded, folders, weights.tolist())
     known: dict[str, Predictions] = {}
-    for member, own in zip(members, loaded, strict=True):
+    for member, model in zip(members, loaded, strict=True):
         context.tags.update({k: v for k, v in member.tags.items() if k.startswith("revision.")})
-        if not known and own.abstention and own.abstention.references is not None:
+        if not known and model.abstention and model.abstention.references is not None:
             files = {"dev": HELD_OUT_ANSWERS, "test": ANSWERS}
             known = {split: read_answers(member.folder / name) for split, name in files.items()}
 
     def predict_test(test: Split, _: Context) -> Predictions:
-        """From the members' own predictions, which spares their networks a second reading."""
-        chances = np.stack([own.outputs for own in _kept(members, ANSWERS, test, target)])
-        scores = np.tensordot(weights, target.link.scores_of(chances), 1)
-        learnt = joined([corpus.train, corpus.dev]) if host.refit else corpus.train
-        found = Predictions.of(target, target.link.outputs(scores), test)
-        return Baselines(learnt, target).beside(found)
+        """Blend the members' saved test predictions, so that no network has to run again."""
+        member_outputs = np.stack(
+            [saved.outputs for saved in _saved_predictions(members, ANSWERS, test, target)]
+        )
+        scores = np.tensordot(weights, target.link.scores_of(member_outputs), 1)
+        learned_from = joined([corpus.train, corpus.dev]) if host.refit else corpus.train
+        predictions = Predictions.of(target, target.link.outputs(scores), test)
+        return Baselines(learned_from, target).beside(predictions)
 
     predictor = replace(
         loaded[0], target=target, scorer=blend, abstention=None, history=None, needs_int8=False
@@ -90,19 +100,29 @@ def _final(
     return Final(predictor, predict_test, known=known)
 
 
-def _kept(runs: Sequence[RunResult], file: str, rows: Split, target: Target) -> list[Predictions]:
-    found = (in_order_of_rows(read_answers(run.folder / file).on_topic(), rows) for run in runs)
-    return [replace(own.with_labels(target.labels), rows=rows) for own in found]
+def _saved_predictions(
+    runs: Sequence[RunResult], file: str, rows: Split, target: Target
+) -> list[Predictions]:
+    """Read each run's predictions from `file`, aligned with `rows` and the target's labels."""
+    aligned = (in_order_of_rows(read_answers(run.folder / file).on_topic(), rows) for run in runs)
+    return [replace(predictions.with_labels(target.labels), rows=rows) for predictions in aligned]
 
 
-def _with_baselines(found: Predictions, train: Split | None) -> Predictions:
-    """Under folds there is no `train`, so each part of the rows is looked up in the others."""
-    rows, looked_up = found.rows, dict[int, Label | None]()
-    baselines = Baselines(train or rows, found.target)
-    for own, others in cross_fitting_parts(rows):
-        known = (
-            Baselines(rows.take(others), found.target) if train is None and others else baselines
+def _with_baselines(predictions: Predictions, train: Split | None) -> Predictions:
+    """Add the answers of the majority and look-up baselines to held-out predictions.
+
+    Under folds `train` is None, so each part of the rows is looked up in the other parts.
+    """
+    rows, looked_up = predictions.rows, dict[int, Label | None]()
+    baselines = Baselines(train or rows, predictions.target)
+    for part, others in cross_fitting_parts(rows):
+        part_baselines = (
+            Baselines(rows.take(others), predictions.target)
+            if train is None and others
+            else baselines
         )
-        looked_up.update(zip(own, known.look_up([rows.texts[row] for row in own]), strict=True))
+        looked_up.update(
+            zip(part, part_baselines.look_up([rows.texts[row] for row in part]), strict=True)
+        )
     in_order = [looked_up[row] for row in range(len(rows))]
-    return replace(found, majority=baselines.majority, looked_up=in_order)
+    return replace(predictions, majority=baselines.majority, looked_up=in_order)

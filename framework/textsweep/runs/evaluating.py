@@ -1,4 +1,4 @@
-"""`evaluate`: scores a saved model on new labelled rows, beside its own scores."""
+"""The `evaluate` command: scores a saved model on new labelled rows, beside its test scores."""
 
 import os
 from collections.abc import Mapping
@@ -46,18 +46,29 @@ _SECONDS_FOR_MISTAKES = 10
 
 
 def evaluate_model(
-    predictor: Predictor, model: str, given: Given, flags: FileFlags, job: Job
+    predictor: Predictor, model: str, data: Given, flags: FileFlags, job: Job
 ) -> tuple[RunResult, Outcome]:
-    """`model` is the user's name for it."""
+    """Score a saved model on labelled rows, and record the evaluation.
+
+    Args:
+        predictor: The model.
+        model: The user's name for the model, such as its path.
+        data: The labelled rows, in a file or in memory.
+        flags: How to read them.
+        job: Where to record the evaluation.
+
+    Returns:
+        The evaluation's record, and what its report shows.
+    """
     predictor.target.require("texts", "evaluate is for a model that labels texts.")
-    inputs = [Path(given).expanduser()] if isinstance(given, str | os.PathLike) else []
+    inputs = [Path(data).expanduser()] if isinstance(data, str | os.PathLike) else []
     refuse_inputs(inputs, [job.folder / name for name in EVALUATION.names], EVALUATION.key)
     with claimed(job.folder, EVALUATION, force=job.force) as claim:
         context = Context(job.folder)
-        rows = read_labelled(given, predictor, flags, context.note)
+        rows = read_labelled(data, predictor, flags, context.note)
         with context.progress("Scoring"):
             rows, is_seen = _without_selected_rows(predictor, rows, context)
-            outcome = _score(predictor, rows, is_seen, context)
+            outcome = _score_rows(predictor, rows, is_seen, context)
         saved = _saved_scores(predictor, model)
         context.metrics.update({f"saved/{name}": score for name, score in saved.items()})
         target = predictor.target
@@ -68,8 +79,8 @@ def evaluate_model(
             outcome.slices = score_slices(unseen, metric) if unseen else []
         if (classes := _saved_classes(predictor, model)) and unseen:
             outcome.since = changes_since(classes, unseen, history.independence if history else 1)
-        if against := compare_with_saved(context.metrics, metric, metric in LOWER_IS_BETTER):
-            context.metrics["saved/p_value"] = against[1]
+        if comparison := compare_with_saved(context.metrics, metric, metric in LOWER_IS_BETTER):
+            context.metrics["saved/p_value"] = comparison[1]
         with recording(replace(job, folder=claim.folder), job.name, EVALUATION.record) as run:
             tags = target_tags(target) | {Tag.EVALUATED: model}
             tags |= (
@@ -79,16 +90,18 @@ def evaluate_model(
             )
             run.update(tags, metric=metric, notes=context.notes, warnings=outcome.audit.warnings)
             with EVALUATION.ledger(claim.folder).replacing(EVALUATION.outputs) as draft:
-                _write(replace(run.result, metrics=context.metrics), outcome, draft, context)
+                _write_outputs(
+                    replace(run.result, metrics=context.metrics), outcome, draft, context
+                )
             run.update(status="FINISHED", metrics=context.metrics)
         claim.publish()
     return replace(run.result, folder=job.folder), outcome
 
 
 def metric_of(predictor: Predictor) -> str:
-    """That it was chosen by."""
-    known = predictor.history.metric if predictor.history else predictor.target.rule.metric
-    return known or default_metric(predictor.target)
+    """Return the metric that the model was chosen by, or else its target's default metric."""
+    recorded = predictor.history.metric if predictor.history else predictor.target.rule.metric
+    return recorded or default_metric(predictor.target)
 
 
 def _without_selected_rows(
@@ -96,7 +109,9 @@ def _without_selected_rows(
 ) -> tuple[Split, Flags]:
     """Return the rows to score, and whether the model learned from each.
 
-    The rows that it learned from stay, since they are scored both with the others and apart.
+    Rows that were selected for their content are no fair sample, so they are dropped if there are
+    other unseen rows. The model's training rows stay, since the scores are given both with and
+    without them.
     """
     evidence = valid_evidence(rows, [predictor.learned_from(rows)])
     if not evidence.is_valid.any():
@@ -109,7 +124,8 @@ def _without_selected_rows(
     return rows.take(kept.tolist()), evidence.is_seen[kept]
 
 
-def _score(predictor: Predictor, rows: Split, is_seen: Flags, context: Context) -> Outcome:
+def _score_rows(predictor: Predictor, rows: Split, is_seen: Flags, context: Context) -> Outcome:
+    """Predict the rows, record their metrics, and explain the worst mistakes."""
     target, history, abstention = predictor.target, predictor.history, predictor.abstention
     off_topic = abstention.label if abstention else None
     is_on_topic = ~are_off_topic(rows, off_topic)
@@ -128,11 +144,11 @@ def _score(predictor: Predictor, rows: Split, is_seen: Flags, context: Context) 
     context.metrics["data/test_rows"] = len(split)
     outputs.note_unlabelled(test, context.note)
     outcome = Outcome(test, audit, Explained(plain_mistakes(test)))
-    long = find_long_texts(predictor, predictor.documents_of(rows))
-    if long is not None and long.any():
-        context.metrics["data/long_texts"] = int(long.sum())
-        context.note(f"{LONG_TEXTS}: {long.sum():,} of {len(rows):,}.")
-        outcome.long_texts = long.tolist()
+    is_long = find_long_texts(predictor, predictor.documents_of(rows))
+    if is_long is not None and is_long.any():
+        context.metrics["data/long_texts"] = int(is_long.sum())
+        context.note(f"{LONG_TEXTS}: {is_long.sum():,} of {len(rows):,}.")
+        outcome.long_texts = is_long.tolist()
     if history and history.min_precision:
         context.metrics["model/min_precision"] = history.min_precision
     if abstention:
@@ -154,10 +170,16 @@ def _score(predictor: Predictor, rows: Split, is_seen: Flags, context: Context) 
 def _audit(
     predictor: Predictor, rows: Split, on_topic: Split, is_seen: Flags, context: Context
 ) -> Audit:
-    """Which labels are new, which rows are not, and what has drifted."""
+    """Check for new labels, for rows that the model was trained on, and for drift."""
     audit, history, counts = Audit(), predictor.history, predictor.target.space.counts(on_topic)
-    new = [f"{name} ({counts[name]:,})" for name in sorted({*counts} - {*predictor.target.labels})]
-    audit.add("new_labels", len(new), f"New labels, which the model cannot give: {listing(new)}.")
+    new_labels = [
+        f"{name} ({counts[name]:,})" for name in sorted({*counts} - {*predictor.target.labels})
+    ]
+    audit.add(
+        "new_labels",
+        len(new_labels),
+        f"New labels, which the model cannot give: {listing(new_labels)}.",
+    )
     if history is None:
         audit.warnings.append(
             "This model was saved without a record of its data, so neither the rows that it was "
@@ -191,7 +213,7 @@ def _audit(
 
 
 def _saved_scores(predictor: Predictor, model: str) -> Mapping[str, float]:
-    """An older model has them only in the run folder around it."""
+    """Return the model's test scores. An older model has them only in its run's folder."""
     if predictor.history:
         return predictor.history.scores
     folder = Path(model).expanduser()
@@ -202,7 +224,7 @@ def _saved_scores(predictor: Predictor, model: str) -> Mapping[str, float]:
 
 
 def _saved_classes(predictor: Predictor, model: str) -> list[ClassScore]:
-    """Likewise."""
+    """Return the model's test scores by class. An older model has them only in its run's folder."""
     if predictor.history and predictor.history.classes:
         return [ClassScore(*row) for row in predictor.history.classes]
     folder = Path(model).expanduser()
@@ -213,15 +235,18 @@ def _saved_classes(predictor: Predictor, model: str) -> list[ClassScore]:
     return []
 
 
-def _write(result: RunResult, outcome: Outcome, folder: Path, context: Context) -> None:
+def _write_outputs(result: RunResult, outcome: Outcome, folder: Path, context: Context) -> None:
     test = outcome.test
     answers = outcome.abstaining.get("test", test)
     write_predictions(answers, folder / PREDICTIONS, outcome.long_texts)
     write_answers(answers, folder / ANSWERS)
     outputs.write_classes(outcome, folder)
     if outcome.audit.leaked:
-        known = test.rows.take(sorted(outcome.audit.leaked))
-        rows = ([text, *place] for text, place in zip(known.texts, places(known), strict=True))
+        trained_rows = test.rows.take(sorted(outcome.audit.leaked))
+        rows = (
+            [text, *place]
+            for text, place in zip(trained_rows.texts, places(trained_rows), strict=True)
+        )
         write_table(folder / TRAINED_ROWS, ["text", *Place._fields], rows)
     outputs.write_extras(result, outcome, folder, context.note)
     outputs.write_metrics(context.metrics, folder)

@@ -1,4 +1,4 @@
-"""Runs explainers: on texts for a user, and on a sample of test for a run."""
+"""Runs a run's explainers: on the model, on a sample of the test rows, and on its mistakes."""
 
 import math
 import time
@@ -25,10 +25,10 @@ from textsweep.system.errors import OutOfTimeError
 from textsweep.system.extras import extra
 from textsweep.targets.predictions import Predictions
 
-_MISTAKES, _SHADED_FOR_A_NETWORK = 25, 10
-_FEWEST_TEXTS = 10
-_FEWEST_IN_A_HURRY = 2
-_FEWEST_PASSES = 500
+_MAX_MISTAKES, _MAX_SHADED_FOR_A_NETWORK = 25, 10
+_MIN_TEXTS = 10
+_MIN_TEXTS_WHEN_OUT_OF_TIME = 2
+_MIN_PASSES = 500
 _PASSES_FOR_GRADIENTS = 48  # 16 steps, each forwards and backwards
 
 
@@ -41,103 +41,124 @@ def explain_run(
     seconds: float,
     context: Context,
 ) -> Explained:
-    """An explainer that fails is left out, with a note.
+    """Run every explainer in the settings. One that fails is left out, with a note.
 
-    Fewer texts are explained if they would take more than about these seconds: a third is for the
-    sample, a third for scoring its explanations, and a third for the mistakes. Whatever is
-    under way at the context's deadline is left out too.
+    Args:
+        settings: Names the explainers, and how many texts they explain.
+        predictor: The model to explain.
+        corpus: Its test split gives the sample of texts to explain.
+        splits: The data for explainers of the whole model, by split name.
+        test: The model's test predictions, whose worst mistakes are explained.
+        seconds: Fewer texts are explained if they would take much longer than this. A third is for
+            the sample, a third for scoring its explanations, and a third for the mistakes.
+        context: Receives notes and metrics. Work that is under way at its deadline is left out.
     """
     explained = Explained(plain_mistakes(test))
     for choice in settings.explainers:
         if "words" in choice.registration.provides:
-            with _in_time(f"The explainer '{choice.name}'", context):
-                found = choice.explainer().explain_model(for_explainers(predictor), splits, context)
-                explained.by_name[choice.name] = replace(found)  # which fails on another type
+            with _skipping_if_late(f"The explainer '{choice.name}'", context):
+                explanation = choice.explainer().explain_model(
+                    for_explainers(predictor), splits, context
+                )
+                # `replace` raises here if the plugin did not return a dataclass.
+                explained.by_name[choice.name] = replace(explanation)
 
-    of_texts = [c for c in settings.explainers if "tokens" in c.registration.provides]
-    of_texts.sort(key=lambda choice: preference(choice.registration))
-    if not of_texts:
+    token_explainers = [c for c in settings.explainers if "tokens" in c.registration.provides]
+    token_explainers.sort(key=lambda choice: preference(choice.registration))
+    if not token_explainers:
         return explained
-    sample = _sample(settings, of_texts, predictor, corpus)
+    sample = _rows_to_explain(settings, token_explainers, predictor, corpus)
     attributed: dict[str, Explanation] = {}
-    for choice in of_texts:
-        with _in_time(f"The explainer '{choice.name}'", context):
-            allowed = math.inf if attributed else seconds / 3
-            found = attributed[choice.name] = _attribute_for(allowed, choice, predictor, sample)
-            sample = sample.take(range(_rows_of(found.texts)[-1] + 1))
-            words = explained.by_name.get(choice.name, found)
+    for choice in token_explainers:
+        with _skipping_if_late(f"The explainer '{choice.name}'", context):
+            allowed_seconds = math.inf if attributed else seconds / 3
+            explanation = attributed[choice.name] = _attribute_within(
+                allowed_seconds, choice, predictor, sample
+            )
+            sample = sample.take(range(_rows_of(explanation.texts)[-1] + 1))
+            model_explanation = explained.by_name.get(choice.name, explanation)
             explained.by_name[choice.name] = replace(
-                words, texts=found.texts, shading=found.shading
+                model_explanation, texts=explanation.texts, shading=explanation.shading
             )
     if not attributed:
         return explained
 
-    with _in_time("Scoring the explanations", context):
-        _score(attributed, predictor, sample, corpus, context)
-    best = next(choice for choice in of_texts if choice.name in attributed)
+    with _skipping_if_late("Scoring the explanations", context):
+        _score_faithfulness(attributed, predictor, sample, corpus, context)
+    preferred = next(choice for choice in token_explainers if choice.name in attributed)
     if explained.mistakes:
-        with _in_time("Explaining the mistakes", context):
-            explained.mistakes = explained_mistakes(best, predictor, test, seconds / 3)
+        with _skipping_if_late("Explaining the mistakes", context):
+            explained.mistakes = explained_mistakes(preferred, predictor, test, seconds / 3)
     return explained
 
 
 def explained_mistakes(
     choice: Choice, predictor: Predictor, test: Predictions, seconds: float
 ) -> Explanation:
-    """Those of `plain_mistakes`, shaded as far as the time allows."""
-    mistakes, plain = _mistakes(test), plain_mistakes(test)
+    """Return the texts of `plain_mistakes`, with token scores for as many as `seconds` allows."""
+    mistakes, unshaded = _worst_mistakes(test), plain_mistakes(test)
     if not mistakes:
-        return plain
+        return unshaded
     mistakes = dict(
-        islice(mistakes.items(), _SHADED_FOR_A_NETWORK if predictor.scorer.costly else None)
+        islice(mistakes.items(), _MAX_SHADED_FOR_A_NETWORK if predictor.scorer.costly else None)
     )
     split, columns = test.rows.take(mistakes), list(mistakes.values())
     passes = 2 if len(predictor.target.labels) > 2 else 1
-    found = _attribute_for(seconds / passes, choice, predictor, split, columns)
-    found = attributor(choice, predictor).with_labels(
-        found, split.labels, predictor.documents_of(split)
+    shaded = _attribute_within(seconds / passes, choice, predictor, split, columns)
+    shaded = attributor(choice, predictor).with_labels(
+        shaded, split.labels, predictor.documents_of(split)
     )
-    return replace(found, texts=[*found.texts, *plain.texts[len(found.texts) :]])
+    return replace(shaded, texts=[*shaded.texts, *unshaded.texts[len(shaded.texts) :]])
 
 
 @contextmanager
-def _in_time(what: str, context: Context) -> Iterator[None]:
-    with extra(what, context.note):
+def _skipping_if_late(description: str, context: Context) -> Iterator[None]:
+    """Turn a failure of the block, or the end of the budget, into a note."""
+    with extra(description, context.note):
         try:
             with stopping_in_time(context):
                 yield
         except OutOfTimeError:
-            context.note(f"{what} is left out, since the budget ended. Try textsweep explain.")
+            context.note(
+                f"{description} is left out, since the budget ended. Try textsweep explain."
+            )
 
 
 def plain_mistakes(test: Predictions) -> Explanation:
-    mistakes, texts = _mistakes(test), []
-    for at, (row, column) in enumerate(mistakes.items()):
+    """Return the model's most confident mistakes, without token scores."""
+    mistakes, texts = _worst_mistakes(test), []
+    for position, (row, column) in enumerate(mistakes.items()):
         label, probability = test.target.labels[column], float(test.outputs[row, column])
-        given = label in test.target.explained_labels(test.predicted[row])
+        is_predicted = label in test.target.explained_labels(test.predicted[row])
         value = probability if not test.target.space.has_classes else None
         texts.append(
             TextExplanation(
-                test.rows.texts[row], label, probability, None, row=at, given=given, value=value
+                test.rows.texts[row],
+                label,
+                probability,
+                None,
+                row=position,
+                given=is_predicted,
+                value=value,
             )
         )
-    return Explanation(texts=_identified(texts, test.rows.take(mistakes)))
+    return Explanation(texts=_with_row_details(texts, test.rows.take(mistakes)))
 
 
-def _mistakes(test: Predictions) -> dict[int, int]:
-    """The rows of the most confident mistakes, each with the column of the label to explain."""
-    split, found = test.rows, test.mistakes
-    ranked = sorted(found, key=lambda row: (-found[row][1], split.texts[row]))
-    return {row: found[row][0] for row in ranked[:_MISTAKES] if found[row][1] > 0}
+def _worst_mistakes(test: Predictions) -> dict[int, int]:
+    """Return the rows of the most confident mistakes, each with the label column to explain."""
+    split, mistakes = test.rows, test.mistakes
+    ranked = sorted(mistakes, key=lambda row: (-mistakes[row][1], split.texts[row]))
+    return {row: mistakes[row][0] for row in ranked[:_MAX_MISTAKES] if mistakes[row][1] > 0}
 
 
-def _sample(
+def _rows_to_explain(
     settings: Settings, explainers: Sequence[Choice], predictor: Predictor, corpus: Corpus
 ) -> Split:
-    """The test rows to explain, which are the same whatever the seed.
+    """Return the test rows to explain, which are the same whatever the seed.
 
-    Under explainer=auto they are few enough that explaining adds about a tenth to the texts that
-    the classifier has read.
+    Under explainer=auto they are few enough that explaining adds about a tenth to the number of
+    texts that the classifier has processed.
     """
     sample = shuffled(corpus.test, 0)
     sample = sample.take(range(min(len(sample), settings.host.explain.texts)))
@@ -151,50 +172,57 @@ def _sample(
         passes += (
             _PASSES_FOR_GRADIENTS * (len(explainers) - black_boxes) * np.arange(1, len(sample) + 1)
         )
-    allowed = max(_FEWEST_PASSES, sum(map(len, corpus.splits.values())) / 10)
-    return sample.take(range(min(len(sample), max(_FEWEST_TEXTS, (passes <= allowed).sum()))))
+    allowed_passes = max(_MIN_PASSES, sum(map(len, corpus.splits.values())) / 10)
+    return sample.take(range(min(len(sample), max(_MIN_TEXTS, (passes <= allowed_passes).sum()))))
 
 
-def _attribute_for(
+def _attribute_within(
     seconds: float,
     choice: Choice,
     predictor: Predictor,
     split: Split,
     columns: Sequence[int] | None = None,
 ) -> Explanation:
-    """The first texts of the split, until the time is up."""
+    """Explain the texts of the split in order, until all are done or `seconds` have passed.
+
+    `columns` gives the label to explain for each text, if that is not left to the prediction.
+    """
     documents, end = predictor.documents_of(split), time.time() + seconds
     step = len(split) if seconds == math.inf else 1
     texts: list[TextExplanation] = []
     for start in range(0, len(split), step):
-        own = documents.take(range(start, start + step)), columns and columns[start : start + step]
-        found = attributor(choice, predictor).attribute(*own, first_row=start)
-        texts += found.texts
-        if time.time() > end and start + 1 >= _FEWEST_IN_A_HURRY:
+        batch = (
+            documents.take(range(start, start + step)),
+            columns and columns[start : start + step],
+        )
+        explanation = attributor(choice, predictor).attribute(*batch, first_row=start)
+        texts += explanation.texts
+        if time.time() > end and start + 1 >= _MIN_TEXTS_WHEN_OUT_OF_TIME:
             break
-    return replace(found, texts=_identified(texts, split))
+    return replace(explanation, texts=_with_row_details(texts, split))
 
 
 def _rows_of(texts: Sequence[TextExplanation]) -> list[int]:
     return [text.row or 0 for text in texts]
 
 
-def _identified(texts: Sequence[TextExplanation], split: Split) -> list[TextExplanation]:
-    """With each row's true label, file, line and id."""
+def _with_row_details(texts: Sequence[TextExplanation], split: Split) -> list[TextExplanation]:
+    """Return the explanations with each row's true label, file, line and id."""
     identified, origins = [], split.origins
     for text, row in zip(texts, _rows_of(texts), strict=True):
-        (file, line), own_id = origins[row] or (None, None), split.ids[row] if split.ids else None
-        identified.append(replace(text, label=split.labels[row], file=file, line=line, id=own_id))
+        (file, line), row_id = origins[row] or (None, None), split.ids[row] if split.ids else None
+        identified.append(replace(text, label=split.labels[row], file=file, line=line, id=row_id))
     return identified
 
 
-def _score(
+def _score_faithfulness(
     attributed: Mapping[str, Explanation],
     predictor: Predictor,
     sample: Split,
     corpus: Corpus,
     context: Context,
 ) -> None:
+    """Record each explainer's faithfulness and agreement with rationales, beside random scores."""
     documents, units = predictor.documents_of(sample), units_of(sample)
     texts = {name: explanation.texts for name, explanation in attributed.items()}
     first, classifier = next(iter(texts)), for_explainers(predictor)
@@ -205,5 +233,6 @@ def _score(
         if corpus.rationales:
             scores |= agreement(classifier, explained, corpus.rationales, units)
         context.metrics.update({f"faithfulness/{name}/{k}": v for k, v in scores.items()})
-        if name == first:  # without its name too, so that a sweep over explainers shares a column
+        if name == first:
+            # Also record these without the name, so that a sweep over explainers shares a column.
             context.metrics.update({f"faithfulness/{k}": v for k, v in scores.items()})

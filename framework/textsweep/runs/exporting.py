@@ -1,4 +1,4 @@
-"""A model's speed and size as exported, which is what `limit.*` is about."""
+"""Measures the latency and size of a model's export, which the `limit.*` options restrict."""
 
 import tempfile
 import time
@@ -22,51 +22,70 @@ from textsweep.settings import LimitOptions
 from textsweep.system.cores import limiting_threads
 from textsweep.system.errors import UserError
 
-_BESIDE = 0.85  # MB, for textsweep's wheel and MLflow's description
-_MOST_TIMED, _FEWEST_TIMED, _COMPARED = 200, 15, 40  # texts
-_SECONDS_UNDER_A_LIMIT, _SECONDS = 0.7, 0.02  # of timing
-_MOST_CHANGE = 0.05  # of an answer's probability on average, which costs about its square
+_OVERHEAD_MEGABYTES = 0.85  # for textsweep's wheel and MLflow's description
+_MAX_TIMED, _FEWEST_TIMED, _MAX_COMPARED = 200, 15, 40  # numbers of texts
+_SECONDS_UNDER_A_LIMIT, _SECONDS_WITHOUT_A_LIMIT = 0.7, 0.02  # how long to measure latency for
+# How far int8 may move a text's probability, on average. The loss in score is about its square.
+_MAX_MEAN_CHANGE = 0.05
 
 
 class Shipped(NamedTuple):
+    """The costs of an exported model.
+
+    Attributes:
+        ms: The median time to answer one text, in milliseconds.
+        megabytes: The size of the export.
+        int8: Whether the export is quantised to int8.
+    """
+
     ms: float
     megabytes: float
     int8: bool = False
 
     def metrics(self, limit: LimitOptions) -> dict[str, float]:
-        found = {f"export/{name}": float(value) for name, value in self._asdict().items()}
-        return found | ({LIMIT_USED: limit.share_used(*self[:2])} if limit.is_asked else {})
+        """Return the `export/*` metrics, with the share of the limit that is used if one is set."""
+        metrics = {f"export/{name}": float(value) for name, value in self._asdict().items()}
+        return metrics | ({LIMIT_USED: limit.share_used(*self[:2])} if limit.is_asked else {})
 
 
 def as_exported(predictor: Predictor, held_out: Split, limit: LimitOptions) -> Shipped:
-    """In int8 if that keeps its answers, and it runs a network or would break a limit."""
-    rows = shuffled(held_out, 0).take(range(min(len(held_out), _MOST_TIMED)))
-    seconds = _SECONDS_UNDER_A_LIMIT if limit.is_asked else _SECONDS
+    """Export the model to a temporary folder, and measure it on one thread.
+
+    The export is in int8 if that hardly changes its outputs, and if the model either runs a
+    network or would otherwise exceed the limit on size.
+    """
+    rows = shuffled(held_out, 0).take(range(min(len(held_out), _MAX_TIMED)))
+    seconds = _SECONDS_UNDER_A_LIMIT if limit.is_asked else _SECONDS_WITHOUT_A_LIMIT
 
     def measured(int8: bool) -> Shipped | None:
         with limiting_threads(1), _exported(predictor, int8) as (exported, size):
-            if int8 and not (exported.scorer.exported and _agree(predictor, exported, rows)):
+            if int8 and not (
+                exported.scorer.exported and _outputs_agree(predictor, exported, rows)
+            ):
                 return None
             return Shipped(_median_ms(exported, rows, seconds), size, int8)
 
-    if predictor.scorer.costly and (small := measured(int8=True)):
-        return small
-    exact = measured(int8=False)
-    assert exact
-    if predictor.scorer.costly or limit.share_used(*exact[:2]) <= 1:
-        return exact
-    is_too_large = limit.share_used(0, exact.megabytes) > 1
-    return (is_too_large and measured(int8=True)) or exact
+    if predictor.scorer.costly and (quantised := measured(int8=True)):
+        return quantised
+    unquantised = measured(int8=False)
+    assert unquantised
+    if predictor.scorer.costly or limit.share_used(*unquantised[:2]) <= 1:
+        return unquantised
+    is_too_large = limit.share_used(0, unquantised.megabytes) > 1
+    return (is_too_large and measured(int8=True)) or unquantised
 
 
 def as_it_is(predictor: Predictor, held_out: Split, folder: Path) -> Shipped:
-    """For a model whose export is what it has saved, but for its history."""
-    rows = held_out.take(range(min(len(held_out), _MOST_TIMED)))
-    return Shipped(_median_ms(predictor, rows, _SECONDS), megabytes_in(folder) + _BESIDE)
+    """Measure a model as saved in `folder`. Its export would differ only in having no history."""
+    rows = held_out.take(range(min(len(held_out), _MAX_TIMED)))
+    return Shipped(
+        _median_ms(predictor, rows, _SECONDS_WITHOUT_A_LIMIT),
+        megabytes_in(folder) + _OVERHEAD_MEGABYTES,
+    )
 
 
 def score_in_int8(predictor: Predictor, test: Split, metric: str, context: Context) -> None:
-    """The scores of a run are of the model that it saves, and this one ships in another form."""
+    """Record the int8 export's test score, since the run's scores are of the unquantised model."""
     with _exported(predictor, int8=True) as (exported, _):
         if (score := measure(exported.best_guesses(test), [metric]).get(metric)) is not None:
             context.metrics[f"export/test_{metric}"] = score
@@ -75,28 +94,31 @@ def score_in_int8(predictor: Predictor, test: Split, metric: str, context: Conte
 
 @contextmanager
 def _exported(predictor: Predictor, int8: bool) -> Iterator[tuple[Predictor, float]]:
-    """With its megabytes. One that cannot be exported ships as it is saved."""
+    """Yield the exported model and its megabytes. If it cannot be exported, use its saved form."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch, "model")
         try:
             export_predictor(predictor, folder, int8)
         except UserError:
             save_predictor(predictor, folder)
-        yield load_predictor(folder, "cpu"), megabytes_in(folder) + _BESIDE
+        yield load_predictor(folder, "cpu"), megabytes_in(folder) + _OVERHEAD_MEGABYTES
 
 
-def _agree(original: Predictor, exported: Predictor, rows: Split) -> bool:
-    documents = original.documents_of(rows.take(range(min(len(rows), _COMPARED))))
+def _outputs_agree(original: Predictor, exported: Predictor, rows: Split) -> bool:
+    documents = original.documents_of(rows.take(range(min(len(rows), _MAX_COMPARED))))
     changes = abs(original.probabilities(documents) - exported.probabilities(documents))
-    return bool(changes.max(axis=1).mean() <= _MOST_CHANGE * original.target.space.output_scale)
+    return bool(changes.max(axis=1).mean() <= _MAX_MEAN_CHANGE * original.target.space.output_scale)
 
 
 def _median_ms(predictor: Predictor, rows: Split, seconds: float) -> float:
-    """From one raw text to its row of answers. The first builds tables, and does not count."""
-    times, every = list[float](), predictor.documents_of(rows)
+    """Return the median milliseconds from one raw text to its row of answers.
+
+    The first call may build tables, so it is not counted.
+    """
+    times, documents = list[float](), predictor.documents_of(rows)
     for row in cycle(range(len(rows))):
-        started, one = time.perf_counter(), every.take([row])
-        answer(predictor, one)
+        started, document = time.perf_counter(), documents.take([row])
+        answer(predictor, document)
         times.append(time.perf_counter() - started)
         if len(times) > _FEWEST_TIMED and sum(times[1:]) > seconds:
             break

@@ -1,4 +1,4 @@
-"""Splits as a model receives them: tokenised once, embedded once, and cached."""
+"""Turns splits into a model's inputs. Texts are tokenised and embedded once, and then cached."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,11 +21,17 @@ from textsweep.system.errors import UserError, listing
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Tokenizer, english_stop_words
 
-_TEXTS_A_STEP, _TEXTS_A_STEP_ON_A_GPU = 256, 4_096
+_BATCH_SIZE, _GPU_BATCH_SIZE = 256, 4_096
 
 
 class Tokens:
-    """The words and sentences of every text in a corpus, worked out when first asked for."""
+    """The words and sentences of every text in a corpus, computed when first asked for.
+
+    Attributes:
+        tokenizer: The tokenizer that the `text.*` options describe.
+        key: What the tokens depend on besides the texts, for use in cache keys.
+        families: All the corpus's families of copies.
+    """
 
     def __init__(self, settings: Settings, data: Data, cache: Cache, context: Context) -> None:
         text = settings.host.text
@@ -34,30 +40,37 @@ class Tokens:
         self.tokenizer = Tokenizer(text.lowercase, text.punctuation, stop_words, spaced, columns)
         self.key, self.families = [text, spaced, columns], data.all_families
         self._data, self._cache, self._context = data, cache, context
-        self._found: dict[str, dict[str, Any]] = {}
+        self._tokens_by_unit: dict[str, dict[str, Any]] = {}
 
     def documents(self, split: Split) -> Documents:
-        return _KnownDocuments(split.texts, self.tokenizer, split.fields, known=self)
+        """Return the split as documents that take their words and sentences from this store."""
+        return _CachedDocuments(split.texts, self.tokenizer, split.fields, known=self)
 
     def look_up(self, unit: str, texts: Sequence[str]) -> list[Any]:
-        if unit not in self._found:
-            every = sorted({t for split in self._data.corpus.splits.values() for t in split.texts})
-            found = self._cache.get(
+        """Return the tokens of each text. `unit` is either "words" or "sentences"."""
+        if unit not in self._tokens_by_unit:
+            corpus_texts = sorted(
+                {t for split in self._data.corpus.splits.values() for t in split.texts}
+            )
+            corpus_tokens = self._cache.get(
                 unit,
                 [self.key, self._data.digest],
-                lambda _: getattr(Documents(every, self.tokenizer), unit),
+                lambda _: getattr(Documents(corpus_texts, self.tokenizer), unit),
                 self._context,
             )
-            self._found[unit] = dict(zip(every, found, strict=True))
-        others = [text for text in texts if text not in self._found[unit]]  # names, or the pool
-        if others:
-            more = getattr(Documents(others, self.tokenizer), unit)
-            self._found[unit].update(zip(others, more, strict=True))
-        return [self._found[unit][text] for text in texts]
+            self._tokens_by_unit[unit] = dict(zip(corpus_texts, corpus_tokens, strict=True))
+        # Some texts are in no split, such as the class names and the pool.
+        new_texts = [text for text in texts if text not in self._tokens_by_unit[unit]]
+        if new_texts:
+            new_tokens = getattr(Documents(new_texts, self.tokenizer), unit)
+            self._tokens_by_unit[unit].update(zip(new_texts, new_tokens, strict=True))
+        return [self._tokens_by_unit[unit][text] for text in texts]
 
 
 @dataclass(frozen=True)
-class _KnownDocuments(Documents):
+class _CachedDocuments(Documents):
+    """Documents that look their tokens up in `known`, instead of tokenising again."""
+
     known: Tokens = field(kw_only=True)
 
     @cached_property
@@ -74,7 +87,13 @@ class _KnownDocuments(Documents):
 
 
 class Features:
-    """An embedder and the feature columns, fitted on one train split, if the model takes them."""
+    """An embedder and the feature columns, fitted on one train split.
+
+    Attributes:
+        embedder: The fitted embedder, or None if the model takes no document vectors.
+        word_vectors: The embedder's word vectors, or None if the model takes none.
+        columns: The fitted feature columns, which are empty if the model takes none.
+    """
 
     def __init__(
         self, settings: Settings, train: Split, tokens: Tokens, cache: Cache, context: Context
@@ -90,23 +109,28 @@ class Features:
         if not is_cacheable(choice):
             self._cache = replace(cache, limit=0)
         self._costly = choice.is_costly
-        every = choice.parts or [choice]
-        seed = 0 if all("deterministic" in c.registration.provides for c in every) else context.seed
+        embedders = choice.parts or [choice]
+        seed = (
+            0
+            if all("deterministic" in c.registration.provides for c in embedders)
+            else context.seed
+        )
         self._key = [describe_choice(choice), tokens.key, digest(train), seed]
-        if any("gpu" in c.registration.provides for c in every):  # it may remember where it runs
+        if any("gpu" in c.registration.provides for c in embedders):  # it may store its device
             self._key += [context.device, str(context.bounded_dir)]
 
-        def fit(own: Context) -> Any:
+        def fit(fit_context: Context) -> Any:
             documents = tokens.documents(shuffled(train, seed))
-            return choice.fit(documents, own)
+            return choice.fit(documents, fit_context)
 
         needs = settings.model.registration.needs
-        is_only_read = "word_vectors" not in needs  # a model might train those in place
-        fitted = self._cache.get("embedder", self._key, fit, context, shared=is_only_read)
+        is_read_only = "word_vectors" not in needs  # a model might train them in place
+        fitted = self._cache.get("embedder", self._key, fit, context, shared=is_read_only)
         self.word_vectors = fitted.word_vectors if "word_vectors" in needs else None
         self.embedder = fitted if "document_vectors" in needs else None
 
     def inputs(self, split: Split, context: Context) -> Inputs:
+        """Return a split's documents, with their vectors if the model takes document vectors."""
         documents = self._tokens.documents(split)
         if self.embedder is None:
             return Inputs(documents, None)
@@ -124,16 +148,16 @@ class Features:
         )
 
     def _embed(self, split: Split, context: Context) -> Any:
-        """A costly embedder works in steps, which show progress and let a budget stop it."""
+        """Embed a split. A costly embedder uses batches, to show progress and obey the budget."""
         if not self._costly:
             return self.embedder.embed(self._tokens.documents(split))
-        # By length, so that the texts of a step need little padding.
+        # Sort by length, so that the texts of a batch need little padding.
         lengths = np.array([len(text) for text in split.texts])
         order, parts = np.argsort(lengths, kind="stable"), []
-        size = _TEXTS_A_STEP if context.device == "cpu" else _TEXTS_A_STEP_ON_A_GPU
+        batch_size = _BATCH_SIZE if context.device == "cpu" else _GPU_BATCH_SIZE
         with context.progress("Embedding", lengths.sum()) as advance:
-            for start in range(0, len(order), size):
-                rows = order[start : start + size]
+            for start in range(0, len(order), batch_size):
+                rows = order[start : start + batch_size]
                 parts.append(self.embedder.embed(self._tokens.documents(split.take(rows.tolist()))))
                 advance(lengths[rows].sum())
         joined = sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.vstack(parts)
@@ -141,6 +165,7 @@ class Features:
 
 
 def _feature_columns(settings: Settings, train: Split, context: Context) -> list[FeatureColumn]:
+    """Fit the feature columns, or note that the model cannot use them."""
     if "document_vectors" in settings.model.registration.needs:
         return fit_columns(train, context.note)
     if train.features:

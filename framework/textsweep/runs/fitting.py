@@ -1,4 +1,7 @@
-"""Calls a model plugin's `fit`: once, or once for each label if it knows only one a text."""
+"""Checks that a model plugin suits the data, and calls its `fit`.
+
+On multilabel data, a model that learns only one label a text is fitted once for each label.
+"""
 
 import warnings
 from dataclasses import replace
@@ -19,14 +22,15 @@ from textsweep.targets.kinds import make_target, target_of
 from textsweep.targets.once_per_label import OncePerLabel, fit_each_label
 from textsweep.targets.target import Target
 
-_NETWORK = {"costly", "attention", "gradients"}
+_NETWORK_CAPABILITIES = {"costly", "attention", "gradients"}
 
 
 def check_model(model: Choice, target: Target) -> None:
+    """Raise a `MisfitError` if the model cannot learn this kind of target."""
     provides = set(model.registration.provides)
-    if cause := _why_unfit(model, target):
+    if cause := _why_target_unsupported(model, target):
         raise MisfitError(cause)
-    if provides & _NETWORK and _needs_a_fit_per_label(model, target):
+    if provides & _NETWORK_CAPABILITIES and _needs_a_fit_per_label(model, target):
         raise MisfitError(
             f"The model '{model.name}' learns one label a text, and the data has several. It is a "
             "network, which is too slow to train once for each label. Choose another model, or "
@@ -34,7 +38,7 @@ def check_model(model: Choice, target: Target) -> None:
         )
 
 
-def _why_unfit(model: Choice, target: Target) -> str | None:
+def _why_target_unsupported(model: Choice, target: Target) -> str | None:
     if target.space.has_classes or "numbers" in model.registration.provides:
         return None
     return f"The model '{model.name}' does not learn numbers. Choose another, such as model=logreg"
@@ -45,13 +49,17 @@ def _needs_a_fit_per_label(model: Choice, target: Target) -> bool:
 
 
 def takes_names(model: Choice) -> bool:
+    """Return whether the model can learn from class names and unlabelled texts."""
     return "names_and_pool" in model.registration.provides
 
 
 def why_model_does_not_fit(model: Choice, corpus: Corpus) -> str | None:
-    """As to its target, named classes and unlabelled texts."""
-    if unfit := _why_unfit(model, target_of(corpus)):
-        return unfit
+    """Return why the model does not suit the corpus, or None if it does.
+
+    This checks the kind of target, and whether the model can do with as few labels as there are.
+    """
+    if target_mismatch := _why_target_unsupported(model, target_of(corpus)):
+        return target_mismatch
     if takes_names(model):
         cause = "is for one class a text and no feature columns. Choose another."
         return None if supports_class_names(corpus) else f"The model '{model.name}' {cause}"
@@ -66,33 +74,39 @@ def why_model_does_not_fit(model: Choice, corpus: Corpus) -> str | None:
 def fit_model(
     model: Choice, target: Target, data: Training, context: Context
 ) -> tuple[Any, int | None]:
-    """The fitted model, and the epoch that it kept."""
+    """Fit a model, once for each label if the target needs that.
+
+    Returns:
+        The fitted model, and the epoch that it kept, or None if it reported none. With a fit for
+            each label, the epoch is the median over the labels.
+    """
     if not _needs_a_fit_per_label(model, target):
-        context, kept = with_kept_epochs(context)
+        context, kept_epochs = with_kept_epochs(context)
         with warnings.catch_warnings():
             # With few rows a class, scikit-learn suspects that the labels are numbers.
             warnings.filterwarnings("ignore", "The number of unique classes")
-            return model.fit(data, context), kept[-1] if kept else None
-    models, (quiet, kept) = {}, with_kept_epochs(silent(context))
+            return model.fit(data, context), kept_epochs[-1] if kept_epochs else None
+    models, (quiet_context, kept_epochs) = {}, with_kept_epochs(silent(context))
 
-    def fit(at: int) -> None:
-        models[at] = model.fit(_for_one_label(data, at), quiet)
+    def fit(column: int) -> None:
+        models[column] = model.fit(_for_one_label(data, column), quiet_context)
 
     constants = fit_each_label(data.train, fit, context)
     context.note(f"The model '{model.name}' is trained once for each of {len(data.labels)} labels.")
-    for note in list(dict.fromkeys(quiet.notes))[:3]:
+    for note in list(dict.fromkeys(quiet_context.notes))[:3]:
         context.note(f"For some labels: {note}")
-    return OncePerLabel(models, constants), median_high(kept) if kept else None
+    return OncePerLabel(models, constants), median_high(kept_epochs) if kept_epochs else None
 
 
-def _for_one_label(data: Training, at: int) -> Training:
-    labels = [f"not {data.labels[at]}", data.labels[at]]
+def _for_one_label(data: Training, column: int) -> Training:
+    """Return the training data as a binary problem: whether a text has the label in `column`."""
+    labels = [f"not {data.labels[column]}", data.labels[column]]
 
     def two_classes(part: Labelled) -> Labelled:
-        return replace(part, targets=part.targets[:, at].astype(np.intp))
+        return replace(part, targets=part.targets[:, column].astype(np.intp))
 
     train, dev = two_classes(data.train), two_classes(data.dev)
-    rows = Split(dev.documents.texts, [labels[own] for own in dev.targets])
+    rows = Split(dev.documents.texts, [labels[index] for index in dev.targets])
     judge = partial(scores_in_training, make_target("one label", labels, positive=labels[1]), rows)
     return replace(
         data, labels=labels, train=train, dev=dev, judge=judge, metric="f1", checkpoint=None

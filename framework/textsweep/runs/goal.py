@@ -44,7 +44,7 @@ class Goal:
 
 
 def define_goal(corpus: Corpus, host: HostOptions) -> Goal:
-    """Settle every `auto` option against the data, and refuse the options that do not suit it."""
+    """Resolve the `auto` options against the data, and refuse the options that do not suit it."""
     options, target = host.imbalance, target_of(corpus)
     counts = target.space.counts(corpus.train, corpus.dev)
     if host.costs:

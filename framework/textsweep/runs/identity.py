@@ -1,4 +1,4 @@
-"""When two pieces of work are the same: by the content of their data, options and code."""
+"""Cache keys, which identify a piece of work by the content of its data, options and code."""
 
 import hashlib
 import importlib.util
@@ -20,91 +20,106 @@ from textsweep.tracking.provenance import versions
 
 
 def fingerprint(value: object) -> str:
-    """Changes with the value, with the host's code, and with any library's or plugin's version."""
-    described = json.dumps([value, versions(), _code("textsweep")], sort_keys=True, default=str)
+    """Return a hash of the value, textsweep's source, and the versions of libraries and plugins."""
+    described = json.dumps(
+        [value, versions(), _source_digest("textsweep")], sort_keys=True, default=str
+    )
     return hashlib.sha256(described.encode()).hexdigest()[:32]
 
 
 def describe_choice(choice: Choice) -> list[object]:
-    """A plugin's code and options, and the content of the files that those name."""
-    options, files = asdict(choice.options), [_content(path) for path in _paths(choice)]
+    """Return a plugin's part of a cache key: its code, its options, and the files they name."""
+    options, files = (
+        asdict(choice.options),
+        [_content_digest(path) for path in _option_paths(choice)],
+    )
     if is_installed(choice.kind, choice.name):
-        code = _code(target_module(choice.registration).partition(".")[0])
-    else:  # code in a notebook can change unseen, so its work is never the same twice
+        code = _source_digest(target_module(choice.registration).partition(".")[0])
+    else:  # code in a notebook can change unnoticed, so its results are never reused
         code = uuid.uuid4().hex
     return [choice.name, code, options, files, [describe_choice(part) for part in choice.parts]]
 
 
 def is_cacheable(choice: Choice) -> bool:
+    """Return whether the plugin and its parts are installed, so that their code can be hashed."""
     return all(is_installed(plugin.kind, plugin.name) for plugin in (choice, *choice.parts))
 
 
 def names_a_pipe(choice: Choice) -> bool:
-    """Whether an option names a pipe, as `dataset.path=<(...)` does. It can be read only once."""
+    """Return whether an option names a pipe, which can be read only once.
+
+    An example is `dataset.path=<(...)`.
+    """
     return bool(pipes_of(choice))
 
 
 def pipes_of(choice: Choice) -> list[Path]:
-    return [path for path in _paths(choice) if not (path.is_file() or path.is_dir())]
+    """Return the paths in a plugin's options that are neither files nor folders."""
+    return [path for path in _option_paths(choice) if not (path.is_file() or path.is_dir())]
 
 
 def job_key(settings: Settings, corpus: Corpus) -> str:
-    kept = consequential(settings.flat, without="dataset")  # the data counts by its content
+    """Return a hash of everything that a job's results depend on."""
+    options = consequential(settings.flat, without="dataset")  # the data is hashed by content
     plugins = [describe_choice(c) for c in settings.learners]
     splits = corpus.splits.values()
-    # A run's tables give each row's file and line. A pipe's name says nothing.
-    files = {Path(file).name for file in {o[0] for split in splits for o in split.origins if o}}
-    named = [] if names_a_pipe(settings.dataset) else sorted(files)
+    # A run's tables give each row's file and line. A pipe's name is arbitrary, so it is left out.
+    files = {
+        Path(file).name
+        for file in {origin[0] for split in splits for origin in split.origins if origin}
+    }
+    file_names = [] if names_a_pipe(settings.dataset) else sorted(files)
     data = [
         digest(*splits),
         lines_digest(*splits),
-        named,
+        file_names,
         corpus.window,
         corpus.classes,
         corpus.pool,
         corpus.target,
         corpus.order,
-        settings.host.costs and _content(Path(settings.host.costs).expanduser()),
+        settings.host.costs and _content_digest(Path(settings.host.costs).expanduser()),
     ]
     columns = [corpus.source, sorted(corpus.train.features)]  # the saved model reads them by name
-    return fingerprint([kept, plugins, data, columns, settings.device])
+    return fingerprint([options, plugins, data, columns, settings.device])
 
 
 def input_paths(settings: Settings) -> list[Path]:
-    """The files and folders that a job reads."""
+    """Return the files and folders that a job reads."""
     choices = [settings.dataset, *settings.learners]
-    paths = [path for c in choices for plugin in (c, *c.parts) for path in _paths(plugin)]
+    paths = [path for c in choices for plugin in (c, *c.parts) for path in _option_paths(plugin)]
     keep, costs = settings.host.split.keep, settings.host.costs
     paths += [Path(costs).expanduser()] if costs else []
     return [*paths, kept_table(keep)] if keep else paths
 
 
-def _paths(choice: Choice) -> list[Path]:
+def _option_paths(choice: Choice) -> list[Path]:
+    """Return the existing paths that a plugin's file options name."""
     values = [getattr(choice.options, name) for name in file_options(choice.registration)]
-    values = [one for value in values for one in (value if isinstance(value, list) else [value])]
+    values = [item for value in values for item in (value if isinstance(value, list) else [value])]
     # An empty value names nothing, though Path("") is the current folder.
     paths = (Path(str(v)).expanduser() for v in values if v and isinstance(v, str | int | Path))
     return [path for path in paths if os.path.exists(path)]  # noqa: PTH110 - it never raises
 
 
 @cache
-def _code(package: str) -> str:
-    """A digest of a package's source, which changes while its version number may not."""
+def _source_digest(package: str) -> str:
+    """Return a digest of a package's source, which can change without a new version number."""
     spec = importlib.util.find_spec(package)
     folders = spec.submodule_search_locations if spec else None
     files = (file for folder in folders or () for file in sorted(Path(folder).rglob("*.py")))
-    return _digest(files if folders else [Path(spec.origin)] if spec and spec.origin else [])
+    return _digest_files(files if folders else [Path(spec.origin)] if spec and spec.origin else [])
 
 
-def _content(path: Path) -> str:
-    return _digest(_files(path), path)
+def _content_digest(path: Path) -> str:
+    return _digest_files(_files(path), path)
 
 
 def _files(path: Path) -> Iterator[Path]:
     yield from sorted(path.rglob("*")) if path.is_dir() else [path]
 
 
-def _digest(files: Iterable[Path], root: Path | None = None) -> str:
+def _digest_files(files: Iterable[Path], root: Path | None = None) -> str:
     total = hashlib.sha256()
     for file in filter(lambda file: file.is_file() and os.access(file, os.R_OK), files):
         with file.open("rb") as content:

@@ -1,4 +1,4 @@
-"""The frame around every run: reuse an earlier result, or read the data and record a new one."""
+"""What every run does first: reuse an earlier result, or read the data and start a new record."""
 
 import math
 import warnings
@@ -82,7 +82,7 @@ def run_job(
         record = None
         try:
             with recording(job, name) as record:
-                record.update(_machine(context), config=settings.flat, notes=context.notes)
+                record.update(_machine_tags(context), config=settings.flat, notes=context.notes)
                 registry.hook.textsweep_run_started(folder=job.folder, config=settings.flat)
                 with registry.listening(record):
                     run = _read_data(settings, job, source, cache, record, context)
@@ -137,7 +137,8 @@ def _data_tags(data: Data) -> dict[str, str]:
 def read_ahead(settings: Settings, job: Job, registry: Registry) -> float:
     """Read the data that a sweep's jobs share, so that a mistake in it is reported once.
 
-    Returns the seconds of any download.
+    Returns:
+        The seconds spent on downloading, if any.
     """
     with working(settings, job, registry, quiet=True) as (context, cache):
         if cache.limit or names_a_pipe(settings.dataset):
@@ -150,7 +151,10 @@ def read_ahead(settings: Settings, job: Job, registry: Registry) -> float:
 def working(
     settings: Settings, job: Job, registry: Registry, *, quiet: bool = False
 ) -> Iterator[tuple[Context, Cache]]:
-    """The context and the stage cache for a job's work."""
+    """Yield the context and the stage cache for a job's work.
+
+    Within the block, Python's warnings go to the log. If `quiet`, the context shows no notes.
+    """
     check_inputs(input_paths(settings), job)
     notes: list[str] = []
     with opened_cache(settings, job, notes.append) as folder, warnings.catch_warnings():
@@ -174,7 +178,7 @@ def working(
 def _warn(
     context: Context, message: Warning | str, kind: type[Warning], *_: object, **__: object
 ) -> None:
-    """A library's warning is for the log, unless it is about the model."""
+    """Log a library's warning. A convergence warning concerns the model, so note it as well."""
     log.info(redact(f"{kind.__name__}: {message}"))
     note = "A solver had not converged when it stopped. Give it more iterations."
     if kind.__name__ == "ConvergenceWarning" and note not in context.notes:
@@ -182,11 +186,14 @@ def _warn(
 
 
 def _reused(settings: Settings, job: Job, source: DataSource, context: Context) -> RunResult | None:
-    """Before a run is recorded: check that the data suits it, and look for one that did it."""
+    """Check the `only_if.*` conditions, and under `resume` return an identical earlier run.
+
+    This happens before the run is recorded.
+    """
     host = settings.host
     if not (host.resume or host.only_if.rows or host.only_if.words):
         return None
-    if (data := source.peek(context)) is None:  # the run will fail on that, and record why
+    if (data := source.peek(context)) is None:  # the run will fail, and record why
         return None
     is_approved = isinstance(job.kind, Finalist)  # the search has checked its conditions
     if not is_approved and (unmet := unmet_conditions(host.only_if, data)):
@@ -197,6 +204,7 @@ def _reused(settings: Settings, job: Job, source: DataSource, context: Context) 
 
 
 def unmet_conditions(conditions: Conditions, data: Data) -> str | None:
+    """Return why the data does not meet the `only_if.*` conditions, or None if it does."""
     texts = data.corpus.train.texts
     if len(texts) >= conditions.rows and (
         not conditions.words or fmean(text.count(" ") + 1 for text in texts) >= conditions.words
@@ -209,12 +217,13 @@ def unmet_conditions(conditions: Conditions, data: Data) -> str | None:
     )
 
 
-def _machine(context: Context) -> dict[str, str]:
+def _machine_tags(context: Context) -> dict[str, str]:
     device = context.device
     return {"device": device, "device.name": device_name(device), "threads": str(context.threads)}
 
 
 def _published(result: RunResult, publish: Callable[[], None] | None) -> RunResult:
+    """Move a finished run's folder to its final place, and return the result with that path."""
     if publish is None or result.status != "FINISHED":
         return result
     publish()

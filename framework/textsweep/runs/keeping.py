@@ -1,4 +1,4 @@
-"""`split.keep`: the test rows of an earlier run stay test, through new labels and added rows."""
+"""The `split.keep` option: an earlier run's test rows stay in test as the data changes."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -15,28 +15,30 @@ from textsweep.system.errors import UserError, listing
 from textsweep.targets.kinds import target_of
 from textsweep.text.cleaning import clean_texts
 
-KeptRows = Mapping[str, list[str]]  # the columns of that run's predictions
+KeptRows = Mapping[str, list[str]]  # the earlier run's table of test predictions, by column
 
 
 def kept_table(run: str) -> Path:
+    """Return the table of test predictions, given its path or its run's or sweep's folder."""
     folder = Path(run).expanduser()
-    places = [folder / PREDICTIONS, folder / BEST / PREDICTIONS, folder]
-    if (path := next(filter(Path.is_file, places), None)) is None:
+    candidates = [folder / PREDICTIONS, folder / BEST / PREDICTIONS, folder]
+    if (path := next(filter(Path.is_file, candidates), None)) is None:
         raise UserError(f"split.keep={run} must name the folder of a finished run or sweep.")
     return path
 
 
 def rows_among(kept: KeptRows | None, pool: Split) -> list[int]:
+    """Return the positions in `pool` of the earlier run's test rows, matched by text or id."""
     if kept is None:
         return []
     # A run that did not clean HTML or mail has kept its texts as they were written.
-    texts = set(map(normalised_text, [*kept["text"], *clean_texts(kept["text"])]))
-    own_ids = pool.ids or [""] * len(pool)
-    ids = stable_ids(texts_by_id(kept["id"], kept["text"]), texts_by_id(own_ids, pool.texts))
+    kept_texts = set(map(normalised_text, [*kept["text"], *clean_texts(kept["text"])]))
+    pool_ids = pool.ids or [""] * len(pool)
+    kept_ids = stable_ids(texts_by_id(kept["id"], kept["text"]), texts_by_id(pool_ids, pool.texts))
     return [
-        at
-        for at, text in enumerate(pool.texts)
-        if normalised_text(text) in texts or own_ids[at] in ids
+        row
+        for row, text in enumerate(pool.texts)
+        if normalised_text(text) in kept_texts or pool_ids[row] in kept_ids
     ]
 
 
@@ -47,26 +49,32 @@ def with_kept_test(
     options: SplitOptions,
     note: Callable[[str], None],
 ) -> Corpus:
-    """A row is known by its id or its text. New copies of one, and its group, go with it."""
+    """Move the earlier run's test rows from train to test.
+
+    A row is matched by its id or its text. Its new copies and the rest of its group move with it.
+
+    Raises:
+        UserError: If the dataset has its own test split, or if no row or every row would move.
+    """
     if corpus.test:
         raise UserError(
             "split.keep chooses the test rows, and the dataset has its own. Leave it out."
         )
-    pool, found = corpus.train, rows_among(kept, corpus.train)
+    pool, known = corpus.train, rows_among(kept, corpus.train)
     keys = unit_keys(pool, families)
-    taken = {keys[at] for at in found}
-    test = [at for at, key in enumerate(keys) if key in taken]
+    test_units = {keys[row] for row in known}
+    test = [row for row, key in enumerate(keys) if key in test_units]
     if not 0 < len(test) < len(pool):
         raise UserError(
             f"{'Every' if test else 'No'} row of this data is among the test rows of split.keep. "
             "Name a run on an earlier version of the same file."
         )
     note(
-        f"Test keeps the rows of split.keep: {len(found):,} rows here match its "
-        f"{len(kept['text']):,}, and {len(test) - len(found):,} more are their copies or of their "
+        f"Test keeps the rows of split.keep: {len(known):,} rows here match its "
+        f"{len(kept['text']):,}, and {len(test) - len(known):,} more are their copies or of their "
         "groups."
     )
-    train = pool.take(at for at, key in enumerate(keys) if key not in taken)
+    train = pool.take(row for row, key in enumerate(keys) if key not in test_units)
     return _with_new_classes(
         replace(corpus, train=train, test=pool.take(test)), families, options, note
     )
@@ -75,12 +83,14 @@ def with_kept_test(
 def _with_new_classes(
     corpus: Corpus, families: Families, options: SplitOptions, note: Callable[[str], None]
 ) -> Corpus:
-    """A class that the kept rows lack gets test rows of its own, drawn as in a first run."""
+    """Draw test rows, as a first run would, for the classes that the kept rows lack."""
     target, train = target_of(corpus), corpus.train
-    new = target.space.counts(train).keys() - target.space.counts(corpus.test).keys()
-    has_new = [not new.isdisjoint(names_in(label)) for label in train.labels]
+    new_classes = target.space.counts(train).keys() - target.space.counts(corpus.test).keys()
+    has_new_class = [not new_classes.isdisjoint(names_in(label)) for label in train.labels]
     bundles = [
-        own for own in shuffled_units(train, options.seed, families) if any(has_new[r] for r in own)
+        unit
+        for unit in shuffled_units(train, options.seed, families)
+        if any(has_new_class[row] for row in unit)
     ]
     if not bundles:
         return corpus
@@ -90,7 +100,7 @@ def _with_new_classes(
     if drawn:
         note(
             f"Test also gets {len(drawn):,} rows of the classes that it lacked: "
-            f"{listing(sorted(new))}."
+            f"{listing(sorted(new_classes))}."
         )
     rest = train.take(row for row in range(len(train)) if row not in drawn)
     return replace(corpus, train=rest, test=joined([corpus.test, train.take(sorted(drawn))]))

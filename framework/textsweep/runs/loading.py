@@ -1,4 +1,4 @@
-"""From a dataset plugin to three audited splits."""
+"""Reads a corpus from a dataset plugin, then cleans, splits and audits it."""
 
 import math
 from collections.abc import Callable
@@ -40,98 +40,120 @@ from textsweep.text.cleaning import clean_texts
 
 @dataclass(frozen=True)
 class Data:
-    corpus: Corpus  # without the off-topic rows
-    families: Families  # those that stay together
+    """A run's data, split and audited.
+
+    Attributes:
+        corpus: The splits, without the off-topic rows.
+        families: The families of copies that splits keep together.
+        all_families: All the families of copies, including those that splits may separate.
+        audit: What the checks of the data found.
+        digest: A hash of the splits, including the off-topic rows.
+        off_topic: The value of `abstain.label`, as the data spells it.
+        whole: The splits with the off-topic rows, or None if there is no off-topic label.
+    """
+
+    corpus: Corpus
+    families: Families
     all_families: Families
     audit: Audit
     digest: str
-    off_topic: str | None = None  # abstain.label, as the data spells it
-    whole: Corpus | None = None  # if there are off-topic rows
+    off_topic: str | None = None
+    whole: Corpus | None = None
 
     @property
     def with_off_topic(self) -> Corpus:
+        """The splits with all their rows, including any off-topic ones."""
         return self.whole or self.corpus
 
     @property
     def is_unscored(self) -> bool:
-        """Its classes are named, and it has too few labels to hold any out."""
+        """Whether there is no dev split: the classes are named, and too few rows are labelled."""
         return not self.corpus.dev
 
 
 @dataclass(frozen=True)
-class _Splitting:
+class _SplitSettings:
+    """The settings that decide how a corpus is split. They are part of the data's cache key."""
+
     options: SplitOptions
     kept: KeptRows | None
     off_topic: str | None
-    budget: float | None  # if split.max_rows depends on it
+    budget: float | None  # set only under split.max_rows=auto, which depends on it
 
 
 class DataSource:
-    """Reads a run's data once, however often it is asked for. A pipe cannot be read again."""
+    """Reads a run's data once, however often it is asked for, since a pipe cannot be reread."""
 
     def __init__(self, settings: Settings, cache: Cache, job: Job) -> None:
         self._dataset, self._host, self._cache = settings.dataset, settings.host, cache
-        self._piped = Cache(job.sweep_folder / SHARED, math.inf) if job.sweep_folder else None
+        self._pipe_cache = Cache(job.sweep_folder / SHARED, math.inf) if job.sweep_folder else None
         self._tables = job.tables
         self._outcome: Data | Exception | None = None
-        self._reported: Context
+        self._read_context: Context
 
     def peek(self, context: Context) -> Data | None:
-        """The data, with no notes shown. None if it cannot be read; `read` then raises why."""
+        """Return the data without showing its notes, or None if reading fails.
+
+        After a failure, `read` raises the error.
+        """
         if self._outcome is None:
-            self._reported = silent(context)
+            self._read_context = silent(context)
             try:
-                self._outcome = _sampled(self._load(self._reported), self._host)
+                self._outcome = _subsampled(self._load(self._read_context), self._host)
             except Exception as error:
                 self._outcome = error
         return self._outcome if isinstance(self._outcome, Data) else None
 
     def read(self, context: Context) -> Data:
-        """The data. The context gets the notes and metrics that came with reading it."""
+        """Return the data, and give the context the notes and metrics from reading it."""
         self.peek(context)
-        for note in self._reported.notes:
+        for note in self._read_context.notes:
             context.note(note)
-        context.metrics.update(self._reported.metrics)
+        context.metrics.update(self._read_context.metrics)
         if isinstance(self._outcome, Exception):
             raise self._outcome
         assert self._outcome
-        if self._host.costs:  # for the notes; each trial reads the file again in silence
+        if self._host.costs:  # show the costs file's notes; each trial rereads it silently
             corpus = self._outcome.corpus
             with_costs(target_of(corpus), self._host.costs, corpus, context.note)
         return self._outcome
 
     def _with_tables(self, options: Any) -> Any:
-        """An option may name a table that the caller holds in memory."""
+        """Replace each option that names one of the caller's in-memory tables with that table."""
         named = {key: self._tables.get(str(value)) for key, value in asdict(options).items()}
-        found = {key: table for key, table in named.items() if table}
-        return replace(options, **found) if found else options
+        tables = {key: table for key, table in named.items() if table}
+        return replace(options, **tables) if tables else options
 
     def _load(self, context: Context) -> Data:
+        """Read and prepare the data, using the cache where the dataset allows it."""
         dataset, keep = self._dataset, self._host.split.keep
         kept = read_columns(kept_table(keep)) if keep else None
         budget = self._host.budget if self._host.split.max_rows == "auto" else None
-        split = _Splitting(self._host.split, kept, self._host.abstain.label, budget)
+        splitting = _SplitSettings(self._host.split, kept, self._host.abstain.label, budget)
         read = partial(dataset.implementation(), self._with_tables(dataset.options))
         options, is_pipe = [dataset.name, asdict(dataset.options)], names_a_pipe(dataset)
-        repeats = "deterministic" in dataset.registration.provides and is_cacheable(dataset)
-        # In a worker process the pipe's name leads nowhere, so the sweep's copy is looked for.
-        if self._piped and (is_pipe or self._piped.has("corpus", options)):
+        is_repeatable = "deterministic" in dataset.registration.provides and is_cacheable(dataset)
+        # In a worker process the pipe's name leads nowhere, so look for the sweep's copy.
+        if self._pipe_cache and (is_pipe or self._pipe_cache.has("corpus", options)):
             for pipe in pipes_of(dataset):
-                if self._piped.get("reader", pipe, lambda _: options, context) != options:
+                if self._pipe_cache.get("reader", pipe, lambda _: options, context) != options:
                     raise UserError(
                         f"{pipe} is a pipe, and another job has read it with other dataset "
                         "options. Save it as a file."
                     )
-            corpus: Corpus = self._piped.get("corpus", options, read, context)
-        elif repeats and not is_pipe:
-            key = [describe_choice(dataset), split]
+            corpus: Corpus = self._pipe_cache.get("corpus", options, read, context)
+        elif is_repeatable and not is_pipe:
+            key = [describe_choice(dataset), splitting]
             return self._cache.get(
-                "data", key, lambda c: _prepare(read(c), split, c), context, shared=True
+                "data", key, lambda c: _prepare(read(c), splitting, c), context, shared=True
             )
         else:
             corpus = read(context)
         return self._cache.get(
-            "data", [_describe(corpus), split], partial(_prepare, corpus, split), context
+            "data",
+            [_describe_corpus(corpus), splitting],
+            partial(_prepare, corpus, splitting),
+            context,
         )
 
 
@@ -147,17 +169,19 @@ def _cleaned(corpus: Corpus) -> Corpus:
     return replace(corpus.with_splits(splits), pool=clean_texts(corpus.pool), source=source)
 
 
-def _sampled(data: Data, host: HostOptions) -> Data:
+def _subsampled(data: Data, host: HostOptions) -> Data:
+    """Return the data with train and dev reduced to the number of rows that `sample` asks for."""
     if not host.sample or host.sample >= len(data.corpus.train) + len(data.corpus.dev):
         return data
     whole = with_fewer_rows(data.with_off_topic, host.sample, host.split.seed)
     corpus = _on_topic(whole, data.off_topic, lambda _: None) if data.off_topic else whole
     counts = data.audit.counts | {"train_rows": len(corpus.train), "dev_rows": len(corpus.dev)}
-    audit, every = replace(data.audit, counts=counts), digest(*whole.splits.values())
-    return replace(data, corpus=corpus, whole=data.whole and whole, audit=audit, digest=every)
+    audit, data_digest = replace(data.audit, counts=counts), digest(*whole.splits.values())
+    return replace(data, corpus=corpus, whole=data.whole and whole, audit=audit, digest=data_digest)
 
 
-def _describe(corpus: Corpus) -> list[object]:
+def _describe_corpus(corpus: Corpus) -> list[object]:
+    """Return the content of a corpus, as part of a cache key."""
     splits = [(digest(part), lines_digest(part), part.origins) for part in corpus.splits.values()]
     rationales = {k: sorted(v) for k, v in corpus.rationales.items()}
     columns = [corpus.source, sorted(corpus.train.features)]
@@ -173,12 +197,13 @@ def _describe(corpus: Corpus) -> list[object]:
     ]
 
 
-def _prepare(corpus: Corpus, splitting: _Splitting, context: Context) -> Data:
+def _prepare(corpus: Corpus, splitting: _SplitSettings, context: Context) -> Data:
+    """Clean, check, split and audit the corpus that a dataset plugin gave."""
     corpus = read_labels(_cleaned(corpus), context.note)
     if (limit := splitting.options.max_rows) and (splitting.budget or limit != "auto"):
         seed, budget = splitting.options.seed, splitting.budget or 0
-        kept = partial(rows_among, splitting.kept)
-        corpus = limit_rows(corpus, limit, budget, seed, kept, context.note)
+        find_kept_rows = partial(rows_among, splitting.kept)
+        corpus = limit_rows(corpus, limit, budget, seed, find_kept_rows, context.note)
     if corpus.classes and corpus.dev and not corpus.train:
         context.note("Only dev has labels, so its rows are taken for train.")
         corpus = replace(corpus, train=corpus.dev, dev=NO_EXAMPLES)
@@ -186,53 +211,65 @@ def _prepare(corpus: Corpus, splitting: _Splitting, context: Context) -> Data:
     check_classes(corpus)
     check_lengths([*corpus.pool, *(text for part in corpus.splits.values() for text in part.texts)])
     near_copies = splitting.options.near_copies
-    together, families = find_copies(corpus, near_copies, context.note)
-    every_copy = near_copies and together == families
+    families, all_families = find_copies(corpus, near_copies, context.note)
+    every_copy = near_copies and families == all_families
     source = replace(corpus.source, near_copies=near_copies, every_copy=every_copy)
     corpus = replace(corpus, source=source)
     if can_hold_out(corpus):
-        corpus = _split(corpus, splitting, together, context)
+        corpus = _split(corpus, splitting, families, context)
     else:
         corpus = _all_for_training(corpus, splitting, context.note)
     corpus = whole = with_usable_pool(
-        with_families(corpus, together), splitting.budget, context.note
+        with_families(corpus, families), splitting.budget, context.note
     )
     labels = sorted(label_counts(*whole.splits.values()))
     if off_topic := named_label("abstain.label", splitting.off_topic, labels):
         corpus = _on_topic(whole, off_topic, context.note)
     if off_topic or splitting.kept or corpus.train.times is not None:  # train may have lost a class
         check_classes(corpus)
-    audit, every = audit_corpus(corpus, families), digest(*whole.splits.values())
-    return Data(corpus, together, families, audit, every, off_topic, whole if off_topic else None)
+    audit, data_digest = audit_corpus(corpus, all_families), digest(*whole.splits.values())
+    return Data(
+        corpus, families, all_families, audit, data_digest, off_topic, whole if off_topic else None
+    )
 
 
-def _split(given: Corpus, splitting: _Splitting, families: Families, context: Context) -> Corpus:
-    options, rows = splitting.options, len(given.train)
+def _split(
+    unsplit: Corpus, splitting: _SplitSettings, families: Families, context: Context
+) -> Corpus:
+    """Draw the dev and test splits that the dataset lacks."""
+    options, row_count = splitting.options, len(unsplit.train)
     dev = options.dev
     if splitting.kept:
-        given = with_kept_test(given, splitting.kept, families, options, context.note)
-        dev = min(dev * rows / len(given.train), max(dev, 0.5))  # it stays a share of all the rows
-    corpus = complete_splits(given, dev, options.test, options.seed, families, context.note)
+        unsplit = with_kept_test(unsplit, splitting.kept, families, options, context.note)
+        # Train has lost the test rows, but `split.dev` is a share of all the rows.
+        dev = min(dev * row_count / len(unsplit.train), max(dev, 0.5))
+    corpus = complete_splits(unsplit, dev, options.test, options.seed, families, context.note)
     for name, share in (("dev", options.dev), ("test", options.test)):
-        if not given.splits[name]:
-            _tell_if_far_off(name, len(corpus.splits[name]), share * rows, corpus, context)
+        if not unsplit.splits[name]:
+            _note_unexpected_size(
+                name, len(corpus.splits[name]), share * row_count, corpus, context
+            )
     return corpus
 
 
-def _all_for_training(corpus: Corpus, splitting: _Splitting, note: Callable[[str], None]) -> Corpus:
+def _all_for_training(
+    corpus: Corpus, splitting: _SplitSettings, note: Callable[[str], None]
+) -> Corpus:
+    """Put dev and any selected test rows in train, when there are too few labels to hold out."""
     if splitting.kept or splitting.off_topic:
         raise UserError(
             f"split.keep and abstain.label need {FEWEST_TO_HOLD_OUT} labelled rows or more. Leave "
             "them out until then."
         )
-    given = [split for split in (corpus.train, corpus.dev) if split]
-    train = joined(given) if given else NO_EXAMPLES
+    labelled = [split for split in (corpus.train, corpus.dev) if split]
+    train = joined(labelled) if labelled else NO_EXAMPLES
     fair, selected = without_selected_rows(replace(corpus, train=NO_EXAMPLES, dev=NO_EXAMPLES))
     corpus = replace(fair, train=train)
     return with_selected_rows_in_train(corpus, selected, {}, note) if selected else corpus
 
 
 def _on_topic(whole: Corpus, off_topic: str, note: Callable[[str], None]) -> Corpus:
+    """Return the corpus without its off-topic rows, and note how many each split had."""
     splits, counts = {}, []
     for name, split in whole.splits.items():
         splits[name] = split.take(np.flatnonzero(~are_off_topic(split, off_topic)).tolist())
@@ -242,16 +279,21 @@ def _on_topic(whole: Corpus, off_topic: str, note: Callable[[str], None]) -> Cor
                 f"Every {name} row has the label '{off_topic}', which marks off-topic texts."
             )
     note(f"Off-topic rows ('{off_topic}'), which are not learnt: {', '.join(counts)}.")
-    classes = {name: about for name, about in whole.classes.items() if name != off_topic}
+    classes = {
+        name: description for name, description in whole.classes.items() if name != off_topic
+    }
     return replace(whole.with_splits(splits), classes=classes)
 
 
-def _tell_if_far_off(name: str, rows: int, asked: float, corpus: Corpus, context: Context) -> None:
-    if abs(rows - asked) <= max(5, asked / 3):
+def _note_unexpected_size(
+    name: str, rows: int, wanted: float, corpus: Corpus, context: Context
+) -> None:
+    """Add a note if a drawn split is much larger or smaller than its option asks for."""
+    if abs(rows - wanted) <= max(5, wanted / 3):
         return
     if corpus.train.times is not None:
         cause = "Rows of one time stay together."
-    elif rows > asked:
+    elif rows > wanted:
         cause = "It gets an example of every class, and groups and copies stay together."
     else:
         cause = (
@@ -259,5 +301,5 @@ def _tell_if_far_off(name: str, rows: int, asked: float, corpus: Corpus, context
             "split.near_copies=false lets near-copies part."
         )
     context.note(
-        f"The {name} split has {rows:,} rows, where split.{name} asks for {asked:,.0f}. {cause}"
+        f"The {name} split has {rows:,} rows, where split.{name} asks for {wanted:,.0f}. {cause}"
     )

@@ -1,7 +1,7 @@
-"""Decides whether the models of a skewed number learn its logarithm.
+"""Decides whether models learn the logarithm of a skewed numeric target.
 
 The choice is made once for the data, so that the jobs of a sweep can be blended. It is made by
-cross-validating a ridge regression on train, both ways.
+cross-validating a ridge regression on train, with and without the logarithm.
 """
 
 from typing import Any
@@ -20,8 +20,8 @@ from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Target
 from textsweep.text.tokenizer import Tokenizer
 
-_LEAST_SKEWNESS = 0.5
-_MOST_ROWS, _FOLDS, _FEWEST_UNITS = 4_000, 4, 12
+_MIN_SKEWNESS = 0.5
+_MAX_ROWS, _FOLDS, _MIN_UNITS = 4_000, 4, 12
 
 
 def with_best_scale(target: Target, train: Split) -> Target:
@@ -31,22 +31,23 @@ def with_best_scale(target: Target, train: Split) -> Target:
         return target
     values = space.values(train.labels)
     skewness = np.mean(((values - space.centre) / space.spread) ** 3)
-    if values.min() < 0 or skewness < _LEAST_SKEWNESS:
+    if values.min() < 0 or skewness < _MIN_SKEWNESS:
         return target
-    # The jobs of a sweep share the split, so the choice is kept with it.
+    # The jobs of a sweep share the split, so the choice is cached on that object.
     choices: dict[str, Target] = vars(train).setdefault("_number_scales", {})
     if metric not in choices:
         logarithmic = target.with_rule(space=space.on_log_scale(train.labels))
-        choices[metric] = _validated(target, logarithmic, train)
+        choices[metric] = _choose_by_cross_validation(target, logarithmic, train)
     return choices[metric]
 
 
-def _validated(plain: Target, logarithmic: Target, train: Split) -> Target:
-    rows = shuffled(train, 0).take(range(min(len(train), _MOST_ROWS)))
+def _choose_by_cross_validation(plain: Target, logarithmic: Target, train: Split) -> Target:
+    """Return the target on which a ridge regression has the better out-of-fold score."""
+    rows = shuffled(train, 0).take(range(min(len(train), _MAX_ROWS)))
     units = units_of(rows)
-    if units.max() + 1 < _FEWEST_UNITS:
+    if units.max() + 1 < _MIN_UNITS:
         return plain
-    vectors = _vectors(rows)
+    vectors = _tfidf_vectors(rows)
 
     on_plain, on_log = (
         Predictions.of(target, _out_of_fold(target, rows, vectors, units % _FOLDS), rows)
@@ -59,12 +60,12 @@ def _validated(plain: Target, logarithmic: Target, train: Split) -> Target:
 
     if is_log_better(plain.rule.metric):
         return logarithmic
-    # Squared errors see only the largest values, so a tie in those goes to the typical error.
+    # Squared errors are dominated by the largest values, so the mean absolute error breaks a tie.
     is_tie = paired_test([on_plain.paired], [on_log.paired], plain.rule.metric) > ALPHA
     return logarithmic if is_tie and is_log_better("mae") else plain
 
 
-def _vectors(rows: Split) -> Any:
+def _tfidf_vectors(rows: Split) -> Any:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     words = Tokenizer().words
@@ -74,6 +75,7 @@ def _vectors(rows: Split) -> Any:
 
 
 def _out_of_fold(target: Target, rows: Split, vectors: Any, folds: Any) -> Matrix:
+    """Return a ridge regression's calibrated out-of-fold predictions, in the labels' units."""
     from sklearn.linear_model import Ridge
     from sklearn.model_selection import PredefinedSplit, cross_val_predict
 

@@ -1,4 +1,4 @@
-"""The files that a run leaves."""
+"""Writes the files of a run's folder."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -33,6 +33,7 @@ from textsweep.tracking.description import describe_model
 
 
 def write_model(predictor: Predictor, job: Job) -> None:
+    """Save the model in the job's folder. In a sweep, jobs share the files of equal networks."""
     with layout.RUN.ledger(job.folder).adding() as draft:
         save_predictor(predictor, draft / layout.MODEL)
         describe_model(draft / layout.MODEL)
@@ -41,6 +42,7 @@ def write_model(predictor: Predictor, job: Job) -> None:
 
 
 def write_results(held_out: Predictions, outcome: Outcome, folder: Path) -> None:
+    """Write the test and held-out predictions, the scores by class, the audit and label issues."""
     test, audit = outcome.abstaining.get("test", outcome.test), outcome.audit
     held_out = outcome.abstaining.get("dev", held_out)
     write_predictions(test, folder / layout.PREDICTIONS)
@@ -56,10 +58,11 @@ def write_results(held_out: Predictions, outcome: Outcome, folder: Path) -> None
 
 
 def write_classes(outcome: Outcome, folder: Path) -> None:
+    """Write the scores by class, and the scores by slice if there are any."""
     unused = [
-        n
-        for n in ClassScore._field_defaults
-        if n not in optional_class_columns(outcome.test.target)
+        name
+        for name in ClassScore._field_defaults
+        if name not in optional_class_columns(outcome.test.target)
     ]
     columns: Sequence[str] = ClassScore._fields
     rows: Sequence[Sequence[object]] = outcome.classes
@@ -80,9 +83,10 @@ def write_classes(outcome: Outcome, folder: Path) -> None:
 
 
 def note_unlabelled(test: Predictions, note: Callable[[str], None]) -> None:
-    if given_none := test.predicted.count(()):
+    """Note how many test texts a multilabel model gave no label, if any."""
+    if without_labels := test.predicted.count(()):
         note(
-            f"Test texts that get no label, as none reaches its threshold: {given_none:,} of "
+            f"Test texts that get no label, as none reaches its threshold: {without_labels:,} of "
             f"{len(test):,}. Those that truly have none: {test.truth.count(()):,}."
         )
 
@@ -90,7 +94,10 @@ def note_unlabelled(test: Predictions, note: Callable[[str], None]) -> None:
 def write_extras(
     result: RunResult, outcome: Outcome, folder: Path, note: Callable[[str], None]
 ) -> None:
-    """The report comes last, so that it has the notes of whatever else failed."""
+    """Write the plots, the explanations and the report. A failure in any becomes a note.
+
+    The report comes last, so that it shows the notes of whatever else failed.
+    """
     plots, explanations = folder / "plots", folder / "explanations"
     with extra("Plotting the scores", note):
         plot_scores(outcome.test, outcome.classes, plots)
@@ -112,6 +119,7 @@ def write_extras(
 
 
 def write_metrics(metrics: Mapping[str, float], folder: Path) -> None:
+    """Write the metrics to `metrics.json` in the folder."""
     with atomic_path(folder / "metrics.json") as draft:
         draft.write_text(json.dumps(metrics, indent=2, sort_keys=True), encoding="utf-8")
 
@@ -135,5 +143,8 @@ def _write_words(path: Path, words: Sequence[WordScore]) -> None:
 
 
 def _write_without(unused: Sequence[str], path: Path, columns: Sequence[str], rows: Rows) -> None:
-    kept = itemgetter(*(at for at, name in enumerate(columns) if name not in unused))
-    write_table(path, kept(columns), map(kept, rows))
+    """Write a table without the `unused` columns."""
+    select_columns = itemgetter(
+        *(position for position, name in enumerate(columns) if name not in unused)
+    )
+    write_table(path, select_columns(columns), map(select_columns, rows))

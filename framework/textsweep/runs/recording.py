@@ -1,4 +1,4 @@
-"""Keeps a run's record, in its folder and in MLflow, true to how the run ends."""
+"""Keeps a run's record up to date, in its folder and in MLflow, however the run ends."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -21,22 +21,34 @@ from textsweep.tracking.runs import TrackedRun
 
 
 class Recording:
+    """The record of a run that is in progress.
+
+    Attributes:
+        result: The record as it was last written.
+        tracked: The MLflow run that mirrors it.
+    """
+
     def __init__(self, result: RunResult, tracked: TrackedRun, record: str) -> None:
         self.result, self.tracked, self._record = result, tracked, record
         self._started = time.perf_counter()
 
     @property
     def seconds(self) -> float:
+        """The time since the recording started."""
         return time.perf_counter() - self._started
 
     def update(self, tags: Mapping[str, str] | None = None, **changes: Any) -> None:
-        """Write to the folder and then to MLflow, so that the folder is whole if MLflow fails."""
+        """Add tags, replace other fields of the result, and save the record.
+
+        The folder is written before MLflow, so that the folder is complete if MLflow fails.
+        """
         self.result = replace(self.result, tags={**self.result.tags, **(tags or {})}, **changes)
         write_record(self.result, self._record)
         self.tracked.log(self.result)
 
     @hookimpl
     def textsweep_epoch_ended(self, epoch: int, metrics: Mapping[str, float]) -> None:
+        """Append an epoch's metrics to the record."""
         scores = {name: float(value) for name, value in metrics.items()}
         self.update(
             epochs=[*self.result.epochs, scores | {"epoch": epoch, "timestamp": time.time()}]
@@ -45,10 +57,20 @@ class Recording:
 
 @contextmanager
 def recording(job: Job, name: str, record: str = RECORD) -> Iterator[Recording]:
-    """An MLflow run that ends FINISHED, FAILED or KILLED, as the block does."""
-    with stopping_on_sigterm(), liveness_lock(job.folder) as alive:
+    """Record a run for the length of the block, in the job's folder and in MLflow.
+
+    If the block raises, the run gets the status that `status_after` gives. Otherwise the block
+    must set the status itself.
+
+    Args:
+        job: The run's folder, MLflow store and place in a sweep.
+        name: The run's name.
+        record: The name of the record's file. For `run.json`, the folder is cleared of an earlier
+            run's files first.
+    """
+    with stopping_on_sigterm(), liveness_lock(job.folder) as liveness_tags:
         command = redact(command_line(["textsweep", *job.flags, *job.overrides]))
-        tags = provenance(job.tracking.start_folder) | alive | {"command": command}
+        tags = provenance(job.tracking.start_folder) | liveness_tags | {"command": command}
         tags[Tag.STARTED] = datetime.now(UTC).isoformat(timespec="microseconds")
         if job.tracking.texts is False:
             tags[Tag.NO_TEXTS] = "true"
@@ -73,7 +95,7 @@ def recording(job: Job, name: str, record: str = RECORD) -> Iterator[Recording]:
             run.update()
             yield run
         except BaseException as error:
-            with suppress(OSError):  # on a full disk, MLflow must still learn how it ended
+            with suppress(OSError):  # on a full disk, MLflow must still learn how the run ended
                 run.update(status=status_after(error, job), error=redact(describe(error)))
             raise
         finally:
@@ -81,6 +103,7 @@ def recording(job: Job, name: str, record: str = RECORD) -> Iterator[Recording]:
 
 
 def status_after(error: BaseException, job: Job) -> Status:
+    """Return the status of a run that this error ended."""
     if isinstance(error, OutOfTimeError) or (job.parent_id and isinstance(error, MisfitError)):
         return "SKIPPED"
     return "FAILED" if isinstance(error, Exception) else "KILLED"

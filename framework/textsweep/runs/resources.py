@@ -15,7 +15,10 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS
 
 
 def limit_threads(threads: int) -> None:
-    """Limit a worker process for good. Jobs that each take every core run several times slower."""
+    """Limit this worker process to a number of threads, for the rest of its life.
+
+    Parallel jobs that each use every core run several times slower.
+    """
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))  # for libraries loaded later
     threadpool_limits(threads)
     if "torch" in sys.modules:
@@ -24,7 +27,10 @@ def limit_threads(threads: int) -> None:
 
 @contextmanager
 def own_gpu(folder: Path) -> Iterator[None]:
-    """Wait for a GPU that no other job of the sweep in `folder` has, and make it the current."""
+    """Wait for a GPU that no other job is using, and make it torch's current device.
+
+    The jobs of a sweep claim GPUs through lock files in `folder`.
+    """
     import torch
 
     for index in cycle(range(torch.cuda.device_count())):

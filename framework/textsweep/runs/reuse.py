@@ -1,4 +1,4 @@
-"""`resume=true`: finds the run that has done a job already, or the checkpoint of one that began."""
+"""The `resume` option: finds a finished run of the same job, or an unfinished one's checkpoint."""
 
 import os
 from contextlib import suppress
@@ -18,7 +18,10 @@ from textsweep.tracking.uploading import adopt
 
 
 def checkpoint_path(cache_dir: Path, key: str, resume: bool) -> Path:
-    """Checkpoints are in the cache, because each command usually gets a new run folder."""
+    """Return the path of a job's checkpoint. Unless `resume`, delete any that is there.
+
+    Checkpoints are in the cache, because each command usually gets a new run folder.
+    """
     path = cache_dir / CHECKPOINTS / key
     path.parent.mkdir(exist_ok=True)
     if not resume:
@@ -27,25 +30,33 @@ def checkpoint_path(cache_dir: Path, key: str, resume: bool) -> Path:
 
 
 def remember(cache_dir: Path, result: RunResult) -> None:
-    """A run is whole without this pointer to it, so failing to write it stops nothing."""
+    """Store the run's folder in the cache under its job key, so that `reuse` can find it.
+
+    A run is complete without this pointer, so a failure to write it is ignored.
+    """
     with suppress(OSError), atomic_path(cache_dir / JOBS / result.tags[Tag.KEY]) as draft:
         draft.write_bytes(os.fsencode(result.folder))
 
 
 def reuse(cache_dir: Path, key: str, job: Job) -> RunResult | None:
-    """Make the job's folder that of a finished run with the same key, if there is one."""
-    places = [job.folder]
+    """Fill the job's folder from a finished run with the same key.
+
+    Returns:
+        That run's result as the result of this job, or None if there is no such run.
+    """
+    folders = [job.folder]
     if job.sweep_folder:
-        places.append(job.sweep_folder / layout.EARLIER / key)
+        folders.append(job.sweep_folder / layout.EARLIER / key)
     with suppress(OSError):
-        places.append(Path(os.fsdecode((cache_dir / JOBS / key).read_bytes())))
-    places += [layout.published_path(place) for place in places]
-    earlier = next(filter(None, (_finished(place, key) for place in places)), None)
+        folders.append(Path(os.fsdecode((cache_dir / JOBS / key).read_bytes())))
+    folders += [layout.published_path(folder) for folder in folders]
+    earlier = next(filter(None, (_reusable_result(folder, key) for folder in folders)), None)
     if earlier is None:
         return None
     if earlier.folder != job.folder:
         layout.clear_job_folder(job)
-        write_record(RunResult(folder=job.folder, name=job.name))  # claims it, should we be killed
+        # Claim the folder first, in case this process is killed while it copies.
+        write_record(RunResult(folder=job.folder, name=job.name))
         with layout.RUN.ledger(job.folder).adding() as draft:
             copy_files(
                 layout.RUN.ledger(earlier.folder).unchanged(layout.RUN.outputs),
@@ -67,14 +78,17 @@ def reuse(cache_dir: Path, key: str, job: Job) -> RunResult | None:
     return result
 
 
-def _finished(folder: Path, key: str) -> RunResult | None:
-    """One whose files somebody has edited no longer says what the job gave."""
+def _reusable_result(folder: Path, key: str) -> RunResult | None:
+    """Return the record of the folder's run, if it has this key and is finished and unedited.
+
+    Files that somebody has edited no longer show what the job produced.
+    """
     with suppress(UserError):
         result = read_record(folder)
-        whole = all(
+        is_complete = all(
             (folder / name).exists()
             for name in (f"{layout.MODEL}/{MANIFEST}", *layout.RESULT_FILES)
         )
-        if whole and result.status == "FINISHED" and result.tags.get(Tag.KEY) == key:
+        if is_complete and result.status == "FINISHED" and result.tags.get(Tag.KEY) == key:
             return None if layout.RUN.ledger(folder).obstacles(layout.RUN.outputs) else result
     return None

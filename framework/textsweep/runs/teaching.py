@@ -1,4 +1,4 @@
-"""A student's training rows: the labelled ones, and those that its teacher answers for."""
+"""Builds a student's training rows: the labelled rows, and those that its teacher has labelled."""
 
 from collections import Counter
 from dataclasses import replace
@@ -11,8 +11,8 @@ from textsweep.system.errors import MisfitError
 from textsweep.targets.arrays import Values
 from textsweep.targets.predictions import Predictions
 
-_MOST_SHARE_CORRECTION = 3
-_LEAST_WEIGHT = 1e-3
+_MAX_SHARE_CORRECTION = 3
+_MIN_WEIGHT = 1e-3
 _DEV_STEP = 10  # with no labelled dev rows, every tenth text of the pool stands in for them
 
 
@@ -47,13 +47,14 @@ def taught(
     if corpus.train and not is_balanced:
         weights = weights * _share_corrections(on_pool, corpus.train)
     answers = Split(
-        on_pool.rows.texts, on_pool.predicted_labels, weights.clip(_LEAST_WEIGHT).tolist()
+        on_pool.rows.texts, on_pool.predicted_labels, weights.clip(_MIN_WEIGHT).tolist()
     )
     dev = corpus.dev
     if not dev:
         dev = answers.take(range(0, len(answers), _DEV_STEP))
         answers = answers.take(row for row in range(len(answers)) if row % _DEV_STEP)
-    # So that a named class is learned even if the teacher gives it to no text.
+    # Add the class names as rows, so that a class is learned even if the teacher gives it to
+    # no text.
     names = phrases_for(list(corpus.classes), corpus.classes)
 
     added = [answers, names]
@@ -82,4 +83,4 @@ def _share_corrections(on_pool: Predictions, labelled: Split) -> Values:
     for stratum, count in in_pool.items():
         labelled_share = (in_labelled[stratum] + 1) / (len(labelled) + len(in_pool))
         ratios[stratum] = labelled_share / (count / len(on_pool))
-    return np.array([ratios[stratum] for stratum in pool_strata]).clip(max=_MOST_SHARE_CORRECTION)
+    return np.array([ratios[stratum] for stratum in pool_strata]).clip(max=_MAX_SHARE_CORRECTION)

@@ -1,4 +1,4 @@
-"""From train and dev to a Predictor. Nothing here chooses anything on test."""
+"""Fits a `Predictor` on train, and calibrates it on dev. Nothing here is chosen on test."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -32,24 +32,37 @@ from textsweep.targets.target import Target
 
 
 @contextmanager
-def stage(name: str, doing: str, context: Context) -> Iterator[None]:
+def stage(name: str, description: str, context: Context) -> Iterator[None]:
     """Show that a stage is under way, and add its seconds to `time/<name>`."""
-    with timing(name, context), context.progress(doing):
+    with timing(name, context), context.progress(description):
         yield
     context.metrics.update(seconds_by_stage(context))
 
 
 @dataclass(frozen=True)
 class Trained:
+    """A fitted model, with the data that it was fitted on.
+
+    Attributes:
+        predictor: The model.
+        features: Its fitted embedder and feature columns.
+        rows: The rows that it learned from, in the order of `training.train`.
+        training: What the model plugin's `fit` received.
+        baselines: The simple answers that the model is compared with.
+        best_epoch: The epoch that was kept, if the model trains in epochs.
+        fit_seconds: The time to fit the model, without the embedder.
+    """
+
     predictor: Predictor
     features: Features
-    rows: Split  # that it learnt from, in the order of `training.train`
+    rows: Split
     training: Training
     baselines: Baselines
-    best_epoch: int | None  # of a model that makes passes
-    fit_seconds: float  # of the model alone
+    best_epoch: int | None
+    fit_seconds: float
 
     def predict(self, rows: Split, context: Context) -> Predictions:
+        """Predict the rows, with the baselines' answers beside the model's."""
         with stopping_in_time(context):
             with timing("embed", context):
                 inputs = self.features.inputs(rows, context)
@@ -58,6 +71,7 @@ class Trained:
         return self.baselines.beside(Predictions.of(target, target.link.outputs(scores), rows))
 
     def calibrated(self, scale: float, offset: Offset) -> Self:
+        """Return the model with this scale and offset applied to its raw scores."""
         scorer = replace(self.predictor.scorer, scale=scale, offset=offset)
         return replace(self, predictor=replace(self.predictor, scorer=scorer))
 
@@ -69,7 +83,7 @@ class Trained:
 
 @dataclass(frozen=True)
 class Trainer:
-    """What every fit within one run shares."""
+    """Fits models, and holds what all the fits of one run share."""
 
     settings: Settings
     data: Data
@@ -79,7 +93,7 @@ class Trainer:
 
     @classmethod
     def for_data(cls, settings: Settings, data: Data, cache: Cache, context: Context) -> Self:
-        """It refuses options and a model that do not suit the data."""
+        """Make a trainer. Raise a `UserError` if the options or model do not suit the data."""
         goal = define_goal(data.corpus, settings.host)
         check_model(settings.model, goal.target)
         if settings.teacher:
@@ -88,7 +102,7 @@ class Trainer:
         return cls(settings, data, goal, Tokens(settings, data, cache, context), cache)
 
     def prepare(self, context: Context) -> None:
-        """A plugin that lacks a method, or its network, fails before anything is embedded."""
+        """Open the plugins, so that a missing method or network fails before any embedding."""
         with stage("open", "Opening the plugins", context):
             for plugin in self.settings.learners:
                 plugin.prepare(context)
@@ -107,14 +121,18 @@ class Trainer:
 
         Args:
             corpus: The model learns from train, and may stop early on dev.
-            context: It gets the notes and the times.
+            context: Receives the notes and the times.
             checkpoint: Where a network may save its epochs.
             epochs: How many to train for, if an earlier fit has chosen that.
             final: Whether this is the model that the run saves.
             with_dev: Learn from dev too. Nothing may then be chosen on dev.
         """
-        given = _with_dev_in_train(corpus) if with_dev else corpus
-        corpus = self._taught(corpus, with_dev, context) if self.settings.teacher else given
+        labelled_corpus = _with_dev_in_train(corpus) if with_dev else corpus
+        corpus = (
+            self._with_teacher_labels(corpus, with_dev, context)
+            if self.settings.teacher
+            else labelled_corpus
+        )
         # A fold may lack a class that has one example, unless the class's name stands in.
         has_names = takes_names(self.settings.model)
         target = self.goal.target
@@ -122,13 +140,13 @@ class Trainer:
         names = phrases_for(target.labels if has_names else (), corpus.classes)
         # An embedder that is fitted on the pool serves every fold.
         is_pool_larger = has_names and len(corpus.pool) > len(corpus.train)
-        to_fit_on = unlabelled(corpus.pool) if is_pool_larger else corpus.train or names
+        embedder_rows = unlabelled(corpus.pool) if is_pool_larger else corpus.train or names
         if len(target.labels) < 2 and target.space.has_classes:
             raise UserError("A fold has one class to train on. Add examples, or leave out folds.")
         with stage("embed", "Embedding", context), stopping_in_time(context):
-            features = Features(self.settings, to_fit_on, self.tokens, self.cache, context)
+            features = Features(self.settings, embedder_rows, self.tokens, self.cache, context)
             train = shuffled(corpus.train, context.seed)
-            data = self._training(train, corpus.dev, target, features, context)
+            data = self._training_data(train, corpus.dev, target, features, context)
             data = replace(data, checkpoint=checkpoint, epochs=epochs, final=final)
             if has_names:
                 data = self._with_names(data, names, corpus.pool, target, features, context)
@@ -147,11 +165,11 @@ class Trainer:
             costly=model.is_costly or bool(embedder and embedder.is_costly),
         )
         predictor = Predictor(target, pipeline, corpus.source, sorted(corpus.train.fields))
-        baselines = baselines_of(given.train or corpus.train or names, target)
+        baselines = baselines_of(labelled_corpus.train or corpus.train or names, target)
         return Trained(predictor, features, train, data, baselines, best_epoch, seconds)
 
     def calibrate(self, trained: Trained, context: Context) -> Trained:
-        """Fit the scale on dev."""
+        """Return the model with the scale and offset of its scores fitted on dev."""
         predictor, dev, name = trained.predictor, trained.training.dev, self.settings.model.name
         with stage("calibrate", "Calibrating", context):
             if not np.isfinite(scores := predictor.scorer.scores(dev)).all():
@@ -159,23 +177,27 @@ class Trainer:
             return trained.calibrated(*predictor.target.link.calibrate(scores, dev.targets))
 
     def labelled(self, split: Split, inputs: Inputs, target: Target) -> Labelled:
+        """Combine a split's inputs with its encoded labels and training weights."""
         targets, weights = target.space.encode(split.labels), self.goal.weights(split)
         return Labelled(inputs.documents, inputs.vectors, targets, weights)
 
-    def _taught(self, corpus: Corpus, with_dev: bool, context: Context) -> Corpus:
-        """Each fit has a teacher of its own, which never sees the rows that the fit holds out."""
+    def _with_teacher_labels(self, corpus: Corpus, with_dev: bool, context: Context) -> Corpus:
+        """Fit the teacher, and return the corpus with its answers added to train.
+
+        Each fit has a teacher of its own, which never sees the rows that the fit holds out.
+        """
         assert self.settings.teacher
         teacher = replace(self, settings=self.settings.teacher)
         corpus = replace(corpus, test=NO_EXAMPLES)
 
         def teach(stage_context: Context) -> Corpus:
-            quiet = replace(silent(stage_context), device=teacher.settings.device)
-            trained = teacher._fit_as_teacher(corpus, with_dev, quiet)
-            for note in dict.fromkeys(quiet.notes):
+            quiet_context = replace(silent(stage_context), device=teacher.settings.device)
+            trained = teacher._fit_as_teacher(corpus, with_dev, quiet_context)
+            for note in dict.fromkeys(quiet_context.notes):
                 stage_context.note(f"The teacher: {note}")
             rows = _with_dev_in_train(corpus) if with_dev else corpus
-            on_train = trained.predict(rows.train, quiet)
-            on_pool = trained.predict(unlabelled(rows.pool), quiet)
+            on_train = trained.predict(rows.train, quiet_context)
+            on_pool = trained.predict(unlabelled(rows.pool), quiet_context)
             return taught(rows, on_train, on_pool, is_balanced=self.goal.balanced)
 
         key = [job_key(teacher.settings, corpus), with_dev]
@@ -187,13 +209,14 @@ class Trainer:
         return student_corpus
 
     def _fit_as_teacher(self, corpus: Corpus, with_dev: bool, context: Context) -> Trained:
-        """Fit, calibrate and tune as any model is. A refit keeps what was chosen on dev."""
+        """Fit, calibrate and tune a teacher like any model. A refit keeps the choices from dev."""
         trained = self.fit(corpus, context)
         if not corpus.dev:
             return trained
         trained = self.calibrate(trained, context)
         dev, scorer = trained.predict(corpus.dev, context), trained.predictor.scorer
-        # A promised precision is for the student to keep. It could silence a teacher altogether.
+        # Only the student must guarantee a precision. Under that demand, a teacher might never
+        # predict the class at all.
         options = replace(self.settings.host.imbalance, min_precision=None)
         target = dev.target
         if len(set(dev.truth)) > 1:
@@ -212,6 +235,8 @@ class Trainer:
         features: Features,
         context: Context,
     ) -> Training:
+        """Add the class names to the training data, and a function that embeds the pool."""
+
         def embedded_pool() -> Inputs:
             with timing("embed", context):
                 return features.inputs(unlabelled(pool), context)
@@ -220,9 +245,10 @@ class Trainer:
         phrases = replace(phrases, weights=np.array(names.weights, float))
         return replace(data, names=phrases, pool=embedded_pool if pool else None)
 
-    def _training(
+    def _training_data(
         self, train: Split, dev: Split, target: Target, features: Features, context: Context
     ) -> Training:
+        """Embed and encode train and dev, as a model plugin's `fit` takes them."""
         # A dev label that train lacks counts in the scores, but nothing can be tuned on it.
         is_known = target.space.learnable(dev.labels, np.ones((len(dev), len(target.labels)), bool))
         if dev and not (dev := dev.take(np.flatnonzero(is_known).tolist())):

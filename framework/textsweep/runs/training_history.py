@@ -29,7 +29,7 @@ from textsweep.runs.trainer import Trainer
 from textsweep.targets.kinds import target_of
 from textsweep.targets.predictions import Predictions, pooled
 
-_MOST_ROWS, _MOST_CELLS = 20_000, 2_000_000  # of the held-out probabilities that are kept
+_MAX_ROWS, _MAX_CELLS = 20_000, 2_000_000  # limits on the stored held-out probabilities
 
 
 def write_training_history(
@@ -40,23 +40,32 @@ def write_training_history(
     dev: Predictions | None = None,
     members: Sequence[RunResult] = (),
 ) -> None:
-    """`dev` is given if the saved model has predicted those rows, and `members` for an ensemble."""
+    """Write a model's history: its test scores, a profile of its data, and the texts it saw.
+
+    Args:
+        model: The saved model's folder.
+        trainer: Gives the run's data, settings and metric.
+        test: The model's test predictions, or None if there are no test rows.
+        context: Has the run's metrics.
+        dev: The predictions for dev, only if the saved model itself made them.
+        members: For an ensemble, the runs that it may have blended.
+    """
     data, metrics = trainer.data, context.metrics
     scores = {k.removeprefix("test/"): v for k, v in metrics.items() if k.startswith("test/")}
     scores["rows"] = len(data.corpus.test)
-    learners = [member.config for member in members] or [trainer.settings.flat]
-    refit = any(config.get("refit") for config in learners)
-    is_taught = any(config.get("teacher") for config in learners)
+    configs = [member.config for member in members] or [trainer.settings.flat]
+    refit = any(config.get("refit") for config in configs)
+    is_taught = any(config.get("teacher") for config in configs)
     key = [data.digest, data.off_topic, refit, is_taught, data.corpus.source]
-    of_data: dict[str, Any] = trainer.cache.get(
+    data_fields: dict[str, Any] = trainer.cache.get(
         "history",
         [key, lines_digest(data.corpus.train), data.corpus.pool, data.corpus.target],
-        lambda _: _of_data(data) | {"seen": _seen_texts(data, refit, is_taught)},
+        lambda _: _describe_data(data) | {"seen": _seen_texts(data, refit, is_taught)},
         context,
     )
-    history = History(trainer.goal.metric, scores, test.majority if test else None, **of_data)
+    history = History(trainer.goal.metric, scores, test.majority if test else None, **data_fields)
     if test:
-        held_out = _held_out(pooled([test, dev], test.target.labels) if dev else test)
+        held_out = _held_out_sample(pooled([test, dev], test.target.labels) if dev else test)
         scores |= _score_without_seen_texts(test, history, data.audit.leaked)
         history = replace(history, scores=scores, classes=class_scores(test), held_out=held_out)
     write_history(replace(history, min_precision=metrics.get("model/min_precision")), model)
@@ -76,24 +85,31 @@ def _score_without_seen_texts(
     return prefixed("leak_free_", with_intervals(measure(unseen, [history.metric]), unseen))
 
 
-def _held_out(found: Predictions) -> HeldOut:
-    """A random sample, of the rows whose label the model knows. A rare class keeps its rows."""
-    found, seen, turns = found.paired, Counter[object](), []
-    for name in found.target.space.strata(found.truth):
-        turns.append(seen[name])
-        seen[name] += 1
-    is_known = found.target.space.learnable(found.truth, np.ones(found.outputs.shape, bool))
-    rows = [row for row in np.argsort(turns, kind="stable").tolist() if is_known[row]]
-    kept = found.take(rows[: min(_MOST_ROWS, _MOST_CELLS // len(found.target.labels))])
-    # Rounded, they take a fifth of the space.
+def _held_out_sample(predictions: Predictions) -> HeldOut:
+    """Return a random sample of the rows whose label the model knows.
+
+    The classes take turns to add a row, so that a rare class keeps its rows.
+    """
+    predictions, stratum_counts, ranks_in_stratum = predictions.paired, Counter[object](), []
+    for stratum in predictions.target.space.strata(predictions.truth):
+        ranks_in_stratum.append(stratum_counts[stratum])
+        stratum_counts[stratum] += 1
+    is_known = predictions.target.space.learnable(
+        predictions.truth, np.ones(predictions.outputs.shape, bool)
+    )
+    rows = [row for row in np.argsort(ranks_in_stratum, kind="stable").tolist() if is_known[row]]
+    kept = predictions.take(rows[: min(_MAX_ROWS, _MAX_CELLS // len(predictions.target.labels))])
+    # Rounded outputs take a fifth of the space.
     return HeldOut(
         kept.truth,
-        (kept.outputs / found.target.space.output_scale).round(4) * found.target.space.output_scale,
+        (kept.outputs / predictions.target.space.output_scale).round(4)
+        * predictions.target.space.output_scale,
         kept.units,
     )
 
 
-def _of_data(data: Data) -> dict[str, Any]:
+def _describe_data(data: Data) -> dict[str, Any]:
+    """Return the fields of `History` that describe the run's data."""
     whole = data.with_off_topic
     texts = [*whole.train.texts, *whole.pool] or whole.test.texts
     pool, independence = distinct_rows_and_independence(
@@ -108,6 +124,7 @@ def _of_data(data: Data) -> dict[str, Any]:
 
 
 def _seen_texts(data: Data, refit: bool, is_taught: bool) -> SeenTexts:
+    """Return fingerprints of the texts that were trained on, labelled by a teacher, or held out."""
     corpus, near_copies = data.corpus, data.corpus.source.near_copies
 
     def fingerprints(texts: Sequence[str]) -> Fingerprints:

@@ -38,7 +38,7 @@ def run_unscored(run: ActiveRun) -> Outcome | None:
     """
     trainer, context, folder = run.trainer, run.training_context, run.job.folder
     corpus = trainer.data.corpus
-    _refuse_choices(run.settings.host)
+    _refuse_threshold_options(run.settings.host)
     run.recording.update({Tag.UNSCORED: "true"})
 
     trainer.prepare(context)
@@ -53,7 +53,7 @@ def run_unscored(run: ActiveRun) -> Outcome | None:
     with layout.RUN.ledger(folder).adding() as draft:
         with stage("score", "Sorting the texts", context):
             _write_pool(trained, corpus.pool, draft / layout.POOL, context)
-            outcome = _on_test(trained, trainer, draft, context) if corpus.test else None
+            outcome = _score_on_test(trained, trainer, draft, context) if corpus.test else None
         write_training_history(
             draft / layout.MODEL, trainer, outcome.test if outcome else None, context
         )
@@ -66,7 +66,7 @@ def run_unscored(run: ActiveRun) -> Outcome | None:
     return outcome
 
 
-def _refuse_choices(host: HostOptions) -> None:
+def _refuse_threshold_options(host: HostOptions) -> None:
     if host.abstain.is_asked or host.imbalance.asks_for_a_threshold:
         raise UserError(
             f"Abstaining and thresholds are chosen on {FEWEST_TO_HOLD_OUT} labelled rows or more. "
@@ -75,7 +75,7 @@ def _refuse_choices(host: HostOptions) -> None:
 
 
 def _softened(trained: Trained, corpus: Corpus, context: Context) -> Trained:
-    """There are no labels to calibrate on, so the probabilities are scaled by a fixed rule."""
+    """Scale the scores by a fixed rule, since there are no labels to calibrate on."""
     trained = replace(trained, predictor=replace(trained.predictor, is_calibrated=False))
     if not (texts := corpus.pool or corpus.train.texts):
         return trained
@@ -88,21 +88,29 @@ def _softened(trained: Trained, corpus: Corpus, context: Context) -> Trained:
 
 
 def _write_pool(trained: Trained, texts: Sequence[str], path: Path, context: Context) -> None:
-    """The best fit first."""
+    """Write the pool's texts with their predicted classes, the best-fitting texts first."""
     data, rows = trained.training, []
     if texts:
         pool = trained.features.inputs(unlabelled(texts), context)
-        guesses, found = trained.predictor.scorer.scores(pool).argmax(axis=1), np.zeros(len(texts))
+        guesses, fit_scores = (
+            trained.predictor.scorer.scores(pool).argmax(axis=1),
+            np.zeros(len(texts)),
+        )
         if data.names and pool.vectors is not None:
-            found = typicality_scores(pool.vectors, guesses, data.names.vectors, data.names.targets)
-        elif not data.names:  # a student has only its own confidence to go by
-            found = trained.predict(unlabelled(texts), context).confidence
-        order = np.argsort(-found, kind="stable")
-        rows = [(texts[at], "", data.labels[guesses[at]], round(found[at], 4)) for at in order]
+            fit_scores = typicality_scores(
+                pool.vectors, guesses, data.names.vectors, data.names.targets
+            )
+        elif not data.names:  # a student has no class names, so use its confidence
+            fit_scores = trained.predict(unlabelled(texts), context).confidence
+        order = np.argsort(-fit_scores, kind="stable")
+        rows = [
+            (texts[row], "", data.labels[guesses[row]], round(fit_scores[row], 4)) for row in order
+        ]
     write_table(path, ["text", "label", "predicted", "fit"], rows)
 
 
-def _on_test(trained: Trained, trainer: Trainer, folder: Path, context: Context) -> Outcome:
+def _score_on_test(trained: Trained, trainer: Trainer, folder: Path, context: Context) -> Outcome:
+    """Score the model on the test rows that the user gave, and write its predictions."""
     rows, audit = trainer.data.corpus.test, trainer.data.audit
     test = trained.predict(rows, context)
     test = replace(test, majority=test.target.space.best_constant(rows), looked_up=())

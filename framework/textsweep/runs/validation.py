@@ -1,4 +1,4 @@
-"""Tries a candidate on dev or in folds. It writes no folder, and never sees test."""
+"""Validates a candidate on dev or by cross-validation. It writes no folder, and never sees test."""
 
 import math
 import time
@@ -28,14 +28,17 @@ from textsweep.targets.label_spaces import Prediction
 from textsweep.targets.predictions import Predictions, pooled
 from textsweep.targets.target import Target
 
-# Under folds=auto: up to this many rows in train and dev, that many folds. More rows need none.
+# Under folds=auto, the number of folds by the maximum number of rows in train and dev. A larger
+# dataset needs no folds.
 AUTO_FOLDS = {5_000: 5, 20_000: 3}
-_MOST_OVER_SHARE = 1.5  # a fold whose dev is larger than so many times split.dev is fitted again
+# If a fold's dev is over this many times the size that split.dev asks for, the fold is fitted
+# again, on its train and dev together.
+_MAX_DEV_EXCESS = 1.5
 
 
 @dataclass(frozen=True)
-class _Choices:
-    """What a fit has chosen on its dev rows."""
+class _DevChoices:
+    """The calibration and the epoch that a fit has chosen on its dev rows."""
 
     scale: float
     offset: Offset
@@ -47,34 +50,41 @@ class _Fold:
     """What is kept of a fit that was made only to be scored."""
 
     held_out: Predictions
-    choices: _Choices
+    choices: _DevChoices
     fit_seconds: float
-    predictor: Predictor | None  # of the last alone
+    predictor: Predictor | None  # kept for the last fold only
 
 
 def try_candidate(
     trainer: Trainer, context: Context, checkpoint: Path | None = None, *, keep_model: bool = True
 ) -> Trial:
-    """`checkpoint` is for the fit whose model would be saved.
+    """Validate a model on dev or in folds, and tune its decision rule on the held-out rows.
 
-    Without `keep_model`, the trial is small enough to send elsewhere, and finishing fits again.
+    Args:
+        trainer: The candidate's settings and data.
+        context: Receives notes and metrics, and sets the deadline.
+        checkpoint: Where the fit whose model would be saved keeps its progress.
+        keep_model: If False, the trial holds no model, so that it is small enough to send to
+            another process. Finishing the trial then fits the model again.
     """
     started, host = time.perf_counter(), trainer.settings.host
     corpus = replace(trainer.data.corpus, test=NO_EXAMPLES)
     count = fold_count(host.folds, joined([corpus.train, corpus.dev]))
-    folds, kept = [], None
+    folds, trained = [], None
     if count:
         folds = _cross_validate(trainer, corpus, count, context)
-        labels = set(trainer.goal.target.labels).union(*(f.held_out.target.labels for f in folds))
+        labels = set(trainer.goal.target.labels).union(
+            *(fold.held_out.target.labels for fold in folds)
+        )
         held_out = pooled(
             [fold.held_out for fold in folds], trainer.goal.target.space.in_order(labels)
         )
     elif host.refit:
-        folds = [_fold(trainer, replace(corpus, test=corpus.dev), silent(context))]
+        folds = [_fit_fold(trainer, replace(corpus, test=corpus.dev), silent(context))]
         held_out = folds[0].held_out
     else:
-        kept = _on_train(trainer, corpus, context, checkpoint)
-        held_out = kept.predict(corpus.dev, until(context, math.inf))
+        trained = _fit_on_train(trainer, corpus, context, checkpoint)
+        held_out = trained.predict(corpus.dev, until(context, math.inf))
 
     target = held_out.target.tuned(held_out.rows, held_out.outputs, host.imbalance, context)
     if target.rule.needs_cross_fitting(host.imbalance, bool(count)):
@@ -85,67 +95,80 @@ def try_candidate(
     if count:
         _report_folds(folds, held_out, context)
 
-    if not keep_model and (last := kept.predictor if kept else folds[-1].predictor):
-        within_limits(last, held_out.rows, host.limit, context)  # so that a search can tell now
-    final = partial(_final, target, [fold.choices for fold in folds], kept if keep_model else None)
+    if not keep_model and (last_model := trained.predictor if trained else folds[-1].predictor):
+        # Measure the model before it is dropped, so that a search knows if it meets the limits.
+        within_limits(last_model, held_out.rows, host.limit, context)
+    final = partial(
+        _final_model, target, [fold.choices for fold in folds], trained if keep_model else None
+    )
     return Trial(held_out, bool(count), time.perf_counter() - started, final)
 
 
-def _final(
+def _final_model(
     target: Target,
-    choices: Sequence[_Choices],
-    kept: Trained | None,
+    choices: Sequence[_DevChoices],
+    validated_fit: Trained | None,
     trainer: Trainer,
     context: Context,
     checkpoint: Path | None,
 ) -> Final:
+    """Make the model to save: a refit on train and dev under `refit`, or else a fit on train."""
     corpus = replace(trainer.data.corpus, test=NO_EXAMPLES)
     if trainer.settings.host.refit:
         trained = _refit(trainer, corpus, choices, context, checkpoint, final=True)
         rows = len(corpus.train) + len(corpus.dev)
         context.note(f"The final model is fitted on train and dev together: {rows:,} rows.")
     else:
-        trained = kept or _on_train(trainer, corpus, context, checkpoint)
+        trained = validated_fit or _fit_on_train(trainer, corpus, context, checkpoint)
     trained = trained.with_rule_of(target)
     return Final(trained.predictor, trained.predict, trained)
 
 
 def decided_fairly(
-    found: Predictions, options: ImbalanceOptions, context: Context
+    held_out: Predictions, options: ImbalanceOptions, context: Context
 ) -> Sequence[Prediction]:
-    """Each row by thresholds that were tuned without it, and so do not flatter."""
+    """Decide each row by thresholds tuned without it, so that the scores are not inflated."""
     predicted: dict[int, Prediction] = {}
-    for own, others in cross_fitting_parts(found.rows):
-        rows, probabilities = found.rows.take(others), found.outputs[others]
-        tuned = tuned_if_possible(found.target, rows, probabilities, options, context)
-        predicted.update(zip(own, tuned.rule.decide(found.outputs[own]), strict=True))
-    return [predicted[row] for row in range(len(found))]
+    for part, others in cross_fitting_parts(held_out.rows):
+        rows, probabilities = held_out.rows.take(others), held_out.outputs[others]
+        tuned = tuned_if_possible(held_out.target, rows, probabilities, options, context)
+        predicted.update(zip(part, tuned.rule.decide(held_out.outputs[part]), strict=True))
+    return [predicted[row] for row in range(len(held_out))]
 
 
-def fold_count(asked: int | str | None, pool: Split) -> int | None:
-    if not isinstance(asked, str):
-        return asked
-    count = next((count for most, count in AUTO_FOLDS.items() if len(pool) <= most), 0)
+def fold_count(folds: int | str | None, pool: Split) -> int | None:
+    """Return the number of folds, or None to validate on dev.
+
+    Args:
+        folds: The option's value. A number or None is returned as it is, and "auto" is resolved.
+        pool: The rows of train and dev together.
+    """
+    if not isinstance(folds, str):
+        return folds
+    count = next((count for max_rows, count in AUTO_FOLDS.items() if len(pool) <= max_rows), 0)
     if pool.times:
         count = min(count, max_time_folds(random_rows(pool).times or ()))
     return count if count > 1 else None
 
 
 def _cross_validate(trainer: Trainer, corpus: Corpus, count: int, context: Context) -> list[_Fold]:
-    """Over train and dev together."""
+    """Fit and predict `count` folds, drawn from train and dev together."""
     split, pool = trainer.settings.host.split, joined([corpus.train, corpus.dev])
     folds: list[_Fold] = []
     with stage("folds", f"Cross-validating in {count} folds", context):
         for part in draw_folds(corpus, count, split.dev, split.seed, trainer.data.families):
-            # A fold's own dev takes a row of every class, which may be half of them.
-            is_starved = len(part.dev) > _MOST_OVER_SHARE * split.dev * (len(pool) - len(part.test))
+            # A fold's own dev takes a row of every class, which may be half of the rows.
+            is_dev_oversized = len(part.dev) > _MAX_DEV_EXCESS * split.dev * (
+                len(pool) - len(part.test)
+            )
             folds = [replace(fold, predictor=None) for fold in folds]
-            folds.append(_fold(trainer, part, silent(context), refit=is_starved))
+            folds.append(_fit_fold(trainer, part, silent(context), refit=is_dev_oversized))
             check_time(context, folds[-1].fit_seconds * (count + 1 - len(folds)))
     return folds
 
 
 def _report_folds(folds: Sequence[_Fold], held_out: Predictions, context: Context) -> None:
+    """Record each metric's mean and deviation over the folds, and note labels that one lacked."""
     context.metrics["cv/folds"] = len(folds)
     parts = [fold.held_out for fold in folds]
     ends = accumulate(map(len, parts), initial=0)
@@ -154,7 +177,10 @@ def _report_folds(folds: Sequence[_Fold], held_out: Predictions, context: Contex
         values = [metrics[name] for metrics in by_fold]
         context.metrics.update({f"cv/{name}_mean": fmean(values), f"cv/{name}_std": stdev(values)})
     if unseen := {
-        n for one in parts for n in one.target.space.counts(one.rows) if n not in one.target.labels
+        label
+        for part in parts
+        for label in part.target.space.counts(part.rows)
+        if label not in part.target.labels
     }:
         context.note(
             "Labels that a fold had no example to learn from, and so gets wrong: "
@@ -162,7 +188,7 @@ def _report_folds(folds: Sequence[_Fold], held_out: Predictions, context: Contex
         )
 
 
-def _on_train(
+def _fit_on_train(
     trainer: Trainer, corpus: Corpus, context: Context, checkpoint: Path | None
 ) -> Trained:
     trained = trainer.fit(corpus, context, checkpoint=checkpoint, final=True)
@@ -170,11 +196,11 @@ def _on_train(
     return trainer.calibrate(trained, until(context, math.inf))
 
 
-def _fold(trainer: Trainer, corpus: Corpus, context: Context, *, refit: bool = False) -> _Fold:
-    """The corpus's `test` is what it holds out."""
+def _fit_fold(trainer: Trainer, corpus: Corpus, context: Context, *, refit: bool = False) -> _Fold:
+    """Fit and calibrate on one fold, and predict `corpus.test`, which is its held-out part."""
     trained = trainer.calibrate(trainer.fit(corpus, context), context)
     scorer, seconds = trained.predictor.scorer, trained.fit_seconds
-    choices = _Choices(scorer.scale, scorer.offset, trained.best_epoch)
+    choices = _DevChoices(scorer.scale, scorer.offset, trained.best_epoch)
     if refit:
         trained = _refit(trainer, corpus, [choices], context)
         seconds += trained.fit_seconds
@@ -184,16 +210,20 @@ def _fold(trainer: Trainer, corpus: Corpus, context: Context, *, refit: bool = F
 def _refit(
     trainer: Trainer,
     corpus: Corpus,
-    chosen: Sequence[_Choices],
+    choices: Sequence[_DevChoices],
     context: Context,
     checkpoint: Path | None = None,
     final: bool = False,
 ) -> Trained:
-    """On train and dev. No rows are left to stop or calibrate on, so those choices carry over."""
-    kept = [one.best_epoch for one in chosen if one.best_epoch]
-    epochs = median_high(kept) if kept else None
+    """Fit on train and dev together.
+
+    No rows are left for early stopping or calibration, so the model takes the median epoch and the
+    mean calibration of the earlier fits.
+    """
+    best_epochs = [choice.best_epoch for choice in choices if choice.best_epoch]
+    epochs = median_high(best_epochs) if best_epochs else None
     trained = trainer.fit(
         corpus, context, checkpoint=checkpoint, epochs=epochs, final=final, with_dev=True
     )
-    offset = np.mean(np.broadcast_arrays(*(c.offset for c in chosen)), axis=0)
-    return trained.calibrated(fmean(c.scale for c in chosen), offset.tolist())
+    offset = np.mean(np.broadcast_arrays(*(choice.offset for choice in choices)), axis=0)
+    return trained.calibrated(fmean(choice.scale for choice in choices), offset.tolist())

@@ -1,4 +1,4 @@
-"""Every name that `textsweep` offers. Each has a line in the docs."""
+"""The public names of `textsweep`. Each must be mentioned in the docs."""
 
 from typing import TYPE_CHECKING
 
@@ -135,7 +135,7 @@ __all__ = [
     "word_contexts",
 ]
 
-# They need scikit-learn, which a model that is only served goes without.
+# Import the estimators lazily: they need scikit-learn, which an install for serving may lack.
 if TYPE_CHECKING:
     from textsweep.api.estimator import TextClassifier, TextRegressor
 else:

@@ -26,8 +26,8 @@ from textsweep.system.devices import resolve_device
 from textsweep.system.errors import UserError, listing
 from textsweep.system.redaction import redact
 
-PLUGIN_KEY = "_plugin_"  # in a plugin's config node, its name
-AUTO_KEY = "_auto_"  # under `explainer`: those that do not fit are skipped, not refused
+PLUGIN_KEY = "_plugin_"  # the key in a plugin's config node that holds the plugin's name
+AUTO_KEY = "_auto_"  # under `explainer`: skip incompatible explainers instead of refusing them
 LEARNER_KINDS = ("embedder", "model")  # the nodes in which a teacher differs from its student
 
 Values = dict[str, Any]
@@ -79,12 +79,16 @@ class RunConfig:
         teacher = None
         if self.teacher:
             teacher_values: Values = self.values | self.teacher | {"explainer": {}}
-            teacher = _from_values(teacher_values, self.start_folder, registry)
-        return replace(_from_values(self.values, self.start_folder, registry), teacher=teacher)
+            teacher = _settings_from_values(teacher_values, self.start_folder, registry)
+        return replace(
+            _settings_from_values(self.values, self.start_folder, registry), teacher=teacher
+        )
 
 
 @dataclass
-class _Weighted:
+class _PartWeight:
+    """The bounds of the weight that each part of a combined embedder has."""
+
     weight: Annotated[float, Gt(0)]
 
 
@@ -97,12 +101,12 @@ def plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _from_values(values: Values, start_folder: Path, registry: Registry) -> Settings:
+def _settings_from_values(values: Values, start_folder: Path, registry: Registry) -> Settings:
     values = copy.deepcopy(values)
-    automatic = AUTO_KEY in values["explainer"]
+    automatic_explainers = AUTO_KEY in values["explainer"]
     settle_plugins(values, registry)
     flat = _flat_settings(values)
-    choose = partial(_choose, registry=registry, start_folder=start_folder)
+    choose = partial(_make_choice, registry=registry, start_folder=start_folder)
     dataset, model = (choose(kind, values[kind], kind) for kind in ("dataset", "model"))
     embedder = choose("embedder", values["embedder"], "embedder") if values["embedder"] else None
     explainers = [
@@ -113,53 +117,79 @@ def _from_values(values: Values, start_folder: Path, registry: Registry) -> Sett
     host = checked(HostOptions, values, "")
     if host.costs and not Path(host.costs).expanduser().exists():  # as under hydra.job.chdir
         host.costs = str(start_folder / host.costs)
-    workers = [model, *([embedder, *embedder.parts] if embedder else [])]
+    learners = [model, *([embedder, *embedder.parts] if embedder else [])]
     device = resolve_device(
-        host.device, {name for c in workers for name in c.registration.provides}
+        host.device, {name for learner in learners for name in learner.registration.provides}
     )
-    return Settings(host, dataset, embedder, model, explainers, automatic, device, flat)
+    return Settings(host, dataset, embedder, model, explainers, automatic_explainers, device, flat)
 
 
 def check_learners(values: Values, registry: Registry) -> tuple[Registration, Registration | None]:
-    """Return the model and the embedder that the values name, if they fit together."""
-    model = _named("model", values["model"], registry)
-    embedder = _named("embedder", values["embedder"], registry) if values["embedder"] else None
+    """Return the registrations of the model and of the embedder, if any, that the values name.
+
+    Raises:
+        UserError: If either is not installed, or the two are not compatible.
+    """
+    model = _registration_of("model", values["model"], registry)
+    embedder = (
+        _registration_of("embedder", values["embedder"], registry) if values["embedder"] else None
+    )
     check_pair(model, embedder, registry)
     return model, embedder
 
 
 def settle_plugins(values: Values, registry: Registry) -> None:
-    """Check that the plugins fit together, and take out the options of those that will not run."""
+    """Check that the plugins are compatible, and remove the options of those that will not run.
+
+    `values` is changed in place. It loses the unused parts of a combined embedder and, under
+    `explainer=auto`, the explainers that are incompatible or needlessly slow.
+    """
     model, embedder = check_learners(values, registry)
     if embedder and "embedders" in embedder.needs:
-        _settle_parts(values["embedder"], registry)
-    automatic, nodes = values["explainer"].pop(AUTO_KEY, False), values["explainer"]
-    explainers = [_named("explainer", node, registry) for node in nodes.values()]
-    if automatic:
-        cheap = cheap_explainers(e for e in explainers if fits(e, model, embedder))
-        values["explainer"] = {name: nodes[name] for name in cheap}
+        _keep_chosen_parts(values["embedder"], registry)
+    is_automatic, nodes = values["explainer"].pop(AUTO_KEY, False), values["explainer"]
+    explainers = [_registration_of("explainer", node, registry) for node in nodes.values()]
+    if is_automatic:
+        cheap_names = cheap_explainers(
+            explainer for explainer in explainers if fits(explainer, model, embedder)
+        )
+        values["explainer"] = {name: nodes[name] for name in cheap_names}
     else:
         for explainer in explainers:
             check_explainer(explainer, model, embedder, registry)
 
 
-def _choose(kind: str, node: Values, key: str, registry: Registry, start_folder: Path) -> Choice:
-    registration = _named(kind, node, registry)
+def _make_choice(
+    kind: str, node: Values, key: str, registry: Registry, start_folder: Path
+) -> Choice:
+    """Return the plugin that a config node names, with validated options.
+
+    `key` is the node's flat key, for error messages.
+    """
+    registration = _registration_of(kind, node, registry)
     node = _without_empty_paths(node, registration, key)
     node = _with_paths_from(start_folder, node, registration)
     options: Any = checked(registration.options, node, f"{key}.")
     if "embedders" not in registration.needs:
         return Choice(kind, registration, options)
     parts = [
-        _choose(kind, node[name], f"{key}.{name}", registry, start_folder) for name in node["parts"]
+        _make_choice(kind, node[name], f"{key}.{name}", registry, start_folder)
+        for name in node["parts"]
     ]
-    weights = [checked(_Weighted, node[part.name], f"{key}.{part.name}.").weight for part in parts]
-    given = [Part(p.name, p.options, weight) for p, weight in zip(parts, weights, strict=True)]
-    return Choice(kind, registration, replace(options, parts=given), parts)
+    weights = [
+        checked(_PartWeight, node[part.name], f"{key}.{part.name}.").weight for part in parts
+    ]
+    weighted_parts = [
+        Part(part.name, part.options, weight) for part, weight in zip(parts, weights, strict=True)
+    ]
+    return Choice(kind, registration, replace(options, parts=weighted_parts), parts)
 
 
 def _without_empty_paths(node: Values, registration: Registration, key: str) -> Values:
-    """`dataset.dev_path=` names no file, as a script's unset variable gives it."""
+    """Replace empty paths with None, or refuse them if the option is not optional.
+
+    A script gives an empty path, such as `dataset.dev_path=`, when a shell variable is unset.
+    """
     empty = [name for name in registration.files or () if node.get(name) == ""]
     types = get_type_hints(registration.options) if empty else {}
     for name in empty:
@@ -169,7 +199,10 @@ def _without_empty_paths(node: Values, registration: Registration, key: str) -> 
 
 
 def _with_paths_from(start_folder: Path, node: Values, registration: Registration) -> Values:
-    """Under hydra.job.chdir=true, a relative path still names the file that the user saw."""
+    """Prefix `start_folder` to relative paths that exist there but not in the current folder.
+
+    `hydra.job.chdir=true` changes the current folder, and a path must still name the user's file.
+    """
 
     def from_start(path: object) -> object:
         if isinstance(path, list):
@@ -179,10 +212,13 @@ def _with_paths_from(start_folder: Path, node: Values, registration: Registratio
                 return str(start_folder / path) if (start_folder / path).exists() else path
         return path
 
-    return node | {n: from_start(node[n]) for n in file_options(registration) if n in node}
+    return node | {
+        name: from_start(node[name]) for name in file_options(registration) if name in node
+    }
 
 
-def _named(kind: str, node: Values, registry: Registry) -> Registration:
+def _registration_of(kind: str, node: Values, registry: Registry) -> Registration:
+    """Return the registration that a config node names, if its packages are installed."""
     if PLUGIN_KEY not in node:
         raise UserError(f"The config names no {kind} plugin. Choose one with {kind}=NAME")
     registration = registry.get(kind, node[PLUGIN_KEY])
@@ -190,17 +226,18 @@ def _named(kind: str, node: Values, registry: Registry) -> Registration:
     return registration
 
 
-def _settle_parts(node: Values, registry: Registry) -> None:
-    offered = [name for name, value in node.items() if isinstance(value, dict)]
-    names = list(map(str, node["parts"]))
-    if not names or len(names) != len(set(names) & set(offered)):
+def _keep_chosen_parts(node: Values, registry: Registry) -> None:
+    """Check a combined embedder's `parts`, and delete the nodes of the parts that it omits."""
+    available = [name for name, value in node.items() if isinstance(value, dict)]
+    chosen = list(map(str, node["parts"]))
+    if not chosen or len(chosen) != len(set(chosen) & set(available)):
         raise UserError(
-            f"embedder.parts=[{','.join(names)}] must name one or more, each once, of: "
-            f"{listing(offered)}."
+            f"embedder.parts=[{','.join(chosen)}] must name one or more, each once, of: "
+            f"{listing(available)}."
         )
-    for name in offered:
-        if name in names:
-            _named("embedder", node[name], registry)
+    for name in available:
+        if name in chosen:
+            _registration_of("embedder", node[name], registry)
         else:
             del node[name]
 
@@ -211,7 +248,7 @@ def _flat_settings(values: Values) -> Values:
     for key, value in _leaves(values):
         parent, _, name = key.rpartition(".")
         if name == PLUGIN_KEY:
-            if "." not in parent:  # not a union's part, or one of the explainers
+            if "." not in parent:  # skip the names of a union's parts and of explainers
                 flat[parent] = value
         elif not key.startswith("guess."):
             flat[key] = redact(value) if isinstance(value, str) else value
@@ -219,6 +256,7 @@ def _flat_settings(values: Values) -> Values:
 
 
 def _leaves(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield the dotted key and the value of everything in a nested mapping."""
     for name, value in node.items():
         if isinstance(value, Mapping):
             yield from _leaves(value, f"{prefix}{name}.")

@@ -20,11 +20,13 @@ from textsweep.system.errors import UserError
 Seed = Annotated[int, Ge(0), Lt(2**32)]
 Share = Annotated[float, Gt(0), Lt(1)]
 
-# No output of a job depends on these.
+# The keys and groups of options that no output of a job depends on.
 _INCIDENTAL = ("resume", "budget", "plan", "ensemble", "tracking", "cache_dir", "cache_gb")
 
 
 class Metric(StrEnum):
+    """The metrics that can choose an epoch and a sweep's winner."""
+
     auto = "auto"
     accuracy = "accuracy"
     balanced_accuracy = "balanced_accuracy"
@@ -46,6 +48,8 @@ class Metric(StrEnum):
 
 @dataclass
 class SplitOptions:
+    """The `split.*` options: how the dev and test rows are drawn."""
+
     #: a share of the main file, if the dataset has no dev split
     dev: Share = 0.1
     #: likewise
@@ -67,6 +71,8 @@ class SplitOptions:
 
 @dataclass
 class TextOptions:
+    """The `text.*` options: how texts are tokenized."""
+
     #: of tokens; a sentence model reads the text as given
     lowercase: bool = True
     #: the marks that count as words
@@ -77,6 +83,8 @@ class TextOptions:
 
 @dataclass
 class ImbalanceOptions:
+    """The `imbalance.*` options: class weights and the decision threshold."""
+
     #: weigh examples so that every class counts the same; auto does if imbalanced
     balanced: bool | str = False
     #: how much an example of the other class counts in training
@@ -95,11 +103,14 @@ class ImbalanceOptions:
 
     @property
     def asks_for_a_threshold(self) -> bool:
+        """Whether the user has explicitly asked for a tuned threshold. "auto" does not count."""
         return self.tune_threshold is True or self.min_precision is not None
 
 
 @dataclass
 class AbstainOptions:
+    """The `abstain.*` options: when the model declines to answer."""
+
     #: answer only where this share of the answers is right, such as 0.95
     precision: Share | None = None
     #: the label that marks off-topic texts; it is not learnt, and answering one is wrong
@@ -107,6 +118,7 @@ class AbstainOptions:
 
     @property
     def is_asked(self) -> bool:
+        """Whether the user has asked for a model that abstains."""
         return self.precision is not None or self.label is not None
 
 
@@ -121,15 +133,21 @@ class LimitOptions:
 
     @property
     def is_asked(self) -> bool:
+        """Whether the user has set a limit on latency or size."""
         return self.ms is not None or self.megabytes is not None
 
     def share_used(self, ms: float, megabytes: float) -> float:
-        """Of the limit that binds most. A model is within both up to 1."""
+        """Return the larger of a model's latency and size, each as a fraction of its limit.
+
+        The model is within both limits if the result is at most 1. A limit that is not set gives 0.
+        """
         return max(ms / (self.ms or math.inf), megabytes / (self.megabytes or math.inf))
 
 
 @dataclass
 class ExplainOptions:
+    """The `explain.*` options: how many texts, and which jobs, are explained."""
+
     #: the most test texts that are shaded and scored for faithfulness
     texts: Annotated[int, Ge(1)] = 200
     #: in a sweep, explain a job only if it is the best on dev so far
@@ -138,6 +156,8 @@ class ExplainOptions:
 
 @dataclass
 class Conditions:
+    """The `only_if.*` options: what the data must have for a sweep to run a job."""
+
     #: a sweep skips the job if train has fewer texts
     rows: Annotated[int, Ge(0)] = 0
     #: or if they have fewer words on average
@@ -145,13 +165,15 @@ class Conditions:
 
 
 class Finish(StrEnum):
+    """Which trials of a search are refitted, saved, tested and reported."""
+
     finalists = "finalists"
     all = "all"
 
 
 @dataclass
 class Guess:
-    """What a search expects of a candidate until it has measured it."""
+    """The `guess.*` options: a search's prior for a candidate, and how it may configure it."""
 
     #: as a multiple of the baseline's; with an encoder, of that encoder's alone
     error: Annotated[float, Gt(0)] = 1.0
@@ -183,6 +205,8 @@ class Guess:
 
 @dataclass
 class PlanOptions:
+    """The `plan.*` options: the search that `experiment=auto` runs."""
+
     #: a sweep searches among its jobs, and chooses their encoders
     enabled: bool = False
     #: the hub names or folders that it chooses among; null is its own list
@@ -193,6 +217,8 @@ class PlanOptions:
 
 @dataclass
 class TrackingOptions:
+    """The `tracking.*` options: where MLflow stores runs, and whether it gets texts."""
+
     #: null is MLFLOW_TRACKING_URI, or else mlflow.db in the current folder
     uri: str | None = None
     #: the MLflow experiment's name
@@ -203,7 +229,7 @@ class TrackingOptions:
 
 @dataclass(kw_only=True)
 class HostOptions:
-    """The keys that belong to no plugin."""
+    """The options that belong to no plugin."""
 
     #: training randomness; the splits have their own
     seed: Seed = 0
@@ -251,7 +277,7 @@ class HostOptions:
 
 @dataclass(frozen=True)
 class Tracking:
-    """Where a command's runs go."""
+    """The MLflow store and experiment in which a command's runs are recorded."""
 
     uri: str | None = field(repr=False)  # it may hold a password
     experiment: str
@@ -261,23 +287,46 @@ class Tracking:
 
 @dataclass(frozen=True)
 class Settings:
+    """The validated settings of one run, with its plugins looked up and its device chosen.
+
+    Attributes:
+        host: The options that belong to no plugin.
+        dataset: The dataset plugin and its options.
+        embedder: The embedder plugin and its options, or None if the model reads the text itself.
+        model: The model plugin and its options.
+        explainers: The explainer plugins to run, and their options.
+        automatic_explainers: Whether `explainer=auto` chose the explainers.
+        device: The device in use, never "auto".
+        flat: Every value, under the key that would override it.
+        teacher: The teacher's settings, which have another embedder and model, and no explainers.
+    """
+
     host: HostOptions
     dataset: Choice
     embedder: Choice | None
     model: Choice
     explainers: list[Choice]
     automatic_explainers: bool
-    device: str  # the one in use, never "auto"
-    flat: Mapping[str, Any]  # every value, under the key that would override it
-    teacher: "Settings | None" = None  # the same, but for its embedder and model
+    device: str
+    flat: Mapping[str, Any]
+    teacher: "Settings | None" = None
 
     @property
     def learners(self) -> list[Choice]:
-        """The models and embedders that are fitted, a teacher's too."""
+        """The models and embedders that are fitted, including those of a teacher."""
         plugins = [plugin for plugin in (self.model, self.embedder) if plugin]
         return [*plugins, *(self.teacher.learners if self.teacher else ())]
 
 
 def consequential(flat: Mapping[str, Any], *, without: str) -> dict[str, Any]:
-    """The values that a run's outputs depend on, but for one key or group."""
-    return {k: v for k, v in flat.items() if k.partition(".")[0] not in (*_INCIDENTAL, without)}
+    """Return the settings that a run's outputs depend on.
+
+    Args:
+        flat: Every value by its flat key, as in `Settings.flat`.
+        without: A top-level key or group to leave out as well, such as "seed" or "dataset".
+    """
+    return {
+        key: value
+        for key, value in flat.items()
+        if key.partition(".")[0] not in (*_INCIDENTAL, without)
+    }

@@ -1,4 +1,4 @@
-"""From a dataset's files to its splits."""
+"""Reads a dataset's files into a `Corpus` of labelled splits and a pool of unlabelled texts."""
 
 import re
 from collections import Counter, defaultdict
@@ -47,17 +47,22 @@ class FileOptions:
 
 @dataclass(frozen=True)
 class _File:
+    """A table that has been read, and the role of each of its columns."""
+
     table: Table
     roles: Roles
 
     def names(self, positions: Sequence[int]) -> tuple[str, ...]:
+        """Return the names of the columns at these positions."""
         return tuple(self.table.columns[position] for position in positions)
 
     @property
     def class_names(self) -> Sequence[str]:
+        """The class names that the file itself declares for its label column, if any."""
         return self.table.classes.get("".join(self.names(self.roles.label[:1])), ())
 
     def cells(self, role: str) -> list[str] | None:
+        """Return the stripped cells of the column with a role such as "id", or None if absent."""
         position = self.roles.others.get(role)
         if position is None:
             return None
@@ -67,30 +72,45 @@ class _File:
 def read_files(
     paths: Sequence[tuple[str, Path | Frame]], options: FileOptions, note: Note
 ) -> Corpus:
-    """Each path comes with its split, or with "pool". One of "train" is first."""
+    """Read a dataset's files into a corpus.
+
+    Args:
+        paths: Pairs of a split's name, or "pool", and a file or a table in memory. A "train" file
+            must come first, and any "pool" files last.
+        options: How to read the files.
+        note: Receives messages for the user.
+
+    Raises:
+        UserError: If a file is absent or malformed, or a column or a value is absent or unclear.
+    """
     pool, source = Sample(options.given.pool_rows, options.given.clean_markup), None
-    opened: list[tuple[str, _File]] = []
+    labelled_files: list[tuple[str, _File]] = []
     for split, path in paths:
-        first = opened[0][1] if opened else None
-        file = _open(split, path, options, first, pool, note)
+        first_file = labelled_files[0][1] if labelled_files else None
+        file = _read_file(split, path, options, first_file, pool, note)
         if file.table.rows:
-            opened.append((split, file))
+            labelled_files.append((split, file))
         elif source is None:
-            source = _source(file, options)
-    corpus = _labelled(opened, options, pool, note) if opened else Corpus(NO_EXAMPLES)
+            source = _source_of(file, options)
+    corpus = (
+        _labelled_corpus(labelled_files, options, pool, note)
+        if labelled_files
+        else Corpus(NO_EXAMPLES)
+    )
     if options.classes or paths[-1][0] == "pool":
         pool.note_omissions(note)
     source = corpus.source if corpus.train or source is None else source
     return replace(corpus, source=source, classes=options.classes, pool=pool.texts)
 
 
-def _labelled(
-    opened: Sequence[tuple[str, _File]], options: FileOptions, pool: Sample, note: Note
+def _labelled_corpus(
+    labelled_files: Sequence[tuple[str, _File]], options: FileOptions, pool: Sample, note: Note
 ) -> Corpus:
-    files = [file for _, file in opened]
+    """Return the corpus of the files' labelled rows. Unlabelled training rows go to the pool."""
+    files = [file for _, file in labelled_files]
     label_columns = [LabelColumns(file.table, file.roles.label) for file in files]
     labels = read_labels(label_columns, options.labels, note)
-    for (split, file), file_labels in zip(opened, labels, strict=True):
+    for (split, file), file_labels in zip(labelled_files, labels, strict=True):
         if split == "train" and None in file_labels:
             rows = (
                 row
@@ -98,36 +118,41 @@ def _labelled(
                 if label is None
             )
             pool.add_rows(file.table, rows, file.roles.text)
-    files = [_labelled_rows(file, part) for file, part in zip(files, labels, strict=True)]
-    kept: Sequence[Sequence[Label]] = [[x for x in part if x is not None] for part in labels]
-    features, notations = _features(files, options.numbers)
+    files = [_without_unlabelled_rows(file, part) for file, part in zip(files, labels, strict=True)]
+    kept_labels: Sequence[Sequence[Label]] = [
+        [label for label in file_labels if label is not None] for file_labels in labels
+    ]
+    features, notations = _read_features(files, options.numbers)
     target = target_kind(options.given)
     if target in ("number", "ordered") and not (options.given.order or options.labels.multilabel):
-        kept, notation = read_number_labels(
-            [label_column(f.table, f.roles.label[0], x) for f, x in zip(files, kept, strict=True)],
+        kept_labels, notation = read_number_labels(
+            [
+                label_column(file.table, file.roles.label[0], file_labels)
+                for file, file_labels in zip(files, kept_labels, strict=True)
+            ],
             options.numbers,
             are_grades=target == "ordered",
             keep_outliers=options.given.keep_outliers,
         )
         notations[files[0].names(files[0].roles.label)[0]] = notation
-    slices = files[0].names(files[0].roles.slices)
+    slice_names = files[0].names(files[0].roles.slices)
     parts = [
-        _split(file, file_labels, file_features, slices, options, note)
-        for file, file_labels, file_features in zip(files, kept, features, strict=True)
+        _split_of(file, file_labels, file_features, slice_names, options, note)
+        for file, file_labels, file_features in zip(files, kept_labels, features, strict=True)
     ]
     if "time" in options.named.others:
         parts = _with_times(parts, files, options.given.day_first)
     by_split = defaultdict(list)
-    for (split, _), part in zip(opened, parts, strict=True):
+    for (split, _), part in zip(labelled_files, parts, strict=True):
         by_split[split].append(part)
     splits = {split: joined(pieces) for split, pieces in by_split.items()}
     source = replace(
-        _source(files[0], options), has_tick_columns=label_columns[0].has_indicator_columns
+        _source_of(files[0], options), has_tick_columns=label_columns[0].has_indicator_columns
     )
     return Corpus(NO_EXAMPLES, source=replace(source, notations=notations)).with_splits(splits)
 
 
-def _features(
+def _read_features(
     files: Sequence[_File], options: NumberOptions
 ) -> tuple[list[dict[str, Sequence[str]]], dict[str, Notation]]:
     """Return each file's feature columns, and the notation of those that hold numbers."""
@@ -143,12 +168,13 @@ def _features(
     return features, notations
 
 
-def _source(train: _File, options: FileOptions) -> Source:
-    table, texts, others = train.table, train.names(train.roles.text), train.roles.others
+def _source_of(train: _File, options: FileOptions) -> Source:
+    """Return a record of how the training file was read, so that new files are read alike."""
+    table, text_columns, others = train.table, train.names(train.roles.text), train.roles.others
     return Source(
-        texts,
+        text_columns,
         table.columns[others["id"]] if "id" in others else None,
-        [name for name in table.columns if name not in texts and table.has_header],
+        [name for name in table.columns if name not in text_columns and table.has_header],
         table.has_header,
         options.given.encoding,
         options.given.clean_markup,
@@ -168,15 +194,19 @@ def _source(train: _File, options: FileOptions) -> Source:
 
 
 def _has_typed_labels(train: _File, classes: Iterable[str]) -> bool:
+    """Return whether the file stores its labels as numbers or booleans rather than strings.
+
+    If the file has no labelled rows, the spelling of the named classes decides.
+    """
     if not train.table.rows:
         return all(re.fullmatch(r"0|-?[1-9]\d*|true|false", name) for name in classes)
-    name, *others = train.names(train.roles.label)
+    name, *other_label_columns = train.names(train.roles.label)
     cells = [row.values(train.table.columns).get(name) for row in train.table.rows]
     values = [value for cell in cells for value in (cell if isinstance(cell, list) else [cell])]
-    return not others and all(isinstance(value, int | float) for value in values)
+    return not other_label_columns and all(isinstance(value, int | float) for value in values)
 
 
-def _open(
+def _read_file(
     split: str,
     path: Path | Frame,
     options: FileOptions,
@@ -184,35 +214,51 @@ def _open(
     pool: Sample,
     note: Note,
 ) -> _File:
-    """It has no rows if they have all gone to the pool."""
+    """Read one file, and find the roles of its columns.
+
+    Args:
+        split: The file's split, or "pool".
+        path: The file, or a table in memory.
+        options: How to read the file.
+        train: The first file with labelled rows, whose columns this file should share. None if no
+            such file has been read yet.
+        pool: Receives all texts of a pool file and, if classes are named, the unlabelled texts of
+            a training file.
+        note: Receives messages for the user.
+
+    Returns:
+        The file, which has no rows if they have all gone to the pool.
+    """
     named = options.named
-    names = [*named.header_names, *(_names_found(train) if train else ())]
-    how = ReadOptions(
+    names = [*named.header_names, *(_text_and_label_names(train) if train else ())]
+    read_options = ReadOptions(
         names, note, options.given.encoding, options.given.sheet, dialect_of(options.given)
     )
     if train:
-        how = replace(
-            how,
+        read_options = replace(
+            read_options,
             classes=training_label_by_name(
                 train.class_names, train.table.column(train.roles.label[0])
             ),
         )
-    is_sifted = split == "pool" or (split == "train" and bool(options.classes))
-    how = replace(how, may_be_lines=is_sifted, text_is_named=any(map(str.isdecimal, names)))
-    with open_table(path, how) as table:
-        if is_sifted:
-            sifted = _sift(split, table, options, train, pool, note)
-            if not (table := sifted.table).rows:
-                key, others = named.others.get("id"), {}
-                if key is not None and has_column(table, key):
-                    others["id"] = find_column(table, key, "dataset.id_column=")
-                return _File(table, Roles(sifted.text, sifted.label, [], others))
-            named = replace(named, label=[table.columns[position] for position in sifted.label])
+    feeds_pool = split == "pool" or (split == "train" and bool(options.classes))
+    read_options = replace(
+        read_options, may_be_lines=feeds_pool, text_is_named=any(map(str.isdecimal, names))
+    )
+    with open_table(path, read_options) as table:
+        if feeds_pool:
+            labelled = _separate_unlabelled(split, table, options, train, pool, note)
+            if not (table := labelled.table).rows:
+                id_column, others = named.others.get("id"), {}
+                if id_column is not None and has_column(table, id_column):
+                    others["id"] = find_column(table, id_column, "dataset.id_column=")
+                return _File(table, Roles(labelled.text, labelled.label, [], others))
+            named = replace(named, label=[table.columns[position] for position in labelled.label])
         table = replace(table, rows=list(table.rows))
     if not table.rows:
         raise UserError(f"{table.path} has a header and no rows.")
     if train:
-        named = _as_in_train(named, table, train)
+        named = _with_train_columns(named, table, train)
         named = named if split == "train" else _for_held_out(named, table, note)
     roles = find_roles(table, named, note)
     file = _File(without_summary_rows(table, roles.text, roles.label, note), roles)
@@ -227,58 +273,72 @@ def _open(
     return file
 
 
-def _sift(
+def _separate_unlabelled(
     split: str, table: Table, options: FileOptions, train: _File | None, pool: Sample, note: Note
 ) -> LabelledRows:
-    named, seen = _as_in_train(options.named, table, train) if train else options.named, pool.seen
-    if len(table.columns) == 1 and len(named.text) == 1:  # its texts need no name
+    """Move a table's unlabelled texts to the pool, say how many, and return the other rows."""
+    named, seen_before = (
+        _with_train_columns(options.named, table, train) if train else options.named,
+        pool.seen,
+    )
+    if len(table.columns) == 1 and len(named.text) == 1:  # the only column must be the text
         named = replace(named, text=())
     if split == "train" and not all(has_column(table, name) for name in named.label):
         note(f"{table.path} has no column {listing(map(repr, named.label))}.")
         named = replace(named, label=())
-    sifted = move_unlabelled_to_pool(
+    labelled = move_unlabelled_to_pool(
         table, named, options.labels if split == "train" else None, pool, note
     )
-    if pool.seen == seen and not sifted.table.rows:
+    if pool.seen == seen_before and not labelled.table.rows:
         raise UserError(f"{table.path} holds no text.")
-    if pool.seen > seen:
-        note(f"{table.path}: texts that are taken as unlabelled: {pool.seen - seen:,}.")
-    return sifted
+    if pool.seen > seen_before:
+        note(f"{table.path}: texts that are taken as unlabelled: {pool.seen - seen_before:,}.")
+    return labelled
 
 
-def _names_found(train: _File) -> Sequence[str]:
+def _text_and_label_names(train: _File) -> Sequence[str]:
+    """Return the names of the training file's text and label columns, except mere numbers."""
     names = train.names([*train.roles.text, *train.roles.label])
     return [name for name in names if not name.isdecimal()]
 
 
-def _as_in_train(named: NamedColumns, table: Table, train: _File) -> NamedColumns:
-    """The columns that were found in train, where this file has them too."""
+def _with_train_columns(named: NamedColumns, table: Table, train: _File) -> NamedColumns:
+    """Default the text and label columns to those of the training file, if this table has them."""
 
-    def same(positions: Sequence[int]) -> Sequence[str]:
+    def shared_names(positions: Sequence[int]) -> Sequence[str]:
         names = train.names(positions)
         return (
-            names if all(n in _names_found(train) and has_column(table, n) for n in names) else ()
+            names
+            if all(
+                name in _text_and_label_names(train) and has_column(table, name) for name in names
+            )
+            else ()
         )
 
-    text, label = named.text or same(train.roles.text), named.label or same(train.roles.label)
+    text, label = (
+        named.text or shared_names(train.roles.text),
+        named.label or shared_names(train.roles.label),
+    )
     return replace(named, text=text, label=label)
 
 
 def _for_held_out(named: NamedColumns, table: Table, note: Note) -> NamedColumns:
-    """A dev or test file needs no weights, and may lack groups and ids."""
+    """Drop the weight column for a dev or test file, and any group or id column that it lacks."""
     others = {role: name for role, name in named.others.items() if role != "weight"}
-    for role, loss in (("group", "are taken as ungrouped"), ("id", "go without ids")):
+    for role, consequence in (("group", "are taken as ungrouped"), ("id", "go without ids")):
         if role in others and not has_column(table, others[role]):
-            note(f"The rows of {table.path} {loss}: it has no column '{others.pop(role)}'.")
+            note(f"The rows of {table.path} {consequence}: it has no column '{others.pop(role)}'.")
     return replace(named, others=others)
 
 
-def _labelled_rows(file: _File, labels: Sequence[Label | None]) -> _File:
-    kept = [row for row, label in zip(file.table.rows, labels, strict=True) if label is not None]
-    return replace(file, table=replace(file.table, rows=kept))
+def _without_unlabelled_rows(file: _File, labels: Sequence[Label | None]) -> _File:
+    labelled_rows = [
+        row for row, label in zip(file.table.rows, labels, strict=True) if label is not None
+    ]
+    return replace(file, table=replace(file.table, rows=labelled_rows))
 
 
-def _split(
+def _split_of(
     file: _File,
     labels: Sequence[Label],
     features: Mapping[str, Sequence[str]],
@@ -286,6 +346,7 @@ def _split(
     options: FileOptions,
     note: Note,
 ) -> Split:
+    """Return a file's rows as a `Split`, given their labels and features."""
     table, roles = file.table, file.roles
     ids = file.cells("id")
     if repeated := [name for name, count in Counter(ids or ()).items() if name and count > 1]:
@@ -298,7 +359,7 @@ def _split(
         else texts,
         labels,
         None if weight_column is None else read_weights(table, weight_column, options.numbers),
-        _groups(table, roles.others["group"]) if "group" in roles.others else None,
+        _read_groups(table, roles.others["group"]) if "group" in roles.others else None,
         features=features,
         ids=ids,
         slices=dict(zip(slice_names, map(table.column, roles.slices), strict=True)),
@@ -307,7 +368,11 @@ def _split(
 
 
 def _with_times(splits: list[Split], files: list[_File], day_first: bool | None) -> list[Split]:
-    """One file's dates may settle the order of day and month in another's."""
+    """Return the splits with the parsed times of their rows.
+
+    All files are parsed together, because the dates in one file may show whether the day or the
+    month comes first in another.
+    """
     cells = [cell for file in files for cell in file.cells("time") or ()]
     origins = [origin for file in files for origin in file.table.origins()]
     times = iter(parse_times(cells, origins, day_first))
@@ -317,7 +382,8 @@ def _with_times(splits: list[Split], files: list[_File], day_first: bool | None)
     ]
 
 
-def _groups(table: Table, position: int) -> list[str]:
+def _read_groups(table: Table, position: int) -> list[str]:
+    """Return each row's group, or raise a `UserError` if a row has none."""
     for line, cells, *_ in table.rows:
         if not cells[position].strip():
             name = table.columns[position]

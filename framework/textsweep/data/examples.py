@@ -1,4 +1,4 @@
-"""What datasets read a user's table with: as labelled examples, or as a stream of some columns."""
+"""Reads a user's table for dataset plugins, as labelled examples or as streamed columns."""
 
 import inspect
 import os
@@ -30,7 +30,7 @@ from textsweep.data.table_options import (
 from textsweep.plugin.context import Context
 from textsweep.system.errors import UserError
 
-_ROWS_AT_A_GLANCE = 2_000
+_ROWS_TO_INSPECT = 2_000
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
@@ -39,11 +39,11 @@ def read_corpus(path: Files, context: Context, **options: Any) -> Corpus:
 
     Args:
         path: The file to train on, a list of files, or a folder with a subfolder for each class.
-        context: It gets a note of all that was guessed and of each row that was left out.
-        options: Those of `dataset=table`, which `textsweep plugins table` describes.
+        context: Receives a note of everything that was guessed and each row that was left out.
+        options: The options of `dataset=table`, which `textsweep plugins table` describes.
 
     Returns:
-        A corpus with a split for each file. The host draws those that it lacks.
+        A corpus with a split for each file. The host draws any splits that are missing.
 
     Raises:
         UserError: If a file is absent or malformed, or a column or a value is absent or unclear.
@@ -51,18 +51,39 @@ def read_corpus(path: Files, context: Context, **options: Any) -> Corpus:
     Example:
         >>> read_corpus("tickets.csv", context, text_column=["subject", "body"], id_column="key")
     """
-    given = TableOptions(path, **options)
-    check_options(given)
-    classes_file = _files(given.classes_path)[0] if given.classes_path else None
-    classes = read_classes(listed_labels(given.classes), classes_file, context.note, given.encoding)
-    named = named_columns(given)
+    table_options = TableOptions(path, **options)
+    check_options(table_options)
+    classes_file = _as_files(table_options.classes_path)[0] if table_options.classes_path else None
+    classes = read_classes(
+        listed_labels(table_options.classes), classes_file, context.note, table_options.encoding
+    )
+    named = named_columns(table_options)
     if classes and named.features:
         raise UserError("Named classes take no feature columns. Leave out one or the other.")
-    labels, numbers = label_options_of(given, list(classes)), number_options_of(given)
-    paths = {"train": path, "dev": given.dev_path, "test": given.test_path, "pool": given.pool_path}
-    files = [(split, file) for split, listed in paths.items() if listed for file in _files(listed)]
-    corpus = read_files(files, FileOptions(given, named, labels, numbers, classes), context.note)
-    return replace(corpus, target=target_kind(given), order=listed_labels(given.order))
+    label_options, number_options = (
+        label_options_of(table_options, list(classes)),
+        number_options_of(table_options),
+    )
+    paths = {
+        "train": path,
+        "dev": table_options.dev_path,
+        "test": table_options.test_path,
+        "pool": table_options.pool_path,
+    }
+    files = [
+        (split, file)
+        for split, split_paths in paths.items()
+        if split_paths
+        for file in _as_files(split_paths)
+    ]
+    corpus = read_files(
+        files,
+        FileOptions(table_options, named, label_options, number_options, classes),
+        context.note,
+    )
+    return replace(
+        corpus, target=target_kind(table_options), order=listed_labels(table_options.order)
+    )
 
 
 def _with_each_option(function: Callable[..., Corpus]) -> inspect.Signature:
@@ -93,13 +114,13 @@ def read_examples(
 
     Args:
         path: The file, or a folder with a subfolder for each class.
-        context: It gets a note of each column that was guessed and each row that was left out.
-        text_column: A name, or a number from 0 in a file with no header. None finds it.
-        label_column: Likewise.
+        context: Receives a note of each column that was guessed and each row that was left out.
+        text_column: A name, or a number from 0 in a file with no header. None detects the column.
+        label_column: A name or a number, as for `text_column`. None detects the column.
         weight_column: A column of how much each example counts in training.
         group_column: A column whose equal values must stay in one split.
-        encoding: None finds it.
-        sheet: Of a workbook. None finds it.
+        encoding: The file's text encoding. None detects it.
+        sheet: The sheet to read from a workbook. None detects it.
 
     Returns:
         The rows that have a label, in order, each with its file and line.
@@ -130,16 +151,16 @@ def read_columns(
     *,
     encoding: str | None = None,
 ) -> Iterator[tuple[int, list[str]]]:
-    """Stream some columns of a table, for a file that is too large to hold.
+    """Stream some columns of a table, for a file that is too large to hold in memory.
 
     Args:
         path: Any file that `dataset=table` reads.
         wanted: For each column, the names that it may have.
-        note: It is called with a message about anything that is guessed or left out.
-        encoding: None finds it.
+        note: Called with a message about anything that is guessed or left out.
+        encoding: The file's text encoding. None detects it.
 
     Yields:
-        Each row's line, and its values in the order of `wanted`.
+        Each row's line number, and its values in the order of `wanted`.
 
     Raises:
         UserError: If the file is absent or malformed, or lacks a column.
@@ -148,48 +169,65 @@ def read_columns(
         >>> next(read_columns("a.csv", [["Score", "rating"], ["Text"]], context.note))
         (2, ['5', 'Lovely tea.'])
     """
-    every = [name for names in wanted for name in names]
-    with open_table(Path(path), ReadOptions(every, note, encoding)) as table:
-        places = [columns.known_column(table, names) for names in wanted]
-        yield from ((row.line, [row.cells[place] for place in places]) for row in table.rows)
+    all_names = [name for names in wanted for name in names]
+    with open_table(Path(path), ReadOptions(all_names, note, encoding)) as table:
+        positions = [columns.known_column(table, names) for names in wanted]
+        yield from ((row.line, [row.cells[place] for place in positions]) for row in table.rows)
 
 
 def is_column(name: str, dataset: Mapping[str, Any]) -> bool:
-    """Of the file that these options of a dataset name."""
+    """Return whether the file at a dataset's `path` has a column with this name.
+
+    The result is False if the file cannot be read, or if it is a pipe, which can be read only once.
+
+    Args:
+        name: The column's name.
+        dataset: The dataset's options, by name.
+    """
     path = Path(str(dataset.get("path"))).expanduser()
     if not (os.path.isfile(path) or os.path.isdir(path)):  # noqa: PTH112, PTH113 - a pipe reads once
         return False
-    with suppress(UserError), open_table(path, _reading([name], dataset)) as table:
+    with suppress(UserError), open_table(path, _read_options([name], dataset)) as table:
         return columns.has_column(table, name)
-    return False  # the run will say what is wrong
+    return False  # the run itself will report why the file cannot be read
 
 
 def seems_readable(dataset: Mapping[str, Any]) -> bool:
-    """Whether these options' files are there, and the first rows have a text and a label."""
+    """Return whether a dataset's files exist, and its first rows have a text and a label column.
+
+    This is a quick check before a run. What cannot be checked quickly is taken to be readable:
+    folders, pipes, and data with named classes, whose rows need no labels.
+
+    Args:
+        dataset: The dataset's options, by name.
+    """
     files = [file for key in dataset if key.endswith("path") for file in listed_names(dataset[key])]
     paths = [Path(file).expanduser() for file in files]
     if not all(map(os.path.exists, paths)):
         return any(os.path.exists(path) and not os.path.isfile(path) for path in paths)  # noqa: PTH110, PTH113
     if not all(map(os.path.isfile, paths)) or dataset.get("classes") or dataset.get("classes_path"):
         return True
-    # Another plugin's options may have only some of the table's.
+    # Another dataset plugin may share only some of the options of `dataset=table`.
     table_keys = {option.name for option in fields(TableOptions)}
-    shared = {key: value for key, value in dataset.items() if key in table_keys}
-    named = named_columns(replace(TableOptions(paths), **shared))
+    shared_options = {key: value for key, value in dataset.items() if key in table_keys}
+    named = named_columns(replace(TableOptions(paths), **shared_options))
     with (
         suppress(UserError, IndexError),
-        open_table(paths[0], _reading(named.header_names, dataset)) as table,
+        open_table(paths[0], _read_options(named.header_names, dataset)) as table,
     ):
-        rows = list(islice(table.rows, _ROWS_AT_A_GLANCE))
+        rows = list(islice(table.rows, _ROWS_TO_INSPECT))
         return bool(rows and find_roles(replace(table, rows=rows), named, lambda _: None))
     return False
 
 
-def _reading(names: Sequence[str], dataset: Mapping[str, Any]) -> ReadOptions:
+def _read_options(names: Sequence[str], dataset: Mapping[str, Any]) -> ReadOptions:
+    """Return how to open a dataset's file without notes, expecting these column names."""
     keys = ("encoding", "sheet", "separator", "quote", "escape")
-    encoding, sheet, *marks = (None if dataset.get(k) is None else str(dataset[k]) for k in keys)
-    return ReadOptions(names, lambda _: None, encoding, sheet, Dialect(*marks))
+    encoding, sheet, *dialect_marks = (
+        None if dataset.get(key) is None else str(dataset[key]) for key in keys
+    )
+    return ReadOptions(names, lambda _: None, encoding, sheet, Dialect(*dialect_marks))
 
 
-def _files(given: Files | Frame) -> Sequence[Path | Frame]:
-    return [given] if isinstance(given, Frame) else list(map(Path, listed_names(given)))
+def _as_files(paths: Files | Frame) -> Sequence[Path | Frame]:
+    return [paths] if isinstance(paths, Frame) else list(map(Path, listed_names(paths)))

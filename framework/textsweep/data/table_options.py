@@ -153,21 +153,25 @@ def number_options_of(options: TableOptions) -> NumberOptions:
 
 
 def dialect_of(options: TableOptions) -> Dialect:
-    """Return the marks of a delimited file that the user has named."""
+    """Return the separator, quote and escape characters that the user has named, if any."""
     return Dialect(options.separator, options.quote, options.escape)
 
 
-def listed_names(given: object) -> list[str]:
+def listed_names(value: object) -> list[str]:
     """Return an option's names or paths as strings. A column may be given by its number."""
-    return [os.fspath(n) if isinstance(n, os.PathLike) else str(n) for n in _as_list(given)]
+    return [
+        os.fspath(item) if isinstance(item, os.PathLike) else str(item) for item in _as_list(value)
+    ]
 
 
-def listed_labels(given: object) -> list[str]:
+def listed_labels(value: object) -> list[str]:
     """Return an option's labels as strings, with booleans spelt as files spell them."""
-    return listed_names([str(n).lower() if isinstance(n, bool) else n for n in _as_list(given)])
+    return listed_names(
+        [str(item).lower() if isinstance(item, bool) else item for item in _as_list(value)]
+    )
 
 
-def _as_list(given: object) -> Sequence[Any]:
-    if given is None:
+def _as_list(value: object) -> Sequence[Any]:
+    if value is None:
         return ()
-    return given if isinstance(given, list | tuple) else [given]
+    return value if isinstance(value, list | tuple) else [value]

@@ -1,1 +1,1 @@
-"""What a plugin is, and how plugins are found."""
+"""The plugin system: hooks, protocols, capabilities and the registry that finds plugins."""

@@ -1,4 +1,9 @@
-"""What a plugin must have for each name in its `provides`. `conformity.py` holds it to that."""
+"""The protocols of a plugin's optional capabilities.
+
+Most belong to a name in `Registration.provides`, and `conformity.py` checks that a plugin which
+lists the name follows the protocol. The others need no entry in `provides`: the host uses them
+whenever a plugin has the method.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -13,7 +18,7 @@ from textsweep.plugin.protocols import Inputs, Labelled, WordVectors
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import Token
 
-Classifier = Any  # `textsweep.Classifier`, which is built on this package
+Classifier = Any  # `textsweep.Classifier`, which this lower layer cannot import
 
 
 @runtime_checkable
@@ -28,9 +33,10 @@ class HasTokenVectors(Protocol):
     """An embedder that provides "token_parts"."""
 
     def token_vectors(self, documents: Documents) -> Iterable[Any]:
-        """For each document, a row for each of its words. The rows add up to its vector.
+        """Return a matrix for each document, with a row for each of its words.
 
-        What symbols between the words add, if anything, is left out.
+        The rows add up to the document's vector, except for anything that the symbols between the
+        words contribute.
         """
 
 
@@ -39,45 +45,62 @@ class HasFeatureNames(Protocol):
     """An embedder that provides "feature_names"."""
 
     def feature_names(self) -> Sequence[str]:
-        """A name for each column of its vectors."""
+        """Return a name for each column of the document vectors."""
 
 
 @runtime_checkable
 class HasSentenceVectors(Protocol):
-    """An embedder in whose space a text's meaning is near to another's. It needs no `provides`."""
+    """An embedder that gives similar meanings similar vectors. Needs no entry in `provides`."""
 
     def sentence_vectors(self, documents: Documents) -> NDArray[Any] | None:
-        """A row of unit length a document, for the confidence of a model that abstains; or None."""
+        """Return a unit-length row for each document, or None if there are no such vectors.
+
+        A model that abstains uses them in its confidence, to measure how similar a text is to the
+        training texts.
+        """
 
 
 @runtime_checkable
 class Exports(Protocol):
-    """An embedder or model that `textsweep export` can take. It needs no `provides`."""
+    """An embedder or model that supports `textsweep export`. Needs no entry in `provides`."""
 
     def export(self, folder: Path, int8: bool) -> Iterable[str]:
-        """Write what `load`, or that of `Registration.exported`, opens without torch.
+        """Write a form of the plugin that can be loaded without torch.
 
-        With `int8`, a network may be quantised. Returns the packages that it needs beside numpy.
+        Args:
+            folder: Where to write. The plugin's `load` must be able to open the folder, or else
+                the `load` of the class that `Registration.exported` names.
+            int8: Whether a network may be quantised to 8-bit integers.
+
+        Returns:
+            The packages that the exported form needs, other than numpy.
         """
 
 
 @runtime_checkable
 class HasVocabulary(Protocol):
-    """An embedder, or a model with none, that knows only certain words. It needs no `provides`."""
+    """An embedder, or a model without an embedder, that knows only certain words.
+
+    Needs no entry in `provides`.
+    """
 
     def vocabulary(self) -> Iterable[str] | None:
-        """Those words, or None if it has no list. `predict` counts the texts without one.
+        """Return the known words, or None if the plugin has no list of words.
 
-        A Set is asked with `in`, so it may hold more words than it lists.
+        `predict` counts the texts that have no known word. If the result is a `Set`, the host tests
+        words with `in`, so the set may contain more words than it yields when iterated.
         """
 
 
 @runtime_checkable
 class HasLengthLimit(Protocol):
-    """An embedder or model that reads only so much at once. It needs no `provides`."""
+    """An embedder or model that reads a limited length at once. Needs no entry in `provides`."""
 
     def too_long(self, documents: Documents) -> Sequence[bool] | None:
-        """Whether each is longer, for `predict` and `evaluate` to mark; or None for no limit."""
+        """Return whether each document exceeds the limit, or None if there is no limit.
+
+        `predict` and `evaluate` mark the documents that do.
+        """
 
 
 @runtime_checkable
@@ -92,7 +115,7 @@ class HasNamedWeights(Protocol):
     """A linear model that makes its own features, and provides "weights"."""
 
     def named_weights(self, documents: Documents) -> tuple[Sequence[str], NDArray[np.float64]]:
-        """The names of these documents' features, and their weights, (features, classes)."""
+        """Return the names of these documents' features, and their weights, (features, classes)."""
 
 
 @runtime_checkable
@@ -100,7 +123,7 @@ class HasTokenTerms(Protocol):
     """A model that makes its own features, and provides "token_parts"."""
 
     def token_terms(self, documents: Documents) -> Iterable[NDArray[np.float64]]:
-        """For each document, what each of its words adds to each score, (words, classes)."""
+        """Return, for each document, what each word adds to each score, (words, classes)."""
 
 
 @runtime_checkable
@@ -108,7 +131,7 @@ class HasDistances(Protocol):
     """A model that provides "distances"."""
 
     def distances(self, inputs: Inputs) -> NDArray[np.float64]:
-        """The signed distance to each class's boundary, (documents, classes)."""
+        """Return the signed distance to each class's decision boundary, (documents, classes)."""
 
 
 @runtime_checkable
@@ -116,7 +139,12 @@ class HasAttention(Protocol):
     """A model that provides "attention"."""
 
     def attention(self, documents: Documents) -> Iterable[Sequence[tuple[float, NDArray[Any]]]]:
-        """For each sentence that is read of each document: its weight, and its words' weights."""
+        """Return the attention weights of each document.
+
+        Returns:
+            For each document, a pair for each sentence that the model reads: the weight of the
+            sentence, and the weights of its words.
+        """
 
 
 @runtime_checkable
@@ -126,11 +154,12 @@ class HasGradients(Protocol):
     def differentiable(
         self, documents: Documents, row: int
     ) -> tuple[Sequence[Token], Any, Any, Callable[[Any], Any]]:
-        """What integrated gradients needs for one document.
+        """Return what integrated gradients needs to explain the document at position `row`.
 
         Returns:
-            The tokens that are read; their vectors, (tokens, dimensions); the vector of an unknown
-            word; and the function from (copies, tokens, dimensions) to (copies, classes).
+            The tokens that the model reads; their vectors, (tokens, dimensions); the vector of an
+            unknown word; and the function from a batch of such vectors, (copies, tokens,
+            dimensions), to scores, (copies, classes).
         """
 
 
@@ -141,16 +170,28 @@ class ExplainsModel(Protocol):
     def explain_model(
         self, classifier: Classifier, splits: Mapping[str, Labelled], context: Context
     ) -> Explanation:
-        """The words that a classifier has picked up on. The splits are shuffled."""
+        """Return the words that a classifier associates with each label.
+
+        Args:
+            classifier: The trained classifier.
+            splits: The examples of each split, by the split's name. Their rows are shuffled.
+            context: The run's context.
+        """
 
 
 @runtime_checkable
 class ExplainsTexts(Protocol):
     """An explainer that provides "tokens"."""
 
-    shading: str  # what its token scores are, as a sentence for the reader
+    shading: str  # a sentence that tells the reader what the token scores mean
 
     def explain_texts(
         self, classifier: Classifier, documents: Documents, targets: NDArray[np.intp]
     ) -> Iterable[Attribution]:
-        """For each document, its tokens' scores towards the label at its position in `targets`."""
+        """Return the token scores of each document.
+
+        Args:
+            classifier: The trained classifier.
+            documents: The texts to explain.
+            targets: For each document, the position of the label to explain.
+        """

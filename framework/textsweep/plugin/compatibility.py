@@ -1,4 +1,4 @@
-"""Which plugins fit together, and which explainer to take when the user names none."""
+"""Checks that plugins are compatible, and the choice of explainer when the user names none."""
 
 from collections.abc import Iterable
 
@@ -8,47 +8,61 @@ from textsweep.system.errors import MisfitError, listing
 
 
 def check_pair(model: Registration, embedder: Registration | None, registry: Registry) -> None:
+    """Raise a `MisfitError` unless the model works with this embedder, or with none if None."""
     if embedder and not model.needs:
         raise MisfitError(
             f"The model '{model.name}' reads the text itself and takes no embedder. "
             f"Leave out embedder={embedder.name}"
         )
     if not fits(model, embedder):
-        fitting = [
+        compatible = [
             name for name, other in registry.of_kind("embedder").items() if fits(model, other)
         ]
-        lacks = f"the embedder '{embedder.name}' gives none" if embedder else "has no embedder"
+        problem = f"the embedder '{embedder.name}' gives none" if embedder else "has no embedder"
         needs = listing(model.needs).replace("_", " ")
         raise MisfitError(
-            f"The model '{model.name}' needs {needs}, and {lacks}. "
-            f"Set embedder to one of: {listing(fitting) or 'none is installed'}."
+            f"The model '{model.name}' needs {needs}, and {problem}. "
+            f"Set embedder to one of: {listing(compatible) or 'none is installed'}."
         )
 
 
 def check_explainer(
     explainer: Registration, model: Registration, embedder: Registration | None, registry: Registry
 ) -> None:
+    """Raise a `MisfitError` unless the explainer can explain this model on this embedder."""
     if not fits(explainer, model, embedder):
-        fitting = [n for n, e in registry.of_kind("explainer").items() if fits(e, model, embedder)]
-        on = f" on '{embedder.name}'" if embedder else ""
+        compatible = [
+            name
+            for name, other in registry.of_kind("explainer").items()
+            if fits(other, model, embedder)
+        ]
+        suffix = f" on '{embedder.name}'" if embedder else ""
         raise MisfitError(
-            f"The explainer '{explainer.name}' cannot explain the model '{model.name}'{on}. "
-            f"Those that can: {listing(fitting) or 'none'}."
+            f"The explainer '{explainer.name}' cannot explain the model '{model.name}'{suffix}. "
+            f"Those that can: {listing(compatible) or 'none'}."
         )
 
 
 def fits(plugin: Registration, *others: Registration | None) -> bool:
+    """Return whether the other plugins together provide every capability that `plugin` needs."""
     return set(plugin.needs) <= {name for other in others if other for name in other.provides}
 
 
 def preference(explainer: Registration) -> tuple[bool, bool, str]:
-    """A sort key: explainers with signed scores first, and of those the model-specific ones."""
+    """Return a sort key that puts explainers with signed scores first, then model-specific ones."""
     return "signs" not in explainer.provides, not explainer.needs, explainer.name
 
 
-def cheap_explainers(fitting: Iterable[Registration]) -> list[str]:
-    """Drop occlusion, which is slow, if a model-specific token explainer fits."""
-    every = list(fitting)
-    if any(explainer.needs and "tokens" in explainer.provides for explainer in every):
-        return [e.name for e in every if e.needs or "tokens" not in e.provides]
-    return [explainer.name for explainer in every]
+def cheap_explainers(compatible: Iterable[Registration]) -> list[str]:
+    """Return the names of the explainers to run under `explainer=auto`.
+
+    A token explainer that works for any model (occlusion) is slow, so it is dropped if there is a
+    model-specific token explainer.
+
+    Args:
+        compatible: The explainers that fit the model and its embedder.
+    """
+    explainers = list(compatible)
+    if any(explainer.needs and "tokens" in explainer.provides for explainer in explainers):
+        return [e.name for e in explainers if e.needs or "tokens" not in e.provides]
+    return [explainer.name for explainer in explainers]

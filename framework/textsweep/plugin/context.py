@@ -1,4 +1,8 @@
-"""What the host lends a plugin for the length of a run."""
+"""The `Context` that plugins get during a run, and the host's functions for managing it.
+
+The host's operations are functions rather than methods, so that they are not part of the public
+class.
+"""
 
 import math
 import time
@@ -11,23 +15,23 @@ from textsweep.system.errors import OutOfTimeError
 from textsweep.system.signals import stopping_at
 from textsweep.system.terminal import progress, say
 
-DOWNLOADS = "downloads"  # within the cache
+DOWNLOADS = "downloads"  # the subfolder of the cache for downloaded files
 
 
 @dataclass(frozen=True)
 class Context:
-    """What the host gives a plugin: the run's seed, device and cache, and the ways to report.
+    """What the host gives a plugin: the run's seed, device and cache, and methods to report.
 
     Attributes:
-        cache_dir: A folder for what is worth keeping between runs.
-        seed: For every random choice.
-        device: "cpu", or for a plugin that provides "gpu", perhaps "cuda" or "mps".
-        threads: This job's share of the cores.
-        notes: What `note` has been given.
+        cache_dir: A folder for files that are worth keeping between runs.
+        seed: The seed to use for every random choice.
+        device: "cpu". A plugin that provides "gpu" may get "cuda" or "mps" instead.
+        threads: The number of CPU cores that this job may use.
+        notes: The messages that have been passed to `note`.
         metrics: Numbers to add to metrics.json and MLflow. Set them by name.
         bounded_dir: A folder for files that only save time. They count towards `cache_gb`, and
-            one may be deleted whenever nobody holds a `filelock` on its name with ".lock" added.
-        tags: Texts to add to run.json and MLflow, such as the version of what was fetched.
+            a file may be deleted whenever nobody holds a `filelock` on its name plus ".lock".
+        tags: Strings to add to run.json and MLflow, such as the version of a download.
     """
 
     cache_dir: Path
@@ -40,12 +44,12 @@ class Context:
     tags: dict[str, str] = field(default_factory=dict)
     _on_note: Callable[[str], object] | None = say
     _on_epoch: Callable[..., object] | None = None
-    _kept: list[int] = field(default_factory=list)
-    _deadline: float = math.inf
-    _seconds: dict[str, float] = field(default_factory=dict)  # by stage; every copy shares it
+    _kept_epochs: list[int] = field(default_factory=list)
+    _deadline: float = math.inf  # as given by `time.time()`
+    _seconds: dict[str, float] = field(default_factory=dict)  # by stage; shared by all copies
 
     def note(self, message: str) -> None:
-        """Tell the user something about their data or model. It is kept with the run."""
+        """Tell the user something about their data or model, and store it with the run."""
         self.notes.append(message)
         if self._on_note:
             self._on_note(message)
@@ -56,7 +60,7 @@ class Context:
     ) -> Iterator[Callable[[float], None]]:
         """Show a progress bar while the block runs.
 
-        This is also where a job stops when its sweep's budget runs out.
+        Each update also checks the time, and stops the job if its sweep's budget has run out.
 
         Args:
             description: What is under way.
@@ -80,28 +84,28 @@ class Context:
             yield advance
 
     def epoch_ended(self, epoch: int, metrics: Mapping[str, float]) -> None:
-        """Report a pass over the data, counted from 1. MLflow gets its metrics as `epoch/*`."""
+        """Report the end of an epoch, counted from 1. MLflow gets the metrics as `epoch/*`."""
         if self._on_epoch:
             self._on_epoch(epoch=epoch, metrics=metrics)
 
     def epoch_kept(self, epoch: int) -> None:
-        """Say which pass the model keeps, counted from 1. A refit makes about as many."""
+        """Report which epoch the model keeps, counted from 1. A refit trains about that long."""
         self.metrics["model/best_epoch"] = epoch
-        self._kept.append(epoch)
+        self._kept_epochs.append(epoch)
 
     def download(self, url: str, *, sha256: str | None = None, otherwise: str = "") -> Path:
         """Fetch a file into the cache, unless it is there already.
 
         Args:
-            url: Its address.
-            sha256: Its checksum, if that is known.
-            otherwise: What the user can do if the download fails.
+            url: The file's address.
+            sha256: The file's expected checksum, if known.
+            otherwise: Advice for the user, added to the error message if the download fails.
 
         Returns:
             The path of the cached file.
 
         Raises:
-            UserError: If it cannot be fetched whole.
+            UserError: If the complete file cannot be fetched.
         """
         from textsweep.plugin.download import download
 
@@ -109,34 +113,38 @@ class Context:
             return download(url, self.cache_dir / DOWNLOADS, sha256, otherwise)
 
     def downloading(self) -> AbstractContextManager[None]:
-        """For a block that waits for the network. A search does not count that time."""
+        """Mark a `with` block as waiting for the network. A search does not count that time."""
         return timing("download", self)
 
 
 @contextmanager
 def timing(stage: str, context: Context) -> Iterator[None]:
-    """Add the block's seconds to a stage, but for those that stages within it have taken."""
-    started, taken = time.perf_counter(), sum(context._seconds.values())
+    """Add the block's seconds to a stage, excluding the seconds of any nested stages."""
+    started, recorded_before = time.perf_counter(), sum(context._seconds.values())
     try:
         yield
     finally:
-        within = sum(context._seconds.values()) - taken
-        _add(stage, time.perf_counter() - started - within, context)
+        nested_seconds = sum(context._seconds.values()) - recorded_before
+        _add_seconds(stage, time.perf_counter() - started - nested_seconds, context)
 
 
-def _add(stage: str, seconds: float, context: Context) -> None:
+def _add_seconds(stage: str, seconds: float, context: Context) -> None:
     context._seconds[stage] = context._seconds.get(stage, 0) + seconds
 
 
 def seconds_by_stage(context: Context) -> dict[str, float]:
+    """Return the seconds spent in each stage, as metrics named `time/<stage>`."""
     return {f"time/{stage}": seconds for stage, seconds in context._seconds.items()}
 
 
 def continue_from(metrics: Mapping[str, float], notes: Iterable[str], context: Context) -> None:
-    """Take in what another process has reported of the same run."""
+    """Add the metrics and notes that another process reported for the same run.
+
+    Stage times are added to this context's times. A metric that the context already has is kept.
+    """
     for name, value in metrics.items():
         if name.startswith("time/") and name != "time/total":
-            _add(name.removeprefix("time/"), value, context)
+            _add_seconds(name.removeprefix("time/"), value, context)
         context.metrics.setdefault(name, value)
     for note in notes:
         context.note(note)
@@ -147,30 +155,38 @@ def reporting_to(
     note: Callable[[str], object] | None = None,
     epoch: Callable[..., object] | None = None,
 ) -> Context:
-    """A copy that shows its notes through one function, and gives its epochs to the other."""
+    """Return a copy of the context with other callbacks.
+
+    Args:
+        context: The context to copy.
+        note: Called with each note. With None, notes are stored but not shown.
+        epoch: Called with the keywords `epoch` and `metrics` after each epoch.
+    """
     return replace(context, _on_note=note, _on_epoch=epoch)
 
 
 def silent(context: Context) -> Context:
-    """A copy whose notes, metrics and epochs do not reach the run, as for a fold."""
-    return replace(reporting_to(context), notes=[], metrics={}, _kept=[])
+    """Return a copy whose notes, metrics and epochs do not reach the run, as a fold needs."""
+    return replace(reporting_to(context), notes=[], metrics={}, _kept_epochs=[])
 
 
 def with_kept_epochs(context: Context) -> tuple[Context, list[int]]:
-    """A copy, and the list that its `epoch_kept` adds to."""
+    """Return a copy of the context, and a new list to which the copy's `epoch_kept` appends."""
     kept: list[int] = []
-    return replace(context, _kept=kept), kept
+    return replace(context, _kept_epochs=kept), kept
 
 
 def until(context: Context, deadline: float) -> Context:
-    """A copy whose work stops at this moment."""
+    """Return a copy whose work stops at `deadline`, a time as given by `time.time()`."""
     return replace(context, _deadline=deadline)
 
 
 def stopping_in_time(context: Context) -> AbstractContextManager[None]:
+    """Return a context manager that raises `OutOfTimeError` in its block at the deadline."""
     return stopping_at(context._deadline)
 
 
 def check_time(context: Context, needed: float = 0) -> None:
+    """Raise `OutOfTimeError` if fewer than `needed` seconds remain before the deadline."""
     if time.time() + needed > context._deadline:
         raise OutOfTimeError

@@ -1,4 +1,4 @@
-"""Downloads that happen once, show progress, go on after a break, and are whole or absent."""
+"""Cached downloads that show progress, resume when interrupted, and appear only when complete."""
 
 import hashlib
 import logging
@@ -18,21 +18,34 @@ from textsweep.system.redaction import redact
 from textsweep.system.terminal import log_level, progress, say
 
 TIMEOUT_SECONDS = 30
-WAITS = (1, 3, 9)  # seconds before each further attempt
-_PASSING = (408, 416, 429, 500, 502, 503, 504)  # statuses after which it is worth trying again
+WAITS = (1, 3, 9)  # seconds to wait before each retry
+_RETRYABLE_STATUSES = (408, 416, 429, 500, 502, 503, 504)
 _WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head)\b", re.IGNORECASE)
 
 
 class _WebPageError(Exception):
+    """The server sent an HTML page instead of the file."""
+
     pass
 
 
 def download(url: str, folder: Path, sha256: str | None, otherwise: str) -> Path:
+    """Download a file into a folder, unless it is there already, and return its path.
+
+    Args:
+        url: The file's address.
+        folder: The cache folder for downloads.
+        sha256: The file's expected checksum, or None to skip that check.
+        otherwise: Advice for the user, added to the error message if the download fails.
+
+    Raises:
+        UserError: If the download fails, is a web page instead, or has another checksum.
+    """
     name = f"{hashlib.sha256(url.encode()).hexdigest()[:8]}-{Path(urlsplit(url).path).name}"
     folder.mkdir(parents=True, exist_ok=True)
 
     def fetch(url: str, output: str, _pooch: Any) -> None:
-        _fetch(url, folder / f".{name}.part").replace(output)
+        _fetch_with_retries(url, folder / f".{name}.part").replace(output)
 
     try:
         with FileLock(folder / f".{name}.lock"), log_level(pooch.get_logger(), logging.WARNING):
@@ -48,44 +61,53 @@ def download(url: str, folder: Path, sha256: str | None, otherwise: str) -> Path
     raise UserError(f"Cannot download {redact(url)}: {cause}. {otherwise}".strip())
 
 
-def _fetch(url: str, part: Path) -> Path:
-    """What has come stays in `part`, for the next attempt or the next command."""
+def _fetch_with_retries(url: str, partial_file: Path) -> Path:
+    """Download into `partial_file`, retrying after temporary failures, and return that path.
+
+    After a failure, the bytes received so far are kept for the next attempt or the next command.
+    """
     say(f"Downloading {redact(url)}")
     for wait in (*WAITS, None):
         try:
-            _fetch_the_rest(url, part)
+            _fetch_remaining_bytes(url, partial_file)
             break
         except requests.RequestException as error:
-            is_refusal = error.response is not None and error.response.status_code not in _PASSING
-            if wait is None or is_refusal:
+            is_permanent = (
+                error.response is not None and error.response.status_code not in _RETRYABLE_STATUSES
+            )
+            if wait is None or is_permanent:
                 raise
             say(f"The download broke off ({type(error).__name__}). Trying again in {wait} s.")
             time.sleep(wait)
-    with part.open("rb") as file:
-        start = file.read(1_000)
-    if _WEB_PAGE.match(start) and not urlsplit(url).path.endswith((".html", ".htm")):
-        part.unlink()
+    with partial_file.open("rb") as file:
+        first_bytes = file.read(1_000)
+    if _WEB_PAGE.match(first_bytes) and not urlsplit(url).path.endswith((".html", ".htm")):
+        partial_file.unlink()
         raise _WebPageError
-    return part
+    return partial_file
 
 
-def _fetch_the_rest(url: str, part: Path) -> None:
-    # With If-Range, a server whose file has changed meanwhile sends all of it.
-    version, headers = part.with_suffix(".version"), {"Accept-Encoding": "identity"}
-    if part.exists() and version.exists() and version.read_text():
-        headers |= {"Range": f"bytes={part.stat().st_size}-", "If-Range": version.read_text()}
-    with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as reply:
-        if reply.status_code == 416:  # the part is no beginning of this file
-            part.unlink(missing_ok=True)
-        reply.raise_for_status()
-        size = int(reply.headers.get("content-length", 0)) or None
-        with reporting_full_disk(part.parent), progress("Downloading", size) as advance:
-            if reply.status_code != 206:
-                part.write_bytes(b"")
-                version.write_text(
-                    reply.headers.get("etag", reply.headers.get("last-modified", ""))
+def _fetch_remaining_bytes(url: str, partial_file: Path) -> None:
+    """Make one request, which resumes from the end of `partial_file` if the server allows."""
+    # With If-Range, the server sends the whole file if it has changed since the last attempt.
+    version_file, headers = partial_file.with_suffix(".version"), {"Accept-Encoding": "identity"}
+    if partial_file.exists() and version_file.exists() and version_file.read_text():
+        headers |= {
+            "Range": f"bytes={partial_file.stat().st_size}-",
+            "If-Range": version_file.read_text(),
+        }
+    with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
+        if response.status_code == 416:  # Range Not Satisfiable: the partial file is unusable
+            partial_file.unlink(missing_ok=True)
+        response.raise_for_status()
+        size = int(response.headers.get("content-length", 0)) or None
+        with reporting_full_disk(partial_file.parent), progress("Downloading", size) as advance:
+            if response.status_code != 206:  # not Partial Content, so start from the first byte
+                partial_file.write_bytes(b"")
+                version_file.write_text(
+                    response.headers.get("etag", response.headers.get("last-modified", ""))
                 )
-            with part.open("ab") as file:
-                for chunk in reply.iter_content(1 << 16):
+            with partial_file.open("ab") as file:
+                for chunk in response.iter_content(1 << 16):
                     advance(file.write(chunk))
-    version.unlink(missing_ok=True)
+    version_file.unlink(missing_ok=True)

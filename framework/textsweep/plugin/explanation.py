@@ -1,4 +1,4 @@
-"""What explainers return."""
+"""The results of explainers: scores for words, tokens, sentences and feature columns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,36 +8,35 @@ from textsweep.text.shading import shaded_html
 
 
 class WordScore(NamedTuple):
-    """How typical a word is of a label, to the model as a whole."""
+    """How strongly the model as a whole associates a word with a label."""
 
     word: str
     label: str
     score: float  # higher is more typical of the label
-    probability: float | None = None  # of the label, for the word alone
-    occurrences: int | None = None  # in train
-    occurrences_in_label: int | None = None  # in train's texts of this label
+    probability: float | None = None  # the label's probability, given the word alone
+    occurrences: int | None = None  # the word's count in the training texts
+    occurrences_in_label: int | None = None  # its count in the training texts with this label
 
 
 class Span(NamedTuple):
     """A token or sentence of a text, `text[start:end]`, with its score."""
 
-    start: int  # offsets in the text as given
+    start: int  # `start` and `end` are offsets in the original text
     end: int
-    score: float  # towards the predicted label
+    score: float  # how much the span counts towards the explained label
 
 
 class Attribution(NamedTuple):
     """An explainer's scores for one text."""
 
     tokens: Sequence[Span]  # in order; a token that the model did not read is absent
-    sentences: Sequence[Span] = ()  # likewise, for a model that weighs sentences
-    rest: float | None = (
-        None  # if the scores are parts of a sum: the intercept, which is no token's
-    )
+    sentences: Sequence[Span] = ()  # in order; only for a model that weighs sentences
+    # If the scores are the terms of a sum: the intercept, which belongs to no token.
+    rest: float | None = None
 
 
 class FeatureScore(NamedTuple):
-    """What a feature column adds to a label's lead, against the column's typical value."""
+    """How much a feature column favours a label, compared with the column's typical value."""
 
     column: str
     value: str
@@ -46,23 +45,41 @@ class FeatureScore(NamedTuple):
 
 @dataclass(frozen=True)
 class TextExplanation:
-    """Why one text got a label. `tokens`, `sentences` and `rest` are its Attribution's."""
+    """Why one text got a label.
+
+    Attributes:
+        text: The text that is explained.
+        predicted: The label that the scores explain. For a model of numbers, it is "higher".
+        probability: The probability of `predicted`.
+        label: The true label, or all the true labels, if known.
+        tokens: The scored tokens, as in `Attribution`.
+        sentences: The scored sentences, as in `Attribution`.
+        rest: The intercept, as in `Attribution`.
+        file: The file that the text came from, if it is a row of a run's data.
+        line: The text's line in that file.
+        id: The user's id for the row.
+        row: The text's position among the texts that were explained.
+        given: With several labels a text, False if `predicted` stays under its threshold.
+        features: The scores of the feature columns.
+        against: The true class, if the scores explain why `predicted` was preferred to it.
+        value: For a model of numbers, the predicted number.
+    """
 
     text: str
-    predicted: str  # the label that the scores are towards
-    probability: float  # of `predicted`
-    label: str | Sequence[str] | None  # the true one, or all the true ones, if that is known
+    predicted: str
+    probability: float
+    label: str | Sequence[str] | None
     tokens: Sequence[Span] = ()
     sentences: Sequence[Span] = ()
     rest: float | None = None
-    file: str | None = None  # where a row of a run's data came from
+    file: str | None = None
     line: int | None = None
-    id: str | None = None  # the user's
-    row: int | None = None  # the text's position among those that were explained
-    given: bool = True  # with several labels, False if `predicted` stays under its threshold
+    id: str | None = None
+    row: int | None = None
+    given: bool = True
     features: Sequence[FeatureScore] = ()
-    against: str | None = None  # the true class, if the scores say why `predicted` beat it
-    value: float | None = None  # of a model of numbers: its answer. `predicted` is then "higher"
+    against: str | None = None
+    value: float | None = None
 
     def _repr_html_(self) -> str:
         return shaded_html([self])
@@ -70,16 +87,16 @@ class TextExplanation:
 
 @dataclass(frozen=True)
 class Explanation(Sequence[TextExplanation]):
-    """Words for a whole model, scored texts, or both. As a sequence, it is its `texts`."""
+    """Scored words for a whole model, scored texts, or both. It is a sequence of its `texts`."""
 
-    measure: str = ""  # what the scores of the words are, as an axis would be labelled
+    measure: str = ""  # what the word scores measure, worded as an axis label
     words: Sequence[WordScore] = ()  # within a label, the most typical first
-    boundary: Sequence[WordScore] = ()  # the words that the model is least decided about
+    boundary: Sequence[WordScore] = ()  # the words that the model is least certain about
     texts: Sequence[TextExplanation] = ()
-    shading: str = ""  # what the scores in `texts` are, as a sentence for the reader
+    shading: str = ""  # a sentence that tells the reader what the scores in `texts` mean
 
     def __bool__(self) -> bool:
-        """Whether it holds anything. Its length counts only its texts."""
+        """Return whether there are any words or texts. The length counts only the texts."""
         return bool(len(self.words) or len(self.boundary) or len(self.texts))
 
     def __len__(self) -> int:

@@ -1,7 +1,7 @@
 """Plugins in single files, which the user names with `--plugin FILE`.
 
 The files are listed in an environment variable, so that every worker process finds them too. Only
-the user can name one: nothing in a saved model or a run's folder is ever imported.
+the user can name such a file: nothing in a saved model or a run's folder is ever imported.
 """
 
 import importlib
@@ -15,12 +15,14 @@ from types import ModuleType
 
 from textsweep.system.errors import UserError, describe
 
-_VARIABLE = "TEXTSWEEP_PLUGIN_FILES"
+_ENVIRONMENT_VARIABLE = "TEXTSWEEP_PLUGIN_FILES"
 
 
 def plugin_files() -> list[Path]:
     """Return the files that the current command was given."""
-    return [Path(name) for name in os.environ.get(_VARIABLE, "").split(os.pathsep) if name]
+    return [
+        Path(name) for name in os.environ.get(_ENVIRONMENT_VARIABLE, "").split(os.pathsep) if name
+    ]
 
 
 @contextmanager
@@ -34,17 +36,17 @@ def using_plugin_files(names: Sequence[str]) -> Iterator[None]:
         yield
         return
     files = list(dict.fromkeys(Path(name).expanduser().resolve() for name in names))
-    earlier = {name: os.environ.get(name) for name in (_VARIABLE, "PYTHONPATH")}
-    os.environ[_VARIABLE] = os.pathsep.join(map(str, files))
+    previous_values = {name: os.environ.get(name) for name in (_ENVIRONMENT_VARIABLE, "PYTHONPATH")}
+    os.environ[_ENVIRONMENT_VARIABLE] = os.pathsep.join(map(str, files))
     # A cluster's worker unpickles a plugin's options before any of our code runs there.
-    search_path = [earlier["PYTHONPATH"], *(str(file.parent) for file in files)]
+    search_path = [previous_values["PYTHONPATH"], *(str(file.parent) for file in files)]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, search_path))
     try:
         for file in files:
             import_plugin_file(file)
         yield
     finally:
-        for name, value in earlier.items():
+        for name, value in previous_values.items():
             if value is None:
                 os.environ.pop(name, None)
             else:
@@ -62,7 +64,8 @@ def import_plugin_file(file: Path) -> ModuleType:
     if file.suffix != ".py" or "." in file.stem:
         raise UserError(f"--plugin takes a Python file such as my_plugin.py, and not {file.name}.")
     if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))  # last, so that its neighbours hide no installed package
+        # Add the folder last, so that other files in it cannot shadow an installed package.
+        sys.path.append(str(file.parent))
         importlib.invalidate_caches()
     spec = importlib.util.find_spec(file.stem)
     if not (spec and spec.origin and Path(spec.origin).resolve() == file.resolve()):

@@ -8,7 +8,7 @@ import pluggy
 
 from textsweep.plugin.registration import Registration
 
-RunResult = Any  # `textsweep.RunResult`, which is built on this package
+RunResult = Any  # `textsweep.RunResult`, which this lower layer cannot import
 
 hookspec = pluggy.HookspecMarker("textsweep")
 hookimpl = pluggy.HookimplMarker("textsweep")
@@ -16,38 +16,43 @@ hookimpl = pluggy.HookimplMarker("textsweep")
 
 @hookspec
 def textsweep_datasets() -> list[Registration]:
-    """At start-up: the datasets that this plugin adds."""
+    """Return the datasets that this plugin adds. Called at start-up."""
     raise NotImplementedError
 
 
 @hookspec
 def textsweep_embedders() -> list[Registration]:
-    """At start-up: the embedders that this plugin adds."""
+    """Return the embedders that this plugin adds. Called at start-up."""
     raise NotImplementedError
 
 
 @hookspec
 def textsweep_models() -> list[Registration]:
-    """At start-up: the models that this plugin adds."""
+    """Return the models that this plugin adds. Called at start-up."""
     raise NotImplementedError
 
 
 @hookspec
 def textsweep_explainers() -> list[Registration]:
-    """At start-up: the explainers that this plugin adds."""
+    """Return the explainers that this plugin adds. Called at start-up."""
     raise NotImplementedError
 
 
 @hookspec
 def textsweep_run_started(folder: Path, config: Mapping[str, Any]) -> None:
-    """Before a run reads its data. `config` is flat, with the keys of the overrides."""
+    """React to the start of a run, before it reads its data.
+
+    Args:
+        folder: The run's output folder.
+        config: Every setting, under the flat key that overrides it, such as "model.C".
+    """
 
 
 @hookspec
 def textsweep_epoch_ended(epoch: int, metrics: Mapping[str, float]) -> None:
-    """After each pass over the data, for models that make passes. Epochs count from 1."""
+    """React to the end of an epoch, counted from 1. Only some models train in epochs."""
 
 
 @hookspec
 def textsweep_run_ended(result: RunResult) -> None:
-    """After a run's folder is written, or after it failed: see `result.status`."""
+    """React to a run whose folder has been written, or that has failed: see `result.status`."""

@@ -24,7 +24,13 @@ class WordVectors:
 
 @dataclass(frozen=True)
 class Inputs:
-    """What a model scores. `vectors`, dense or CSR, is there if it needs "document_vectors"."""
+    """The texts that a model scores.
+
+    Attributes:
+        documents: The texts, with their tokens.
+        vectors: A dense or CSR matrix with a row for each document, if the model needs
+            "document_vectors". Otherwise None.
+    """
 
     documents: Documents
     vectors: Any
@@ -32,10 +38,11 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Labelled(Inputs):
-    """Inputs with their right answers, and how much each example counts in training."""
+    """Inputs with their true labels, and each example's weight in training."""
 
-    # Positions in `Training.labels`. With several labels a text, booleans, (documents, labels).
-    # For a model that provides "numbers", they may be floats, with mean 0 and deviation 1.
+    # Each text's label, as a position in `Training.labels`. With several labels a text, the targets
+    # are booleans, (documents, labels). For a model that provides "numbers", they may be floats,
+    # standardised to mean 0 and standard deviation 1.
     targets: NDArray[Any]
     weights: NDArray[np.float64]
 
@@ -45,36 +52,52 @@ class Labelled(Inputs):
         return self.targets.dtype.kind == "f"
 
     def take(self, rows: Iterable[int]) -> Labelled:
-        """The examples at these positions, in this order."""
-        at = np.fromiter(rows, np.intp)
-        vectors = None if self.vectors is None else self.vectors[at]
-        return Labelled(self.documents.take(at), vectors, self.targets[at], self.weights[at])
+        """Return the examples at these positions, in this order."""
+        positions = np.fromiter(rows, np.intp)
+        vectors = None if self.vectors is None else self.vectors[positions]
+        return Labelled(
+            self.documents.take(positions),
+            vectors,
+            self.targets[positions],
+            self.weights[positions],
+        )
 
 
 @dataclass(frozen=True)
 class Training:
-    """What a model learns from: `train`, shuffled, and `dev`, only to know when to stop."""
+    """Everything that a model's `fit` learns from.
+
+    Attributes:
+        labels: The names of the columns that the model must score, in order.
+        train: The training examples, shuffled.
+        dev: The validation examples, to be used only to decide when to stop.
+        word_vectors: The embedder's word vectors, if the model needs "word_vectors".
+        judge: For a model that trains in epochs, the function from its scores on `dev` to metrics.
+        metric: The metric of `judge` by which to keep the best epoch. Higher is always better.
+        checkpoint: A path where the model may save its progress, as a file or a folder. If the
+            path exists, the user has asked to resume from it. None in a fit that cannot be
+            resumed, such as a fold's.
+        epochs: In a refit, where dev is part of train, the number of epochs to train before
+            keeping the last. It is derived from what earlier fits gave to `Context.epoch_kept`.
+        final: Whether this fit makes the model that the run saves.
+        names: For a model that provides "names_and_pool", phrases that name or describe the
+            classes. Such a model may get an empty `train` and `dev`.
+        pool: For the same models, a function that embeds and returns any unlabelled texts.
+        ordered: Whether `labels` are grades, the lowest first.
+    """
 
     labels: Sequence[str]
     train: Labelled
     dev: Labelled
-    word_vectors: WordVectors | None = None  # there if the model needs "word_vectors"
-    # For a model that makes passes: `judge` turns its scores for dev into metrics, and `metric`
-    # names the one to keep the best pass by. Higher is always better.
+    word_vectors: WordVectors | None = None
     judge: Callable[[NDArray[np.float64]], Mapping[str, float]] = lambda _: {}
     metric: str = "accuracy"
-    # A path to keep its progress at, as a file or a folder. If it exists, the user has asked to go
-    # on from it. None in a fit that cannot be resumed, such as a fold's.
     checkpoint: Path | None = None
-    # In a refit, where dev is part of train: make this many passes and keep the last. It comes
-    # from what the model gave `Context.epoch_kept` in the fits before.
     epochs: int | None = None
-    final: bool = False  # whether this fit's model is the one that the run saves
-    # For a model that provides "names_and_pool", whose `train` and `dev` may be empty: phrases that
-    # name or describe the classes, and a function that embeds any unlabelled texts.
+    final: bool = False
     names: Labelled | None = None
     pool: Callable[[], Inputs] | None = None
-    ordered: bool = False  # whether `labels` are grades, the lowest first
+    ordered: bool = False
 
 
 class Part(NamedTuple):
@@ -86,14 +109,14 @@ class Part(NamedTuple):
 
 
 class Embedder(Protocol):
-    """The target of an embedder plugin. One that provides only "word_vectors" needs only `fit`."""
+    """An embedder plugin's class. If it provides only "word_vectors", it needs only `fit`."""
 
     @classmethod
     def fit(cls, options: Any, train: Documents, context: Context) -> Self:
         """Learn from the training texts, which come shuffled."""
 
     def embed(self, documents: Documents) -> Any:
-        """A row a document, dense or CSR; zeros where nothing in the document is known."""
+        """Return a row for each document, dense or CSR. A wholly unknown text gets zeros."""
 
     def save(self, folder: Path) -> None:
         """Write everything that `load` needs into this empty folder, without pickle."""
@@ -104,17 +127,17 @@ class Embedder(Protocol):
 
 
 class Model(Protocol):
-    """The target of a model plugin. The `Has...` protocols add what explainers use."""
+    """A model plugin's class. The `Has...` protocols add the methods that explainers use."""
 
     @classmethod
     def fit(cls, options: Any, data: Training, context: Context) -> Self:
-        """Learn from `data.train`, with its weights. `data.dev` only says when to stop."""
+        """Learn from `data.train`, with its weights. Use `data.dev` only to decide when to stop."""
 
     def scores(self, inputs: Inputs) -> NDArray[np.float64]:
-        """Finite scores, (documents, labels).
+        """Return finite scores, (documents, labels).
 
-        The probabilities are their softmax, after the host has scaled them to fit dev. With several
-        labels a text, each label's probability is the sigmoid of its own score.
+        The host calibrates the scores on dev, and takes their softmax as the probabilities. With
+        several labels a text, each label's probability is the sigmoid of its own score.
         """
 
     def save(self, folder: Path) -> None:

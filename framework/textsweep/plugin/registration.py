@@ -19,21 +19,22 @@ class Registration:
     """Describes one dataset, embedder, model or explainer.
 
     Args:
-        name: What users choose it by, as in `model=NAME`. A lower-case identifier.
-        help: One line about it, for `textsweep plugins`.
+        name: The name that users choose it by, as in `model=NAME`. A lower-case identifier.
+        help: A one-line description, for `textsweep plugins`.
         options: A dataclass, whose fields users override as `model.FIELD=...`.
         target: The implementation, as "package.module:name", which is imported only when it is
             chosen; or the class or function itself.
-        needs: The capabilities that it takes from the plugins it runs with.
-        provides: Its own capabilities. docs/plugins.md lists them.
+        needs: The capabilities that the plugins it runs with must provide.
+        provides: The capabilities that this plugin has. docs/plugins.md lists them.
         embedder: For a model, the embedder that `embedder=auto` stands for.
         auto: For an explainer, whether it is cheap enough to run under `explainer=auto`. For a
             model, whether it is a candidate of `experiment=auto`.
-        requires: For each module that it imports and may be absent, what to `pip install`.
-        files: The options that name a file or folder, whose content the cache then follows.
+        requires: For each imported module that may be absent, the requirement to `pip install`.
+        files: The options that name a file or folder, whose content is then part of the cache key.
             None stands for every option whose name ends in "path", "file" or "name".
-        exported: For an embedder or model whose `export` writes another form than its `save`, the
-            class whose `load` opens that, as "package.module:name". It needs none of `requires`.
+        exported: For an embedder or model whose `export` writes another format than its `save`, the
+            class whose `load` opens the export, as "package.module:name". That class must work
+            without the packages in `requires`.
 
     Raises:
         ValueError: If the name or target is malformed, or `files` names an unknown option.
@@ -72,6 +73,7 @@ class Registration:
 
 
 def file_options(registration: Registration) -> list[str]:
+    """Return the names of the plugin's options that may name a file or folder."""
     if registration.files is not None:
         return list(registration.files)
     names = (option.name for option in dataclasses.fields(registration.options))
@@ -79,11 +81,13 @@ def file_options(registration: Registration) -> list[str]:
 
 
 def target_module(registration: Registration) -> str:
+    """Return the name of the module that implements the plugin, without importing it."""
     target = registration.target
     return target.partition(":")[0] if isinstance(target, str) else target.__module__
 
 
 def check_installed(registration: Registration) -> None:
+    """Raise a `MisfitError` if a package that the plugin requires is not installed."""
     for module, requirement in registration.requires.items():
         if importlib.util.find_spec(module) is None:
             raise MisfitError(
@@ -93,6 +97,11 @@ def check_installed(registration: Registration) -> None:
 
 
 def import_target(registration: Registration) -> Any:
+    """Import and return the class or function that implements the plugin.
+
+    Raises:
+        UserError: If a required package is not installed, or the import fails.
+    """
     check_installed(registration)
     if callable(registration.target):
         return registration.target

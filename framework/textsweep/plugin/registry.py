@@ -22,60 +22,81 @@ from textsweep.system.terminal import say
 
 @dataclass(frozen=True)
 class Entry:
+    """A plugin in the registry.
+
+    Attributes:
+        kind: "dataset", "embedder", "model" or "explainer".
+        registration: The plugin's description.
+        package: Where it came from: a distribution's name, a file's name, or "this process".
+    """
+
     kind: str
     registration: Registration
     package: str
 
 
-_EXPORTED = "exported.txt"
-_registered: dict[tuple[str, str], Entry] = {}  # by `register`, for the life of this process
+_EXPORT_MARKER = "exported.txt"  # its presence shows that a folder holds an export
+# The plugins that `register` has added to this process, by kind and name.
+_registered: dict[tuple[str, str], Entry] = {}
 
 
 class Registry:
-    """The installed and the registered plugins. One that fails to load is reported and left out."""
+    """Every available plugin: installed, named with `--plugin`, or added by `register`.
+
+    An installed plugin that fails to load is reported and left out.
+
+    Args:
+        quiet: Do not print warnings about broken plugins.
+    """
 
     def __init__(self, *, quiet: bool = False) -> None:
         self._quiet = quiet
-        self.rejected: dict[tuple[str, str], str] = {}  # by kind and name, the reason
+        self.rejected: dict[tuple[str, str], str] = {}  # the reason, by kind and name
         self._manager = _new_manager()
         self._entries: dict[tuple[str, str], Entry] = {}
-        for point in sorted(entry_points(group="textsweep"), key=lambda point: point.value):
-            self._add_installed(point)
+        for entry_point in sorted(
+            entry_points(group="textsweep"), key=lambda entry_point: entry_point.value
+        ):
+            self._add_installed(entry_point)
         for file in plugin_files():
             self._add_file(file)
         self._entries |= _registered
-        every = [entry.registration for entry in self._entries.values()]
+        registrations = [entry.registration for entry in self._entries.values()]
         for entry in list(self._entries.values()):
             try:
-                check_names(entry.registration, every)
+                check_names(entry.registration, registrations)
             except UserError as error:
                 self.reject(entry, str(error))
 
     @property
     def hook(self) -> pluggy.HookRelay:
+        """Pluggy's hook relay, which calls a hook on every plugin that implements it."""
         return self._manager.hook
 
     def entries(self, kind: str) -> list[Entry]:
+        """Return the plugins of one kind, sorted by name."""
         return [entry for key, entry in sorted(self._entries.items()) if key[0] == kind]
 
     def of_kind(self, kind: str) -> dict[str, Registration]:
+        """Return the registrations of one kind, by name."""
         return {entry.registration.name: entry.registration for entry in self.entries(kind)}
 
     def get(self, kind: str, name: str) -> Registration:
-        known = self.of_kind(kind)
-        if name not in known:
+        """Return a plugin's registration, or raise a `UserError` that lists the installed names."""
+        installed = self.of_kind(kind)
+        if name not in installed:
             raise UserError(
-                f"There is no {kind} '{name}'. Installed: {listing(known)}."
-                + near_miss(name, known, f"{kind}=")
+                f"There is no {kind} '{name}'. Installed: {listing(installed)}."
+                + near_miss(name, installed, f"{kind}=")
             )
-        return known[name]
+        return installed[name]
 
     def reject(self, entry: Entry, reason: str) -> None:
         """Leave out a plugin that turned out to be unusable."""
         name = entry.registration.name
         del self._entries[entry.kind, name]
         self.rejected[entry.kind, name] = reason
-        self._report(name, entry.package, reason)
+        self._warn_broken(name, entry.package, reason)
 
     @contextmanager
     def listening(self, listener: object) -> Iterator[None]:
@@ -86,18 +107,18 @@ class Registry:
         finally:
             self._manager.unregister(listener)
 
-    def _add_installed(self, point: EntryPoint) -> None:
-        package = point.dist.name if point.dist else point.module
+    def _add_installed(self, entry_point: EntryPoint) -> None:
+        package = entry_point.dist.name if entry_point.dist else entry_point.module
         try:
-            plugin = point.load()
+            plugin = entry_point.load()
             entries = _entries_of(plugin, package)
         except (Exception, SystemExit) as error:
-            self._report(point.name, package, describe(error))
+            self._warn_broken(entry_point.name, package, describe(error))
             return
-        self._add(plugin, entries, point.value, point.module)
+        self._add(plugin, entries, entry_point.value, entry_point.module)
 
     def _add_file(self, file: Path) -> None:
-        """The user has asked for this file, so a mistake in it is an error and not a warning."""
+        """Add a file's plugins. The user named the file, so a fault is an error, not a warning."""
         module = import_plugin_file(file)
         try:
             entries = _entries_of(module, file.name)
@@ -107,27 +128,30 @@ class Registry:
 
     def _add(self, plugin: object, entries: list[Entry], name: str, module: str) -> None:
         for entry in entries:
-            first = self._entries.setdefault((entry.kind, entry.registration.name), entry)
-            if first is not entry:
+            existing = self._entries.setdefault((entry.kind, entry.registration.name), entry)
+            if existing is not entry:
                 raise UserError(
                     f"Two plugins add the {entry.kind} '{entry.registration.name}': one in "
-                    f"{first.package}, one in {entry.package}. Rename or uninstall one of them."
+                    f"{existing.package}, one in {entry.package}. Rename or uninstall one of them."
                 )
         self._manager.register(plugin, name=name)
         for entry in entries:
             self._check_if_imported(entry, module)
 
     def _check_if_imported(self, entry: Entry, module: str) -> None:
-        """A target in another module is checked when it is chosen, since importing it is slow."""
+        """Check a plugin's methods now, if its implementation is imported already.
+
+        A target in another module is checked when it is chosen, since importing it is slow.
+        """
         if callable(entry.registration.target) or target_module(entry.registration) == module:
             try:
                 implementation(entry.kind, entry.registration)
-            except MisfitError:  # a package is missing, which is said when it is chosen
+            except MisfitError:  # a missing package is reported when the plugin is chosen
                 pass
             except UserError as error:
                 self.reject(entry, str(error))
 
-    def _report(self, name: str, package: str, reason: str) -> None:
+    def _warn_broken(self, name: str, package: str, reason: str) -> None:
         if not self._quiet:
             say(f"The plugin '{name}' of {package} is broken and left out. {reason}", "yellow")
 
@@ -136,11 +160,11 @@ def register(kind: str, registration: Registration) -> None:
     """Add a plugin for the life of this process, with no package: from a notebook or a script.
 
     Registering a name again replaces it. The plugin's work is never cached or resumed, since its
-    code can change unseen. To load a model that uses it, register it first.
+    code can change undetected. To load a model that uses the plugin, register the plugin first.
 
     Args:
         kind: "dataset", "embedder", "model" or "explainer".
-        registration: Its description, with the class or function itself as the target.
+        registration: The plugin's description, with the class or function itself as the target.
 
     Raises:
         UserError: If an installed plugin has the name, a capability is misspelt, or the target
@@ -155,7 +179,7 @@ def register(kind: str, registration: Registration) -> None:
     registry = Registry(quiet=True)
     if registration.name in registry.of_kind(kind) and (kind, registration.name) not in _registered:
         raise UserError(f"The {kind} '{registration.name}' is installed. Choose another name.")
-    others = [other for each in KINDS for other in registry.of_kind(each).values()]
+    others = [other for other_kind in KINDS for other in registry.of_kind(other_kind).values()]
     check_names(registration, [registration, *others])
     registration = replace(registration, target=import_target(registration))
     implementation(kind, registration)
@@ -163,16 +187,16 @@ def register(kind: str, registration: Registration) -> None:
 
 
 def registered() -> Callable[[], None]:
-    """What gives another process the plugins that came from `register`."""
-    return partial(_adopt, dict(_registered))
+    """Return a function that, run in another process, adds the plugins from `register` there."""
+    return partial(_add_registered, dict(_registered))
 
 
-def _adopt(entries: Mapping[tuple[str, str], Entry]) -> None:
+def _add_registered(entries: Mapping[tuple[str, str], Entry]) -> None:
     _registered.update(entries)
 
 
 def is_installed(kind: str, name: str) -> bool:
-    """False for a plugin that came from `register` or from a file."""
+    """Return False for a plugin that came from `register` or from a file, and otherwise True."""
     for file in plugin_files():
         for entry in _entries_of(import_plugin_file(file), file.name):
             if (entry.kind, entry.registration.name) == (kind, name):
@@ -188,7 +212,7 @@ def plugin_class(kind: str, name: str) -> Any:
         name: The plugin's name.
 
     Returns:
-        Its class, or for a dataset its function.
+        The plugin's class, or a dataset's function.
 
     Raises:
         UserError: If there is no such plugin, or it cannot be imported.
@@ -196,7 +220,7 @@ def plugin_class(kind: str, name: str) -> Any:
     Example:
         >>> plugin_class("embedder", "tfidf").fit(options, documents, context)
     """
-    return implementation(kind, _required(kind, name))
+    return implementation(kind, _required_registration(kind, name))
 
 
 def load_plugin(kind: str, name: str, folder: Path, device: str = "auto") -> Any:
@@ -205,7 +229,7 @@ def load_plugin(kind: str, name: str, folder: Path, device: str = "auto") -> Any
     Args:
         kind: "embedder" or "model".
         name: The plugin's name.
-        folder: What its `save` wrote.
+        folder: The folder that the plugin's `save` or `export` wrote.
         device: "auto", "cpu", "cuda" or "mps". A plugin that does not provide "gpu" gets "cpu".
 
     Returns:
@@ -217,15 +241,15 @@ def load_plugin(kind: str, name: str, folder: Path, device: str = "auto") -> Any
     Example:
         >>> load_plugin("embedder", "tfidf", folder / "tfidf", device)
     """
-    registration = _required(kind, name)
-    if registration.exported and (folder / _EXPORTED).exists():
+    registration = _required_registration(kind, name)
+    if registration.exported and (folder / _EXPORT_MARKER).exists():
         return import_target(replace(registration, target=registration.exported, requires={})).load(
             folder
         )
     load = implementation(kind, registration).load
     if "device" not in inspect.signature(load).parameters:
         return load(folder)
-    if "embedders" in registration.needs:  # it passes the choice on to each of its parts
+    if "embedders" in registration.needs:  # each of its parts resolves the device for itself
         return load(folder, device=device)
     return load(folder, device=resolve_device(device, registration.provides))
 
@@ -235,15 +259,15 @@ def export_plugin(name: str, fitted: object, folder: Path, int8: bool) -> list[s
 
     Args:
         name: The plugin's name.
-        fitted: It must follow `Exports`.
-        folder: An empty one, which `load_plugin` then opens.
+        fitted: The fitted embedder or model, which must follow `Exports`.
+        folder: An empty folder to write to, which `load_plugin` can then open.
         int8: As for `Exports.export`.
 
     Returns:
-        The packages that it needs, and its own.
+        The packages that the export needs, including the plugin's own package.
 
     Raises:
-        UserError: If it cannot be exported.
+        UserError: If the plugin cannot be exported.
 
     Example:
         >>> export_plugin("tfidf", embedder, folder / "tfidf", int8)
@@ -252,18 +276,23 @@ def export_plugin(name: str, fitted: object, folder: Path, int8: bool) -> list[s
     try:
         if not hasattr(fitted, "export"):
             raise UserError("It has no method `export`, which docs/plugins.md describes.")
-        needed = list(fitted.export(folder, int8))
+        packages = list(fitted.export(folder, int8))
     except UserError as error:
         raise UserError(f"The plugin '{name}' cannot be exported. {error}") from error
-    (folder / _EXPORTED).write_text("textsweep export wrote this folder.\n")
+    (folder / _EXPORT_MARKER).write_text("textsweep export wrote this folder.\n")
     entries = (
         entry for kind in ("embedder", "model") for entry in Registry(quiet=True).entries(kind)
     )
-    installed = (e for e in entries if e.registration.name == name and is_installed(e.kind, name))
-    return [*needed, *(entry.package for entry in installed)]
+    installed = (
+        entry
+        for entry in entries
+        if entry.registration.name == name and is_installed(entry.kind, name)
+    )
+    return [*packages, *(entry.package for entry in installed)]
 
 
-def _required(kind: str, name: str) -> Registration:
+def _required_registration(kind: str, name: str) -> Registration:
+    """Return the registration of a plugin that a saved model or another plugin depends on."""
     registry = Registry(quiet=True)
     if reason := registry.rejected.get((kind, name)):
         raise UserError(reason)
@@ -284,7 +313,8 @@ def _new_manager() -> pluggy.PluginManager:
 
 
 def _entries_of(plugin: object, package: str) -> list[Entry]:
-    # A manager of its own, so that an error can be blamed on this plugin.
+    """Call a plugin module's registration hooks, and return an entry for each result."""
+    # Use a separate manager, so that any error can be attributed to this plugin.
     manager = _new_manager()
     manager.register(plugin)
     manager.check_pending()

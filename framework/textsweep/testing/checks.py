@@ -1,4 +1,4 @@
-"""The rules that each kind of plugin is held to."""
+"""The conformance checks for each kind of plugin."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -20,216 +20,259 @@ from textsweep.text.documents import Documents
 
 
 def check_dataset(name: str, overrides: Sequence[str] = ()) -> None:
-    """Check that a dataset gives a Corpus of strings, with classes to learn, and the same twice.
+    """Check that a dataset returns a `Corpus` of strings with classes to learn, reproducibly.
 
     Args:
         name: The dataset's name.
         overrides: As for `textsweep.run`.
 
     Raises:
-        AssertionError: With the rule that it breaks.
+        AssertionError: If the plugin breaks a rule. The message names the rule.
 
     Example:
         >>> check_dataset("table", ["dataset.path=my.csv"])
     """
-    with rig("dataset", name, overrides) as on:
-        choice = on.settings.dataset
-        first, second = (choice.implementation()(choice.options, on.context()) for _ in range(2))
-        on.require(isinstance(first, Corpus), "it returns a Corpus")
+    with rig("dataset", name, overrides) as harness:
+        choice = harness.settings.dataset
+        first, second = (
+            choice.implementation()(choice.options, harness.context()) for _ in range(2)
+        )
+        harness.require(isinstance(first, Corpus), "it returns a Corpus")
         splits = [split for split in first.splits.values() if split]
         texts = (text for split in splits for text in split.texts)
-        on.require(all(isinstance(text, str) for text in texts), "every text is a string")
-        on.require(len({frozenset(s.fields) for s in splits}) < 2, "splits have the same fields")
+        harness.require(all(isinstance(text, str) for text in texts), "every text is a string")
+        harness.require(
+            len({frozenset(split.fields) for split in splits}) < 2, "splits have the same fields"
+        )
         check_classes(first)
-        same = digest(*first.splits.values()) == digest(*second.splits.values())
-        on.require(same, "the same options give the same examples")
+        is_reproducible = digest(*first.splits.values()) == digest(*second.splits.values())
+        harness.require(is_reproducible, "the same options give the same examples")
 
 
 def check_embedder(name: str, overrides: Sequence[str] = ()) -> None:
-    """Check that an embedder's vectors are finite, repeat, ignore the batch and survive saving.
+    """Check that an embedder's vectors are finite and reproducible.
+
+    A text's vector must not depend on its batch, or change when the embedder is saved and loaded.
 
     Args:
         name: The embedder's name.
         overrides: As for `textsweep.run`.
 
     Raises:
-        AssertionError: With the rule that it breaks.
+        AssertionError: If the plugin breaks a rule. The message names the rule.
 
     Example:
         >>> check_embedder("tfidf", ["embedder.ngrams=1"])
     """
     provides = Registry(quiet=True).get("embedder", name).provides
-    takers = Registry(quiet=True).of_kind("model").values()
-    model = next(m.name for m in takers if m.needs and set(m.needs) <= set(provides))
-    with rig("embedder", name, [f"model={model}", *overrides]) as on:
-        choice, corpus = on.settings.embedder, topics(3)
+    models = Registry(quiet=True).of_kind("model").values()
+    model = next(
+        candidate.name
+        for candidate in models
+        if candidate.needs and set(candidate.needs) <= set(provides)
+    )
+    with rig("embedder", name, [f"model={model}", *overrides]) as harness:
+        choice, corpus = harness.settings.embedder, topics(3)
         assert choice
-        kind, train = choice.implementation(), Documents(corpus.train.texts)
-        first, second = (kind.fit(choice.options, train, on.context()) for _ in range(2))
+        embedder_class, train = choice.implementation(), Documents(corpus.train.texts)
+        first, second = (
+            embedder_class.fit(choice.options, train, harness.context()) for _ in range(2)
+        )
         if "word_vectors" in provides:
             words, vectors = first.word_vectors.words, first.word_vectors.vectors
-            whole = vectors.ndim == 2 and len(vectors) == len(set(words)) == len(words)
-            on.require(whole and np.isfinite(vectors).all(), "each word has one finite vector")
-            on.require_equal(vectors, second.word_vectors.vectors, "a seed repeats")
+            has_row_per_word = vectors.ndim == 2 and len(vectors) == len(set(words)) == len(words)
+            harness.require(
+                has_row_per_word and np.isfinite(vectors).all(), "each word has one finite vector"
+            )
+            harness.require_equal(vectors, second.word_vectors.vectors, "a seed repeats")
         if "document_vectors" not in provides:
             return
         texts = [*corpus.test.texts, *AWKWARD]
-        vectors = _check_rows(on, lambda part: first.embed(Documents(part)), texts)
-        on.require(np.ptp(vectors, axis=0).any(), "different texts get different vectors")
-        on.require_equal(vectors, second.embed(Documents(texts)), "a seed repeats")
-        first.save(folder := on.folder())
-        on.require_no_pickle(folder)
-        loaded = kind.load(folder).embed(Documents(texts))
-        on.require_equal(vectors, loaded, "saving and loading change nothing")
+        vectors = _check_rows(harness, lambda batch: first.embed(Documents(batch)), texts)
+        harness.require(np.ptp(vectors, axis=0).any(), "different texts get different vectors")
+        harness.require_equal(vectors, second.embed(Documents(texts)), "a seed repeats")
+        first.save(folder := harness.folder())
+        harness.require_no_pickle(folder)
+        loaded_vectors = embedder_class.load(folder).embed(Documents(texts))
+        harness.require_equal(vectors, loaded_vectors, "saving and loading change nothing")
         if "token_parts" in provides:
-            # A symbol that is no token may add to the vector too.
-            plain = Documents([re.sub(r"[^\w\s]", " ", text) for text in texts])
-            sums = [dense(part).sum(axis=0) for part in first.token_vectors(plain)]
-            on.require_equal(
-                first.embed(plain), sums, "a text's token vectors add up to its vector"
+            # Remove symbols, because they are not tokens but may still add to the vector.
+            without_symbols = Documents([re.sub(r"[^\w\s]", " ", text) for text in texts])
+            sums = [
+                dense(token_vectors).sum(axis=0)
+                for token_vectors in first.token_vectors(without_symbols)
+            ]
+            harness.require_equal(
+                first.embed(without_symbols), sums, "a text's token vectors add up to its vector"
             )
 
 
 def check_model(name: str, overrides: Sequence[str] = ()) -> None:
     """Check that a model learns two classes and three, obeys weights, and takes an empty text.
 
-    Its scores must also ignore the batch, repeat with the seed, and survive saving. One that
-    provides "several_labels" must learn those too, and likewise for "numbers".
+    A text's scores must not depend on its batch, must be reproducible with the same seed, and must
+    not change when the model is saved and loaded. A model that provides "several_labels" or
+    "numbers" must learn that kind of target too.
 
     Args:
         name: The model's name.
         overrides: As for `textsweep.run`.
 
     Raises:
-        AssertionError: With the rule that it breaks.
+        AssertionError: If the plugin breaks a rule. The message names the rule.
 
     Example:
         >>> check_model("svm", ["model.C=0.5"])
     """
-    with rig("model", name, overrides) as on:
+    with rig("model", name, overrides) as harness:
         for corpus in (topics(2), topics(3)):
-            predictor, test = on.fit(corpus).predictor, corpus.test
+            predictor, test = harness.fit(corpus).predictor, corpus.test
             texts = [*test.texts, *AWKWARD]
-            scores = _check_rows(on, _scorer(predictor), texts)
-            on.require(scores.shape[1] == len(predictor.target.labels), "every label gets a score")
-            right = predictor.best_guesses(test).right.mean()
-            on.require(right >= 0.9, f"it learns a separable set (its accuracy is {right:.2f})")
-            save_predictor(predictor, folder := on.folder())
-            on.require_no_pickle(folder)
-            loaded = _scorer(load_predictor(folder))(texts)
-            on.require_equal(scores, loaded, "saving and loading change nothing")
-        on.require_equal(scores, _scorer(on.fit(corpus).predictor)(texts), "a seed repeats")
-        _check_weights(on)
-        if "several_labels" in on.settings.model.registration.provides:
-            _check_several_labels(on)
-        if "numbers" in on.settings.model.registration.provides:
-            _check_numbers(on)
+            scores = _check_rows(harness, _scorer(predictor), texts)
+            harness.require(
+                scores.shape[1] == len(predictor.target.labels), "every label gets a score"
+            )
+            accuracy = predictor.best_guesses(test).right.mean()
+            harness.require(
+                accuracy >= 0.9, f"it learns a separable set (its accuracy is {accuracy:.2f})"
+            )
+            save_predictor(predictor, folder := harness.folder())
+            harness.require_no_pickle(folder)
+            loaded_scores = _scorer(load_predictor(folder))(texts)
+            harness.require_equal(scores, loaded_scores, "saving and loading change nothing")
+        harness.require_equal(
+            scores, _scorer(harness.fit(corpus).predictor)(texts), "a seed repeats"
+        )
+        _check_weights(harness)
+        if "several_labels" in harness.settings.model.registration.provides:
+            _check_several_labels(harness)
+        if "numbers" in harness.settings.model.registration.provides:
+            _check_numbers(harness)
 
 
 def check_explainer(name: str, overrides: Sequence[str] = ()) -> None:
-    """Check that an explainer finds the words that make the classes, at their right offsets.
+    """Check that an explainer finds the words that determine the classes, at correct offsets.
 
     Args:
         name: The explainer's name.
-        overrides: As for `textsweep.run`. Name a model that it fits, unless the default one does.
+        overrides: As for `textsweep.run`. Name a compatible model, if the default model is not.
 
     Raises:
-        AssertionError: With the rule that it breaks.
+        AssertionError: If the plugin breaks a rule. The message names the rule.
 
     Example:
         >>> check_explainer("weights", ["model=svm"])
     """
-    with rig("explainer", name, overrides) as on:
-        (choice,), corpus = on.settings.explainers, topics(3)
-        trained, provides = on.fit(corpus), choice.registration.provides
-        on.require({"words", "tokens"} & set(provides), 'it provides "words" or "tokens"')
+    with rig("explainer", name, overrides) as harness:
+        (choice,), corpus = harness.settings.explainers, topics(3)
+        trained, provides = harness.fit(corpus), choice.registration.provides
+        harness.require({"words", "tokens"} & set(provides), 'it provides "words" or "tokens"')
         if "words" in provides:
             dev = trained.training.dev
             splits: dict[str, Labelled] = {"train": trained.training.train, "dev": dev, "test": dev}
             explainer = choice.explainer()
             words = explainer.explain_model(
-                Classifier(trained.predictor), splits, on.context()
+                Classifier(trained.predictor), splits, harness.context()
             ).words
-            for label, own in TOPICS.items():
+            for label, topic_words in TOPICS.items():
                 scores = [entry.score for entry in words if entry.label == label]
-                on.require(scores == sorted(scores, reverse=True), "the most typical word is first")
-                top = " ".join([entry.word for entry in words if entry.label == label][:3])
-                on.require(set(top.split()) & set(own), f"it finds the words of '{label}'")
+                harness.require(
+                    scores == sorted(scores, reverse=True), "the most typical word is first"
+                )
+                top_words = " ".join([entry.word for entry in words if entry.label == label][:3])
+                harness.require(
+                    set(top_words.split()) & set(topic_words), f"it finds the words of '{label}'"
+                )
         if "tokens" in provides:
             documents = Documents(
                 [*corpus.test.texts, *AWKWARD], trained.predictor.scorer.tokenizer
             )
             _check_tokens(
-                on, attributor(choice, trained.predictor).attribute(documents).texts, documents
+                harness, attributor(choice, trained.predictor).attribute(documents).texts, documents
             )
 
 
-def _check_rows(on: Rig, work: Callable[[list[str]], Any], texts: list[str]) -> Any:
-    together = dense(work(texts))
-    on.require(together.ndim == 2 and len(together) == len(texts), "each text gets a row")
-    on.require(np.isfinite(together).all(), "every number is finite, for an empty text too")
-    on.require_equal(together, dense(work(texts[::-1]))[::-1], "the order of rows does not count")
-    alone = np.concatenate([dense(work([text])) for text in texts[-10:]])
-    on.require_equal(together[-10:], alone, "a text gets the same alone and in a batch")
-    return together
+def _check_rows(harness: Rig, compute_rows: Callable[[list[str]], Any], texts: list[str]) -> Any:
+    """Check that each text gets a finite row that ignores order and batch. Return the rows."""
+    batched = dense(compute_rows(texts))
+    harness.require(batched.ndim == 2 and len(batched) == len(texts), "each text gets a row")
+    harness.require(np.isfinite(batched).all(), "every number is finite, for an empty text too")
+    harness.require_equal(
+        batched, dense(compute_rows(texts[::-1]))[::-1], "the order of rows does not count"
+    )
+    one_by_one = np.concatenate([dense(compute_rows([text])) for text in texts[-10:]])
+    harness.require_equal(batched[-10:], one_by_one, "a text gets the same alone and in a batch")
+    return batched
 
 
 def _scorer(predictor: Predictor) -> Callable[[list[str]], Any]:
+    """Return a function from texts to the model's scores."""
     scorer = predictor.scorer
     return lambda texts: scorer.scores(scorer.inputs(predictor.bare_documents(texts)))
 
 
-def _check_weights(on: Rig) -> None:
-    """One text has both labels equally often, so only the weights can decide it."""
-    corpus, text, shares = topics(2), "neither here nor there", []
+def _check_weights(harness: Rig) -> None:
+    """Check that weights decide the label of a text that has two labels equally often."""
+    corpus, text, food_probabilities = topics(2), "neither here nor there", []
     labels = [*corpus.train.labels, *["food", "music"] * 30]
-    for heavy in ("food", "music"):
-        weights = [1.0] * len(corpus.train) + [3 if x == heavy else 0.1 for x in labels[-60:]]
+    for heavy_label in ("food", "music"):
+        weights = [1.0] * len(corpus.train) + [
+            3 if label == heavy_label else 0.1 for label in labels[-60:]
+        ]
         train = Split([*corpus.train.texts, *[text] * 60], labels, weights)
-        dev = Split([*corpus.dev.texts, text], [*corpus.dev.labels, heavy])
-        classifier = Classifier(on.fit(replace(corpus, train=train, dev=dev)).predictor)
-        shares.append(classifier.predict_proba([text])[0, 0])
-    on.require(shares[0] > shares[1] + 0.05, "heavier examples count for more")
+        dev = Split([*corpus.dev.texts, text], [*corpus.dev.labels, heavy_label])
+        classifier = Classifier(harness.fit(replace(corpus, train=train, dev=dev)).predictor)
+        food_probabilities.append(classifier.predict_proba([text])[0, 0])
+    harness.require(
+        food_probabilities[0] > food_probabilities[1] + 0.05, "heavier examples count for more"
+    )
 
 
-def _check_several_labels(on: Rig) -> None:
+def _check_several_labels(harness: Rig) -> None:
     corpus = mixed_topics()
-    predictor, test = on.fit(corpus).predictor, corpus.test
-    scores = _check_rows(on, _scorer(predictor), [*test.texts])
-    right = np.mean((scores > 0) == predictor.target.space.indicators(test.labels))
-    on.require(right >= 0.9, f"it scores a text's labels above 0, and no others ({right:.0%} are)")
-    save_predictor(predictor, folder := on.folder())
-    loaded = _scorer(load_predictor(folder))([*test.texts])
-    on.require_equal(scores, loaded, "saving and loading change nothing, with several labels")
+    predictor, test = harness.fit(corpus).predictor, corpus.test
+    scores = _check_rows(harness, _scorer(predictor), [*test.texts])
+    accuracy = np.mean((scores > 0) == predictor.target.space.indicators(test.labels))
+    harness.require(
+        accuracy >= 0.9, f"it scores a text's labels above 0, and no others ({accuracy:.0%} are)"
+    )
+    save_predictor(predictor, folder := harness.folder())
+    loaded_scores = _scorer(load_predictor(folder))([*test.texts])
+    harness.require_equal(
+        scores, loaded_scores, "saving and loading change nothing, with several labels"
+    )
 
 
-def _check_numbers(on: Rig) -> None:
-    corpus, amounts = topics(3), dict(zip(TOPICS, ("1000", "1010", "1050"), strict=True))
+def _check_numbers(harness: Rig) -> None:
+    corpus, number_of_topic = topics(3), dict(zip(TOPICS, ("1000", "1010", "1050"), strict=True))
     splits = {
-        n: Split(own.texts, [amounts[x] for x in own.labels]) for n, own in corpus.splits.items()
+        name: Split(split.texts, [number_of_topic[label] for label in split.labels])
+        for name, split in corpus.splits.items()
     }
-    predictor = on.fit(replace(corpus.with_splits(splits), target="number")).predictor
+    predictor = harness.fit(replace(corpus.with_splits(splits), target="number")).predictor
     test, texts = splits["test"], [*corpus.test.texts, *AWKWARD]
-    scores = _check_rows(on, _scorer(predictor), texts)
-    on.require(scores.shape[1] == 1, "for numbers it gives one column")
-    error = np.sqrt(
+    scores = _check_rows(harness, _scorer(predictor), texts)
+    harness.require(scores.shape[1] == 1, "for numbers it gives one column")
+    rmse = np.sqrt(
         np.mean((scores[: len(test), 0] - predictor.target.space.encode(test.labels)) ** 2)
     )
-    on.require(error < 0.6, f"it learns a number (its error is {error:.2f} of their deviation)")
-    save_predictor(predictor, folder := on.folder())
-    loaded = _scorer(load_predictor(folder))(texts)
-    on.require_equal(scores, loaded, "saving and loading change nothing, with numbers")
+    harness.require(rmse < 0.6, f"it learns a number (its error is {rmse:.2f} of their deviation)")
+    save_predictor(predictor, folder := harness.folder())
+    loaded_scores = _scorer(load_predictor(folder))(texts)
+    harness.require_equal(scores, loaded_scores, "saving and loading change nothing, with numbers")
 
 
-def _check_tokens(on: Rig, explained: Sequence[Any], documents: Documents) -> None:
+def _check_tokens(harness: Rig, explanations: Sequence[Any], documents: Documents) -> None:
     hits = []
-    for row, found in enumerate(explained):
-        spans = [(span.start, span.end) for span in found.tokens]
-        known = {(token.start, token.end) for token in documents.tokens(row)}
-        on.require(set(spans) <= known, "its offsets are those of the text's tokens")
-        on.require(all(a < b for a, b in pairwise(spans)), "tokens come in order, each once")
-        on.require(np.isfinite([span.score for span in found.tokens]).all(), "scores are finite")
-        if spans and found.text not in AWKWARD:
-            start, end, _ = max(found.tokens, key=lambda span: span.score)
-            hits.append(found.text[start:end] in TOPICS[found.predicted])
-    on.require(2 * sum(hits) > len(hits), "a word of the class is the top token of most texts")
+    for row, explanation in enumerate(explanations):
+        spans = [(span.start, span.end) for span in explanation.tokens]
+        token_offsets = {(token.start, token.end) for token in documents.tokens(row)}
+        harness.require(set(spans) <= token_offsets, "its offsets are those of the text's tokens")
+        harness.require(all(a < b for a, b in pairwise(spans)), "tokens come in order, each once")
+        harness.require(
+            np.isfinite([span.score for span in explanation.tokens]).all(), "scores are finite"
+        )
+        if spans and explanation.text not in AWKWARD:
+            start, end, _ = max(explanation.tokens, key=lambda span: span.score)
+            hits.append(explanation.text[start:end] in TOPICS[explanation.predicted])
+    harness.require(2 * sum(hits) > len(hits), "a word of the class is the top token of most texts")

@@ -1,4 +1,4 @@
-"""What the checks share: a chosen plugin, small data with a known answer, and a way to fit it."""
+"""The harness that the conformance checks share, and small datasets with known answers."""
 
 import random
 import tempfile
@@ -26,33 +26,37 @@ TOPICS = {
     "sport": ["goal", "match", "coach", "league", "tennis"],
 }
 FILLER = ["the", "a", "today", "with", "some", "very", "about", "again", "new", "our"]
+# Edge cases: empty, blank, only punctuation, unknown words, symbols and markup, and very long.
 AWKWARD = ["", " ", "...", "Unheard-of", "Café 😀 <b>10:30</b> a|b\nsoup", "goal again " * 300]
 
 
 def topics(classes: int) -> Corpus:
-    """Only its class's words tell a text's label."""
-    draw = random.Random(0)
+    """Return a corpus of the first `classes` topics, in which only topic words reveal a label."""
+    rng = random.Random(0)
 
     def text(label: str) -> str:
-        return " ".join(draw.sample(draw.sample(TOPICS[label], 2) + draw.sample(FILLER, 4), 6))
+        return " ".join(rng.sample(rng.sample(TOPICS[label], 2) + rng.sample(FILLER, 4), 6))
 
-    def split(each: int) -> Split:
-        labels = list(TOPICS)[:classes] * each
+    def split(rows_per_class: int) -> Split:
+        labels = list(TOPICS)[:classes] * rows_per_class
         return Split(list(map(text, labels)), labels)
 
     return Corpus(split(60), split(10), split(10))
 
 
 def mixed_topics() -> Corpus:
-    """Several labels a text: those of `topics`, alone, in pairs, and none."""
+    """Return a multi-label corpus, in which a text has one topic, two topics or none."""
 
-    def split(single: Split) -> Split:
-        texts, labels = list(single.texts), [[label] for label in single.labels]
-        for at in range(0, len(single) - 1, 2):
-            texts.append(f"{texts[at]} {texts[at + 1]}")
-            labels.append(labels[at] + labels[at + 1])
-        blanks = [" ".join(w for w in text.split() if w in FILLER) for text in single.texts[::4]]
-        return Split([*texts, *blanks], [*labels, *[[]] * len(blanks)])
+    def split(single_topic: Split) -> Split:
+        texts, labels = list(single_topic.texts), [[label] for label in single_topic.labels]
+        for row in range(0, len(single_topic) - 1, 2):
+            texts.append(f"{texts[row]} {texts[row + 1]}")
+            labels.append(labels[row] + labels[row + 1])
+        filler_texts = [
+            " ".join(word for word in text.split() if word in FILLER)
+            for text in single_topic.texts[::4]
+        ]
+        return Split([*texts, *filler_texts], [*labels, *[[]] * len(filler_texts)])
 
     corpus = topics(3)
     return Corpus(split(corpus.train), split(corpus.dev), split(corpus.test))
@@ -60,40 +64,58 @@ def mixed_topics() -> Corpus:
 
 @dataclass(frozen=True)
 class Rig:
+    """A test harness for one plugin.
+
+    Attributes:
+        subject: How failure messages name the plugin, such as "The model 'svm'".
+        settings: The settings of a run that uses the plugin.
+        scratch: A temporary folder, which is deleted after the check.
+    """
+
     subject: str
     settings: Settings
     scratch: Path
 
     def context(self) -> Context:
+        """Return a new context that shows no notes, and caches in the scratch folder."""
         return silent(Context(self.scratch, self.settings.host.seed, self.settings.device))
 
     def folder(self) -> Path:
+        """Create and return an empty folder within the scratch folder."""
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
     def fit(self, corpus: Corpus) -> Trained:
-        """As a run does, but with no cache and no calibration to hide a fault."""
+        """Train as a run does, but without the cache and calibration, which could hide a fault."""
         context, data = self.context(), Data(corpus, {}, {}, Audit(), "")
         trainer = Trainer.for_data(self.settings, data, Cache(self.scratch, 0), context)
         return trainer.fit(corpus, context)
 
-    def require(self, holds: object, rule: str) -> None:
-        if not holds:
+    def require(self, condition: object, rule: str) -> None:
+        """Raise an `AssertionError` that names the rule, unless the condition is true."""
+        if not condition:
             raise AssertionError(f"{self.subject} breaks a rule: {rule}.")
 
     def require_equal(self, first: Any, second: Any, rule: str) -> None:
+        """Require two arrays, dense or sparse, to have the same shape and nearly equal values."""
         first, second = dense(first), dense(second)
         self.require(first.shape == second.shape and np.allclose(first, second, 1e-4, 1e-4), rule)
 
     def require_no_pickle(self, folder: Path) -> None:
+        """Require that no file is a pickle, or holds one as torch and numpy object files do."""
         for path in (path for path in folder.rglob("*") if path.is_file()):
             content = path.read_bytes()
-            bare = content[:1] == b"\x80" and content[-1:] == b"." and content[1] in range(2, 6)
-            within = b"data.pkl" in content[:200] or b"'descr': '|O'" in content[:200]
-            self.require(not (bare or within), f"it saves no pickle, and {path.name} holds one")
+            is_pickle = (
+                content[:1] == b"\x80" and content[-1:] == b"." and content[1] in range(2, 6)
+            )
+            contains_pickle = b"data.pkl" in content[:200] or b"'descr': '|O'" in content[:200]
+            self.require(
+                not (is_pickle or contains_pickle), f"it saves no pickle, and {path.name} holds one"
+            )
 
 
 @contextmanager
 def rig(kind: str, name: str, overrides: Sequence[str]) -> Iterator[Rig]:
+    """Yield a harness for one plugin, configured by overrides as for `textsweep.run`."""
     plan = make_plan([f"{kind}={name}", *overrides])
     settings = plan.settings(plan.overrides)
     with tempfile.TemporaryDirectory() as scratch:
@@ -101,4 +123,5 @@ def rig(kind: str, name: str, overrides: Sequence[str]) -> Iterator[Rig]:
 
 
 def dense(values: Any) -> Any:
+    """Return the values as a numpy array, converting a sparse matrix if necessary."""
     return values.toarray() if sparse.issparse(values) else np.asarray(values)

@@ -1,6 +1,7 @@
 """The built-in datasets' options and registrations.
 
-Defaults stand in conf/dataset/. The table's are in `TableOptions`, which `read_corpus` shares.
+The defaults and help of the options are in conf/dataset/. Those of `dataset=table` are in
+`TableOptions`, which `read_corpus` uses too.
 """
 
 from collections.abc import Mapping
@@ -17,16 +18,22 @@ from textsweep_plugins.datasets.expiry import delete_expired_pages
 
 @dataclass
 class DemoOptions:
+    """The options of `dataset=demo`, which has none."""
+
     pass
 
 
 class Grading(StrEnum):
+    """Whether ratings are unordered classes or ordered grades."""
+
     classes = auto()
     ordered = auto()
 
 
 @dataclass
 class AmazonOptions:
+    """The options of `dataset=amazon`. conf/dataset/amazon.yaml describes each."""
+
     category: str
     path: str | None
     dev_path: str | None
@@ -43,6 +50,8 @@ class AmazonOptions:
 
 
 class SstTask(StrEnum):
+    """What to predict: two classes of sentence, five classes, or the sentiment of rare words."""
+
     binary = auto()
     fine = auto()
     rare_words = auto()
@@ -50,6 +59,8 @@ class SstTask(StrEnum):
 
 @dataclass
 class SstOptions:
+    """The options of `dataset=sst`. conf/dataset/sst.yaml describes each."""
+
     task: SstTask
     path: str | None
     phrases: bool
@@ -61,6 +72,8 @@ class SstOptions:
 
 @dataclass
 class GuardianOptions:
+    """The options of `dataset=guardian`. conf/dataset/guardian.yaml describes each."""
+
     path: str | None
     sections: list[str]
     from_date: str | None
@@ -72,6 +85,7 @@ class GuardianOptions:
 
 @hookimpl
 def textsweep_datasets() -> list[Registration]:
+    """Return the registrations of the built-in datasets."""
     return [
         Registration(
             "demo",
@@ -117,7 +131,10 @@ def textsweep_datasets() -> list[Registration]:
 
 @hookimpl
 def textsweep_run_started(config: Mapping[str, Any]) -> None:
-    """Any run does it, so that the pages do not wait for the next one on the Guardian."""
+    """Delete expired Guardian pages from the cache.
+
+    Every run does this, so that pages are not kept until the next run that uses the Guardian.
+    """
     from platformdirs import user_cache_dir
 
     delete_expired_pages(Path(config["cache_dir"] or user_cache_dir("textsweep")).expanduser())

@@ -1,1 +1,1 @@
-"""What users call from Python. Hydra and MLflow are imported only by what needs them."""
+"""The Python API. Hydra and MLflow are imported only by the functions that need them."""

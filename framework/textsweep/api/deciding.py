@@ -1,4 +1,4 @@
-"""`compare` on a labelled file, and `shares`."""
+"""`textsweep.compare` and `textsweep.shares`: comparing models, and estimating class shares."""
 
 import os
 from collections.abc import Sequence
@@ -11,18 +11,19 @@ from textsweep.api.reading_options import ReadingOptions, file_flags
 from textsweep.api.tables import as_frame
 from textsweep.system.randomness import preserving_random_state
 
-Place = str | os.PathLike[str]
+FilePath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """What came of `textsweep.compare`.
+    """The result of `textsweep.compare`.
 
     Attributes:
-        verdict: In words.
+        verdict: The conclusion of the comparison, in words.
         leaderboard: A DataFrame with a row for each model and column, the best first.
-        passed: Whether `require` is met. None without it.
-        threshold: Of the cascade, if there is a column: the model answers from this confidence.
+        passed: Whether `require` is met, or None if nothing was required.
+        threshold: The cascade's confidence threshold, if a column of answers was compared. The
+            model answers at or above it, and passes the other texts on.
     """
 
     verdict: str
@@ -43,8 +44,8 @@ def compare(
     require: str | None = None,
     margin: float | None = None,
     assume_new: bool = False,
-    output: Place | None = None,
-    save_cascade: Place | None = None,
+    output: FilePath | None = None,
+    save_cascade: FilePath | None = None,
     text_column: str | Sequence[str] = (),
     label_column: str | Sequence[str] = (),
     tracking_uri: str | None = None,
@@ -52,23 +53,31 @@ def compare(
     force: bool = False,
     **reading: Unpack[ReadingOptions],
 ) -> Comparison:
-    """Score saved models, and columns of other answers, on the same labelled rows.
+    """Score saved models, and columns of other systems' answers, on the same labelled rows.
 
-    Rows that any of the models was trained on are left out, and so are selected rows.
+    Rows that any of the models was trained on are left out. So are rows that were selected for
+    labelling, as by `suggest`, because they are not a random sample.
 
     Args:
-        models: What `load` takes, or Classifiers. Each other is tested against the first.
-        on: A file or a table, as for `evaluate`.
-        columns: Those of it that hold answers, such as an LLM's.
-        metric: By default, the one that the first model was chosen by.
-        require: "better" or "no-worse", of the last model against the first.
-        margin: By which it must be better, or may be worse. By default 0, or 0.02.
+        models: Anything that `load` takes, or Classifiers. Each of the others is tested against
+            the first.
+        on: The labelled rows: a file or a table, as for `evaluate`.
+        columns: The columns of `on` that hold other answers, such as an LLM's.
+        metric: The metric to compare by. By default it is the one that the first model was
+            chosen by.
+        require: "better" or "no-worse": how the last model must compare with the first.
+        margin: By how much the last model must be better (default 0), or may be worse
+            (default 0.02).
         assume_new: State that the rows are new to a model with no record of its training rows,
             such as an export. Without this, such a model never passes `require`.
         output: A folder for the report and the tables.
-        save_cascade: A folder for the last model, made to abstain where the first column is better.
+        save_cascade: A folder in which to save the last model, changed to abstain where the first
+            of `columns` is better.
 
     The other arguments are those of `evaluate`.
+
+    Returns:
+        The verdict, the leaderboard, and whether `require` is met.
 
     Raises:
         UserError: If a model or the data cannot be read, or they do not fit together.
@@ -83,13 +92,19 @@ def compare(
     from textsweep.report.comparison_report import leaderboard, verdict
 
     flags = file_flags(text_column, label_column, columns, reading)
-    every: list[Any] = list(models) if isinstance(models, list | tuple) else [models]
-    asked = Judging(
-        metric, require, margin, _path(output), "textsweep.compare(...)", force, assume_new
+    model_list: list[Any] = list(models) if isinstance(models, list | tuple) else [models]
+    options = Judging(
+        metric, require, margin, _optional_path(output), "textsweep.compare(...)", force, assume_new
     )
     with preserving_random_state():
         comparison = compare_on(
-            every, _given(on), flags, asked, _path(save_cascade), tracking_uri, device
+            model_list,
+            _path_or_frame(on),
+            flags,
+            options,
+            _optional_path(save_cascade),
+            tracking_uri,
+            device,
         )
     header, rows = leaderboard(comparison)
     passed, threshold = (
@@ -107,7 +122,7 @@ def shares(
     labelled: Any = None,
     time_column: str | None = None,
     day_first: bool | None = None,
-    output: Place | None = None,
+    output: FilePath | None = None,
     text_column: str | Sequence[str] = (),
     label_column: str | Sequence[str] = (),
     tracking_uri: str | None = None,
@@ -115,26 +130,30 @@ def shares(
     force: bool = False,
     **reading: Unpack[ReadingOptions],
 ) -> Any:
-    """Estimate each class's share of unlabelled texts, or their mean number.
+    """Estimate each class's share of unlabelled texts, or for a model of numbers, the mean.
+
+    The estimates are corrected for the model's mistakes.
 
     Args:
-        model: What `load` takes, or a Classifier.
+        model: Anything that `load` takes, or a Classifier.
         data: A file, which is streamed; or texts or a table, as for `Classifier.predict`.
-        by: A column; or "day", "week", "month", "quarter" or "year".
-        labelled: A random sample of those texts with their labels, as for `evaluate`.
-        time_column: For a period. By default it is the one column of dates.
-        day_first: Whether 01/02/2024 is in February, if no date tells.
+        by: What to group the texts by: a column, or "day", "week", "month", "quarter" or "year".
+        labelled: A random sample of `data` with its labels, in a form that `evaluate` takes.
+        time_column: The column of dates, when grouping by a period. By default it is the only
+            column that holds dates.
+        day_first: Whether 01/02/2024 is in February. It is needed if every date is ambiguous.
         output: A folder for shares.csv and the report.
 
     The other arguments are those of `evaluate`.
 
     Returns:
-        A DataFrame of `label`, `share`, `low`, `high`, the plain count `counted`, and `estimable`.
-        By a period, it also has each label's `trend` and `trend_p_value`. Its `attrs["doubt"]` says
-        why the correction may not hold, or is None; `attrs["blank_texts"]` counts those left out.
+        A DataFrame of `label`, `share`, `low`, `high`, the uncorrected `counted`, and `estimable`.
+        When grouped by a period, it also has each label's `trend` and `trend_p_value`.
+        `attrs["doubt"]` says why the correction may not hold, or is None. `attrs["blank_texts"]`
+        is the number of blank texts, which are left out.
 
     Raises:
-        UserError: If the model has no record of its mistakes, and there is no `labelled`.
+        UserError: If the model has no record of its mistakes, and `labelled` is not given.
 
     Example:
         >>> textsweep.shares("best/model", "july.csv", by="week")
@@ -144,15 +163,17 @@ def shares(
     from textsweep.analyses.shares import ShareOptions
     from textsweep.api.reporting import shares_of
 
-    asked = ShareOptions(by, time_column, day_first, None if labelled is None else _given(labelled))
+    options = ShareOptions(
+        by, time_column, day_first, None if labelled is None else _path_or_frame(labelled)
+    )
     flags, command = file_flags(text_column, label_column, (), reading), "textsweep.shares(...)"
     with preserving_random_state():
         estimate = shares_of(
             open_model(model, tracking_uri, device),
             data,
             flags,
-            asked,
-            _path(output),
+            options,
+            _optional_path(output),
             command,
             force,
         )
@@ -163,9 +184,9 @@ def shares(
     return table
 
 
-def _given(data: Any) -> Any:
+def _path_or_frame(data: Any) -> Any:
     return data if isinstance(data, str | os.PathLike) else as_frame(data, "The table")
 
 
-def _path(place: Place | None) -> Path | None:
-    return Path(place).expanduser() if place else None
+def _optional_path(path: FilePath | None) -> Path | None:
+    return Path(path).expanduser() if path else None

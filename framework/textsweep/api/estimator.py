@@ -1,4 +1,4 @@
-"""Any model and embedder as a scikit-learn estimator."""
+"""scikit-learn estimators that wrap any model and embedder."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, Self
@@ -21,10 +21,12 @@ from textsweep.system.errors import UserError
 
 
 class _FitError(UserError, ValueError):
-    """scikit-learn's callers expect the second."""
+    """A `UserError` that is also a `ValueError`, which is what scikit-learn's callers expect."""
 
 
 class _TextEstimator(BaseEstimator):  # type: ignore[misc]
+    """The parameters, fitting and pickling that the classifier and the regressor share."""
+
     def __init__(
         self,
         model: str = "logreg",
@@ -44,7 +46,7 @@ class _TextEstimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        """The model goes as its saved files, which later releases can read."""
+        """Pickle the model as its saved files, which later releases can still read."""
         state = dict(super().__getstate__())
         if "classifier_" in state:
             state["classifier_"] = to_files(predictor_of(self.classifier_))
@@ -60,7 +62,7 @@ class _TextEstimator(BaseEstimator):  # type: ignore[misc]
         X: Any,
         y: Any,
         sample_weight: Any,
-        spelt: Callable[[Any], list[Any]],
+        labels_as_strings: Callable[[Any], list[Any]],
         target: str | None = None,
     ) -> Self:
         if y is None:
@@ -70,7 +72,9 @@ class _TextEstimator(BaseEstimator):  # type: ignore[misc]
         try:
             settings = estimator_settings(self.model, self.embedder, self.options or {})
             options = settings.dataset.options
-            split, source = examples_in(_flat(X), spelt(y), sample_weight, options)
+            split, source = examples_in(
+                _flatten_single_column(X), labels_as_strings(y), sample_weight, options
+            )
             kind = target or target_kind(options) or "classes"
             corpus = Corpus(split, source=source, target=kind, order=listed_names(options.order))
             self.classifier_ = Classifier(train(settings, corpus))
@@ -82,11 +86,12 @@ class _TextEstimator(BaseEstimator):  # type: ignore[misc]
 class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]
     """A scikit-learn classifier of raw texts. It writes no folder and starts no MLflow run.
 
-    It holds out a tenth of the rows to calibrate and stop on, and then fits on all of them.
+    Fitting holds out a tenth of the rows for calibration and early stopping, and then refits on
+    all the rows.
 
     Args:
         model: A model plugin's name.
-        embedder: An embedder plugin's name, or "auto" for the model's own.
+        embedder: An embedder plugin's name, or "auto" for the model's default embedder.
         options: Any other config keys, such as `{"model.C": 0.5, "seed": 1}`. For a DataFrame of
             several columns, `dataset.text_column` and `dataset.feature_columns` name those to read,
             and `dataset.weight_column`, `group_column` and `time_column` apply as for a file.
@@ -94,7 +99,8 @@ class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]
 
     Attributes:
         classes_: The classes, in the order of the columns of `predict_proba`.
-        classifier_: The fitted `Classifier`, which can also explain. Its labels are strings.
+        classifier_: The fitted `Classifier`, which can also explain predictions. Its labels are
+            strings.
 
     Example:
         >>> estimator = textsweep.TextClassifier("svm", options={"model.C": 0.5})
@@ -103,44 +109,54 @@ class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on texts.
+        """Train on texts, and return the estimator.
 
         Args:
             X: A list or column of texts, or a DataFrame.
-            y: A class for each. Or several: a list for each, or a matrix of 0 and 1.
-            sample_weight: How much each counts. A text of weight 0 is left out.
+            y: A class for each text. For several labels a text, a list of labels for each text,
+                or a matrix of 0 and 1.
+            sample_weight: A weight for each text. A text of weight 0 is left out.
         """
         return self._fit(X, y, sample_weight, self._learn_classes)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """A row for each text, and a column for each of `classes_`."""
+        """Return probabilities, with a row for each text and a column for each of `classes_`."""
         check_is_fitted(self)
-        predicted, place = self.classifier_.predict_proba(_flat(X)), self._places()
-        probabilities = np.zeros((len(predicted), len(place)))  # a class may have had no weight
-        probabilities[:, [place[name] for name in self.classifier_.labels]] = predicted
+        model_probabilities, column_of = (
+            self.classifier_.predict_proba(_flatten_single_column(X)),
+            self._class_positions(),
+        )
+        probabilities = np.zeros(
+            (len(model_probabilities), len(column_of))
+        )  # 0 for a class of no weight
+        probabilities[:, [column_of[name] for name in self.classifier_.labels]] = (
+            model_probabilities
+        )
         return probabilities
 
     def predict(self, X: Any) -> Any:
-        """The answers, in the form that `y` had."""
+        """Return the predicted labels, in the form that `y` had in `fit`."""
         check_is_fitted(self)
-        place = self._places()
-        answers = self.classifier_.predict(_flat(X))
-        columns = [sorted(place[name] for name in names_in(answer)) for answer in answers]
+        column_of = self._class_positions()
+        answers = self.classifier_.predict(_flatten_single_column(X))
+        columns = [sorted(column_of[name] for name in names_in(answer)) for answer in answers]
         if self._form == "lists":
             return [self.classes_[positions].tolist() for positions in columns]
         if self._form == "classes":
             return self.classes_[[position for (position,) in columns]]
-        matrix = np.zeros((len(columns), len(place)), int)
+        matrix = np.zeros((len(columns), len(column_of)), int)
         for row, positions in enumerate(columns):
             matrix[row, positions] = 1
         return matrix
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of texts whose answer is wholly right."""
+        """Return the accuracy. With several labels a text, all of them must be correct."""
         if getattr(self, "_form", None) != "lists":
             return float(super().score(X, y, sample_weight))
-        right = [set(true) == set(answer) for true, answer in zip(y, self.predict(X), strict=True)]
-        return float(np.average(right, weights=sample_weight))
+        is_correct = [
+            set(true) == set(answer) for true, answer in zip(y, self.predict(X), strict=True)
+        ]
+        return float(np.average(is_correct, weights=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -148,7 +164,7 @@ class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]
         return tags
 
     def _learn_classes(self, y: Any) -> list[Any]:
-        """Sets `classes_`, and gives each text's label or labels as strings."""
+        """Set `classes_`, and return each text's label or labels as strings."""
         y = y.toarray() if sparse.issparse(y) else y
         if hasattr(y, "shape") and len(y.shape) == 2 and y.shape[1] > 1:
             matrix = np.asarray(y)
@@ -166,7 +182,7 @@ class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]
         self._form, self.classes_ = "classes", np.unique(y)
         return list(map(str, y))
 
-    def _places(self) -> dict[str, int]:
+    def _class_positions(self) -> dict[str, int]:
         return {str(name): position for position, name in enumerate(self.classes_)}
 
 
@@ -174,7 +190,8 @@ class TextRegressor(RegressorMixin, _TextEstimator):  # type: ignore[misc]
     """A scikit-learn regressor of raw texts. Its arguments are those of `TextClassifier`.
 
     Attributes:
-        classifier_: The fitted `Classifier`, which can also explain, and give ranges.
+        classifier_: The fitted `Classifier`, which can also explain predictions and give
+            prediction intervals.
 
     Example:
         >>> cross_val_score(textsweep.TextRegressor(), texts, prices).mean()
@@ -182,21 +199,21 @@ class TextRegressor(RegressorMixin, _TextEstimator):  # type: ignore[misc]
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on texts, with a number for each. The other arguments are as for classes."""
-        return self._fit(X, y, sample_weight, _spelt_numbers, "number")
+        """Train on texts, with a number for each. See `TextClassifier.fit` for the arguments."""
+        return self._fit(X, y, sample_weight, _numbers_as_strings, "number")
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        """A number for each text."""
+        """Return the predicted number for each text."""
         check_is_fitted(self)
-        return np.array(self.classifier_.predict(_flat(X)), float)
+        return np.array(self.classifier_.predict(_flatten_single_column(X)), float)
 
 
-def _spelt_numbers(y: Any) -> list[str]:
+def _numbers_as_strings(y: Any) -> list[str]:
     numbers = column_or_1d(y, dtype=float, warn=True)
     assert_all_finite(numbers, input_name="y")
     return [f"{number:.15g}" for number in numbers]
 
 
-def _flat(X: Any) -> Any:
-    """An earlier step of a pipeline may give the texts as a matrix of one column."""
+def _flatten_single_column(X: Any) -> Any:
+    """Flatten a matrix of one column, as an earlier step of a pipeline may give the texts."""
     return X[:, 0] if isinstance(X, np.ndarray) and X.shape[1:] == (1,) else X

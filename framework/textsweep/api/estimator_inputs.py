@@ -28,8 +28,8 @@ from textsweep.settings import Settings
 from textsweep.system.errors import UserError
 from textsweep.text.cleaning import joined_columns
 
-# These options bring in other rows than those of X, or take some of them out.
-_REFUSED = (
+# These options would add rows that are not in X, or leave some rows of X out.
+_UNSUPPORTED_OPTIONS = (
     *("dataset.dev_path", "dataset.test_path", "dataset.pool_path", "dataset.unlabelled"),
     *("dataset.classes", "dataset.classes_path", "teacher"),
 )
@@ -41,7 +41,7 @@ def estimator_settings(model: str, embedder: str, options: Mapping[str, Any]) ->
     Raises:
         UserError: If a key or a value is wrong, or an estimator cannot honour the option.
     """
-    for key in _REFUSED:
+    for key in _UNSUPPORTED_OPTIONS:
         if options.get(key) is not None:
             raise UserError(
                 "An estimator learns from every row of X and y, and from nothing else, so it "
@@ -71,9 +71,9 @@ def examples_in(
 
     Args:
         X: A list or column of texts, or a DataFrame.
-        labels: One for each row of X.
-        sample_weight: One for each row, or None. It multiplies `dataset.weight_column`.
-        options: They name the columns.
+        labels: A label for each row of X.
+        sample_weight: A weight for each row, or None. It multiplies `dataset.weight_column`.
+        options: The dataset's options, which name the columns.
 
     Returns:
         The rows whose weight is above zero, and how the model is to read new rows.
@@ -108,18 +108,25 @@ def examples_in(
 
 
 def _text_columns(table: Mapping[str, Any], options: TableOptions) -> list[str]:
-    """Check that X has every named column. If just one other column is left, it is the text."""
+    """Return the names of the text columns, after checking that X has every named column.
+
+    If no text column is named and exactly one column has no other role, that one is the text.
+    """
     named = named_columns(options)
-    taken = [(name, "feature_columns") for name in named.features]
-    taken += [(name, f"{role}_column") for role, name in named.others.items() if role != "id"]
-    for name, key in taken:
+    non_text_columns = [(name, "feature_columns") for name in named.features]
+    non_text_columns += [
+        (name, f"{role}_column") for role, name in named.others.items() if role != "id"
+    ]
+    for name, key in non_text_columns:
         if name not in table:
             raise ValueError(
                 f"X has no column '{name}', which dataset.{key} names. Give a DataFrame that has "
                 "it, or leave that option out."
             )
-    others = [name for name in table if name not in dict(taken)]
-    text_columns = listed_names(options.text_column) or (others if len(others) == 1 else ["text"])
+    remaining = [name for name in table if name not in dict(non_text_columns)]
+    text_columns = listed_names(options.text_column) or (
+        remaining if len(remaining) == 1 else ["text"]
+    )
     if absent := [name for name in text_columns if name not in table]:
         raise ValueError(
             f"X has no column '{absent[0]}'. Name the text's with "
@@ -145,11 +152,14 @@ def _features(
 def _weights(
     table: Mapping[str, Any], options: TableOptions, sample_weight: Any
 ) -> NDArray[np.float64] | None:
-    given = {"sample_weight": sample_weight}
+    """Return the product of `sample_weight` and the weight column, or None without either."""
+    weight_columns = {"sample_weight": sample_weight}
     if options.weight_column is not None:
-        given[f"The column '{options.weight_column}'"] = strings_of(table[options.weight_column])
+        weight_columns[f"The column '{options.weight_column}'"] = strings_of(
+            table[options.weight_column]
+        )
     product = None
-    for title, column in given.items():
+    for title, column in weight_columns.items():
         if column is None:
             continue
         problem = f"{title} must hold numbers from zero up, and not all zero."

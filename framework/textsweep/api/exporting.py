@@ -1,4 +1,4 @@
-"""`textsweep export`."""
+"""`textsweep.export`: writes a model for serving, and checks it against the original."""
 
 import os
 import zlib
@@ -27,8 +27,10 @@ from textsweep.system.randomness import preserving_random_state
 from textsweep.system.terminal import progress, say
 from textsweep.text.documents import Documents
 
-_TOLERANCE_IF_IT_ROUNDS = 0.25  # an export has 32 bits, which its plugin checks the network in
-_MOST_TEXTS = 1_000
+# For a part that computes in fewer bits than its 32-bit export (its attribute `rounds` is true).
+# The tolerance can be loose, because the part's plugin checks the exported network in 32 bits.
+_LOW_PRECISION_TOLERANCE = 0.25
+_MAX_COMPARED_TEXTS = 1_000
 
 
 def export(
@@ -43,12 +45,14 @@ def export(
     """Write a model that predicts and serves without torch, Hydra or the rest of training.
 
     Args:
-        model: What `load` takes, or a Classifier.
+        model: Anything that `load` takes, or a Classifier.
         output: A folder. An earlier export in it is replaced.
-        int8: Make its encoders and linear weights smaller, for a few changed answers. By default
-            only a model that needs it for its `limit.*` is.
-        texts: A file, a table or a list, on whose first 1,000 the result is compared with the
-            original. By default they are the test texts of the model's run, or else made up.
+        int8: Quantise the encoders and linear weights to 8 bits, which makes them smaller and
+            changes a few answers. By default this is done only if the model needs it to meet its
+            `limit.*` options.
+        texts: A file, a table or a list. The export is compared with the original on the first
+            1,000 of them. By default they are the test texts of the model's run, or else synthetic
+            texts.
         tracking_uri: As for `load`.
         force: Replace files in `output` that textsweep did not write, or that have changed since.
 
@@ -58,7 +62,7 @@ def export(
         that difference is in the label's units.
 
     Raises:
-        UserError: If a part cannot be exported, or without `int8` it would give other answers.
+        UserError: If a part cannot be exported, or if the outputs would change without `int8`.
 
     Example:
         >>> textsweep.export("best/model", "served", int8=True).same_answers
@@ -74,15 +78,19 @@ def export(
     if original.scorer.exported:
         raise UserError("This model is exported already. Export the one that it came from.")
     int8 = original.needs_int8 if int8 is None else int8
-    sample, source = _sample(original, model, texts)
+    sample, source = _texts_to_compare_on(original, model, texts)
     replacing = ledger.replacing(names, force=force)
     with preserving_random_state(), progress("Exporting"), replacing as draft:
         requirements = write_requirements(export_predictor(original, draft, int8), draft)
         agreement, mean_difference = compare(original, load_predictor(draft, "cpu"), sample)
-        parts = (part for own in original.scorer.pipelines() for part in (own.embedder, own.model))
-        rounds = any(getattr(part, "rounds", False) for part in parts)
+        parts = (
+            part
+            for pipeline in original.scorer.pipelines()
+            for part in (pipeline.embedder, pipeline.model)
+        )
+        is_low_precision = any(getattr(part, "rounds", False) for part in parts)
         tolerance = (
-            _TOLERANCE_IF_IT_ROUNDS if rounds else TOLERANCE
+            _LOW_PRECISION_TOLERANCE if is_low_precision else TOLERANCE
         ) * original.target.space.output_scale
         if not int8 and not agreement.largest_difference <= tolerance:
             raise UserError(
@@ -104,11 +112,16 @@ def export(
     return agreement
 
 
-def _check_folder(ledger: Ledger, names: Sequence[str], read: Sequence[Any], force: bool) -> None:
+def _check_folder(
+    ledger: Ledger, names: Sequence[str], sources: Sequence[Any], force: bool
+) -> None:
+    """Refuse an output folder where writing would replace an input, or a file of the user's."""
     folder = ledger.folder
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Name a folder.")
-    inputs = [Path(one).expanduser() for one in read if isinstance(one, str | os.PathLike)]
+    inputs = [
+        Path(source).expanduser() for source in sources if isinstance(source, str | os.PathLike)
+    ]
     # A model may be named by its own folder, or by its run's.
     inputs += [path / inner / MANIFEST for path in inputs for inner in ("", MODEL)]
     refuse_inputs(inputs, [folder / name for name in names], "--output")
@@ -116,20 +129,23 @@ def _check_folder(ledger: Ledger, names: Sequence[str], read: Sequence[Any], for
         refuse_obstacles(ledger.obstacles(names), folder, "--output")
 
 
-def _sample(predictor: Predictor, model: Model, given: Any) -> tuple[Documents, str]:
-    if given is not None:
-        with open_texts(given, predictor, FileFlags(), say) as (_, batches):
+def _texts_to_compare_on(
+    predictor: Predictor, model: Model, user_texts: Any
+) -> tuple[Documents, str]:
+    """Return the texts on which to compare the two models, and a phrase that describes them."""
+    if user_texts is not None:
+        with open_texts(user_texts, predictor, FileFlags(), say) as (_, batches):
             documents = next(batches).documents
         if not len(documents):
             raise UserError("There are no texts to compare the two models on.")
-        return documents.take(range(min(len(documents), _MOST_TEXTS))), "of your texts"
+        return documents.take(range(min(len(documents), _MAX_COMPARED_TEXTS))), "of your texts"
     texts, source = synthetic_texts(predictor), "made-up texts"
-    if tested := sorted(set(texts_tested(model)), key=_mixed):
-        # An empty text and a very long one go with them.
-        texts, source = [*texts[:2], *tested][:_MOST_TEXTS], "texts of its run"
+    if test_texts := sorted(set(texts_tested(model)), key=_shuffle_key):
+        # Keep the first two synthetic texts: an empty one and a very long one.
+        texts, source = [*texts[:2], *test_texts][:_MAX_COMPARED_TEXTS], "texts of its run"
     return predictor.bare_documents(texts), source
 
 
-def _mixed(text: str) -> int:
-    """An order that has nothing to do with the file's, which may be by label."""
+def _shuffle_key(text: str) -> int:
+    """Return a sort key that is unrelated to the file's order, which may be sorted by label."""
     return zlib.crc32(text.encode())

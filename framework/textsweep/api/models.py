@@ -1,4 +1,4 @@
-"""What users do with a saved model from Python."""
+"""The Python functions that take a saved model: `load`, `evaluate` and `suggest`."""
 
 import os
 from collections.abc import Sequence
@@ -62,30 +62,33 @@ def evaluate(
     no_texts: bool = False,
     **reading: Unpack[ReadingOptions],
 ) -> RunResult:
-    """Score a saved model on new labelled rows, print that, and log it to MLflow.
+    """Score a saved model on new labelled rows, print the scores, and log them to MLflow.
 
     Args:
-        model: What `load` takes, or a Classifier.
-        data: A file, or a table such as a DataFrame, which is read as the training file was. Or
-            `(texts, labels)`, or a list of such pairs.
+        model: Anything that `load` takes, or a Classifier.
+        data: A file, or a table such as a DataFrame, which is read as the training file was.
+            It can also be `(texts, labels)`, or a list of (text, label) pairs.
         output: The folder for the results. By default it is a new one in outputs/.
-        text_column: Its name, or their names, if not those of training.
-        label_column: Likewise. Several are 0/1 columns, one a label.
-        slice_columns: Columns to score by, if not those of training.
+        text_column: The name of the text column, or several names. By default, as in training.
+        label_column: The name of the label column, or the names of several 0/1 columns, one for
+            each label. By default, as in training.
+        slice_columns: Columns to break the scores down by. By default, as in training.
         tracking_uri: The MLflow store, as for `load`.
         experiment: The MLflow experiment to log to.
         device: As for `load`.
         force: Replace files in `output` that textsweep did not write, or that have changed since.
         no_texts: Send MLflow none of your text, as `tracking.texts=false` does in training.
-        reading: Any of these, which the command has as flags.
-            unlabelled: A label that means no label, or a list, besides those of training.
+        reading: Any of the following keyword arguments, which match the command's flags.
+            unlabelled: A label that marks a row as unlabelled, or a list of such labels. They are
+                added to those of training.
             keep_outliers: True says that a label such as 99 on a scale from 1 to 5 is real.
             decimal_mark: "point" or "comma", if a column of numbers does not show which.
             unit_rates: What to multiply each unit by, such as `{"$": 1, "€": 1.1}`.
 
     Returns:
-        Its folder, notes and metrics: `test/*` on these rows, `saved/*` on the model's own test
-        rows, and `drift/texts` and `drift/labels`, which are 1 or 0.
+        The evaluation's folder, notes and metrics. `test/*` are the scores on these rows, and
+        `saved/*` those on the model's original test rows. `drift/texts` and `drift/labels` are 1
+        if drift was detected, and otherwise 0.
 
     Raises:
         UserError: If the model or the data cannot be read, or they share no label.
@@ -98,12 +101,12 @@ def evaluate(
     flags = file_flags(text_column, label_column, slice_columns, reading)
     tracking = Tracking(tracking_uri, experiment, Path.cwd(), False if no_texts else None)
     folder = Path(output) if output else None
-    named = [
-        os.fspath(given) if isinstance(given, str | os.PathLike) else "..."
-        for given in (model, data)
+    arguments = [
+        os.fspath(argument) if isinstance(argument, str | os.PathLike) else "..."
+        for argument in (model, data)
     ]
     with preserving_random_state():
-        return evaluate_and_print(model, data, flags, folder, tracking, device, named, force)
+        return evaluate_and_print(model, data, flags, folder, tracking, device, arguments, force)
 
 
 def suggest(
@@ -118,22 +121,22 @@ def suggest(
 ) -> Any:
     """Pick the rows of an unlabelled pool that are most worth labelling.
 
-    They are ones that the model is unsure of, unlike each other, and not among the texts that it
-    was trained or tested on.
+    The rows that are picked have uncertain predictions, differ from each other, and are not among
+    the texts that the model was trained or tested on.
 
     Args:
-        model: What `load` takes, or a Classifier.
+        model: Anything that `load` takes, or a Classifier.
         pool: A file, which is streamed; or texts or a table, as for `Classifier.predict`.
-        n: How many to pick.
-        random: Draw them at random instead, for a fair test.
-        text_column: Its name, or their names, if not those of training.
+        n: How many rows to pick.
+        random: Draw the rows at random instead, so that they make an unbiased test set.
+        text_column: As for `evaluate`.
         tracking_uri: As for `load`.
         device: As for `load`.
 
     Returns:
         A DataFrame of the pool's own columns, an empty one for the label, the model's three best
         guesses, and `sampling`, which tells training to score only the rows that are "random".
-        The best row is first. Its index is each row's position in the pool, from 0.
+        The best row is first. The index is each row's position in the pool, from 0.
 
     Raises:
         UserError: If the model or the pool cannot be read.
@@ -148,8 +151,8 @@ def suggest(
     predictor = open_model(model, tracking_uri, device)
     flags = file_flags(text_column, (), (), {})
     with open_texts(pool, predictor, flags, say) as (columns, batches):
-        tested = unrecorded_test_texts(predictor, model)
-        picked = suggest_rows(predictor, batches, n, say, at_random=random, test_texts=tested)
+        test_texts = unrecorded_test_texts(predictor, model)
+        picked = suggest_rows(predictor, batches, n, say, at_random=random, test_texts=test_texts)
     rows = [
         [pick.row.record.get(name) for name in columns] if pick.row.record else pick.row.cells
         for pick in picked
@@ -168,6 +171,18 @@ def evaluate_and_print(
     arguments: Sequence[str],
     force: bool,
 ) -> RunResult:
+    """Carry out an evaluation, for both `textsweep.evaluate` and the command.
+
+    Args:
+        model: Anything that `load` takes, or a Classifier.
+        data: The labelled rows: a path or a `Frame`.
+        flags: How to read `data`.
+        folder: The folder for the results, or None for a new one in outputs/.
+        tracking: The MLflow store and experiment to log to.
+        device: As for `load`.
+        arguments: The command's arguments, which are recorded with their secrets removed.
+        force: Replace files in `folder` that textsweep did not write, or that have changed since.
+    """
     from textsweep.report.run_report import print_evaluation
     from textsweep.runs.evaluating import evaluate_model
     from textsweep.tracking.store import Store
@@ -183,6 +198,7 @@ def evaluate_and_print(
 
 
 def open_model(model: Model, tracking_uri: str | None, device: str) -> Predictor:
+    """Return the `Predictor` of a Classifier, a folder, an MLflow run id or a model URI."""
     if isinstance(model, Classifier):
         return predictor_of(model)
     with preserving_random_state():
@@ -207,5 +223,5 @@ def texts_tested(model: Model) -> Sequence[str]:
 
 
 def unrecorded_test_texts(predictor: Predictor, model: Model) -> Sequence[str]:
-    """Return `texts_tested`, for a model that has no record of its own of them."""
+    """Return `texts_tested`, or none if the model has a complete record of the texts it saw."""
     return [] if predictor.history and predictor.history.seen.is_complete else texts_tested(model)

@@ -1,4 +1,4 @@
-"""How `evaluate`, `compare` and `shares` are told to read new labelled rows."""
+"""The options with which `evaluate`, `compare` and `shares` read new labelled rows."""
 
 from collections.abc import Mapping, Sequence
 from typing import TypedDict

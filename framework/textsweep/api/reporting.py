@@ -1,4 +1,4 @@
-"""Carries out a comparison or an estimate of shares, for the command and for Python alike."""
+"""Carries out a comparison or an estimate of class shares, for both the commands and Python."""
 
 import os
 from collections.abc import Sequence
@@ -29,10 +29,22 @@ from textsweep.system.redaction import redact
 from textsweep.system.terminal import progress, say
 from textsweep.tracking.description import DESCRIPTION_FILES, describe_model
 
-_OF_A_MODEL = (MANIFEST, *PARTS, *DESCRIPTION_FILES, *HISTORY_FILES)
+_MODEL_FILES = (MANIFEST, *PARTS, *DESCRIPTION_FILES, *HISTORY_FILES)
 
 
 class Judging(NamedTuple):
+    """The options of a comparison.
+
+    Attributes:
+        metric: The metric to compare by, or None for the one that the models were chosen by.
+        require: "better" or "no-worse": how the last model must compare with the first.
+        margin: By how much the last model must be better, or may be worse.
+        output: A folder for the report and the tables.
+        command: The command or call, as the report shows it.
+        force: Replace files that textsweep did not write, or that have changed since.
+        assume_new: Treat the rows as new to a model with no record of its training rows.
+    """
+
     metric: str | None
     require: str | None
     margin: float | None
@@ -44,92 +56,129 @@ class Judging(NamedTuple):
 
 def compare_on(
     models: Sequence[Model],
-    given: Any,
+    data: Any,
     flags: FileFlags,
-    asked: Judging,
+    options: Judging,
     cascade_folder: Path | None,
     tracking_uri: str | None,
     device: str,
 ) -> SystemComparison:
+    """Score models on the same labelled rows, report the comparison, and perhaps save a cascade.
+
+    Args:
+        models: Anything that `open_model` takes. Each of the others is tested against the first.
+        data: The labelled rows: a path or a `Frame`.
+        flags: How to read `data`. Its `slice_columns` name the columns of other answers.
+        options: What to compare by, what to require, and where to write.
+        cascade_folder: Where to save the last model, changed to abstain where a column is better.
+        tracking_uri: The MLflow store of a run id or model URI.
+        device: The device to predict on.
+    """
     if not models:
         raise UserError("Name a model to score on that file.")
-    check_output(COMPARISON, asked.output, [given], asked.force)
+    check_output(COMPARISON, options.output, [data], options.force)
     if cascade_folder:
-        _check_cascade_folder(cascade_folder, models, flags, asked.force)
-    opened: dict[str, Predictor] = {}
-    for at, model in enumerate(models, 1):
-        name = redact(os.fspath(model)) if isinstance(model, str | os.PathLike) else f"model {at}"
-        opened[f"{name} [{at}]" if name in opened else name] = open_model(
+        _check_cascade_folder(cascade_folder, models, flags, options.force)
+    predictors: dict[str, Predictor] = {}
+    for number, model in enumerate(models, 1):
+        name = (
+            redact(os.fspath(model)) if isinstance(model, str | os.PathLike) else f"model {number}"
+        )
+        predictors[f"{name} [{number}]" if name in predictors else name] = open_model(
             model, tracking_uri, device
         )
-    first, last = next(iter(opened.values())), [*opened.values()][-1]
+    first, last = next(iter(predictors.values())), [*predictors.values()][-1]
     if cascade_folder and last.scorer.exported:
         raise UserError("--save-cascade needs the model that this one was exported from.")
-    if cascade_folder and not (last.history or asked.assume_new):
+    if cascade_folder and not (last.history or options.assume_new):
         raise UserError(
             "This model has no record of its training rows, and a threshold that was chosen on "
             "them would be wrong. If you know that the rows are new to it, add --assume-new."
         )
 
     with progress("Scoring"):
-        systems = read_systems(opened, given, flags, cache(say))
-    comparison = judge_and_report(systems, asked._replace(metric=asked.metric or metric_of(first)))
+        systems = read_systems(predictors, data, flags, cache(say))
+    comparison = judge_and_report(
+        systems, options._replace(metric=options.metric or metric_of(first))
+    )
     if cascade_folder:
-        _save_cascade(last, comparison, cascade_folder, asked.force)
+        _save_cascade(last, comparison, cascade_folder, options.force)
     return comparison
 
 
-def judge_and_report(systems: Sequence[ComparedSystem], asked: Judging) -> SystemComparison:
-    assert asked.metric
-    if asked.require not in (None, *REQUIREMENTS):
+def judge_and_report(systems: Sequence[ComparedSystem], options: Judging) -> SystemComparison:
+    """Compare systems by `options.metric`, print the result, and write it to any output folder."""
+    assert options.metric
+    if options.require not in (None, *REQUIREMENTS):
         raise UserError(f"require must be {' or '.join(REQUIREMENTS)}.")
-    if asked.margin is not None and not (asked.require and asked.margin >= 0):
+    if options.margin is not None and not (options.require and options.margin >= 0):
         raise UserError("--margin is a number from 0, and goes with --require.")
     comparison = compare_systems(
-        systems, asked.metric, asked.require, asked.margin, asked.assume_new
+        systems, options.metric, options.require, options.margin, options.assume_new
     )
     print_comparison(comparison)
-    if asked.output:
-        with COMPARISON.ledger(asked.output).replacing(
-            COMPARISON.names, force=asked.force
+    if options.output:
+        with COMPARISON.ledger(options.output).replacing(
+            COMPARISON.names, force=options.force
         ) as draft:
-            write_comparison(comparison, asked.command, draft, say)
-        say(f"Wrote {asked.output / 'report.html'} and leaderboard.csv")
+            write_comparison(comparison, options.command, draft, say)
+        say(f"Wrote {options.output / 'report.html'} and leaderboard.csv")
     return comparison
 
 
 def shares_of(
     predictor: Predictor,
-    given: Any,
+    data: Any,
     flags: FileFlags,
-    asked: ShareOptions,
+    options: ShareOptions,
     output: Path | None,
     command: str,
     force: bool,
 ) -> Shares:
-    check_output(SHARES, output, [given, asked.labelled], force)
+    """Estimate the class shares of unlabelled texts, print them, and write them to any `output`.
+
+    Args:
+        predictor: The model.
+        data: The texts: a path, a list or a table.
+        flags: How to read `data`.
+        options: How to group the texts, and the labelled sample if there is one.
+        output: A folder for the report and shares.csv, or None.
+        command: The command or call, as the report shows it.
+        force: Replace files that textsweep did not write, or that have changed since.
+    """
+    check_output(SHARES, output, [data, options.labelled], force)
     with progress("Reading the texts"):
-        found = estimate_shares(predictor, given, flags, asked, say)
-    print_shares(found)
+        estimates = estimate_shares(predictor, data, flags, options, say)
+    print_shares(estimates)
     if output:
         with SHARES.ledger(output).replacing(SHARES.names, force=force) as draft:
-            write_shares(found, command, draft, say)
+            write_shares(estimates, command, draft, say)
         say(f"Wrote {output / 'report.html'} and shares.csv")
-    return found
+    return estimates
 
 
-def check_output(layout: Layout, folder: Path | None, read: Sequence[Any], force: bool) -> None:
+def check_output(layout: Layout, folder: Path | None, inputs: Sequence[Any], force: bool) -> None:
+    """Raise a `UserError` if writing to `folder` would replace something that must be kept.
+
+    Args:
+        layout: The files that will be written.
+        folder: The output folder, or None if nothing will be written.
+        inputs: What the command reads. Any paths among them are never replaced.
+        force: Allow replacing files that textsweep did not write, or that have changed since.
+    """
     if folder is None:
         return
-    if folder.is_file() or any((folder / own.record).exists() for own in (RUN, SWEEP, EVALUATION)):
+    if folder.is_file() or any(
+        (folder / kind.record).exists() for kind in (RUN, SWEEP, EVALUATION)
+    ):
         raise UserError(f"{folder} is a file, or holds a run or a sweep. Name a new folder.")
-    refuse_inputs(_paths(read), [folder / name for name in layout.names], layout.key)
+    refuse_inputs(_paths_among(inputs), [folder / name for name in layout.names], layout.key)
     if not force:
         refuse_obstacles(layout.obstacles(folder), folder, layout.key)
 
 
-def _paths(read: Sequence[Any]) -> list[Path]:
-    return [Path(one).expanduser() for one in read if isinstance(one, str | os.PathLike)]
+def _paths_among(inputs: Sequence[Any]) -> list[Path]:
+    return [Path(source).expanduser() for source in inputs if isinstance(source, str | os.PathLike)]
 
 
 def _check_cascade_folder(
@@ -137,26 +186,27 @@ def _check_cascade_folder(
 ) -> None:
     if not flags.slice_columns:
         raise UserError("--save-cascade needs a --column to pass texts on to.")
-    manifests = [path / inner / MANIFEST for path in _paths(models) for inner in ("", MODEL)]
-    refuse_inputs(manifests, [folder / name for name in _OF_A_MODEL], "--save-cascade")
+    manifests = [path / inner / MANIFEST for path in _paths_among(models) for inner in ("", MODEL)]
+    refuse_inputs(manifests, [folder / name for name in _MODEL_FILES], "--save-cascade")
     if not force:
         refuse_obstacles(
-            Ledger.beside(folder / MANIFEST).obstacles(_OF_A_MODEL), folder, "--save-cascade"
+            Ledger.beside(folder / MANIFEST).obstacles(_MODEL_FILES), folder, "--save-cascade"
         )
 
 
 def _save_cascade(
     predictor: Predictor, comparison: SystemComparison, folder: Path, force: bool
 ) -> None:
+    """Save a copy of the model that abstains below the cascade's confidence threshold."""
     if comparison.cascade is None:
         raise UserError(
             f"A cascade needs classes, and at least {FEWEST_ROWS} rows that no model was trained "
             f"on. This file has {comparison.evidence.is_valid.sum():,} such rows. "
             "No model was saved."
         )
-    before = predictor.abstention or Abstention(0, None, None)
-    abstention = replace(before, threshold=comparison.cascade.threshold, precision=None)
-    with Ledger.beside(folder / MANIFEST).replacing(_OF_A_MODEL, force=force) as draft:
+    previous = predictor.abstention or Abstention(0, None, None)
+    abstention = replace(previous, threshold=comparison.cascade.threshold, precision=None)
+    with Ledger.beside(folder / MANIFEST).replacing(_MODEL_FILES, force=force) as draft:
         save_predictor(replace(predictor, abstention=abstention), draft)
         describe_model(draft)
         if predictor.history:

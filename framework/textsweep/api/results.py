@@ -1,4 +1,4 @@
-"""What a sweep gives a caller in Python."""
+"""The result that a sweep returns to a caller in Python."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,18 +14,18 @@ from textsweep.records.result import RunResult, read_record
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class SweepResult:
-    """What came of `textsweep.auto` or `textsweep.sweep`. A notebook shows its leaderboard.
+    """The result of `textsweep.auto` or `textsweep.sweep`. A notebook shows its leaderboard.
 
     Attributes:
-        folder: It holds report.html, leaderboard.csv, best/ and a folder for each job.
-        run_id: Of the sweep's parent run in MLflow.
-        runs: Each job, in the order of the leaderboard.
+        folder: The sweep's folder, with report.html, leaderboard.csv, best/ and each job's folder.
+        run_id: The id of the sweep's parent run in MLflow.
+        runs: The result of each job, in the order of the leaderboard.
         leaderboard: leaderboard.csv as a DataFrame, the best on dev first.
         label_issues: A DataFrame of the held-out rows, those with the most suspect label first.
 
     Example:
-        >>> found = textsweep.sweep(["model=svm,logreg"], frame)
-        >>> found.runs[0].metrics["test/accuracy"], found.best.predict(["Arrived stale."])
+        >>> result = textsweep.sweep(["model=svm,logreg"], frame)
+        >>> result.runs[0].metrics["test/accuracy"], result.best.predict(["Arrived stale."])
         (0.92, ['negative'])
     """
 
@@ -38,7 +38,7 @@ class SweepResult:
 
     @cached_property
     def best(self) -> Classifier:
-        """The model that is first on dev."""
+        """The model that ranks first on the dev rows, loaded from best/."""
         return load(self.folder / BEST)
 
     def __repr__(self) -> str:
@@ -53,14 +53,21 @@ class SweepResult:
 
 
 def result_of(board: Leaderboard, folder: Path) -> SweepResult:
-    """The folder may have been moved into place since the jobs were ranked."""
+    """Build a `SweepResult` from a sweep's leaderboard and the files in its folder.
+
+    The sweep's folder may have been moved into place since the jobs were ranked, so each job's
+    folder is taken from leaderboard.csv.
+    """
     import pandas as pd
 
-    names = dict.fromkeys(("overrides", "run_id", "folder", "error"), str)
-    leaderboard = pd.read_csv(folder / "leaderboard.csv", dtype=names)
-    every = [*(run for one in board.standings for run in one.runs), *board.unfinished]
-    places = zip(every, leaderboard["folder"], strict=True)
-    runs = [replace(run, folder=folder / at) if isinstance(at, str) else run for run, at in places]
+    string_dtypes = dict.fromkeys(("overrides", "run_id", "folder", "error"), str)
+    leaderboard = pd.read_csv(folder / "leaderboard.csv", dtype=string_dtypes)
+    ranked_runs = [*(run for entry in board.standings for run in entry.runs), *board.unfinished]
+    run_folders = zip(ranked_runs, leaderboard["folder"], strict=True)
+    runs = [
+        replace(run, folder=folder / subfolder) if isinstance(subfolder, str) else run
+        for run, subfolder in run_folders
+    ]
     return SweepResult(
         folder=folder,
         run_id=read_record(folder, SWEEP.record).run_id,

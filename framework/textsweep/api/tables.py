@@ -1,4 +1,4 @@
-"""Makes a caller's tables the data of `dataset=table`."""
+"""Turns the tables that a caller passes in Python into the options of `dataset=table`."""
 
 import os
 from collections.abc import Mapping, Sequence, Set
@@ -8,8 +8,13 @@ from textsweep.data.frames import Frame
 from textsweep.system.errors import UserError, describe, listing
 from textsweep.system.terminal import say
 
-_KEYS = {"train": "path", "dev": "dev_path", "test": "test_path", "pool": "pool_path"}
-_SPLITS = {"validation": "dev", "valid": "dev", "val": "dev", "dev": "dev", "test": "test"}
+_PATH_OPTION_OF_SPLIT = {
+    "train": "path",
+    "dev": "dev_path",
+    "test": "test_path",
+    "pool": "pool_path",
+}
+_SPLIT_ALIASES = {"validation": "dev", "valid": "dev", "val": "dev", "dev": "dev", "test": "test"}
 
 
 class GivenData(NamedTuple):
@@ -25,15 +30,25 @@ class GivenData(NamedTuple):
     pool: Any
 
 
-def dataset_options(given: GivenData) -> dict[str, Any]:
+def dataset_options(arguments: GivenData) -> dict[str, Any]:
     """Return the options of `dataset=table`, or none without data. Rows in memory become Frames."""
-    if given.data is None:
-        if any(argument is not None for argument in given):
+    if arguments.data is None:
+        if any(argument is not None for argument in arguments):
             raise UserError("The arguments after `data` describe `data`. Give that too.")
         return {}
-    text, label, features, classes = given.text, given.label, given.features, given.classes
+    text, label, features, classes = (
+        arguments.text,
+        arguments.label,
+        arguments.features,
+        arguments.classes,
+    )
     splits = _with_named_splits(
-        {"train": given.data, "dev": given.dev, "test": given.test, "pool": given.pool}
+        {
+            "train": arguments.data,
+            "dev": arguments.dev,
+            "test": arguments.test,
+            "pool": arguments.pool,
+        }
     )
     if label is not None and not isinstance(label, str | int):
         if _is_texts(splits["train"]):
@@ -44,12 +59,15 @@ def dataset_options(given: GivenData) -> dict[str, Any]:
                 "table, or give one column of texts and then their labels."
             )
     values = {"text_column": text, "label_column": label, "feature_columns": features}
-    # Rows that have no names of their own get those that the caller uses for the other splits.
-    names = [n if isinstance(n, str) else usual for n, usual in ((text, "text"), (label, "label"))]
+    # Rows without column names get the names that the caller uses for the other splits.
+    column_names = [
+        name if isinstance(name, str) else default
+        for name, default in ((text, "text"), (label, "label"))
+    ]
     for split, rows in splits.items():
         is_files = isinstance(rows, list) and all(isinstance(row, os.PathLike) for row in rows)
         if isinstance(rows, str | os.PathLike) or (is_files and rows):
-            values[_KEYS[split]] = rows
+            values[_PATH_OPTION_OF_SPLIT[split]] = rows
         elif rows is not None:
             may_lack_labels = split == "pool" or (split == "train" and classes is not None)
             if (
@@ -57,17 +75,26 @@ def dataset_options(given: GivenData) -> dict[str, Any]:
                 and _is_texts(rows)
                 and all(isinstance(row, str | float | None) for row in rows)
             ):
-                rows = {names[0]: rows}
-            values |= {_KEYS[split]: as_frame(rows, f"{split} table", names), "typed_labels": True}
+                rows = {column_names[0]: rows}
+            values |= {
+                _PATH_OPTION_OF_SPLIT[split]: as_frame(rows, f"{split} table", column_names),
+                "typed_labels": True,
+            }
     return {key: value for key, value in values.items() if value is not None} | class_options(
         classes
     )
 
 
 def class_options(classes: Any) -> dict[str, Any]:
+    """Return the option `classes_path` for the argument `classes`, or no option without it.
+
+    `classes` is a path, a list or set of names, a mapping of names to descriptions, or a table.
+    """
     if classes is None or isinstance(classes, str | os.PathLike):
         return {"classes_path": classes} if classes else {}
-    if isinstance(classes, Mapping) and all(isinstance(text, str) for text in classes.values()):
+    if isinstance(classes, Mapping) and all(
+        isinstance(description, str) for description in classes.values()
+    ):
         classes = {"label": list(classes), "description": list(classes.values())}
     elif isinstance(classes, Set) or _is_texts(classes):
         classes = {"label": list(classes)}
@@ -75,7 +102,16 @@ def class_options(classes: Any) -> dict[str, Any]:
 
 
 def as_frame(data: Any, title: str, names: Sequence[str] = ("text", "label")) -> Frame:
-    """`names` are for `(texts, labels)`, or for a list of such pairs."""
+    """Convert a table, `(texts, labels)` or a list of (text, label) pairs to a `Frame`.
+
+    Args:
+        data: The rows.
+        title: What messages call the table.
+        names: The names of the text and label columns, for rows that have no column names.
+
+    Raises:
+        UserError: If `data` is a whole Hugging Face `DatasetDict`, or cannot be read as a table.
+    """
     if _is_dataset_dict(data):
         raise UserError(f"This has the splits {listing(data)}. Give one, as data['{[*data][-1]}'].")
     try:
@@ -97,29 +133,36 @@ def _is_dataset_dict(data: Any) -> bool:
 
 
 def _with_named_splits(splits: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A DatasetDict gives its own dev and test, unless the caller does, or they have no labels."""
-    if not _is_dataset_dict(given := splits["train"]):
+    """Expand a Hugging Face `DatasetDict` that was passed as the training data into its splits.
+
+    Its dev or test split is used unless the caller passed that split, or the labels are hidden
+    (all -1).
+    """
+    if not _is_dataset_dict(dataset_dict := splits["train"]):
         return splits
-    if "train" not in given:
-        raise UserError(f"This has the splits {listing(given)}, and no 'train'. Give one of them.")
-    named = {**splits, "train": given["train"]}
-    for name in (name for name in given if name != "train"):
-        split, frame = _SPLITS.get(name), as_frame(given[name], f"{name} table")
-        hidden = any(set(map(str, frame.columns[column])) == {"-1"} for column in frame.classes)
-        if split and named[split] is None and not hidden:
+    if "train" not in dataset_dict:
+        raise UserError(
+            f"This has the splits {listing(dataset_dict)}, and no 'train'. Give one of them."
+        )
+    named = {**splits, "train": dataset_dict["train"]}
+    for name in (name for name in dataset_dict if name != "train"):
+        split, frame = _SPLIT_ALIASES.get(name), as_frame(dataset_dict[name], f"{name} table")
+        unlabelled = any(set(map(str, frame.columns[column])) == {"-1"} for column in frame.classes)
+        if split and named[split] is None and not unlabelled:
             named[split] = frame
         else:
-            say(f"The split '{name}' is not used{', as it has no labels' if hidden else ''}.")
+            say(f"The split '{name}' is not used{', as it has no labels' if unlabelled else ''}.")
     return named
 
 
 def _could_name_columns(label: Any) -> bool:
-    """Names do not repeat, as the labels of rows do."""
-    is_list = isinstance(label, list | tuple) or hasattr(label, "get_level_values")  # an Index
+    """Return whether `label` could list column names, which unlike rows' labels never repeat."""
+    is_list = isinstance(label, list | tuple) or hasattr(label, "get_level_values")  # pandas Index
     return is_list and len(set(map(str, label))) == len(label)
 
 
 def _is_texts(data: Any) -> bool:
+    """Return whether `data` is a one-dimensional sequence whose items are not dicts."""
     is_column = isinstance(data, list | tuple) or len(getattr(data, "shape", ())) == 1
-    is_column = is_column or hasattr(data, "column_name")  # Hugging Face's
+    is_column = is_column or hasattr(data, "column_name")  # a Hugging Face column
     return is_column and not any(isinstance(row, Mapping) for row in data)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 Names = str | Sequence[str] | None
 
-_ONE_AT_A_TIME = threading.RLock()  # Hydra keeps the current job's config in a global
+_HYDRA_LOCK = threading.RLock()  # Hydra keeps the current job's config in a global
 
 
 def run(overrides: Sequence[str] = ()) -> RunResult:
@@ -31,22 +31,23 @@ def run(overrides: Sequence[str] = ()) -> RunResult:
     The caller's Hydra app, active MLflow run, logging and random generators are left as they were.
 
     Args:
-        overrides: What the command takes, such as `["model=svm", "model.C=0.5"]`, and "--force".
+        overrides: The command's overrides, such as `["model=svm", "model.C=0.5"]`. They may
+            include "--force".
 
     Returns:
         The run's folder, MLflow id, metrics and notes.
 
     Raises:
-        UserError: For a mistake in the overrides or the data. Its message gives cause and cure.
+        UserError: For a mistake in the overrides or the data. The message says how to fix it.
 
     Example:
         >>> result = textsweep.run(["dataset=table", "dataset.path=my.csv", "model=svm"])
         >>> result.metrics["test/accuracy"]
         0.92
     """
-    lines = _as_list(overrides, "run")
+    arguments = _as_list(overrides, "run")
     with apart_from_the_caller():
-        if {"-m", "--multirun"} & set(lines) or (plan := _plan(lines)).is_sweep:
+        if {"-m", "--multirun"} & set(arguments) or (plan := _plan(arguments)).is_sweep:
             raise UserError("run makes one run. For a sweep, call textsweep.sweep.")
         return run_and_print(plan, own_logging=False)
 
@@ -68,18 +69,20 @@ def auto(
 
     Args:
         data: A pandas, Polars or Arrow table, a Hugging Face dataset, a dict of columns, a list of
-            dicts or of (text, label) pairs, or a file. Or a list of texts.
-        label: The label's column, or a list of 0/1 columns; by default it is looked for. With a
-            list of texts, their labels. Integers and booleans come back as such.
-        text: The text's column, or a list of them; by default it is looked for.
+            dicts or of (text, label) pairs, a file, or a list of texts.
+        label: The name of the label column, or a list of 0/1 columns. By default it is detected.
+            If `data` is a list of texts, pass their labels here. Labels that are integers or
+            booleans are predicted with the same type.
+        text: The name of the text column, or a list of names. By default it is detected.
         features: Columns of numbers and categories that a model may use too.
-        dev: Rows to choose on, like `data`, or `(texts, labels)`. By default they are drawn.
-        test: Rows to score on, likewise.
-        classes: Their names; or a dict of each one's description; or a table or a file, as for
-            `dataset.classes_path`. With them, `data` needs no labels.
+        dev: Validation rows, on which the model is chosen: a table or a file like `data`, or
+            `(texts, labels)`. By default they are drawn from `data`.
+        test: Test rows, for the final scores. They take the same forms and default as `dev`.
+        classes: The names of the classes; or a dict from name to description; or a table or a
+            file, as for `dataset.classes_path`. With `classes`, `data` needs no labels.
         pool: More texts, without labels: a list, a table or a file.
-        budget: In seconds. The default is 540.
-        overrides: More of what the command takes, such as `["abstain.precision=0.95"]`.
+        budget: The time budget, in seconds. The default is 540.
+        overrides: Further overrides, such as `["abstain.precision=0.95"]`.
 
     Returns:
         The leaderboard, the best model, each run, and the labels that may be wrong.
@@ -92,9 +95,9 @@ def auto(
         >>> result.best.predict(["My card was charged twice."])
         ['billing']
     """
-    given = GivenData(data, label, text, features, dev, test, classes, pool)
+    data_arguments = GivenData(data, label, text, features, dev, test, classes, pool)
     values = {} if budget is None else {"budget": budget}
-    return _sweep(["experiment=auto", *_as_list(overrides, "auto")], given, values)
+    return _sweep(["experiment=auto", *_as_list(overrides, "auto")], data_arguments, values)
 
 
 def sweep(
@@ -115,20 +118,22 @@ def sweep(
     job that fails is in the leaderboard with its cause, and the others go on.
 
     Args:
-        overrides: What the command takes, such as `["model=svm,logreg", "model.C=0.1,1"]`.
-        data: What `auto` takes, in place of `dataset=table dataset.path=...`.
+        overrides: The command's overrides, such as `["model=svm,logreg", "model.C=0.1,1"]`.
+        data: As for `auto`. It takes the place of `dataset=table dataset.path=...`.
 
     The other arguments, the result and the errors are those of `auto`.
 
     Example:
         >>> textsweep.sweep(["model=svm,logreg"], frame).leaderboard
     """
-    given = GivenData(data, label, text, features, dev, test, classes, pool)
-    return _sweep(_as_list(overrides, "sweep"), given, {})
+    data_arguments = GivenData(data, label, text, features, dev, test, classes, pool)
+    return _sweep(_as_list(overrides, "sweep"), data_arguments, {})
 
 
-def _sweep(overrides: Sequence[str], given: GivenData, values: Mapping[str, Any]) -> SweepResult:
-    """Run a sweep. The data's options and `values` reach its config as values, and not as text."""
+def _sweep(
+    overrides: Sequence[str], data_arguments: GivenData, values: Mapping[str, Any]
+) -> SweepResult:
+    """Run a sweep. The data's options and `values` enter its config as values, never as text."""
     from textsweep.config.multirun import launch_sweep
     from textsweep.report.sweep_report import print_sweep
 
@@ -143,8 +148,8 @@ def _sweep(overrides: Sequence[str], given: GivenData, values: Mapping[str, Any]
 
     with apart_from_the_caller():
         dataset_values, tables = {}, {}
-        for name, value in dataset_options(given).items():
-            if isinstance(value, Frame):  # a config holds its name, and the job holds its rows
+        for name, value in dataset_options(data_arguments).items():
+            if isinstance(value, Frame):  # the config gets only its name; the job carries its rows
                 tables[value.name] = value
                 value = value.name
             dataset_values[f"dataset.{name}"] = value
@@ -160,6 +165,12 @@ def _sweep(overrides: Sequence[str], given: GivenData, values: Mapping[str, Any]
 
 
 def run_and_print(plan: "Plan", *, own_logging: bool) -> RunResult:
+    """Carry out the single run of a plan, print its scores, and return its result.
+
+    Args:
+        plan: The checked overrides.
+        own_logging: Let Hydra set up logging and a log file. False leaves logging as it is.
+    """
     from textsweep.config.launch import launch_run
 
     result, outcome = launch_run(plan, own_logging=own_logging)
@@ -173,19 +184,20 @@ def run_and_print(plan: "Plan", *, own_logging: bool) -> RunResult:
 
 @contextmanager
 def apart_from_the_caller() -> Iterator[None]:
+    """Hold the lock on Hydra, and afterwards restore the caller's random state and MLflow URI."""
     from textsweep.tracking.environment import URI, preserving
 
-    # A sweep hands its jobs a password in that variable.
-    with _ONE_AT_A_TIME, preserving_random_state(), preserving(URI):
+    # A sweep changes the tracking URI's environment variable, to pass a password to its jobs.
+    with _HYDRA_LOCK, preserving_random_state(), preserving(URI):
         yield
 
 
-def _plan(lines: Sequence[str], values: Mapping[str, Any] | None = None) -> "Plan":
+def _plan(arguments: Sequence[str], values: Mapping[str, Any] | None = None) -> "Plan":
     from textsweep.config.plan import make_plan
 
-    overrides = [line for line in lines if line != "--force"]
+    overrides = [line for line in arguments if line != "--force"]
     plan = make_plan(overrides, is_column=is_column, values=values)
-    return replace(plan, force="--force" in lines)
+    return replace(plan, force="--force" in arguments)
 
 
 def _as_list(overrides: Sequence[str], function: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The `textsweep` command: picks a subcommand, and turns a user's mistake into a few lines."""
+"""The `textsweep` command: picks a subcommand, and reports a user's mistake with no traceback."""
 
 import argparse
 import gc
@@ -26,7 +26,7 @@ COMMANDS = (
     "ui",
     "plugins",
 )
-_PACKAGES = {
+_PIP_NAMES = {
     "hydra": "hydra-core",
     "python_calamine": "python-calamine",
     "sklearn": "scikit-learn",
@@ -35,9 +35,9 @@ _PACKAGES = {
 
 
 def command() -> int:
-    """As a process of its own."""
-    # Imports and texts make millions of objects that live to the end, and Python's collector would
-    # look through them again and again, and once more at exit.
+    """Run `main` as the console script, with garbage collection tuned for the whole process."""
+    # Imports and texts create millions of objects that live until exit. With its defaults, the
+    # garbage collector would scan them again and again, and once more at exit.
     gc.set_threshold(100_000, 100)
     try:
         return main()
@@ -46,6 +46,7 @@ def command() -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command with these arguments, or else sys.argv, and return its exit status."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # users' text may not fit the locale's
@@ -60,10 +61,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         say(str(error), "red")
         return 1
-    except ModuleNotFoundError as error:  # as where only an exported model's needs are installed
+    except ModuleNotFoundError as error:  # as where only an export is installed
         module = (error.name or "").partition(".")[0]
         say(
-            f"This needs the package {_PACKAGES.get(module, module)}, which is not installed. "
+            f"This needs the package {_PIP_NAMES.get(module, module)}, which is not installed. "
             "Install it with pip. Training and `evaluate` need all of textsweep's packages: for "
             "those, install textsweep from its repository, and not from an export.",
             "red",
@@ -76,14 +77,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _take_plugin_files(arguments: list[str]) -> list[str]:
-    """Remove each `--plugin FILE` from the arguments, since every command takes that option."""
+    """Remove each `--plugin FILE`, which every command accepts, and return the files."""
     parser = argparse.ArgumentParser("textsweep", add_help=False, allow_abbrev=False)
     parser.add_argument("--plugin", metavar="FILE", action="append", default=[])
-    known, arguments[:] = parser.parse_known_args(arguments)
-    return list(known.plugin)
+    parsed, arguments[:] = parser.parse_known_args(arguments)
+    return list(parsed.plugin)
 
 
 def _take_command(arguments: list[str]) -> str:
+    """Remove the subcommand's name from the arguments and return it. The default is "train"."""
     first = arguments[0] if arguments else "-"
     if first in COMMANDS:
         return arguments.pop(0)

@@ -1,4 +1,4 @@
-"""What the commands that give a model new texts share: their arguments."""
+"""The arguments shared by the commands that apply a saved model to new texts."""
 
 import argparse
 from dataclasses import replace
@@ -17,18 +17,21 @@ from textsweep.system.redaction import redact
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
-    told = "a model/ folder, an MLflow run id or a model URI"
-    parser.add_argument("model", metavar="MODEL", help=told)
+    """Add the argument MODEL, and the options for opening it."""
+    help_text = "a model/ folder, an MLflow run id or a model URI"
+    parser.add_argument("model", metavar="MODEL", help=help_text)
     add_opening(parser)
 
 
 def add_opening(parser: argparse.ArgumentParser) -> None:
+    """Add the options for opening a model: `--device` and `--tracking-uri`."""
     add, devices = parser.add_argument, [*Device.__members__]
     add("--device", choices=devices, default="auto", help="for a model that can use a GPU")
     add("--tracking-uri", metavar="URI", help="the MLflow store that a run id or model URI is in")
 
 
 def add_arguments(parser: argparse.ArgumentParser, *, needs_input: bool) -> None:
+    """Add MODEL, INPUT and their options. INPUT is optional unless `needs_input` is true."""
     add_model(parser)
     add = parser.add_argument
     add(
@@ -42,19 +45,22 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_input: bool) -> None
 
 
 def add_label_column(parser: argparse.ArgumentParser) -> None:
-    told = "default: as in training. Give it once for each of several 0/1 columns"
-    parser.add_argument("--label-column", metavar="NAME", action="append", help=told)
-    told = "a label that means no label, besides those of training; give it again for another"
-    parser.add_argument("--unlabelled", metavar="LABEL", action="append", help=told)
-    told = "a label such as 99 on a scale from 1 to 5 is real, and no code for no answer"
-    parser.add_argument("--keep-outliers", action="store_true", help=told)
+    """Add the options for reading labels."""
+    help_text = "default: as in training. Give it once for each of several 0/1 columns"
+    parser.add_argument("--label-column", metavar="NAME", action="append", help=help_text)
+    help_text = "a label that means no label, besides those of training; give it again for another"
+    parser.add_argument("--unlabelled", metavar="LABEL", action="append", help=help_text)
+    help_text = "a label such as 99 on a scale from 1 to 5 is real, and no code for no answer"
+    parser.add_argument("--keep-outliers", action="store_true", help=help_text)
 
 
 def as_typed(command: str, arguments: list[str]) -> str:
+    """Return a subcommand's whole command line, quoted for a shell and without secrets."""
     return redact(command_line(["textsweep", command, *arguments]))
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
+    """Add the options for reading an input file, and `--force`."""
     add = parser.add_argument
     add(
         "--text-column",
@@ -79,11 +85,13 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
 
 
 def file_flags(args: argparse.Namespace) -> FileFlags:
-    """Return how to read the input. A command that reads no labels lacks their flags."""
-    given = vars(args)
-    reading: Any = {name: given[name] for name in ReadingOptions.__annotations__ if name in given}
+    """Return how to read the input. A command that reads no labels has no label flags."""
+    arguments = vars(args)
+    reading: Any = {
+        name: arguments[name] for name in ReadingOptions.__annotations__ if name in arguments
+    }
     flags = reading_options.file_flags(
-        args.text_column, given.get("label_column"), given.get("slice_column"), reading
+        args.text_column, arguments.get("label_column"), arguments.get("slice_column"), reading
     )
     dialect = Dialect(args.separator, args.quote, args.escape)
     return replace(flags, encoding=args.encoding, sheet=args.sheet, dialect=dialect)

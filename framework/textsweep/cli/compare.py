@@ -16,16 +16,17 @@ if TYPE_CHECKING:
     from textsweep.api.reporting import Judging
     from textsweep.report.comparison import SystemComparison
 
-_NOT_MET = 3  # the exit status, which no mistake has
+_EXIT_REQUIREMENT_NOT_MET = 3  # no error exits with this status
 
 
 def main(arguments: list[str]) -> None:
+    """Run `textsweep compare`. Exit with status 3 if `--require` is not met."""
     args = _parse(arguments)
     from textsweep.api.reporting import Judging, compare_on
 
     output = args.output and args.output.expanduser()
     command = as_typed("compare", arguments)
-    asked = Judging(
+    options = Judging(
         args.metric, args.require, args.margin, output, command, args.force, args.assume_new
     )
     tracking, names = take_tracking(args.names)
@@ -34,14 +35,14 @@ def main(arguments: list[str]) -> None:
     if args.on:
         flags = file_flags(args)
         comparison = compare_on(
-            names, args.on, flags, asked, args.save_cascade, tracking.uri, args.device
+            names, args.on, flags, options, args.save_cascade, tracking.uri, args.device
         )
     elif args.slice_column or args.save_cascade:
         raise UserError("--column and --save-cascade go with --on FILE")
     else:
-        comparison = _compare_results(names, tracking, asked)
+        comparison = _compare_results(names, tracking, options)
     if comparison and comparison.requirement and not comparison.requirement.is_met:
-        raise SystemExit(_NOT_MET)
+        raise SystemExit(_EXIT_REQUIREMENT_NOT_MET)
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
@@ -68,7 +69,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add(
         "--require",
         choices=("better", "no-worse"),
-        help=f"of the last against the first, or exit with {_NOT_MET}",
+        help=f"of the last against the first, or exit with {_EXIT_REQUIREMENT_NOT_MET}",
     )
     add("--margin", type=float, help="for --require; default: 0 for better, 0.02 for no-worse")
     add(
@@ -89,9 +90,14 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
 
 
 def _compare_results(
-    names: list[str], tracking: Tracking, asked: "Judging"
+    names: list[str], tracking: Tracking, options: "Judging"
 ) -> "SystemComparison | None":
-    """An evaluation has no dev rows to be ranked on, so it is tested as a model on a file is."""
+    """Compare recorded runs, sweeps or evaluations, and report the result.
+
+    An evaluation has no dev rows to be ranked on. So if there is an evaluation among the results,
+    they are all compared as models on a file are, and that comparison is returned. Otherwise they
+    are ranked in a leaderboard, and None is returned.
+    """
     from textsweep.analyses.evaluations import systems_from_results
     from textsweep.api.reporting import check_output, judge_and_report
     from textsweep.records.layout import COMPARISON
@@ -101,23 +107,23 @@ def _compare_results(
     from textsweep.tracking.fetching import fetch_predictions
     from textsweep.tracking.store import Store
 
-    check_output(COMPARISON, asked.output, [], asked.force)
-    with tempfile.TemporaryDirectory() as name:
-        scratch, store = Path(name), Store.of(tracking)
+    check_output(COMPARISON, options.output, [], options.force)
+    with tempfile.TemporaryDirectory() as temporary_folder:
+        scratch, store = Path(temporary_folder), Store.of(tracking)
         results = gather(names, store, tracking.experiment, scratch)
         if any(Tag.EVALUATED in result.tags for result in results):
             results = [result for result in results if result.status == "FINISHED"]
-            for result in (own for own in results if own.folder.is_relative_to(scratch)):
+            for result in (run for run in results if run.folder.is_relative_to(scratch)):
                 fetch_predictions(store, result)
-            asked = asked._replace(metric=asked.metric or results[0].metric)
-            return judge_and_report(systems_from_results(results, say), asked)
-        if asked.require:
+            options = options._replace(metric=options.metric or results[0].metric)
+            return judge_and_report(systems_from_results(results, say), options)
+        if options.require:
             raise UserError("--require needs --on FILE, or evaluations.")
-        board = compare(results, asked.metric, store, scratch)
+        board = compare(results, options.metric, store, scratch)
     print_leaderboard(board)
-    if folder := asked.output:
-        comparison = RunResult(folder=folder, name="Comparison", tags={"command": asked.command})
-        with COMPARISON.ledger(folder).replacing(COMPARISON.names, force=asked.force) as draft:
+    if folder := options.output:
+        comparison = RunResult(folder=folder, name="Comparison", tags={"command": options.command})
+        with COMPARISON.ledger(folder).replacing(COMPARISON.names, force=options.force) as draft:
             write_leaderboard(board, comparison, (), say, draft)
         say(f"Wrote {folder / 'report.html'} and leaderboard.csv")
     return None

@@ -9,6 +9,7 @@ from textsweep.settings import Tracking
 
 
 def main(arguments: list[str]) -> None:
+    """Run `textsweep evaluate` with the arguments that follow the command's name."""
     description = "Score a saved model on labelled rows, beside the scores that it was saved with."
     parser = argparse.ArgumentParser("textsweep evaluate", description=description)
     add_arguments(parser, needs_input=True)

@@ -18,10 +18,11 @@ from textsweep.report.shaded_texts import for_terminal, record_lines
 from textsweep.system.errors import UserError, listing
 from textsweep.system.terminal import output, progress, say
 
-_STEP = 200  # texts explained before any is shown
+_TEXTS_PER_CHUNK = 200  # explanations are shown as each chunk is finished
 
 
 def main(arguments: list[str]) -> None:
+    """Run `textsweep explain` with the arguments that follow the command's name."""
     description = "Score each token of a text towards the label that the model gives it."
     parser = argparse.ArgumentParser("textsweep explain", description=description)
     add_arguments(parser, needs_input=False)
@@ -35,14 +36,15 @@ def main(arguments: list[str]) -> None:
     if " " in str(args.input) and not os.access(Path(args.input).expanduser(), os.F_OK):
         raise UserError(f"There is no file '{str(args.input)[:60]}'. For a text, put --text first.")
     if args.output is None:
-        _print(_explained(args))
+        _print(_explanations(args))
         return
     with checked_output(args, (".html", ".jsonl")) as draft, progress("Explaining"):
-        _write(_explained(args), draft)
+        _write(_explanations(args), draft)
     say(f"Wrote {args.output}")
 
 
-def _explained(args: argparse.Namespace) -> Iterator[Explanation]:
+def _explanations(args: argparse.Namespace) -> Iterator[Explanation]:
+    """Yield the explanations of the `--text` arguments, or of the input file chunk by chunk."""
     predictor = open_model(args.model, args.tracking_uri, args.device)
     if args.text is not None:
         if len(needed := [*predictor.text_columns, *predictor.feature_columns]) > 1:
@@ -53,21 +55,35 @@ def _explained(args: argparse.Namespace) -> Iterator[Explanation]:
         return
     explainer = attributor(token_explainer(args.explainer, predictor), predictor)
     with open_texts(args.input, predictor, file_flags(args), say) as (_, batches):
-        done = 0
+        rows_before = 0
         for batch in batches:
             labels = labels_in(batch, predictor)
-            for start in range(0, len(labels), _STEP):
-                documents = batch.documents.take(range(start, min(len(labels), start + _STEP)))
-                found = explainer.explain(predictor.target.items(documents), labels[start:])
-                yield replace(found, texts=[_placed(text, batch, start, done) for text in found])
-            done += len(batch.rows)
+            for start in range(0, len(labels), _TEXTS_PER_CHUNK):
+                documents = batch.documents.take(
+                    range(start, min(len(labels), start + _TEXTS_PER_CHUNK))
+                )
+                explanation = explainer.explain(predictor.target.items(documents), labels[start:])
+                yield replace(
+                    explanation,
+                    texts=[_with_origin(text, batch, start, rows_before) for text in explanation],
+                )
+            rows_before += len(batch.rows)
 
 
-def _placed(text: TextExplanation, batch: Batch, start: int, done: int) -> TextExplanation:
-    """With its place in the file. `start` is where in the batch its row counts from."""
+def _with_origin(
+    text: TextExplanation, batch: Batch, start: int, rows_before: int
+) -> TextExplanation:
+    """Return a text's explanation with its row number, file, line and id in the input.
+
+    Args:
+        text: The explanation, whose `row` counts from the start of its chunk.
+        batch: The batch that the chunk was taken from.
+        start: The chunk's position in the batch.
+        rows_before: The number of rows in earlier batches.
+    """
     row = start + (text.row or 0)
-    (file, line), own_id = batch.origins[row], batch.ids[row] if batch.ids else None
-    return replace(text, row=done + row, file=file, line=line, id=own_id)
+    (file, line), row_id = batch.origins[row], batch.ids[row] if batch.ids else None
+    return replace(text, row=rows_before + row, file=file, line=line, id=row_id)
 
 
 def _print(parts: Iterator[Explanation]) -> None:
@@ -84,6 +100,9 @@ def _write(parts: Iterator[Explanation], path: Path) -> None:
         with path.open("w", encoding="utf-8", errors="replace") as file:
             file.writelines(line for part in parts for line in record_lines(part.texts))
         return
-    every = list(parts)
-    texts, shading = [t for part in every for t in part.texts], every[0].shading if every else ""
+    all_parts = list(parts)
+    texts, shading = (
+        [text for part in all_parts for text in part.texts],
+        all_parts[0].shading if all_parts else "",
+    )
     write_page(path, "texts.html", explanation=Explanation(texts=texts, shading=shading))

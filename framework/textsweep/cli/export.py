@@ -11,13 +11,14 @@ from textsweep.system.terminal import say
 
 
 def main(arguments: list[str]) -> None:
+    """Run `textsweep export` with the arguments that follow the command's name."""
     description = "Write a model that predicts and serves without the packages of training."
     parser = argparse.ArgumentParser("textsweep export", description=description)
     add = parser.add_argument
     add("model", metavar="MODEL", help="a model/ folder, an MLflow run id or a model URI")
     add("-o", "--output", metavar="FOLDER", type=Path, required=True)
-    told = "smaller and quicker, for a few changed answers; default: if its limits need it"
-    add("--int8", action=argparse.BooleanOptionalAction, help=told)
+    help_text = "smaller and quicker, for a few changed answers; default: if its limits need it"
+    add("--int8", action=argparse.BooleanOptionalAction, help=help_text)
     add("--texts", metavar="FILE", help="to compare the two models on; default: its run's test")
     add("--tracking-uri", metavar="URI", help="the MLflow store that a run id or model URI is in")
     add_force(parser)

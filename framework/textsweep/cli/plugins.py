@@ -12,6 +12,7 @@ from textsweep.system.terminal import output
 
 
 def main(arguments: list[str]) -> None:
+    """Run `textsweep plugins` with the arguments that follow the command's name."""
     description = "List the installed datasets, embedders, models and explainers."
     parser = argparse.ArgumentParser("textsweep plugins", description=description)
     parser.add_argument("name", nargs="?", metavar="NAME", help="show this plugin's options")
@@ -25,18 +26,19 @@ def main(arguments: list[str]) -> None:
             table.add_row(_override(entry), entry.registration.help, entry.package)
         output().print(table)
         return
-    named = [entry for entry in entries if name in (entry.registration.name, _override(entry))]
-    if not named:
+    matching = [entry for entry in entries if name in (entry.registration.name, _override(entry))]
+    if not matching:
         known = [entry.registration.name for entry in entries]
         raise UserError(
             f"There is no plugin '{name}'. Installed: {listing(known, 50)}."
             + near_miss(name, known, "textsweep plugins ")
         )
-    for entry in named:
+    for entry in matching:
         _describe(entry)
 
 
 def _describe(entry: Entry) -> None:
+    """Print a plugin's description, requirements and options."""
     from textsweep.config.reference import plugin_options
 
     console, plugin = output(), entry.registration
@@ -50,8 +52,8 @@ def _describe(entry: Entry) -> None:
     for title, names in facts.items():
         if names:
             console.print(f"{title}: {', '.join(names)}")
-    folded = (Column(title, overflow="fold") for title in ("type", "default", "help"))
-    table = Table(Column("option", no_wrap=True), *folded, box=box.SIMPLE_HEAD)
+    wrapping_columns = (Column(title, overflow="fold") for title in ("type", "default", "help"))
+    table = Table(Column("option", no_wrap=True), *wrapping_columns, box=box.SIMPLE_HEAD)
     for option in plugin_options(entry.kind, plugin):
         table.add_row(*option)
     console.print(table if table.rows else "It has no options.")

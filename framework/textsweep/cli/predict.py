@@ -24,25 +24,29 @@ from textsweep.system.linking import link_or_copy
 from textsweep.system.signals import stopping_on_sigterm
 from textsweep.system.terminal import say
 
-Label = Callable[[], Iterator[tuple[Piece, Lines]]]
+PredictPieces = Callable[[], Iterator[tuple[Piece, Lines]]]
 
 
 def main(arguments: list[str]) -> None:
+    """Run `textsweep predict` with the arguments that follow the command's name."""
     args = _parse(arguments)
     replacing = args.output and checked_output(args, WRITTEN_FORMATS, of_predictions=True)
-    reopen = partial(open_model, args.model, args.tracking_uri, args.device)
-    with limiting_threads(thread_count()):  # libraries do not know of a container's quota
-        predictor = reopen()
+    load_model = partial(open_model, args.model, args.tracking_uri, args.device)
+    with limiting_threads(thread_count()):  # libraries ignore a container's CPU quota
+        predictor = load_model()
         with open_texts(args.input, predictor, file_flags(args), say) as (columns, batches):
-            first, suffix = next(batches), args.output.suffix.lower() if args.output else ".csv"
-            output = Output.of(predictor, columns, first, suffix, args.top)
-            pieces = pieces_of(chain([first], batches), predictor)
-            label = partial(predict_pieces, pieces, output, predictor, reopen)
+            first_batch, suffix = (
+                next(batches),
+                args.output.suffix.lower() if args.output else ".csv",
+            )
+            output = Output.of(predictor, columns, first_batch, suffix, args.top)
+            pieces = pieces_of(chain([first_batch], batches), predictor)
+            predict = partial(predict_pieces, pieces, output, predictor, load_model)
             if replacing:
                 key = resume_key(predictor, output, args.device)
-                counts = _to_file(args, replacing, key, output.header, pieces, label)
+                counts = _to_file(args, replacing, key, output.header, pieces, predict)
             else:
-                counts = _to_standard_output(args.input, output.header, label)
+                counts = _to_standard_output(args.input, output.header, predict)
 
     if not predictor.is_calibrated:
         say(
@@ -70,15 +74,16 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     return args
 
 
-def _to_standard_output(source: Path, header: str, label: Label) -> Counter[str]:
+def _to_standard_output(source: Path, header: str, predict: PredictPieces) -> Counter[str]:
+    """Write the predictions to standard output, and return the counts of texts and remarks."""
     counts = Counter[str]()
     sys.stdout.write(header)
-    with pace(source, 0) as tell:
-        for piece, lines in label():
+    with pace(source, 0) as report_progress:
+        for piece, lines in predict():
             sys.stdout.write(lines.text)
             counts += lines.counts
             if piece.rows and not sys.stdout.isatty():
-                tell(counts[TEXTS], piece.rows[-1])
+                report_progress(counts[TEXTS], piece.rows[-1])
     return counts
 
 
@@ -88,21 +93,38 @@ def _to_file(
     key: str,
     header: str,
     pieces: Iterator[Piece],
-    label: Label,
+    predict: PredictPieces,
 ) -> Counter[str]:
-    with stopping_on_sigterm(), open_partial_output(args.output, key) as (done, written):
-        if not (args.resume and done.skip_done(pieces)):
-            done.start(header)
-        with pace(args.input, done.counts[TEXTS]) as tell:
-            for piece, lines in label():
-                done.add(piece, lines)
+    """Write the predictions to a partial output that can be resumed, and then put it in place.
+
+    Args:
+        args: The parsed arguments.
+        replacing: The result of `checked_output`.
+        key: The result of `resume_key`.
+        header: The output's header line.
+        pieces: The input. `predict` reads the same iterator, so a piece that is skipped here on
+            resuming is not predicted again.
+        predict: Yields each remaining piece with its output lines.
+
+    Returns:
+        The counts of texts and remarks.
+    """
+    with (
+        stopping_on_sigterm(),
+        open_partial_output(args.output, key) as (partial_output, partial_path),
+    ):
+        if not (args.resume and partial_output.skip_done(pieces)):
+            partial_output.start(header)
+        with pace(args.input, partial_output.counts[TEXTS]) as report_progress:
+            for piece, lines in predict():
+                partial_output.add(piece, lines)
                 if piece.rows:
-                    tell(done.counts[TEXTS], piece.rows[-1])
+                    report_progress(partial_output.counts[TEXTS], piece.rows[-1])
         with replacing as draft:
             if draft.exists():  # a pipe or a device
-                with written.open("rb") as source, draft.open("wb") as sink:
+                with partial_path.open("rb") as source, draft.open("wb") as sink:
                     shutil.copyfileobj(source, sink)
             else:
-                link_or_copy(str(written), str(draft), suffix="")
+                link_or_copy(str(partial_path), str(draft), suffix="")
     say(f"Wrote {args.output}")
-    return done.counts
+    return partial_output.counts

@@ -11,6 +11,7 @@ from textsweep.system.signals import Terminated, stopping_on_sigterm
 
 
 def main(arguments: list[str]) -> None:
+    """Run `textsweep serve` with the arguments that follow the command's name."""
     description = f"Answer POST /predict. If {TOKEN} is set, requests need it as a bearer token."
     parser = argparse.ArgumentParser("textsweep serve", description=description)
     add_model(parser)
@@ -21,6 +22,6 @@ def main(arguments: list[str]) -> None:
     if args.workers < 1:
         parser.error("--workers must be 1 or more")
 
-    open_it = partial(open_model, args.model, args.tracking_uri, args.device)
-    with suppress(Terminated), stopping_on_sigterm():  # that is how a server is meant to end
-        serve(open_it, args.host, args.port, args.workers)
+    load_model = partial(open_model, args.model, args.tracking_uri, args.device)
+    with suppress(Terminated), stopping_on_sigterm():  # SIGTERM is a server's normal way to end
+        serve(load_model, args.host, args.port, args.workers)

@@ -1,4 +1,4 @@
-"""`textsweep shares`: how much of a file of unlabelled texts is of each class."""
+"""`textsweep shares`: each class's estimated share of a file of unlabelled texts."""
 
 import argparse
 from datetime import datetime
@@ -9,6 +9,7 @@ from textsweep.cli.arguments import add_arguments, add_label_column, as_typed, f
 
 
 def main(arguments: list[str]) -> None:
+    """Run `textsweep shares` with the arguments that follow the command's name."""
     description = "Estimate each class's share, corrected for the model's mistakes."
     parser = argparse.ArgumentParser("textsweep shares", description=description)
     add_arguments(parser, needs_input=True)
@@ -25,9 +26,9 @@ def main(arguments: list[str]) -> None:
     from textsweep.analyses.shares import ShareOptions
     from textsweep.api.reporting import shares_of
 
-    asked = ShareOptions(args.by, args.time_column, args.day_first, args.labelled)
+    options = ShareOptions(args.by, args.time_column, args.day_first, args.labelled)
     output = args.output or Path(datetime.now().strftime("outputs/%Y-%m-%d/%H-%M-%S-%f"))
     command = as_typed("shares", arguments)
     shares_of(
-        predictor, args.input, file_flags(args), asked, output.expanduser(), command, args.force
+        predictor, args.input, file_flags(args), options, output.expanduser(), command, args.force
     )

@@ -1,4 +1,4 @@
-"""What the commands that read a store share: the `tracking.*` overrides among their arguments."""
+"""Reads the `tracking.*` overrides, for the commands that use an MLflow store."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,10 @@ from textsweep.tracking.store import Store
 
 
 def take_tracking(arguments: Sequence[str]) -> tuple[Tracking, list[str]]:
-    """The store that they name, with its orphaned runs closed, and the other arguments."""
+    """Return the tracking settings that the arguments give, and the remaining arguments.
+
+    As a side effect, the store's orphaned runs are closed.
+    """
     overrides = [argument for argument in arguments if argument.startswith("tracking.")]
     tracking = make_plan(overrides).tracking
     close_orphans(Store.of(tracking))

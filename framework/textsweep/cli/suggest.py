@@ -14,6 +14,7 @@ from textsweep.system.terminal import progress, say
 
 
 def main(arguments: list[str]) -> None:
+    """Run `textsweep suggest` with the arguments that follow the command's name."""
     description = "Pick rows to label next: unsure, varied, and no copies. The best come first."
     parser = argparse.ArgumentParser("textsweep suggest", description=description)
     add_arguments(parser, needs_input=True)
@@ -28,25 +29,29 @@ def main(arguments: list[str]) -> None:
         open_texts(args.input, predictor, file_flags(args), say) as (columns, batches),
         progress("Reading the pool"),
     ):
-        tested = unrecorded_test_texts(predictor, args.model)
+        test_texts = unrecorded_test_texts(predictor, args.model)
         picked = suggest_rows(
-            predictor, batches, args.n, say, at_random=args.random, test_texts=tested
+            predictor, batches, args.n, say, at_random=args.random, test_texts=test_texts
         )
-    added = annotation_columns(predictor, columns, picked, at_random=args.random)
+    annotations = annotation_columns(predictor, columns, picked, at_random=args.random)
     names = output_names(columns)
     rows = [
-        (one.row, {name: own[at] for name, own in added.items()}) for at, one in enumerate(picked)
+        (suggestion.row, {name: column[position] for name, column in annotations.items()})
+        for position, suggestion in enumerate(picked)
     ]
-    cells = [[*row.cells[: len(columns)], *more.values()] for row, more in rows]
+    cells = [[*row.cells[: len(columns)], *annotation.values()] for row, annotation in rows]
     if args.output is None:
-        write_delimited(sys.stdout, [*names, *added], cells)
+        write_delimited(sys.stdout, [*names, *annotations], cells)
         return
     with output as draft:
         if args.output.suffix.lower() == ".jsonl":
             inputs = (row.values(columns) for row, _ in rows)
-            renamed = (dict(zip(output_names(list(v)), v.values(), strict=True)) for v in inputs)
+            renamed = (
+                dict(zip(output_names(list(values)), values.values(), strict=True))
+                for values in inputs
+            )
             pairs = zip(renamed, rows, strict=True)
-            write_records(draft, (record | more for record, (_, more) in pairs))
+            write_records(draft, (record | annotation for record, (_, annotation) in pairs))
         else:
-            write_table(draft, [*names, *added], cells)
+            write_table(draft, [*names, *annotations], cells)
     say(f"Wrote {len(rows):,} rows to {args.output}")

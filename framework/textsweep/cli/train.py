@@ -28,6 +28,7 @@ from textsweep.tracking.store import Store
 
 
 def main(arguments: list[str]) -> None:
+    """Run a training command, or print the version, help or config that a flag asks for."""
     if "--version" in arguments:
         print(f"textsweep {version('textsweep')}")
         return
@@ -40,7 +41,7 @@ def main(arguments: list[str]) -> None:
             if args.help or args.cfg or args.info:
                 print_config(args)
             else:
-                _show([argument for argument in arguments if argument != "--force"])
+                _delegate_to_hydra([argument for argument in arguments if argument != "--force"])
         return
 
     started, folder = time.time(), args.config_dir or args.config_path
@@ -70,7 +71,10 @@ def _train(plan: Plan, started: float, *, is_sweep: bool) -> None:
 
 @contextmanager
 def _without_secrets() -> Iterator[None]:
-    """A password may come from an override, a config file or the environment."""
+    """Capture the block's output, and print it with secrets removed.
+
+    A password may come from an override, a config file or the environment.
+    """
     out, err = io.StringIO(), io.StringIO()
     try:
         with redirect_stdout(out), redirect_stderr(err):
@@ -80,9 +84,9 @@ def _without_secrets() -> Iterator[None]:
         sys.stderr.write(redact(err.getvalue()))
 
 
-def _show(arguments: list[str]) -> None:
-    """Leave Hydra's own help and the shell's completion to Hydra."""
+def _delegate_to_hydra(arguments: list[str]) -> None:
+    """Let Hydra itself handle `--hydra-help` and shell completion."""
     sys.argv[1:] = arguments
-    Plugins.instance()  # which stores its launchers' configs, in the store that stays
+    Plugins.instance()  # registers the launchers' configs before the store is swapped
     with as_global_store(make_schemas(Registry())):
         hydra.main(CONFIG_PATH, "config", VERSION_BASE)(lambda _: None)()

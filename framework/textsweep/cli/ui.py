@@ -1,4 +1,4 @@
-"""`textsweep ui`: the MLflow interface on the store that runs go to."""
+"""`textsweep ui`: the MLflow UI for the store that runs are logged to."""
 
 import argparse
 
@@ -8,6 +8,7 @@ from textsweep.tracking.ui_server import serve_ui
 
 
 def main(arguments: list[str]) -> None:
+    """Run `textsweep ui` with the arguments that follow the command's name."""
     description = "Open the MLflow UI on your runs, for this machine only."
     parser = argparse.ArgumentParser("textsweep ui", description=description)
     parser.add_argument("overrides", nargs="*", metavar="tracking.uri=URI", help="as for training")

@@ -8,6 +8,7 @@ from textsweep.system.terminal import say
 
 
 def main(arguments: list[str]) -> None:
+    """Run `textsweep upload` with the arguments that follow the command's name."""
     description = "Log finished folders to MLflow, as after a server was away. Twice does no harm."
     parser = argparse.ArgumentParser("textsweep upload", description=description)
     parser.add_argument(

@@ -1,4 +1,4 @@
-"""From overrides and Python values to a `RunConfig`. Hydra goes no further than this package.
+"""Turns overrides and Python values into a `RunConfig`. The layers below never import Hydra.
 
 `values.py` and `defaults.py` do not import Hydra, so that the estimators can use them.
 """

@@ -13,11 +13,13 @@ from textsweep.run_config import plain
 
 _PATH_KEY = r"[\w.]*(path|dir)"
 _COLUMN_KEY = r"[\w.]*columns?"
+# Keys whose values are names, labels or paths, even if they look like numbers.
 _NAME_KEY = re.compile(
     rf"{_PATH_KEY}|dataset\.(\w*columns?|sheet|unlabelled|order|classes|unit_rates)|tracking\.experiment"
     r"|imbalance\.positive|abstain\.label|split\.keep|costs"
 )
-_MARK_KEY = re.compile(r"dataset\.(\w*separator|quote|escape|decimal_mark)")
+# Keys whose values are punctuation, which Hydra's grammar may treat as syntax.
+_PUNCTUATION_KEY = re.compile(r"dataset\.(\w*separator|quote|escape|decimal_mark)")
 _TEXT_KEY = re.compile(rf"{_NAME_KEY.pattern}|{_COLUMN_KEY}|[\w.]*(uri|url|experiment|positive)")
 # A value, or an item of a list or sweep, that Hydra takes for a number or a boolean.
 _LITERAL = re.compile(
@@ -27,17 +29,18 @@ _LITERAL = re.compile(
 
 
 def quoted(value: str) -> str:
+    """Return a string in single quotes, escaped for Hydra's override grammar."""
     return QuotedString(value, Quote.single).with_quotes()
 
 
 def as_overrides(values: Mapping[str, Any]) -> list[str]:
-    """Write Python values as the overrides that a user would type to get exactly the same."""
-    return [f"{key}={_written(escaped(plain(value)))}" for key, value in values.items()]
+    """Return the overrides that a user would type to set exactly these Python values."""
+    return [f"{key}={_override_value(escaped(plain(value)))}" for key, value in values.items()]
 
 
-def _written(value: Any) -> str:
+def _override_value(value: Any) -> str:
     if isinstance(value, list):
-        return f"[{','.join(map(_written, value))}]"
+        return f"[{','.join(map(_override_value, value))}]"
     if not isinstance(value, str):
         return json.dumps(value, default=str)
     is_plain_path = re.fullmatch(r"[\w.-]*/[\w./-]+", value, re.ASCII)
@@ -45,8 +48,12 @@ def _written(value: Any) -> str:
 
 
 def as_typed(key: str, value: str) -> str:
-    """The value, with quotes where 2024_01 would become 202401, or a comma start a sweep."""
-    if _MARK_KEY.fullmatch(key):
+    """Return an override's value, with quotes added wherever Hydra would change its meaning.
+
+    For example, Hydra would read the column name 2024_01 as the number 202401, and a comma in a
+    path as the start of a sweep.
+    """
+    if _PUNCTUATION_KEY.fullmatch(key):
         return value if re.fullmatch(r"null|'.*'|\".*\"", value) else quoted(value)
     if re.fullmatch(_PATH_KEY, key) and "," in value and os.path.exists(value):  # noqa: PTH110
         return quoted(value)
@@ -60,14 +67,18 @@ def as_typed(key: str, value: str) -> str:
     if not _NAME_KEY.fullmatch(key) or re.search(r"['\"(]", value):
         return value
 
-    def kept(literal: re.Match[str]) -> str:
+    def quote_unless_plain_integer(literal: re.Match[str]) -> str:
         return literal[0] if re.fullmatch(r"0|-?[1-9]\d*", literal[1]) else quoted(literal[1])
 
-    return _LITERAL.sub(kept, value)
+    return _LITERAL.sub(quote_unless_plain_integer, value)
 
 
 def as_plain_text(key: str, value: str) -> str | None:
-    """For a value that Hydra's grammar refuses. None unless the key takes names or addresses."""
+    """Quote a value that Hydra's grammar has refused, or each item if the value is a list.
+
+    Returns:
+        The quoted value, or None unless the key takes names, paths or addresses.
+    """
     if not _TEXT_KEY.fullmatch(key):
         return None
     if not (
@@ -81,5 +92,5 @@ def as_plain_text(key: str, value: str) -> str | None:
 
 
 def may_be_one_column(key: str, value: str) -> bool:
-    """Whether a value with commas, which would start a sweep, could be a column's name."""
+    """Return whether a value with commas, which would start a sweep, could be a column's name."""
     return key.startswith("dataset.") and bool(re.fullmatch(_COLUMN_KEY, key)) and "," in value

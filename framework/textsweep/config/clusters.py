@@ -10,43 +10,54 @@ from hydra.core.utils import JobReturn, JobStatus
 
 from textsweep.system.terminal import say
 
-_LOGIN = tuple(f"MLFLOW_TRACKING_{name}" for name in ("URI", "USERNAME", "PASSWORD", "TOKEN"))
+_LOGIN_VARIABLES = tuple(
+    f"MLFLOW_TRACKING_{name}" for name in ("URI", "USERNAME", "PASSWORD", "TOKEN")
+)
 
 
 def login_for_ray() -> list[str]:
-    """Overrides that hand its workers these variables. They hold the names, and not the values."""
+    """Return overrides that pass MLflow's login variables to Ray's workers.
+
+    The overrides hold only the variables' names, and never their values.
+    """
     key = "+hydra.launcher.ray.init.runtime_env.env_vars"
-    return [f"{key}.{name}=${{oc.env:{name}}}" for name in _LOGIN if name in os.environ]
+    return [f"{key}.{name}=${{oc.env:{name}}}" for name in _LOGIN_VARIABLES if name in os.environ]
 
 
 @contextmanager
 def past_killed_jobs(launcher: str) -> Iterator[list[str]]:
-    """Yields a list that gets the ids of submitit's jobs that end without a result.
+    """Keep a submitit sweep going when one of its jobs is killed or lost.
 
-    Its launcher would raise at the first, and leave the others running unwatched. It offers no
-    hook, so its wait for a result is wrapped while the block runs.
+    submitit's launcher would raise at the first such job, and leave the others running unwatched.
+    It offers no hook, so `Job.results` is patched while the block runs.
+
+    Args:
+        launcher: The name of Hydra's launcher. Nothing is patched unless it is one of submitit's.
+
+    Yields:
+        A list that collects the ids of the jobs that end without a result.
     """
-    killed: list[str] = []
+    killed_ids: list[str] = []
     if not launcher.startswith("submitit"):
-        yield killed
+        yield killed_ids
         return
     from submitit.core import core, utils
 
-    results = core.Job.results
+    original_results = core.Job.results
 
-    def patiently(job: Any) -> list[Any]:
+    def results_or_worst_score(job: Any) -> list[Any]:
         try:
-            return results(job)
+            return original_results(job)
         except utils.UncompletedJobError:
             say(
                 f"The cluster's job {job.job_id} was killed or lost. Its log: {job.paths.stderr}",
                 "red",
             )
-            killed.append(job.job_id)
+            killed_ids.append(job.job_id)
             return [JobReturn(status=JobStatus.COMPLETED, _return_value=-math.inf)]
 
-    core.Job.results = patiently  # type: ignore[method-assign, assignment]
+    core.Job.results = results_or_worst_score  # type: ignore[method-assign, assignment]
     try:
-        yield killed
+        yield killed_ids
     finally:
-        core.Job.results = results  # type: ignore[method-assign]
+        core.Job.results = original_results  # type: ignore[method-assign]

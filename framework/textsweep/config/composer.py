@@ -42,16 +42,16 @@ class Composer:
         Composing is slow, so jobs that choose the same config files share that part.
         """
         overrides = self.loader.without_values(overrides)
-        files = tuple(line for line in overrides if self._chooses_files(key_of(line)))
-        if files not in self._composed:
-            self._composed[files] = self._compose_afresh(files)
-        config = copy.deepcopy(self._composed[files])
+        file_choices = tuple(line for line in overrides if self._chooses_files(key_of(line)))
+        if file_choices not in self._composed:
+            self._composed[file_choices] = self._compose_uncached(file_choices)
+        config = copy.deepcopy(self._composed[file_choices])
         try:
-            others = [line for line in overrides if line not in files]
-            parsed = OverridesParser.create().parse_overrides(others)
+            value_overrides = [line for line in overrides if line not in file_choices]
+            parsed = OverridesParser.create().parse_overrides(value_overrides)
             ConfigLoaderImpl._apply_overrides_to_config(parsed, config)
         except HydraException:
-            return self._compose_afresh(overrides)  # which says what is wrong
+            return self._compose_uncached(overrides)  # raises a clear error
         return config
 
     def run_config(
@@ -62,7 +62,7 @@ class Composer:
         Args:
             config: What `compose` or one of Hydra's launchers has composed.
             overrides: The overrides that it was composed from.
-            registry: Tells whether a teacher's model and embedder fit together.
+            registry: Used to check that a teacher's model and embedder fit together.
         """
         values = to_values(config)
         if not values["teacher"]:
@@ -72,6 +72,7 @@ class Composer:
         return RunConfig(values, self.start_folder, teacher)
 
     def _parse_teacher(self, text: str) -> list[str]:
+        """Split the value of `teacher` into overrides, and check them."""
         lines = split_overrides(text)
         for line in lines:
             if not OF_THE_MODEL.match(key_of(line)):
@@ -113,9 +114,10 @@ class Composer:
         return {kind: to_values(merged[kind]) for kind in LEARNER_KINDS}
 
     def _chooses_files(self, key: str) -> bool:
+        """Return whether an override of this key selects config files, or configures Hydra."""
         return bool(re.search(r"^hydra\.|[/@]", key) or self.loader.get_group_options(key))
 
-    def _compose_afresh(self, overrides: Sequence[str]) -> DictConfig:
+    def _compose_uncached(self, overrides: Sequence[str]) -> DictConfig:
         config = self.loader.load_configuration(self.config_name, list(overrides), RunMode.RUN)
         with open_dict(config):
             del config["hydra"]
@@ -123,6 +125,6 @@ class Composer:
 
 
 def overrides_of_this_job() -> list[str]:
-    """Within one of Hydra's jobs, return its overrides as written, with `${...}` unresolved."""
+    """Return the current Hydra job's overrides as written, with `${...}` unresolved."""
     overrides: Any = OmegaConf.to_container(HydraConfig.get().overrides.task, resolve=False)
     return list(overrides)

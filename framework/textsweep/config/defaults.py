@@ -23,7 +23,7 @@ def config_from_defaults(
     """Build a run's config as Hydra would, but with no experiment, user's file or explainer.
 
     Args:
-        plugins: The names of the "dataset", "model" and "embedder". The last may be "auto".
+        plugins: The names of the "dataset", "model" and "embedder". The embedder may be "auto".
         values: What differs from the defaults, under flat keys such as "model.C".
         registry: Where the plugins are looked up.
 
@@ -75,6 +75,7 @@ def part_weights(registry: Registry) -> dict[str, Any]:
 
 
 def _plugin_defaults(kind: str, registration: Registration, registry: Registry) -> Any:
+    """Return a plugin's typed options, with the defaults from its file in conf/ merged in."""
     try:
         schema = plugin_schema(registration)
     except OmegaConfBaseException as error:

@@ -1,4 +1,4 @@
-"""Refuses a bad table before the seconds that training's imports take."""
+"""Refuses a bad table early, before the imports for training, which take seconds."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -11,17 +11,23 @@ from textsweep.system.errors import UserError
 
 
 def check_data(plan: Plan) -> None:
-    """A glance may be mistaken, so the dataset itself then says what is wrong, if anything is."""
+    """Raise a `UserError` if the plan's dataset is a table that cannot be read.
+
+    Only the first rows are checked, and that check can be mistaken. So if it fails, the dataset
+    plugin reads the data, and raises the error if there really is one.
+    """
     parsed = parse(plan.overrides, plan.loader)
     if any(
         override.is_sweep_override() and override.key_or_group.startswith(("dataset", "experiment"))
         for override in parsed
     ):
-        return  # each job fails alone
-    lines = [line for line in plan.overrides if key_of(line).startswith(("dataset", "experiment"))]
+        return  # in a sweep over datasets, a bad one fails only its own jobs
+    dataset_overrides = [
+        line for line in plan.overrides if key_of(line).startswith(("dataset", "experiment"))
+    ]
     dataset = None
-    with suppress(UserError):  # the run will say that, with all its overrides
-        dataset = plan.settings([*lines, "device=cpu"]).dataset
+    with suppress(UserError):  # the run will report this, once it has all its overrides
+        dataset = plan.settings([*dataset_overrides, "device=cpu"]).dataset
     if (
         dataset
         and hasattr(dataset.options, "text_column")

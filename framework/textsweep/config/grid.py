@@ -1,4 +1,4 @@
-"""The jobs of a grid: each combination that can run, once, with the options that it has."""
+"""Expands a sweep into its distinct, runnable jobs, each with only the options that apply."""
 
 import json
 from collections.abc import Callable, Collection, Sequence
@@ -16,35 +16,53 @@ from textsweep.plugin.registry import Registry
 from textsweep.run_config import PLUGIN_KEY, settle_plugins
 from textsweep.system.errors import MisfitError, UserError
 
-Lines = tuple[str, ...]
+Lines = tuple[str, ...]  # the overrides of one job
 
 
 @dataclass
 class Grid:
+    """The jobs of a grid sweep.
+
+    Attributes:
+        jobs: The overrides of each job.
+        skipped: The reasons why combinations were left out, each listed once.
+        datasets: The jobs' distinct settings for reading and splitting the data, as strings.
+    """
+
     jobs: list[Lines] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)  # each reason once
-    datasets: set[str] = field(default_factory=set)  # the jobs' settings for reading and splitting
+    skipped: list[str] = field(default_factory=list)
+    datasets: set[str] = field(default_factory=set)
 
 
 def plan_grid(
     overrides: Sequence[Override],
-    typed: Collection[str],
+    typed_keys: Collection[str],
     compose: Callable[[Lines], DictConfig],
     registry: Registry,
 ) -> Grid:
-    """`typed` are the keys from the command line. One of them that no job has is a mistake."""
+    """Expand overrides into jobs, leaving out duplicates and plugins that do not fit together.
+
+    Args:
+        overrides: The parsed overrides, some of which may be sweeps.
+        typed_keys: The keys that the user gave on the command line.
+        compose: Composes the config of one job from its overrides.
+        registry: The installed plugins.
+
+    Raises:
+        UserError: If no job has one of `typed_keys`, or if no combination can run.
+    """
     compose = cache(compose)
     (combinations,) = BasicSweeper.split_arguments(list(overrides), None)
-    if "candidate" not in typed and not {"model", "embedder"}.isdisjoint(typed):
+    if "candidate" not in typed_keys and not {"model", "embedder"}.isdisjoint(typed_keys):
         combinations = [job for job in combinations if _composes(job, compose)] or combinations
     jobs = [applicable(tuple(lines), compose, registry) for lines in combinations]
-    used = {key_of(line) for job in jobs for line in job}
-    for key in (key for key in typed if key not in used):
+    used_keys = {key_of(line) for job in jobs for line in job}
+    for key in (key for key in typed_keys if key not in used_keys):
         if key != "embedder":
-            raise unknown_key(key, compose(_without_options(jobs[0])))
-        jobs = list(map(tuple, combinations))  # no model takes it: that is a misfit to report
+            raise unknown_key(key, compose(_without_plugin_options(jobs[0])))
+        jobs = list(map(tuple, combinations))  # no model takes an embedder; report that below
     grid, seen = Grid(), set()
-    # Of two equal jobs, the one that names its plugins is kept.
+    # Of two jobs with the same config, keep the one that names its embedder.
     for job in sorted(dict.fromkeys(jobs), key=lambda job: "embedder=auto" in job):
         values = to_values(compose(job), resolve=False)
         try:
@@ -54,9 +72,9 @@ def plan_grid(
                 grid.skipped.append(str(error))
             continue
         if (
-            described := json.dumps(values | {"guess": None}, sort_keys=True, default=str)
+            config_json := json.dumps(values | {"guess": None}, sort_keys=True, default=str)
         ) not in seen:
-            seen.add(described)
+            seen.add(config_json)
             grid.jobs.append(job)
             grid.datasets.add(repr([values["dataset"], values["split"]]))
     if not grid.jobs:
@@ -65,28 +83,37 @@ def plan_grid(
 
 
 def applicable(lines: Lines, compose: Callable[[Lines], DictConfig], registry: Registry) -> Lines:
-    """In `model=svm,vw_linear model.C=2 embedder=glove`, VW's job leaves out the last two."""
-    config = compose(_without_options(lines))
+    """Return a job's overrides without those that do not apply to its plugins.
+
+    For example, in `model=svm,vw_linear model.C=2 embedder=glove`, the job of `vw_linear` leaves
+    out the last two overrides, because that model has no `C` and takes no embedder.
+    """
+    config = compose(_without_plugin_options(lines))
     if not registry.get("model", config.model[PLUGIN_KEY]).needs:
         lines = tuple(line for line in lines if key_of(line) != "embedder")
-        config = compose(_without_options(lines))
+        config = compose(_without_plugin_options(lines))
 
-    def has(key: str) -> bool:
+    def has_option(key: str) -> bool:
         parent, _, name = key.rpartition(".")
         node = OmegaConf.select(config, parent, default=None)
         return isinstance(node, DictConfig) and name in node.keys()  # noqa: SIM118 - `in` omits ???
 
-    return tuple(line for line in lines if not PLUGIN_OPTION.match(line) or has(key_of(line)))
+    return tuple(
+        line for line in lines if not PLUGIN_OPTION.match(line) or has_option(key_of(line))
+    )
 
 
 def _composes(lines: Sequence[str], compose: Callable[[Lines], DictConfig]) -> bool:
-    """A candidate may set an option that the user's own choice of plugin lacks."""
+    """Return whether a job's config files compose.
+
+    They may not, since a candidate can set an option that the user's choice of plugin lacks.
+    """
     try:
-        compose(_without_options(tuple(lines)))
+        compose(_without_plugin_options(tuple(lines)))
     except UserError:
         return False
     return True
 
 
-def _without_options(lines: Lines) -> Lines:
+def _without_plugin_options(lines: Lines) -> Lines:
     return tuple(line for line in lines if not PLUGIN_OPTION.match(line))

@@ -12,17 +12,17 @@ from textsweep.config.overrides import check_choices, parse
 from textsweep.plugin.registry import Registry
 
 
-class _Helper(Hydra):
+class _HydraWithFastHelp(Hydra):
     """Skips the slow list of config groups, unless the help's template shows it."""
 
     _lists_groups = False
 
-    def get_help(self, help_cfg: DictConfig, *others: Any, **named: Any) -> str:
+    def get_help(self, help_cfg: DictConfig, *args: Any, **kwargs: Any) -> str:
         self._lists_groups = "CONFIG_GROUPS" in help_cfg.template
-        return super().get_help(help_cfg, *others, **named)
+        return super().get_help(help_cfg, *args, **kwargs)
 
-    def format_config_groups(self, *given: Any, **named: Any) -> str:
-        return super().format_config_groups(*given, **named) if self._lists_groups else ""
+    def format_config_groups(self, *args: Any, **kwargs: Any) -> str:
+        return super().format_config_groups(*args, **kwargs) if self._lists_groups else ""
 
 
 def print_config(args: Namespace) -> None:
@@ -32,7 +32,7 @@ def print_config(args: Namespace) -> None:
     parsed = parse(loader.accepting_plus(name, args.overrides), loader)
     check_choices(parsed, loader)
     args.overrides = [str(override.input_line) for override in parsed]
-    hydra = _Helper("textsweep", loader)
+    hydra = _HydraWithFastHelp("textsweep", loader)
     if args.help:
         hydra.app_help(name, get_args_parser(), args)
     elif args.cfg:

@@ -1,4 +1,4 @@
-"""From a plan to one run, under Hydra."""
+"""Launches the single run of a plan under Hydra."""
 
 import os
 from pathlib import Path
@@ -22,12 +22,21 @@ if TYPE_CHECKING:
 
 
 def launch_run(plan: Plan, *, own_logging: bool) -> "Finished":
-    """Without `own_logging`, the caller's logging stays as it is, and no log file is written."""
+    """Claim the run's folder, and train in it as a Hydra job.
+
+    Args:
+        plan: The checked overrides.
+        own_logging: Let Hydra set up logging. If false, the caller's logging stays as it is, and
+            no log file is written.
+
+    Returns:
+        The run's result and its outcome.
+    """
     if plan.config.ensemble and "ensemble" in map(key_of, plan.overrides):
         raise UserError("ensemble=true blends the jobs of a sweep. Try -m model=svm,vw_linear")
-    home = _run_folder(plan)
+    run_folder = _run_folder(plan)
 
-    with claimed(home, RUN, force=plan.force) as claim:
+    with claimed(run_folder, RUN, force=plan.force) as claim:
 
         def task(config: DictConfig) -> "Finished | Exception":
             try:
@@ -41,10 +50,10 @@ def launch_run(plan: Plan, *, own_logging: bool) -> "Finished":
                 job = Job(claim.folder, overrides, plan.tracking, plan.flags)
                 return train(settings, output=Output(job, plan.registry, claim.publish))
             except Exception as error:
-                return error  # raised through Hydra, it would gain a line of noise
+                return error  # if it were raised, Hydra would print an extra line
 
-        lines = [*plan.overrides, f"hydra.run.dir={quoted(str(claim.folder))}"]
-        outcome = plan.hydra.run(plan.config_name, task, lines, own_logging).return_value
+        hydra_overrides = [*plan.overrides, f"hydra.run.dir={quoted(str(claim.folder))}"]
+        outcome = plan.hydra.run(plan.config_name, task, hydra_overrides, own_logging).return_value
         if isinstance(outcome, Exception):
             raise outcome
     finished: Finished = outcome
@@ -52,15 +61,15 @@ def launch_run(plan: Plan, *, own_logging: bool) -> "Finished":
 
 
 def _run_folder(plan: Plan) -> Path:
-    """The folder must be claimed before Hydra writes in it, so it is resolved here."""
+    """Resolve `hydra.run.dir` ahead of Hydra, since the folder is claimed before Hydra writes."""
     unresolved: Any = OmegaConf.to_container(plan.config.hydra.run)
     if "${" not in str(unresolved["dir"]).replace("${now:", ""):
         return Path(os.path.abspath(str(plan.config.hydra.run.dir)))  # noqa: PTH100 - it folds ".."
     # It may refer to a plugin's option, which the plan's config lacks, or to ${hydra:job.name}.
     config = plan.loader.load_configuration(plan.config_name, plan.overrides, RunMode.RUN)
-    before = HydraConfig.instance().cfg
+    previous_config = HydraConfig.instance().cfg
     try:
         HydraConfig.instance().set_config(config)
         return Path(os.path.abspath(str(config.hydra.run.dir)))  # noqa: PTH100
     finally:
-        HydraConfig.instance().cfg = before
+        HydraConfig.instance().cfg = previous_config

@@ -28,42 +28,62 @@ from textsweep.system.terminal import logging_to, say
 
 @dataclass
 class Launcher:
+    """Launches the jobs of one sweep through the Hydra launcher that its config names.
+
+    Attributes:
+        config: The sweep's config, with Hydra's own node.
+        context: The loader and callbacks that Hydra's launcher needs.
+        loader: The config loader.
+        launched: How many jobs have been launched, which is also the next job's number.
+    """
+
     config: DictConfig
     context: HydraContext
     loader: Loader
     launched: int = 0
 
     def launch(self, jobs: Sequence[Lines], task: Callable[[DictConfig], Any]) -> list[Any]:
-        """What each returns."""
+        """Run `task` on each job's config as one batch, and return each job's return value."""
         launcher = Plugins.instance().instantiate_launcher(self.context, task, self.config)
-        first, self.launched = self.launched, self.launched + len(jobs)
-        return [job.return_value for job in launcher.launch(list(map(list, jobs)), first)]
+        first_number, self.launched = self.launched, self.launched + len(jobs)
+        return [job.return_value for job in launcher.launch(list(map(list, jobs)), first_number)]
 
     def launch_all(
         self,
         jobs: Sequence[Lines],
         task: Callable[[DictConfig], float],
-        begun: Callable[[], list[RunResult]],
+        started_jobs: Callable[[], list[RunResult]],
     ) -> None:
-        """As Hydra's basic sweeper would, but go on if a worker is killed."""
-        size = self.config.hydra.sweeper.max_batch_size or len(jobs)
-        while (done := self.launched) < len(jobs):
+        """Run all jobs in batches like Hydra's basic sweeper, but continue if a worker is killed.
+
+        Args:
+            jobs: The overrides of each job.
+            task: Runs one job, given its config.
+            started_jobs: Returns the records of the jobs that have started. After a worker is
+                killed, the sweep continues from the first job that has no record.
+
+        Raises:
+            UserError: If a worker is killed before the first job of its batch has a record.
+        """
+        batch_size = self.config.hydra.sweeper.max_batch_size or len(jobs)
+        while (start := self.launched) < len(jobs):
             try:
-                self.launch(jobs[done : done + size], task)
+                self.launch(jobs[start : start + batch_size], task)
             except TerminatedWorkerError:
-                recorded = {tuple(result.overrides) for result in begun()}
-                remaining = map(self.loader.to_repeat, jobs[done:])
-                if not (passed := len(list(takewhile(recorded.__contains__, remaining)))):
+                recorded = {tuple(result.overrides) for result in started_jobs()}
+                remaining = map(self.loader.to_repeat, jobs[start:])
+                if not (started_count := len(list(takewhile(recorded.__contains__, remaining)))):
                     raise UserError(
                         "A worker was killed as it began. Memory may have run out."
                     ) from None
                 say("A worker was killed, and the jobs under way with it. The rest go on.", "red")
-                self.launched = done + passed
+                self.launched = start + started_count
 
 
 @contextmanager
-def launcher_for(plan: Plan, lines: list[str]) -> Iterator[Launcher]:
-    config = plan.hydra.compose_config(plan.config_name, lines, RunMode.MULTIRUN, True)
+def launcher_for(plan: Plan, overrides: list[str]) -> Iterator[Launcher]:
+    """Yield a sweep's launcher. Write multirun.yaml and call Hydra's callbacks, as Hydra would."""
+    config = plan.hydra.compose_config(plan.config_name, overrides, RunMode.MULTIRUN, True)
     context = HydraContext(plan.loader, Callbacks(config))
     context.callbacks.on_multirun_start(config=config, config_name=plan.config_name)
     OmegaConf.save(config, Path(config.hydra.sweep.dir, "multirun.yaml"))
@@ -72,12 +92,17 @@ def launcher_for(plan: Plan, lines: list[str]) -> Iterator[Launcher]:
     context.callbacks.on_multirun_end(config=config, config_name=plan.config_name)
 
 
-def threads_for(hydra: DictConfig, jobs: int | None) -> int | None:
-    """Threads for each job if several run at once on this machine; otherwise None."""
+def threads_for(hydra: DictConfig, job_count: int | None) -> int | None:
+    """Return each job's number of threads if jobs run in parallel on this machine, or else None.
+
+    Args:
+        hydra: Hydra's own node of the config.
+        job_count: The number of jobs, or None if the sweeper decides that.
+    """
     launcher = hydra.runtime.choices["hydra/launcher"]
     if launcher not in ("joblib", "submitit_local"):
         return None
-    workers = jobs or hydra.sweeper.get("n_jobs", thread_count())
+    workers = job_count or hydra.sweeper.get("n_jobs", thread_count())
     if launcher == "joblib":
         workers = min(workers, joblib.effective_n_jobs(hydra.launcher.n_jobs))
     return max(1, thread_count() // int(workers))
@@ -85,11 +110,11 @@ def threads_for(hydra: DictConfig, jobs: int | None) -> int | None:
 
 @contextmanager
 def job_set_up(threads: int | None) -> Iterator[Path]:
-    """Within one of Hydra's jobs. Yields its folder."""
+    """Set up the current Hydra job's ledger, thread limit and log file, and yield its folder."""
     hydra = HydraConfig.get()
     RUN.ledger(folder := Path(hydra.runtime.output_dir)).note_existing(*HYDRA_CONFIGS)
     if threads:
         limit_threads(threads)
-    is_callers = hydra.runtime.choices["hydra/job_logging"] == "callers"
-    with logging_to(folder / LOG) if is_callers else nullcontext():
+    keeps_callers_logging = hydra.runtime.choices["hydra/job_logging"] == "callers"
+    with logging_to(folder / LOG) if keeps_callers_logging else nullcontext():
         yield folder

@@ -36,7 +36,13 @@ PLUGIN_OPTION = re.compile(rf"({'|'.join(KINDS)})\.")
 
 
 class Loader(ConfigLoaderImpl):
-    """Stands apart from GlobalHydra, so `textsweep.run` works inside a user's own Hydra app."""
+    """A config loader that is independent of `GlobalHydra`.
+
+    That independence lets `textsweep.run` work inside a user's own Hydra app.
+
+    Attributes:
+        values: Python values under flat keys, which are set in every config that is composed.
+    """
 
     def __init__(self, config_dir: str | None, schemas: ConfigStore) -> None:
         if not GlobalHydra.instance().is_initialized():
@@ -47,7 +53,7 @@ class Loader(ConfigLoaderImpl):
             folder = Path(config_dir).expanduser().absolute()
             if not folder.is_dir():
                 raise UserError(f"There is no folder {folder}. Check --config-dir.")
-            _report_shadowed(folder)
+            _warn_of_shadowed_files(folder)
             search_path.prepend("command-line", f"file://{folder}", SearchPathQuery("schema"))
         super().__init__(search_path)
         self.repository = Repository(search_path, schemas)
@@ -69,36 +75,38 @@ class Loader(ConfigLoaderImpl):
 
     def without_values(self, overrides: Sequence[str]) -> list[str]:
         """Leave out the overrides that `to_repeat` added, so that they are never parsed."""
-        written = as_overrides(self.values)
-        return [line for line in overrides if line not in written]
+        value_overrides = as_overrides(self.values)
+        return [line for line in overrides if line not in value_overrides]
 
     def accepting_plus(self, config_name: str, overrides: Sequence[str]) -> list[str]:
         """Read `+experiment=NAME` as `experiment=NAME`.
 
         Most Hydra apps need the plus. Hydra refuses it for a group that is in the defaults list.
         """
-        added = [line for line in overrides if line[:1] == "+" and key_of(line) in OPTIONAL_GROUPS]
-        if not added:
+        with_plus = [
+            line for line in overrides if line[:1] == "+" and key_of(line) in OPTIONAL_GROUPS
+        ]
+        if not with_plus:
             return list(overrides)
         try:
-            listed = self.compute_defaults_list(config_name, [], RunMode.MULTIRUN)
-        except HydraException:  # composing will say what is wrong
+            defaults_list = self.compute_defaults_list(config_name, [], RunMode.MULTIRUN)
+        except HydraException:  # composing will report the error
             return list(overrides)
         return [
             line.lstrip("+")
-            if line in added and key_of(line) in listed.overrides.known_choices
+            if line in with_plus and key_of(line) in defaults_list.overrides.known_choices
             else line
             for line in overrides
         ]
 
     def _compose_config_from_defaults_list(self, defaults: list[Any], repo: Any) -> DictConfig:
-        """Jobs that choose the same files share their merging. Unpickling is the quickest copy."""
+        """Merge each defaults list only once. Unpickling is the fastest way to copy the result."""
         key = repr([defaults, [source.path for source in repo.get_sources()]])
         if key not in self._merged:
             merged = super()._compose_config_from_defaults_list(defaults, repo)
             try:
                 self._merged[key] = pickle.dumps(merged)
-            except (pickle.PicklingError, AttributeError):  # options that a function has defined
+            except (pickle.PicklingError, AttributeError):  # as for a locally defined class
                 return merged
         config: DictConfig = pickle.loads(self._merged[key])
         return config
@@ -111,25 +119,33 @@ class Loader(ConfigLoaderImpl):
         from_shell: bool = True,
         validate_sweep_overrides: bool = True,
     ) -> DictConfig:
+        """Compose a config as Hydra does, set `values` in it, and raise errors as `UserError`.
+
+        For a sweep's own config, overrides of plugins' options are recorded but not applied.
+        """
         overrides = self.without_values(overrides)
         # A sweep's own config holds each swept group's default, which may lack the jobs' options.
-        sweeping = run_mode == RunMode.MULTIRUN
-        applied = [line for line in overrides if not (sweeping and PLUGIN_OPTION.match(line))]
+        is_sweep = run_mode == RunMode.MULTIRUN
+        applied = [line for line in overrides if not (is_sweep and PLUGIN_OPTION.match(line))]
         try:
             config = super().load_configuration(
                 config_name, applied, run_mode, from_shell, validate_sweep_overrides
             )
         except HydraException as error:
-            raise self._explained(error, config_name, applied) from None
+            raise self._as_user_error(error, config_name, applied) from None
         set_values(config, self.values)
-        if sweeping:
-            hydra_lines: Any = OmegaConf.to_container(config.hydra.overrides.hydra, resolve=False)
-            config.hydra.overrides.task = [line for line in overrides if line not in hydra_lines]
+        if is_sweep:
+            hydra_overrides: Any = OmegaConf.to_container(
+                config.hydra.overrides.hydra, resolve=False
+            )
+            config.hydra.overrides.task = [
+                line for line in overrides if line not in hydra_overrides
+            ]
         else:
             config.hydra.overrides.task.extend(as_overrides(self.values))  # for the record
         return config
 
-    def _explained(self, error: Exception, name: str | None, overrides: list[str]) -> UserError:
+    def _as_user_error(self, error: Exception, name: str | None, overrides: list[str]) -> UserError:
         message, cause = str(error), str(error.__cause__ or "")
         unknown = re.match(r"Could not override '([\w.]+)'\.\s+To append", message)
         if unknown and not unknown[1].startswith("hydra."):
@@ -142,10 +158,11 @@ class Loader(ConfigLoaderImpl):
 
 
 def make_loader(config_dir: str | None, registry: Registry) -> Loader:
+    """Return a loader for the built-in configs, the installed plugins and any `config_dir`."""
     return Loader(config_dir, make_schemas(registry))
 
 
-def _report_shadowed(folder: Path) -> None:
+def _warn_of_shadowed_files(folder: Path) -> None:
     """Warn of a user's file that has a built-in's name, since Hydra silently ignores it."""
     for file in sorted(folder.glob("*/*.yaml")):
         if resources.files("textsweep_conf").joinpath(file.parent.name, file.name).is_file():

@@ -1,4 +1,4 @@
-"""Hydra's launchers as a sweep's executor: for a grid of ours, or another sweeper's search."""
+"""Runs a sweep through Hydra's launchers: our own grid, or the search of another sweeper."""
 
 import math
 import os
@@ -36,28 +36,39 @@ if TYPE_CHECKING:
     from textsweep.sweeps.sweep import Show
     from textsweep.system.worker import Worker
 
-_TRIALS_A_ROUND = 4  # at most; each round learns from those before it
+_MAX_TRIALS_PER_ROUND = 4  # limited, since a round learns only from earlier rounds
 
 
 def launch_sweep(plan: Plan, started: float, show: "Show", *, own_logging: bool) -> None:
-    """Without `own_logging`, the caller's logging stays as it is."""
+    """Plan the jobs of a sweep, and run them with Hydra's launcher as the executor.
+
+    Args:
+        plan: The checked overrides.
+        started: When the command began, as `time.time()`. The budget counts from then.
+        show: Called at the end with the leaderboard, its folder and the command for MLflow's UI.
+        own_logging: Let Hydra set up logging. If false, the caller's logging stays as it is.
+    """
     hydra, loader = plan.config.hydra, plan.loader
-    shown = [line for line in plan.overrides if not key_of(line).startswith("hydra")]
-    params = [
+    job_overrides = [line for line in plan.overrides if not key_of(line).startswith("hydra")]
+    sweeper_params = [
         f"{key}={value}"
         for key, value in (hydra.sweeper.get("params") or {}).items()
         if key not in loader.values
     ]
-    given = list({key_of(line): line for line in [*params, *shown]}.values())
+    sweep_overrides = list(
+        {key_of(line): line for line in [*sweeper_params, *job_overrides]}.values()
+    )
     sweeper = hydra.runtime.choices["hydra/sweeper"]
-    added = _search_space(plan, given) if sweeper == "optuna" else []
-    parsed = parse([*given, *added], loader)
-    swept = [override.key_or_group for override in parsed if override.is_sweep_override()]
-    typed = list(map(key_of, shown))
-    grid = plan_grid(parsed, typed, plan.compose, plan.registry) if sweeper == "basic" else None
+    search_space = _search_space(plan, sweep_overrides) if sweeper == "optuna" else []
+    parsed = parse([*sweep_overrides, *search_space], loader)
+    swept_keys = [override.key_or_group for override in parsed if override.is_sweep_override()]
+    typed_keys = list(map(key_of, job_overrides))
+    grid = (
+        plan_grid(parsed, typed_keys, plan.compose, plan.registry) if sweeper == "basic" else None
+    )
     skipped, is_search = grid.skipped if grid else [], plan.config.plan.enabled
-    if grid and is_search and not {"candidate", "model"} & set(typed):
-        _with_models_that_join(grid, plan, given)
+    if grid and is_search and not {"candidate", "model"} & set(typed_keys):
+        _add_auto_models(grid, plan, sweep_overrides)
     if grid and not is_search:
         say(f"Jobs in the sweep: {len(grid.jobs):,}.")
     for reason in skipped:
@@ -68,21 +79,24 @@ def launch_sweep(plan: Plan, started: float, show: "Show", *, own_logging: bool)
     from textsweep.config.searching import choices_in
     from textsweep.sweeps.driver import Sweep, run_sweep
 
-    name = " ".join(_varying(shown, [*swept, "experiment", "sweep"]) or loader.to_repeat(shown))
-    # Resolved once, since ${now:} differs by composition.
-    home = Path(os.path.abspath(hydra.sweep.dir))  # noqa: PTH100 - it folds ".."
-    overrides = loader.to_repeat([*plan.overrides, *added])
-    job = Job(home, list(overrides), plan.tracking, plan.flags, plan.force, plan.tables)
-    executor = _Executor(plan, grid, swept, own_logging)
+    name = " ".join(
+        _overrides_with_keys(job_overrides, [*swept_keys, "experiment", "sweep"])
+        or loader.to_repeat(job_overrides)
+    )
+    # Resolve the folder only once, since ${now:} can change each time that a config is composed.
+    sweep_folder = Path(os.path.abspath(hydra.sweep.dir))  # noqa: PTH100 - it folds ".."
+    overrides = loader.to_repeat([*plan.overrides, *search_space])
+    job = Job(sweep_folder, list(overrides), plan.tracking, plan.flags, plan.force, plan.tables)
+    executor = _Executor(plan, grid, swept_keys, own_logging)
     is_queued = hydra.runtime.choices["hydra/launcher"] == "submitit_slurm"
     budget = Budget(plan.config.budget or math.inf, started, is_queued=is_queued)
     sweep = Sweep(
         job=replace(job, name=name, budget=budget),
         registry=plan.registry,
-        typed=[*typed, *loader.values],
-        swept=swept,
+        typed=[*typed_keys, *loader.values],
+        swept=swept_keys,
         skipped=skipped,
-        searches=choices_in(grid, swept, plan) if grid and is_search else None,
+        searches=choices_in(grid, swept_keys, plan) if grid and is_search else None,
         resume=bool(plan.config.resume),
         ensemble=bool(plan.config.ensemble),
         shared_data=executor.shared_data(),
@@ -92,6 +106,8 @@ def launch_sweep(plan: Plan, started: float, show: "Show", *, own_logging: bool)
 
 @dataclass(frozen=True)
 class _Executor:
+    """Implements a sweep's `Executor` with Hydra. `planned_grid` is None under another sweeper."""
+
     plan: Plan
     planned_grid: Grid | None
     swept: Sequence[str]
@@ -106,8 +122,9 @@ class _Executor:
         return self._launcher in ("basic", "joblib")
 
     def shared_data(self) -> Settings | None:
+        """Return a job's settings, if all jobs run on this machine with the same data and split."""
         if (grid := self.planned_grid) and len(grid.datasets) == 1 and self.runs_here:
-            with suppress(UserError):  # that job will fail alone
+            with suppress(UserError):  # the job will report this, and fail on its own
                 return self.plan.settings(grid.jobs[0])
         return None
 
@@ -119,19 +136,19 @@ class _Executor:
         hydra, grid = self.plan.config.hydra, self.planned_grid
         threads = threads_for(hydra, len(grid.jobs) if grid else None)
         task = partial(_sweep_job, self.plan.composer, base, self.swept, threads)
-        with self._launching(base) as lines:
+        with self._launching(base) as overrides:
             try:
                 if grid:
-                    with launcher_for(self.plan, lines) as launcher:
+                    with launcher_for(self.plan, overrides) as launcher:
                         launcher.launch_all(
                             grid.jobs, task, partial(jobs_of, base.folder, base.parent_id)
                         )
                     return
                 if hydra.runtime.choices["hydra/sweeper"] == "optuna":
-                    lines.append("hydra.sweeper.direction=maximize")
-                self.plan.hydra.multirun(self.plan.config_name, task, lines)
+                    overrides.append("hydra.sweeper.direction=maximize")
+                self.plan.hydra.multirun(self.plan.config_name, task, overrides)
             finally:
-                close_logs_in(base.folder)  # the last job's
+                close_logs_in(base.folder)  # the last job's log is still open
                 if not grid:
                     SWEEP.ledger(base.folder).note_existing(*SWEEP_CONFIGS)
 
@@ -139,13 +156,13 @@ class _Executor:
     def launcher(self, base: Job, worker: "Worker") -> Iterator["SearchLauncher"]:
         from textsweep.config.searching import SearchLauncher
 
-        width = 1 if self._launcher == "basic" else _TRIALS_A_ROUND
+        width = 1 if self._launcher == "basic" else _MAX_TRIALS_PER_ROUND
         if self._launcher == "joblib":
             width = min(width, joblib.effective_n_jobs(self.plan.config.hydra.launcher.n_jobs))
         width = self.plan.config.hydra.sweeper.max_batch_size or width if width > 1 else 1
         with (
-            self._launching(base, is_search=True) as lines,
-            launcher_for(self.plan, lines) as launcher,
+            self._launching(base, is_search=True) as overrides,
+            launcher_for(self.plan, overrides) as launcher,
         ):
             yield SearchLauncher(
                 self.plan, launcher, worker if self._launcher == "basic" else None, width
@@ -153,37 +170,40 @@ class _Executor:
 
     @contextmanager
     def _launching(self, base: Job, is_search: bool = False) -> Iterator[list[str]]:
-        """Yields the overrides for Hydra."""
+        """Yield the overrides for Hydra, and afterwards close the records of any killed jobs."""
         from textsweep.sweeps.jobs import close_killed_jobs
 
-        lines = [*base.overrides, f"hydra.sweep.dir={quoted(str(base.folder))}"]
-        lines += ["hydra.mode=MULTIRUN", *(login_for_ray() if self._launcher == "ray" else ())]
+        overrides = [*base.overrides, f"hydra.sweep.dir={quoted(str(base.folder))}"]
+        overrides += ["hydra.mode=MULTIRUN", *(login_for_ray() if self._launcher == "ray" else ())]
         if not self.own_logging:
-            lines += ["hydra/hydra_logging=none", "hydra/job_logging=callers"]
+            overrides += ["hydra/hydra_logging=none", "hydra/job_logging=callers"]
         try:
-            with past_killed_jobs(self._launcher) as killed:
-                yield lines
+            with past_killed_jobs(self._launcher) as killed_ids:
+                yield overrides
         except HydraException as error:
             raise UserError(str(error)) from error
-        close_killed_jobs(base, killed, all_have_records=is_search)
+        close_killed_jobs(base, killed_ids, all_have_records=is_search)
 
 
 def _read_swept_configs(plan: Plan, parsed: Sequence[Override]) -> None:
-    """Read each file that a search may choose, before anyone can edit it. A grid has done so."""
+    """Read every config file that the sweeper may choose, so that later edits have no effect.
+
+    A grid does not need this, because planning it has already read its files.
+    """
     fixed = [str(override.input_line) for override in parsed if not override.is_sweep_override()]
     groups = [line for line in fixed if plan.loader.get_group_options(key_of(line))]
     for override in parsed:
         is_group = plan.loader.get_group_options(override.key_or_group)
         if is_group and override.is_discrete_sweep():
             for choice in override.sweep_string_iterator():
-                with suppress(UserError):  # that job will fail alone
+                with suppress(UserError):  # the job will report this, and fail on its own
                     plan.compose([*groups, f"{override.get_key_element()}={choice}"])
 
 
-def _search_space(plan: Plan, given: Sequence[str]) -> list[str]:
-    """The model's default search space, unless the user sweeps something."""
+def _search_space(plan: Plan, overrides: Sequence[str]) -> list[str]:
+    """Return the overrides of the model's default search space, or none if the user sweeps."""
     loader = plan.loader
-    if any(override.is_sweep_override() for override in parse(given, loader)):
+    if any(override.is_sweep_override() for override in parse(overrides, loader)):
         return []
     model = plan.config.model[PLUGIN_KEY]
     if model not in loader.get_group_options("search"):
@@ -191,20 +211,26 @@ def _search_space(plan: Plan, given: Sequence[str]) -> list[str]:
             f"The model '{model}' has no search space. Name one, as in 'model.x=interval(0,1)'"
         )
     space = loader.with_values({}).load_configuration(f"search/{model}", [], RunMode.RUN).search
-    return [line for line in space.overrides if key_of(line) not in map(key_of, given)]
+    return [line for line in space.overrides if key_of(line) not in map(key_of, overrides)]
 
 
 def _sweep_job(
-    composer: Composer, base: Job, swept: Sequence[str], threads: int | None, config: DictConfig
+    composer: Composer,
+    base: Job,
+    swept_keys: Sequence[str],
+    threads: int | None,
+    config: DictConfig,
 ) -> float:
-    """One job of a sweep, perhaps in another process. Returns the dev score for the sweeper."""
+    """Run one job, perhaps in another process, and return its dev score for the sweeper."""
     with job_set_up(threads) as folder:
         from textsweep.sweeps.jobs import run_sweep_job
 
         overrides = overrides_of_this_job()
         job = replace(base, folder=folder, overrides=overrides, shares_gpus=bool(threads))
         job = replace(
-            job, name=" ".join(_varying(overrides, swept)), budget=job.budget.for_a_new_job()
+            job,
+            name=" ".join(_overrides_with_keys(overrides, swept_keys)),
+            budget=job.budget.for_a_new_job(),
         )
 
         def make_settings(registry: Registry) -> Settings:
@@ -213,16 +239,16 @@ def _sweep_job(
         return run_sweep_job(make_settings, job)
 
 
-def _with_models_that_join(grid: Grid, plan: Plan, given: Sequence[str]) -> None:
-    """Those that a plugin has registered with `auto`."""
-    others = [line for line in given if key_of(line) != "candidate"]
+def _add_auto_models(grid: Grid, plan: Plan, overrides: Sequence[str]) -> None:
+    """Add jobs to the grid for each model that its plugin has registered with `auto`."""
+    others = [line for line in overrides if key_of(line) != "candidate"]
     for name in (name for name, model in plan.registry.of_kind("model").items() if model.auto):
-        lines = parse(["candidate=plain", f"model={name}", *others], plan.loader)
+        parsed = parse(["candidate=plain", f"model={name}", *others], plan.loader)
         try:
-            grid.jobs += plan_grid(lines, (), plan.compose, plan.registry).jobs
+            grid.jobs += plan_grid(parsed, (), plan.compose, plan.registry).jobs
         except UserError as error:
             grid.skipped.append(str(error))
 
 
-def _varying(overrides: Sequence[str], swept: Sequence[str]) -> list[str]:
-    return [line for line in overrides if key_of(line) in swept]
+def _overrides_with_keys(overrides: Sequence[str], keys: Sequence[str]) -> list[str]:
+    return [line for line in overrides if key_of(line) in keys]

@@ -1,4 +1,4 @@
-"""Reads overrides before Hydra does, to mend or explain what it would refuse."""
+"""Parses overrides before Hydra does, to fix or explain those that Hydra would refuse."""
 
 import re
 import shlex
@@ -20,11 +20,16 @@ _WORD = re.compile(rf"""(?:{_QUOTED}|\[(?:{_QUOTED}|[^\]'"])*\]|\\.|\S)+""")
 
 
 def key_of(line: str) -> str:
+    """Return an override's key, without any leading `+` or `~`."""
     return line.partition("=")[0].lstrip("+~")
 
 
 def parse(overrides: Sequence[str], loader: ConfigLoader) -> list[Override]:
-    """Parse overrides, quoting a path or address that Hydra's grammar refuses bare."""
+    """Parse overrides, quoting any name, path or address that Hydra would misread or refuse.
+
+    Raises:
+        UserError: If an argument is not an override, or its value cannot be read.
+    """
     parser = OverridesParser.create(config_loader=loader)
     parsed = []
     for line in overrides:
@@ -47,7 +52,7 @@ def parse(overrides: Sequence[str], loader: ConfigLoader) -> list[Override]:
 
 
 def choices(override: Override) -> list[str]:
-    """Every value that an override names, whether one, a list or a sweep."""
+    """Return every value that an override names, whether it is one value, a list or a sweep."""
     if override.is_sweep_override():
         values = list(override.sweep_string_iterator())
     else:
@@ -57,6 +62,7 @@ def choices(override: Override) -> list[str]:
 
 
 def check_choices(overrides: Sequence[Override], loader: ConfigLoader) -> None:
+    """Raise a `UserError` if an override chooses a plugin or config file that does not exist."""
     for override in overrides:
         group = override.key_or_group
         if group in GROUPS and not override.is_delete():

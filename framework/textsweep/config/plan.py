@@ -35,13 +35,13 @@ class Plan:
 
     hydra: Hydra
     composer: Composer
-    flags: list[str]  # those that say where the configs and plugins are
+    flags: list[str]  # the command-line flags that say where the configs and plugins are
     overrides: list[str]  # without secrets: Hydra writes them to disk and to its log
-    config: DictConfig  # as for a sweep: without the plugins' options
+    config: DictConfig  # composed as for a sweep, so without overrides of plugins' options
     tracking: Tracking
     registry: Registry
     force: bool = False  # --force
-    tables: Mapping[str, Frame] = field(default_factory=dict)  # that the overrides name
+    tables: Mapping[str, Frame] = field(default_factory=dict)  # in-memory tables, by name
 
     @property
     def is_sweep(self) -> bool:
@@ -50,10 +50,12 @@ class Plan:
 
     @property
     def loader(self) -> Loader:
+        """The loader that composes this plan's configs."""
         return self.composer.loader
 
     @property
     def config_name(self) -> str:
+        """The name of the primary config."""
         return self.composer.config_name
 
     def compose(self, overrides: Sequence[str]) -> DictConfig:
@@ -79,10 +81,11 @@ def make_plan(
     """Parse and check a command's overrides.
 
     Args:
-        overrides: As the user typed them.
-        name: Of the primary config, as `--config-name` gives it.
-        folder: Of the user's own configs, as `--config-dir` gives it.
-        is_column: Tells a column's name with commas from a sweep over columns.
+        overrides: The overrides, as the user typed them.
+        name: The name of the primary config, as `--config-name` gives it.
+        folder: The folder of the user's own configs, as `--config-dir` gives it.
+        is_column: Returns whether the dataset has a column of a given name. It distinguishes a
+            name that contains commas from a sweep over columns.
         values: Python values under flat keys. An override of the same key wins.
 
     Returns:
@@ -98,15 +101,18 @@ def make_plan(
     overrides = loader.accepting_plus(name, overrides)
     parsed = parse(overrides, loader)
     check_choices(parsed, loader)
-    if any(o.key_or_group.startswith("tracking.") and o.is_sweep_override() for o in parsed):
+    if any(
+        override.key_or_group.startswith("tracking.") and override.is_sweep_override()
+        for override in parsed
+    ):
         raise UserError("A sweep has one MLflow store and experiment. Give tracking one value.")
     lines = [str(override.input_line) for override in parsed]
     for line in loader.to_repeat(lines):
         if re.search(rf"[=/]{re.escape(RERUN)}\b", line):
             raise UserError(f"{line} is in a folder that a rerun empties. Copy it elsewhere.")
     config = loader.load_configuration(name, lines, RunMode.MULTIRUN)
-    if (whole := _with_whole_column_names(overrides, parsed, config, is_column)) != overrides:
-        return make_plan(whole, name, folder, values=values)
+    if (requoted := _quote_column_names(overrides, parsed, config, is_column)) != overrides:
+        return make_plan(requoted, name, folder, values=values)
     options = checked(TrackingOptions, to_values(config.tracking), "tracking.")
     tracking = Tracking(options.uri, options.experiment, Path.cwd(), options.texts)
     if tracking.uri and redact(tracking.uri) != tracking.uri:
@@ -121,17 +127,22 @@ def make_plan(
     return Plan(Hydra("textsweep", loader), composer, flags, lines, config, tracking, registry)
 
 
-def _with_whole_column_names(
-    typed: Sequence[str], parsed: Sequence[Override], config: DictConfig, is_column: IsColumn
+def _quote_column_names(
+    overrides: Sequence[str], parsed: Sequence[Override], config: DictConfig, is_column: IsColumn
 ) -> list[str]:
-    """With quotes around a column's name that has commas, such as a question of a form."""
+    """Return the overrides, with quotes around each column name that contains commas.
+
+    Hydra would take such a name, for example a question from a form, for a sweep.
+    """
     dataset: Any = OmegaConf.to_container(config.dataset)
     for override in parsed:
         if override.key_or_group.startswith("dataset.") and not override.is_sweep_override():
             dataset[override.key_or_group.removeprefix("dataset.")] = override.value()
     lines = []
-    for line, override in zip(typed, parsed, strict=True):
+    for line, override in zip(overrides, parsed, strict=True):
         key, _, value = line.partition("=")
-        is_unclear = override.is_sweep_override() and may_be_one_column(key_of(line), value)
-        lines.append(f"{key}={quoted(value)}" if is_unclear and is_column(value, dataset) else line)
+        is_ambiguous = override.is_sweep_override() and may_be_one_column(key_of(line), value)
+        lines.append(
+            f"{key}={quoted(value)}" if is_ambiguous and is_column(value, dataset) else line
+        )
     return lines

@@ -14,6 +14,11 @@ from textsweep.system.errors import describe
 
 
 def make_schemas(registry: Registry) -> ConfigStore:
+    """Return a config store with the typed options of the host and of every plugin.
+
+    The store also has each model's preferred embedder, and the choice `explainer=auto`. A plugin
+    whose options Hydra cannot type is rejected from the registry.
+    """
     store = empty_store()
     store.store("host", host_schema(), "schema", "_global_")
     for kind in KINDS:
@@ -26,14 +31,19 @@ def make_schemas(registry: Registry) -> ConfigStore:
     for name, model in registry.of_kind("model").items():
         preferred = f"/embedder/{model.embedder}@_here_" if model.embedder else "_self_"
         store.store(name, {"defaults": [preferred]}, PREFERRED_EMBEDDERS)
-    cheap = [f"{name}@_here_" for name, r in registry.of_kind("explainer").items() if r.auto]
-    store.store("auto", {"defaults": [*cheap, "_self_"], AUTO_KEY: True}, "explainer")
+    auto_explainers = [
+        f"{name}@_here_"
+        for name, explainer in registry.of_kind("explainer").items()
+        if explainer.auto
+    ]
+    store.store("auto", {"defaults": [*auto_explainers, "_self_"], AUTO_KEY: True}, "explainer")
     return store
 
 
 def _store_plugin(
     store: ConfigStore, kind: str, registration: Registration, registry: Registry
 ) -> None:
+    """Store a plugin's schema, and a config that selects it if conf/ has no file for the plugin."""
     name = registration.name
     node: Any = plugin_schema(registration)
     if "embedders" in registration.needs:
@@ -47,7 +57,7 @@ def _store_plugin(
 
 
 def _with_parts(name: str, registry: Registry) -> dict[str, Any]:
-    """A union's config: a node, with a weight, for every embedder that could be a part of it."""
+    """Return a union's config, with a weighted node for every embedder that could be a part."""
     parts = part_weights(registry)
     # The typed nodes come last, since they take no new key.
     included = [*(f"/embedder/{part}@{part}" for part in parts), f"/schema/whole/{name}@_here_"]

@@ -1,4 +1,4 @@
-"""Gives a search its grid, and runs its tasks: in a worker here, or through Hydra's launcher."""
+"""Gives a search its grid, and runs its tasks in a local worker or through Hydra's launcher."""
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
@@ -32,31 +32,47 @@ _BASELINE = "candidate=words"
 _SentTask = tuple[Job, RunConfig | None, Work]
 
 
-def choices_in(grid: Grid, swept: Collection[str], plan: Plan) -> list[Choices]:
-    """Jobs that differ in any other key than those of the model cannot stand in for each other."""
+def choices_in(grid: Grid, swept_keys: Collection[str], plan: Plan) -> list[Choices]:
+    """Group a grid's jobs into searches, each of which chooses among its own jobs.
+
+    Jobs that differ in a swept key other than those of the model, such as the dataset or the seed,
+    cannot replace each other, so they belong to separate searches.
+    """
     by_label: dict[str, Choices] = {}
     for job in grid.jobs:
-        apart = (x for x in job if key_of(x) in swept and not OF_THE_MODEL.match(key_of(x)))
-        choices = by_label.setdefault(label := " ".join(apart), Choices(label))
+        data_overrides = (
+            line
+            for line in job
+            if key_of(line) in swept_keys and not OF_THE_MODEL.match(key_of(line))
+        )
+        choices = by_label.setdefault(label := " ".join(data_overrides), Choices(label))
         try:
-            choices.jobs.append(_described(job, swept, plan))
-            choices.stand_in = choices.stand_in or _described(_plain(job, plan), (), plan)
+            choices.jobs.append(_grid_job(job, swept_keys, plan))
+            choices.stand_in = choices.stand_in or _grid_job(
+                _baseline_overrides(job, plan), (), plan
+            )
         except UserError as error:
             choices.broken.append((plan.loader.to_repeat(job), error))
     return list(by_label.values())
 
 
-def _described(job: Lines, swept: Collection[str], plan: Plan) -> GridJob:
-    given = {key_of(line): line.partition("=")[2] for line in job}
-    names = {key for key in given if key in swept and OF_THE_MODEL.match(key)}
-    varying = {key: value for key, value in given.items() if key in {"candidate", "model", *names}}
+def _grid_job(job: Lines, swept_keys: Collection[str], plan: Plan) -> GridJob:
+    value_by_key = {key_of(line): line.partition("=")[2] for line in job}
+    swept_model_keys = {
+        key for key in value_by_key if key in swept_keys and OF_THE_MODEL.match(key)
+    }
+    varying = {
+        key: value
+        for key, value in value_by_key.items()
+        if key in {"candidate", "model", *swept_model_keys}
+    }
     config = plan.run_config(job)
-    settings = config.with_values({"device": "cpu"}).settings(plan.registry)  # without torch
-    return GridJob(config, plan.loader.to_repeat(job), varying, given, settings)
+    settings = config.with_values({"device": "cpu"}).settings(plan.registry)  # avoids torch
+    return GridJob(config, plan.loader.to_repeat(job), varying, value_by_key, settings)
 
 
-def _plain(job: Lines, plan: Plan) -> Lines:
-    """The baseline on the same data."""
+def _baseline_overrides(job: Lines, plan: Plan) -> Lines:
+    """Return the overrides of the baseline model, on the same data as `job`."""
     kept = [line for line in job if not OF_THE_MODEL.match(key_of(line))]
     kept = [line for line in kept if line == "explainer=none" or not line.startswith("explainer")]
     return applicable((_BASELINE, "model.C=1", *kept), plan.compose, plan.registry)
@@ -64,9 +80,18 @@ def _plain(job: Lines, plan: Plan) -> Lines:
 
 @dataclass(frozen=True)
 class SearchLauncher:
+    """Implements a search's `Launcher` protocol with Hydra.
+
+    Attributes:
+        plan: The sweep's plan.
+        launcher: Launches Hydra's jobs.
+        worker: The local worker, or None if the launcher sends tasks to other processes.
+        width: How many tasks run at one time.
+    """
+
     plan: Plan
     launcher: Launcher
-    worker: Worker | None  # if the tasks stay here
+    worker: Worker | None
     width: int
 
     def write_overrides(self, overrides: Lines, values: Mapping[str, object]) -> Lines:
@@ -77,7 +102,11 @@ class SearchLauncher:
         return join_overrides(line for line in overrides if OF_THE_MODEL.match(key_of(line)))
 
     def launch(self, tasks: Sequence[Task]) -> list[Attempt]:
-        """A job that is finished always goes through Hydra, which writes its config and its log."""
+        """Run one round of tasks, and return an `Attempt` for each.
+
+        Trials run directly in the local worker, if there is one. A job that finishes a model always
+        goes through Hydra, which writes its config and its log.
+        """
         if self.worker and isinstance(tasks[0].job.kind, SearchTrial):
             return [task.work(task.job, task.config.settings, self.worker) for task in tasks]
         threads = threads_for(self.plan.config.hydra, len(tasks))
@@ -88,7 +117,7 @@ class SearchLauncher:
         work = partial(_work, by_folder, self.plan.composer, threads, self.worker)
         try:
             results = self.launcher.launch(jobs, work)
-        except TerminatedWorkerError:  # one of joblib's processes, which ends the whole round
+        except TerminatedWorkerError:  # losing one of joblib's processes ends the whole round
             results = [None] * len(tasks)
         finally:
             close_logs_in(tasks[0].job.folder.parent)
@@ -97,7 +126,10 @@ class SearchLauncher:
 
 
 def _to_send(task: Task) -> _SentTask:
-    """A launcher may write its jobs to disk, so a config that holds a password is not sent."""
+    """Return the parts of a task that are sent to its job.
+
+    A launcher may write its jobs to disk, so a config that holds a password is not sent.
+    """
     return task.job, None if task.config.has_secrets else task.config, task.work
 
 
@@ -108,25 +140,28 @@ def _work(
     worker: Worker | None,
     composed: DictConfig,
 ) -> Attempt:
-    """Run the task that belongs to this job of Hydra's, perhaps on another machine."""
+    """Run the task that belongs to the current Hydra job, perhaps on another machine."""
     job, config, work = tasks[Path(HydraConfig.get().runtime.output_dir).name]
     job = replace(job, budget=job.budget.for_a_new_job(), shares_gpus=bool(threads))
-    # A terminal's Ctrl-C reaches joblib's processes too, and the first must not stop a finalist.
+    # Ctrl-C reaches joblib's processes too, and the first Ctrl-C must not stop a finalist.
     is_finalist = isinstance(job.kind, Finalist)
-    patience = recording_first_interrupt() if is_finalist and not worker else nullcontext()
-    with job_set_up(threads), patience:
-        if config is None:  # its password comes from this machine's environment
+    interrupt_guard = recording_first_interrupt() if is_finalist and not worker else nullcontext()
+    with job_set_up(threads), interrupt_guard:
+        if config is None:  # it has a password, which comes from this machine's environment
             config = composer.run_config(composed, job.overrides, registry_for(job.parent_id))
         return work(job, config.settings, worker or _worker_for(job.parent_id, threads))
 
 
-_KEPT: dict[object, Worker] = {}
+_WORKERS: dict[object, Worker] = {}
 
 
-def _worker_for(*sweep: object) -> Worker:
-    """A launcher's process keeps one from round to round, and it ends with that process."""
-    if sweep not in _KEPT:
-        while _KEPT:
-            _KEPT.popitem()[1].stop()
-        _KEPT[sweep] = new_worker()
-    return _KEPT[sweep]
+def _worker_for(*sweep_key: object) -> Worker:
+    """Return this process's worker for a sweep, after stopping the worker of any other sweep.
+
+    A launcher's process reuses the worker from round to round. It ends with that process.
+    """
+    if sweep_key not in _WORKERS:
+        while _WORKERS:
+            _WORKERS.popitem()[1].stop()
+        _WORKERS[sweep_key] = new_worker()
+    return _WORKERS[sweep_key]

@@ -20,7 +20,7 @@ PREFERRED_EMBEDDERS = "schema/preferred"  # the group in which `embedder=auto` l
 
 
 def empty_store() -> ConfigStore:
-    """Calling ConfigStore would give Hydra's global one, which belongs to the caller."""
+    """Return a new store. `ConfigStore()` would give Hydra's global one, which is the caller's."""
     store = object.__new__(ConfigStore)
     store.repo = {}
     return store
@@ -28,57 +28,58 @@ def empty_store() -> ConfigStore:
 
 @contextmanager
 def as_global_store(schemas: ConfigStore) -> Iterator[None]:
-    """For `hydra.main`, which reads no other store."""
-    before = ConfigStore.instance().repo
-    ConfigStore.instance().repo = _over_global(schemas).repo
+    """Put the schemas in the global store for the block, since `hydra.main` reads no other."""
+    previous_repo = ConfigStore.instance().repo
+    ConfigStore.instance().repo = _merged_with_global(schemas).repo
     try:
         yield
     finally:
-        ConfigStore.instance().repo = before
+        ConfigStore.instance().repo = previous_repo
 
 
 class Repository(ConfigRepository):
-    """Gives the same answer each time, so that editing a file changes no later job of a sweep.
+    """A config repository that caches its reads, so editing a file changes no later job.
 
-    A launcher sends it to its workers, along with what it has read.
+    A launcher sends the repository to its workers, along with the cache.
     """
 
     def __init__(self, search_path: ConfigSearchPath, schemas: ConfigStore) -> None:
         self._schemas = schemas
-        self._answers: dict[tuple[object, ...], bytes] = {}
+        self._cache: dict[tuple[object, ...], bytes] = {}
         super().__init__(search_path)
 
     def __deepcopy__(self, memo: object) -> Self:
-        """Hydra copies it for each composition, and every copy must share the answers."""
+        """Return a copy that shares the cache. Hydra makes a copy for each composition."""
         return copy.copy(self)
 
     def initialize_sources(self, config_search_path: ConfigSearchPath) -> None:
         super().initialize_sources(config_search_path)
         for source in self.sources:
-            # Not by isinstance: Hydra imports that class afresh when it looks for its plugins.
+            # isinstance would fail, as Hydra's plugin discovery imports the class again.
             if source.scheme() == "structured":
-                cast(Any, source).store = _over_global(self._schemas)
+                cast(Any, source).store = _merged_with_global(self._schemas)
 
     def load_config(self, config_path: str) -> ConfigResult | None:
+        """Load a config through the cache. A model preset gets its plugin's preferred embedder."""
         if config_path.startswith(f"{PREFERRED_EMBEDDERS}/"):
             model = config_path.removeprefix(f"{PREFERRED_EMBEDDERS}/")
             config_path = f"{PREFERRED_EMBEDDERS}/{self._plugin_of(f'model/{model}') or model}"
         source = self._find_object_source(config_path, ObjectType.CONFIG)
         if source and source.scheme() == "structured":  # no file, so no need for a slow copy
             return super().load_config(config_path)
-        result: ConfigResult | None = self._once("load_config", config_path)
+        result: ConfigResult | None = self._cached_call("load_config", config_path)
         return result
 
     def config_exists(self, config_path: str) -> bool:
-        return bool(self._once("config_exists", config_path))
+        return bool(self._cached_call("config_exists", config_path))
 
     def group_exists(self, config_path: str) -> bool:
-        return bool(self._once("group_exists", config_path))
+        return bool(self._cached_call("group_exists", config_path))
 
     def get_group_options(
         self, group_name: str, results_filter: ObjectType | None = ObjectType.CONFIG
     ) -> list[str]:
-        return list(self._once("get_group_options", group_name, results_filter))
+        return list(self._cached_call("get_group_options", group_name, results_filter))
 
     def _plugin_of(self, config_path: str) -> str | None:
         """Return the name of the plugin that a model's config is built on.
@@ -101,18 +102,22 @@ class Repository(ConfigRepository):
                 return plugin
         return None
 
-    def _once(self, method: str, *arguments: object) -> Any:
+    def _cached_call(self, method: str, *arguments: object) -> Any:
+        """Call a method of the base class once for these arguments, and return a copied result."""
         key = (method, *arguments, *(source.path for source in self.sources))
-        if key not in self._answers:
-            self._answers[key] = pickle.dumps(getattr(super(), method)(*arguments))
-        return pickle.loads(self._answers[key])  # a copy, since Hydra changes what it is given
+        if key not in self._cache:
+            self._cache[key] = pickle.dumps(getattr(super(), method)(*arguments))
+        return pickle.loads(self._cache[key])  # a copy, since Hydra changes what it is given
 
 
-def _over_global(schemas: ConfigStore) -> ConfigStore:
-    """Our groups, and the others of the global store: Hydra's launchers, a user's experiments."""
+def _merged_with_global(schemas: ConfigStore) -> ConfigStore:
+    """Return a store with our schemas and the global store's other groups.
+
+    Those groups include Hydra's launchers and a user's experiments.
+    """
     store = empty_store()
-    others = ConfigStore.instance().repo
-    hidden = (*KINDS, "config.yaml")  # the caller's own app may use these names too
-    store.repo = {name: group for name, group in others.items() if name not in hidden}
+    global_groups = ConfigStore.instance().repo
+    hidden_names = (*KINDS, "config.yaml")  # the caller's own app may use these names too
+    store.repo = {name: group for name, group in global_groups.items() if name not in hidden_names}
     store.repo |= schemas.repo
     return store

@@ -46,7 +46,7 @@ def gains(trials: list[Predictions], size: int, seed: int) -> list[float]:
     gain = 100 * (right.mean() - offered[0].right[others].mean())
     p_value = paired_test([ensemble.held_out.paired], [single.paired], "accuracy")
     is_ahead = ensemble.held_out.right.mean() > single.right.mean() and p_value <= 0.32
-    return [gain * ensemble.is_won, gain, gain * is_ahead]
+    return [gain * ensemble.ensemble_wins, gain, gain * is_ahead]
 
 
 def cases(caches: list[str]) -> Iterator[list[float]]:

@@ -21,7 +21,7 @@ from textsweep.records.job import Budget, Job
 from textsweep.records.result import read_record
 from textsweep.settings import Tracking
 from textsweep.sweeps import jobs
-from textsweep.sweeps.driver import shareable
+from textsweep.sweeps.driver import for_other_processes
 from textsweep.system.quoting import command_line
 from textsweep.tracking.store import Store
 
@@ -95,7 +95,7 @@ def test_time_in_slurms_queue_is_no_part_of_the_budget(cli, monkeypatch):
 
 def test_a_worker_gets_the_store_without_its_environment(monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "http://127.0.0.1:1")
-    job = shareable(Job(Path(), (), Tracking(None, "textsweep", Path.cwd())))
+    job = for_other_processes(Job(Path(), (), Tracking(None, "textsweep", Path.cwd())))
     assert [line.split("=")[1] for line in login_for_ray()] == ["${oc.env:MLFLOW_TRACKING_URI}"]
     monkeypatch.delenv("MLFLOW_TRACKING_URI")
     assert Store.of(job.tracking).uri == "http://127.0.0.1:1"

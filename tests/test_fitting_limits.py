@@ -13,8 +13,14 @@ import textsweep
 from samples import QUICK, examples, read_csv, write_csv
 from textsweep import Registration, UserError
 from textsweep.classifier.model_files import megabytes_in
-from textsweep.settings import Guess, LimitOptions
-from textsweep.sweeps.search.candidates import Candidate, Encoder, Tried, Way, Workload
+from textsweep.settings import CandidatePrior, LimitOptions
+from textsweep.sweeps.search.candidates import (
+    Candidate,
+    CandidateTemplate,
+    Encoder,
+    TrialSummary,
+    Workload,
+)
 from textsweep.sweeps.search.limits import Limits
 
 SLOW_MS, LIMIT = 60, "limit.ms=30"  # so far apart that no machine's load mixes them up
@@ -206,12 +212,14 @@ def test_names_alone_teach_a_student_that_meets_the_limit(cli, sentence_model, m
 
 def test_a_search_puts_off_what_cannot_qualify_and_tries_one_to_tell_the_cost():
     small, large = Encoder("small", 5, 10), Encoder("large", 80, 110)
-    way = Way("encoder", Guess(), encoders=[small, large])
+    way = CandidateTemplate("encoder", CandidatePrior(), encoders=[small, large])
     quick, slow, both = (
         Candidate(way, encoders) for encoders in ((small,), (large,), (small, large))
     )
     workload, limit = Workload(1000, 200, 2, 3, [20]), LimitOptions(2, 30)
 
     assert Limits(limit, workload, []).stages([slow, quick]) == [[quick], [slow], []]
-    too_slow = Tried(slow, 0.1, 1000, ms=64, is_over=True)  # which shows that `quick` takes 4 ms
+    too_slow = TrialSummary(
+        slow, 0.1, 1000, ms=64, is_over=True
+    )  # which shows that `quick` takes 4 ms
     assert Limits(limit, workload, [too_slow]).stages([quick, both]) == [[], [], []]

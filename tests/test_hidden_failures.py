@@ -143,5 +143,5 @@ def test_an_ensemble_does_not_win_by_log_loss_while_a_member_has_a_far_better_f1
         outcome = select_ensemble(models, goal, options, Context(Path()))
         best = max(measure(model)["f1"] for model in models)
         if best - measure(outcome.held_out)["f1"] > 0.05:
-            wins_from_behind.append(outcome.is_won)
+            wins_from_behind.append(outcome.ensemble_wins)
     assert set(wins_from_behind) == {False}

@@ -78,9 +78,9 @@ def test_each_parallel_job_gets_a_gpu_of_its_own(monkeypatch):
     taken = []
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(torch.cuda, "device", lambda index: taken.append(index) or ExitStack())
-    with resources.own_gpu(Path()), resources.own_gpu(Path()):
+    with resources.exclusive_gpu(Path()), resources.exclusive_gpu(Path()):
         pass
-    with resources.own_gpu(Path()):
+    with resources.exclusive_gpu(Path()):
         assert taken == [0, 1, 0]
 
 

@@ -15,6 +15,8 @@ from textsweep import Context, Documents, Inputs, Labelled, Training, UserError,
 from textsweep.api.tables import class_options
 from textsweep.data.class_names import meaningless_labels
 from textsweep.data.pool import Sample
+from textsweep.runs.trainer import Trainer
+from textsweep.sweeps.search import search
 from textsweep_plugins.models import NamesOptions
 from textsweep_plugins.models.names import NamesModel
 
@@ -69,6 +71,22 @@ def test_with_no_labels_there_is_a_model_and_no_score(auto, store):
     assert pool[0]["text"] in page
     given = textsweep.load("s/best").predict([pool_row["text"] for pool_row in pool])
     assert given == [pool_row["predicted"] for pool_row in pool]
+
+
+def test_a_recipe_that_fails_gives_way_to_the_next(cli, sentence_model, monkeypatch):
+    fit, recipes, fits = Trainer.fit, search.recipes, []
+
+    def failing_at_first(*arguments, **options):
+        fits.append(1)
+        if len(fits) == 1:
+            raise UserError("The first recipe fails.")
+        return fit(*arguments, **options)
+
+    monkeypatch.setattr(Trainer, "fit", failing_at_first)
+    monkeypatch.setattr(search, "recipes", lambda *arguments: recipes(*arguments) * 2)
+    data = f"dataset.path={texts()}", classes(), f"plan.encoders=[{sentence_model}]"
+    cli("experiment=auto", *data, "hydra.sweep.dir=s", *QUICK)
+    assert sorted(row["status"] for row in read_csv("s/leaderboard.csv")) == ["FAILED", "FINISHED"]
 
 
 def test_it_predicts_explains_exports_and_is_evaluated(run, cli):

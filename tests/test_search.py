@@ -19,7 +19,7 @@ from samples import QUICK, read_csv
 from textsweep.data.corpus import Split
 from textsweep.splits.sampling import sample_of
 from textsweep.sweeps.search import search
-from textsweep.sweeps.search.attempts import Attempt
+from textsweep.sweeps.search.worker_tasks import Attempt
 from textsweep.system.errors import UserError
 from textsweep.system.worker import KilledError, Worker
 from textsweep.targets.kinds import make_target

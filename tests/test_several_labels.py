@@ -17,7 +17,7 @@ from samples import HAN, QUICK, TRANSFORMER, read_csv, tagged_examples, tagged_t
 from textsweep import Registration, Split, UserError
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.resampling import intervals, paired_test
-from textsweep.runs.validation import decided_fairly
+from textsweep.runs.validation import cross_fitted_decisions
 from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.thresholds import shared_threshold
@@ -164,7 +164,7 @@ def test_held_out_rows_are_not_decided_by_thresholds_that_were_tuned_on_them(con
     scored = Predictions.of(task, probabilities, Split(list(map(str, range(300))), truth))
     tuned = task.tuned(scored.rows, probabilities, None, context)
     flattered = task.space.indicators(tuned.rule.decide(probabilities))
-    fair = measure(scored.instead(decided_fairly(scored, None, context)))["f1_macro"]
+    fair = measure(scored.instead(cross_fitted_decisions(scored, None, context)))["f1_macro"]
     assert fair < 0.117 < sk.f1_score(has_label, flattered, average="macro")
 
 

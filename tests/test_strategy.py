@@ -10,13 +10,13 @@ import pytest
 from textsweep.config.grid import plan_grid
 from textsweep.config.overrides import parse
 from textsweep.config.plan import make_plan
-from textsweep.config.searching import choices_in
-from textsweep.sweeps.search.candidates import Candidate, Tried, Workload
+from textsweep.config.searching import group_into_searches
+from textsweep.sweeps.search.candidates import Candidate, TrialSummary, Workload
 from textsweep.sweeps.search.costs import Costs
 from textsweep.sweeps.search.evidence import recipes
 from textsweep.sweeps.search.forecast import Trait, expected
 from textsweep.sweeps.search.languages import suitable
-from textsweep.sweeps.search.space import known_encoders, ways_of
+from textsweep.sweeps.search.space import candidate_templates, known_encoders
 from textsweep.sweeps.search.strategy import Stop, Strategy
 
 SMALL, BASE, MINI, MPNET = "e5-small-v2", "e5-base-v2", "all-MiniLM-L6-v2", "all-mpnet-base-v2"
@@ -32,24 +32,26 @@ class Recorded:
     seconds_a_token: float = 5e-6  # for a million weights
 
     def tried(self, candidate, read):
-        workload, family = self.workload, candidate.way.family.partition("=")[2]
-        rows, is_tuned = candidate.sample or workload.rows, bool(candidate.way.guess.training)
+        workload, family = self.workload, candidate.template.family.partition("=")[2]
+        rows, is_tuned = candidate.sample or workload.rows, bool(candidate.template.guess.training)
         error, reading = self.errors.get(family), 0
         if candidate.encoders:
             error = min(self.errors[encoder.short_name] for encoder in candidate.encoders)
             error *= self.errors.get("tuning", 1) if is_tuned else 1
-            error *= (workload.tokens_a_row(128) / workload.tokens_a_row(candidate.tokens)) ** 0.4
+            error *= (
+                workload.tokens_per_row(128) / workload.tokens_per_row(candidate.tokens)
+            ) ** 0.4
         for encoder in candidate.encoders:
             if is_tuned or (encoder, candidate.tokens, candidate.sample) not in read:
-                tokens = rows * workload.tokens_a_row(candidate.tokens)
+                tokens = rows * workload.tokens_per_row(candidate.tokens)
                 reading += self.seconds_a_token * encoder.weights * tokens
             if not is_tuned:
                 read.add((encoder, candidate.tokens, candidate.sample))
-        error *= 1.01 if candidate.way.is_variation else 1
+        error *= 1.01 if candidate.template.is_variation else 1
         error *= (1.2 if candidate.encoders else 1.7) if candidate.sample else 1
-        fitting = candidate.way.guess.cost * self.words_seconds * rows / workload.rows
-        fitting = candidate.way.guess.training * reading if is_tuned else fitting
-        return Tried(candidate, error, rows, reading + fitting, reading)
+        fitting = candidate.template.guess.cost * self.words_seconds * rows / workload.rows
+        fitting = candidate.template.guess.training * reading if is_tuned else fitting
+        return TrialSummary(candidate, error, rows, reading + fitting, reading)
 
 
 def errors(words, characters, small, base, mini, mpnet, tuning=1):
@@ -71,33 +73,36 @@ LONG = replace(SENTIMENT, workload=Workload(2_000, 500, 2, 5, [400, 600, 900]))
 
 
 @pytest.fixture
-def ways(every_way):
+def templates(all_templates):
     """Those for many labels and no pool."""
-    return [way for way in every_way if not way.guess.together]
+    return [template for template in all_templates if not template.guess.together]
 
 
 @pytest.fixture(scope="module")
-def every_way():
+def all_templates():
     if not find_spec("sentence_transformers"):
         pytest.skip("the extra `sentence` is not installed")
     plan = make_plan(["experiment=auto", "dataset.path=a.csv"])
     swept = [f"{key}={value}" for key, value in plan.config.hydra.sweeper.params.items()]
     lines = parse([*swept, *plan.overrides], plan.hydra.config_loader)
     grid = plan_grid(lines, (), plan.compose, plan.registry)
-    (choices,) = choices_in(grid, ["candidate", "model.C"], plan)
-    return with_here(ways_of(choices.jobs, (), ["This is the text."]), lambda _: True)
+    (choices,) = group_into_searches(grid, ["candidate", "model.C"], plan)
+    return with_here(candidate_templates(choices.jobs, (), ["This is the text."]), lambda _: True)
 
 
-def with_here(ways, is_here):
+def with_here(templates, is_here):
     return [
-        replace(way, encoders=[replace(e, is_here=is_here(e.short_name)) for e in way.encoders])
-        for way in ways
+        replace(
+            template,
+            encoders=[replace(e, is_here=is_here(e.short_name)) for e in template.encoders],
+        )
+        for template in templates
     ]
 
 
-def replay(recorded, ways, budget, **options):
+def replay(recorded, templates, budget, **options):
     """The trials, the reason to stop, and the seconds that would be left once all was finished."""
-    strategy, trials, read = Strategy(ways, recorded.workload, **options), [], set()
+    strategy, trials, read = Strategy(templates, recorded.workload, **options), [], set()
     while not isinstance(steps := strategy.next(trials, budget), Stop):
         trials.append(recorded.tried(steps[0].candidate, read))
         budget -= trials[-1].seconds
@@ -114,10 +119,10 @@ def read_in_full(trials):
 
 
 @pytest.mark.parametrize("recorded", [SENTIMENT, INTENTS, HEADLINES, LONG])
-def test_it_keeps_to_any_budget_and_more_time_does_no_harm(recorded, ways):
+def test_it_keeps_to_any_budget_and_more_time_does_no_harm(recorded, templates):
     winner_errors = []
     for budget in (20, 100, 500, 2_000):
-        trials, _, left = replay(recorded, ways, budget, is_patient=True)
+        trials, _, left = replay(recorded, templates, budget, is_patient=True)
         assert left >= 0
         assert len({trial.candidate for trial in trials}) == len(trials)
         winner_errors.append(winner(trials).error)
@@ -125,76 +130,78 @@ def test_it_keeps_to_any_budget_and_more_time_does_no_harm(recorded, ways):
     assert winner_errors[-1] < 0.7 * recorded.errors["words"]
 
 
-def test_the_pool_is_read_once_by_as_many_encoders_as_there_is_time_for(every_way):
+def test_the_pool_is_read_once_by_as_many_encoders_as_there_is_time_for(all_templates):
     few = replace(INTENTS, workload=Workload(230, 3_000, 77, 5, [10, 15, 25], pool_rows=5_000))
-    pool = [way for way in every_way if way.guess.pool]
+    pool = [template for template in all_templates if template.guess.pool]
     (tried,) = replay(few, pool, 500)[0]
     assert [encoder.short_name for encoder in tried.candidate.encoders] == [SMALL, MINI, MPNET]
     chosen = [recipes(pool, few.workload, seconds)[0] for seconds in (10, 100, 500)]
     assert [len(candidate.encoders) for candidate in chosen] == [1, 2, 3]
 
 
-def test_the_baseline_comes_first_however_late_it_is(ways):
-    (step,) = Strategy(ways, SENTIMENT.workload).next([], -5)
+def test_the_baseline_comes_first_however_late_it_is(templates):
+    (step,) = Strategy(templates, SENTIMENT.workload).next([], -5)
     assert (step.candidate.name, step.seconds) == ("candidate=words model.C=1", math.inf)
 
 
-def test_samples_tell_which_family_of_encoders_is_read_in_full(ways):
-    trials, _, _ = replay(SENTIMENT, ways, 500)
+def test_samples_tell_which_family_of_encoders_is_read_in_full(templates):
+    trials, _, _ = replay(SENTIMENT, templates, 500)
     assert (BASE in read_in_full(trials), MPNET in read_in_full(trials)) == (True, False)
     on_base = [t.candidate for t in trials if BASE in t.candidate.name]
     assert on_base[0].sample
-    assert MPNET in read_in_full(replay(INTENTS, ways, 500)[0])
+    assert MPNET in read_in_full(replay(INTENTS, templates, 500)[0])
 
 
-def test_it_fine_tunes_only_where_a_class_has_many_rows(ways):
-    assert winner(replay(SENTIMENT, ways, 500)[0]).candidate.way.guess.training
-    assert not any(t.candidate.way.guess.training for t in replay(INTENTS, ways, 500)[0])
+def test_it_fine_tunes_only_where_a_class_has_many_rows(templates):
+    assert winner(replay(SENTIMENT, templates, 500)[0]).candidate.template.guess.training
+    assert not any(t.candidate.template.guess.training for t in replay(INTENTS, templates, 500)[0])
 
 
-def test_it_stops_by_itself_unless_the_budget_was_typed(ways):
-    trials, stop, left = replay(HEADLINES, ways, 500)
+def test_it_stops_by_itself_unless_the_budget_was_typed(templates):
+    trials, stop, left = replay(HEADLINES, templates, 500)
     assert ("more than noise" in stop.reason, left > 350) == (True, True)
-    assert len(replay(HEADLINES, ways, 500, is_patient=True)[0]) > len(trials) + 5
+    assert len(replay(HEADLINES, templates, 500, is_patient=True)[0]) > len(trials) + 5
 
 
-def test_a_baseline_without_mistakes_ends_the_search(ways):
+def test_a_baseline_without_mistakes_ends_the_search(templates):
     perfect = replace(HEADLINES, errors=HEADLINES.errors | {"words": 0})
-    assert not read_in_full(replay(perfect, ways, 500)[0]) - {MINI, SMALL}
+    assert not read_in_full(replay(perfect, templates, 500)[0]) - {MINI, SMALL}
 
 
-def test_it_names_what_a_larger_budget_would_try_and_that_budget_gains(ways):
-    before, stop, _ = replay(SENTIMENT, ways, 100)
+def test_it_names_what_a_larger_budget_would_try_and_that_budget_gains(templates):
+    before, stop, _ = replay(SENTIMENT, templates, 100)
     candidate, lacking = stop.wanted
-    trials, _, _ = replay(SENTIMENT, ways, 1.2 * (100 + lacking))
+    trials, _, _ = replay(SENTIMENT, templates, 1.2 * (100 + lacking))
     assert candidate not in {trial.candidate for trial in before}
     assert winner(trials).error < winner(before).error
 
 
-def test_how_much_of_a_long_text_is_read_follows_the_time(ways):
+def test_how_much_of_a_long_text_is_read_follows_the_time(templates):
     many = replace(LONG, workload=replace(LONG.workload, rows=8_000))
-    lengths = [winner(replay(many, ways, budget)[0]).candidate.tokens for budget in (120, 3_000)]
+    lengths = [
+        winner(replay(many, templates, budget)[0]).candidate.tokens for budget in (120, 3_000)
+    ]
     assert (lengths[0] < 128, lengths[1]) == (True, 512)
 
 
-def test_an_encoder_that_is_here_is_tried_before_any_download(ways):
-    trials, _, _ = replay(INTENTS, with_here(ways, lambda name: name == BASE), 500)
+def test_an_encoder_that_is_here_is_tried_before_any_download(templates):
+    trials, _, _ = replay(INTENTS, with_here(templates, lambda name: name == BASE), 500)
     assert next(t.candidate.encoders[0] for t in trials if t.candidate.encoders).short_name == BASE
 
 
-def test_an_encoder_that_cannot_be_had_is_not_asked_for_again(ways):
-    strategy, trials = Strategy(ways, HEADLINES.workload, is_patient=True), []
+def test_an_encoder_that_cannot_be_had_is_not_asked_for_again(templates):
+    strategy, trials = Strategy(templates, HEADLINES.workload, is_patient=True), []
     while not isinstance(steps := strategy.next(trials, 500), Stop):
         candidate = steps[0].candidate
-        lacking = Tried(candidate, lacks_its_encoder=True)
+        lacking = TrialSummary(candidate, lacks_its_encoder=True)
         trials.append(lacking if candidate.encoders else HEADLINES.tried(candidate, set()))
     asked = [encoder.name for trial in trials for encoder in trial.candidate.encoders]
     assert len(asked) == len(set(asked)) == 4
 
 
-def test_a_round_holds_different_trials_that_read_no_encoder_twice(ways):
-    strategy = Strategy(ways, HEADLINES.workload)
-    first = HEADLINES.tried(Candidate(ways[0]), set())
+def test_a_round_holds_different_trials_that_read_no_encoder_twice(templates):
+    strategy = Strategy(templates, HEADLINES.workload)
+    first = HEADLINES.tried(Candidate(templates[0]), set())
     steps = strategy.next([first], 500, width=4)
     encoders = [encoder for step in steps for encoder in step.candidate.encoders]
     assert (len(steps) > 1, len(encoders)) == (True, len(set(encoders)))
@@ -232,8 +239,8 @@ def test_encoders_are_tried_where_they_might_know_the_language(texts, likely, un
     assert offered == {(name, False) for name in likely} | {(name, True) for name in unlikely}
 
 
-def test_a_warm_cache_does_not_make_an_encoder_seem_quick(ways):
-    way = next(template for template in ways if template.encoders)
-    small, base = (Candidate(way, (encoder,)) for encoder in way.encoders[:2])
-    cached = Tried(small, 0.1, 7_800, 1, 0.2, seconds_a_token=1e-4)
+def test_a_warm_cache_does_not_make_an_encoder_seem_quick(templates):
+    template = next(template for template in templates if template.encoders)
+    small, base = (Candidate(template, (encoder,)) for encoder in template.encoders[:2])
+    cached = TrialSummary(small, 0.1, 7_800, 1, 0.2, seconds_a_token=1e-4)
     assert Costs(SENTIMENT.workload, [cached]).trying(base) > 60

@@ -76,7 +76,7 @@ def test_the_teachers_tuned_threshold_decides_its_answers(run, lessons):
 
 def test_a_disputed_rows_copy_keeps_its_weight_group_and_time():
     from textsweep.data.corpus import Corpus, Split, unlabelled
-    from textsweep.runs.teaching import taught
+    from textsweep.runs.teaching import with_teacher_answers
     from textsweep.targets.kinds import make_target
     from textsweep.targets.predictions import Predictions
 
@@ -85,7 +85,7 @@ def test_a_disputed_rows_copy_keeps_its_weight_group_and_time():
     on_train = Predictions.of(target, outputs, train)
     on_pool = replace(on_train, rows=unlabelled(["p", "q"]))
     corpus = Corpus(train, dev=train, pool=["p", "q"])
-    copy = taught(corpus, on_train, on_pool, is_balanced=False).train.take([2])
+    copy = with_teacher_answers(corpus, on_train, on_pool, is_balanced=False).train.take([2])
     assert (copy.texts, copy.labels, copy.groups, copy.times) == (["y"], ["a"], ["h"], [2])
     assert copy.weights == pytest.approx([0.1 * 0.8**2])
 

@@ -90,7 +90,7 @@ def test_a_typed_key_wins_over_a_python_argument():
     plan = make_plan(["budget=7"], values={"budget": 9, "seed": np.int64(3)})
     host = plan.settings(plan.overrides).host
     assert (host.budget, host.seed) == (7, 3)
-    assert plan.loader.to_repeat(plan.overrides) == ("budget=7", "seed=3")
+    assert plan.loader.overrides_to_repeat(plan.overrides) == ("budget=7", "seed=3")
 
 
 @pytest.mark.parametrize(

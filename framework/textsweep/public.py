@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from textsweep.api.deciding import Comparison, compare, shares
+from textsweep.api.analyses import Comparison, compare, shares
 from textsweep.api.exporting import export
 from textsweep.api.models import evaluate, load, suggest
 from textsweep.api.results import SweepResult

@@ -17,7 +17,7 @@ from typing import Annotated, Any, Self, get_args, get_type_hints
 from annotated_types import Gt
 
 from textsweep.plugin.compatibility import cheap_explainers, check_explainer, check_pair, fits
-from textsweep.plugin.options import Choice, checked
+from textsweep.plugin.options import Choice, validated_options
 from textsweep.plugin.protocols import Part
 from textsweep.plugin.registration import Registration, check_installed, file_options
 from textsweep.plugin.registry import Registry
@@ -104,7 +104,7 @@ def plain(value: Any) -> Any:
 def _settings_from_values(values: Values, start_folder: Path, registry: Registry) -> Settings:
     values = copy.deepcopy(values)
     automatic_explainers = AUTO_KEY in values["explainer"]
-    settle_plugins(values, registry)
+    check_and_prune_plugins(values, registry)
     flat = _flat_settings(values)
     choose = partial(_make_choice, registry=registry, start_folder=start_folder)
     dataset, model = (choose(kind, values[kind], kind) for kind in ("dataset", "model"))
@@ -114,7 +114,7 @@ def _settings_from_values(values: Values, start_folder: Path, registry: Registry
     ]
     flat["embedder"] = embedder.name if embedder else "none"
     flat["explainer"] = ",".join(explainer.name for explainer in explainers) or "none"
-    host = checked(HostOptions, values, "")
+    host = validated_options(HostOptions, values, "")
     if host.costs and not Path(host.costs).expanduser().exists():  # as under hydra.job.chdir
         host.costs = str(start_folder / host.costs)
     learners = [model, *([embedder, *embedder.parts] if embedder else [])]
@@ -138,7 +138,7 @@ def check_learners(values: Values, registry: Registry) -> tuple[Registration, Re
     return model, embedder
 
 
-def settle_plugins(values: Values, registry: Registry) -> None:
+def check_and_prune_plugins(values: Values, registry: Registry) -> None:
     """Check that the plugins are compatible, and remove the options of those that will not run.
 
     `values` is changed in place. It loses the unused parts of a combined embedder and, under
@@ -169,7 +169,7 @@ def _make_choice(
     registration = _registration_of(kind, node, registry)
     node = _without_empty_paths(node, registration, key)
     node = _with_paths_from(start_folder, node, registration)
-    options: Any = checked(registration.options, node, f"{key}.")
+    options: Any = validated_options(registration.options, node, f"{key}.")
     if "embedders" not in registration.needs:
         return Choice(kind, registration, options)
     parts = [
@@ -177,7 +177,8 @@ def _make_choice(
         for name in node["parts"]
     ]
     weights = [
-        checked(_PartWeight, node[part.name], f"{key}.{part.name}.").weight for part in parts
+        validated_options(_PartWeight, node[part.name], f"{key}.{part.name}.").weight
+        for part in parts
     ]
     weighted_parts = [
         Part(part.name, part.options, weight) for part, weight in zip(parts, weights, strict=True)

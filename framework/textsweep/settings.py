@@ -172,7 +172,7 @@ class Finish(StrEnum):
 
 
 @dataclass
-class Guess:
+class CandidatePrior:
     """The `guess.*` options: a search's prior for a candidate, and how it may configure it."""
 
     #: as a multiple of the baseline's; with an encoder, of that encoder's alone
@@ -267,7 +267,7 @@ class HostOptions:
     explain: ExplainOptions = field(default_factory=ExplainOptions)
     only_if: Conditions = field(default_factory=Conditions)
     plan: PlanOptions = field(default_factory=PlanOptions)
-    guess: Guess = field(default_factory=Guess)
+    guess: CandidatePrior = field(default_factory=CandidatePrior)
     tracking: TrackingOptions = field(default_factory=TrackingOptions)
 
     def __post_init__(self) -> None:
@@ -318,7 +318,7 @@ class Settings:
         return [*plugins, *(self.teacher.learners if self.teacher else ())]
 
 
-def consequential(flat: Mapping[str, Any], *, without: str) -> dict[str, Any]:
+def output_affecting_values(flat: Mapping[str, Any], *, without: str) -> dict[str, Any]:
     """Return the settings that a run's outputs depend on.
 
     Args:

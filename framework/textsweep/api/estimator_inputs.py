@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from textsweep.api.training import apart_from_the_caller
+from textsweep.api.training import preserving_caller_state
 from textsweep.classifier.input_columns import strings_of
 from textsweep.config.defaults import config_from_defaults
 from textsweep.config.values import GROUPS
@@ -59,7 +59,7 @@ def estimator_settings(model: str, embedder: str, options: Mapping[str, Any]) ->
     from textsweep.config.plan import make_plan
 
     choices = {**plugins, "explainer": "none", **groups}
-    with apart_from_the_caller():
+    with preserving_caller_state():
         plan = make_plan([f"{group}={name}" for group, name in choices.items()], values=values)
         return plan.settings(plan.overrides)
 

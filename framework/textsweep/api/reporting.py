@@ -32,7 +32,7 @@ from textsweep.tracking.description import DESCRIPTION_FILES, describe_model
 _MODEL_FILES = (MANIFEST, *PARTS, *DESCRIPTION_FILES, *HISTORY_FILES)
 
 
-class Judging(NamedTuple):
+class ComparisonOptions(NamedTuple):
     """The options of a comparison.
 
     Attributes:
@@ -58,7 +58,7 @@ def compare_on(
     models: Sequence[Model],
     data: Any,
     flags: FileFlags,
-    options: Judging,
+    options: ComparisonOptions,
     cascade_folder: Path | None,
     tracking_uri: str | None,
     device: str,
@@ -98,7 +98,7 @@ def compare_on(
 
     with progress("Scoring"):
         systems = read_systems(predictors, data, flags, cache(say))
-    comparison = judge_and_report(
+    comparison = compare_and_report(
         systems, options._replace(metric=options.metric or metric_of(first))
     )
     if cascade_folder:
@@ -106,7 +106,9 @@ def compare_on(
     return comparison
 
 
-def judge_and_report(systems: Sequence[ComparedSystem], options: Judging) -> SystemComparison:
+def compare_and_report(
+    systems: Sequence[ComparedSystem], options: ComparisonOptions
+) -> SystemComparison:
     """Compare systems by `options.metric`, print the result, and write it to any output folder."""
     assert options.metric
     if options.require not in (None, *REQUIREMENTS):
@@ -126,7 +128,7 @@ def judge_and_report(systems: Sequence[ComparedSystem], options: Judging) -> Sys
     return comparison
 
 
-def shares_of(
+def estimate_and_report_shares(
     predictor: Predictor,
     data: Any,
     flags: FileFlags,

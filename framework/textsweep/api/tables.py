@@ -17,7 +17,7 @@ _PATH_OPTION_OF_SPLIT = {
 _SPLIT_ALIASES = {"validation": "dev", "valid": "dev", "val": "dev", "dev": "dev", "test": "test"}
 
 
-class GivenData(NamedTuple):
+class DataArguments(NamedTuple):
     """The arguments of `auto` and `sweep` that describe the data. `auto` documents them."""
 
     data: Any
@@ -30,7 +30,7 @@ class GivenData(NamedTuple):
     pool: Any
 
 
-def dataset_options(arguments: GivenData) -> dict[str, Any]:
+def dataset_options(arguments: DataArguments) -> dict[str, Any]:
     """Return the options of `dataset=table`, or none without data. Rows in memory become Frames."""
     if arguments.data is None:
         if any(argument is not None for argument in arguments):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textsweep.api.results import SweepResult, result_of
-from textsweep.api.tables import GivenData, dataset_options
+from textsweep.api.tables import DataArguments, dataset_options
 from textsweep.data.examples import is_column
 from textsweep.data.frames import Frame
 from textsweep.records.leaderboard import Leaderboard
@@ -46,7 +46,7 @@ def run(overrides: Sequence[str] = ()) -> RunResult:
         0.92
     """
     arguments = _as_list(overrides, "run")
-    with apart_from_the_caller():
+    with preserving_caller_state():
         if {"-m", "--multirun"} & set(arguments) or (plan := _plan(arguments)).is_sweep:
             raise UserError("run makes one run. For a sweep, call textsweep.sweep.")
         return run_and_print(plan, own_logging=False)
@@ -95,7 +95,7 @@ def auto(
         >>> result.best.predict(["My card was charged twice."])
         ['billing']
     """
-    data_arguments = GivenData(data, label, text, features, dev, test, classes, pool)
+    data_arguments = DataArguments(data, label, text, features, dev, test, classes, pool)
     values = {} if budget is None else {"budget": budget}
     return _sweep(["experiment=auto", *_as_list(overrides, "auto")], data_arguments, values)
 
@@ -126,12 +126,12 @@ def sweep(
     Example:
         >>> textsweep.sweep(["model=svm,logreg"], frame).leaderboard
     """
-    data_arguments = GivenData(data, label, text, features, dev, test, classes, pool)
+    data_arguments = DataArguments(data, label, text, features, dev, test, classes, pool)
     return _sweep(_as_list(overrides, "sweep"), data_arguments, {})
 
 
 def _sweep(
-    overrides: Sequence[str], data_arguments: GivenData, values: Mapping[str, Any]
+    overrides: Sequence[str], data_arguments: DataArguments, values: Mapping[str, Any]
 ) -> SweepResult:
     """Run a sweep. The data's options and `values` enter its config as values, never as text."""
     from textsweep.config.multirun import launch_sweep
@@ -146,7 +146,7 @@ def _sweep(
         if board.best:
             results.append(result_of(board, folder))
 
-    with apart_from_the_caller():
+    with preserving_caller_state():
         dataset_values, tables = {}, {}
         for name, value in dataset_options(data_arguments).items():
             if isinstance(value, Frame):  # the config gets only its name; the job carries its rows
@@ -171,7 +171,7 @@ def run_and_print(plan: "Plan", *, own_logging: bool) -> RunResult:
         plan: The checked overrides.
         own_logging: Let Hydra set up logging and a log file. False leaves logging as it is.
     """
-    from textsweep.config.launch import launch_run
+    from textsweep.config.single_run import launch_run
 
     result, outcome = launch_run(plan, own_logging=own_logging)
 
@@ -183,7 +183,7 @@ def run_and_print(plan: "Plan", *, own_logging: bool) -> RunResult:
 
 
 @contextmanager
-def apart_from_the_caller() -> Iterator[None]:
+def preserving_caller_state() -> Iterator[None]:
     """Hold the lock on Hydra, and afterwards restore the caller's random state and MLflow URI."""
     from textsweep.tracking.environment import URI, preserving
 

@@ -11,7 +11,7 @@ from textsweep.classifier.default_explainer import default_explainer
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Label
 from textsweep.data.feature_columns import with_features
-from textsweep.plugin.compatibility import check_explainer, fits, preference
+from textsweep.plugin.compatibility import check_explainer, explainer_sort_key, fits
 from textsweep.plugin.explanation import Explanation, FeatureScore, TextExplanation
 from textsweep.plugin.options import Choice
 from textsweep.plugin.protocols import Inputs
@@ -40,7 +40,9 @@ def token_explainer(name: str, predictor: Predictor) -> Choice:
     model, embedder = predictor.scorer.plugins(registry)
     usable = {e.name: e for e in registry.of_kind("explainer").values() if "tokens" in e.provides}
     if name == "auto":
-        name = min((e for e in usable.values() if fits(e, model, embedder)), key=preference).name
+        name = min(
+            (e for e in usable.values() if fits(e, model, embedder)), key=explainer_sort_key
+        ).name
     if name not in usable:
         raise UserError(
             f"'{name}' does not explain single texts. The explainers that do: {listing(usable)}."

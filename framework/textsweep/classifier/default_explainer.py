@@ -4,7 +4,7 @@ from dataclasses import asdict, fields
 from importlib import resources
 from typing import Any
 
-from textsweep.plugin.options import Choice, checked
+from textsweep.plugin.options import Choice, validated_options
 from textsweep.plugin.registration import Registration
 from textsweep.settings import HostOptions
 
@@ -16,7 +16,7 @@ def default_explainer(registration: Registration) -> Choice:
     for option in fields(registration.options):
         if isinstance(option.default, str) and "${" in option.default:
             values.setdefault(option.name, _resolved(option.default))
-    options: Any = checked(registration.options, values, f"explainer.{name}.")
+    options: Any = validated_options(registration.options, values, f"explainer.{name}.")
     return Choice("explainer", registration, options)
 
 

@@ -20,10 +20,10 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     """Add the argument MODEL, and the options for opening it."""
     help_text = "a model/ folder, an MLflow run id or a model URI"
     parser.add_argument("model", metavar="MODEL", help=help_text)
-    add_opening(parser)
+    add_model_options(parser)
 
 
-def add_opening(parser: argparse.ArgumentParser) -> None:
+def add_model_options(parser: argparse.ArgumentParser) -> None:
     """Add the options for opening a model: `--device` and `--tracking-uri`."""
     add, devices = parser.add_argument, [*Device.__members__]
     add("--device", choices=devices, default="auto", help="for a model that can use a GPU")
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_input: bool) -> None
         help="any file that dataset=table reads; .txt, a text a line; or -, standard input",
         **({} if needs_input else {"nargs": "?"}),  # type: ignore[arg-type]
     )
-    add_reading(parser)
+    add_input_options(parser)
 
 
 def add_label_column(parser: argparse.ArgumentParser) -> None:
@@ -54,12 +54,12 @@ def add_label_column(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--keep-outliers", action="store_true", help=help_text)
 
 
-def as_typed(command: str, arguments: list[str]) -> str:
+def redacted_command_line(command: str, arguments: list[str]) -> str:
     """Return a subcommand's whole command line, quoted for a shell and without secrets."""
     return redact(command_line(["textsweep", command, *arguments]))
 
 
-def add_reading(parser: argparse.ArgumentParser) -> None:
+def add_input_options(parser: argparse.ArgumentParser) -> None:
     """Add the options for reading an input file, and `--force`."""
     add = parser.add_argument
     add(

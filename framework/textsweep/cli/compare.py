@@ -6,14 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from textsweep.cli.arguments import add_label_column, add_opening, add_reading, as_typed, file_flags
+from textsweep.cli.arguments import (
+    add_input_options,
+    add_label_column,
+    add_model_options,
+    file_flags,
+    redacted_command_line,
+)
 from textsweep.cli.stores import take_tracking
 from textsweep.settings import Metric, Tracking
 from textsweep.system.errors import UserError
 from textsweep.system.terminal import say
 
 if TYPE_CHECKING:
-    from textsweep.api.reporting import Judging
+    from textsweep.api.reporting import ComparisonOptions
     from textsweep.report.comparison import SystemComparison
 
 _EXIT_REQUIREMENT_NOT_MET = 3  # no error exits with this status
@@ -22,11 +28,11 @@ _EXIT_REQUIREMENT_NOT_MET = 3  # no error exits with this status
 def main(arguments: list[str]) -> None:
     """Run `textsweep compare`. Exit with status 3 if `--require` is not met."""
     args = _parse(arguments)
-    from textsweep.api.reporting import Judging, compare_on
+    from textsweep.api.reporting import ComparisonOptions, compare_on
 
     output = args.output and args.output.expanduser()
-    command = as_typed("compare", arguments)
-    options = Judging(
+    command = redacted_command_line("compare", arguments)
+    options = ComparisonOptions(
         args.metric, args.require, args.margin, output, command, args.force, args.assume_new
     )
     tracking, names = take_tracking(args.names)
@@ -84,13 +90,13 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         help="the last model, abstaining where the column is better",
     )
     add_label_column(parser)
-    add_opening(parser)
-    add_reading(parser)
+    add_model_options(parser)
+    add_input_options(parser)
     return parser.parse_intermixed_args(arguments)
 
 
 def _compare_results(
-    names: list[str], tracking: Tracking, options: "Judging"
+    names: list[str], tracking: Tracking, options: "ComparisonOptions"
 ) -> "SystemComparison | None":
     """Compare recorded runs, sweeps or evaluations, and report the result.
 
@@ -99,7 +105,7 @@ def _compare_results(
     are ranked in a leaderboard, and None is returned.
     """
     from textsweep.analyses.evaluations import systems_from_results
-    from textsweep.api.reporting import check_output, judge_and_report
+    from textsweep.api.reporting import check_output, compare_and_report
     from textsweep.records.layout import COMPARISON
     from textsweep.records.result import RunResult, Tag
     from textsweep.report.sweep_report import print_leaderboard, write_leaderboard
@@ -116,7 +122,7 @@ def _compare_results(
             for result in (run for run in results if run.folder.is_relative_to(scratch)):
                 fetch_predictions(store, result)
             options = options._replace(metric=options.metric or results[0].metric)
-            return judge_and_report(systems_from_results(results, say), options)
+            return compare_and_report(systems_from_results(results, say), options)
         if options.require:
             raise UserError("--require needs --on FILE, or evaluations.")
         board = compare(results, options.metric, store, scratch)

@@ -5,7 +5,12 @@ from datetime import datetime
 from pathlib import Path
 
 from textsweep.api.models import open_model
-from textsweep.cli.arguments import add_arguments, add_label_column, as_typed, file_flags
+from textsweep.cli.arguments import (
+    add_arguments,
+    add_label_column,
+    file_flags,
+    redacted_command_line,
+)
 
 
 def main(arguments: list[str]) -> None:
@@ -24,11 +29,11 @@ def main(arguments: list[str]) -> None:
     predictor = open_model(args.model, args.tracking_uri, args.device)
 
     from textsweep.analyses.shares import ShareOptions
-    from textsweep.api.reporting import shares_of
+    from textsweep.api.reporting import estimate_and_report_shares
 
     options = ShareOptions(args.by, args.time_column, args.day_first, args.labelled)
     output = args.output or Path(datetime.now().strftime("outputs/%Y-%m-%d/%H-%M-%S-%f"))
-    command = as_typed("shares", arguments)
-    shares_of(
+    command = redacted_command_line("shares", arguments)
+    estimate_and_report_shares(
         predictor, args.input, file_flags(args), options, output.expanduser(), command, args.force
     )

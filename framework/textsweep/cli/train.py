@@ -13,8 +13,8 @@ from hydra._internal.utils import get_args_parser
 from hydra.core.plugins import Plugins
 
 from textsweep.cli.output_file import add_force
-from textsweep.config.early import check_data
-from textsweep.config.helping import print_config
+from textsweep.config.data_check import check_data
+from textsweep.config.help_flags import print_config
 from textsweep.config.loader import CONFIG_PATH, VERSION_BASE
 from textsweep.config.plan import Plan, make_plan
 from textsweep.config.schemas import make_schemas

@@ -25,7 +25,7 @@ def login_for_ray() -> list[str]:
 
 
 @contextmanager
-def past_killed_jobs(launcher: str) -> Iterator[list[str]]:
+def tolerating_killed_jobs(launcher: str) -> Iterator[list[str]]:
     """Keep a submitit sweep going when one of its jobs is killed or lost.
 
     submitit's launcher would raise at the first such job, and leave the others running unwatched.

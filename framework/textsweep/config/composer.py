@@ -16,7 +16,13 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from textsweep.config.loader import Loader
-from textsweep.config.overrides import OF_THE_MODEL, check_choices, key_of, parse, split_overrides
+from textsweep.config.overrides import (
+    MODEL_KEY_PATTERN,
+    check_choices,
+    key_of,
+    parse,
+    split_overrides,
+)
 from textsweep.config.values import to_values
 from textsweep.plugin.registry import Registry
 from textsweep.run_config import LEARNER_KINDS, RunConfig, Values, check_learners
@@ -75,13 +81,13 @@ class Composer:
         """Split the value of `teacher` into overrides, and check them."""
         lines = split_overrides(text)
         for line in lines:
-            if not OF_THE_MODEL.match(key_of(line)):
+            if not MODEL_KEY_PATTERN.match(key_of(line)):
                 raise UserError(
                     "A teacher has its own model and embedder, and shares the rest. Leave "
                     f"{redact(line)} out of it. For example: "
                     "\"teacher='embedder=sentence model=logreg'\""
                 )
-        parsed = parse(self.loader.accepting_plus(self.config_name, lines), self.loader)
+        parsed = parse(self.loader.strip_redundant_plus(self.config_name, lines), self.loader)
         check_choices(parsed, self.loader)
         return [str(override.input_line) for override in parsed]
 

@@ -13,10 +13,10 @@ from textsweep.config.loader import PLUGIN_OPTION
 from textsweep.config.overrides import key_of
 from textsweep.config.values import to_values, unknown_key
 from textsweep.plugin.registry import Registry
-from textsweep.run_config import PLUGIN_KEY, settle_plugins
+from textsweep.run_config import PLUGIN_KEY, check_and_prune_plugins
 from textsweep.system.errors import MisfitError, UserError
 
-Lines = tuple[str, ...]  # the overrides of one job
+Overrides = tuple[str, ...]  # the overrides of one job
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Grid:
         datasets: The jobs' distinct settings for reading and splitting the data, as strings.
     """
 
-    jobs: list[Lines] = field(default_factory=list)
+    jobs: list[Overrides] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     datasets: set[str] = field(default_factory=set)
 
@@ -37,7 +37,7 @@ class Grid:
 def plan_grid(
     overrides: Sequence[Override],
     typed_keys: Collection[str],
-    compose: Callable[[Lines], DictConfig],
+    compose: Callable[[Overrides], DictConfig],
     registry: Registry,
 ) -> Grid:
     """Expand overrides into jobs, leaving out duplicates and plugins that do not fit together.
@@ -66,7 +66,7 @@ def plan_grid(
     for job in sorted(dict.fromkeys(jobs), key=lambda job: "embedder=auto" in job):
         values = to_values(compose(job), resolve=False)
         try:
-            settle_plugins(values, registry)
+            check_and_prune_plugins(values, registry)
         except MisfitError as error:
             if str(error) not in grid.skipped:
                 grid.skipped.append(str(error))
@@ -82,7 +82,9 @@ def plan_grid(
     return grid
 
 
-def applicable(lines: Lines, compose: Callable[[Lines], DictConfig], registry: Registry) -> Lines:
+def applicable(
+    lines: Overrides, compose: Callable[[Overrides], DictConfig], registry: Registry
+) -> Overrides:
     """Return a job's overrides without those that do not apply to its plugins.
 
     For example, in `model=svm,vw_linear model.C=2 embedder=glove`, the job of `vw_linear` leaves
@@ -103,7 +105,7 @@ def applicable(lines: Lines, compose: Callable[[Lines], DictConfig], registry: R
     )
 
 
-def _composes(lines: Sequence[str], compose: Callable[[Lines], DictConfig]) -> bool:
+def _composes(lines: Sequence[str], compose: Callable[[Overrides], DictConfig]) -> bool:
     """Return whether a job's config files compose.
 
     They may not, since a candidate can set an option that the user's choice of plugin lacks.
@@ -115,5 +117,5 @@ def _composes(lines: Sequence[str], compose: Callable[[Lines], DictConfig]) -> b
     return True
 
 
-def _without_plugin_options(lines: Lines) -> Lines:
+def _without_plugin_options(lines: Overrides) -> Overrides:
     return tuple(line for line in lines if not PLUGIN_OPTION.match(line))

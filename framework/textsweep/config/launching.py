@@ -15,7 +15,7 @@ from hydra.types import HydraContext, RunMode
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from omegaconf import DictConfig, OmegaConf
 
-from textsweep.config.grid import Lines
+from textsweep.config.grid import Overrides
 from textsweep.config.loader import Loader
 from textsweep.config.plan import Plan
 from textsweep.records.layout import HYDRA_CONFIGS, LOG, RUN, SWEEP
@@ -42,7 +42,7 @@ class Launcher:
     loader: Loader
     launched: int = 0
 
-    def launch(self, jobs: Sequence[Lines], task: Callable[[DictConfig], Any]) -> list[Any]:
+    def launch(self, jobs: Sequence[Overrides], task: Callable[[DictConfig], Any]) -> list[Any]:
         """Run `task` on each job's config as one batch, and return each job's return value."""
         launcher = Plugins.instance().instantiate_launcher(self.context, task, self.config)
         first_number, self.launched = self.launched, self.launched + len(jobs)
@@ -50,7 +50,7 @@ class Launcher:
 
     def launch_all(
         self,
-        jobs: Sequence[Lines],
+        jobs: Sequence[Overrides],
         task: Callable[[DictConfig], float],
         started_jobs: Callable[[], list[RunResult]],
     ) -> None:
@@ -71,7 +71,7 @@ class Launcher:
                 self.launch(jobs[start : start + batch_size], task)
             except TerminatedWorkerError:
                 recorded = {tuple(result.overrides) for result in started_jobs()}
-                remaining = map(self.loader.to_repeat, jobs[start:])
+                remaining = map(self.loader.overrides_to_repeat, jobs[start:])
                 if not (started_count := len(list(takewhile(recorded.__contains__, remaining)))):
                     raise UserError(
                         "A worker was killed as it began. Memory may have run out."
@@ -109,7 +109,7 @@ def threads_for(hydra: DictConfig, job_count: int | None) -> int | None:
 
 
 @contextmanager
-def job_set_up(threads: int | None) -> Iterator[Path]:
+def setting_up_job(threads: int | None) -> Iterator[Path]:
     """Set up the current Hydra job's ledger, thread limit and log file, and yield its folder."""
     hydra = HydraConfig.get()
     RUN.ledger(folder := Path(hydra.runtime.output_dir)).note_existing(*HYDRA_CONFIGS)

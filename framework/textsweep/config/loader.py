@@ -69,16 +69,16 @@ class Loader(ConfigLoaderImpl):
         loader.values = values
         return loader
 
-    def to_repeat(self, overrides: Sequence[str]) -> tuple[str, ...]:
+    def overrides_to_repeat(self, overrides: Sequence[str]) -> tuple[str, ...]:
         """Return what a user would type to repeat a job: its overrides, and the Python values."""
         return (*self.without_values(overrides), *as_overrides(self.values))
 
     def without_values(self, overrides: Sequence[str]) -> list[str]:
-        """Leave out the overrides that `to_repeat` added, so that they are never parsed."""
+        """Leave out the overrides that `overrides_to_repeat` added, so that none is parsed."""
         value_overrides = as_overrides(self.values)
         return [line for line in overrides if line not in value_overrides]
 
-    def accepting_plus(self, config_name: str, overrides: Sequence[str]) -> list[str]:
+    def strip_redundant_plus(self, config_name: str, overrides: Sequence[str]) -> list[str]:
         """Read `+experiment=NAME` as `experiment=NAME`.
 
         Most Hydra apps need the plus. Hydra refuses it for a group that is in the defaults list.

@@ -16,10 +16,10 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from textsweep.config.as_typed import quoted
-from textsweep.config.clusters import login_for_ray, past_killed_jobs
+from textsweep.config.clusters import login_for_ray, tolerating_killed_jobs
 from textsweep.config.composer import Composer, overrides_of_this_job
 from textsweep.config.grid import Grid, plan_grid
-from textsweep.config.launching import job_set_up, launcher_for, threads_for
+from textsweep.config.launching import launcher_for, setting_up_job, threads_for
 from textsweep.config.overrides import key_of, parse
 from textsweep.config.plan import Plan
 from textsweep.plugin.registry import Registry
@@ -33,13 +33,13 @@ from textsweep.system.terminal import close_logs_in, say
 
 if TYPE_CHECKING:
     from textsweep.config.searching import SearchLauncher
-    from textsweep.sweeps.sweep import Show
+    from textsweep.sweeps.sweep import ShowLeaderboard
     from textsweep.system.worker import Worker
 
 _MAX_TRIALS_PER_ROUND = 4  # limited, since a round learns only from earlier rounds
 
 
-def launch_sweep(plan: Plan, started: float, show: "Show", *, own_logging: bool) -> None:
+def launch_sweep(plan: Plan, started: float, show: "ShowLeaderboard", *, own_logging: bool) -> None:
     """Plan the jobs of a sweep, and run them with Hydra's launcher as the executor.
 
     Args:
@@ -76,16 +76,16 @@ def launch_sweep(plan: Plan, started: float, show: "Show", *, own_logging: bool)
     if grid is None:
         _read_swept_configs(plan, parsed)
 
-    from textsweep.config.searching import choices_in
+    from textsweep.config.searching import group_into_searches
     from textsweep.sweeps.driver import Sweep, run_sweep
 
     name = " ".join(
         _overrides_with_keys(job_overrides, [*swept_keys, "experiment", "sweep"])
-        or loader.to_repeat(job_overrides)
+        or loader.overrides_to_repeat(job_overrides)
     )
     # Resolve the folder only once, since ${now:} can change each time that a config is composed.
     sweep_folder = Path(os.path.abspath(hydra.sweep.dir))  # noqa: PTH100 - it folds ".."
-    overrides = loader.to_repeat([*plan.overrides, *search_space])
+    overrides = loader.overrides_to_repeat([*plan.overrides, *search_space])
     job = Job(sweep_folder, list(overrides), plan.tracking, plan.flags, plan.force, plan.tables)
     executor = _Executor(plan, grid, swept_keys, own_logging)
     is_queued = hydra.runtime.choices["hydra/launcher"] == "submitit_slurm"
@@ -96,7 +96,7 @@ def launch_sweep(plan: Plan, started: float, show: "Show", *, own_logging: bool)
         typed=[*typed_keys, *loader.values],
         swept=swept_keys,
         skipped=skipped,
-        searches=choices_in(grid, swept_keys, plan) if grid and is_search else None,
+        searches=group_into_searches(grid, swept_keys, plan) if grid and is_search else None,
         resume=bool(plan.config.resume),
         ensemble=bool(plan.config.ensemble),
         shared_data=executor.shared_data(),
@@ -178,7 +178,7 @@ class _Executor:
         if not self.own_logging:
             overrides += ["hydra/hydra_logging=none", "hydra/job_logging=callers"]
         try:
-            with past_killed_jobs(self._launcher) as killed_ids:
+            with tolerating_killed_jobs(self._launcher) as killed_ids:
                 yield overrides
         except HydraException as error:
             raise UserError(str(error)) from error
@@ -222,7 +222,7 @@ def _sweep_job(
     config: DictConfig,
 ) -> float:
     """Run one job, perhaps in another process, and return its dev score for the sweeper."""
-    with job_set_up(threads) as folder:
+    with setting_up_job(threads) as folder:
         from textsweep.sweeps.jobs import run_sweep_job
 
         overrides = overrides_of_this_job()

@@ -14,7 +14,9 @@ from textsweep.config.values import GROUPS
 from textsweep.system.errors import UserError, listing, near_miss
 from textsweep.system.redaction import redact
 
-OF_THE_MODEL = re.compile(r"candidate$|(model|embedder)\b")  # the keys that say what is trained
+MODEL_KEY_PATTERN = re.compile(
+    r"candidate$|(model|embedder)\b"
+)  # the keys that say what is trained
 _QUOTED = "|".join(rf"{quote}(?:\\.|[^{quote}\\])*{quote}" for quote in "'\"")
 _WORD = re.compile(rf"""(?:{_QUOTED}|\[(?:{_QUOTED}|[^\]'"])*\]|\\.|\S)+""")
 

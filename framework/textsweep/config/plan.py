@@ -18,7 +18,7 @@ from textsweep.config.overrides import check_choices, key_of, parse
 from textsweep.config.values import to_values
 from textsweep.data.frames import Frame
 from textsweep.plugin.files import plugin_files
-from textsweep.plugin.options import checked
+from textsweep.plugin.options import validated_options
 from textsweep.plugin.registry import Registry
 from textsweep.records.layout import RERUN
 from textsweep.run_config import RunConfig
@@ -98,7 +98,7 @@ def make_plan(
     typed_keys = set(map(key_of, overrides))
     values = {key: value for key, value in (values or {}).items() if key not in typed_keys}
     loader = make_loader(folder, registry).with_values(values)
-    overrides = loader.accepting_plus(name, overrides)
+    overrides = loader.strip_redundant_plus(name, overrides)
     parsed = parse(overrides, loader)
     check_choices(parsed, loader)
     if any(
@@ -107,13 +107,13 @@ def make_plan(
     ):
         raise UserError("A sweep has one MLflow store and experiment. Give tracking one value.")
     lines = [str(override.input_line) for override in parsed]
-    for line in loader.to_repeat(lines):
+    for line in loader.overrides_to_repeat(lines):
         if re.search(rf"[=/]{re.escape(RERUN)}\b", line):
             raise UserError(f"{line} is in a folder that a rerun empties. Copy it elsewhere.")
     config = loader.load_configuration(name, lines, RunMode.MULTIRUN)
     if (requoted := _quote_column_names(overrides, parsed, config, is_column)) != overrides:
         return make_plan(requoted, name, folder, values=values)
-    options = checked(TrackingOptions, to_values(config.tracking), "tracking.")
+    options = validated_options(TrackingOptions, to_values(config.tracking), "tracking.")
     tracking = Tracking(options.uri, options.experiment, Path.cwd(), options.texts)
     if tracking.uri and redact(tracking.uri) != tracking.uri:
         lines = [line for line in lines if key_of(line) != "tracking.uri"]

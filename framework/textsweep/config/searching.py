@@ -12,17 +12,17 @@ from omegaconf import DictConfig
 
 from textsweep.config.as_typed import as_overrides
 from textsweep.config.composer import Composer
-from textsweep.config.grid import Grid, Lines, applicable
-from textsweep.config.launching import Launcher, job_set_up, threads_for
-from textsweep.config.overrides import OF_THE_MODEL, join_overrides, key_of
+from textsweep.config.grid import Grid, Overrides, applicable
+from textsweep.config.launching import Launcher, setting_up_job, threads_for
+from textsweep.config.overrides import MODEL_KEY_PATTERN, join_overrides, key_of
 from textsweep.config.plan import Plan
 from textsweep.records.job import Finalist, Job, SearchTrial
 from textsweep.run_config import RunConfig
 from textsweep.sweeps.jobs import registry_for
-from textsweep.sweeps.search.attempts import Attempt, new_worker
 from textsweep.sweeps.search.search import Task, Work
-from textsweep.sweeps.search.searches import Choices
+from textsweep.sweeps.search.searches import SearchGrid
 from textsweep.sweeps.search.space import GridJob
+from textsweep.sweeps.search.worker_tasks import Attempt, new_worker
 from textsweep.system.errors import MisfitError, UserError
 from textsweep.system.signals import recording_first_interrupt
 from textsweep.system.terminal import close_logs_in
@@ -32,34 +32,34 @@ _BASELINE = "candidate=words"
 _SentTask = tuple[Job, RunConfig | None, Work]
 
 
-def choices_in(grid: Grid, swept_keys: Collection[str], plan: Plan) -> list[Choices]:
+def group_into_searches(grid: Grid, swept_keys: Collection[str], plan: Plan) -> list[SearchGrid]:
     """Group a grid's jobs into searches, each of which chooses among its own jobs.
 
     Jobs that differ in a swept key other than those of the model, such as the dataset or the seed,
     cannot replace each other, so they belong to separate searches.
     """
-    by_label: dict[str, Choices] = {}
+    by_label: dict[str, SearchGrid] = {}
     for job in grid.jobs:
         data_overrides = (
             line
             for line in job
-            if key_of(line) in swept_keys and not OF_THE_MODEL.match(key_of(line))
+            if key_of(line) in swept_keys and not MODEL_KEY_PATTERN.match(key_of(line))
         )
-        choices = by_label.setdefault(label := " ".join(data_overrides), Choices(label))
+        choices = by_label.setdefault(label := " ".join(data_overrides), SearchGrid(label))
         try:
             choices.jobs.append(_grid_job(job, swept_keys, plan))
             choices.stand_in = choices.stand_in or _grid_job(
                 _baseline_overrides(job, plan), (), plan
             )
         except UserError as error:
-            choices.broken.append((plan.loader.to_repeat(job), error))
+            choices.broken.append((plan.loader.overrides_to_repeat(job), error))
     return list(by_label.values())
 
 
-def _grid_job(job: Lines, swept_keys: Collection[str], plan: Plan) -> GridJob:
+def _grid_job(job: Overrides, swept_keys: Collection[str], plan: Plan) -> GridJob:
     value_by_key = {key_of(line): line.partition("=")[2] for line in job}
     swept_model_keys = {
-        key for key in value_by_key if key in swept_keys and OF_THE_MODEL.match(key)
+        key for key in value_by_key if key in swept_keys and MODEL_KEY_PATTERN.match(key)
     }
     varying = {
         key: value
@@ -68,12 +68,12 @@ def _grid_job(job: Lines, swept_keys: Collection[str], plan: Plan) -> GridJob:
     }
     config = plan.run_config(job)
     settings = config.with_values({"device": "cpu"}).settings(plan.registry)  # avoids torch
-    return GridJob(config, plan.loader.to_repeat(job), varying, value_by_key, settings)
+    return GridJob(config, plan.loader.overrides_to_repeat(job), varying, value_by_key, settings)
 
 
-def _baseline_overrides(job: Lines, plan: Plan) -> Lines:
+def _baseline_overrides(job: Overrides, plan: Plan) -> Overrides:
     """Return the overrides of the baseline model, on the same data as `job`."""
-    kept = [line for line in job if not OF_THE_MODEL.match(key_of(line))]
+    kept = [line for line in job if not MODEL_KEY_PATTERN.match(key_of(line))]
     kept = [line for line in kept if line == "explainer=none" or not line.startswith("explainer")]
     return applicable((_BASELINE, "model.C=1", *kept), plan.compose, plan.registry)
 
@@ -94,12 +94,12 @@ class SearchLauncher:
     worker: Worker | None
     width: int
 
-    def write_overrides(self, overrides: Lines, values: Mapping[str, object]) -> Lines:
+    def write_overrides(self, overrides: Overrides, values: Mapping[str, object]) -> Overrides:
         kept = (line for line in overrides if key_of(line) not in values)
         return (*kept, *as_overrides(values))
 
-    def write_teacher(self, overrides: Lines) -> str:
-        return join_overrides(line for line in overrides if OF_THE_MODEL.match(key_of(line)))
+    def write_teacher(self, overrides: Overrides) -> str:
+        return join_overrides(line for line in overrides if MODEL_KEY_PATTERN.match(key_of(line)))
 
     def launch(self, tasks: Sequence[Task]) -> list[Attempt]:
         """Run one round of tasks, and return an `Attempt` for each.
@@ -146,7 +146,7 @@ def _work(
     # Ctrl-C reaches joblib's processes too, and the first Ctrl-C must not stop a finalist.
     is_finalist = isinstance(job.kind, Finalist)
     interrupt_guard = recording_first_interrupt() if is_finalist and not worker else nullcontext()
-    with job_set_up(threads), interrupt_guard:
+    with setting_up_job(threads), interrupt_guard:
         if config is None:  # it has a password, which comes from this machine's environment
             config = composer.run_config(composed, job.overrides, registry_for(job.parent_id))
         return work(job, config.settings, worker or _worker_for(job.parent_id, threads))

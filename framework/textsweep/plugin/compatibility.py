@@ -48,7 +48,7 @@ def fits(plugin: Registration, *others: Registration | None) -> bool:
     return set(plugin.needs) <= {name for other in others if other for name in other.provides}
 
 
-def preference(explainer: Registration) -> tuple[bool, bool, str]:
+def explainer_sort_key(explainer: Registration) -> tuple[bool, bool, str]:
     """Return a sort key that puts explainers with signed scores first, then model-specific ones."""
     return "signs" not in explainer.provides, not explainer.needs, explainer.name
 

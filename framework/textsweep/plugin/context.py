@@ -137,7 +137,9 @@ def seconds_by_stage(context: Context) -> dict[str, float]:
     return {f"time/{stage}": seconds for stage, seconds in context._seconds.items()}
 
 
-def continue_from(metrics: Mapping[str, float], notes: Iterable[str], context: Context) -> None:
+def merge_process_report(
+    metrics: Mapping[str, float], notes: Iterable[str], context: Context
+) -> None:
     """Add the metrics and notes that another process reported for the same run.
 
     Stage times are added to this context's times. A metric that the context already has is kept.
@@ -176,7 +178,7 @@ def with_kept_epochs(context: Context) -> tuple[Context, list[int]]:
     return replace(context, _kept_epochs=kept), kept
 
 
-def until(context: Context, deadline: float) -> Context:
+def with_deadline(context: Context, deadline: float) -> Context:
     """Return a copy whose work stops at `deadline`, a time as given by `time.time()`."""
     return replace(context, _deadline=deadline)
 

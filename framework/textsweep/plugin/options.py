@@ -61,7 +61,7 @@ class Choice:
         return explainer
 
 
-def checked(options: type[T], values: Mapping[str, Any], prefix: str) -> T:
+def validated_options(options: type[T], values: Mapping[str, Any], prefix: str) -> T:
     """Return an instance of a dataclass, validated against its fields' types and bounds.
 
     Args:

@@ -186,7 +186,7 @@ def register(kind: str, registration: Registration) -> None:
     _registered[kind, registration.name] = Entry(kind, registration, "this process")
 
 
-def registered() -> Callable[[], None]:
+def registration_replayer() -> Callable[[], None]:
     """Return a function that, run in another process, adds the plugins from `register` there."""
     return partial(_add_registered, dict(_registered))
 

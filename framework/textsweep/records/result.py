@@ -39,7 +39,7 @@ class Tag:
     # Present if the run had too few labels to hold any out.
     UNSCORED = "data.unscored"
     # On an ensemble: "true" if it improves enough on the best single job, or else "false".
-    EARNS = "ensemble.earns_its_cost"
+    ENSEMBLE_WINS = "ensemble.earns_its_cost"
     # On an ensemble: the `KEY` of the single job that it had to beat.
     RIVAL = "ensemble.rival"
     # The value of `abstain.label`, as the data spells it.
@@ -126,12 +126,12 @@ def target_tags(target: Target) -> dict[str, str]:
 
 def is_ensemble(run: RunResult) -> bool:
     """Return whether the run blends other runs. Its overrides are then those of the whole sweep."""
-    return Tag.EARNS in run.tags
+    return Tag.ENSEMBLE_WINS in run.tags
 
 
 def is_losing_ensemble(run: RunResult) -> bool:
     """Return whether the run is an ensemble that did not improve enough on the best single job."""
-    return run.tags.get(Tag.EARNS) == "false"
+    return run.tags.get(Tag.ENSEMBLE_WINS) == "false"
 
 
 def is_unscored(run: RunResult) -> bool:

@@ -17,7 +17,7 @@ from textsweep.records.answers import in_order_of_rows
 from textsweep.report.coverage import class_warnings
 from textsweep.report.outcome import Outcome
 from textsweep.runs.trainer import Trainer
-from textsweep.runs.trial import Final, Trial
+from textsweep.runs.trial import FinalModel, Trial
 from textsweep.targets.arrays import Values
 from textsweep.targets.precision_guarantees import NEVER, threshold_for_precision, why_no_guarantee
 from textsweep.targets.predictions import Predictions, are_off_topic
@@ -26,8 +26,8 @@ _MAX_REFERENCES = 20_000  # training texts whose vectors are saved with the mode
 
 
 def with_abstention(
-    final: Final, trial: Trial, trainer: Trainer, context: Context
-) -> tuple[Final, Predictions]:
+    final: FinalModel, trial: Trial, trainer: Trainer, context: Context
+) -> tuple[FinalModel, Predictions]:
     """Choose the confidence below which the model abstains.
 
     Returns:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from textsweep.plugin.context import Context, until
+from textsweep.plugin.context import Context, with_deadline
 from textsweep.records.job import Job
 from textsweep.records.result import RunResult
 from textsweep.runs.recording import Recording
@@ -38,7 +38,7 @@ class ActiveRun:
     @property
     def context(self) -> Context:
         """The context without a deadline. What follows training is short, and worth finishing."""
-        return until(self.training_context, math.inf)
+        return with_deadline(self.training_context, math.inf)
 
     @property
     def result(self) -> RunResult:

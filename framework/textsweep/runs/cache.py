@@ -161,7 +161,7 @@ def _read(path: Path, shared_as: str | None) -> Any:
     return None
 
 
-def is_the_users(status: os.stat_result) -> bool:
+def is_owned_by_user(status: os.stat_result) -> bool:
     """Return whether the current user owns the file. On Windows, this is assumed."""
     return sys.platform == "win32" or status.st_uid == os.geteuid()
 
@@ -172,7 +172,7 @@ def _is_private(status: os.stat_result) -> bool:
     On Windows, the access list of the user's profile is trusted to ensure that.
     """
     others_may_write = status.st_mode & (stat.S_IWGRP | stat.S_IWOTH) and sys.platform != "win32"
-    return is_the_users(status) and not others_may_write
+    return is_owned_by_user(status) and not others_may_write
 
 
 def _checksum(data: bytes) -> bytes:

@@ -13,7 +13,7 @@ import platformdirs
 from textsweep.plugin.context import DOWNLOADS
 from textsweep.records.job import Job
 from textsweep.records.layout import SHARED
-from textsweep.runs.cache import Cache, is_the_users, trim
+from textsweep.runs.cache import Cache, is_owned_by_user, trim
 from textsweep.settings import Settings
 from textsweep.system.atomic import remove_abandoned_drafts
 
@@ -97,7 +97,7 @@ def _why_unwritable(root: Path, is_ours: bool) -> str | None:
         root.mkdir(0o700, parents=True, exist_ok=True)
         for folder in [*([root] if is_ours else []), *(root / name for name in _PRIVATE_FOLDERS)]:
             folder.mkdir(0o700, exist_ok=True)
-            if not is_the_users(folder.stat()):
+            if not is_owned_by_user(folder.stat()):
                 return f"{folder} is another user's"
             if folder.stat().st_mode & 0o077:
                 with suppress(PermissionError):  # some file systems have no modes

@@ -11,7 +11,7 @@ from textsweep.data.corpus import Split, shuffled
 from textsweep.plugin.context import Context
 from textsweep.records.job import Job
 from textsweep.records.layout import MODEL
-from textsweep.runs.exporting import as_exported, as_it_is
+from textsweep.runs.exporting import as_exported, measure_saved_model
 from textsweep.runs.trainer import stage
 from textsweep.settings import LimitOptions, Settings
 
@@ -30,7 +30,7 @@ def megabytes(model: Path) -> float:
     return sum(file.stat().st_size for file in model.glob("*/**/*") if file.is_file()) / 1e6
 
 
-def seconds_a_thousand(predictor: Predictor, test: Split) -> float:
+def seconds_per_1000_texts(predictor: Predictor, test: Split) -> float:
     """Return the seconds from raw text to probabilities for 1,000 texts, timed on one batch."""
     count = _MAX_TIMED_TEXTS_FOR_A_NETWORK if predictor.scorer.costly else _MAX_TIMED_TEXTS
     sample = shuffled(test, 0).take(range(min(count, len(test))))
@@ -42,7 +42,7 @@ def seconds_a_thousand(predictor: Predictor, test: Split) -> float:
     return 1000 * (time.perf_counter() - started) / len(sample)
 
 
-def within_limits(
+def measured_against_limits(
     predictor: Predictor, held_out: Split, limit: LimitOptions, context: Context
 ) -> Predictor:
     """Measure the model's export against the `limit.*` options, if any are set.
@@ -65,14 +65,17 @@ def measure_export(
 ) -> None:
     """Record the export's latency and size for the leaderboard, if no limit is set.
 
-    Under a limit, `within_limits` has already recorded them. A model that must be converted to be
-    exported, such as a network, is skipped if that would take too much of the budget.
+    Under a limit, `measured_against_limits` has already recorded them. A model that must be
+    converted to be exported, such as a network, is skipped if that would take too much of the
+    budget.
     """
     limit, model_folder = settings.host.limit, job.folder / MODEL
     if limit.is_asked:
         return
     if not (predictor.scorer.costly or settings.model.registration.exported):
-        context.metrics.update(as_it_is(predictor, held_out, model_folder).metrics(limit))
+        context.metrics.update(
+            measure_saved_model(predictor, held_out, model_folder).metrics(limit)
+        )
         return
     seconds, budget = _SECONDS_TO_EXPORT_A_MEGABYTE * megabytes(model_folder), job.budget
     if seconds < min(budget.end - time.time(), _BUDGET_SHARE_TO_EXPORT * budget.seconds):

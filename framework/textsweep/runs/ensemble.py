@@ -19,7 +19,7 @@ from textsweep.records.layout import ANSWERS, HELD_OUT_ANSWERS, MODEL
 from textsweep.records.result import RunResult, Tag
 from textsweep.runs.ensemble_selection import members_within_limits, select_ensemble
 from textsweep.runs.trainer import Trainer
-from textsweep.runs.trial import Final, Trial, cross_fitting_parts
+from textsweep.runs.trial import FinalModel, Trial, cross_fitting_parts
 from textsweep.splits.splitting import rows_held_out_by_folds
 from textsweep.system.errors import MisfitError
 from textsweep.targets.arrays import Values
@@ -50,7 +50,7 @@ def try_ensemble(ensemble: Ensemble | SearchEnsemble, trainer: Trainer, context:
     held_out = _with_baselines(held_out, None if under_folds else corpus.train)
     if isinstance(ensemble, SearchEnsemble):  # the search has compared it with more trials
         ensemble_wins = ensemble.is_winner
-    context.tags[Tag.EARNS] = str(ensemble_wins).lower()
+    context.tags[Tag.ENSEMBLE_WINS] = str(ensemble_wins).lower()
     context.tags[Tag.RIVAL] = runs[0].tags[Tag.KEY]
     tuned = target.tuned(rows, blended, options, context)
     held_out = replace(held_out, target=tuned)
@@ -71,7 +71,7 @@ def _final_ensemble(
     trainer: Trainer,
     context: Context,
     _: Path | None,
-) -> Final:
+) -> FinalModel:
     """Load the members' saved models, and combine them into one predictor."""
     host, corpus = trainer.settings.host, trainer.data.corpus
     folders = [member.folder / MODEL for member in members]
@@ -97,7 +97,7 @@ def _final_ensemble(
     predictor = replace(
         loaded[0], target=target, scorer=blend, abstention=None, history=None, needs_int8=False
     )
-    return Final(predictor, predict_test, known=known)
+    return FinalModel(predictor, predict_test, known=known)
 
 
 def _saved_predictions(

@@ -42,7 +42,7 @@ class EnsembleChoice(NamedTuple):
     weights: Values
     probabilities: Matrix
     held_out: Predictions
-    is_won: bool
+    ensemble_wins: bool
 
 
 def select_ensemble(

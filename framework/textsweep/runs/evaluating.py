@@ -32,7 +32,7 @@ from textsweep.records.result import RunResult, Tag, read_record, target_tags
 from textsweep.report.outcome import Explained, Outcome
 from textsweep.runs import outputs
 from textsweep.runs.abstaining import abstaining_on, report_abstention_by_class
-from textsweep.runs.explaining import explained_mistakes, plain_mistakes
+from textsweep.runs.explaining import explained_mistakes, unshaded_mistakes
 from textsweep.runs.new_data import read_labelled
 from textsweep.runs.recording import recording
 from textsweep.splits.audit import Audit
@@ -143,7 +143,7 @@ def _score_rows(predictor: Predictor, rows: Split, is_seen: Flags, context: Cont
     context.metrics.update(scores_on_test(test, audit.leaked))
     context.metrics["data/test_rows"] = len(split)
     outputs.note_unlabelled(test, context.note)
-    outcome = Outcome(test, audit, Explained(plain_mistakes(test)))
+    outcome = Outcome(test, audit, Explained(unshaded_mistakes(test)))
     is_long = find_long_texts(predictor, predictor.documents_of(rows))
     if is_long is not None and is_long.any():
         context.metrics["data/long_texts"] = int(is_long.sum())

@@ -14,7 +14,7 @@ from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Corpus, Split, shuffled
 from textsweep.data.units import units_of
 from textsweep.evaluation.faithfulness import SHARES, agreement, at_random, faithfulness
-from textsweep.plugin.compatibility import preference
+from textsweep.plugin.compatibility import explainer_sort_key
 from textsweep.plugin.context import Context, stopping_in_time
 from textsweep.plugin.explanation import Explanation, TextExplanation
 from textsweep.plugin.options import Choice
@@ -53,7 +53,7 @@ def explain_run(
             the sample, a third for scoring its explanations, and a third for the mistakes.
         context: Receives notes and metrics. Work that is under way at its deadline is left out.
     """
-    explained = Explained(plain_mistakes(test))
+    explained = Explained(unshaded_mistakes(test))
     for choice in settings.explainers:
         if "words" in choice.registration.provides:
             with _skipping_if_late(f"The explainer '{choice.name}'", context):
@@ -64,7 +64,7 @@ def explain_run(
                 explained.by_name[choice.name] = replace(explanation)
 
     token_explainers = [c for c in settings.explainers if "tokens" in c.registration.provides]
-    token_explainers.sort(key=lambda choice: preference(choice.registration))
+    token_explainers.sort(key=lambda choice: explainer_sort_key(choice.registration))
     if not token_explainers:
         return explained
     sample = _rows_to_explain(settings, token_explainers, predictor, corpus)
@@ -95,8 +95,8 @@ def explain_run(
 def explained_mistakes(
     choice: Choice, predictor: Predictor, test: Predictions, seconds: float
 ) -> Explanation:
-    """Return the texts of `plain_mistakes`, with token scores for as many as `seconds` allows."""
-    mistakes, unshaded = _worst_mistakes(test), plain_mistakes(test)
+    """Return the worst mistakes, with token scores for as many as `seconds` allows."""
+    mistakes, unshaded = _worst_mistakes(test), unshaded_mistakes(test)
     if not mistakes:
         return unshaded
     mistakes = dict(
@@ -124,7 +124,7 @@ def _skipping_if_late(description: str, context: Context) -> Iterator[None]:
             )
 
 
-def plain_mistakes(test: Predictions) -> Explanation:
+def unshaded_mistakes(test: Predictions) -> Explanation:
     """Return the model's most confident mistakes, without token scores."""
     mistakes, texts = _worst_mistakes(test), []
     for position, (row, column) in enumerate(mistakes.items()):

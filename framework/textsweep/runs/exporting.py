@@ -29,7 +29,7 @@ _SECONDS_UNDER_A_LIMIT, _SECONDS_WITHOUT_A_LIMIT = 0.7, 0.02  # how long to meas
 _MAX_MEAN_CHANGE = 0.05
 
 
-class Shipped(NamedTuple):
+class ExportCosts(NamedTuple):
     """The costs of an exported model.
 
     Attributes:
@@ -48,7 +48,7 @@ class Shipped(NamedTuple):
         return metrics | ({LIMIT_USED: limit.share_used(*self[:2])} if limit.is_asked else {})
 
 
-def as_exported(predictor: Predictor, held_out: Split, limit: LimitOptions) -> Shipped:
+def as_exported(predictor: Predictor, held_out: Split, limit: LimitOptions) -> ExportCosts:
     """Export the model to a temporary folder, and measure it on one thread.
 
     The export is in int8 if that hardly changes its outputs, and if the model either runs a
@@ -57,13 +57,13 @@ def as_exported(predictor: Predictor, held_out: Split, limit: LimitOptions) -> S
     rows = shuffled(held_out, 0).take(range(min(len(held_out), _MAX_TIMED)))
     seconds = _SECONDS_UNDER_A_LIMIT if limit.is_asked else _SECONDS_WITHOUT_A_LIMIT
 
-    def measured(int8: bool) -> Shipped | None:
+    def measured(int8: bool) -> ExportCosts | None:
         with limiting_threads(1), _exported(predictor, int8) as (exported, size):
             if int8 and not (
                 exported.scorer.exported and _outputs_agree(predictor, exported, rows)
             ):
                 return None
-            return Shipped(_median_ms(exported, rows, seconds), size, int8)
+            return ExportCosts(_median_ms(exported, rows, seconds), size, int8)
 
     if predictor.scorer.costly and (quantised := measured(int8=True)):
         return quantised
@@ -75,10 +75,10 @@ def as_exported(predictor: Predictor, held_out: Split, limit: LimitOptions) -> S
     return (is_too_large and measured(int8=True)) or unquantised
 
 
-def as_it_is(predictor: Predictor, held_out: Split, folder: Path) -> Shipped:
+def measure_saved_model(predictor: Predictor, held_out: Split, folder: Path) -> ExportCosts:
     """Measure a model as saved in `folder`. Its export would differ only in having no history."""
     rows = held_out.take(range(min(len(held_out), _MAX_TIMED)))
-    return Shipped(
+    return ExportCosts(
         _median_ms(predictor, rows, _SECONDS_WITHOUT_A_LIMIT),
         megabytes_in(folder) + _OVERHEAD_MEGABYTES,
     )

@@ -14,8 +14,8 @@ from textsweep.data.corpus import Corpus, digest, lines_digest
 from textsweep.plugin.options import Choice
 from textsweep.plugin.registration import file_options, target_module
 from textsweep.plugin.registry import is_installed
-from textsweep.runs.keeping import kept_table
-from textsweep.settings import Settings, consequential
+from textsweep.runs.kept_test_rows import kept_table
+from textsweep.settings import Settings, output_affecting_values
 from textsweep.tracking.provenance import versions
 
 
@@ -60,7 +60,9 @@ def pipes_of(choice: Choice) -> list[Path]:
 
 def job_key(settings: Settings, corpus: Corpus) -> str:
     """Return a hash of everything that a job's results depend on."""
-    options = consequential(settings.flat, without="dataset")  # the data is hashed by content
+    options = output_affecting_values(
+        settings.flat, without="dataset"
+    )  # the data is hashed by content
     plugins = [describe_choice(c) for c in settings.learners]
     splits = corpus.splits.values()
     # A run's tables give each row's file and line. A pipe's name is arbitrary, so it is left out.

@@ -15,7 +15,7 @@ from textsweep.plugin.context import (
     reporting_to,
     seconds_by_stage,
     silent,
-    until,
+    with_deadline,
 )
 from textsweep.plugin.registry import Registry
 from textsweep.records.job import Ensemble, Finalist, Job, SearchEnsemble
@@ -71,7 +71,7 @@ def run_job(
         publish: Called once the folder is complete, to move it to its final place.
         trial: For a search's finalist, the validation that the search has made.
     """
-    with working(settings, job, registry) as (context, cache):
+    with job_workspace(settings, job, registry) as (context, cache):
         source = DataSource(settings, cache, job)
         if result := _reused(settings, job, source, context):
             say(f"Reused: the run {result.run_id} had the same settings and data.")
@@ -140,7 +140,7 @@ def read_ahead(settings: Settings, job: Job, registry: Registry) -> float:
     Returns:
         The seconds spent on downloading, if any.
     """
-    with working(settings, job, registry, quiet=True) as (context, cache):
+    with job_workspace(settings, job, registry, quiet=True) as (context, cache):
         if cache.limit or names_a_pipe(settings.dataset):
             with context.progress(f"Reading {settings.dataset.name}"):
                 DataSource(settings, cache, job).read(context)
@@ -148,7 +148,7 @@ def read_ahead(settings: Settings, job: Job, registry: Registry) -> float:
 
 
 @contextmanager
-def working(
+def job_workspace(
     settings: Settings, job: Job, registry: Registry, *, quiet: bool = False
 ) -> Iterator[tuple[Context, Cache]]:
     """Yield the context and the stage cache for a job's work.
@@ -167,7 +167,7 @@ def working(
         )
         show = say_once(job.parent_id) if job.sweep_folder else say
         context = reporting_to(context, show, registry.hook.textsweep_epoch_ended)
-        context = until(context, math.inf if job.has_reserved_time else job.budget.deadline)
+        context = with_deadline(context, math.inf if job.has_reserved_time else job.budget.deadline)
         context = silent(context) if quiet else context
         for note in notes:
             context.note(note)

@@ -1,10 +1,10 @@
 """What each kind of run does, step by step, once it has read its data.
 
 The kinds are described in `records/job.py`. A search's trial is not among these functions, since
-it is only validated: see `sweeps/search/attempts.py`.
+it is only validated: see `sweeps/search/worker_tasks.py`.
 """
 
-from textsweep.plugin.context import continue_from
+from textsweep.plugin.context import merge_process_report
 from textsweep.records.job import Ensemble, Finalist, SearchEnsemble, UntriedCandidate
 from textsweep.records.layout import jobs_of
 from textsweep.records.leaderboard import comparable_groups, dev_rank
@@ -60,7 +60,7 @@ def _run_single_model(run: ActiveRun) -> Outcome:
 def _run_finalist(run: ActiveRun, finalist: Finalist, trial: Trial) -> Outcome:
     """Fit, save, test and explain a model that a search has already validated."""
     run.trainer.prepare(run.training_context)
-    continue_from(finalist.trial_record.metrics, finalist.trial_record.notes, run.context)
+    merge_process_report(finalist.trial_record.metrics, finalist.trial_record.notes, run.context)
 
     saved = steps.save_final_model(run, trial)
     outcome = steps.score(run, saved, trial)

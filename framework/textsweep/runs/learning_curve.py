@@ -8,14 +8,14 @@ import numpy as np
 
 from textsweep.plugin.context import Context, silent
 from textsweep.runs.fitting import fit_model
-from textsweep.runs.trainer import Trained, Trainer
+from textsweep.runs.trainer import TrainedModel, Trainer
 
 _DIVISORS = (27, 9, 3)
 _MAX_WEIGHTS = 50_000_000  # with more weights, a fit on fewer rows is hardly faster
 _MAX_ROWS = 20_000  # in a fit that is made only for the curve
 
 
-def learning_curve(trainer: Trainer, trained: Trained, context: Context) -> dict[int, float]:
+def learning_curve(trainer: Trainer, trained: TrainedModel, context: Context) -> dict[int, float]:
     """Return the dev score for each of several numbers of training rows.
 
     Only the model is fitted again. The embedder stays the one that was fitted on all the rows. The

@@ -19,7 +19,7 @@ from textsweep.records.prediction_tables import read_columns
 from textsweep.runs.cache import Cache
 from textsweep.runs.goal import with_costs
 from textsweep.runs.identity import describe_choice, is_cacheable, names_a_pipe, pipes_of
-from textsweep.runs.keeping import KeptRows, kept_table, rows_among, with_kept_test
+from textsweep.runs.kept_test_rows import KeptRows, kept_row_positions, kept_table, with_kept_test
 from textsweep.settings import HostOptions, Settings, SplitOptions
 from textsweep.splits.audit import Audit, audit_corpus
 from textsweep.splits.labels import check_classes, read_labels
@@ -202,7 +202,7 @@ def _prepare(corpus: Corpus, splitting: _SplitSettings, context: Context) -> Dat
     corpus = read_labels(_cleaned(corpus), context.note)
     if (limit := splitting.options.max_rows) and (splitting.budget or limit != "auto"):
         seed, budget = splitting.options.seed, splitting.budget or 0
-        find_kept_rows = partial(rows_among, splitting.kept)
+        find_kept_rows = partial(kept_row_positions, splitting.kept)
         corpus = limit_rows(corpus, limit, budget, seed, find_kept_rows, context.note)
     if corpus.classes and corpus.dev and not corpus.train:
         context.note("Only dev has labels, so its rows are taken for train.")

@@ -26,7 +26,7 @@ def limit_threads(threads: int) -> None:
 
 
 @contextmanager
-def own_gpu(folder: Path) -> Iterator[None]:
+def exclusive_gpu(folder: Path) -> Iterator[None]:
     """Wait for a GPU that no other job is using, and make it torch's current device.
 
     The jobs of a sweep claim GPUs through lock files in `folder`.

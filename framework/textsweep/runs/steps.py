@@ -12,7 +12,7 @@ from textsweep.evaluation.periods import score_periods
 from textsweep.evaluation.scoring import prefixed, scores_on_dev, scores_on_test
 from textsweep.evaluation.selective import abstention_scores, promises
 from textsweep.evaluation.slices import score_slices
-from textsweep.plugin.context import until
+from textsweep.plugin.context import with_deadline
 from textsweep.plugin.protocols import Inputs, Labelled
 from textsweep.records.layout import MODEL, RUN
 from textsweep.records.result import LIMIT_USED, RunResult, Tag
@@ -22,17 +22,17 @@ from textsweep.runs.abstaining import abstaining_on, report_abstention_by_class,
 from textsweep.runs.active_run import ActiveRun
 from textsweep.runs.costs import (
     measure_export,
+    measured_against_limits,
     megabytes,
-    seconds_a_thousand,
+    seconds_per_1000_texts,
     training_seconds,
-    within_limits,
 )
-from textsweep.runs.explaining import explain_run, plain_mistakes
+from textsweep.runs.explaining import explain_run, unshaded_mistakes
 from textsweep.runs.exporting import score_in_int8
 from textsweep.runs.learning_curve import learning_curve
 from textsweep.runs.trainer import stage
 from textsweep.runs.training_history import write_training_history
-from textsweep.runs.trial import Final, Trial
+from textsweep.runs.trial import FinalModel, Trial
 from textsweep.system.extras import extra
 from textsweep.targets.predictions import Predictions
 
@@ -47,7 +47,7 @@ class SavedModel(NamedTuple):
         abstaining_on_dev: If it may abstain, its held-out predictions with the abstentions.
     """
 
-    final: Final
+    final: FinalModel
     abstaining_on_dev: Predictions | None
 
 
@@ -59,7 +59,7 @@ def save_final_model(run: ActiveRun, trial: Trial) -> SavedModel:
         with stage("calibrate", "Choosing when to abstain", context):
             final, abstaining = with_abstention(final, trial, run.trainer, context)
     limit = run.settings.host.limit
-    predictor = within_limits(final.predictor, trial.held_out.rows, limit, context)
+    predictor = measured_against_limits(final.predictor, trial.held_out.rows, limit, context)
     with stage("save", "Saving the model", context):
         outputs.write_model(predictor, run.job)
     return SavedModel(replace(final, predictor=predictor), abstaining)
@@ -95,18 +95,18 @@ def score(
     return outcome
 
 
-def _test(run: ActiveRun, final: Final, held_out: Predictions) -> Outcome:
+def _test(run: ActiveRun, final: FinalModel, held_out: Predictions) -> Outcome:
     """Predict the test rows, and record the metrics on dev and on test."""
     data, context = run.trainer.data, run.context
     test_context = context
     if final.predictor.scorer.costly and not run.job.has_reserved_time:
         # A large network may need longer for test than it did for training.
-        test_context = until(context, run.job.budget.end)
+        test_context = with_deadline(context, run.job.budget.end)
     test = final.predict_test(data.corpus.test, test_context)
     context.metrics.update(scores_on_dev(held_out) | scores_on_test(test, data.audit.leaked))
     outputs.note_unlabelled(test, context.note)
     best_epoch = final.trained.best_epoch if final.trained else None
-    return Outcome(test, data.audit, Explained(plain_mistakes(test)), best_epoch)
+    return Outcome(test, data.audit, Explained(unshaded_mistakes(test)), best_epoch)
 
 
 def _score_abstention(
@@ -149,7 +149,7 @@ def measure_costs(run: ActiveRun, saved: SavedModel, outcome: Outcome) -> None:
     context.metrics["time/train"] = training_seconds(context.metrics)
     context.metrics["model/megabytes"] = megabytes(run.job.folder / MODEL)
     with extra("Timing its predictions", context.note):
-        context.metrics["time/per_1000_texts"] = seconds_a_thousand(predictor, rows)
+        context.metrics["time/per_1000_texts"] = seconds_per_1000_texts(predictor, rows)
         if predictor.needs_int8 and context.metrics[LIMIT_USED] <= 1:
             score_in_int8(predictor, rows, run.trainer.goal.metric, context)
 
@@ -163,11 +163,13 @@ def explain(run: ActiveRun, saved: SavedModel, outcome: Outcome) -> None:
         seconds = math.inf
         if settings.automatic_explainers and predictor.scorer.costly:
             seconds = min(_SHARE_FOR_EXPLAINING * budget.seconds, budget.end - time.time())
-            context = until(context, budget.end)
+            context = with_deadline(context, budget.end)
         outcome.explained = explain_run(settings, predictor, corpus, splits, test, seconds, context)
 
 
-def _splits_for_explainers(run: ActiveRun, final: Final, test: Predictions) -> dict[str, Labelled]:
+def _splits_for_explainers(
+    run: ActiveRun, final: FinalModel, test: Predictions
+) -> dict[str, Labelled]:
     """Return each split, tokenized and shuffled. `train` has all the rows of the final fit."""
     trainer, corpus = run.trainer, run.trainer.data.corpus
     learned_from = joined([corpus.train, corpus.dev]) if run.settings.host.refit else corpus.train

@@ -31,7 +31,7 @@ def why_no_student(corpus: Corpus) -> str | None:
     return None
 
 
-def taught(
+def with_teacher_answers(
     corpus: Corpus, on_train: Predictions, on_pool: Predictions, *, is_balanced: bool
 ) -> Corpus:
     """Return the corpus with the teacher's answers added to train.

@@ -98,19 +98,19 @@ def _with_corpus(settings: Settings, corpus: Corpus) -> Settings:
     return replace(settings, dataset=replace(settings.dataset, registration=in_memory))
 
 
-def _train_in_memory(settings: Settings, given: Corpus) -> Predictor:
-    """`given` has only train. The cache is used for downloads alone."""
+def _train_in_memory(settings: Settings, unsplit: Corpus) -> Predictor:
+    """Train on a corpus that has only train. The cache is used for pretrained models alone."""
     host = settings.host
     if host.abstain.is_asked:
         raise UserError("An estimator always answers. For abstain.*, use textsweep.auto or sweep.")
-    check_classes(given)
-    check_lengths(given.train.texts)
-    families, every = find_copies(given, host.split.near_copies)
+    check_classes(unsplit)
+    check_lengths(unsplit.train.texts)
+    families, all_families = find_copies(unsplit, host.split.near_copies)
     # With a test split given, only dev is drawn. Nothing reads it here.
-    corpus = replace(given, test=given.train.take([0]))
+    corpus = replace(unsplit, test=unsplit.train.take([0]))
     corpus = complete_splits(corpus, host.split.dev, 0, host.split.seed, families)
     corpus = with_families(corpus, families)
-    data = Data(corpus, families, every, Audit(), "")
+    data = Data(corpus, families, all_families, Audit(), "")
     with tempfile.TemporaryDirectory() as name, preserving_random_state():
         scratch, root = Path(name), cache_root(host.cache_dir, Path.cwd())
         context = silent(

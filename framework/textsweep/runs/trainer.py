@@ -24,7 +24,7 @@ from textsweep.runs.fitting import check_model, fit_model, takes_names
 from textsweep.runs.goal import Goal, define_goal
 from textsweep.runs.identity import job_key
 from textsweep.runs.loading import Data
-from textsweep.runs.teaching import check_student, taught
+from textsweep.runs.teaching import check_student, with_teacher_answers
 from textsweep.settings import Settings
 from textsweep.system.errors import UserError
 from textsweep.targets.predictions import Predictions
@@ -40,7 +40,7 @@ def stage(name: str, description: str, context: Context) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainedModel:
     """A fitted model, with the data that it was fitted on.
 
     Attributes:
@@ -116,7 +116,7 @@ class Trainer:
         epochs: int | None = None,
         final: bool = False,
         with_dev: bool = False,
-    ) -> Trained:
+    ) -> TrainedModel:
         """Fit the embedder and the model. The result is not calibrated yet.
 
         Args:
@@ -166,9 +166,9 @@ class Trainer:
         )
         predictor = Predictor(target, pipeline, corpus.source, sorted(corpus.train.fields))
         baselines = baselines_of(labelled_corpus.train or corpus.train or names, target)
-        return Trained(predictor, features, train, data, baselines, best_epoch, seconds)
+        return TrainedModel(predictor, features, train, data, baselines, best_epoch, seconds)
 
-    def calibrate(self, trained: Trained, context: Context) -> Trained:
+    def calibrate(self, trained: TrainedModel, context: Context) -> TrainedModel:
         """Return the model with the scale and offset of its scores fitted on dev."""
         predictor, dev, name = trained.predictor, trained.training.dev, self.settings.model.name
         with stage("calibrate", "Calibrating", context):
@@ -198,7 +198,7 @@ class Trainer:
             rows = _with_dev_in_train(corpus) if with_dev else corpus
             on_train = trained.predict(rows.train, quiet_context)
             on_pool = trained.predict(unlabelled(rows.pool), quiet_context)
-            return taught(rows, on_train, on_pool, is_balanced=self.goal.balanced)
+            return with_teacher_answers(rows, on_train, on_pool, is_balanced=self.goal.balanced)
 
         key = [job_key(teacher.settings, corpus), with_dev]
         with stage("fit", "Asking the teacher", context):
@@ -208,7 +208,7 @@ class Trainer:
         )
         return student_corpus
 
-    def _fit_as_teacher(self, corpus: Corpus, with_dev: bool, context: Context) -> Trained:
+    def _fit_as_teacher(self, corpus: Corpus, with_dev: bool, context: Context) -> TrainedModel:
         """Fit, calibrate and tune a teacher like any model. A refit keeps the choices from dev."""
         trained = self.fit(corpus, context)
         if not corpus.dev:

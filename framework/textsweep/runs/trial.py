@@ -11,7 +11,7 @@ from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Split
 from textsweep.data.units import unit_keys
 from textsweep.plugin.context import Context, silent
-from textsweep.runs.trainer import Trained, Trainer
+from textsweep.runs.trainer import TrainedModel, Trainer
 from textsweep.settings import ImbalanceOptions
 from textsweep.targets.arrays import Matrix
 from textsweep.targets.predictions import Predictions
@@ -22,7 +22,7 @@ _CROSS_FITTING_PARTS = 5
 
 
 @dataclass(frozen=True)
-class Final:
+class FinalModel:
     """The model that a run saves.
 
     Attributes:
@@ -35,7 +35,7 @@ class Final:
 
     predictor: Predictor
     predict_test: Callable[[Split, Context], Predictions]
-    trained: Trained | None = None
+    trained: TrainedModel | None = None
     known: Mapping[str, Predictions] = field(default_factory=dict)
 
 
@@ -53,7 +53,7 @@ class Trial:
     held_out: Predictions
     under_folds: bool
     seconds: float
-    final: Callable[[Trainer, Context, Path | None], Final]
+    final: Callable[[Trainer, Context, Path | None], FinalModel]
 
 
 def cross_fitting_parts(rows: Split) -> Iterator[tuple[list[int], list[int]]]:

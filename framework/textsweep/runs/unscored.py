@@ -20,9 +20,9 @@ from textsweep.report.outcome import Explained, Outcome
 from textsweep.report.pool_report import write_pool_page
 from textsweep.runs import outputs
 from textsweep.runs.active_run import ActiveRun
-from textsweep.runs.costs import megabytes, training_seconds, within_limits
-from textsweep.runs.explaining import plain_mistakes
-from textsweep.runs.trainer import Trained, Trainer, stage
+from textsweep.runs.costs import measured_against_limits, megabytes, training_seconds
+from textsweep.runs.explaining import unshaded_mistakes
+from textsweep.runs.trainer import TrainedModel, Trainer, stage
 from textsweep.runs.training_history import write_training_history
 from textsweep.settings import HostOptions
 from textsweep.splits.unlabelled import FEWEST_TO_HOLD_OUT
@@ -45,7 +45,7 @@ def run_unscored(run: ActiveRun) -> Outcome | None:
     trained = trainer.fit(corpus, context, final=True)
     trained = _softened(trained, corpus, context)
     texts = unlabelled(corpus.pool or corpus.train.texts or list(corpus.classes))
-    limited = within_limits(trained.predictor, texts, run.settings.host.limit, context)
+    limited = measured_against_limits(trained.predictor, texts, run.settings.host.limit, context)
     trained = replace(trained, predictor=limited)
     with stage("save", "Saving the model", context):
         outputs.write_model(trained.predictor, run.job)
@@ -74,7 +74,7 @@ def _refuse_threshold_options(host: HostOptions) -> None:
         )
 
 
-def _softened(trained: Trained, corpus: Corpus, context: Context) -> Trained:
+def _softened(trained: TrainedModel, corpus: Corpus, context: Context) -> TrainedModel:
     """Scale the scores by a fixed rule, since there are no labels to calibrate on."""
     trained = replace(trained, predictor=replace(trained.predictor, is_calibrated=False))
     if not (texts := corpus.pool or corpus.train.texts):
@@ -87,7 +87,7 @@ def _softened(trained: Trained, corpus: Corpus, context: Context) -> Trained:
     return trained.calibrated(softening_factor(scores, agreement), 0.0)
 
 
-def _write_pool(trained: Trained, texts: Sequence[str], path: Path, context: Context) -> None:
+def _write_pool(trained: TrainedModel, texts: Sequence[str], path: Path, context: Context) -> None:
     """Write the pool's texts with their predicted classes, the best-fitting texts first."""
     data, rows = trained.training, []
     if texts:
@@ -109,13 +109,15 @@ def _write_pool(trained: Trained, texts: Sequence[str], path: Path, context: Con
     write_table(path, ["text", "label", "predicted", "fit"], rows)
 
 
-def _score_on_test(trained: Trained, trainer: Trainer, folder: Path, context: Context) -> Outcome:
+def _score_on_test(
+    trained: TrainedModel, trainer: Trainer, folder: Path, context: Context
+) -> Outcome:
     """Score the model on the test rows that the user gave, and write its predictions."""
     rows, audit = trainer.data.corpus.test, trainer.data.audit
     test = trained.predict(rows, context)
     test = replace(test, majority=test.target.space.best_constant(rows), looked_up=())
     context.metrics.update(scores_on_test(test, audit.leaked))
-    outcome = Outcome(test, audit, Explained(plain_mistakes(test)))
+    outcome = Outcome(test, audit, Explained(unshaded_mistakes(test)))
     write_predictions(test, folder / layout.PREDICTIONS)
     write_answers(test, folder / layout.ANSWERS)
     outputs.write_classes(outcome, folder)

@@ -16,10 +16,10 @@ from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import NO_EXAMPLES, Corpus, Split, joined
 from textsweep.data.evidence import random_rows
 from textsweep.evaluation.metrics import measure
-from textsweep.plugin.context import Context, check_time, silent, until
-from textsweep.runs.costs import within_limits
-from textsweep.runs.trainer import Trained, Trainer, stage
-from textsweep.runs.trial import Final, Trial, cross_fitting_parts, tuned_if_possible
+from textsweep.plugin.context import Context, check_time, silent, with_deadline
+from textsweep.runs.costs import measured_against_limits
+from textsweep.runs.trainer import TrainedModel, Trainer, stage
+from textsweep.runs.trial import FinalModel, Trial, cross_fitting_parts, tuned_if_possible
 from textsweep.settings import ImbalanceOptions
 from textsweep.splits.splitting import draw_folds
 from textsweep.splits.time_splits import max_time_folds
@@ -84,11 +84,11 @@ def try_candidate(
         held_out = folds[0].held_out
     else:
         trained = _fit_on_train(trainer, corpus, context, checkpoint)
-        held_out = trained.predict(corpus.dev, until(context, math.inf))
+        held_out = trained.predict(corpus.dev, with_deadline(context, math.inf))
 
     target = held_out.target.tuned(held_out.rows, held_out.outputs, host.imbalance, context)
     if target.rule.needs_cross_fitting(host.imbalance, bool(count)):
-        predicted = decided_fairly(held_out, host.imbalance, context)
+        predicted = cross_fitted_decisions(held_out, host.imbalance, context)
     else:
         predicted = target.rule.decide(held_out.outputs)
     held_out = replace(held_out, target=target, predicted=predicted)
@@ -97,7 +97,7 @@ def try_candidate(
 
     if not keep_model and (last_model := trained.predictor if trained else folds[-1].predictor):
         # Measure the model before it is dropped, so that a search knows if it meets the limits.
-        within_limits(last_model, held_out.rows, host.limit, context)
+        measured_against_limits(last_model, held_out.rows, host.limit, context)
     final = partial(
         _final_model, target, [fold.choices for fold in folds], trained if keep_model else None
     )
@@ -107,11 +107,11 @@ def try_candidate(
 def _final_model(
     target: Target,
     choices: Sequence[_DevChoices],
-    validated_fit: Trained | None,
+    validated_fit: TrainedModel | None,
     trainer: Trainer,
     context: Context,
     checkpoint: Path | None,
-) -> Final:
+) -> FinalModel:
     """Make the model to save: a refit on train and dev under `refit`, or else a fit on train."""
     corpus = replace(trainer.data.corpus, test=NO_EXAMPLES)
     if trainer.settings.host.refit:
@@ -121,10 +121,10 @@ def _final_model(
     else:
         trained = validated_fit or _fit_on_train(trainer, corpus, context, checkpoint)
     trained = trained.with_rule_of(target)
-    return Final(trained.predictor, trained.predict, trained)
+    return FinalModel(trained.predictor, trained.predict, trained)
 
 
-def decided_fairly(
+def cross_fitted_decisions(
     held_out: Predictions, options: ImbalanceOptions, context: Context
 ) -> Sequence[Prediction]:
     """Decide each row by thresholds tuned without it, so that the scores are not inflated."""
@@ -190,10 +190,10 @@ def _report_folds(folds: Sequence[_Fold], held_out: Predictions, context: Contex
 
 def _fit_on_train(
     trainer: Trainer, corpus: Corpus, context: Context, checkpoint: Path | None
-) -> Trained:
+) -> TrainedModel:
     trained = trainer.fit(corpus, context, checkpoint=checkpoint, final=True)
     # The training is done, so the budget must not throw it away.
-    return trainer.calibrate(trained, until(context, math.inf))
+    return trainer.calibrate(trained, with_deadline(context, math.inf))
 
 
 def _fit_fold(trainer: Trainer, corpus: Corpus, context: Context, *, refit: bool = False) -> _Fold:
@@ -214,7 +214,7 @@ def _refit(
     context: Context,
     checkpoint: Path | None = None,
     final: bool = False,
-) -> Trained:
+) -> TrainedModel:
     """Fit on train and dev together.
 
     No rows are left for early stopping or calibration, so the model takes the median epoch and the

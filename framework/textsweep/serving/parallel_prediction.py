@@ -11,7 +11,7 @@ from typing import NamedTuple
 from textsweep.classifier.new_texts import Batch
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.reading.table import Row
-from textsweep.plugin.registry import registered
+from textsweep.plugin.registry import registration_replayer
 from textsweep.serving.labelling import Lines, Output
 from textsweep.system.cores import limiting_threads, thread_count
 from textsweep.system.errors import UserError
@@ -74,7 +74,9 @@ def _predict_in_parallel(
     pieces: Iterator[Piece], work: Callable[[Piece], Lines], worker_count: int
 ) -> Iterator[tuple[Piece, Lines]]:
     """Hand the pieces to the workers in turn, and yield the results in the input's order."""
-    workers = [(Worker([registered()]), ThreadPoolExecutor(1)) for _ in range(worker_count)]
+    workers = [
+        (Worker([registration_replayer()]), ThreadPoolExecutor(1)) for _ in range(worker_count)
+    ]
     pending = deque[tuple[Piece, Future[Lines]]]()
     try:
         with limiting_threads(1):

@@ -17,10 +17,10 @@ from textsweep.runs.recording import Recording
 from textsweep.settings import Settings
 from textsweep.sweeps.ensemble import ensemble_job
 from textsweep.sweeps.jobs import run_sweep_job
-from textsweep.sweeps.search.attempts import finish, new_worker
-from textsweep.sweeps.search.search import Launcher, Shared
-from textsweep.sweeps.search.searches import Choices, import_ahead, run_searches
-from textsweep.sweeps.sweep import Show, sweep_folder, sweeping
+from textsweep.sweeps.search.search import Launcher, SearchState
+from textsweep.sweeps.search.searches import SearchGrid, preload_libraries, run_searches
+from textsweep.sweeps.search.worker_tasks import finish, new_worker
+from textsweep.sweeps.sweep import ShowLeaderboard, recording_sweep, sweep_folder
 from textsweep.system.errors import FailedJobsError
 from textsweep.system.redaction import redact
 from textsweep.system.signals import recording_first_interrupt
@@ -65,13 +65,13 @@ class Sweep:
     typed: Collection[str]
     swept: Sequence[str]
     skipped: Sequence[str]
-    searches: Sequence[Choices] | None
+    searches: Sequence[SearchGrid] | None
     resume: bool
     ensemble: bool
     shared_data: Settings | None
 
 
-def run_sweep(sweep: Sweep, executor: Executor, show: Show) -> None:
+def run_sweep(sweep: Sweep, executor: Executor, show: ShowLeaderboard) -> None:
     """Run a sweep's grid or searches, then write its leaderboard and `best/`.
 
     Args:
@@ -89,12 +89,12 @@ def run_sweep(sweep: Sweep, executor: Executor, show: Show) -> None:
         )
         parent_job = replace(sweep.job, folder=claim.folder, flags=[*sweep.job.flags, "-m"])
         base = replace(
-            shareable(sweep.job), folder=claim.folder, sweep_folder=claim.folder, name=""
+            for_other_processes(sweep.job), folder=claim.folder, sweep_folder=claim.folder, name=""
         )
         worker = new_worker()
         stack.callback(worker.stop)
         if sweep.searches is not None:
-            import_ahead(sweep.searches, worker)  # the imports run while the data is read
+            preload_libraries(sweep.searches, worker)  # the imports run while the data is read
         if sweep.shared_data:
             download_seconds = read_ahead(
                 sweep.shared_data, replace(base, budget=Budget()), sweep.registry
@@ -102,8 +102,8 @@ def run_sweep(sweep: Sweep, executor: Executor, show: Show) -> None:
             base = replace(
                 base, budget=replace(base.budget, started=base.budget.started + download_seconds)
             )
-        with sweeping(parent_job, claim, sweep.swept, sweep.skipped, show) as parent:
-            shared = Shared(replace(base, parent_id=parent.result.run_id), worker)
+        with recording_sweep(parent_job, claim, sweep.swept, sweep.skipped, show) as parent:
+            shared = SearchState(replace(base, parent_id=parent.result.run_id), worker)
             if sweep.searches is None:
                 _run_grid(sweep, executor, shared.base)
             else:
@@ -125,11 +125,11 @@ def _run_grid(sweep: Sweep, executor: Executor, base: Job) -> None:
 
 def _run_searches_and_ensemble(
     sweep: Sweep,
-    searches: Sequence[Choices],
+    searches: Sequence[SearchGrid],
     executor: Executor,
     claim: Claim,
     parent: Recording,
-    shared: Shared,
+    shared: SearchState,
 ) -> None:
     """Run the searches and any ensemble, and record their messages on the parent run."""
     worker = shared.worker
@@ -153,7 +153,7 @@ def _run_searches_and_ensemble(
         parent.update({Tag.PLAN: "\n".join(shared.lines)})
 
 
-def _keep_the_earlier_result(claim: Claim, shared: Shared) -> None:
+def _keep_the_earlier_result(claim: Claim, shared: SearchState) -> None:
     """Keep the folder's earlier result, since a search that ended early may have a worse model."""
     claim.keep_earlier()
     if claim.folder != claim.home:
@@ -163,7 +163,7 @@ def _keep_the_earlier_result(claim: Claim, shared: Shared) -> None:
         )
 
 
-def shareable(job: Job) -> Job:
+def for_other_processes(job: Job) -> Job:
     """Return a copy of a job that can be sent to other processes.
 
     The copy names its MLflow store explicitly, so that no worker falls back on its own default. A

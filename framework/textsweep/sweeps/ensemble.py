@@ -14,7 +14,7 @@ from textsweep.records.layout import ENSEMBLE, MODEL, jobs_of
 from textsweep.records.leaderboard import comparable_groups, dev_rank, is_within_limits
 from textsweep.records.result import RunResult, Tag, is_unscored
 from textsweep.run_config import RunConfig
-from textsweep.settings import Settings, consequential
+from textsweep.settings import Settings, output_affecting_values
 from textsweep.sweeps.jobs import MakeSettings
 from textsweep.sweeps.ranking import shared_metric
 from textsweep.system.errors import MisfitError
@@ -89,7 +89,7 @@ def _model_family(run: RunResult) -> str:
     """Return a key shared by runs that differ only in their seed and numeric model options."""
     family_config = {
         key: value
-        for key, value in consequential(run.config, without="seed").items()
+        for key, value in output_affecting_values(run.config, without="seed").items()
         if not key.startswith("model.") or isinstance(value, str)
     }
     return json.dumps(family_config, sort_keys=True)

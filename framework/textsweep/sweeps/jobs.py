@@ -16,7 +16,7 @@ from textsweep.records.leaderboard import signed_run_score
 from textsweep.records.result import RunResult, write_record
 from textsweep.report.run_report import job_line
 from textsweep.runs.recording import recording
-from textsweep.runs.resources import own_gpu
+from textsweep.runs.resources import exclusive_gpu
 from textsweep.runs.train import Output, train
 from textsweep.runs.trial import Trial
 from textsweep.settings import Settings
@@ -63,7 +63,7 @@ def run_sweep_job(make_settings: MakeSettings, job: Job, trial: Trial | None = N
         if not job.has_reserved_time:
             job = _within_budget(job)
         settings = make_settings(registry)
-        with gpu_for(job, settings), progress(title):
+        with reserving_gpu(job, settings), progress(title):
             result = train(settings, output=Output(job, registry), trial=trial).result
         say(f"{title}: {job_line(result)}")
         return signed_run_score(result, "dev", result.metric)
@@ -121,10 +121,10 @@ def record_trial(job: Job, record: Mapping[str, Any], error: Exception | None) -
     return run.result
 
 
-def gpu_for(job: Job, settings: Settings) -> AbstractContextManager[None]:
+def reserving_gpu(job: Job, settings: Settings) -> AbstractContextManager[None]:
     """Return a context manager that reserves a GPU, if the job shares GPUs with other jobs."""
     if job.sweep_folder and job.shares_gpus and settings.device == "cuda":
-        return own_gpu(job.sweep_folder)
+        return exclusive_gpu(job.sweep_folder)
     return nullcontext()
 
 

@@ -27,7 +27,7 @@ from textsweep.records.result import (
     is_unscored,
     target_in,
 )
-from textsweep.settings import consequential
+from textsweep.settings import output_affecting_values
 from textsweep.targets.predictions import Predictions
 
 
@@ -104,7 +104,7 @@ def _ranked_entries(runs: Sequence[RunResult], metric: str) -> list[LeaderboardE
     pools: dict[tuple[str, int], list[RunResult]] = defaultdict(list)
     repeats: Counter[tuple[str, int]] = Counter()
     for run in sorted(runs, key=lambda run: dev_rank([run], metric)):
-        config = consequential(run.config, without="seed")
+        config = output_affecting_values(run.config, without="seed")
         identity = json.dumps([config, run.tags["data.digest"]], sort_keys=True)
         # A run that repeats another's seed adds no seed to the pool, so it gets another entry.
         repeats[identity, run.config["seed"]] += 1

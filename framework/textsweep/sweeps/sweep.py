@@ -26,7 +26,7 @@ from textsweep.tracking.store import Store
 from textsweep.tracking.uploading import upload_unsent
 
 # Displays a leaderboard, given also the sweep's folder and the command that opens MLflow's UI.
-Show = Callable[[Leaderboard, Path, str], None]
+ShowLeaderboard = Callable[[Leaderboard, Path, str], None]
 
 
 @contextmanager
@@ -44,8 +44,8 @@ def sweep_folder(home: Path, *, force: bool, resume: bool) -> Iterator[Claim]:
 
 
 @contextmanager
-def sweeping(
-    sweep: Job, claim: Claim, swept: Sequence[str], skipped: Sequence[str], show: Show
+def recording_sweep(
+    sweep: Job, claim: Claim, swept: Sequence[str], skipped: Sequence[str], show: ShowLeaderboard
 ) -> Iterator[Recording]:
     """Yield a new parent run. However the block ends, write and show the leaderboard afterwards.
 

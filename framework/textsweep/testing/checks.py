@@ -15,7 +15,7 @@ from textsweep.data.corpus import Corpus, Split, digest
 from textsweep.plugin.protocols import Labelled
 from textsweep.plugin.registry import Registry
 from textsweep.splits.labels import check_classes
-from textsweep.testing.rig import AWKWARD, TOPICS, Rig, dense, mixed_topics, rig, topics
+from textsweep.testing.rig import AWKWARD, TOPICS, Harness, dense, mixed_topics, rig, topics
 from textsweep.text.documents import Documents
 
 
@@ -192,7 +192,9 @@ def check_explainer(name: str, overrides: Sequence[str] = ()) -> None:
             )
 
 
-def _check_rows(harness: Rig, compute_rows: Callable[[list[str]], Any], texts: list[str]) -> Any:
+def _check_rows(
+    harness: Harness, compute_rows: Callable[[list[str]], Any], texts: list[str]
+) -> Any:
     """Check that each text gets a finite row that ignores order and batch. Return the rows."""
     batched = dense(compute_rows(texts))
     harness.require(batched.ndim == 2 and len(batched) == len(texts), "each text gets a row")
@@ -211,7 +213,7 @@ def _scorer(predictor: Predictor) -> Callable[[list[str]], Any]:
     return lambda texts: scorer.scores(scorer.inputs(predictor.bare_documents(texts)))
 
 
-def _check_weights(harness: Rig) -> None:
+def _check_weights(harness: Harness) -> None:
     """Check that weights decide the label of a text that has two labels equally often."""
     corpus, text, food_probabilities = topics(2), "neither here nor there", []
     labels = [*corpus.train.labels, *["food", "music"] * 30]
@@ -228,7 +230,7 @@ def _check_weights(harness: Rig) -> None:
     )
 
 
-def _check_several_labels(harness: Rig) -> None:
+def _check_several_labels(harness: Harness) -> None:
     corpus = mixed_topics()
     predictor, test = harness.fit(corpus).predictor, corpus.test
     scores = _check_rows(harness, _scorer(predictor), [*test.texts])
@@ -243,7 +245,7 @@ def _check_several_labels(harness: Rig) -> None:
     )
 
 
-def _check_numbers(harness: Rig) -> None:
+def _check_numbers(harness: Harness) -> None:
     corpus, number_of_topic = topics(3), dict(zip(TOPICS, ("1000", "1010", "1050"), strict=True))
     splits = {
         name: Split(split.texts, [number_of_topic[label] for label in split.labels])
@@ -262,7 +264,7 @@ def _check_numbers(harness: Rig) -> None:
     harness.require_equal(scores, loaded_scores, "saving and loading change nothing, with numbers")
 
 
-def _check_tokens(harness: Rig, explanations: Sequence[Any], documents: Documents) -> None:
+def _check_tokens(harness: Harness, explanations: Sequence[Any], documents: Documents) -> None:
     hits = []
     for row, explanation in enumerate(explanations):
         spans = [(span.start, span.end) for span in explanation.tokens]

@@ -16,7 +16,7 @@ from textsweep.data.corpus import Corpus, Split
 from textsweep.plugin.context import Context, silent
 from textsweep.runs.cache import Cache
 from textsweep.runs.loading import Data
-from textsweep.runs.trainer import Trained, Trainer
+from textsweep.runs.trainer import TrainedModel, Trainer
 from textsweep.settings import Settings
 from textsweep.splits.audit import Audit
 
@@ -63,7 +63,7 @@ def mixed_topics() -> Corpus:
 
 
 @dataclass(frozen=True)
-class Rig:
+class Harness:
     """A test harness for one plugin.
 
     Attributes:
@@ -84,7 +84,7 @@ class Rig:
         """Create and return an empty folder within the scratch folder."""
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
-    def fit(self, corpus: Corpus) -> Trained:
+    def fit(self, corpus: Corpus) -> TrainedModel:
         """Train as a run does, but without the cache and calibration, which could hide a fault."""
         context, data = self.context(), Data(corpus, {}, {}, Audit(), "")
         trainer = Trainer.for_data(self.settings, data, Cache(self.scratch, 0), context)
@@ -114,12 +114,12 @@ class Rig:
 
 
 @contextmanager
-def rig(kind: str, name: str, overrides: Sequence[str]) -> Iterator[Rig]:
+def rig(kind: str, name: str, overrides: Sequence[str]) -> Iterator[Harness]:
     """Yield a harness for one plugin, configured by overrides as for `textsweep.run`."""
     plan = make_plan([f"{kind}={name}", *overrides])
     settings = plan.settings(plan.overrides)
     with tempfile.TemporaryDirectory() as scratch:
-        yield Rig(f"The {kind} '{name}'", settings, Path(scratch))
+        yield Harness(f"The {kind} '{name}'", settings, Path(scratch))
 
 
 def dense(values: Any) -> Any:

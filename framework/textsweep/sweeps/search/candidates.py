@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from textsweep.run_config import RunConfig
-from textsweep.settings import Guess
+from textsweep.settings import CandidatePrior
 
-USUAL_TOKENS = 128
-Lines = tuple[str, ...]  # a job's overrides
+DEFAULT_MAX_TOKENS = 128
+Overrides = tuple[str, ...]  # a job's overrides
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Encoder:
 
 
 @dataclass(frozen=True, eq=False)
-class Way:
+class CandidateTemplate:
     """A candidate template: a job of the grid whose encoder the search has yet to choose.
 
     Attributes:
@@ -79,8 +79,8 @@ class Way:
     """
 
     family: str
-    guess: Guess
-    overrides: Lines = ()
+    guess: CandidatePrior
+    overrides: Overrides = ()
     numbers: str = ""
     steps: Mapping[str, float] = field(default_factory=dict)
     encoders: Sequence[Encoder] = ()
@@ -101,16 +101,16 @@ class Candidate:
     """A fully specified model that a search can try.
 
     Attributes:
-        way: The template that it completes.
+        template: The template that it completes.
         encoders: The encoders that it uses. The vectors of several are concatenated.
         tokens: The maximum number of tokens that the encoders read from each text.
         sample: The number of rows that it is tried on, or None for all of them.
         teacher: The candidate whose predictions it learns from, if it is a student.
     """
 
-    way: Way
+    template: CandidateTemplate
     encoders: tuple[Encoder, ...] = ()
-    tokens: int = USUAL_TOKENS
+    tokens: int = DEFAULT_MAX_TOKENS
     sample: int | None = None
     teacher: "Candidate | None" = None
 
@@ -118,7 +118,7 @@ class Candidate:
     def name(self) -> str:
         """The name to display, such as "candidate=encoder model.C=3 (e5-small-v2, 64 tokens)"."""
         details = [" + ".join(encoder.short_name for encoder in self.encoders)]
-        if self.tokens != USUAL_TOKENS:
+        if self.tokens != DEFAULT_MAX_TOKENS:
             details.append(f"{self.tokens} tokens")
         if self.sample:
             details.append(f"a sample of {self.sample:,} rows")
@@ -126,17 +126,21 @@ class Candidate:
             details.append(f"taught by {self.teacher.name.removeprefix('candidate=')}")
         summary = ", ".join(filter(None, details))
         return " ".join(
-            filter(None, (self.way.family, self.way.numbers, summary and f"({summary})"))
+            filter(None, (self.template.family, self.template.numbers, summary and f"({summary})"))
         )
 
     @property
     def kind(self) -> object:
         """A key for the kind of model. Two kinds make different mistakes, so an ensemble gains."""
-        return (self.encoders, bool(self.way.guess.training)) if self.encoders else self.way.family
+        return (
+            (self.encoders, bool(self.template.guess.training))
+            if self.encoders
+            else self.template.family
+        )
 
 
 @dataclass(frozen=True)
-class Tried:
+class TrialSummary:
     """A summary of one trial, from which a strategy chooses the next.
 
     Attributes:
@@ -164,7 +168,7 @@ class Tried:
     lacks_its_encoder: bool = False
     was_killed: bool = False
     ms: float = 0
-    is_over: bool = False
+    is_over_limit: bool = False
     unit: float = 1
 
     @property
@@ -197,7 +201,7 @@ class Workload:
     is_limited: bool = False
     can_teach: bool = False
 
-    def tokens_a_row(self, max_tokens: float, longer_than: float = 0) -> float:
+    def tokens_per_row(self, max_tokens: float, longer_than: float = 0) -> float:
         """Return the mean number of tokens that an encoder reads per row.
 
         Args:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from textsweep.sweeps.search.candidates import Candidate, Encoder, Tried, Workload
+from textsweep.sweeps.search.candidates import Candidate, Encoder, TrialSummary, Workload
 from textsweep.sweeps.search.forecast import Trait, Traits, expected
 
 _MOST_EPOCHS = 10
@@ -17,25 +17,25 @@ _TO_SAVE, _TO_SAVE_A_MILLION = 1.5, 0.025  # an encoder, and its weights, with t
 
 
 def epochs_of(candidate: Candidate, workload: Workload) -> int:
-    way = candidate.way
-    enough = math.ceil(way.guess.rows_seen / workload.rows)
-    return way.fixed.get("epochs") or min(_MOST_EPOCHS, max(1, enough))
+    template = candidate.template
+    enough = math.ceil(template.guess.rows_seen / workload.rows)
+    return template.fixed.get("epochs") or min(_MOST_EPOCHS, max(1, enough))
 
 
 def folds_of(candidate: Candidate, workload: Workload) -> int | None:
     """Any number of folds holds out the same rows, so a costly way may take fewer."""
-    if "folds" in candidate.way.fixed or not workload.folds:
+    if "folds" in candidate.template.fixed or not workload.folds:
         return workload.folds
-    return min(workload.folds, candidate.way.guess.folds or workload.folds)
+    return min(workload.folds, candidate.template.guess.folds or workload.folds)
 
 
 class Costs:
-    def __init__(self, workload: Workload, trials: Sequence[Tried]) -> None:
+    def __init__(self, workload: Workload, trials: Sequence[TrialSummary]) -> None:
         self._workload, self._read = workload, list[Candidate]()
         self._timed: dict[Encoder, tuple[float, float]] = {}  # tokens, and the seconds for them
         self._fits: list[tuple[Traits, float, float]] = []
         self._fit_seconds: dict[Candidate, float] = {}
-        self._distilled = {trial.candidate.way.distilled for trial in trials}
+        self._distilled = {trial.candidate.template.distilled for trial in trials}
         for trial in trials:
             if trial.error is not None:
                 self._learn(trial)
@@ -57,12 +57,12 @@ class Costs:
     def trying(self, candidate: Candidate) -> float:
         unread = {encoder: self._unread(encoder, candidate) for encoder in candidate.encoders}
         reading = sum(_TO_OPEN + self._rate(e) * tokens for e, tokens in unread.items() if tokens)
-        if (source := candidate.way.distilled) and source not in self._distilled:
+        if (source := candidate.template.distilled) and source not in self._distilled:
             reading += _TO_DISTIL * source.vocabulary * source.weights
         if teacher := candidate.teacher:
-            pool = self._workload.pool_rows * self._workload.tokens_a_row(teacher.tokens)
+            pool = self._workload.pool_rows * self._workload.tokens_per_row(teacher.tokens)
             reading += (
-                0 if teacher.way.guess.pool else pool * sum(map(self._rate, teacher.encoders))
+                0 if teacher.template.guess.pool else pool * sum(map(self._rate, teacher.encoders))
             )
         return reading + self._fitting(candidate) + self._measuring(candidate)
 
@@ -76,16 +76,16 @@ class Costs:
             )
             seconds += refit * self._fitting(candidate) + self._reporting + saving
             seconds += 2 * self._measuring(candidate)
-            tuned = candidate.way if candidate.way.guess.training else None
+            tuned = candidate.template if candidate.template.guess.training else None
             readings |= {(encoder, candidate.tokens, tuned) for encoder in candidate.encoders}
-        a_row = sum(self._rate(e) * workload.tokens_a_row(most) for e, most, _ in readings)
+        a_row = sum(self._rate(e) * workload.tokens_per_row(most) for e, most, _ in readings)
         return seconds + workload.test_rows * a_row
 
     def _measuring(self, candidate: Candidate) -> float:
         weights = sum(encoder.weights for encoder in candidate.encoders)
         return self._workload.is_limited * (_TO_MEASURE + _TO_MEASURE_A_MILLION * weights)
 
-    def _learn(self, trial: Tried) -> None:
+    def _learn(self, trial: TrialSummary) -> None:
         candidate, seconds = trial.candidate, trial.seconds
         if candidate.teacher:
             self._fit_seconds[candidate] = seconds
@@ -93,7 +93,7 @@ class Costs:
         if candidate.encoders and (
             tokens := self._unread(first := candidate.encoders[0], candidate)
         ):
-            if candidate.way.guess.training:
+            if candidate.template.guess.training:
                 seconds -= min(self._rate(first) * tokens, seconds / 2)
             else:
                 reading = max(trial.embedding_seconds, tokens * trial.seconds_a_token)
@@ -110,15 +110,17 @@ class Costs:
         workload, most = self._workload, candidate.tokens
         rows = candidate.sample or workload.rows
         read = [tried for tried in self._read if encoder in tried.encoders]
-        if candidate.way.guess.training:  # which needs the states within, and not the vectors
+        if candidate.template.guess.training:  # which needs the states within, and not the vectors
             read = []
         known = max(
             (tried.sample or workload.rows for tried in read if tried.tokens == most), default=0
         )
         shorter = max((min(tried.tokens, most) for tried in read if not tried.sample), default=0)
-        has_pool = candidate.way.guess.pool and not any(tried.way.guess.pool for tried in read)
-        pool = has_pool * workload.pool_rows * workload.tokens_a_row(most)
-        return pool + max(0, rows - known) * workload.tokens_a_row(most, longer_than=shorter)
+        has_pool = candidate.template.guess.pool and not any(
+            tried.template.guess.pool for tried in read
+        )
+        pool = has_pool * workload.pool_rows * workload.tokens_per_row(most)
+        return pool + max(0, rows - known) * workload.tokens_per_row(most, longer_than=shorter)
 
     def _rate(self, encoder: Encoder) -> float:
         """Seconds a token."""
@@ -139,18 +141,18 @@ class Costs:
         return self._fit_seconds[candidate]
 
     def _traits(self, candidate: Candidate) -> Traits:
-        way, workload, encoders = candidate.way, self._workload, candidate.encoders
+        template, workload, encoders = candidate.template, self._workload, candidate.encoders
         rows, fits = candidate.sample or workload.rows, (folds_of(candidate, workload) or 2) - 1
-        if encoders and way.guess.training:
-            passes = way.guess.training * epochs_of(candidate, workload) * fits * 0.9
-            reading = self._rate(encoders[0]) * rows * workload.tokens_a_row(candidate.tokens)
-            return {way.family: Trait(math.log(2 * _TO_OPEN + passes * reading), 0.5)}
-        baseline = 0.5 + 5e-6 * fits * workload.rows * workload.tokens_a_row(math.inf)
+        if encoders and template.guess.training:
+            passes = template.guess.training * epochs_of(candidate, workload) * fits * 0.9
+            reading = self._rate(encoders[0]) * rows * workload.tokens_per_row(candidate.tokens)
+            return {template.family: Trait(math.log(2 * _TO_OPEN + passes * reading), 0.5)}
+        baseline = 0.5 + 5e-6 * fits * workload.rows * workload.tokens_per_row(math.inf)
         width = sum(math.sqrt(encoder.weights / Encoder.weights) for encoder in encoders) or 1
         return {
             "the data": Trait(math.log(baseline), 1),
-            way.family: Trait(math.log(way.guess.cost), 0.6),
+            template.family: Trait(math.log(template.guess.cost), 0.6),
             "rows": Trait(0.8, 0.2, math.log(rows / workload.rows)),
             "wider vectors": Trait(0.6, 0.2, math.log(width)),
-            **{key: Trait(0.1, 0.1, step) for key, step in way.steps.items()},
+            **{key: Trait(0.1, 0.1, step) for key, step in template.steps.items()},
         }

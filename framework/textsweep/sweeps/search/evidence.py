@@ -6,7 +6,7 @@ from textsweep.data.class_names import phrases_for
 from textsweep.data.corpus import Corpus, label_counts
 from textsweep.runs.fitting import takes_names, why_model_does_not_fit
 from textsweep.splits.unlabelled import supports_class_names
-from textsweep.sweeps.search.candidates import Candidate, Way, Workload
+from textsweep.sweeps.search.candidates import Candidate, CandidateTemplate, Workload
 from textsweep.sweeps.search.offers import together
 from textsweep.sweeps.search.space import GridJob
 from textsweep.system.errors import UserError
@@ -48,19 +48,24 @@ def called_for(
     return chosen
 
 
-def recipes(ways: Sequence[Way], workload: Workload, seconds: float) -> list[Candidate]:
+def recipes(
+    templates: Sequence[CandidateTemplate], workload: Workload, seconds: float
+) -> list[Candidate]:
     """With nothing to choose by: the fullest that there is time for, and what needs no download."""
-    way = max(ways, key=lambda way: way.guess.pool)
-    if not (way.encoders and way.guess.together):
-        return [Candidate(way)]
+    template = max(templates, key=lambda template: template.guess.pool)
+    if not (template.encoders and template.guess.together):
+        return [Candidate(template)]
     rows = workload.rows + workload.pool_rows + workload.test_rows
 
     def fits(candidate: Candidate) -> bool:
         weights = sum(encoder.weights for encoder in candidate.encoders)
-        tokens = rows * workload.tokens_a_row(candidate.tokens)
+        tokens = rows * workload.tokens_per_row(candidate.tokens)
         return _FOR_THE_REST + _SLOW * weights * tokens <= seconds
 
-    first, *others = together(way)
+    first, *others = together(template)
     best = [first, *filter(fits, others)][-1]
     here = tuple(encoder for encoder in best.encoders if encoder.is_here)
-    return [best, *([Candidate(way, here, best.tokens)] if here not in ((), best.encoders) else [])]
+    return [
+        best,
+        *([Candidate(template, here, best.tokens)] if here not in ((), best.encoders) else []),
+    ]

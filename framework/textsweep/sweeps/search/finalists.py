@@ -39,7 +39,10 @@ def best_first(contenders: Sequence[Contender]) -> list[Contender]:
 
 
 def choose_finalists(
-    contenders: Sequence[Contender], costs: Costs, time_left: float, blending: "Blending | None"
+    contenders: Sequence[Contender],
+    costs: Costs,
+    time_left: float,
+    blending: "EnsembleSelector | None",
 ) -> tuple[list[Contender], bool | None]:
     """Choose the contenders to finish in the time that is left.
 
@@ -56,7 +59,7 @@ def choose_finalists(
     ranked, first = best_first(contenders), contenders[0]
     closest = min(contenders, key=lambda contender: contender.result.metrics.get(LIMIT_USED, 0))
     ranked = [contender for contender in ranked if is_within_limits(contender.result)] or [closest]
-    baseline = [first] if first.candidate.way.is_quick else []
+    baseline = [first] if first.candidate.template.is_quick else []
 
     def fit_in_time(*group: Contender) -> bool:
         candidates = [member.candidate for member in group]
@@ -72,7 +75,7 @@ def choose_finalists(
     best_of_kind: dict[object, Contender] = {}
     for contender in (best, *ranked):
         best_of_kind.setdefault(
-            (contender.candidate.way.family, contender.candidate.kind), contender
+            (contender.candidate.template.family, contender.candidate.kind), contender
         )
     shortlist = [
         contender
@@ -106,7 +109,7 @@ def _shortlist(ranked: Sequence[Contender]) -> list[Contender]:
 
 
 @dataclass(frozen=True)
-class Blending:
+class EnsembleSelector:
     """Selects the members of a search's ensemble.
 
     Attributes:
@@ -154,4 +157,4 @@ def _ensemble_weights(
 ) -> tuple[list[float], bool]:
     """Return each model's weight, and whether the ensemble beats the best single model."""
     outcome = select_ensemble(models, goal, options, context)
-    return outcome.weights.tolist(), outcome.is_won
+    return outcome.weights.tolist(), outcome.ensemble_wins

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textsweep.sweeps.search.candidates import USUAL_TOKENS, Candidate, Tried, Workload
+from textsweep.sweeps.search.candidates import DEFAULT_MAX_TOKENS, Candidate, TrialSummary, Workload
 
 _FROM_BLENDING = 0.1  # what a new kind of model is worth to an ensemble, as a share of the error
 
@@ -44,7 +44,7 @@ def expected(traits: Traits, seen: Sequence[tuple[Traits, float, float]]) -> Nor
 
 
 class Forecast:
-    def __init__(self, workload: Workload, trials: Sequence[Tried]) -> None:
+    def __init__(self, workload: Workload, trials: Sequence[TrialSummary]) -> None:
         self._workload, self._seen = workload, list[tuple[Traits, float, float]]()
         finishers: list[tuple[float, float, Traits]] = [(1, math.inf, {})]
         for trial in trials:
@@ -53,7 +53,7 @@ class Forecast:
                 # Trials share their rows, so their differences are less noisy than each is.
                 noise = 0.4 / math.sqrt(error * trial.rows)
                 self._seen.append((self._traits(trial.candidate), math.log(error), noise))
-                if trial.can_win and not trial.is_over:
+                if trial.can_win and not trial.is_over_limit:
                     finishers.append((error, trial.rows, self._seen[-1][0]))
         self._errors = {trial.candidate: trial.error or 0 for trial in trials}
         self._kinds = {trial.candidate.kind for trial in trials if trial.can_win}
@@ -81,26 +81,28 @@ class Forecast:
         return max(0, self.best * (change.cdf(0) - left))
 
     def _traits(self, candidate: Candidate) -> Traits:
-        way, workload, encoders = candidate.way, self._workload, candidate.encoders
-        guess, family = way.guess, (way.family, encoders)
+        template, workload, encoders = candidate.template, self._workload, candidate.encoders
+        guess, family = template.guess, (template.family, encoders)
         lack = math.log(max(1, guess.rows_a_class * workload.classes / workload.rows))
         traits: dict[object, Trait] = {
             "the data": Trait(-1.5, 2),
-            way.family: Trait(math.log(guess.error) + 0.12 * lack, guess.spread),
+            template.family: Trait(math.log(guess.error) + 0.12 * lack, guess.spread),
             family: Trait(0, 0.03),
-            (family, way.numbers, candidate.tokens): Trait(0, 0.01),
+            (family, template.numbers, candidate.tokens): Trait(0, 0.01),
         }
-        for key, step in way.steps.items():
-            traits["more", key, way.family] = Trait(0, 0.04, step)
-            traits["far from the usual", key, way.family] = Trait(0.015, 0.01, step**2)
+        for key, step in template.steps.items():
+            traits["more", key, template.family] = Trait(0, 0.04, step)
+            traits["far from the usual", key, template.family] = Trait(0.015, 0.01, step**2)
         if candidate.teacher:
             traits["taught"] = Trait(-0.2, 0.5)
         if candidate.sample:
             traits["sample"] = Trait(0.5, 0.7)
-            traits["sample", way.family] = Trait(-0.25 if encoders else 0, 0.12)
+            traits["sample", template.family] = Trait(-0.25 if encoders else 0, 0.12)
         if encoders:
             first = encoders[0]
-            read = workload.tokens_a_row(candidate.tokens) / workload.tokens_a_row(USUAL_TOKENS)
+            read = workload.tokens_per_row(candidate.tokens) / workload.tokens_per_row(
+                DEFAULT_MAX_TOKENS
+            )
             traits["pretrained"] = Trait(-0.25, 0.35)
             traits["family", first.smaller or first.name] = Trait(0.3 * first.is_unlikely, 0.35)
             traits["encoder", first.name] = Trait(-0.14 if first.smaller else 0, 0.08)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from textsweep.settings import LimitOptions
-from textsweep.sweeps.search.candidates import Candidate, Tried, Workload
+from textsweep.sweeps.search.candidates import Candidate, TrialSummary, Workload
 
 _DEFAULT_MS_PER_WORK = 0.008  # per token and million weights, until an export has been timed
 _MAX_TEACHERS, _MAX_STUDENTS = 5, 2
@@ -21,7 +21,7 @@ class Limits:
 
     asked: LimitOptions
     workload: Workload
-    trials: Sequence[Tried]
+    trials: Sequence[TrialSummary]
 
     def stages(self, candidates: Iterable[Candidate]) -> list[list[Candidate]]:
         """Return the candidates in stages. Without limits, there is a single stage.
@@ -31,10 +31,12 @@ class Limits:
         """
         if not self.asked.is_asked:
             return [list(candidates)]
-        within_limits, over_limits = list[Candidate](), list[Candidate]()
+        measured_against_limits, over_limits = list[Candidate](), list[Candidate]()
         for candidate in candidates:
-            (within_limits if self._may_qualify(candidate) else over_limits).append(candidate)
-        return [within_limits, self._possible_teachers(over_limits), self._students()]
+            (measured_against_limits if self._may_qualify(candidate) else over_limits).append(
+                candidate
+            )
+        return [measured_against_limits, self._possible_teachers(over_limits), self._students()]
 
     def _may_qualify(self, candidate: Candidate) -> bool:
         """Return whether a candidate's estimated latency and size are within the limits.
@@ -42,9 +44,9 @@ class Limits:
         A candidate is also ruled out if one of the same family and encoders, which did no more
         work, has already exceeded them.
         """
-        for earlier in (trial.candidate for trial in self.trials if trial.is_over):
-            is_alike = (earlier.way.family, earlier.encoders) == (
-                candidate.way.family,
+        for earlier in (trial.candidate for trial in self.trials if trial.is_over_limit):
+            is_alike = (earlier.template.family, earlier.encoders) == (
+                candidate.template.family,
                 candidate.encoders,
             )
             if (
@@ -73,17 +75,19 @@ class Limits:
         """
         if any(trial.candidate.teacher for trial in self.trials):
             return []
-        tried_sets = {t.candidate.encoders for t in self.trials if t.is_over and t.can_win} - {()}
+        tried_sets = {
+            t.candidate.encoders for t in self.trials if t.is_over_limit and t.can_win
+        } - {()}
         is_enough = len(tried_sets) >= (_MAX_TEACHERS if self.workload.can_teach else 1)
         over_limits = [
             candidate
             for candidate in over_limits
-            if candidate.encoders and not candidate.way.guess.depths
+            if candidate.encoders and not candidate.template.guess.depths
         ]
         over_limits = [
             candidate
             for candidate in over_limits
-            if candidate.encoders not in tried_sets and not candidate.way.is_variation
+            if candidate.encoders not in tried_sets and not candidate.template.is_variation
         ]
         return [] if is_enough else over_limits
 
@@ -96,12 +100,12 @@ class Limits:
             (t for t in self.trials if t.can_win and not t.candidate.teacher),
             key=lambda t: t.error or 0,
         )
-        if not (self.workload.can_teach and ranked and ranked[0].is_over):
+        if not (self.workload.can_teach and ranked and ranked[0].is_over_limit):
             return []
         best_of_family: dict[str, Candidate] = {}
         for trial in ranked:
-            if not (trial.is_over or trial.candidate.way.guess.together):
-                best_of_family.setdefault(trial.candidate.way.family, trial.candidate)
+            if not (trial.is_over_limit or trial.candidate.template.guess.together):
+                best_of_family.setdefault(trial.candidate.template.family, trial.candidate)
         students = [
             replace(student, teacher=ranked[0].candidate) for student in best_of_family.values()
         ]

@@ -28,19 +28,24 @@ from textsweep.report.limits import speed_and_size
 from textsweep.run_config import RunConfig
 from textsweep.sweeps.best_folder import has_best, keep_provisional_best
 from textsweep.sweeps.jobs import MakeSettings, record_trial
-from textsweep.sweeps.search.attempts import (
+from textsweep.sweeps.search.candidates import Candidate, CandidateTemplate, Overrides, TrialSummary
+from textsweep.sweeps.search.costs import TO_RESTART, Costs
+from textsweep.sweeps.search.evidence import recipes
+from textsweep.sweeps.search.finalists import (
+    Contender,
+    EnsembleSelector,
+    best_first,
+    choose_finalists,
+)
+from textsweep.sweeps.search.space import chosen_values
+from textsweep.sweeps.search.strategy import Step, Stop, Strategy
+from textsweep.sweeps.search.worker_tasks import (
     Attempt,
     UnavailableError,
     attempt,
     finish,
     finish_untried,
 )
-from textsweep.sweeps.search.candidates import Candidate, Lines, Tried, Way
-from textsweep.sweeps.search.costs import TO_RESTART, Costs
-from textsweep.sweeps.search.evidence import recipes
-from textsweep.sweeps.search.finalists import Blending, Contender, best_first, choose_finalists
-from textsweep.sweeps.search.space import values_for
-from textsweep.sweeps.search.strategy import Step, Stop, Strategy
 from textsweep.system.errors import MisfitError, OutOfTimeError, describe
 from textsweep.system.memory import OutOfMemoryError, is_out_of_memory
 from textsweep.system.redaction import redact
@@ -58,7 +63,7 @@ Work = Callable[[Job, MakeSettings, Worker], Attempt]
 
 
 class Task(NamedTuple):
-    """A job for a launcher, with its config and the function of `attempts.py` that runs it."""
+    """A job for a launcher, with its config and the function of `worker_tasks.py` that runs it."""
 
     job: Job
     config: RunConfig
@@ -72,10 +77,10 @@ class Launcher(Protocol):
     def width(self) -> int:
         """The number of tasks that it runs at the same time."""
 
-    def write_overrides(self, overrides: Lines, values: Mapping[str, object]) -> Lines:
+    def write_overrides(self, overrides: Overrides, values: Mapping[str, object]) -> Overrides:
         """Return the overrides with which a user can repeat a job that has these values too."""
 
-    def write_teacher(self, overrides: Lines) -> str:
+    def write_teacher(self, overrides: Overrides) -> str:
         """Return the value of `teacher` that a user would type for this job."""
 
     def launch(self, tasks: Sequence[Task]) -> list[Attempt]:
@@ -83,7 +88,7 @@ class Launcher(Protocol):
 
 
 @dataclass
-class Shared:
+class SearchState:
     """The state that the searches of one sweep share.
 
     Attributes:
@@ -103,7 +108,7 @@ class Shared:
     is_interrupted: bool = False
     is_cut_short: bool = False
     ensemble: Ensemble | SearchEnsemble | None = None
-    configs: dict[Lines, RunConfig] = field(default_factory=dict)
+    configs: dict[Overrides, RunConfig] = field(default_factory=dict)
     _job_numbers: "count[int]" = field(default_factory=count)
 
     def tell(self, line: str) -> None:
@@ -111,7 +116,7 @@ class Shared:
         say(line, "cyan")
         self.lines.append(line)
 
-    def new_job(self, overrides: Lines, name: str, kind: JobKind) -> Job:
+    def new_job(self, overrides: Overrides, name: str, kind: JobKind) -> Job:
         """Return a job in the sweep's next numbered folder, with no deadline."""
         folder = self.base.folder / str(next(self._job_numbers))
         return replace(
@@ -122,7 +127,7 @@ class Shared:
         """Return the config that a search has made for one of its jobs."""
         return self.configs[tuple(job.overrides)]
 
-    def leave_out(self, seconds: float) -> None:
+    def exclude_from_budget(self, seconds: float) -> None:
         """Exclude a wait of this many seconds from the budget, by moving its start later."""
         budget = self.base.budget
         self.base = replace(self.base, budget=replace(budget, started=budget.started + seconds))
@@ -162,15 +167,15 @@ class Search:
     """
 
     strategy: Strategy
-    stand_in: Way
-    blending: Blending | None
+    stand_in: CandidateTemplate
+    blending: EnsembleSelector | None
     launcher: Launcher
-    shared: Shared
+    shared: SearchState
     kept_back: float
     label: str = ""
     is_unscored: bool = False
-    students: Sequence[Way] = ()
-    _trials: list[Tried] = field(default_factory=list)
+    students: Sequence[CandidateTemplate] = ()
+    _trials: list[TrialSummary] = field(default_factory=list)
     _has_skipped: bool = False
     _contenders: list[Contender] = field(default_factory=list)
     _retried: set[Candidate] = field(default_factory=set)
@@ -226,7 +231,7 @@ class Search:
         if not finalists:
             return
         baseline, width = self._contenders[0], self.launcher.width
-        has_baseline = baseline.candidate.way.is_quick
+        has_baseline = baseline.candidate.template.is_quick
         others = [finalist for finalist in finalists if not (has_baseline and finalist is baseline)]
         queue = [baseline, *others] if has_baseline else others
         with recording_first_interrupt() as interrupts:
@@ -272,7 +277,7 @@ class Search:
         Under a limit, ever faster students of that model follow, until one meets the limit.
         """
         strategy = self.strategy
-        candidates = recipes(strategy.ways, strategy.workload, self._time_left)
+        candidates = recipes(strategy.templates, strategy.workload, self._time_left)
         teacher = next(
             (candidate for candidate in candidates if self._finish_untried(candidate)), None
         )
@@ -283,7 +288,7 @@ class Search:
                     self._finish_untried(Candidate(template, teacher=teacher))
 
     def _finish_untried(self, candidate: Candidate, *, explain: bool = True) -> bool:
-        """Finish a candidate without a trial, and return whether its task gave no error."""
+        """Finish a candidate without a trial, and return whether it gave a model."""
         job = self._job_for(candidate, UntriedCandidate(is_explained=explain))
         with progress(f"Fitting {job.name}"):
             (outcome,) = self._launch([self._task(job, finish_untried)])
@@ -291,7 +296,7 @@ class Search:
             keep_provisional_best(job.folder, self.shared.base.folder)
         if outcome.error:
             record_trial(job, {}, outcome.error)
-        return outcome.error is None
+        return read_record(job.folder).status == "FINISHED"
 
     def _job_for(self, candidate: Candidate, kind: JobKind) -> Job:
         """Return a new job for a candidate, and store its config in `shared`."""
@@ -299,15 +304,15 @@ class Search:
         self.shared.configs[overrides] = config
         return self.shared.new_job(overrides, f"{self.label} {candidate.name}".strip(), kind)
 
-    def _configure(self, candidate: Candidate) -> tuple[RunConfig, Lines]:
+    def _configure(self, candidate: Candidate) -> tuple[RunConfig, Overrides]:
         """Return the config that a candidate runs with, and the overrides that repeat it."""
-        config, values = candidate.way.config, values_for(candidate, self.strategy.workload)
+        config, values = candidate.template.config, chosen_values(candidate, self.strategy.workload)
         assert config
         if candidate.teacher:
             teacher, teacher_overrides = self._configure(candidate.teacher)
             config = config.taught_by(teacher)
             values["teacher"] = self.launcher.write_teacher(teacher_overrides)
-        overrides = self.launcher.write_overrides(candidate.way.overrides, values)
+        overrides = self.launcher.write_overrides(candidate.template.overrides, values)
         return config.with_values(values), overrides
 
     def _task(self, job: Job, work: Work) -> Task:
@@ -325,12 +330,13 @@ class Search:
         others = [other for other in best_first(self._contenders) if other.candidate not in lost]
         if self.strategy.limit.is_asked:  # a lost finalist's variations would exceed the limit too
             lost_kinds = {
-                (candidate.way.family, candidate.encoders, candidate.teacher) for candidate in lost
+                (candidate.template.family, candidate.encoders, candidate.teacher)
+                for candidate in lost
             }
             others = [
                 other
                 for other in others
-                if ((c := other.candidate).way.family, c.encoders, c.teacher) not in lost_kinds
+                if ((c := other.candidate).template.family, c.encoders, c.teacher) not in lost_kinds
             ]
         for contender in others[:_MAX_REPLACEMENTS] if lost else ():
             if not _has_usable_model(contender):
@@ -371,7 +377,7 @@ class Search:
                 isinstance(outcome.error, kind) for kind in (UnavailableError, KilledError)
             )
             self._trials.append(
-                Tried(candidate, None, 0, outcome.seconds, 0, 0, lacks_encoder, was_killed)
+                TrialSummary(candidate, None, 0, outcome.seconds, 0, 0, lacks_encoder, was_killed)
             )
             self._has_skipped |= isinstance(outcome.error, MisfitError | OutOfTimeError)
             return
@@ -386,13 +392,23 @@ class Search:
             unit = 2 * measure(constant, [metric])[metric] or 1
             error = score / unit
         timings = outcome.trial.seconds, scores.get("time/embed", 0), outcome.seconds_a_token
-        ms, is_over = scores.get("export/ms", 0), not is_within_limits(result)
+        ms, is_over_limit = scores.get("export/ms", 0), not is_within_limits(result)
         self._trials.append(
-            Tried(candidate, error, len(held_out), *timings, ms=ms, is_over=is_over, unit=unit)
+            TrialSummary(
+                candidate,
+                error,
+                len(held_out),
+                *timings,
+                ms=ms,
+                is_over_limit=is_over_limit,
+                unit=unit,
+            )
         )
         line = f"Trial {job.folder.name} {job.name}: {metric} {score:.3f}; {outcome.seconds:.1f} s."
         if ms:
-            line += f" It takes {speed_and_size(result)}{', over the limit' if is_over else ''}."
+            line += (
+                f" It takes {speed_and_size(result)}{', over the limit' if is_over_limit else ''}."
+            )
         if not candidate.sample:
             self._contenders.append(Contender(candidate, job, result, outcome.trial))
             best = best_first(self._contenders)[0].result
@@ -406,7 +422,7 @@ class Search:
         waited = time.time() - started - max(outcome.seconds for outcome in attempts)
         if not self.shared.base.budget.is_queued:
             waited = min(waited, max(outcome.downloading for outcome in attempts))
-        self.shared.leave_out(waited)
+        self.shared.exclude_from_budget(waited)
         return attempts
 
     def _report_stop(self, stop: Stop) -> None:

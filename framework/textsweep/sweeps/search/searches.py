@@ -10,22 +10,22 @@ from textsweep.plugin.context import silent
 from textsweep.records.job import SearchTrial
 from textsweep.runs.fitting import why_model_does_not_fit
 from textsweep.runs.goal import define_goal
-from textsweep.runs.job import unmet_conditions, working
+from textsweep.runs.job import job_workspace, unmet_conditions
 from textsweep.runs.loading import DataSource
 from textsweep.settings import Finish
 from textsweep.sweeps.jobs import record_trial, registry_for
-from textsweep.sweeps.search.candidates import Lines
+from textsweep.sweeps.search.candidates import Overrides
 from textsweep.sweeps.search.evidence import called_for
-from textsweep.sweeps.search.finalists import Blending
-from textsweep.sweeps.search.search import Launcher, Search, Shared
-from textsweep.sweeps.search.space import GridJob, measured, ways_of
+from textsweep.sweeps.search.finalists import EnsembleSelector
+from textsweep.sweeps.search.search import Launcher, Search, SearchState
+from textsweep.sweeps.search.space import GridJob, candidate_templates, measure_workload
 from textsweep.sweeps.search.strategy import Strategy
 from textsweep.system.errors import UserError
 from textsweep.system.worker import Worker
 
 
 @dataclass
-class Choices:
+class SearchGrid:
     """The jobs of a grid that one search chooses among.
 
     Attributes:
@@ -37,11 +37,11 @@ class Choices:
 
     label: str
     jobs: list[GridJob] = field(default_factory=list)
-    broken: list[tuple[Lines, UserError]] = field(default_factory=list)
+    broken: list[tuple[Overrides, UserError]] = field(default_factory=list)
     stand_in: GridJob | None = None
 
 
-def import_ahead(searches: Sequence[Choices], worker: Worker) -> None:
+def preload_libraries(searches: Sequence[SearchGrid], worker: Worker) -> None:
     """Start the worker, and have it import the plugins' libraries in the background.
 
     The libraries of pretrained networks take as long to import as a trial takes to run.
@@ -60,7 +60,7 @@ def import_ahead(searches: Sequence[Choices], worker: Worker) -> None:
 
 
 def run_searches(
-    searches: Sequence[Choices], typed: Collection[str], launcher: Launcher, shared: Shared
+    searches: Sequence[SearchGrid], typed: Collection[str], launcher: Launcher, shared: SearchState
 ) -> None:
     """Run the searches in turn, each with an equal share of the time that is left.
 
@@ -93,11 +93,15 @@ def run_searches(
 
 
 def _build_search(
-    choices: Choices, stand_in: GridJob, typed: Collection[str], launcher: Launcher, shared: Shared
+    choices: SearchGrid,
+    stand_in: GridJob,
+    typed: Collection[str],
+    launcher: Launcher,
+    shared: SearchState,
 ) -> Search:
     """Read the data, leave out the jobs that do not suit it, and return a search of the rest."""
     settings, host, base = stand_in.settings, stand_in.settings.host, shared.base
-    with working(settings, base, registry_for(base.parent_id)) as (context, cache):
+    with job_workspace(settings, base, registry_for(base.parent_id)) as (context, cache):
         data = DataSource(settings, cache, base).read(context)
         for warning in data.audit.warnings:
             context.note(warning)
@@ -110,9 +114,12 @@ def _build_search(
             line := f"Left out: candidate={job.swept.get('candidate')}. {unmet}"
         ) not in shared.lines:
             shared.lines.append(line)  # shown in the report, but not printed
-    workload, texts = measured(data.corpus, settings)
-    templates, fallback = ways_of(jobs, typed, texts), ways_of([stand_in], (), texts)[0]
-    static_templates = ways_of(
+    workload, texts = measure_workload(data.corpus, settings)
+    templates, fallback = (
+        candidate_templates(jobs, typed, texts),
+        candidate_templates([stand_in], (), texts)[0],
+    )
+    static_templates = candidate_templates(
         [job for job in choices.jobs if job.settings.host.guess.distilled], (), texts
     )
     static_defaults = [
@@ -129,7 +136,7 @@ def _build_search(
         templates or [fallback], workload, is_patient, finishes_all, host.ensemble, host.limit
     )
     is_ensemble_asked = "ensemble" in typed or finishes_all
-    blending = Blending(goal, host, silent(context), is_ensemble_asked, shared.worker)
+    blending = EnsembleSelector(goal, host, silent(context), is_ensemble_asked, shared.worker)
     optional_blending = blending if host.ensemble else None
     return Search(
         strategy,

@@ -15,7 +15,13 @@ from textsweep.run_config import RunConfig
 from textsweep.runs.teaching import why_no_student
 from textsweep.runs.validation import fold_count
 from textsweep.settings import Settings
-from textsweep.sweeps.search.candidates import Candidate, Encoder, Lines, Way, Workload
+from textsweep.sweeps.search.candidates import (
+    Candidate,
+    CandidateTemplate,
+    Encoder,
+    Overrides,
+    Workload,
+)
 from textsweep.sweeps.search.costs import epochs_of, folds_of
 from textsweep.sweeps.search.languages import suitable
 from textsweep.targets.kinds import target_of
@@ -37,7 +43,7 @@ class GridJob(NamedTuple):
     """
 
     config: RunConfig
-    overrides: Lines
+    overrides: Overrides
     swept: Mapping[str, str]
     given: Collection[str]
     settings: Settings
@@ -49,7 +55,7 @@ def known_encoders() -> list[Encoder]:
     return [Encoder(**fields) for fields in yaml.safe_load(source)]
 
 
-def measured(corpus: Corpus, settings: Settings) -> tuple[Workload, Sequence[str]]:
+def measure_workload(corpus: Corpus, settings: Settings) -> tuple[Workload, Sequence[str]]:
     """Return the workload of a corpus, and the sample of texts whose lengths it holds.
 
     Lengths in tokens are estimated from bytes. Encoders' speeds are measured in the same estimated
@@ -73,7 +79,9 @@ def measured(corpus: Corpus, settings: Settings) -> tuple[Workload, Sequence[str
     return Workload(*sizes, *flags), texts
 
 
-def ways_of(jobs: Sequence[GridJob], typed: Collection[str], texts: Sequence[str]) -> list[Way]:
+def candidate_templates(
+    jobs: Sequence[GridJob], typed: Collection[str], texts: Sequence[str]
+) -> list[CandidateTemplate]:
     """Return the candidate templates of a grid's jobs, with those that run no network first.
 
     A job that truncates its encoder is left out, unless there is a limit or the user set
@@ -102,7 +110,7 @@ def ways_of(jobs: Sequence[GridJob], typed: Collection[str], texts: Sequence[str
             "epochs": f"{encoder_node}.epochs",
             "depth": f"{encoder_node}.depth",
         }
-        template = Way(
+        template = CandidateTemplate(
             family,
             settings.host.guess,
             job.overrides,
@@ -137,12 +145,12 @@ def ways_of(jobs: Sequence[GridJob], typed: Collection[str], texts: Sequence[str
     return sorted(templates, key=lambda template: not template.is_quick)
 
 
-def values_for(candidate: Candidate, workload: Workload) -> dict[str, object]:
+def chosen_values(candidate: Candidate, workload: Workload) -> dict[str, object]:
     """Return the config values that the search has chosen for a candidate, by key.
 
     Added to its template's overrides, they repeat this one trial without running a search.
     """
-    template, values = candidate.way, dict[str, object]()
+    template, values = candidate.template, dict[str, object]()
     if candidate.encoders:
         first, *others = (encoder.name for encoder in candidate.encoders)
         encoder_options = {"name": first, "beside": others, "max_tokens": candidate.tokens}

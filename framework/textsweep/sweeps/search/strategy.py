@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from textsweep.settings import LimitOptions
-from textsweep.sweeps.search.candidates import Candidate, Tried, Way, Workload
+from textsweep.sweeps.search.candidates import Candidate, CandidateTemplate, TrialSummary, Workload
 from textsweep.sweeps.search.costs import TO_RESTART, Costs
 from textsweep.sweeps.search.forecast import Forecast
 from textsweep.sweeps.search.limits import Limits
@@ -39,17 +39,19 @@ class _Option(NamedTuple):
 
 @dataclass(frozen=True)
 class Strategy:
-    ways: Sequence[Way]  # the plain baseline first
+    templates: Sequence[CandidateTemplate]  # the plain baseline first
     workload: Workload
     is_patient: bool = False  # the user gave the budget, and so is ready to wait for it
     finishes_all: bool = False
     may_blend: bool = False
     limit: LimitOptions = field(default_factory=LimitOptions)
 
-    def next(self, trials: Sequence[Tried], time_left: float, width: int = 1) -> list[Step] | Stop:
+    def next(
+        self, trials: Sequence[TrialSummary], time_left: float, width: int = 1
+    ) -> list[Step] | Stop:
         """Up to `width` trials that can run at one time. `time_left` is for finishing too."""
-        if not trials and self.ways[0].is_quick:  # a sweep must leave a model, however late
-            return [Step(Candidate(self.ways[0]), math.inf)]
+        if not trials and self.templates[0].is_quick:  # a sweep must leave a model, however late
+            return [Step(Candidate(self.templates[0]), math.inf)]
         forecast, costs = Forecast(self.workload, trials), Costs(self.workload, trials)
 
         def finishing(finalists: Sequence[Candidate], is_blended: bool) -> float:
@@ -67,7 +69,7 @@ class Strategy:
             return _Option(candidate, gain, seconds, time_left - _MARGIN * seconds - risk - after)
 
         options, wanted, left = list[_Option](), list[_Option](), list[_Option]()
-        offers = Offers(self.ways, self.workload, trials, self.limit.is_asked)
+        offers = Offers(self.templates, self.workload, trials, self.limit.is_asked)
         for stage in Limits(self.limit, self.workload, trials).stages(offers):
             if not left:
                 options += (more := list(map(option, stage)))
@@ -90,7 +92,9 @@ class Strategy:
             left = [o for o in left if o is not chosen and busy.isdisjoint(o.candidate.encoders)]
         return list({step.candidate: step for step in steps}.values())
 
-    def _best(self, options: Sequence[_Option], trials: Sequence[Tried], costs: Costs) -> _Option:
+    def _best(
+        self, options: Sequence[_Option], trials: Sequence[TrialSummary], costs: Costs
+    ) -> _Option:
         """The most gain a second, unless that would leave no time for a greater gain."""
 
         def seconds_to_begin(option: _Option) -> float:
@@ -119,29 +123,38 @@ class Strategy:
         ]
         return max(quick, key=worth, default=best)
 
-    def _first_step(self, option: _Option, trials: Sequence[Tried], costs: Costs) -> Candidate:
+    def _first_step(
+        self, option: _Option, trials: Sequence[TrialSummary], costs: Costs
+    ) -> Candidate:
         """The candidate itself, or a sample that tells whether it is good, and how slow."""
         candidate, rows = option.candidate, max(_SAMPLE, _SAMPLED_A_CLASS * self.workload.classes)
         is_untimed = candidate.encoders and not costs.has_timed_an_encoder
-        is_costly = (option.seconds > _COSTLY or is_untimed) and not candidate.way.guess.together
+        is_costly = (
+            option.seconds > _COSTLY or is_untimed
+        ) and not candidate.template.guess.together
         if self.workload.rows < 3 * rows or not is_costly or candidate.teacher:
             return candidate
         # An encoder proves itself once for all its ways, and at any length up to the same.
         for earlier in (trial.candidate for trial in trials):
-            is_same_way = not candidate.encoders and earlier.way.family == candidate.way.family
+            is_same_way = (
+                not candidate.encoders and earlier.template.family == candidate.template.family
+            )
             is_read = candidate.encoders[:1] == earlier.encoders[:1] != ()
             if is_same_way or (is_read and candidate.tokens <= earlier.tokens):
                 return candidate
-        baseline = Candidate(self.ways[0], sample=rows)  # to compare the other samples with
-        if self.ways[0].is_quick and all(trial.candidate != baseline for trial in trials):
+        baseline = Candidate(self.templates[0], sample=rows)  # to compare the other samples with
+        if self.templates[0].is_quick and all(trial.candidate != baseline for trial in trials):
             return baseline
         return replace(candidate, sample=rows)
 
-    def _is_worth_it(self, option: _Option, trials: Sequence[Tried], noise: float) -> bool:
+    def _is_worth_it(self, option: _Option, trials: Sequence[TrialSummary], noise: float) -> bool:
         """It must be expected to gain more than noise, or less if it adds little to the wait."""
-        way, done = option.candidate.way, [t.candidate for t in trials if not t.candidate.sample]
+        template, done = (
+            option.candidate.template,
+            [t.candidate for t in trials if not t.candidate.sample],
+        )
         asked = [encoder for encoder in option.candidate.encoders if encoder.is_asked]
-        if way.is_asked and all(tried.way is not way for tried in done):
+        if template.is_asked and all(tried.template is not template for tried in done):
             return True
         if any(all(encoder not in tried.encoders for tried in done) for encoder in asked):
             return True
@@ -150,13 +163,13 @@ class Strategy:
         return option.gain > noise * (_LEAST_GAIN_IF_PATIENT if self.is_patient else share)
 
     def _finalists(
-        self, trials: Sequence[Tried], new: Candidate, kinds: int
+        self, trials: Sequence[TrialSummary], new: Candidate, kinds: int
     ) -> list[list[Candidate]]:
         """Those that would be finished: if the new candidate led, and if it did not."""
         if self.finishes_all:
             return [[new, *ranked(trials)]]
-        best_first = ranked([trial for trial in trials if not trial.is_over])
-        baseline = [tried for tried in best_first if tried == Candidate(self.ways[0])]
+        best_first = ranked([trial for trial in trials if not trial.is_over_limit])
+        baseline = [tried for tried in best_first if tried == Candidate(self.templates[0])]
         leaders = sorted(
             {tried.kind: tried for tried in best_first[::-1]}.values(), key=best_first.index
         )
@@ -169,8 +182,8 @@ def _one_length_each(options: Sequence[_Option]) -> list[_Option]:
     for option in sorted(
         options, key=lambda option: (option.candidate.tokens, len(option.candidate.encoders))
     ):
-        way, encoders = option.candidate.way, option.candidate.encoders
-        kept[way, () if way.guess.together else encoders] = option
+        template, encoders = option.candidate.template, option.candidate.encoders
+        kept[template, () if template.guess.together else encoders] = option
     return list(kept.values())
 
 

@@ -88,12 +88,12 @@ def compare(
     """
     import pandas as pd
 
-    from textsweep.api.reporting import Judging, compare_on
+    from textsweep.api.reporting import ComparisonOptions, compare_on
     from textsweep.report.comparison_report import leaderboard, verdict
 
     flags = file_flags(text_column, label_column, columns, reading)
     model_list: list[Any] = list(models) if isinstance(models, list | tuple) else [models]
-    options = Judging(
+    options = ComparisonOptions(
         metric, require, margin, _optional_path(output), "textsweep.compare(...)", force, assume_new
     )
     with preserving_random_state():
@@ -161,14 +161,14 @@ def shares(
     import pandas as pd
 
     from textsweep.analyses.shares import ShareOptions
-    from textsweep.api.reporting import shares_of
+    from textsweep.api.reporting import estimate_and_report_shares
 
     options = ShareOptions(
         by, time_column, day_first, None if labelled is None else _path_or_frame(labelled)
     )
     flags, command = file_flags(text_column, label_column, (), reading), "textsweep.shares(...)"
     with preserving_random_state():
-        estimate = shares_of(
+        estimate = estimate_and_report_shares(
             open_model(model, tracking_uri, device),
             data,
             flags,

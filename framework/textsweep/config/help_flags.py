@@ -29,7 +29,7 @@ def print_config(args: Namespace) -> None:
     """Print what the flags ask for, with the overrides read exactly as a run reads them."""
     name = args.config_name or "config"
     loader = make_loader(args.config_dir or args.config_path, Registry())
-    parsed = parse(loader.accepting_plus(name, args.overrides), loader)
+    parsed = parse(loader.strip_redundant_plus(name, args.overrides), loader)
     check_choices(parsed, loader)
     args.overrides = [str(override.input_line) for override in parsed]
     hydra = _HydraWithFastHelp("textsweep", loader)

@@ -27,7 +27,7 @@ def kept_table(run: str) -> Path:
     return path
 
 
-def rows_among(kept: KeptRows | None, pool: Split) -> list[int]:
+def kept_row_positions(kept: KeptRows | None, pool: Split) -> list[int]:
     """Return the positions in `pool` of the earlier run's test rows, matched by text or id."""
     if kept is None:
         return []
@@ -60,7 +60,7 @@ def with_kept_test(
         raise UserError(
             "split.keep chooses the test rows, and the dataset has its own. Leave it out."
         )
-    pool, known = corpus.train, rows_among(kept, corpus.train)
+    pool, known = corpus.train, kept_row_positions(kept, corpus.train)
     keys = unit_keys(pool, families)
     test_units = {keys[row] for row in known}
     test = [row for row, key in enumerate(keys) if key in test_units]

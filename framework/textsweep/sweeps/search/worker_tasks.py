@@ -9,17 +9,17 @@ from typing import Any
 from textsweep.data.corpus import rows_digest
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.scoring import prefixed
-from textsweep.plugin.context import Context, seconds_by_stage, until
-from textsweep.plugin.registry import registered
+from textsweep.plugin.context import Context, seconds_by_stage, with_deadline
+from textsweep.plugin.registry import registration_replayer
 from textsweep.records.job import Job
 from textsweep.records.result import Tag, target_tags
 from textsweep.runs.identity import job_key
-from textsweep.runs.job import working
+from textsweep.runs.job import job_workspace
 from textsweep.runs.loading import DataSource
 from textsweep.runs.trainer import Trainer
 from textsweep.runs.trial import Trial
 from textsweep.runs.validation import try_candidate
-from textsweep.sweeps.jobs import MakeSettings, gpu_for, registry_for, run_sweep_job
+from textsweep.sweeps.jobs import MakeSettings, registry_for, reserving_gpu, run_sweep_job
 from textsweep.system.errors import MisfitError, UserError
 from textsweep.system.memory import OutOfMemoryError
 from textsweep.system.worker import Worker
@@ -53,7 +53,10 @@ class Attempt:
 def new_worker() -> Worker:
     """Return a worker that, once started, gets this process's plugins and makes slow imports."""
     return Worker(
-        [registered(), *(partial(import_module, name) for name in (__name__, "sklearn.svm"))]
+        [
+            registration_replayer(),
+            *(partial(import_module, name) for name in (__name__, "sklearn.svm")),
+        ]
     )
 
 
@@ -111,10 +114,10 @@ def finish_untried(job: Job, make_settings: MakeSettings, worker: Worker) -> Att
     the job's run begins.
     """
     try:
-        worker.call(partial(_prepare, make_settings, job))
+        downloading, _ = worker.call(partial(_prepare, make_settings, job))
     except Exception as error:
         return Attempt(error=error)
-    return finish(None, job, make_settings, worker)
+    return replace(finish(None, job, make_settings, worker), downloading=downloading)
 
 
 def _prepare(make_settings: MakeSettings, job: Job) -> tuple[float, float]:
@@ -124,7 +127,7 @@ def _prepare(make_settings: MakeSettings, job: Job) -> tuple[float, float]:
         The seconds spent on downloads, and the encoder's seconds per token, or 0 if not timed.
     """
     settings = make_settings(registry := registry_for(job.parent_id))
-    with working(settings, job, registry) as (context, _), gpu_for(job, settings):
+    with job_workspace(settings, job, registry) as (context, _), reserving_gpu(job, settings):
         for plugin in settings.learners:
             try:
                 plugin.prepare(context)
@@ -140,7 +143,10 @@ def _run_trial(
 ) -> tuple[Trial, dict[str, Any]]:
     """Validate a candidate, and return its trial with values for the fields of its `RunResult`."""
     settings = make_settings(registry := registry_for(job.parent_id))
-    with working(settings, job, registry, quiet=True) as (context, cache), gpu_for(job, settings):
+    with (
+        job_workspace(settings, job, registry, quiet=True) as (context, cache),
+        reserving_gpu(job, settings),
+    ):
         data = DataSource(settings, cache, job).read(replace(context, notes=[]))
         trainer = Trainer.for_data(settings, data, cache, context)
 
@@ -148,7 +154,9 @@ def _run_trial(
             # This deadline comes after the worker would be killed, so it never interrupts a fit.
             # It only lets cross-validation give up early if its folds cannot end in time.
             trial = try_candidate(
-                trainer, until(trial_context, time.time() + 1.3 * seconds + 1), keep_model=False
+                trainer,
+                with_deadline(trial_context, time.time() + 1.3 * seconds + 1),
+                keep_model=False,
             )
             trial_context.metrics.update(
                 prefixed("dev/", measure(trial.held_out)) | seconds_by_stage(trial_context)

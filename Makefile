@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo install test test-lowest lint docs
+.PHONY: demo install test test-quick test-lowest lint docs
 
 demo: install
 	$(BIN)/textsweep -m model=logreg,svm,rf
@@ -11,6 +11,10 @@ install: $(VENV)/installed
 
 test: install
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+# For each commit. Also run the slow test files that cover what you changed.
+test-quick: install
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -m "not slow"
 
 # With every dependency at the lowest version that pyproject.toml allows.
 test-lowest:

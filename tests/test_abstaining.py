@@ -15,6 +15,8 @@ from samples import FILLER, QUICK, examples, write_csv
 from textsweep import UserError
 from textsweep.targets.precision_guarantees import threshold_for_precision
 
+pytestmark = pytest.mark.slow
+
 ASKED = "abstain.precision=0.95", "abstain.label=other", *QUICK
 
 

@@ -25,6 +25,8 @@ from textsweep.sweeps.driver import for_other_processes
 from textsweep.system.quoting import command_line
 from textsweep.tracking.store import Store
 
+pytestmark = pytest.mark.slow
+
 SLURM = """
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)

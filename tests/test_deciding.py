@@ -16,6 +16,8 @@ from textsweep.evaluation.resampling import gain_interval
 from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
 
+pytestmark = pytest.mark.slow
+
 
 def train(name, rows, *more):
     data = f"dataset.path={samples.write_csv(f'{name}.csv', rows)}"

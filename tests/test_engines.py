@@ -20,6 +20,8 @@ from textsweep_plugins.transformer import packed, products
 from textsweep_plugins.transformer.network import Network
 from textsweep_plugins.transformer.packed_network import LowerStates, PackedNetwork
 
+pytestmark = pytest.mark.slow
+
 transformers = pytest.importorskip("transformers")
 DRAW = np.random.default_rng(0)
 TEXTS = [DRAW.integers(5, 50, length).tolist() for length in (3, 17, 3, 40, 9, 17) * 15]

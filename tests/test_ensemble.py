@@ -15,6 +15,8 @@ from samples import QUICK, read_csv
 from textsweep.evaluation.ensemble_weights import choose_weights
 from textsweep.targets.kinds import make_target
 
+pytestmark = pytest.mark.slow
+
 
 def record(folder):
     return json.loads(Path(folder, "run.json").read_text())

@@ -13,6 +13,8 @@ import samples
 from processes import TEXTSWEEP
 from textsweep.testing import check_model
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(__file__).parents[1] / "examples/nbsvm"
 
 

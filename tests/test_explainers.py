@@ -16,6 +16,8 @@ import textsweep
 from samples import read_csv
 from textsweep.evaluation.faithfulness import faithfulness
 
+pytestmark = pytest.mark.slow
+
 SAVED = Path(__file__).parent / "saved_models/format1"
 MODELS = {
     "logreg": ["model=logreg"],

@@ -13,6 +13,8 @@ from samples import QUICK, examples
 from test_saved_models import numbers_of
 from textsweep import UserError
 
+pytestmark = pytest.mark.slow
+
 SAVED = Path(__file__).parent / "saved_models"
 ORIGINALS = [folder for folder in sorted(SAVED.glob("format*/*")) if "exported" not in folder.name]
 TEXTS = [text for text, _ in examples(3, 8, seed=1)]

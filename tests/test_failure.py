@@ -2,8 +2,12 @@
 
 from pathlib import Path
 
+import pytest
+
 from processes import running, wait_for
 from samples import QUICK, read_csv
+
+pytestmark = pytest.mark.slow
 
 SWEEP = ("-m", *QUICK, "model=rf", "model.trees=20", "seed=0,1", "embedder.ngrams=1,2")
 

@@ -25,6 +25,8 @@ from loopback import served
 from samples import FILLER, QUICK, TOPICS, one_line
 from textsweep.api.models import open_model
 
+pytestmark = pytest.mark.slow
+
 KINDS = {
     "two classes": (),
     "classes": (),

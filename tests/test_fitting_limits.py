@@ -23,6 +23,8 @@ from textsweep.sweeps.search.candidates import (
 )
 from textsweep.sweeps.search.limits import Limits
 
+pytestmark = pytest.mark.slow
+
 SLOW_MS, LIMIT = 60, "limit.ms=30"  # so far apart that no machine's load mixes them up
 FITS = []  # for each fit of the oracle: the texts that it learnt from
 

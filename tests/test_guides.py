@@ -11,6 +11,8 @@ from loopback import closed_address
 from processes import started
 from textsweep.cli import main
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 SET_UP = ROOT / "docs/guides/README.md"
 GUIDES = sorted({*ROOT.glob("docs/guides/*.md")} - {SET_UP})

@@ -15,6 +15,8 @@ import textsweep
 from textsweep import UserError
 from textsweep_plugins.han.trainer import Trainer
 
+pytestmark = pytest.mark.slow
+
 SMALL = ("model=han", "model.hidden_size=8", "model.attention_size=8", "model.batch_size=10")
 
 

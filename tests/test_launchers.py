@@ -16,6 +16,8 @@ from samples import QUICK, read_csv
 from textsweep.plugin.registry import Registry
 from textsweep.runs import resources
 
+pytestmark = pytest.mark.slow
+
 
 def check_family(store, count):
     rows = read_csv("s/leaderboard.csv")

@@ -12,6 +12,8 @@ from samples import QUICK, read_csv
 from textsweep.system.worker import KilledError, Worker
 from textsweep_plugins.models.svm import SupportVectorModel
 
+pytestmark = pytest.mark.slow
+
 BASELINE_ALONE = ("candidate=words", "model.C=1")
 TWO_KINDS = ("candidate=words,characters", "model.C=1")
 

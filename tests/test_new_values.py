@@ -18,6 +18,8 @@ from textsweep.classifier.blind_spots import find_long_texts
 from textsweep.classifier.saved_model import load_predictor
 from textsweep.data.feature_columns import fit_columns
 
+pytestmark = pytest.mark.slow
+
 DAYS = [date(2024, 1, day) for day in (1, 2, 3)]
 PREAMBLE = " ".join(f"{word} {word}." for word in samples.FILLER * 5)
 

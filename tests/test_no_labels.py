@@ -20,6 +20,8 @@ from textsweep.sweeps.search import search
 from textsweep_plugins.models import NamesOptions
 from textsweep_plugins.models.names import NamesModel
 
+pytestmark = pytest.mark.slow
+
 DESCRIBED = {label: " ".join(words[:3]) for label, words in TOPICS.items()}
 ROWS = samples.examples(3, 30)
 TEXTS = [text for text, _ in ROWS]

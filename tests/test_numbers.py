@@ -15,6 +15,8 @@ from samples import GRADES, NUMBERS, QUICK
 from textsweep.data.corpus import Split
 from textsweep.targets.kinds import make_target
 
+pytestmark = pytest.mark.slow
+
 HIGH, LOW = "soup bread cheese salad the", "goal match coach league the"
 EITHER = pytest.mark.parametrize("target", [GRADES, NUMBERS], ids=["grades", "numbers"])
 

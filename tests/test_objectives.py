@@ -17,6 +17,8 @@ from textsweep.evaluation.slices import score_slices
 from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
 
+pytestmark = pytest.mark.slow
+
 
 def with_costs(*rows):
     data = f"dataset.path={samples.write_csv('a.csv', samples.noisy(1500))}"

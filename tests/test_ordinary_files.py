@@ -15,6 +15,8 @@ from samples import QUICK, TOPICS, examples, read_csv, tagged_examples, write_cs
 from textsweep import UserError, read_corpus
 from textsweep.data.feature_columns import fit_columns
 
+pytestmark = pytest.mark.slow
+
 SAVED = Path(__file__).parent / "saved_models/format1/tfidf_svm"
 TAGGED = [(text, labels) for text, labels in tagged_examples(90) if labels]
 

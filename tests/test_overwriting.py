@@ -10,6 +10,8 @@ import textsweep
 from samples import QUICK, read_csv
 from textsweep_plugins.models.svm import SupportVectorModel
 
+pytestmark = pytest.mark.slow
+
 TESTS = Path(__file__).parent
 MODEL = TESTS / "saved_models/format1/tfidf_svm"
 

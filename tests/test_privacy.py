@@ -20,6 +20,8 @@ from samples import HAN, QUICK, read_csv, write_csv
 from textsweep.tracking.store import Store
 from textsweep_plugins import hiding
 
+pytestmark = pytest.mark.slow
+
 SAVED = Path(__file__).parent / "saved_models"
 SECRET = "Zebulon zebulon zebulon Quixote has quinsy, violin card 4111222233334444 §§¶"
 RARE = ("zebulon", "quixote", "quinsy", "4111222233334444", "xote", "violin")

@@ -19,7 +19,7 @@ TEXTS, LABELS = map(list, zip(*ROWS, strict=True))
 COLUMNS = {"body": TEXTS, "team": LABELS}
 NEW = ["soup with bread", "a goal today"]
 
-pytestmark = pytest.mark.usefixtures("store")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
 
 
 def polars():

@@ -7,6 +7,8 @@ import pytest
 
 from samples import QUICK, read_csv
 
+pytestmark = pytest.mark.slow
+
 
 def files(data, name):
     train, test = (data / name.format(split) for split in ("train", "test"))

@@ -16,6 +16,8 @@ from samples import QUICK
 from textsweep.report.axes import AxesSpec, framed
 from textsweep.report.figures import figure, name_in_plots
 
+pytestmark = pytest.mark.slow
+
 TRAP = "<img src=x onerror=\"document.title='ran'\"><script>document.title='ran'</script>"
 ALL_DRAWN = "images => images.length && images.every(image => image.naturalWidth > 0)"
 

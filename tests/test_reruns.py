@@ -12,6 +12,8 @@ from processes import running, wait_for
 from samples import QUICK, read_csv
 from textsweep_plugins.models.svm import SupportVectorModel
 
+pytestmark = pytest.mark.slow
+
 SAVED = Path(__file__).parent / "saved_sweeps/format1"
 
 

@@ -26,6 +26,8 @@ from textsweep.targets.kinds import make_target
 from textsweep_plugins.embedders.sentence import SentenceVectors
 from textsweep_plugins.models.svm import SupportVectorModel
 
+pytestmark = pytest.mark.slow
+
 LEAN = (*QUICK, "folds=2")
 
 

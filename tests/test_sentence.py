@@ -18,6 +18,8 @@ from textsweep_plugins.embedders.sentence import SentenceVectors
 from textsweep_plugins.embedders.text_cache import cached_vectors
 from textsweep_plugins.encoders import makers_prefix
 
+pytestmark = pytest.mark.slow
+
 
 def test_its_vectors_are_the_librarys(sentence_model, context):
     from sentence_transformers import SentenceTransformer

@@ -21,6 +21,8 @@ from textsweep.tracking.searching import find_runs
 from textsweep.tracking.store import Store
 from textsweep_plugins.models.logreg import LogisticModel
 
+pytestmark = pytest.mark.slow
+
 PASSWORD = "a-long-test-password"
 
 

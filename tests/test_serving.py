@@ -16,6 +16,8 @@ import textsweep
 from processes import TEXTSWEEP, mlflow_server
 from textsweep.tracking.description import describe_model, write_mlmodel
 
+pytestmark = pytest.mark.slow
+
 SAVED = Path(__file__).parent / "saved_models/format1"
 KINDS = {path.name: path for path in sorted(SAVED.parent.glob("format*/*"), reverse=True)}
 TEXTS = ["Soup, bread!", "", None, "The coach's goal 😀"]

@@ -22,6 +22,8 @@ from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.thresholds import shared_threshold
 
+pytestmark = pytest.mark.slow
+
 TEXTS = ["soup goal with the bread match", "piano and drums", "the very new today"]
 ANSWERS = [["food", "sport"], ["music"], []]
 

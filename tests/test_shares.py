@@ -20,6 +20,8 @@ from textsweep.report.shares_report import CORRECTED, Share
 from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
 
+pytestmark = pytest.mark.slow
+
 
 def simulated(draw, rows, share, shift=0.0):
     """The answers of a model that is 90% right, unless the texts have shifted."""

@@ -13,6 +13,8 @@ import textsweep
 from samples import QUICK, examples, read_csv, write_csv
 from textsweep import Tokenizer, UserError, read_corpus
 
+pytestmark = pytest.mark.slow
+
 MARKS = "\u00ad\u200b\u200d\u200e\u2060\ufeff\ufe0f"
 
 

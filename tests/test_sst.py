@@ -10,6 +10,8 @@ import textsweep
 from textsweep import UserError
 from textsweep_plugins.datasets import SstOptions, SstTask, sst
 
+pytestmark = pytest.mark.slow
+
 TREES = "(4 (2 It) (4 (4 shines) (2 -LRB-)))\n(2 (2 8\xa01\\/2) (2 films))\n(1 (1 dull) (2 It))\n"
 
 

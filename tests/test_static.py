@@ -10,6 +10,8 @@ import textsweep
 from samples import QUICK
 from textsweep import Documents, UserError
 
+pytestmark = pytest.mark.slow
+
 model2vec = pytest.importorskip("model2vec")
 TEXTS = ["soup with bread", "a goal today, GOAL!", "piano", "", "\ud83d zzz"]
 

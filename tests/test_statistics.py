@@ -12,6 +12,8 @@ from textsweep.evaluation.resampling import holm, intervals, paired_test
 from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
 
+pytestmark = pytest.mark.slow
+
 TWO = make_target("one label", ["no", "yes"], positive="yes")
 
 

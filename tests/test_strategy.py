@@ -19,6 +19,8 @@ from textsweep.sweeps.search.languages import suitable
 from textsweep.sweeps.search.space import candidate_templates, known_encoders
 from textsweep.sweeps.search.strategy import Stop, Strategy
 
+pytestmark = pytest.mark.slow
+
 SMALL, BASE, MINI, MPNET = "e5-small-v2", "e5-base-v2", "all-MiniLM-L6-v2", "all-mpnet-base-v2"
 
 

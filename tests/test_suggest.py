@@ -11,6 +11,8 @@ import textsweep
 from samples import HAN, QUICK, examples, write_csv
 from textsweep.evaluation.suggesting import pick_varied
 
+pytestmark = pytest.mark.slow
+
 UNSURE = ["soup or goal", "Bread, match and our new day", "tennis salad again"]
 SURE = [text for text, _ in examples(seed=1)]
 

@@ -12,6 +12,8 @@ import textsweep
 from samples import QUICK, read_csv
 from textsweep.config.plan import make_plan
 
+pytestmark = pytest.mark.slow
+
 STORED = Path(__file__).parent / "saved_sweeps"
 
 

@@ -14,6 +14,8 @@ from processes import TEXTSWEEP, started, wait_for
 from textsweep import UserError
 from textsweep.system.redaction import redact
 
+pytestmark = pytest.mark.slow
+
 
 def runs(store):
     experiment = store.get_experiment_by_name("textsweep").experiment_id

@@ -16,6 +16,8 @@ from textsweep import UserError
 from textsweep.epochs import seeded
 from textsweep_plugins.transformer.trainer import Trainer
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "vocab_size": 40}
 ENCODERS = {
     # Its positions start at 2, so 16 tokens fit, and its head has seven classes.

@@ -19,6 +19,8 @@ from textsweep.targets.kinds import make_target
 from textsweep.targets.precision_guarantees import threshold_for_precision
 from textsweep.targets.predictions import Predictions
 
+pytestmark = pytest.mark.slow
+
 WORDS = ["".join(letters) for letters in itertools.product("bdfgklmn", "aeiou", "prstv")]
 
 

@@ -11,6 +11,8 @@ import samples
 from samples import QUICK, examples, read_csv, write_csv
 from textsweep import UserError
 
+pytestmark = pytest.mark.slow
+
 
 def table(rows, path):
     return "dataset=table", f"dataset.path={write_csv(path, rows)}", *QUICK

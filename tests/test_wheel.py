@@ -18,6 +18,8 @@ from packaging.requirements import Requirement
 import samples
 import textsweep
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 PACKAGES = {
     "framework/textsweep": "textsweep",

@@ -20,7 +20,7 @@ from textsweep.records.leaderboard import signed_run_score
 from textsweep.runs.cache import Cache
 from textsweep.runs.loading import Data
 from textsweep.runs.trainer import Trainer
-from textsweep.runs.validation import try_candidate
+from textsweep.runs.validation import validate_model
 from textsweep.splits.audit import Audit
 from textsweep.sweeps.ranking import rank
 from textsweep.targets.kinds import KINDS
@@ -64,7 +64,7 @@ def test_trying_writes_nothing_and_never_sees_test(how, context):
     for test in (corpus.test, Split(["Unheard of"], ["stranger"])):
         data = Data(replace(corpus, test=test), {}, {}, Audit(), "")
         trainer = Trainer.for_data(plan.settings(plan.overrides), data, Cache(Path(), 0), context)
-        held_out.append(try_candidate(trainer, context).held_out)
+        held_out.append(validate_model(trainer, context).held_out)
     assert np.array_equal(held_out[0].outputs, held_out[1].outputs)
     assert list(Path().iterdir()) == []
 

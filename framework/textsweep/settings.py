@@ -328,5 +328,5 @@ def output_affecting_values(flat: Mapping[str, Any], *, without: str) -> dict[st
     return {
         key: value
         for key, value in flat.items()
-        if key.partition(".")[0] not in (*_INCIDENTAL, without)
+        if key not in _INCIDENTAL and key.partition(".")[0] not in (*_INCIDENTAL, without)
     }

@@ -1,7 +1,8 @@
 """Every metric, defined once. A score, its interval and its paired test all use that formula.
 
 A formula takes the counts of several samples (see `tallies.py`) and returns a value for each
-sample, or NaN where the metric is undefined.
+sample, or NaN where the metric is undefined. A metric that models are chosen by must give a
+constant answer a number, such as 0: with NaN there would be no baseline to beat.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -40,8 +41,10 @@ class Definition(NamedTuple):
     Attributes:
         tally: Counts what the metric needs, for each unit of each run.
         formula: Computes the metric from those counts, for each sample.
-        sample_size: For a metric that is a proportion, returns its approximate sample size from the
-            counts of the whole split. It is None for other metrics.
+        sample_size: Give this only for a proportion, whose interval is kept within 0 and 1. It
+            returns the approximate sample size from the counts of the whole split. Without it, a
+            metric in `LOWER_IS_BETTER` is taken for an error, which is at least 0, and any other
+            for a correlation, from -1 to 1.
     """
 
     tally: Callable[[Sequence[Predictions]], Tally]

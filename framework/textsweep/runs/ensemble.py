@@ -27,7 +27,9 @@ from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Target
 
 
-def try_ensemble(ensemble: Ensemble | SearchEnsemble, trainer: Trainer, context: Context) -> Trial:
+def validate_ensemble(
+    ensemble: Ensemble | SearchEnsemble, trainer: Trainer, context: Context
+) -> Trial:
     """Choose an ensemble's weights, and tag the run with whether it beats the best single job."""
     runs = ensemble.candidates
     started, corpus = time.perf_counter(), trainer.data.corpus

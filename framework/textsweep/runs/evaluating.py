@@ -248,5 +248,5 @@ def _write_outputs(result: RunResult, outcome: Outcome, folder: Path, context: C
             for text, place in zip(trained_rows.texts, places(trained_rows), strict=True)
         )
         write_table(folder / TRAINED_ROWS, ["text", *Place._fields], rows)
-    outputs.write_extras(result, outcome, folder, context.note)
+    outputs.write_report_files(result, outcome, folder, context.note)
     outputs.write_metrics(context.metrics, folder)

@@ -73,6 +73,7 @@ def run_job(
     """
     with job_workspace(settings, job, registry) as (context, cache):
         source = DataSource(settings, cache, job)
+        _check_conditions(settings, job, source, context)
         if result := _reused(settings, job, source, context):
             say(f"Reused: the run {result.run_id} had the same settings and data.")
             return Finished(_published(result, publish), None)
@@ -185,20 +186,19 @@ def _warn(
         context.note(note)
 
 
-def _reused(settings: Settings, job: Job, source: DataSource, context: Context) -> RunResult | None:
-    """Check the `only_if.*` conditions, and under `resume` return an identical earlier run.
-
-    This happens before the run is recorded.
-    """
-    host = settings.host
-    if not (host.resume or host.only_if.rows or host.only_if.words):
-        return None
-    if (data := source.peek(context)) is None:  # the run will fail, and record why
-        return None
-    is_approved = isinstance(job.kind, Finalist)  # the search has checked its conditions
-    if not is_approved and (unmet := unmet_conditions(host.only_if, data)):
+def _check_conditions(settings: Settings, job: Job, source: DataSource, context: Context) -> None:
+    """Raise a `MisfitError` if the data does not meet `only_if.*`, before a run is recorded."""
+    conditions = settings.host.only_if
+    if isinstance(job.kind, Finalist) or not (conditions.rows or conditions.words):
+        return  # a search has checked those of its finalists
+    data = source.peek(context)  # if it cannot be read, the run will fail and record why
+    if data and (unmet := unmet_conditions(conditions, data)):
         raise MisfitError(unmet)
-    if not host.resume:
+
+
+def _reused(settings: Settings, job: Job, source: DataSource, context: Context) -> RunResult | None:
+    """Under `resume`, return an earlier run that had the same settings and data."""
+    if not settings.host.resume or (data := source.peek(context)) is None:
         return None
     return reuse.reuse(context.cache_dir, job_key(settings, data.with_off_topic), job)
 

@@ -12,11 +12,11 @@ from textsweep.records.result import is_losing_ensemble
 from textsweep.report.outcome import Outcome
 from textsweep.runs import steps
 from textsweep.runs.active_run import ActiveRun
-from textsweep.runs.ensemble import try_ensemble
+from textsweep.runs.ensemble import validate_ensemble
 from textsweep.runs.trainer import stage
 from textsweep.runs.trial import Trial
 from textsweep.runs.unscored import run_unscored
-from textsweep.runs.validation import try_candidate
+from textsweep.runs.validation import validate_model
 
 
 def run_by_kind(run: ActiveRun, trial: Trial | None) -> Outcome | None:
@@ -44,7 +44,7 @@ def run_by_kind(run: ActiveRun, trial: Trial | None) -> Outcome | None:
 def _run_single_model(run: ActiveRun) -> Outcome:
     """Validate one model on dev or in folds, then fit, save, test and explain it."""
     run.trainer.prepare(run.training_context)
-    trial = try_candidate(run.trainer, run.training_context, run.checkpoint)
+    trial = validate_model(run.trainer, run.training_context, run.checkpoint)
 
     saved = steps.save_final_model(run, trial)
     outcome = steps.score(run, saved, trial)
@@ -76,7 +76,7 @@ def _run_finalist(run: ActiveRun, finalist: Finalist, trial: Trial) -> Outcome:
 def _run_ensemble(run: ActiveRun, ensemble: Ensemble | SearchEnsemble) -> Outcome:
     """Blend finished jobs, from the predictions and models that they saved. Nothing is trained."""
     with stage("fit", "Blending", run.training_context):
-        trial = try_ensemble(ensemble, run.trainer, run.training_context)
+        trial = validate_ensemble(ensemble, run.trainer, run.training_context)
 
     saved = steps.save_final_model(run, trial)
     outcome = steps.score(run, saved, trial, members=ensemble.candidates)

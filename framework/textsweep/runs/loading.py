@@ -145,14 +145,18 @@ class DataSource:
         elif is_repeatable and not is_pipe:
             key = [describe_choice(dataset), splitting]
             return self._cache.get(
-                "data", key, lambda c: _prepare(read(c), splitting, c), context, shared=True
+                "data",
+                key,
+                lambda c: _clean_split_and_audit(read(c), splitting, c),
+                context,
+                shared=True,
             )
         else:
             corpus = read(context)
         return self._cache.get(
             "data",
             [_describe_corpus(corpus), splitting],
-            partial(_prepare, corpus, splitting),
+            partial(_clean_split_and_audit, corpus, splitting),
             context,
         )
 
@@ -197,7 +201,13 @@ def _describe_corpus(corpus: Corpus) -> list[object]:
     ]
 
 
-def _prepare(corpus: Corpus, splitting: _SplitSettings, context: Context) -> Data:
+def check_corpus(corpus: Corpus) -> None:
+    """Raise a `UserError` if no model can be trained on this corpus. Estimators check this too."""
+    check_classes(corpus)
+    check_lengths([*corpus.pool, *(text for part in corpus.splits.values() for text in part.texts)])
+
+
+def _clean_split_and_audit(corpus: Corpus, splitting: _SplitSettings, context: Context) -> Data:
     """Clean, check, split and audit the corpus that a dataset plugin gave."""
     corpus = read_labels(_cleaned(corpus), context.note)
     if (limit := splitting.options.max_rows) and (splitting.budget or limit != "auto"):
@@ -208,8 +218,7 @@ def _prepare(corpus: Corpus, splitting: _SplitSettings, context: Context) -> Dat
         context.note("Only dev has labels, so its rows are taken for train.")
         corpus = replace(corpus, train=corpus.dev, dev=NO_EXAMPLES)
     check_names(corpus, context.note)
-    check_classes(corpus)
-    check_lengths([*corpus.pool, *(text for part in corpus.splits.values() for text in part.texts)])
+    check_corpus(corpus)
     near_copies = splitting.options.near_copies
     families, all_families = find_copies(corpus, near_copies, context.note)
     every_copy = near_copies and families == all_families

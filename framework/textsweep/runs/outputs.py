@@ -91,7 +91,7 @@ def note_unlabelled(test: Predictions, note: Callable[[str], None]) -> None:
         )
 
 
-def write_extras(
+def write_report_files(
     result: RunResult, outcome: Outcome, folder: Path, note: Callable[[str], None]
 ) -> None:
     """Write the plots, the explanations and the report. A failure in any becomes a note.

@@ -213,6 +213,6 @@ def write_report(run: ActiveRun, outcome: Outcome, earlier_seconds: float = 0) -
     context = run.context
     with RUN.ledger(run.job.folder).adding() as draft:
         with stage("save", "Writing the report", context):
-            outputs.write_extras(run.result, outcome, draft, context.note)
+            outputs.write_report_files(run.result, outcome, draft, context.note)
         context.metrics["time/total"] = run.recording.seconds + earlier_seconds
         outputs.write_metrics(context.metrics, draft)

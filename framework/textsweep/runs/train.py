@@ -9,20 +9,18 @@ from typing import TYPE_CHECKING, overload
 from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.saved_model import from_files, to_files
 from textsweep.data.corpus import Corpus
-from textsweep.data.limits import check_lengths
 from textsweep.data.units import find_copies, with_families
 from textsweep.plugin.context import Context, silent
 from textsweep.plugin.registry import Registry
 from textsweep.records.job import Job
 from textsweep.runs.cache import Cache
 from textsweep.runs.cache_folder import cache_root
-from textsweep.runs.loading import Data
+from textsweep.runs.loading import Data, check_corpus
 from textsweep.runs.trainer import Trainer
 from textsweep.runs.trial import Trial
-from textsweep.runs.validation import try_candidate
+from textsweep.runs.validation import validate_model
 from textsweep.settings import Settings
 from textsweep.splits.audit import Audit
-from textsweep.splits.labels import check_classes
 from textsweep.splits.splitting import complete_splits
 from textsweep.system.cores import thread_count
 from textsweep.system.errors import UserError
@@ -103,8 +101,7 @@ def _train_in_memory(settings: Settings, unsplit: Corpus) -> Predictor:
     host = settings.host
     if host.abstain.is_asked:
         raise UserError("An estimator always answers. For abstain.*, use textsweep.auto or sweep.")
-    check_classes(unsplit)
-    check_lengths(unsplit.train.texts)
+    check_corpus(unsplit)
     families, all_families = find_copies(unsplit, host.split.near_copies)
     # With a test split given, only dev is drawn. Nothing reads it here.
     corpus = replace(unsplit, test=unsplit.train.take([0]))
@@ -117,6 +114,6 @@ def _train_in_memory(settings: Settings, unsplit: Corpus) -> Predictor:
             Context(root, host.seed, settings.device, thread_count(), bounded_dir=scratch)
         )
         trainer = Trainer.for_data(settings, data, Cache(scratch, 0), context)
-        final = try_candidate(trainer, context).final(trainer, context, None)
+        final = validate_model(trainer, context).final(trainer, context, None)
         # In training an embedder may lean on the scratch folder. A saved one stands alone.
         return from_files(to_files(final.predictor), str(host.device))

@@ -55,7 +55,7 @@ class _Fold:
     predictor: Predictor | None  # kept for the last fold only
 
 
-def try_candidate(
+def validate_model(
     trainer: Trainer, context: Context, checkpoint: Path | None = None, *, keep_model: bool = True
 ) -> Trial:
     """Validate a model on dev or in folds, and tune its decision rule on the held-out rows.
@@ -80,6 +80,7 @@ def try_candidate(
             [fold.held_out for fold in folds], trainer.goal.target.space.in_order(labels)
         )
     elif host.refit:
+        # A fold predicts its corpus's `test`, which here stands for the held-out rows.
         folds = [_fit_fold(trainer, replace(corpus, test=corpus.dev), silent(context))]
         held_out = folds[0].held_out
     else:
@@ -136,30 +137,32 @@ def cross_fitted_decisions(
     return [predicted[row] for row in range(len(held_out))]
 
 
-def fold_count(folds: int | str | None, pool: Split) -> int | None:
+def fold_count(folds: int | str | None, train_and_dev: Split) -> int | None:
     """Return the number of folds, or None to validate on dev.
 
     Args:
         folds: The option's value. A number or None is returned as it is, and "auto" is resolved.
-        pool: The rows of train and dev together.
+        train_and_dev: The rows of train and dev together.
     """
     if not isinstance(folds, str):
         return folds
-    count = next((count for max_rows, count in AUTO_FOLDS.items() if len(pool) <= max_rows), 0)
-    if pool.times:
-        count = min(count, max_time_folds(random_rows(pool).times or ()))
+    count = next(
+        (count for max_rows, count in AUTO_FOLDS.items() if len(train_and_dev) <= max_rows), 0
+    )
+    if train_and_dev.times:
+        count = min(count, max_time_folds(random_rows(train_and_dev).times or ()))
     return count if count > 1 else None
 
 
 def _cross_validate(trainer: Trainer, corpus: Corpus, count: int, context: Context) -> list[_Fold]:
     """Fit and predict `count` folds, drawn from train and dev together."""
-    split, pool = trainer.settings.host.split, joined([corpus.train, corpus.dev])
+    split, train_and_dev = trainer.settings.host.split, joined([corpus.train, corpus.dev])
     folds: list[_Fold] = []
     with stage("folds", f"Cross-validating in {count} folds", context):
         for part in draw_folds(corpus, count, split.dev, split.seed, trainer.data.families):
             # A fold's own dev takes a row of every class, which may be half of the rows.
             is_dev_oversized = len(part.dev) > _MAX_DEV_EXCESS * split.dev * (
-                len(pool) - len(part.test)
+                len(train_and_dev) - len(part.test)
             )
             folds = [replace(fold, predictor=None) for fold in folds]
             folds.append(_fit_fold(trainer, part, silent(context), refit=is_dev_oversized))

@@ -18,7 +18,7 @@ from textsweep.runs.job import job_workspace
 from textsweep.runs.loading import DataSource
 from textsweep.runs.trainer import Trainer
 from textsweep.runs.trial import Trial
-from textsweep.runs.validation import try_candidate
+from textsweep.runs.validation import validate_model
 from textsweep.sweeps.jobs import MakeSettings, registry_for, reserving_gpu, run_sweep_job
 from textsweep.system.errors import MisfitError, UserError
 from textsweep.system.memory import OutOfMemoryError
@@ -153,7 +153,7 @@ def _run_trial(
         def validate(trial_context: Context) -> Trial:
             # This deadline comes after the worker would be killed, so it never interrupts a fit.
             # It only lets cross-validation give up early if its folds cannot end in time.
-            trial = try_candidate(
+            trial = validate_model(
                 trainer,
                 with_deadline(trial_context, time.time() + 1.3 * seconds + 1),
                 keep_model=False,

@@ -45,6 +45,11 @@ class Labelled(Inputs):
     # standardised to mean 0 and standard deviation 1.
     targets: NDArray[Any]
     weights: NDArray[np.float64]
+    # For a model that validates within `Training.train`, the only part that has these two. Rows
+    # with the same number in `units` are of one group, or copies of one text: leave them out
+    # together. If the data is split by time, `times` ranks the rows from the earliest.
+    units: NDArray[np.intp] | None = None
+    times: NDArray[np.intp] | None = None
 
     @property
     def has_numbers(self) -> bool:
@@ -54,13 +59,12 @@ class Labelled(Inputs):
     def take(self, rows: Iterable[int]) -> Labelled:
         """Return the examples at these positions, in this order."""
         positions = np.fromiter(rows, np.intp)
-        vectors = None if self.vectors is None else self.vectors[positions]
-        return Labelled(
-            self.documents.take(positions),
-            vectors,
-            self.targets[positions],
-            self.weights[positions],
-        )
+
+        def pick(column: Any) -> Any:
+            return None if column is None else column[positions]
+
+        columns = self.vectors, self.targets, self.weights, self.units, self.times
+        return Labelled(self.documents.take(positions), *map(pick, columns))
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textsweep.classifier.pipeline import Offset, Pipeline
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.class_names import phrases_for
 from textsweep.data.corpus import NO_EXAMPLES, Corpus, Split, joined, shuffled, unlabelled
+from textsweep.data.units import numbered, unit_keys
 from textsweep.evaluation.baselines import Baselines, baselines_of
 from textsweep.evaluation.scoring import metric_in_training, scores_in_training
 from textsweep.plugin.context import Context, seconds_by_stage, silent, stopping_in_time, timing
@@ -257,15 +259,29 @@ class Trainer:
                 "folds."
             )
         dev = shuffled(dev, context.seed)
+        # A student's rows have lost their attached families by being joined with the pool.
+        families = self.data.families if self.settings.teacher else None
         return Training(
             target.labels,
-            self.labelled(train, features.inputs(train, context), target),
+            replace(
+                self.labelled(train, features.inputs(train, context), target),
+                units=numbered(unit_keys(train, families)),
+                times=_time_ranks(train),
+            ),
             self.labelled(dev, features.inputs(dev, context), target),
             features.word_vectors,
             judge=partial(scores_in_training, target, dev),
             metric=metric_in_training(target),
             ordered=target.space.is_ordered,
         )
+
+
+def _time_ranks(split: Split) -> NDArray[np.intp] | None:
+    """Return the rank of each row's time among the distinct times, or None without times."""
+    if split.times is None:
+        return None
+    ranks = {moment: rank for rank, moment in enumerate(sorted(set(split.times)))}
+    return np.array([ranks[moment] for moment in split.times], np.intp)
 
 
 def _with_dev_in_train(corpus: Corpus) -> Corpus:

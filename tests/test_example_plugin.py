@@ -41,7 +41,7 @@ def test_it_conforms_and_shows_its_options(cli):
 
 
 def test_it_sweeps_under_joblib_saves_serves_and_is_explained(store, cli):
-    models = "model=glob(*,exclude=[han,names,rf,logreg,transformer,vw_linear])"
+    models = "model=glob(*,exclude=[han,names,rf,logreg,ridge,transformer,vw_linear])"
     command = [*TEXTSWEEP, "-m", *samples.table(), models, "hydra/launcher=joblib"]
     subprocess.run([*command, "hydra.sweep.dir=s"], check=True)
     (row,) = (row for row in samples.read_csv("s/leaderboard.csv") if "nbsvm" in row["overrides"])

@@ -21,6 +21,7 @@ pytestmark = pytest.mark.slow
 SAVED = Path(__file__).parent / "saved_models/format1"
 MODELS = {
     "logreg": ["model=logreg"],
+    "ridge": ["model=ridge"],
     "svm": ["model=svm"],
     "rf": ["model=rf", "model.trees=50"],
     "vw_linear": ["model=vw_linear", "model.affixes=[]", "model.cased=false"],

@@ -68,7 +68,9 @@ def test_ranges_hold_nine_new_values_in_ten(errors, rows, context):
 
 
 @EITHER
-@pytest.mark.parametrize("model", ["svm", "logreg", "rf", "vw_linear", "han", "transformer"])
+@pytest.mark.parametrize(
+    "model", ["svm", "logreg", "ridge", "rf", "vw_linear", "han", "transformer"]
+)
 def test_every_model_learns_them_and_explains(model, target, run, request):
     chosen = samples.HAN if model == "han" else [f"model={model}"]
     if model == "transformer":

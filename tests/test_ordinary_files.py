@@ -151,7 +151,7 @@ def test_true_and_false_beside_a_column_of_categories(cures, read):
     ]
 
 
-@pytest.mark.parametrize("model", ["logreg", "svm", "rf", "vw_linear"])
+@pytest.mark.parametrize("model", ["logreg", "ridge", "svm", "rf", "vw_linear"])
 def test_a_label_that_no_row_has_keeps_its_column(run, model):
     rows = [
         (text, *(int(name in tags) for name in ("food", "legal", "sport"))) for text, tags in TAGGED

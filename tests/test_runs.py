@@ -102,7 +102,7 @@ def test_a_failed_save_leaves_no_model(run, monkeypatch):
     assert {path.name for path in Path("here").iterdir()} == {".hydra", ".run.sha256", "run.json"}
 
 
-@pytest.mark.parametrize("model", ["svm", "logreg", "rf"])
+@pytest.mark.parametrize("model", ["svm", "logreg", "ridge", "rf"])
 def test_few_rows_a_class_draw_no_warning_from_a_library(run, model, recwarn):
     words = ["".join(letters) for letters in itertools.product("bdfgk", "aeiou", "lm")][:30]
     rows = [(f"{word} {end}", word) for word in words for end in ("now", "is here", "was so late")]

@@ -112,6 +112,7 @@ def test_thresholds_from_few_rows_are_as_good_as_one_flat_threshold(context):
 
 MODELS = {
     "logreg": ("model=logreg",),
+    "ridge": ("model=ridge",),
     "svm": ("model=svm", "folds=3", "refit=true"),
     "dense svm": ("model=svm", "model.C=100", "embedder=glove", "embedder.path=vectors.txt"),
     "rf": ("model=rf", "model.trees=40"),

@@ -44,6 +44,13 @@ class LinearOptions:
 
 
 @dataclass
+class RidgeOptions:
+    """The options of `model=ridge`."""
+
+    penalty: Positive | None
+
+
+@dataclass
 class NamesOptions:
     """The options of `model=names`."""
 
@@ -140,6 +147,15 @@ def textsweep_models() -> list[Registration]:
             f"{__name__}.svm:SupportVectorModel",
             needs=["document_vectors"],
             provides=["weights", "distances", "quick", "several_labels", "numbers"],
+            embedder="tfidf",
+        ),
+        Registration(
+            "ridge",
+            "Ridge regression on document vectors, which chooses its own penalty",
+            RidgeOptions,
+            f"{__name__}.ridge:RidgeModel",
+            needs=["document_vectors"],
+            provides=["weights", "quick", "several_labels", "numbers"],
             embedder="tfidf",
         ),
         Registration(

@@ -1,4 +1,4 @@
-"""The linear model that `svm`, `logreg` and `names` share."""
+"""The linear model that `svm`, `logreg`, `ridge` and `names` share."""
 
 import warnings
 from dataclasses import dataclass, replace

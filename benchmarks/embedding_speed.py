@@ -1,73 +1,54 @@
-"""`embedder=sentence` against the `encode` of sentence-transformers, and the machine's products.
+"""The speed of `embedder=sentence` against the `encode` of sentence-transformers.
 
     python benchmarks/embedding_speed.py [PRECISION...]
 
-To stand in for an older processor, set ONEDNN_MAX_CPU_ISA=AVX2 ATEN_CPU_CAPABILITY=avx2.
+Encoders are converted before they are timed. int8_accuracy.py shows what int8 costs.
 """
 
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-import torch
 from sentence_transformers import SentenceTransformer
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import normalize
 
 from measure import files
 from textsweep import Context, Documents
 from textsweep_plugins.embedders import SentenceOptions
 from textsweep_plugins.embedders.sentence import SentenceVectors
-from textsweep_plugins.transformer import packed, products
 
-NAME, WEIGHTS, TOKENS, TEXTS = "intfloat/e5-small-v2", 21.2e6, 128, 600
+NAME, MAX_TOKENS = "intfloat/e5-small-v2", 128
+SAMPLES = {"banking77": 2_000, "headlines": 600, "polarity": 400}  # short, medium and long texts
 
 
-def timed(work: Callable[[], np.ndarray]) -> tuple[np.ndarray, float]:
+def seconds_of(work: Callable[[], object]) -> float:
     started = time.perf_counter()
-    return work(), time.perf_counter() - started
+    work()
+    return time.perf_counter() - started
 
 
-def best_rate(precision: str) -> float:
-    """Multiplications a second, in the encoder's largest product alone."""
-    product = products.frozen_product(precision, [torch.nn.Linear(384, 1536)], False)
-    states = torch.randn(products.TOKENS_A_PASS, 384).to(packed.kind_of_states(precision))
-    return states.numel() * 1536 / min(timed(partial(product, states))[1] for _ in range(50))
-
-
-def main(precisions: list[str]) -> None:
-    rows = pd.read_csv(files("polarity")[0]).sample(TEXTS, random_state=0)
-    texts, labels, half = list(rows["text"]), rows["label"], TEXTS // 2
+def main(precisions: list[str], cache: Path) -> None:
     library = SentenceTransformer(NAME, device="cpu")
-    library.max_seq_length = TOKENS
-    tidy = [f"query: {' '.join(text.split())}" for text in texts]
-    tokens = sum(map(len, library.tokenizer(tidy, truncation=True, max_length=TOKENS)["input_ids"]))
-    library.encode(tidy[:8])
-    exact, slow = timed(partial(library.encode, tidy))
-    print(f"encode: {tokens / slow:,.0f} tokens a second")
-    for precision in precisions:
-        options = SentenceOptions(NAME, TOKENS, 32, precision=precision)
-        embedder = SentenceVectors.fit(options, Documents(["a"]), Context(Path()))
-        embedder.embed(Documents(texts[:8]))
-        embeddings, seconds = timed(partial(embedder.embed, Documents(texts)))
-        ours, theirs = (
-            3 * normalize(vectors - embeddings.mean(axis=0)) for vectors in (embeddings, exact)
-        )
-        model = LogisticRegression().fit(ours[:half], labels[:half])
-        here, elsewhere = (
-            model.predict_proba(features[half:])[:, 1] for features in (ours, theirs)
-        )
-        print(
-            f"{precision}: {tokens / seconds:,.0f} tokens a second, {slow / seconds:.1f} times "
-            f"encode, {WEIGHTS * tokens / seconds / best_rate(precision):.0%} of the products' rate"
-            f"; in 32 bits {np.mean((here > 0.5) == (elsewhere > 0.5)):.1%} of the answers are the "
-            f"same, and a probability moves by at most {abs(here - elsewhere).max():.2g}"
-        )
+    library.max_seq_length = MAX_TOKENS
+    for name, count in SAMPLES.items():
+        texts = list(pd.read_csv(files(name)[0])["text"].sample(count, random_state=0))
+        prefixed = [f"query: {' '.join(text.split())}" for text in texts]
+        ids = library.tokenizer(prefixed, truncation=True, max_length=MAX_TOKENS)["input_ids"]
+        tokens = sum(map(len, ids))
+        library.encode(prefixed[:8])
+        theirs = seconds_of(partial(library.encode, prefixed))
+        print(f"{name}, {tokens / count:.0f} tokens each. encode: {tokens / theirs:,.0f} a second")
+        for precision in precisions:
+            options = SentenceOptions(NAME, MAX_TOKENS, 32, precision=precision)
+            embedder = SentenceVectors.fit(options, Documents(["a"]), Context(cache))
+            embedder.embed(Documents(texts[:8]))
+            ours = seconds_of(partial(embedder.embed, Documents(texts)))
+            print(f"  {precision}: {tokens / ours:,.0f} a second, {theirs / ours:.1f} times encode")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or products.precisions())
+    with tempfile.TemporaryDirectory() as scratch:
+        main(sys.argv[1:] or ["int8", "float32", "bfloat16"], Path(scratch))

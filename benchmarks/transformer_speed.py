@@ -20,9 +20,10 @@ import torch
 import transformers
 
 from textsweep.epochs import seeded
-from textsweep_plugins.opening import open_encoder
+from textsweep_plugins.encoder.opening import open_encoder
+from textsweep_plugins.encoder.reader import Reader
+from textsweep_plugins.encoder.tokenizer import tokenizer_from
 from textsweep_plugins.transformer.network import Network
-from textsweep_plugins.transformer.reader import Reader
 from textsweep_plugins.transformer.trainer import Examples, Schedule, Trainer
 
 BATCH, MAX_TOKENS = 32, 128
@@ -47,8 +48,8 @@ def ours(splits: dict[str, Split], args: argparse.Namespace) -> Result:
     """With the defaults of conf/model/transformer.yaml."""
     with seeded(args.seed, args.device):
         encoder, tokenizer = open_encoder(args.name)
-        reader = Reader(tokenizer, MAX_TOKENS)
-        network = Network(encoder, 2, reader.pad_id).to(args.device)
+        reader = Reader(tokenizer_from(tokenizer), MAX_TOKENS)
+        network = Network(encoder, 2, tokenizer.pad_token_id).to(args.device)
         texts, targets = splits["train"]
         train = Examples(reader.encode(texts), targets, np.ones(len(targets)))
         trainer = Trainer(network, Schedule(args.epochs, BATCH, 1e-4, 0.1, 0.01, True, True), train)

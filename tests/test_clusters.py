@@ -123,13 +123,15 @@ def test_jobs_that_cannot_see_the_store_make_none_and_are_sent_later(cli, store,
     }
 
 
-def test_an_encoder_is_opened_on_the_gpu_that_the_job_was_given(monkeypatch):
-    from textsweep_plugins.embedders import sentence_model
+def test_an_encoder_is_opened_on_the_gpu_that_the_job_was_given(monkeypatch, context):
+    from textsweep_plugins.encoder import store
 
-    monkeypatch.setattr(sentence_model, "_described", lambda name, device, files: device)
+    monkeypatch.setattr(store, "_open", lambda request, device, context: device)
+    monkeypatch.setattr(store, "_OPEN", {})
+    request, context = store.Request(".", "auto", 32), replace(context, device="cuda")
     for index in (0, 1):
         monkeypatch.setattr("torch.cuda.current_device", lambda index=index: index)
-        assert sentence_model.named_model("an encoder", "cuda") == f"cuda:{index}"
+        assert store.open_named(request, context) == f"cuda:{index}"
 
 
 def test_the_han_trains_on_a_device_without_foreach_kernels(run, monkeypatch):

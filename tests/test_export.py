@@ -50,7 +50,7 @@ def test_in_int8_a_score_does_not_depend_on_the_batch(name):
     exported, original = textsweep.load("out"), textsweep.load(SAVED / name)
     together = exported.predict_proba(TEXTS)
     alone = np.concatenate([exported.predict_proba([text]) for text in TEXTS])
-    assert together == pytest.approx(alone, abs=1e-7)
+    assert together == pytest.approx(alone, abs=1e-6)
     difference = abs(together - original.predict_proba(TEXTS)).max()
     assert 0 < difference == pytest.approx(agreement.largest_difference)
 

@@ -169,7 +169,7 @@ class Watch:
             print(os.environ.get("ORT_DISABLE_TELEMETRY"))
             os._exit(0)
 sys.meta_path.insert(0, Watch())
-import textsweep_plugins.graphs.running
+import textsweep_plugins.encoder.graph
 """
     env = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
     assert subprocess.check_output([sys.executable, "-uc", script], env=env) == b"1\n"

@@ -23,7 +23,7 @@ from textsweep.sweeps.search.worker_tasks import Attempt
 from textsweep.system.errors import UserError
 from textsweep.system.worker import KilledError, Worker
 from textsweep.targets.kinds import make_target
-from textsweep_plugins.embedders.sentence import SentenceVectors
+from textsweep_plugins.encoder.text_encoder import TextEncoder
 from textsweep_plugins.models.svm import SupportVectorModel
 
 pytestmark = pytest.mark.slow
@@ -132,13 +132,13 @@ def test_a_trials_overrides_repeat_it(auto, cli, sentence_model, blind):
 
 
 def test_all_can_be_finished_and_no_text_is_embedded_twice(auto, sentence_model, monkeypatch):
-    encode, texts = SentenceVectors._encode, []
+    encode, texts = TextEncoder._encode, []
 
     def noting(embedder, asked):
-        texts.extend(asked if embedder.context else ())  # a saved one is timed on a text of test
+        texts.extend(asked if embedder.cache else ())  # a saved one is timed on a text of test
         return encode(embedder, asked)
 
-    monkeypatch.setattr(SentenceVectors, "_encode", noting)
+    monkeypatch.setattr(TextEncoder, "_encode", noting)
     Path("broken").mkdir()
     named = "candidate=encoder,encoder_light,upper_layers", "only_if.rows=0", "model.C=1"
     rows = auto(

@@ -15,8 +15,9 @@ import textsweep
 from textsweep import Documents, UserError
 from textsweep_plugins.embedders import SentenceOptions
 from textsweep_plugins.embedders.sentence import SentenceVectors
-from textsweep_plugins.embedders.text_cache import cached_vectors
-from textsweep_plugins.encoders import makers_prefix
+from textsweep_plugins.encoder.hub import makers_prefix
+from textsweep_plugins.encoder.text_encoder import TextEncoder
+from textsweep_plugins.encoder.vector_cache import cached_vectors
 
 pytestmark = pytest.mark.slow
 
@@ -140,8 +141,8 @@ def test_saved_copies_of_one_encoder_read_a_batch_once(sentence_model, context, 
         expected.append(embedder.embed(texts))
         loaded.append(SentenceVectors.load(Path(name)))
 
-    read, readings = SentenceVectors._read, []
-    monkeypatch.setattr(SentenceVectors, "_read", lambda *a: readings.append(a) or read(*a))
+    read, readings = TextEncoder._encode, []
+    monkeypatch.setattr(TextEncoder, "_encode", lambda *a: readings.append(a) or read(*a))
     assert np.allclose([embedder.embed(texts) for embedder in loaded], expected, atol=1e-5)
     assert len(readings) == 2
     assert np.allclose(loaded[0].embed(Documents(["goal"])), expected[0][1:], atol=1e-5)
@@ -168,8 +169,8 @@ def test_the_budget_stops_an_embedding_that_is_under_way(cli, sentence_model, mo
 
 def test_an_open_encoder_gives_way_to_the_next(sentence_model, context):
     embedder = fitted(sentence_model, context, ["piano", "soup"])
-    network = weakref.ref(embedder._model.network(8))
-    assert network() is embedder._model.network(8)
+    network = weakref.ref(embedder._encoder.backend.network)
+    assert network() is embedder._encoder.backend.network
     fitted(shutil.copytree(sentence_model, "other"), context)
     assert network() is None
     assert embedder.embed(Documents(["goal"])).shape[0] == 1

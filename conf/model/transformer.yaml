@@ -12,6 +12,6 @@ learning_rate: null # at its peak; null is 0.0001, or less for an encoder over 3
 warmup: 0.1 # the share of the steps in which the rate rises; it then falls to zero
 weight_decay: 0.01 # of AdamW
 freeze_embedding: true # keep the token embeddings as they are, which is quicker
-mixed_precision: true # train in 16 bits on CUDA; on a CPU, use the quickest precision that it has
+mixed_precision: true # train in 16 bits on CUDA, and on a CPU that has bfloat16
 layers: null # train only so many of the upper layers, which is much quicker; null is all
 depth: null # keep only this many of the encoder's first layers, for a quicker and smaller model

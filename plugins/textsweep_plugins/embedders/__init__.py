@@ -74,6 +74,7 @@ class SentenceOptions:
     centre: bool = False
     precision: Precision | None = None
     beside: list[str] = field(default_factory=list)
+    layers: Any = None  # None, "auto", "all", a layer or a list of them
 
 
 @dataclass
@@ -135,7 +136,7 @@ def textsweep_embedders() -> list[Registration]:
             provides=["document_vectors", "gpu", "costly", "deterministic"],
             requires={"sentence_transformers": "textsweep[sentence]"},
             files=["name", "beside"],
-            exported="textsweep_plugins.exported.sentence:ExportedSentences",
+            exported=f"{__name__}.sentence:SentenceVectors",
         ),
         Registration(
             "static",

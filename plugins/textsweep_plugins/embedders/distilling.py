@@ -14,8 +14,8 @@ from model2vec import StaticModel
 from textsweep import Context, UserError, atomic_path
 from textsweep_plugins.embedders import StaticOptions
 from textsweep_plugins.embedders.token_table import TokenTable
-from textsweep_plugins.encoders import fetching, source_of
-from textsweep_plugins.opening import hub_revision, open_encoder
+from textsweep_plugins.encoder.hub import fetching, hub_revision, is_cached, source_of
+from textsweep_plugins.encoder.opening import open_encoder
 from textsweep_plugins.quantised import Quantised
 
 
@@ -68,14 +68,19 @@ def _load_or_distil(source: str, options: StaticOptions, context: Context) -> An
 def _is_encoder(source: str) -> bool:
     """Return whether `source` is an encoder. A static model's config is absent or says so."""
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
 
     config = Path(source, "config.json")
     try:
         if not Path(source).is_dir():
-            config = Path(hf_hub_download(source, config.name))
+            is_here = is_cached(source, config.name)
+            config = Path(hf_hub_download(source, config.name, local_files_only=is_here))
     except RemoteEntryNotFoundError:
         return False
+    except LocalEntryNotFoundError:
+        if is_here:  # the cache knows that the model has no config
+            return False
+        raise
     settings = json.loads(config.read_bytes()) if config.exists() else {}
     return settings.get("model_type") not in (None, "model2vec")
 

@@ -10,39 +10,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textsweep import Documents, Inputs
-from textsweep_plugins.graphs.running import Graph
-from textsweep_plugins.windows import longer_than, mean_over_windows
+from textsweep_plugins.encoder.graph import Graph
+from textsweep_plugins.encoder.reader import Reader
 
 
 @dataclass
 class ExportedTransformer:
-    graph: Graph  # it gives the mean of the encoder's states
+    """A fine-tuned encoder whose graph gives the mean of its states, and its linear head."""
+
+    graph: Graph
+    reader: Reader
     weights: NDArray[np.float32]  # of the head, (classes, dimensions); it is never quantised
     bias: NDArray[np.float32]
-    most_characters: int
-    unknown_id: int
-    windows: int = 1
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        """Read what `Transformer.export` wrote."""
         described = json.loads((folder / "reader.json").read_bytes())
-        graph = Graph(folder, int8=described.pop("int8"))
-        return cls(graph, np.load(folder / "weight.npy"), np.load(folder / "bias.npy"), **described)
+        graph = Graph(folder, has_batch_scales=described.get("int8", False))
+        windows, unknown_id = described.get("windows", 1), described["unknown_id"]
+        reader = Reader(graph.tokenizer, graph.max_tokens, windows, unknown_id=unknown_id)
+        return cls(graph, reader, np.load(folder / "weight.npy"), np.load(folder / "bias.npy"))
 
     def scores(self, inputs: Inputs) -> NDArray[np.float64]:
-        texts = inputs.documents.texts
-        if self.windows == 1:
-            return self._read(texts)
-        return mean_over_windows(texts, self.graph.offsets, self._size, self.windows, self._read)
+        """Return the raw scores, (texts, classes)."""
+        return self.reader.mean_over_windows(inputs.documents.texts, self._read)
 
     def too_long(self, documents: Documents) -> list[bool]:
-        return longer_than(documents.texts, self.graph.offsets, self._size)
-
-    @property
-    def _size(self) -> int:
-        return max(1, self.graph.max_tokens - len(self.graph.tokenizer.encode("").ids))
+        """Return whether each text is longer than one window."""
+        return self.reader.are_longer(documents.texts)
 
     def _read(self, texts: Sequence[str]) -> NDArray[np.float64]:
-        starts = [text[: self.most_characters] for text in texts]
-        means = self.graph.read(starts, self.unknown_id).astype(np.float64)
+        means = self.graph.read(texts, self.reader)[:, 0].astype(np.float64)
         return np.asarray(means @ self.weights.T + self.bias)

@@ -16,6 +16,7 @@ from safetensors.torch import load_file, save
 
 from textsweep import Context, Documents, Inputs, Token, Training, WordVectors
 from textsweep.epochs import seeded, train_epochs
+from textsweep_plugins.encoder.windows import ALMOST_NONE
 from textsweep_plugins.han.batches import Encoded
 from textsweep_plugins.han.network import UNKNOWN, Network, Shape
 from textsweep_plugins.han.trainer import Examples, Schedule, Trainer
@@ -23,7 +24,6 @@ from textsweep_plugins.han_reader import Reader
 from textsweep_plugins.hiding import Vocabulary, hide_unshared
 from textsweep_plugins.losses import init_bias_from_label_rates
 from textsweep_plugins.models import HanOptions
-from textsweep_plugins.windows import ALMOST_NONE
 
 Weights = NDArray[np.float32]
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -15,29 +16,40 @@ from safetensors.torch import load_file, save
 
 from textsweep import Context, Documents, Inputs, Token, Training, UserError, is_downloaded
 from textsweep.epochs import seeded, train_epochs
-from textsweep_plugins import windows
-from textsweep_plugins.encoders import fetching, make_room, source_of
-from textsweep_plugins.graphs import REQUIREMENTS
-from textsweep_plugins.graphs.writing import write_graph
+from textsweep_plugins.encoder import REQUIREMENTS
+from textsweep_plugins.encoder.hub import fetching, hub_revision, source_of
+from textsweep_plugins.encoder.opening import open_encoder, quietly
+from textsweep_plugins.encoder.reader import Reader
+from textsweep_plugins.encoder.store import make_room
+from textsweep_plugins.encoder.tokenizer import tokenizer_from
+from textsweep_plugins.encoder.windows import ALMOST_NONE, WINDOWS_OF_A_WHOLE_TEXT
 from textsweep_plugins.losses import init_bias_from_label_rates
 from textsweep_plugins.models import TransformerOptions
-from textsweep_plugins.opening import hub_revision, open_encoder, quietly
 from textsweep_plugins.transformer.network import Network, layers_of, longest_input
 from textsweep_plugins.transformer.packed import can_be_packed
 from textsweep_plugins.transformer.packed_network import LowerStates, PackedNetwork
-from textsweep_plugins.transformer.products import usable
-from textsweep_plugins.transformer.reader import CHARACTERS_A_TOKEN, Reader
 from textsweep_plugins.transformer.trainer import Examples, Schedule, Trainer
 
 # Under epochs=null: enough passes for this many steps, within these bounds.
 _STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 400, 2, 20
+_MIN_WIDTH_FOR_BFLOAT16 = 128  # in a narrower encoder, the products are not what takes the time
 
 
 @dataclass
 class Transformer:
+    """`model=transformer`.
+
+    Attributes:
+        tokenizer: The tokenizer of transformers, which is saved with the encoder.
+        reader: Turns texts into token ids with it.
+        network: The encoder and its head.
+        precision: What it predicts in on a CPU that has bfloat16. An earlier model has None.
+    """
+
+    tokenizer: Any
     reader: Reader
     network: Network
-    precision: str | None = None  # of its products on a CPU. An earlier model has none
+    precision: str | None = None
 
     @staticmethod
     def prepare(options: TransformerOptions, context: Context) -> None:
@@ -50,11 +62,13 @@ class Transformer:
         with seeded(context.seed):  # the head's first weights, and any that the checkpoint lacks
             encoder, tokenizer = _open_pretrained(options.name)
             _cut(encoder, options.depth)
-            reader = Reader(tokenizer, min(options.max_tokens, longest_input(encoder, tokenizer)))
-            asked = "auto" if options.mixed_precision and context.device == "cpu" else "float32"
-            precision = usable(asked, encoder.config.hidden_size)
+            reader = _reader(tokenizer, min(options.max_tokens, longest_input(encoder, tokenizer)))
+            is_wide = encoder.config.hidden_size >= _MIN_WIDTH_FOR_BFLOAT16
+            rounds = options.mixed_precision and is_wide and _has_bfloat16(context.device)
+            precision = "bfloat16" if rounds else "float32"
             frozen = _freeze_all_but(options.layers, encoder)
-            network = _network(encoder, len(data.labels), reader, precision, context.device, frozen)
+            classes = len(data.labels)
+            network = _network(encoder, classes, tokenizer, precision, context.device, frozen)
         context.tags.update(hub_revision(options.name))
         init_bias_from_label_rates(network.head, data.train.targets)
         _settle_long_texts(reader, data.train.documents, context)
@@ -66,26 +80,24 @@ class Transformer:
                 "Choose a smaller model.name, lower model.max_tokens, or set device=cpu"
             ) from error
         context.metrics["model/parameters"] = sum(p.numel() for p in network.parameters())
-        return cls(reader, network, precision)
+        return cls(tokenizer, reader, network, precision)
 
     def scores(self, inputs: Inputs) -> NDArray[np.float64]:
-        reader, texts = self.reader, inputs.documents.texts
+        """Return the raw scores, (texts, classes)."""
 
-        def read(pieces: Sequence[str]) -> NDArray[np.float64]:
-            return self.network.predict(reader.encode(pieces))
+        def read(texts: Sequence[str]) -> NDArray[np.float64]:
+            return self.network.predict(self.reader.encode(texts))
 
-        if reader.windows == 1:
-            return read(texts)
-        offsets = windows.offsets_from(reader.tokenizer)
-        return windows.mean_over_windows(texts, offsets, reader.window_size, reader.windows, read)
+        return self.reader.mean_over_windows(inputs.documents.texts, read)
 
     @property
     def rounds(self) -> bool:
-        return self.precision not in (None, "float32")
+        """Whether it may compute in fewer bits than its export."""
+        return self.precision == "bfloat16"
 
     def too_long(self, documents: Documents) -> list[bool]:
-        offsets = windows.offsets_from(self.reader.tokenizer)
-        return windows.longer_than(documents.texts, offsets, self.reader.window_size)
+        """Return whether each text is longer than one window."""
+        return self.reader.are_longer(documents.texts)
 
     def differentiable(
         self, documents: Documents, row: int
@@ -94,7 +106,7 @@ class Transformer:
 
         So a word's score covers all of its pieces, however the encoder has cut it.
         """
-        if not self.reader.tokenizer.is_fast:
+        if not self.reader.tokenizer.has_offsets:
             raise UserError(
                 "This encoder's tokenizer gives no offsets. Use the explainer occlusion."
             )
@@ -115,47 +127,77 @@ class Transformer:
     def save(self, folder: Path) -> None:
         with quietly():
             self.network.encoder.save_pretrained(folder / "encoder")
-        self.reader.tokenizer.save_pretrained(folder / "encoder")
+        self.tokenizer.save_pretrained(folder / "encoder")
         head = {name: w.to("cpu", copy=True) for name, w in self.network.head.state_dict().items()}
         (folder / "head.safetensors").write_bytes(save(head))
         described = {"max_tokens": self.reader.max_tokens, "windows": self.reader.windows}
         (folder / "reader.json").write_text(json.dumps(described | {"precision": self.precision}))
 
     def export(self, folder: Path, int8: bool) -> Sequence[str]:
-        encoder, reader = self.network.encoder, self.reader
+        """Write the encoder as a graph and the head as arrays, and return the packages needed."""
+        from textsweep_plugins.encoder.quantising import write_quantised
 
-        def read(ids: torch.Tensor) -> Any:
-            states = encoder(input_ids=ids, attention_mask=torch.ones_like(ids)).last_hidden_state
-            return states.mean(1)
-
-        write_graph(encoder, read, reader.tokenizer, reader.max_tokens, folder, int8)
+        if int8:
+            with tempfile.TemporaryDirectory() as exact:
+                self._convert(Path(exact))
+                write_quantised(Path(exact), folder)
+        else:
+            self._convert(folder)
         for name, weights in self.network.head.state_dict().items():
             np.save(folder / f"{name}.npy", weights.cpu().numpy())
-        most = CHARACTERS_A_TOKEN * reader.max_tokens
-        described = {"most_characters": most, "unknown_id": reader.unknown_id, "int8": int8}
-        described["windows"] = reader.windows
+        described = {"unknown_id": self.reader.unknown_id, "windows": self.reader.windows}
         (folder / "reader.json").write_text(json.dumps(described))
         return REQUIREMENTS
 
+    def _convert(self, folder: Path) -> None:
+        from textsweep_plugins.encoder import converting
+
+        encoder = self.network.encoder
+
+        def forward(ids: torch.Tensor) -> list[torch.Tensor]:
+            states = encoder(input_ids=ids, attention_mask=torch.ones_like(ids)).last_hidden_state
+            return [states.mean(1)]
+
+        converting.write_graph(encoder, forward, self.tokenizer, self.reader, folder)
+        reader = converting.trial_reader(self.reader.tokenizer, self.reader.max_tokens)
+        with torch.no_grad():
+            expected = [
+                forward(torch.tensor([ids], device=self.network.device))[0]
+                for ids in reader.encode(converting.TRIAL_TEXTS)
+            ]
+        converting.check_graph(folder, reader, torch.cat(expected).cpu().numpy())
+
     @classmethod
     def load(cls, folder: Path, device: str = "cpu") -> Self:
+        """Read what `save` wrote."""
         make_room()
         encoder, tokenizer = open_encoder(str(folder / "encoder"), saved=True)
         described = json.loads((folder / "reader.json").read_bytes())
-        precision, reader = described.pop("precision", None), Reader(tokenizer, **described)
+        precision, reader = described.pop("precision", None), _reader(tokenizer, **described)
         head = load_file(folder / "head.safetensors")
-        network = _network(encoder, len(head["bias"]), reader, precision, device)
+        network = _network(encoder, len(head["bias"]), tokenizer, precision, device)
         network.head.load_state_dict(head)
-        return cls(reader, network.to(device), precision)
+        return cls(tokenizer, reader, network.to(device), precision)
+
+
+def _reader(tokenizer: Any, max_tokens: int, windows: int = 1) -> Reader:
+    stand_ins = (tokenizer.unk_token_id, tokenizer.mask_token_id, tokenizer.pad_token_id, 0)
+    unknown_id = next(token for token in stand_ins if token is not None)
+    return Reader(tokenizer_from(tokenizer), max_tokens, windows, unknown_id=unknown_id)
+
+
+def _has_bfloat16(device: str) -> bool:
+    return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def _network(
-    encoder: Any, classes: int, reader: Reader, precision: str | None, device: str, frozen: int = 0
+    encoder: Any, classes: int, tokenizer: Any, precision: str | None, device: str, frozen: int = 0
 ) -> Network:
-    if precision and device == "cpu" and can_be_packed(encoder):
-        here = usable(precision, encoder.config.hidden_size)
-        return PackedNetwork(encoder, classes, reader.pad_id, here, frozen)
-    return Network(encoder, classes, reader.pad_id)
+    pad_id = tokenizer.pad_token_id or 0  # padding is masked, so any id will do
+    if not (precision and device == "cpu" and can_be_packed(encoder)):
+        return Network(encoder, classes, pad_id)
+    dtype = torch.bfloat16 if precision == "bfloat16" and _has_bfloat16(device) else torch.float32
+    return PackedNetwork(encoder, classes, pad_id, dtype, frozen)
 
 
 def _cut(encoder: Any, depth: int | None) -> None:
@@ -257,9 +299,10 @@ def _train(
 
 
 def _settle_long_texts(reader: Reader, train: Documents, context: Context) -> None:
-    context.metrics["model/truncated_documents"] = share = reader.share_cut(train.texts)
-    if share <= windows.ALMOST_NONE and reader.tokenizer.is_fast:
-        reader.windows = windows.WINDOWS_OF_A_WHOLE_TEXT
+    share = float(np.mean(reader.are_longer(train.texts)))
+    context.metrics["model/truncated_documents"] = share
+    if share <= ALMOST_NONE and reader.tokenizer.has_offsets:
+        reader.windows = WINDOWS_OF_A_WHOLE_TEXT
     if share:
         context.note(
             f"{share:.1%} of the training texts are cut at {reader.max_tokens} tokens "

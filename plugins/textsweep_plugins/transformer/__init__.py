@@ -1,5 +1,5 @@
 """A pretrained encoder with a linear head, and its training step.
 
-`models/transformer.py` is the plugin. This package imports only torch, numpy and transformers, so
+`models/transformer.py` is the plugin. This package needs only torch, numpy and transformers, so
 that its tests and benchmark run on a bare GPU machine.
 """

@@ -8,12 +8,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from textsweep_plugins.transformer.reader import Ids, padded, pieces
+from textsweep_plugins.encoder import NO_LIMIT
+from textsweep_plugins.encoder.tokenizer import Ids
+from textsweep_plugins.transformer.padding import padded, pieces
 
 T = TypeVar("T")
 
 _TOKENS_A_PASS = {"cpu": 1_024, "gpu": 32_768}
-_NO_LIMIT = 10**6  # tokens; a tokenizer with no limit gives 1e30
 
 
 class Network(nn.Module):
@@ -85,8 +86,8 @@ def layers_of(encoder: Any) -> nn.ModuleList:
 
 def longest_input(encoder: Any, tokenizer: Any) -> int:
     """The most tokens that the encoder can read."""
-    positions = getattr(encoder.config, "max_position_embeddings", None) or _NO_LIMIT
+    positions = getattr(encoder.config, "max_position_embeddings", None) or NO_LIMIT
     table = getattr(getattr(encoder, "embeddings", None), "position_embeddings", None)
     if getattr(table, "padding_idx", None) is not None:  # RoBERTa counts from past its pad id
         positions -= getattr(table, "padding_idx", 0) + 1
-    return int(min(positions if positions > 0 else _NO_LIMIT, tokenizer.model_max_length))
+    return int(min(positions if positions > 0 else NO_LIMIT, tokenizer.model_max_length))

@@ -1,24 +1,24 @@
-"""Runs an encoder of BERT's family on a CPU, with its texts end to end and no padding.
+"""Fine-tunes an encoder of BERT's family on a CPU, with its texts end to end and no padding.
 
 Every step but attention treats each token alike, so it takes all the tokens as one matrix.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from textsweep_plugins.transformer.products import TOKENS_A_PASS, Product, frozen_product
-from textsweep_plugins.transformer.reader import Ids
+from textsweep_plugins.encoder.tokenizer import Ids
 
-MakeProduct = Callable[[Sequence[nn.Linear], bool], Product]
+Product = Callable[[Tensor], Tensor]  # from (tokens, inputs) to (tokens, outputs)
+MakeProduct = Callable[[Sequence[nn.Linear]], Product]
 Shapes = list[tuple[int, int]]  # for each run of texts of one length: (texts, tokens)
 
+_TOKENS_PER_PASS = 1_024  # more would leave the processor's cache
 _SIZE_STEP = 32  # tokens
 # Within a layer's attention: its query, key, value, output and norm.
 _BERT = "self.query", "self.key", "self.value", "output.dense", "output.LayerNorm"
@@ -27,35 +27,50 @@ _NAMES = dict.fromkeys(("bert", "camembert", "roberta", "xlm-roberta"), _BERT) |
 
 
 def can_be_packed(encoder: Any) -> bool:
+    """Return whether `Layers` computes the same as this encoder does."""
     config = encoder.config
     is_usual = config.model_type in _NAMES and not getattr(config, "is_decoder", False)
     return is_usual and config.hidden_act == "gelu" and encoder.device.type == "cpu"
 
 
-@dataclass
+def trained_product(linears: Sequence[nn.Linear]) -> Product:
+    """Return linear layers side by side, as a product that follows their weights as they learn."""
+    return lambda states: nn.functional.linear(states, *_side_by_side(linears))
+
+
+def frozen_product(dtype: torch.dtype, linears: Sequence[nn.Linear]) -> Product:
+    """Return linear layers side by side, as a product with a copy of their present weights."""
+    weight, bias = (tensor.detach().to(dtype) for tensor in _side_by_side(linears))
+    return partial(nn.functional.linear, weight=weight, bias=bias)
+
+
+def _side_by_side(linears: Sequence[nn.Linear]) -> tuple[Tensor, Tensor]:
+    if len(linears) == 1:
+        return linears[0].weight, linears[0].bias
+    weight = torch.cat([linear.weight for linear in linears])
+    return weight, torch.cat([linear.bias for linear in linears])
+
+
+class _Layer(NamedTuple):
+    query_key_value: Product
+    attention_output: Product
+    attention_norm: nn.Module
+    up: Product
+    down: Product
+    output_norm: nn.Module
+
+
 class Layers:
-    """Some of an encoder's layers, in turn."""
+    """Some of an encoder's layers, which are run in turn."""
 
-    encoder: Any
-    layers: Sequence[Any]
-    make: MakeProduct
-
-    def __post_init__(self) -> None:
-        self._steps = []
-        for layer in self.layers:
-            *asking, output, norm = attrgetter(*_NAMES[self.encoder.config.model_type])(
-                layer.attention
-            )
-            attention = self.make(asking, False), self.make([output], False), norm
-            up, down = layer.intermediate.dense, layer.output.dense
-            self._steps.append(
-                (
-                    *attention,
-                    self.make([up], True),
-                    self.make([down], False),
-                    layer.output.LayerNorm,
-                )
-            )
+    def __init__(self, encoder: Any, layers: Sequence[Any], make: MakeProduct) -> None:
+        self.encoder, self.layers, self._steps = encoder, layers, list[_Layer]()
+        attention_parts = attrgetter(*_NAMES[encoder.config.model_type])
+        for layer in layers:
+            query, key, value, output, norm = attention_parts(layer.attention)
+            attention = make([query, key, value]), make([output]), norm
+            up, down = make([layer.intermediate.dense]), make([layer.output.dense])
+            self._steps.append(_Layer(*attention, up, down, layer.output.LayerNorm))
 
     def __call__(self, states: Tensor, shapes: Shapes, dropout: float = 0) -> Tensor:
         """From (tokens, hidden) to the same."""
@@ -66,11 +81,12 @@ class Layers:
             -tokens % _SIZE_STEP if tokens > _SIZE_STEP else 0, states.shape[1]
         )
         states = torch.cat([states, spare])
-        for ask, output, first_norm, up, down, last_norm in self._steps:
-            runs = map(self._attend, by_run(ask(states)[:tokens], shapes), biases)
+        for layer in self._steps:
+            runs = map(self._attend, by_run(layer.query_key_value(states)[:tokens], shapes), biases)
             mixed = torch.cat([*(run.to(states.dtype) for run in runs), spare])
-            states = first_norm(states + drop(output(mixed)))
-            states = last_norm(states + drop(down(up(states))))
+            states = layer.attention_norm(states + drop(layer.attention_output(mixed)))
+            hidden = nn.functional.gelu(layer.up(states))
+            states = layer.output_norm(states + drop(layer.down(hidden)))
         return states[:tokens]
 
     def _attend(self, asked: Tensor, bias: Tensor | None) -> Tensor:
@@ -87,54 +103,31 @@ class Layers:
 
 
 def first_states(encoder: Any, texts: Sequence[Ids]) -> Tensor:
-    """What the first layer is given, (tokens, hidden)."""
+    """Return the input of the first layer, (tokens, hidden)."""
     runs = (torch.tensor(list(run)) for _, run in groupby(texts, len))
     return torch.cat([encoder.embeddings(input_ids=ids).flatten(0, 1) for ids in runs])
 
 
 def shapes_of(texts: Sequence[Ids]) -> Shapes:
+    """Return the shape of each run of texts that have one length."""
     return [(len(list(run)), tokens) for tokens, run in groupby(texts, len)]
 
 
 def by_run(states: Tensor, shapes: Shapes) -> list[Tensor]:
-    """Each (texts, tokens, width)."""
+    """Split packed states into runs of texts of one length, each (texts, tokens, width)."""
     runs = states.split([texts * tokens for texts, tokens in shapes])
     return [run.unflatten(0, shape) for run, shape in zip(runs, shapes, strict=True)]
 
 
 def passes(texts: Sequence[Ids]) -> Iterator[list[int]]:
-    """The texts' positions by length, so that runs are long, in groups of a good size."""
+    """Yield the texts' positions by length, so that runs are long, in groups of a good size."""
     rows: list[int] = []
     tokens = 0
     for row in sorted(range(len(texts)), key=lambda row: len(texts[row])):
-        if rows and tokens + len(texts[row]) > TOKENS_A_PASS:
+        if rows and tokens + len(texts[row]) > _TOKENS_PER_PASS:
             yield rows
             rows, tokens = [], 0
         rows.append(row)
         tokens += len(texts[row])
     if rows:
         yield rows
-
-
-class Quick:
-    """A whole encoder, for reading only."""
-
-    def __init__(self, encoder: Any, precision: str) -> None:
-        self._encoder, self._kind = encoder, kind_of_states(precision)
-        self._layers = Layers(encoder, encoder.encoder.layer, partial(frozen_product, precision))
-
-    @torch.inference_mode()
-    def pooled(self, texts: Sequence[Ids], pool: Callable[[Tensor], Tensor]) -> Tensor:
-        """`pool` makes a row of each text's last states, given as (texts, tokens, hidden)."""
-        order, pooled_rows = list[int](), list[Tensor]()
-        for rows in passes(texts):
-            batch = [texts[row] for row in rows]
-            shapes = shapes_of(batch)
-            states = self._layers(first_states(self._encoder, batch).to(self._kind), shapes)
-            pooled_rows += map(pool, by_run(states.float(), shapes))
-            order += rows
-        return torch.cat(pooled_rows)[torch.tensor(order).argsort()]
-
-
-def kind_of_states(precision: str) -> torch.dtype:
-    return torch.bfloat16 if precision == "bfloat16" else torch.float32

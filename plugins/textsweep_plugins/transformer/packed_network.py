@@ -1,4 +1,4 @@
-"""A `Network` on a CPU: packed, in the quickest precision, and with its frozen layers read once."""
+"""A `Network` on a CPU: packed, in bfloat16 if possible, and with its frozen layers read once."""
 
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -9,10 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from textsweep_plugins.encoder.tokenizer import Ids
 from textsweep_plugins.transformer import packed
 from textsweep_plugins.transformer.network import Network
-from textsweep_plugins.transformer.products import frozen_product, trained_product
-from textsweep_plugins.transformer.reader import Ids
 
 _MOST_BYTES_KEPT = 800e6
 
@@ -29,17 +28,17 @@ class LowerStates(dict[tuple[int, ...], Tensor]):
 
 
 class PackedNetwork(Network):
+    """A `Network` that runs without padding, and keeps what its frozen layers gave."""
+
     def __init__(
-        self, encoder: Any, classes: int, pad_id: int, precision: str, frozen: int = 0
+        self, encoder: Any, classes: int, pad_id: int, dtype: torch.dtype, frozen: int = 0
     ) -> None:
-        """`frozen` counts the lower layers that do not learn."""
+        """`dtype` is for the layers that are not learning, and `frozen` counts the lower ones."""
         super().__init__(encoder, classes, pad_id)
-        self._kind, self._reading = (
-            packed.kind_of_states(precision),
-            partial(frozen_product, precision),
-        )
-        self._lower = packed.Layers(encoder, encoder.encoder.layer[:frozen], self._reading)
-        self._learning = packed.Layers(encoder, encoder.encoder.layer[frozen:], trained_product)
+        self._dtype, self._frozen_product = dtype, partial(packed.frozen_product, dtype)
+        layers = encoder.encoder.layer
+        self._lower = packed.Layers(encoder, layers[:frozen], self._frozen_product)
+        self._learning = packed.Layers(encoder, layers[frozen:], packed.trained_product)
         self.kept: LowerStates | None = None
 
     def forward(self, texts: Sequence[Ids]) -> Tensor:
@@ -55,7 +54,7 @@ class PackedNetwork(Network):
         with torch.no_grad():
             for rows in packed.passes(texts):
                 batch = [texts[row] for row in rows]
-                scores[rows] = self._through(self._upper, self._below(batch).to(self._kind), batch)
+                scores[rows] = self._through(self._upper, self._below(batch).to(self._dtype), batch)
         return scores
 
     def weights_changed(self) -> None:
@@ -63,7 +62,7 @@ class PackedNetwork(Network):
 
     @cached_property
     def _upper(self) -> packed.Layers:
-        return packed.Layers(self.encoder, self._learning.layers, self._reading)
+        return packed.Layers(self.encoder, self._learning.layers, self._frozen_product)
 
     def _through(self, layers: Any, states: Tensor, texts: Sequence[Ids]) -> Tensor:
         shapes = packed.shapes_of(texts)
@@ -80,7 +79,7 @@ class PackedNetwork(Network):
         if new := [ids for ids in texts if tuple(ids) not in states_by_ids]:
             self.encoder.embeddings.eval()
             with torch.no_grad(), torch.autocast("cpu", enabled=False):
-                first = packed.first_states(self.encoder, new).to(self._kind)
+                first = packed.first_states(self.encoder, new).to(self._dtype)
                 states = self._lower(first, packed.shapes_of(new))
             for ids, text_states in zip(new, states.split(list(map(len, new))), strict=True):
                 states_by_ids[tuple(ids)] = text_states

@@ -12,9 +12,10 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from textsweep_plugins.encoder.tokenizer import Ids
 from textsweep_plugins.losses import losses_of
 from textsweep_plugins.transformer.network import Network
-from textsweep_plugins.transformer.reader import Ids, pieces
+from textsweep_plugins.transformer.padding import pieces
 
 Rows = NDArray[np.intp]
 

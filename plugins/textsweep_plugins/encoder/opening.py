@@ -6,42 +6,52 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from textsweep_plugins.encoder.hub import is_cached
+
+T = TypeVar("T")
 
 # Settings that have transformers fetch a kernel. Nothing that textsweep saves has one.
 _FETCHING = re.compile(r"_?(quantization_config|experts_implementation|gguf_file)")
 
 
 def open_encoder(source: str, *, saved: bool = False) -> tuple[Any, Any]:
-    """An encoder and its tokenizer. A `saved` one is read from its folder alone."""
-    import torch
+    """Return an encoder of transformers in float32, and its tokenizer.
+
+    Args:
+        source: A folder, or a name on the hub.
+        saved: Whether the folder is part of a saved model, and so must hold no code or pickles.
+    """
     import transformers
 
-    safely = _safely(source, saved)
-    with quietly():
-        config = transformers.AutoConfig.from_pretrained(source, **safely)
+    def open_with(**options: Any) -> tuple[Any, Any]:
+        config = transformers.AutoConfig.from_pretrained(source, **options)
         kind: Any = transformers.AutoModel
         if type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING:
             kind = transformers.AutoModelForTextEncoding  # of T5, the encoder alone
-        encoder = _without_kernels(
-            partial(kind.from_pretrained, source, dtype=torch.float32, **safely), saved
-        )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source, **safely)
-    tokenizer.truncation_side = "right"
-    return encoder, tokenizer
+        encoder = _open_weights(partial(kind.from_pretrained, source, **options), saved)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
+        tokenizer.truncation_side = "right"
+        return encoder, tokenizer
+
+    return _from_disk_if_possible(open_with, source, saved, "tokenizer_config.json")
 
 
 def open_sentence_model(source: str, device: str | None, *, saved: bool = False) -> Any:
+    """Return a `SentenceTransformer` in float32. The arguments are as for `open_encoder`."""
     from sentence_transformers import SentenceTransformer
 
-    opener = partial(SentenceTransformer, source, device=device, **_safely(source, saved))
-    with quietly():
-        return _without_kernels(lambda **options: opener(model_kwargs=options), saved)
+    def open_with(**options: Any) -> Any:
+        opener = partial(SentenceTransformer, source, device=device, **options)
+        return _open_weights(lambda **weights: opener(model_kwargs=weights), saved).float()
+
+    return _from_disk_if_possible(open_with, source, saved, "modules.json")
 
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Without the progress bars of transformers, or its list of the weights of an unread head."""
+    """Hide the progress bars of transformers, and its list of the weights of an unread head."""
     from transformers.utils import logging
 
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
@@ -55,32 +65,30 @@ def quietly() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def hub_revision(name: str) -> dict[str, str]:
-    """A tag with the commit of a model that has been opened from the hub. A folder has none."""
-    from huggingface_hub import try_to_load_from_cache
+def _from_disk_if_possible(
+    open_with: Callable[..., T], source: str, saved: bool, needed_file: str
+) -> T:
+    """Open a model, and ask the hub only if its cache lacks something.
 
-    if Path(name).expanduser().is_dir():
-        return {}
-    for file in ("modules.json", "config.json"):
-        # sentence-transformers looks under its own name for a model that has no owner.
-        for repository in (name, f"sentence-transformers/{name}"):
-            with suppress(ValueError):
-                if isinstance(path := try_to_load_from_cache(repository, file), str):
-                    return {f"revision.{name}": Path(path).parent.name}
-    return {}
-
-
-def _safely(source: str, saved: bool) -> dict[str, Any]:
-    if saved:
-        _refuse_code(Path(source))
-    return {"trust_remote_code": False, "local_files_only": saved}
+    The libraries silently use defaults for a missing `needed_file`, so that is checked first.
+    """
+    open_safely = partial(open_with, trust_remote_code=False)
+    with quietly():
+        if saved:
+            _refuse_code(Path(source))
+            return open_safely(local_files_only=True)
+        if is_cached(source, needed_file):
+            with suppress(OSError, TypeError):  # a download may have been cut short
+                return open_safely(local_files_only=True)
+        return open_safely(local_files_only=False)
 
 
-def _without_kernels(open_it: Callable[..., Any], saved: bool) -> Any:
-    """These options overrule a config, which may name a kernel to fetch from the hub and run."""
+def _open_weights(open_it: Callable[..., Any], saved: bool) -> Any:
+    """Overrule the config, which may ask for float16, or name a kernel to fetch and run."""
+    import torch
     from transformers.integrations import hub_kernels
 
-    options: dict[str, Any] = {"use_kernels": False, "kernel_config": None}
+    options: dict[str, Any] = {"dtype": torch.float32, "use_kernels": False, "kernel_config": None}
     if hasattr(hub_kernels, "allow_all_hub_kernels"):  # early versions lack the option
         options["allow_all_kernels"] = False
     if saved:
@@ -105,7 +113,7 @@ def _refuse_code(folder: Path) -> None:
 
 
 def _keys(config: Any) -> Iterator[str]:
-    """Those that have a value, at any depth."""
+    """Yield the keys that have a value, at any depth."""
     for key, value in config.items() if isinstance(config, dict) else ():
         if value is not None:
             yield key

@@ -1,0 +1,127 @@
+"""Runs a sentence-transformers model on torch: on a GPU, or where no graph can stand in for it."""
+
+import copy
+import shutil
+import tempfile
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from textsweep_plugins.encoder import NO_LIMIT
+from textsweep_plugins.encoder.backend import Vectors
+from textsweep_plugins.encoder.opening import quietly
+from textsweep_plugins.encoder.reader import Reader, equal_length_batches
+from textsweep_plugins.encoder.tokenizer import Tokenizer, tokenizer_from
+
+_TOKENS_PER_BATCH_ON_A_CPU = 1_024  # a larger batch is slower there, for the memory that it takes
+
+
+class LibraryModel:
+    """The `Backend` of a `SentenceTransformer`.
+
+    Attributes:
+        network: The `SentenceTransformer`.
+        batch_size: The number of texts that a GPU reads at once.
+        uses_bfloat16: Whether it computes in 16 bits, which only a CPU that has them does.
+    """
+
+    def __init__(self, network: Any, batch_size: int = 32, *, bfloat16: bool = False) -> None:
+        self.network, self.batch_size = network.eval(), batch_size
+        self.uses_bfloat16 = (
+            bfloat16 and network.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        )
+        has_limit = network.max_seq_length and callable(network.tokenizer)
+        self.max_tokens = int(min(network.max_seq_length, NO_LIMIT)) if has_limit else NO_LIMIT
+        self._config: Any = getattr(getattr(network[0], "auto_model", None), "config", None)
+        self.depth = int(getattr(self._config, "num_hidden_layers", 0))
+        self._exports: dict[bool, tempfile.TemporaryDirectory[str]] = {}
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        """The model's tokenizer."""
+        return tokenizer_from(self.network.tokenizer)
+
+    def read(self, texts: Sequence[str], reader: Reader, states: Sequence[int] = ()) -> Vectors:
+        """Return pooled states, as `Backend.read` describes."""
+        from sentence_transformers.util import batch_to_device
+
+        self._limit_to(reader.max_tokens)
+        texts = [reader.opening(text).encode(errors="replace").decode() for text in texts]
+        batches, outputs = self._batches(texts, reader), []
+        with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=self.uses_bfloat16):
+            for rows in batches:
+                features = self.network.preprocess([texts[row] for row in rows], reader.prefix)
+                pooled = self._pool(batch_to_device(features, self.network.device), bool(states))
+                outputs.append(pooled[1][:, list(states)] if states else pooled[0][:, None])
+        vectors = torch.cat(outputs).float().cpu().numpy()
+        return np.asarray(vectors[np.argsort(np.concatenate(batches))])
+
+    def save(self, folder: Path) -> None:
+        """Write the model as the library does, and so that all copies of one model are equal."""
+        self._limit_to(self.max_tokens)
+        if tokenizer := getattr(self.network.tokenizer, "backend_tokenizer", None):
+            tokenizer.no_truncation()  # it would save how it last cut and padded
+            tokenizer.no_padding()
+        with quietly():
+            self.network.save(str(folder), create_model_card=False)
+
+    def export(self, folder: Path, int8: bool) -> None:
+        """Write the model as a graph. That is kept, since a sweep exports it for every job."""
+        from textsweep_plugins.encoder.quantising import write_quantised
+
+        if int8 not in self._exports:
+            kept = tempfile.TemporaryDirectory()
+            with tempfile.TemporaryDirectory() as exact:
+                self.convert(Path(exact if int8 else kept.name))
+                if int8:
+                    write_quantised(Path(exact), Path(kept.name))
+            self._exports[int8] = kept
+        shutil.copytree(self._exports[int8].name, folder, copy_function=shutil.copyfile)
+
+    def convert(self, folder: Path) -> None:
+        """Write the model as a float32 graph.
+
+        Raises:
+            UserError: If it cannot be converted, or the graph gives other vectors.
+        """
+        from textsweep_plugins.encoder import converting
+
+        def forward(ids: Tensor) -> Sequence[Tensor]:
+            features = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+            return self._pool(features, with_states=bool(self.depth))
+
+        reader = Reader(self.tokenizer, self.max_tokens)
+        converting.write_graph(self.network, forward, self.network.tokenizer, reader, folder)
+        original = copy.copy(self)
+        original.uses_bfloat16 = False
+        reader = converting.trial_reader(self.tokenizer, self.max_tokens)
+        converting.check_graph(folder, reader, converting.trial_vectors(original.read, reader))
+
+    def _limit_to(self, max_tokens: int) -> None:
+        if max_tokens < NO_LIMIT:
+            self.network.max_seq_length = max_tokens
+
+    def _batches(self, texts: Sequence[str], reader: Reader) -> list[list[int]]:
+        if self.network.device.type == "cpu" and reader.has_limit:
+            return equal_length_batches(reader.encode(texts), _TOKENS_PER_BATCH_ON_A_CPU)
+        rows = sorted(range(len(texts)), key=lambda row: -len(texts[row]))
+        return [rows[i : i + self.batch_size] for i in range(0, len(rows), self.batch_size)]
+
+    def _pool(self, features: dict[str, Any], with_states: bool) -> list[Tensor]:
+        """Return the sentence vectors and, if asked, all the states that `Backend.read` lists."""
+        if with_states:
+            self._config.output_hidden_states = True
+        outputs = self.network(features)
+        vectors = outputs["sentence_embedding"][:, : self.network.truncate_dim]
+        if not with_states:
+            return [vectors]
+        layers, mask = outputs["all_layer_embeddings"], features["attention_mask"]
+        weights = (mask / mask.sum(1, keepdim=True))[:, None]  # (texts, 1, tokens)
+        with torch.autocast("cpu", enabled=False):
+            means = [weights @ layer.float() for layer in layers]
+        return [vectors, torch.cat([*means, layers[-1][:, :1].float()], dim=1)]

@@ -1,0 +1,107 @@
+"""One interface to an encoder's tokenizer, whether or not transformers is installed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import tokenizers
+
+from textsweep_plugins.encoder import NO_LIMIT
+
+Ids = list[int]
+Offsets = list[tuple[int, int]]  # the start and end of each token in its text
+
+
+class Tokenizer(ABC):
+    """Splits whole texts into tokens. Cutting them to a length is the job of `Reader`.
+
+    Attributes:
+        has_offsets: Whether it can say where each token is in the text.
+        keeps_end: Whether a text that is too long loses its start instead of its end.
+    """
+
+    has_offsets = False
+    keeps_end = False
+
+    @abstractmethod
+    def ids(self, texts: Sequence[str], *, special_tokens: bool = False) -> list[Ids]:
+        """Return the ids of all of each text's tokens."""
+
+    def offsets(self, text: str) -> Offsets:
+        """Return the position of each token. Without `has_offsets`, only their number is right."""
+        return [(0, 0)] * len(self.ids([text])[0])
+
+    @cached_property
+    def special_ids(self) -> tuple[Ids, Ids]:
+        """The special tokens that go before a text and after it, such as [CLS] and [SEP]."""
+        sample = ["a 1 ."]
+        (plain,), (marked,) = self.ids(sample), self.ids(sample, special_tokens=True)
+        start = next(i for i in range(len(marked) + 1) if marked[i : i + len(plain)] == plain)
+        return marked[:start], marked[start + len(plain) :]
+
+
+class FastTokenizer(Tokenizer):
+    """A tokenizer of the package tokenizers, which nearly every encoder has.
+
+    Attributes:
+        saved_limit: The number of tokens that its file says to cut a text to.
+    """
+
+    has_offsets = True
+
+    def __init__(self, description: str) -> None:
+        self._tokenizer = tokenizers.Tokenizer.from_str(description)
+        truncation = self._tokenizer.truncation or {}
+        self.saved_limit = int(truncation.get("max_length", NO_LIMIT))
+        self.keeps_end = truncation.get("direction") == "left"
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read a `tokenizer.json`."""
+        return cls(path.read_text(encoding="utf-8"))
+
+    def ids(self, texts: Sequence[str], *, special_tokens: bool = False) -> list[Ids]:
+        encodings = self._tokenizer.encode_batch_fast(
+            [_encodable(text) for text in texts], add_special_tokens=special_tokens
+        )
+        return [encoding.ids for encoding in encodings]
+
+    def offsets(self, text: str) -> Offsets:
+        return list(self._tokenizer.encode(_encodable(text), add_special_tokens=False).offsets)
+
+
+class SlowTokenizer(Tokenizer):
+    """A tokenizer that transformers implements in Python."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+
+    def ids(self, texts: Sequence[str], *, special_tokens: bool = False) -> list[Ids]:
+        options = {"add_special_tokens": special_tokens, "verbose": False}
+        return [self._tokenizer(_encodable(text), **options)["input_ids"] for text in texts]
+
+
+def tokenizer_from(library_tokenizer: Any) -> Tokenizer:
+    """Wrap a tokenizer of transformers."""
+    if hasattr(library_tokenizer, "backend_tokenizer"):
+        return FastTokenizer(description_of(library_tokenizer, NO_LIMIT))
+    return SlowTokenizer(library_tokenizer)
+
+
+def description_of(library_tokenizer: Any, max_tokens: int) -> str:
+    """Return a fast tokenizer of transformers as JSON, which also records `max_tokens`."""
+    tokenizer = library_tokenizer.backend_tokenizer  # transformers sets these two for each call
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(max_tokens, direction=library_tokenizer.truncation_side)
+    description = str(tokenizer.to_str())
+    tokenizer.no_truncation()
+    return description
+
+
+def _encodable(text: str) -> str:
+    """Replace half of an emoji, which would stop a tokenizer, without moving any character."""
+    return text.encode(errors="replace").decode()

@@ -1,6 +1,7 @@
 """Encoders give the library's results as graphs and when packed, in every precision."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -252,6 +253,16 @@ def test_a_downloaded_encoder_is_opened_with_no_request(sentence_model, context,
     assert requests == []
     assert vectors == pytest.approx(vectors_of(fitted(sentence_model, context)), abs=1e-5)
     assert context.tags["revision.makers/tiny"] == commit
+
+
+def test_a_graph_with_a_file_of_weights_is_saved_and_quantised(run, sentence_model, monkeypatch):
+    monkeypatch.setattr("textsweep_plugins.encoder.quantising._MAX_GRAPH_BYTES", 0)
+    sentence = "embedder=sentence", f"embedder.name={deep_model(sentence_model)}"
+    folder = run(*samples.table(), *sentence, *QUICK).folder
+    assert (folder / "model/embedder/network/graph.onnx.weights").exists()
+    os.link(folder / "model/embedder/network/graph.onnx.weights", "as in a sweep")
+    assert textsweep.export(folder, "exact").largest_difference == 0
+    assert 0 < textsweep.export(folder, "small", int8=True).largest_difference < 0.25
 
 
 def test_a_changed_folder_is_converted_again(sentence_model, context):

@@ -43,7 +43,7 @@ class Graph:
         options.intra_op_num_threads = 1
         options.log_severity_level = 3  # errors
         self._session = onnxruntime.InferenceSession(
-            str(folder / GRAPH), options, ["CPUExecutionProvider"]
+            str((folder / GRAPH).resolve()), options, ["CPUExecutionProvider"]
         )
         self._tokens_per_batch = 0 if has_batch_scales else _TOKENS_PER_BATCH
         self._files = {path.name: _mapped(path) for path in _files_of_graph(folder)}

@@ -24,7 +24,8 @@ _MAX_WEIGHT = 63
 _MAX_ACTIVATION = 127
 _MIN_TABLE_ROWS = 2_000  # a smaller table, such as that of positions, stays in float32
 _ROWS_PER_STEP = 8_192  # so that a large table is not copied whole
-_MAX_GRAPH_BYTES = 2**31 - 2**24  # protobuf's limit; larger weights go in a file beside the graph
+# Larger weights go in a file beside the graph. Writing them inside it would copy them three times.
+_MAX_GRAPH_BYTES = 2**28
 _RUNTIME_OPERATORS = "com.microsoft"
 
 

@@ -21,7 +21,10 @@ BLEND_NAME = "Ensemble"
 
 @dataclass(frozen=True, kw_only=True)
 class Blend(Pipeline):
-    """An ensemble of trained models, which takes the place of a `Pipeline`."""
+    """An ensemble of trained models, which takes the place of a `Pipeline`.
+
+    Its `tokenizer` is the first member's. A member with another one tokenizes the raw texts again.
+    """
 
     members: Sequence[Predictor]
     folders: Sequence[Path]  # each member's saved model

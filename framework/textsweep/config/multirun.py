@@ -24,7 +24,7 @@ from textsweep.config.overrides import key_of, parse
 from textsweep.config.plan import Plan
 from textsweep.plugin.registry import Registry
 from textsweep.records.job import Budget, Job
-from textsweep.records.layout import SWEEP, SWEEP_CONFIGS, jobs_of
+from textsweep.records.layout import SWEEP, SWEEP_CONFIGS, job_results
 from textsweep.records.result import RunResult
 from textsweep.run_config import PLUGIN_KEY, RunConfig
 from textsweep.settings import Settings
@@ -33,7 +33,7 @@ from textsweep.system.terminal import close_logs_in, say
 
 if TYPE_CHECKING:
     from textsweep.config.searching import SearchLauncher
-    from textsweep.sweeps.sweep import ShowLeaderboard
+    from textsweep.sweeps.concluding import ShowLeaderboard
     from textsweep.system.worker import Worker
 
 _MAX_TRIALS_PER_ROUND = 4  # limited, since a round learns only from earlier rounds
@@ -141,7 +141,7 @@ class _Executor:
                 if grid:
                     with launcher_for(self.plan, overrides) as launcher:
                         launcher.launch_all(
-                            grid.jobs, task, partial(jobs_of, base.folder, base.parent_id)
+                            grid.jobs, task, partial(job_results, base.folder, base.parent_id)
                         )
                     return
                 if hydra.runtime.choices["hydra/sweeper"] == "optuna":

@@ -14,7 +14,11 @@ from textsweep.targets.target import Target
 
 
 class Baselines:
-    """Two baselines from the training rows: the best constant, and a lookup of known texts."""
+    """Two baselines from the training rows: the best constant, and a lookup of known texts.
+
+    Attributes:
+        majority: The best constant answer. For numbers and grades it is the median.
+    """
 
     def __init__(self, train: Split, target: Target) -> None:
         self._counts, self.majority = Counter(train.labels), target.space.best_constant(train)

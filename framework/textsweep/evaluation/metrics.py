@@ -42,14 +42,14 @@ class Definition(NamedTuple):
         tally: Counts what the metric needs, for each unit of each run.
         formula: Computes the metric from those counts, for each sample.
         sample_size: Give this only for a proportion, whose interval is kept within 0 and 1. It
-            returns the approximate sample size from the counts of the whole split. Without it, a
-            metric in `LOWER_IS_BETTER` is taken for an error, which is at least 0, and any other
-            for a correlation, from -1 to 1.
+            returns the approximate sample size from the counts of the whole split.
+        bounds: For any other metric, the lowest and highest values that it can take.
     """
 
     tally: Callable[[Sequence[Predictions]], Tally]
     formula: Callable[[Any], Values]
     sample_size: Callable[[Any], float] | None = None
+    bounds: tuple[float, float] = (-np.inf, np.inf)
 
 
 def definition(name: str, predictions: Predictions) -> Definition:
@@ -259,6 +259,7 @@ def _minority_count(counts: RankCounts) -> float:
     return float(min(counts.positives.sum(), counts.negatives.sum()))
 
 
+_ERROR, _CORRELATION = (0, np.inf), (-1, 1)  # their bounds
 FORMULAS = {
     "accuracy": Definition(tally_classes, _accuracy, _sample_size(_support)),
     "balanced_accuracy": Definition(tally_classes, _balanced_accuracy, _class_sample_size),
@@ -286,14 +287,14 @@ FORMULAS = {
         tally_label_ranks, _mean_average_precision, _label_sample_size
     ),
     "exact_match": Definition(tally_matches, _row_mean, lambda sums: float(sums.rows[0])),
-    "log_loss": Definition(tally_losses, _row_mean),
+    "log_loss": Definition(tally_losses, _row_mean, bounds=_ERROR),
     "top3_accuracy": Definition(tally_top_three, _row_mean, lambda sums: float(sums.rows[0])),
-    "cost": Definition(tally_costs, _row_mean),
-    "mae": Definition(tally_values, lambda means: means.distance),
-    "rmse": Definition(tally_values, lambda means: np.sqrt(means.distance_squared)),
-    "pearson": Definition(tally_values, _pearson),
-    "spearman": Definition(tally_value_ranks, _pearson),
-    "kappa": Definition(tally_grade_ranks, _kappa),
+    "cost": Definition(tally_costs, _row_mean, bounds=_ERROR),
+    "mae": Definition(tally_values, lambda means: means.distance, bounds=_ERROR),
+    "rmse": Definition(tally_values, lambda means: np.sqrt(means.distance_squared), bounds=_ERROR),
+    "pearson": Definition(tally_values, _pearson, bounds=_CORRELATION),
+    "spearman": Definition(tally_value_ranks, _pearson, bounds=_CORRELATION),
+    "kappa": Definition(tally_grade_ranks, _kappa, bounds=_CORRELATION),
     "in_range": Definition(tally_in_range, _row_mean, lambda sums: float(sums.rows[0])),
 }
 # The other tallies need only the predicted labels.

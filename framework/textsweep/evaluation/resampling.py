@@ -69,7 +69,7 @@ def intervals(predictions: Predictions, names: Sequence[str]) -> dict[str, tuple
         {tally_function: tally.whole() for tally_function, tally in tallies.items()},
         {},
     )
-    for name, (tally_function, formula, sample_size) in metrics.items():
+    for name, (tally_function, formula, sample_size, (lowest, highest)) in metrics.items():
         if not resampled[name]:
             continue
         estimate, values = float(formula(full_counts[tally_function])[0]), np.array(resampled[name])
@@ -78,7 +78,8 @@ def intervals(predictions: Predictions, names: Sequence[str]) -> dict[str, tuple
                 estimate, values, sample_size(full_counts[tally_function]), predictions
             )
         else:
-            bounds[name] = _mean_bounds(estimate, values, name, predictions)
+            low, high = _mean_bounds(estimate, values, name, predictions)
+            bounds[name] = float(max(low, lowest)), float(min(high, highest))
     return bounds
 
 
@@ -113,9 +114,9 @@ def _proportion_bounds(
 def _mean_bounds(
     estimate: float, values: NDArray[np.float64], metric: str, predictions: Predictions
 ) -> tuple[float, float]:
-    """Return the interval of an error, which is at least 0, or a correlation, from -1 to 1."""
+    """Return the interval of a metric that is not a proportion, such as an error."""
     low, high = _bias_adjusted_bounds(estimate, values)
-    unit_count, is_error = int(predictions.units.max()) + 1, metric in LOWER_IS_BETTER
+    unit_count = int(predictions.units.max()) + 1
     if high - low <= 1e-9 * error_scale(predictions, metric):
         # All units scored alike, but an unseen fraction of new units may each add a bad answer.
         half_width = error_scale(predictions, metric) * binomial_interval(0, unit_count)[1]
@@ -124,7 +125,7 @@ def _mean_bounds(
         factor = special.stdtrit(unit_count - 1, _TAILS[1]) / special.ndtri(_TAILS[1])
         factor *= np.sqrt(unit_count / (unit_count - 1))
         low, high = estimate - factor * (estimate - low), estimate + factor * (high - estimate)
-    return (float(max(low, 0)), float(high)) if is_error else (max(low, -1.0), min(high, 1.0))
+    return low, high
 
 
 def _resamples(unit_count: int, batch_sizes: Sequence[int]) -> Iterator[NDArray[np.float64]]:

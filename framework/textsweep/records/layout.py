@@ -154,7 +154,7 @@ def default_job_folders(sweep_folder: Path) -> list[Path]:
     return [job for job in folders if has_record(job, RUN) and read_record(job).parent_id]
 
 
-def jobs_of(sweep_folder: Path, parent_id: str | None) -> list[RunResult]:
+def job_results(sweep_folder: Path, parent_id: str | None) -> list[RunResult]:
     """Return the records of the jobs that belong to the sweep with this run id, in order."""
     results = map(read_record, job_folders(sweep_folder))
     return [result for result in results if result.parent_id == parent_id]

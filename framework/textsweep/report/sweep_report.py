@@ -34,7 +34,8 @@ from textsweep.system.terminal import output
 
 _COST_COLUMNS = ("train s", "other s", "ms", "MB")
 _CAPTION = (
-    "Best on dev first. p is from a paired test against the first on the same test rows, "
+    "The winner is first, and the rest are in order of dev. "
+    "p is from a paired test against the first on the same test rows, "
     "corrected for the number of comparisons."
 )
 _LEGEND = (

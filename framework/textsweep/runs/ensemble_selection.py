@@ -36,7 +36,7 @@ class EnsembleChoice(NamedTuple):
         weights: Each model's weight, chosen on all the rows.
         probabilities: The ensemble's outputs under those weights.
         held_out: Cross-fitted predictions. Each row's come from weights chosen on other rows.
-        is_won: Whether the ensemble beats the best single model.
+        ensemble_wins: Whether the ensemble beats the best single model.
     """
 
     weights: Values

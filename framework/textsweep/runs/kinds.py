@@ -6,7 +6,7 @@ it is only validated: see `sweeps/search/worker_tasks.py`.
 
 from textsweep.plugin.context import merge_process_report
 from textsweep.records.job import Ensemble, Finalist, SearchEnsemble, UntriedCandidate
-from textsweep.records.layout import jobs_of
+from textsweep.records.layout import job_results
 from textsweep.records.leaderboard import comparable_groups, dev_rank
 from textsweep.records.result import is_losing_ensemble
 from textsweep.report.outcome import Outcome
@@ -99,7 +99,7 @@ def _is_worth_explaining(run: ActiveRun) -> bool:
     if isinstance(job.kind, UntriedCandidate):
         return job.kind.is_explained
     assert job.sweep_folder
-    jobs = jobs_of(job.sweep_folder, job.parent_id)
+    jobs = job_results(job.sweep_folder, job.parent_id)
     finished = [other for other in jobs if other.status == "FINISHED"]
     rivals = comparable_groups([result, *finished])[0]
     rank = dev_rank([result], result.metric)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from textsweep.classifier.model_files import MANIFEST
-from textsweep.records.layout import EVALUATION, SWEEP, jobs_of
+from textsweep.records.layout import EVALUATION, SWEEP, job_results
 from textsweep.records.leaderboard import Leaderboard
 from textsweep.records.result import (
     RECORD,
@@ -90,7 +90,7 @@ def _runs_named(name: str, store: Store, scratch: Path) -> list[RunResult]:
     """Return the runs that a folder or an MLflow run id refers to. A sweep gives its jobs."""
     folder = Path(name).expanduser()
     if (folder / SWEEP.record).exists():
-        return jobs_of(folder, read_record(folder, SWEEP.record).run_id)
+        return job_results(folder, read_record(folder, SWEEP.record).run_id)
     if (folder / RECORD).exists():
         return [read_record(folder)]
     if (folder / EVALUATION.record).exists():

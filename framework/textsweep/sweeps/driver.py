@@ -8,19 +8,19 @@ from typing import Protocol
 
 from textsweep.plugin.registry import Registry
 from textsweep.records.job import Budget, Ensemble, Job
-from textsweep.records.layout import BEST, jobs_of
+from textsweep.records.layout import BEST, job_results
 from textsweep.records.ownership import Claim
 from textsweep.records.result import RunResult, Tag
 from textsweep.run_config import RunConfig
 from textsweep.runs.job import read_ahead
 from textsweep.runs.recording import Recording
 from textsweep.settings import Settings
-from textsweep.sweeps.ensemble import ensemble_job
+from textsweep.sweeps.concluding import ShowLeaderboard, recording_then_ranking, sweep_folder
+from textsweep.sweeps.ensemble_job import ensemble_job
 from textsweep.sweeps.jobs import run_sweep_job
 from textsweep.sweeps.search.search import Launcher, SearchState
 from textsweep.sweeps.search.searches import SearchGrid, preload_libraries, run_searches
 from textsweep.sweeps.search.worker_tasks import finish, new_worker
-from textsweep.sweeps.sweep import ShowLeaderboard, recording_sweep, sweep_folder
 from textsweep.system.errors import FailedJobsError
 from textsweep.system.redaction import redact
 from textsweep.system.signals import recording_first_interrupt
@@ -102,7 +102,7 @@ def run_sweep(sweep: Sweep, executor: Executor, show: ShowLeaderboard) -> None:
             base = replace(
                 base, budget=replace(base.budget, started=base.budget.started + download_seconds)
             )
-        with recording_sweep(parent_job, claim, sweep.swept, sweep.skipped, show) as parent:
+        with recording_then_ranking(parent_job, claim, sweep.swept, sweep.skipped, show) as parent:
             shared = SearchState(replace(base, parent_id=parent.result.run_id), worker)
             if sweep.searches is None:
                 _run_grid(sweep, executor, shared.base)
@@ -117,7 +117,7 @@ def _run_grid(sweep: Sweep, executor: Executor, base: Job) -> None:
     """Run the jobs of a sweep that is not a search, and then their ensemble if one is wanted."""
     executor.run_all(base)
     if sweep.ensemble and (
-        len(jobs_of(base.folder, base.parent_id)) > 1 or "ensemble" in sweep.typed
+        len(job_results(base.folder, base.parent_id)) > 1 or "ensemble" in sweep.typed
     ):
         budget = replace(base.budget.for_a_new_job(), share_for_training=1)
         run_sweep_job(*ensemble_job(replace(base, budget=budget), Ensemble(), executor.config_of))

@@ -11,7 +11,7 @@ from typing import Any
 
 from textsweep.plugin.registry import Registry
 from textsweep.records.job import Budget, Job
-from textsweep.records.layout import RUN, SWEEP, clear_job_folder, jobs_of, published_path
+from textsweep.records.layout import RUN, SWEEP, clear_job_folder, job_results, published_path
 from textsweep.records.leaderboard import signed_run_score
 from textsweep.records.result import RunResult, write_record
 from textsweep.report.run_report import job_line
@@ -55,7 +55,7 @@ def run_sweep_job(make_settings: MakeSettings, job: Job, trial: Trial | None = N
     _check_folder(job)
     title = job.name if job.folder.name == job.name else f"Job {job.folder.name} {job.name}".strip()
     try:
-        for earlier in jobs_of(job.folder, job.parent_id):
+        for earlier in job_results(job.folder, job.parent_id):
             # Such a record is of this same job, which a cluster has stopped and requeued.
             if earlier.status in ("RUNNING", "KILLED"):
                 close_dead_job(earlier, Store.of(job.tracking))
@@ -76,7 +76,7 @@ def run_sweep_job(make_settings: MakeSettings, job: Job, trial: Trial | None = N
         if job.has_reserved_time and is_out_of_memory(error):
             raise OutOfMemoryError from None
         say(f"{title}: {_failure_message(error)}", "red")
-        if not jobs_of(job.folder, job.parent_id):  # the job failed before its run was recorded
+        if not job_results(job.folder, job.parent_id):  # the job failed before its run was recorded
             with suppress(type(error)), recording(job, job.name or "job"):
                 raise
     return -math.inf  # NaN would stop Optuna's search
@@ -93,7 +93,7 @@ def _within_budget(job: Job) -> Job:
     assert job.sweep_folder
     if job.budget.seconds == math.inf:
         return job
-    others = jobs_of(job.sweep_folder, job.parent_id)
+    others = job_results(job.sweep_folder, job.parent_id)
     if not any(other.status == "FINISHED" for other in others):
         return replace(job, budget=Budget())
     if time.time() > job.budget.deadline:
@@ -157,7 +157,7 @@ def close_killed_jobs(base: Job, cluster_ids: Sequence[str], all_have_records: b
     assert base.sweep_folder
     if not cluster_ids:
         return
-    jobs = jobs_of(base.sweep_folder, base.parent_id)
+    jobs = job_results(base.sweep_folder, base.parent_id)
     stopped = [job for job in jobs if job.status in ("RUNNING", "KILLED")]
     for job in stopped:
         close_dead_job(job, Store.of(base.tracking))

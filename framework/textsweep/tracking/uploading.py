@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from textsweep.records.layout import EVALUATION, SWEEP, jobs_of
+from textsweep.records.layout import EVALUATION, SWEEP, job_results
 from textsweep.records.result import RECORD, RunResult, Tag, read_record, write_record
 from textsweep.settings import Tracking
 from textsweep.system.errors import UserError
@@ -25,7 +25,7 @@ def upload_folder(folder: Path, tracking: Tracking) -> list[RunResult]:
     if not (folder / SWEEP.record).exists():
         return [_upload(read_record(folder), tracking, RECORD)]
     sweep = read_record(folder, SWEEP.record)
-    jobs = jobs_of(folder, sweep.run_id)
+    jobs = job_results(folder, sweep.run_id)
     sweep = _upload(sweep, tracking, SWEEP.record)
     jobs = [replace(job, parent_id=sweep.run_id) for job in jobs]
     for job in jobs:  # first, so that the jobs stay linked to the sweep if an upload fails

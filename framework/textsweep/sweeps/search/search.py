@@ -21,7 +21,7 @@ from textsweep.records.job import (
     SearchTrial,
     UntriedCandidate,
 )
-from textsweep.records.layout import jobs_of
+from textsweep.records.layout import job_results
 from textsweep.records.leaderboard import is_within_limits
 from textsweep.records.result import RunResult, read_record
 from textsweep.report.limits import speed_and_size
@@ -283,7 +283,7 @@ class Search:
         )
         if teacher and strategy.limit.is_asked and strategy.workload.can_teach:
             for template in self.students:
-                runs = jobs_of(self.shared.base.folder, self.shared.base.parent_id)
+                runs = job_results(self.shared.base.folder, self.shared.base.parent_id)
                 if not any(run.status == "FINISHED" and is_within_limits(run) for run in runs):
                     self._finish_untried(Candidate(template, teacher=teacher))
 

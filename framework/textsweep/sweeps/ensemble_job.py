@@ -10,7 +10,7 @@ from textsweep.classifier.saved_model import labels_of, learns_logarithm
 from textsweep.plugin.options import Choice
 from textsweep.plugin.registry import Registry
 from textsweep.records.job import Ensemble, Job, SearchEnsemble
-from textsweep.records.layout import ENSEMBLE, MODEL, jobs_of
+from textsweep.records.layout import ENSEMBLE, MODEL, job_results
 from textsweep.records.leaderboard import comparable_groups, dev_rank, is_within_limits
 from textsweep.records.result import RunResult, Tag, is_unscored
 from textsweep.run_config import RunConfig
@@ -38,7 +38,7 @@ def ensemble_job(
         A function that makes the ensemble's settings, and its job.
     """
     assert base.sweep_folder
-    finished = [r for r in jobs_of(base.sweep_folder, base.parent_id) if r.status == "FINISHED"]
+    finished = [r for r in job_results(base.sweep_folder, base.parent_id) if r.status == "FINISHED"]
     finished = [run for run in finished if not is_unscored(run)]
     candidates, best_config = _candidates(finished) if finished else [], None
     if len(candidates) > 1:

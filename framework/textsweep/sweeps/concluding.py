@@ -8,7 +8,15 @@ from pathlib import Path
 
 from textsweep.evaluation.target_metrics import loss_metric
 from textsweep.records.job import Job
-from textsweep.records.layout import BEST, RUN, SHARED, SWEEP, SWEEP_CONFIGS, SWEEP_FILES, jobs_of
+from textsweep.records.layout import (
+    BEST,
+    RUN,
+    SHARED,
+    SWEEP,
+    SWEEP_CONFIGS,
+    SWEEP_FILES,
+    job_results,
+)
 from textsweep.records.leaderboard import Leaderboard, LeaderboardEntry, is_within_limits
 from textsweep.records.ownership import Claim, claimed
 from textsweep.records.result import LABEL_ISSUES, RunResult, target_in
@@ -44,7 +52,7 @@ def sweep_folder(home: Path, *, force: bool, resume: bool) -> Iterator[Claim]:
 
 
 @contextmanager
-def recording_sweep(
+def recording_then_ranking(
     sweep: Job, claim: Claim, swept: Sequence[str], skipped: Sequence[str], show: ShowLeaderboard
 ) -> Iterator[Recording]:
     """Yield a new parent run. However the block ends, write and show the leaderboard afterwards.
@@ -68,7 +76,9 @@ def recording_sweep(
                 with _leaving_a_model_if_memory_runs_out(parent):
                     if not parent.tracked.lost:
                         close_orphans(parent.tracked.store)  # runs that killed workers left open
-                        upload_unsent(jobs_of(sweep.folder, parent.result.run_id), sweep.tracking)
+                        upload_unsent(
+                            job_results(sweep.folder, parent.result.run_id), sweep.tracking
+                        )
                     parent.update(notes=skipped)
                     board = _conclude(parent, swept)
             _check_jobs(board, parent.result)
@@ -94,7 +104,7 @@ def _leaving_a_model_if_memory_runs_out(parent: Recording) -> Iterator[None]:
             raise
         traceback.clear_frames(error.__traceback__)  # frees the arrays that the frames hold
         sweep = parent.result
-        best = best_on_dev(jobs_of(sweep.folder, sweep.run_id))
+        best = best_on_dev(job_results(sweep.folder, sweep.run_id))
         if best:
             copy_to_best(best.folder, sweep.folder)
         message = "Memory ran out while the sweep's results were written."
@@ -108,7 +118,7 @@ def _leaving_a_model_if_memory_runs_out(parent: Recording) -> Iterator[None]:
 def _conclude(parent: Recording, swept: Sequence[str]) -> Leaderboard | None:
     """Rank the jobs, fill `best/` and write the leaderboard. Return None if there is no job."""
     sweep = parent.result
-    results = jobs_of(sweep.folder, sweep.run_id)
+    results = job_results(sweep.folder, sweep.run_id)
     if not has_best(sweep.folder, sweep.run_id):  # any `best/` is from an earlier attempt
         RUN.delete(sweep.folder / BEST)
     SWEEP.ledger(sweep.folder).discard([name for name in SWEEP_FILES if name not in SWEEP_CONFIGS])

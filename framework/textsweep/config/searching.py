@@ -19,9 +19,9 @@ from textsweep.config.plan import Plan
 from textsweep.records.job import Finalist, Job, SearchTrial
 from textsweep.run_config import RunConfig
 from textsweep.sweeps.jobs import registry_for
-from textsweep.sweeps.search.search import Task, Work
 from textsweep.sweeps.search.searches import SearchGrid
 from textsweep.sweeps.search.space import GridJob
+from textsweep.sweeps.search.state import Task, Work
 from textsweep.sweeps.search.worker_tasks import Attempt, new_worker
 from textsweep.system.errors import MisfitError, UserError
 from textsweep.system.signals import recording_first_interrupt

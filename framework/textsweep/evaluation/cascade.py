@@ -104,7 +104,7 @@ def _curve(model: Predictions, other: Predictions, metric: str) -> tuple[Values,
     # Count the answers in each band of confidence. A threshold takes the model's counts for the
     # bands above it, and the other source's for the rest.
     bands = np.searchsorted(-thresholds, -model.confidence)
-    tally_function, formula, _ = definition(metric, model)
+    tally_function, formula, *_ = definition(metric, model)
     tally = tally_function([replace(source, known_units=bands) for source in (model, other)])
     model_counts, other_counts = (
         np.pad(matrix.toarray(), ((1, 0), (0, 0))) for matrix in tally.matrices

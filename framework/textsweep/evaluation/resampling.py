@@ -176,7 +176,7 @@ def paired_test(ours: Sequence[Predictions], theirs: Sequence[Predictions], metr
         theirs: The runs of the other model, on the same rows in the same order.
         metric: The name of the metric to compare.
     """
-    tally_function, formula, _ = definition(metric, ours[0])
+    tally_function, formula, *_ = definition(metric, ours[0])
     # Use the coarsest units, as one run may know of groups or copies that another does not.
     units = min((run.units for run in (*ours, *theirs)), key=np.max)
     tallies, unpack = tally_function([replace(run, known_units=units) for run in (*ours, *theirs)])

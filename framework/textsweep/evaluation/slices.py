@@ -109,7 +109,7 @@ def _shuffled_scores(scored: Predictions, values: Any, metric: str) -> Any:
     with blocks that have the same labels, so every slice keeps its mix of classes.
     """
     blocks = numbered(list(zip(scored.units.tolist(), values.tolist(), strict=True)))
-    tally_function, formula, _ = definition(metric, scored)
+    tally_function, formula, *_ = definition(metric, scored)
     (counts,), unpack = tally_function([replace(scored, known_units=blocks)])
     block_values, value_count = values[np.unique(blocks, return_index=True)[1]], values.max() + 1
     strata = _strata(scored, blocks)

@@ -18,8 +18,8 @@ from textsweep.settings import Settings
 from textsweep.sweeps.concluding import ShowLeaderboard, recording_then_ranking, sweep_folder
 from textsweep.sweeps.ensemble_job import ensemble_job
 from textsweep.sweeps.jobs import run_sweep_job
-from textsweep.sweeps.search.search import Launcher, SearchState
 from textsweep.sweeps.search.searches import SearchGrid, preload_libraries, run_searches
+from textsweep.sweeps.search.state import Launcher, SearchState
 from textsweep.sweeps.search.worker_tasks import finish, new_worker
 from textsweep.system.errors import FailedJobsError
 from textsweep.system.redaction import redact

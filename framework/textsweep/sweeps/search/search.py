@@ -3,16 +3,13 @@
 import math
 import time
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import count
-from typing import NamedTuple, Protocol
 
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.target_metrics import LOWER_IS_BETTER
 from textsweep.records.job import (
-    Budget,
     Ensemble,
     Finalist,
     Job,
@@ -23,11 +20,11 @@ from textsweep.records.job import (
 )
 from textsweep.records.layout import job_results
 from textsweep.records.leaderboard import is_within_limits
-from textsweep.records.result import RunResult, read_record
+from textsweep.records.result import read_record
 from textsweep.report.limits import speed_and_size
 from textsweep.run_config import RunConfig
 from textsweep.sweeps.best_folder import has_best, keep_provisional_best
-from textsweep.sweeps.jobs import MakeSettings, record_trial
+from textsweep.sweeps.jobs import record_trial
 from textsweep.sweeps.search.candidates import Candidate, CandidateTemplate, Overrides, TrialSummary
 from textsweep.sweeps.search.costs import TO_RESTART, Costs
 from textsweep.sweeps.search.evidence import recipes
@@ -38,6 +35,7 @@ from textsweep.sweeps.search.finalists import (
     choose_finalists,
 )
 from textsweep.sweeps.search.space import chosen_values
+from textsweep.sweeps.search.state import Launcher, SearchState, Task, Work
 from textsweep.sweeps.search.strategy import Step, Stop, Strategy
 from textsweep.sweeps.search.worker_tasks import (
     Attempt,
@@ -51,100 +49,11 @@ from textsweep.system.memory import OutOfMemoryError, is_out_of_memory
 from textsweep.system.redaction import redact
 from textsweep.system.signals import Terminated, recording_first_interrupt, uninterrupted
 from textsweep.system.terminal import progress, say
-from textsweep.system.worker import KilledError, Worker
+from textsweep.system.worker import KilledError
 
 _MAX_REPLACEMENTS = 3  # trials that may be finished in place of lost finalists
 _LEADERBOARD_SECONDS = 2
-_SECONDS_AFTER_EXPLAINING = 5  # for the winner's report, the baseline and the leaderboard
 _EXPLAINING_SHARE = 0.05  # the share of the budget that is reserved for explaining the winner
-
-
-Work = Callable[[Job, MakeSettings, Worker], Attempt]
-
-
-class Task(NamedTuple):
-    """A job for a launcher, with its config and the function of `worker_tasks.py` that runs it."""
-
-    job: Job
-    config: RunConfig
-    work: Work
-
-
-class Launcher(Protocol):
-    """Runs a search's tasks, on this machine or on a cluster."""
-
-    @property
-    def width(self) -> int:
-        """The number of tasks that it runs at the same time."""
-
-    def write_overrides(self, overrides: Overrides, values: Mapping[str, object]) -> Overrides:
-        """Return the overrides with which a user can repeat a job that has these values too."""
-
-    def write_teacher(self, overrides: Overrides) -> str:
-        """Return the value of `teacher` that a user would type for this job."""
-
-    def launch(self, tasks: Sequence[Task]) -> list[Attempt]:
-        """Run the tasks, wait for them all, and return their outcomes in the same order."""
-
-
-@dataclass
-class SearchState:
-    """The state that the searches of one sweep share.
-
-    Attributes:
-        base: What all their jobs share. The start of its budget moves later by the length of each
-            wait that does not count against the budget.
-        worker: Runs the work that stays on this machine.
-        lines: The messages for the report, on what was left out and why each search stopped.
-        is_interrupted: Whether the user has pressed Ctrl-C.
-        is_cut_short: Whether a failure, such as a lack of memory, may have cost a better model.
-        ensemble: The kind of ensemble to build after the searches, if any.
-        configs: The config of each job, by its overrides.
-    """
-
-    base: Job
-    worker: Worker
-    lines: list[str] = field(default_factory=list)
-    is_interrupted: bool = False
-    is_cut_short: bool = False
-    ensemble: Ensemble | SearchEnsemble | None = None
-    configs: dict[Overrides, RunConfig] = field(default_factory=dict)
-    _job_numbers: "count[int]" = field(default_factory=count)
-
-    def tell(self, line: str) -> None:
-        """Print a message, and keep it for the report."""
-        say(line, "cyan")
-        self.lines.append(line)
-
-    def new_job(self, overrides: Overrides, name: str, kind: JobKind) -> Job:
-        """Return a job in the sweep's next numbered folder, with no deadline."""
-        folder = self.base.folder / str(next(self._job_numbers))
-        return replace(
-            self.base, folder=folder, overrides=overrides, name=name, kind=kind, budget=Budget()
-        )
-
-    def config_of(self, job: Job | RunResult) -> RunConfig:
-        """Return the config that a search has made for one of its jobs."""
-        return self.configs[tuple(job.overrides)]
-
-    def exclude_from_budget(self, seconds: float) -> None:
-        """Exclude a wait of this many seconds from the budget, by moving its start later."""
-        budget = self.base.budget
-        self.base = replace(self.base, budget=replace(budget, started=budget.started + seconds))
-
-    def budget_to_finish(self) -> Budget:
-        """Return the budget for finishing a job, which ends a little before the sweep's.
-
-        Its length is at most the time used so far, so a search that stopped early also spends less
-        on explanations.
-        """
-        budget = replace(self.base.budget, share_for_training=1)
-        if budget.is_queued or budget.seconds == math.inf:
-            return budget
-        seconds = min(budget.seconds, time.time() - budget.started)
-        return replace(
-            budget, seconds=seconds, started=budget.end - _SECONDS_AFTER_EXPLAINING - seconds
-        )
 
 
 @dataclass

@@ -17,8 +17,9 @@ from textsweep.sweeps.jobs import record_trial, registry_for
 from textsweep.sweeps.search.candidates import Overrides
 from textsweep.sweeps.search.evidence import called_for
 from textsweep.sweeps.search.finalists import EnsembleSelector
-from textsweep.sweeps.search.search import Launcher, Search, SearchState
+from textsweep.sweeps.search.search import Search
 from textsweep.sweeps.search.space import GridJob, candidate_templates, measure_workload
+from textsweep.sweeps.search.state import Launcher, SearchState
 from textsweep.sweeps.search.strategy import Strategy
 from textsweep.system.errors import UserError
 from textsweep.system.worker import Worker

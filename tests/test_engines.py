@@ -20,7 +20,7 @@ from textsweep import Documents, UserError
 from textsweep_plugins.embedders import SentenceOptions
 from textsweep_plugins.embedders.sentence import SentenceVectors
 from textsweep_plugins.embedders.tfidf import Tfidf
-from textsweep_plugins.encoder import converting
+from textsweep_plugins.encoder import converting, store
 from textsweep_plugins.encoder.graph import Graph
 from textsweep_plugins.encoder.opening import open_encoder, open_sentence_model
 from textsweep_plugins.encoder.text_encoder import TextEncoder, states_for
@@ -63,11 +63,12 @@ def vectors_of(embedder, texts=SENTENCES):
     return embedder.embed(Documents(texts))
 
 
-@pytest.mark.parametrize("kind", ["bert", "roberta", "mpnet", "distilbert"])
+@pytest.mark.parametrize("kind", ["bert", "roberta", "mpnet", "distilbert", "modernbert"])
 def test_an_int8_graph_gives_the_librarys_vectors_whatever_their_batch(
     kind, sentence_model, context
 ):
-    folder = deep_model(sentence_model, kind)
+    special = {"pad_token_id": 1_999} if kind == "modernbert" else {}  # as in the real one
+    folder = deep_model(sentence_model, kind, **special)
     embedder = fitted(folder, context, precision="int8")
     backend, vectors = embedder._encoder.backend, vectors_of(embedder)
     assert (type(backend), backend.precision, context.notes) == (Graph, "int8", [])
@@ -259,10 +260,43 @@ def test_a_graph_with_a_file_of_weights_is_saved_and_quantised(run, sentence_mod
     monkeypatch.setattr("textsweep_plugins.encoder.quantising._MAX_GRAPH_BYTES", 0)
     sentence = "embedder=sentence", f"embedder.name={deep_model(sentence_model)}"
     folder = run(*samples.table(), *sentence, *QUICK).folder
-    assert (folder / "model/embedder/network/graph.onnx.weights").exists()
+    graph, weights = sorted(Path("cache").rglob("graph.onnx*"))
+    assert weights.stat().st_mode == graph.stat().st_mode
     os.link(folder / "model/embedder/network/graph.onnx.weights", "as in a sweep")
     assert textsweep.export(folder, "exact").largest_difference == 0
     assert 0 < textsweep.export(folder, "small", int8=True).largest_difference < 0.25
+
+
+@pytest.mark.parametrize("name", ["graph.onnx", "encoder.json"])
+def test_a_damaged_conversion_is_made_again(sentence_model, context, name):
+    expected = vectors_of(fitted(sentence_model, context, precision="auto"))
+    store.make_room()
+    (damaged,) = context.cache_dir.glob(f"encoders/*/{name}")
+    damaged.unlink()
+    damaged.write_text("cut short")
+    assert vectors_of(fitted(sentence_model, context, precision="auto")) == pytest.approx(expected)
+    assert context.notes == []
+
+
+def test_a_lack_of_memory_is_not_kept_as_a_reason_not_to_convert(
+    sentence_model, context, monkeypatch
+):
+    def failing(*_, **__):
+        raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
+
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):  # noqa: PT012
+        patch.setattr(torch.onnx, "export", failing)
+        fitted(sentence_model, context, precision="auto")
+    assert type(fitted(sentence_model, context, precision="auto")._encoder.backend) is Graph
+
+
+def test_reading_and_exporting_leave_a_networks_limit_as_it_was(sentence_model, context):
+    embedder = SentenceVectors.fit(
+        SentenceOptions(str(sentence_model), 8, 4), Documents(SENTENCES), context
+    )
+    vectors_of(embedder)
+    embedder.export(Path(), False)
+    assert embedder._encoder.backend.network.max_seq_length == 32
 
 
 def test_a_changed_folder_is_converted_again(sentence_model, context):

@@ -34,7 +34,7 @@ def test_groups_change_no_metric():
     scores = margins(truth, draw).round(1)
     grouped, alone = answers(truth, scores, np.arange(200) // 3), answers(truth, scores)
     for name, value in measure(alone).items():
-        tally, formula, _ = definition(name, grouped)
+        tally, formula, *_ = definition(name, grouped)
         assert formula(tally([grouped]).whole()) == pytest.approx(value)
 
 

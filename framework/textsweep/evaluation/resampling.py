@@ -212,7 +212,7 @@ def gain_interval(
     Each bound is wrong with probability `level / 2`. Two models may differ on few rows or none, so
     the interval is widened as if they differed on a few more.
     """
-    tally_function, formula, sample_size = definition(metric, old)
+    tally_function, formula, sample_size, _ = definition(metric, old)
     units = min((old.units, new.units), key=np.max)
     tally = tally_function([replace(run, known_units=units) for run in (old, new)])
     unit_count, differences = int(units.max()) + 1, list[float]()

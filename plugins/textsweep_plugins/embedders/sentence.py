@@ -39,14 +39,14 @@ class SentenceVectors:
     Attributes:
         options: Its options, with the prefix and the windows settled.
         context: In training, where the encoder is opened and its vectors are cached.
-        key: In training, what identified the encoder when this was fitted.
+        version: In training, what identified the encoder's weights when this was fitted.
         loaded: The encoder of a saved model.
         mean: The training texts' mean vector, if vectors are centred.
     """
 
     options: SentenceOptions
     context: Context | None = None
-    key: str = ""
+    version: str = ""
     loaded: TextEncoder | None = None
     mean: Vectors | None = None
 
@@ -83,7 +83,7 @@ class SentenceVectors:
         if options.layers is not None:  # the states of a layer all point nearly one way
             options = replace(options, centre=True)
         place = Context(context.cache_dir, device=context.device, bounded_dir=context.bounded_dir)
-        fitted = cls(options, place, encoder.key)
+        fitted = cls(options, place, encoder.version)
         fitted._settle_windows(train, context)
         if options.centre:
             fitted.mean = fitted._mean_vector(train, context)
@@ -162,13 +162,14 @@ class SentenceVectors:
         if self.loaded:
             return self.loaded
         assert self.context
-        cache = self.context.bounded_dir and self.context.bounded_dir / self.key
-        return _text_encoder(self._opened().backend, self.options, cache)
+        opened, folder = self._opened(), self.context.bounded_dir
+        cache = folder / opened.key if folder else None
+        return _text_encoder(opened.backend, self.options, cache)
 
     def _opened(self) -> OpenEncoder:
         assert self.context
         encoder = open_named(_request(self.options), self.context)
-        if encoder.key != self.key:
+        if encoder.version != self.version:
             stages = self.context.cache_dir / "stages"
             raise UserError(
                 f"{self.options.name} has changed since it was cached. Delete {stages}."

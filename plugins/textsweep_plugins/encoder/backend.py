@@ -47,5 +47,9 @@ class Backend(Protocol):
 
 
 def unit_length(vectors: Vectors) -> Vectors:
-    """Scale vectors to an L2 norm of 1 along their last axis."""
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12))
+    """Scale vectors to an L2 norm of 1 along their last axis.
+
+    A vector that is only rounding error stays near 0. Centring gives one for a state that is the
+    same in every text, such as a decoder's first token.
+    """
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-4))

@@ -1,5 +1,6 @@
 """Converts a torch network to an ONNX graph, and checks the graph against the original."""
 
+import re
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -93,12 +94,13 @@ def _with_small_table(network: nn.Module) -> Iterator[Tensor]:
     """
     tables = [module for module in network.modules() if isinstance(module, nn.Embedding)]
     table = max(tables, key=lambda module: len(module.weight), default=nn.Embedding(1, 1))
-    weight = table.weight
+    weight, padding_id = table.weight, table.padding_idx
     table.weight = nn.Parameter(weight[:_TRACED_TABLE_ROWS].detach().clone())
+    table.padding_idx = None  # it may be beyond those rows, and matters only in training
     try:
         yield weight.detach()
     finally:
-        table.weight = weight
+        table.weight, table.padding_idx = weight, padding_id
 
 
 def _trace(network: nn.Module, ids: Tensor, path: Path) -> Sequence[Tensor]:
@@ -121,8 +123,7 @@ def _trace(network: nn.Module, ids: Tensor, path: Path) -> Sequence[Tensor]:
     except OSError:
         raise
     except Exception as error:  # each kind of network has its own
-        cause = str(error).partition("\n")[0][:300]
-        raise UserError(f"Its network cannot be written as ONNX ({cause}).") from error
+        raise _explained("Its network cannot be written as ONNX", error) from error
     return outputs
 
 
@@ -152,14 +153,19 @@ def check_graph(folder: Path, reader: Reader, expected: Vectors) -> None:
     """Raise a `UserError` unless a float32 graph gives the original's `trial_vectors`."""
     try:
         actual = trial_vectors(Graph(folder).read, reader)
-    except MemoryError:
-        raise
     except Exception as error:  # ONNX Runtime's errors share no base class
-        cause = str(error).partition("\n")[0][:300]
-        raise UserError(f"Its network does not run as ONNX ({cause}).") from error
+        raise _explained("Its network does not run as ONNX", error) from error
     errors = np.linalg.norm(actual - expected, axis=1)
     if not (errors <= _TOLERANCE * np.linalg.norm(expected, axis=1)).all():
         raise UserError("Its network gives other vectors as ONNX.")
+
+
+def _explained(summary: str, error: Exception) -> Exception:
+    """Return a `UserError`, unless memory ran out, which says nothing about the network."""
+    cause = str(error).partition("\n")[0][:300]
+    if isinstance(error, MemoryError) or re.search("allocate|bad_alloc|out of memory", cause):
+        return MemoryError(cause)
+    return UserError(f"{summary} ({cause}).")
 
 
 def centred_similarity(actual: Vectors, expected: Vectors) -> float:

@@ -3,7 +3,9 @@
 import copy
 import shutil
 import tempfile
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,6 +21,7 @@ from textsweep_plugins.encoder.reader import Reader, equal_length_batches
 from textsweep_plugins.encoder.tokenizer import Tokenizer, tokenizer_from
 
 _TOKENS_PER_BATCH_ON_A_CPU = 1_024  # a larger batch is slower there, for the memory that it takes
+_BFLOAT16_FAMILIES = ("bert", "camembert", "mpnet", "roberta", "xlm-roberta")
 
 
 class LibraryModel:
@@ -32,13 +35,18 @@ class LibraryModel:
 
     def __init__(self, network: Any, batch_size: int = 32, *, bfloat16: bool = False) -> None:
         self.network, self.batch_size = network.eval(), batch_size
-        self.uses_bfloat16 = (
-            bfloat16 and network.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        )
-        has_limit = network.max_seq_length and callable(network.tokenizer)
-        self.max_tokens = int(min(network.max_seq_length, NO_LIMIT)) if has_limit else NO_LIMIT
         self._config: Any = getattr(getattr(network[0], "auto_model", None), "config", None)
         self.depth = int(getattr(self._config, "num_hidden_layers", 0))
+        has_limit = network.max_seq_length and callable(network.tokenizer)
+        self.max_tokens = int(min(network.max_seq_length, NO_LIMIT)) if has_limit else NO_LIMIT
+        self.uses_bfloat16 = (
+            bfloat16
+            and getattr(self._config, "model_type", None) in _BFLOAT16_FAMILIES
+            and network.device.type == "cpu"
+            and torch.cpu._is_avx512_bf16_supported()
+        )
+        # Models may share a network, and reading or converting changes it for a while.
+        self._lock = threading.RLock()
         self._exports: dict[bool, tempfile.TemporaryDirectory[str]] = {}
 
     @cached_property
@@ -50,12 +58,12 @@ class LibraryModel:
         """Return pooled states, as `Backend.read` describes."""
         from sentence_transformers.util import batch_to_device
 
-        self._limit_to(reader.max_tokens)
         texts = [reader.opening(text).encode(errors="replace").decode() for text in texts]
         batches, outputs = self._batches(texts, reader), []
-        with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=self.uses_bfloat16):
+        precision = torch.autocast("cpu", torch.bfloat16, enabled=self.uses_bfloat16)
+        with self._limited_to(reader.max_tokens), torch.no_grad(), precision:
             for rows in batches:
-                features = self.network.preprocess([texts[row] for row in rows], reader.prefix)
+                features = self._features([texts[row] for row in rows], reader.prefix)
                 pooled = self._pool(batch_to_device(features, self.network.device), bool(states))
                 outputs.append(pooled[1][:, list(states)] if states else pooled[0][:, None])
         vectors = torch.cat(outputs).float().cpu().numpy()
@@ -63,11 +71,10 @@ class LibraryModel:
 
     def save(self, folder: Path) -> None:
         """Write the model as the library does, and so that all copies of one model are equal."""
-        self._limit_to(self.max_tokens)
-        if tokenizer := getattr(self.network.tokenizer, "backend_tokenizer", None):
-            tokenizer.no_truncation()  # it would save how it last cut and padded
-            tokenizer.no_padding()
-        with quietly():
+        with self._lock, quietly():
+            if tokenizer := getattr(self.network.tokenizer, "backend_tokenizer", None):
+                tokenizer.no_truncation()  # it would save how it last cut and padded
+                tokenizer.no_padding()
             self.network.save(str(folder), create_model_card=False)
 
     def export(self, folder: Path, int8: bool) -> None:
@@ -96,15 +103,33 @@ class LibraryModel:
             return self._pool(features, with_states=bool(self.depth))
 
         reader = Reader(self.tokenizer, self.max_tokens)
-        converting.write_graph(self.network, forward, self.network.tokenizer, reader, folder)
+        with self._lock:
+            converting.write_graph(self.network, forward, self.network.tokenizer, reader, folder)
         original = copy.copy(self)
         original.uses_bfloat16 = False
         reader = converting.trial_reader(self.tokenizer, self.max_tokens)
         converting.check_graph(folder, reader, converting.trial_vectors(original.read, reader))
 
-    def _limit_to(self, max_tokens: int) -> None:
-        if max_tokens < NO_LIMIT:
-            self.network.max_seq_length = max_tokens
+    @contextmanager
+    def _limited_to(self, max_tokens: int) -> Iterator[None]:
+        """Have the network to oneself for the block, and let it read only this many tokens."""
+        with self._lock:
+            if max_tokens >= self.max_tokens or not callable(self.network.tokenizer):
+                yield
+                return
+            usual, self.network.max_seq_length = self.network.max_seq_length, max_tokens
+            try:
+                yield
+            finally:
+                self.network.max_seq_length = usual
+
+    def _features(self, texts: list[str], prefix: str) -> Any:
+        """Tokenize a batch as `Reader.encode` does, which leaves no space after a bare prefix."""
+        bare_prefix = prefix.rstrip()
+        if all(texts) or bare_prefix == prefix:
+            return self.network.preprocess(texts, prefix)
+        spaces = prefix.removeprefix(bare_prefix)
+        return self.network.preprocess([text and spaces + text for text in texts], bare_prefix)
 
     def _batches(self, texts: Sequence[str], reader: Reader) -> list[list[int]]:
         if self.network.device.type == "cpu" and reader.has_limit:
@@ -121,7 +146,9 @@ class LibraryModel:
         if not with_states:
             return [vectors]
         layers, mask = outputs["all_layer_embeddings"], features["attention_mask"]
-        weights = (mask / mask.sum(1, keepdim=True))[:, None]  # (texts, 1, tokens)
+        shares = (mask / mask.sum(1, keepdim=True))[:, None]  # (texts, 1, tokens)
+        is_first = (mask * (mask.cumsum(1) == 1))[:, None].float()  # padding may be on the left
         with torch.autocast("cpu", enabled=False):
-            means = [weights @ layer.float() for layer in layers]
-        return [vectors, torch.cat([*means, layers[-1][:, :1].float()], dim=1)]
+            means = [shares @ layer.float() for layer in layers]
+            first_token = is_first @ layers[-1].float()
+        return [vectors, torch.cat([*means, first_token], dim=1)]

@@ -47,7 +47,10 @@ def save_graph(model: onnx.ModelProto, precision: str, folder: Path) -> None:
         for tensor in model.graph.initializer
     )
     is_large = size > _MAX_GRAPH_BYTES
-    onnx.save(model, folder / GRAPH, save_as_external_data=is_large, location=f"{GRAPH}.weights")
+    weights = f"{GRAPH}.weights"
+    onnx.save(model, folder / GRAPH, save_as_external_data=is_large, location=weights)
+    if is_large:  # onnx lets only the owner read that file
+        shutil.copymode(folder / GRAPH, folder / weights)
 
 
 class _Quantiser:

@@ -3,6 +3,7 @@
 import gc
 import hashlib
 import json
+import shutil
 import tempfile
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from filelock import FileLock
 
 from textsweep import Context, UserError, atomic_path
-from textsweep_plugins.encoder import GRAPH
+from textsweep_plugins.encoder import GRAPH, TOKENIZER
 from textsweep_plugins.encoder.backend import Backend
 from textsweep_plugins.encoder.hub import fetching, hub_revision, makers_prefix, source_of
 from textsweep_plugins.encoder.opening import open_sentence_model
@@ -43,6 +44,7 @@ class OpenEncoder:
         backend: Runs it.
         precision: The precision that it computes in. None is the library's default.
         prefix: What its makers ask to have before each text.
+        version: What identifies its weights.
         key: A digest of everything that its vectors depend on.
         note: Why it is slower than was asked for, if it is.
     """
@@ -50,6 +52,7 @@ class OpenEncoder:
     backend: Backend
     precision: str | None
     prefix: str
+    version: str
     key: str
     note: str = ""
 
@@ -104,7 +107,7 @@ def _open(request: Request, device: str, context: Context) -> OpenEncoder:
     note = ""
     if description["problem"]:
         note = f"{request.name} runs in float32, which is slower. {description['problem']}"
-    return OpenEncoder(graph, graph.precision, prefix, folder.name, note)
+    return OpenEncoder(graph, graph.precision, prefix, _version_of(request.name), folder.name, note)
 
 
 def _on_torch(request: Request, device: str, problem: str = "") -> OpenEncoder:
@@ -112,8 +115,9 @@ def _on_torch(request: Request, device: str, problem: str = "") -> OpenEncoder:
     precision = request.precision and ("bfloat16" if model.uses_bfloat16 else "float32")
     prefix = makers_prefix(request.name, model.network.prompts, model.network.default_prompt_name)
     note = problem and f"{request.name} runs on torch, which is slower. {problem}"
-    key = _digest([_version_of(request.name), "torch", model.uses_bfloat16])
-    return OpenEncoder(model, precision, prefix, key, note)
+    weights = _version_of(request.name)
+    key = _digest([weights, "torch", model.uses_bfloat16])
+    return OpenEncoder(model, precision, prefix, weights, key, note)
 
 
 def _load(request: Request, device: str) -> "LibraryModel":
@@ -132,14 +136,15 @@ def _load(request: Request, device: str) -> "LibraryModel":
 
 def _converted(request: Request, context: Context) -> Path:
     """Return the cache's folder with the encoder's graph, or with the reason that it has none."""
-    if (folder := _folder_for(request, context)).is_dir():
+    if _is_whole(folder := _folder_for(request, context)):
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.parent / ".lock"):
-        if (folder := _folder_for(request, context)).is_dir():  # another job has converted it
+        if _is_whole(folder := _folder_for(request, context)):  # another job has converted it
             return folder
         model = _load(request, "cpu")
         folder = _folder_for(request, context)  # now that its revision on the hub is known
+        shutil.rmtree(folder, ignore_errors=True)
         converting = context.progress(f"Converting {request.name}, once")
         with context.downloading(), converting, atomic_path(folder) as draft:
             draft.mkdir()
@@ -147,11 +152,27 @@ def _converted(request: Request, context: Context) -> Path:
                 "problem": _convert(model, request.precision, draft),
                 "prompts": model.network.prompts,
                 "default_prompt": model.network.default_prompt_name,
+                "sizes": _file_sizes(draft),
             }
             (draft / _DESCRIPTION).write_text(json.dumps(description), encoding="utf-8")
     del model
     gc.collect()
     return folder
+
+
+def _is_whole(folder: Path) -> bool:
+    """Return whether a conversion is there, and none of its files has been deleted or cut short."""
+    try:
+        return bool(
+            json.loads((folder / _DESCRIPTION).read_bytes())["sizes"] == _file_sizes(folder)
+        )
+    except (OSError, ValueError, KeyError):
+        return False
+
+
+def _file_sizes(folder: Path) -> dict[str, int]:
+    files = [*folder.glob(TOKENIZER), *folder.glob(f"{GRAPH}*")]
+    return {file.name: file.stat().st_size for file in files}
 
 
 def _convert(model: "LibraryModel", precision: str | None, folder: Path) -> str:

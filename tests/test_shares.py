@@ -165,6 +165,19 @@ def test_a_trend_is_reported_only_for_the_shares_that_have_one(run, cli):
     assert "Significantly rising by week: food" in out
 
 
+def test_a_sudden_jump_is_reported_though_it_is_no_trend(run, cli):
+    folder = run(*samples.table(3, 150), *QUICK).folder
+    by_class = [samples.examples(3, 400, seed=1)[start : start + 400] for start in (0, 400, 800)]
+    rows = []
+    for month, food in enumerate((2, 2, 2, 80), 1):
+        for examples, count in zip(by_class, (food, 90 - food, 40), strict=True):
+            rows += [(examples.pop()[0], date(2024, month, 15)) for _ in range(count)]
+    samples.write_csv("months.csv", rows, ("text", "sent"))
+    out = " ".join(cli("shares", folder, "months.csv", "--by", "month")[1].split())
+    assert "no significant trend by month. These still differ by month" in out
+    assert set(out.partition("explains: ")[2].partition(".")[0].split(", ")) == {"food", "sport"}
+
+
 def test_a_class_that_the_model_never_learned_is_marked_and_harms_no_other(run):
     rare = [(text, "rare") for text, _ in samples.noisy(5, seed=2)]
     path = samples.write_csv("a.csv", [*samples.noisy(1_000), *rare])

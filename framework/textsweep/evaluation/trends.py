@@ -11,6 +11,7 @@ from textsweep.targets.arrays import Matrix, Values
 
 RISING, FALLING, NO_TREND = "rising", "falling", "none"
 _OVERDISPERSION_ALPHA = 0.1  # below this p-value, periods vary by more than sampling explains
+_VARIATION_ALPHA = 0.01  # for telling the user so, over all labels together
 
 
 class Trend(NamedTuple):
@@ -18,6 +19,7 @@ class Trend(NamedTuple):
 
     direction: str
     p_value: float  # corrected for the number of labels
+    varies: bool  # whether the periods differ by more than sampling explains, in any pattern
 
 
 class Slopes(NamedTuple):
@@ -26,6 +28,7 @@ class Slopes(NamedTuple):
     slope: Values
     variance: Values
     degrees: Values
+    constant_p_value: Values  # of the hypothesis that the share is the same in every period
 
 
 def fit_slopes(times: Values, estimates: Matrix, variances: Matrix) -> Slopes:
@@ -39,9 +42,10 @@ def fit_slopes(times: Values, estimates: Matrix, variances: Matrix) -> Slopes:
     information = (weights * centred**2).sum(axis=0)
     deviations = estimates - (weights * estimates).sum(axis=0) / weights.sum(axis=0)
     slope = (weights * centred * deviations).sum(axis=0) / information
+    constant_p_value = stats.chi2.sf((weights * deviations**2).sum(axis=0), len(times) - 1)
     degrees = len(times) - 2
     if not degrees:
-        return Slopes(slope, 1 / information, np.full(len(slope), np.inf))
+        return Slopes(slope, 1 / information, np.full(len(slope), np.inf), constant_p_value)
     chi_squared = (weights * (deviations - slope * centred) ** 2).sum(axis=0)
     # Pooling all labels detects overdispersion with more power than one label does.
     pooled_p_value = stats.chi2.sf(chi_squared.sum(), degrees * len(chi_squared))
@@ -49,7 +53,7 @@ def fit_slopes(times: Values, estimates: Matrix, variances: Matrix) -> Slopes:
         np.minimum(stats.chi2.sf(chi_squared, degrees), pooled_p_value) < _OVERDISPERSION_ALPHA
     )
     variance = np.maximum(1, chi_squared / degrees) / information
-    return Slopes(slope, variance, np.where(is_overdispersed, degrees, np.inf))
+    return Slopes(slope, variance, np.where(is_overdispersed, degrees, np.inf), constant_p_value)
 
 
 def slopes_of_classes(
@@ -75,10 +79,11 @@ def trends_of(slopes: Slopes, are_complements: bool) -> list[Trend]:
     """Test each slope. Two shares that add up to 1 are a single test, and need no correction."""
     t_statistics = abs(slopes.slope) / np.sqrt(slopes.variance)
     p_values = (2 * stats.t.sf(t_statistics, slopes.degrees)).tolist()
+    if not are_complements:
+        p_values = holm(p_values)
+    varying = slopes.constant_p_value * len(p_values) <= _VARIATION_ALPHA
     trends = []
-    for slope, p_value in zip(
-        slopes.slope, p_values if are_complements else holm(p_values), strict=True
-    ):
+    for slope, p_value, varies in zip(slopes.slope, p_values, varying.tolist(), strict=True):
         direction = RISING if slope > 0 else FALLING
-        trends.append(Trend(direction if p_value <= ALPHA else NO_TREND, p_value))
+        trends.append(Trend(direction if p_value <= ALPHA else NO_TREND, p_value, varies))
     return trends

@@ -35,7 +35,7 @@ def abstention_sentence(scores: Mapping[str, float]) -> str:
     """Return a verdict's sentences on coverage and accuracy, or "" if the model never abstains."""
     if "test/coverage" not in scores:
         return ""
-    text = " That is for its best guesses"
+    text = " The model's score is for its best guesses"
     if off_topic := scores.get("test/off_topic_rows"):
         text += f", without the {off_topic:,.0f} off-topic texts"
     if not scores["test/coverage"]:

@@ -65,7 +65,8 @@ class Shares:
         header, rows = [name, *Share._fields[1:]], [row for row in self.rows if row.group != ALL]
         if not self.trends:
             return header, [*rows]
-        with_trends = [(*row, *self.trends.get(row.label, ("", None))) for row in rows]
+        by_label = {label: (t.direction, t.p_value) for label, t in self.trends.items()}
+        with_trends = [(*row, *by_label.get(row.label, ("", None))) for row in rows]
         return [*header, "trend", "trend_p_value"], [*with_trends]
 
     def shown(self, value: float) -> str:
@@ -117,10 +118,19 @@ def _trend_sentence(shares: Shares) -> str:
         )
         if named := listing(trends, 8, 120):
             text += f" Significantly {direction} by {shares.by}: {named}."
+    without_trend = {
+        label: trend for label, trend in shares.trends.items() if trend.direction == NO_TREND
+    }
     if not text:
-        return f" There is no significant trend by {shares.by}."
-    has_others = any(trend.direction == NO_TREND for trend in shares.trends.values())
-    return f"{text} No other share has a significant trend." if has_others else text
+        text = f" There is no significant trend by {shares.by}."
+    elif without_trend:
+        text += " No other share has a significant trend."
+    # A sudden jump is no steady trend, but it must not pass for no change.
+    if varying := listing(
+        (label for label, trend in without_trend.items() if trend.varies), 8, 120
+    ):
+        text += f" These still differ by {shares.by}, by more than sampling explains: {varying}."
+    return text
 
 
 def print_shares(shares: Shares) -> None:

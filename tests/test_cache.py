@@ -89,7 +89,7 @@ def test_an_entry_that_is_larger_than_the_limit_evicts_nothing(work, run):
 @pytest.mark.parametrize("limit", [0, 5_000])
 def test_sentence_vectors_count_towards_the_limit(work, sentence_model, limit):
     work("embedder=sentence", f"embedder.name={sentence_model}", f"cache_gb={limit / 1e9}")
-    assert size() - size("cache/textsweep/jobs") <= limit
+    assert size() - sum(size(f"cache/textsweep/{name}") for name in ("jobs", "encoders")) <= limit
 
 
 def test_a_limit_of_zero_leaves_what_is_cached_alone(work):

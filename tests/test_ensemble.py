@@ -108,7 +108,7 @@ def test_a_sweep_and_its_store_keep_one_copy_of_a_network(store, cli, sentence_m
     encoder = ("embedder=sentence", f"embedder.name={sentence_model}")
     sweep = ("-m", *samples.table(), *QUICK, *encoder, "hydra.sweep.dir=s", "resume=true")
     assert cli(*sweep, "model.C=1")[0] == cli(*sweep, "model.C=1,2,3", "ensemble=true")[0] == 0
-    copies = list(Path().rglob("*.safetensors"))
+    copies = [copy for copy in Path().rglob("*.onnx") if copy.parts[0] != "cache"]
     assert len(copies) >= 2 * (3 + 2) + 1
     assert len({copy.stat().st_ino for copy in copies}) == 1
     expected = textsweep.load("s/ensemble").predict_proba(["soup"])

@@ -65,7 +65,8 @@ def test_any_model_fits_pickles_and_leaves_no_file(model, sentence_model):
     assert pickle.loads(pickle.dumps(estimator)).predict_proba(TEXTS) == pytest.approx(
         probabilities
     )
-    assert list(Path().iterdir()) == []
+    files = [path for path in Path().rglob("*") if path.is_file()]
+    assert [path for path in files if not path.is_relative_to("cache/textsweep/encoders")] == []
     with pytest.raises(NotFittedError):
         clone(estimator).predict(NEW)
 

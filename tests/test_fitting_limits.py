@@ -222,6 +222,6 @@ def test_a_search_puts_off_what_cannot_qualify_and_tries_one_to_tell_the_cost():
 
     assert Limits(limit, workload, []).stages([slow, quick]) == [[quick], [slow], []]
     too_slow = TrialSummary(
-        slow, 0.1, 1000, ms=64, is_over=True
+        slow, 0.1, 1000, ms=64, is_over_limit=True
     )  # which shows that `quick` takes 4 ms
     assert Limits(limit, workload, [too_slow]).stages([quick, both]) == [[], [], []]

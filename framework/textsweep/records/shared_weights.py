@@ -9,7 +9,7 @@ from pathlib import Path
 
 from textsweep.system.atomic import atomic_path
 from textsweep.system.ledger import checksum
-from textsweep.system.linking import NETWORK_SUFFIX
+from textsweep.system.linking import network_files
 
 
 def share_networks(model_folder: Path, pool: Path) -> None:
@@ -17,7 +17,7 @@ def share_networks(model_folder: Path, pool: Path) -> None:
 
     A file that the pool does not have yet is added to it, under its checksum.
     """
-    for network in model_folder.rglob(f"*{NETWORK_SUFFIX}"):
+    for network in network_files(model_folder):
         with suppress(OSError):  # on a file system without hard links, the copy stays
             # Identify the file by its bytes and not by its manifest, so that a damaged file never
             # replaces a good one.
@@ -31,7 +31,7 @@ def share_networks(model_folder: Path, pool: Path) -> None:
 
 def share_with_copy(folder: Path, copy: Path) -> None:
     """Replace the weight files in a fresh copy of a folder with hard links to the originals."""
-    for network in folder.rglob(f"*{NETWORK_SUFFIX}"):
+    for network in network_files(folder):
         with suppress(OSError):
             _replace_with_link(network, copy / network.relative_to(folder))
 

@@ -34,7 +34,7 @@ from textsweep.system.terminal import output
 
 _COST_COLUMNS = ("train s", "other s", "ms", "MB")
 _CAPTION = (
-    "The winner is first, and the rest are in order of dev. "
+    "Best on dev first, except that an ensemble leads only by its own rule. "
     "p is from a paired test against the first on the same test rows, "
     "corrected for the number of comparisons."
 )

@@ -7,7 +7,12 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-NETWORK_SUFFIX = ".safetensors"
+NETWORK_SUFFIXES = (".safetensors", ".onnx", ".onnx.weights")
+
+
+def network_files(folder: Path) -> list[Path]:
+    """Return the files of network weights in a folder, at any depth."""
+    return [file for file in folder.rglob("*") if file.name.endswith(NETWORK_SUFFIXES)]
 
 
 def copy_files(files: Iterable[Path], source: Path, target: Path) -> None:
@@ -20,12 +25,12 @@ def copy_files(files: Iterable[Path], source: Path, target: Path) -> None:
 
 def copy_as_links(source: Path, target: Path) -> None:
     """Copy a whole folder, with every file as a hard link where that is possible."""
-    shutil.copytree(source, target, copy_function=partial(link_or_copy, suffix=""))
+    shutil.copytree(source, target, copy_function=partial(link_or_copy, suffixes=("",)))
 
 
-def link_or_copy(source: str, target: str, suffix: str = NETWORK_SUFFIX) -> None:
-    """Hard-link a file whose name ends with `suffix` if possible, and otherwise copy it."""
-    if source.endswith(suffix):
+def link_or_copy(source: str, target: str, suffixes: tuple[str, ...] = NETWORK_SUFFIXES) -> None:
+    """Hard-link a file whose name has one of `suffixes` if possible, and otherwise copy it."""
+    if source.endswith(suffixes):
         with suppress(OSError):
             os.link(source, target)
             return

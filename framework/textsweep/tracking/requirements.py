@@ -4,7 +4,7 @@ import json
 from importlib.metadata import Distribution, entry_points, version
 from pathlib import Path
 
-from textsweep.system.linking import NETWORK_SUFFIX
+from textsweep.system.linking import network_files
 from textsweep.system.redaction import redact
 
 
@@ -14,7 +14,7 @@ def requirements_of(model: Path) -> list[str]:
     They list MLflow first, and then every plugin package, including textsweep, from the source that
     it was installed from.
     """
-    has_network = any(file.suffix in (NETWORK_SUFFIX, ".onnx") for file in model.rglob("*"))
+    has_network = bool(network_files(model))
     packages = {
         entry_point.dist.name: entry_point.dist
         for entry_point in entry_points(group="textsweep")

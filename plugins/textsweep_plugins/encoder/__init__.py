@@ -12,5 +12,6 @@ import os
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 GRAPH, TOKENIZER = "graph.onnx", "tokenizer.json"
+PRECISION = "textsweep.precision"  # a key of a graph's metadata
 REQUIREMENTS = ("onnxruntime", "tokenizers")  # of an export
 NO_LIMIT = 10**6  # tokens; a model with no limit gives 1e30, or nothing

@@ -10,14 +10,13 @@ import numpy as np
 import onnxruntime
 
 from textsweep import thread_count
-from textsweep_plugins.encoder import GRAPH, TOKENIZER
+from textsweep_plugins.encoder import GRAPH, PRECISION, TOKENIZER
 from textsweep_plugins.encoder.backend import Vectors
 from textsweep_plugins.encoder.reader import Reader, equal_length_batches
 from textsweep_plugins.encoder.tokenizer import FastTokenizer
 
 # The names of a graph's input, and of its outputs. Only a sentence model's graph has the last.
 IDS, VECTORS, STATES = "ids", "vectors", "states"
-PRECISION = "textsweep.precision"  # in a graph's metadata
 
 _TOKENS_PER_BATCH = 256  # a larger batch would leave the processor's cache
 

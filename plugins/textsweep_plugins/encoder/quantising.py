@@ -16,8 +16,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from textsweep_plugins.encoder import GRAPH, TOKENIZER
-from textsweep_plugins.encoder.graph import PRECISION
+from textsweep_plugins.encoder import GRAPH, PRECISION, TOKENIZER
 
 # Seven bits. With eight, sums of products overflow on a processor without VNNI.
 _MAX_WEIGHT = 63

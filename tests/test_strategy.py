@@ -16,6 +16,7 @@ from textsweep.sweeps.search.costs import Costs
 from textsweep.sweeps.search.evidence import recipes
 from textsweep.sweeps.search.forecast import Trait, expected
 from textsweep.sweeps.search.languages import suitable
+from textsweep.sweeps.search.offers import Offers
 from textsweep.sweeps.search.space import candidate_templates, known_encoders
 from textsweep.sweeps.search.strategy import Stop, Strategy
 
@@ -246,3 +247,13 @@ def test_a_warm_cache_does_not_make_an_encoder_seem_quick(templates):
     small, base = (Candidate(template, (encoder,)) for encoder in template.encoders[:2])
     cached = TrialSummary(small, 0.1, 7_800, 1, 0.2, seconds_a_token=1e-4)
     assert Costs(SENTIMENT.workload, [cached]).trying(base) > 60
+
+
+@pytest.mark.parametrize("is_limited", [False, True])
+def test_a_large_vocabulary_is_distilled_only_under_a_limit(templates, is_limited):
+    static = next(template for template in templates if template.distilled)
+    large = replace(static, distilled=replace(static.distilled, vocabulary=250_000, weights=21))
+    others = [template for template in templates if not template.distilled]
+    for template, is_expected in ((static, True), (large, is_limited)):
+        offers = Offers([*others, template], SENTIMENT.workload, [], is_limited)
+        assert (Candidate(template) in offers) == is_expected

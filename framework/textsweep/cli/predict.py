@@ -125,6 +125,6 @@ def _to_file(
                 with partial_path.open("rb") as source, draft.open("wb") as sink:
                     shutil.copyfileobj(source, sink)
             else:
-                link_or_copy(str(partial_path), str(draft), suffix="")
+                link_or_copy(str(partial_path), str(draft), suffixes=("",))
     say(f"Wrote {args.output}")
     return partial_output.counts

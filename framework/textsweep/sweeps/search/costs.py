@@ -16,6 +16,11 @@ _TO_MEASURE, _TO_MEASURE_A_MILLION = 2, 0.25  # seconds, for an export and its e
 _TO_SAVE, _TO_SAVE_A_MILLION = 1.5, 0.025  # an encoder, and its weights, with the copy in MLflow
 
 
+def distilling_seconds(encoder: Encoder) -> float:
+    """Return the time to make static vectors from an encoder, which reads its whole vocabulary."""
+    return _TO_DISTIL * encoder.vocabulary * encoder.weights
+
+
 def epochs_of(candidate: Candidate, workload: Workload) -> int:
     template = candidate.template
     enough = math.ceil(template.guess.rows_seen / workload.rows)
@@ -58,7 +63,7 @@ class Costs:
         unread = {encoder: self._unread(encoder, candidate) for encoder in candidate.encoders}
         reading = sum(_TO_OPEN + self._rate(e) * tokens for e, tokens in unread.items() if tokens)
         if (source := candidate.template.distilled) and source not in self._distilled:
-            reading += _TO_DISTIL * source.vocabulary * source.weights
+            reading += distilling_seconds(source)
         if teacher := candidate.teacher:
             pool = self._workload.pool_rows * self._workload.tokens_per_row(teacher.tokens)
             reading += (

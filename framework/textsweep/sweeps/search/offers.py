@@ -11,8 +11,10 @@ from textsweep.sweeps.search.candidates import (
     TrialSummary,
     Workload,
 )
+from textsweep.sweeps.search.costs import distilling_seconds
 
 _FEWER_TOKENS, _MORE_TOKENS = (96, 64, 48), (256, 512)
+_MAX_DISTILLING_SECONDS = 60
 
 
 def ranked(trials: Sequence[TrialSummary]) -> list[Candidate]:
@@ -52,7 +54,7 @@ class Offers:
             if not trial.candidate.sample
             and (trial.error is None or trial.candidate.template.guess.training)
         }
-        for template in self.templates:
+        for template in filter(self._is_worth_distilling, self.templates):
             usual = next(other for other in self.templates if other.family == template.family)
             for candidate in (
                 self._with_encoders(template) if template.encoders else [Candidate(template)]
@@ -61,6 +63,15 @@ class Offers:
                 is_new = candidate not in done and (template, candidate.encoders) not in spent
                 if is_ready and is_new and lacking.isdisjoint(candidate.encoders):
                     yield candidate
+
+    def _is_worth_distilling(self, template: CandidateTemplate) -> bool:
+        """Return False for static vectors that take minutes to make, unless they are needed.
+
+        A multilingual vocabulary takes longer to distil than the encoder takes to read most data.
+        """
+        is_needed = self.is_limited or not any(other.encoders for other in self.templates)
+        source = template.distilled
+        return is_needed or not source or distilling_seconds(source) <= _MAX_DISTILLING_SECONDS
 
     def _with_encoders(self, template: CandidateTemplate) -> Iterator[Candidate]:
         """The first way that takes an encoder tries it. The others follow once it has been read."""

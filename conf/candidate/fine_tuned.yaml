@@ -12,5 +12,5 @@ guess:
   rows_a_class: 3000
   folds: 2
   encoder: model
-  training: 5.5
+  training: 10
   rows_seen: 10000

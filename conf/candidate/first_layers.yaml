@@ -16,5 +16,5 @@ guess:
   folds: 2
   encoder: model
   depths: [2, 3, 4]
-  training: 5.5
+  training: 10
   rows_seen: 10000

@@ -16,5 +16,5 @@ guess:
   rows_a_class: 3000
   folds: 2
   encoder: model
-  training: 1.1
+  training: 2
   rows_seen: 5000

@@ -69,7 +69,8 @@ class Offers:
 
         A multilingual vocabulary takes longer to distil than the encoder takes to read most data.
         """
-        is_needed = self.is_limited or not any(other.encoders for other in self.templates)
+        has_encoders = any(other.encoders for other in self.templates)
+        is_needed = self.is_limited or template.is_asked or not has_encoders
         source = template.distilled
         return is_needed or not source or distilling_seconds(source) <= _MAX_DISTILLING_SECONDS
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 DOCS = Path(__file__).absolute().parents[1] / "docs"
 COLOURS = {"textsweep": "#0072b2", "AutoIntent": "#d55e00"}
-TOOL_OF = {"`budget=120`": "textsweep", "Less": "textsweep"}
+TOOL_OF = {"`budget=120`": "textsweep"}
 
 Points = dict[str, list[tuple[int, float]]]  # for each tool: seconds, and accuracy
 

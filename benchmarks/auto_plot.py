@@ -34,7 +34,7 @@ def main() -> None:
             axes.plot(*zip(*sorted(points[tool]), strict=True), "o-", color=colour, label=tool)
         axes.set(title=name, xlabel="seconds")
         axes.margins(0.15)
-        axes.set_xlim(left=0)
+        axes.set_xlim(0, 1.1 * axes.dataLim.xmax)
     figure.axes[0].set_ylabel("test accuracy")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     figure.savefig(DOCS / "auto.png", dpi=100)

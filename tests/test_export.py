@@ -10,7 +10,7 @@ import pytest
 import samples
 import textsweep
 from samples import QUICK, examples
-from test_saved_models import numbers_of
+from test_saved_models import numbers_of, tolerance_of
 from textsweep import UserError
 
 pytestmark = pytest.mark.slow
@@ -28,7 +28,8 @@ def test_every_kind_of_saved_model_exports_with_its_probabilities(folder):
         given = json.loads((folder / "answers.json").read_text())["given"]
     assert textsweep.export(folder, "out").largest_difference < 1e-4
     exported = textsweep.load("out")
-    assert numbers_of(exported, given) == pytest.approx(np.array([*expected.values()]), abs=1e-4)
+    saved = np.array([*expected.values()])
+    assert numbers_of(exported, given) == pytest.approx(saved, abs=tolerance_of(folder, 1e-4))
     assert not {"torch", "gensim", "hydra-core"} & {
         line.partition("=")[0] for line in Path("out/requirements.txt").read_text().split()
     }

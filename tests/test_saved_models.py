@@ -18,6 +18,13 @@ def numbers_of(classifier, given):
     return classifier.predict_range(given) if is_number else classifier.predict_proba(given)
 
 
+def tolerance_of(folder, usual):
+    """On another processor, a last digit that differs may round to another value in int8."""
+    options = folder / "embedder/options.json"
+    is_int8 = options.exists() and json.loads(options.read_text()).get("precision") == "int8"
+    return 0.01 if is_int8 else usual
+
+
 @pytest.mark.parametrize(
     "folder", sorted(FOLDER.glob("format*/*")), ids=lambda path: f"{path.parent.name}/{path.name}"
 )
@@ -33,7 +40,8 @@ def test_a_saved_model_gives_the_probabilities_it_gave(folder):
             loaded_confidence = [answer.confidence for answer in classifier.answer(given)]
             assert loaded_confidence == pytest.approx(confidence, abs=1e-4)
     probabilities = numbers_of(classifier, given)
-    assert probabilities == pytest.approx(np.array(list(expected.values())), abs=1e-5)
+    tolerance = tolerance_of(folder, 1e-5)
+    assert probabilities == pytest.approx(np.array(list(expected.values())), abs=tolerance)
 
 
 @pytest.mark.parametrize("kind", ["embedder", "model"])

@@ -156,8 +156,10 @@ def test_samples_tell_which_family_of_encoders_is_read_in_full(templates):
 
 
 def test_it_fine_tunes_only_where_a_class_has_many_rows(templates):
-    assert winner(replay(SENTIMENT, templates, 500)[0]).candidate.template.guess.training
-    assert not any(t.candidate.template.guess.training for t in replay(INTENTS, templates, 500)[0])
+    # Fine-tuning takes as long as was recorded, and is a multiple of a frozen pass in int8.
+    sentiment, intents = (replace(data, seconds_a_token=2.6e-6) for data in (SENTIMENT, INTENTS))
+    assert winner(replay(sentiment, templates, 500)[0]).candidate.template.guess.training
+    assert not any(t.candidate.template.guess.training for t in replay(intents, templates, 500)[0])
 
 
 def test_it_stops_by_itself_unless_the_budget_was_typed(templates):

@@ -1,7 +1,6 @@
 """Runs an encoder's ONNX graph on a CPU. No text's vector depends on the other texts."""
 
 import mmap
-import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -85,11 +84,9 @@ class Graph:
         if not int8 or self.precision == "int8":
             self.save(folder)
             return
-        from textsweep_plugins.encoder.quantising import write_quantised
+        from textsweep_plugins.encoder.quantising import write_in_int8
 
-        with tempfile.TemporaryDirectory() as scratch:
-            self.save(exact := Path(scratch, "exact"))
-            write_quantised(exact, folder)
+        write_in_int8(self.save, folder)
 
 
 def _files_of_graph(folder: Path) -> list[Path]:

@@ -18,7 +18,7 @@ from textsweep_plugins.encoder import NO_LIMIT
 from textsweep_plugins.encoder.backend import Vectors
 from textsweep_plugins.encoder.opening import quietly
 from textsweep_plugins.encoder.reader import Reader, equal_length_batches
-from textsweep_plugins.encoder.tokenizer import Tokenizer, tokenizer_from
+from textsweep_plugins.encoder.tokenizer import Tokenizer, encodable, tokenizer_from
 
 _TOKENS_PER_BATCH_ON_A_CPU = 1_024  # a larger batch is slower there, for the memory that it takes
 _BFLOAT16_FAMILIES = ("bert", "camembert", "mpnet", "roberta", "xlm-roberta")
@@ -58,7 +58,7 @@ class LibraryModel:
         """Return pooled states, as `Backend.read` describes."""
         from sentence_transformers.util import batch_to_device
 
-        texts = [reader.opening(text).encode(errors="replace").decode() for text in texts]
+        texts = [encodable(reader.opening(text)) for text in texts]
         batches, outputs = self._batches(texts, reader), []
         precision = torch.autocast("cpu", torch.bfloat16, enabled=self.uses_bfloat16)
         with self._limited_to(reader.max_tokens), torch.no_grad(), precision:
@@ -79,14 +79,14 @@ class LibraryModel:
 
     def export(self, folder: Path, int8: bool) -> None:
         """Write the model as a graph. That is kept, since a sweep exports it for every job."""
-        from textsweep_plugins.encoder.quantising import write_quantised
+        from textsweep_plugins.encoder.quantising import write_in_int8
 
         if int8 not in self._exports:
             kept = tempfile.TemporaryDirectory()
-            with tempfile.TemporaryDirectory() as exact:
-                self.convert(Path(exact if int8 else kept.name))
-                if int8:
-                    write_quantised(Path(exact), Path(kept.name))
+            if int8:
+                write_in_int8(self.convert, Path(kept.name))
+            else:
+                self.convert(Path(kept.name))
             self._exports[int8] = kept
         shutil.copytree(self._exports[int8].name, folder, copy_function=shutil.copyfile)
 

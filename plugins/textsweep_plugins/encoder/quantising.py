@@ -7,7 +7,9 @@ texts beside it.
 
 import math
 import shutil
+import tempfile
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +38,13 @@ def write_quantised(source: Path, folder: Path) -> None:
     _Quantiser(model.graph).rewrite()
     model.opset_import.append(helper.make_opsetid(_RUNTIME_OPERATORS, 1))
     save_graph(model, "int8", folder)
+
+
+def write_in_int8(write_float32: Callable[[Path], None], folder: Path) -> None:
+    """Have a function write a float32 graph to a scratch folder, and quantise it into `folder`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        write_float32(exact := Path(scratch, "float32"))
+        write_quantised(exact, folder)
 
 
 def save_graph(model: onnx.ModelProto, precision: str, folder: Path) -> None:

@@ -66,12 +66,12 @@ class FastTokenizer(Tokenizer):
 
     def ids(self, texts: Sequence[str], *, special_tokens: bool = False) -> list[Ids]:
         encodings = self._tokenizer.encode_batch_fast(
-            [_encodable(text) for text in texts], add_special_tokens=special_tokens
+            [encodable(text) for text in texts], add_special_tokens=special_tokens
         )
         return [encoding.ids for encoding in encodings]
 
     def offsets(self, text: str) -> Offsets:
-        return list(self._tokenizer.encode(_encodable(text), add_special_tokens=False).offsets)
+        return list(self._tokenizer.encode(encodable(text), add_special_tokens=False).offsets)
 
 
 class SlowTokenizer(Tokenizer):
@@ -82,7 +82,7 @@ class SlowTokenizer(Tokenizer):
 
     def ids(self, texts: Sequence[str], *, special_tokens: bool = False) -> list[Ids]:
         options = {"add_special_tokens": special_tokens, "verbose": False}
-        return [self._tokenizer(_encodable(text), **options)["input_ids"] for text in texts]
+        return [self._tokenizer(encodable(text), **options)["input_ids"] for text in texts]
 
 
 def tokenizer_from(library_tokenizer: Any) -> Tokenizer:
@@ -102,6 +102,6 @@ def description_of(library_tokenizer: Any, max_tokens: int) -> str:
     return description
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
     """Replace half of an emoji, which would stop a tokenizer, without moving any character."""
     return text.encode(errors="replace").decode()

@@ -2,7 +2,6 @@
 
 import json
 import math
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -135,12 +134,10 @@ class Transformer:
 
     def export(self, folder: Path, int8: bool) -> Sequence[str]:
         """Write the encoder as a graph and the head as arrays, and return the packages needed."""
-        from textsweep_plugins.encoder.quantising import write_quantised
+        from textsweep_plugins.encoder.quantising import write_in_int8
 
         if int8:
-            with tempfile.TemporaryDirectory() as exact:
-                self._convert(Path(exact))
-                write_quantised(Path(exact), folder)
+            write_in_int8(self._convert, folder)
         else:
             self._convert(folder)
         for name, weights in self.network.head.state_dict().items():

@@ -57,7 +57,7 @@ def main(trials: int = 200) -> None:
     with empty_folder(), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
         outcomes = [trial(every.reset_index(drop=True), seed) for seed in range(trials)]
     for name in outcomes[0]:
-        print(f"{name}: {fmean(one[name] for one in outcomes):.1%}")
+        print(f"{name}: {fmean(outcome[name] for outcome in outcomes):.1%}")
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def made_up_table() -> pd.DataFrame:
     picks = (
         draw.integers(len(sentences), size=draw.integers(2, 4)) for _ in range(TRAIN + DEV + TEST)
     )
-    texts = [" ".join(sentences[at] for at in pick) for pick in picks]
+    texts = [" ".join(sentences[index] for index in pick) for pick in picks]
     words = [sorted(set(text_words)) for text_words in Documents(texts).words]
     ranked = [
         word for word, _ in Counter(w for text_words in words for w in text_words).most_common()

@@ -128,9 +128,9 @@ def skewed(task: Task) -> None:
         )
         wanted = np.round(SKEWED_TEXTS * sizes / sizes.sum()).astype(int)[order]
         rows = [
-            at
+            row
             for label in range(count)
-            for at in np.flatnonzero(task.pool.targets == label)[: wanted[label]]
+            for row in np.flatnonzero(task.pool.targets == label)[: wanted[label]]
         ]
         shares = np.bincount(task.pool.targets[rows], minlength=count) / len(rows)
         weights = (shares / np.bincount(task.truth))[task.truth]

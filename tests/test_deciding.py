@@ -110,7 +110,7 @@ def test_a_model_that_is_worse_by_the_margin_seldom_passes(rows, differing):
 
 def test_evaluations_are_compared_like_runs(models, store, cli):
     evaluations = [textsweep.evaluate(n, "fresh.csv", output=f"e_{n}") for n in ("old", "new")]
-    for names in (["e_old", "e_new"], [one.run_id for one in evaluations]):
+    for names in (["e_old", "e_new"], [result.run_id for result in evaluations]):
         status, out, errors = cli("compare", *names, "--require", "better")
         assert (status, "Passed" in out) == (0, True), errors
 

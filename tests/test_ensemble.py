@@ -142,7 +142,9 @@ def test_rows_count_in_a_blend_as_they_did_in_training(balanced, leader):
     log_odds = np.stack([even_odds, even_odds + np.log(1 / 9)])  # the second heeds the class shares
     scores = np.stack([np.zeros_like(log_odds), log_odds], axis=2)
     rows = (
-        task.space.balancing_weights(["ab"[at] for at in targets]) if balanced else np.ones(5_000)
+        task.space.balancing_weights(["ab"[target] for target in targets])
+        if balanced
+        else np.ones(5_000)
     )
     weights = choose_weights(task, scores, targets, rows)
     assert weights[leader] > 0.8 * weights.sum()

@@ -128,13 +128,13 @@ def test_the_caller_is_left_alone_and_threads_work(store, tmp_path):
         with mlflow.start_run(experiment_id="0"), ThreadPoolExecutor(2) as pool:
             before, overrides = state(), ["model=svm,logreg", "budget=600", *QUICK]
             started = [pool.submit(textsweep.sweep, overrides, ROWS) for _ in range(2)]
-            results = [textsweep.sweep(overrides, ROWS), *(one.result() for one in started)]
+            results = [textsweep.sweep(overrides, ROWS), *(future.result() for future in started)]
             assert state() == before
             logging.getLogger().error("still mine")
     finally:
         logging.getLogger().removeHandler(mine)
         mlflow.set_tracking_uri(None)
-    assert [len(one.runs) for one in results] == [2, 2, 2]
+    assert [len(result.runs) for result in results] == [2, 2, 2]
     assert Path("mine.log").read_text().endswith("still mine\n")
 
 

@@ -141,7 +141,7 @@ def test_short_texts_that_differ_in_a_number_stay_together(run):
 
 
 def test_a_few_numbered_sentences_may_part_and_are_then_a_leak():
-    numbered = [f"{text} {at}" for at in range(20) for text in ("refund order", "track parcel")]
+    numbered = [f"{text} {n}" for n in range(20) for text in ("refund order", "track parcel")]
     together, every = find_copies(Corpus(Split(numbered, ["a", "b"] * 20)), near_copies=True)
     assert (together, len(set(every.values()))) == ({}, 2)
 
@@ -149,7 +149,7 @@ def test_a_few_numbered_sentences_may_part_and_are_then_a_leak():
 def test_copies_stay_together_where_ids_would_chain_them_all():
     copies = texts(50) * 4
     random.Random(0).shuffle(copies)
-    units = units_of(Split(copies, ["a"] * 200, ids=[str(at // 2) for at in range(200)]))
+    units = units_of(Split(copies, ["a"] * 200, ids=[str(row // 2) for row in range(200)]))
     assert len(set(zip(copies, units.tolist(), strict=True))) == units.max() + 1 == 50
 
 

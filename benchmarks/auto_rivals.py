@@ -3,13 +3,14 @@
     python benchmarks/auto_rivals.py --data headlines sst --tools textsweep setfit
 
 All learn from the same train and dev rows, and are scored on the same test rows. A rival is the
-script rivals/with_NAME.py and the packages in rivals/NAME.txt. The script reads task.json, and
-writes the classes of its test texts to predicted.json.
+script rivals/with_NAME.py and the packages in rivals/NAME.txt, if it needs any that textsweep
+lacks. The script reads task.json, and writes the classes of its test texts to predicted.json.
 """
 
 import argparse
 import json
 import subprocess
+import sys
 import venv
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from textsweep import Context, read_examples
 from textsweep_plugins.datasets import SstOptions, SstTask, sst
 
 RIVALS = Path(__file__).absolute().parent / "rivals"
-TOOLS = ["textsweep", "autointent", "setfit", "tfidf", "fasttext"]
+TOOLS = ["textsweep", "script", "autointent", "setfit", "tfidf", "fasttext"]
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -43,6 +44,8 @@ def read(name: str) -> tuple[Rows, Rows]:
 def environment(tool: str, folder: Path) -> Path:
     """The rival's interpreter. Its packages are installed when their list is new."""
     wanted, installed = RIVALS / f"{tool}.txt", folder / tool / "installed.txt"
+    if not wanted.exists():
+        return Path(sys.executable)
     interpreter = folder / tool / "bin" / "python"
     if not installed.exists() or installed.read_bytes() != wanted.read_bytes():
         venv.create(folder / tool, with_pip=True)

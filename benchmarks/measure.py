@@ -20,6 +20,7 @@ FILES = {  # train and test
     "chinese": ("languages/chinese_train.csv.gz", "languages/chinese_test.csv.gz"),
 }
 TREES = DATA / "sst/trainDevTestTrees_PTB.zip"
+ENCODERS = Path(__file__).absolute().parents[1] / "build/encoders"
 REVIEWS = DATA / "amazon/food_reviews.csv.gz"
 
 
@@ -61,7 +62,11 @@ def python(*arguments: object, interpreter: object = sys.executable) -> Cost:
 
 
 def textsweep(*overrides: str) -> Cost:
-    """A run or a sweep, into the folder `out`."""
+    """A run or a sweep, into the folder `out`. Of the cache, only converted encoders are kept."""
+    ENCODERS.mkdir(parents=True, exist_ok=True)
+    if not Path("cache/encoders").exists():
+        Path("cache").mkdir(exist_ok=True)
+        Path("cache/encoders").symlink_to(ENCODERS)
     places = ("cache_dir=cache", "hydra.run.dir=out", "hydra.sweep.dir=out")
     return python("-m", "textsweep", *overrides, *places)
 

@@ -16,9 +16,9 @@ from samples import GRADES, NUMBERS, QUICK
 from textsweep import Documents, Labelled, Training
 from textsweep_plugins.models import RidgeOptions
 from textsweep_plugins.models.ridge import RidgeModel, iterative, matrix, scaling, selection
+from textsweep_plugins.models.ridge.exact import DualSolver, PrimalSolver
 from textsweep_plugins.models.ridge.iterative import IterativeSolver
 from textsweep_plugins.models.ridge.matrix import BlockMatrix, Problem
-from textsweep_plugins.models.ridge.spectral import DualSolver, PrimalSolver
 
 SOLVERS = [DualSolver, PrimalSolver, IterativeSolver]
 AUTO = RidgeOptions(penalty=None)
@@ -67,7 +67,8 @@ def test_leaving_out_equals_fitting_again(kind, columns, sizes):
     units = np.random.default_rng(0).permutation(np.repeat(np.arange(len(sizes)), sizes))
     rows, penalties = np.flatnonzero(units != 1), [30.0, 0.1]
     exact = kind(Problem(BlockMatrix.of(vectors), targets, weights))
-    for penalty, given in zip(penalties, exact.left_out(rows, units[rows], penalties), strict=True):
+    for penalty in penalties:
+        given = exact.leaving_out(rows, units[rows])(penalty)
         expected = np.zeros_like(targets)
         for is_out in units == np.unique(units)[:, None]:
             refitted = reference(vectors[~is_out], targets[~is_out], weights[~is_out], penalty)

@@ -6,8 +6,9 @@ defaults:
 
 embedder:
   characters: true
+model:
+  C: null
 
 guess:
-  error: 0.93
-  spread: 0.1
-  cost: 4
+  when: words_close
+  cost: 8

@@ -1,7 +1,7 @@
 # @package _global_
 # Logistic regression on a pretrained encoder's vectors alone. It needs the extra `sentence`.
 defaults:
-  - override /embedder: union # of one part, so that its keys are those of the other two
+  - override /embedder: union # of one part, so that its keys are those of the candidates with TF-IDF
   - override /model: logreg
 
 embedder:
@@ -9,11 +9,11 @@ embedder:
   sentence:
     name: intfloat/e5-small-v2
     centre: true
-    weight: 3 # which suits model.C=1
+    weight: 3
+model:
+  C: null
 
 guess:
-  error: 1
-  spread: 0.01
-  cost: 1
+  cost: 5
   encoder: embedder.sentence
   side_by_side: true

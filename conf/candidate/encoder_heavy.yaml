@@ -14,7 +14,6 @@ embedder:
     weight: 1.0
 
 guess:
-  error: 0.96
-  spread: 0.08
+  when: words_lead
   cost: 7
   encoder: embedder.sentence

@@ -14,7 +14,6 @@ embedder:
     weight: 0.3
 
 guess:
-  error: 0.97
-  spread: 0.12
+  when: words_lead
   cost: 7
   encoder: embedder.sentence

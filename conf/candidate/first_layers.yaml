@@ -10,11 +10,10 @@ only_if:
   rows: 1000
 
 guess:
-  error: 0.92
-  spread: 0.1
-  rows_a_class: 3000
+  when: thorough
+  rows_a_class: 200
   folds: 2
   encoder: model
   depths: [2, 3, 4]
-  training: 10
+  training: 8
   rows_seen: 10000

@@ -9,8 +9,7 @@ only_if:
   words: 30
 
 guess:
-  error: 0.95
-  spread: 0.1
-  rows_a_class: 3000
+  when: thorough
+  rows_a_class: 200
   cost: 60
   folds: 2

@@ -8,8 +8,6 @@ model:
   pool: false
 
 guess:
-  error: 0.9
-  spread: 0.15
   cost: 2
   encoder: embedder
   together: true

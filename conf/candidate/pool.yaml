@@ -8,8 +8,6 @@ model:
   pool: true
 
 guess:
-  error: 0.8
-  spread: 0.15
   cost: 4
   encoder: embedder
   together: true

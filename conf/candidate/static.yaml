@@ -6,9 +6,10 @@ defaults:
 
 embedder:
   pairs: true
+model:
+  C: null
 
 guess:
-  error: 1.0
-  spread: 0.2
-  cost: 2
+  when: words_lead
+  cost: 5
   distilled: embedder

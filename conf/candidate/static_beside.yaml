@@ -10,9 +10,10 @@ embedder:
     characters: true
   static:
     weight: 0.6
+model:
+  C: null
 
 guess:
-  error: 0.85
-  spread: 0.12
-  cost: 7
+  when: words_lead
+  cost: 14
   distilled: embedder.static

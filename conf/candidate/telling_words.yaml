@@ -7,10 +7,9 @@ defaults:
 embedder:
   ngrams: 3
 model:
+  C: null
   scaled: true
 
 guess:
-  error: 0.99
-  spread: 0.06
-  rows_a_class: 1000
-  cost: 4
+  when: words_lead
+  cost: 8

@@ -11,9 +11,8 @@ only_if:
   rows: 1000
 
 guess:
-  error: 0.92
-  spread: 0.04
-  rows_a_class: 3000
+  when: thorough
+  rows_a_class: 200
   folds: 2
   encoder: model
   training: 2

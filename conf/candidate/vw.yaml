@@ -4,6 +4,5 @@ defaults:
   - override /model: vw_linear
 
 guess:
-  error: 1.05
-  spread: 0.08
+  when: words_lead
   cost: 6

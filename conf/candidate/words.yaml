@@ -5,6 +5,4 @@ defaults:
   - override /model: svm
 
 guess:
-  error: 1
-  spread: 0.01
   cost: 1

@@ -20,6 +20,5 @@ explain:
 hydra:
   mode: MULTIRUN
   sweeper:
-    params: # the baseline first, and of those with an encoder, the one that encoders are compared by
-      candidate: words,characters,telling_words,vw,static,static_beside,encoder,encoder_light,encoder_heavy,upper_layers,fine_tuned,first_layers,han,names,pool
-      model.C: 1,0.3,3,10
+    params: # the baseline is first, and encoders are compared with the first candidate that has one
+      candidate: words,layers,encoder,names,pool,layers_beside,characters,telling_words,vw,static,static_beside,encoder_light,encoder_heavy,fine_tuned,upper_layers,first_layers,han

@@ -160,8 +160,10 @@ class Conditions:
 
     #: a sweep skips the job if train has fewer texts
     rows: Annotated[int, Ge(0)] = 0
-    #: or if they have fewer words on average
+    #: a sweep skips the job if the texts have fewer words on average
     words: Annotated[int, Ge(0)] = 0
+    #: a sweep skips the job if train has more texts
+    most_rows: Annotated[int, Ge(1)] | None = None
 
 
 class Finish(StrEnum):
@@ -171,35 +173,42 @@ class Finish(StrEnum):
     all = "all"
 
 
+class When(StrEnum):
+    """When a search tries a candidate that the user has not named."""
+
+    always = "always"
+    words_close = "words_close"  # if the baseline is not far behind the best model
+    words_lead = "words_lead"  # if no encoder leads, or if a thorough search finds words close
+    thorough = "thorough"
+
+
 @dataclass
 class CandidatePrior:
-    """The `guess.*` options: a search's prior for a candidate, and how it may configure it."""
+    """The `guess.*` options: when a search tries a candidate, and how it may configure it."""
 
-    #: as a multiple of the baseline's; with an encoder, of that encoder's alone
-    error: Annotated[float, Gt(0)] = 1.0
-    #: how far off the log of that may be
-    spread: Annotated[float, Gt(0)] = 0.4
-    #: with fewer, it is expected to do worse
+    #: when the search tries the candidate: always, words_close, words_lead or thorough
+    when: When = When.always
+    #: the search leaves the candidate out if the classes have fewer rows than this on average
     rows_a_class: Annotated[int, Ge(0)] = 0
-    #: of its fits, as a multiple of the baseline's
+    #: the time of the candidate's fits, as a multiple of the baseline's
     cost: Annotated[float, Gt(0)] = 10.0
-    #: the most that it can afford
+    #: the most cross-validation folds that the candidate can afford
     folds: Annotated[int, Ge(2)] | None = None
-    #: the node whose `name` and `max_tokens` the search sets
+    #: the config node whose `name` and `max_tokens` the search sets
     encoder: str | None = None
-    #: it may set that node's `beside` too
+    #: the search may also set that node's `beside`, to concatenate several encoders
     side_by_side: bool = False
-    #: or it takes them all side by side at once, or as many as there is time for
+    #: the candidate concatenates all the encoders, or as many as there is time for
     together: bool = False
-    #: it reads the unlabelled texts too
+    #: the candidate also reads the unlabelled texts
     pool: bool = False
-    #: if the encoder is trained, the cost of a pass as a multiple of reading
+    #: if the encoder is fine-tuned, the time of an epoch as a multiple of the time to embed
     training: Annotated[float, Ge(0)] = 0.0
-    #: and the rows in all its passes, from which the search sets `epochs`
+    #: the rows that fine-tuning should see in all its epochs, from which the search sets `epochs`
     rows_seen: Annotated[int, Ge(0)] = 0
-    #: the node whose `name` the search sets to its smallest encoder, to be distilled
+    #: the config node whose `name` the search sets to its smallest encoder, to be distilled
     distilled: str | None = None
-    #: under a limit, the numbers of layers that it may cut the encoder to
+    #: under a limit, the numbers of layers that the search may cut the encoder to
     depths: list[int] = field(default_factory=list)
 
 
@@ -213,6 +222,8 @@ class PlanOptions:
     encoders: list[str] | None = None
     #: which trials are refitted, saved, tested and reported: finalists or all
     finish: Finish = Finish.finalists
+    #: also try fine-tuning and other slow models; null is true from budget=600 or on a GPU
+    thorough: bool | None = None
 
 
 @dataclass

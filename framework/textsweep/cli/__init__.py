@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from textsweep.plugin.files import using_plugin_files
+from textsweep.system.cores import BLAS_SETTINGS
 from textsweep.system.errors import UserError, near_miss
 from textsweep.system.signals import Terminated
 from textsweep.system.terminal import say
@@ -39,6 +40,7 @@ def command() -> int:
     # Imports and texts create millions of objects that live until exit. With its defaults, the
     # garbage collector would scan them again and again, and once more at exit.
     gc.set_threshold(100_000, 100)
+    os.environ.update(BLAS_SETTINGS | os.environ)
     try:
         return main()
     finally:

@@ -75,7 +75,7 @@ def _baseline_overrides(job: Overrides, plan: Plan) -> Overrides:
     """Return the overrides of the baseline model, on the same data as `job`."""
     kept = [line for line in job if not MODEL_KEY_PATTERN.match(key_of(line))]
     kept = [line for line in kept if line == "explainer=none" or not line.startswith("explainer")]
-    return applicable((_BASELINE, "model.C=1", *kept), plan.compose, plan.registry)
+    return applicable((_BASELINE, *kept), plan.compose, plan.registry)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from textsweep.settings import LimitOptions
 from textsweep.system.cores import limiting_threads
 from textsweep.system.errors import UserError
 
-_OVERHEAD_MEGABYTES = 1.0  # for textsweep's wheel and MLflow's description
+_OVERHEAD_MEGABYTES = 1.2  # for textsweep's wheel and MLflow's description
 _MAX_TIMED, _FEWEST_TIMED, _MAX_COMPARED = 200, 15, 40  # numbers of texts
 _SECONDS_UNDER_A_LIMIT, _SECONDS_WITHOUT_A_LIMIT = 0.7, 0.02  # how long to measure latency for
 # How far int8 may move a text's probability, on average. The loss in score is about its square.
@@ -59,9 +59,10 @@ def as_exported(predictor: Predictor, held_out: Split, limit: LimitOptions) -> E
 
     def measured(int8: bool) -> ExportCosts | None:
         with limiting_threads(1), _exported(predictor, int8) as (exported, size):
-            if int8 and not (
-                exported.scorer.exported and _outputs_agree(predictor, exported, rows)
-            ):
+            if int8 and not exported.scorer.exported:
+                return None
+            # Without a limit, the figures only inform, and no export is made by them.
+            if int8 and limit.is_asked and not _outputs_agree(predictor, exported, rows):
                 return None
             return ExportCosts(_median_ms(exported, rows, seconds), size, int8)
 

@@ -189,7 +189,7 @@ def _warn(
 def _check_conditions(settings: Settings, job: Job, source: DataSource, context: Context) -> None:
     """Raise a `MisfitError` if the data does not meet `only_if.*`, before a run is recorded."""
     conditions = settings.host.only_if
-    if isinstance(job.kind, Finalist) or not (conditions.rows or conditions.words):
+    if isinstance(job.kind, Finalist) or conditions == Conditions():
         return  # a search has checked those of its finalists
     data = source.peek(context)  # if it cannot be read, the run will fail and record why
     if data and (unmet := unmet_conditions(conditions, data)):
@@ -206,6 +206,10 @@ def _reused(settings: Settings, job: Job, source: DataSource, context: Context) 
 def unmet_conditions(conditions: Conditions, data: Data) -> str | None:
     """Return why the data does not meet the `only_if.*` conditions, or None if it does."""
     texts = data.corpus.train.texts
+    if conditions.most_rows and len(texts) > conditions.most_rows:
+        return (
+            f"This job takes at most {conditions.most_rows:,} training texts (only_if.most_rows)."
+        )
     if len(texts) >= conditions.rows and (
         not conditions.words or fmean(text.count(" ") + 1 for text in texts) >= conditions.words
     ):

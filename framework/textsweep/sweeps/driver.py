@@ -18,7 +18,7 @@ from textsweep.settings import Settings
 from textsweep.sweeps.concluding import ShowLeaderboard, recording_then_ranking, sweep_folder
 from textsweep.sweeps.ensemble_job import ensemble_job
 from textsweep.sweeps.jobs import run_sweep_job
-from textsweep.sweeps.search.searches import SearchGrid, preload_libraries, run_searches
+from textsweep.sweeps.search.searches import SearchGrid, run_searches
 from textsweep.sweeps.search.state import Launcher, SearchState
 from textsweep.sweeps.search.worker_tasks import finish, new_worker
 from textsweep.system.errors import FailedJobsError
@@ -94,7 +94,7 @@ def run_sweep(sweep: Sweep, executor: Executor, show: ShowLeaderboard) -> None:
         worker = new_worker()
         stack.callback(worker.stop)
         if sweep.searches is not None:
-            preload_libraries(sweep.searches, worker)  # the imports run while the data is read
+            worker.start()  # its imports run while the data is read
         if sweep.shared_data:
             download_seconds = read_ahead(
                 sweep.shared_data, replace(base, budget=Budget()), sweep.registry

@@ -6,6 +6,10 @@ from contextlib import contextmanager
 
 _THREADS_VARIABLE = "OMP_NUM_THREADS"
 
+# NumPy and SciPy each have a pool of OpenBLAS threads. By default these spin for 2**26 cycles after
+# each call, and take the cores from each other and from an encoder. OpenBLAS reads this on import.
+BLAS_SETTINGS = {"OPENBLAS_THREAD_TIMEOUT": "16"}
+
 
 def thread_count() -> int:
     """Return how many cores this process may use, for a plugin that starts threads to predict.

@@ -1,12 +1,20 @@
 """Chooses where a model trains and predicts."""
 
 import platform
+import sys
 from collections.abc import Collection
 from enum import StrEnum
+from pathlib import Path
 
 from textsweep.system.errors import UserError
 
 _GPUS = ["cuda", "mps"]
+_LINUX_GPU_DRIVERS = (
+    "/dev/nvidiactl",
+    "/dev/kfd",
+    "/dev/dxg",
+    "/dev/nvmap",
+)  # NVIDIA, AMD, WSL, Jetson
 
 
 class Device(StrEnum):
@@ -33,6 +41,8 @@ def resolve_device(requested: str, capabilities: Collection[str] = ()) -> str:
     usable = [] if "gpu" not in capabilities else ["cuda"] if "cuda_only" in capabilities else _GPUS
     if requested == Device.cpu or (requested == Device.auto and not usable):
         return "cpu"
+    if requested == Device.auto and not _may_have_a_gpu():
+        return "cpu"
     import torch
 
     is_available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
@@ -44,6 +54,13 @@ def resolve_device(requested: str, capabilities: Collection[str] = ()) -> str:
             "Try device=auto, or install a build of torch for your GPU."
         )
     return str(requested) if requested in usable else "cpu"
+
+
+def _may_have_a_gpu() -> bool:
+    """Return False if there is plainly no GPU. Asking torch would take seconds, to import it."""
+    if sys.platform != "linux" or "torch" in sys.modules:
+        return True
+    return any(Path(driver).exists() for driver in _LINUX_GPU_DRIVERS)
 
 
 def device_name(device: str) -> str:

@@ -22,6 +22,7 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
+from textsweep.system.cores import BLAS_SETTINGS
 from textsweep.system.errors import MisfitError, OutOfTimeError, UserError, describe
 from textsweep.system.memory import OutOfMemoryError, is_out_of_memory
 from textsweep.system.terminal import redirect_messages, say
@@ -66,7 +67,7 @@ class Worker:
         boot_arguments = [_BOOT.format(__name__), str(child_pipe.fileno()), *map(str, sys.path)]
         # A killed worker cannot delete its temporary files, so the parent owns their folder.
         self._scratch = TemporaryDirectory(ignore_cleanup_errors=True)
-        popen_options["env"] = os.environ | {"TMPDIR": self._scratch.name}
+        popen_options["env"] = BLAS_SETTINGS | os.environ | {"TMPDIR": self._scratch.name}
         with child_pipe:
             self._process = subprocess.Popen(
                 [sys.executable, "-c", *boot_arguments], **popen_options

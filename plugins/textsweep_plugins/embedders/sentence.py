@@ -14,19 +14,19 @@ import numpy as np
 from textsweep import Context, Documents, UserError
 from textsweep_plugins.embedders import SentenceOptions
 from textsweep_plugins.encoder import GRAPH, NO_LIMIT, REQUIREMENTS
-from textsweep_plugins.encoder.backend import Backend, Vectors, unit_length
+from textsweep_plugins.encoder.backend import OWN_VECTOR, Backend, Vectors, unit_length
 from textsweep_plugins.encoder.hub import hub_revision
 from textsweep_plugins.encoder.reader import Reader
 from textsweep_plugins.encoder.saved import open_saved
 from textsweep_plugins.encoder.store import OpenEncoder, Request, make_room, open_named
-from textsweep_plugins.encoder.text_encoder import TextEncoder, states_for
+from textsweep_plugins.encoder.text_encoder import SharedPass, TextEncoder, states_for
 from textsweep_plugins.encoder.windows import ALMOST_NONE, WINDOWS_OF_A_WHOLE_TEXT
 
 _TEXTS_PER_STEP = 256  # of the progress bar
 _OPTIONS, _MEAN, _NETWORK = "options.json", "mean.npy", "network"
 
-# Saved models that read texts in the same way share an encoder, and so its last batch.
-_LOADED: WeakValueDictionary[str, TextEncoder] = WeakValueDictionary()
+# Saved models that have the same encoder, and read texts in the same way, share its passes.
+_SHARED_PASSES: WeakValueDictionary[str, SharedPass] = WeakValueDictionary()
 _SECONDS_PER_TOKEN: dict[str, float] = {}  # by `OpenEncoder.key`
 
 
@@ -145,8 +145,12 @@ class SentenceVectors:
         if options.prefix is None and not (network / GRAPH).exists():  # format 1 has no prefix
             library = backend.network
             options = replace(options, prefix=library.prompts.get(library.default_prompt_name))
-        reading = [id(backend), options.prefix, options.max_tokens, options.windows, options.layers]
-        encoder = _LOADED.setdefault(repr(reading), _text_encoder(backend, options))
+        reading = [id(backend), options.prefix, options.max_tokens, options.windows]
+        if not backend.has_one_width:
+            reading.append(options.layers)
+        encoder = _text_encoder(backend, options)
+        encoder.shared = _SHARED_PASSES.setdefault(repr(reading), encoder.shared)
+        encoder.shared.states = encoder.shared.states.union(encoder.states or [OWN_VECTOR])
         mean = np.load(folder / _MEAN) if options.centre else None
         return cls(options, loaded=encoder, mean=mean)
 

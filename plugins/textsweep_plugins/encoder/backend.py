@@ -12,6 +12,8 @@ from textsweep_plugins.encoder.tokenizer import Tokenizer
 
 Vectors = NDArray[np.float32]
 
+OWN_VECTOR = -1  # the number of the model's own sentence vector among the states
+
 
 class Backend(Protocol):
     """A frozen encoder. `Graph` and `LibraryModel` are the two kinds."""
@@ -28,6 +30,10 @@ class Backend(Protocol):
     def depth(self) -> int:
         """Its number of layers, or 0 if their states cannot be had."""
 
+    @property
+    def has_one_width(self) -> bool:
+        """Whether its own vector is as wide as its states, so that one read can return both."""
+
     def read(self, texts: Sequence[str], reader: Reader, states: Sequence[int] = ()) -> Vectors:
         """Return pooled states of each text's first window, as (texts, parts, width).
 
@@ -36,7 +42,8 @@ class Backend(Protocol):
             reader: Gives their prefix and their limit.
             states: A part for each of these. Up to `depth`, it is the mean of that layer's states,
                 where 0 is the embeddings. `depth + 1` is the last layer's first token. If there
-                are none, the one part is the model's own sentence vector.
+                are none, the one part is the model's own sentence vector. With `has_one_width`,
+                the last state may be `OWN_VECTOR`.
         """
 
     def save(self, folder: Path) -> None:

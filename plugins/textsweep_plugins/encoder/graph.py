@@ -10,14 +10,14 @@ import onnxruntime
 
 from textsweep import thread_count
 from textsweep_plugins.encoder import GRAPH, PRECISION, TOKENIZER
-from textsweep_plugins.encoder.backend import Vectors
+from textsweep_plugins.encoder.backend import OWN_VECTOR, Vectors
 from textsweep_plugins.encoder.reader import Reader, equal_length_batches
 from textsweep_plugins.encoder.tokenizer import FastTokenizer
 
 # The names of a graph's input, and of its outputs. Only a sentence model's graph has the last.
 IDS, VECTORS, STATES = "ids", "vectors", "states"
 
-_TOKENS_PER_BATCH = 256  # a larger batch would leave the processor's cache
+_TOKENS_PER_BATCH = 512  # a larger batch would leave the processor's cache
 
 
 class Graph:
@@ -51,6 +51,7 @@ class Graph:
         self.precision = self._session.get_modelmeta().custom_metadata_map.get(PRECISION)
         shapes = {output.name: output.shape for output in self._session.get_outputs()}
         self.depth = int(shapes[STATES][1]) - 2 if STATES in shapes else 0
+        self.has_one_width = STATES in shapes and shapes[STATES][2] == shapes[VECTORS][1]
 
     def read(self, texts: Sequence[str], reader: Reader, states: Sequence[int] = ()) -> Vectors:
         """Return pooled states, as `Backend.read` describes."""
@@ -60,6 +61,9 @@ class Graph:
 
         def run(rows: list[int]) -> Vectors:
             inputs = {IDS: np.array([ids[row] for row in rows], np.int64)}
+            if OWN_VECTOR in states:
+                layers, own = self._session.run([STATES, VECTORS], inputs)
+                return np.concatenate([layers[:, list(states[:-1])], own[:, None]], axis=1)
             if states:
                 return np.asarray(self._session.run([STATES], inputs)[0][:, list(states)])
             return np.asarray(self._session.run([VECTORS], inputs)[0][:, None])

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from textsweep_plugins.encoder import NO_LIMIT
-from textsweep_plugins.encoder.backend import Vectors
+from textsweep_plugins.encoder.backend import OWN_VECTOR, Vectors
 from textsweep_plugins.encoder.opening import quietly
 from textsweep_plugins.encoder.reader import Reader, equal_length_batches
 from textsweep_plugins.encoder.tokenizer import Tokenizer, encodable, tokenizer_from
@@ -37,6 +37,9 @@ class LibraryModel:
         self.network, self.batch_size = network.eval(), batch_size
         self._config: Any = getattr(getattr(network[0], "auto_model", None), "config", None)
         self.depth = int(getattr(self._config, "num_hidden_layers", 0))
+        self.has_one_width = bool(self.depth) and (
+            network.get_embedding_dimension() == getattr(self._config, "hidden_size", None)
+        )
         has_limit = network.max_seq_length and callable(network.tokenizer)
         self.max_tokens = int(min(network.max_seq_length, NO_LIMIT)) if has_limit else NO_LIMIT
         self.uses_bfloat16 = (
@@ -65,7 +68,11 @@ class LibraryModel:
             for rows in batches:
                 features = self._features([texts[row] for row in rows], reader.prefix)
                 pooled = self._pool(batch_to_device(features, self.network.device), bool(states))
-                outputs.append(pooled[1][:, list(states)] if states else pooled[0][:, None])
+                parts = [
+                    pooled[0].float() if state == OWN_VECTOR else pooled[1][:, state]
+                    for state in states or [OWN_VECTOR]
+                ]
+                outputs.append(torch.stack(parts, dim=1))
         vectors = torch.cat(outputs).float().cpu().numpy()
         return np.asarray(vectors[np.argsort(np.concatenate(batches))])
 

@@ -4,6 +4,7 @@ import gc
 import hashlib
 import json
 import shutil
+import sys
 import tempfile
 from dataclasses import dataclass
 from functools import lru_cache
@@ -85,8 +86,8 @@ def make_room(*wanted: str) -> None:
     unwanted = _OPEN.keys() - set(wanted)
     for name in unwanted:
         del _OPEN[name]
-    if unwanted:
-        gc.collect()  # networks refer to themselves, so they linger until a collection
+    if unwanted and "torch" in sys.modules:
+        gc.collect()  # torch's networks refer to themselves, so they linger until a collection
 
 
 def _open(request: Request, device: str, context: Context) -> OpenEncoder:

@@ -3,16 +3,17 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from textsweep import UserError
-from textsweep_plugins.encoder.backend import Backend, Vectors, unit_length
+from textsweep_plugins.encoder.backend import OWN_VECTOR, Backend, Vectors, unit_length
 from textsweep_plugins.encoder.reader import Reader
-from textsweep_plugins.encoder.vector_cache import cached_vectors
+from textsweep_plugins.encoder.vector_cache import Encode, cached_vectors
 
 # Under layers=auto, as shares of the depth. The last layer's first token goes with them.
 _AUTO_DEPTHS = (1 / 3, 1 / 2, 2 / 3, 5 / 6, 1)
@@ -20,6 +21,19 @@ _MAX_LENGTHS_KEPT = 300_000
 
 # Whether a text is longer than some number of tokens. Every fold asks this of the same texts.
 _IS_LONGER: dict[int, bool] = {}
+
+
+@dataclass
+class SharedPass:
+    """Lets an ensemble's members, which have one encoder, read each batch only once.
+
+    Attributes:
+        states: Every state that some member needs.
+        last_batch: The texts that were read last, and their vectors by state.
+    """
+
+    states: set[int] = field(default_factory=set)
+    last_batch: tuple[list[str], dict[int, Vectors]] = field(default=([], {}), repr=False)
 
 
 @dataclass
@@ -32,13 +46,14 @@ class TextEncoder:
         states: The pooled states that make up a vector, as `Backend.read` numbers them.
         cache: In training, a path that only this encoder in this precision has. The names of its
             databases of vectors begin with it.
+        shared: Outside training, what it shares with other models that read texts in the same way.
     """
 
     backend: Backend
     reader: Reader
     states: Sequence[int] = ()
     cache: Path | None = None
-    _last_batch: tuple[list[str], Vectors] | None = field(default=None, repr=False)
+    shared: SharedPass = field(default_factory=SharedPass)
 
     def vectors(self, texts: Sequence[str]) -> Vectors:
         """Return the texts' vectors as (texts, parts, width). Each part has unit length."""
@@ -60,21 +75,45 @@ class TextEncoder:
         _IS_LONGER.update(zip(new, self.reader.are_longer([*new.values()], tokens), strict=True))
         return [_IS_LONGER[key] for key in keys]
 
-    def _through_cache(self, texts: list[str], cache: Path) -> Vectors:
+    def _through_cache(
+        self, texts: list[str], cache: Path, encode: Encode | None = None
+    ) -> Vectors:
+        """Return the texts' rows from the cache. `encode` gives those that the cache lacks."""
         reader = self.reader
         way_of_reading = json.dumps([reader.prefix, list(self.states)]).encode()
         path = cache.with_name(f"{cache.name}-{hashlib.sha256(way_of_reading).hexdigest()[:16]}.db")
         # A text that fits in one window has the same vector under any limit.
         limit = f"{reader.max_tokens} {reader.windows}"
         variants = [limit if cut else "" for cut in self.are_longer(texts, reader.window_size)]
-        return cached_vectors(path, texts, self._encode, variants)
+        if self.states and self.backend.has_one_width:
+            encode = partial(self._encode_and_cache_own_vectors, cache=cache)
+        return cached_vectors(path, texts, encode or self._encode, variants)
+
+    def _encode_and_cache_own_vectors(self, texts: list[str], cache: Path) -> Vectors:
+        """Encode texts, and cache the model's own vectors too, which the same pass computes.
+
+        A search can then fit a head on those vectors without a second pass.
+        """
+        states = [*self.states, OWN_VECTOR]
+        parts = replace(self, states=states)._encode(texts).reshape(len(texts), len(states), -1)
+        own_vectors = dict(zip(texts, parts[:, -1], strict=True))
+        replace(self, states=())._through_cache(
+            texts, cache, lambda missing: np.stack([own_vectors[text] for text in missing])
+        )
+        return parts[:, :-1].reshape(len(texts), -1)
 
     def _remembering(self, texts: list[str]) -> Vectors:
-        """Keep the last batch, so that an ensemble's members with this encoder read it once."""
-        last_batch = self._last_batch  # another thread may replace it
-        if last_batch is None or last_batch[0] != texts:
-            last_batch = self._last_batch = texts, self._encode(texts)
-        return last_batch[1].copy()
+        """Encode texts, or take their vectors from the pass that another model has just made."""
+        wanted = self.states or [OWN_VECTOR]
+        last_texts, by_state = self.shared.last_batch  # another thread may replace it
+        if last_texts != texts or not by_state.keys() >= set(wanted):
+            self.shared.states = needed = self.shared.states.union(wanted)
+            states = sorted(needed, key=lambda state: (state == OWN_VECTOR, state))
+            encoder = replace(self, states=() if states == [OWN_VECTOR] else states)
+            parts = encoder._encode(texts).reshape(len(texts), len(states), -1)
+            by_state = dict(zip(states, parts.swapaxes(0, 1), strict=True))
+            self.shared.last_batch = texts, by_state
+        return np.hstack([by_state[state] for state in wanted])
 
     def _encode(self, texts: Sequence[str]) -> Vectors:
         """Return a row for each text, which has its parts side by side."""
@@ -98,7 +137,7 @@ def states_for(layers: Any, depth: int) -> list[int]:
     Raises:
         UserError: If the value is not one that the encoder has.
     """
-    if layers is None:
+    if layers is None or (layers == "auto" and not depth):
         return []
     if not depth:
         raise UserError("This encoder has no layers that can be pooled. Set embedder.layers=null")

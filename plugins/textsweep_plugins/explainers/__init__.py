@@ -15,7 +15,7 @@ class VocabularyOptions:
     """The options of the `vocabulary` explainer."""
 
     min_count: Count
-    sample: Count
+    sample: Count | None
     max_rows: Count
     boundary_words: Count
 

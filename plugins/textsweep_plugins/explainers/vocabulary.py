@@ -22,6 +22,7 @@ from textsweep_plugins.explainers import VocabularyOptions
 from textsweep_plugins.explainers.scales import Scores, with_lower_column, word_counts
 
 _BATCH = 5_000
+_MIN_SAMPLE, _MAX_SAMPLE, _SAMPLE_SHARE = 500, 3_000, 0.01  # the share is of the running words
 
 
 @dataclass
@@ -41,7 +42,8 @@ class Vocabulary:
         )
         if classifier.costly or lacks_token_vectors:
             # For a network, a word costs about as much as a short text, so keep only the commonest.
-            common = sorted(sorted(common, key=lambda word: -counts[word])[: self.options.sample])
+            count = self.options.sample or _usual_sample(counts.total())
+            common = sorted(sorted(common, key=lambda word: -counts[word])[:count])
         words, scores, log_odds = _score_words(classifier, common, context)
         probabilities, is_number = expit(log_odds), splits["train"].has_numbers
         if is_number:
@@ -79,6 +81,11 @@ class Vocabulary:
             words=[entry(row, column) for column, rows in enumerate(ranked) for row in rows],
             boundary=[entry(row, int(scores[row].argmax())) for row in undecided],
         )
+
+
+def _usual_sample(running_words: int) -> int:
+    """Return a number of words that a network scores in a small part of the run's time."""
+    return min(_MAX_SAMPLE, max(_MIN_SAMPLE, int(_SAMPLE_SHARE * running_words)))
 
 
 def _score_words(

@@ -38,7 +38,7 @@ class Loss(StrEnum):
 class LinearOptions:
     """The options of `model=logreg` and `model=svm`."""
 
-    C: Positive
+    C: Positive | None
     max_iterations: Count
     scaled: bool = False
 

@@ -1,6 +1,7 @@
 """The linear model that `svm`, `logreg`, `ridge` and `names` share."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -21,6 +22,22 @@ class LinearModel:
 
     weights: NDArray[np.float32]  # (features, classes)
     intercepts: NDArray[np.float64]  # (classes,)
+
+    @staticmethod
+    def fit_with_c(
+        fit: Callable[[float, Training], Any],
+        c: float | None,
+        lowest_c: float,
+        data: Training,
+        context: Context,
+    ) -> Any:
+        """Return `fit(c, data)`. If `c` is None, choose it first, starting from `lowest_c`."""
+        if c is not None:
+            return fit(c, data)
+        # imported here because it needs SciPy, which an export may lack
+        from textsweep_plugins.models.tuning import fit_with_best_c
+
+        return fit_with_best_c(fit, lowest_c, data, context)
 
     @classmethod
     def fit_numbers(cls, estimator: Any, train: Labelled) -> Self:
@@ -51,11 +68,12 @@ class LinearModel:
             fit = cls._fit_grades
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             model, iterations = fit(estimator, train, context)
-        if iterations >= estimator.max_iter:
-            context.note(
-                f"The solver had not converged after {estimator.max_iter} iterations. "
-                "Raise model.max_iterations, or lower model.C."
-            )
+        note = (
+            f"The solver had not converged after {estimator.max_iter} iterations. "
+            "Raise model.max_iterations, or lower model.C."
+        )
+        if iterations >= estimator.max_iter and note not in context.notes:
+            context.note(note)
         return model
 
     @classmethod

@@ -12,6 +12,8 @@ from textsweep import Context, Inputs, Labelled, Training
 from textsweep_plugins.models import LinearOptions
 from textsweep_plugins.models.linear import LinearModel
 
+_LOWEST_C = 0.25  # under model.C=null
+
 
 class SupportVectorModel(LinearModel):
     """`model=svm`: a one-vs-rest linear SVM for labels, and linear SVR for numbers."""
@@ -21,21 +23,18 @@ class SupportVectorModel(LinearModel):
         """Fit the model with scikit-learn's liblinear solver."""
         from sklearn.svm import LinearSVC, LinearSVR
 
-        if data.train.has_numbers:  # the same C would regularise a regression four times less
-            parameters = {
-                "C": options.C / 4,
-                "max_iter": options.max_iterations,
-                "random_state": context.seed,
-            }
-            return cls.fit_numbers(
-                LinearSVR(epsilon=0.1, loss="squared_epsilon_insensitive", **parameters), data.train
-            )
+        shared = {"max_iter": options.max_iterations, "random_state": context.seed}
 
-        # liblinear's time is linear in the number of rows. A kernel solver's is quadratic.
-        estimator = LinearSVC(
-            C=options.C, max_iter=options.max_iterations, random_state=context.seed
-        )
-        return cls.fit_estimator(estimator, data, context, options.scaled)
+        def fit(c: float, data: Training) -> Self:
+            if data.train.has_numbers:  # the same C would regularise a regression four times less
+                loss = "squared_epsilon_insensitive"
+                regressor = LinearSVR(C=c / 4, epsilon=0.1, loss=loss, **shared)
+                return cls.fit_numbers(regressor, data.train)
+            # liblinear's time is linear in the number of rows. A kernel solver's is quadratic.
+            return cls.fit_estimator(LinearSVC(C=c, **shared), data, context, options.scaled)
+
+        model: Self = cls.fit_with_c(fit, options.C, _LOWEST_C, data, context)
+        return model
 
     @staticmethod
     def _solve(estimator: Any, train: Labelled) -> None:

@@ -1,5 +1,6 @@
 """The types of a search: its candidates, the results of their trials, and the data's size."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -66,13 +67,12 @@ class CandidateTemplate:
 
     Attributes:
         family: Its name without the numeric options that vary, such as "candidate=words".
-        guess: The prior on its error and cost, and which of its options the search may set.
+        guess: When it is tried, what it costs, and which of its options the search may set.
         overrides: The overrides that repeat the job.
         numbers: The numeric options that vary, such as "model.C=3".
-        steps: For each such option, the log of its ratio to the family's first value.
         encoders: The encoders that it may use.
         fixed: Any `max_tokens`, `epochs`, `depth` or `folds` that the user has set.
-        is_asked: Whether it must be tried whatever its expected gain, as when the user named it.
+        is_asked: Whether it must be tried whatever `guess.when` says, as when the user named it.
         is_quick: Whether it is a fast model that runs no neural network.
         distilled: The encoder that its static vectors are distilled from, if it has any.
         config: The config to run it with. A strategy does not need this to choose.
@@ -82,7 +82,6 @@ class CandidateTemplate:
     guess: CandidatePrior
     overrides: Overrides = ()
     numbers: str = ""
-    steps: Mapping[str, float] = field(default_factory=dict)
     encoders: Sequence[Encoder] = ()
     fixed: Mapping[str, int] = field(default_factory=dict)
     is_asked: bool = False
@@ -91,9 +90,9 @@ class CandidateTemplate:
     config: RunConfig | None = None
 
     @property
-    def is_variation(self) -> bool:
-        """Whether any numeric option differs from the first value in its family."""
-        return any(self.steps.values())
+    def is_frozen_head(self) -> bool:
+        """Whether it is a model on the vectors of the one encoder that a search chooses."""
+        return bool(self.encoders) and not (self.guess.training or self.guess.together)
 
 
 @dataclass(frozen=True)
@@ -106,6 +105,7 @@ class Candidate:
         tokens: The maximum number of tokens that the encoders read from each text.
         sample: The number of rows that it is tried on, or None for all of them.
         teacher: The candidate whose predictions it learns from, if it is a student.
+        epochs: The number of epochs, if its encoder is fine-tuned.
     """
 
     template: CandidateTemplate
@@ -113,6 +113,7 @@ class Candidate:
     tokens: int = DEFAULT_MAX_TOKENS
     sample: int | None = None
     teacher: "Candidate | None" = None
+    epochs: int | None = None
 
     @property
     def name(self) -> str:
@@ -146,40 +147,45 @@ class TrialSummary:
     Attributes:
         candidate: The candidate that was tried.
         error: 1 minus its held-out score, or None if the trial failed. If lower is better for the
-            metric, this is the score divided by `unit`.
+            metric, this is the score divided by twice that of the best constant answer.
+        loss: Its held-out log loss, or for numbers its root mean squared error.
         rows: The number of held-out rows.
         seconds: How long the trial took.
         embedding_seconds: The part of `seconds` that was spent on embedding.
         seconds_a_token: A lower bound on the encoder's time per token, which holds even if a cache
             spared the trial that work.
         lacks_its_encoder: Whether the trial failed because its encoder was unavailable.
-        was_killed: Whether its worker was killed.
         ms: The exported model's latency for one text. It is measured only under a limit.
-        is_over: Whether the model exceeds the latency or size limit.
-        unit: The difference in score that an error of 1 stands for.
+        is_over_limit: Whether the model exceeds the latency or size limit.
     """
 
     candidate: Candidate
     error: float | None = None
+    loss: float = math.inf
     rows: int = 0
     seconds: float = 0
     embedding_seconds: float = 0
     seconds_a_token: float = 0
     lacks_its_encoder: bool = False
-    was_killed: bool = False
     ms: float = 0
     is_over_limit: bool = False
-    unit: float = 1
 
     @property
     def can_win(self) -> bool:
         """Whether the trial succeeded, and used all the rows and not a sample."""
         return self.error is not None and self.candidate.sample is None
 
+    def is_clearly_better_than(self, other: "TrialSummary") -> bool:
+        """Return whether its error is lower than the other's by more than a standard error."""
+        assert self.error is not None
+        assert other.error is not None
+        standard_error = math.sqrt(self.error * max(0.1, 1 - self.error) / self.rows)
+        return other.error - self.error > standard_error
+
 
 @dataclass(frozen=True)
 class Workload:
-    """The facts about the data from which a search forecasts errors and running times.
+    """The facts about the data from which a search estimates running times.
 
     Attributes:
         rows: The number of rows in train and dev together.
@@ -190,6 +196,7 @@ class Workload:
         pool_rows: The number of unlabelled texts.
         is_limited: Whether there is a latency or size limit, so each trial is exported and timed.
         can_teach: Whether a student could learn from a teacher's predictions on the pool.
+        has_gpu: Whether the encoders run on a GPU.
     """
 
     rows: int
@@ -200,13 +207,8 @@ class Workload:
     pool_rows: int = 0
     is_limited: bool = False
     can_teach: bool = False
+    has_gpu: bool = False
 
-    def tokens_per_row(self, max_tokens: float, longer_than: float = 0) -> float:
-        """Return the mean number of tokens that an encoder reads per row.
-
-        Args:
-            max_tokens: Each text is truncated to this length.
-            longer_than: Only texts longer than this are read. The others count as 0 tokens.
-        """
-        lengths = np.asarray(self.lengths)
-        return float(np.mean(lengths.clip(max=max_tokens) * (lengths > longer_than)))
+    def tokens_per_row(self, max_tokens: float) -> float:
+        """Return the mean number of tokens in a text, once each is truncated to `max_tokens`."""
+        return float(np.minimum(self.lengths, max_tokens).mean())

@@ -1,163 +1,149 @@
-"""The seconds that a candidate should take, from guesses and from the trials so far."""
+"""Estimates how long a candidate takes, from the size of the data and the trials so far."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from textsweep.sweeps.search.candidates import Candidate, Encoder, TrialSummary, Workload
-from textsweep.sweeps.search.forecast import Trait, Traits, expected
 
-_MOST_EPOCHS = 10
-_QUICKEST = 1e-6  # seconds for a token and a million weights, until an encoder has been timed
-TO_RESTART = 10  # seconds, for a worker that has been killed
-_TO_OPEN = 3  # seconds, for an encoder
-_TO_DISTIL = 6e-5  # seconds, for a token of its vocabulary and a million weights
-_TO_MEASURE, _TO_MEASURE_A_MILLION = 2, 0.25  # seconds, for an export and its encoders' weights
-_TO_SAVE, _TO_SAVE_A_MILLION = 1.5, 0.025  # an encoder, and its weights, with the copy in MLflow
+RESTART_SECONDS = 10  # to replace a worker that has been killed
+_MAX_EPOCHS = 10
+_SAMPLE_FOLDS = 3
+# Seconds for each token and each million weights, until an encoder has been timed.
+_CPU_RATE, _GPU_RATE = 3e-6, 1e-7
+_DISTILLING_RATE = 4e-5  # seconds for each token of a vocabulary and each million weights
+_OPENING_SECONDS, _SAVING_SECONDS, _MEASURING_SECONDS = 1, 3, 2  # for each encoder or model
+_TRAINING_SETUP_SECONDS = 8  # to import torch and to load a network
 
 
 def distilling_seconds(encoder: Encoder) -> float:
     """Return the time to make static vectors from an encoder, which reads its whole vocabulary."""
-    return _TO_DISTIL * encoder.vocabulary * encoder.weights
+    return _DISTILLING_RATE * encoder.vocabulary * encoder.weights
 
 
-def epochs_of(candidate: Candidate, workload: Workload) -> int:
+def usual_epochs(candidate: Candidate, workload: Workload) -> int:
+    """Return the number of epochs in which a fine-tuned candidate sees `guess.rows_seen` rows."""
     template = candidate.template
     enough = math.ceil(template.guess.rows_seen / workload.rows)
-    return template.fixed.get("epochs") or min(_MOST_EPOCHS, max(1, enough))
+    return template.fixed.get("epochs") or min(_MAX_EPOCHS, max(1, enough))
 
 
 def folds_of(candidate: Candidate, workload: Workload) -> int | None:
-    """Any number of folds holds out the same rows, so a costly way may take fewer."""
-    if "folds" in candidate.template.fixed or not workload.folds:
+    """Return a candidate's folds. A slow one may take fewer, since all rows are still held out."""
+    if "folds" in candidate.template.fixed:
         return workload.folds
+    if candidate.sample:
+        return min(_SAMPLE_FOLDS, workload.folds or _SAMPLE_FOLDS)
+    if not workload.folds:
+        return None
     return min(workload.folds, candidate.template.guess.folds or workload.folds)
 
 
+@dataclass(frozen=True)
 class Costs:
-    def __init__(self, workload: Workload, trials: Sequence[TrialSummary]) -> None:
-        self._workload, self._read = workload, list[Candidate]()
-        self._timed: dict[Encoder, tuple[float, float]] = {}  # tokens, and the seconds for them
-        self._fits: list[tuple[Traits, float, float]] = []
-        self._fit_seconds: dict[Candidate, float] = {}
-        self._distilled = {trial.candidate.template.distilled for trial in trials}
-        for trial in trials:
-            if trial.error is not None:
-                self._learn(trial)
+    """Estimates of running times, in seconds, given the trials so far."""
+
+    workload: Workload
+    trials: Sequence[TrialSummary]
+
+    def trying(self, candidate: Candidate) -> float:
+        """Return the time to validate a candidate."""
+        seconds = self._fitting(candidate) + self.workload.is_limited * _MEASURING_SECONDS
+        for encoder in candidate.encoders:
+            tokens = _unread_tokens(encoder, candidate, self.workload, self._scored)
+            seconds += _OPENING_SECONDS + self._rate(encoder) * tokens
+        source = candidate.template.distilled
+        if source and all(trial.candidate.template.distilled != source for trial in self._scored):
+            seconds += distilling_seconds(source)
+        if candidate.teacher and not candidate.teacher.template.guess.pool:
+            seconds += self.reading(candidate.teacher, self.workload.pool_rows)
+        return seconds
+
+    def finishing(self, candidates: Iterable[Candidate]) -> float:
+        """Return the time to refit, save, test and report some candidates."""
+        seconds, readings = 0.0, {}
+        for candidate in dict.fromkeys(candidates):
+            refit = 1.1 * self._fitting(candidate) / self._fits_on_all_rows(candidate)
+            seconds += refit + self._reporting + _SAVING_SECONDS * len(candidate.encoders)
+            seconds += 2 * self.workload.is_limited * _MEASURING_SECONDS
+            # Heads on the same frozen encoders share one pass over the test rows.
+            is_frozen = candidate.template.is_frozen_head
+            key = (candidate.encoders, candidate.tokens) if is_frozen else candidate
+            readings[key] = self.reading(candidate, self.workload.test_rows)
+        return seconds + sum(readings.values())
+
+    def blending(self, members: Iterable[Candidate]) -> float:
+        """Return the time to choose an ensemble, and to finish it once its members are finished."""
+        encoder_count = sum(len(member.encoders) for member in set(members))
+        return 2.5 * self._reporting + _SAVING_SECONDS * encoder_count
 
     @property
-    def has_timed_an_encoder(self) -> bool:
-        return bool(self._timed)
-
-    def blending(self, members: Sequence[Candidate]) -> float:
-        """Choosing an ensemble, and finishing it once its members are. It opens them again."""
-        return 2.5 * self._reporting + _TO_OPEN * sum(
-            len(member.encoders) for member in set(members)
-        )
+    def _scored(self) -> list[TrialSummary]:
+        return [trial for trial in self.trials if trial.error is not None]
 
     @property
     def _reporting(self) -> float:
-        return 2 + self._workload.rows * (self._workload.classes + 10) / 4e5
+        return 2 + self.workload.rows * (self.workload.classes + 10) / 4e5
 
-    def trying(self, candidate: Candidate) -> float:
-        unread = {encoder: self._unread(encoder, candidate) for encoder in candidate.encoders}
-        reading = sum(_TO_OPEN + self._rate(e) * tokens for e, tokens in unread.items() if tokens)
-        if (source := candidate.template.distilled) and source not in self._distilled:
-            reading += distilling_seconds(source)
-        if teacher := candidate.teacher:
-            pool = self._workload.pool_rows * self._workload.tokens_per_row(teacher.tokens)
-            reading += (
-                0 if teacher.template.guess.pool else pool * sum(map(self._rate, teacher.encoders))
-            )
-        return reading + self._fitting(candidate) + self._measuring(candidate)
+    def _fits_on_all_rows(self, candidate: Candidate) -> int:
+        """Return how many fits on all the rows take as long as a candidate's folds."""
+        return (folds_of(candidate, self.workload) or 2) - 1
 
-    def finishing(self, candidates: Sequence[Candidate]) -> float:
-        """One more fit of each, and their reading of test."""
-        workload, seconds, readings = self._workload, 0.0, set()
-        for candidate in dict.fromkeys(candidates):
-            refit = 1.1 / ((folds_of(candidate, workload) or 2) - 1)
-            saving = sum(
-                _TO_SAVE + _TO_SAVE_A_MILLION * encoder.weights for encoder in candidate.encoders
-            )
-            seconds += refit * self._fitting(candidate) + self._reporting + saving
-            seconds += 2 * self._measuring(candidate)
-            tuned = candidate.template if candidate.template.guess.training else None
-            readings |= {(encoder, candidate.tokens, tuned) for encoder in candidate.encoders}
-        a_row = sum(self._rate(e) * workload.tokens_per_row(most) for e, most, _ in readings)
-        return seconds + workload.test_rows * a_row
-
-    def _measuring(self, candidate: Candidate) -> float:
-        weights = sum(encoder.weights for encoder in candidate.encoders)
-        return self._workload.is_limited * (_TO_MEASURE + _TO_MEASURE_A_MILLION * weights)
-
-    def _learn(self, trial: TrialSummary) -> None:
-        candidate, seconds = trial.candidate, trial.seconds
-        if candidate.teacher:
-            self._fit_seconds[candidate] = seconds
-            return
-        if candidate.encoders and (
-            tokens := self._unread(first := candidate.encoders[0], candidate)
-        ):
-            if candidate.template.guess.training:
-                seconds -= min(self._rate(first) * tokens, seconds / 2)
-            else:
-                reading = max(trial.embedding_seconds, tokens * trial.seconds_a_token)
-                if candidate.encoders[1:]:  # they have shared that time
-                    reading = tokens * (trial.seconds_a_token or self._rate(first))
-                self._timed[first] = max(self._timed.get(first, (0, 0)), (tokens, reading))
-                seconds -= trial.embedding_seconds
-                self._read.append(candidate)
-        self._fit_seconds[candidate] = seconds = max(0.1, seconds)
-        self._fits.append((self._traits(candidate), math.log(seconds), 0.2))
-
-    def _unread(self, encoder: Encoder, candidate: Candidate) -> float:
-        """The tokens that it has yet to read. A text that fits is read once, whatever the limit."""
-        workload, most = self._workload, candidate.tokens
-        rows = candidate.sample or workload.rows
-        read = [tried for tried in self._read if encoder in tried.encoders]
-        if candidate.template.guess.training:  # which needs the states within, and not the vectors
-            read = []
-        known = max(
-            (tried.sample or workload.rows for tried in read if tried.tokens == most), default=0
-        )
-        shorter = max((min(tried.tokens, most) for tried in read if not tried.sample), default=0)
-        has_pool = candidate.template.guess.pool and not any(
-            tried.template.guess.pool for tried in read
-        )
-        pool = has_pool * workload.pool_rows * workload.tokens_per_row(most)
-        return pool + max(0, rows - known) * workload.tokens_per_row(most, longer_than=shorter)
+    def reading(self, candidate: Candidate, rows: float) -> float:
+        """Return the time for a candidate's encoders to read this many texts."""
+        tokens = rows * self.workload.tokens_per_row(candidate.tokens)
+        return tokens * sum(map(self._rate, candidate.encoders))
 
     def _rate(self, encoder: Encoder) -> float:
-        """Seconds a token."""
-        rates = {timed: seconds / tokens for timed, (tokens, seconds) in self._timed.items()}
-        slowest = max((rate / timed.weights for timed, rate in rates.items()), default=_QUICKEST)
-        return rates.get(encoder, 0.85 * slowest * encoder.weights)
+        """Return an encoder's seconds for each token, as measured or else in proportion to size."""
+        rates: dict[Encoder, float] = {}
+        for position, trial in enumerate(scored := self._scored):
+            candidate = trial.candidate
+            if len(candidate.encoders) != 1 or candidate.template.guess.training:
+                continue
+            (timed,) = candidate.encoders
+            tokens = _unread_tokens(timed, candidate, self.workload, scored[:position])
+            if tokens and not candidate.teacher:
+                rates[timed] = max(trial.seconds_a_token, trial.embedding_seconds / tokens)
+        default = _GPU_RATE if self.workload.has_gpu else _CPU_RATE
+        per_weight = min((rate / timed.weights for timed, rate in rates.items()), default=default)
+        return rates.get(encoder, per_weight * encoder.weights)
 
     def _fitting(self, candidate: Candidate) -> float:
-        """All of a trial but the reading of new tokens."""
-        if candidate.teacher and candidate not in self._fit_seconds:
-            more = 1 + self._workload.pool_rows / self._workload.rows
+        """Return the time of a trial, apart from embedding texts for the first time."""
+        workload, guess = self.workload, candidate.template.guess
+        for trial in self._scored:
+            if trial.candidate == candidate:
+                is_frozen = candidate.encoders and not guess.training and not candidate.teacher
+                return max(0.1, trial.seconds - (trial.embedding_seconds if is_frozen else 0))
+        if candidate.teacher:
             alone = self._fitting(replace(candidate, teacher=None))
-            return more * alone + self._fitting(candidate.teacher)
-        if candidate not in self._fit_seconds:
-            self._fit_seconds[candidate] = math.exp(
-                expected(self._traits(candidate), self._fits).mean
-            )
-        return self._fit_seconds[candidate]
+            more_rows = 1 + workload.pool_rows / workload.rows
+            return more_rows * alone + self._fitting(candidate.teacher)
+        rows = candidate.sample or workload.rows
+        if candidate.encoders and guess.training:
+            passes = 0.9 * (candidate.epochs or 1) * self._fits_on_all_rows(candidate)
+            return _TRAINING_SETUP_SECONDS + guess.training * self.reading(candidate, passes * rows)
+        quick = [trial.seconds for trial in self._scored if trial.candidate.template.is_quick]
+        words = workload.rows * workload.tokens_per_row(math.inf)
+        baseline = quick[0] if quick else 0.5 + 5e-6 * words * self._fits_on_all_rows(candidate)
+        return guess.cost * baseline * rows / workload.rows
 
-    def _traits(self, candidate: Candidate) -> Traits:
-        template, workload, encoders = candidate.template, self._workload, candidate.encoders
-        rows, fits = candidate.sample or workload.rows, (folds_of(candidate, workload) or 2) - 1
-        if encoders and template.guess.training:
-            passes = template.guess.training * epochs_of(candidate, workload) * fits * 0.9
-            reading = self._rate(encoders[0]) * rows * workload.tokens_per_row(candidate.tokens)
-            return {template.family: Trait(math.log(2 * _TO_OPEN + passes * reading), 0.5)}
-        baseline = 0.5 + 5e-6 * fits * workload.rows * workload.tokens_per_row(math.inf)
-        width = sum(math.sqrt(encoder.weights / Encoder.weights) for encoder in encoders) or 1
-        return {
-            "the data": Trait(math.log(baseline), 1),
-            template.family: Trait(math.log(template.guess.cost), 0.6),
-            "rows": Trait(0.8, 0.2, math.log(rows / workload.rows)),
-            "wider vectors": Trait(0.6, 0.2, math.log(width)),
-            **{key: Trait(0.1, 0.1, step) for key, step in template.steps.items()},
-        }
+
+def _unread_tokens(
+    encoder: Encoder, candidate: Candidate, workload: Workload, earlier: Sequence[TrialSummary]
+) -> float:
+    """Return how many tokens a candidate gives an encoder that no earlier trial has given it."""
+    guess = candidate.template.guess
+    read = [
+        trial.candidate
+        for trial in earlier
+        if encoder in trial.candidate.encoders and not trial.candidate.template.guess.training
+    ]
+    rows = candidate.sample or workload.rows
+    if not guess.training:  # fine-tuning cannot use cached vectors
+        same_length = (tried for tried in read if tried.tokens == candidate.tokens)
+        rows -= min(rows, max((tried.sample or workload.rows for tried in same_length), default=0))
+    if guess.pool and not any(tried.template.guess.pool for tried in read):
+        rows += workload.pool_rows
+    return rows * workload.tokens_per_row(candidate.tokens)

@@ -30,7 +30,7 @@ def suitable(encoders: Sequence[Encoder], texts: Sequence[str]) -> list[Encoder]
 
     Returns:
         The English encoders for English texts, and the multilingual encoders for texts that are
-        mostly in another script. Otherwise all encoders, with the less likely kind last and
+        plainly in other languages. Otherwise all encoders, with the less likely kind last and
         marked `is_unlikely`.
     """
     english = [encoder for encoder in encoders if not encoder.multilingual]
@@ -40,6 +40,8 @@ def suitable(encoders: Sequence[Encoder], texts: Sequence[str]) -> list[Encoder]
     if sum(letter.isascii() for letter in letters) < len(letters) / 2:
         return multilingual
     english_count, other_count = _count_languages(sample)
+    if other_count > len(sample) / 2 and english_count < _MIN_OTHER_SHARE * other_count:
+        return multilingual
     if english_count <= _MIN_ENGLISH_SHARE * len(sample):
         likely, unlikely = multilingual, english
     elif other_count / (english_count + other_count) >= _MIN_OTHER_SHARE:

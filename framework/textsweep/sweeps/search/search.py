@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from textsweep.evaluation.metrics import measure
-from textsweep.evaluation.target_metrics import LOWER_IS_BETTER
+from textsweep.evaluation.target_metrics import LOWER_IS_BETTER, loss_metric
 from textsweep.records.job import (
     Ensemble,
     Finalist,
@@ -26,17 +26,17 @@ from textsweep.run_config import RunConfig
 from textsweep.sweeps.best_folder import has_best, keep_provisional_best
 from textsweep.sweeps.jobs import record_trial
 from textsweep.sweeps.search.candidates import Candidate, CandidateTemplate, Overrides, TrialSummary
-from textsweep.sweeps.search.costs import TO_RESTART, Costs
-from textsweep.sweeps.search.evidence import recipes
+from textsweep.sweeps.search.class_names import recipes
 from textsweep.sweeps.search.finalists import (
     Contender,
     EnsembleSelector,
     best_first,
     choose_finalists,
 )
+from textsweep.sweeps.search.schedule import Step
 from textsweep.sweeps.search.space import chosen_values
-from textsweep.sweeps.search.state import Launcher, SearchState, Task, Work
-from textsweep.sweeps.search.strategy import Step, Stop, Strategy
+from textsweep.sweeps.search.state import EXPLAINING_SHARE, Launcher, SearchState, Task, Work
+from textsweep.sweeps.search.strategy import Strategy
 from textsweep.sweeps.search.worker_tasks import (
     Attempt,
     UnavailableError,
@@ -44,7 +44,7 @@ from textsweep.sweeps.search.worker_tasks import (
     finish,
     finish_untried,
 )
-from textsweep.system.errors import MisfitError, OutOfTimeError, describe
+from textsweep.system.errors import MisfitError, OutOfTimeError, describe, listing
 from textsweep.system.memory import OutOfMemoryError, is_out_of_memory
 from textsweep.system.redaction import redact
 from textsweep.system.signals import Terminated, recording_first_interrupt, uninterrupted
@@ -52,8 +52,7 @@ from textsweep.system.terminal import progress, say
 from textsweep.system.worker import KilledError
 
 _MAX_REPLACEMENTS = 3  # trials that may be finished in place of lost finalists
-_LEADERBOARD_SECONDS = 2
-_EXPLAINING_SHARE = 0.05  # the share of the budget that is reserved for explaining the winner
+THOROUGH_BUDGET = 600  # from this many seconds, a search is thorough
 
 
 @dataclass
@@ -68,7 +67,6 @@ class Search:
         blending: Selects an ensemble's members, or None if no ensemble may follow.
         launcher: Runs the trials and the final fits.
         shared: The state that it shares with the sweep's other searches.
-        kept_back: The seconds that are reserved for later searches.
         label: The overrides that set it apart from the sweep's other searches.
         is_unscored: Whether there are no held-out rows by which to compare candidates.
         students: The templates to fit as students if `is_unscored` and the model exceeds a limit,
@@ -80,11 +78,9 @@ class Search:
     blending: EnsembleSelector | None
     launcher: Launcher
     shared: SearchState
-    kept_back: float
     label: str = ""
     is_unscored: bool = False
     students: Sequence[CandidateTemplate] = ()
-    _trials: list[TrialSummary] = field(default_factory=list)
     _has_skipped: bool = False
     _contenders: list[Contender] = field(default_factory=list)
     _retried: set[Candidate] = field(default_factory=set)
@@ -99,10 +95,10 @@ class Search:
             self._run_without_validation()
             return
         try:
-            while not isinstance(steps := self._next_steps(), Stop):
+            for steps in self.strategy.rounds():
                 self._run_trials(steps)
-            self._report_stop(steps)
-            if not self._contenders and self._needs_a_stand_in(steps):
+            self._report_stop()
+            if not self._contenders and self._needs_a_stand_in():
                 self.shared.tell(f"No trial gave a model, so {self.stand_in.family} stands in.")
                 self._run_trials([Step(Candidate(self.stand_in), math.inf)])
             finalists, winner = self._finalists()
@@ -176,7 +172,7 @@ class Search:
             self._finish([first], winner=None)
         self._finish_again_if_lost(first)
         if first.candidate in self._lost and not has_best(base.folder, base.parent_id):
-            rows = self.strategy.workload.rows // 2
+            rows = self.strategy.schedule.workload.rows // 2
             self.shared.tell(f"No final fit on all rows succeeded, so one is made on {rows:,}.")
             self._finish_untried(replace(first.candidate, sample=rows), explain=False)
 
@@ -186,11 +182,11 @@ class Search:
         Under a limit, ever faster students of that model follow, until one meets the limit.
         """
         strategy = self.strategy
-        candidates = recipes(strategy.templates, strategy.workload, self._time_left)
+        candidates = recipes(strategy.templates, strategy.schedule)
         teacher = next(
             (candidate for candidate in candidates if self._finish_untried(candidate)), None
         )
-        if teacher and strategy.limit.is_asked and strategy.workload.can_teach:
+        if teacher and strategy.limit.is_asked and strategy.schedule.workload.can_teach:
             for template in self.students:
                 runs = job_results(self.shared.base.folder, self.shared.base.parent_id)
                 if not any(run.status == "FINISHED" and is_within_limits(run) for run in runs):
@@ -215,7 +211,10 @@ class Search:
 
     def _configure(self, candidate: Candidate) -> tuple[RunConfig, Overrides]:
         """Return the config that a candidate runs with, and the overrides that repeat it."""
-        config, values = candidate.template.config, chosen_values(candidate, self.strategy.workload)
+        config, values = (
+            candidate.template.config,
+            chosen_values(candidate, self.strategy.schedule.workload),
+        )
         assert config
         if candidate.teacher:
             teacher, teacher_overrides = self._configure(candidate.teacher)
@@ -253,19 +252,6 @@ class Search:
             if _has_usable_model(contender):
                 return
 
-    @property
-    def _time_left(self) -> float:
-        """The seconds left for this search's trials and final fits."""
-        budget = self.shared.base.budget
-        if budget.seconds == math.inf:
-            return math.inf
-        reserved = _LEADERBOARD_SECONDS + _EXPLAINING_SHARE * budget.seconds
-        reserved += TO_RESTART if self._trials and self._trials[-1].was_killed else 0
-        return budget.end - time.time() - self.kept_back - reserved
-
-    def _next_steps(self) -> list[Step] | Stop:
-        return self.strategy.next(self._trials, self._time_left, self.launcher.width)
-
     def _run_trials(self, steps: Sequence[Step]) -> None:
         """Run a batch of trials, and record their outcomes."""
         tasks = [
@@ -281,36 +267,32 @@ class Search:
     def _record_attempt(self, candidate: Candidate, job: Job, outcome: Attempt) -> None:
         """Record and print a trial's outcome, and add it to the history that the strategy sees."""
         result = record_trial(job, outcome.record, outcome.error)
+        trials = self.strategy.schedule.trials
         if outcome.trial is None:
-            lacks_encoder, was_killed = (
-                isinstance(outcome.error, kind) for kind in (UnavailableError, KilledError)
-            )
-            self._trials.append(
-                TrialSummary(candidate, None, 0, outcome.seconds, 0, 0, lacks_encoder, was_killed)
-            )
+            lacks_encoder = isinstance(outcome.error, UnavailableError)
+            trials.append(TrialSummary(candidate, lacks_its_encoder=lacks_encoder))
             self._has_skipped |= isinstance(outcome.error, MisfitError | OutOfTimeError)
             return
         held_out, metric, scores = outcome.trial.held_out, result.metric, result.metrics
         score = scores.get(f"dev/{metric}", 0)
-        error, unit = 1 - score, 1.0
+        error = 1 - score
         # Such a metric has its own scale, so divide it by twice the best constant answer's score.
         if metric in LOWER_IS_BETTER:
-            constant = held_out.instead(
-                [held_out.target.space.best_constant(held_out.rows)] * len(held_out)
-            )
-            unit = 2 * measure(constant, [metric])[metric] or 1
-            error = score / unit
-        timings = outcome.trial.seconds, scores.get("time/embed", 0), outcome.seconds_a_token
+            constant = held_out.target.space.best_constant(held_out.rows)
+            constant_score = measure(held_out.instead([constant] * len(held_out)), [metric])[metric]
+            error = score / (2 * constant_score or 1)
         ms, is_over_limit = scores.get("export/ms", 0), not is_within_limits(result)
-        self._trials.append(
+        trials.append(
             TrialSummary(
                 candidate,
                 error,
-                len(held_out),
-                *timings,
+                loss=scores[f"dev/{loss_metric(held_out.target)}"],
+                rows=len(held_out),
+                seconds=outcome.trial.seconds,
+                embedding_seconds=scores.get("time/embed", 0),
+                seconds_a_token=outcome.seconds_a_token,
                 ms=ms,
                 is_over_limit=is_over_limit,
-                unit=unit,
             )
         )
         line = f"Trial {job.folder.name} {job.name}: {metric} {score:.3f}; {outcome.seconds:.1f} s."
@@ -334,25 +316,33 @@ class Search:
         self.shared.exclude_from_budget(waited)
         return attempts
 
-    def _report_stop(self, stop: Stop) -> None:
+    def _report_stop(self) -> None:
         """Say why the search has stopped, and what a larger budget would have tried."""
-        budget = self.shared.base.budget
-        self.shared.tell(
-            f"The search ends after {time.time() - budget.started:,.0f} s. {stop.reason}"
-        )
-        if stop.wanted:
-            candidate, missing_seconds = stop.wanted
-            suggested_budget = math.ceil(1.2 * (budget.seconds + missing_seconds) / 10) * 10
+        strategy, budget = self.strategy, self.shared.base.budget
+        message = f"The trials ended after {time.time() - budget.started:,.0f} s."
+        if strategy.is_solved:
+            message += " The baseline made no mistakes in validation."
+        self.shared.tell(message)
+        missed = strategy.schedule.missed
+        if untried := [c for c in missed if not strategy.schedule.trial_of(c)]:
+            seconds = math.ceil(1.2 * (budget.seconds + missed[untried[0]]) / 10) * 10
             self.shared.tell(
-                f"A larger budget would have tried {candidate.name}. Try budget={suggested_budget}"
+                f"A larger budget would have tried {untried[0].name}. Try budget={seconds}"
+            )
+        elif templates := strategy.left_to_a_thorough_search():
+            names = listing(dict.fromkeys(t.family.removeprefix("candidate=") for t in templates))
+            self.shared.tell(
+                f"With budget={THOROUGH_BUDGET} or more, the search also tries these slower "
+                f"candidates if there is time: {names}."
             )
 
-    def _needs_a_stand_in(self, stop: Stop) -> bool:
+    def _needs_a_stand_in(self) -> bool:
         """Return whether to fall back on the stand-in, given that no trial gave a model.
 
         It is not used if the trials simply failed, because the user must hear of that failure.
         """
-        return bool(stop.wanted) or self._has_skipped or not self._trials
+        schedule = self.strategy.schedule
+        return bool(schedule.missed) or self._has_skipped or not schedule.trials
 
     def _finalists(self) -> tuple[list[Contender], Contender | None]:
         """Choose the finalists, and set `shared.ensemble` if an ensemble is to follow.
@@ -363,9 +353,9 @@ class Search:
         """
         if not self._contenders:
             return [], None
-        costs, seconds_left = Costs(self.strategy.workload, self._trials), self._time_left
+        costs, seconds_left = self.strategy.schedule.costs, self.strategy.schedule.time_left()
         # A better model is worth more than explanations, so their reserved time may be used too.
-        seconds_left += _EXPLAINING_SHARE * self.shared.base.budget.seconds
+        seconds_left += EXPLAINING_SHARE * self.shared.base.budget.seconds
         blending = self.blending
         try:
             finalists, ensemble_wins = choose_finalists(
@@ -380,19 +370,21 @@ class Search:
         if ensemble_wins is not None:
             self.shared.ensemble = SearchEnsemble(is_winner=ensemble_wins)
         elif blending and len(self._contenders) > 1:
-            self.shared.tell("No blend that there is time for beats the best trial alone.")
+            self.shared.tell("An ensemble did not improve on the best single model.")
         best = best_first(self._contenders)[0]
         if (
             best is not finalists[0]
             and is_within_limits(best.result)
-            and not self.strategy.finishes_all
+            and not self.strategy.schedule.finishes_all
         ):
             self.shared.tell(
                 f"The budget has no time to finish the best trial, {best.job.name}. Its overrides "
                 "in leaderboard.csv do that."
             )
         winner = None if ensemble_wins else finalists[0]
-        return best_first(self._contenders) if self.strategy.finishes_all else finalists, winner
+        return best_first(
+            self._contenders
+        ) if self.strategy.schedule.finishes_all else finalists, winner
 
     def _finish(self, finalists: Sequence[Contender], winner: Contender | None) -> None:
         """Finish a batch of finalists, and update the set of those that were lost."""

@@ -2,9 +2,8 @@
 
 import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
-from importlib import import_module
 
 from textsweep.plugin.context import silent
 from textsweep.records.job import SearchTrial
@@ -15,14 +14,15 @@ from textsweep.runs.loading import DataSource
 from textsweep.settings import Finish
 from textsweep.sweeps.jobs import record_trial, registry_for
 from textsweep.sweeps.search.candidates import Overrides
-from textsweep.sweeps.search.evidence import called_for
+from textsweep.sweeps.search.class_names import called_for
 from textsweep.sweeps.search.finalists import EnsembleSelector
-from textsweep.sweeps.search.search import Search
+from textsweep.sweeps.search.schedule import Schedule
+from textsweep.sweeps.search.search import THOROUGH_BUDGET, Search
 from textsweep.sweeps.search.space import GridJob, candidate_templates, measure_workload
 from textsweep.sweeps.search.state import Launcher, SearchState
 from textsweep.sweeps.search.strategy import Strategy
+from textsweep.system.devices import resolve_device
 from textsweep.system.errors import UserError
-from textsweep.system.worker import Worker
 
 
 @dataclass
@@ -40,24 +40,6 @@ class SearchGrid:
     jobs: list[GridJob] = field(default_factory=list)
     broken: list[tuple[Overrides, UserError]] = field(default_factory=list)
     stand_in: GridJob | None = None
-
-
-def preload_libraries(searches: Sequence[SearchGrid], worker: Worker) -> None:
-    """Start the worker, and have it import the plugins' libraries in the background.
-
-    The libraries of pretrained networks take as long to import as a trial takes to run.
-    """
-    worker.start()
-    all_settings = (job.settings for choices in searches for job in choices.jobs)
-    plugins = (
-        plugin
-        for settings in all_settings
-        for plugin in (settings.model, settings.embedder)
-        if plugin
-    )
-    parts = (part for plugin in plugins for part in (plugin, *plugin.parts))
-    for module in {module: None for part in parts for module in part.registration.requires}:
-        worker.meanwhile(partial(import_module, module))
 
 
 def run_searches(
@@ -85,22 +67,24 @@ def run_searches(
         )
         if choices.stand_in and choices.jobs and not shared.is_interrupted:
             try:
-                search = _build_search(choices, choices.stand_in, typed, launcher, shared)
+                search = _build_search(choices, typed, launcher, shared, kept_back)
             except UserError as error:
                 job = shared.new_job(choices.jobs[0].overrides, choices.label, SearchTrial())
                 record_trial(job, {}, error)
                 continue
-            replace(search, kept_back=kept_back, blending=None if index else search.blending).run()
+            replace(search, blending=None if index else search.blending).run()
 
 
 def _build_search(
     choices: SearchGrid,
-    stand_in: GridJob,
     typed: Collection[str],
     launcher: Launcher,
     shared: SearchState,
+    kept_back: float,
 ) -> Search:
     """Read the data, leave out the jobs that do not suit it, and return a search of the rest."""
+    stand_in = choices.stand_in
+    assert stand_in
     settings, host, base = stand_in.settings, stand_in.settings.host, shared.base
     with job_workspace(settings, base, registry_for(base.parent_id)) as (context, cache):
         data = DataSource(settings, cache, base).read(context)
@@ -115,7 +99,8 @@ def _build_search(
             line := f"Left out: candidate={job.swept.get('candidate')}. {unmet}"
         ) not in shared.lines:
             shared.lines.append(line)  # shown in the report, but not printed
-    workload, texts = measure_workload(data.corpus, settings)
+    has_gpu = _has_gpu(jobs)
+    workload, texts = measure_workload(data.corpus, settings, has_gpu)
     templates, fallback = (
         candidate_templates(jobs, typed, texts),
         candidate_templates([stand_in], (), texts)[0],
@@ -123,18 +108,19 @@ def _build_search(
     static_templates = candidate_templates(
         [job for job in choices.jobs if job.settings.host.guess.distilled], (), texts
     )
-    static_defaults = [
-        template
-        for template in static_templates
-        if not template.is_variation and template.distilled
-    ]
-    students = [*sorted(static_defaults, key=lambda template: template.guess.error), fallback]
+    static_templates = [template for template in static_templates if template.distilled]
+    students = [*sorted(static_templates, key=lambda template: -template.guess.cost), fallback]
     if templates and why_model_does_not_fit(settings.model, data.corpus):
         fallback = templates[0]
     finishes_all = host.plan.finish == Finish.all
-    is_patient = "budget" in typed or host.limit.is_asked
+    is_thorough = host.plan.thorough
+    if is_thorough is None:
+        is_thorough = base.budget.seconds >= THOROUGH_BUDGET or has_gpu or host.limit.is_asked
+    schedule = Schedule(
+        workload, lambda: shared.time_left() - kept_back, launcher.width, finishes_all
+    )
     strategy = Strategy(
-        templates or [fallback], workload, is_patient, finishes_all, host.ensemble, host.limit
+        templates or [fallback], schedule, base.budget.seconds, is_thorough, host.limit
     )
     is_ensemble_asked = "ensemble" in typed or finishes_all
     blending = EnsembleSelector(goal, host, silent(context), is_ensemble_asked, shared.worker)
@@ -145,8 +131,17 @@ def _build_search(
         optional_blending,
         launcher,
         shared,
-        0,
         choices.label,
         data.is_unscored,
         students,
     )
+
+
+def _has_gpu(jobs: Sequence[GridJob]) -> bool:
+    """Return whether the jobs' pretrained encoders will run on a GPU of this machine."""
+    for job in jobs:
+        if job.settings.host.guess.encoder:
+            with suppress(UserError):  # on a cluster, only other machines may have the device
+                return resolve_device(job.config.values["device"], ["gpu"]) != "cpu"
+            return True
+    return False

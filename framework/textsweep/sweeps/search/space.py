@@ -1,15 +1,14 @@
 """Builds the search space from a grid's jobs, and measures the data that they run on."""
 
-import math
+import re
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from importlib import resources
 from typing import NamedTuple
 
 import yaml
 
-from textsweep.data.corpus import Corpus, joined, shuffled
+from textsweep.data.corpus import Corpus, joined, shuffled, unlabelled
 from textsweep.plugin.hub import is_downloaded
 from textsweep.run_config import RunConfig
 from textsweep.runs.teaching import why_no_student
@@ -22,7 +21,7 @@ from textsweep.sweeps.search.candidates import (
     Overrides,
     Workload,
 )
-from textsweep.sweeps.search.costs import epochs_of, folds_of
+from textsweep.sweeps.search.costs import folds_of
 from textsweep.sweeps.search.languages import suitable
 from textsweep.targets.kinds import target_of
 
@@ -55,7 +54,9 @@ def known_encoders() -> list[Encoder]:
     return [Encoder(**fields) for fields in yaml.safe_load(source)]
 
 
-def measure_workload(corpus: Corpus, settings: Settings) -> tuple[Workload, Sequence[str]]:
+def measure_workload(
+    corpus: Corpus, settings: Settings, has_gpu: bool
+) -> tuple[Workload, Sequence[str]]:
     """Return the workload of a corpus, and the sample of texts whose lengths it holds.
 
     Lengths in tokens are estimated from bytes. Encoders' speeds are measured in the same estimated
@@ -64,7 +65,8 @@ def measure_workload(corpus: Corpus, settings: Settings) -> tuple[Workload, Sequ
     labelled = joined([corpus.train, corpus.dev]) if corpus.dev else corpus.train
     texts = shuffled(corpus.dev, 0).texts
     if len(texts) < _TEXTS_MEASURED:
-        texts = [*shuffled(labelled, 0).texts, *corpus.pool] or corpus.test.texts
+        texts = [*shuffled(labelled, 0).texts, *shuffled(unlabelled(corpus.pool), 0).texts]
+        texts = texts or shuffled(corpus.test, 0).texts
     texts = texts[:_TEXTS_MEASURED]
     lengths = [
         _EXTRA_TOKENS_PER_TEXT + len(t.encode(errors="replace")) / _BYTES_PER_TOKEN for t in texts
@@ -76,7 +78,7 @@ def measure_workload(corpus: Corpus, settings: Settings) -> tuple[Workload, Sequ
     folds = folds if corpus.dev else None
     flags = settings.host.limit.is_asked, not why_no_student(corpus)
     sizes = len(labelled), len(corpus.test), class_count, folds, lengths, len(corpus.pool)
-    return Workload(*sizes, *flags), texts
+    return Workload(*sizes, *flags, has_gpu), texts
 
 
 def candidate_templates(
@@ -92,14 +94,10 @@ def candidate_templates(
         typed: The config keys that the user set.
         texts: A sample of the texts, whose language decides which encoders suit them.
     """
-    templates, first_values = [], dict[tuple[str, str], float]()
+    templates = []
     for job in jobs:
         settings, numbers = job.settings, _numbers_in(job.swept)
         family = " ".join(f"{k}={value}" for k, value in job.swept.items() if k not in numbers)
-        steps = {
-            k: math.log(value / first_values.setdefault((family, k), value))
-            for k, value in numbers.items()
-        }
         encoder_node, is_costly = (
             settings.host.guess.encoder,
             settings.embedder and settings.embedder.is_costly,
@@ -115,11 +113,9 @@ def candidate_templates(
             settings.host.guess,
             job.overrides,
             " ".join(f"{key}={job.swept[key]}" for key in numbers),
-            steps,
             _encoders_of(job, encoder_node, texts),
             {name: settings.flat[key] for name, key in keys.items() if key in job.given},
-            is_asked=(settings.host.guess.together and not settings.host.limit.is_asked)
-            or any(k in typed for k in ("candidate", *job.swept)),
+            is_asked=any(k in typed for k in ("candidate", *job.swept)),
             is_quick="quick" in settings.model.registration.provides
             and not (is_costly or settings.host.guess.distilled),
             config=job.config,
@@ -154,9 +150,7 @@ def chosen_values(candidate: Candidate, workload: Workload) -> dict[str, object]
     if candidate.encoders:
         first, *others = (encoder.name for encoder in candidate.encoders)
         encoder_options = {"name": first, "beside": others, "max_tokens": candidate.tokens}
-        encoder_options["epochs"] = (
-            epochs_of(candidate, workload) if template.guess.rows_seen else 0
-        )
+        encoder_options["epochs"] = candidate.epochs
         encoder_options["depth"] = candidate.encoders[0].depth
         values = {
             f"{template.guess.encoder}.{k}": v
@@ -172,13 +166,9 @@ def chosen_values(candidate: Candidate, workload: Workload) -> dict[str, object]
     return values | {"plan.enabled": False}
 
 
-def _numbers_in(values: Mapping[str, str]) -> dict[str, float]:
-    """Return the values that are positive, finite numbers, by key."""
-    numbers = {}
-    for key, value in values.items():
-        with suppress(ValueError):
-            numbers[key] = float(value)
-    return {key: number for key, number in numbers.items() if 0 < number < math.inf}
+def _numbers_in(values: Mapping[str, str]) -> list[str]:
+    """Return the keys whose values are numbers."""
+    return [key for key, value in values.items() if re.fullmatch(r"[\d.]+(e-?\d+)?", value)]
 
 
 def _encoders_of(job: GridJob, node: str | None, texts: Sequence[str]) -> list[Encoder]:

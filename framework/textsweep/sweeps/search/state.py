@@ -24,6 +24,8 @@ from textsweep.sweeps.search.worker_tasks import (
 from textsweep.system.terminal import say
 from textsweep.system.worker import Worker
 
+EXPLAINING_SHARE = 0.05  # the share of the budget that is reserved for explaining the winner
+_LEADERBOARD_SECONDS = 2
 _SECONDS_AFTER_EXPLAINING = 5  # for the winner's report, the baseline and the leaderboard
 
 
@@ -99,6 +101,13 @@ class SearchState:
         """Exclude a wait of this many seconds from the budget, by moving its start later."""
         budget = self.base.budget
         self.base = replace(self.base, budget=replace(budget, started=budget.started + seconds))
+
+    def time_left(self) -> float:
+        """Return the seconds that are left for trials and final fits."""
+        budget = self.base.budget
+        if budget.seconds == math.inf:
+            return math.inf
+        return budget.end - time.time() - _LEADERBOARD_SECONDS - EXPLAINING_SHARE * budget.seconds
 
     def budget_to_finish(self) -> Budget:
         """Return the budget for finishing a job, which ends a little before the sweep's.

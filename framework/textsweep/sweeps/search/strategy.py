@@ -1,196 +1,217 @@
-"""Chooses the next trial: the one with the most expected gain for its cost. It runs nothing."""
+"""The procedure of a search: which candidates it tries, and in what order. It runs nothing."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
-from textsweep.settings import LimitOptions
-from textsweep.sweeps.search.candidates import Candidate, CandidateTemplate, TrialSummary, Workload
-from textsweep.sweeps.search.costs import TO_RESTART, Costs
-from textsweep.sweeps.search.forecast import Forecast
-from textsweep.sweeps.search.limits import Limits
-from textsweep.sweeps.search.offers import Offers, has_met, ranked
+from textsweep.settings import LimitOptions, When
+from textsweep.sweeps.search.candidates import (
+    DEFAULT_MAX_TOKENS,
+    Candidate,
+    CandidateTemplate,
+    Encoder,
+)
+from textsweep.sweeps.search.class_names import with_more_encoders
+from textsweep.sweeps.search.costs import distilling_seconds, usual_epochs
+from textsweep.sweeps.search.encoder_choice import EncoderChoice, at_each_length
+from textsweep.sweeps.search.limits import may_meet_limits, students
+from textsweep.sweeps.search.schedule import Rounds, Schedule, Step
 
-_SAMPLE, _SAMPLED_A_CLASS = 500, 5  # rows
-_COSTLY = 25  # seconds; a trial that takes longer proves itself on a sample first
-_MARGIN = 1.1  # on an estimate, since a trial that is killed gives nothing
-_GRACE = 5  # seconds; killing a trial that is nearly done would cost more
-_LEAST_GAIN, _LEAST_GAIN_IF_PATIENT = 0.15, 0.02  # as shares of the noise
+# Word features are close if the baseline makes at most this many times the best model's errors.
+_CLOSE_ERROR_RATIO = 1.3
+_MAX_DISTILLING_SECONDS = 60
 
-
-class Step(NamedTuple):
-    candidate: Candidate
-    seconds: float  # after which it is killed
-
-
-class Stop(NamedTuple):
-    reason: str
-    # The best candidate that there was no time for, and the seconds that were lacking:
-    wanted: tuple[Candidate, float] | None = None
+IsAllowed = Callable[[Candidate], bool]
 
 
-class _Option(NamedTuple):
-    candidate: Candidate
-    gain: float
-    seconds: float  # to try it
-    spare: float  # what would be left once it was tried, and the finalists finished
-
-
-@dataclass(frozen=True)
+@dataclass
 class Strategy:
-    templates: Sequence[CandidateTemplate]  # the plain baseline first
-    workload: Workload
-    is_patient: bool = False  # the user gave the budget, and so is ready to wait for it
-    finishes_all: bool = False
-    may_blend: bool = False
+    """Chooses a search's trials. `rounds` is the whole procedure.
+
+    Attributes:
+        templates: The candidate templates, with the baseline first.
+        schedule: The trials so far, and the time that is left.
+        budget: The seconds that the search was given.
+        is_thorough: Whether slow trials, such as fine-tuning, are tried if there is time.
+        limit: The limits on the exported model's latency and size.
+    """
+
+    templates: Sequence[CandidateTemplate]
+    schedule: Schedule
+    budget: float
+    is_thorough: bool = False
     limit: LimitOptions = field(default_factory=LimitOptions)
+    _chosen: Candidate | None = None  # has the encoder and the length that the heads share
 
-    def next(
-        self, trials: Sequence[TrialSummary], time_left: float, width: int = 1
-    ) -> list[Step] | Stop:
-        """Up to `width` trials that can run at one time. `time_left` is for finishing too."""
-        if not trials and self.templates[0].is_quick:  # a sweep must leave a model, however late
-            return [Step(Candidate(self.templates[0]), math.inf)]
-        forecast, costs = Forecast(self.workload, trials), Costs(self.workload, trials)
+    def rounds(self) -> Rounds:
+        """Yield the trials. Each round's results must be in the schedule before the next round."""
+        if self.templates[0].is_quick:  # a search must leave a model, however late it is
+            yield [Step(Candidate(self.templates[0]), math.inf)]
+        yield from self._pretrained_models(self._may_meet_limits)
+        for when in (When.always, When.words_close, When.words_lead):
+            yield from self._other_models(when)
+        if self.limit.is_asked:
+            # The best model without limits shows what they cost, and can teach a faster one.
+            chosen = self._chosen
+            yield from self._pretrained_models(lambda _: True)
+            yield from self.schedule.rounds(students(self.schedule))
+            self._chosen = chosen
+        yield from self._other_models(When.thorough)
 
-        def finishing(finalists: Sequence[Candidate], is_blended: bool) -> float:
-            return costs.finishing(finalists) + (costs.blending(finalists) if is_blended else 0)
+    @property
+    def is_solved(self) -> bool:
+        """Whether the baseline makes no mistake in validation, so that nothing could beat it."""
+        return any(t.error == 0 and not t.is_over_limit for t in self.schedule.trials[:1])
 
-        def option(candidate: Candidate) -> _Option:
-            gain, seconds = forecast.gain(candidate), costs.trying(candidate)
-            # A small gain must not cost the ensemble its time, even if it is killed.
-            is_blended = self.may_blend and gain <= forecast.noise
-            kinds, risk = (3, TO_RESTART) if is_blended else (1, 0)
-            after = max(
-                finishing(finalists, is_blended)
-                for finalists in self._finalists(trials, candidate, kinds)
-            )
-            return _Option(candidate, gain, seconds, time_left - _MARGIN * seconds - risk - after)
+    def left_to_a_thorough_search(self) -> list[CandidateTemplate]:
+        """Return the templates that were left out only because the search is not thorough."""
+        thorough = replace(self, is_thorough=True)
+        wanted = (template for template in self.templates if thorough._is_wanted(template))
+        return [template for template in wanted if not self._is_wanted(template)]
 
-        options, wanted, left = list[_Option](), list[_Option](), list[_Option]()
-        offers = Offers(self.templates, self.workload, trials, self.limit.is_asked)
-        for stage in Limits(self.limit, self.workload, trials).stages(offers):
-            if not left:
-                options += (more := list(map(option, stage)))
-                wanted += [o for o in more if self._is_worth_it(o, trials, forecast.noise)]
-                left = _one_length_each([o for o in wanted if o.spare >= 0])
-        if not left:
-            return _stop(
-                options,
-                wanted,
-                forecast.noise * max((t.unit for t in trials if t.can_win), default=1),
-            )
-        steps: list[Step] = []
-        while left and len(steps) < width:
-            chosen = self._best(left, trials, costs)
-            first = self._first_step(chosen, trials, costs)
-            steps.append(
-                Step(first, _MARGIN * chosen.seconds + max(_GRACE, chosen.spare - TO_RESTART))
-            )
-            busy = set(first.encoders).difference(*(tried.encoders for tried in ranked(trials)))
-            left = [o for o in left if o is not chosen and busy.isdisjoint(o.candidate.encoders)]
-        return list({step.candidate: step for step in steps}.values())
+    def _pretrained_models(self, is_allowed: IsAllowed) -> Rounds:
+        """Choose a frozen encoder on a sample, embed all the rows, and fit each linear head."""
+        schedule = self.schedule
+        wanted = [t for t in self.templates if t.encoders and self._is_wanted(t)]
+        for template in (template for template in wanted if template.guess.together):
+            if alternatives := list(filter(is_allowed, with_more_encoders(template)))[::-1]:
+                yield from self._first_available(alternatives)
 
-    def _best(
-        self, options: Sequence[_Option], trials: Sequence[TrialSummary], costs: Costs
-    ) -> _Option:
-        """The most gain a second, unless that would leave no time for a greater gain."""
-
-        def seconds_to_begin(option: _Option) -> float:
-            return costs.trying(self._first_step(option, trials, costs))
-
-        def worth(option: _Option) -> float:
-            """Most samples show that the rest need not be read."""
-            return option.gain / (0.8 * seconds_to_begin(option) + 0.2 * option.seconds)
-
-        def is_here(option: _Option) -> bool:
-            return all(
-                encoder.is_here and not encoder.is_unlikely for encoder in option.candidate.encoders
-            )
-
-        new = [o for o in options if any(not has_met(trials, e) for e in o.candidate.encoders)]
-        if any(map(is_here, new)):  # nothing is downloaded before those have been tried
-            options = [option for option in options if option not in new or is_here(option)]
-        best, greatest = max(options, key=worth), max(options, key=lambda option: option.gain)
-        # Twice over, since this estimate or the other's may be short.
-        if 2 * seconds_to_begin(best) > greatest.spare:
-            best = greatest
-        # Before much time goes into one, its rivals get their samples.
-        rivals = [option for option in options if option in new and 2 * option.gain > best.gain]
-        quick = [
-            option for option in rivals if 2 * seconds_to_begin(option) < seconds_to_begin(best)
+        heads = [
+            template
+            for template in wanted
+            if template.is_frozen_head and (template.guess.when == When.always or template.is_asked)
         ]
-        return max(quick, key=worth, default=best)
+        if not heads:
+            return
+        is_thorough = self.is_thorough and not self.limit.is_asked
+        choice = EncoderChoice(heads[0], schedule, self.budget, is_thorough, is_allowed)
+        self._chosen = yield from choice.choose()
+        if self._chosen:
+            yield from schedule.rounds([self._chosen])  # alone, since the others need its vectors
+            candidates = (candidate for head in heads[1:] for candidate in self._completed(head))
+            yield from schedule.rounds(filter(is_allowed, candidates))
+            yield from schedule.rounds(filter(is_allowed, self._side_by_side()))
 
-    def _first_step(
-        self, option: _Option, trials: Sequence[TrialSummary], costs: Costs
-    ) -> Candidate:
-        """The candidate itself, or a sample that tells whether it is good, and how slow."""
-        candidate, rows = option.candidate, max(_SAMPLE, _SAMPLED_A_CLASS * self.workload.classes)
-        is_untimed = candidate.encoders and not costs.has_timed_an_encoder
-        is_costly = (
-            option.seconds > _COSTLY or is_untimed
-        ) and not candidate.template.guess.together
-        if self.workload.rows < 3 * rows or not is_costly or candidate.teacher:
-            return candidate
-        # An encoder proves itself once for all its ways, and at any length up to the same.
-        for earlier in (trial.candidate for trial in trials):
-            is_same_way = (
-                not candidate.encoders and earlier.template.family == candidate.template.family
+    def _first_available(self, alternatives: Sequence[Candidate]) -> Rounds:
+        """Try the first alternative that there is time for, or the encoders that are downloaded."""
+        candidate = self.schedule.first_that_fits(alternatives)
+        yield from self.schedule.rounds([candidate])
+        trial = self.schedule.trial_of(candidate)
+        downloaded = tuple(encoder for encoder in candidate.encoders if encoder.is_here)
+        if trial and trial.lacks_its_encoder and downloaded:
+            yield from self.schedule.rounds([replace(candidate, encoders=downloaded)])
+
+    def _side_by_side(self) -> Iterator[Candidate]:
+        """If a head that takes several encoders clearly leads, add the small encoders to it."""
+        ranked = self.schedule.ranked(within_limits=False)
+        ranked = [trial for trial in ranked if trial.candidate.encoders]
+        if not ranked or not (best := ranked[0]).candidate.template.guess.side_by_side:
+            return
+        rivals = [
+            t for t in ranked if t.candidate.template.family != best.candidate.template.family
+        ]
+        if rivals and not self.is_thorough and not best.is_clearly_better_than(rivals[0]):
+            return
+        first = best.candidate.encoders[0]
+        others = [
+            encoder
+            for encoder in self._compared_encoders()
+            if encoder in best.candidate.template.encoders and encoder != first
+            if (encoder.weights < first.weights or not encoder.smaller) and not encoder.is_unlikely
+        ]
+        if others:
+            yield replace(best.candidate, encoders=(first, *others))
+
+    def _other_models(self, when: When) -> Rounds:
+        """Try the wanted templates of one stage that have had no trial on all the rows."""
+        tried = {t.candidate.template for t in self.schedule.trials if not t.candidate.sample}
+        templates = [
+            template
+            for template in self.templates
+            if template.guess.when == when and template not in tried and not template.guess.together
+            if self._is_wanted(template)
+        ]
+        candidates = (candidate for each in templates for candidate in self._completed(each))
+        yield from self.schedule.rounds(filter(self._may_meet_limits, candidates))
+
+    def _is_wanted(self, template: CandidateTemplate) -> bool:
+        """Return whether the trials so far call for a template, as its `guess.when` says."""
+        if template.is_asked:
+            return True
+        workload, ranked = self.schedule.workload, self.schedule.ranked()
+        if self.is_solved or workload.rows < template.guess.rows_a_class * workload.classes:
+            return False
+        source = template.distilled
+        if source and distilling_seconds(source) > _MAX_DISTILLING_SECONDS:
+            return self.limit.is_asked  # a multilingual vocabulary takes minutes
+        baseline = [trial for trial in ranked if trial.candidate.template is self.templates[0]]
+        errors = [trial.error or 0 for trial in (*baseline, *ranked[:1])]
+        are_words_close = not baseline or errors[0] <= _CLOSE_ERROR_RATIO * errors[1]
+        do_words_lead = not (ranked and ranked[0].candidate.encoders)
+        return {
+            When.always: True,
+            When.words_close: are_words_close,
+            When.words_lead: do_words_lead or (are_words_close and self.is_thorough),
+            When.thorough: self.is_thorough,
+        }[template.guess.when]
+
+    def _completed(self, template: CandidateTemplate) -> Iterator[Candidate]:
+        """Yield a template with its encoder, its length and its epochs, if it can have them."""
+        if not template.encoders:
+            yield Candidate(template)
+        elif template.guess.training:
+            if alternatives := self._fine_tuning_alternatives(template):
+                yield self.schedule.first_that_fits(alternatives)
+        elif self._chosen and self._chosen.encoders[0] in template.encoders:
+            candidate = replace(self._chosen, template=template)
+            has_own_length = "max_tokens" in template.fixed
+            yield (
+                at_each_length(candidate, self.schedule.workload)[0]
+                if has_own_length
+                else candidate
             )
-            is_read = candidate.encoders[:1] == earlier.encoders[:1] != ()
-            if is_same_way or (is_read and candidate.tokens <= earlier.tokens):
-                return candidate
-        baseline = Candidate(self.templates[0], sample=rows)  # to compare the other samples with
-        if self.templates[0].is_quick and all(trial.candidate != baseline for trial in trials):
-            return baseline
-        return replace(candidate, sample=rows)
+        elif template.is_asked or not self._compared_encoders():
+            for encoder in self._encoders_by_preference(template)[:1]:
+                lengths = at_each_length(Candidate(template, (encoder,)), self.schedule.workload)
+                yield self.schedule.first_that_fits(lengths)
 
-    def _is_worth_it(self, option: _Option, trials: Sequence[TrialSummary], noise: float) -> bool:
-        """It must be expected to gain more than noise, or less if it adds little to the wait."""
-        template, done = (
-            option.candidate.template,
-            [t.candidate for t in trials if not t.candidate.sample],
-        )
-        asked = [encoder for encoder in option.candidate.encoders if encoder.is_asked]
-        if template.is_asked and all(tried.template is not template for tried in done):
-            return True
-        if any(all(encoder not in tried.encoders for tried in done) for encoder in asked):
-            return True
-        waited = 10 + sum(trial.seconds for trial in trials)
-        share = max(_LEAST_GAIN, min(1, 2 * option.seconds / waited))
-        return option.gain > noise * (_LEAST_GAIN_IF_PATIENT if self.is_patient else share)
+    def _fine_tuning_alternatives(self, template: CandidateTemplate) -> list[Candidate]:
+        """Return the ways to fine-tune, the best first: a worse one has fewer epochs or tokens."""
+        workload, encoders = self.schedule.workload, self._encoders_by_preference(template)
+        alternatives = []
+        # A worse encoder, once fine-tuned, would seldom catch up. A cut encoder has several depths.
+        for encoder in encoders if template.guess.depths else encoders[:1]:
+            lengths = at_each_length(Candidate(template, (encoder,)), workload)
+            # Training costs many passes, so it reads long texts whole only on a GPU.
+            short = [c for c in lengths if c.tokens <= DEFAULT_MAX_TOKENS or workload.has_gpu]
+            for candidate in (short or lengths)[: None if self.limit.is_asked else 1]:
+                most = usual_epochs(candidate, workload) if template.guess.rows_seen else None
+                can_shorten = most and "epochs" not in template.fixed
+                for epochs in range(most, 0, -1) if most and can_shorten else [most]:
+                    alternatives.append(replace(candidate, epochs=epochs))
+        return list(filter(self._may_meet_limits, alternatives))
 
-    def _finalists(
-        self, trials: Sequence[TrialSummary], new: Candidate, kinds: int
-    ) -> list[list[Candidate]]:
-        """Those that would be finished: if the new candidate led, and if it did not."""
-        if self.finishes_all:
-            return [[new, *ranked(trials)]]
-        best_first = ranked([trial for trial in trials if not trial.is_over_limit])
-        baseline = [tried for tried in best_first if tried == Candidate(self.templates[0])]
-        leaders = sorted(
-            {tried.kind: tried for tried in best_first[::-1]}.values(), key=best_first.index
-        )
-        return [[*baseline, new, *leaders[: kinds - 1]], [*baseline, *leaders[:kinds]]]
+    def _encoders_by_preference(self, template: CandidateTemplate) -> list[Encoder]:
+        """Return a template's available encoders, the best first, and of one the deepest cut."""
+        failed = [t.candidate.encoders for t in self.schedule.trials if t.lacks_its_encoder]
+        unavailable = {encoders[0].name for encoders in failed if len(encoders) == 1}
+        preferred = [encoder.name for encoder in self._compared_encoders()]
+        if self._chosen and not template.guess.depths:
+            preferred.insert(0, self._chosen.encoders[0].name)
+        order = [*preferred, *(encoder.name for encoder in template.encoders)]
+        available = [encoder for encoder in template.encoders if encoder.name not in unavailable]
+        return sorted(available, key=lambda e: (order.index(e.name), -(e.depth or 0)))
 
+    def _compared_encoders(self) -> list[Encoder]:
+        """Return the encoders that were compared on a sample, with the lowest loss first."""
+        trials = [
+            trial
+            for trial in self.schedule.trials
+            if trial.error is not None and trial.candidate.template.is_frozen_head
+        ]
+        trials.sort(key=lambda trial: (not trial.candidate.sample, trial.loss))
+        return list(dict.fromkeys(trial.candidate.encoders[0] for trial in trials))
 
-def _one_length_each(options: Sequence[_Option]) -> list[_Option]:
-    """Of a way and its encoders, the longest that there is time for; or the most together."""
-    kept = {}
-    for option in sorted(
-        options, key=lambda option: (option.candidate.tokens, len(option.candidate.encoders))
-    ):
-        template, encoders = option.candidate.template, option.candidate.encoders
-        kept[template, () if template.guess.together else encoders] = option
-    return list(kept.values())
-
-
-def _stop(options: Sequence[_Option], wanted: Sequence[_Option], noise: float) -> Stop:
-    if not options:
-        return Stop("Every candidate has been tried.")
-    if not wanted:
-        return Stop(f"Nothing left is likely to gain more than noise, which is {noise:.3f} here.")
-    best = max(wanted, key=lambda option: option.gain / (option.seconds - option.spare))
-    return Stop("The budget has no time for anything else.", (best.candidate, -best.spare))
+    def _may_meet_limits(self, candidate: Candidate) -> bool:
+        return may_meet_limits(candidate, self.limit, self.schedule)

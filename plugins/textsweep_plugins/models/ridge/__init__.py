@@ -1,7 +1,7 @@
 """Ridge regression that chooses its own penalty.
 
 `selection.py` picks a solver and a penalty, and `scaling.py` scales the result. The solvers are in
-`spectral.py` and `iterative.py`, and read their vectors through `matrix.py`.
+`exact.py` and `iterative.py`, and read their vectors through `matrix.py`.
 """
 
 from typing import Any, Self

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from textsweep_plugins.models.ridge.exact import eigendecomposition
 from textsweep_plugins.models.ridge.matrix import Array, Coefficients, Problem, chunks
-from textsweep_plugins.models.ridge.spectral import eigendecomposition
 
 TOLERANCE = 1e-3  # of the gradient's norm, relative to that at zero weights
 MAX_ITERATIONS = 500

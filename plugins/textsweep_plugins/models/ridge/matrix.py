@@ -15,7 +15,7 @@ from scipy import sparse
 Array = NDArray[Any]
 
 _CHUNK_ROWS = 2_048
-_MAX_FLOAT64_ROWS = 2_000  # with more rows, float32 halves the time and the memory
+_MAX_FLOAT64_ROWS = 1_000  # with more rows, float32 halves the time and the memory
 
 
 class Coefficients(NamedTuple):
@@ -113,7 +113,7 @@ class BlockMatrix:
         split, sums = self.dense.shape[1], np.zeros(len(self.columns))
         for part in chunks(len(self), 8 * _CHUNK_ROWS):
             weights = row_weights[part].astype(self.dtype)
-            sums[:split] += weights @ self.dense[part] ** 2
+            sums[:split] += np.einsum("r,rc,rc->c", weights, self.dense[part], self.dense[part])
             sums[split:] += weights @ self.sparse[part].power(2)
         return np.asarray((sums - row_weights.sum() * self.means(row_weights) ** 2).clip(0))
 

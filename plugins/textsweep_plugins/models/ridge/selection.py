@@ -7,6 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from textsweep import Context, Labelled
+from textsweep_plugins.models.hold_out import (
+    MAX_VALIDATION_ROWS,
+    latest_rows,
+    sample_units,
+    units_of,
+    validation_rows,
+)
+from textsweep_plugins.models.ridge.exact import DualSolver, PrimalSolver
 from textsweep_plugins.models.ridge.iterative import MAX_ITERATIONS, IterativeSolver
 from textsweep_plugins.models.ridge.matrix import (
     Array,
@@ -16,10 +24,10 @@ from textsweep_plugins.models.ridge.matrix import (
     column_counts,
 )
 from textsweep_plugins.models.ridge.scaling import Scaling, Validation
-from textsweep_plugins.models.ridge.spectral import DualSolver, PrimalSolver
 
 MAX_DUAL_ROWS = 6_000
 MAX_PRIMAL_COLUMNS = 5_000  # enough for six layers of an encoder with 768 dimensions
+_DUAL_ADVANTAGE = 1.5  # the solvers take as long when the rows are this many times the columns
 # The penalties to try, from the largest, as multiples of the mean squared length of the centred,
 # weighted vectors. So the choice does not depend on the scale of the vectors or of the weights.
 RELATIVE_PENALTIES = np.logspace(3, -3, 13)
@@ -27,9 +35,7 @@ RELATIVE_PENALTIES = np.logspace(3, -3, 13)
 # lower the validation loss by this share. It always tries the first few, where the loss may be
 # flat only because the weights are still near zero.
 _MIN_GAIN, _ALWAYS_TRIED = 1e-3, 6
-_MAX_VALIDATION_ROWS = 20_000  # more would hardly change the choice
 _MAX_UNIT_ROWS = 5_000  # a larger unit takes too long to leave out exactly
-_VALIDATION_SHARE = 0.2
 # In the Gram matrix, BLAS is faster for any column that this share of the rows use.
 _DUAL_DENSE_SHARE = 0.05
 
@@ -71,8 +77,8 @@ def fit_ridge(
     else:
         penalties = [penalty / mean_weight]
 
-    units, random = _units(train), np.random.default_rng(context.seed)
-    latest = _latest_rows(train.times)
+    units, random = units_of(train), np.random.default_rng(context.seed)
+    is_split_by_time = latest_rows(train.times) is not None
     with context.progress("Fitting ridge regression") as advance:
 
         def make_solver(problem: Problem, start: Array | None) -> Solver:
@@ -81,20 +87,18 @@ def fit_ridge(
             return DualSolver(problem) if kind is DualSolver else PrimalSolver(problem)
 
         has_large_unit = np.bincount(units).max() > _MAX_UNIT_ROWS
-        if latest is not None or kind is IterativeSolver or has_large_unit:
-            rows = latest
-            if rows is None:
-                rows = _sample_units(units, _hold_out_size(len(units)), random, skip_largest=True)
+        if is_split_by_time or kind is IterativeSolver or has_large_unit:
+            rows = validation_rows(train, random)
             start, chosen, scaling = _hold_out(problem, rows, penalties, scale, make_solver)
             solver = make_solver(problem, start.weights)
         else:
             solver = make_solver(problem, None)
             assert not isinstance(solver, IterativeSolver)
-            rows = _sample_units(units, _MAX_VALIDATION_ROWS, random)
-            predictions = solver.left_out(rows, units[rows], penalties)
-            scalings = [scale(_validation(problem, rows, each)) for each in predictions]
-            best = int(np.argmin([scaling.loss for scaling in scalings]))
-            chosen, scaling = penalties[best], scalings[best]
+            rows = sample_units(units, MAX_VALIDATION_ROWS, random)
+            predict = solver.leaving_out(rows, units[rows])
+            chosen, scaling = _descend(
+                penalties, lambda penalty: scale(_validation(problem, rows, predict(penalty)))
+            )
         coefficients = matrix.for_original_vectors(solver.solve(chosen))
     if isinstance(solver, IterativeSolver) and not solver.converged:
         context.note(
@@ -105,10 +109,27 @@ def fit_ridge(
 
 
 def solver_for(rows: int, columns: int) -> type[Solver]:
-    """Return the exact solver with the smaller matrix, or the iterative one if that is large."""
-    if columns <= min(rows, MAX_PRIMAL_COLUMNS):
-        return PrimalSolver
-    return DualSolver if rows <= MAX_DUAL_ROWS else IterativeSolver
+    """Return the faster exact solver, or the iterative one if the data is too large for both."""
+    if rows <= min(_DUAL_ADVANTAGE * columns, MAX_DUAL_ROWS):
+        return DualSolver
+    return PrimalSolver if columns <= MAX_PRIMAL_COLUMNS else IterativeSolver
+
+
+def _descend(
+    penalties: Sequence[float], validate: Callable[[float], Scaling]
+) -> tuple[float, Scaling]:
+    """Start at the middle penalty, and move to a neighbour for as long as that lowers the loss."""
+    start = best = len(penalties) // 2
+    scaling = validate(penalties[best])
+    for step in (1, -1):
+        while 0 <= best + step < len(penalties):
+            neighbour = validate(penalties[best + step])
+            if neighbour.loss >= scaling.loss:
+                break
+            best, scaling = best + step, neighbour
+        if best != start:
+            break
+    return penalties[best], scaling
 
 
 def _hold_out(
@@ -136,38 +157,5 @@ def _hold_out(
     return best
 
 
-def _hold_out_size(rows: int) -> float:
-    return min(_VALIDATION_SHARE * rows, _MAX_VALIDATION_ROWS)
-
-
 def _validation(problem: Problem, rows: Array, predictions: Array) -> Validation:
     return Validation(predictions, problem.targets[rows], problem.row_weights[rows])
-
-
-def _units(train: Labelled) -> Array:
-    """Return each row's unit, from 0. If there is only one unit, rows are left out singly."""
-    if train.units is None or not np.ptp(train.units):
-        return np.arange(len(train.targets))
-    return np.unique(train.units, return_inverse=True)[1]
-
-
-def _sample_units(
-    units: Array, count: float, random: np.random.Generator, skip_largest: bool = False
-) -> Array:
-    """Draw whole units until they have `count` rows or none is left, and return their rows."""
-    sizes = np.bincount(units)
-    order = random.permutation(len(sizes))
-    if skip_largest:  # so that there are rows left to fit on
-        order = order[order != sizes.argmax()]
-    rows_before = np.cumsum(sizes[order]) - sizes[order]
-    return np.flatnonzero(np.isin(units, order[rows_before < count]))
-
-
-def _latest_rows(times: Array | None) -> Array | None:
-    """Return the latest rows, or None without two different times. Equal times stay together."""
-    if times is None or not np.ptp(times):
-        return None
-    distinct, counts = np.unique(times, return_counts=True)
-    rows_from = len(times) - np.cumsum(counts)[:-1]  # how many rows have distinct[1:] or later
-    wanted = _hold_out_size(len(times))
-    return np.flatnonzero(times >= distinct[1 + abs(rows_from - wanted).argmin()])

@@ -1,16 +1,18 @@
-"""Exact solvers, which get every penalty's fit from one eigendecomposition.
+"""Exact solvers, which also give exact leave-one-out predictions.
 
-They also give exact leave-one-out predictions. Scale each row by the root of its weight, and let H
+Scale each row by the root of its weight, and let H
 be the hat matrix, which maps targets to fitted values. If the rows g have the residuals r[g], then
 a fit without those rows has the residuals `solve((I - H)[g, g], r[g])` on them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable
 
 import numpy as np
 from scipy import linalg
 
 from textsweep_plugins.models.ridge.matrix import Array, Coefficients, Problem
+
+LeftOut = Callable[[float], Array]  # from a penalty to predictions for rows that are left out
 
 
 def eigendecomposition(symmetric: Array) -> tuple[Array, Array]:
@@ -26,7 +28,10 @@ def eigendecomposition(symmetric: Array) -> tuple[Array, Array]:
 
 
 class DualSolver:
-    """Decomposes the Gram matrix of the rows. Its time is cubic in their number."""
+    """Factorises the Gram matrix of the rows. Its time is cubic in their number.
+
+    A Cholesky factorisation for each of a few penalties is faster than one eigendecomposition.
+    """
 
     def __init__(self, problem: Problem) -> None:
         if not problem.row_weights.all():
@@ -42,42 +47,69 @@ class DualSolver:
         row_means = gram @ shares
         gram -= row_means
         gram -= (row_means - shares @ row_means)[:, None]
-        # Centring gives the intercept's direction the eigenvalue 0, which copies of a row give to
-        # other directions too. Subtracting a constant makes it the only negative one, and so first.
-        gram -= (shares @ gram.diagonal() or 1) / len(gram)
+        # Centring gives the intercept's direction the eigenvalue 0. Adding a constant raises that
+        # eigenvalue to `_lift`, and changes no other, so that rounding errors are not magnified.
+        self._lift = float(shares @ gram.diagonal()) or 1
+        gram += self._lift / problem.row_weights.sum()
         gram *= self._roots
         gram *= self._roots.T
-        values, vectors = eigendecomposition(gram)
-        self._values, self._vectors = values[1:], vectors[:, 1:]
-        centred = (problem.targets - problem.target_means()).astype(dtype)
-        self._projected = self._vectors.T @ (self._roots * centred)
+        self._gram = gram
+        self._targets = self._roots * (problem.targets - problem.target_means()).astype(dtype)
+        self._duals: dict[float, Array] = {}  # by penalty
+
+    def _factor(self, penalty: float) -> Array:
+        """Return the lower Cholesky factor of the penalised Gram matrix, and keep its duals."""
+        added = penalty
+        while True:
+            penalised = self._gram.T.copy(order="F")
+            penalised[np.diag_indices(len(penalised))] += added
+            try:
+                factor: Array = linalg.cholesky(
+                    penalised, lower=True, overwrite_a=True, check_finite=False
+                )
+            except linalg.LinAlgError:  # the penalty is smaller than the rounding errors
+                if not np.isfinite(self._gram).all():
+                    raise
+                added = max(10 * added, np.finfo(self._gram.dtype).eps * self._lift)
+                continue
+            self._duals[penalty] = linalg.cho_solve(
+                (factor, True), self._targets, check_finite=False
+            )
+            return factor
 
     def solve(self, penalty: float) -> Coefficients:
         """Return the fit with this penalty."""
-        problem = self._problem
-        duals = self._roots * (
-            self._vectors @ (self._projected / (self._values + penalty)[:, None])
-        )
+        if penalty not in self._duals:
+            self._factor(penalty)
+        problem, duals = self._problem, self._roots * self._duals[penalty]
         # The duals add up to 0 but for rounding, which the uncentred sparse columns would magnify.
         duals -= np.outer(problem.row_weights / problem.row_weights.sum(), duals.sum(axis=0))
         return problem.with_intercepts(problem.matrix.transposed_times(duals))
 
-    def left_out(self, rows: Array, units: Array, penalties: Sequence[float]) -> Iterator[Array]:
-        """Yield for each penalty the predictions for `rows`, each by a fit without its unit.
+    def leaving_out(self, rows: Array, units: Array) -> LeftOut:
+        """Return a function that predicts each of `rows` by a fit without that row's unit.
 
         Args:
             rows: The positions of all the rows of some units.
             units: The unit of each of those rows.
-            penalties: The penalties to try.
         """
-        basis, batches = self._vectors[rows], _units_by_size(units)
-        for penalty in penalties:
-            # I - H = basis @ diag(factors) @ basis.T
-            factors = penalty / (self._values + penalty)
-            residuals = basis @ (factors[:, None] * self._projected)
+        batches, roots = _units_by_size(units), self._roots[rows]
+        intercept = roots / float(np.linalg.norm(self._roots))  # its direction, on these rows
+
+        def predict(penalty: float) -> Array:
+            # (I - H) / penalty is the inverse of the penalised Gram matrix, less the part of that
+            # inverse that lies in the intercept's direction.
+            factor = self._factor(penalty)
+            (invert,) = linalg.get_lapack_funcs(["trtri"], [factor])
+            basis = invert(factor, lower=True, overwrite_c=True)[0].T
+            residuals = self._duals[penalty][rows]
             for batch in batches:
-                residuals[batch] = _solve_blocks(_blocks(basis[batch], factors), residuals[batch])
-            yield self._problem.targets[rows] - residuals / self._roots[rows]
+                part, direction = basis[rows[batch]], intercept[batch]
+                blocks = part @ part.mT - direction @ direction.mT / (self._lift + penalty)
+                residuals[batch] = _solve_blocks(blocks, residuals[batch])
+            return np.asarray(self._problem.targets[rows] - residuals / roots)
+
+        return predict
 
 
 class PrimalSolver:
@@ -95,8 +127,8 @@ class PrimalSolver:
         weights = self._vectors @ (self._projected / (self._values + penalty)[:, None])
         return self._problem.with_intercepts(weights)
 
-    def left_out(self, rows: Array, units: Array, penalties: Sequence[float]) -> Iterator[Array]:
-        """Yield for each penalty the predictions for `rows`, as `DualSolver.left_out` does."""
+    def leaving_out(self, rows: Array, units: Array) -> LeftOut:
+        """Return a function that predicts `rows`, as `DualSolver.leaving_out` does."""
         problem, matrix = self._problem, self._problem.matrix
         roots = np.sqrt(problem.row_weights[rows]).astype(matrix.dtype)[:, None]
         # The last column of the basis is the intercept's, which has no penalty.
@@ -106,14 +138,17 @@ class PrimalSolver:
         basis *= roots
         targets, batches = problem.targets[rows], _units_by_size(units)
         centred = roots * (targets - problem.target_means()).astype(matrix.dtype)
-        for penalty in penalties:
+
+        def predict(penalty: float) -> Array:
             # H = basis @ diag(1 / divisors) @ basis.T
             divisors = np.append(self._values + penalty, problem.row_weights.sum())
             divisors = divisors.astype(matrix.dtype)
             residuals = centred - basis[:, :-1] @ (self._projected / divisors[:-1, None])
             for batch in batches:
                 residuals[batch] = _without_units(basis[batch], divisors, residuals[batch])
-            yield targets - residuals / roots
+            return np.asarray(targets - residuals / roots)
+
+        return predict
 
 
 def _units_by_size(units: Array) -> list[Array]:
@@ -125,12 +160,6 @@ def _units_by_size(units: Array) -> list[Array]:
         members, step = order[sizes == size].reshape(-1, size), max(1, 256 // size)
         batches += [members[start : start + step] for start in range(0, len(members), step)]
     return batches
-
-
-def _blocks(basis: Array, factors: Array) -> Array:
-    """Return `basis @ diag(factors) @ basis.T` for each unit of a batch."""
-    scaled = basis * np.sqrt(factors)
-    return np.asarray(scaled @ scaled.mT)
 
 
 def _solve_blocks(blocks: Array, values: Array) -> Array:
@@ -146,7 +175,7 @@ def _without_units(basis: Array, divisors: Array, residuals: Array) -> Array:
     _, size, columns = basis.shape
     if size <= columns:
         identity = np.eye(size, dtype=basis.dtype)
-        return _solve_blocks(identity - _blocks(basis, 1 / divisors), residuals)
+        return _solve_blocks(identity - (basis / divisors) @ basis.mT, residuals)
     # With more rows than columns, the Woodbury identity gives a smaller system.
     others = np.diag(divisors) - basis.mT @ basis
     return np.asarray(residuals + basis @ _solve_blocks(others, basis.mT @ residuals))

@@ -25,6 +25,7 @@ test-lowest:
 
 docs: install
 	$(BIN)/python docs/config_reference.py > docs/config.md
+	$(BIN)/textsweep --help --config-name config > framework/textsweep/cli/help.txt
 
 lint: install
 	$(BIN)/ruff check .

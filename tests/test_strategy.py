@@ -6,6 +6,9 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from textsweep.sweeps.search.evidence import recipes
+from textsweep.sweeps.search.forecast import Trait, expected
+from textsweep.sweeps.search.offers import Offers
 
 from textsweep.config.grid import plan_grid
 from textsweep.config.overrides import parse
@@ -13,10 +16,7 @@ from textsweep.config.plan import make_plan
 from textsweep.config.searching import group_into_searches
 from textsweep.sweeps.search.candidates import Candidate, TrialSummary, Workload
 from textsweep.sweeps.search.costs import Costs
-from textsweep.sweeps.search.evidence import recipes
-from textsweep.sweeps.search.forecast import Trait, expected
 from textsweep.sweeps.search.languages import suitable
-from textsweep.sweeps.search.offers import Offers
 from textsweep.sweeps.search.space import candidate_templates, known_encoders
 from textsweep.sweeps.search.strategy import Stop, Strategy
 

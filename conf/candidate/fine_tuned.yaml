@@ -11,5 +11,5 @@ guess:
   rows_a_class: 200
   folds: 2
   encoder: model
-  training: 8
+  training: 6.5
   rows_seen: 10000

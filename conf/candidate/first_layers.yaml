@@ -15,5 +15,5 @@ guess:
   folds: 2
   encoder: model
   depths: [2, 3, 4]
-  training: 8
+  training: 6.5
   rows_seen: 10000

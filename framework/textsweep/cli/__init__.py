@@ -7,12 +7,10 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
-from textsweep.plugin.files import using_plugin_files
 from textsweep.system.cores import BLAS_SETTINGS
 from textsweep.system.errors import UserError, near_miss
-from textsweep.system.signals import Terminated
-from textsweep.system.terminal import say
 
 COMMANDS = (
     "predict",
@@ -41,6 +39,10 @@ def command() -> int:
     # garbage collector would scan them again and again, and once more at exit.
     gc.set_threshold(100_000, 100)
     os.environ.update(BLAS_SETTINGS | os.environ)
+    if sys.argv[1:] in (["--help"], ["-h"]):
+        # Composing this text takes Hydra a second, so `make docs` has saved it.
+        print((Path(__file__).parent / "help.txt").read_text(encoding="utf-8"), end="")
+        return 0
     try:
         return main()
     finally:
@@ -49,6 +51,10 @@ def command() -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, or else sys.argv, and return its exit status."""
+    from textsweep.plugin.files import using_plugin_files
+    from textsweep.system.signals import Terminated
+    from textsweep.system.terminal import say
+
     arguments = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # users' text may not fit the locale's

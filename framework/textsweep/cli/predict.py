@@ -120,6 +120,7 @@ def _to_file(
                 partial_output.add(piece, lines)
                 if piece.rows:
                     report_progress(partial_output.counts[TEXTS], piece.rows[-1])
+        partial_output.close()
         with replacing as draft:
             if draft.exists():  # a pipe or a device
                 with partial_path.open("rb") as source, draft.open("wb") as sink:

@@ -15,6 +15,7 @@ from hydra.types import HydraContext, RunMode
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from omegaconf import DictConfig, OmegaConf
 
+from textsweep.config.clusters import restore_visible_gpus
 from textsweep.config.grid import Overrides
 from textsweep.config.loader import Loader
 from textsweep.config.plan import Plan
@@ -113,6 +114,7 @@ def setting_up_job(threads: int | None) -> Iterator[Path]:
     """Set up the current Hydra job's ledger, thread limit and log file, and yield its folder."""
     hydra = HydraConfig.get()
     RUN.ledger(folder := Path(hydra.runtime.output_dir)).note_existing(*HYDRA_CONFIGS)
+    restore_visible_gpus()
     if threads:
         limit_threads(threads)
     keeps_callers_logging = hydra.runtime.choices["hydra/job_logging"] == "callers"

@@ -3,7 +3,7 @@
 import copy
 import pickle
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 from typing import Any, Self
@@ -42,6 +42,7 @@ class Loader(ConfigLoaderImpl):
 
     Attributes:
         values: Python values under flat keys, which are set in every config that is composed.
+        job_filter: Given a sweep job's overrides, returns those that apply to it.
     """
 
     def __init__(self, config_dir: str | None, schemas: ConfigStore) -> None:
@@ -59,6 +60,7 @@ class Loader(ConfigLoaderImpl):
         self.repository = Repository(search_path, schemas)
         self._merged: dict[str, bytes] = {}
         self.values: Mapping[str, Any] = {}
+        self.job_filter: Callable[[Sequence[str]], Sequence[str]] | None = None
 
     def with_values(self, values: Mapping[str, Any]) -> Self:
         """Return a loader that sets these Python values in every config that it composes.
@@ -110,6 +112,14 @@ class Loader(ConfigLoaderImpl):
                 return merged
         config: DictConfig = pickle.loads(self._merged[key])
         return config
+
+    def load_sweep_config(
+        self, master_config: DictConfig, sweep_overrides: list[str]
+    ) -> DictConfig:
+        """Compose the config of a sweep's job, from the overrides that `job_filter` keeps."""
+        if self.job_filter:
+            sweep_overrides = list(self.job_filter(sweep_overrides))
+        return super().load_sweep_config(master_config, sweep_overrides)
 
     def load_configuration(
         self,

@@ -7,18 +7,22 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import joblib
-from hydra.core.override_parser.types import Override
+from hydra.core.override_parser.types import IntervalSweep, Override
 from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from textsweep.config.as_typed import quoted
-from textsweep.config.clusters import login_for_ray, tolerating_killed_jobs
+from textsweep.config.clusters import (
+    launcher_defaults,
+    sharing_visible_gpus,
+    tolerating_killed_jobs,
+)
 from textsweep.config.composer import Composer, overrides_of_this_job
-from textsweep.config.grid import Grid, plan_grid
+from textsweep.config.grid import Grid, Overrides, applicable, plan_grid
 from textsweep.config.launching import launcher_for, setting_up_job, threads_for
 from textsweep.config.overrides import key_of, parse
 from textsweep.config.plan import Plan
@@ -75,6 +79,7 @@ def launch_sweep(plan: Plan, started: float, show: "ShowLeaderboard", *, own_log
         say(f"Left out of the sweep. {reason}", "yellow")
     if grid is None:
         _read_swept_configs(plan, parsed)
+    plugin_choices = grid.jobs if grid else _plugin_choices(plan, parsed, typed_keys)
 
     from textsweep.config.searching import group_into_searches
     from textsweep.sweeps.driver import Sweep, run_sweep
@@ -87,7 +92,7 @@ def launch_sweep(plan: Plan, started: float, show: "ShowLeaderboard", *, own_log
     sweep_folder = Path(os.path.abspath(hydra.sweep.dir))  # noqa: PTH100 - it folds ".."
     overrides = loader.overrides_to_repeat([*plan.overrides, *search_space])
     job = Job(sweep_folder, list(overrides), plan.tracking, plan.flags, plan.force, plan.tables)
-    executor = _Executor(plan, grid, swept_keys, own_logging)
+    executor = _Executor(plan, grid, plugin_choices, swept_keys, own_logging)
     is_queued = hydra.runtime.choices["hydra/launcher"] == "submitit_slurm"
     budget = Budget(plan.config.budget or math.inf, started, is_queued=is_queued)
     sweep = Sweep(
@@ -106,10 +111,19 @@ def launch_sweep(plan: Plan, started: float, show: "ShowLeaderboard", *, own_log
 
 @dataclass(frozen=True)
 class _Executor:
-    """Implements a sweep's `Executor` with Hydra. `planned_grid` is None under another sweeper."""
+    """Implements a sweep's `Executor` with Hydra.
+
+    Attributes:
+        plan: The checked overrides.
+        planned_grid: The jobs, or None if another sweeper, such as Optuna's, chooses them.
+        plugin_choices: The overrides of a job for each combination of plugins that may run.
+        swept: The keys whose values vary between jobs.
+        own_logging: Whether Hydra sets up logging.
+    """
 
     plan: Plan
     planned_grid: Grid | None
+    plugin_choices: Sequence[Overrides]
     swept: Sequence[str]
     own_logging: bool
 
@@ -127,6 +141,17 @@ class _Executor:
             with suppress(UserError):  # the job will report this, and fail on its own
                 return self.plan.settings(grid.jobs[0])
         return None
+
+    def _can_use_gpu(self) -> bool:
+        """Return whether any job has a plugin that can use a GPU."""
+        for job in self.plugin_choices:
+            with suppress(UserError):  # the job will report this, and fail on its own
+                config = self.plan.run_config(job).with_values({"device": "cpu"})
+                learners = config.settings(self.plan.registry).learners
+                plugins = (part for plugin in learners for part in (plugin, *plugin.parts))
+                if any("gpu" in plugin.registration.provides for plugin in plugins):
+                    return True
+        return False
 
     def config_of(self, run: RunResult) -> RunConfig:
         # A sweeper such as Optuna's describes its jobs to us only by their overrides.
@@ -146,8 +171,10 @@ class _Executor:
                     return
                 if hydra.runtime.choices["hydra/sweeper"] == "optuna":
                     overrides.append("hydra.sweeper.direction=maximize")
+                self.plan.loader.job_filter = partial(_applicable_to_job, self.plan.composer)
                 self.plan.hydra.multirun(self.plan.config_name, task, overrides)
             finally:
+                self.plan.loader.job_filter = None
                 close_logs_in(base.folder)  # the last job's log is still open
                 if not grid:
                     SWEEP.ledger(base.folder).note_existing(*SWEEP_CONFIGS)
@@ -174,15 +201,50 @@ class _Executor:
         from textsweep.sweeps.jobs import close_killed_jobs
 
         overrides = [*base.overrides, f"hydra.sweep.dir={quoted(str(base.folder))}"]
-        overrides += ["hydra.mode=MULTIRUN", *(login_for_ray() if self._launcher == "ray" else ())]
+        overrides += ["hydra.mode=MULTIRUN"]
+        if not self.runs_here:
+            overrides += launcher_defaults(self.plan, overrides, self._can_use_gpu())
         if not self.own_logging:
             overrides += ["hydra/hydra_logging=none", "hydra/job_logging=callers"]
         try:
-            with tolerating_killed_jobs(self._launcher) as killed_ids:
+            with (
+                tolerating_killed_jobs(self._launcher) as killed_ids,
+                sharing_visible_gpus(self.plan.config.hydra),
+            ):
                 yield overrides
         except HydraException as error:
             raise UserError(str(error)) from error
         close_killed_jobs(base, killed_ids, all_have_records=is_search)
+
+
+def _plugin_choices(
+    plan: Plan, parsed: Sequence[Override], typed_keys: Sequence[str]
+) -> list[Overrides]:
+    """Return a job for each combination of plugins that a sweeper such as Optuna's may choose.
+
+    Every other swept key has one of its values.
+
+    Raises:
+        UserError: If no plugin has one of `typed_keys`, or if no combination can run.
+    """
+    lines = []
+    for override in parsed:
+        key, line = override.get_key_element(), str(override.input_line)
+        if override.is_interval_sweep():
+            line = f"{key}={cast(IntervalSweep, override.value()).start}"
+        elif override.is_sweep_override() and not plan.loader.get_group_options(key_of(line)):
+            line = f"{key}={next(override.sweep_string_iterator())}"
+        elif override.is_sweep_override():
+            line = f"{key}={','.join(override.sweep_string_iterator())}"
+        lines.append(line)
+    return plan_grid(parse(lines, plan.loader), typed_keys, plan.compose, plan.registry).jobs
+
+
+def _applicable_to_job(composer: Composer, overrides: Sequence[str]) -> Overrides:
+    """Leave out the options that a job's plugins lack, as a grid does."""
+    own = tuple(line for line in overrides if not key_of(line).startswith("hydra"))
+    kept = applicable(own, composer.compose, Registry(quiet=True))
+    return tuple(line for line in overrides if line in kept or line not in own)
 
 
 def _read_swept_configs(plan: Plan, parsed: Sequence[Override]) -> None:

@@ -36,6 +36,8 @@ class Candidate(NamedTuple):
     position: int  # in the pool, from 0
     row: Row
     document: Documents  # with any other columns that the model reads
+    outputs: Any = None  # the model's probabilities, if they have been computed
+    vector: Any = None  # from a pretrained encoder, which is too slow to run again
 
 
 def suggest_rows(
@@ -69,7 +71,7 @@ def suggest_rows(
     picked = []
     if candidates:
         uncertainties = np.array([candidate.doubt for candidate in candidates])
-        vectors = _vectors(predictor, [candidate.text for candidate in candidates])
+        vectors = _vectors(predictor, candidates)
         picked = [candidates[index] for index in pick_varied(uncertainties, vectors, count)]
     if len(picked) < count:
         note(f"The pool has only {len(picked):,} texts that are new and no copies of each other.")
@@ -83,7 +85,10 @@ def annotation_columns(
     trained_names, labels = predictor.source.label_columns, predictor.target.labels
     names = [name for name in trained_names if not name.isdecimal()] or ["label"]
     added = {n: [""] * len(picked) for n in names if plain_name(n) not in map(plain_name, columns)}
-    probabilities = predictor.probabilities(_documents_of(picked, predictor))
+    if picked and not at_random:
+        probabilities = np.stack([candidate.outputs for candidate in picked])
+    else:
+        probabilities = predictor.probabilities(_documents_of(picked, predictor))
     ranks = np.argsort(-probabilities, axis=1, kind="stable")
     for place in range(min(3, len(labels)) if len(labels) > 1 else 0):
         added[f"guess_{place + 1}"] = [labels[ranks[row, place]] for row in range(len(picked))]
@@ -189,12 +194,22 @@ def pick_varied(uncertainties: NDArray[np.float64], vectors: Any, count: int) ->
 def _most_uncertain(
     predictor: Predictor, new_rows: _NewRows, labelled: Sequence[Fingerprints], max_candidates: int
 ) -> list[Candidate]:
-    kept: list[Candidate] = []
+    scorer, kept = predictor.scorer, list[Candidate]()
     for batch, start, rows in new_rows:
-        uncertainties = predictor.target.rule.uncertainty(
-            predictor.probabilities(batch.documents)
-        ).round(7)
-        kept += [_candidate(uncertainties[index], batch, start, index) for index in rows]
+        if not rows:
+            continue
+        inputs = scorer.inputs(batch.documents.take(rows))
+        outputs = predictor.target.link.outputs(scorer.scores(inputs))
+        uncertainties = predictor.target.rule.uncertainty(outputs).round(7)
+        vectors = inputs.vectors if scorer.costly else None
+        if vectors is not None and scorer.features:
+            vectors = vectors[:, : -sum(len(column.names()) for column in scorer.features)]
+        # Once the list is full, a row must be at least as uncertain as the last one on it.
+        lowest = kept[-1].doubt if len(kept) == max_candidates else -np.inf
+        for position in np.flatnonzero(uncertainties >= lowest):
+            candidate = _candidate(uncertainties[position], batch, start, rows[position])
+            vector = None if vectors is None else vectors[[position]]
+            kept.append(candidate._replace(outputs=outputs[position].copy(), vector=vector))
         ranked = sorted(kept, key=lambda candidate: (-candidate.doubt, candidate.key))
         kept = _without_copies(ranked, labelled, max_candidates)
     return kept
@@ -217,12 +232,20 @@ def _without_copies(
     return list(by_family.values())[:max_candidates]
 
 
-def _vectors(predictor: Predictor, texts: list[str]) -> Any:
+def _vectors(predictor: Predictor, candidates: Sequence[Candidate]) -> Any:
     """Return unit-length vectors from the model's embedder, or TF-IDF if it has no embedder."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.preprocessing import normalize
+    from scipy import sparse
 
-    documents = Documents(texts, predictor.scorer.tokenizer)
-    if predictor.scorer.embedder is not None:
-        return normalize(predictor.scorer.embedder.embed(documents))
-    return TfidfVectorizer(analyzer=lambda words: words or [""]).fit_transform(documents.words)
+    documents = Documents([candidate.text for candidate in candidates], predictor.scorer.tokenizer)
+    if candidates[0].vector is not None:
+        rows = [candidate.vector for candidate in candidates]
+        vectors = sparse.vstack(rows, "csr") if sparse.issparse(rows[0]) else np.vstack(rows)
+    elif predictor.scorer.embedder is not None:
+        vectors = predictor.scorer.embedder.embed(documents)
+    else:
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
+        return TfidfVectorizer(analyzer=lambda words: words or [""]).fit_transform(documents.words)
+    squares = vectors.multiply(vectors) if sparse.issparse(vectors) else vectors**2
+    lengths = np.sqrt(np.asarray(squares.sum(axis=1)).ravel())
+    return sparse.diags_array(1 / lengths.clip(1e-12)) @ vectors

@@ -1,14 +1,18 @@
 """Builds the server's answers, with a warning for a text that is empty or has no known word."""
 
+from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from textsweep.classifier.answer_rows import Answered, Top, answer, served_rows
-from textsweep.classifier.blind_spots import unknown_text_finder
+from textsweep.classifier.blind_spots import LONG_TEXT, unknown_text_finder
 from textsweep.classifier.predictor import Predictor
 from textsweep.text.documents import Documents
 
 WARNING = "warning"  # a key that only the answers with a warning have
 EMPTY_TEXT, NO_KNOWN_WORD = "empty_text", "no_known_word"
+
+Answer = dict[str, Any]
 
 
 class Answerer:
@@ -18,7 +22,38 @@ class Answerer:
         self.predictor = predictor
         self._find_unknown = unknown_text_finder(predictor)
 
-    def answers(self, documents: Documents, top: Top) -> list[dict[str, Any]]:
+    def can_batch(self) -> bool:
+        """Return whether some trial texts get exactly the same answers together as alone.
+
+        A network on torch does not, since its rounding errors depend on the batch.
+        """
+        words = ["the", "service", "was", "not", "good", "at", "all", "and", "I", "want", "money"]
+        texts = [" ".join((3 * words)[start : 4 * start + 1]) for start in range(8)]
+        requests = [self.predictor.bare_documents([text]) for text in (*texts, *texts[::-1])]
+        try:
+            alone = [self.answers(documents, None) for documents in requests[: len(texts)]]
+            return self.answers_together(requests, None) == [*alone, *alone[::-1]]
+        except Exception:  # a real request will report it
+            return False
+
+    def answers_together(self, requests: Sequence[Documents], top: Top) -> list[list[Answer]]:
+        """Return what `answers` gives for each request, with one call of the model."""
+        if len(requests) == 1 or self.predictor.target.item_columns:
+            return [self.answers(documents, top) for documents in requests]
+        texts = [text for documents in requests for text in documents.texts]
+        fields = {
+            name: [value for documents in requests for value in documents.fields[name]]
+            for name in requests[0].fields
+        }
+        answers = iter(self.answers(Documents(texts, requests[0].tokenizer, fields), top))
+        by_request = [list(islice(answers, len(documents))) for documents in requests]
+        for own_answers in by_request:  # only a request with a long text has this key
+            if not any(item.get(LONG_TEXT) for item in own_answers):
+                for item in own_answers:
+                    item.pop(LONG_TEXT, None)
+        return by_request
+
+    def answers(self, documents: Documents, top: Top) -> list[Answer]:
         """Return an object for each text, or for each word if the model labels words."""
         answered = answer(self.predictor, documents, top)
         columns, rows = served_rows(self.predictor, answered, top)

@@ -3,7 +3,10 @@
 import asyncio
 import hmac
 import json
+from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib import resources
 from typing import Any
 
@@ -13,13 +16,16 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
+from textsweep.classifier.answer_rows import Top
 from textsweep.classifier.input_columns import read_documents
 from textsweep.classifier.predictor import Predictor
 from textsweep.serving.answers import Answerer
+from textsweep.serving.batching import Batcher, Outcome
 from textsweep.serving.connections import SECONDS_FOR_A_BODY
 from textsweep.serving.requests import MAX_REQUEST_BYTES, openapi, read_request
 from textsweep.system.errors import UserError
 from textsweep.system.terminal import say
+from textsweep.text.documents import Documents
 
 _THREADS = 4  # so that a slow request holds up no other
 
@@ -30,6 +36,7 @@ def make_app(predictor: Predictor, token: str | None = None) -> Starlette:
     # The tokenizers of transformers fail when two threads use one.
     is_shareable = predictor.scorer.exported or not predictor.scorer.costly
     threads = ThreadPoolExecutor(_THREADS if is_shareable else 1)
+    batcher = Batcher(partial(_respond, answerer), threads, is_enabled=answerer.can_batch())
     openapi_document = openapi(predictor, needs_token=token is not None)
     page = (resources.files(__package__) / "docs.html").read_text(encoding="utf-8")
 
@@ -44,8 +51,7 @@ def make_app(predictor: Predictor, token: str | None = None) -> Starlette:
 
     async def predict(request: Request) -> Response:
         check_token(request)
-        body, loop = await _read_body(request), asyncio.get_running_loop()
-        content = await loop.run_in_executor(threads, _answers, answerer, body)
+        content = await batcher.response(await _read_body(request))
         return Response(content, media_type="application/json")
 
     async def health(_: Request) -> Response:
@@ -82,19 +88,41 @@ async def _read_body(request: Request) -> bytes:
     return bytes(body)
 
 
-def _answers(answerer: Answerer, body: bytes) -> str:
-    """Return the JSON response to a request's body. This runs in a worker thread."""
+def _respond(answerer: Answerer, bodies: Sequence[bytes]) -> list[Outcome]:
+    """Return the JSON response or the HTTP error for each body. This runs in a worker thread."""
+    outcomes: dict[int, Outcome] = {}
+    requests_by_top: dict[Top, dict[int, Documents]] = defaultdict(dict)
+    for position, body in enumerate(bodies):
+        try:
+            data, top = read_request(body, answerer.predictor)
+            requests_by_top[top][position] = read_documents(answerer.predictor, data)
+        except Exception as error:
+            outcomes[position] = _http_error(error)
+    for top, requests in requests_by_top.items():
+        responses = _predictions(answerer, list(requests.values()), top)
+        outcomes.update(zip(requests, responses, strict=True))
+    return [outcomes[position] for position in range(len(bodies))]
+
+
+def _predictions(answerer: Answerer, requests: Sequence[Documents], top: Top) -> list[Outcome]:
+    """Answer valid requests together. If the model fails, only the request at fault fails."""
     try:
-        data, top = read_request(body, answerer.predictor)
-        documents = read_documents(answerer.predictor, data)
-        return json.dumps({"predictions": answerer.answers(documents, top)})
-    except HTTPException:
-        raise
-    except UserError as error:
-        raise HTTPException(422, str(error)) from None
-    except Exception as error:  # show only its type, since its message may quote a text
-        say(f"A request failed with {type(error).__name__}.", "red")
-        raise HTTPException(500, "The model failed. textsweep predict shows why.") from None
+        by_request = answerer.answers_together(requests, top)
+        return [json.dumps({"predictions": answers}) for answers in by_request]
+    except Exception as error:
+        if len(requests) == 1:
+            return [_http_error(error)]
+    return [_predictions(answerer, [documents], top)[0] for documents in requests]
+
+
+def _http_error(error: Exception) -> HTTPException:
+    if isinstance(error, HTTPException):
+        return error
+    if isinstance(error, UserError):
+        return HTTPException(422, str(error))
+    # Show only its type, since its message may quote a text.
+    say(f"A request failed with {type(error).__name__}.", "red")
+    return HTTPException(500, "The model failed. textsweep predict shows why.")
 
 
 async def _error_response(_: Request, error: Any) -> Response:

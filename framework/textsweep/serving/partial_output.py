@@ -88,6 +88,10 @@ class PartialOutput:
         with self._log.open("a", encoding="utf-8") as log:
             log.write(json.dumps(step) + "\n")
 
+    def close(self) -> None:
+        """Close the file. Windows cannot rename it, or any link to it, while it is open."""
+        self._file.close()
+
     def _digest_after(self, piece: Piece) -> str:
         """Add a piece to the running hash of the input, and return the digest so far.
 

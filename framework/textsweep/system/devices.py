@@ -4,11 +4,12 @@ import platform
 import sys
 from collections.abc import Collection
 from enum import StrEnum
+from importlib.metadata import version
 from pathlib import Path
 
 from textsweep.system.errors import UserError
 
-_GPUS = ["cuda", "mps"]
+_CUDA = "cuda"
 _LINUX_GPU_DRIVERS = (
     "/dev/nvidiactl",
     "/dev/kfd",
@@ -38,22 +39,29 @@ def resolve_device(requested: str, capabilities: Collection[str] = ()) -> str:
     """
     if requested not in Device.__members__:
         raise UserError(f"There is no device '{requested}'. Choose from: {', '.join(Device)}.")
-    usable = [] if "gpu" not in capabilities else ["cuda"] if "cuda_only" in capabilities else _GPUS
-    if requested == Device.cpu or (requested == Device.auto and not usable):
+    if requested == Device.cpu or (requested == Device.auto and "gpu" not in capabilities):
         return "cpu"
-    if requested == Device.auto and not _may_have_a_gpu():
-        return "cpu"
-    import torch
-
-    is_available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    if requested == Device.auto:
-        return next((name for name in usable if is_available[name]), "cpu")
-    if not is_available[requested]:
+    available = _available_gpus()
+    if requested != Device.auto and requested not in available:
         raise UserError(
-            f"device={requested} is not available to torch {torch.__version__} on this machine. "
+            f"device={requested} is not available to torch {version('torch')} on this machine. "
             "Try device=auto, or install a build of torch for your GPU."
         )
-    return str(requested) if requested in usable else "cpu"
+    for device in available if "gpu" in capabilities else ():
+        is_supported = device == _CUDA or "cuda_only" not in capabilities
+        if is_supported and requested in (device, Device.auto):
+            return device
+    return "cpu"
+
+
+def _available_gpus() -> list[str]:
+    """Return the kinds of GPU that torch can use on this machine, the faster first."""
+    if not _may_have_a_gpu():
+        return []
+    import torch
+
+    is_available = {_CUDA: torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    return [device for device, is_there in is_available.items() if is_there]
 
 
 def _may_have_a_gpu() -> bool:

@@ -29,7 +29,7 @@ from textsweep.system.terminal import redirect_messages, say
 
 T = TypeVar("T")
 
-_BOOT = "import sys; sys.path[:] = sys.argv[2:]; import {0}; {0}.serve(int(sys.argv[1]))"
+_BOOT = "import sys; sys.path[:] = sys.argv[3:]; import {0}; {0}.serve(*map(int, sys.argv[1:3]))"
 _NO_REPLY = object()
 
 
@@ -53,22 +53,26 @@ class Worker:
         if self._process:
             return
         self._pipe, child_pipe = Pipe()
+        # Nothing is sent on this pipe. It closes when this process ends, which tells the worker.
+        self._lifeline, child_lifeline = Pipe()
+        handles = child_pipe.fileno(), child_lifeline.fileno()
         # Start the worker in its own session, so that Ctrl-C reaches only the parent.
         popen_options: dict[str, Any] = {
-            "pass_fds": [child_pipe.fileno()],
+            "pass_fds": handles,
             "start_new_session": True,
         }
         if sys.platform == "win32":
-            os.set_handle_inheritable(child_pipe.fileno(), True)
+            for handle in handles:
+                os.set_handle_inheritable(handle, True)
             popen_options = {
                 "close_fds": False,
                 "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP,
             }
-        boot_arguments = [_BOOT.format(__name__), str(child_pipe.fileno()), *map(str, sys.path)]
+        boot_arguments = [_BOOT.format(__name__), *map(str, (*handles, *sys.path))]
         # A killed worker cannot delete its temporary files, so the parent owns their folder.
         self._scratch = TemporaryDirectory(ignore_cleanup_errors=True)
         popen_options["env"] = BLAS_SETTINGS | os.environ | {"TMPDIR": self._scratch.name}
-        with child_pipe:
+        with child_pipe, child_lifeline:
             self._process = subprocess.Popen(
                 [sys.executable, "-c", *boot_arguments], **popen_options
             )
@@ -115,6 +119,7 @@ class Worker:
             process.kill()
             process.wait()
             self._pipe.close()
+            self._lifeline.close()
             self._scratch.cleanup()
 
     def _receive(self, deadline: float) -> Any:
@@ -128,10 +133,11 @@ class Worker:
         return pickle.loads(self._pipe.recv_bytes())
 
 
-def serve(handle: int) -> None:
+def serve(handle: int, lifeline: int) -> None:
     """Run the worker's loop: receive functions on the pipe `handle`, and send back each outcome."""
     gc.set_threshold(100_000, 100)  # as in the command's own process
-    pipe, send_lock = type(Pipe()[0])(handle), threading.Lock()
+    connection_class = type(Pipe()[0])
+    pipe, send_lock = connection_class(handle), threading.Lock()
 
     def send(*message: object) -> None:
         data = _dumps(message)
@@ -139,7 +145,9 @@ def serve(handle: int) -> None:
             pipe.send_bytes(data)
 
     redirect_messages(lambda *arguments: send("say", arguments))
-    threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
+    threading.Thread(
+        target=_exit_with_parent, args=[connection_class(lifeline)], daemon=True
+    ).start()
     with suppress(OSError):  # if memory runs out, Linux should kill this process first
         Path("/proc/self/oom_score_adj").write_text("1000")
     with suppress(EOFError, ConnectionError):
@@ -184,8 +192,10 @@ def _picklable_error(error: Exception) -> Exception:
     return error
 
 
-def _exit_with_parent(parent_pid: int) -> None:
-    """Wait until the parent process has gone, and then kill the worker's process group."""
-    while os.getppid() == parent_pid:
-        time.sleep(1)
-    os.killpg(0, signal.SIGKILL)
+def _exit_with_parent(lifeline: Any) -> None:
+    """Wait until the parent process has gone, and then kill the worker and its children."""
+    with suppress(EOFError, OSError):
+        lifeline.recv_bytes()
+    with suppress(AttributeError):  # Windows has no `os.killpg`
+        os.killpg(0, signal.SIGKILL)
+    os._exit(1)

@@ -4,6 +4,7 @@ Saved models name this module as their loader, so its path and `_load_pyfunc` ar
 """
 
 import inspect
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,12 @@ class _Pyfunc:
     def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
         """Return the predictions for a text, a list of texts, or a table."""
         predictor = self._predictor
+        if predictor.target.item_columns and _is_in_spark_task():
+            raise _BadRequestError.invalid_parameter_value(
+                "This model labels words, so it gives several rows for each text, and spark_udf "
+                "needs exactly one. Call the model from DataFrame.mapInArrow or rdd.mapPartitions "
+                "with textsweep.load, or use textsweep predict."
+            )
         try:
             columns, rows = served_table(
                 predictor, read_documents(predictor, _as_texts_or_table(model_input))
@@ -42,6 +49,11 @@ class _Pyfunc:
         if is_table and len(model_input) == len(rows) and not predictor.target.item_columns:
             table.index = model_input.index
         return table
+
+
+def _is_in_spark_task() -> bool:
+    pyspark = sys.modules.get("pyspark")
+    return pyspark is not None and pyspark.TaskContext.get() is not None
 
 
 def _as_texts_or_table(data: Any) -> Any:

@@ -1,5 +1,6 @@
 """Converts a torch network to an ONNX graph, and checks the graph against the original."""
 
+import copy
 import re
 import tempfile
 import warnings
@@ -49,13 +50,18 @@ class _Traced(nn.Module):
         return tuple(self._forward(ids))
 
 
+def on_cpu(network: Any) -> Any:
+    """Return a network, or its copy on the CPU. A trace on a GPU could record the GPU's kernels."""
+    return network if next(network.parameters()).is_cpu else copy.deepcopy(network).cpu()
+
+
 def write_graph(
     network: nn.Module, forward: Forward, tokenizer: Any, reader: Reader, folder: Path
 ) -> None:
     """Write a network in float32, with its tokenizer.
 
     Args:
-        network: The module that holds the weights.
+        network: The module that holds the weights, on the CPU.
         forward: From the ids of texts of equal length to their vectors, and optionally their pooled
             states. So the graph has no padding and no mask.
         tokenizer: The network's tokenizer of transformers.
@@ -69,15 +75,14 @@ def write_graph(
         raise UserError("Its tokenizer is not one that the package tokenizers can run alone.")
     folder.mkdir(exist_ok=True)
     (folder / TOKENIZER).write_text(description_of(tokenizer, reader.max_tokens), encoding="utf-8")
-    device = next(network.parameters()).device
-    ids = torch.tensor(reader.encode(["a " * _TRACED_TOKENS] * 2), device=device)
+    ids = torch.tensor(reader.encode(["a " * _TRACED_TOKENS] * 2))
     with tempfile.TemporaryDirectory(dir=folder) as scratch, _with_small_table(network) as table:
         ids = ids.clamp(max=_TRACED_TABLE_ROWS - 1)
         outputs = _trace(_Traced(network, forward).eval(), ids, Path(scratch, GRAPH))
         model = onnx.load(Path(scratch, GRAPH))
     for tensor in model.graph.initializer:
         if list(tensor.dims) == [_TRACED_TABLE_ROWS, table.shape[1]]:
-            tensor.dims[0], tensor.raw_data = len(table), table.cpu().numpy().tobytes()
+            tensor.dims[0], tensor.raw_data = len(table), table.numpy().tobytes()
     # The trace leaves these sizes open, and `Graph` reads the encoder's depth from them.
     for declared, output in zip(model.graph.output, outputs, strict=True):
         for axis in range(1, output.ndim):

@@ -105,6 +105,10 @@ class LibraryModel:
         """
         from textsweep_plugins.encoder import converting
 
+        if (network := converting.on_cpu(self.network)) is not self.network:
+            LibraryModel(network).convert(folder)
+            return
+
         def forward(ids: Tensor) -> Sequence[Tensor]:
             features = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
             return self._pool(features, with_states=bool(self.depth))

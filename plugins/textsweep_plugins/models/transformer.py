@@ -149,7 +149,7 @@ class Transformer:
     def _convert(self, folder: Path) -> None:
         from textsweep_plugins.encoder import converting
 
-        encoder = self.network.encoder
+        encoder = converting.on_cpu(self.network.encoder)
 
         def forward(ids: torch.Tensor) -> list[torch.Tensor]:
             states = encoder(input_ids=ids, attention_mask=torch.ones_like(ids)).last_hidden_state
@@ -158,11 +158,9 @@ class Transformer:
         converting.write_graph(encoder, forward, self.tokenizer, self.reader, folder)
         reader = converting.trial_reader(self.reader.tokenizer, self.reader.max_tokens)
         with torch.no_grad():
-            expected = [
-                forward(torch.tensor([ids], device=self.network.device))[0]
-                for ids in reader.encode(converting.TRIAL_TEXTS)
-            ]
-        converting.check_graph(folder, reader, torch.cat(expected).cpu().numpy())
+            texts = reader.encode(converting.TRIAL_TEXTS)
+            expected = [forward(torch.tensor([ids]))[0] for ids in texts]
+        converting.check_graph(folder, reader, torch.cat(expected).numpy())
 
     @classmethod
     def load(cls, folder: Path, device: str = "cpu") -> Self:

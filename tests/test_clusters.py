@@ -16,7 +16,8 @@ import pytest
 import samples
 from processes import TEXTSWEEP, running, started, wait_for
 from samples import HAN, QUICK, read_csv
-from textsweep.config.clusters import login_for_ray
+from textsweep.config.clusters import launcher_defaults, login_for_ray
+from textsweep.config.plan import make_plan
 from textsweep.records.job import Budget, Job
 from textsweep.records.result import read_record
 from textsweep.settings import Tracking
@@ -27,11 +28,21 @@ from textsweep.tracking.store import Store
 
 pytestmark = pytest.mark.slow
 
+REQUEUES = "hydra.launcher.max_num_timeout"
+WAITS_FOR_A_REQUEUE = """
+import os, time
+from textsweep import hookimpl
+
+@hookimpl
+def textsweep_epoch_ended(epoch):
+    if epoch == 2 and "SLURM_RESTART_COUNT" not in os.environ:
+        time.sleep(600)
+"""
 SLURM = """
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
 SlurmUser=root
-AuthInfo=socket={here}/munge.socket
+AuthInfo=socket={here}/munge.socket,cred_expire=10
 StateSaveLocation={here}/state
 SlurmdSpoolDir={here}/spool
 SlurmctldPidFile={here}/slurmctld.pid
@@ -93,6 +104,13 @@ def test_time_in_slurms_queue_is_no_part_of_the_budget(cli, monkeypatch):
     for launcher in ("submitit_slurm", "joblib"):
         cli("-m", f"hydra/launcher={launcher}", "budget=60")
     assert [sweep.job.budget.is_queued for sweep in sweeps] == [True, False]
+
+
+@pytest.mark.parametrize(("typed", "expected"), [([], 10), ([f"{REQUEUES}=0"], 0)])
+def test_slurm_requeues_a_job_unless_the_user_says_otherwise(typed, expected):
+    overrides = ["hydra/launcher=submitit_slurm", *typed]
+    overrides += launcher_defaults(make_plan(overrides), overrides, can_use_gpu=False)
+    assert make_plan(overrides).config.hydra.launcher.max_num_timeout == expected
 
 
 def test_a_worker_gets_the_store_without_its_environment(monkeypatch):
@@ -178,6 +196,13 @@ def test_slurm(store, tmp_path_factory, monkeypatch):
         sweep = "hydra/launcher=submitit_slurm", "model=svm,logreg", "budget=8", "hydra.sweep.dir=s"
         with started(*TEXTSWEEP, "-m", *samples.table(), *QUICK, *sweep) as command:
             assert command.wait(240) == 0
+        # This job reaches its time limit in its second epoch.
+        Path("waits.py").write_text(WAITS_FOR_A_REQUEUE)
+        limit = "hydra.launcher.timeout_min=2", "hydra.launcher.signal_delay_s=40"
+        slow = "--plugin=waits.py", sweep[0], *limit, *HAN, "hydra.sweep.dir=t"
+        with started(*TEXTSWEEP, "-m", *samples.table(), *QUICK, *slow) as command:
+            assert command.wait(400) == 0
+        assert "Resuming after epoch 2." in read_record(Path("t/0")).notes
         wait_for(lambda: not subprocess.check_output(["squeue", "--noheader"]), process)
     rows = read_csv("s/leaderboard.csv")
     assert [store.get_run(row["run_id"]).info.status for row in rows] == ["FINISHED"] * 2

@@ -21,7 +21,7 @@ def test_help_and_plugins_import_nothing_heavy(argument):
     command = [sys.executable, "-X", "importtime", "-m", "textsweep", argument]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "pluggy" in imported
+    assert "textsweep.cli" in imported
     assert not imported & {"torch", "mlflow", "sklearn", "gensim", "nltk"}
     assert "logreg" in done.stdout
 
@@ -97,3 +97,11 @@ def test_a_bad_file_or_key_is_refused_before_the_slow_imports(mistake):
     )
     command = [sys.executable, "-c", script, "experiment=auto", samples.table()[1], mistake]
     assert subprocess.check_output(command, text=True).split() == ["1"]
+
+
+def test_the_saved_help_is_what_hydra_prints(cli):
+    """If this fails, run `make docs`."""
+    done = subprocess.run(
+        [sys.executable, "-m", "textsweep", "--help"], capture_output=True, text=True
+    )
+    assert done.stdout == cli("--help")[1]

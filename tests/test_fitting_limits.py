@@ -21,7 +21,8 @@ from textsweep.sweeps.search.candidates import (
     TrialSummary,
     Workload,
 )
-from textsweep.sweeps.search.limits import Limits
+from textsweep.sweeps.search.limits import may_meet_limits
+from textsweep.sweeps.search.schedule import Schedule
 
 pytestmark = pytest.mark.slow
 
@@ -212,7 +213,7 @@ def test_names_alone_teach_a_student_that_meets_the_limit(cli, sentence_model, m
     assert "within limit.ms=30" in " ".join(out.split())
 
 
-def test_a_search_puts_off_what_cannot_qualify_and_tries_one_to_tell_the_cost():
+def test_a_search_estimates_which_candidates_can_meet_the_limits():
     small, large = Encoder("small", 5, 10), Encoder("large", 80, 110)
     way = CandidateTemplate("encoder", CandidatePrior(), encoders=[small, large])
     quick, slow, both = (
@@ -220,8 +221,12 @@ def test_a_search_puts_off_what_cannot_qualify_and_tries_one_to_tell_the_cost():
     )
     workload, limit = Workload(1000, 200, 2, 3, [20]), LimitOptions(2, 30)
 
-    assert Limits(limit, workload, []).stages([slow, quick]) == [[quick], [slow], []]
-    too_slow = TrialSummary(
-        slow, 0.1, 1000, ms=64, is_over_limit=True
-    )  # which shows that `quick` takes 4 ms
-    assert Limits(limit, workload, [too_slow]).stages([quick, both]) == [[], [], []]
+    schedule = Schedule(workload, lambda: 100)
+    assert [may_meet_limits(c, limit, schedule) for c in (quick, slow, both)] == [
+        True,
+        False,
+        False,
+    ]
+    # This shows that `quick` takes 4 ms.
+    schedule.trials.append(TrialSummary(slow, 0.1, ms=64, is_over_limit=True))
+    assert not may_meet_limits(quick, limit, schedule)

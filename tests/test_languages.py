@@ -47,8 +47,8 @@ def numbered(texts, count):
 
 
 @pytest.mark.parametrize("language", OTHER_LANGUAGES)
-def test_other_languages_get_the_multilingual_encoder_first(language):
-    assert encoders_for(OTHER_LANGUAGES[language]) == MULTILINGUAL_FIRST
+def test_other_languages_get_the_multilingual_encoder_alone(language):
+    assert encoders_for(OTHER_LANGUAGES[language]) == ["multilingual"]
 
 
 def test_short_english_texts_are_english_as_a_set():

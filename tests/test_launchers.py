@@ -2,6 +2,7 @@
 
 import os
 import socket
+import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,6 +15,7 @@ import samples
 from processes import running, started, wait_for
 from samples import QUICK, read_csv
 from textsweep.plugin.registry import Registry
+from textsweep.records.result import read_record
 from textsweep.runs import resources
 
 pytestmark = pytest.mark.slow
@@ -63,6 +65,36 @@ def test_optuna_searches_a_models_own_space_past_a_failure(cli, store, monkeypat
     assert [row["status"] for row in read_csv("t/leaderboard.csv")] == ["FAILED"] * 3
 
 
+def test_optuna_gives_an_option_only_to_the_models_that_have_it(cli):
+    search = "-m", *samples.table(), *QUICK, "hydra/sweeper=optuna", "model=svm,rf", "model.trees=3"
+    search += "hydra.sweeper.n_trials=6", "hydra.sweeper.sampler.seed=0"
+    assert cli(*search, "model.C=interval(0.1,1)", "hydra.sweep.dir=s")[0] == 0
+    configs = [read_record(folder).config for folder in Path("s").glob("[0-9]")]
+    assert {(config["model"], "model.C" in config) for config in configs} == {
+        ("svm", True),
+        ("rf", False),
+    }
+    status, _, err = cli(*search, "model.see=interval(0.1,1)")
+    assert (status, "no option 'see'" in err) == (1, True)
+
+
+SHOWS_ITS_GPUS = """
+import os
+from pathlib import Path
+from textsweep import hookimpl
+
+@hookimpl
+def textsweep_run_started(folder):
+    Path("gpus").write_text(os.environ.get("CUDA_VISIBLE_DEVICES", "all"))
+"""
+
+
+def test_submitit_local_jobs_see_the_gpus_of_the_command(store):
+    Path("shows.py").write_text(SHOWS_ITS_GPUS)
+    sweep("--plugin=shows.py", "hydra/launcher=submitit_local", CUDA_VISIBLE_DEVICES="2,3")
+    assert Path("gpus").read_text() == "2,3"
+
+
 @pytest.mark.parametrize("model", ["logreg", "rf", "han", "transformer", "vw_linear"])
 def test_each_search_space_composes(cli, model, monkeypatch):
     made = []
@@ -105,16 +137,30 @@ def test_eight_commands_at_once_on_a_new_store_all_finish():
 
 
 @pytest.mark.skipif("TEXTSWEEP_TEST_RAY" not in os.environ, reason="opt-in: docs/development.md")
-def test_ray(store):
+def test_ray(store, monkeypatch):
     # Ray calls cloud metadata addresses as it starts, so nothing may be reachable.
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
     Path("ray_bootstrap_config.yaml").write_text("{}")
-    sweep(
-        "model=svm,logreg",
-        "hydra/launcher=ray",
-        "+hydra.launcher.ray.init.include_dashboard=false",
-        HOME=str(Path.cwd()),
-        RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
-        RAY_USAGE_STATS_ENABLED="0",
+    Path("shows.py").write_text(
+        SHOWS_ITS_GPUS.replace('"gpus"', repr(str(Path("gpus").absolute())))
     )
-    check_family(store, 2)
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    # The GPU exists only in Ray's accounts, which is enough to see whether a job reserves it.
+    head = "start", "--head", "--block", "--num-gpus=1", "--include-dashboard=false"
+    ray = sys.executable, "-m", "ray.scripts.scripts"
+    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    subprocess.run([*ray, "get-auth-token", "--generate"], check=True, capture_output=True)
+    with started(*ray, *head) as cluster:
+        wait_for(
+            lambda: any(c.name() == "raylet" for c in psutil.Process().children(True)), cluster
+        )
+        joining = "--plugin=shows.py", "hydra/launcher=ray", "hydra.launcher.ray.init.address=auto"
+        sweep(*joining, "model=svm,logreg")
+        check_family(store, 2)
+        assert Path("gpus").read_text() != "0"
+        sweep(*joining, *(line for line in samples.HAN if line != "device=cpu"), "model.epochs=1")
+        assert Path("gpus").read_text() == "0"
+        cluster.terminate()
+        cluster.wait()

@@ -67,3 +67,35 @@ def test_scikit_learn_is_bounded_below_its_next_release_since_the_forest_uses_pr
     ).groups()
     assert f"{major}.{minor}" in allowed
     assert f"{major}.{int(minor) + 1}" not in allowed
+
+
+@pytest.mark.parametrize("model", [LogisticModel, SupportVectorModel])
+@pytest.mark.parametrize("kind", ["classes", "labels", "grades", "numbers"])
+def test_c_is_chosen_within_train_and_gives_the_fit_of_that_value(model, kind, context):
+    def chosen(noise, scale=1):
+        random = np.random.default_rng(0)
+        vectors = random.normal(size=(300, 40))
+        signal = vectors[:, :3] + noise * random.normal(size=(300, 3))
+        targets = {
+            "classes": signal.argmax(axis=1),
+            "labels": signal > 0,
+            "grades": np.digitize(signal[:, 0], [-0.5, 0.5]),
+            "numbers": signal[:, 0] / signal[:, 0].std(),
+        }[kind]
+        train = Labelled(Documents([""] * 300), scale * vectors, targets, np.ones(300))
+        data = Training(list("abc"), train, None, ordered=kind == "grades")  # dev is never read
+        tuned = model.fit(LinearOptions(None, 2_000), data, context)
+        fixed = model.fit(LinearOptions(c := context.metrics["model/C"], 2_000), data, context)
+        np.testing.assert_allclose(tuned.scores(train), fixed.scores(train), atol=0.05)
+        return c
+
+    assert kind == "grades" or chosen(noise=0) > chosen(noise=3)
+    assert chosen(noise=3, scale=10) == pytest.approx(chosen(noise=3) / 100)
+
+
+def test_choosing_c_keeps_a_class_with_one_row(context):
+    targets = np.array([*range(2, 30), *[0, 1] * 40])
+    vectors = np.eye(30)[targets]
+    train = Labelled(Documents([""] * len(targets)), vectors, targets, np.ones(len(targets)))
+    data = Training(list(map(str, range(30))), train, None)
+    assert LogisticModel.fit(LinearOptions(None, 200), data, context).weights.shape == (30, 30)

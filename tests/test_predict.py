@@ -103,3 +103,20 @@ def test_a_file_with_zeroed_bytes_is_refused(trained, name):
 def test_a_file_that_a_file_manager_adds_is_no_damage(trained):
     (trained.folder / "model/model/.DS_Store").touch()
     assert textsweep.load(trained.folder).predict(["soup"]) == ["food"]
+
+
+def test_the_partial_output_is_closed_before_it_is_renamed(cli, monkeypatch):
+    """Windows cannot rename a file that is open, even under another name."""
+    import psutil
+
+    from textsweep.cli import predict
+
+    def linking(source, target, suffixes):
+        still_open.extend(f.path for f in psutil.Process().open_files() if f.path == source)
+        link(source, target, suffixes)
+
+    link, still_open = predict.link_or_copy, []
+    monkeypatch.setattr(predict, "link_or_copy", linking)
+    Path("texts.txt").write_text("soup\n")
+    model = Path(__file__).parent / "saved_models/format5/union_svm"
+    assert (cli("predict", model, "texts.txt", "-o", "out.csv")[0], still_open) == (0, [])

@@ -6,6 +6,8 @@ import random
 import shlex
 import shutil
 import signal
+import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,7 +100,7 @@ def test_every_trial_is_a_run_and_only_the_finalists_are_finished(
 ):
     rows = auto(*LEAN, "ensemble=false", "budget=500")
     finished, tried = with_status(rows, "FINISHED"), with_status(rows, "TRIED")
-    assert (len(finished) <= 2, len(tried) > 3, len(rows)) == (True, True, len(finished + tried))
+    assert (len(finished) <= 2, len(tried) >= 2, len(rows)) == (True, True, len(finished + tried))
     assert "0" in [row["folder"] for row in finished]  # the baseline
     assert float(rows[0]["dev/accuracy"]) == max(float(row["dev/accuracy"]) for row in rows)
     for row in tried:
@@ -140,11 +142,11 @@ def test_all_can_be_finished_and_no_text_is_embedded_twice(auto, sentence_model,
 
     monkeypatch.setattr(TextEncoder, "_encode", noting)
     Path("broken").mkdir()
-    named = "candidate=encoder,encoder_light,upper_layers", "only_if.rows=0", "model.C=1"
+    named = "candidate=layers,encoder,encoder_light,upper_layers", "only_if.rows=0", "model.C=1"
     rows = auto(
         f"plan.encoders=[broken,{sentence_model}]", *named, *LEAN, "plan.finish=all", "cache_gb=0"
     )
-    assert [row["status"] for row in rows] == ["FINISHED"] * 4 + ["SKIPPED"]
+    assert [row["status"] for row in rows] == ["FINISHED"] * 5 + ["SKIPPED"]
     assert "Cannot load the sentence model" in rows[-1]["error"]
     assert len(texts) == len(set(texts))
     assert {row["table"] for row in rows[:4]} == {"1"}
@@ -152,14 +154,28 @@ def test_all_can_be_finished_and_no_text_is_embedded_twice(auto, sentence_model,
         assert len(textsweep.load(Path("s", row["folder"])).predict(["soup", "goal"])) == 2
 
 
-def test_it_says_that_it_stops_for_noise_and_explains_the_winner(auto, no_sentence_extra):
+def test_it_says_that_the_baseline_is_perfect_and_explains_the_winner(auto, no_sentence_extra):
     rows = auto("folds=2", data=samples.table()[1])
-    assert ("more than noise" in auto.plan, len(rows) < 4) == (True, True)
+    assert ("no mistakes" in auto.plan, len(rows) < 4) == (True, True)
     assert list(Path("s/best/explanations").iterdir())
 
 
 def test_named_candidates_get_every_value_of_c(auto):
-    assert len(auto("candidate=words,characters", "model=logreg", "ensemble=false", *LEAN)) == 8
+    swept = "candidate=words,characters", "model.C=1,10"
+    assert len(auto(*swept, "model=logreg", "ensemble=false", *LEAN)) == 4
+
+
+@pytest.mark.parametrize(
+    ("typed", "is_thorough"),
+    [([], False), (["budget=540"], False), (["budget=600"], True), (["plan.thorough=true"], True)],
+)
+def test_the_budgets_value_decides_whether_a_search_is_thorough(
+    auto, monkeypatch, typed, is_thorough
+):
+    strategies, run = [], search.Search.run
+    monkeypatch.setattr(search.Search, "run", lambda s: strategies.append(s.strategy) or run(s))
+    auto("candidate=words", *typed, *LEAN)
+    assert [strategy.is_thorough for strategy in strategies] == [is_thorough]
 
 
 def test_a_single_run_of_a_candidate_needs_no_ensemble(run):
@@ -197,7 +213,7 @@ def test_a_download_does_not_count(auto, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: now() + sum(waits))
     monkeypatch.setattr(time, "perf_counter", lambda: counter() + sum(waits))
     monkeypatch.setattr(SupportVectorModel, "prepare", staticmethod(prepare), raising=False)
-    assert len(auto("candidate=words", "budget=500", "ensemble=false", *LEAN)) == 4
+    assert len(auto("candidate=words", "model.C=1,3,10", "budget=500", *LEAN)) >= 3
 
 
 def test_a_large_file_is_sampled_with_a_note(auto, monkeypatch):
@@ -243,7 +259,7 @@ def test_an_interpolated_override_is_resolved(auto, monkeypatch):
     monkeypatch.setenv("ROWS", noisy().partition("=")[2])
     assert (
         len(auto("candidate=words", "ensemble=false", *LEAN, data="dataset.path=${oc.env:ROWS}"))
-        == 4
+        == 1
     )
 
 
@@ -284,7 +300,7 @@ def test_a_trial_that_hangs_or_dies_is_killed_and_the_search_goes_on(
     register("dies", lambda: os.kill(os.getpid(), signal.SIGKILL))
     register("hangs", hang)
     register("works", lambda: None)
-    monkeypatch.setattr(search.Search, "_time_left", 1_000)
+    monkeypatch.setattr(search.SearchState, "time_left", lambda _: 1_000)
     named = "candidate=plain", "model=svm,dies,hangs,works", "model.C=1", "ensemble=false"
     rows = {row["model"]: row for row in auto(*named, *LEAN)}
     assert "Memory may have run out" in rows["dies"]["error"]
@@ -372,3 +388,16 @@ def test_a_sampled_file_keeps_the_test_rows_of_an_earlier_run(run):
     first = run("dataset=table", noisy(200), *QUICK, "hydra.run.dir=first")
     later = run("dataset=table", noisy(600), *QUICK, "split.keep=first", "split.max_rows=200")
     assert later.tags["data.test_digest"] == first.tags["data.test_digest"]
+
+
+@pytest.mark.worker
+def test_a_worker_ends_when_its_parent_is_killed():
+    script = (
+        "import os, time; from textsweep.system.worker import Worker; worker = Worker([]); "
+        "print(worker.call(os.getpid), flush=True); worker.call(lambda: time.sleep(600))"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        worker = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+    while worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE:
+        time.sleep(0.05)

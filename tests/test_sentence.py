@@ -174,3 +174,23 @@ def test_an_open_encoder_gives_way_to_the_next(sentence_model, context):
     fitted(shutil.copytree(sentence_model, "other"), context)
     assert network() is None
     assert embedder.embed(Documents(["goal"])).shape[0] == 1
+
+
+def test_members_with_other_layers_share_one_pass(run, sentence_model, monkeypatch):
+    from textsweep_plugins.encoder.graph import Graph
+
+    chosen = (
+        *samples.table(),
+        "embedder=sentence",
+        f"embedder.name={sentence_model}",
+        *samples.QUICK,
+    )
+    folders = [run(*chosen, f"embedder.layers={layers}").folder for layers in ("null", "auto")]
+    texts = ["soup and bread", "a late goal"]
+    alone = [textsweep.load(folder).predict_proba(texts) for folder in folders]
+    models, reads, read = list(map(textsweep.load, folders)), [], Graph.read
+    monkeypatch.setattr(Graph, "read", lambda *given: reads.append(given[1]) or read(*given))
+    np.testing.assert_array_equal(
+        [model.predict_proba(texts[::-1])[::-1] for model in models], alone
+    )
+    assert len(reads) == 1

@@ -1,5 +1,7 @@
 import shutil
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -91,3 +93,15 @@ def test_the_archive_has_the_published_counts(data, context):
     corpus = load(context, "rare_words", data / "sst/trainDevTestTrees_PTB.zip")
     assert [len(split) for split in corpus.splits.values()] == [163_563, 21_274, 42_405]
     assert [split.labels.count("strong") for split in (corpus.dev, corpus.test)] == [540, 1_014]
+
+
+def test_a_model_of_words_refuses_to_be_a_spark_udf(run, monkeypatch):
+    import mlflow.pyfunc
+
+    task = "dataset=sst", f"dataset.path={samples.treebank()}", "dataset.task=rare_words"
+    model = mlflow.pyfunc.load_model(str(run(*task, *samples.QUICK).folder / "model"))
+    assert len(model.predict(["two words"])) == 2
+    in_a_task = SimpleNamespace(TaskContext=SimpleNamespace(get=object))
+    monkeypatch.setitem(sys.modules, "pyspark", in_a_task)
+    with pytest.raises(ValueError, match="several rows for each text"):
+        model.predict(["two words"])

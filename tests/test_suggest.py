@@ -1,6 +1,7 @@
 """Picking the rows that are most worth labelling."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import samples
 import textsweep
 from samples import HAN, QUICK, examples, write_csv
 from textsweep.evaluation.suggesting import pick_varied
+from textsweep_plugins.encoder.text_encoder import TextEncoder
 
 pytestmark = pytest.mark.slow
 
@@ -56,3 +58,14 @@ def test_labelled_rows_are_left_out_and_a_short_pool_is_reported(run, cli):
     assert "The pool has only 24 texts" in err
     assert len(pd.read_json("out.jsonl", lines=True)) == 24
     assert "Ask for one or more" in cli("suggest", result.folder, "topics.csv", "-n", 0)[2]
+
+
+def test_an_encoder_reads_each_text_of_the_pool_once(monkeypatch):
+    read, texts = [], [text for text, _ in samples.noisy(60)]
+    encode = TextEncoder._encode
+    monkeypatch.setattr(TextEncoder, "_encode", lambda e, new: read.extend(new) or encode(e, new))
+    model = textsweep.load(Path(__file__).parent / "saved_models/format5/sentence_layers_ridge")
+    read.clear()
+    picked = textsweep.suggest(model, texts, 5)
+    assert len(read) == len(set(read)) > 5
+    assert list(picked["guess_1"]) == list(model.predict(list(picked["text"])))

@@ -127,6 +127,13 @@ class Split:
         return taken
 
     @cached_property
+    def _places_in_content_order(self) -> bytes:
+        """Each example's line, row, id and slices. Every job of a sweep asks for their hash."""
+        order, row_places = content_order(self), places(self)
+        columns = [[place[1:] for place in row_places], *self.slices.values()]
+        return b"".join(json.dumps([column[row] for row in order]).encode() for column in columns)
+
+    @cached_property
     def _fingerprints(self) -> list[bytes]:
         """A hash of each example's whole content.
 
@@ -156,6 +163,7 @@ def with_hidden_column(split: S, name: str, column: Sequence[object]) -> S:
     `Split.take` keeps the hidden columns `_origins`, `_families` and `_fingerprints`.
     """
     copied = copy.copy(split)
+    vars(copied).pop("_places_in_content_order", None)  # it depends on the hidden columns
     vars(copied)[name] = column
     return copied
 
@@ -319,10 +327,7 @@ def lines_digest(*splits: Split) -> str:
     """Return a hash that changes when an example gets another line, row, id or slice."""
     total = hashlib.blake2b(digest_size=16)
     for split in splits:
-        order, row_places = content_order(split), places(split)
-        total.update(json.dumps([row_places[row][1:] for row in order]).encode())
-        for column in split.slices.values():
-            total.update(json.dumps([column[row] for row in order]).encode())
+        total.update(split._places_in_content_order)
     return total.hexdigest()
 
 

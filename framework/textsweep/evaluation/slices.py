@@ -1,8 +1,9 @@
 """Scores the rows with each value of a column, and tests whether they differ from the rest."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -113,6 +114,21 @@ def _shuffled_scores(scored: Predictions, values: Any, metric: str) -> Any:
     (counts,), unpack = tally_function([replace(scored, known_units=blocks)])
     block_values, value_count = values[np.unique(blocks, return_index=True)[1]], values.max() + 1
     strata = _strata(scored, blocks)
+    step = max(1, _MAX_BATCH_CELLS // max(len(strata), value_count * counts.shape[1]))
+    if step > _SHUFFLES:  # small enough to keep
+        memberships: Iterable[Any] = _cached_memberships(tuple(block_values), tuple(strata))
+    else:
+        memberships = _memberships(block_values, strata, step)
+    scores = (formula(unpack((membership @ counts).toarray())) for membership in memberships)
+    return np.concatenate([batch.reshape(-1, value_count) for batch in scores])
+
+
+def _memberships(block_values: Any, strata: Any, step: int) -> Iterator[Any]:
+    """Yield which blocks have each value, as (orders * values, blocks), `step` orders at a time.
+
+    The first order is the true one, and the others are shuffles within the strata.
+    """
+    value_count = block_values.max() + 1
     by_stratum, rng = np.argsort(strata, kind="stable"), np.random.default_rng(value_count)
 
     def shuffle() -> Any:
@@ -120,19 +136,18 @@ def _shuffled_scores(scored: Predictions, values: Any, metric: str) -> Any:
         shuffled[by_stratum] = block_values[np.argsort(strata + rng.random(len(strata)))]
         return shuffled
 
-    scores = []
-    step = max(1, _MAX_BATCH_CELLS // max(len(strata), value_count * counts.shape[1]))
     for start in range(0, 1 + _SHUFFLES, step):
         orders = [shuffle() if n else block_values for n in range(1 + _SHUFFLES)[start:][:step]]
         places = np.stack([n * value_count + order for n, order in enumerate(orders)], axis=1)
         ends = np.arange(0, places.size + 1, len(orders))
-        membership = sparse.csc_array(
-            (np.ones(places.size), places.ravel(), ends), (len(orders) * value_count, len(strata))
-        )
-        scores.append(
-            formula(unpack((membership.tocsr() @ counts).toarray())).reshape(-1, value_count)
-        )
-    return np.concatenate(scores)
+        shape = len(orders) * value_count, len(strata)
+        yield sparse.csc_array((np.ones(places.size), places.ravel(), ends), shape).tocsr()
+
+
+@lru_cache(maxsize=2)
+def _cached_memberships(block_values: tuple[int, ...], strata: tuple[int, ...]) -> list[Any]:
+    """Cache the shuffles, which are the same for every job of a sweep."""
+    return list(_memberships(np.array(block_values), np.array(strata), 1 + _SHUFFLES))
 
 
 def _strata(scored: Predictions, blocks: Any) -> Any:

@@ -26,6 +26,7 @@ from textsweep.plugin.context import Context
 from textsweep.records.result import RunResult
 from textsweep.runs.loading import Data
 from textsweep.runs.trainer import Trainer
+from textsweep.targets.arrays import Flags
 from textsweep.targets.kinds import target_of
 from textsweep.targets.predictions import Predictions, pooled
 
@@ -57,32 +58,40 @@ def write_training_history(
     refit = any(config.get("refit") for config in configs)
     is_taught = any(config.get("teacher") for config in configs)
     key = [data.digest, data.off_topic, refit, is_taught, data.corpus.source]
+    key += [lines_digest(data.corpus.train), data.corpus.pool, data.corpus.target]
     data_fields: dict[str, Any] = trainer.cache.get(
         "history",
-        [key, lines_digest(data.corpus.train), data.corpus.pool, data.corpus.target],
+        key,
         lambda _: _describe_data(data) | {"seen": _seen_texts(data, refit, is_taught)},
         context,
     )
     history = History(trainer.goal.metric, scores, test.majority if test else None, **data_fields)
     if test:
         held_out = _held_out_sample(pooled([test, dev], test.target.labels) if dev else test)
-        scores |= _score_without_seen_texts(test, history, data.audit.leaked)
+        # Recognising texts is slow, and every job of a sweep asks about the same ones.
+        is_seen = trainer.cache.get(
+            "seen",
+            [key, test.rows.texts],
+            lambda _: history.seen.learned_from(test.rows.texts),
+            context,
+        )
+        scores |= _score_without_seen_texts(test, history.metric, is_seen, data.audit.leaked)
         history = replace(history, scores=scores, classes=class_scores(test), held_out=held_out)
     write_history(replace(history, min_precision=metrics.get("model/min_precision")), model)
 
 
 def _score_without_seen_texts(
-    test: Predictions, history: History, leaked: Collection[int]
+    test: Predictions, metric: str, is_seen: Flags, leaked: Collection[int]
 ) -> dict[str, float]:
     """Score test as `evaluate` will score new rows, so that the two can be compared.
 
     Fingerprints rule out a few more rows than the splits do, and those rows are easy ones.
     """
-    evidence = valid_evidence(test.rows, [history.seen.learned_from(test.rows.texts)])
+    evidence = valid_evidence(test.rows, [is_seen])
     if not evidence.is_seen.any():
         return {}
     unseen = test.take(row for row in evidence.rows if row not in leaked)
-    return prefixed("leak_free_", with_intervals(measure(unseen, [history.metric]), unseen))
+    return prefixed("leak_free_", with_intervals(measure(unseen, [metric]), unseen))
 
 
 def _held_out_sample(predictions: Predictions) -> HeldOut:

@@ -5,12 +5,14 @@ from itertools import islice
 from typing import Any
 
 from textsweep.classifier.answer_rows import Answered, Top, answer, served_rows
-from textsweep.classifier.blind_spots import LONG_TEXT, unknown_text_finder
+from textsweep.classifier.blind_spots import LONG_TEXT, unknown_text_finder, vocabularies_of
 from textsweep.classifier.predictor import Predictor
 from textsweep.text.documents import Documents
 
 WARNING = "warning"  # a key that only the answers with a warning have
 EMPTY_TEXT, NO_KNOWN_WORD = "empty_text", "no_known_word"
+
+_TRIAL_WORDS = 3 * ("the", "service", "was", "not", "good", "and", "I", "want", "my", "money")
 
 Answer = dict[str, Any]
 
@@ -27,8 +29,9 @@ class Answerer:
 
         A network on torch does not, since its rounding errors depend on the batch.
         """
-        words = ["the", "service", "was", "not", "good", "at", "all", "and", "I", "want", "money"]
-        texts = [" ".join((3 * words)[start : 4 * start + 1]) for start in range(8)]
+        vocabularies = vocabularies_of(self.predictor)
+        words = list(islice(vocabularies[0] if vocabularies else _TRIAL_WORDS, 30))
+        texts = [" ".join(words[start : 4 * start + 1]) for start in range(8)]
         requests = [self.predictor.bare_documents([text]) for text in (*texts, *texts[::-1])]
         try:
             alone = [self.answers(documents, None) for documents in requests[: len(texts)]]

@@ -15,7 +15,10 @@ from tempfile import TemporaryDirectory
 from textsweep.system.atomic import atomic_path
 from textsweep.tracking.environment import SETTINGS
 
-_MAKE = "import mlflow, os, sys; mlflow.MlflowClient('sqlite:///' + sys.argv[1]); os._exit(0)"
+_MAKE = (
+    "import gc; gc.disable(); "  # collections would take a quarter of this short process's time
+    "import mlflow, os, sys; mlflow.MlflowClient('sqlite:///' + sys.argv[1]); os._exit(0)"
+)
 # For each database being created: the process, and the temporary file that it writes.
 _under_way: dict[Path, tuple[subprocess.Popen[bytes], Path]] = {}
 

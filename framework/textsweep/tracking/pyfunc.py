@@ -35,8 +35,8 @@ class _Pyfunc:
         if predictor.target.item_columns and _is_in_spark_task():
             raise _BadRequestError.invalid_parameter_value(
                 "This model labels words, so it gives several rows for each text, and spark_udf "
-                "needs exactly one. Call the model from DataFrame.mapInArrow or rdd.mapPartitions "
-                "with textsweep.load, or use textsweep predict."
+                "needs exactly one. Use textsweep.load(MODEL).predict in rdd.mapPartitions, or the "
+                "command textsweep predict."
             )
         try:
             columns, rows = served_table(

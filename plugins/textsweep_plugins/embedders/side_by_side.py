@@ -36,11 +36,15 @@ class SideBySide:
         weighted_parts = [
             (part.embed(documents), self.weights[name]) for name, part in self.embedders.items()
         ]
-        if len(documents) == 1 and any(sparse.issparse(vectors) for vectors, _ in weighted_parts):
+        if not any(sparse.issparse(vectors) for vectors, _ in weighted_parts):
+            return np.hstack([weight * _unit_length(vectors) for vectors, weight in weighted_parts])
+        # In double precision, a text gets the same answer alone as in a batch.
+        weighted_parts = [
+            (vectors.astype(np.float64, copy=False), weight) for vectors, weight in weighted_parts
+        ]
+        if len(documents) == 1:
             return one_row(_row_block(*pair) for pair in weighted_parts)
         blocks = [weight * _unit_length(vectors) for vectors, weight in weighted_parts]
-        if not any(map(sparse.issparse, blocks)):
-            return np.hstack(blocks)
         return sparse.hstack(list(map(sparse.csr_matrix, blocks)), format="csr")
 
     def sentence_vectors(self, documents: Documents) -> Any:
@@ -108,7 +112,7 @@ def _row_block(vector: Any, weight: float) -> RowBlock:
     width = vector.shape[1]
     if sparse.issparse(vector):
         return RowBlock(width, vector.tocsr().indices, vector.tocsr().data, weight)
-    return RowBlock(width, np.arange(width), _unit_length(vector)[0], weight)
+    return RowBlock(width, np.arange(width), vector[0], weight)
 
 
 def _unit_length(vectors: Any) -> Any:

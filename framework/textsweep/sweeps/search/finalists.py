@@ -38,6 +38,18 @@ def best_first(contenders: Sequence[Contender]) -> list[Contender]:
     )
 
 
+def with_heads_in_trial_order(
+    finalists: Sequence[Contender], contenders: Sequence[Contender]
+) -> list[Contender]:
+    """Reorder the heads on frozen encoders among themselves, to the order of their trials.
+
+    The first head pools the most layers, so its pass over the test rows serves the others too.
+    """
+    heads = {f.candidate for f in finalists if f.candidate.template.is_frozen_head}
+    in_order = (contender for contender in contenders if contender.candidate in heads)
+    return [next(in_order) if f.candidate in heads else f for f in finalists]
+
+
 def choose_finalists(
     contenders: Sequence[Contender],
     costs: Costs,

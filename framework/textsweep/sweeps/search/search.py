@@ -32,6 +32,7 @@ from textsweep.sweeps.search.finalists import (
     EnsembleSelector,
     best_first,
     choose_finalists,
+    with_heads_in_trial_order,
 )
 from textsweep.sweeps.search.schedule import Step
 from textsweep.sweeps.search.space import chosen_values
@@ -138,6 +139,7 @@ class Search:
         baseline, width = self._contenders[0], self.launcher.width
         has_baseline = baseline.candidate.template.is_quick
         others = [finalist for finalist in finalists if not (has_baseline and finalist is baseline)]
+        others = with_heads_in_trial_order(others, self._contenders)
         queue = [baseline, *others] if has_baseline else others
         with recording_first_interrupt() as interrupts:
             while queue:

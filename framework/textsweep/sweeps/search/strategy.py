@@ -137,7 +137,7 @@ class Strategy:
 
     def _is_wanted(self, template: CandidateTemplate) -> bool:
         """Return whether the trials so far call for a template, as its `guess.when` says."""
-        if template.is_asked:
+        if template.is_asked or template.guess.together:  # the user gave names or a pool for it
             return True
         workload, ranked = self.schedule.workload, self.schedule.ranked()
         if self.is_solved or workload.rows < template.guess.rows_a_class * workload.classes:

@@ -16,7 +16,7 @@ import pytest
 import samples
 from processes import TEXTSWEEP, running, started, wait_for
 from samples import HAN, QUICK, read_csv
-from textsweep.config.clusters import launcher_defaults, login_for_ray
+from textsweep.config.clusters import launcher_defaults, variables_for_ray
 from textsweep.config.plan import make_plan
 from textsweep.records.job import Budget, Job
 from textsweep.records.result import read_record
@@ -116,7 +116,7 @@ def test_slurm_requeues_a_job_unless_the_user_says_otherwise(typed, expected):
 def test_a_worker_gets_the_store_without_its_environment(monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "http://127.0.0.1:1")
     job = for_other_processes(Job(Path(), (), Tracking(None, "textsweep", Path.cwd())))
-    assert [line.split("=")[1] for line in login_for_ray()] == ["${oc.env:MLFLOW_TRACKING_URI}"]
+    assert [line.split("=")[1] for line in variables_for_ray()] == ["${oc.env:MLFLOW_TRACKING_URI}"]
     monkeypatch.delenv("MLFLOW_TRACKING_URI")
     assert Store.of(job.tracking).uri == "http://127.0.0.1:1"
 

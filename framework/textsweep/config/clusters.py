@@ -13,6 +13,7 @@ from omegaconf import DictConfig
 from textsweep.config.overrides import key_of
 from textsweep.config.plan import Plan
 from textsweep.config.values import to_values
+from textsweep.plugin.files import FILES_VARIABLE, plugin_files
 from textsweep.system.terminal import say
 
 _MAX_REQUEUES = 10  # after a job reaches Slurm's time limit
@@ -41,7 +42,7 @@ def launcher_defaults(plan: Plan, overrides: Sequence[str], can_use_gpu: bool) -
         return []
     import ray
 
-    added = login_for_ray()
+    added = variables_for_ray()
     config = plan.loader.load_configuration(
         plan.config_name, [*overrides, *added], RunMode.MULTIRUN
     )
@@ -49,7 +50,7 @@ def launcher_defaults(plan: Plan, overrides: Sequence[str], can_use_gpu: bool) -
     if not ray.is_initialized():
         ray.init(**to_values(config.hydra.launcher.ray.init))
     # Ray gives a GPU only to a task that asks for one.
-    device = to_values(config, resolve=False)["device"]
+    device = config.device
     wants_gpu = device == "cuda" or (device == "auto" and ray.cluster_resources().get("GPU"))
     if can_use_gpu and wants_gpu and "num_gpus" not in config.hydra.launcher.ray.remote:
         added.append("+hydra.launcher.ray.remote.num_gpus=1")
@@ -82,13 +83,14 @@ def restore_visible_gpus() -> None:
         os.environ[_VISIBLE_GPUS] = gpus
 
 
-def login_for_ray() -> list[str]:
-    """Return overrides that pass MLflow's login variables to Ray's workers.
+def variables_for_ray() -> list[str]:
+    """Return overrides that give Ray's workers MLflow's login and the files of `--plugin`.
 
-    The overrides hold only the variables' names, and never their values.
+    The overrides hold only the names of environment variables, and never their values.
     """
+    names = [*_LOGIN_VARIABLES, *((FILES_VARIABLE, "PYTHONPATH") if plugin_files() else ())]
     key = "+hydra.launcher.ray.init.runtime_env.env_vars"
-    return [f"{key}.{name}=${{oc.env:{name}}}" for name in _LOGIN_VARIABLES if name in os.environ]
+    return [f"{key}.{name}=${{oc.env:{name}}}" for name in names if name in os.environ]
 
 
 @contextmanager

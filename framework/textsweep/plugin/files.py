@@ -15,14 +15,12 @@ from types import ModuleType
 
 from textsweep.system.errors import UserError, describe
 
-_ENVIRONMENT_VARIABLE = "TEXTSWEEP_PLUGIN_FILES"
+FILES_VARIABLE = "TEXTSWEEP_PLUGIN_FILES"
 
 
 def plugin_files() -> list[Path]:
     """Return the files that the current command was given."""
-    return [
-        Path(name) for name in os.environ.get(_ENVIRONMENT_VARIABLE, "").split(os.pathsep) if name
-    ]
+    return [Path(name) for name in os.environ.get(FILES_VARIABLE, "").split(os.pathsep) if name]
 
 
 @contextmanager
@@ -36,8 +34,8 @@ def using_plugin_files(names: Sequence[str]) -> Iterator[None]:
         yield
         return
     files = list(dict.fromkeys(Path(name).expanduser().resolve() for name in names))
-    previous_values = {name: os.environ.get(name) for name in (_ENVIRONMENT_VARIABLE, "PYTHONPATH")}
-    os.environ[_ENVIRONMENT_VARIABLE] = os.pathsep.join(map(str, files))
+    previous_values = {name: os.environ.get(name) for name in (FILES_VARIABLE, "PYTHONPATH")}
+    os.environ[FILES_VARIABLE] = os.pathsep.join(map(str, files))
     # A cluster's worker unpickles a plugin's options before any of our code runs there.
     search_path = [previous_values["PYTHONPATH"], *(str(file.parent) for file in files)]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, search_path))

@@ -1,6 +1,6 @@
-"""`textsweep serve` from an export's own environment, beside MLflow's server. Both on loopback."""
+"""`textsweep serve` beside MLflow's server. Both on loopback."""
 
-import http.client
+import asyncio
 import json
 import os
 import signal
@@ -9,17 +9,15 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
 import pandas as pd
 import psutil
 
-from measure import dataset, empty_folder, files, python, textsweep
-from textsweep import load
+from measure import dataset, empty_folder, files, python
 
 TEXTS = list(pd.read_csv(files("banking77")[1])["text"].sample(1_000, random_state=0))
 
@@ -46,66 +44,54 @@ def server(*command: str) -> Iterator[tuple[int, psutil.Process]]:
         os.killpg(process.pid, signal.SIGKILL)
 
 
-def client(port: int, path: str, key: str, seconds: float) -> list[float]:
-    """The time of each request. Any error stops the benchmark."""
-    connection, times = http.client.HTTPConnection("127.0.0.1", port), []
-    end = time.perf_counter() + seconds
-    for text in cycle(TEXTS):
+async def client(port: int, path: str, key: str, seconds: float, first: int = 0) -> list[float]:
+    """The time of each request. It writes HTTP itself, since a library would take a whole core."""
+    reader, writer = await asyncio.open_connection("127.0.0.1", port)
+    head = f"POST {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\n"
+    end, times = time.perf_counter() + seconds, []
+    for text in islice(cycle(TEXTS), first, None):
         if (started := time.perf_counter()) > end:
             break
         body = json.dumps({key: [text]}).encode()
-        connection.request("POST", path, body, {"Content-Type": "application/json"})
-        with connection.getresponse() as answer:
-            assert (answer.status, b"predicted" in answer.read()) == (200, True)
+        writer.write(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
+        headers = (await reader.readuntil(b"\r\n\r\n")).lower()
+        length = int(headers.partition(b"content-length:")[2].split()[0])
+        assert b"predicted" in await reader.readexactly(length)
         times.append(time.perf_counter() - started)
+    writer.close()
     return times
 
 
-def measure(title: str, command: list[str], path: str, key: str, seconds: int) -> None:
-    with server(*command) as (port, process), ThreadPoolExecutor(64) as pool:
-        client(port, path, key, 2)
-        alone, memory = 1000 * median(client(port, path, key, 4)), []
-        clients = [pool.submit(client, port, path, key, seconds) for _ in range(64)]
-        for _ in range(4):
-            time.sleep(seconds / 4)
-            every = (process, *process.children(recursive=True))
-            memory.append(round(sum(member.memory_info().rss for member in every) / 1e6))
-        rate = sum(len(future.result()) for future in clients) / seconds
-    print(
-        f"{title}: {alone:.2f} ms; with 64 clients {rate:,.0f} a second, in MB {memory}", flush=True
-    )
+async def load_test(port: int, path: str, key: str, seconds: float) -> tuple[float, float]:
+    """A lone request's milliseconds, and the requests a second of 64 clients."""
+    await client(port, path, key, 1)
+    alone = 1000 * median(await client(port, path, key, 2))
+    clients = (client(port, path, key, seconds, 15 * number) for number in range(64))
+    return alone, sum(map(len, await asyncio.gather(*clients))) / seconds
+
+
+def measure(title: str, command: list[str], path: str, key: str, seconds: int = 5) -> None:
+    with server(*command) as (port, process):
+        alone, rate = asyncio.run(load_test(port, path, key, seconds))
+        every = (process, *process.children(recursive=True))
+        memory = sum(member.memory_info().rss for member in every) / 1e6
+    print(f"{title}: {alone:.2f} ms; {rate:,.0f} a second; {memory:.0f} MB", flush=True)
 
 
 def main() -> None:
-    with empty_folder():
-        quick = "candidate=static_beside", "explainer=none", "learning_curve=false"
-        textsweep(*dataset("banking77"), *quick)
-        python("-m", "textsweep", "export", "out", "-o", "served")
-        subprocess.run([sys.executable, "-m", "venv", "env"], check=True)
-        subprocess.run(["env/bin/pip", "install", "-qr", "served/requirements.txt"], check=True)
-        size = sum(path.lstat().st_size for path in Path("env").rglob("*"))
-        print(f"Its environment: {size / 1e6:.0f} MB")
-
-        classifier, times = load("served"), []
-        for text in TEXTS * 4:
-            started = time.perf_counter()
-            classifier.predict([text])
-            times.append(time.perf_counter() - started)
-        print(f"In process: {1000 * median(times):.2f} ms")
-        ours = ["env/bin/textsweep", "serve", "served"]
-        measure("serve", ours, "/predict", "texts", 60)
-        measure("serve --workers 2", [*ours, "--workers", "2"], "/predict", "texts", 8)
-        mlflow = [
-            sys.executable,
-            "-m",
-            "mlflow",
-            "models",
-            "serve",
-            "-m",
-            "served",
-            "--env-manager=local",
-        ]
-        measure("MLflow", mlflow, "/invocations", "inputs", 8)
+    """Another release, such as the last, may be given as the path of its Python."""
+    releases = {"this release": sys.executable} | {path: path for path in sys.argv[1:]}
+    for model in (["model=svm"], ["embedder=sentence", "sample=2000"]):
+        for release, interpreter in releases.items():
+            with empty_folder():
+                training = *dataset("banking77"), *model, "explainer=none", "hydra.run.dir=out"
+                python("-m", "textsweep", *training, interpreter=interpreter)
+                serve = [interpreter, "-m", "textsweep", "serve", "out/model"]
+                measure(f"{model[0]}, {release}", serve, "/predict", "texts")
+                if interpreter == sys.executable:
+                    mlflow = [interpreter, "-m", "mlflow", "models", "serve", "-m", "out/model"]
+                    mlflow.append("--env-manager=local")
+                    measure(f"{model[0]}, MLflow", mlflow, "/invocations", "inputs")
 
 
 if __name__ == "__main__":

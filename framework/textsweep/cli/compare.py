@@ -111,11 +111,13 @@ def _compare_results(
     from textsweep.report.sweep_report import print_leaderboard, write_leaderboard
     from textsweep.sweeps.comparison import compare, gather
     from textsweep.tracking.fetching import fetch_predictions
+    from textsweep.tracking.orphans import close_orphans
     from textsweep.tracking.store import Store
 
     check_output(COMPARISON, options.output, [], options.force)
     with tempfile.TemporaryDirectory() as temporary_folder:
         scratch, store = Path(temporary_folder), Store.of(tracking)
+        close_orphans(store)
         results = gather(names, store, tracking.experiment, scratch)
         if any(Tag.EVALUATED in result.tags for result in results):
             results = [result for result in results if result.status == "FINISHED"]

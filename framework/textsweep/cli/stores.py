@@ -4,16 +4,10 @@ from collections.abc import Sequence
 
 from textsweep.config.plan import make_plan
 from textsweep.settings import Tracking
-from textsweep.tracking.orphans import close_orphans
-from textsweep.tracking.store import Store
 
 
 def take_tracking(arguments: Sequence[str]) -> tuple[Tracking, list[str]]:
-    """Return the tracking settings that the arguments give, and the remaining arguments.
-
-    As a side effect, the store's orphaned runs are closed.
-    """
+    """Return the tracking settings that the arguments give, and the remaining arguments."""
     overrides = [argument for argument in arguments if argument.startswith("tracking.")]
     tracking = make_plan(overrides).tracking
-    close_orphans(Store.of(tracking))
     return tracking, [argument for argument in arguments if argument not in overrides]

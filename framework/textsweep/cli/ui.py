@@ -3,6 +3,7 @@
 import argparse
 
 from textsweep.cli.stores import take_tracking
+from textsweep.tracking.orphans import close_orphans
 from textsweep.tracking.store import Store
 from textsweep.tracking.ui_server import serve_ui
 
@@ -15,6 +16,7 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--port", type=int, default=5000, help="default: %(default)s")
     args = parser.parse_intermixed_args(arguments)
     tracking, others = take_tracking(args.overrides)
+    close_orphans(Store.of(tracking))
     if others:
         parser.error("the only overrides that it takes are tracking.uri and tracking.experiment")
     serve_ui(Store.of(tracking), tracking.experiment, args.port)

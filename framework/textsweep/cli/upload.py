@@ -5,6 +5,8 @@ from pathlib import Path
 
 from textsweep.cli.stores import take_tracking
 from textsweep.system.terminal import say
+from textsweep.tracking.orphans import close_orphans
+from textsweep.tracking.store import Store
 
 
 def main(arguments: list[str]) -> None:
@@ -15,6 +17,7 @@ def main(arguments: list[str]) -> None:
         "names", nargs="+", metavar="FOLDER", help="and tracking.uri=URI if need be"
     )
     tracking, folders = take_tracking(parser.parse_args(arguments).names)
+    close_orphans(Store.of(tracking))
     if not folders:
         parser.error("name the folder of a run or a sweep")
 

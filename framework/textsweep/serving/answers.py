@@ -1,5 +1,6 @@
 """Builds the server's answers, with a warning for a text that is empty or has no known word."""
 
+import timeit
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
@@ -12,6 +13,7 @@ from textsweep.text.documents import Documents
 WARNING = "warning"  # a key that only the answers with a warning have
 EMPTY_TEXT, NO_KNOWN_WORD = "empty_text", "no_known_word"
 
+_QUICK_SECONDS = 0.002
 _TRIAL_WORDS = 3 * ("the", "service", "was", "not", "good", "and", "I", "want", "my", "money")
 
 Answer = dict[str, Any]
@@ -38,6 +40,14 @@ class Answerer:
             return self.answers_together(requests, None) == [*alone, *alone[::-1]]
         except Exception:  # a real request will report it
             return False
+
+    def is_quick(self) -> bool:
+        """Return whether the model runs no network, and answers a short text within 2 ms."""
+        if self.predictor.scorer.costly:
+            return False
+        documents = self.predictor.bare_documents([" ".join(_TRIAL_WORDS)])
+        seconds = timeit.repeat(lambda: self.answers(documents, None), number=1, repeat=3)
+        return min(seconds) < _QUICK_SECONDS
 
     def answers_together(self, requests: Sequence[Documents], top: Top) -> list[list[Answer]]:
         """Return what `answers` gives for each request, with one call of the model."""

@@ -36,7 +36,9 @@ def make_app(predictor: Predictor, token: str | None = None) -> Starlette:
     # The tokenizers of transformers fail when two threads use one.
     is_shareable = predictor.scorer.exported or not predictor.scorer.costly
     threads = ThreadPoolExecutor(_THREADS if is_shareable else 1)
-    batcher = Batcher(partial(_respond, answerer), threads, is_enabled=answerer.can_batch())
+    can_batch = answerer.can_batch()
+    is_quick = can_batch and answerer.is_quick()
+    batcher = Batcher(partial(_respond, answerer), threads, is_enabled=can_batch, is_quick=is_quick)
     openapi_document = openapi(predictor, needs_token=token is not None)
     page = (resources.files(__package__) / "docs.html").read_text(encoding="utf-8")
 

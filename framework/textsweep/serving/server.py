@@ -47,6 +47,7 @@ def serve(load_model: Callable[[], Predictor], host: str, port: int, workers: in
             http=Connection,
             loop=f"{ServerLoop.__module__}:{ServerLoop.__name__}",
             access_log=False,
+            proxy_headers=False,  # nothing here reads the client's address
             log_level="warning",
             ws="none",
             timeout_worker_healthcheck=60,

@@ -1,23 +1,31 @@
-"""The product on the simulated device. test_second_device.py runs this in a process of its own."""
+"""Whole runs on the device in TEXTSWEEP_TEST_DEVICE, which is "simulated" unless it is set.
+
+test_second_device.py and benchmarks/gpu.sh run this file, in a process of its own.
+"""
+
+import os
 
 import numpy as np
 import pytest
 import torch
 
 import samples
-import simulated
 import textsweep
 from textsweep.system import devices
 from textsweep_plugins.transformer.network import Network
+
+DEVICE = os.environ.get("TEXTSWEEP_TEST_DEVICE", "simulated")
+if DEVICE == "simulated":
+    import simulated  # noqa: F401 - it defines the device
 
 TEXTS = ["soup and bread", "a goal in the match", ""]
 
 
 @pytest.fixture
 def second_device(monkeypatch):
-    """Makes `device=auto` choose the simulated device wherever it would choose a GPU."""
-    monkeypatch.setattr(devices, "_available_gpus", lambda: [simulated.NAME])
-    monkeypatch.setattr(devices, "_CUDA", simulated.NAME)
+    """Makes `device=auto` choose the device under test wherever it would choose a GPU."""
+    monkeypatch.setattr(devices, "_available_gpus", lambda: [DEVICE])
+    monkeypatch.setattr(devices, "_CUDA", DEVICE)
 
 
 @pytest.fixture
@@ -35,13 +43,13 @@ def test_a_model_trains_explains_saves_and_exports(run, second_device, models, n
     lean = "explain.texts=2", "learning_curve=false", "explainer.vocabulary.sample=5"
     chosen = [line for line in models[name] if line != "device=cpu"]
     result = run(*samples.table(), *chosen, *lean)
-    assert result.tags["device"] == simulated.NAME
+    assert result.tags["device"] == DEVICE
     on_device, on_cpu = (textsweep.load(result.folder, device=d) for d in ("auto", "cpu"))
     expected = on_cpu.predict_proba(TEXTS)
-    np.testing.assert_allclose(on_device.predict_proba(TEXTS), expected, atol=1e-4)
+    np.testing.assert_allclose(on_device.predict_proba(TEXTS), expected, atol=2e-3)
     assert len(on_device.explain(TEXTS[:2]).texts) == 2
     textsweep.export(on_device, "served")
-    np.testing.assert_allclose(textsweep.load("served").predict_proba(TEXTS), expected, atol=1e-3)
+    np.testing.assert_allclose(textsweep.load("served").predict_proba(TEXTS), expected, atol=2e-3)
 
 
 def test_a_tensor_that_is_left_on_the_cpu_fails_a_run(run, second_device, models, monkeypatch):
@@ -56,4 +64,4 @@ def test_a_tensor_that_is_left_on_the_cpu_fails_a_run(run, second_device, models
 
 def test_a_result_that_is_left_on_the_device_is_no_array():
     with pytest.raises((RuntimeError, TypeError)):
-        torch.ones(2, device=simulated.NAME).numpy()
+        torch.ones(2, device=DEVICE).numpy()

@@ -30,7 +30,9 @@ def plain_script() -> None:
 
 def main() -> None:
     grid, seconds = f"model.C={','.join(map(str, VALUES))}", []
-    for _ in range(3):  # in turn, since a shared machine's speed drifts
+    for _ in range(
+        1 if "--short" in sys.argv else 3
+    ):  # in turn, since a shared machine's speed drifts
         with empty_folder():
             ours = textsweep("-m", *dataset("polarity"), "model=svm", grid, "explainer=none")
         with empty_folder():

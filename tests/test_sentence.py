@@ -194,3 +194,15 @@ def test_members_with_other_layers_share_one_pass(run, sentence_model, monkeypat
         [model.predict_proba(texts[::-1])[::-1] for model in models], alone
     )
     assert len(reads) == 1
+
+
+def test_a_converted_encoder_gives_a_lone_text_exactly_its_vector_in_a_batch(
+    sentence_model, context
+):
+    from textsweep_plugins.encoder.reader import Reader
+    from textsweep_plugins.encoder.store import Request, open_named
+
+    graph = open_named(Request(str(sentence_model), "auto", 32), context).backend
+    reader, texts = Reader(graph.tokenizer, 128), 4 * [text for text, _ in samples.noisy(4)]
+    alone = np.concatenate([graph.read([text], reader) for text in texts])
+    np.testing.assert_array_equal(graph.read(texts, reader), alone)

@@ -239,7 +239,7 @@ def _vectors(predictor: Predictor, candidates: Sequence[Candidate]) -> Any:
     documents = Documents([candidate.text for candidate in candidates], predictor.scorer.tokenizer)
     if candidates[0].vector is not None:
         rows = [candidate.vector for candidate in candidates]
-        vectors = sparse.vstack(rows, "csr") if sparse.issparse(rows[0]) else np.vstack(rows)
+        vectors: Any = sparse.vstack(rows, "csr") if sparse.issparse(rows[0]) else np.vstack(rows)
     elif predictor.scorer.embedder is not None:
         vectors = predictor.scorer.embedder.embed(documents)
     else:

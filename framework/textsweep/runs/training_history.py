@@ -57,7 +57,7 @@ def write_training_history(
     configs = [member.config for member in members] or [trainer.settings.flat]
     refit = any(config.get("refit") for config in configs)
     is_taught = any(config.get("teacher") for config in configs)
-    key = [data.digest, data.off_topic, refit, is_taught, data.corpus.source]
+    key: list[object] = [data.digest, data.off_topic, refit, is_taught, data.corpus.source]
     key += [lines_digest(data.corpus.train), data.corpus.pool, data.corpus.target]
     data_fields: dict[str, Any] = trainer.cache.get(
         "history",

@@ -88,6 +88,7 @@ def write_graph(
         for axis in range(1, output.ndim):
             declared.type.tensor_type.shape.dim[axis].dim_value = output.shape[axis]
     _remove_nan_guards(model.graph)
+    _sum_tokens_in_order(model.graph)
     save_graph(model, "float32", folder)
 
 
@@ -142,6 +143,36 @@ def _remove_nan_guards(graph: onnx.GraphProto) -> None:
         if producers[node.input[2]].op_type == "Softmax":
             node.CopyFrom(onnx.helper.make_node("Identity", [node.input[2]], [node.output[0]]))
             graph.node.remove(test)
+
+
+def _sum_tokens_in_order(graph: onnx.GraphProto) -> None:
+    """Replace each sum over a text's tokens with the last value of a running sum.
+
+    ONNX Runtime adds up a lone text's tokens in another order than those of a batch. The rounding
+    errors would then make a text's vector depend on whether it was alone.
+    """
+    constants = {
+        node.output[0]: onnx.numpy_helper.to_array(node.attribute[0].t).tolist()
+        for node in graph.node
+        if node.op_type == "Constant" and node.attribute[0].name == "value"
+    }
+    nodes = []
+    for node in graph.node:
+        drops_axis = any(field.name == "keepdims" and not field.i for field in node.attribute)
+        if not (
+            node.op_type == "ReduceSum" and drops_axis and constants.get(node.input[-1]) == [1]
+        ):
+            nodes.append(node)
+            continue
+        axis, last, running = (f"{node.output[0]}/{name}" for name in ("axis", "last", "running"))
+        nodes += [
+            onnx.helper.make_node("Constant", [], [axis], value_int=1),
+            onnx.helper.make_node("Constant", [], [last], value_int=-1),
+            onnx.helper.make_node("CumSum", [node.input[0], axis], [running]),
+            onnx.helper.make_node("Gather", [running, last], node.output, axis=1),
+        ]
+    del graph.node[:]
+    graph.node.extend(nodes)
 
 
 def trial_reader(tokenizer: Tokenizer, max_tokens: int) -> Reader:

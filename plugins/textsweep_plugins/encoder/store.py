@@ -23,7 +23,7 @@ from textsweep_plugins.encoder.opening import open_sentence_model
 if TYPE_CHECKING:
     from textsweep_plugins.encoder.library_model import LibraryModel
 
-_CONVERSION_VERSION = 1  # raise it when a change to the conversion changes any vector
+_CONVERSION_VERSION = 2  # raise it when a change to the conversion changes any vector
 _DESCRIPTION = "encoder.json"
 _MIN_WIDTH_FOR_INT8 = 128  # in a narrower encoder, the products are not what takes the time
 _MIN_INT8_SIMILARITY = 0.95

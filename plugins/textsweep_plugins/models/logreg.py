@@ -23,7 +23,7 @@ class LogisticModel(LinearModel):
             solver="newton-cg", tol=1e-5, max_iter=options.max_iterations, warm_start=is_one_problem
         )
 
-        def fit(c: float, data: Training) -> Self:
+        def fit(c: float, data: Training) -> LinearModel:
             if data.train.has_numbers:
                 return cls.fit_numbers(Ridge(2 / c), data.train)
             return cls.fit_estimator(estimator.set_params(C=c), data, context, options.scaled)

@@ -25,7 +25,7 @@ class SupportVectorModel(LinearModel):
 
         shared = {"max_iter": options.max_iterations, "random_state": context.seed}
 
-        def fit(c: float, data: Training) -> Self:
+        def fit(c: float, data: Training) -> LinearModel:
             if data.train.has_numbers:  # the same C would regularise a regression four times less
                 loss = "squared_epsilon_insensitive"
                 regressor = LinearSVR(C=c / 4, epsilon=0.1, loss=loss, **shared)

@@ -176,11 +176,11 @@ def _from_table(table: Table, note: Note, *, is_file: bool) -> Classes:
     if description_column is None and other_columns:
         raise UserError(
             f"Cannot tell which column of {table.path} describes the classes: "
-            f"{listing(table.columns[column] for column in other_columns)}. Rename one to "
-            "'description'."
+            f"{listing(table.columns[column] for column in other_columns)}. Rename the column of "
+            "descriptions to 'description'."
         )
     if description_column is None:
-        note(f"{table.path} has no column of descriptions, so only its names are read.")
+        note(f"{table.path} has no column of descriptions, so only the class names are read.")
     return [
         (
             row.cells[name_column],
@@ -243,8 +243,8 @@ def _with_header(table: Table, filled_columns: Sequence[int]) -> Table:
 def _needs_header(table: Table) -> UserError:
     """Return the error for a table whose column of class names cannot be identified."""
     return UserError(
-        f"{table.path} needs a header with the column 'label', and perhaps 'description'. Its "
-        f"columns: {columns.listed(table)}."
+        f"{table.path} needs a header with the column 'label' for the class names, and optionally "
+        f"the column 'description'. Its columns: {columns.listed(table)}."
     )
 
 

@@ -35,21 +35,27 @@ def read_classes(
             too many classes.
     """
     if names and path:
-        raise UserError("Give dataset.classes or dataset.classes_path, and not both.")
+        raise UserError("Set either dataset.classes or dataset.classes_path, not both.")
     pairs = read_class_file(path, note, encoding) if path else [(name, "") for name in names]
     pairs = [
         (" ".join(as_seen(name).split()), " ".join(description.split()))
         for name, description in pairs
     ]
     if nameless := [description for name, description in pairs if description and not name]:
-        raise UserError(f"A class has no name, and the description '{listing(nameless, 1)}'.")
+        raise UserError(
+            f"The class with the description '{listing(nameless, 1)}' has no name. Give every "
+            "class a name."
+        )
     classes, counts = {n: d for n, d in pairs if n}, Counter(label_key(n) for n, _ in pairs if n)
     if repeated := [name for name in classes if counts[label_key(name)] > 1]:
-        raise UserError(f"These classes are named more than once: {listing(repeated)}.")
+        raise UserError(
+            f"These classes are named more than once: {listing(repeated)}. List each class once."
+        )
     if (names or path) and not 1 < len(classes) <= MAX_CLASSES:
         raise UserError(
-            f"Name from 2 to {MAX_CLASSES:,} classes, and not {len(classes):,}. Try "
-            "'dataset.classes=[billing,shipping]', or a file with a name a line."
+            f"The list of classes must have from 2 to {MAX_CLASSES:,} names, but it has "
+            f"{len(classes):,}. Try 'dataset.classes=[billing,shipping]', or set "
+            "dataset.classes_path to a file with one name per line."
         )
     return classes
 

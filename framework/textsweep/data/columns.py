@@ -42,7 +42,9 @@ def find_column(table: Table, name: str, option: str) -> int:
     """
     first, *others = find_columns(table, [name], option)
     if others:
-        raise UserError(f"{table.path} has {1 + len(others)} columns named '{name}'. Rename one.")
+        raise UserError(
+            f"{table.path} has {1 + len(others)} columns named '{name}'. Rename one of them."
+        )
     return first
 
 
@@ -155,8 +157,8 @@ def unclear_column(table: Table, role: str, option: str) -> UserError:
     """Return the error that asks the user to name the column for `role` with `option`."""
     return UserError(
         f"Cannot tell which column of {table.path} holds the {role}. Its columns: "
-        f"{listed(table)}. Name one with {option}NAME, or, if the file has no "
-        f"header, number the columns from 0, as in {option}0"
+        f"{listed(table)}. Name one with {option}NAME. If the file has no header, give the "
+        f"column's position, counted from 0, as in {option}0"
     )
 
 

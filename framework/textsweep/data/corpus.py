@@ -43,15 +43,17 @@ class Split:
 
     Args:
         texts: The text of each example.
-        labels: Each example's label, as a string. Or, for every example, a list of its labels,
-            which may be empty. Lists are kept as sorted tuples.
-        weights: How much each example counts in training. By default, every example weighs 1.
-        groups: Examples of one group stay together in the splits that the host draws.
-        fields: Named texts that give each example its context.
-        features: Named numbers and categories, as written, for the models that can take them.
-        ids: The user's name for each example, for the tables that name a row.
-        times: When each text was written, as a datetime or a number. The host then splits by time.
-        slices: Named columns to score by, which no model sees.
+        labels: Each example's label, as a string. In multi-label data, every example has a list
+            of labels instead, which may be empty. Lists are stored as sorted tuples.
+        weights: Each example's sample weight in training. By default, every weight is 1.
+        groups: Each example's group. textsweep keeps a group together when it draws splits.
+        fields: Columns of context text, by name, such as the words around a labelled word.
+        features: Numeric and categorical columns, by name, for models that can use them. The
+            values are strings, as written in the file.
+        ids: The user's id for each example, which output tables include.
+        times: When each text was written, as a datetime or a number. If times are given, the
+            splits are drawn by time.
+        slices: Columns to break the scores down by. Models do not see these columns.
         selected: Whether each example was chosen for its content, as `suggest` chooses hard
             texts, and not at random. Such examples are trained on, and are not scored.
 
@@ -91,9 +93,9 @@ class Split:
         return vars(self).get("_origins") or [None] * len(self)
 
     def with_origins(self, origins: Iterable[Origin | None]) -> Self:
-        """Return a copy that knows each example's file and line, for the tables that name a row.
+        """Return a copy that records each example's file and line, which output tables include.
 
-        `take` keeps them. `dataclasses.replace` drops them, since it may have moved the rows.
+        `take` keeps the origins. `dataclasses.replace` drops them, because it may reorder rows.
 
         Raises:
             ValueError: If there is not one origin for each example.
@@ -180,6 +182,7 @@ def _hashes(columns: Sequence[Sequence[object]]) -> list[bytes]:
 
 
 NO_EXAMPLES = Split((), ())
+SPLIT_WORDS = {"train": "training", "dev": "validation", "test": "test"}  # for messages
 
 
 @dataclass(frozen=True)
@@ -188,18 +191,18 @@ class Corpus:
 
     Args:
         train: The examples to learn from.
-        dev: The validation examples. If this split is empty, the host draws it from `train`.
-        test: The examples to score on. If this split is empty, the host draws it from `train`.
+        dev: The validation examples. If this split is empty, textsweep draws it from `train`.
+        test: The examples to score on. If this split is empty, textsweep draws it from `train`.
         window: Makes the task word-level. Each text is then a word, and the fields are those
             that `word_contexts` gives for this window.
-        rationales: For each label, the words that people marked as speaking for it, as written
-            between spaces. Explainers are scored against them.
-        source: How `read_corpus` read its file, so that a model reads new files alike.
-        classes: Each class that the user names, with its description or "". With them, a class
-            needs no example, and `train` may be empty.
-        pool: Texts without a label. Under a time budget, those at the end may be left out.
+        rationales: For each label, the words that annotators marked as evidence for that label,
+            spelt as they appear between spaces. Explainers are scored against these words.
+        source: How `read_corpus` read its file, so that a model reads new files in the same way.
+        classes: Each class that the user named, with its description or "". A named class needs
+            no examples, so `train` may be empty.
+        pool: Unlabelled texts. Under a time budget, the texts at the end may be left out.
         target: "ordered" or "number" if the labels are grades or numbers, and not classes.
-        order: The grades, the lowest first, unless they are numbers.
+        order: The grades from lowest to highest. Numeric grades need no order.
 
     Example:
         >>> Corpus(read_examples("train.csv", context), test=read_examples("test.csv", context))

@@ -30,7 +30,7 @@ from textsweep.data.table_numbers import (
 from textsweep.data.table_options import TableOptions, dialect_of, target_kind
 from textsweep.data.times import parse_times
 from textsweep.data.writing import without_formula_guard
-from textsweep.system.errors import UserError, listing
+from textsweep.system.errors import UserError, counted, listing
 from textsweep.text.cleaning import joined_columns
 
 
@@ -265,10 +265,11 @@ def _read_file(
     (label, *_), is_guessed = file.names(file.roles.label), not options.named.label
     if options.classes and is_guessed and is_model_output(label):
         raise UserError(
-            f"{table.path} has a model's answers in '{label}', and no labels. Add those."
+            f"{table.path} has a model's predictions in the column '{label}', but no true labels. "
+            "Add a column of labels."
         )
     if split != "train" and "" in (file.cells("group") or ()):
-        note(f"The rows of {table.path} are taken as ungrouped, since some have no group.")
+        note(f"The group column of {table.path} is ignored, because some rows have no group.")
         del file.roles.others["group"]
     return file
 
@@ -292,7 +293,7 @@ def _separate_unlabelled(
     if pool.seen == seen_before and not labelled.table.rows:
         raise UserError(f"{table.path} holds no text.")
     if pool.seen > seen_before:
-        note(f"{table.path}: texts that are taken as unlabelled: {pool.seen - seen_before:,}.")
+        note(f"{table.path} has {counted(pool.seen - seen_before, 'unlabelled text')}.")
     return labelled
 
 
@@ -325,9 +326,12 @@ def _with_train_columns(named: NamedColumns, table: Table, train: _File) -> Name
 def _for_held_out(named: NamedColumns, table: Table, note: Note) -> NamedColumns:
     """Drop the weight column for a dev or test file, and any group or id column that it lacks."""
     others = {role: name for role, name in named.others.items() if role != "weight"}
-    for role, consequence in (("group", "are taken as ungrouped"), ("id", "go without ids")):
+    for role, consequence in (("group", "are treated as ungrouped"), ("id", "have no ids")):
         if role in others and not has_column(table, others[role]):
-            note(f"The rows of {table.path} {consequence}: it has no column '{others.pop(role)}'.")
+            note(
+                f"The rows of {table.path} {consequence}, because the file has no column "
+                f"'{others.pop(role)}'."
+            )
     return replace(named, others=others)
 
 
@@ -350,7 +354,7 @@ def _split_of(
     table, roles = file.table, file.roles
     ids = file.cells("id")
     if repeated := [name for name, count in Counter(ids or ()).items() if name and count > 1]:
-        note(f"{table.path}: ids that several rows have: {listing(repeated, 5)}.")
+        note(f"{table.path}: these ids occur in more than one row: {listing(repeated, 5)}.")
     texts = joined_columns(list(map(table.column, roles.text)), clean=options.given.clean_markup)
     weight_column = roles.others.get("weight")
     return Split(
@@ -387,5 +391,8 @@ def _read_groups(table: Table, position: int) -> list[str]:
     for line, cells, *_ in table.rows:
         if not cells[position].strip():
             name = table.columns[position]
-            raise UserError(f"{table.path}, line {line} has no '{name}'. Give every row a group.")
+            raise UserError(
+                f"{table.path}, line {line} has no value in the column '{name}'. Give every row a "
+                "group."
+            )
     return [group.strip() for group in table.column(position)]

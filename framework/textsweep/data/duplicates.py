@@ -60,8 +60,8 @@ def find_families(
         families += subfamilies
     if templated_count:
         note(
-            f"{templated_count:,} texts share a template, such as a greeting and a signature. "
-            "Only the rest of each decides whether it is a near-copy of another."
+            f"{templated_count:,} texts share a template, such as a greeting and a signature. The "
+            "template is ignored when those texts are checked for near-duplicates."
         )
     return {text: min(family) for family in families if len(family) > 1 for text in family}
 

@@ -84,7 +84,7 @@ def random_rows(rows: Split) -> Split:
 
 
 ONLY_SELECTED_ROWS = (
-    "The scores are from selected rows, because too few were sampled at random. `textsweep "
-    "suggest` selects the hardest texts, so the scores are probably too low. For a fair score, "
-    "label some rows from `textsweep suggest --random`."
+    "The scores are from selected rows, because too few rows were sampled at random. `textsweep "
+    "suggest` selects the hardest texts, so the scores are probably too low. For an unbiased "
+    "score, label some rows from `textsweep suggest --random`."
 )

@@ -39,14 +39,14 @@ def read_corpus(path: Files, context: Context, **options: Any) -> Corpus:
 
     Args:
         path: The file to train on, a list of files, or a folder with a subfolder for each class.
-        context: Receives a note of everything that was guessed and each row that was left out.
+        context: Receives a note about each detected setting and about rows that were left out.
         options: The options of `dataset=table`, which `textsweep plugins table` describes.
 
     Returns:
-        A corpus with a split for each file. The host draws any splits that are missing.
+        A corpus with a split for each file. textsweep draws any missing splits from `train`.
 
     Raises:
-        UserError: If a file is absent or malformed, or a column or a value is absent or unclear.
+        UserError: If a file is missing or malformed, or a column or value is missing or ambiguous.
 
     Example:
         >>> read_corpus("tickets.csv", context, text_column=["subject", "body"], id_column="key")
@@ -59,7 +59,10 @@ def read_corpus(path: Files, context: Context, **options: Any) -> Corpus:
     )
     named = named_columns(table_options)
     if classes and named.features:
-        raise UserError("Named classes take no feature columns. Leave out one or the other.")
+        raise UserError(
+            "dataset.feature_columns cannot be combined with dataset.classes or "
+            "dataset.classes_path. Leave out either the feature columns or the class names."
+        )
     label_options, number_options = (
         label_options_of(table_options, list(classes)),
         number_options_of(table_options),
@@ -114,11 +117,12 @@ def read_examples(
 
     Args:
         path: The file, or a folder with a subfolder for each class.
-        context: Receives a note of each column that was guessed and each row that was left out.
-        text_column: A name, or a number from 0 in a file with no header. None detects the column.
-        label_column: A name or a number, as for `text_column`. None detects the column.
-        weight_column: A column of how much each example counts in training.
-        group_column: A column whose equal values must stay in one split.
+        context: Receives a note about each detected column and about rows that were left out.
+        text_column: The column's name, or its position (from 0) in a file with no header. None
+            detects the column.
+        label_column: A name or a position, as for `text_column`. None detects the column.
+        weight_column: The column of sample weights for training.
+        group_column: The column of groups. All rows of a group stay in the same split.
         encoding: The file's text encoding. None detects it.
         sheet: The sheet to read from a workbook. None detects it.
 
@@ -126,7 +130,7 @@ def read_examples(
         The rows that have a label, in order, each with its file and line.
 
     Raises:
-        UserError: If the file is absent or malformed, or a column is absent or unclear.
+        UserError: If the file is missing or malformed, or a column is missing or ambiguous.
 
     Example:
         >>> Corpus(read_examples(options.path, context, label_column="mood"))
@@ -163,7 +167,7 @@ def read_columns(
         Each row's line number, and its values in the order of `wanted`.
 
     Raises:
-        UserError: If the file is absent or malformed, or lacks a column.
+        UserError: If the file is missing or malformed, or lacks a column.
 
     Example:
         >>> next(read_columns("a.csv", [["Score", "rating"], ["Text"]], context.note))

@@ -22,7 +22,7 @@ from textsweep.data.numbers import find_decimal_mark
 from textsweep.data.spelling import label_key
 from textsweep.data.units import family_keys
 from textsweep.data.variants import are_distinguishable
-from textsweep.system.errors import listing
+from textsweep.system.errors import counted, listing
 
 _BINS, _QUANTILES = 10, 100
 _MOST_CATEGORIES = 2_000
@@ -131,7 +131,7 @@ def fit_columns(train: Split, note: Callable[[str], None]) -> list[FeatureColumn
     columns = [_fit(name, train, note) for name in sorted(train.features)]
     for title, kind in _KINDS.items():
         if names := [column.name for column in columns if isinstance(column, kind)]:
-            note(f"Feature columns taken as {title}: {listing(names)}.")
+            note(f"These feature columns are treated as {title}: {listing(names)}.")
     return columns
 
 
@@ -180,8 +180,8 @@ def _fit(name: str, train: Split, note: Callable[[str], None]) -> FeatureColumn:
         cell for cell, is_parsed in zip(filled, is_number, strict=True) if not is_parsed
     ]:
         note(
-            f"Values of '{name}' that are no numbers, and count as missing: {len(non_numbers):,} "
-            f"({listing(sorted(set(non_numbers)), 5)})."
+            f"The feature column '{name}' has {counted(len(non_numbers), 'non-numeric value')} "
+            f"({listing(sorted(set(non_numbers)), 5)}). Such values are treated as missing."
         )
     return _fit_numbers(name, np.sort(numbers[is_number]), mark)
 
@@ -222,8 +222,8 @@ def _fit_categories(name: str, train: Split, note: Callable[[str], None]) -> Cat
         " and ".join(map(repr, similar)) for similar in kept_spellings.values() if similar[1:]
     ]:
         note(
-            f"Values of '{name}' that are kept apart, as their labels differ: "
-            f"{listing(kept_apart)}."
+            f"These values of the feature column '{name}' are spelt almost alike, but are kept as "
+            f"separate categories because their rows have different labels: {listing(kept_apart)}."
         )
     counts = Counter(map(merged_into.__getitem__, cells))
     pairs = {(merged_into[cell], families[row] or row) for row, cell in enumerate(cells)}
@@ -232,7 +232,10 @@ def _fit_categories(name: str, train: Split, note: Callable[[str], None]) -> Cat
     kept = [value for value in ranked if texts_with[value] > 1][:_MOST_CATEGORIES]
     covered = sum(counts[value] for value in kept) / len(cells)
     if covered < 0.5:
-        note(f"Most values of '{name}' are too rare to learn from. Is it a text column?")
+        note(
+            f"Most values of the feature column '{name}' are too rare to learn from. If the "
+            "column holds free text, list it in dataset.text_column instead."
+        )
     is_closed = covered >= _MIN_CLOSED_COVERAGE and not any(map(is_date, kept))
     return Categories(name, kept[0] if kept else "", sorted(kept, key=label_key), is_closed)
 

@@ -25,13 +25,13 @@ def open_file(path: str | os.PathLike[str]) -> Iterator[io.BufferedReader]:
     """Open a user's file as bytes, unzipping it if it is gzipped.
 
     Args:
-        path: The file. It may begin with ~.
+        path: The file's path, which may begin with ~.
 
     Yields:
         The open file.
 
     Raises:
-        UserError: If it is absent, a folder, forbidden, or cut short.
+        UserError: If the path is missing or is a folder, or the file is unreadable or truncated.
 
     Example:
         >>> with open_file("reviews.json.gz") as file:
@@ -45,7 +45,7 @@ def open_file(path: str | os.PathLike[str]) -> Iterator[io.BufferedReader]:
             + (near_miss(str(path), siblings, "") or " Check the path.")
         )
     if not piped and path.is_dir():
-        raise UserError(f"{path} is a folder. Name the file in it.")
+        raise UserError(f"{path} is a folder. Name a file inside the folder.")
     try:
         stdin = cast(io.BufferedReader, getattr(sys.stdin, "buffer", None))
         with nullcontext(stdin) if piped else path.open("rb") as file:
@@ -62,17 +62,17 @@ def open_file(path: str | os.PathLike[str]) -> Iterator[io.BufferedReader]:
 
 
 def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
-    """Turn a user's bytes into text.
+    """Decode the bytes of a user's file, detecting the encoding if none is given.
 
     Args:
         data: The bytes.
-        encoding: None takes UTF-8, or else what chardet finds.
+        encoding: The encoding's name. None tries UTF-8 first, and then detects one with chardet.
 
     Returns:
         The text, and the encoding that it was read with.
 
     Raises:
-        UserError: If the encoding is unknown, does not fit the bytes, or cannot be told.
+        UserError: If the encoding is unknown, does not fit the bytes, or cannot be detected.
 
     Example:
         >>> decode("Café".encode())
@@ -133,13 +133,15 @@ def decoded_lines(
             raise _undecodable(str(path), error, lines_read, option) from error
         if 10 * text.count("\0", 0, 1000) > len(text[:1000]):
             raise UserError(
-                f"{path} is not text, or is UTF-16 without a mark. If so, set {option}utf-16-le"
+                f"{path} is either not a text file, or is UTF-16 without a byte order mark. For "
+                f"UTF-16, set {option}utf-16-le"
             )
         if not is_noted and not used_encoding.startswith("utf"):
             words = [word for word in re.split(r"[\x00-@]+", text) if not word.isascii()][:3]
             note(
-                f"{path} is not UTF-8, so it is read as {used_encoding}, which gives "
-                f"{listing(words)}. If that is garbled, name its encoding: {option}NAME"
+                f"{path} is not UTF-8, so it is read as {used_encoding}, which gives words such "
+                f"as {listing(words)}. If those words are garbled, name the file's encoding with "
+                f"{option}NAME"
             )
             is_noted, usual = True, used_encoding
         lines_read += chunk.count(b"\n")
@@ -160,8 +162,8 @@ def _whole_lines(file: io.BufferedReader, to_the_end: bool, where: str) -> bytes
         if (size := size + len(parts[-1])) > max_bytes:
             kind = "a file in UTF-16" if to_the_end else "a line"
             raise UserError(
-                f"{where}: {kind} is longer than the limit of {max_bytes // 10**6} MB. Save it as "
-                "UTF-8, with a line for each row: CSV or JSON Lines."
+                f"{where}: {kind} is longer than the limit of {max_bytes // 10**6} MB. Save the "
+                "file as CSV or JSON Lines in UTF-8, with one row per line."
             )
     return b"".join(parts)
 
@@ -194,9 +196,9 @@ def _undecodable(name: str, error: UnicodeDecodeError, lines_before: int, option
     line = 1 + lines_before + error.object.count(b"\n", 0, error.start)
     return UserError(
         f"{name}, line {line} is not {error.encoding}: it has the byte "
-        f"{error.object[error.start]:#04x}. If the rest is {error.encoding}, correct that line. "
-        f"Otherwise name the file's encoding, such as {option}cp1252 for Western languages, "
-        "cp1251 for Cyrillic, gbk or shift_jis."
+        f"{error.object[error.start]:#04x}. If the rest of the file is {error.encoding}, correct "
+        f"that line. Otherwise name the file's encoding, such as {option}cp1252 for Western "
+        "languages, cp1251 for Cyrillic, gbk for Chinese or shift_jis for Japanese."
     )
 
 

@@ -30,7 +30,9 @@ class Frame:
         self.classes = _classes_of(data)
         self.columns = {name: list(map(plain_value, values_of(c))) for name, c in columns.items()}
         if len(set(map(len, self.columns.values()))) > 1:
-            raise UserError("Each column needs a value for every text.")
+            raise UserError(
+                "The table's columns differ in length. Each column needs a value for every text."
+            )
         content = json.dumps([self.columns, self.classes], default=repr, skipkeys=True)
         self.name = f"{title} {hashlib.sha256(content.encode()).hexdigest()[:12]}"
 
@@ -75,7 +77,9 @@ def columns_of(data: Given, text_column: str = "text") -> dict[str, Any]:
 def values_of(column: Any) -> list[Any]:
     """Return a column's values as a list. Raise `TypeError` if it is not one-dimensional."""
     if is_one_value(column) or getattr(column, "ndim", 1) != 1:
-        raise TypeError("Pass a list or a column of texts, as in predict([text]), or a table.")
+        raise TypeError(
+            "Pass a table, or a list or column of texts. For a single text, use predict([text])."
+        )
     if isinstance(column, Mapping):  # by row, as from a DataFrame's `to_dict`
         return list(column.values())
     to_list = getattr(column, "to_list", getattr(column, "to_pylist", None))

@@ -124,9 +124,9 @@ def _split_cells(
     if len(tags) > max(1, len(spaced) / 4):
         if not is_multilabel:
             raise UserError(
-                f"A label such as {min(tags)!r} is made of others. If spaces part several labels, "
-                "set \"dataset.label_separator=' '\". If each is one class, set "
-                "dataset.multilabel=false"
+                f"The label {min(tags)!r} looks like several other labels joined by spaces. If "
+                "spaces separate labels, set \"dataset.label_separator=' '\". If each cell is one "
+                "class, set dataset.multilabel=false"
             )
         separator = " "
     if is_multilabel:
@@ -140,8 +140,8 @@ def _split_cells(
             _MASKED_COMMA, ", "
         )
         note(
-            f"A cell such as {example!r} is taken as one "
-            "class, since its parts never stand alone. If it joins several labels, set "
+            f"A label such as {example!r} is treated as one class, because none of its parts is "
+            "ever a label on its own. If such a cell holds several labels, set "
             "dataset.multilabel=true"
         )
     return names_by_cell | by_evidence
@@ -172,7 +172,10 @@ def lists_among(cells: Collection[str], note: Note) -> dict[str, Names]:
         and max(lengths) > 1
         and item_keys <= {"0", "1"}
     ):
-        note("The labels are lists of 0 and 1, so each label is named by its position, from 0.")
+        note(
+            "The labels are lists of 0 and 1, so each label is named by its position in the list, "
+            "counted from 0."
+        )
         return {cell: _positions(items) for cell, items in lists.items()}
     return {cell: _distinct(items) for cell, items in lists.items()}
 

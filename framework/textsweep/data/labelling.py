@@ -15,14 +15,14 @@ from textsweep.data.reading.table import MissingLabel, Note, Table, missing_labe
 from textsweep.data.roles import NAME_THE_CLASSES, NO, YES
 from textsweep.data.spelling import label_key
 from textsweep.data.writing import without_formula_guard
-from textsweep.system.errors import UserError, listing
+from textsweep.system.errors import UserError, counted, listing
 
 Rows = list[Names | MissingLabel]
 
 _WITHOUT_LABEL = missing_label("without a label")
-_REJECTED = missing_label("whose 'label' says that they are not of their category")
-_MARKED_UNLABELLED = missing_label("that dataset.unlabelled marks")
-_UNMAPPED = missing_label("whose answer names none of the classes, or several")
+_REJECTED = missing_label("marked in the column 'label' as not belonging to the category")
+_MARKED_UNLABELLED = missing_label("with a label listed in dataset.unlabelled")
+_UNMAPPED = missing_label("whose label cannot be matched to exactly one class")
 _MAX_BLANK_SHARE = (
     0.2  # the share of rows that may have none of the labels without the user saying so
 )
@@ -156,7 +156,7 @@ def _names_by_cell(
 
 
 def _unwrapped(cells: Collection[str], options: LabelOptions) -> dict[str, str]:
-    """Return the label in each cell that is a raw answer, or a Gap if it gives none."""
+    """Return the label in each cell that is a raw answer, or else a `MissingLabel`."""
     if not options.unwraps:
         return {}
     if not options.known:
@@ -191,10 +191,10 @@ def _note_unwrapped(
         ]
         if changed:
             line, cell = changed[0]
-            fix = " To keep them as written, set dataset.merge_labels=false"
+            fix = " To keep the labels as written, set dataset.merge_labels=false"
             note(
-                f"{table.path}: labels that were taken out of quotes, Markdown, JSON or an "
-                f"explanation: {len(changed):,}. On line {line}, {cell[:60]!r} is read as "
+                f"{table.path}: extracted {counted(len(changed), 'label')} from quotes, Markdown, "
+                f"JSON or an explanation. On line {line}, {cell[:60]!r} is read as "
                 f"{answers[cell][:40]!r}.{fix if options.is_training else ''}"
             )
 
@@ -236,7 +236,7 @@ def _refuse_many_blanks(file: LabelColumns, labels: Sequence[Label | None]) -> N
         columns = listing(f"'{table.columns[position]}'" for position in file.positions)
         raise UserError(
             f"{table.path}: {len(lines):,} of {len(labels):,} rows are blank in {columns} (line "
-            f"{listing(lines, 5)}). If they have not been labelled yet, set "
+            f"{listing(lines, 5)}). If those rows have not been labelled yet, set "
             "\"dataset.unlabelled=['']\". If none of the labels applies to them, set "
             "dataset.blank_means_none=true"
         )
@@ -298,9 +298,9 @@ def _rows_from_indicators(file: LabelColumns, unlabelled: set[str]) -> Rows:
         for name, mark in marks.items():
             if mark not in YES and mark not in NO:
                 raise UserError(
-                    f"{table.path}, line {row.line}: '{name}' is '{mark[:40]}'. In a list of label "
-                    "columns, each is one label, and holds 1 or 0. If that value means that the "
-                    "row is not labelled, list it in dataset.unlabelled"
+                    f"{table.path}, line {row.line}: '{name}' is '{mark[:40]}'. When each label "
+                    f"has its own column, the columns must hold 1 or 0. If '{mark[:40]}' means "
+                    "that the row is not labelled, list that value in dataset.unlabelled"
                 )
         rows.append(tuple(name for name, mark in marks.items() if mark in YES))
     return rows
@@ -314,10 +314,15 @@ def _detect_multilabel(pairs: Sequence[tuple[LabelColumns, Rows]], note: Note) -
             if len(names) > 1 or (file.has_indicator_columns and names == ()):
                 cell = row.cells[file.positions[0]].strip()
                 could_be_one = not file.positions[1:] and (is_range(cell) or cell[0] not in "[({")
-                fix = " For one class a cell, set dataset.multilabel=false" if could_be_one else ""
+                fix = (
+                    " To treat each cell as one class, set dataset.multilabel=false"
+                    if could_be_one
+                    else ""
+                )
                 note(
-                    f"A text may have several labels, or none: {file.table.path}, line {row.line} "
-                    f"has {listing(map(repr, names)) or 'none'}.{fix}"
+                    "The data is treated as multi-label, so a text may have several labels or "
+                    f"none. For example, {file.table.path}, line {row.line} has "
+                    f"{listing(map(repr, names)) or 'no label'}.{fix}"
                 )
                 return True
     return False
@@ -339,30 +344,42 @@ def _final_labels(
         else:
             raise UserError(
                 f"{path}, line {row.line} has several labels ({listing(names)}). Give each text "
-                "one, or train with dataset.multilabel=true"
+                "one label, or train with dataset.multilabel=true"
             )
     if not any(labels):
         columns = listing(f"'{file.table.columns[position]}'" for position in file.positions)
-        reasons = f", only rows {' and rows '.join(left_out)}" if left_out else ""
+        reasons = f" It has only rows {' and rows '.join(left_out)}." if left_out else ""
         fix = "" if options.known else f" {NAME_THE_CLASSES}"
-        raise UserError(f"{path} has no labels: the column {columns} holds no label{reasons}.{fix}")
+        raise UserError(f"{path} has no labels in the column {columns}.{reasons}{fix}")
     if is_multilabel and options.is_training and not options.blank_means_none:
         _refuse_many_blanks(file, labels)
     for reason, lines in left_out.items():
-        message = f"{path}: rows {reason}, left out: {len(lines):,} (line {listing(lines, 5)})."
+        message = (
+            f"{path}: left out {counted(len(lines), 'row')} {reason} (line {listing(lines, 5)})."
+        )
         if reason == _UNMAPPED.reason:
             pairs = zip(file.table.rows, rows, strict=True)
             answers = (
                 row.cells[file.positions[0]] for row, row_names in pairs if row_names is _UNMAPPED
             )
-            message += f" They are {listing(map(repr, dict.fromkeys(answers)), 5, 60)}."
+            message += (
+                f" The unmatched labels are {listing(map(repr, dict.fromkeys(answers)), 5, 60)}."
+            )
         note(message)
     if count := labels.count(()):
         has_blanks = (
             not (file.has_indicator_columns or options.blank_means_none) and "" in file.cells
         )
-        fix = " If a blank means not labelled: \"dataset.unlabelled=['']\"" if has_blanks else ""
-        note(f"{path}: rows with no label, kept as texts that have none: {count:,}.{fix}")
+        fix = (
+            " If a blank cell means that the row has not been labelled, set "
+            "\"dataset.unlabelled=['']\""
+            if has_blanks
+            else ""
+        )
+        note(
+            f"{path}: kept {counted(count, 'row')} with no label, on the assumption that none of "
+            f"the labels applies.{fix}"
+        )
     return labels
 
 
@@ -385,7 +402,10 @@ def _not_labels_error(files: Sequence[LabelColumns], cell: str) -> UserError:
             (n for n in nested_columns if re.search(r"\.(label|name|value|class)", n)),
             nested_columns[0],
         )
-        fix = f"Its parts: {listing(nested_columns, 12, 80)}. Try dataset.label_column={likely}"
+        fix = (
+            f"Its nested fields are {listing(nested_columns, 12, 80)}. Try "
+            f"dataset.label_column={likely}"
+        )
     return UserError(
         f"{table.path}, line {line}: '{table.columns[position]}' holds "
         f"{listing([cell], 1, 80)}, which is not a label. {fix}"

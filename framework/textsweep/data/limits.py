@@ -17,8 +17,9 @@ def check_lengths(texts: Iterable[str]) -> None:
     """Raise a `UserError` if any text has more than `MAX_CHARACTERS` characters."""
     if len(longest := max(texts, key=len, default="")) > MAX_CHARACTERS:
         raise UserError(
-            f"The text that begins '{longest[:40]}' has {len(longest):,} characters, and the limit "
-            f"is {MAX_CHARACTERS:,}. Split it, or check the file for an unclosed quote."
+            f"The text that begins '{longest[:40]}' has {len(longest):,} characters, and the "
+            f"limit is {MAX_CHARACTERS:,}. Split the text, or check the file for an unclosed "
+            "quote."
         )
 
 
@@ -26,8 +27,8 @@ def check_width(columns: int, where: object) -> None:
     """Raise a `UserError` for more than `MAX_COLUMNS` columns. `where` names the table."""
     if columns > MAX_COLUMNS:
         raise UserError(
-            f"{where} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Save just those "
-            "that are needed, with a row for each text."
+            f"{where} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Save only the "
+            "columns that you need, with one row per text."
         )
 
 

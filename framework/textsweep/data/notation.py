@@ -86,8 +86,8 @@ def number_options(
         rate = parse_with_mark(written, ".")
         if not _UNIT.fullmatch(unit.strip()) or rate is None or rate <= 0:
             raise UserError(
-                f"{option('unit_rates').rstrip('= ')} has '{entry}'. Write a currency or % and "
-                "what to multiply it by, as in $=1 or %=0.01"
+                f"{option('unit_rates').rstrip('= ')} has the invalid entry '{entry}'. Write a "
+                "currency or %, then = and a positive conversion factor, as in $=1 or %=0.01"
             )
         rates[_unit_of(unit)] = rate
     return NumberOptions(mark, rates, is_training)
@@ -226,7 +226,7 @@ def _find_mark(
     if default_mark and not (shown and options.is_training):
         return default_mark
     option = options.option("decimal_mark")
-    reason = "no other value settles it"
+    reason = "no other value in the column shows which decimal mark is used"
     if shown:
         reason = f"the column has both '{shown['.'].strip()}' and '{shown[','].strip()}'"
     raise UserError(
@@ -307,8 +307,8 @@ def _mixed_units(
     if options.is_training:
         setting = f"'{option}[{','.join(entries)}]'"
     return UserError(
-        f"{column.quote(cell)} is in another unit than {other_example}. Convert the column to "
-        f"one unit, or say what to multiply each unit by: {setting}"
+        f"{column.quote(cell)} is in a different unit from {other_example}. Convert the column to "
+        f"one unit, or give a conversion factor for each unit: {setting}"
     )
 
 

@@ -16,7 +16,7 @@ from textsweep.data.roles import NamedColumns
 from textsweep.data.selection import sampling_columns
 from textsweep.data.spelling import label_key
 from textsweep.data.writing import without_formula_guard
-from textsweep.system.errors import UserError, listing
+from textsweep.system.errors import UserError, counted, listing
 from textsweep.text.cleaning import clean_texts
 from textsweep.text.tokenizer import joined_text
 
@@ -72,10 +72,11 @@ class Sample:
     def note_omissions(self, note: Note) -> None:
         """Tell the user how many texts were left out as blank, as copies or by sampling."""
         if self.blank:
-            note(f"Unlabelled rows with no text, left out: {self.blank:,}.")
+            note(f"Left out {counted(self.blank, 'unlabelled row')} with no text.")
         if len(self._texts) < self.seen:
-            which = "a random sample" if len(self._texts) == self.size else "those that differ"
-            note(f"Of {self.seen:,} unlabelled texts, the pool has {which}: {len(self._texts):,}.")
+            is_sampled = len(self._texts) == self.size
+            which = "a random sample" if is_sampled else "duplicates are left out"
+            note(f"Using {len(self._texts):,} of the {self.seen:,} unlabelled texts ({which}).")
 
 
 @dataclass(frozen=True)
@@ -165,7 +166,7 @@ def _text_columns(head: Table, named: NamedColumns, note: Note) -> list[int]:
     if text is None:
         raise columns.unclear_column(head, "text", "dataset.text_column=")
     if len(head.own_columns) > 1:
-        note(f"{head.path}: texts from the column '{head.columns[text]}'.")
+        note(f"{head.path}: reading texts from the column '{head.columns[text]}'.")
     return [text]
 
 
@@ -183,8 +184,9 @@ def _label_candidates(
         label_values.classes
     ):
         raise UserError(
-            f"{head.path} has a column for each class, and named classes are for one label a text. "
-            "Leave out dataset.classes and dataset.classes_path."
+            f"{head.path} has a column for each class, as multi-label data does, but class names "
+            "can be given only for data with one label per text. Leave out dataset.classes and "
+            "dataset.classes_path."
         )
     candidates, taken = [], [*text_columns, *sampling_columns(head)]
     for position in head.answers or range(len(head.own_columns)):
@@ -196,8 +198,9 @@ def _label_candidates(
             candidates.append(position)
         elif share:
             note(
-                f"{head.path}: '{name}' holds some named classes, but mostly other values, so it "
-                f"is not read. For labels from it, set dataset.label_column={name}"
+                f"{head.path}: the column '{name}' holds some of the named classes, but mostly "
+                "other values, so it is ignored. To read labels from that column, set "
+                f"dataset.label_column={name}"
             )
     return candidates
 
@@ -226,8 +229,8 @@ def _label_column(table: Table, candidates: Sequence[int], label_values: _LabelV
         values = sorted(set(filter(label_values.is_filled, table.column(others[0]))))
         raise UserError(
             f"The column '{table.columns[others[0]]}' of {table.path} holds none of the named "
-            f"classes, but {listing(values, 5)}. Give each text one class, spelt as it is named; "
-            "or rename the column, if it holds no labels."
+            f"classes. Its values are {listing(values, 5)}. Give each text one class, spelt as in "
+            "your list of classes. If the column does not hold labels, rename it."
         )
     return with_classes or with_usual_name[:1]
 

@@ -63,8 +63,9 @@ def find_roles(table: Table, named: NamedColumns, note: Note) -> Roles:
 
     if len(table.columns) == 1 and table.dialect.separator:
         raise UserError(
-            f"Found no separator in {table.path}, so it has one column. {NAME_THE_CLASSES} If "
-            "some character parts texts and labels, name it, as in dataset.separator=@"
+            f"Found no separator in {table.path}, so the file has only one column. "
+            f"{NAME_THE_CLASSES} If an unusual character separates the texts from the labels, "
+            "name that character, as in dataset.separator=@"
         )
     text = find(named.text, "text_column")
     label = columns.find_columns(table, named.label, "dataset.label_column=")
@@ -85,7 +86,7 @@ def find_roles(table: Table, named: NamedColumns, note: Note) -> Roles:
             for positions in (text, label)
         )
         noun = "columns" if len(text) > 1 else "column"
-        note(f"{table.path}: texts from the {noun} {texts}, labels from {labels}.")
+        note(f"{table.path}: reading texts from the {noun} {texts}, labels from {labels}.")
     if not named.text:
         _note_unread_text_columns(table, text[0], [*taken, *label], note)
     return Roles(text, label, features, others, slices)
@@ -103,7 +104,8 @@ def _note_unread_text_columns(table: Table, text: int, taken: Collection[int], n
         note(
             f"{table.path} also has text in "
             f"{listing(repr(table.columns[position]) for position in prose)}, "
-            f'which is not read. To read all of it: "dataset.text_column={all_text_columns}"'
+            f"which is not read. To read all the text columns, set "
+            f'"dataset.text_column={all_text_columns}"'
         )
 
 
@@ -148,7 +150,8 @@ def guess_labels(table: Table, taken: Collection[int], option: str) -> list[int]
     if len(indicators) < 2:
         raise error
     raise UserError(
-        f"{error}. For a 0/1 column a label: {_option_for_columns(table, indicators, option)}"
+        f"{error}. If each label has its own column of 0 and 1, set "
+        f"{_option_for_columns(table, indicators, option)}"
     )
 
 
@@ -171,7 +174,7 @@ def _refuse_ambiguous_labels(
     if numbered_columns and stem:
         alternatives, fix = (
             numbered_columns,
-            "For all of them, set "
+            "To use all of these columns, set "
             f"{_option_for_columns(table, [*candidates, *numbered_columns], option)}",
         )
     elif values <= {"true", "false"}:  # may say whether the row is of the category beside it
@@ -186,14 +189,14 @@ def _refuse_ambiguous_labels(
             for position in columns.recurring_columns(table, named)
             if len({*table.column(position)}) > 2
         ]
-        fix = f"For the other, set {_option_for_columns(table, alternatives[:1], option)}"
+        fix = f"To use the other column, set {_option_for_columns(table, alternatives[:1], option)}"
     else:
         return
     if alternatives:
         raise UserError(
             f"{table.path} may have its labels in '{name}', or in "
-            f"{listing(repr(table.columns[position]) for position in alternatives)}. {fix}. "
-            f"For '{name}' alone, set {_option_for_columns(table, candidates, option)}"
+            f"{listing(repr(table.columns[position]) for position in alternatives)}. {fix}. To "
+            f"use only '{name}', set {_option_for_columns(table, candidates, option)}"
         )
 
 

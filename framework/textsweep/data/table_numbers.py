@@ -78,7 +78,7 @@ def read_weights(table: Table, position: int, options: NumberOptions) -> list[fl
         if not 0 < weights[-1] < math.inf:
             raise UserError(
                 f"{column.place(row)}: the weight '{column.cells[row]}' must be a number above "
-                "zero. Correct it, or leave out dataset.weight_column"
+                "zero. Correct the weight, or leave out dataset.weight_column"
             )
     return weights
 
@@ -109,7 +109,7 @@ def _refuse_missing_codes(
     if not options.is_training:
         fixes = f"--unlabelled={cell.strip()}", "--keep-outliers"
     raise UserError(
-        f"{column.quote(written)} looks like a code for no answer, since the other values are "
-        f"from {low:g} to {high:g}. To leave out such rows, set {fixes[0]}. If it is a real "
-        f"value, set {fixes[1]}"
+        f"{column.quote(written)} looks like a code for a missing answer, because the other "
+        f"values are from {low:g} to {high:g}. To leave out such rows, set {fixes[0]}. If the "
+        f"value is real, set {fixes[1]}"
     )

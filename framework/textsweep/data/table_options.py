@@ -18,79 +18,95 @@ from textsweep.system.errors import UserError
 # `Any` stands for one value or a list of them, a choice that Hydra has no type for.
 @dataclass
 class TableOptions:
-    """The options of `dataset=table`. `textsweep plugins table` describes each.
+    """The options of `dataset=table`. `textsweep plugins table` describes each option.
 
     Example:
         >>> options = TableOptions("tickets.csv", label_column="team")
         >>> read_corpus(context=context, **vars(options))
     """
 
-    #: a table, a labelling tool's export, fastText's lines or a folder; or a list of them
+    #: the training data: a table, a labelling tool's export, a fastText file or a folder, or a list
+    #: of these
     path: Any
-    #: null: drawn from path
+    #: the file of validation data; null draws the validation split from dataset.path
     dev_path: Any | None = None
-    #: null: drawn from path
+    #: the file of test data; null draws the test split from dataset.path
     test_path: Any | None = None
-    #: a list of the classes' names; with them, rows need no labels
+    #: a list of class names; when the classes are named, the rows need no labels
     classes: Any = None
-    #: instead, a table of names and descriptions, a JSON object, or lines of name: description
+    #: a file of class names and descriptions, instead of dataset.classes: a table, a JSON object,
+    #: or lines of the form "name: description"
     classes_path: Any = None
-    #: more texts, without labels; or a list of such files
+    #: a file of additional unlabelled texts, or a list of such files
     pool_path: Any = None
-    #: the most unlabelled texts that are used, drawn at random
+    #: the maximum number of unlabelled texts to use; if there are more, a random sample is drawn
     pool_rows: Annotated[int, Ge(1)] = 5_000
-    #: a name, a number from 0 if there is no header, or a list; null finds one
+    #: the text column's name, its position (from 0) if the file has no header, or a list of columns
+    #: to join; null detects the column
     text_column: Any = None
-    #: a name or number, or a list of columns that hold 0 and 1, or names; null finds it
+    #: the label column's name or position, or a list of columns that each hold either 0 and 1 or
+    #: label names; null detects the column
     label_column: Any = None
-    #: a list of columns of numbers and categories that the model may use beside the text
+    #: a list of numeric or categorical columns that the model may use in addition to the text
     feature_columns: Any = None
-    #: a list of columns to score by, such as [department]; the model does not see them
+    #: a list of columns to break the scores down by, such as [department]; the model does not see
+    #: these columns
     slice_columns: Any = None
-    #: classes, ordered or number; null is classes, unless the labels are plainly numbers
+    #: what to predict: classes, ordered (grades such as ratings) or number (regression); null means
+    #: classes, but stops with an error if the labels are clearly continuous numbers
     target: str | None = None
-    #: the grades from low to high, such as [low,medium,high], unless they are numbers
+    #: the grades from lowest to highest, such as [low,medium,high]; not needed for numeric grades
     order: Any = None
-    #: whether a text may have several labels, or none: true, false or auto
+    #: whether a text may have several labels or none: true, false, or auto to detect this
     multilabel: bool | str = "auto"
-    #: what joins several labels in one cell; null finds it
+    #: the separator between several labels in one cell; null detects the separator
     label_separator: str | None = None
-    #: a list of labels that mean "not labelled", such as [-1]; those rows are left out
+    #: a list of label values that mean "not labelled", such as [-1]; rows with these values are
+    #: left out
     unlabelled: Any = None
-    #: with several labels, true says that no label applies to a blank cell, however many there are
+    #: in multi-label data, true confirms that a blank cell means "no label applies"; with false, a
+    #: file with many blank cells is refused, because it may be only partly labelled
     blank_means_none: bool = False
-    #: true says that a label such as 99 on a scale from 1 to 5 is real, and no code for "no answer"
+    #: true accepts a label such as 99 on a scale from 1 to 5 as a real value; false stops with an
+    #: error, because such a label is usually a code for a missing answer
     keep_outliers: bool = False
-    #: point or comma, for a column that does not show what 1.359 means; null finds it
+    #: the decimal mark (point or comma) for columns in which a value such as 1.359 is ambiguous;
+    #: null detects the mark
     decimal_mark: str | None = None
-    #: what to multiply each unit by where a column mixes them, such as [$=1,€=1.1] or [%=0.01]
+    #: a conversion factor for each unit, for columns that mix currencies or percentages, such as
+    #: [$=1,€=1.1] or [%=0.01]
     unit_rates: Any = None
-    #: reduce HTML and mail to their text, in training and in prediction
+    #: whether to reduce HTML and raw email to plain text, in training and in prediction
     clean_markup: bool = True
-    #: whether Billing, billing and **billing**, or 1 and 1.0, are one class; auto stops if their
-    #: texts differ
+    #: whether to merge spellings such as Billing, billing and **billing**, or 1 and 1.0, into one
+    #: class; auto merges them, but stops with an error if their texts suggest different classes
     merge_labels: bool | str = "auto"
-    #: labels that Parquet or JSON holds as numbers or booleans are predicted as such
+    #: whether labels that Parquet or JSON stores as numbers or booleans are predicted with that
+    #: type, instead of as strings
     typed_labels: bool = False
-    #: how much each example counts in training
+    #: the column of sample weights, which set how much each example counts in training
     weight_column: str | None = None
-    #: rows of one group (a product, an author) stay in one split
+    #: a column of groups, such as products or authors; all rows of a group stay in the same split
     group_column: str | None = None
-    #: your name for each row, which goes into every table that names one
+    #: a column of row ids, which are included in every output table that refers to a row
     id_column: str | None = None
-    #: split by time: the latest rows are test, and those before them dev
+    #: a column of dates or times to split by: the latest rows form the test split, and the rows
+    #: just before them form the validation split
     time_column: str | None = None
-    #: whether 01/02/2024 is in February; null goes by the other dates
+    #: whether dates put the day first, so that 01/02/2024 is in February; null infers the order
+    #: from the other dates
     day_first: bool | None = None
-    #: of a workbook; null finds it
+    #: the sheet to read from a workbook; null picks the sheet by its column names
     sheet: str | None = None
-    #: null finds it
+    #: the file's text encoding, such as cp1252; null detects the encoding
     encoding: str | None = None
-    #: between columns, such as @ or tab; null finds a comma, semicolon, tab or bar
+    #: the separator between columns, such as @ or tab; null detects a comma, semicolon, tab or
+    #: vertical bar
     separator: str | None = None
-    #: the character around a text, or none; null finds it
+    #: the quote character around a text, or none for a file without quoting; null detects the
+    #: character
     quote: str | None = None
-    #: the character before a quote within a text; null finds a backslash
+    #: the character that escapes a quote inside a text; null detects whether a backslash is used
     escape: str | None = None
 
 
@@ -102,9 +118,14 @@ def check_options(options: TableOptions) -> None:
     if target_kind(options) not in (None, "classes", "ordered", "number"):
         raise UserError(f"dataset.target={options.target} must be classes, ordered or number.")
     if options.order and target_kind(options) != "ordered":
-        raise UserError("dataset.order is for dataset.target=ordered. Leave out one of them.")
+        raise UserError(
+            "dataset.order applies only to dataset.target=ordered. Leave out dataset.order or "
+            "dataset.target."
+        )
     if not options.path:
-        raise UserError("dataset.path names no file. Name one, or a list of them.")
+        raise UserError(
+            "dataset.path names no file. Set it to a file, a folder or a list of files."
+        )
 
 
 def target_kind(options: TableOptions) -> str | None:

@@ -136,7 +136,9 @@ def _from_dates(values: list[str], day_first: bool | None, refuse: Refuse) -> li
         parsed = pd.to_datetime(rewritten, format="mixed", utc=True, errors="coerce")
     for value, text, failed in zip(values, rewritten, parsed.isna(), strict=True):
         if failed or not _HAS_YEAR.search(text):
-            raise refuse(value, "is not a whole date. Write it like 2024-01-31 or 2024-01-31 14:05")
+            raise refuse(
+                value, "is not a complete date. Write it like 2024-01-31 or 2024-01-31 14:05"
+            )
     return list(parsed.tz_localize(None).to_pydatetime())
 
 
@@ -163,13 +165,14 @@ def _is_day_first(respelt: dict[str, str], refuse: Refuse) -> bool:
     if days_first and months_first:
         raise refuse(
             months_first[0],
-            f"has the month first, and '{days_first[0]}' the day. Write all dates in one way.",
+            f"has the month first, but '{days_first[0]}' has the day first. Write all dates in "
+            "the same format.",
         )
     ambiguous = [value for value, date in dates.items() if int(date[1]) != int(date[3])]
     if ambiguous and not (days_first or months_first):
         raise refuse(
             ambiguous[0],
-            "could have its day and month either way round, and no other row settles it. Set "
+            "could have either the day or the month first, and no other row shows which. Set "
             "dataset.day_first=true or dataset.day_first=false",
         )
     return bool(days_first)

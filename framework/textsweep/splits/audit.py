@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import Any
 
-from textsweep.data.corpus import Corpus, Label, Place, Split, names_in, places
+from textsweep.data.corpus import SPLIT_WORDS, Corpus, Label, Place, Split, names_in, places
 from textsweep.data.evidence import ONLY_SELECTED_ROWS
 from textsweep.data.units import Families, family_keys
 from textsweep.splits.giveaways import giveaway_warnings
 from textsweep.splits.leaks import find_leaks, leak_warnings
 from textsweep.splits.time_splits import time_warnings
-from textsweep.system.errors import listing
+from textsweep.system.errors import counted, listing
 from textsweep.targets.kinds import target_of
 from textsweep.targets.label_spaces import is_imbalanced
 
@@ -76,12 +76,18 @@ def audit_corpus(corpus: Corpus, families: Families) -> Audit:
     if not corpus.train:
         return audit
     empty = sum(not text.strip() for split in corpus.splits.values() for text in split.texts)
-    audit.add("empty_texts", empty, f"Examples with an empty text, which are kept: {empty:,}.")
+    audit.add(
+        "empty_texts",
+        empty,
+        f"The data has {counted(empty, 'example')} with an empty text. Such examples are kept.",
+    )
     _audit_leaks(corpus, families, "dev", ["train"], audit)
     audit.leaked = _audit_leaks(corpus, families, "test", ["train", "dev"], audit)
     conflicts = list(_conflicts(corpus))
     audit.findings += sorted(conflicts)[:_MAX_FINDINGS]
-    warning = f"Texts that occur with different labels: {len(conflicts):,} (see audit.csv)."
+    warning = (
+        f"The data has {counted(len(conflicts), 'text')} with conflicting labels (see audit.csv)."
+    )
     audit.add("conflicting_texts", len(conflicts), warning)
     audit.warnings += _first_word_warnings(corpus.train)
     audit.warnings += [*giveaway_warnings(corpus)]
@@ -110,23 +116,26 @@ def _audit_class_balance(corpus: Corpus, audit: Audit) -> None:
         if unseen := sorted(set(counts) - known_classes):
             rows = sum(not known_classes >= {*names_in(x)} for x in corpus.splits[name].labels)
             audit.warnings.append(
-                f"{rows:,} {name} rows count as mistakes, as train lacks: {listing(unseen)}."
+                f"These labels are in the {SPLIT_WORDS[name]} split but not in the training "
+                f"split: {listing(unseen)}. The model cannot predict them, so each row with such "
+                f"a label counts as a mistake ({counted(rows, 'row')})."
             )
         if absent := sorted(known_classes - set(counts)):
-            reason = "too few examples to have one" if corpus.train.times is None else "no example"
+            reason = " (they have too few examples)" if corpus.train.times is None else ""
             audit.warnings.append(
-                f"Classes with {reason} in {name}, so not scored there: {listing(absent)}."
+                f"These classes are missing from the {SPLIT_WORDS[name]} split{reason}, so they "
+                f"are not scored on that split: {listing(absent)}."
             )
 
 
 def _imbalance_warning(counts: Counter[str], are_grades: bool) -> str:
     (common, largest_count), *_, (rare, smallest_count) = counts.most_common()
-    advice = "Judge by F1 rather than accuracy."
+    advice = "Judge the model by F1 rather than accuracy."
     if are_grades:
-        advice = "The model may seldom give a rare grade, so check each grade's recall."
+        advice = "The model may seldom predict a rare grade, so check each grade's recall."
     return (
-        f"The classes are imbalanced: train has {largest_count:,} of '{common}' and "
-        f"{smallest_count:,} of '{rare}'. {advice}"
+        f"The classes are imbalanced: the training split has {largest_count:,} rows of '{common}' "
+        f"and {smallest_count:,} of '{rare}'. {advice}"
     )
 
 
@@ -134,9 +143,15 @@ def _constant_label_warnings(labels: Sequence[str], counts: Counter[str], rows: 
     """Return warnings about labels that every training text has, or that none has."""
     warnings = []
     if always := [label for label in labels if counts[label] == rows]:
-        warnings.append(f"Every training text has {listing(always)}, so all will get it.")
+        warnings.append(
+            "Every training text has these labels, so the model will predict them for every text: "
+            f"{listing(always)}."
+        )
     if never := [label for label in labels if not counts[label]]:
-        warnings.append(f"No training text has {listing(never)}, so none will get it.")
+        warnings.append(
+            "No training text has these labels, so the model will never predict them: "
+            f"{listing(never)}."
+        )
     return warnings
 
 
@@ -165,9 +180,9 @@ def _first_word_warnings(train: Split) -> list[str]:
     if not suspects:
         return []
     return [
-        f"Every training text of a class opens with one word: {listing(suspects, 5, 80)}. "
-        "If that is part of the label, as when one of fastText's has a space in it, "
-        "the scores are too high."
+        "In some classes, every training text starts with the same word: "
+        f"{listing(suspects, 5, 80)}. If that word is really part of the label, the scores are "
+        "too high. This can happen when a label in a fastText file contains a space."
     ]
 
 

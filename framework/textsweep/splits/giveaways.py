@@ -44,9 +44,10 @@ def giveaway_warnings(corpus: Corpus) -> Iterator[str]:
         share, target_name = max(shares, default=(0, ""))
         if share >= _GIVEAWAY_THRESHOLD:
             yield (
-                f"The {kind} column '{name}' nearly gives {target_name} away: alone, it removes "
-                f"{share:.0%} of the uncertainty about it. If it is not known when a new text "
-                f"arrives, the scores are too high: take it out of dataset.{option}."
+                f"Possible target leakage: the {kind} column '{name}' nearly gives {target_name} "
+                f"away. On its own, the column lowers the leave-one-out log loss by {share:.0%}. "
+                "If the column is not known when a new text arrives, the scores are too high: "
+                f"take it out of dataset.{option}."
             )
 
 

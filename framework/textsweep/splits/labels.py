@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import combinations
 
-from textsweep.data.corpus import Corpus, Label, Split, label_counts, names_in
+from textsweep.data.corpus import SPLIT_WORDS, Corpus, Label, Split, label_counts, names_in
 from textsweep.data.limits import MAX_CLASSES
 from textsweep.data.numbers import find_decimal_mark
 from textsweep.data.reading.table import Note
@@ -59,8 +59,15 @@ def merge_spellings(corpus: Corpus, note: Note) -> Corpus:
         " = ".join(map(repr, variants)) for variants in spellings.values() if len(variants) > 1
     ]:
         can_keep_apart = corpus.source.text_columns and corpus.source.merge_labels
-        advice = " To keep them apart, set dataset.merge_labels=false" if can_keep_apart else ""
-        note(f"Labels taken as one class: {'; '.join(merged[:12])}.{advice}")
+        advice = (
+            " To keep them as separate classes, set dataset.merge_labels=false"
+            if can_keep_apart
+            else ""
+        )
+        note(
+            "These spellings of a label are merged into one class: "
+            f"{'; '.join(merged[:12])}.{advice}"
+        )
 
     def respell(label: Label) -> Label:
         return (
@@ -91,9 +98,9 @@ def _refuse_two_classes(variants: list[str], corpus: Corpus) -> None:
         if are_distinguishable(list(texts[first]), list(texts[second])):
             raise UserError(
                 f"The labels {label_by_appearance[second]!r} and {label_by_appearance[first]!r} "
-                "look like one class, but their texts differ. "
-                "For two classes, set dataset.merge_labels=false. "
-                "For one, set dataset.merge_labels=true"
+                "look like two spellings of one class, but their texts differ systematically. To "
+                "keep two classes, set dataset.merge_labels=false. To merge them, set "
+                "dataset.merge_labels=true"
             )
 
 
@@ -115,16 +122,17 @@ def check_classes(corpus: Corpus) -> None:
         split_counts = target.space.counts(split)
         if len(split) > 1 and len(split_counts) == 1 and counts.keys().isdisjoint(split_counts):
             raise UserError(
-                f"The {name} file has no labels: every row says '{listing(split_counts)}', "
-                f"which is no class of train ({listing(sorted(counts))}). "
-                f"Leave out dataset.{name}_path, and label that file afterwards "
-                "with textsweep predict."
+                f"The {SPLIT_WORDS[name]} file has no labels: every row says "
+                f"'{listing(split_counts)}', which is not one of the training classes "
+                f"({listing(sorted(counts))}). Leave out dataset.{name}_path, and label that file "
+                "afterwards with textsweep predict."
             )
         if split and counts.keys().isdisjoint(split_counts):
             raise UserError(
-                f"The labels in {name} ({listing(sorted(split_counts)) or 'no row has one'}) "
-                f"are none of those in train ({listing(sorted(counts))}). "
-                "Spell them alike in both files."
+                f"The {SPLIT_WORDS[name]} labels "
+                f"({listing(sorted(split_counts)) or 'no row has one'}) match none of the "
+                f"training labels ({listing(sorted(counts))}). Spell the labels the same way in "
+                "both files."
             )
 
 

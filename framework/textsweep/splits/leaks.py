@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from textsweep.data.corpus import Corpus, Split
+from textsweep.data.corpus import SPLIT_WORDS, Corpus, Split
 from textsweep.data.duplicates import normalised_text
 from textsweep.data.units import Families, family_keys, is_placeholder
-from textsweep.system.errors import listing
+from textsweep.system.errors import counted, listing
 
 DUPLICATE, NEAR, GROUP, ID = "duplicate", "near-duplicate", "same group", "same id"
 
@@ -56,12 +56,13 @@ def leak_warnings(
 ) -> list[str]:
     """Return warnings that summarise the result of `find_leaks` for the named split."""
     split, counts = corpus.splits[name], Counter(leak.kind for leak in leaks.values())
-    of_total, sources, warnings = f"of {len(split):,} {name} rows", " or ".join(earlier_splits), []
+    of_total, warnings = f"of {len(split):,} {SPLIT_WORDS[name]} rows", []
+    sources = f"the {' or '.join(SPLIT_WORDS[other] for other in earlier_splits)} split"
     if copies := counts[DUPLICATE] + counts[NEAR]:
         warnings.append(
-            f"Leak: {copies:,} {of_total} have a copy in {sources} "
-            f"({counts[DUPLICATE]:,} duplicates, {counts[NEAR]:,} near-duplicates). "
-            "They are left as they are; audit.csv lists them."
+            f"Leak: {copies:,} {of_total} have a copy in {sources} ({counts[DUPLICATE]:,} "
+            f"duplicates, {counts[NEAR]:,} near-duplicates). The rows are kept, and audit.csv "
+            "lists them."
         )
     if counts[ID]:
         warnings.append(
@@ -74,8 +75,9 @@ def leak_warnings(
     if shared_groups := sorted(earlier_groups.intersection(split.groups or ())):
         affected = sum(group in earlier_groups for group in split.groups or ())
         warnings.append(
-            f"Leak: {affected:,} {of_total} are in {len(shared_groups):,} groups that are in "
-            f"{sources} too: {listing(shared_groups, 20)}. The score says less of new groups."
+            f"Leak: {affected:,} {of_total} are in {counted(len(shared_groups), 'group')} also "
+            f"found in {sources}: {listing(shared_groups, 20)}. The score may overstate "
+            "performance on new groups."
         )
     return warnings
 

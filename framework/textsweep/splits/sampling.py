@@ -71,7 +71,11 @@ def limit_rows(
     train = sample_of(
         corpus.train, target_of(corpus), max_rows, seed, always=set(required_rows(corpus.train))
     )
-    advice = "A larger budget takes more, and split.max_rows=null all." if limit == "auto" else ""
+    advice = (
+        "To use more rows, raise budget. To use all rows, set split.max_rows=null"
+        if limit == "auto"
+        else ""
+    )
     note(f"A random sample of {len(train):,} of the {rows:,} rows is used. {advice}".strip())
     return replace(corpus, train=train)
 

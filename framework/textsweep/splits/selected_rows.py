@@ -8,6 +8,7 @@ import numpy as np
 from textsweep.data.corpus import NO_EXAMPLES, Corpus, Split, joined
 from textsweep.data.evidence import valid_evidence
 from textsweep.data.units import Families, unit_keys
+from textsweep.system.errors import counted
 
 _MAX_HELD_OUT_SHARE = 0.75  # of the random rows; cross-validation needs some of them in train
 
@@ -54,14 +55,17 @@ def with_selected_rows_in_train(
     keys = unit_keys(joined([held_out, selected]), families)
     held_out_units = set(keys[: len(held_out)])
     leaks = np.array([key in held_out_units for key in keys[len(held_out) :]])
-    cause = "each is a copy of a dev or test row, or is in its group"
+    cause = "each is a copy of a validation or test row, or is in the same group as such a row"
     if held_out.times and selected.times:
         start = min(held_out.times)
         leaks = np.array([time >= start for time in selected.times])
-        cause = "they are no earlier than dev, and a split by time trains on earlier rows only"
+        cause = "a split by time trains only on rows from before the validation period"
     kept = selected.take(np.flatnonzero(~leaks).tolist())
     if kept:
-        note(f"Selected rows, which are trained on and never scored: {len(kept):,}.")
+        note(
+            f"Using {counted(len(kept), 'selected row')} for training only. Rows with "
+            "sampling=selected are not a random sample, so they are not scored."
+        )
     if leaks.any():
-        note(f"Selected rows left out: {leaks.sum():,}, because {cause}.")
+        note(f"Left out {counted(int(leaks.sum()), 'selected row')}, because {cause}.")
     return replace(corpus, train=joined([corpus.train, kept]) if corpus.train else kept)

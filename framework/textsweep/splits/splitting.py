@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from textsweep.data.corpus import NO_EXAMPLES, Corpus, Split, joined
+from textsweep.data.corpus import NO_EXAMPLES, SPLIT_WORDS, Corpus, Split, joined
 from textsweep.data.evidence import valid_evidence
 from textsweep.data.units import Families, unit_keys
 from textsweep.splits.selected_rows import (
@@ -77,9 +77,10 @@ def _draw_missing_splits(
     for name, rows in drawn.items():
         if not rows:
             raise UserError(
-                f"{len(corpus.train):,} examples are too few to draw a {name} split from: a class "
-                "needs three groups, or texts that are not near-copies, to be in all three splits. "
-                "Add examples, or set split.near_copies=false"
+                f"{len(corpus.train):,} examples are too few to draw a {SPLIT_WORDS[name]} split "
+                "from. To be in all three splits, a class needs at least three groups, or three "
+                "texts that are not near-duplicates of each other. Add examples, or set "
+                "split.near_copies=false"
             )
     return corpus.with_splits({n: corpus.train.take(sorted(rows)) for n, rows in drawn.items()})
 
@@ -99,7 +100,10 @@ def draw_folds(
         bundles = shuffled_units(pool, seed, families)
         parts = target_of(corpus).space.even_parts(pool.labels, bundles, count)
         if not all(parts):
-            raise UserError(f"There are fewer than {count} groups or distinct texts. Lower folds.")
+            raise UserError(
+                f"There are fewer than {count} groups or distinct texts, which is too few for "
+                f"{count} folds. Set folds to a lower number."
+            )
         folds = [(sorted(set(range(len(pool))) - set(part)), sorted(part)) for part in parts]
     for train_rows, part in folds:
         fold = replace(corpus, train=pool.take(train_rows), dev=NO_EXAMPLES, test=pool.take(part))

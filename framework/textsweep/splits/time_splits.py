@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
-from textsweep.data.corpus import Corpus
-from textsweep.system.errors import UserError
+from textsweep.data.corpus import SPLIT_WORDS, Corpus
+from textsweep.system.errors import UserError, counted
 
 Times = Sequence[Any]
 
@@ -26,8 +26,9 @@ def splits_by_time(times: Times, shares: Mapping[str, float]) -> dict[str, list[
     parts = periods(times, [1 - sum(shares.values()), *(shares[name] for name in names[1:])])
     if len(parts) < len(names):
         raise UserError(
-            f"The rows have too few different times to split by ({len(set(times))} in "
-            f"{len(times):,} rows). Give dataset.time_column a finer column, or leave out folds."
+            f"The rows have too few distinct times to split by ({len(set(times))} in "
+            f"{len(times):,} rows). Set dataset.time_column to a column with finer times, or "
+            "leave out the option folds."
         )
     return dict(zip(names, parts, strict=True))
 
@@ -37,7 +38,9 @@ def folds_by_time(times: Times, count: int) -> list[tuple[list[int], list[int]]]
     held_out = held_out_by_folds(times)
     parts = periods([times[row] for row in held_out], [1 / count] * count)
     if len(parts) < count or len(held_out) == len(times):
-        raise UserError(f"There are too few different times for {count} folds. Lower folds.")
+        raise UserError(
+            f"There are too few distinct times for {count} folds. Set folds to a lower number."
+        )
     folds = []
     for part in parts:
         start = min(times[held_out[i]] for i in part)
@@ -89,6 +92,6 @@ def time_warnings(corpus: Corpus) -> Iterator[str]:
     for name in ("dev", "test"):
         if early_rows := sum(time < latest for time in corpus.splits[name].times or ()):
             yield (
-                f"{early_rows:,} {name} rows are earlier than train's latest, "
-                f"which is from {latest}."
+                f"The {SPLIT_WORDS[name]} split has {counted(early_rows, 'row')} from before the "
+                f"latest training row ({latest}), so the splits overlap in time."
             )

@@ -7,7 +7,7 @@ from textsweep.data.class_names import meaningless_labels
 from textsweep.data.corpus import Corpus, label_counts
 from textsweep.data.duplicates import normalised_text
 from textsweep.data.reading.table import Note
-from textsweep.system.errors import UserError, listing
+from textsweep.system.errors import UserError, counted, listing
 from textsweep.targets.kinds import target_of
 
 FEWEST_TO_HOLD_OUT = 40  # with fewer rows, chance would decide which model wins
@@ -38,24 +38,25 @@ def check_names(corpus: Corpus, note: Note) -> None:
         return
     if not supports_class_names(corpus):
         raise UserError(
-            "Named classes are for one label a text and no feature columns, and this data has "
-            "several labels or such columns. Leave out dataset.classes and dataset.classes_path."
+            "Class names can be given only for data with one label per text, unordered classes, "
+            "and no feature or context columns. Leave out dataset.classes and "
+            "dataset.classes_path."
         )
     uninformative = set(meaningless_labels(target_of(corpus).labels))
     if unlearnable := [
         n for n in classes_without_examples(corpus) if n in uninformative and not corpus.classes[n]
     ]:
         raise UserError(
-            "These classes have no labelled row, and their names say nothing: "
-            f"{listing(unlearnable)}. "
-            "Name them in words, or describe each in a table with the columns label and "
-            "description, and give that as dataset.classes_path"
+            "These classes have no labelled rows, and their names are codes that the model cannot "
+            f"learn from: {listing(unlearnable)}. Use descriptive names, or describe each class "
+            "in a table with the columns label and description, and pass that table as "
+            "dataset.classes_path"
         )
     if extra_labels := sorted(
         label_counts(corpus.train, corpus.dev).keys() - corpus.classes.keys()
     ):
         note(
-            "Labels that are not among the named classes, and are learnt too: "
+            "These labels are not among the named classes, and are learnt as additional classes: "
             f"{listing(extra_labels)}."
         )
 
@@ -80,12 +81,18 @@ def with_usable_pool(corpus: Corpus, budget: float | None, note: Note) -> Corpus
     labelled = {normalised_text(text) for split in corpus.splits.values() for text in split.texts}
     pool = [text for text in corpus.pool if normalised_text(text) not in labelled]
     if copies := len(corpus.pool) - len(pool):
-        note(f"Texts left out of the pool, as test or another split has them: {copies:,}.")
+        note(
+            f"Left out {counted(copies, 'unlabelled text')} also found in the training, "
+            "validation or test split."
+        )
     if budget:
         cumulative_lengths = accumulate(min(len(text), _MAX_CHARACTERS_READ) for text in pool)
         if (
             count := sum(total <= budget * _CHARACTERS_PER_SECOND for total in cumulative_lengths)
         ) < len(pool):
-            note(f"The budget has time for {count:,} of the pool's {len(pool):,} texts.")
+            note(
+                f"The time budget allows for only {count:,} of the {len(pool):,} unlabelled "
+                "texts. To use more, raise budget."
+            )
             pool = pool[:count]
     return replace(corpus, pool=pool)

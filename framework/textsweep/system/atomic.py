@@ -24,17 +24,18 @@ _ABANDONED_SECONDS = 3600
 def atomic_path(target: Path) -> Iterator[Path]:
     """Write a file or folder so that readers see either the whole old one or the whole new one.
 
-    What it replaces passes on its permissions, and a symbolic link is written through.
+    The new file keeps the permissions of the file that it replaces. If `target` is a symbolic link,
+    the file that the link points to is replaced.
 
     Args:
-        target: Where the file or folder is to be. Its parent is made if need be.
+        target: The path of the file or folder. Its parent folder is created if needed.
 
     Yields:
-        A path that does not exist yet. What the block makes there replaces `target`, unless the
-        block raises.
+        A temporary path that does not exist yet. Whatever the block writes there replaces `target`,
+        unless the block raises an exception.
 
     Raises:
-        UserError: If the disk is full. It is an OSError too, and names the folder.
+        UserError: If the disk is full. The error is also an OSError, and names the folder.
 
     Example:
         >>> with atomic_path(folder / "words.json") as draft:

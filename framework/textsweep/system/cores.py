@@ -15,8 +15,8 @@ def thread_count() -> int:
     """Return how many cores this process may use, for a plugin that starts threads to predict.
 
     Returns:
-        OMP_NUM_THREADS if that is set. Otherwise the cores that it may run on, or a container's
-        quota if that is less.
+        The value of OMP_NUM_THREADS, if that is set. Otherwise the number of cores that the process
+        may run on, or a container's CPU quota if that is lower.
 
     Example:
         >>> ThreadPoolExecutor(thread_count())

@@ -19,7 +19,9 @@ class FailedJobsError(UserError):
 class OutOfTimeError(UserError):
     """A sweep's budget leaves no time for this job."""
 
-    def __init__(self, message: str = "The budget left no time for it. Raise budget.") -> None:
+    def __init__(
+        self, message: str = "The budget left no time for this job. Raise budget."
+    ) -> None:
         super().__init__(message)
 
 
@@ -34,6 +36,11 @@ def listing(items: Iterable[object], limit: int = 12, longest: int = 40) -> str:
     names = [str(item) for item in items]
     shown = ", ".join(n if len(n) <= longest else n[: longest - 3] + "..." for n in names[:limit])
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    """Return a count with its noun for a message, as in "1 row" and "1,200 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def near_miss(name: str, known: Iterable[str], prefix: str) -> str:

@@ -21,4 +21,4 @@ def extra(description: str, note: Callable[[str], object]) -> Iterator[None]:
         yield
     except Exception as error:
         log.info(redact(traceback.format_exc()))
-        note(f"{description} failed, and is left out. {redact(describe(error))}")
+        note(f"{description} failed, and was skipped. {redact(describe(error))}")

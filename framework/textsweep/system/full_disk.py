@@ -26,7 +26,7 @@ def reporting_full_disk(folder: Path) -> Iterator[None]:
         if not is_full_disk(error, folder):
             raise
         disk_error = FullDiskError(
-            f"No space is left on the disk of {folder}. Free some, or choose another folder."
+            f"No space is left on the disk of {folder}. Free some space, or choose another folder."
         )
         disk_error.errno = errno.ENOSPC
         raise disk_error from error

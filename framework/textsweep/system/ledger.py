@@ -145,7 +145,8 @@ def refuse_obstacles(obstacles: Sequence[Path], folder: Path, key: str) -> None:
         names = [path.relative_to(folder).as_posix() for path in obstacles]
         raise UserError(
             f"{folder} holds {listing(names)}, which textsweep did not write, or which changed "
-            f"since. Move what you want to keep, change {key}, or add --force to replace them."
+            f"after textsweep wrote them. Move what you want to keep, change {key}, or add "
+            "--force to replace those files."
         )
 
 
@@ -158,8 +159,8 @@ def refuse_inputs(inputs: Iterable[Path], outputs: Sequence[Path], key: str) -> 
     for input_path in inputs:
         if any(input_path.resolve().is_relative_to(path) for path in replaced):
             raise UserError(
-                f"{input_path} is an input, and would be replaced. "
-                f"Copy it elsewhere, or change {key}."
+                f"{input_path} is an input, and would be replaced by the output. Copy the input "
+                f"elsewhere, or change {key}."
             )
 
 
@@ -192,11 +193,11 @@ def move_in(source: Path, target: Path, last: Sequence[str] = ()) -> None:
 def output_path(target: Path) -> Iterator[Path]:
     """Write a file atomically, like `atomic_path`, at a path that the user chose.
 
-    A file that is there is replaced only if an earlier call wrote it and nobody has changed it.
-    Any other is kept beside it under another name, with a message.
+    An existing file is replaced only if an earlier call wrote it and nobody has changed it since.
+    Any other existing file is renamed and kept in the same folder, and the user is told.
 
     Args:
-        target: Where the file is to be. Its parent is made if need be.
+        target: The path of the file. Its parent folder is created if needed.
 
     Yields:
         A path that does not exist yet, for the block to write.
@@ -215,8 +216,8 @@ def replacing_file(target: Path, *, overwrite_any: bool) -> Iterator[Path]:
 
     Args:
         target: The file to write.
-        any_there: Replace an existing file whoever wrote it. Otherwise a file that textsweep did
-            not write, or that has changed since, is kept under another name.
+        overwrite_any: Replace an existing file whoever wrote it. Otherwise a file that textsweep
+            did not write, or that has changed since, is kept under another name.
     """
     resolved, ledger = target.resolve(), ledger_of_file(target)
     with atomic_path(target) as draft:
@@ -259,4 +260,4 @@ def _keep_aside(path: Path) -> None:
         names = (path.with_stem(f"{path.stem}.kept-{number}") for number in count(1))
         free_path = next(name for name in names if not os.path.lexists(name))
         path.rename(free_path)
-        say(f"{path} was in the way, and is kept as {free_path.name}.", "yellow")
+        say(f"{path} would have been overwritten, so it is kept as {free_path.name}.", "yellow")

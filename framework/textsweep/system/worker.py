@@ -100,7 +100,9 @@ class Worker:
         except BaseException as error:
             self.stop()
             if isinstance(error, EOFError | ConnectionError):
-                raise KilledError("Its process was killed. Memory may have run out.") from None
+                raise KilledError(
+                    "The worker process was killed. Memory may have run out."
+                ) from None
             raise
         if message[0] == "raise":
             if isinstance(message[1], OutOfMemoryError):

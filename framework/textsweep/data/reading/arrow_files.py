@@ -42,7 +42,9 @@ def read(opened: OpenedFile) -> Table:
                 arrow_table = opener(data).read_all()
                 yield from [arrow_table.schema, *arrow_table.to_batches(10_000)]
         except (pa.ArrowException, OSError) as error:
-            raise UserError(f"{opened.path} is not a whole {kind} file: {error}") from error
+            raise UserError(
+                f"{opened.path} is not a complete, valid {kind} file: {error}"
+            ) from error
 
     batches = schema_then_batches()
     schema = next(batches)
@@ -68,7 +70,8 @@ def table_with_classes(
     for column, names in classes.items():
         if f"{column}.name" not in options.names and not options.classes.keys() & names:
             options.note(
-                f"{path}: '{column}' numbers the classes {listing(names, 5)}. For their names, set "
+                f"{path}: the column '{column}' holds numeric codes for the classes "
+                f"{listing(names, 5)}. To use the class names as labels, set "
                 f"{options.option('label_column')}{column}.name"
             )
     return replace(

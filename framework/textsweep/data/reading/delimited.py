@@ -132,8 +132,7 @@ def _rows(opened: OpenedFile, head: list[str], dialect: Dialect) -> Iterator[Row
         quote, option = dialect.quote, opened.options.option
         raise UserError(
             f"{opened.path}, line {start_line}: a quoted text is not closed properly ({error}). "
-            f"Put the whole text in quotes, and write a quote inside it as {quote}{quote}. "
-            "If the file "
-            f"puts a backslash before one, set {option('escape')}'\\'; if it quotes nothing, "
-            f"{option('quote')}none"
+            f"Put the whole text in quotes, and write a quote inside the text as {quote}{quote}. "
+            f"If the file escapes quotes with a backslash, set {option('escape')}'\\'. If the "
+            f"file does not use quoting, set {option('quote')}none"
         ) from error

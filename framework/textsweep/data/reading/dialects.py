@@ -121,7 +121,8 @@ def _user_dialect(options: ReadOptions) -> Dialect:
     for name, character in (("quote", quote), ("escape", escape)):
         if character and (len(character) > 1 or character in f"{separator or ''}\r\n"):
             raise UserError(
-                f"{options.option(name)}{character} must be none, or one character of its own."
+                f"{options.option(name)}{character} must be none, or a single character other "
+                "than the separator or a line break."
             )
     return Dialect(separator, quote, escape)
 

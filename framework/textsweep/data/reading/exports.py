@@ -13,10 +13,10 @@ Answers = Values | MissingLabel  # the answer to each question, or the reason wh
 
 _UNLABELLED = missing_label("that nobody has labelled")
 _DISPUTED = missing_label("whose annotators are evenly split")
-_MERGED = missing_label("whose label went to the first row with their text")
+_MERGED = missing_label("whose label was merged into the first row with the same text")
 _GAP_BY_VERDICT = {
-    "reject": missing_label("that were rejected"),
-    "ignore": missing_label("that were skipped"),
+    "reject": missing_label("marked as rejected"),
+    "ignore": missing_label("marked as skipped"),
 }
 
 

@@ -10,7 +10,7 @@ from textsweep.data.reading import mail_files
 from textsweep.data.reading.opened import OpenedFile
 from textsweep.data.reading.parts import ReadFile, is_part, read_parts
 from textsweep.data.reading.table import ReadOptions, Row, Table
-from textsweep.system.errors import UserError, listing
+from textsweep.system.errors import UserError, counted, listing
 
 _SYSTEM_FILES = re.compile(r"(^|/)(\.|__MACOSX/|(Thumbs\.db|desktop\.ini)$)")
 _BOOKKEEPING = re.compile(r"(^|/)(_[^/=]*|state\.json|dataset_info\.json|README\.md)$")
@@ -33,7 +33,7 @@ def read(path: Path, options: ReadOptions, read_file: ReadFile) -> Table:
     files = [file for file in all_files if not _SYSTEM_FILES.search(file.as_posix())]
     if not files:
         raise UserError(
-            f"{folder} holds no file. Name a file, or a folder with one for each class."
+            f"{folder} holds no files. Name a file, or a folder with a subfolder for each class."
         )
     parts = [file for file in files if not _BOOKKEEPING.search(file.as_posix())]
     _refuse_splits(path, files)
@@ -56,8 +56,8 @@ def _refuse_splits(path: Path, files: Sequence[Path]) -> None:
             for s, top in splits.items()
         )
         raise UserError(
-            f"{path} holds {listing(splits)}, which are splits and not classes. Name each: "
-            + " ".join(sorted(overrides))
+            f"{path} holds {listing(splits)}, which are splits and not classes. Give each split "
+            "its own option: " + " ".join(sorted(overrides))
         )
 
 
@@ -80,9 +80,12 @@ def _text_rows(path: Path, files: Sequence[Path], options: ReadOptions) -> Itera
         label = file.parts[0] if len(file.parts) > 1 else ""
         yield Row(1, [text.strip(), label, file.as_posix()], file=file)
     if notes:
-        options.note(notes[0] + (f" So are {len(notes) - 1:,} more files." if notes[1:] else ""))
+        options.note(
+            notes[0]
+            + (f" The same applies to {counted(len(notes) - 1, 'more file')}." if notes[1:] else "")
+        )
     if binary_files:
         options.note(
-            f"{path}: files that are not text, left out: {len(binary_files):,} "
+            f"{path}: left out {counted(len(binary_files), 'non-text file')} "
             f"({listing(binary_files, 5)})."
         )

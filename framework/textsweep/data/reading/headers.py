@@ -8,7 +8,7 @@ from pathlib import Path
 from textsweep.data.limits import check_width
 from textsweep.data.reading.table import ReadOptions, Row, Table, with_positions
 from textsweep.data.spelling import plain_name
-from textsweep.system.errors import UserError
+from textsweep.system.errors import UserError, counted
 
 _TITLE_ROWS = 20  # how many rows are searched for a header
 _LONE_TITLE_ROWS = 4  # the same in a one-column table, where a title looks like any row
@@ -74,7 +74,8 @@ def table_from_rows(path: Path, rows: Iterator[Row], options: ReadOptions) -> Ta
     start = nonempty_rows.index(first_row)
     if start:
         options.note(
-            f"{path}: the table starts on line {first_row.line}. Lines above it, skipped: {start}."
+            f"{path}: the table starts on line {first_row.line}. Skipped {counted(start, 'line')} "
+            "above the table."
         )
     if is_header:
         columns, headers = (
@@ -83,13 +84,14 @@ def table_from_rows(path: Path, rows: Iterator[Row], options: ReadOptions) -> Ta
         )
         if len(headers) > 1:
             options.note(
-                f"{path}: its header takes {len(headers)} rows, and the first names the columns."
+                f"{path}: the header takes {len(headers)} rows. The column names are read from "
+                "the first row."
             )
         if has_row_names([row.cells for row in nonempty_rows[start:]]):
             columns = ["row.names", *columns]
         data_rows = (row for row in chain(head, rows) if row.line > headers[-1].line)
     else:
-        options.note(f"{path} has no header, so its columns go by number, from 0.")
+        options.note(f"{path} has no header, so its columns are numbered from 0.")
         columns, headers = [str(index) for index in range(len(first_row.cells))], []
         data_rows = (row for row in chain(head, rows) if row.line >= first_row.line)
     if len(columns) > 1:
@@ -255,9 +257,9 @@ def _body_rows(
     if options.trained:
         empty_rows += pending_empty
     if empty_rows:
-        options.note(f"{path}: rows with no value at all, skipped: {empty_rows:,}.")
+        options.note(f"{path}: skipped {counted(empty_rows, 'empty row')}.")
     if repeated_headers:
-        options.note(f"{path}: repeats of the header, skipped: {repeated_headers:,}.")
+        options.note(f"{path}: skipped {counted(repeated_headers, 'repeated header row')}.")
 
 
 def _fit_to_width(path: Path, row: Row, width: int, options: ReadOptions) -> Row:
@@ -266,9 +268,9 @@ def _fit_to_width(path: Path, row: Row, width: int, options: ReadOptions) -> Row
         return row
     if any(map(str.strip, row.cells[width:])):
         raise UserError(
-            f"{path}, line {row.line}: {len(row.cells)} values in a table of {width} columns. A "
-            "text that holds the separator must be in quotes. If the file has marks of its own, "
-            "name them: "
-            f"{', '.join(options.option(n).rstrip('= ') for n in vars(options.dialect))}."
+            f"{path}, line {row.line} has {len(row.cells)} values, but the table has "
+            f"{counted(width, 'column')}. A text that contains the separator must be in quotes. "
+            "If the file uses an unusual separator, quote or escape character, set the matching "
+            f"option: {', '.join(options.option(n).rstrip('= ') for n in vars(options.dialect))}."
         )
     return row._replace(cells=(row.cells + [""] * width)[:width])

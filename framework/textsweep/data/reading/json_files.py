@@ -116,7 +116,8 @@ def _rows_in_document(document: Any, path: Path, options: ReadOptions) -> list[A
         return _from_columns(lists, path)
     if len(row_lists) > 1:
         raise UserError(
-            f"{path} holds several lists of rows: {listing(row_lists)}. Save each as its own file."
+            f"{path} holds several lists of rows: {listing(row_lists)}. Save each list as its own "
+            "file."
         )
     if row_lists:
         return lists[row_lists[0]]
@@ -159,5 +160,8 @@ def _from_columns(columns: dict[str, list[Any]], path: Path) -> list[Any]:
     """Return the rows of a table that is stored as a list for each column."""
     if len(set(map(len, columns.values()))) > 1:
         sizes = listing(f"{name} has {len(values):,}" for name, values in columns.items())
-        raise UserError(f"{path}: its lists are not of one length ({sizes}), so make no rows.")
+        raise UserError(
+            f"{path}: the lists cannot be read as columns, because they differ in length "
+            f"({sizes}). Give each list one value per row."
+        )
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -59,7 +59,10 @@ class OpenedFile:
         for line in self._lines:
             lines.append(line)
             if (size := size + len(line)) > MAX_CHARACTERS:
-                raise UserError(f"{self.path} is past the limit of {MAX_CHARACTERS:,} characters.")
+                raise UserError(
+                    f"{self.path} is read as one text, and is longer than the limit of "
+                    f"{MAX_CHARACTERS:,} characters. Split the file."
+                )
         return "".join(lines)
 
     @cached_property

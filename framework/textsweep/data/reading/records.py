@@ -82,8 +82,8 @@ def table_of_records(path: Path, records: Iterator[Record], options: ReadOptions
             yield Row(line, [as_cell(values.get(name)) for name in columns], record, None, position)
         if late_keys := sorted(seen_keys - set(columns)):
             options.note(
-                f"{path}: keys not in the first {len(head):,} rows, so no column: "
-                f"{listing(late_keys)}."
+                f"{path}: these keys are not read as columns, because they do not occur in the "
+                f"first {len(head):,} rows: {listing(late_keys)}."
             )
 
     return Table(

@@ -32,8 +32,8 @@ def _sheet_rows(path: Path, data: bytes, options: ReadOptions) -> list[Row]:
         raw_sheets = {name: _values(book.get_sheet_by_name(name)) for name in book.sheet_names}
     except CalamineError as error:
         raise UserError(
-            f"{path} is not a whole workbook ({error}). If it is a zip archive, unpack it; if it "
-            "has a password, save it without."
+            f"{path} cannot be read as a workbook ({error}). If the file is a zip archive, unpack "
+            "it. If the workbook has a password, save a copy without the password."
         ) from error
     sheets = {
         name: [list(map(_cell, row)) for row in rows] for name, rows in raw_sheets.items() if rows
@@ -50,8 +50,8 @@ def _sheet_rows(path: Path, data: bytes, options: ReadOptions) -> list[Row]:
         sheet = max(sheets, key=lambda name: len(wanted_names & headers[name]))
         if other_sheets := [name for name in sheets if name != sheet]:
             options.note(
-                f"{path}: the sheet '{sheet}' is read. "
-                f"Not read, unless named: {listing(other_sheets)}."
+                f"{path}: reading the sheet '{sheet}', and ignoring {listing(other_sheets)}. To "
+                f"read another sheet, set {options.option('sheet')}NAME"
             )
     if sheet not in sheets:
         problem = f"has no sheet '{sheet}'. Its sheets: {listing(sheets)}" if sheets else "is empty"

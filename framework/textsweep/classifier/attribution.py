@@ -23,7 +23,10 @@ from textsweep.targets.target import Items, Target
 from textsweep.text.documents import Documents
 
 _TEXTS_PER_BATCH = 200
-_NUMBER_SHADING = "A word's shade is how far it moves the number{}: up if blue, and down if orange."
+_NUMBER_SHADING = (
+    "A word's shade shows how far the word moves the predicted number{}: up if blue, and down if "
+    "orange."
+)
 
 
 def token_explainer(name: str, predictor: Predictor) -> Choice:

@@ -75,4 +75,4 @@ class Blend(Pipeline):
         Only the explainers that work on any model fit it.
         """
         options = make_dataclass("Options", [])
-        return Registration("ensemble", "A blend of a sweep's models", options, object), None
+        return Registration("ensemble", "An ensemble of a sweep's models", options, object), None

@@ -12,7 +12,7 @@ from textsweep.targets.arrays import Flags, Matrix
 from textsweep.text.documents import Documents
 
 LONG_TEXT = "long_text"  # the output column that marks texts that are too long
-LONG_TEXTS = f"Texts that are longer than the model reads at once, marked in the column {LONG_TEXT}"
+LONG_TEXTS = f"Texts longer than the model's input length limit (marked in the column {LONG_TEXT})"
 
 
 def find_long_texts(predictor: Predictor, documents: Documents) -> Flags | None:

@@ -32,12 +32,12 @@ class MarkedWord(NamedTuple):
 
 
 class Classifier:
-    """A trained model that takes raw text. Get one from `textsweep.load`.
+    """A trained model that takes raw text. `textsweep.load` returns a `Classifier`.
 
     Attributes:
         labels: The classes, in the order of the columns of `predict_proba`.
-        thresholds: None unless a text may have several labels. In that case, the probability
-            at or above which a text gets each label.
+        thresholds: None unless a text may have several labels. In that case, the decision
+            threshold of each label: the probability at or above which a text gets that label.
         positive: With two classes, the class that precision and recall refer to.
         threshold: The probability at or above which a text is `positive`, if it was tuned.
         text_columns: The columns that the model reads text from. Empty if the model was not
@@ -79,15 +79,15 @@ class Classifier:
         """Label each text.
 
         Args:
-            texts: A list or a column of texts, in which a missing one counts as empty. Or a table
+            texts: A list or a column of texts, in which a missing text counts as empty. Or a table
                 with the model's `text_columns` and `feature_columns`: a DataFrame, a dict of
                 columns, or a list of dicts.
             fields: For a model that was trained with context fields, a column for each of them.
                 A field that is left out counts as empty.
 
         Returns:
-            A label for each text, in order; or from a model of several labels, a list for each.
-            From a model of numbers, a float.
+            A label for each text, in order. A multi-label model returns a list of labels for each
+            text, and a regression model returns a float.
 
         Raises:
             TypeError: If `texts` is a single string.
@@ -108,8 +108,8 @@ class Classifier:
         The arguments and errors are those of `predict`.
 
         Returns:
-            An array with a row for each text, and a column for each of `labels`. With several
-            labels a text, a row need not sum to 1.
+            An array with a row for each text, and a column for each of `labels`. With a
+            multi-label model, a row need not sum to 1.
 
         Example:
             >>> dict(zip(classifier.labels, classifier.predict_proba(["Lovely tea."])[0]))
@@ -146,7 +146,7 @@ class Classifier:
     def predict_range(
         self, texts: Given, *, fields: Mapping[str, Texts] | None = None
     ) -> NDArray[np.float64]:
-        """Return a 90% prediction interval for each text, with a model of numbers.
+        """Return a 90% prediction interval for each text. Only a regression model has one.
 
         The arguments and errors are those of `predict`.
 
@@ -158,7 +158,10 @@ class Classifier:
             array([[3.4, 4.2]])
         """
         if self._predictor.target.space.has_classes:
-            raise UserError("predict_range is for a model of numbers. Try predict_top.")
+            raise UserError(
+                "predict_range is for a model that predicts a number, but this model predicts "
+                "classes. Try predict_top."
+            )
         return self._predictor.target.rule.details(
             self.probabilities(read_documents(self._predictor, texts, fields))
         )
@@ -227,13 +230,15 @@ class Classifier:
                 of their words.
             explainer: An explainer's name, or "auto" for the best one that fits the model.
             fields: As for `predict`.
-            labels: The true label of each text, or None for one that has none. A mistake among
-                three classes or more is then scored for why the prediction beat that label.
+            labels: The true label of each text, or None for a text without a label. With three or
+                more classes, the scores of a misclassified text then explain why the predicted
+                class was preferred to the true class.
 
         Returns:
-            A sequence with a `TextExplanation` for each text. A notebook shows it shaded. With
-            several labels there is one for each label that a text gets, or for its likeliest if it
-            gets none; `row` is the index of the explained text.
+            A sequence with a `TextExplanation` for each text. A notebook displays the texts with
+            their tokens shaded by score. A multi-label model gives one `TextExplanation` for each
+            predicted label of a text, or for the likeliest label if none is predicted. The
+            attribute `row` is the index of the explained text.
 
         Raises:
             UserError: If the explainer is unknown or does not fit the model.
@@ -248,7 +253,10 @@ class Classifier:
         items = predictor.target.items(documents) if fields is None else Items.whole(documents)
         truth = None if labels is None else list(map(_label_as_strings, labels))
         if truth is not None and len(truth) != len(documents):
-            raise UserError("Give a label for every text, or None for one that has none.")
+            raise UserError(
+                "The argument `labels` needs one entry for every text. Use None for a text "
+                "without a label."
+            )
         with preserving_random_state():
             explanation = attributor(choice, predictor).explain(items, truth)
         return replace(
@@ -269,7 +277,7 @@ class Classifier:
         return self._predictor.scorer.inputs(documents)
 
     def feature_names(self) -> list[str]:
-        """Return the names of the vectors' last columns, from `feature_columns`. For explainers."""
+        """Return the names of the columns that `feature_columns` add to vectors. For explainers."""
         return [name for column in self._predictor.scorer.features for name in column.names()]
 
     def scores(self, inputs: Inputs) -> NDArray[np.float64]:
@@ -286,8 +294,8 @@ class Classifier:
     def leads(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
         """Return how strongly each row of scores favours each label. For explainers.
 
-        A label's lead is its score minus the mean of the other scores or, with several labels a
-        text, just its score. Leads are linear, so the leads of the parts of a score add up to the
+        A label's lead is its score minus the mean of the other scores or, with a multi-label
+        model, just its score. Leads are linear, so the leads of the parts of a score add up to the
         lead of the whole.
         """
         return self._predictor.target.link.leads(scores)

@@ -76,7 +76,9 @@ def as_documents(
     """
     cells_by_column = {name: read_column(position) for name, position in places.items()}
     if len(set(map(len, cells_by_column.values()))) > 1:
-        raise UserError("Each field and column needs a value for every text.")
+        raise UserError(
+            "The columns differ in length. Each field and column needs a value for every text."
+        )
     source, parts = predictor.source, [cells_by_column[name] for name in predictor.text_columns]
     texts = joined_columns(parts, clean=bool(source.cleans_markup))
     check_lengths(texts)
@@ -133,7 +135,9 @@ def strings_of(column: Any) -> list[str]:
     values = values_of(column)
     for value in (value for value in values if not isinstance(value, str)):
         if not is_one_value(value):
-            raise UserError(f"Each text must be a string, and one is {str(value)[:60]}.")
+            raise UserError(
+                f"Each text must be a string, but one of the values is {str(value)[:60]}."
+            )
     return [value if isinstance(value, str) else as_cell(plain_value(value)) for value in values]
 
 
@@ -143,8 +147,9 @@ def _find_required_columns(
     """Return the position of each named column, or raise a `UserError` if any is missing."""
     if table.has_header and any(name.isdecimal() and name not in table.columns for name in names):
         raise UserError(
-            f"{table.path} has a header, and the model knows its columns by number. Leave the "
-            "header out, or give --text-column for each text column."
+            f"{table.path} has a header, but the model was trained on a file without a header, "
+            "and finds its columns by position. Remove the header, or give --text-column for each "
+            "text column."
         )
     if absent := [name for name in names if not columns.has_column(table, name)]:
         raise _missing_columns_error(table, absent, predictor)
@@ -177,8 +182,9 @@ def _find_single_text_column(
         raise columns.unclear_column(table, "text", _TEXT_COLUMN_OPTION)
     if is_other_column:
         raise UserError(
-            f"{table.path} has no column '{name}', which the model reads. Its training file had "
-            f"'{other_name}' too, as another column. To read that all the same, add "
+            f"{table.path} has no column '{name}', which the model reads. The column "
+            f"'{other_name}' is not used instead, because it was a separate column in the "
+            "training file. To read that column anyway, add "
             f"{_TEXT_COLUMN_OPTION}{command_line([str(other_name)])}"
         )
     return position
@@ -188,5 +194,5 @@ def _missing_columns_error(table: Table, absent: Sequence[str], predictor: Predi
     needed = listing([*predictor.text_columns, *predictor.feature_columns], 30)
     return UserError(
         f"{table.path} has no column {listing(map(repr, absent))}. The model reads the columns "
-        f"{needed}. It was given: {columns.listed(table)}."
+        f"{needed}. The input has these columns: {columns.listed(table)}."
     )

@@ -127,9 +127,12 @@ def find_and_report_columns(
     places = find_column_positions(table, predictor, flags.text_columns)
     (text_column, *other_text_columns) = predictor.text_columns
     if not (other_text_columns or flags.text_columns or table.columns == ["text"]):
-        note(f"{table.path}: texts from the column '{table.columns[places[text_column]]}'.")
+        note(f"{table.path}: reading texts from the column '{table.columns[places[text_column]]}'.")
     if absent := [n for n in predictor.fields if n not in (*places, *predictor.target.item_fields)]:
-        note(f"{table.path} lacks these context columns, taken as empty: {', '.join(absent)}.")
+        note(
+            f"{table.path} lacks these context columns, which are treated as empty: "
+            f"{', '.join(absent)}."
+        )
     return places
 
 

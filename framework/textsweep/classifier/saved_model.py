@@ -160,7 +160,7 @@ def load_predictor(folder: Path, device: str = "auto") -> Predictor:
         predictor = _load(model_folders[0], device)
         # Predict once, so that files that do not fit together fail now and not at a request.
         if not np.isfinite(predictor.probabilities(predictor.bare_documents(["a text"])).sum()):
-            raise ValueError("its scores are not numbers")
+            raise ValueError("its scores are NaN or infinite")
         return predictor
     except UserError:
         raise
@@ -176,8 +176,8 @@ def _load(folder: Path, device: str, *, checked: bool = False) -> Predictor:
     manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
     if manifest["format"] > FORMAT:
         raise UserError(
-            f"{folder} has format {manifest['format']}, and this textsweep reads up to {FORMAT}. "
-            "Upgrade textsweep."
+            f"{folder} has model format {manifest['format']}, but this version of textsweep reads "
+            f"only formats up to {FORMAT}. Upgrade textsweep."
         )
     if manifest["format"] > 1 and not checked:
         check_files(folder, manifest["checksums"])

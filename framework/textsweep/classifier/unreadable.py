@@ -52,4 +52,7 @@ class UnreadableCounter:
         for name, unreadable in self._unreadable_values.items():
             if unreadable:
                 count = f"{len(unreadable):,} of {self._rows:,}"
-                note(f"Values of '{name}' that the model cannot read, and goes without: {count}.")
+                note(
+                    f"The model cannot read {count} values of the column '{name}', and predicts "
+                    "those rows without that feature."
+                )

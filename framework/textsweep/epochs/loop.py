@@ -37,7 +37,7 @@ def train_epochs(
     patience: int | None = None,
     state: Mapping[str, Any] | None = None,
 ) -> None:
-    """Train until dev stops improving, and leave `network` with the weights of its best epoch.
+    """Train with early stopping, and leave `network` with the weights of its best epoch.
 
     Each epoch is seeded, shown as a progress bar, logged, and checkpointed, so that
     `resume=true` continues from the last epoch. On a CPU, resuming gives the same result. A refit
@@ -51,8 +51,8 @@ def train_epochs(
         data: The training data that the model's `fit` was given.
         context: The context that the model's `fit` was given.
         epochs: The maximum number of epochs.
-        patience: Stop after this many epochs with neither a better dev score nor a lower dev
-            loss. None never stops early.
+        patience: Stop after this many epochs with neither a better validation score nor a lower
+            validation loss. None never stops early.
         state: Other objects to checkpoint, by name: anything with `state_dict` and
             `load_state_dict`, such as an optimizer or a scheduler.
 
@@ -84,8 +84,9 @@ def train_epochs(
             scores, dev_loss = validate()
         if not (np.isfinite(scores).all() and np.isfinite(metrics["train_loss"])):
             raise UserError(
-                f"Training diverged in epoch {epoch}. Lower model.learning_rate, or whichever "
-                "option sets the size of a step."
+                f"Training diverged in epoch {epoch}: the loss or the scores are no longer "
+                "finite. Lower model.learning_rate, or whichever option sets this model's "
+                "learning rate."
             )
         metrics["dev_loss"] = float(dev_loss)
         metrics |= {f"dev_{name}": float(value) for name, value in data.judge(scores).items()}
@@ -104,7 +105,10 @@ def train_epochs(
     context.metrics["model/epochs"] = len(history.epochs)
     context.epoch_kept(history.best_epoch)
     if not history.keep_last:
-        context.note(f"Kept epoch {history.best_epoch} of {len(history.epochs)}, the best on dev.")
+        context.note(
+            f"Kept epoch {history.best_epoch} of {len(history.epochs)}, which had the best "
+            "validation score."
+        )
 
 
 def _train_one_epoch(
@@ -151,6 +155,6 @@ def _restore_checkpoint(checkpoint: Path, parts: list[Any], history: EpochHistor
         return dict(saved["best"])
     except Exception as error:  # torch has no one error for a broken file
         raise UserError(
-            f"The checkpoint {checkpoint} is damaged or does not fit ({type(error).__name__}). "
-            "Leave out resume=true to train afresh."
+            f"The checkpoint {checkpoint} is damaged or does not match this model "
+            f"({type(error).__name__}). Leave out resume=true to train from the start."
         ) from error

@@ -18,11 +18,15 @@ def check_pair(model: Registration, embedder: Registration | None, registry: Reg
         compatible = [
             name for name, other in registry.of_kind("embedder").items() if fits(model, other)
         ]
-        problem = f"the embedder '{embedder.name}' gives none" if embedder else "has no embedder"
+        problem = (
+            f"the embedder '{embedder.name}' does not provide them"
+            if embedder
+            else "no embedder is set"
+        )
         needs = listing(model.needs).replace("_", " ")
         raise MisfitError(
-            f"The model '{model.name}' needs {needs}, and {problem}. "
-            f"Set embedder to one of: {listing(compatible) or 'none is installed'}."
+            f"The model '{model.name}' needs {needs}, but {problem}. Set embedder to one of: "
+            f"{listing(compatible) or 'none is installed'}."
         )
 
 
@@ -36,10 +40,10 @@ def check_explainer(
             for name, other in registry.of_kind("explainer").items()
             if fits(other, model, embedder)
         ]
-        suffix = f" on '{embedder.name}'" if embedder else ""
+        suffix = f" with the embedder '{embedder.name}'" if embedder else ""
         raise MisfitError(
             f"The explainer '{explainer.name}' cannot explain the model '{model.name}'{suffix}. "
-            f"Those that can: {listing(compatible) or 'none'}."
+            f"Compatible explainers: {listing(compatible) or 'none'}."
         )
 
 

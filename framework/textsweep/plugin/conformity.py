@@ -111,7 +111,7 @@ def _required_protocols(kind: str, registration: Registration) -> Iterator[tuple
             del protocols["token_parts"]
     for name in registration.provides:
         if name in protocols:
-            yield f"one that provides '{name}'", protocols[name]
+            yield f"a plugin that provides '{name}'", protocols[name]
 
 
 def _delegates(kind: str, target: type) -> bool:

@@ -20,7 +20,7 @@ DOWNLOADS = "downloads"  # the subfolder of the cache for downloaded files
 
 @dataclass(frozen=True)
 class Context:
-    """What the host gives a plugin: the run's seed, device and cache, and methods to report.
+    """What textsweep gives a plugin: the run's seed, device and cache, and reporting methods.
 
     Attributes:
         cache_dir: A folder for files that are worth keeping between runs.
@@ -29,8 +29,9 @@ class Context:
         threads: The number of CPU cores that this job may use.
         notes: The messages that have been passed to `note`.
         metrics: Numbers to add to metrics.json and MLflow. Set them by name.
-        bounded_dir: A folder for files that only save time. They count towards `cache_gb`, and
-            a file may be deleted whenever nobody holds a `filelock` on its name plus ".lock".
+        bounded_dir: A folder for cached files that can be recomputed. The files count towards
+            `cache_gb`. A file may be deleted whenever no process holds a `filelock` on the file's
+            name plus ".lock".
         tags: Strings to add to run.json and MLflow, such as the version of a download.
     """
 
@@ -63,7 +64,7 @@ class Context:
         Each update also checks the time, and stops the job if its sweep's budget has run out.
 
         Args:
-            description: What is under way.
+            description: The text to show beside the bar.
             total: The amount of work, if it is known.
 
         Yields:
@@ -89,7 +90,10 @@ class Context:
             self._on_epoch(epoch=epoch, metrics=metrics)
 
     def epoch_kept(self, epoch: int) -> None:
-        """Report which epoch the model keeps, counted from 1. A refit trains about that long."""
+        """Report the epoch whose weights the model keeps, counted from 1.
+
+        A refit on the training and validation rows trains for about that many epochs.
+        """
         self.metrics["model/best_epoch"] = epoch
         self._kept_epochs.append(epoch)
 

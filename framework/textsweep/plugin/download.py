@@ -55,7 +55,10 @@ def download(url: str, folder: Path, sha256: str | None, otherwise: str) -> Path
     except requests.RequestException as error:
         cause = f"the connection failed or was cut ({type(error).__name__}). Check the network"
     except _WebPageError:
-        cause = "a web page came in its place, such as a proxy's login page or an error page"
+        cause = (
+            "the server sent a web page instead of the file, such as a proxy's login page or an "
+            "error page"
+        )
     except ValueError:
         cause = "it is not the expected file (its checksum differs)"
     raise UserError(f"Cannot download {redact(url)}: {cause}. {otherwise}".strip())
@@ -77,7 +80,7 @@ def _fetch_with_retries(url: str, partial_file: Path) -> Path:
             )
             if wait is None or is_permanent:
                 raise
-            say(f"The download broke off ({type(error).__name__}). Trying again in {wait} s.")
+            say(f"The download was interrupted ({type(error).__name__}). Trying again in {wait} s.")
             time.sleep(wait)
     with partial_file.open("rb") as file:
         first_bytes = file.read(1_000)

@@ -45,11 +45,11 @@ class FeatureScore(NamedTuple):
 
 @dataclass(frozen=True)
 class TextExplanation:
-    """Why one text got a label.
+    """The explanation of why one text got a label.
 
     Attributes:
         text: The text that is explained.
-        predicted: The label that the scores explain. For a model of numbers, it is "higher".
+        predicted: The label that the scores explain. For a regression model, it is "higher".
         probability: The probability of `predicted`.
         label: The true label, or all the true labels, if known.
         tokens: The scored tokens, as in `Attribution`.
@@ -59,10 +59,10 @@ class TextExplanation:
         line: The text's line in that file.
         id: The user's id for the row.
         row: The text's position among the texts that were explained.
-        given: With several labels a text, False if `predicted` stays under its threshold.
+        given: With a multi-label model, False if `predicted` stays under its threshold.
         features: The scores of the feature columns.
         against: The true class, if the scores explain why `predicted` was preferred to it.
-        value: For a model of numbers, the predicted number.
+        value: For a regression model, the predicted number.
     """
 
     text: str

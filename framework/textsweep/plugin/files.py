@@ -67,7 +67,10 @@ def import_plugin_file(file: Path) -> ModuleType:
         importlib.invalidate_caches()
     spec = importlib.util.find_spec(file.stem)
     if not (spec and spec.origin and Path(spec.origin).resolve() == file.resolve()):
-        raise UserError(f"Another module is called '{file.stem}'. Rename {file}.")
+        raise UserError(
+            f"The plugin file has the same name as another Python module, '{file.stem}'. Rename "
+            f"{file}."
+        )
     try:
         return importlib.import_module(file.stem)
     except (Exception, SystemExit) as error:

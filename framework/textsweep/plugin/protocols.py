@@ -40,14 +40,14 @@ class Inputs:
 class Labelled(Inputs):
     """Inputs with their true labels, and each example's weight in training."""
 
-    # Each text's label, as a position in `Training.labels`. With several labels a text, the targets
+    # Each text's label, as a position in `Training.labels`. With multi-label data, the targets
     # are booleans, (documents, labels). For a model that provides "numbers", they may be floats,
     # standardised to mean 0 and standard deviation 1.
     targets: NDArray[Any]
     weights: NDArray[np.float64]
-    # For a model that validates within `Training.train`, the only part that has these two. Rows
-    # with the same number in `units` are of one group, or copies of one text: leave them out
-    # together. If the data is split by time, `times` ranks the rows from the earliest.
+    # Only `Training.train` has `units` and `times`, for a model that cross-validates internally.
+    # Rows with the same number in `units` belong to one group, or are copies of one text, so hold
+    # them out together. If the data is split by time, `times` ranks the rows from the earliest.
     units: NDArray[np.intp] | None = None
     times: NDArray[np.intp] | None = None
 
@@ -76,17 +76,19 @@ class Training:
         train: The training examples, shuffled.
         dev: The validation examples, to be used only to decide when to stop.
         word_vectors: The embedder's word vectors, if the model needs "word_vectors".
-        judge: For a model that trains in epochs, the function from its scores on `dev` to metrics.
+        judge: For a model that trains in epochs, a function that computes the validation metrics
+            from the model's scores on `dev`.
         metric: The metric of `judge` by which to keep the best epoch. Higher is always better.
         checkpoint: A path where the model may save its progress, as a file or a folder. If the
             path exists, the user has asked to resume from it. None in a fit that cannot be
             resumed, such as a fold's.
-        epochs: In a refit, where dev is part of train, the number of epochs to train before
-            keeping the last. It is derived from what earlier fits gave to `Context.epoch_kept`.
+        epochs: In a refit, where `train` includes the validation rows, the exact number of epochs
+            to train. The number is derived from what earlier fits gave to `Context.epoch_kept`.
         final: Whether this fit makes the model that the run saves.
         names: For a model that provides "names_and_pool", phrases that name or describe the
             classes. Such a model may get an empty `train` and `dev`.
-        pool: For the same models, a function that embeds and returns any unlabelled texts.
+        pool: For a model that provides "names_and_pool", a function that embeds and returns any
+            unlabelled texts.
         ordered: Whether `labels` are grades, the lowest first.
     """
 
@@ -140,8 +142,8 @@ class Model(Protocol):
     def scores(self, inputs: Inputs) -> NDArray[np.float64]:
         """Return finite scores, (documents, labels).
 
-        The host calibrates the scores on dev, and takes their softmax as the probabilities. With
-        several labels a text, each label's probability is the sigmoid of its own score.
+        textsweep calibrates the scores on the validation split, and takes their softmax as the
+        probabilities. With multi-label data, each probability is the sigmoid of the label's score.
         """
 
     def save(self, folder: Path) -> None:

@@ -26,12 +26,12 @@ class Registration:
             chosen; or the class or function itself.
         needs: The capabilities that the plugins it runs with must provide.
         provides: The capabilities that this plugin has. docs/plugins.md lists them.
-        embedder: For a model, the embedder that `embedder=auto` stands for.
+        embedder: For a model, the embedder to use under `embedder=auto`.
         auto: For an explainer, whether it is cheap enough to run under `explainer=auto`. For a
             model, whether it is a candidate of `experiment=auto`.
         requires: For each imported module that may be absent, the requirement to `pip install`.
         files: The options that name a file or folder, whose content is then part of the cache key.
-            None stands for every option whose name ends in "path", "file" or "name".
+            None means every option whose name ends in "path", "file" or "name".
         exported: For an embedder or model whose `export` writes another format than its `save`, the
             class whose `load` opens the export, as "package.module:name". That class must work
             without the packages in `requires`.
@@ -64,12 +64,16 @@ class Registration:
         if not dataclasses.is_dataclass(self.options):
             raise TypeError(f"the options of {self.name!r} must be a dataclass")
         if not callable(self.target) and not re.fullmatch(r"[\w.]+:\w+", self.target):
-            raise ValueError(f"the target of {self.name!r} must read 'package.module:name'")
+            raise ValueError(
+                f"the target of {self.name!r} must have the form 'package.module:name'"
+            )
         if any(isinstance(names, str) for names in (self.needs, self.provides, self.files)):
             raise TypeError(f"needs, provides and files of {self.name!r} must be lists of names")
         options = {option.name for option in dataclasses.fields(self.options)}
         if unknown := set(self.files or ()) - options:
-            raise ValueError(f"files of {self.name!r} names no option: {listing(sorted(unknown))}")
+            raise ValueError(
+                f"files of {self.name!r} names unknown options: {listing(sorted(unknown))}"
+            )
 
 
 def file_options(registration: Registration) -> list[str]:
@@ -111,5 +115,5 @@ def import_target(registration: Registration) -> Any:
     except (ImportError, AttributeError) as error:
         raise UserError(
             f"The plugin '{registration.name}' cannot load {registration.target}: {error}. "
-            "Install what it lacks, or reinstall its package."
+            "Install the missing dependency, or reinstall the plugin's package."
         ) from error

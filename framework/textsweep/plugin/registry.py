@@ -178,7 +178,9 @@ def register(kind: str, registration: Registration) -> None:
         raise UserError(f"There is no kind of plugin '{kind}'. The kinds: {listing(KINDS)}.")
     registry = Registry(quiet=True)
     if registration.name in registry.of_kind(kind) and (kind, registration.name) not in _registered:
-        raise UserError(f"The {kind} '{registration.name}' is installed. Choose another name.")
+        raise UserError(
+            f"The {kind} '{registration.name}' is installed already. Choose another name."
+        )
     others = [other for other_kind in KINDS for other in registry.of_kind(other_kind).values()]
     check_names(registration, [registration, *others])
     registration = replace(registration, target=import_target(registration))
@@ -275,7 +277,7 @@ def export_plugin(name: str, fitted: object, folder: Path, int8: bool) -> list[s
     """
     try:
         if not hasattr(fitted, "export"):
-            raise UserError("It has no method `export`, which docs/plugins.md describes.")
+            raise UserError("The plugin has no method `export`, which docs/plugins.md describes.")
         packages = list(fitted.export(folder, int8))
     except UserError as error:
         raise UserError(f"The plugin '{name}' cannot be exported. {error}") from error
@@ -299,9 +301,9 @@ def _required_registration(kind: str, name: str) -> Registration:
     registration = registry.of_kind(kind).get(name)
     if registration is None:
         raise UserError(
-            f"This needs the {kind} plugin '{name}'. Install its package, name its file with "
-            "--plugin FILE, or give it to textsweep.register first. `textsweep plugins` shows what "
-            "is installed."
+            f"The {kind} plugin '{name}' is needed, but is not available. Install its package, "
+            "name its file with --plugin FILE, or pass it to textsweep.register first. `textsweep "
+            "plugins` shows what is installed."
         )
     return registration
 

@@ -36,11 +36,14 @@ class ClassRule(DecisionRule):
         """Choose the positive one of two classes: the named, the rarer, or the later by name."""
         labels = self.space.labels
         if self.costs and options.asks_for_a_threshold:
-            raise UserError("costs decides the threshold. Leave it out, or the imbalance option.")
+            raise UserError(
+                "The option costs already determines the decision threshold. Leave out either "
+                "costs, or imbalance.tune_threshold and imbalance.min_precision."
+            )
         if len(labels) == 2:
             named = named_label("imbalance.positive", options.positive, labels)
             return replace(self, positive=named or min(labels[::-1], key=counts.__getitem__))
-        refuse_two_class_options(options, str(len(labels)))
+        refuse_two_class_options(options, f"{len(labels)} classes")
         return self
 
     def decide(self, outputs: Matrix) -> list[Label]:
@@ -76,22 +79,26 @@ class ClassRule(DecisionRule):
             is_macro = self.metric == "f1_macro"
             threshold = threshold_for_expected_f1(is_positive, probabilities, is_macro)
         elif has_one_class:
-            raise UserError("Tuning the threshold needs both classes in dev. Add examples to dev.")
+            raise UserError(
+                "Tuning the threshold needs both classes in the validation split. Add validation "
+                "examples of the missing class."
+            )
         else:
             threshold = threshold_for_f1(is_positive, probabilities)
 
         is_flagged = probabilities >= threshold
         if is_flagged.any():
             context.note(
-                f"A text is '{positive}' from probability {threshold:.4g}, which gives precision "
+                f"The model predicts '{positive}' when that class's probability is at least "
+                f"{threshold:.4g}. This threshold gives precision "
                 f"{is_positive[is_flagged].mean():.3f} and recall "
-                f"{is_flagged[is_positive].mean():.3f} on the held-out rows."
+                f"{is_flagged[is_positive].mean():.3f} on the validation rows."
             )
         elif precision:
-            cause = why_no_guarantee(units[is_positive], precision, f"held-out '{positive}' rows")
+            cause = why_no_guarantee(units[is_positive], precision, f"'{positive}' validation rows")
             context.note(
-                f"The model calls no text '{positive}', as it cannot promise precision "
-                f"{precision}. {cause}. folds=5 holds out every row; or lower "
+                f"The model never predicts '{positive}', because it cannot guarantee precision "
+                f"{precision}. {cause}. Set folds=5 to validate on the training rows too, lower "
                 "imbalance.min_precision, or add examples."
             )
         context.metrics["model/threshold"] = threshold
@@ -132,7 +139,7 @@ class GradeRule(ClassRule):
     stretch: float = 1
 
     def configured(self, counts: Counter[str], options: ImbalanceOptions) -> Self:
-        refuse_two_class_options(options, "grades")
+        refuse_two_class_options(options, "ordered grades")
         return self
 
     def decide(self, outputs: Matrix) -> list[Label]:

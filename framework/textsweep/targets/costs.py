@@ -59,12 +59,15 @@ def read_costs(
         if label := spelling.get(name) or spelling.get(label_key(name)):
             return label
         raise UserError(
-            f"{path}, line {line}: '{name[:40]}' is none of the classes: {listing(labels)}."
+            f"{path}, line {line}: '{name[:40]}' is not one of the classes: {listing(labels)}."
         )
 
     entries = list(_entries(table, lambda name: label_key(name) in spelling))
     if not entries:
-        raise UserError(f"{path} lists no cost. Give it the columns label, predicted and cost.")
+        raise UserError(
+            f"{path} lists no costs. Give the file the columns label, predicted and cost, and one "
+            "row per kind of mistake."
+        )
     column = NumberColumn(
         "cost",
         [entry.cost for entry in entries],
@@ -81,10 +84,13 @@ def read_costs(
         )
         if cost is None or not 0 <= cost < math.inf:
             raise UserError(
-                f"{path}, line {line}: the cost '{written[:40]}' must be a number from 0."
+                f"{path}, line {line}: the cost '{written[:40]}' must be a number of 0 or more."
             )
         if costs.setdefault(pair[0], {}).setdefault(pair[1], cost) != cost:
-            raise UserError(f"{path}, line {line} gives that mistake a second cost. Keep one.")
+            raise UserError(
+                f"{path}, line {line} gives a second cost for predicting '{pair[1]}' when the "
+                f"true class is '{pair[0]}'. Keep only one of the costs."
+            )
     _note_example(path, costs, note)
     return costs
 
@@ -122,9 +128,9 @@ def _entries(table: Table, is_class: Callable[[str], bool]) -> Iterator[_Entry]:
         cost_columns
     ):
         raise UserError(
-            f"{table.path} needs the columns label, predicted and cost; or a matrix with the true "
-            "classes in its first column and the predicted classes in its header. Its columns: "
-            f"{listing(header.cells)}."
+            f"{table.path} needs the columns label, predicted and cost, or else must be a matrix "
+            "with the true classes in its first column and the predicted classes in its header. "
+            f"Its columns: {listing(header.cells)}."
         )
     if name_column is None:
         raise UserError(

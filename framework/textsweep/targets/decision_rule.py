@@ -118,14 +118,14 @@ def costs_of(
 
 def refuse_two_class_options(options: ImbalanceOptions, what_the_data_has: str) -> None:
     """Raise a `UserError` if an option is set that only two classes can use."""
-    try_balanced = "Leave it out; imbalance.balanced=true suits any number."
+    try_balanced = "Leave the option out. imbalance.balanced=true works with any number of classes."
     for key, is_set, fix in (
-        ("imbalance.positive", options.positive is not None, "Leave it out."),
+        ("imbalance.positive", options.positive is not None, "Leave the option out."),
         ("imbalance.negative_weight", options.negative_weight != 1, try_balanced),
         ("imbalance.tune_threshold", options.tune_threshold is True, try_balanced),
         ("imbalance.min_precision", options.min_precision is not None, try_balanced),
     ):
         if is_set:
             raise UserError(
-                f"{key} is for two classes, and the data has {what_the_data_has}. {fix}"
+                f"{key} is for two classes, but the data has {what_the_data_has}. {fix}"
             )

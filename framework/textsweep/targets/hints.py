@@ -24,7 +24,10 @@ def hint_at_target(corpus: Corpus, note: Callable[[str], None]) -> None:
         return
     counts = label_counts(rows)
     for words in (scale for scale in _GRADE_SCALES if set(scale) == set(map(label_key, counts))):
-        note(f"The labels look like grades. Try 'dataset.order=[{','.join(words)}]'")
+        note(
+            "The labels look like ordered grades. To use their order, add "
+            f"'dataset.order=[{','.join(words)}]'"
+        )
     numbers = [number for label in counts if (number := parse_number(label, ".")) is not None]
     if len(numbers) < 0.9 * len(counts):
         return
@@ -32,10 +35,14 @@ def hint_at_target(corpus: Corpus, note: Callable[[str], None]) -> None:
     if len(counts) > _MANY_DISTINCT_NUMBERS and (not are_whole or counts.total() < 2 * len(counts)):
         raise UserError(
             f"The labels are {len(counts):,} different numbers ({listing(counts, 3)}). To predict "
-            "the number, add dataset.target=number. If they are codes, add dataset.target=classes. "
-            "If the column is an id or a text, name another in dataset.label_column"
+            "the number, add dataset.target=number. If the numbers are class codes, add "
+            "dataset.target=classes. If the column is an id or a text, name another column in "
+            "dataset.label_column"
         )
     if len(counts) > _MANY_DISTINCT_NUMBERS and max(numbers) - min(numbers) >= len(counts):
-        note("The labels are many different numbers. If they are amounts: dataset.target=number")
+        note(
+            "The labels are many different numbers, which are treated as classes. If they are "
+            "quantities to predict, add dataset.target=number"
+        )
     elif min(numbers) >= 0.5 and len(counts) >= 4 and max(numbers) in (4, 5, 7, 10):
         note("The labels look like ratings. If they are, add dataset.target=ordered")

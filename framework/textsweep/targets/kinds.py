@@ -52,7 +52,10 @@ def target_of(corpus: Corpus) -> Target:
     """Return the target that a corpus teaches."""
     has_lists = {isinstance(split.labels[0], tuple) for split in corpus.splits.values() if split}
     if len(has_lists) > 1:
-        raise UserError("Some splits have a label a text, and others lists. Give all lists.")
+        raise UserError(
+            "Some splits have one label per text, and others have lists of labels. Use lists of "
+            "labels in every split."
+        )
     return unfitted_target(corpus, is_multilabel=True in has_lists).fitted_to(corpus)
 
 
@@ -62,7 +65,10 @@ def unfitted_target(corpus: Corpus, is_multilabel: bool = False) -> Target:
         kind = "several labels" if is_multilabel else "one label"
         return make_target(kind, window=corpus.window)
     if is_multilabel or corpus.window is not None:
-        raise UserError(f"dataset.target={corpus.target} is for one label a text. Leave it out.")
+        raise UserError(
+            f"dataset.target={corpus.target} needs exactly one label per text, so it does not "
+            "work with multi-label or word-level data. Leave out dataset.target."
+        )
     return make_target(corpus.target)
 
 

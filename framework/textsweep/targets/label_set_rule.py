@@ -39,7 +39,7 @@ class LabelSetRule(DecisionRule):
 
     def configured(self, counts: Counter[str], options: ImbalanceOptions) -> Self:
         # Thresholds are always tuned here, so asking for that is harmless.
-        refuse_two_class_options(replace(options, tune_threshold=False), "several labels a text")
+        refuse_two_class_options(replace(options, tune_threshold=False), "several labels per text")
         return self
 
     def decide(self, outputs: Matrix) -> list[Label]:
@@ -52,14 +52,18 @@ class LabelSetRule(DecisionRule):
         has_label = self.space.indicators(rows.labels)
         if self.metric == "exact_match":
             shared = threshold_for_matches(has_label, outputs)
-            context.note(f"All labels share the threshold {shared:.3g}, tuned for exact matches.")
+            context.note(
+                f"All labels share the decision threshold {shared:.3g}, which is tuned for "
+                "exact-match accuracy."
+            )
             return replace(self, thresholds={}, default_threshold=shared)
 
         is_macro = self.metric == "f1_macro"
         shared, thresholds = shrunken_thresholds(has_label, outputs, is_macro)
         context.note(
-            f"The thresholds are tuned for {'macro' if is_macro else 'micro'} F1 on {len(rows):,} "
-            f"held-out rows. The fewer examples a label has, the nearer it stays to {shared:.3g}."
+            f"The decision thresholds are tuned for {'macro' if is_macro else 'micro'} F1 on "
+            f"{len(rows):,} validation rows. The fewer examples a label has, the closer its "
+            f"threshold stays to the shared threshold of {shared:.3g}."
         )
         by_label = dict(zip(self.space.labels, thresholds, strict=True))
         return replace(self, thresholds=by_label, default_threshold=shared)

@@ -123,7 +123,7 @@ class LabelSpace(ABC):
     # Converting single labels.
 
     def as_python(self, label: Prediction, came_typed: bool) -> Any:
-        """Return a label as a user gets it. Those that came as numbers or booleans go out so."""
+        """Return a label as a user gets it: a number or a boolean if it was read as one."""
         if isinstance(label, tuple):
             return [self.as_python(name, came_typed) for name in label]
         return json.loads(str(label)) if came_typed else label
@@ -237,7 +237,8 @@ class LabelSets(LabelSpace):
         if len(counts) < 2:
             raise UserError(
                 f"The training examples have fewer than two labels ({listing(counts) or 'none'}). "
-                "To tell one label from its absence, give the other rows a label such as 'other'."
+                "To predict whether a single label applies, give the other rows a label such as "
+                "'other'."
             )
 
     def best_constant(self, train: Split) -> Label:

@@ -10,7 +10,7 @@ from textsweep.data.feature_values import is_missing, numbers_in
 from textsweep.data.numbers import parse_number
 from textsweep.data.source import Source
 from textsweep.data.spelling import label_key
-from textsweep.system.errors import UserError, listing
+from textsweep.system.errors import UserError, counted, listing
 from textsweep.system.quoting import command_line
 
 
@@ -20,12 +20,12 @@ def read_numbers(rows: Split, source: Source, note: Callable[[str], None]) -> Sp
     absent = np.flatnonzero(np.isnan(values)).tolist()
     for row in (row for row in absent if not is_missing(rows.labels[row])):
         raise UserError(
-            f"{where(rows, row)}: '{rows.labels[row][:40]}' is not a number. Mend it; or if it "
-            "means that the row has none, list it in dataset.unlabelled"
+            f"{where(rows, row)}: '{rows.labels[row][:40]}' is not a number. Correct the value. "
+            "If the value means that the row has no label, list it in dataset.unlabelled"
         )
     if absent:
         first = listing((where(rows, row) for row in absent), 3, 200)
-        note(f"Rows without a number, left out: {len(absent):,} ({first}).")
+        note(f"Left out {counted(len(absent), 'row')} without a number as the label ({first}).")
     spelt = replace(rows, labels=[f"{value + 0:.15g}" for value in values])
     return spelt.with_origins(rows.origins).take(np.flatnonzero(~np.isnan(values)).tolist())
 
@@ -37,8 +37,9 @@ def check_grades(rows: Split, grade_values: Mapping[str, float]) -> None:
         if label in grade_values or (is_scale_numeric and grade_number(label) is not None):
             continue
         raise UserError(
-            f"{where(rows, row)}: '{label[:40]}' is none of the grades: {listing(grade_values)}. "
-            "If it means that the row has no grade, add --unlabelled=" + command_line([label[:40]])
+            f"{where(rows, row)}: '{label[:40]}' is not one of the grades: "
+            f"{listing(grade_values)}. If the value means that the row has no grade, add "
+            "--unlabelled=" + command_line([label[:40]])
         )
 
 
@@ -57,14 +58,15 @@ def order_of_grades(corpus: Corpus) -> list[str]:
         words = [label for label in labels if grade_number(label) is None]
         if words and len(words) < len(labels) - len(words):
             raise UserError(
-                f"{_first_place(corpus, words[0])}: '{words[0][:40]}' is not a number, as the "
-                f"other grades are. If it means no answer, set {_as_unlabelled(words)}. If it is a "
-                "grade, list all the grades in dataset.order, the lowest first."
+                f"{_first_place(corpus, words[0])}: '{words[0][:40]}' is not a number, unlike "
+                "most of the other grades. If the value marks a missing answer, set "
+                f"{_as_unlabelled(words)}. If the value is a grade, list all the grades in "
+                "dataset.order, from lowest to highest."
             )
         if words:
             raise UserError(
-                f"The labels ({listing(labels)}) are not all numbers. Give their order, the lowest "
-                "first, as in 'dataset.order=[low,medium,high]'"
+                f"The labels ({listing(labels)}) are not all numbers. Give their order from "
+                "lowest to highest, as in 'dataset.order=[low,medium,high]'"
             )
         return sorted(labels, key=lambda label: grade_number(label) or 0)
     spelling = {label_key(label): label for label in labels}
@@ -76,8 +78,8 @@ def order_of_grades(corpus: Corpus) -> list[str]:
     if others := [label for label in labels if label not in order]:
         raise UserError(
             f"{_first_place(corpus, others[0])}: dataset.order lacks these labels of the data: "
-            f"{listing(others)}. If they mean no answer, set {_as_unlabelled(others)}. If they are "
-            "grades, add them to dataset.order"
+            f"{listing(others)}. If the labels mark missing answers, set "
+            f"{_as_unlabelled(others)}. If they are grades, add them to dataset.order"
         )
     return order
 

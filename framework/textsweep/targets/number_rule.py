@@ -41,9 +41,12 @@ class NumberRule(DecisionRule):
         return NumberLink(self.space, predicts_mean=self.metric == "rmse")
 
     def configured(self, counts: Counter[str], options: ImbalanceOptions) -> Self:
-        refuse_two_class_options(options, "numbers")
+        refuse_two_class_options(options, "numeric labels")
         if options.balanced is True:
-            raise UserError("imbalance.balanced is for classes, and the data has numbers.")
+            raise UserError(
+                "imbalance.balanced is for classes, but the data has numeric labels. Leave the "
+                "option out."
+            )
         return self
 
     def decide(self, outputs: Matrix) -> list[float]:
@@ -54,7 +57,10 @@ class NumberRule(DecisionRule):
         self, rows: Split, outputs: Matrix, options: ImbalanceOptions, context: Context
     ) -> Self:
         if len(rows) + 1 < 1 / TAIL_SHARE:
-            context.note(f"{len(rows)} held-out rows are too few for a range of 90%. Try folds=5")
+            context.note(
+                f"{len(rows)} validation rows are too few to fit a reliable 90% prediction "
+                "interval. Try folds=5"
+            )
         scores = self.space.to_scores(outputs[:, 0])
         knots, margins = interval_margins(scores, self._scores_of(rows.labels) - scores)
         return replace(self, knots=knots.tolist(), margins=margins.tolist())
@@ -68,7 +74,10 @@ class NumberRule(DecisionRule):
         return np.array(list(map(math.erfc, errors)))[:, None]
 
     def uncertainty(self, outputs: Matrix) -> Values:
-        raise UserError("A model of numbers is as unsure of one text as of another. Add --random")
+        raise UserError(
+            "A regression model cannot rank texts by uncertainty. To sample texts at random, add "
+            "--random"
+        )
 
     def are_correct(self, truth: Sequence[Prediction], predicted: Sequence[Prediction]) -> Flags:
         low, high = self.details(self.space.values(predicted)[:, None]).T

@@ -16,7 +16,7 @@ from textsweep.targets.label_spaces import LabelSpace, Prediction
 from textsweep.targets.label_values import read_numbers
 from textsweep.targets.number_ranges import inferred_bounds
 
-HIGHER = "higher"  # the name of a model's one output, which explanations speak for or against
+HIGHER = "higher"  # the name of a model's one output, as explanations show it
 _MAX_BANDS, _ROWS_PER_BAND = 10, 30
 _HEADROOM = 10  # on the log scale, predictions are capped at this multiple of the largest label
 
@@ -98,7 +98,10 @@ class Numbers(LabelSpace):
 
     def check_labels(self, counts: Counter[str]) -> None:
         if not self.spread > 1e-12 * abs(self.centre):
-            raise UserError(f"Every training row has the number {self.centre:g}. Check its column.")
+            raise UserError(
+                f"Every training row has the number {self.centre:g} as its label, so there is "
+                "nothing to learn. Check the label column."
+            )
 
     def counts(self, *splits: Split) -> Counter[str]:
         return +Counter({HIGHER: sum(map(len, splits))})

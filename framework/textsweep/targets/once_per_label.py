@@ -21,7 +21,7 @@ _CONSTANT_SCORE = 5.0
 
 
 def fit_each_label(train: Labelled, fit: Callable[[int], object], context: Context) -> list[float]:
-    """Learn several labels one by one, with a progress bar.
+    """Fit one binary model per label of multi-label data (one-vs-rest), with a progress bar.
 
     Args:
         train: The training data, whose `targets` have a column for each label.
@@ -30,7 +30,8 @@ def fit_each_label(train: Labelled, fit: Callable[[int], object], context: Conte
         context: The context that the model's `fit` was given.
 
     Returns:
-        A constant to add to each label's score. It is 0 for the labels that were learnt.
+        A constant to add to each label's score. The constant is 0 for a label that was fitted,
+        positive for a label that every text has, and negative for a label that no text has.
     """
     constants = [0.0] * train.targets.shape[1]
     with context.progress("Learning each label", len(constants)) as advance:

@@ -31,7 +31,7 @@ def threshold_for_precision(
     share, effective_rows = (
         column[answered - 1] for column in _running_precision(is_correct[order], units[order])
     )
-    # The Clopper-Pearson bound exceeds the precision exactly when this p-value is under DOUBT.
+    # The Clopper-Pearson bound exceeds the precision exactly when this p-value is under alpha.
     p_values = special.betainc(
         (share * effective_rows).clip(1e-9), (1 - share) * effective_rows + 1, precision
     )
@@ -48,10 +48,16 @@ def why_no_guarantee(units: Units, precision: float, rows: str) -> str:
     needed = int(np.ceil(np.log(GUARANTEE_ALPHA) / np.log(precision - 1e-12)))
     description = f"{len(units):,} {rows}"
     if count < len(units):
-        description += f" ({count:,} apart from copies and groups)"
+        description += f" ({count:,} independent, after merging duplicates and groups)"
     if count < needed:
-        return f"{description} are too few to show it: that takes {needed:,}"
-    return f"No threshold is sure to reach it with the {description}"
+        return (
+            f"{description} are too few to demonstrate that precision, which takes at least "
+            f"{needed:,}"
+        )
+    return (
+        f"On the {description}, no threshold has a lower confidence bound (Clopper-Pearson) that "
+        "reaches that precision"
+    )
 
 
 def answers_by_threshold(

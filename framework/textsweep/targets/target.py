@@ -120,8 +120,8 @@ class Target:
         """Raise a `UserError` if a feature needs probabilities, and this predicts a number."""
         if not self.space.has_classes:
             raise UserError(
-                f"{feature} is for classes, and this predicts a number. Its range says how sure "
-                "it is."
+                f"{feature} is for classes, but this model predicts a number. The model's "
+                "prediction interval shows its uncertainty."
             )
 
     def top_count(self, asked: int) -> int:

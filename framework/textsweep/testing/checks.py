@@ -20,7 +20,7 @@ from textsweep.text.documents import Documents
 
 
 def check_dataset(name: str, overrides: Sequence[str] = ()) -> None:
-    """Check that a dataset returns a `Corpus` of strings with classes to learn, reproducibly.
+    """Check that a dataset reproducibly returns a `Corpus` of strings with learnable labels.
 
     Args:
         name: The dataset's name.
@@ -84,13 +84,17 @@ def check_embedder(name: str, overrides: Sequence[str] = ()) -> None:
             harness.require(
                 has_row_per_word and np.isfinite(vectors).all(), "each word has one finite vector"
             )
-            harness.require_equal(vectors, second.word_vectors.vectors, "a seed repeats")
+            harness.require_equal(
+                vectors, second.word_vectors.vectors, "the same seed gives the same result"
+            )
         if "document_vectors" not in provides:
             return
         texts = [*corpus.test.texts, *AWKWARD]
         vectors = _check_rows(harness, lambda batch: first.embed(Documents(batch)), texts)
         harness.require(np.ptp(vectors, axis=0).any(), "different texts get different vectors")
-        harness.require_equal(vectors, second.embed(Documents(texts)), "a seed repeats")
+        harness.require_equal(
+            vectors, second.embed(Documents(texts)), "the same seed gives the same result"
+        )
         first.save(folder := harness.folder())
         harness.require_no_pickle(folder)
         loaded_vectors = embedder_class.load(folder).embed(Documents(texts))
@@ -108,7 +112,7 @@ def check_embedder(name: str, overrides: Sequence[str] = ()) -> None:
 
 
 def check_model(name: str, overrides: Sequence[str] = ()) -> None:
-    """Check that a model learns two classes and three, obeys weights, and takes an empty text.
+    """Check that a model learns two and three classes, uses sample weights and accepts empty texts.
 
     A text's scores must not depend on its batch, must be reproducible with the same seed, and must
     not change when the model is saved and loaded. A model that provides "several_labels" or
@@ -134,14 +138,17 @@ def check_model(name: str, overrides: Sequence[str] = ()) -> None:
             )
             accuracy = predictor.best_guesses(test).right.mean()
             harness.require(
-                accuracy >= 0.9, f"it learns a separable set (its accuracy is {accuracy:.2f})"
+                accuracy >= 0.9,
+                f"it learns an easily separable dataset (its accuracy is {accuracy:.2f})",
             )
             save_predictor(predictor, folder := harness.folder())
             harness.require_no_pickle(folder)
             loaded_scores = _scorer(load_predictor(folder))(texts)
             harness.require_equal(scores, loaded_scores, "saving and loading change nothing")
         harness.require_equal(
-            scores, _scorer(harness.fit(corpus).predictor)(texts), "a seed repeats"
+            scores,
+            _scorer(harness.fit(corpus).predictor)(texts),
+            "the same seed gives the same result",
         )
         _check_weights(harness)
         if "several_labels" in harness.settings.model.registration.provides:
@@ -200,10 +207,14 @@ def _check_rows(
     harness.require(batched.ndim == 2 and len(batched) == len(texts), "each text gets a row")
     harness.require(np.isfinite(batched).all(), "every number is finite, for an empty text too")
     harness.require_equal(
-        batched, dense(compute_rows(texts[::-1]))[::-1], "the order of rows does not count"
+        batched,
+        dense(compute_rows(texts[::-1]))[::-1],
+        "the order of rows does not change the results",
     )
     one_by_one = np.concatenate([dense(compute_rows([text])) for text in texts[-10:]])
-    harness.require_equal(batched[-10:], one_by_one, "a text gets the same alone and in a batch")
+    harness.require_equal(
+        batched[-10:], one_by_one, "a text gets the same result alone and in a batch"
+    )
     return batched
 
 
@@ -226,7 +237,8 @@ def _check_weights(harness: Harness) -> None:
         classifier = Classifier(harness.fit(replace(corpus, train=train, dev=dev)).predictor)
         food_probabilities.append(classifier.predict_proba([text])[0, 0])
     harness.require(
-        food_probabilities[0] > food_probabilities[1] + 0.05, "heavier examples count for more"
+        food_probabilities[0] > food_probabilities[1] + 0.05,
+        "examples with higher sample weights count for more",
     )
 
 
@@ -236,7 +248,9 @@ def _check_several_labels(harness: Harness) -> None:
     scores = _check_rows(harness, _scorer(predictor), [*test.texts])
     accuracy = np.mean((scores > 0) == predictor.target.space.indicators(test.labels))
     harness.require(
-        accuracy >= 0.9, f"it scores a text's labels above 0, and no others ({accuracy:.0%} are)"
+        accuracy >= 0.9,
+        f"it scores a text's true labels above 0 and its other labels below 0 ({accuracy:.0%} of "
+        "the scores are on the correct side)",
     )
     save_predictor(predictor, folder := harness.folder())
     loaded_scores = _scorer(load_predictor(folder))([*test.texts])
@@ -254,14 +268,19 @@ def _check_numbers(harness: Harness) -> None:
     predictor = harness.fit(replace(corpus.with_splits(splits), target="number")).predictor
     test, texts = splits["test"], [*corpus.test.texts, *AWKWARD]
     scores = _check_rows(harness, _scorer(predictor), texts)
-    harness.require(scores.shape[1] == 1, "for numbers it gives one column")
+    harness.require(scores.shape[1] == 1, "for a numeric target, it returns one column of scores")
     rmse = np.sqrt(
         np.mean((scores[: len(test), 0] - predictor.target.space.encode(test.labels)) ** 2)
     )
-    harness.require(rmse < 0.6, f"it learns a number (its error is {rmse:.2f} of their deviation)")
+    harness.require(
+        rmse < 0.6,
+        f"it learns a numeric target (its RMSE is {rmse:.2f} standard deviations of the target)",
+    )
     save_predictor(predictor, folder := harness.folder())
     loaded_scores = _scorer(load_predictor(folder))(texts)
-    harness.require_equal(scores, loaded_scores, "saving and loading change nothing, with numbers")
+    harness.require_equal(
+        scores, loaded_scores, "saving and loading change nothing, with a numeric target"
+    )
 
 
 def _check_tokens(harness: Harness, explanations: Sequence[Any], documents: Documents) -> None:

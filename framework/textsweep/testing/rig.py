@@ -109,7 +109,8 @@ class Harness:
             )
             contains_pickle = b"data.pkl" in content[:200] or b"'descr': '|O'" in content[:200]
             self.require(
-                not (is_pickle or contains_pickle), f"it saves no pickle, and {path.name} holds one"
+                not (is_pickle or contains_pickle),
+                f"it saves no pickle, but {path.name} holds a pickle",
             )
 
 

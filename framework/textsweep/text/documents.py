@@ -24,8 +24,8 @@ class Documents:
 
     Args:
         texts: The raw texts.
-        tokenizer: What finds their words.
-        fields: Named context texts, each with a value for every text.
+        tokenizer: The tokenizer that splits the texts into words.
+        fields: Columns of context text, by name. Each column has a value for every text.
 
     Example:
         >>> Documents(["Lovely tea. Buy it!"]).sentences

@@ -55,10 +55,10 @@ class Tokenizer:
 
     Args:
         lowercase: Whether to lower-case the words.
-        punctuation: The marks that count as words.
+        punctuation: The punctuation marks that count as words.
         stop_words: Lower-case words to leave out.
-        spaced: The texts are split already, so whatever stands between spaces is a word.
-        columns: If each text is joined from several columns, their names.
+        spaced: Whether the texts are already tokenised, so that only white space separates words.
+        columns: The names of the text columns, if each text is joined from several columns.
 
     Example:
         >>> Tokenizer().words("Don't stop!")

@@ -23,8 +23,8 @@ def word_contexts(sentences: Iterable[Sequence[str]], window: int) -> dict[str, 
     """Make the context fields of a word-level dataset.
 
     Args:
-        sentences: Each as its words.
-        window: The most words to take on each side, within the sentence.
+        sentences: The sentences, each as a sequence of words.
+        window: The maximum number of context words on each side, within the sentence.
 
     Returns:
         The fields "left" and "right", with a value for every word of every sentence.

@@ -20,10 +20,11 @@ class Comparison:
 
     Attributes:
         verdict: The conclusion of the comparison, in words.
-        leaderboard: A DataFrame with a row for each model and column, the best first.
+        leaderboard: A DataFrame with a row for each model and each compared column, best first.
         passed: Whether `require` is met, or None if nothing was required.
-        threshold: The cascade's confidence threshold, if a column of answers was compared. The
-            model answers at or above it, and passes the other texts on.
+        threshold: The cascade's confidence threshold, if a column of predictions was compared. The
+            model answers when its confidence is at least this, and passes the other texts on to the
+            system that produced the column.
     """
 
     verdict: str
@@ -53,26 +54,26 @@ def compare(
     force: bool = False,
     **reading: Unpack[ReadingOptions],
 ) -> Comparison:
-    """Score saved models, and columns of other systems' answers, on the same labelled rows.
+    """Score saved models, and columns of other systems' predictions, on the same labelled rows.
 
     Rows that any of the models was trained on are left out. So are rows that were selected for
     labelling, as by `suggest`, because they are not a random sample.
 
     Args:
-        models: Anything that `load` takes, or Classifiers. Each of the others is tested against
-            the first.
+        models: Anything that `load` takes, or Classifiers. Each model after the first is tested
+            against the first.
         on: The labelled rows: a file or a table, as for `evaluate`.
-        columns: The columns of `on` that hold other answers, such as an LLM's.
-        metric: The metric to compare by. By default it is the one that the first model was
-            chosen by.
+        columns: The columns of `on` that hold other systems' predictions, such as an LLM's.
+        metric: The metric to compare by. The default is the metric that the first model was
+            selected by.
         require: "better" or "no-worse": how the last model must compare with the first.
         margin: By how much the last model must be better (default 0), or may be worse
             (default 0.02).
-        assume_new: State that the rows are new to a model with no record of its training rows,
-            such as an export. Without this, such a model never passes `require`.
+        assume_new: Confirm that the models were not trained on these rows. Without this, a model
+            with no record of its training rows, such as an export, never passes `require`.
         output: A folder for the report and the tables.
-        save_cascade: A folder in which to save the last model, changed to abstain where the first
-            of `columns` is better.
+        save_cascade: A folder in which to save a copy of the last model that abstains on
+            low-confidence texts, where the first of `columns` does better.
 
     The other arguments are those of `evaluate`.
 
@@ -130,9 +131,9 @@ def shares(
     force: bool = False,
     **reading: Unpack[ReadingOptions],
 ) -> Any:
-    """Estimate each class's share of unlabelled texts, or for a model of numbers, the mean.
+    """Estimate each class's share of unlabelled texts, or their mean for a regression model.
 
-    The estimates are corrected for the model's mistakes.
+    The estimates are corrected for the model's known error rates.
 
     Args:
         model: Anything that `load` takes, or a Classifier.
@@ -141,19 +142,20 @@ def shares(
         labelled: A random sample of `data` with its labels, in a form that `evaluate` takes.
         time_column: The column of dates, when grouping by a period. By default it is the only
             column that holds dates.
-        day_first: Whether 01/02/2024 is in February. It is needed if every date is ambiguous.
+        day_first: Whether 01/02/2024 means 1 February. This is needed if every date is ambiguous.
         output: A folder for shares.csv and the report.
 
     The other arguments are those of `evaluate`.
 
     Returns:
-        A DataFrame of `label`, `share`, `low`, `high`, the uncorrected `counted`, and `estimable`.
-        When grouped by a period, it also has each label's `trend` and `trend_p_value`.
-        `attrs["doubt"]` says why the correction may not hold, or is None. `attrs["blank_texts"]`
-        is the number of blank texts, which are left out.
+        A DataFrame with the columns `label`, `share`, `low` and `high` (the ends of the share's
+        interval), `counted` (the uncorrected share) and `estimable`. When grouped by a period, it
+        also has each label's `trend` and `trend_p_value`. `attrs["doubt"]` says why the correction
+        may be unreliable, or is None. `attrs["blank_texts"]` is the number of blank texts, which
+        are left out.
 
     Raises:
-        UserError: If the model has no record of its mistakes, and `labelled` is not given.
+        UserError: If the model has no record of its error rates, and `labelled` is not given.
 
     Example:
         >>> textsweep.shares("best/model", "july.csv", by="week")

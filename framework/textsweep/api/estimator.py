@@ -95,7 +95,7 @@ class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]
         options: Any other config keys, such as `{"model.C": 0.5, "seed": 1}`. For a DataFrame of
             several columns, `dataset.text_column` and `dataset.feature_columns` name those to read,
             and `dataset.weight_column`, `group_column` and `time_column` apply as for a file.
-            Keys that name other rows, such as `dataset.pool_path`, are refused.
+            Keys that add other rows, such as `dataset.pool_path`, are refused.
 
     Attributes:
         classes_: The classes, in the order of the columns of `predict_proba`.
@@ -113,8 +113,8 @@ class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]
 
         Args:
             X: A list or column of texts, or a DataFrame.
-            y: A class for each text. For several labels a text, a list of labels for each text,
-                or a matrix of 0 and 1.
+            y: A class for each text. For multi-label classification, a list of labels for each
+                text, or a matrix of 0 and 1.
             sample_weight: A weight for each text. A text of weight 0 is left out.
         """
         return self._fit(X, y, sample_weight, self._learn_classes)
@@ -126,9 +126,8 @@ class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]
             self.classifier_.predict_proba(_flatten_single_column(X)),
             self._class_positions(),
         )
-        probabilities = np.zeros(
-            (len(model_probabilities), len(column_of))
-        )  # 0 for a class of no weight
+        # A class whose rows all had zero weight keeps probability 0.
+        probabilities = np.zeros((len(model_probabilities), len(column_of)))
         probabilities[:, [column_of[name] for name in self.classifier_.labels]] = (
             model_probabilities
         )
@@ -150,7 +149,7 @@ class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]
         return matrix
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy. With several labels a text, all of them must be correct."""
+        """Return the accuracy. For multi-label data, all of a text's labels must be correct."""
         if getattr(self, "_form", None) != "lists":
             return float(super().score(X, y, sample_weight))
         is_correct = [

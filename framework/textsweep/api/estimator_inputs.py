@@ -45,7 +45,8 @@ def estimator_settings(model: str, embedder: str, options: Mapping[str, Any]) ->
         if options.get(key) is not None:
             raise UserError(
                 "An estimator learns from every row of X and y, and from nothing else, so it "
-                f"does not take {key}. Leave that out, or use textsweep.auto or textsweep.sweep."
+                f"does not take {key}. Remove that option, or use textsweep.auto or "
+                "textsweep.sweep."
             )
     plugins = {"dataset": "table", "model": model, "embedder": embedder}
     groups = {key: value for key, value in options.items() if key.lstrip("+") in GROUPS}
@@ -121,7 +122,7 @@ def _text_columns(table: Mapping[str, Any], options: TableOptions) -> list[str]:
         if name not in table:
             raise ValueError(
                 f"X has no column '{name}', which dataset.{key} names. Give a DataFrame that has "
-                "it, or leave that option out."
+                "this column, or remove the option."
             )
     remaining = [name for name in table if name not in dict(non_text_columns)]
     text_columns = listed_names(options.text_column) or (
@@ -129,7 +130,7 @@ def _text_columns(table: Mapping[str, Any], options: TableOptions) -> list[str]:
     )
     if absent := [name for name in text_columns if name not in table]:
         raise ValueError(
-            f"X has no column '{absent[0]}'. Name the text's with "
+            f"X has no column '{absent[0]}'. Name the text column with "
             "options={'dataset.text_column': ...}"
         )
     return text_columns
@@ -162,7 +163,7 @@ def _weights(
     for title, column in weight_columns.items():
         if column is None:
             continue
-        problem = f"{title} must hold numbers from zero up, and not all zero."
+        problem = f"{title} must hold non-negative numbers, and at least one must be above zero."
         try:
             weights = column_or_1d(column, dtype=float)
         except ValueError:

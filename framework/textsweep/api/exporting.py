@@ -42,24 +42,24 @@ def export(
     tracking_uri: str | None = None,
     force: bool = False,
 ) -> Agreement:
-    """Write a model that predicts and serves without torch, Hydra or the rest of training.
+    """Export a model that can predict and serve without training's packages, such as torch.
 
     Args:
         model: Anything that `load` takes, or a Classifier.
-        output: A folder. An earlier export in it is replaced.
+        output: The folder to write to. An earlier export in it is replaced.
         int8: Quantise the encoders and linear weights to 8 bits, which makes them smaller and
-            changes a few answers. By default this is done only if the model needs it to meet its
-            `limit.*` options.
+            changes a few predictions. By default this is done only if the model needs it to meet
+            its `limit.*` options.
         texts: A file, a table or a list. The export is compared with the original on the first
             1,000 of them. By default they are the test texts of the model's run, or else synthetic
             texts.
         tracking_uri: As for `load`.
-        force: Replace files in `output` that textsweep did not write, or that have changed since.
+        force: Overwrite files in `output` that textsweep did not write, or that were edited since.
 
     Returns:
         `(texts, same_answers, largest_difference)`: how many texts were compared, the share that
-        get the same answer, and the largest difference in a probability. For a model of numbers,
-        that difference is in the label's units.
+        get the same prediction, and the largest difference in a probability. For a regression
+        model, that difference is in the label's units.
 
     Raises:
         UserError: If a part cannot be exported, or if the outputs would change without `int8`.
@@ -76,7 +76,9 @@ def export(
     _check_folder(ledger, names, [model, texts], force)
     original = open_model(model, tracking_uri, "cpu")
     if original.scorer.exported:
-        raise UserError("This model is exported already. Export the one that it came from.")
+        raise UserError(
+            "This model is exported already. To export it again, give the original model."
+        )
     int8 = original.needs_int8 if int8 is None else int8
     sample, source = _texts_to_compare_on(original, model, texts)
     replacing = ledger.replacing(names, force=force)
@@ -95,7 +97,8 @@ def export(
         if not int8 and not agreement.largest_difference <= tolerance:
             raise UserError(
                 "This model cannot be exported faithfully: an output would change by "
-                f"{agreement.largest_difference:.2g}. Serve it as it is."
+                f"{agreement.largest_difference:.2g}. Serve the original model instead, which "
+                "`textsweep serve` also accepts."
             )
         describe_model(draft, requirements)
     if not original.target.space.has_classes:
@@ -107,7 +110,8 @@ def export(
     else:
         say(
             f"On {agreement.texts:,} {source}, {agreement.same_answers:.1%} of the answers are the "
-            f"same, and an output differs by at most {agreement.largest_difference:.2g}."
+            "same as the original model's, and the probabilities differ by at most "
+            f"{agreement.largest_difference:.2g}."
         )
     return agreement
 
@@ -137,12 +141,18 @@ def _texts_to_compare_on(
         with open_texts(user_texts, predictor, FileFlags(), say) as (_, batches):
             documents = next(batches).documents
         if not len(documents):
-            raise UserError("There are no texts to compare the two models on.")
+            raise UserError(
+                "There are no texts on which to compare the export with the original model. Check "
+                "the texts that you gave."
+            )
         return documents.take(range(min(len(documents), _MAX_COMPARED_TEXTS))), "of your texts"
-    texts, source = synthetic_texts(predictor), "made-up texts"
+    texts, source = synthetic_texts(predictor), "synthetic texts"
     if test_texts := sorted(set(texts_tested(model)), key=_shuffle_key):
         # Keep the first two synthetic texts: an empty one and a very long one.
-        texts, source = [*texts[:2], *test_texts][:_MAX_COMPARED_TEXTS], "texts of its run"
+        texts, source = (
+            [*texts[:2], *test_texts][:_MAX_COMPARED_TEXTS],
+            "texts from the model's run",
+        )
     return predictor.bare_documents(texts), source
 
 

@@ -38,7 +38,7 @@ def load(
         A classifier that takes raw text.
 
     Raises:
-        UserError: If the model is absent or damaged, or needs a plugin or device that is absent.
+        UserError: If the model is missing or damaged, or needs an unavailable plugin or device.
 
     Example:
         >>> textsweep.load(result.folder).predict(["Arrived stale."])
@@ -76,14 +76,15 @@ def evaluate(
         tracking_uri: The MLflow store, as for `load`.
         experiment: The MLflow experiment to log to.
         device: As for `load`.
-        force: Replace files in `output` that textsweep did not write, or that have changed since.
-        no_texts: Send MLflow none of your text, as `tracking.texts=false` does in training.
+        force: Overwrite files in `output` that textsweep did not write, or that were edited since.
+        no_texts: Do not send any texts to MLflow, like `tracking.texts=false` in training.
         reading: Any of the following keyword arguments, which match the command's flags.
             unlabelled: A label that marks a row as unlabelled, or a list of such labels. They are
-                added to those of training.
-            keep_outliers: True says that a label such as 99 on a scale from 1 to 5 is real.
-            decimal_mark: "point" or "comma", if a column of numbers does not show which.
-            unit_rates: What to multiply each unit by, such as `{"$": 1, "€": 1.1}`.
+                added to the ones given in training.
+            keep_outliers: Treat an outlying label, such as 99 on a scale from 1 to 5, as a real
+                value rather than a code for a missing answer.
+            decimal_mark: "point" or "comma", for a column of numbers in which it is ambiguous.
+            unit_rates: A conversion rate for each unit or currency, such as `{"$": 1, "€": 1.1}`.
 
     Returns:
         The evaluation's folder, notes and metrics. `test/*` are the scores on these rows, and
@@ -134,9 +135,10 @@ def suggest(
         device: As for `load`.
 
     Returns:
-        A DataFrame of the pool's own columns, an empty one for the label, the model's three best
-        guesses, and `sampling`, which tells training to score only the rows that are "random".
-        The best row is first. The index is each row's position in the pool, from 0.
+        A DataFrame with the pool's own columns, an empty column for the label, the model's three
+        most probable labels, and `sampling`. Training reads `sampling`, and scores models only on
+        the rows marked "random". The most useful row is first. The index is each row's position in
+        the pool, from 0.
 
     Raises:
         UserError: If the model or the pool cannot be read.

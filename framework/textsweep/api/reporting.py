@@ -75,7 +75,9 @@ def compare_on(
         device: The device to predict on.
     """
     if not models:
-        raise UserError("Name a model to score on that file.")
+        raise UserError(
+            "No model was given. Name at least one model to score on the labelled rows."
+        )
     check_output(COMPARISON, options.output, [data], options.force)
     if cascade_folder:
         _check_cascade_folder(cascade_folder, models, flags, options.force)
@@ -89,11 +91,15 @@ def compare_on(
         )
     first, last = next(iter(predictors.values())), [*predictors.values()][-1]
     if cascade_folder and last.scorer.exported:
-        raise UserError("--save-cascade needs the model that this one was exported from.")
+        raise UserError(
+            "--save-cascade cannot use an exported model. Give the original model that it was "
+            "exported from."
+        )
     if cascade_folder and not (last.history or options.assume_new):
         raise UserError(
-            "This model has no record of its training rows, and a threshold that was chosen on "
-            "them would be wrong. If you know that the rows are new to it, add --assume-new."
+            "The last model has no record of its training rows, so textsweep cannot check that "
+            "these rows are new to it. A cascade threshold chosen on training rows would be wrong. "
+            "If you know that the model was not trained on these rows, add --assume-new."
         )
 
     with progress("Scoring"):
@@ -114,7 +120,7 @@ def compare_and_report(
     if options.require not in (None, *REQUIREMENTS):
         raise UserError(f"require must be {' or '.join(REQUIREMENTS)}.")
     if options.margin is not None and not (options.require and options.margin >= 0):
-        raise UserError("--margin is a number from 0, and goes with --require.")
+        raise UserError("--margin must be 0 or more, and can be used only with --require.")
     comparison = compare_systems(
         systems, options.metric, options.require, options.margin, options.assume_new
     )
@@ -187,7 +193,10 @@ def _check_cascade_folder(
     folder: Path, models: Sequence[Model], flags: FileFlags, force: bool
 ) -> None:
     if not flags.slice_columns:
-        raise UserError("--save-cascade needs a --column to pass texts on to.")
+        raise UserError(
+            "--save-cascade needs a --column, which holds the predictions of the system that gets "
+            "the model's low-confidence texts."
+        )
     manifests = [path / inner / MANIFEST for path in _paths_among(models) for inner in ("", MODEL)]
     refuse_inputs(manifests, [folder / name for name in _MODEL_FILES], "--save-cascade")
     if not force:
@@ -202,9 +211,9 @@ def _save_cascade(
     """Save a copy of the model that abstains below the cascade's confidence threshold."""
     if comparison.cascade is None:
         raise UserError(
-            f"A cascade needs classes, and at least {FEWEST_ROWS} rows that no model was trained "
-            f"on. This file has {comparison.evidence.is_valid.sum():,} such rows. "
-            "No model was saved."
+            f"A cascade needs a model that predicts classes, and at least {FEWEST_ROWS} rows that "
+            f"no model was trained on. This file has {comparison.evidence.is_valid.sum():,} such "
+            "rows. No model was saved."
         )
     previous = predictor.abstention or Abstention(0, None, None)
     abstention = replace(previous, threshold=comparison.cascade.threshold, precision=None)
@@ -213,4 +222,7 @@ def _save_cascade(
         describe_model(draft)
         if predictor.history:
             write_history(predictor.history, draft)
-    say(f"Wrote {folder}. Pass on the texts for which its column `abstained` is true.")
+    say(
+        f"Wrote {folder}. When this model predicts, send the texts whose `abstained` column is "
+        "true to the other system."
+    )

@@ -20,8 +20,9 @@ class SweepResult:
         folder: The sweep's folder, with report.html, leaderboard.csv, best/ and each job's folder.
         run_id: The id of the sweep's parent run in MLflow.
         runs: The result of each job, in the order of the leaderboard.
-        leaderboard: leaderboard.csv as a DataFrame, the best on dev first.
-        label_issues: A DataFrame of the held-out rows, those with the most suspect label first.
+        leaderboard: leaderboard.csv as a DataFrame, with the best validation score first.
+        label_issues: A DataFrame of the held-out rows, sorted so that the labels most likely to be
+            wrong come first.
 
     Example:
         >>> result = textsweep.sweep(["model=svm,logreg"], frame)
@@ -38,7 +39,7 @@ class SweepResult:
 
     @cached_property
     def best(self) -> Classifier:
-        """The model that ranks first on the dev rows, loaded from best/."""
+        """The model that ranks first on the validation rows, loaded from best/."""
         return load(self.folder / BEST)
 
     def __repr__(self) -> str:

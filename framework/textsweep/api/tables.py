@@ -34,7 +34,10 @@ def dataset_options(arguments: DataArguments) -> dict[str, Any]:
     """Return the options of `dataset=table`, or none without data. Rows in memory become Frames."""
     if arguments.data is None:
         if any(argument is not None for argument in arguments):
-            raise UserError("The arguments after `data` describe `data`. Give that too.")
+            raise UserError(
+                "Arguments such as `label` and `text` describe `data`, but `data` was not given. "
+                "Pass `data` too."
+            )
         return {}
     text, label, features, classes = (
         arguments.text,
@@ -55,8 +58,9 @@ def dataset_options(arguments: DataArguments) -> dict[str, Any]:
             splits, label = {**splits, "train": (splits["train"], label)}, None
         elif not _could_name_columns(label):
             raise UserError(
-                "With a table, `label` is the name of one of its columns. Put the labels in the "
-                "table, or give one column of texts and then their labels."
+                "When `data` is a table, `label` must be the name of one of its columns. Put the "
+                "labels in the table, or pass a column of texts as `data` and their labels as "
+                "`label`."
             )
     values = {"text_column": text, "label_column": label, "feature_columns": features}
     # Rows without column names get the names that the caller uses for the other splits.
@@ -113,7 +117,10 @@ def as_frame(data: Any, title: str, names: Sequence[str] = ("text", "label")) ->
         UserError: If `data` is a whole Hugging Face `DatasetDict`, or cannot be read as a table.
     """
     if _is_dataset_dict(data):
-        raise UserError(f"This has the splits {listing(data)}. Give one, as data['{[*data][-1]}'].")
+        raise UserError(
+            f"This dataset has the splits {listing(data)}. Pass one split, such as "
+            f"data['{[*data][-1]}']."
+        )
     try:
         if isinstance(data, tuple) and len(data) == 2 and _is_texts(data[0]):
             data = dict(zip(names, data, strict=True))
@@ -123,8 +130,8 @@ def as_frame(data: Any, title: str, names: Sequence[str] = ("text", "label")) ->
     except (ValueError, TypeError, KeyError, IndexError, UserError) as error:
         raise UserError(
             f"Cannot read this {type(data).__name__} as a table of texts and labels "
-            f"({describe(error)}). Give one table, or a list of texts and a list of as many "
-            "labels. With no labels, give `classes`."
+            f"({describe(error)}). Give one table, or a list of texts and a list of labels of the "
+            "same length. If you have no labels, give `classes`."
         ) from error
 
 
@@ -142,7 +149,8 @@ def _with_named_splits(splits: Mapping[str, Any]) -> Mapping[str, Any]:
         return splits
     if "train" not in dataset_dict:
         raise UserError(
-            f"This has the splits {listing(dataset_dict)}, and no 'train'. Give one of them."
+            f"This dataset has the splits {listing(dataset_dict)}, and none is named 'train'. Pass "
+            "the split that you want to train on."
         )
     named = {**splits, "train": dataset_dict["train"]}
     for name in (name for name in dataset_dict if name != "train"):

@@ -48,7 +48,10 @@ def run(overrides: Sequence[str] = ()) -> RunResult:
     arguments = _as_list(overrides, "run")
     with preserving_caller_state():
         if {"-m", "--multirun"} & set(arguments) or (plan := _plan(arguments)).is_sweep:
-            raise UserError("run makes one run. For a sweep, call textsweep.sweep.")
+            raise UserError(
+                "textsweep.run trains one model, but these overrides ask for a sweep. For a sweep, "
+                "call textsweep.sweep."
+            )
         return run_and_print(plan, own_logging=False)
 
 
@@ -70,17 +73,17 @@ def auto(
     Args:
         data: A pandas, Polars or Arrow table, a Hugging Face dataset, a dict of columns, a list of
             dicts or of (text, label) pairs, a file, or a list of texts.
-        label: The name of the label column, or a list of 0/1 columns. By default it is detected.
-            If `data` is a list of texts, pass their labels here. Labels that are integers or
-            booleans are predicted with the same type.
+        label: The name of the label column, or a list of 0/1 columns. By default it is detected. If
+            `data` is a list of texts, pass their labels here. Integer or boolean labels give
+            predictions of the same type.
         text: The name of the text column, or a list of names. By default it is detected.
-        features: Columns of numbers and categories that a model may use too.
+        features: Numeric or categorical columns that a model may use in addition to the text.
         dev: Validation rows, on which the model is chosen: a table or a file like `data`, or
             `(texts, labels)`. By default they are drawn from `data`.
         test: Test rows, for the final scores. They take the same forms and default as `dev`.
         classes: The names of the classes; or a dict from name to description; or a table or a
             file, as for `dataset.classes_path`. With `classes`, `data` needs no labels.
-        pool: More texts, without labels: a list, a table or a file.
+        pool: Additional unlabelled texts: a list, a table or a file.
         budget: The time budget, in seconds. The default is 540.
         overrides: Further overrides, such as `["abstain.precision=0.95"]`.
 
@@ -115,7 +118,7 @@ def sweep(
     """Run a sweep as `textsweep -m` does, and print its leaderboard.
 
     The caller's Hydra app, active MLflow run, logging and signal handlers are left as they were. A
-    job that fails is in the leaderboard with its cause, and the others go on.
+    job that fails is listed in the leaderboard with its error, and the other jobs continue.
 
     Args:
         overrides: The command's overrides, such as `["model=svm,logreg", "model.C=0.1,1"]`.
@@ -202,5 +205,7 @@ def _plan(arguments: Sequence[str], values: Mapping[str, Any] | None = None) -> 
 
 def _as_list(overrides: Sequence[str], function: str) -> list[str]:
     if isinstance(overrides, str):
-        raise UserError(f"{function} takes a list of overrides. Try {overrides.split()}")
+        raise UserError(
+            f"{function} takes a list of overrides, not one string. Try {overrides.split()}"
+        )
     return list(overrides)

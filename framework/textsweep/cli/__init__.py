@@ -72,9 +72,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:  # as where only an export is installed
         module = (error.name or "").partition(".")[0]
         say(
-            f"This needs the package {_PIP_NAMES.get(module, module)}, which is not installed. "
-            "Install it with pip. Training and `evaluate` need all of textsweep's packages: for "
-            "those, install textsweep from its repository, and not from an export.",
+            f"This command needs the package {_PIP_NAMES.get(module, module)}, which is not "
+            "installed. Install it with pip. Training and `evaluate` need all of textsweep's "
+            "dependencies, so for those, install textsweep from its repository rather than from "
+            "an exported model.",
             "red",
         )
         return 1
@@ -99,7 +100,8 @@ def _take_command(arguments: list[str]) -> str:
         return arguments.pop(0)
     if first.isalpha():
         raise UserError(
-            f"There is no command '{first}'. The commands: {', '.join(COMMANDS)}; to train, give "
-            "only overrides such as model=svm." + near_miss(first, COMMANDS, "textsweep ")
+            f"There is no command '{first}'. The commands are {', '.join(COMMANDS)}. To train, "
+            "give no command, only overrides such as model=svm."
+            + near_miss(first, COMMANDS, "textsweep ")
         )
     return "train"

@@ -18,7 +18,7 @@ from textsweep.system.redaction import redact
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     """Add the argument MODEL, and the options for opening it."""
-    help_text = "a model/ folder, an MLflow run id or a model URI"
+    help_text = "the saved model: a model/ folder, an MLflow run id or an MLflow model URI"
     parser.add_argument("model", metavar="MODEL", help=help_text)
     add_model_options(parser)
 
@@ -26,8 +26,17 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     """Add the options for opening a model: `--device` and `--tracking-uri`."""
     add, devices = parser.add_argument, [*Device.__members__]
-    add("--device", choices=devices, default="auto", help="for a model that can use a GPU")
-    add("--tracking-uri", metavar="URI", help="the MLflow store that a run id or model URI is in")
+    add(
+        "--device",
+        choices=devices,
+        default="auto",
+        help="the device to predict on, if the model can use a GPU (default: %(default)s)",
+    )
+    add(
+        "--tracking-uri",
+        metavar="URI",
+        help="the MLflow store in which to look up a run id or model URI",
+    )
 
 
 def add_arguments(parser: argparse.ArgumentParser, *, needs_input: bool) -> None:
@@ -38,7 +47,8 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_input: bool) -> None
         "input",
         metavar="INPUT",
         type=lambda name: STDIN if name == "-" else Path(name),
-        help="any file that dataset=table reads; .txt, a text a line; or -, standard input",
+        help="the rows to read: any file that dataset=table reads, a .txt file with one text on "
+        "each line, or - for standard input",
         **({} if needs_input else {"nargs": "?"}),  # type: ignore[arg-type]
     )
     add_input_options(parser)
@@ -46,11 +56,20 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_input: bool) -> None
 
 def add_label_column(parser: argparse.ArgumentParser) -> None:
     """Add the options for reading labels."""
-    help_text = "default: as in training. Give it once for each of several 0/1 columns"
+    help_text = (
+        "the column of labels (default: as in training). If each label has its own 0/1 column, "
+        "repeat this option for each column"
+    )
     parser.add_argument("--label-column", metavar="NAME", action="append", help=help_text)
-    help_text = "a label that means no label, besides those of training; give it again for another"
+    help_text = (
+        "a value in the label column that marks a row as unlabelled, in addition to the values "
+        "given in training. Can be repeated"
+    )
     parser.add_argument("--unlabelled", metavar="LABEL", action="append", help=help_text)
-    help_text = "a label such as 99 on a scale from 1 to 5 is real, and no code for no answer"
+    help_text = (
+        "treat an outlying label, such as 99 on a scale from 1 to 5, as a real value rather than a "
+        "code for a missing answer"
+    )
     parser.add_argument("--keep-outliers", action="store_true", help=help_text)
 
 
@@ -66,20 +85,41 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
         "--text-column",
         metavar="NAME",
         action="append",
-        help="a name, or a number from 0 in a file with no header; default: as in training. Give "
-        "it again for each further column that the model reads",
+        help="the column of texts: its name, or its position from 0 in a file with no header "
+        "(default: as in training). Repeat this option for each text column that the model reads",
     )
-    add("--sheet", metavar="NAME", help="of a workbook")
-    add("--encoding", help="the input's, if neither Unicode nor that of the training file")
-    add("--separator", metavar="MARK", help="between columns, such as @ or tab, if it is not found")
-    add("--quote", metavar="MARK", help="the character around a text, or none; likewise")
-    add("--escape", metavar="MARK", help="the character before a quote within a text; likewise")
-    add("--decimal-mark", metavar="MARK", help="point or comma, if a column does not show which")
+    add("--sheet", metavar="NAME", help="the sheet to read, if the input is a spreadsheet")
+    add(
+        "--encoding",
+        help="the input's character encoding, if it is neither Unicode nor the encoding of the "
+        "training file",
+    )
+    add(
+        "--separator",
+        metavar="MARK",
+        help="the character between columns, such as @ or tab (default: detected)",
+    )
+    add(
+        "--quote",
+        metavar="MARK",
+        help="the character that encloses a text, or none (default: detected)",
+    )
+    add(
+        "--escape",
+        metavar="MARK",
+        help="the character that escapes a quote inside a text (default: detected)",
+    )
+    add(
+        "--decimal-mark",
+        metavar="MARK",
+        help="point or comma: the decimal mark, for a column of numbers in which it is ambiguous",
+    )
     add(
         "--unit-rates",
         metavar="UNIT=RATE",
         action="append",
-        help="what to multiply a unit by, such as '€=1.1'; give it again for another unit",
+        help="a conversion rate for numbers that are written with a unit or currency, such as "
+        "'€=1.1'. Repeat this option for each unit",
     )
     add_force(parser)
 

@@ -44,7 +44,7 @@ def main(arguments: list[str]) -> None:
             names, args.on, flags, options, args.save_cascade, tracking.uri, args.device
         )
     elif args.slice_column or args.save_cascade:
-        raise UserError("--column and --save-cascade go with --on FILE")
+        raise UserError("--column and --save-cascade need labelled rows. Add --on FILE")
     else:
         comparison = _compare_results(names, tracking, options)
     if comparison and comparison.requirement and not comparison.requirement.is_met:
@@ -52,42 +52,59 @@ def main(arguments: list[str]) -> None:
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
-    description = "Test which differences are real: of runs, or with --on, of saved models."
+    description = (
+        "Compare runs, or with --on compare saved models on a labelled file, and test which "
+        "differences are statistically significant."
+    )
     parser = argparse.ArgumentParser("textsweep compare", description=description)
     add, metrics = parser.add_argument, [name for name in Metric.__members__ if name != "auto"]
     add(
         "names",
         nargs="*",
         metavar="NAME",
-        help="runs, sweeps or evaluations, as folders or MLflow run ids; with --on, models. "
-        "Default: every run on the latest run's test rows",
+        help="the runs, sweeps or evaluations to compare, as folders or MLflow run ids. With --on, "
+        "the saved models to compare (default: every run that has the same test rows as the latest "
+        "run)",
     )
-    add("-o", "--output", type=Path, help="a folder for the report and the table")
-    add("--metric", choices=metrics, help="default: the one that they were chosen by")
-    add("--on", metavar="FILE", type=Path, help="labelled rows to score the models on")
+    add("-o", "--output", type=Path, help="a folder for the report and the leaderboard")
+    add(
+        "--metric",
+        choices=metrics,
+        help="the metric to compare by (default: the metric that the models were selected by)",
+    )
+    add("--on", metavar="FILE", type=Path, help="a file of labelled rows to score the models on")
     add(
         "--column",
         metavar="NAME",
         dest="slice_column",
         action="append",
-        help="of other answers in FILE",
+        help="a column of the --on file that holds another system's predictions, such as an LLM's, "
+        "to compare with the models. Can be repeated",
     )
     add(
         "--require",
         choices=("better", "no-worse"),
-        help=f"of the last against the first, or exit with {_EXIT_REQUIREMENT_NOT_MET}",
+        help=f"exit with status {_EXIT_REQUIREMENT_NOT_MET} unless the last model is shown to be "
+        "better than the first, or no worse than the first",
     )
-    add("--margin", type=float, help="for --require; default: 0 for better, 0.02 for no-worse")
+    add(
+        "--margin",
+        type=float,
+        help="the gain in the metric that --require better needs (default: 0), or the loss that "
+        "--require no-worse allows (default: 0.02, scaled to the labels for an error such as mae)",
+    )
     add(
         "--assume-new",
         action="store_true",
-        help="state that the rows are new to a model with no record of its own, such as an export",
+        help="confirm that the models were not trained on these rows. This is needed for a model "
+        "with no record of its training rows, such as an exported model",
     )
     add(
         "--save-cascade",
         metavar="FOLDER",
         type=Path,
-        help="the last model, abstaining where the column is better",
+        help="save a copy of the last model that abstains on low-confidence texts, where the "
+        "--column system does better",
     )
     add_label_column(parser)
     add_model_options(parser)
@@ -126,7 +143,10 @@ def _compare_results(
             options = options._replace(metric=options.metric or results[0].metric)
             return compare_and_report(systems_from_results(results, say), options)
         if options.require:
-            raise UserError("--require needs --on FILE, or evaluations.")
+            raise UserError(
+                "--require cannot be used on training runs. Give saved models with --on FILE, or "
+                "give the folders that `textsweep evaluate` wrote."
+            )
         board = compare(results, options.metric, store, scratch)
     print_leaderboard(board)
     if folder := options.output:

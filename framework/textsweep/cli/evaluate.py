@@ -10,20 +10,33 @@ from textsweep.settings import Tracking
 
 def main(arguments: list[str]) -> None:
     """Run `textsweep evaluate` with the arguments that follow the command's name."""
-    description = "Score a saved model on labelled rows, beside the scores that it was saved with."
+    description = (
+        "Score a saved model on new labelled rows, and compare the scores with its original test "
+        "scores."
+    )
     parser = argparse.ArgumentParser("textsweep evaluate", description=description)
     add_arguments(parser, needs_input=True)
     add = parser.add_argument
-    add("-o", "--output", type=Path, help="a folder for the results; default: one in outputs/")
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        help="a folder for the results (default: a new folder in outputs/)",
+    )
     add_label_column(parser)
     add(
         "--slice-column",
         metavar="NAME",
         action="append",
-        help="to score by; default: as in training",
+        help="a column to break the scores down by (default: as in training). Can be repeated",
     )
-    add("--experiment", metavar="NAME", default="textsweep", help="in MLflow; default: %(default)s")
-    add("--no-texts", action="store_true", help="send MLflow none of your text")
+    add(
+        "--experiment",
+        metavar="NAME",
+        default="textsweep",
+        help="the MLflow experiment to log to (default: %(default)s)",
+    )
+    add("--no-texts", action="store_true", help="do not send any of your texts to MLflow")
     args = parser.parse_args(arguments)
     tracking = Tracking(
         args.tracking_uri, args.experiment, Path.cwd(), False if args.no_texts else None

@@ -23,18 +23,30 @@ _TEXTS_PER_CHUNK = 200  # explanations are shown as each chunk is finished
 
 def main(arguments: list[str]) -> None:
     """Run `textsweep explain` with the arguments that follow the command's name."""
-    description = "Score each token of a text towards the label that the model gives it."
+    description = "Show how much each token of a text contributes to the model's prediction."
     parser = argparse.ArgumentParser("textsweep explain", description=description)
     add_arguments(parser, needs_input=False)
     add = parser.add_argument
-    add("--text", action="append", help="instead of INPUT; give it again for another text")
-    add("-o", "--output", type=Path, help=".html or .jsonl; or else, shaded in the terminal")
-    add("--explainer", metavar="NAME", default="auto", help="default: the best that fits")
+    add("--text", action="append", help="a text to explain, instead of INPUT. Can be repeated")
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        help="an .html or .jsonl file to write (default: print highlighted texts in the terminal)",
+    )
+    add(
+        "--explainer",
+        metavar="NAME",
+        default="auto",
+        help="the explainer plugin to use (default: the best one that supports the model)",
+    )
     args = parser.parse_intermixed_args(arguments)
     if (args.input is None) == (args.text is None):
         raise UserError('Give either a file of texts, or --text "..."')
     if " " in str(args.input) and not os.access(Path(args.input).expanduser(), os.F_OK):
-        raise UserError(f"There is no file '{str(args.input)[:60]}'. For a text, put --text first.")
+        raise UserError(
+            f"There is no file '{str(args.input)[:60]}'. To explain a text, put --text before it."
+        )
     if args.output is None:
         _print(_explanations(args))
         return
@@ -49,7 +61,8 @@ def _explanations(args: argparse.Namespace) -> Iterator[Explanation]:
     if args.text is not None:
         if len(needed := [*predictor.text_columns, *predictor.feature_columns]) > 1:
             raise UserError(
-                f"The model reads the columns {listing(needed)}. Give it a file of them."
+                f"The model reads the columns {listing(needed)}, but --text gives only one value. "
+                "Give a file that has these columns."
             )
         yield for_explainers(predictor).explain(args.text, args.explainer)
         return

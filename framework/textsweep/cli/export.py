@@ -12,15 +12,41 @@ from textsweep.system.terminal import say
 
 def main(arguments: list[str]) -> None:
     """Run `textsweep export` with the arguments that follow the command's name."""
-    description = "Write a model that predicts and serves without the packages of training."
+    description = (
+        "Export a model to a folder that can predict and serve without the packages that training "
+        "needs, such as torch."
+    )
     parser = argparse.ArgumentParser("textsweep export", description=description)
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a model/ folder, an MLflow run id or a model URI")
-    add("-o", "--output", metavar="FOLDER", type=Path, required=True)
-    help_text = "smaller and quicker, for a few changed answers; default: if its limits need it"
+    add(
+        "model",
+        metavar="MODEL",
+        help="the saved model: a model/ folder, an MLflow run id or an MLflow model URI",
+    )
+    add(
+        "-o",
+        "--output",
+        metavar="FOLDER",
+        type=Path,
+        required=True,
+        help="the folder to write the exported model to",
+    )
+    help_text = (
+        "quantise the weights to 8 bits, which makes the model smaller and faster but changes a "
+        "few predictions (default: only if the model needs it to meet its limit.* options)"
+    )
     add("--int8", action=argparse.BooleanOptionalAction, help=help_text)
-    add("--texts", metavar="FILE", help="to compare the two models on; default: its run's test")
-    add("--tracking-uri", metavar="URI", help="the MLflow store that a run id or model URI is in")
+    add(
+        "--texts",
+        metavar="FILE",
+        help="texts on which to check the export against the original model (default: the test "
+        "texts of the model's run)",
+    )
+    add(
+        "--tracking-uri",
+        metavar="URI",
+        help="the MLflow store in which to look up a run id or model URI",
+    )
     add_force(parser)
     args = parser.parse_args(arguments)
     export(
@@ -34,4 +60,4 @@ def main(arguments: list[str]) -> None:
     install = command_line(["pip", "install", "-r", str(args.output / "requirements.txt")])
     serve = command_line(["textsweep", "serve", str(args.output)])
     say(f"Wrote {args.output} ({megabytes_in(args.output.expanduser()):,.1f} MB).")
-    say(f"Where it is to run: {install} && {serve}")
+    say(f"To serve the model, run this on the target machine: {install} && {serve}")

@@ -20,7 +20,9 @@ _COLUMN_AFTER_PREDICTED = re.compile(
 
 def add_force(parser: argparse.ArgumentParser) -> None:
     """Add the option `--force`."""
-    help_text = "replace files that textsweep did not write, or that have changed since"
+    help_text = (
+        "overwrite files that textsweep did not write, or that were edited after it wrote them"
+    )
     parser.add_argument("--force", action="store_true", help=help_text)
 
 

@@ -20,7 +20,7 @@ def main(arguments: list[str]) -> None:
     entries = [entry for kind in KINDS for entry in registry.entries(kind)]
     if name is None:
         table = Table(
-            Column("override", no_wrap=True), "what it is", "package", box=box.SIMPLE_HEAD
+            Column("override", no_wrap=True), "description", "package", box=box.SIMPLE_HEAD
         )
         for entry in entries:
             table.add_row(_override(entry), entry.registration.help, entry.package)
@@ -30,7 +30,7 @@ def main(arguments: list[str]) -> None:
     if not matching:
         known = [entry.registration.name for entry in entries]
         raise UserError(
-            f"There is no plugin '{name}'. Installed: {listing(known, 50)}."
+            f"There is no plugin '{name}'. The installed plugins are {listing(known, 50)}."
             + near_miss(name, known, "textsweep plugins ")
         )
     for entry in matching:
@@ -56,7 +56,7 @@ def _describe(entry: Entry) -> None:
     table = Table(Column("option", no_wrap=True), *wrapping_columns, box=box.SIMPLE_HEAD)
     for option in plugin_options(entry.kind, plugin):
         table.add_row(*option)
-    console.print(table if table.rows else "It has no options.")
+    console.print(table if table.rows else "This plugin has no options.")
 
 
 def _override(entry: Entry) -> str:

@@ -50,8 +50,8 @@ def main(arguments: list[str]) -> None:
 
     if not predictor.is_calibrated:
         say(
-            "The probabilities are uncalibrated: this model had too few labels to check them on, "
-            "so they are only a rough guide to how often it is correct."
+            "The probabilities are uncalibrated, because the model had too few labelled rows to "
+            "calibrate on. Treat them as only a rough guide to how often the model is correct."
         )
     for remark in REMARKS:
         if counts[remark]:
@@ -59,15 +59,38 @@ def main(arguments: list[str]) -> None:
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
-    description = "Write the input's columns, then `predicted` and `p_<label>`, for every row."
+    description = (
+        "Predict a label for every row. The output has the input's columns, then `predicted`, then "
+        "a probability `p_<label>` for each label."
+    )
     parser = argparse.ArgumentParser("textsweep predict", description=description)
     add_arguments(parser, needs_input=True)
     add = parser.add_argument
-    add("-o", "--output", type=Path, help=".csv, .tsv or .jsonl; or else, CSV to standard output")
-    add("--resume", action="store_true", help="go on where the same command was stopped")
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        help="a .csv, .tsv or .jsonl file to write (default: CSV on standard output)",
+    )
+    add(
+        "--resume",
+        action="store_true",
+        help="continue from where an interrupted run of the same command stopped",
+    )
     add = parser.add_mutually_exclusive_group().add_argument
-    add("--top", metavar="K", type=int, help="the K likeliest labels, in place of every p_<label>")
-    add("--no-probabilities", dest="top", action="store_const", const=0, help="only the answers")
+    add(
+        "--top",
+        metavar="K",
+        type=int,
+        help="write the K most probable labels and their probabilities, instead of every p_<label>",
+    )
+    add(
+        "--no-probabilities",
+        dest="top",
+        action="store_const",
+        const=0,
+        help="write only the predictions, without the p_<label> columns",
+    )
     args = parser.parse_args(arguments)
     if args.resume and not args.output:
         parser.error("--resume needs the --output of the command that was stopped")

@@ -15,19 +15,37 @@ from textsweep.system.terminal import progress, say
 
 def main(arguments: list[str]) -> None:
     """Run `textsweep suggest` with the arguments that follow the command's name."""
-    description = "Pick rows to label next: unsure, varied, and no copies. The best come first."
+    description = (
+        "Pick the rows that are most worth labelling next: varied rows on which the model has low "
+        "confidence, without duplicates. The most useful rows come first."
+    )
     parser = argparse.ArgumentParser("textsweep suggest", description=description)
     add_arguments(parser, needs_input=True)
     add = parser.add_argument
-    add("-n", type=int, default=50, metavar="ROWS", help="how many; default: %(default)s")
-    add("--random", action="store_true", help="draw them at random instead, for a fair test")
-    add("-o", "--output", type=Path, help=".csv, .tsv or .jsonl; or else, CSV to standard output")
+    add(
+        "-n",
+        type=int,
+        default=50,
+        metavar="ROWS",
+        help="the number of rows to pick (default: %(default)s)",
+    )
+    add(
+        "--random",
+        action="store_true",
+        help="pick the rows at random instead, so that they make an unbiased test set",
+    )
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        help="a .csv, .tsv or .jsonl file to write (default: CSV on standard output)",
+    )
     args = parser.parse_args(arguments)
     output = args.output and checked_output(args, WRITTEN_FORMATS)
     predictor = open_model(args.model, args.tracking_uri, args.device)
     with (
         open_texts(args.input, predictor, file_flags(args), say) as (columns, batches),
-        progress("Reading the pool"),
+        progress("Reading the unlabelled texts"),
     ):
         test_texts = unrecorded_test_texts(predictor, args.model)
         picked = suggest_rows(

@@ -53,7 +53,8 @@ def main(arguments: list[str]) -> None:
             _train(plan, started, is_sweep=args.multirun or plan.is_sweep)
         except MemoryError as error:
             raise UserError(
-                "Memory ran out. Free some, or train on fewer rows with split.max_rows."
+                "Memory ran out. Free some memory, or train on fewer rows by setting "
+                "split.max_rows."
             ) from error
 
 

@@ -10,13 +10,22 @@ from textsweep.tracking.ui_server import serve_ui
 
 def main(arguments: list[str]) -> None:
     """Run `textsweep ui` with the arguments that follow the command's name."""
-    description = "Open the MLflow UI on your runs, for this machine only."
+    description = "Open the MLflow UI on your runs. Only this machine can reach the UI."
     parser = argparse.ArgumentParser("textsweep ui", description=description)
-    parser.add_argument("overrides", nargs="*", metavar="tracking.uri=URI", help="as for training")
-    parser.add_argument("--port", type=int, default=5000, help="default: %(default)s")
+    parser.add_argument(
+        "overrides",
+        nargs="*",
+        metavar="tracking.uri=URI",
+        help="the MLflow store to open, as for training. tracking.experiment=NAME is also accepted",
+    )
+    parser.add_argument(
+        "--port", type=int, default=5000, help="the port to listen on (default: %(default)s)"
+    )
     args = parser.parse_intermixed_args(arguments)
     tracking, others = take_tracking(args.overrides)
     close_orphans(Store.of(tracking))
     if others:
-        parser.error("the only overrides that it takes are tracking.uri and tracking.experiment")
+        parser.error(
+            "the only overrides that this command takes are tracking.uri and tracking.experiment"
+        )
     serve_ui(Store.of(tracking), tracking.experiment, args.port)

@@ -11,10 +11,16 @@ from textsweep.tracking.store import Store
 
 def main(arguments: list[str]) -> None:
     """Run `textsweep upload` with the arguments that follow the command's name."""
-    description = "Log finished folders to MLflow, as after a server was away. Twice does no harm."
+    description = (
+        "Log the folders of finished runs or sweeps to MLflow, for example after the server was "
+        "unreachable. It is safe to upload a folder twice."
+    )
     parser = argparse.ArgumentParser("textsweep upload", description=description)
     parser.add_argument(
-        "names", nargs="+", metavar="FOLDER", help="and tracking.uri=URI if need be"
+        "names",
+        nargs="+",
+        metavar="FOLDER",
+        help="the folder of a run or a sweep. Add tracking.uri=URI to choose the MLflow store",
     )
     tracking, folders = take_tracking(parser.parse_args(arguments).names)
     close_orphans(Store.of(tracking))

@@ -119,7 +119,7 @@ def tolerating_killed_jobs(launcher: str) -> Iterator[list[str]]:
             return original_results(job)
         except utils.UncompletedJobError:
             say(
-                f"The cluster's job {job.job_id} was killed or lost. Its log: {job.paths.stderr}",
+                f"The cluster's job {job.job_id} was killed or lost. Its log is {job.paths.stderr}",
                 "red",
             )
             killed_ids.append(job.job_id)

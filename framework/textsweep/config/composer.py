@@ -83,8 +83,8 @@ class Composer:
         for line in lines:
             if not MODEL_KEY_PATTERN.match(key_of(line)):
                 raise UserError(
-                    "A teacher has its own model and embedder, and shares the rest. Leave "
-                    f"{redact(line)} out of it. For example: "
+                    "A teacher can set only its own model and embedder, and shares all other "
+                    f"options with the student. Remove {redact(line)} from teacher. For example: "
                     "\"teacher='embedder=sentence model=logreg'\""
                 )
         parsed = parse(self.loader.strip_redundant_plus(self.config_name, lines), self.loader)

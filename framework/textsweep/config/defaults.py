@@ -80,7 +80,8 @@ def _plugin_defaults(kind: str, registration: Registration, registry: Registry) 
         schema = plugin_schema(registration)
     except OmegaConfBaseException as error:
         raise UserError(
-            f"The options of the {kind} '{registration.name}' cannot be typed. {describe(error)}"
+            f"The options of the {kind} '{registration.name}' have a type that Hydra does not "
+            f"support. {describe(error)}"
         ) from error
     node = OmegaConf.merge(schema, _shipped_values(f"{kind}/{registration.name}.yaml"))
     if "embedders" not in registration.needs:

@@ -75,9 +75,14 @@ class Launcher:
                 remaining = map(self.loader.overrides_to_repeat, jobs[start:])
                 if not (started_count := len(list(takewhile(recorded.__contains__, remaining)))):
                     raise UserError(
-                        "A worker was killed as it began. Memory may have run out."
+                        "A worker process was killed before its first job started. Memory may have "
+                        "run out. Free some memory, or run fewer jobs at a time."
                     ) from None
-                say("A worker was killed, and the jobs under way with it. The rest go on.", "red")
+                say(
+                    "A worker process was killed, so the jobs that were running are lost. The "
+                    "sweep continues with the remaining jobs.",
+                    "red",
+                )
                 self.launched = start + started_count
 
 

@@ -176,4 +176,7 @@ def _warn_of_shadowed_files(folder: Path) -> None:
     """Warn of a user's file that has a built-in's name, since Hydra silently ignores it."""
     for file in sorted(folder.glob("*/*.yaml")):
         if resources.files("textsweep_conf").joinpath(file.parent.name, file.name).is_file():
-            say(f"{file} has the name of a built-in config, and is not read. Rename it.", "yellow")
+            say(
+                f"{file} has the name of a built-in config, so it is ignored. Rename the file.",
+                "yellow",
+            )

@@ -270,7 +270,8 @@ def _search_space(plan: Plan, overrides: Sequence[str]) -> list[str]:
     model = plan.config.model[PLUGIN_KEY]
     if model not in loader.get_group_options("search"):
         raise UserError(
-            f"The model '{model}' has no search space. Name one, as in 'model.x=interval(0,1)'"
+            f"The model '{model}' has no search space of its own. Give a range to search, as in "
+            "'model.x=interval(0,1)'"
         )
     space = loader.with_values({}).load_configuration(f"search/{model}", [], RunMode.RUN).search
     return [line for line in space.overrides if key_of(line) not in map(key_of, overrides)]

@@ -105,11 +105,17 @@ def make_plan(
         override.key_or_group.startswith("tracking.") and override.is_sweep_override()
         for override in parsed
     ):
-        raise UserError("A sweep has one MLflow store and experiment. Give tracking one value.")
+        raise UserError(
+            "A sweep logs to one MLflow store and experiment. Give each tracking.* option a single "
+            "value."
+        )
     lines = [str(override.input_line) for override in parsed]
     for line in loader.overrides_to_repeat(lines):
         if re.search(rf"[=/]{re.escape(RERUN)}\b", line):
-            raise UserError(f"{line} is in a folder that a rerun empties. Copy it elsewhere.")
+            raise UserError(
+                f"{line} names a path inside a folder that textsweep empties when it reruns. Copy "
+                "the files elsewhere, and use the copy."
+            )
     config = loader.load_configuration(name, lines, RunMode.MULTIRUN)
     if (requoted := _quote_column_names(overrides, parsed, config, is_column)) != overrides:
         return make_plan(requoted, name, folder, values=values)

@@ -26,7 +26,9 @@ def make_schemas(registry: Registry) -> ConfigStore:
             try:
                 _store_plugin(store, kind, entry.registration, registry)
             except Exception as error:
-                registry.reject(entry, f"Hydra cannot type its options. {describe(error)}")
+                registry.reject(
+                    entry, f"Its options have a type that Hydra does not support. {describe(error)}"
+                )
 
     for name, model in registry.of_kind("model").items():
         preferred = f"/embedder/{model.embedder}@_here_" if model.embedder else "_self_"

@@ -121,7 +121,7 @@ class SearchLauncher:
             results = [None] * len(tasks)
         finally:
             close_logs_in(tasks[0].job.folder.parent)
-        lost = Attempt(error=MisfitError("Its job was killed or lost."))
+        lost = Attempt(error=MisfitError("The job was killed or lost."))
         return [result if isinstance(result, Attempt) else lost for result in results]
 
 

@@ -33,7 +33,10 @@ def launch_run(plan: Plan, *, own_logging: bool) -> "Finished":
         The run's result and its outcome.
     """
     if plan.config.ensemble and "ensemble" in map(key_of, plan.overrides):
-        raise UserError("ensemble=true blends the jobs of a sweep. Try -m model=svm,vw_linear")
+        raise UserError(
+            "ensemble=true combines the models of a sweep, so it cannot be used in a single run. "
+            "Try -m model=svm,vw_linear"
+        )
     run_folder = _run_folder(plan)
 
     with claimed(run_folder, RUN, force=plan.force) as claim:

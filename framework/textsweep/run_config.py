@@ -233,8 +233,8 @@ def _keep_chosen_parts(node: Values, registry: Registry) -> None:
     chosen = list(map(str, node["parts"]))
     if not chosen or len(chosen) != len(set(chosen) & set(available)):
         raise UserError(
-            f"embedder.parts=[{','.join(chosen)}] must name one or more, each once, of: "
-            f"{listing(available)}."
+            f"embedder.parts=[{','.join(chosen)}] must name one or more of these embedders, "
+            f"without repeats: {listing(available)}."
         )
     for name in available:
         if name in chosen:

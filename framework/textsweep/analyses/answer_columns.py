@@ -72,7 +72,10 @@ def _label_sets(cells: Sequence[str], classes: Sequence[str]) -> tuple[list[Labe
     try:
         parts = find_names(set(unwrapped.values()), None, True, sorted(classes), lambda _: None)
     except NotLabelsError as error:
-        raise UserError(f"{listing(error.args, 1, 80)} is no list of labels.") from None
+        raise UserError(
+            f"{listing(error.args, 1, 80)} in the --column is not a list of labels. Correct that "
+            "cell."
+        ) from None
     mapped = {
         cell: {map_answer(name, classes) for name in parts[unwrapped[cell]]} for cell in unwrapped
     }

@@ -29,18 +29,22 @@ def read_systems(
     """
     kinds = {kind_name(model.target) for model in models.values()}
     if len(kinds) > 1:
-        raise UserError(f"These models predict different things: {listing(sorted(kinds))}.")
+        raise UserError(
+            f"These models predict different things ({listing(sorted(kinds))}), so they cannot be "
+            "compared."
+        )
     splits = [_read_rows(model, data, flags, note) for model in models.values()]
     if any(split.origins != splits[0].origins for split in splits):
         raise UserError(
-            "These models take different rows of the file for unlabelled. Remove those."
+            "These models disagree on which rows of the file are unlabelled, so they cannot be "
+            "scored on the same rows. Remove the unlabelled rows from the file."
         )
     off_topic = {model.abstention.label for model in models.values() if model.abstention}
     is_off_topic = np.any(
         [are_off_topic(split, label) for split in splits for label in (None, *off_topic)], axis=0
     )
     if is_off_topic.any():
-        note(f"Off-topic rows, which no class fits, left out: {is_off_topic.sum():,}.")
+        note(f"Off-topic rows, which belong to no class, left out: {is_off_topic.sum():,}.")
     splits = [split.take(np.flatnonzero(~is_off_topic).tolist()) for split in splits]
 
     first, systems = next(iter(models.values())), list[ComparedSystem]()
@@ -53,8 +57,8 @@ def read_systems(
     for (name, model), split in zip(models.items(), splits, strict=True):
         if model.target.space.counts(split).keys().isdisjoint(model.target.labels):
             raise UserError(
-                f"No row has a label of {name}: {listing(model.target.labels)}. "
-                "Check --label-column"
+                f"No row has a label that {name} can predict. Its labels are "
+                f"{listing(model.target.labels)}. Check --label-column"
             )
         predictions = _aligned(model.predict(model.documents_of(split)), spelling, first, costs)
         systems.append(
@@ -75,7 +79,7 @@ def read_systems(
 
 
 def _read_rows(model: Predictor, data: Given, flags: FileFlags, note: Note) -> Split:
-    model.target.require("texts", "compare --on is for models that label texts.")
+    model.target.require("texts", "compare --on needs models that label whole texts.")
     without_slices = replace(model, source=replace(model.source, slice_columns=()))
     return read_labelled(data, without_slices, flags, note, option="--column ")
 

@@ -16,12 +16,12 @@ from textsweep.targets.arrays import Flags
 
 
 def systems_from_results(results: Sequence[RunResult], note: Note) -> list[ComparedSystem]:
-    """Return an `ComparedSystem` for each result, with its predictions for the shared rows."""
+    """Return a `ComparedSystem` for each result, with its predictions for the shared rows."""
     shared, newest, changed = shared_predictions(results)
     if changed or any(run.metrics["data/test_rows"] != len(shared[0]) for run in results):
         note(
-            f"Each is scored on the {len(shared[0]):,} rows that they share, "
-            f"by the labels of {newest.name}."
+            f"Each result is scored on the {len(shared[0]):,} rows that they all share, "
+            f"using the labels from {newest.name}."
         )
     return [
         ComparedSystem(run.name, predictions, _was_trained_on(run, predictions.rows.texts))

@@ -73,10 +73,11 @@ class Grouping:
             != 1
         ):
             raise UserError(
-                f"--by {by} needs one column of dates, and {len(date_columns)} of these look so: "
-                f"{listing(names)}. Name it with --time-column"
+                f"--by {by} needs exactly one column of dates, but {len(date_columns)} columns "
+                f"look like dates. The columns are {listing(names)}. Name the column of dates with "
+                "--time-column"
             )
-        note(f"Dates from the column '{names[date_columns[0]]}'.")
+        note(f"Reading dates from the column '{names[date_columns[0]]}'.")
         return cls(names[date_columns[0]], date_columns[0], by, day_first)
 
     def key(self, cell: str) -> str:
@@ -102,7 +103,9 @@ class Grouping:
             message = str(error).replace("dataset.day_first=true", "--day-first")
             raise UserError(message.replace("dataset.day_first=false", "--no-day-first")) from None
         if not all(isinstance(time, datetime) for time in times):
-            raise UserError(f"'{self.column}' holds numbers, and no dates. Try --by {self.column}")
+            raise UserError(
+                f"The column '{self.column}' holds numbers, not dates. Try --by {self.column}"
+            )
         return default_names | dict(zip(filled, map(_PERIODS[self.period], times), strict=True))
 
 

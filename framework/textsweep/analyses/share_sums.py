@@ -83,7 +83,7 @@ def summarise(predictor: Predictor, batches: Iterable[Batch], grouping: Grouping
             summary.origins.setdefault(key, batch.origins[kept[rows[0]]])
         if len(summary.sums) > _MAX_GROUPS:
             raise UserError(
-                f"--by gives over {_MAX_GROUPS:,} groups. Name a column whose values recur."
+                f"--by gives over {_MAX_GROUPS:,} groups. Name a column with fewer distinct values."
             )
         for text in documents.texts:
             summary.sample.add(text)

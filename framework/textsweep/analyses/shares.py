@@ -58,7 +58,7 @@ def estimate_shares(
         options: The grouping, and any labelled random sample.
         note: Receives remarks for the user.
     """
-    predictor.target.require("texts", "shares is for a model that labels texts.")
+    predictor.target.require("texts", "shares needs a model that labels whole texts.")
     held_out = _held_out(predictor, is_needed=options.labelled is None)
     corrector = maths.Corrector(held_out) if held_out else None
     grouping, labelled = None, None
@@ -114,8 +114,9 @@ def _held_out(predictor: Predictor, *, is_needed: bool) -> Predictions | None:
         return replace(Predictions.of(predictor.target, kept.outputs, rows), known_units=kept.units)
     if is_needed:
         raise UserError(
-            "This model has no record of its mistakes: it was saved by an earlier textsweep, is an "
-            "export, or had no test rows. Train it again, or name the model that was exported. Or "
+            "This model has no record of its error rates, which are needed to correct the shares. "
+            "The model is an export, had no test rows, or was saved by an earlier version of "
+            "textsweep. Train it again, or give the original of an exported model. Alternatively, "
             "label a random sample (textsweep suggest --random), and give it as --labelled"
         )
     return None
@@ -135,11 +136,14 @@ def _sample(predictor: Predictor, rows: Split, texts: Sequence[str], note: Note)
     evidence = valid_evidence(rows, [_training_texts_in_excess(predictor, rows, texts)])
     if evidence.rests_on_selected_rows:
         raise UserError(
-            "--labelled needs a random sample, and these rows were selected for being hard. Draw "
-            "one with textsweep suggest --random"
+            "--labelled needs a random sample, but these rows were selected because the model was "
+            "uncertain about them. Draw a random sample with textsweep suggest --random"
         )
     if left_out := len(rows) - len(evidence.rows):
-        note(f"Labelled rows that were selected or trained on, left out: {left_out:,}.")
+        note(
+            "Labelled rows left out because they were not chosen at random, or were used in "
+            f"training: {left_out:,}."
+        )
     rows = rows.take(evidence.rows)
     counts, known = predictor.target.space.counts(rows), predictor.target.labels
     if len(rows) < _MIN_LABELLED or counts.keys().isdisjoint(known):
@@ -194,7 +198,8 @@ def _shares(
         shares, lows, highs = maths.clip_to_valid_shares(estimate, corrector.held_out)
     else:
         raise UserError(
-            f"'{group}' has under {_MIN_LABELLED} labelled rows. Label more, or leave out --by."
+            f"The group '{group}' has fewer than {_MIN_LABELLED} labelled rows. Label more rows, "
+            "or leave out --by."
         )
     names = labels if predictor.target.space.has_classes else ["mean"]
     figures = np.stack([shares, lows, highs, counted], axis=1).tolist()
@@ -213,11 +218,11 @@ def _reason_for_doubt(corrector: maths.Corrector, total: Sums, has_drifted: bool
     disagree with that prediction suggest that the texts themselves have changed.
     """
     held_out = corrector.held_out
-    if not held_out.target.space.has_classes:  # a number has no confidence to go by
+    if not held_out.target.space.has_classes:  # a regression model has no confidence
         return "The texts have drifted" if has_drifted else None
     raw = corrector.estimate(total.means, total.counted, total.texts)
     if (raw.high < -0.01).any() or (raw.low > 1.01).any():
-        return "No mixture of the model's held-out texts would give these answers"
+        return "No change in the class shares alone could explain the model's predictions"
     confidence, shares = held_out.confidence, maths.clip_to_valid_shares(raw, held_out).share
     expected, standard_error = maths.expected_mean(held_out, confidence, shares)
     observed = total.confidence / total.texts
@@ -228,5 +233,5 @@ def _reason_for_doubt(corrector: maths.Corrector, total: Sums, has_drifted: bool
         return None
     return (
         f"The model's mean confidence is {observed:.2f}, "
-        f"where other shares alone would give {expected:.2f}"
+        f"where a change in the class shares alone would give {expected:.2f}"
     )

@@ -62,13 +62,15 @@ def text_drift(history: History, rows: Split) -> Drift:
         if changes[bucket_of(word)] > 0:
             word_by_bucket.setdefault(bucket_of(word), word)
     if word_by_bucket:
-        findings.append(f"these words are commoner: {listing(word_by_bucket.values(), 10)}")
+        findings.append(
+            f"these words are more common than in training: {listing(word_by_bucket.values(), 10)}"
+        )
     if rarer := int((changes[:-1] < 0).sum()):
-        findings.append(f"about {rarer:,} words of the training data are rarer")
+        findings.append(f"about {rarer:,} words are rarer than in training")
     if changes[-1]:
         median = np.median([len(text_words) for text_words in words])
         findings.append(
-            f"a text has {median:.0f} words at the median, against {old.median_words:.0f}"
+            f"the median text has {median:.0f} words, against {old.median_words:.0f} in training"
         )
     return Drift(True, f"The texts have drifted: {'; '.join(findings)}.")
 
@@ -88,7 +90,9 @@ def label_drift(history: History, rows: Split, target: Target) -> Drift:
     )
     for index in np.flatnonzero(changes):
         old_share, share = before[index] / history.rows, now[index] / len(new)
-        moved.append((-abs(share - old_share), f"{names[index]} {old_share:.1%} to {share:.1%}"))
+        moved.append(
+            (-abs(share - old_share), f"{names[index]} from {old_share:.1%} to {share:.1%}")
+        )
     if not moved:
         return Drift(False, "The class shares show no drift.")
     shown = listing((text for _, text in sorted(moved)), 8, 80)

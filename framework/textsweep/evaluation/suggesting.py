@@ -59,7 +59,7 @@ def suggest_rows(
         at_random: Draw a uniform random sample instead.
         test_texts: The test texts of the model's run, for a model that has no record of them.
     """
-    predictor.target.require("texts", "suggest is for a model that labels texts.")
+    predictor.target.require("texts", "suggest needs a model that labels whole texts.")
     if count < 1:
         raise UserError(f"Cannot suggest {count} rows. Ask for one or more.")
     labelled = _labelled_texts(predictor, test_texts, note)
@@ -74,7 +74,10 @@ def suggest_rows(
         vectors = _vectors(predictor, candidates)
         picked = [candidates[index] for index in pick_varied(uncertainties, vectors, count)]
     if len(picked) < count:
-        note(f"The pool has only {len(picked):,} texts that are new and no copies of each other.")
+        note(
+            f"The pool has only {len(picked):,} texts that are new to the model and are not "
+            "duplicates of each other."
+        )
     return picked
 
 
@@ -122,7 +125,7 @@ def _random_sample(
         first = islice(_without_near_copies(drawn, labelled), count)
         kept = sorted([*kept, *first], key=lambda candidate: candidate.doubt)[:count]
     if len(kept) < count:
-        note(f"The pool has only {len(kept):,} texts that are new.")
+        note(f"The pool has only {len(kept):,} texts that are new to the model.")
     return kept
 
 
@@ -136,8 +139,9 @@ def _labelled_texts(
     if not (seen and test_texts):
         unknown = "test" if seen else "training" if test_texts else "training and test"
         note(
-            f"This model has no record of its {unknown} texts, so it may suggest them. Remove "
-            "them from the pool, or use a model that this version trained and did not export."
+            f"This model has no record of its {unknown} texts, so some of them may be suggested. "
+            "Remove those texts from the pool, or use a model that was trained by this version of "
+            "textsweep and is not an export."
         )
     return [Fingerprints.of(test_texts), *([seen.trained] if seen else [])]
 

@@ -45,7 +45,7 @@ def read_answers(path: Path) -> Predictions:
             off_topic=metadata["off_topic"],
         )
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-        raise UserError(f"{path} is absent or damaged. Repeat that run.") from error
+        raise UserError(f"{path} is missing or damaged. Repeat that run.") from error
 
 
 def in_order_of_rows(stored: Predictions, rows: Split) -> Predictions:
@@ -56,7 +56,10 @@ def in_order_of_rows(stored: Predictions, rows: Split) -> Predictions:
     """
     order = pairing_order(rows)
     if list(stored.truth) != [rows.labels[row] for row in order]:
-        raise UserError("A job's answers are not those of the rows that it was scored on.")
+        raise UserError(
+            "A job's saved predictions do not match the rows that it was scored on. Repeat that "
+            "job."
+        )
     return stored.take(np.argsort(order).tolist())
 
 

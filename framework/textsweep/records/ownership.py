@@ -191,10 +191,13 @@ def _close_rerun(claim: Claim) -> None:
         move_in(claim.folder, claim.home)  # files that a hook or callback wrote after publishing
         remove(claim.folder)
         return
-    message = f"What {claim.home} held is kept as it was."
+    message = f"The earlier contents of {claim.home} are unchanged."
     if _holds_result(claim.folder, claim.layout):
-        message += f" This {claim.layout.noun} is in {claim.folder}, which the next command there"
-        message += " deletes unless it has resume=true." if claim.layout is SWEEP else " deletes."
+        message += (
+            f" This {claim.layout.noun} is in {claim.folder}. The next command that writes to"
+        )
+        message += f" {claim.home} will delete it"
+        message += ", unless that command has resume=true." if claim.layout is SWEEP else "."
     else:
         _delete_rerun(claim.folder)
     say(message, "yellow")

@@ -64,9 +64,9 @@ def read_columns(path: Path) -> Mapping[str, list[str]]:
         with path.open(encoding="utf-8", newline="") as file:
             header, *rows = csv.reader(file)
     except (OSError, ValueError, csv.Error) as error:
-        raise UserError(f"{path} is absent or damaged. Name a finished run.") from error
+        raise UserError(f"{path} is missing or damaged. Name a finished run.") from error
     if header[:3] != ["text", "label", "predicted"] or {*map(len, rows)} != {len(header)}:
-        raise UserError(f"{path} is not as its run wrote it. Name a finished run.")
+        raise UserError(f"{path} has been changed since its run wrote it. Name a finished run.")
     table: dict[str, list[str]] = {}
     for name, *cells in zip(header, *rows, strict=True):
         table.setdefault(name, list(map(without_formula_guard, cells)))

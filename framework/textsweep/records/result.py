@@ -66,6 +66,23 @@ class Tag:
 class RunResult:
     """The record of a run. `textsweep.load(result.folder)` opens its model.
 
+    Attributes:
+        folder: The run's output folder.
+        name: The name that reports and leaderboards show.
+        run_id: The run's id in MLflow, or "" if MLflow could not be reached.
+        parent_id: The MLflow run id of its sweep, or None for a single run.
+        status: "RUNNING", "FINISHED", "FAILED", "KILLED", "SKIPPED", or "TRIED" for a search's
+            trial that was only validated.
+        overrides: The overrides that repeat the run.
+        config: Every setting, under the key that would override it.
+        tags: Facts about the run, such as its device and the digests of its data.
+        metric: The name of the validation metric that models are selected by.
+        metrics: Every score and measurement, under keys such as "test/accuracy".
+        epochs: For a model that trains in epochs, the metrics of each epoch.
+        notes: The messages that were shown to the user during the run.
+        error: Why the run did not finish, or None.
+        warnings: The notes that say why a score could be misleading.
+
     Example:
         >>> result = textsweep.run(["model=svm"])
         >>> result.status, result.metrics[f"test/{result.metric}"]
@@ -89,7 +106,7 @@ class RunResult:
 
     @property
     def label_issues(self) -> Any:
-        """A DataFrame of the held-out rows, with those whose label is most suspect first.
+        """A DataFrame of the held-out rows, with the labels most likely to be wrong first.
 
         Raises:
             UserError: If the folder has no label_issues.csv, as with an older run.
@@ -98,8 +115,8 @@ class RunResult:
 
         if not (path := self.folder / LABEL_ISSUES).exists():
             raise UserError(
-                f"There is no {path}. Training writes one, and `evaluate` does not. If this is an "
-                "older run, repeat it."
+                f"There is no {path}. Training writes this file, and `evaluate` does not. If the "
+                "run was made by an earlier version of textsweep, repeat the run."
             )
         table = pd.read_csv(path, dtype=str, keep_default_na=False).map(without_formula_guard)
         target = target_in(self)
@@ -157,10 +174,14 @@ def read_record(folder: Path, name: str = RECORD) -> RunResult:
     try:
         record = json.loads((folder / name).read_text(encoding="utf-8"))
         if record.pop("format") > RECORD_FORMAT:
-            raise UserError(f"{folder} was written by a later textsweep. Upgrade textsweep.")
+            raise UserError(
+                f"{folder} was written by a later version of textsweep. Upgrade textsweep."
+            )
         if Tag.TARGET not in record["tags"] and Tag.POSITIVE in record["tags"]:
             is_multilabel = "test/f1_micro" in record["metrics"]
             record["tags"][Tag.TARGET] = "several labels" if is_multilabel else "one label"
         return RunResult(folder=folder, **record)
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise UserError(f"{folder / name} is absent or damaged. Name a whole run.") from error
+        raise UserError(
+            f"{folder / name} is missing or damaged. Name the folder of a complete run."
+        ) from error

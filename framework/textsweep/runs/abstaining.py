@@ -156,13 +156,15 @@ def _choose_threshold(
     else:
         cause = why_no_guarantee(units, precision, "held-out rows")
         note(
-            f"The model abstains on every text, as it cannot promise precision {precision}. "
-            f"{cause}. folds=5 holds out every row; or lower abstain.precision, or add examples."
+            "The model abstains on every text, because no confidence threshold can guarantee a "
+            f"precision of {precision}. {cause}. Try folds=5, which uses every training row for "
+            "validation, or lower abstain.precision, or add examples."
         )
         return NEVER
     answered = confidence >= threshold
     note(
-        f"The model answers from confidence {threshold:.3g}: {answered.mean():.1%} of the "
-        f"{row_count:,} held-out rows, {is_correct[answered].mean():.1%} of them rightly."
+        f"The model answers when its confidence is at least {threshold:.3g}. It answers "
+        f"{answered.mean():.1%} of the {row_count:,} validation rows, and "
+        f"{is_correct[answered].mean():.1%} of those answers are correct."
     )
     return threshold

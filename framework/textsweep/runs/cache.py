@@ -114,7 +114,7 @@ class Cache:
                 draft.chmod(0o600)
                 file.writelines([_checksum(data), data])
         except OSError as error:
-            note = f"The cache is not being kept. {error}"
+            note = f"Results cannot be saved to the cache. {error}"
             if isinstance(error, FullDiskError) and note not in context.notes:
                 context.note(note)
         trim(self.entries(), self.limit)

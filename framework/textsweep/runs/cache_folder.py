@@ -80,8 +80,8 @@ def writable_cache(
     if not (problem := _why_unwritable(root, is_ours=cache_dir is None)):
         return root
     note(
-        f"The cache cannot be written ({problem}), so new work is kept only while this "
-        "command runs. Set cache_dir to a folder that you can write to."
+        f"The cache cannot be written ({problem}), so new results are cached only until this "
+        "command ends. Set cache_dir to a folder that you can write to."
     )
     return Path(_temporary_mirror(root).name)
 
@@ -98,7 +98,7 @@ def _why_unwritable(root: Path, is_ours: bool) -> str | None:
         for folder in [*([root] if is_ours else []), *(root / name for name in _PRIVATE_FOLDERS)]:
             folder.mkdir(0o700, exist_ok=True)
             if not is_owned_by_user(folder.stat()):
-                return f"{folder} is another user's"
+                return f"{folder} belongs to another user"
             if folder.stat().st_mode & 0o077:
                 with suppress(PermissionError):  # some file systems have no modes
                     folder.chmod(0o700)

@@ -54,7 +54,7 @@ def measured_against_limits(
     """
     if not limit.is_asked:
         return predictor
-    with stage("measure", "Measuring its export", context):
+    with stage("measure", "Measuring latency and size", context):
         costs = as_exported(predictor, held_out, limit)
     context.metrics.update(costs.metrics(limit))
     return replace(predictor, needs_int8=costs.int8)
@@ -79,5 +79,5 @@ def measure_export(
         return
     seconds, budget = _SECONDS_TO_EXPORT_A_MEGABYTE * megabytes(model_folder), job.budget
     if seconds < min(budget.end - time.time(), _BUDGET_SHARE_TO_EXPORT * budget.seconds):
-        with stage("measure", "Measuring its export", context):
+        with stage("measure", "Measuring latency and size", context):
             context.metrics.update(as_exported(predictor, held_out, limit).metrics(limit))

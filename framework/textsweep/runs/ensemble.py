@@ -44,7 +44,9 @@ def validate_ensemble(
         _saved_predictions(runs, HELD_OUT_ANSWERS, rows, target),
     )
     if len(chosen := members_within_limits(models, runs, trainer.settings.host.limit)) < 2:
-        raise MisfitError("No two of the best jobs together are within the limits.")
+        raise MisfitError(
+            "No ensemble of the best models fits within the limits on latency and size."
+        )
     runs, models = [runs[i] for i in chosen], [models[i] for i in chosen]
     weights, blended, held_out, ensemble_wins = select_ensemble(
         models, trainer.goal, options, context
@@ -59,7 +61,7 @@ def validate_ensemble(
     members = [run for run, weight in zip(runs, weights, strict=True) if weight]
     context.metrics["time/members"] = sum(run.metrics.get("time/train", 0) for run in members)
     shares = (f"{w / weights.sum():.0%} {r.name}" for r, w in zip(runs, weights, strict=True) if w)
-    context.note(f"The ensemble is {', '.join(shares)}.")
+    context.note(f"The ensemble's members and weights are {', '.join(shares)}.")
     final = partial(
         _final_ensemble, members, weights[weights > 0], tuned.with_labels(target.labels)
     )

@@ -60,7 +60,7 @@ def evaluate_model(
     Returns:
         The evaluation's record, and what its report shows.
     """
-    predictor.target.require("texts", "evaluate is for a model that labels texts.")
+    predictor.target.require("texts", "evaluate needs a model that labels whole texts.")
     inputs = [Path(data).expanduser()] if isinstance(data, str | os.PathLike) else []
     refuse_inputs(inputs, [job.folder / name for name in EVALUATION.names], EVALUATION.key)
     with claimed(job.folder, EVALUATION, force=job.force) as claim:
@@ -120,7 +120,10 @@ def _without_selected_rows(
     if evidence.rests_on_selected_rows:
         context.metrics["data/selected_test_rows"] = int(evidence.is_valid.sum())
     if left_out := len(rows) - len(kept):
-        context.note(f"Selected rows, which are no fair sample, left out: {left_out:,}.")
+        context.note(
+            "Rows left out because they were selected for labelling, and so are not a random "
+            f"sample: {left_out:,}."
+        )
     return rows.take(kept.tolist()), evidence.is_seen[kept]
 
 
@@ -133,8 +136,9 @@ def _score_rows(predictor: Predictor, rows: Split, is_seen: Flags, context: Cont
     counts = target.space.counts(split)
     if counts.keys().isdisjoint(target.labels):
         raise UserError(
-            f"The file's labels ({listing(sorted(counts)) or 'none'}) are none of the model's "
-            f"({listing(target.labels)}). Check --label-column, or spell them alike."
+            f"The file's labels ({listing(sorted(counts)) or 'none'}) match none of the model's "
+            f"labels ({listing(target.labels)}). Check --label-column, or spell the file's labels "
+            "as they were in training."
         )
     majority = history.majority if history else None
     majority = target.space.best_constant(split) if majority is None else majority
@@ -178,12 +182,12 @@ def _audit(
     audit.add(
         "new_labels",
         len(new_labels),
-        f"New labels, which the model cannot give: {listing(new_labels)}.",
+        f"The file has new labels, which the model cannot predict: {listing(new_labels)}.",
     )
     if history is None:
         audit.warnings.append(
-            "This model was saved without a record of its data, so neither the rows that it was "
-            "trained on nor drift can be told."
+            "This model was saved without a record of its training data, so textsweep cannot "
+            "check for drift, or for rows that the model was trained on."
         )
     else:
         audit.leaked = set(np.flatnonzero(is_seen).tolist())
@@ -191,7 +195,7 @@ def _audit(
             "trained_rows",
             len(audit.leaked),
             f"The model was trained on the texts of {len(audit.leaked):,} of these "
-            f"{len(on_topic):,} rows, or on near-copies, which inflates its scores. "
+            f"{len(on_topic):,} rows, or on near-duplicates of them, which inflates its scores. "
             f"{TRAINED_ROWS} lists them.",
         )
         drifts = {"texts": text_drift(history, rows)}

@@ -83,7 +83,7 @@ def explain_run(
     if not attributed:
         return explained
 
-    with _skipping_if_late("Scoring the explanations", context):
+    with _skipping_if_late("Scoring the explanations' faithfulness", context):
         _score_faithfulness(attributed, predictor, sample, corpus, context)
     preferred = next(choice for choice in token_explainers if choice.name in attributed)
     if explained.mistakes:
@@ -120,7 +120,8 @@ def _skipping_if_late(description: str, context: Context) -> Iterator[None]:
                 yield
         except OutOfTimeError:
             context.note(
-                f"{description} is left out, since the budget ended. Try textsweep explain."
+                f"{description} was skipped, because the time budget ran out. To explain "
+                "predictions later, use textsweep explain."
             )
 
 

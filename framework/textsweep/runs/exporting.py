@@ -90,7 +90,10 @@ def score_in_int8(predictor: Predictor, test: Split, metric: str, context: Conte
     with _exported(predictor, int8=True) as (exported, _):
         if (score := measure(exported.best_guesses(test), [metric]).get(metric)) is not None:
             context.metrics[f"export/test_{metric}"] = score
-            context.note(f"It is exported in int8, and then its {metric} on test is {score:.3f}.")
+            context.note(
+                "The model will be quantised to int8 when it is exported. The quantised model's "
+                f"test {metric} is {score:.3f}."
+            )
 
 
 @contextmanager

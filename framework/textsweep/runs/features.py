@@ -102,7 +102,9 @@ class Features:
         self.embedder: Any = None  # only if the model takes document vectors
         self.word_vectors: WordVectors | None = None
         if not any(map(tokens.tokenizer.words, train.texts)):
-            raise UserError("No training text holds a word. Check the text column and text.*.")
+            raise UserError(
+                "No training text holds a word. Check dataset.text_column and the text.* options."
+            )
         self.columns = _feature_columns(settings, train, context)
         if (choice := settings.embedder) is None:
             return
@@ -170,7 +172,8 @@ def _feature_columns(settings: Settings, train: Split, context: Context) -> list
         return fit_columns(train, context.note)
     if train.features:
         context.note(
-            f"The model '{settings.model.name}' reads only text, so it goes without the feature "
-            f"columns ({listing(train.features)}). Models on document vectors take them."
+            f"The model '{settings.model.name}' reads only text, so it ignores the feature "
+            f"columns ({listing(train.features)}). A model that takes document vectors, such as "
+            "model=logreg, can use them."
         )
     return []

@@ -32,16 +32,19 @@ def check_model(model: Choice, target: Target) -> None:
         raise MisfitError(cause)
     if provides & _NETWORK_CAPABILITIES and _needs_a_fit_per_label(model, target):
         raise MisfitError(
-            f"The model '{model.name}' learns one label a text, and the data has several. It is a "
-            "network, which is too slow to train once for each label. Choose another model, or "
-            "make it provide 'several_labels'."
+            f"The model '{model.name}' predicts one label for each text, but the data has several "
+            "labels for a text. The model is a neural network, which is too slow to train once for "
+            "each label. Choose another model, or make the plugin provide 'several_labels'."
         )
 
 
 def _why_target_unsupported(model: Choice, target: Target) -> str | None:
     if target.space.has_classes or "numbers" in model.registration.provides:
         return None
-    return f"The model '{model.name}' does not learn numbers. Choose another, such as model=logreg"
+    return (
+        f"The model '{model.name}' does not learn numbers. Choose a model that supports "
+        "regression, such as model=logreg"
+    )
 
 
 def _needs_a_fit_per_label(model: Choice, target: Target) -> bool:
@@ -61,12 +64,19 @@ def why_model_does_not_fit(model: Choice, corpus: Corpus) -> str | None:
     if target_mismatch := _why_target_unsupported(model, target_of(corpus)):
         return target_mismatch
     if takes_names(model):
-        cause = "is for one class a text and no feature columns. Choose another."
+        cause = (
+            "needs data with one class for each text and no feature columns. Choose another model."
+        )
         return None if supports_class_names(corpus) else f"The model '{model.name}' {cause}"
     if (lacking := classes_without_examples(corpus)) or not corpus.dev:
-        cause = f"these classes have none: {listing(lacking)}" if lacking else "they are too few"
+        cause = (
+            f"these classes have no labelled rows: {listing(lacking)}"
+            if lacking
+            else "there are too few labelled rows"
+        )
         return (
-            f"The model '{model.name}' learns from labels alone, and {cause}. Try experiment=auto"
+            f"The model '{model.name}' learns only from labelled rows, and {cause}. Try "
+            "experiment=auto"
         )
     return None
 

@@ -59,7 +59,7 @@ def define_goal(corpus: Corpus, host: HostOptions) -> Goal:
         metric = default_metric(target, needs_balancing)
     _check_metric(metric, target)
     if host.abstain.is_asked:
-        target.require("texts", "abstain.* is for a model that labels texts.")
+        target.require("texts", "The abstain.* options need a model that labels whole texts.")
         target.require_classes("abstain.*")
 
     target = with_best_scale(target.with_rule(metric=metric), corpus.train)
@@ -70,7 +70,9 @@ def define_goal(corpus: Corpus, host: HostOptions) -> Goal:
 def with_costs(target: Target, path: str, corpus: Corpus, note: Callable[[str], None]) -> Target:
     """Return the target with the costs that a file lists."""
     if not target.space.is_single_choice:
-        raise UserError("costs is for one class or grade a text. Leave it out.")
+        raise UserError(
+            "The option costs needs data with one class or grade for each text. Remove the option."
+        )
     labels = sorted({*target.labels, *target.space.counts(corpus.dev, corpus.test)})
     return target.with_rule(costs=read_costs(path, labels, note, corpus.source))
 
@@ -85,4 +87,6 @@ def _check_metric(metric: str, target: Target) -> None:
             "Try metric=f1_macro"
         )
     fitting = [name for name in available if name in Metric.__members__]
-    raise UserError(f"metric={metric} does not suit this data. Those that do: {listing(fitting)}.")
+    raise UserError(
+        f"metric={metric} does not suit this data. Choose one of these metrics: {listing(fitting)}."
+    )

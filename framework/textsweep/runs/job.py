@@ -75,7 +75,7 @@ def run_job(
         source = DataSource(settings, cache, job)
         _check_conditions(settings, job, source, context)
         if result := _reused(settings, job, source, context):
-            say(f"Reused: the run {result.run_id} had the same settings and data.")
+            say(f"Reused the run {result.run_id}, which had the same settings and data.")
             return Finished(_published(result, publish), None)
 
         plugins = (settings.dataset, settings.embedder, settings.model)
@@ -181,7 +181,10 @@ def _warn(
 ) -> None:
     """Log a library's warning. A convergence warning concerns the model, so note it as well."""
     log.info(redact(f"{kind.__name__}: {message}"))
-    note = "A solver had not converged when it stopped. Give it more iterations."
+    note = (
+        "A solver had not converged when it stopped. If the model has the option "
+        "model.max_iterations, raise it."
+    )
     if kind.__name__ == "ConvergenceWarning" and note not in context.notes:
         context.note(note)
 

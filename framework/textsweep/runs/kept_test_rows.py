@@ -58,7 +58,8 @@ def with_kept_test(
     """
     if corpus.test:
         raise UserError(
-            "split.keep chooses the test rows, and the dataset has its own. Leave it out."
+            "split.keep chooses the test rows, but the dataset has its own test split. Remove "
+            "split.keep."
         )
     pool, known = corpus.train, kept_row_positions(kept, corpus.train)
     keys = unit_keys(pool, families)
@@ -66,13 +67,13 @@ def with_kept_test(
     test = [row for row, key in enumerate(keys) if key in test_units]
     if not 0 < len(test) < len(pool):
         raise UserError(
-            f"{'Every' if test else 'No'} row of this data is among the test rows of split.keep. "
-            "Name a run on an earlier version of the same file."
+            f"{'Every' if test else 'No'} row of this data is among the test rows of the run that "
+            "split.keep names. Name a run that was trained on an earlier version of the same file."
         )
     note(
-        f"Test keeps the rows of split.keep: {len(known):,} rows here match its "
-        f"{len(kept['text']):,}, and {len(test) - len(known):,} more are their copies or of their "
-        "groups."
+        f"The test split keeps the {len(kept['text']):,} test rows of the run in split.keep. They "
+        f"match {len(known):,} rows of this data. Another {len(test) - len(known):,} rows join the "
+        "test split as duplicates of those rows, or as members of their groups."
     )
     train = pool.take(row for row, key in enumerate(keys) if key not in test_units)
     return _with_new_classes(
@@ -99,7 +100,7 @@ def _with_new_classes(
     )
     if drawn:
         note(
-            f"Test also gets {len(drawn):,} rows of the classes that it lacked: "
+            f"The test split also gets {len(drawn):,} rows from classes that the kept rows lack: "
             f"{listing(sorted(new_classes))}."
         )
     rest = train.take(row for row in range(len(train)) if row not in drawn)

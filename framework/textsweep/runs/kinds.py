@@ -75,7 +75,7 @@ def _run_finalist(run: ActiveRun, finalist: Finalist, trial: Trial) -> Outcome:
 
 def _run_ensemble(run: ActiveRun, ensemble: Ensemble | SearchEnsemble) -> Outcome:
     """Blend finished jobs, from the predictions and models that they saved. Nothing is trained."""
-    with stage("fit", "Blending", run.training_context):
+    with stage("fit", "Building the ensemble", run.training_context):
         trial = validate_ensemble(ensemble, run.trainer, run.training_context)
 
     saved = steps.save_final_model(run, trial)

@@ -138,8 +138,8 @@ class DataSource:
             for pipe in pipes_of(dataset):
                 if self._pipe_cache.get("reader", pipe, lambda _: options, context) != options:
                     raise UserError(
-                        f"{pipe} is a pipe, and another job has read it with other dataset "
-                        "options. Save it as a file."
+                        f"{pipe} is a pipe, which can be read only once, and another job has "
+                        "already read it with different dataset options. Save the data as a file."
                     )
             corpus: Corpus = self._pipe_cache.get("corpus", options, read, context)
         elif is_repeatable and not is_pipe:
@@ -215,7 +215,9 @@ def _clean_split_and_audit(corpus: Corpus, splitting: _SplitSettings, context: C
         find_kept_rows = partial(kept_row_positions, splitting.kept)
         corpus = limit_rows(corpus, limit, budget, seed, find_kept_rows, context.note)
     if corpus.classes and corpus.dev and not corpus.train:
-        context.note("Only dev has labels, so its rows are taken for train.")
+        context.note(
+            "Only the validation data has labels, so its rows are used as the training data."
+        )
         corpus = replace(corpus, train=corpus.dev, dev=NO_EXAMPLES)
     check_names(corpus, context.note)
     check_corpus(corpus)
@@ -267,8 +269,8 @@ def _all_for_training(
     """Put dev and any selected test rows in train, when there are too few labels to hold out."""
     if splitting.kept or splitting.off_topic:
         raise UserError(
-            f"split.keep and abstain.label need {FEWEST_TO_HOLD_OUT} labelled rows or more. Leave "
-            "them out until then."
+            f"split.keep and abstain.label need {FEWEST_TO_HOLD_OUT} labelled rows or more. Remove "
+            "these options, or label more rows."
         )
     labelled = [split for split in (corpus.train, corpus.dev) if split]
     train = joined(labelled) if labelled else NO_EXAMPLES
@@ -285,9 +287,10 @@ def _on_topic(whole: Corpus, off_topic: str, note: Callable[[str], None]) -> Cor
         counts.append(f"{len(split) - len(splits[name]):,} in {name}")
         if not splits[name]:
             raise UserError(
-                f"Every {name} row has the label '{off_topic}', which marks off-topic texts."
+                f"Every {name} row has the label '{off_topic}', which marks off-topic texts. Check "
+                "abstain.label, or add on-topic rows."
             )
-    note(f"Off-topic rows ('{off_topic}'), which are not learnt: {', '.join(counts)}.")
+    note(f"Off-topic rows ('{off_topic}'), which the model is not trained on: {', '.join(counts)}.")
     classes = {
         name: description for name, description in whole.classes.items() if name != off_topic
     }
@@ -301,14 +304,18 @@ def _note_unexpected_size(
     if abs(rows - wanted) <= max(5, wanted / 3):
         return
     if corpus.train.times is not None:
-        cause = "Rows of one time stay together."
+        cause = "Rows with the same time are kept in the same split."
     elif rows > wanted:
-        cause = "It gets an example of every class, and groups and copies stay together."
+        cause = (
+            "The split gets an example of every class, and groups and duplicates are never divided "
+            "between splits."
+        )
     else:
         cause = (
-            "Groups, copies and near-copies stay together, and small classes in train. "
-            "split.near_copies=false lets near-copies part."
+            "Groups, duplicates and near-duplicates are never divided between splits, and very "
+            "small classes stay in the training split. To let near-duplicates be divided, set "
+            "split.near_copies=false."
         )
     context.note(
-        f"The {name} split has {rows:,} rows, where split.{name} asks for {wanted:,.0f}. {cause}"
+        f"The {name} split has {rows:,} rows, although split.{name} asks for {wanted:,.0f}. {cause}"
     )

@@ -121,7 +121,7 @@ def _slices(
 ) -> dict[str, list[str]]:
     """Return the cells of the slice columns that were asked for, or else of those of training."""
     if absent := [name for name in trained if not (asked or columns.has_column(table, name))]:
-        note(f"{table.path} has no column {listing(absent)} to slice by.")
+        note(f"{table.path} has no column {listing(absent)} to break the scores down by.")
     names = asked or [name for name in trained if name not in absent]
     return {name: table.column(columns.find_column(table, name, "")) for name in names}
 
@@ -131,7 +131,7 @@ def _groups(table: Table, name: str | None, note: Note) -> list[str] | None:
     if name is None:
         return None
     if not columns.has_column(table, name):
-        note(f"The rows of {table.path} are taken as ungrouped: it has no column '{name}'.")
+        note(f"{table.path} has no group column '{name}', so its rows are treated as ungrouped.")
         return None
     cells = table.column(columns.find_column(table, name, ""))
     return [cell.strip() or f"(row {row})" for row, cell in enumerate(cells)]
@@ -149,7 +149,10 @@ def _label_positions(
     if names:
         return columns.find_columns(table, names, _LABEL_OPTION)
     positions = guess_labels(table, used_positions, _LABEL_OPTION)
-    note(f"{table.path}: labels from {listing(repr(table.columns[i]) for i in positions)}.")
+    note(
+        f"{table.path}: reading the labels from "
+        f"{listing(repr(table.columns[i]) for i in positions)}."
+    )
     return positions
 
 

@@ -86,8 +86,9 @@ def note_unlabelled(test: Predictions, note: Callable[[str], None]) -> None:
     """Note how many test texts a multilabel model gave no label, if any."""
     if without_labels := test.predicted.count(()):
         note(
-            f"Test texts that get no label, as none reaches its threshold: {without_labels:,} of "
-            f"{len(test):,}. Those that truly have none: {test.truth.count(()):,}."
+            "Test texts that get no label, because no label's probability reaches its threshold: "
+            f"{without_labels:,} of {len(test):,}. Test texts that truly have no label: "
+            f"{test.truth.count(()):,}."
         )
 
 
@@ -114,7 +115,7 @@ def write_report_files(
     for name, explanation in outcome.explained.by_name.items():
         with extra(f"Writing the explanation '{name}'", note):
             _write_explanation(explanations, name, explanation)
-    with extra("The report", note):
+    with extra("Writing the report", note):
         write_run_page(result, outcome, folder)
 
 

@@ -148,7 +148,7 @@ def measure_costs(run: ActiveRun, saved: SavedModel, outcome: Outcome) -> None:
     context, predictor, rows = run.context, saved.final.predictor, outcome.test.rows
     context.metrics["time/train"] = training_seconds(context.metrics)
     context.metrics["model/megabytes"] = megabytes(run.job.folder / MODEL)
-    with extra("Timing its predictions", context.note):
+    with extra("Timing the model's predictions", context.note):
         context.metrics["time/per_1000_texts"] = seconds_per_1000_texts(predictor, rows)
         if predictor.needs_int8 and context.metrics[LIMIT_USED] <= 1:
             score_in_int8(predictor, rows, run.trainer.goal.metric, context)
@@ -189,8 +189,8 @@ def add_learning_curve(run: ActiveRun, saved: SavedModel, outcome: Outcome) -> N
     if trained is None or run.result.epochs or time.time() >= run.job.budget.deadline:
         return
     with (
-        stage("curve", "Training on less data", context),
-        extra("The learning curve", context.note),
+        stage("curve", "Computing the learning curve", context),
+        extra("Computing the learning curve", context.note),
     ):
         outcome.curve = learning_curve(run.trainer, trained, context)
 
@@ -198,7 +198,7 @@ def add_learning_curve(run: ActiveRun, saved: SavedModel, outcome: Outcome) -> N
 def measure_exported_model(run: ActiveRun, saved: SavedModel, trial: Trial) -> None:
     """Record the speed and size that the model has once it is exported."""
     predictor, rows = saved.final.predictor, trial.held_out.rows
-    with extra("Measuring its export", run.context.note):
+    with extra("Measuring latency and size", run.context.note):
         measure_export(predictor, rows, run.settings, run.job, run.context)
 
 

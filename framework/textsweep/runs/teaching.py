@@ -13,7 +13,7 @@ from textsweep.targets.predictions import Predictions
 
 _MAX_SHARE_CORRECTION = 3
 _MIN_WEIGHT = 1e-3
-_DEV_STEP = 10  # with no labelled dev rows, every tenth text of the pool stands in for them
+_DEV_STEP = 10  # without dev rows, every tenth text of the pool is used for validation
 
 
 def check_student(corpus: Corpus) -> None:
@@ -25,9 +25,12 @@ def check_student(corpus: Corpus) -> None:
 def why_no_student(corpus: Corpus) -> str | None:
     """Return why a teacher cannot help with this corpus, or None if it can."""
     if not corpus.pool:
-        return "A teacher needs unlabelled texts to answer for. Add dataset.pool_path"
+        return "A teacher needs unlabelled texts to label. Add dataset.pool_path"
     if corpus.train.features or corpus.train.fields:
-        return "The pool has texts alone, and this model reads more columns. Leave out teacher."
+        return (
+            "A teacher cannot be used, because the unlabelled pool holds only texts and this model "
+            "also reads other columns. Remove the option teacher."
+        )
     return None
 
 

@@ -100,7 +100,10 @@ def _train_in_memory(settings: Settings, unsplit: Corpus) -> Predictor:
     """Train on a corpus that has only train. The cache is used for pretrained models alone."""
     host = settings.host
     if host.abstain.is_asked:
-        raise UserError("An estimator always answers. For abstain.*, use textsweep.auto or sweep.")
+        raise UserError(
+            "An estimator always answers, so it does not take the abstain.* options. Use "
+            "textsweep.auto or textsweep.sweep."
+        )
     check_corpus(unsplit)
     families, all_families = find_copies(unsplit, host.split.near_copies)
     # With a test split given, only dev is drawn. Nothing reads it here.
@@ -115,5 +118,5 @@ def _train_in_memory(settings: Settings, unsplit: Corpus) -> Predictor:
         )
         trainer = Trainer.for_data(settings, data, Cache(scratch, 0), context)
         final = validate_model(trainer, context).final(trainer, context, None)
-        # In training an embedder may lean on the scratch folder. A saved one stands alone.
+        # In training, an embedder may use files in the scratch folder. A reloaded one does not.
         return from_files(to_files(final.predictor), str(host.device))

@@ -105,7 +105,7 @@ class Trainer:
 
     def prepare(self, context: Context) -> None:
         """Open the plugins, so that a missing method or network fails before any embedding."""
-        with stage("open", "Opening the plugins", context):
+        with stage("open", "Loading the plugins", context):
             for plugin in self.settings.learners:
                 plugin.prepare(context)
 
@@ -135,7 +135,7 @@ class Trainer:
             if self.settings.teacher
             else labelled_corpus
         )
-        # A fold may lack a class that has one example, unless the class's name stands in.
+        # A fold may lack a class that has one example, unless the model learns from class names.
         has_names = takes_names(self.settings.model)
         target = self.goal.target
         target = target if has_names else target.fitted_to(replace(corpus, classes={}))
@@ -144,7 +144,10 @@ class Trainer:
         is_pool_larger = has_names and len(corpus.pool) > len(corpus.train)
         embedder_rows = unlabelled(corpus.pool) if is_pool_larger else corpus.train or names
         if len(target.labels) < 2 and target.space.has_classes:
-            raise UserError("A fold has one class to train on. Add examples, or leave out folds.")
+            raise UserError(
+                "A cross-validation fold has only one class to train on. Add examples, or set "
+                "folds=null."
+            )
         with stage("embed", "Embedding", context), stopping_in_time(context):
             features = Features(self.settings, embedder_rows, self.tokens, self.cache, context)
             train = shuffled(corpus.train, context.seed)
@@ -175,7 +178,7 @@ class Trainer:
         predictor, dev, name = trained.predictor, trained.training.dev, self.settings.model.name
         with stage("calibrate", "Calibrating", context):
             if not np.isfinite(scores := predictor.scorer.scores(dev)).all():
-                raise UserError(f"The model '{name}' gives scores that are NaN.")
+                raise UserError(f"The model '{name}' gives scores that are NaN or infinite.")
             return trained.calibrated(*predictor.target.link.calibrate(scores, dev.targets))
 
     def labelled(self, split: Split, inputs: Inputs, target: Target) -> Labelled:
@@ -203,10 +206,11 @@ class Trainer:
             return with_teacher_answers(rows, on_train, on_pool, is_balanced=self.goal.balanced)
 
         key = [job_key(teacher.settings, corpus), with_dev]
-        with stage("fit", "Asking the teacher", context):
+        with stage("fit", "Labelling with the teacher", context):
             student_corpus: Corpus = self.cache.get("taught", key, teach, context)
         context.note(
-            f"The model learns its teacher's answers for {len(corpus.pool):,} unlabelled texts."
+            f"The model is also trained on its teacher's predictions for {len(corpus.pool):,} "
+            "unlabelled texts."
         )
         return student_corpus
 
@@ -255,8 +259,8 @@ class Trainer:
         is_known = target.space.learnable(dev.labels, np.ones((len(dev), len(target.labels)), bool))
         if dev and not (dev := dev.take(np.flatnonzero(is_known).tolist())):
             raise UserError(
-                "No row of a fold's dev has a class that its train has. Add examples, or leave out "
-                "folds."
+                "In one cross-validation fold, none of the validation rows has a class that occurs "
+                "in the training rows. Add examples, or set folds=null."
             )
         dev = shuffled(dev, context.seed)
         # A student's rows have lost their attached families by being joined with the pool.

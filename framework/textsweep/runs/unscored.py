@@ -51,7 +51,7 @@ def run_unscored(run: ActiveRun) -> Outcome | None:
         outputs.write_model(trained.predictor, run.job)
 
     with layout.RUN.ledger(folder).adding() as draft:
-        with stage("score", "Sorting the texts", context):
+        with stage("score", "Labelling the texts", context):
             _write_pool(trained, corpus.pool, draft / layout.POOL, context)
             outcome = _score_on_test(trained, trainer, draft, context) if corpus.test else None
         write_training_history(
@@ -59,7 +59,7 @@ def run_unscored(run: ActiveRun) -> Outcome | None:
         )
         context.metrics["time/train"] = training_seconds(context.metrics)
         context.metrics["model/megabytes"] = megabytes(folder / layout.MODEL)
-        with extra("The report", context.note):
+        with extra("Writing the report", context.note):
             write_pool_page(run.result, outcome, trained.predictor.target.labels, draft)
         context.metrics["time/total"] = run.recording.seconds
         outputs.write_metrics(context.metrics, draft)
@@ -69,8 +69,9 @@ def run_unscored(run: ActiveRun) -> Outcome | None:
 def _refuse_threshold_options(host: HostOptions) -> None:
     if host.abstain.is_asked or host.imbalance.asks_for_a_threshold:
         raise UserError(
-            f"Abstaining and thresholds are chosen on {FEWEST_TO_HOLD_OUT} labelled rows or more. "
-            "Leave out those options until then."
+            f"Choosing a threshold for abstention or for decisions needs {FEWEST_TO_HOLD_OUT} "
+            "labelled rows or more. Label more rows, or remove the abstain.* options, "
+            "imbalance.tune_threshold=true and imbalance.min_precision."
         )
 
 

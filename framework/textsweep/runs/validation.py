@@ -118,7 +118,10 @@ def _final_model(
     if trainer.settings.host.refit:
         trained = _refit(trainer, corpus, choices, context, checkpoint, final=True)
         rows = len(corpus.train) + len(corpus.dev)
-        context.note(f"The final model is fitted on train and dev together: {rows:,} rows.")
+        context.note(
+            f"The final model is fitted on the training and validation splits together: {rows:,} "
+            "rows."
+        )
     else:
         trained = validated_fit or _fit_on_train(trainer, corpus, context, checkpoint)
     trained = trained.with_rule_of(target)
@@ -186,7 +189,8 @@ def _report_folds(folds: Sequence[_Fold], held_out: Predictions, context: Contex
         if label not in part.target.labels
     }:
         context.note(
-            "Labels that a fold had no example to learn from, and so gets wrong: "
+            "A cross-validation fold had no training example of these labels, so it could not "
+            "predict them: "
             f"{listing(sorted(unseen))}."
         )
 

@@ -74,7 +74,7 @@ def make_app(predictor: Predictor, token: str | None = None) -> Starlette:
 async def _read_body(request: Request) -> bytes:
     """Return the request's body, or raise an HTTP error if it is too large or too slow."""
     too_large = HTTPException(
-        413, f"A request may have {MAX_REQUEST_BYTES:,} bytes. Send fewer texts."
+        413, f"A request may have at most {MAX_REQUEST_BYTES:,} bytes. Send fewer texts."
     )
     if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
         raise too_large
@@ -124,7 +124,11 @@ def _http_error(error: Exception) -> HTTPException:
         return HTTPException(422, str(error))
     # Show only its type, since its message may quote a text.
     say(f"A request failed with {type(error).__name__}.", "red")
-    return HTTPException(500, "The model failed. textsweep predict shows why.")
+    return HTTPException(
+        500,
+        "The model failed on this request. To see the error, run textsweep predict on the same "
+        "texts.",
+    )
 
 
 async def _error_response(_: Request, error: Any) -> Response:

@@ -15,8 +15,8 @@ from textsweep.data.writing import as_json, write_rows
 from textsweep.text.documents import Documents
 
 TEXTS = "texts"
-_UNKNOWN = "Texts in which the model knows no word, so that their label says little"
-_WITHOUT_LABEL = "Texts that get no label, as none reaches its threshold"
+_UNKNOWN = "Texts in which the model knows no word, so their predictions are unreliable"
+_WITHOUT_LABEL = "Texts that get no label, because no label's probability reaches its threshold"
 _ABSTAINED = "Texts on which the model abstains"
 REMARKS = (_UNKNOWN, blind_spots.LONG_TEXTS, _WITHOUT_LABEL, _ABSTAINED)
 

@@ -101,5 +101,7 @@ def _predict_in_worker(
     if not any(predictor.digest == digest for predictor in _worker_model):
         _worker_model[:] = [reopen()]
     if _worker_model[0].digest != digest:
-        raise UserError("The model was replaced while it was predicting. Start again.")
+        raise UserError(
+            "The model was replaced while the command was predicting. Run the command again."
+        )
     return output.lines(_worker_model[0], *piece)

@@ -64,14 +64,15 @@ class PartialOutput:
         for step in steps:
             if (piece := next(pieces, None)) is None or self._digest_after(piece) != step["read"]:
                 raise UserError(
-                    "The input, the model or the options are not those of the stopped command. "
+                    "The input, the model or the options have changed since the command was "
+                    "interrupted. "
                     "Leave out --resume to start again."
                 )
         self._file.truncate(steps[-1]["bytes"])
         self._file.seek(0, os.SEEK_END)
         os.truncate(self._log, sum(len(line) + 1 for line in whole_lines))
         self.counts.update(steps[-1]["counts"])
-        say(f"Going on after {self.counts[TEXTS]:,} texts.")
+        say(f"Resuming after {self.counts[TEXTS]:,} texts.")
         return True
 
     def add(self, piece: Piece, lines: Lines) -> None:
@@ -134,6 +135,9 @@ def open_partial_output(target: Path, key: str) -> Iterator[tuple[PartialOutput,
             log.unlink(missing_ok=True)
         finally:
             if log.exists():
-                say(f"What is done so far is kept in {folder}, for --resume.")
+                say(
+                    f"The predictions so far are kept in {folder}. To continue, repeat the command "
+                    "with --resume."
+                )
             else:
                 shutil.rmtree(folder)

@@ -36,7 +36,7 @@ def pace(path: Path, done_before: int) -> Iterator[Callable[[int, Row], None]]:
             if (now := time.monotonic()) < next_report:
                 return
             rate = (done - done_before) / (now - started)
-            line = f"Labelled {done:,} texts, {rate:,.0f} a second"
+            line = f"Labelled {done:,} texts, {rate:,.0f} per second"
             if line_count() and last_row.line <= line_count():
                 seconds_left = done * (line_count() / max(1, last_row.line) - 1) / rate
                 line += f"; about {timedelta(seconds=round(seconds_left))} left"

@@ -17,10 +17,10 @@ _USAGE = 'Send {"texts": ["..."]}, or {"rows": [{"COLUMN": "..."}]}.'
 _JSON_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array"}
 _ERROR_RESPONSES = {
     "400": "The body is not JSON",
-    "401": "The token is absent or wrong",
+    "401": "The token is missing or wrong",
     "408": "The body did not arrive in time",
     "413": "The request is too large",
-    "422": "The model cannot read it",
+    "422": "The request is JSON, but is not valid for this model",
 }
 
 
@@ -33,13 +33,15 @@ def read_request(body: bytes, predictor: Predictor) -> tuple[Given, Top]:
     if not isinstance(request, dict) or ("texts" in request) == ("rows" in request):
         raise UserError(_USAGE)
     if unknown := request.keys() - {"texts", "rows", "top"}:
-        raise UserError(f"A request has no key {listing(sorted(unknown))}. {_USAGE}")
+        raise UserError(f"A request cannot have the key {listing(sorted(unknown))}. {_USAGE}")
 
     key, top = "texts" if "texts" in request else "rows", request.get("top")
     if not isinstance(items := request[key], list):
         raise UserError(f"'{key}' must be a list. {_USAGE}")
     if len(items) > MAX_REQUEST_ROWS:
-        raise HTTPException(413, f"A request may have {MAX_REQUEST_ROWS:,} {key}. Send fewer.")
+        raise HTTPException(
+            413, f"A request may have at most {MAX_REQUEST_ROWS:,} {key}. Send fewer {key}."
+        )
     kind, noun = (str | None, "a string") if key == "texts" else (dict, "an object")
     for index, value in enumerate(items):
         if not isinstance(value, kind):
@@ -61,7 +63,11 @@ def openapi(predictor: Predictor, *, needs_token: bool) -> dict[str, Any]:
         rows=_array_schema(
             _object_schema(**{name: {} for name in (*example_row, *predictor.fields)})
         ),
-        top={"type": "integer", "minimum": 0, "description": "Only so many likeliest labels"},
+        top={
+            "type": "integer",
+            "minimum": 0,
+            "description": "Return only this many of the most probable labels",
+        },
     )
     columns = prediction_columns(target, abstains=predictor.abstention is not None)
     if predictor.source.typed_labels and columns["predicted"] is str:
@@ -74,17 +80,17 @@ def openapi(predictor: Predictor, *, needs_token: bool) -> dict[str, Any]:
     answer_schema["properties"][WARNING] = {
         "type": "string",
         "enum": [EMPTY_TEXT, NO_KNOWN_WORD],
-        "description": "Present only if the answer rests on no word of the text",
+        "description": "Present only if the text is empty, or has no word that the model knows",
     }
     error_schema = _object_schema(error={"type": "string"})
     predict = {
-        "summary": "Answer for each text",
+        "summary": "Return a prediction for each text",
         "requestBody": _json_content(
             request_schema,
             example={"rows": [example_row]} if len(example_row) > 1 else {"texts": ["A text."]},
         ),
         "responses": {
-            "200": {"description": "In order"}
+            "200": {"description": "The predictions, in the order of the request"}
             | _json_content(_object_schema(predictions=_array_schema(answer_schema))),
             **{
                 code: {"description": reason} | _json_content(error_schema)
@@ -93,7 +99,10 @@ def openapi(predictor: Predictor, *, needs_token: bool) -> dict[str, Any]:
         },
         "security": [{"token": []}] if needs_token else [],
     }
-    health = {"summary": "Whether it is up", "responses": {"200": {"description": "It is"}}}
+    health = {
+        "summary": "Check that the server is running",
+        "responses": {"200": {"description": "The server is running"}},
+    }
     return {
         "openapi": "3.1.0",
         "info": {"title": "A textsweep model", "version": predictor.digest[:12]},

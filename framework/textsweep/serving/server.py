@@ -33,7 +33,7 @@ def serve(load_model: Callable[[], Predictor], host: str, port: int, workers: in
         workers: The number of server processes, which share the cores.
     """
     if not os.environ.get(TOKEN, "absent").strip():
-        raise UserError(f"{TOKEN} is empty. Give it a value, or unset it to ask for no token.")
+        raise UserError(f"{TOKEN} is empty. Give it a value, or unset it to serve without a token.")
     with limiting_threads(max(1, thread_count() // workers)):
         # Load the model here even with several workers, so that a bad model fails only once.
         app: Starlette | Callable[[], Starlette] = _load_app(load_model)
@@ -91,6 +91,10 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _announce(host: str, port: int) -> None:
     shown = f"[{host}]" if ":" in host else host
-    say(f"Serving on http://{shown}:{port}. POST to /predict, or try it at /docs.")
+    say(f"Serving on http://{shown}:{port}. POST to /predict, or try the model at /docs.")
     if not ip_address(host).is_loopback and TOKEN not in os.environ:
-        say(f"Anyone who can reach that address can use the model. Set {TOKEN}.", "yellow")
+        say(
+            "Anyone who can reach that address can use the model. To require a token, set "
+            f"{TOKEN}.",
+            "yellow",
+        )

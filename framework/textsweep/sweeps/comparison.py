@@ -39,7 +39,10 @@ def gather(names: Sequence[str], store: Store, experiment: str, scratch: Path) -
     else:
         runs, omitted_count = fetch_latest(store, experiment, scratch)
         if omitted_count:
-            say(f"Runs on other test rows than the latest run's, left out: {omitted_count:,}.")
+            say(
+                "Runs left out because their test rows differ from the latest run's: "
+                f"{omitted_count:,}."
+            )
     results = list({result.run_id or result.folder: result for result in runs}.values())
     return _with_distinct_names(results) if results else results
 
@@ -82,7 +85,7 @@ def compare(
     for entry in board.standings:
         entry.runs = [replace(r, folder=folders.get(r.run_id, r.folder)) for r in entry.runs]
     if board.notes:
-        board.notes[-1] += " --metric chooses another."
+        board.notes[-1] += " To rank by another metric, use --metric."
     return replace(board, notes=[*notes, *board.notes])
 
 

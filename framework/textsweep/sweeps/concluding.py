@@ -109,9 +109,10 @@ def _leaving_a_model_if_memory_runs_out(parent: Recording) -> Iterator[None]:
             copy_to_best(best.folder, sweep.folder)
         message = "Memory ran out while the sweep's results were written."
         if has_best(sweep.folder, sweep.run_id):
-            message += f" Its best model is in {sweep.folder / BEST}."
+            message += f" The best model is in {sweep.folder / BEST}."
         raise UserError(
-            f"{message} For the rest, free some memory and repeat the command with resume=true."
+            f"{message} To write the remaining results, free some memory and repeat the command "
+            "with resume=true."
         ) from None
 
 
@@ -162,7 +163,8 @@ def _check_jobs(board: Leaderboard | None, sweep: RunResult) -> None:
     if not (board and board.best) and has_best(sweep.folder, sweep.run_id):
         raise FailedJobsError(
             f"No job finished; the causes are above. {sweep.folder / BEST} holds a model that was "
-            "saved before that. It can predict, and `textsweep evaluate` scores it."
+            "saved before its job stopped. You can predict with it, or score it with `textsweep "
+            "evaluate`."
         )
     if board and (
         failed := [job for job in board.unfinished if job.status not in ("TRIED", "SKIPPED")]
@@ -172,4 +174,4 @@ def _check_jobs(board: Leaderboard | None, sweep: RunResult) -> None:
     if not (board and board.best):
         raise UserError("Every job was skipped; the causes are above.")
     if not is_within_limits(board.best):
-        raise UserError(f"{closest_sentence(board)} So there is no best/. Raise the limit.")
+        raise UserError(f"{closest_sentence(board)} No model was saved to best/. Raise the limit.")

@@ -140,7 +140,7 @@ def _run_searches_and_ensemble(
         if shared.ensemble and not shared.is_interrupted:
             final_base = replace(shared.base, budget=shared.budget_to_finish().for_a_new_job())
             make_settings, job = ensemble_job(final_base, shared.ensemble, shared.config_of)
-            with recording_first_interrupt() as interrupts, progress("Blending"):
+            with recording_first_interrupt() as interrupts, progress("Building the ensemble"):
                 error = finish(None, job, make_settings, worker).error
             shared.is_interrupted = bool(interrupts)
             if error:
@@ -158,7 +158,8 @@ def _keep_the_earlier_result(claim: Claim, shared: SearchState) -> None:
     claim.keep_earlier()
     if claim.folder != claim.home:
         shared.tell(
-            "This search ended early, so it does not replace the earlier result. Its own best "
+            "This search ended early, so it does not replace the earlier result. This search's "
+            "best "
             f"model is in {claim.folder / BEST}."
         )
 

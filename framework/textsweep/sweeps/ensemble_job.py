@@ -107,7 +107,8 @@ def _ensemble_settings(
     """
     if best_config is None:
         raise MisfitError(
-            "An ensemble needs two finished jobs with the same rows and labels, within any limits."
+            "An ensemble needs at least two finished jobs that have the same rows and labels, and "
+            "that meet any limits on latency and size."
         )
     best, explainers = best_config.settings(registry), dict[str, Choice]()
     if best.automatic_explainers:

@@ -78,14 +78,17 @@ def rank(results: Sequence[RunResult], requested_metric: str | None = None) -> L
         chosen_by = sorted({run.metric for run in runs})
         if chosen_by != [metric_of[rows_key]] and not requested_metric:
             board.notes.append(
-                f"The runs were chosen by {' and '.join(chosen_by)}, which they do not all "
-                f"share for the same class, so they are ranked by {metric_of[rows_key]}."
+                "The runs do not all share one selection metric and positive class (they were "
+                f"selected by {' and '.join(chosen_by)}), so they are ranked by "
+                f"{metric_of[rows_key]}."
             )
     return board
 
 
 def _as_skipped(run: RunResult) -> RunResult:
-    return replace(run, status="SKIPPED", error="It held no rows out, so it cannot be ranked.")
+    return replace(
+        run, status="SKIPPED", error="The run has no validation rows, so it cannot be ranked."
+    )
 
 
 def trial_rank(trial: RunResult) -> tuple[float, ...]:

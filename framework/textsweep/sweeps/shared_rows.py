@@ -40,8 +40,8 @@ def on_shared_rows(runs: Sequence[RunResult], scratch: Path) -> tuple[list[RunRe
         _scored_again(run, predictions, scratch / f"shared-{index}")
         for index, (run, predictions) in pairs
     ], (
-        f"These runs have different test rows or labels. Each is scored again on the "
-        f"{len(by_run[0]):,} test rows that they share, against the newer labels, those of "
+        "These runs have different test rows or labels. Each is scored again on the "
+        f"{len(by_run[0]):,} test rows that they share, using the labels of the newest run, "
         f"{newest.name}. Rows whose label changed: {changed_count:,}."
     )
 
@@ -63,8 +63,8 @@ def shared_predictions(runs: Sequence[RunResult]) -> tuple[list[Predictions], Ru
     if len(kinds := {kind_name(predictions.target) for predictions in by_run}) > 1:
         raise UserError(
             f"These runs predict different things ({listing(sorted(kinds))}), so "
-            "they cannot be paired. Repeat some with the others' dataset.target, or with "
-            "dataset.multilabel=true"
+            "they cannot be paired for a significance test. Repeat the runs with the same "
+            "dataset.target, or with dataset.multilabel=true"
         )
     for off_topic in {predictions.off_topic for predictions in by_run}:
         by_run = [predictions.on_topic(off_topic) for predictions in by_run]
@@ -81,8 +81,8 @@ def shared_predictions(runs: Sequence[RunResult]) -> tuple[list[Predictions], Ru
         }
         raise UserError(
             f"These runs have different test rows ({listing(sizes.values())}) and share "
-            f"{len(shared)}, so they cannot be paired. To keep the test rows when a file changes, "
-            "give the new run split.keep=FOLDER_OF_THE_EARLIER_RUN"
+            f"{len(shared)}, so they cannot be paired for a significance test. To keep the test "
+            "rows when a file changes, give the new run split.keep=FOLDER_OF_THE_EARLIER_RUN"
         )
     by_run = [
         predictions.take(rows[key] for key in shared)

@@ -13,43 +13,47 @@ PATIENCE_SECONDS = 10
 # MLflow wraps every error in one class of its own, so errors are recognised by their text.
 _SERVER_CAUSES_AND_FIXES = {
     r"\b401\b|UNAUTHENTICATED|not authenticated": (
-        "it wants a login, or refused this one",
+        "the server requires a login, or refused the login that was given",
         "Set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN.",
     ),
     r"\b403\b|PERMISSION_DENIED|Permission denied'": (
-        "it does not allow this",
-        "Ask for the right to edit the experiment, or set another tracking.experiment. A server "
+        "the server does not allow this action",
+        "Ask for permission to edit the experiment, or set another tracking.experiment. A server "
         "also refuses a host name that is not among its --allowed-hosts.",
     ),
     r"SSLError": (
-        "there is no trusted connection to it",
-        "Check whether it speaks http or https. For a certificate of your own, set "
+        "a trusted connection to the server could not be made",
+        "Check whether the server uses http or https. If it has a self-signed certificate, set "
         "MLFLOW_TRACKING_SERVER_CERT_PATH.",
     ),
     r"ReadTimeout|Read timed out|timeout exception": (
         "the server took too long to answer",
-        "It may be hung. If it is only slow, raise MLFLOW_HTTP_REQUEST_TIMEOUT (seconds).",
+        "The server may have hung. If it is only slow, raise MLFLOW_HTTP_REQUEST_TIMEOUT "
+        "(seconds).",
     ),
     r"too many 429|error code 429": ("the server is limiting requests", "Run fewer jobs at once."),
     r"too many 5\d\d|error code 5\d\d|INTERNAL_ERROR": (
-        "the server had an error of its own",
-        "Its log has the cause. Its disk or its artifact store may be full or out of reach.",
+        "the server had an internal error",
+        "The server's log has the cause. Its disk or its artifact store may be full or "
+        "unreachable.",
     ),
     r"Max retries exceeded": (
         "the server does not answer",
         "Check tracking.uri or MLFLOW_TRACKING_URI, and that the server is running.",
     ),
     r"error code 40[45]|ENDPOINT_NOT_FOUND|not in a valid JSON": (
-        "what answers there is not MLflow 3",
+        "the server at that address is not MLflow 3",
         "Check the port and the path in tracking.uri. A proxy may have sent its login page.",
     ),
 }
 _GENERAL_FIXES = {
-    r"RESOURCE_DOES_NOT_EXIST|not found": "Check the id, and that this is the store that has it.",
-    r"database is locked": "Another program holds it. For many jobs at once, use an mlflow server.",
+    r"RESOURCE_DOES_NOT_EXIST|not found": "Check the id, and that you named the right MLflow "
+    "store.",
+    r"database is locked": "Another program has locked the database. To run many jobs at once, use "
+    "an MLflow server.",
     r"No module named|[Cc]redentials": (
-        "The server has clients write to its artifact store themselves. Install that store's "
-        "package and give it a login, or start the server with --serve-artifacts."
+        "This server expects clients to write directly to its artifact store. Install that store's "
+        "package and set its credentials, or start the server with --serve-artifacts."
     ),
 }
 

@@ -82,7 +82,9 @@ def _fetch(client: Any, run: Any, scratch: Path) -> RunResult:
         or Tag.MISSING in tags
     ):
         status: Any = "FAILED" if info.status == "FINISHED" else info.status
-        cause = tags.get("error", tags.get(Tag.MISSING, "It has no test scores from textsweep."))
+        cause = tags.get(
+            "error", tags.get(Tag.MISSING, "The run has no test scores from textsweep.")
+        )
         return RunResult(
             folder=folder, name=info.run_name, run_id=info.run_id, status=status, error=cause
         )

@@ -24,7 +24,7 @@ from textsweep.tracking.store import Store
 from textsweep.tracking.texts import redacted_for_tracking
 
 _KILLED_MESSAGE = (
-    "Its process ended without closing the run, as after SIGKILL or when memory runs out."
+    "The process ended without closing the run, as happens after SIGKILL or when memory runs out."
 )
 
 
@@ -105,7 +105,9 @@ def _close_folder(folder: Path, run_id: str) -> RunResult | None:
 def _close_run(client: Any, run_id: str, record: RunResult | None) -> None:
     """Terminate the MLflow run with the status in its record, or as KILLED without a record."""
     if record and record.status == "FINISHED":
-        client.set_tag(run_id, Tag.MISSING, f"To send the rest: {upload_command(record)}")
+        client.set_tag(
+            run_id, Tag.MISSING, f"To upload the missing files: {upload_command(record)}"
+        )
     else:
         client.set_tag(
             run_id, "error", (record and redacted_for_tracking(record).error) or _KILLED_MESSAGE

@@ -26,7 +26,10 @@ def requirements_of(model: Path) -> list[str]:
         if source := _source(package):
             lines.append(f"{name}{extra} @ {source}")
         elif name == "textsweep":  # anyone could own that name in a public index
-            lines.append(f"# Add textsweep{extra} {package.version}, from where you got it.")
+            lines.append(
+                f"# Add textsweep{extra} {package.version}, from the source that you installed it "
+                "from."
+            )
         else:
             lines.append(f"{name}=={package.version}")
     return lines

@@ -42,7 +42,8 @@ class Store:
             self.uri = _sqlite_uri(self.database) + query
         elif self.uri.startswith("file:") or not re.match(r"[\w+-]+://|databricks$", self.uri):
             raise UserError(
-                f"MLflow cannot track to '{redact(self.uri)}'. Name a server or a database, "
+                f"MLflow cannot use '{redact(self.uri)}' as a tracking store. Name a server or a "
+                "database, "
                 "as in tracking.uri=http://localhost:5000 or tracking.uri=sqlite:///mlflow.db"
             )
 
@@ -108,8 +109,9 @@ class Store:
                         raise
         if existing.lifecycle_stage == "deleted":
             raise UserError(
-                f"The MLflow experiment '{experiment}' was deleted, and its name stays taken until "
-                "`mlflow gc`. Restore it, or set another tracking.experiment."
+                f"The MLflow experiment '{experiment}' was deleted, and its name cannot be reused "
+                "until you run `mlflow gc`. Restore the experiment, or set another "
+                "tracking.experiment."
             )
         return client, existing.experiment_id
 
@@ -127,7 +129,7 @@ class Store:
             if self.database and is_full_disk(error, self.database.parent):
                 raise UserError(
                     f"No space is left on the disk of {self.database.parent}, which holds the "
-                    "MLflow store. Free some, or change tracking.uri."
+                    "MLflow store. Free some space, or change tracking.uri."
                 ) from None
             is_server = self.uri.startswith(("http", "databricks"))
             raise UserError(failure_message(error, self.uri, is_server=is_server)) from None
@@ -145,7 +147,7 @@ def _restore_password(masked: str) -> str:
     full_uri = os.environ.get("MLFLOW_TRACKING_URI", "")
     if redact(full_uri) != masked:
         raise UserError(
-            f"{masked} lacks its password. Set MLFLOW_TRACKING_URI to the whole address, on every "
+            f"{masked} lacks its password. Set MLFLOW_TRACKING_URI to the full address, on every "
             "machine that runs a job."
         )
     return full_uri

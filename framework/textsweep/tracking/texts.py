@@ -38,7 +38,10 @@ def redacted_for_tracking(result: RunResult) -> RunResult:
     """
     if Tag.NO_TEXTS not in result.tags:
         return result
-    error = result.error and "Its folder has the cause, which may quote the data."
+    error = (
+        result.error
+        and "The error message is only in the run's folder, because it may quote the data."
+    )
     return replace(result, notes=(), warnings=(), error=error)
 
 

@@ -26,7 +26,7 @@ def serve_ui(store: Store, experiment: str, port: int) -> None:
         raise UserError(
             f"Port {port} cannot be used ({error}). Choose another with --port."
         ) from None
-    say(f"MLflow on {redact(store.uri)} is starting, and Ctrl-C stops it. Your runs:")
+    say(f"Starting the MLflow UI for {redact(store.uri)}. Press Ctrl-C to stop it. Your runs:")
     say(f"http://{HOST}:{port}/{_runs_page(store, experiment)}", "bold")
     # Pass the URI in the environment, since other users could read a password in the arguments.
     settings = {

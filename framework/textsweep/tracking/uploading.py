@@ -52,10 +52,13 @@ def adopt(result: RunResult, tracking: Tracking) -> RunResult:
             if result.parent_id:
                 tag, client = Tag.REUSED.format(result.parent_id), store.client()
                 client.set_tag(result.run_id, tag, "true")
-                note = f"It reused some runs. To list them, search for: tags.`{tag}` = 'true'"
+                note = (
+                    f"This sweep reused earlier runs. To list them, search for: tags.`{tag}` = "
+                    "'true'"
+                )
                 client.set_tag(result.parent_id, "mlflow.note.content", note)
     except UserError as error:
-        say(f"{error}\nThe run is reused without it.", "yellow")
+        say(f"{error}\nThe run is still reused, but MLflow has no record of that.", "yellow")
     return result
 
 

@@ -5,10 +5,11 @@ defaults:
   - embedder: auto # before model: Hydra resolves from the bottom up, and auto reads the model
   - model: logreg
   - explainer: auto
-  - candidate: null # the entries of experiment=auto
+  - candidate: null # the models that experiment=auto chooses among
   - experiment: null
   - sweep: null
-  # An experiment's values for one plugin stand apart, so that it still composes with another.
+  # An experiment's values for each plugin are in a separate file, so that the experiment still
+  # works when you choose another plugin.
   - optional recipe@dataset: ${experiment}/${dataset}
   - optional recipe@embedder: ${experiment}/${embedder}
   - optional recipe@_global_: ${experiment}/${model}
@@ -22,7 +23,8 @@ hydra:
   job:
     name: textsweep
     chdir: false
-  # With microseconds: Hydra's own names collide when two commands start within a second.
+  # The folder names include microseconds, because Hydra's default names collide when two commands
+  # start within the same second.
   run:
     dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
   sweep:

@@ -1,6 +1,10 @@
-# The encoders that experiment=auto chooses among. It is not composed by Hydra.
-# `weights` are the millions that each token passes through, which is what an encoder costs.
-# `megabytes` is its size in int8. `vocabulary` is 30,000 tokens and `layers` 12 unless given.
+# The encoders that experiment=auto chooses among. Hydra does not compose this file.
+#   weights: the millions of parameters that each token passes through, which decides the speed
+#   megabytes: the size in int8
+#   vocabulary: the number of tokens in the vocabulary (default 30,000)
+#   layers: the number of layers (default 12)
+#   most_tokens: the longest input that the encoder accepts (default 512)
+#   smaller: a smaller encoder of the same family, which this one should improve on
 - name: intfloat/e5-small-v2
   weights: 21
   megabytes: 34
@@ -8,7 +12,7 @@
   weights: 85
   megabytes: 110
   smaller: intfloat/e5-small-v2
-  alone: true # not among those that a candidate takes together
+  alone: true # left out when a candidate concatenates all the encoders
 - name: sentence-transformers/all-MiniLM-L6-v2
   weights: 11
   megabytes: 23

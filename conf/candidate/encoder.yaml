@@ -1,7 +1,8 @@
 # @package _global_
 # Logistic regression on a pretrained encoder's vectors alone. It needs the extra `sentence`.
 defaults:
-  - override /embedder: union # of one part, so that its keys are those of the candidates with TF-IDF
+  # A union of one part, so that the keys are the same as in the candidates that add TF-IDF.
+  - override /embedder: union
   - override /model: logreg
 
 embedder:

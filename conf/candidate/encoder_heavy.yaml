@@ -1,5 +1,5 @@
 # @package _global_
-# A linear SVM on a pretrained encoder's vectors, with TF-IDF beside them at a lower weight.
+# A linear SVM on a pretrained encoder's vectors, concatenated with TF-IDF at a lower weight.
 defaults:
   - override /embedder: union
   - override /model: svm

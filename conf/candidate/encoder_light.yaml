@@ -1,5 +1,5 @@
 # @package _global_
-# A linear SVM on TF-IDF, with a pretrained encoder's vectors beside it at a lower weight.
+# A linear SVM on TF-IDF, concatenated with a pretrained encoder's vectors at a lower weight.
 defaults:
   - override /embedder: union
   - override /model: svm

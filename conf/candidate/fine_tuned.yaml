@@ -1,5 +1,5 @@
 # @package _global_
-# A fine-tuned encoder. With few texts, a linear model on its vectors is as good.
+# A fine-tuned encoder. With few texts, a linear model on the frozen encoder is as accurate.
 defaults:
   - override /model: transformer
 

@@ -1,5 +1,6 @@
 # @package _global_
-# An encoder that is cut to its first few layers and fine-tuned. It is tried only under a limit.
+# An encoder that is truncated to its first few layers and fine-tuned. A search tries it only if
+# limit.ms or limit.megabytes is set, or if you name this candidate.
 defaults:
   - override /model: transformer
 

@@ -1,7 +1,8 @@
 # @package _global_
 # Ridge regression on several layers of a pretrained encoder. It needs the extra `sentence`.
 defaults:
-  - override /embedder: union # of one part, so that its keys are those of the candidates with TF-IDF
+  # A union of one part, so that the keys are the same as in the candidates that add TF-IDF.
+  - override /embedder: union
   - override /model: ridge
 
 embedder:
@@ -11,7 +12,7 @@ embedder:
     layers: auto
 
 only_if:
-  most_rows: 40000 # its vectors are six times as long as the encoder's own
+  most_rows: 40000 # these vectors have six times as many dimensions as the encoder's
 
 guess:
   cost: 8

@@ -1,5 +1,5 @@
 # @package _global_
-# Ridge regression on several layers of a pretrained encoder, with TF-IDF beside them.
+# Ridge regression on several layers of a pretrained encoder, concatenated with TF-IDF.
 defaults:
   - override /embedder: union
   - override /model: ridge
@@ -12,7 +12,7 @@ embedder:
     layers: auto
 
 only_if:
-  most_rows: 20000 # its sparse matrix takes three times the memory of the dense one
+  most_rows: 20000 # the sparse matrix takes three times the memory of a dense one
 
 guess:
   when: words_close

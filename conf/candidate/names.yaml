@@ -1,5 +1,5 @@
 # @package _global_
-# The classes' names beside the labels. It needs the extra `sentence`.
+# A model that learns from the class names and any labels. It needs the extra `sentence`.
 defaults:
   - override /embedder: sentence
   - override /model: names

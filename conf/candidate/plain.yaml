@@ -1,2 +1,2 @@
 # @package _global_
-# It sets nothing, so that `model` and `embedder` alone say what it is.
+# A candidate that sets nothing, so that the overrides `model` and `embedder` alone define it.

@@ -1,5 +1,6 @@
 # @package _global_
-# The classes' names and the unlabelled texts, beside any labels. It needs the extra `sentence`.
+# A model that learns from the class names, the unlabelled texts and any labels.
+# It needs the extra `sentence`.
 defaults:
   - override /embedder: sentence
   - override /model: names

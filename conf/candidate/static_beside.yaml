@@ -1,5 +1,5 @@
 # @package _global_
-# A linear SVM on TF-IDF, with static token vectors beside it.
+# A linear SVM on TF-IDF, concatenated with static token vectors.
 defaults:
   - override /embedder: union
   - override /model: svm

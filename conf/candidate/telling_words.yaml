@@ -1,5 +1,6 @@
 # @package _global_
-# A linear SVM on TF-IDF of up to three words, each scaled by how much it tells of the class.
+# A linear SVM on TF-IDF of word 1- to 3-grams, each scaled by how informative it is about the
+# class, as in NBSVM.
 defaults:
   - override /embedder: tfidf
   - override /model: svm

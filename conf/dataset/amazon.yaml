@@ -2,16 +2,35 @@ defaults:
   - /schema/dataset/amazon@_here_
   - _self_
 
-category: Gourmet_Foods # of the 1995-2013 release, downloaded once (this one is 31 MB)
-path: null # a local file instead: "key: value" blocks, the Kaggle CSV or JSON Lines
-dev_path: null # null: drawn from train
-test_path: null # null: drawn from the main file
-stars: [1, 5] # the classes; [[1,2],[4,5]] joins stars, and [1,2,3,4,5] makes five
-target: classes # or ordered: all five stars in their order, unless `stars` joins some
-balanced: true # as many reviews from each class
-train_size: null # dev included; null is all that test leaves
-test_size: null # null is a quarter of train_size, or without one, split.test
-allow_fewer: false # shrink both sizes to what the file has, instead of stopping
-seed: 0 # which reviews are drawn
-encoding: null # null reads UTF-8, UTF-16 and Windows-1252
-mirror: https://archive.org/download/amazon-reviews-1995-2013 # where the categories are
+#: the product category of the 1995-2013 release, which is downloaded once (Gourmet_Foods is 31 MB)
+category: Gourmet_Foods
+#: a local file to read instead of downloading a category: "key: value" blocks, the Kaggle CSV or
+#: JSON Lines
+path: null
+#: a file of validation reviews; null draws them from the training reviews
+dev_path: null
+#: a file of test reviews; null draws them from the main file
+test_path: null
+#: the star ratings that form the classes; [[1,2],[4,5]] merges ratings into two classes, and
+#: [1,2,3,4,5] makes five
+stars: [1, 5]
+#: classes treats the ratings as unordered classes; ordered treats them as ordered grades, and uses
+#: all five unless you change `stars`
+target: classes
+#: draw the same number of reviews from each class
+balanced: true
+#: the number of training reviews, including those held out for validation; null takes all that are
+#: not test reviews
+train_size: null
+#: the number of test reviews; null takes a quarter of `train_size`, or the share `split.test` if
+#: `train_size` is null too
+test_size: null
+#: if the file has too few reviews, reduce `train_size` and `test_size` in proportion instead of
+#: stopping
+allow_fewer: false
+#: the random seed for drawing the reviews
+seed: 0
+#: the file's character encoding; null detects UTF-8, UTF-16 and Windows-1252
+encoding: null
+#: the address that the categories are downloaded from
+mirror: https://archive.org/download/amazon-reviews-1995-2013

@@ -2,10 +2,20 @@ defaults:
   - /schema/dataset/guardian@_here_
   - _self_
 
-path: null # a saved export, CSV or API JSON; null fetches with GUARDIAN_API_KEY
-sections: [] # the classes, such as [sport,politics]; empty takes all of an export
-from_date: null # the first day to fetch, such as 2018-03-01
-to_date: null # the last
-body: false # add the article's text to its headline
-strip_cues: true # cut " | Author" and "– as it happened" from the end of headlines
-url: https://content.guardianapis.com/search # the API's address
+#: a saved export, as CSV or as the API's JSON; null fetches articles with the key in
+#: GUARDIAN_API_KEY
+path: null
+#: the sections that form the classes, such as [sport,politics]; an empty list takes every section
+#: of an export
+sections: []
+#: the first day to fetch, such as 2018-03-01
+from_date: null
+#: the last day to fetch, such as 2018-05-30
+to_date: null
+#: add each article's text to its headline
+body: false
+#: remove endings such as " | Author" and "– as it happened" from headlines, since they give the
+#: section away
+strip_cues: true
+#: the address of the Guardian's API
+url: https://content.guardianapis.com/search

@@ -2,10 +2,18 @@ defaults:
   - /schema/dataset/sst@_here_
   - _self_
 
-task: binary # or fine, with five classes, or rare_words, where every word is an example
-target: classes # or ordered, for the five grades in their order
-path: null # trainDevTestTrees_PTB.zip or a folder of its files; null downloads it once
-phrases: false # binary and fine: train on every distinct phrase, not only on sentences
-window: 5 # rare_words: the words of context on each side
-url: https://nlp.stanford.edu/sentiment/trainDevTestTrees_PTB.zip # where it is fetched from
-sha256: 5c613a4f673fc74097d523a2c83f38e0cc462984d847b82c7aaf36b01cbbbfcc # of the download
+#: binary has two classes of sentence, fine has five, and rare_words makes every word an example
+task: binary
+#: classes treats the labels as unordered classes; ordered uses the five sentiment grades in their
+#: order
+target: classes
+#: trainDevTestTrees_PTB.zip, or a folder of its files; null downloads it once
+path: null
+#: for the tasks binary and fine, train on every distinct phrase and not only on whole sentences
+phrases: false
+#: for the task rare_words, the number of context words on each side
+window: 5
+#: the address that the treebank is downloaded from
+url: https://nlp.stanford.edu/sentiment/trainDevTestTrees_PTB.zip
+#: the expected SHA-256 checksum of the download
+sha256: 5c613a4f673fc74097d523a2c83f38e0cc462984d847b82c7aaf36b01cbbbfcc

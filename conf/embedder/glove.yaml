@@ -2,7 +2,13 @@ defaults:
   - /schema/embedder/glove@_here_
   - _self_
 
-name: glove-wiki-gigaword-300 # downloaded once (862 MB for all of its sizes)
-path: null # a local file instead: text, gzipped or not, or the release's zip
-keep_words: 100000 # besides the training words, a model keeps this many of the file's first
-mirror: https://nlp.stanford.edu/data # where the archives are
+#: the GloVe vectors to use, which are downloaded once (the glove-wiki-gigaword archive, with all
+#: its sizes, is 862 MB)
+name: glove-wiki-gigaword-300
+#: a local file to read instead of downloading: text, gzipped text, or the release's zip archive
+path: null
+#: in addition to the training words, a saved model keeps this many of the first (most common) words
+#: of the vector file
+keep_words: 100000
+#: the address that the archives are downloaded from
+mirror: https://nlp.stanford.edu/data

@@ -2,4 +2,5 @@ defaults:
   - /schema/embedder/random@_here_
   - _self_
 
-dimensions: 100 # of a vector
+#: the number of dimensions of a word vector
+dimensions: 100

@@ -2,12 +2,25 @@ defaults:
   - /schema/embedder/sentence@_here_
   - _self_
 
-name: sentence-transformers/all-MiniLM-L6-v2 # on the Hugging Face hub, or a folder
-max_tokens: 128 # of a window. null is the model's own limit
-batch_size: 32 # texts that a GPU reads at once
-prefix: null # put before each text; null is what the model's makers ask for
-windows: null # the most pieces of a long text that are averaged; null is all if few are long, else 1
-centre: false # subtract the training texts' mean vector, which e5 needs
-precision: auto # on a CPU; auto is int8. bfloat16 and null run on torch, which is slower
-layers: null # pool these layers, such as [6,12], auto or all; null is the model's own vector
-beside: [] # more models, whose vectors stand beside this one's
+#: the sentence-transformers model, as a name on the Hugging Face Hub or a folder
+name: sentence-transformers/all-MiniLM-L6-v2
+#: the maximum number of tokens that the model reads at once (one window); null uses the model's own
+#: limit
+max_tokens: 128
+#: the number of texts that a GPU processes at once
+batch_size: 32
+#: a string to put before each text; null uses the prefix that the model's authors recommend
+prefix: null
+#: the maximum number of windows of a long text that are embedded and averaged; null reads whole
+#: texts if few training texts are long, and otherwise only the first window
+windows: null
+#: subtract the mean vector of the training texts, which the e5 models need
+centre: false
+#: the number format on a CPU; auto usually means int8. int8 and float32 run on ONNX Runtime, while
+#: bfloat16 and null run on torch, which is slower
+precision: auto
+#: the layers whose hidden states are pooled and concatenated: a list such as [6,12], auto or all;
+#: null uses the model's own sentence vector
+layers: null
+#: more sentence-transformers models, whose vectors are concatenated with those of `name`
+beside: []

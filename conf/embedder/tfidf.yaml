@@ -2,7 +2,12 @@ defaults:
   - /schema/embedder/tfidf@_here_
   - _self_
 
-ngrams: 2 # the longest run of words that is a feature
-characters: false # add character 2- to 5-grams, which help with typos and word forms
-min_count: 1 # the fewest training texts that a feature must be in
-max_features: 500000 # the commonest are kept; words and characters count separately
+#: the maximum number of words in an n-gram feature
+ngrams: 2
+#: add character 2- to 5-grams, which help with typos and word forms
+characters: false
+#: the minimum number of training texts that a feature must occur in
+min_count: 1
+#: the maximum number of features, of which the most common are kept; the limit applies to word and
+#: character features separately
+max_features: 500000

@@ -1,6 +1,6 @@
 # @package _global_
-# The best model for a file: textsweep experiment=auto dataset.path=my.csv
-# The jobs are in candidate/. The search chooses their encoders, their order, and which of them run.
+# Finds the best model for a file: textsweep experiment=auto dataset.path=my.csv
+# The models are in candidate/. The search chooses their encoders, their order, and which run.
 defaults:
   - override /dataset: table
 
@@ -20,5 +20,7 @@ explain:
 hydra:
   mode: MULTIRUN
   sweeper:
-    params: # the baseline is first, and encoders are compared with the first candidate that has one
+    # The first candidate is the baseline. The search compares encoders by using each of them in
+    # the first candidate that takes an encoder.
+    params:
       candidate: words,layers,encoder,names,pool,layers_beside,characters,telling_words,vw,static,static_beside,encoder_light,encoder_heavy,fine_tuned,upper_layers,first_layers,han

@@ -3,5 +3,7 @@ defaults:
   - _self_
 
 attention:
-  sample: 2000 # training texts that the most attended words are found in
-  words: 200 # for each class, in attention.csv
+  #: the number of training texts in which the most attended words are found
+  sample: 2000
+  #: the number of words for each class in attention.csv
+  words: 200

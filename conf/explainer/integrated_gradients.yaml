@@ -3,4 +3,5 @@ defaults:
   - _self_
 
 integrated_gradients:
-  steps: 16 # points on the path; more is closer to the integral, and slower
+  #: the number of steps that approximate the integral; more steps are more accurate, and slower
+  steps: 16

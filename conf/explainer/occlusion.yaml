@@ -3,4 +3,6 @@ defaults:
   - _self_
 
 occlusion:
-  max_passes: 300 # for one text; with more distinct words, neighbours go out together
+  #: the maximum number of predictions for one text; in a text with more distinct words,
+  #: neighbouring words are removed together
+  max_passes: 300

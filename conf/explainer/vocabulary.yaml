@@ -3,7 +3,13 @@ defaults:
   - _self_
 
 vocabulary:
-  min_count: 1 # the fewest times that a word must occur in the corpus
-  sample: null # with a pretrained network or a union, score only this many of the commonest words; null is 500 to 3,000, by the size of the data
-  max_rows: 200000 # of vocabulary.csv, shared among the classes; the most typical are kept
-  boundary_words: 100 # rows of vocabulary_boundary.csv
+  #: the minimum number of times that a word must occur in the corpus
+  min_count: 1
+  #: with a pretrained network or embedder=union, score only this many of the most common words;
+  #: null takes from 500 to 3,000, by the size of the data
+  sample: null
+  #: the maximum number of rows of vocabulary.csv, shared among the classes; each class keeps its
+  #: most typical words
+  max_rows: 200000
+  #: the number of words nearest to the decision boundary that vocabulary_boundary.csv lists
+  boundary_words: 100

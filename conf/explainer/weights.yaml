@@ -3,5 +3,8 @@ defaults:
   - _self_
 
 weights:
-  sample: 2000 # for a model that hashes: training texts whose features are named
-  words: 200 # for each class, in weights.csv
+  #: for a model that hashes its features, such as vw_linear, the number of training texts from
+  #: which the features' names are recovered
+  sample: 2000
+  #: the number of features for each class in weights.csv
+  words: 200

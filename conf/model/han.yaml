@@ -2,22 +2,43 @@ defaults:
   - /schema/model/han@_here_
   - _self_
 
-vocabulary_size: 100000 # train's commonest words, then the embedder's others, which stay frozen
-max_sentences: 40 # of a text; the rest is cut, and counted in a note
-max_words: 80 # of a sentence; likewise
-freeze_embedding: false # keep the embedder's vectors as they are
-hidden_size: 100 # GRU units each way, for words and for sentences
-attention_size: 100 # the length of the context vectors
-dropout: 0.3 # on word, sentence and document vectors
+#: the maximum number of words: the most common training words, and then the embedder's other words,
+#: whose vectors stay frozen
+vocabulary_size: 100000
+#: the maximum number of sentences that are read of a text; a note says how much is truncated
+max_sentences: 40
+#: the maximum number of words that are read of a sentence; a note says how much is truncated
+max_words: 80
+#: keep the embedder's word vectors fixed during training
+freeze_embedding: false
+#: the number of GRU units in each direction, for words and for sentences
+hidden_size: 100
+#: the number of dimensions of the attention's context vectors
+attention_size: 100
+#: the dropout rate on word, sentence and document vectors
+dropout: 0.3
 
-epochs: 30 # at most; the best on dev is kept
-patience: 3 # stop after this many epochs without a better dev score or loss; null never does
-batch_size: 50 # documents
-batch_by_length: false # make each batch of documents with about as many sentences
-optimizer: adam # or sgd
-learning_rate: 0.002 # of the optimizer
-l2: 1e-10 # times the squared weights, added to the loss
-clip: 5.0 # the longest gradient; null is no limit
-word_dropout: 0.1 # the share of training words read as unknown
-averaging: 0.99 # score and keep a moving average of the weights, with this decay a step; 0 is off
-mixed_precision: false # on CUDA; other devices ignore it
+#: the maximum number of epochs; the epoch with the best validation score is kept
+epochs: 30
+#: stop after this many epochs without a better validation score or loss; null never stops early
+patience: 3
+#: the number of documents in a batch
+batch_size: 50
+#: put documents with a similar number of sentences in the same batch
+batch_by_length: false
+#: the optimizer: adam or sgd
+optimizer: adam
+#: the optimizer's learning rate
+learning_rate: 0.002
+#: the strength of L2 regularisation: the sum of the squared weights is multiplied by this and added
+#: to the loss
+l2: 1e-10
+#: the maximum norm of the gradient; null does not clip it
+clip: 5.0
+#: the share of training words that are replaced with the unknown word
+word_dropout: 0.1
+#: the decay at each step of an exponential moving average of the weights, which is then the model
+#: that is scored and kept; 0 turns averaging off
+averaging: 0.99
+#: train in mixed precision on CUDA; other devices ignore this option
+mixed_precision: false

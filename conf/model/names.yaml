@@ -2,4 +2,5 @@ defaults:
   - /schema/model/names@_here_
   - _self_
 
-pool: true # learn from the unlabelled texts too
+#: also learn from the unlabelled texts
+pool: true

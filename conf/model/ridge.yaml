@@ -2,4 +2,6 @@ defaults:
   - /schema/model/ridge@_here_
   - _self_
 
-penalty: null # on the squared weights, as scikit-learn's alpha; null chooses it by validation within train
+#: the L2 penalty on the weights, like scikit-learn's alpha; null chooses it by validation within
+#: the training rows
+penalty: null

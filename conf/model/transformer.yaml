@@ -2,16 +2,32 @@ defaults:
   - /schema/model/transformer@_here_
   - _self_
 
-name: intfloat/e5-small-v2 # on the Hugging Face hub, or a folder; this one is for English
-max_tokens: 128 # of a text, or the encoder's own limit if that is lower; the rest is not read
+#: the pretrained encoder, as a name on the Hugging Face Hub or a folder; the default is for English
+name: intfloat/e5-small-v2
+#: the maximum number of tokens that are read at once, or the encoder's own limit if that is lower;
+#: longer training texts are truncated
+max_tokens: 128
 
-epochs: null # at most; the best on dev is kept. null is 2, or up to 20 for few rows
-patience: 3 # stop after this many epochs without a better dev score or loss; null never does
-batch_size: 32 # texts of about one length
-learning_rate: null # at its peak; null is 0.0001, or less for an encoder over 384 wide
-warmup: 0.1 # the share of the steps in which the rate rises; it then falls to zero
-weight_decay: 0.01 # of AdamW
-freeze_embedding: true # keep the token embeddings as they are, which is quicker
-mixed_precision: true # train in 16 bits on CUDA, and on a CPU that has bfloat16
-layers: null # train only so many of the upper layers, which is much quicker; null is all
-depth: null # keep only this many of the encoder's first layers, for a quicker and smaller model
+#: the maximum number of epochs, of which the one with the best validation score is kept; null means
+#: 2, or up to 20 if there are few rows
+epochs: null
+#: stop after this many epochs without a better validation score or loss; null never stops early
+patience: 3
+#: the number of texts in a batch; texts of similar length are batched together
+batch_size: 32
+#: the peak learning rate; null means 0.0001, or less for an encoder with more than 384 hidden
+#: dimensions
+learning_rate: null
+#: the share of the training steps in which the learning rate rises; it then falls linearly to zero
+warmup: 0.1
+#: the weight decay of the AdamW optimizer
+weight_decay: 0.01
+#: keep the token embeddings fixed during training, which is faster
+freeze_embedding: true
+#: train in 16 bits on CUDA, and on a CPU that supports bfloat16
+mixed_precision: true
+#: train only this many of the encoder's top layers, which is much faster; null trains all layers
+layers: null
+#: keep only this many of the encoder's first layers, for a faster and smaller model; null keeps all
+#: layers
+depth: null

@@ -2,16 +2,33 @@ defaults:
   - /schema/model/vw_linear@_here_
   - _self_
 
-ngrams: 2 # the longest run of the text's words that is a feature
-cased: true # add the words that have capitals as they are written, in a namespace of their own
-affixes: [5] # lengths in bytes, up to 7: [5,-3] adds each word's first five and last three
-fields: null # the context fields to use, each a namespace; null is all or none, as dev prefers
-interactions: [] # products of namespaces, such as [text*left]
-bits: null # 2^bits weights of 16 bytes in training; null is 22, or 24 for over eight classes
-loss: logistic # or hinge
-passes: 30 # at most; the best on dev is kept
-patience: 3 # stop after this many passes without a lower dev loss
-learning_rate: 0.5 # VW adapts it to each feature
-l1: 0 # regularisation that zeroes weights
-l2: 0 # regularisation that shrinks them
-export_dir: null # a folder to write the examples to, in VW's format, with VW's arguments
+#: the maximum number of the text's words in an n-gram feature
+ngrams: 2
+#: also add the words that contain capitals in their original case, in a namespace of their own
+cased: true
+#: the lengths of prefix and suffix features, in bytes and up to 7: [5,-3] adds each word's first
+#: five and last three bytes
+affixes: [5]
+#: the context fields to use, each as a namespace; null uses all of them or none, whichever has the
+#: better validation score
+fields: null
+#: namespaces whose features are crossed, such as [text*left]
+interactions: []
+#: the size of the feature hash: training holds 2^bits weights of 16 bytes; null means 22, or 24 for
+#: more than eight classes
+bits: null
+#: the classification loss: logistic or hinge
+loss: logistic
+#: the maximum number of passes over the data; the pass with the lowest validation loss is kept
+passes: 30
+#: stop after this many passes without a lower validation loss
+patience: 3
+#: the base learning rate, which Vowpal Wabbit adapts to each feature
+learning_rate: 0.5
+#: the strength of L1 regularisation, which sets some weights to zero
+l1: 0
+#: the strength of L2 regularisation, which shrinks the weights
+l2: 0
+#: a folder in which to write the examples in Vowpal Wabbit's format, with the arguments that train
+#: on them
+export_dir: null

@@ -1,6 +1,6 @@
 # @package _global_
 # The published sweep of experiment=sst_rare_words: 2.5/97.5 x 2^k for k from -5 to 5.
-# It composes with any data of two classes and any model.
+# It works with any two-class dataset and any model.
 imbalance:
   tune_threshold: false # a tuned threshold would undo the weights
 

@@ -50,34 +50,38 @@ class Metric(StrEnum):
 class SplitOptions:
     """The `split.*` options: how the dev and test rows are drawn."""
 
-    #: a share of the main file, if the dataset has no dev split
+    #: the share of the main file that is held out for validation, if the dataset has no validation
+    #: split of its own
     dev: Share = 0.1
-    #: likewise
+    #: the share of the main file that is held out for testing, if the dataset has no test split of
+    #: its own
     test: Share = 0.2
-    #: which rows are drawn, and the folds
+    #: the random seed for drawing the splits and the cross-validation folds
     seed: Seed = 0
-    #: keep near-copies in one split; false keeps only exact copies together
+    #: keep near-duplicate texts in the same split; false keeps only exact duplicates together
     near_copies: bool = True
-    #: the folder of an earlier run, whose test rows stay test though the file has changed
+    #: the folder of an earlier run whose test rows are kept as the test split, even if the file has
+    #: changed
     keep: str | None = None
-    #: of a larger main file, use a random sample; auto is as many as the budget allows
+    #: if the main file has more rows than this, use a random sample of this size; auto takes as
+    #: many rows as the time budget allows, and null takes all
     max_rows: int | str | None = None
 
     def __post_init__(self) -> None:
         rows = self.max_rows
         if not (rows in (None, "auto") or (isinstance(rows, int) and rows > 0)):
-            raise UserError(f"split.max_rows={rows} must be a number from 1, auto or null.")
+            raise UserError(f"split.max_rows={rows} must be a positive number, auto or null.")
 
 
 @dataclass
 class TextOptions:
     """The `text.*` options: how texts are tokenized."""
 
-    #: of tokens; a sentence model reads the text as given
+    #: convert tokens to lower case; a pretrained encoder still reads the original text
     lowercase: bool = True
-    #: the marks that count as words
+    #: the punctuation marks that are kept as tokens
     punctuation: str = "!?"
-    #: the English list holds "not"
+    #: remove English stop words; note that the list includes "not"
     remove_stop_words: bool = False
 
 
@@ -85,15 +89,19 @@ class TextOptions:
 class ImbalanceOptions:
     """The `imbalance.*` options: class weights and the decision threshold."""
 
-    #: weigh examples so that every class counts the same; auto does if imbalanced
+    #: weight the training examples so that every class counts equally; auto does so if the classes
+    #: are imbalanced
     balanced: bool | str = False
-    #: how much an example of the other class counts in training
+    #: with two classes, the training weight of an example of the negative class
     negative_weight: Annotated[float, Gt(0)] = 1.0
-    #: true moves the threshold to the best F1 on dev; auto tunes it when the metric is F1
+    #: true moves the decision threshold to the best validation F1; auto does so when the metric is
+    #: F1
     tune_threshold: bool | str = "auto"
-    #: instead, move it as low as still assures this precision
+    #: choose the lowest decision threshold that still guarantees this precision for the positive
+    #: class, instead of tuning for F1
     min_precision: Annotated[float, Gt(0), Le(1)] | None = None
-    #: of two classes, the one that precision and recall are about; null is the rarer
+    #: with two classes, the positive class, to which precision and recall refer; null takes the
+    #: rarer class
     positive: str | None = None
 
     def __post_init__(self) -> None:
@@ -111,9 +119,11 @@ class ImbalanceOptions:
 class AbstainOptions:
     """The `abstain.*` options: when the model declines to answer."""
 
-    #: answer only where this share of the answers is right, such as 0.95
+    #: make the model abstain on low-confidence texts, so that at least this share of its answers is
+    #: correct, such as 0.95
     precision: Share | None = None
-    #: the label that marks off-topic texts; it is not learnt, and answering one is wrong
+    #: the label that marks off-topic texts; the model is not trained on these texts and should
+    #: abstain on them, so answering one counts as a mistake
     label: str | None = None
 
     @property
@@ -124,11 +134,12 @@ class AbstainOptions:
 
 @dataclass
 class LimitOptions:
-    """Limits on the model as exported. A sweep's winner is the best within them."""
+    """The `limit.*` options: limits on the exported model, which a sweep's winner must meet."""
 
-    #: the median time for one text on one core
+    #: the maximum latency of the exported model in milliseconds, as the median time for one text on
+    #: one core
     ms: Annotated[float, Gt(0)] | None = None
-    #: the size of its folder
+    #: the maximum size of the exported model's folder, in megabytes
     megabytes: Annotated[float, Gt(0)] | None = None
 
     @property
@@ -148,9 +159,10 @@ class LimitOptions:
 class ExplainOptions:
     """The `explain.*` options: how many texts, and which jobs, are explained."""
 
-    #: the most test texts that are shaded and scored for faithfulness
+    #: the maximum number of test texts that are explained, and on which the explanations'
+    #: faithfulness is scored
     texts: Annotated[int, Ge(1)] = 200
-    #: in a sweep, explain a job only if it is the best on dev so far
+    #: in a sweep, explain a job only if it has the best validation score so far
     leaders_only: bool = False
 
 
@@ -158,11 +170,11 @@ class ExplainOptions:
 class Conditions:
     """The `only_if.*` options: what the data must have for a sweep to run a job."""
 
-    #: a sweep skips the job if train has fewer texts
+    #: a sweep skips the job if there are fewer training texts than this
     rows: Annotated[int, Ge(0)] = 0
-    #: a sweep skips the job if the texts have fewer words on average
+    #: a sweep skips the job if the training texts have fewer words than this on average
     words: Annotated[int, Ge(0)] = 0
-    #: a sweep skips the job if train has more texts
+    #: a sweep skips the job if there are more training texts than this
     most_rows: Annotated[int, Ge(1)] | None = None
 
 
@@ -186,29 +198,37 @@ class When(StrEnum):
 class CandidatePrior:
     """The `guess.*` options: when a search tries a candidate, and how it may configure it."""
 
-    #: when the search tries the candidate: always, words_close, words_lead or thorough
+    #: when the search tries this candidate: always; words_close, if the TF-IDF baseline is close to
+    #: the best model so far; words_lead, if the best model so far uses no encoder; or thorough,
+    #: only in a thorough search
     when: When = When.always
-    #: the search leaves the candidate out if the classes have fewer rows than this on average
+    #: the search skips this candidate if the classes have fewer rows than this on average
     rows_a_class: Annotated[int, Ge(0)] = 0
-    #: the time of the candidate's fits, as a multiple of the baseline's
+    #: the estimated training time of this candidate, as a multiple of the TF-IDF baseline's
     cost: Annotated[float, Gt(0)] = 10.0
-    #: the most cross-validation folds that the candidate can afford
+    #: the maximum number of cross-validation folds for this candidate
     folds: Annotated[int, Ge(2)] | None = None
-    #: the config node whose `name` and `max_tokens` the search sets
+    #: the config node of this candidate's encoder, such as embedder.sentence; the search sets that
+    #: node's `name` and `max_tokens`
     encoder: str | None = None
-    #: the search may also set that node's `beside`, to concatenate several encoders
+    #: let the search concatenate several encoders for this candidate, by setting `beside` in the
+    #: node that `guess.encoder` names
     side_by_side: bool = False
-    #: the candidate concatenates all the encoders, or as many as there is time for
+    #: this candidate concatenates all the encoders, or as many as the time budget allows
     together: bool = False
-    #: the candidate also reads the unlabelled texts
+    #: this candidate also learns from the unlabelled texts
     pool: bool = False
-    #: if the encoder is fine-tuned, the time of an epoch as a multiple of the time to embed
+    #: for a candidate that fine-tunes its encoder, the time of one epoch as a multiple of the time
+    #: to embed the same texts
     training: Annotated[float, Ge(0)] = 0.0
-    #: the rows that fine-tuning should see in all its epochs, from which the search sets `epochs`
+    #: the total number of rows that fine-tuning should process over all epochs; the search sets
+    #: `epochs` from this
     rows_seen: Annotated[int, Ge(0)] = 0
-    #: the config node whose `name` the search sets to its smallest encoder, to be distilled
+    #: the config node of a static embedder; the search sets that node's `name` to its smallest
+    #: encoder, which is then distilled
     distilled: str | None = None
-    #: under a limit, the numbers of layers that the search may cut the encoder to
+    #: under a `limit.*` option, the numbers of layers to which the search may truncate this
+    #: candidate's encoder
     depths: list[int] = field(default_factory=list)
 
 
@@ -216,13 +236,15 @@ class CandidatePrior:
 class PlanOptions:
     """The `plan.*` options: the search that `experiment=auto` runs."""
 
-    #: a sweep searches among its jobs, and chooses their encoders
+    #: run the sweep as a search, which chooses which jobs to run and which encoders they use
     enabled: bool = False
-    #: the hub names or folders that it chooses among; null is its own list
+    #: the encoders that the search chooses among, as Hugging Face Hub names or folders; null uses
+    #: the built-in list
     encoders: list[str] | None = None
-    #: which trials are refitted, saved, tested and reported: finalists or all
+    #: which of a search's trials are refitted, saved, tested and reported: finalists or all
     finish: Finish = Finish.finalists
-    #: also try fine-tuning and other slow models; null is true from budget=600 or on a GPU
+    #: make the search also try fine-tuning and other slow models; null does so if budget is 600 or
+    #: more, if there is a GPU, or if a `limit.*` option is set
     thorough: bool | None = None
 
 
@@ -230,11 +252,12 @@ class PlanOptions:
 class TrackingOptions:
     """The `tracking.*` options: where MLflow stores runs, and whether it gets texts."""
 
-    #: null is MLFLOW_TRACKING_URI, or else mlflow.db in the current folder
+    #: the MLflow store; null uses MLFLOW_TRACKING_URI, or else mlflow.db in the current folder
     uri: str | None = None
-    #: the MLflow experiment's name
+    #: the name of the MLflow experiment
     experiment: Annotated[str, MinLen(1)] = "textsweep"
-    #: true sends the store every table, and false no text; null keeps training texts off a server
+    #: whether your texts are sent to MLflow: true sends every table, false sends no text, and null
+    #: keeps the training texts off a server but not out of a local store
     texts: bool | None = None
 
 
@@ -242,38 +265,45 @@ class TrackingOptions:
 class HostOptions:
     """The options that belong to no plugin."""
 
-    #: training randomness; the splits have their own
+    #: the random seed for training; the splits use `split.seed`
     seed: Seed = 0
-    #: auto, cpu, cuda or mps, for the plugins that can use a GPU
+    #: the device for the plugins that can use a GPU: auto, cpu, cuda or mps
     device: Device = Device.auto
-    #: the dev score that picks an epoch and a sweep's winner: accuracy, an F1, mae or cost
+    #: the validation metric that selects the best epoch and a sweep's winner; auto takes accuracy,
+    #: an F1 score, mae or cost to suit the data
     metric: Metric = Metric.auto
-    #: cross-validate on train and dev in this many folds; auto does if there are few rows
+    #: cross-validate on the training and validation rows with this many folds; auto does so if
+    #: there are few rows, and null uses the validation split
     folds: int | str | None = None
-    #: fit the final model on train and dev together
+    #: fit the final model on the training and validation rows together
     refit: bool = False
-    #: use only this many rows of train and dev, drawn at random; test stays whole
+    #: use only this many training and validation rows, drawn at random; the test split is not
+    #: reduced
     sample: Annotated[int, Ge(10)] | None = None
-    #: also train a quick model on less of the data, for the report
+    #: for a model that trains fast, also train on subsets of the data, to plot a learning curve in
+    #: the report
     learning_curve: bool = True
-    #: reuse a finished run with the same settings and data, or a killed one's epochs
+    #: reuse a finished run that has the same settings and data, or continue an interrupted run from
+    #: its last saved epoch
     resume: bool = False
-    #: the seconds that a sweep may take; jobs that do not fit are skipped
+    #: the time budget of a sweep, in seconds; jobs that do not fit in it are skipped
     budget: Annotated[float, Gt(0)] | None = None
-    #: end a sweep with a job that blends its best models
+    #: end a sweep with a job that combines its best models into an ensemble
     ensemble: bool = False
-    #: downloads, stages and checkpoints; null is your user cache folder
+    #: the folder for downloads, cached results and checkpoints; null uses your user cache folder
     cache_dir: str | None = None
-    #: the most that cached stages and sentence vectors may take; 0 caches none
+    #: the maximum size of the cached results and sentence vectors, in gigabytes; 0 caches none
     cache_gb: Annotated[float, Ge(0)] = 10
     split: SplitOptions = field(default_factory=SplitOptions)
     text: TextOptions = field(default_factory=TextOptions)
     imbalance: ImbalanceOptions = field(default_factory=ImbalanceOptions)
     abstain: AbstainOptions = field(default_factory=AbstainOptions)
     limit: LimitOptions = field(default_factory=LimitOptions)
-    #: the overrides of a slower model, whose answers on the pool this one learns too
+    #: the overrides that describe a slower teacher model; the teacher labels the unlabelled texts,
+    #: and the model is trained on those labels too
     teacher: str | None = None
-    #: a table of label, predicted and cost; the model then answers with the least expected cost
+    #: a file of misclassification costs, with the columns label, predicted and cost; the model then
+    #: predicts the class with the lowest expected cost
     costs: str | None = None
     explain: ExplainOptions = field(default_factory=ExplainOptions)
     only_if: Conditions = field(default_factory=Conditions)
@@ -283,7 +313,7 @@ class HostOptions:
 
     def __post_init__(self) -> None:
         if not (self.folds in (None, "auto") or (isinstance(self.folds, int) and self.folds > 1)):
-            raise UserError(f"folds={self.folds} must be a number from 2, auto or null.")
+            raise UserError(f"folds={self.folds} must be a number of at least 2, auto or null.")
 
 
 @dataclass(frozen=True)

@@ -6,26 +6,29 @@ template: |
 
   Train
     textsweep experiment=auto dataset.path=my.csv  find the best model for your file
-    textsweep dataset=table dataset.path=my.csv    train one model on it
-    textsweep -m model=svm,logreg,rf               sweep, on the demo reviews
+    textsweep dataset=table dataset.path=my.csv    train one model on your file
+    textsweep -m model=svm,logreg,rf               compare several models on the demo reviews
   Use a model
     textsweep predict MODEL INPUT [-o OUT.csv]     label new texts
-    textsweep shares MODEL INPUT [--by week]       estimate each class's share of them
-    textsweep export MODEL -o FOLDER               write a model that installs itself
-    textsweep serve MODEL                          answer over HTTP
-  Check and improve it
+    textsweep shares MODEL INPUT [--by week]       estimate each class's share of new texts
+    textsweep export MODEL -o FOLDER               export a model with its requirements
+    textsweep serve MODEL                          serve predictions over HTTP
+  Check and improve a model
     textsweep explain MODEL INPUT [-o OUT.html]    show why texts get their labels
-    textsweep evaluate MODEL FILE [-o FOLDER]      score it on new labelled rows
-    textsweep compare OLD NEW [--on FILE]          test which differences are real
+    textsweep evaluate MODEL FILE [-o FOLDER]      score a model on new labelled rows
+    textsweep compare OLD NEW [--on FILE]          test which differences are significant
     textsweep suggest MODEL POOL [-n 50]           pick the rows most worth labelling
-  Look around
+  Browse runs and plugins
     textsweep ui                                   open your runs in MLflow
-    textsweep upload FOLDER                        send a run to an MLflow store that lacks it
-    textsweep plugins [NAME]                       list the plugins, or one's options
+    textsweep upload FOLDER                        send a finished run to an MLflow store
+    textsweep plugins [NAME]                       list the plugins, or one plugin's options
 
-  Any value below can be overridden as key=value. To see another plugin's options, choose it:
-  textsweep model=rf --help. Hydra's flags (--cfg, --config-dir, ...) are under --hydra-help.
-  --force lets a command replace files that textsweep did not write, or that have changed since.
-  --plugin FILE gives any command the plugins in a Python file.
+  For a command's own options, add --help after its name, as in: textsweep predict --help
+  --force lets a command overwrite files that textsweep did not write, or that were edited since.
+  --plugin FILE loads the plugins in a Python file, and works with any command.
+  --hydra-help lists Hydra's own flags, such as --cfg and --config-dir.
+
+  Training uses the config below. Override any value with key=value. To see the options of
+  another plugin, choose that plugin, as in: textsweep model=rf --help
 
   $CONFIG

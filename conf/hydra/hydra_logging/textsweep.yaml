@@ -1,4 +1,5 @@
-# textsweep tells of each job itself, so Hydra's launchers only warn. hydra.verbose=true shows more.
+# textsweep reports each job itself, so Hydra's launchers log only warnings.
+# hydra.verbose=true shows more.
 version: 1
 handlers:
   console:

@@ -1,3 +1,3 @@
-# For a sweep from Python. With no root, Hydra leaves the logging as it is.
+# For a sweep from Python. With no root logger, Hydra leaves the caller's logging unchanged.
 version: 1
 root: null

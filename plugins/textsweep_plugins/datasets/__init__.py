@@ -89,7 +89,7 @@ def textsweep_datasets() -> list[Registration]:
     return [
         Registration(
             "demo",
-            "400 short reviews, model-written and model-labelled, for a first run",
+            "400 short reviews for a first run, written and labelled by a language model",
             DemoOptions,
             f"{__name__}.demo:load",
             provides=["deterministic"],
@@ -104,7 +104,7 @@ def textsweep_datasets() -> list[Registration]:
         ),
         Registration(
             "amazon",
-            "Amazon reviews classed by stars: a category by name, or a file of any release",
+            "Amazon reviews labelled by their stars: a category to download, or a local file",
             AmazonOptions,
             f"{__name__}.amazon:load",
             provides=["deterministic"],
@@ -112,7 +112,7 @@ def textsweep_datasets() -> list[Registration]:
         ),
         Registration(
             "sst",
-            "The Stanford Sentiment Treebank: its sentences, or its rare strong words",
+            "The Stanford Sentiment Treebank: sentences, or rare words with strong sentiment",
             SstOptions,
             f"{__name__}.sst:load",
             provides=["deterministic"],
@@ -120,7 +120,7 @@ def textsweep_datasets() -> list[Registration]:
         ),
         Registration(
             "guardian",
-            "Guardian headlines by section, with your own API key or from an export",
+            "Guardian headlines labelled by section, with your own API key or from an export",
             GuardianOptions,
             f"{__name__}.guardian:load",
             provides=["transient"],

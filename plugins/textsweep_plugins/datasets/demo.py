@@ -10,7 +10,8 @@ def load(options: DemoOptions, context: Context) -> Corpus:
     """Return the demo reviews that ship with the package."""
     path = Path(__file__).with_name("demo_reviews.csv")
     context.note(
-        "The demo reviews are model-written and model-labelled: scores on them show little."
+        "The demo reviews are model-written and model-labelled, so scores on them say little about "
+        "real data."
     )
     reviews = read_examples(path, context, text_column="text", label_column="label")
     # Record only the file's name: where the package is installed says nothing about the data.

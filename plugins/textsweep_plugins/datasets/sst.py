@@ -44,10 +44,12 @@ def load(options: SstOptions, context: Context) -> Corpus:
     """Return the treebank's standard splits for the chosen task, downloading it if necessary."""
     by_word, is_ordered = options.task == SstTask.rare_words, options.target == "ordered"
     if by_word and is_ordered:
-        raise UserError("The task rare_words has no grades. Leave out dataset.target.")
+        raise UserError("The task rare_words has no ordered grades. Remove dataset.target.")
     options = replace(options, task=SstTask.fine) if is_ordered else options
     if by_word and options.phrases:
-        raise UserError("dataset.phrases is for the tasks binary and fine. Leave it out.")
+        raise UserError(
+            "dataset.phrases applies only to the tasks binary and fine. Remove the option."
+        )
     hint = "You can also fetch it yourself and set dataset.path to it."
     path = Path(
         options.path or context.download(options.url, sha256=options.sha256, otherwise=hint)
@@ -104,7 +106,7 @@ def parse(text: str, place: str) -> Iterator[Sentence]:
                 cause = str(error).partition("\n")[0].removeprefix("Tree.read(): ")
                 raise UserError(
                     f"{place}, line {number} is not a sentiment tree such as "
-                    f"(3 (2 It) (4 shines)): {cause}. Mend or remove the line."
+                    f"(3 (2 It) (4 shines)): {cause}. Fix or remove the line."
                 ) from None
             yield sentence
 
@@ -166,7 +168,7 @@ def _read(path: Path, name: str) -> tuple[str, str]:
             return decode(archive.read(match))[0], f"{path}: {match}"
     except (zipfile.BadZipFile, zlib.error) as error:
         raise UserError(
-            f"{path} is not a whole zip archive ({error}). "
+            f"{path} is not a complete zip archive ({error}). "
             "Set dataset.path to trainDevTestTrees_PTB.zip, or to the folder of its files."
         ) from error
 

@@ -123,14 +123,15 @@ def textsweep_embedders() -> list[Registration]:
         ),
         Registration(
             "random",
-            "Random word vectors, for a model that learns its own",
+            "Random word vectors, for a model that learns its own embeddings",
             RandomOptions,
             f"{__name__}.random_vectors:RandomVectors",
             provides=["word_vectors"],
         ),
         Registration(
             "sentence",
-            "A pretrained sentence-transformers model, by hub name or folder",
+            "Vectors from a pretrained sentence-transformers model, on the Hugging Face Hub or in "
+            "a folder",
             SentenceOptions,
             f"{__name__}.sentence:SentenceVectors",
             provides=["document_vectors", "gpu", "costly", "deterministic"],
@@ -140,7 +141,8 @@ def textsweep_embedders() -> list[Registration]:
         ),
         Registration(
             "static",
-            "Mean of token vectors: a model2vec model, or distilled once from an encoder",
+            "Mean of static token vectors, from a model2vec model or distilled once from an "
+            "encoder",
             StaticOptions,
             f"{__name__}.static:StaticVectors",
             provides=["document_vectors", "deterministic"],
@@ -150,7 +152,7 @@ def textsweep_embedders() -> list[Registration]:
         ),
         Registration(
             "union",
-            "Several embedders side by side, each with its own options and weight",
+            "The concatenated vectors of several embedders, each with its own options and weight",
             UnionOptions,
             f"{__name__}.union:Union",
             needs=["embedders"],

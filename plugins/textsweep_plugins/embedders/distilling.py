@@ -51,14 +51,17 @@ def _load_or_distil(source: str, options: StaticOptions, context: Context) -> An
         cause = str(error).partition("\n")[0][:300]
         raise UserError(
             f"Cannot load '{options.name}' for static vectors ({cause}). Check embedder.name and "
-            "the network, or set it to a folder that holds the model."
+            "your network connection, or set embedder.name to a folder that holds the model."
         ) from error
 
     from model2vec.distill import distill_from_model
 
     logging.getLogger("skeletoken").setLevel(logging.ERROR)
     dimensions = min(options.dimensions, encoder.config.hidden_size)
-    with context.progress(f"Distilling {options.name}, once"), redirect_stderr(io.StringIO()):
+    with (
+        context.progress(f"Distilling {options.name} (needed only once)"),
+        redirect_stderr(io.StringIO()),
+    ):
         # No SIF weighting: weighting tokens by their rarity lost up to a point on held-out rows.
         return distill_from_model(
             encoder, tokenizer, device="cpu", pca_dims=dimensions, sif_coefficient=None

@@ -32,14 +32,14 @@ _SECONDS_PER_TOKEN: dict[str, float] = {}  # by `OpenEncoder.key`
 
 @dataclass
 class SentenceVectors:
-    """`embedder=sentence`, in training, as saved and as exported.
+    """The embedder of `embedder=sentence`, used in training and for saved and exported models.
 
-    In training it holds no network, so that the stage cache can keep it cheaply.
+    In training it holds no network, so that the stage cache can store it cheaply.
 
     Attributes:
-        options: Its options, with the prefix and the windows settled.
-        context: In training, where the encoder is opened and its vectors are cached.
-        version: In training, what identified the encoder's weights when this was fitted.
+        options: The options, with `prefix` and `windows` resolved.
+        context: In training, gives the device and the cache folders.
+        version: In training, identifies the encoder's weights at the time of fitting.
         loaded: The encoder of a saved model.
         mean: The training texts' mean vector, if vectors are centred.
     """
@@ -60,7 +60,7 @@ class SentenceVectors:
 
     @classmethod
     def fit(cls, options: SentenceOptions, train: Documents, context: Context) -> Any:
-        """Return the embedder. With `options.beside`, it is a union of one for each encoder."""
+        """Return the fitted embedder, or with `options.beside`, a union of one for each encoder."""
         _open_all(options, context)
         if not options.beside:
             return cls._fit_one(options, train, context)
@@ -80,7 +80,7 @@ class SentenceVectors:
         context.tags.update(hub_revision(options.name))
         if options.prefix is None:
             options = replace(options, prefix=encoder.prefix)
-        if options.layers is not None:  # the states of a layer all point nearly one way
+        if options.layers is not None:  # a layer's hidden states share a large mean
             options = replace(options, centre=True)
         place = Context(context.cache_dir, device=context.device, bounded_dir=context.bounded_dir)
         fitted = cls(options, place, encoder.version)
@@ -103,11 +103,11 @@ class SentenceVectors:
 
     @property
     def rounds(self) -> bool:
-        """Whether it computes in fewer bits than its export."""
+        """Whether the encoder computes in lower precision than its 32-bit export."""
         return bool(getattr(self._encoder.backend, "uses_bfloat16", False))
 
     def too_long(self, documents: Documents) -> list[bool] | None:
-        """Return whether each text is longer than what is read at once, or None with no limit."""
+        """Return whether each text exceeds the tokens that are read, or None with no limit."""
         encoder = self._encoder
         if not encoder.reader.has_limit:
             return None
@@ -115,12 +115,12 @@ class SentenceVectors:
         return encoder.are_longer(documents.texts, tokens)
 
     def save(self, folder: Path) -> None:
-        """Write the encoder as it runs: as a graph, or as the library's files."""
+        """Write the encoder in the form that it runs in: an ONNX graph, or the library's files."""
         self._encoder.backend.save(folder / _NETWORK)
         self._save_options(folder)
 
     def export(self, folder: Path, int8: bool) -> Sequence[str]:
-        """Write the encoder as a graph, and return the packages that it needs."""
+        """Write the encoder as an ONNX graph, and return the packages that the export needs."""
         self._encoder.backend.export(folder / _NETWORK, int8)
         self._save_options(folder)
         return REQUIREMENTS
@@ -186,7 +186,8 @@ class SentenceVectors:
         can_cut = reader.has_limit and reader.tokenizer.has_offsets
         if (asked or 1) > 1 and not reader.tokenizer.has_offsets:
             raise UserError(
-                f"The tokenizer of {self.options.name} gives no offsets. Set windows to 1."
+                f"The tokenizer of {self.options.name} gives no character offsets, which are "
+                "needed to cut a long text into windows. Set the embedder's option windows to 1."
             )
         share_cut = fmean(self.too_long(train) or [False])
         if asked is None and can_cut and share_cut <= ALMOST_NONE:
@@ -197,8 +198,8 @@ class SentenceVectors:
         if share_cut:
             context.note(
                 "Training texts that are longer than the sentence model reads: "
-                f"{round(share_cut * len(train)):,} ({share_cut:.0%}). Its options windows and "
-                "max_tokens read more."
+                f"{round(share_cut * len(train)):,} ({share_cut:.0%}). To read more of each text, "
+                "raise the embedder's option windows or max_tokens."
             )
 
     def _mean_vector(self, train: Documents, context: Context) -> Vectors:
@@ -234,7 +235,7 @@ def _text_encoder(
 
 
 def _seconds_per_token(backend: Backend, device: str) -> float:
-    """Time a backend at its best, on texts of 32 tokens."""
+    """Return a backend's seconds per token, timed on a batch of texts of 32 tokens."""
     reader = Reader(backend.tokenizer, backend.max_tokens)
     texts = ["a " * 30] * (32 if device == "cpu" else 1_024)
     backend.read(texts[:1], reader)  # the first call is slower

@@ -111,7 +111,8 @@ class Tfidf:
         blocks = [fit("words", (1, options.ngrams), train.words)]
         if not blocks[0].ngrams.terms:
             raise UserError(
-                f"No word is in {options.min_count} training texts. Lower embedder.min_count."
+                f"No word occurs in {options.min_count} or more training texts. Lower "
+                "embedder.min_count."
             )
         if options.characters:
             blocks.append(fit("characters", CHARACTER_NGRAMS, train.words))

@@ -45,7 +45,10 @@ def read_vectors(path: Path, member: str | None, context: Context) -> WordVector
     with FileLock(f"{folder}.lock"):
         with suppress(OSError, ValueError, KeyError):  # absent or damaged: parse again
             return _memory_map(folder)
-        with context.progress(f"Parsing {path.name}, once"), atomic_path(folder) as draft:
+        with (
+            context.progress(f"Parsing {path.name} (needed only once)"),
+            atomic_path(folder) as draft,
+        ):
             _store(_entries(path, member), draft, path)
         return _memory_map(folder)
 
@@ -132,7 +135,8 @@ def _text_entries(file: IO[bytes], path: Path) -> Iterator[Entry]:
         yield word.strip().decode(errors="replace"), vector
     if declared_count not in (None, count):
         raise UserError(
-            f"{path} announces {declared_count:,} words and holds {count:,}. Copy it again."
+            f"The header of {path} announces {declared_count:,} words, but the file holds "
+            f"{count:,}. It may be incomplete, so copy it again."
         )
 
 

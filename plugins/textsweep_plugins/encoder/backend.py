@@ -16,7 +16,7 @@ OWN_VECTOR = -1  # the number of the model's own sentence vector among the state
 
 
 class Backend(Protocol):
-    """A frozen encoder. `Graph` and `LibraryModel` are the two kinds."""
+    """The interface of a frozen encoder. `Graph` and `LibraryModel` implement it."""
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -24,26 +24,26 @@ class Backend(Protocol):
 
     @property
     def max_tokens(self) -> int:
-        """The most tokens that it can read at once, or `NO_LIMIT`."""
+        """The most tokens that the encoder can read at once, or `NO_LIMIT`."""
 
     @property
     def depth(self) -> int:
-        """Its number of layers, or 0 if their states cannot be had."""
+        """The number of layers, or 0 if their hidden states are not available."""
 
     @property
     def has_one_width(self) -> bool:
-        """Whether its own vector is as wide as its states, so that one read can return both."""
+        """Whether the sentence vector is as wide as the hidden states, so one read gives both."""
 
     def read(self, texts: Sequence[str], reader: Reader, states: Sequence[int] = ()) -> Vectors:
         """Return pooled states of each text's first window, as (texts, parts, width).
 
         Args:
             texts: At least one text.
-            reader: Gives their prefix and their limit.
-            states: A part for each of these. Up to `depth`, it is the mean of that layer's states,
-                where 0 is the embeddings. `depth + 1` is the last layer's first token. If there
-                are none, the one part is the model's own sentence vector. With `has_one_width`,
-                the last state may be `OWN_VECTOR`.
+            reader: Gives the texts' prefix and the limit on their tokens.
+            states: The hidden states to return, with one part for each. A number up to `depth` is
+                the mean of that layer's token states, where 0 is the embeddings. `depth + 1` is the
+                last layer's first token. If `states` is empty, the only part is the model's own
+                sentence vector. With `has_one_width`, the last state may be `OWN_VECTOR`.
         """
 
     def save(self, folder: Path) -> None:

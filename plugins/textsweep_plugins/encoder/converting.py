@@ -22,7 +22,7 @@ from textsweep_plugins.encoder.quantising import save_graph
 from textsweep_plugins.encoder.reader import Reader
 from textsweep_plugins.encoder.tokenizer import Tokenizer, description_of
 
-# They have several lengths, since a trace may take a branch that only its own length takes.
+# These texts have several lengths, since a trace may follow a branch that only one length takes.
 TRIAL_TEXTS = (
     "a",
     "The Parcel came LATE, but the café's soup was good!",
@@ -62,17 +62,20 @@ def write_graph(
 
     Args:
         network: The module that holds the weights, on the CPU.
-        forward: From the ids of texts of equal length to their vectors, and optionally their pooled
-            states. So the graph has no padding and no mask.
-        tokenizer: The network's tokenizer of transformers.
+        forward: Maps the ids of texts of equal length to their vectors, and optionally their pooled
+            states. The graph therefore has no padding and no attention mask.
+        tokenizer: The network's tokenizer, from the package transformers.
         reader: Its `max_tokens` is recorded as the graph's limit.
-        folder: It is made if it does not exist.
+        folder: Where to write. It is created if it does not exist.
 
     Raises:
         UserError: If the network or its tokenizer cannot be converted.
     """
     if not hasattr(tokenizer, "backend_tokenizer"):
-        raise UserError("Its tokenizer is not one that the package tokenizers can run alone.")
+        raise UserError(
+            "The encoder cannot be converted to ONNX, because its tokenizer needs the package "
+            "transformers and cannot run with the package tokenizers alone."
+        )
     folder.mkdir(exist_ok=True)
     (folder / TOKENIZER).write_text(description_of(tokenizer, reader.max_tokens), encoding="utf-8")
     ids = torch.tensor(reader.encode(["a " * _TRACED_TOKENS] * 2))
@@ -128,8 +131,8 @@ def _trace(network: nn.Module, ids: Tensor, path: Path) -> Sequence[Tensor]:
             )
     except OSError:
         raise
-    except Exception as error:  # each kind of network has its own
-        raise _explained("Its network cannot be written as ONNX", error) from error
+    except Exception as error:  # each kind of network raises different errors
+        raise _explained("The encoder cannot be written as ONNX", error) from error
     return outputs
 
 
@@ -190,10 +193,10 @@ def check_graph(folder: Path, reader: Reader, expected: Vectors) -> None:
     try:
         actual = trial_vectors(Graph(folder).read, reader)
     except Exception as error:  # ONNX Runtime's errors share no base class
-        raise _explained("Its network does not run as ONNX", error) from error
+        raise _explained("The encoder does not run as ONNX", error) from error
     errors = np.linalg.norm(actual - expected, axis=1)
     if not (errors <= _TOLERANCE * np.linalg.norm(expected, axis=1)).all():
-        raise UserError("Its network gives other vectors as ONNX.")
+        raise UserError("The encoder gives different vectors after conversion to ONNX.")
 
 
 def _explained(summary: str, error: Exception) -> Exception:

@@ -31,7 +31,7 @@ class Graph:
         """Open a graph.
 
         Args:
-            folder: It may be deleted afterwards.
+            folder: Holds the graph and its tokenizer. It may be deleted afterwards.
             has_batch_scales: True for an int8 export of format 4 or earlier. Its scales come from
                 the whole batch, so each text must be run alone.
         """
@@ -78,7 +78,7 @@ class Graph:
         return np.asarray(outputs[np.argsort(np.concatenate(batches))])
 
     def save(self, folder: Path) -> None:
-        """Write the files that it was opened from."""
+        """Write a copy of the files that the graph was opened from."""
         folder.mkdir()
         for name, content in self._files.items():
             (folder / name).write_bytes(content)

@@ -1,4 +1,4 @@
-"""Where a pretrained encoder comes from, and what its makers ask of its users."""
+"""Locates and downloads pretrained encoders, and finds the prefix that each expects."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -21,7 +21,7 @@ def source_of(name: str) -> str:
 
 
 def makers_prefix(name: str, prompts: Mapping[str, str | None], default: str | None) -> str:
-    """Return what an encoder's makers ask to have before a text that is to be classified.
+    """Return the prefix that an encoder's authors recommend for a text that is to be classified.
 
     `prompts` and `default` are those of its sentence-transformers config.
     """
@@ -77,7 +77,8 @@ def fetching(name: str, context: Context) -> Iterator[None]:
     with context.downloading():
         if (megabytes := _megabytes_on_hub(name)) is not None:
             context.note(
-                f"{name} ({megabytes:,.0f} MB) is downloaded once, to the Hugging Face cache."
+                f"Downloading {name} ({megabytes:,.0f} MB) to the Hugging Face cache. This is "
+                "needed only once."
             )
         yield
 

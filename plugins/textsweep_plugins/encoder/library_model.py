@@ -1,4 +1,4 @@
-"""Runs a sentence-transformers model on torch: on a GPU, or where no graph can stand in for it."""
+"""Runs a sentence-transformers model on torch: on a GPU, or if it cannot run as an ONNX graph."""
 
 import copy
 import shutil
@@ -30,7 +30,7 @@ class LibraryModel:
     Attributes:
         network: The `SentenceTransformer`.
         batch_size: The number of texts that a GPU reads at once.
-        uses_bfloat16: Whether it computes in 16 bits, which only a CPU that has them does.
+        uses_bfloat16: Whether it computes in bfloat16, which needs a CPU that supports that type.
     """
 
     def __init__(self, network: Any, batch_size: int = 32, *, bfloat16: bool = False) -> None:
@@ -77,7 +77,7 @@ class LibraryModel:
         return np.asarray(vectors[np.argsort(np.concatenate(batches))])
 
     def save(self, folder: Path) -> None:
-        """Write the model as the library does, and so that all copies of one model are equal."""
+        """Save the model in the library's format, so that copies of one model give equal files."""
         with self._lock, quietly():
             if tokenizer := getattr(self.network.tokenizer, "backend_tokenizer", None):
                 tokenizer.no_truncation()  # it would save how it last cut and padded
@@ -85,7 +85,7 @@ class LibraryModel:
             self.network.save(str(folder), create_model_card=False)
 
     def export(self, folder: Path, int8: bool) -> None:
-        """Write the model as a graph. That is kept, since a sweep exports it for every job."""
+        """Write the model as an ONNX graph. The graph is cached, since every job exports it."""
         from textsweep_plugins.encoder.quantising import write_in_int8
 
         if int8 not in self._exports:
@@ -123,7 +123,7 @@ class LibraryModel:
 
     @contextmanager
     def _limited_to(self, max_tokens: int) -> Iterator[None]:
-        """Have the network to oneself for the block, and let it read only this many tokens."""
+        """Lock the network while the block runs, and limit it to this many tokens."""
         with self._lock:
             if max_tokens >= self.max_tokens or not callable(self.network.tokenizer):
                 yield

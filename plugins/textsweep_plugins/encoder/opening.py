@@ -84,7 +84,7 @@ def _from_disk_if_possible(
 
 
 def _open_weights(open_it: Callable[..., Any], saved: bool) -> Any:
-    """Overrule the config, which may ask for float16, or name a kernel to fetch and run."""
+    """Load the weights, overruling a config that asks for float16 or for a kernel from the hub."""
     import torch
     from transformers.integrations import hub_kernels
 
@@ -100,7 +100,7 @@ def _open_weights(open_it: Callable[..., Any], saved: bool) -> Any:
 
 
 def _refuse_code(folder: Path) -> None:
-    """The libraries import the classes that modules.json names, and unpickle some files."""
+    """Raise ValueError if loading the folder could import foreign code or unpickle a file."""
     if any(path.suffix in (".py", ".bin", ".pt", ".pkl") for path in folder.rglob("*")):
         raise ValueError("the network's folder holds code or pickles")
     for path in folder.rglob("modules.json"):

@@ -25,9 +25,9 @@ class Reader:
     Attributes:
         tokenizer: The encoder's tokenizer.
         max_tokens: The length of one window, with the prefix and the special tokens.
-        windows: The most windows of a long text that are read. With 1, only its opening is.
-        prefix: What is put before each window.
-        unknown_id: The token that stands for a text that has none.
+        windows: The most windows of a long text that are read. With 1, only its start is read.
+        prefix: The text that is put before each window.
+        unknown_id: The token that is used for a text with no tokens.
     """
 
     tokenizer: Tokenizer
@@ -132,5 +132,5 @@ def equal_length_batches(texts: Sequence[Ids], max_tokens: int) -> list[list[int
 
 
 def _may_exceed(text: str, tokens: int) -> bool:
-    """A token takes at least one byte, so a short text needs no counting."""
+    """Return whether a text could have more tokens than this. A token takes at least one byte."""
     return len(text.encode(errors="replace")) >= tokens

@@ -42,12 +42,12 @@ class OpenEncoder:
     """A named encoder that is ready to run.
 
     Attributes:
-        backend: Runs it.
+        backend: Runs the encoder.
         precision: The precision that it computes in. None is the library's default.
-        prefix: What its makers ask to have before each text.
-        version: What identifies its weights.
+        prefix: The prefix that its authors recommend before each text.
+        version: Identifies its weights.
         key: A digest of everything that its vectors depend on.
-        note: Why it is slower than was asked for, if it is.
+        note: If the encoder runs more slowly than was asked for, a message that says why.
     """
 
     backend: Backend
@@ -96,7 +96,7 @@ def _open(request: Request, device: str, context: Context) -> OpenEncoder:
     try:
         folder = _converted(request, context)
     except OSError as error:
-        return _on_torch(request, device, f"Its graph cannot be cached ({error.strerror}).")
+        return _on_torch(request, device, f"Its ONNX graph cannot be cached ({error.strerror}).")
     description = json.loads((folder / _DESCRIPTION).read_bytes())
     if not (folder / GRAPH).exists():
         return _on_torch(request, device, description["problem"])
@@ -107,7 +107,9 @@ def _open(request: Request, device: str, context: Context) -> OpenEncoder:
     prefix = makers_prefix(request.name, description["prompts"], description["default_prompt"])
     note = ""
     if description["problem"]:
-        note = f"{request.name} runs in float32, which is slower. {description['problem']}"
+        note = (
+            f"{request.name} runs in float32, which is slower than int8. {description['problem']}"
+        )
     return OpenEncoder(graph, graph.precision, prefix, _version_of(request.name), folder.name, note)
 
 
@@ -115,7 +117,7 @@ def _on_torch(request: Request, device: str, problem: str = "") -> OpenEncoder:
     model = _load(request, device)
     precision = request.precision and ("bfloat16" if model.uses_bfloat16 else "float32")
     prefix = makers_prefix(request.name, model.network.prompts, model.network.default_prompt_name)
-    note = problem and f"{request.name} runs on torch, which is slower. {problem}"
+    note = problem and f"{request.name} runs on torch, which is slower than ONNX. {problem}"
     weights = _version_of(request.name)
     key = _digest([weights, "torch", model.uses_bfloat16])
     return OpenEncoder(model, precision, prefix, weights, key, note)
@@ -126,11 +128,11 @@ def _load(request: Request, device: str) -> "LibraryModel":
 
     try:
         network = open_sentence_model(source_of(request.name), device)
-    except Exception as error:  # the hub's client and each kind of network have their own
+    except Exception as error:  # the hub's client and each kind of network raise different errors
         cause = str(error).partition("\n")[0][:300]
         raise UserError(
             f"Cannot load the sentence model '{request.name}' ({cause}). Check embedder.name and "
-            "the network, or set it to a folder that holds the model."
+            "your network connection, or set embedder.name to a folder that holds the model."
         ) from error
     return LibraryModel(network, request.batch_size, bfloat16=request.precision == "bfloat16")
 
@@ -146,7 +148,7 @@ def _converted(request: Request, context: Context) -> Path:
         model = _load(request, "cpu")
         folder = _folder_for(request, context)  # now that its revision on the hub is known
         shutil.rmtree(folder, ignore_errors=True)
-        converting = context.progress(f"Converting {request.name}, once")
+        converting = context.progress(f"Converting {request.name} to ONNX (needed only once)")
         with context.downloading(), converting, atomic_path(folder) as draft:
             draft.mkdir()
             description = {
@@ -177,7 +179,7 @@ def _file_sizes(folder: Path) -> dict[str, int]:
 
 
 def _convert(model: "LibraryModel", precision: str | None, folder: Path) -> str:
-    """Write the fastest graph that is faithful, and return why it is not the one asked for."""
+    """Write the fastest accurate graph, and return any reason why it is not the one asked for."""
     from textsweep_plugins.encoder import converting
     from textsweep_plugins.encoder.graph import Graph
     from textsweep_plugins.encoder.quantising import write_quantised
@@ -197,7 +199,7 @@ def _convert(model: "LibraryModel", precision: str | None, folder: Path) -> str:
             if converting.centred_similarity(actual, expected) >= _MIN_INT8_SIMILARITY:
                 chosen = quantised
             else:
-                problem = "In int8 its vectors are too far from the original's."
+                problem = "Quantising it to int8 changes its vectors too much."
         for file in chosen.iterdir():
             file.rename(folder / file.name)
     return problem

@@ -44,9 +44,9 @@ class TextEncoder:
         backend: Runs the network.
         reader: Has the prefix, the limit on tokens and the number of windows.
         states: The pooled states that make up a vector, as `Backend.read` numbers them.
-        cache: In training, a path that only this encoder in this precision has. The names of its
-            databases of vectors begin with it.
-        shared: Outside training, what it shares with other models that read texts in the same way.
+        cache: In training, the path prefix of the vector databases. It is unique to this encoder
+            and precision.
+        shared: Outside training, the forward pass shared with models that read texts the same way.
     """
 
     backend: Backend
@@ -150,7 +150,7 @@ def states_for(layers: Any, depth: int) -> list[int]:
     if not numbers or not all(type(n) is int and -depth <= n <= depth for n in numbers):
         raise UserError(
             f"embedder.layers={layers} must be auto, all, null, or layers of this encoder, such as "
-            f"[{max(1, depth // 2)},{depth}]. They go from 1 to {depth}, or from -1 for the last; "
-            "0 is the embeddings."
+            f"[{max(1, depth // 2)},{depth}]. Layers are numbered from 1 to {depth}, or backwards "
+            "from -1 for the last. Layer 0 is the embeddings."
         )
     return sorted({number % (depth + 1) for number in numbers})

@@ -30,7 +30,7 @@ class Tokenizer(ABC):
         """Return the ids of all of each text's tokens."""
 
     def offsets(self, text: str) -> Offsets:
-        """Return the position of each token. Without `has_offsets`, only their number is right."""
+        """Return the position of each token. Without `has_offsets`, only the count is correct."""
         return [(0, 0)] * len(self.ids([text])[0])
 
     @cached_property

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from textsweep_plugins.encoder.backend import Vectors
 
-_TEXTS_PER_WRITE = 1_024  # which is all that a killed run loses
+_TEXTS_PER_WRITE = 1_024  # a killed run loses at most this many vectors
 
 Encode = Callable[[list[str]], Vectors]
 

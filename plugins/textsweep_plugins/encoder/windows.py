@@ -22,7 +22,7 @@ def windows_of(text: str, offsets: Sequence[tuple[int, int]], size: int, most: i
     """Return pieces of up to `size` tokens. If `most` cannot cover the text, spread them out."""
     if len(offsets) <= size:
         return [Window(text, max(1, len(offsets)))]
-    if len(offsets) <= size * most:  # pieces of one length, so that the last is no scrap
+    if len(offsets) <= size * most:  # pieces of one length, so that the last is not tiny
         pieces = np.array_split(np.arange(len(offsets)), int(np.ceil(len(offsets) / size)))
         spans = [(piece[0], piece[-1]) for piece in pieces]
     else:

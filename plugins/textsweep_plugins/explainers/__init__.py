@@ -48,7 +48,7 @@ def textsweep_explainers() -> list[Registration]:
     return [
         Registration(
             "vocabulary",
-            "Ranks every word of the corpus by what the classifier makes of it alone",
+            "Ranks every word of the corpus by the model's score for that word as a one-word text",
             VocabularyOptions,
             f"{__name__}.vocabulary:Vocabulary",
             provides=["words"],
@@ -56,7 +56,7 @@ def textsweep_explainers() -> list[Registration]:
         ),
         Registration(
             "weights",
-            "A linear model's strongest features, and each token's exact part in a score",
+            "A linear model's strongest features, and each token's exact contribution to a score",
             SampledWordsOptions,
             f"{__name__}.weights:Weights",
             needs=["weights", "token_parts"],
@@ -65,7 +65,7 @@ def textsweep_explainers() -> list[Registration]:
         ),
         Registration(
             "attention",
-            "Shades the sentences and words that the model attends to",
+            "Highlights the sentences and words that the model attends to",
             SampledWordsOptions,
             f"{__name__}.attention:Attention",
             needs=["attention"],
@@ -74,7 +74,7 @@ def textsweep_explainers() -> list[Registration]:
         ),
         Registration(
             "occlusion",
-            "Takes out one word at a time, and sees what the label loses; for any model",
+            "Removes one word at a time and measures the change in the prediction; for any model",
             OcclusionOptions,
             f"{__name__}.occlusion:Occlusion",
             provides=["tokens", "signs"],
@@ -82,7 +82,7 @@ def textsweep_explainers() -> list[Registration]:
         ),
         Registration(
             "integrated_gradients",
-            "Sums a network's gradients on the way from unknown words to the text",
+            "Integrated gradients of a neural network, from a baseline of unknown words",
             GradientOptions,
             f"{__name__}.gradients:Gradients",
             needs=["gradients"],

@@ -33,9 +33,9 @@ class Attention:
 
     options: SampledWordsOptions
     shading = (
-        "A word's shade is its share of the text's attention: its weight in its sentence times the "
-        "sentence's weight, which is on the left. Attention says where the model looked, not which "
-        "way a word counted."
+        "A word's shade shows its share of the model's attention: the word's weight within its "
+        "sentence, multiplied by the sentence's weight, which is shown on the left. Attention "
+        "shows which words the model looked at, not whether they count for or against the label."
     )
 
     def explain_texts(
@@ -81,7 +81,7 @@ class Attention:
                 WordScore(word, label, scores[word], p, counts[word], by_class[column][word])
                 for word, p in zip(top, probabilities, strict=True)
             ]
-        return Explanation("attention, as a multiple of an even share", entries)
+        return Explanation("attention relative to uniform attention", entries)
 
 
 def _attention_ratios(

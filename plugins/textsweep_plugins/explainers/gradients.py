@@ -23,8 +23,9 @@ class Gradients:
 
     options: GradientOptions
     shading = (
-        "A word's shade is its part in the predicted label's lead over the others, against a text "
-        f"of unknown words. {COLOURS}"
+        "A word's shade shows its contribution to the predicted label's score relative to the "
+        "other labels, by integrated gradients from a text of unknown words. "
+        f"{COLOURS}"
     )
 
     def explain_texts(

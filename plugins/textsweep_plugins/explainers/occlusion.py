@@ -22,8 +22,8 @@ class Occlusion:
 
     options: OcclusionOptions
     shading = (
-        "A word's shade is the log-odds that the predicted label loses when that word is taken "
-        f"out of the text, wherever it occurs. {COLOURS}"
+        "A word's shade shows how much the log-odds of the predicted label fall when every "
+        f"occurrence of that word is removed from the text. {COLOURS}"
     )
 
     def explain_texts(

@@ -11,7 +11,7 @@ from textsweep import Labelled
 
 Scores = NDArray[np.float64]  # (rows, classes)
 
-COLOURS = "Blue speaks for the predicted label and orange against it."
+COLOURS = "Blue words support the predicted label, and orange words count against it."
 
 
 def word_counts(train: Labelled, labels: Sequence[str]) -> tuple[Counter[str], list[Counter[str]]]:

@@ -32,8 +32,8 @@ class Weights:
 
     options: SampledWordsOptions
     shading = (
-        "A word's shade is its exact part in the predicted label's lead over the others, which "
-        f"for two classes, or several labels a text, is the log-odds. {COLOURS}"
+        "A word's shade shows its exact contribution to the predicted label's score relative to "
+        f"the other labels. With two classes or multi-label data, the unit is log-odds. {COLOURS}"
     )
 
     def explain_model(
@@ -54,9 +54,12 @@ class Weights:
         labels, all_leads = with_lower_column(classifier.labels, classifier.leads(weights))
         measure, entries = "weight", []
         if classifier.ordered:
-            measure, all_leads = "weight, less that of any other grade", _margins(weights)
+            measure, all_leads = (
+                "weight minus the highest weight of any other grade",
+                _margins(weights),
+            )
         elif classifier.thresholds is None and classifier.labels[1:]:
-            measure = "weight, less the other classes' mean"
+            measure = "weight minus the mean weight of the other classes"
         column_features = len(classifier.feature_names())
         for column, label in enumerate(labels):
             leads = classifier.scale * all_leads[:, column]
@@ -86,7 +89,7 @@ class Weights:
 def _margins(weights: Scores) -> Scores:
     """Return each grade's weight less the highest of any other grade.
 
-    A word that speaks for a high grade raises the grades just below it too. So it is listed only
+    A word that indicates a high grade raises the grades just below it too. So it is listed only
     for the grade that it raises most.
     """
     second, first = np.partition(weights, -2, axis=1)[:, -2:].T

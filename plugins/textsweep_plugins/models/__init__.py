@@ -133,7 +133,7 @@ def textsweep_models() -> list[Registration]:
     return [
         Registration(
             "logreg",
-            "Logistic regression on document vectors; for numbers, ridge",
+            "Logistic regression on document vectors; ridge regression for a numeric target",
             LinearOptions,
             f"{__name__}.logreg:LogisticModel",
             needs=["document_vectors"],
@@ -142,7 +142,7 @@ def textsweep_models() -> list[Registration]:
         ),
         Registration(
             "svm",
-            "Linear support vector machine on document vectors, calibrated on dev",
+            "Linear support vector machine on document vectors, calibrated on the validation rows",
             LinearOptions,
             f"{__name__}.svm:SupportVectorModel",
             needs=["document_vectors"],
@@ -160,7 +160,8 @@ def textsweep_models() -> list[Registration]:
         ),
         Registration(
             "names",
-            "A linear model from the classes' names, unlabelled texts and any labels",
+            "A zero-shot or few-shot linear model, from class names, unlabelled texts and any "
+            "labels",
             NamesOptions,
             f"{__name__}.names:NamesModel",
             needs=["document_vectors"],

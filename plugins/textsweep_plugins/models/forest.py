@@ -63,7 +63,9 @@ class Forest:
         """Return log probabilities of classes, log-odds of several labels, or the mean number."""
         vectors = inputs.vectors.astype(np.float32)
         if vectors.shape[1] != self.arrays["features"]:
-            raise ValueError("The vectors are not those that the forest was grown on")
+            raise ValueError(
+                "The vectors do not have the number of features that the forest was trained on"
+            )
         if sparse.issparse(vectors):
             vectors = sparse.csr_matrix(vectors)
         total = np.zeros((vectors.shape[0], self.votes.shape[1]))
@@ -133,4 +135,4 @@ def _check_nodes(nodes: Any, features: int) -> None:
     if not (
         len(nodes) and in_order and ((split_features >= 0) & (split_features < features)).all()
     ):
-        raise ValueError("a tree points outside itself")
+        raise ValueError("a tree has an invalid node or feature index")

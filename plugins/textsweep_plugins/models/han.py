@@ -163,7 +163,7 @@ def _report_truncation(reader: Reader, train: Documents, context: Context) -> fl
     if text_share:
         context.note(
             f"model.max_sentences and model.max_words truncate {text_share:.1%} of the training "
-            f"texts, by {word_share:.1%} of all words."
+            f"texts, which removes {word_share:.1%} of all words."
         )
     return text_share
 

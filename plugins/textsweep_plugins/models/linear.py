@@ -144,7 +144,9 @@ class LinearModel:
         """Return the raw scores, (texts, classes)."""
         vectors, weights = inputs.vectors, self.weights
         if vectors.shape[1] != len(weights):
-            raise ValueError("The vectors are not those that the weights were fitted on")
+            raise ValueError(
+                "The vectors do not have the number of features that the weights were fitted on"
+            )
         if getattr(vectors, "format", None) == "csr" and vectors.nnz < len(weights):
             # A few texts have few of the features, so only those weights are copied below.
             weights, columns = weights[vectors.indices], np.arange(vectors.nnz)

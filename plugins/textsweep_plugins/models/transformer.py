@@ -1,4 +1,4 @@
-"""A fine-tuned Hugging Face encoder as a model plugin: raw text in, and a folder out."""
+"""`model=transformer`: fine-tunes a Hugging Face encoder with a linear head on raw text."""
 
 import json
 import math
@@ -29,20 +29,21 @@ from textsweep_plugins.transformer.packed import can_be_packed
 from textsweep_plugins.transformer.packed_network import LowerStates, PackedNetwork
 from textsweep_plugins.transformer.trainer import Examples, Schedule, Trainer
 
-# Under epochs=null: enough passes for this many steps, within these bounds.
+# Under epochs=null, train for enough epochs to make this many steps, within these bounds.
 _STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 400, 2, 20
-_MIN_WIDTH_FOR_BFLOAT16 = 128  # in a narrower encoder, the products are not what takes the time
+_MIN_WIDTH_FOR_BFLOAT16 = 128  # a narrower encoder spends little time in matrix products
 
 
 @dataclass
 class Transformer:
-    """`model=transformer`.
+    """A fine-tuned encoder with its linear head and its tokenizer.
 
     Attributes:
-        tokenizer: The tokenizer of transformers, which is saved with the encoder.
-        reader: Turns texts into token ids with it.
+        tokenizer: The tokenizer from the package transformers, which is saved with the encoder.
+        reader: Converts texts to token ids with that tokenizer.
         network: The encoder and its head.
-        precision: What it predicts in on a CPU that has bfloat16. An earlier model has None.
+        precision: "bfloat16" to predict in that type on a CPU that supports it, or "float32". None
+            for a model that an earlier version saved.
     """
 
     tokenizer: Any
@@ -52,12 +53,18 @@ class Transformer:
 
     @staticmethod
     def prepare(options: TransformerOptions, context: Context) -> None:
+        """Download the pretrained encoder, unless it is already on this machine."""
         if not is_downloaded(options.name):
             with fetching(options.name, context):
                 _open_pretrained(options.name)
 
     @classmethod
     def fit(cls, options: TransformerOptions, data: Training, context: Context) -> Self:
+        """Load the pretrained encoder, add a linear head, and fine-tune them on the training rows.
+
+        Raises:
+            UserError: If the encoder cannot be loaded, or the GPU has too little memory for it.
+        """
         with seeded(context.seed):  # the head's first weights, and any that the checkpoint lacks
             encoder, tokenizer = _open_pretrained(options.name)
             _cut(encoder, options.depth)
@@ -91,7 +98,7 @@ class Transformer:
 
     @property
     def rounds(self) -> bool:
-        """Whether it may compute in fewer bits than its export."""
+        """Whether the model may compute in lower precision than its 32-bit export."""
         return self.precision == "bfloat16"
 
     def too_long(self, documents: Documents) -> list[bool]:
@@ -101,13 +108,23 @@ class Transformer:
     def differentiable(
         self, documents: Documents, row: int
     ) -> tuple[list[Token], torch.Tensor, torch.Tensor, Callable[[torch.Tensor], torch.Tensor]]:
-        """A word's vector is one number: at 1 its pieces are as given, and at 0 they are unknown.
+        """Expose one document's scores as a function of its words, for gradient explainers.
 
-        So a word's score covers all of its pieces, however the encoder has cut it.
+        Each word is represented by one number. At 1 its subword pieces have their own embeddings,
+        and at 0 they have the unknown token's. So a word's attribution covers all of its pieces,
+        however the tokenizer has split it.
+
+        Returns:
+            The words that are read; a column of ones; the baseline, which is zero; and a function
+            from such columns (copies, words, 1) to scores (copies, classes).
+
+        Raises:
+            UserError: If the tokenizer gives no character offsets.
         """
         if not self.reader.tokenizer.has_offsets:
             raise UserError(
-                "This encoder's tokenizer gives no offsets. Use the explainer occlusion."
+                "This encoder's tokenizer gives no character offsets, which integrated gradients "
+                "need. Use the explainer occlusion."
             )
         ids, offsets = self.reader.encode_with_offsets(documents.texts[row])
         tokens, shares = _shares(documents.tokens(row), offsets)
@@ -124,6 +141,7 @@ class Transformer:
         return tokens, torch.ones(len(tokens), 1), torch.zeros(1), scores
 
     def save(self, folder: Path) -> None:
+        """Write the encoder, its tokenizer, the head and the reader's settings to `folder`."""
         with quietly():
             self.network.encoder.save_pretrained(folder / "encoder")
         self.tokenizer.save_pretrained(folder / "encoder")
@@ -147,6 +165,7 @@ class Transformer:
         return REQUIREMENTS
 
     def _convert(self, folder: Path) -> None:
+        """Write the encoder as a float32 ONNX graph, and check it against the original."""
         from textsweep_plugins.encoder import converting
 
         encoder = converting.on_cpu(self.network.encoder)
@@ -188,6 +207,7 @@ def _has_bfloat16(device: str) -> bool:
 def _network(
     encoder: Any, classes: int, tokenizer: Any, precision: str | None, device: str, frozen: int = 0
 ) -> Network:
+    """Return a `PackedNetwork` on a CPU if the encoder supports it, or else a plain `Network`."""
     pad_id = tokenizer.pad_token_id or 0  # padding is masked, so any id will do
     if not (precision and device == "cpu" and can_be_packed(encoder)):
         return Network(encoder, classes, pad_id)
@@ -196,11 +216,15 @@ def _network(
 
 
 def _cut(encoder: Any, depth: int | None) -> None:
+    """Keep only the encoder's first `depth` layers, in place. None keeps them all."""
     layers, config = layers_of(encoder), encoder.config
     if depth is None or depth >= config.num_hidden_layers:
         return
     if len(layers) != config.num_hidden_layers:
-        raise UserError("This encoder's layers share their weights. Leave out model.depth.")
+        raise UserError(
+            "This encoder's layers share their weights, so it cannot be truncated. Remove "
+            "model.depth."
+        )
     del layers[depth:]
     config.num_hidden_layers = depth
     if getattr(config, "layer_types", None):
@@ -208,7 +232,7 @@ def _cut(encoder: Any, depth: int | None) -> None:
 
 
 def _freeze_all_but(upper: int | None, encoder: Any) -> int:
-    """Returns the number of layers below those."""
+    """Freeze all but the top `upper` layers, and return the number of frozen layers."""
     layers = layers_of(encoder)
     if upper is None or upper >= len(layers):
         return 0
@@ -219,24 +243,30 @@ def _freeze_all_but(upper: int | None, encoder: Any) -> int:
 
 @lru_cache(maxsize=1)
 def _lower_states(name: str, frozen: int, mixed_precision: bool, sample: float) -> LowerStates:
-    """The fits of a run share them. A `sample` of the weights tells if a folder has changed."""
+    """Return the cache of the frozen layers' outputs, which the fits of one run share.
+
+    The arguments are only the cache key. `sample` is a sum of some weights, so that the key changes
+    if the encoder's folder does.
+    """
     return LowerStates()
 
 
 def _open_pretrained(name: str) -> tuple[Any, Any]:
+    """Return a pretrained encoder and its tokenizer, or raise a `UserError` that says why not."""
     make_room()
     try:
         return open_encoder(source_of(name))
-    except Exception as error:  # the hub's client and each kind of network have their own
+    except Exception as error:  # the hub's client and each kind of network raise different errors
         if "trust_remote_code" in str(error):
             raise UserError(
-                f"'{name}' needs code of its own, and textsweep runs none from the hub. Set "
-                "model.name to an encoder that transformers itself knows."
+                f"'{name}' needs code of its own, and textsweep does not run code from the Hugging "
+                "Face Hub. Set model.name to an encoder that the package transformers supports "
+                "directly."
             ) from error
         cause = str(error).partition("\n")[0][:300]
         raise UserError(
-            f"Cannot load the encoder '{name}' ({cause}). Check model.name and the network, or "
-            "set it to a folder that holds the model."
+            f"Cannot load the encoder '{name}' ({cause}). Check model.name and your network "
+            "connection, or set model.name to a folder that holds the model."
         ) from error
 
 
@@ -248,6 +278,7 @@ def _train(
     context: Context,
     frozen: int,
 ) -> None:
+    """Fine-tune the network in place, leaving it with the weights of its best epoch."""
     train, dev = (
         Examples(reader.encode(part.documents.texts), part.targets, part.weights)
         for part in (data.train, data.dev)
@@ -289,11 +320,13 @@ def _train(
     network.zero_grad()  # which frees as much memory as the weights take
     if network.tokens_a_pass < tokens_a_pass:
         context.note(
-            f"GPU memory ran out, so a batch was read {network.tokens_a_pass:,} tokens at a time."
+            f"GPU memory ran out, so each batch was processed {network.tokens_a_pass:,} tokens at "
+            "a time."
         )
 
 
 def _settle_long_texts(reader: Reader, train: Documents, context: Context) -> None:
+    """Report how many training texts are truncated. If almost none are, read long texts whole."""
     share = float(np.mean(reader.are_longer(train.texts)))
     context.metrics["model/truncated_documents"] = share
     if share <= ALMOST_NONE and reader.tokenizer.has_offsets:
@@ -308,7 +341,7 @@ def _settle_long_texts(reader: Reader, train: Documents, context: Context) -> No
 def _shares(
     tokens: list[Token], offsets: list[tuple[int, int]]
 ) -> tuple[list[Token], torch.Tensor]:
-    """The tokens that are read, and how much of each piece is each one's, (pieces, tokens)."""
+    """Return the words that are read, and each word's share of each subword, (pieces, words)."""
     read_up_to = max((end for _, end in offsets), default=0)
     tokens = [token for token in tokens if token.start < read_up_to]
     pieces = torch.tensor(offsets).reshape(-1, 1, 2)

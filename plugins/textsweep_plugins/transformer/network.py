@@ -1,4 +1,4 @@
-"""An encoder, the mean of its states, and a linear head."""
+"""The network that is fine-tuned: an encoder, mean pooling and a linear head."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -18,33 +18,44 @@ _TOKENS_A_PASS = {"cpu": 1_024, "gpu": 32_768}
 
 
 class Network(nn.Module):
-    """The head is our own, so a checkpoint's head, of whatever size, is never read."""
+    """An encoder whose mean-pooled token states feed a linear head.
+
+    The head is always new, so a classification head in the checkpoint is ignored.
+
+    Args:
+        encoder: A model of the package transformers.
+        classes: The number of scores for each text.
+        pad_id: The token id that pads a batch.
+    """
 
     def __init__(self, encoder: Any, classes: int, pad_id: int) -> None:
         super().__init__()
         self.encoder, self.pad_id = encoder, pad_id
         self.head = nn.Linear(encoder.config.hidden_size, classes)
-        self._halvings = 0  # of the tokens a pass, one for each time that memory ran out
+        self._halvings = 0  # how often `tokens_a_pass` was halved as memory ran out
 
     @property
     def device(self) -> torch.device:
+        """The device that holds the weights."""
         return self.head.weight.device
 
     @property
     def tokens_a_pass(self) -> int:
+        """The most tokens, including padding, that one forward pass may take."""
         return _TOKENS_A_PASS["cpu" if self.device.type == "cpu" else "gpu"] >> self._halvings
 
     def forward(self, texts: Sequence[Ids]) -> Tensor:
+        """Return the scores, (texts, classes), for one batch of token ids."""
         ids, mask = (part.to(self.device) for part in padded(texts, self.pad_id))
         return self._scores(mask, input_ids=ids)
 
     def from_vectors(self, vectors: Tensor) -> Tensor:
-        """Scores for token embeddings, (texts, tokens, dimensions), with no padding."""
+        """Return the scores for unpadded token embeddings, (texts, tokens, dimensions)."""
         mask = torch.ones(vectors.shape[:2], dtype=torch.long, device=self.device)
         return self._scores(mask, inputs_embeds=vectors)
 
     def predict(self, texts: Sequence[Ids]) -> NDArray[np.float64]:
-        """Scores for any number of texts, in full precision and without dropout."""
+        """Return the scores for any number of texts, in full precision and without dropout."""
         lengths = np.array([len(ids) for ids in texts], np.intp)
         scores = np.empty((len(texts), self.head.out_features))
 
@@ -58,10 +69,10 @@ class Network(nn.Module):
         return scores
 
     def weights_changed(self) -> None:
-        """Call this before `predict`, if they have."""
+        """Discard anything cached from the weights. Call this between training and `predict`."""
 
     def within_memory(self, work: Callable[[], T]) -> T:
-        """Do the work, and whenever GPU memory runs out, again with half the tokens a pass."""
+        """Return `work()`. If GPU memory runs out, halve `tokens_a_pass` and try again."""
         while True:
             try:
                 return work()
@@ -79,13 +90,13 @@ class Network(nn.Module):
 
 
 def layers_of(encoder: Any) -> nn.ModuleList:
-    """Each kind of encoder has its own name for them."""
+    """Return an encoder's layers. Their name varies, so take its longest `ModuleList`."""
     lists = [module for module in encoder.modules() if isinstance(module, nn.ModuleList)]
     return max(lists, key=len, default=nn.ModuleList())
 
 
 def longest_input(encoder: Any, tokenizer: Any) -> int:
-    """The most tokens that the encoder can read."""
+    """Return the most tokens that the encoder can read."""
     positions = getattr(encoder.config, "max_position_embeddings", None) or NO_LIMIT
     table = getattr(getattr(encoder, "embeddings", None), "position_embeddings", None)
     if getattr(table, "padding_idx", None) is not None:  # RoBERTa counts from past its pad id

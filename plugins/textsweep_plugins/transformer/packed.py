@@ -1,6 +1,7 @@
-"""Fine-tunes an encoder of BERT's family on a CPU, with its texts end to end and no padding.
+"""Runs a BERT-like encoder on a CPU with its texts packed end to end, so without padding.
 
-Every step but attention treats each token alike, so it takes all the tokens as one matrix.
+Every step but attention treats each token alike, so it takes all the tokens as one matrix. A "run"
+is a sequence of adjacent texts that have the same length.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -27,19 +28,19 @@ _NAMES = dict.fromkeys(("bert", "camembert", "roberta", "xlm-roberta"), _BERT) |
 
 
 def can_be_packed(encoder: Any) -> bool:
-    """Return whether `Layers` computes the same as this encoder does."""
+    """Return whether `Layers` supports this encoder: a BERT-like model with GELU, on a CPU."""
     config = encoder.config
     is_usual = config.model_type in _NAMES and not getattr(config, "is_decoder", False)
     return is_usual and config.hidden_act == "gelu" and encoder.device.type == "cpu"
 
 
 def trained_product(linears: Sequence[nn.Linear]) -> Product:
-    """Return linear layers side by side, as a product that follows their weights as they learn."""
+    """Fuse linear layers into one function that uses their current weights, for training."""
     return lambda states: nn.functional.linear(states, *_side_by_side(linears))
 
 
 def frozen_product(dtype: torch.dtype, linears: Sequence[nn.Linear]) -> Product:
-    """Return linear layers side by side, as a product with a copy of their present weights."""
+    """Fuse linear layers into one function that uses a fixed copy of their weights in `dtype`."""
     weight, bias = (tensor.detach().to(dtype) for tensor in _side_by_side(linears))
     return partial(nn.functional.linear, weight=weight, bias=bias)
 
@@ -61,7 +62,13 @@ class _Layer(NamedTuple):
 
 
 class Layers:
-    """Some of an encoder's layers, which are run in turn."""
+    """Some of an encoder's layers, which are applied in turn to packed token states.
+
+    Args:
+        encoder: The encoder that the layers belong to.
+        layers: The layers to apply.
+        make: Turns linear layers into a function: `trained_product` or `frozen_product`.
+    """
 
     def __init__(self, encoder: Any, layers: Sequence[Any], make: MakeProduct) -> None:
         self.encoder, self.layers, self._steps = encoder, layers, list[_Layer]()
@@ -73,10 +80,10 @@ class Layers:
             self._steps.append(_Layer(*attention, up, down, layer.output.LayerNorm))
 
     def __call__(self, states: Tensor, shapes: Shapes, dropout: float = 0) -> Tensor:
-        """From (tokens, hidden) to the same."""
+        """Apply the layers to packed states, (tokens, hidden), whose runs have these `shapes`."""
         drop, tokens = partial(nn.functional.dropout, p=dropout), len(states)
         biases = [self._position_bias(length) for _, length in shapes]
-        # oneDNN makes and keeps code for each size of product, so the sizes had better be few.
+        # oneDNN compiles and caches code for each matrix size, so pad to a few standard sizes.
         spare = states.new_zeros(
             -tokens % _SIZE_STEP if tokens > _SIZE_STEP else 0, states.shape[1]
         )
@@ -90,10 +97,10 @@ class Layers:
         return states[:tokens]
 
     def _attend(self, asked: Tensor, bias: Tensor | None) -> Tensor:
-        """From queries, keys and values, (texts, tokens, 3 * hidden), to (tokens, hidden)."""
+        """Apply self-attention to fused queries, keys and values, (texts, tokens, 3 * hidden)."""
         heads = asked.float().unflatten(2, (3, self.encoder.config.num_attention_heads, -1))
         query, key, value = heads.permute(2, 0, 3, 1, 4)  # each (texts, heads, tokens, size)
-        with torch.autocast("cpu", enabled=False):  # so small a product is quicker in 32 bits
+        with torch.autocast("cpu", enabled=False):  # small products are faster in 32 bits
             mixed = nn.functional.scaled_dot_product_attention(query, key, value, bias)
         return mixed.transpose(1, 2).flatten(2).flatten(0, 1)
 
@@ -103,7 +110,7 @@ class Layers:
 
 
 def first_states(encoder: Any, texts: Sequence[Ids]) -> Tensor:
-    """Return the input of the first layer, (tokens, hidden)."""
+    """Return the packed embeddings of the texts, (tokens, hidden), which feed the first layer."""
     runs = (torch.tensor(list(run)) for _, run in groupby(texts, len))
     return torch.cat([encoder.embeddings(input_ids=ids).flatten(0, 1) for ids in runs])
 
@@ -120,7 +127,7 @@ def by_run(states: Tensor, shapes: Shapes) -> list[Tensor]:
 
 
 def passes(texts: Sequence[Ids]) -> Iterator[list[int]]:
-    """Yield the texts' positions by length, so that runs are long, in groups of a good size."""
+    """Yield the texts' positions in batches of limited size, sorted by length for long runs."""
     rows: list[int] = []
     tokens = 0
     for row in sorted(range(len(texts)), key=lambda row: len(texts[row])):

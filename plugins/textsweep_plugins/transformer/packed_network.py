@@ -1,4 +1,4 @@
-"""A `Network` on a CPU: packed, in bfloat16 if possible, and with its frozen layers read once."""
+"""A faster `Network` for a CPU: no padding, bfloat16 if possible, and frozen layers cached."""
 
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -17,23 +17,31 @@ _MOST_BYTES_KEPT = 800e6
 
 
 class LowerStates(dict[tuple[int, ...], Tensor]):
-    """What the frozen layers gave for each text, as far as there is room."""
+    """A cache of the frozen layers' output for each text, keyed by its token ids."""
 
     size = 0
 
     def keep(self, ids: Ids, states: Tensor) -> None:
+        """Store one text's states, unless the cache is full."""
         if self.size < _MOST_BYTES_KEPT:
             self[tuple(ids)] = states
             self.size += states.nbytes
 
 
 class PackedNetwork(Network):
-    """A `Network` that runs without padding, and keeps what its frozen layers gave."""
+    """A `Network` that runs without padding, and can cache the output of its frozen layers.
+
+    Attributes:
+        kept: The cache of the frozen layers' outputs, or None to compute them every time.
+    """
 
     def __init__(
         self, encoder: Any, classes: int, pad_id: int, dtype: torch.dtype, frozen: int = 0
     ) -> None:
-        """`dtype` is for the layers that are not learning, and `frozen` counts the lower ones."""
+        """Wrap an encoder whose lowest `frozen` layers are fixed, and run in `dtype`.
+
+        The other layers also run in `dtype` when predicting.
+        """
         super().__init__(encoder, classes, pad_id)
         self._dtype, self._frozen_product = dtype, partial(packed.frozen_product, dtype)
         layers = encoder.encoder.layer
@@ -42,12 +50,14 @@ class PackedNetwork(Network):
         self.kept: LowerStates | None = None
 
     def forward(self, texts: Sequence[Ids]) -> Tensor:
+        """Return the scores, (texts, classes), for one batch of token ids."""
         dropout = self.encoder.config.hidden_dropout_prob if self.training else 0
         return self._through(
             partial(self._learning, dropout=dropout), self._below(texts).float(), texts
         )
 
     def predict(self, texts: Sequence[Ids]) -> NDArray[np.float64]:
+        """Return the scores for any number of texts, without dropout."""
         scores = np.empty((len(texts), self.head.out_features))
         if self.training:
             self.eval()
@@ -58,6 +68,7 @@ class PackedNetwork(Network):
         return scores
 
     def weights_changed(self) -> None:
+        """Discard the copy of the trained layers' weights that `predict` uses."""
         vars(self).pop("_upper", None)
 
     @cached_property
@@ -65,13 +76,14 @@ class PackedNetwork(Network):
         return packed.Layers(self.encoder, self._learning.layers, self._frozen_product)
 
     def _through(self, layers: Any, states: Tensor, texts: Sequence[Ids]) -> Tensor:
+        """Apply `layers` to packed states, then mean pooling and the head."""
         shapes = packed.shapes_of(texts)
         runs = packed.by_run(layers(states, shapes).float(), shapes)
         scores: Tensor = self.head(torch.cat([run.mean(1) for run in runs]))
         return scores
 
     def _below(self, texts: Sequence[Ids]) -> Tensor:
-        """What the first layer that learns is given, (tokens, hidden)."""
+        """Return the input of the first trainable layer, (tokens, hidden)."""
         if not self._lower.layers:
             return packed.first_states(self.encoder, texts)
         kept = LowerStates() if self.kept is None else self.kept

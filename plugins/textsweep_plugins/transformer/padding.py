@@ -1,4 +1,4 @@
-"""Texts of different lengths as padded batches."""
+"""Groups texts of different lengths into padded batches."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,7 +20,10 @@ def padded(texts: Sequence[Ids], pad_id: int) -> tuple[torch.Tensor, torch.Tenso
 def pieces(
     rows: NDArray[np.intp], lengths: NDArray[np.intp], most_tokens: int
 ) -> Iterator[NDArray[np.intp]]:
-    """Yield the rows by length, in groups of up to `most_tokens` when padded, or of one row."""
+    """Yield the rows, sorted by length, in groups of at most `most_tokens` when padded.
+
+    A row that is longer than that forms a group of its own.
+    """
     rows, start = rows[np.argsort(lengths[rows], kind="stable")], 0
     for position, row in enumerate(rows):
         if position > start and (position - start + 1) * lengths[row] > most_tokens:

@@ -1,4 +1,4 @@
-"""One pass of fine-tuning. `textsweep.epochs` decides how many to make."""
+"""Fine-tunes one epoch at a time. `textsweep.epochs` decides how many epochs to run."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -20,13 +20,13 @@ from textsweep_plugins.transformer.padding import pieces
 Rows = NDArray[np.intp]
 
 _BATCHES_A_POOL = 50  # sorted by length together: little padding, and still a fresh mix each epoch
-_HEAD_FACTOR = 10  # on the learning rate: the head starts from nothing
+_HEAD_FACTOR = 10  # multiplies the head's learning rate, since the head is not pretrained
 _LONGEST_GRADIENT = 1.0
 
 
 @dataclass
 class Schedule:
-    """How to train. conf/model/transformer.yaml says what each value means."""
+    """The training hyperparameters, which conf/model/transformer.yaml describes."""
 
     epochs: int
     batch_size: int
@@ -39,16 +39,21 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Examples:
+    """Texts as token ids, with their targets and sample weights."""
+
     texts: Sequence[Ids]
     targets: NDArray[Any]
     weights: NDArray[np.float64]
 
     @cached_property
     def lengths(self) -> Rows:
+        """The number of tokens in each text."""
         return np.array([len(ids) for ids in self.texts], np.intp)
 
 
 class Trainer:
+    """Fine-tunes a network with AdamW, under a linear warm-up and decay of the learning rate."""
+
     def __init__(self, network: Network, schedule: Schedule, train: Examples) -> None:
         self.network, self.schedule, self.train = network, schedule, train
         self._steps = 0
@@ -73,23 +78,25 @@ class Trainer:
         return float(total) / len(self.train.texts)
 
     def validate(self, dev: Examples) -> tuple[NDArray[np.float64], float]:
-        """The scores, and their mean loss."""
+        """Return the network's scores on `dev`, and their weighted mean loss."""
         self.network.weights_changed()
         scores = self.network.predict(dev.texts)
         losses = losses_of(torch.tensor(scores), torch.tensor(dev.targets))
         return scores, float(np.average(losses.numpy(), weights=dev.weights))
 
     def state_dict(self) -> dict[str, Any]:
+        """Return the optimizer's state to checkpoint, so that training can resume."""
         optimizer, scaler = self._optimizer.state_dict(), self._scaler.state_dict()
         return {"optimizer": optimizer, "scaler": scaler, "steps": self._steps}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Restore what `state_dict` returned."""
         self._optimizer.load_state_dict(state["optimizer"])
         self._scaler.load_state_dict(state["scaler"])
         self._steps = state["steps"]
 
     def _groups(self) -> list[dict[str, Any]]:
-        """Biases and norms do not decay."""
+        """Return the optimizer's parameter groups. Biases, norms and the head do not decay."""
         trained = [p for p in self.network.encoder.parameters() if p.requires_grad]
         rate, decay = self.schedule.learning_rate, self.schedule.weight_decay
         head = list(self.network.head.parameters())
@@ -100,6 +107,7 @@ class Trainer:
         ]
 
     def _batches(self, random: np.random.Generator) -> list[Rows]:
+        """Return the rows of each batch, with similar lengths together and in random order."""
         order, size = random.permutation(len(self.train.texts)), self.schedule.batch_size
         batches = []
         for start in range(0, len(order), _BATCHES_A_POOL * size):
@@ -109,7 +117,10 @@ class Trainer:
         return [batches[at] for at in random.permutation(len(batches))]
 
     def _gradients(self, batch: Rows) -> torch.Tensor:
-        """A batch that is too large for one pass takes several, whose gradients add up."""
+        """Compute a batch's gradients, and return its summed loss.
+
+        A batch that is too large for one forward pass takes several, whose gradients add up.
+        """
         self._optimizer.zero_grad()
         total = torch.zeros((), device=self.network.device)
         for rows in pieces(batch, self.train.lengths, self.network.tokens_a_pass):
@@ -123,7 +134,8 @@ class Trainer:
         return total
 
     def _step(self) -> None:
-        # The rate rises in a line over the warm-up, and then falls in a line to zero.
+        """Set the learning rate, clip the gradients, and take one optimizer step."""
+        # The rate rises linearly during the warm-up, and then falls linearly to zero.
         warmup = self.schedule.warmup * self._total_steps
         rising = (self._steps + 1) / max(1, warmup)
         falling = (self._total_steps - self._steps) / (self._total_steps - warmup)
@@ -137,7 +149,7 @@ class Trainer:
 
 
 def _half_type(device: torch.device) -> torch.dtype | None:
-    """The 16-bit type that this device is quicker in, if there is one."""
+    """Return the 16-bit type that is fastest on this device, or None if 32 bits are faster."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if native else torch.float16

@@ -111,6 +111,9 @@ def _majority_labels(
     disputed = len(top_votes) - len(labels)
     note = f"Repeated reviews, removed before splitting: {repeats:,}."
     if disputed:
-        note += f" Texts removed altogether, as their copies disagree: {disputed:,}."
+        note += (
+            " Texts removed altogether, because their duplicates have conflicting labels: "
+            f"{disputed:,}."
+        )
     context.note(note)
     return labels

@@ -29,8 +29,9 @@ def class_names(stars: Sequence[Any]) -> dict[int, str]:
     valid = all(groups) and all(star in (1, 2, 3, 4, 5) for star in used)
     if not valid or len(groups) < 2 or len(set(used)) < len(used):
         raise UserError(
-            f"dataset.stars={list(stars)} must give two classes or more, each with stars of its "
-            "own from 1 to 5. Try 'dataset.stars=[[1,2],[4,5]]' or 'dataset.stars=[1,2,3,4,5]'"
+            f"dataset.stars={list(stars)} must give two classes or more, using the stars 1 to 5 "
+            "with no star in two classes. Try 'dataset.stars=[[1,2],[4,5]]' or "
+            "'dataset.stars=[1,2,3,4,5]'"
         )
     groups = sorted(map(sorted, groups))
     names = _SENTIMENTS.get(len(groups)) or ["-".join(map(str, group)) for group in groups]
@@ -92,12 +93,15 @@ def _sizes(
     train = options.train_size or max(1, available - test)
     if train + test <= available:
         return train, test
-    problem = f"{train:,} train and {test:,} test reviews are asked for, and there are {supply}."
+    problem = (
+        f"The options ask for {train:,} train and {test:,} test reviews, but there are only "
+        f"{supply}."
+    )
     if not (options.allow_fewer and options.train_size):
         raise UserError(
             f"{problem} Lower dataset.train_size or dataset.test_size, "
             "or set dataset.allow_fewer=true"
         )
-    note(f"{problem} Both shrink in proportion.")
+    note(f"{problem} Both sizes are reduced in proportion.")
     test = available * test // (train + test)
     return available - test, test

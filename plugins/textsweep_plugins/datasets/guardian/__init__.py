@@ -13,9 +13,9 @@ from textsweep_plugins.datasets import GuardianOptions
 from textsweep_plugins.datasets.guardian.api import ContentApi
 
 TERMS = (
-    "The Guardian's terms bar machine learning and text mining without a licence, and keeping "
-    "content for over 24 hours. Check that your key allows this. The cache expires by itself; "
-    "the run's folder and MLflow hold texts that are yours to delete."
+    "The Guardian's terms forbid machine learning and text mining without a licence, and keeping "
+    "content for over 24 hours. Check that your key allows this use. textsweep's cache expires by "
+    "itself, but you must delete the texts in the run's folder and in MLflow yourself."
 )
 _ORIGIN = "textsweep origin"  # the key that an exported article's file and line are kept under
 # Bylines and live-blog tags give the section away without saying anything about the story.
@@ -40,7 +40,10 @@ def load(options: GuardianOptions, context: Context) -> Corpus:
             for title, section, origin in zip(rows.texts, rows.labels, rows.origins, strict=True)
         ]
     if options.from_date or options.to_date:
-        context.note("Dates choose what is fetched. An export is taken with all its dates.")
+        context.note(
+            "dataset.from_date and dataset.to_date apply only to the API. An export is used with "
+            "all its dates."
+        )
     return Corpus(_examples(articles, options, options.path, context))
 
 
@@ -99,7 +102,9 @@ def _articles_in(value: Any, path: str) -> Iterator[dict[str, Any]]:
     elif isinstance(value, dict) and "webTitle" in value:
         yield value
     else:
-        raise UserError(f"{path} holds something that is neither an API reply nor has a webTitle.")
+        raise UserError(
+            f"{path} holds a value that is neither an API reply nor an article with a webTitle."
+        )
 
 
 def _examples(

@@ -130,7 +130,8 @@ def _requested_wait(reply: requests.Response) -> float:
     seconds = int(header) if header.isdecimal() else 0
     if seconds > LONGEST_WAIT_SECONDS:
         raise UserError(
-            f"The Guardian key's calls are used up for the next {seconds / 3600:.1f} hours. "
+            f"The Guardian key's quota of calls is used up for the next {seconds / 3600:.1f} "
+            "hours. "
             "Run again then: pages fetched in the last 24 hours are not fetched again."
         )
     return seconds

@@ -1,8 +1,8 @@
 """Exact solvers, which also give exact leave-one-out predictions.
 
-Scale each row by the root of its weight, and let H
-be the hat matrix, which maps targets to fitted values. If the rows g have the residuals r[g], then
-a fit without those rows has the residuals `solve((I - H)[g, g], r[g])` on them.
+Scale each row by the square root of its weight, and let H be the hat matrix, which maps targets to
+fitted values. If the rows g have the residuals r[g], then a fit without those rows has the
+residuals `solve((I - H)[g, g], r[g])` on them.
 """
 
 from collections.abc import Callable

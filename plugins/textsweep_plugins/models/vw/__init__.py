@@ -49,7 +49,10 @@ class VwLinear:
                 candidates, key=lambda t: data.judge(t[0].scores(data.dev)).get(data.metric, 0)
             )
             choices, used = [list(best[0].fields)], "with" if best[0].fields else "without"
-            context.note(f"The model does better on dev {used} the context fields, and is kept so.")
+            context.note(
+                f"The model has a better validation score {used} the context fields, so it is "
+                f"trained {used} them."
+            )
             if not data.epochs:
                 return _report_fit(*best, options, data, context)
         trained = cls._train(options, Format(options.cased, choices[0]), data)
@@ -134,7 +137,7 @@ class VwLinear:
         file, description = (folder / MODEL).read_bytes(), (folder / "features.json").read_bytes()
         values = json.loads(description)
         if values.pop("bytes") != len(file):  # VW would read a truncated file without an error
-            raise ValueError(f"{MODEL} is not whole")
+            raise ValueError(f"{MODEL} is incomplete")
         check_header(file)
         return cls(file, **values)
 
@@ -164,7 +167,7 @@ def _field_choices(options: VwOptions, train: Documents) -> list[list[str]]:
     fields = sorted(set(options.fields))
     if unknown := [name for name in fields if name not in train.fields]:
         raise UserError(
-            f"model.fields names '{unknown[0]}', and the data's context fields are: "
+            f"model.fields names '{unknown[0]}', but the data's context fields are: "
             f"{', '.join(train.fields) or 'none'}. Try model.fields=null"
         )
     return [fields]
@@ -204,4 +207,7 @@ def _export(folder: Path, examples: str, arguments: Sequence[str], context: Cont
     for name, content in {EXAMPLES: examples, "arguments.txt": "\n".join(arguments) + "\n"}.items():
         with output_path(folder / name) as draft:
             draft.write_bytes(content.encode(errors="replace"))
-    context.note(f"In {folder}, `python -m vowpalwabbit $(cat arguments.txt)` trains this model.")
+    context.note(
+        "To train this model in Vowpal Wabbit itself, run `python -m vowpalwabbit $(cat "
+        f"arguments.txt)` in {folder}."
+    )

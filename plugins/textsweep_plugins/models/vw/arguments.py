@@ -72,7 +72,8 @@ def _interaction_letters(interaction: str, form: Format) -> str:
     names = interaction.split("*")
     if len(names) < 2 or not set(names) <= set(form.namespaces):
         raise UserError(
-            f"'{interaction}' in model.interactions must join namespaces by *, and they are: "
+            f"'{interaction}' in model.interactions must join two or more namespaces with *. The "
+            "namespaces are: "
             f"{', '.join(form.namespaces)}. Try 'model.interactions=[{TEXT}*{TEXT}]'"
         )
     return "".join(form.namespaces[name][0] for name in names)

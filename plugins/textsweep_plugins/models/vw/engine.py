@@ -39,7 +39,9 @@ def run_in_subprocess(arguments: Sequence[str], folder: Path) -> tuple[str, str]
     output, report = (stream.decode(errors="replace") for stream in (result.stdout, result.stderr))
     if result.returncode:
         killed = result.returncode < 0 or "memory" in report or "bad_alloc" in report
-        cause = "Memory may have run out: lower model.bits." if killed else "Check model.*."
+        cause = (
+            "Memory may have run out: lower model.bits." if killed else "Check the model.* options."
+        )
         last_line = report.strip().rpartition("\n")[2][:300]
         raise UserError(
             f"Vowpal Wabbit failed with status {result.returncode} ({last_line}). {cause}"

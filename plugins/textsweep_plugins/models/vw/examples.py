@@ -39,7 +39,10 @@ class Format:
             taken = {name[0] for name in names.values()}
             spare = [letter for letter in ascii_uppercase + digits if letter not in taken]
             if not spare or field in names:
-                raise UserError(f"vw_linear cannot take a field '{field}'. Set model.fields.")
+                raise UserError(
+                    f"vw_linear cannot use the context field '{field}', because its name is taken "
+                    "or there are too many fields. Set model.fields to a list without it."
+                )
             usable = field[:1] in set(ascii_lowercase) - taken
             names[field] = escape(field if usable else f"{spare[0]}_{field}")
         return names

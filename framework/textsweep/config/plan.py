@@ -114,7 +114,7 @@ def make_plan(
         if re.search(rf"[=/]{re.escape(RERUN)}\b", line):
             raise UserError(
                 f"{line} names a path inside a folder that textsweep empties when it reruns. Copy "
-                "the files elsewhere, and use the copy."
+                "the input elsewhere, and use the copy."
             )
     config = loader.load_configuration(name, lines, RunMode.MULTIRUN)
     if (requoted := _quote_column_names(overrides, parsed, config, is_column)) != overrides:

@@ -26,6 +26,7 @@ class NoStore:
 
     def get_run(self, run_id):
         state = {"artifact_uri": "none:", "lifecycle_stage": "active", "status": "FINISHED"}
+        state["start_time"] = 0
         return SimpleNamespace(
             info=SimpleNamespace(run_id=run_id, **state), data=SimpleNamespace(tags={})
         )

@@ -83,7 +83,10 @@ def test_predict_and_serving_abstain_as_the_run_did(run, cli):
 
 def test_too_few_rows_are_said_to_be_so(run):
     result = run(*samples.table(), "abstain.precision=0.99", *QUICK)
-    assert any("8 held-out rows are too few to show it: that takes 368" in n for n in result.notes)
+    assert any(
+        "8 held-out rows are too few to demonstrate that precision, which takes at least 368" in n
+        for n in result.notes
+    )
     assert result.metrics["test/coverage"] == 0
 
 

@@ -138,10 +138,10 @@ def test_asked_for_too_many_it_says_how_many_there_are(load):
         ("text,label\nGood,yes\n", {}, "dataset=table"),
         (json_lines(REVIEWS[:2]) + '{"overall": 5', {}, "line 3"),
         ('Score,Text\n5,ok\n1,"open\n5,more\n', {}, "line 3"),
-        ("Score,Text\n5,ok\n1,one, two\n", {}, "line 3: 3 values"),
+        ("Score,Text\n5,ok\n1,one, two\n", {}, "line 3 has 3 values"),
         (gzip.compress(blocks(REVIEWS).encode())[:-30], {}, "cut short"),
         ("Score,Text\n5,ok\n", {}, "0 negative"),
-        ("", {"stars": [1, [1, 2]]}, "stars of its own"),
+        ("", {"stars": [1, [1, 2]]}, "no star in two classes"),
     ],
     ids=range(7),
 )

@@ -114,7 +114,11 @@ def test_with_named_classes_an_unmapped_answer_is_listed_and_joins_the_pool(cont
     answers = ["**refund**", "The label is login.", "refund or login", "I cannot tell.", "other"]
     corpus = read_corpus(labelled(answers), context, classes=["refund", "login"])
     assert (corpus.train.labels, len(corpus.pool)) == (["refund", "login", "other"], 2)
-    assert any("2 (line 4, 5). They are 'refund or login'" in note for note in context.notes)
+    assert any(
+        "2 rows whose label cannot be matched to exactly one class (line 4, 5). "
+        "The unmatched labels are 'refund or login'" in note
+        for note in context.notes
+    )
 
 
 def test_a_dotted_name_reaches_into_json_in_a_cell(context):

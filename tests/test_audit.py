@@ -26,7 +26,7 @@ def test_leaks_in_given_splits_are_reported_scored_without_and_left(run):
     assert result.metrics["test/leak_free_accuracy"] == clean
     kinds = {row["kind"] for row in read_csv(result.folder / "audit.csv")}
     assert kinds == {"duplicate", "near-duplicate", "different labels"}
-    assert "train lacks: music" in " ".join(result.notes)
+    assert "not in the training split: music" in " ".join(result.notes)
 
 
 def test_folds_fit_everything_inside_the_fold_and_a_refit_takes_dev_too(run, monkeypatch):
@@ -50,4 +50,4 @@ def test_folds_fit_everything_inside_the_fold_and_a_refit_takes_dev_too(run, mon
 def test_a_model_that_stops_on_dev_can_be_refitted(run, model):
     result = run(*samples.table(), *model, *QUICK, "refit=true")
     assert textsweep.load(result.folder).predict(["soup salad", "goal match"]) == ["food", "sport"]
-    assert "train and dev together: 64 rows" in result.notes[-1]
+    assert "training and validation splits together: 64 rows" in result.notes[-1]

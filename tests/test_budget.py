@@ -129,4 +129,4 @@ def test_the_budget_stops_an_explainer_and_keeps_the_model(cli, sentence_model, 
     assert cli("-m", *samples.table(), *network, *sweep)[0] == 0
     second = json.loads(Path("s/1/run.json").read_text())
     assert second["status"] == "FINISHED"
-    assert any("is left out, since the budget ended" in note for note in second["notes"])
+    assert any("was skipped, because the time budget" in note for note in second["notes"])

@@ -54,7 +54,7 @@ def test_to_tfidf_a_word_in_the_subject_is_its_own_feature(run):
 def test_other_models_read_every_text_column_and_say_that_they_take_no_features(run, model):
     more = "dataset.label_column=topic", "dataset.feature_columns=amount", "explain.texts=3"
     result = run(*tickets(), TEXTS, *more, *model)
-    assert any("goes without the feature columns (amount)" in note for note in result.notes)
+    assert any("ignores the feature columns (amount)" in note for note in result.notes)
     classifier = textsweep.load(result.folder)
     given = {"subject": ["soup", "goal"], "body": ["the new", "the new"]}
     assert classifier.predict(given) == ["food", "sport"]
@@ -158,7 +158,7 @@ def test_what_a_feature_column_becomes():
     notes, sizes = [], [*"1122223333", "NA", "big"]
     features = {"size": sizes, "zip": ["01", "01", "2"] * 4}
     columns = fit_columns(textsweep.Split([""] * 12, ["a"] * 12, features=features), notes.append)
-    assert "count as missing: 1 (big)" in notes[0]
+    assert "1 non-numeric value (big). Such values are treated as missing" in notes[0]
     names = [name for column in columns for name in column.names()]
     vectors = with_features(np.zeros((2, 0)), columns, {"size": ["3.0", ""], "zip": ["01", "9"]})
     nonzero_features = [{n: x for n, x in zip(names, row, strict=True) if x} for row in vectors]

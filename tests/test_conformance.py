@@ -76,7 +76,7 @@ FAULTS = {
     "finite": ("scores", lambda s, i: np.where(i.vectors.sum(1).A > 0, scores(s, i), np.nan)),
     "saving and loading": ("save", lambda s, f: save(LinearModel(s.weights * 2, s.intercepts), f)),
     "no pickle": ("save", pickling),
-    "heavier examples": ("fit_estimator", classmethod(unweighted)),
+    "higher sample weights": ("fit_estimator", classmethod(unweighted)),
 }
 
 

@@ -193,7 +193,7 @@ def test_one_cut_character_names_its_line(context):
 def test_a_guessed_encoding_shows_what_it_gives(context):
     Path("a.csv").write_bytes(written([("Un café très bon", "a")] * 3).encode("cp1252"))
     read("a.csv", context)
-    assert "which gives café, très" in context.notes[0]
+    assert "which gives words such as café, très" in context.notes[0]
 
 
 @given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\ufeff")))

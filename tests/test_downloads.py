@@ -41,7 +41,7 @@ def test_a_file_that_has_changed_is_fetched_from_its_start(context):
 def test_a_web_page_is_not_taken_for_the_file_nor_kept(context):
     replies = [(200, {}, b"\n<!DOCTYPE html><title>Sign in</title>"), (200, {}, FILE)]
     with serving(lambda _: replies.pop(0)) as address:
-        with pytest.raises(UserError, match="a web page came in its place"):
+        with pytest.raises(UserError, match="sent a web page instead of the file"):
             context.download(f"{address}/a.zip")
         assert context.download(f"{address}/a.zip").read_bytes() == FILE
 

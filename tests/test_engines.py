@@ -212,7 +212,8 @@ def test_an_encoder_whose_graph_gives_other_vectors_runs_on_torch(
     monkeypatch.setattr(Graph, "read", lambda *arguments: -read(*arguments))
     vectors = vectors_of(fitted(sentence_model, context, precision="auto"))
     assert vectors == pytest.approx(expected, abs=1e-6)
-    assert "runs on torch, which is slower. Its network gives other vectors" in context.notes[-1]
+    expected = "runs on torch, which is slower than ONNX. The encoder gives different vectors"
+    assert expected in context.notes[-1]
 
 
 def test_a_pooling_that_skips_the_prefix_is_left_to_the_library(sentence_model, context):

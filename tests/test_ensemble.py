@@ -99,9 +99,9 @@ def test_a_row_has_no_part_in_the_weights_that_it_is_scored_with(cli):
 
 
 def test_an_ensemble_needs_a_sweep_with_two_models(cli):
-    assert "blends the jobs of a sweep" in cli("ensemble=true")[2]
+    assert "combines the models of a sweep" in cli("ensemble=true")[2]
     status, _, err = cli("-m", *samples.table(), *QUICK, "ensemble=true")
-    assert (status, "needs two finished jobs" in err) == (0, True)
+    assert (status, "needs at least two finished jobs" in err) == (0, True)
 
 
 def test_a_sweep_and_its_store_keep_one_copy_of_a_network(store, cli, sentence_model):

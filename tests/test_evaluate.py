@@ -53,7 +53,7 @@ def test_it_names_new_labels_and_the_rows_that_it_was_trained_on(trained):
     }
     new = [(text, label.upper()) for text, label in examples(3, 20, seed=1)]
     evaluation = textsweep.evaluate(trained.folder, write_csv("new.csv", [*learnt, *new]))
-    assert any("cannot give: MUSIC (20)" in note for note in evaluation.notes)
+    assert any("cannot predict: MUSIC (20)" in note for note in evaluation.notes)
     assert evaluation.metrics["test/accuracy"] == 0.75
     listed = [row["text"] for row in read_csv(evaluation.folder / "trained_rows.csv")]
     assert listed == [text for text, _ in learnt if text not in held_out]
@@ -72,8 +72,8 @@ def test_drift_is_told_of_texts_and_of_class_shares_apart(trained):
 
     assert drift(rows)[:2] == (0, 0)
     texts, labels, notes = drift(rows.assign(text=rows["text"] + " Voucher."))
-    assert (texts, labels, "commoner: voucher" in notes) == (1, 0, True)
-    assert "food 50.0% to 80.0%" in drift(rows[:250])[2]
+    assert (texts, labels, "more common than in training: voucher" in notes) == (1, 0, True)
+    assert "food from 50.0% to 80.0%" in drift(rows[:250])[2]
 
 
 def test_several_labels_and_columns_are_read_as_in_training(run):
@@ -96,7 +96,7 @@ def test_a_model_that_abstains_is_scored_with_its_threshold(run):
 def test_an_older_model_is_scored_and_says_what_it_cannot_tell(store):
     evaluation = textsweep.evaluate(OLD, write_csv("new.csv", examples(seed=1)))
     assert evaluation.metrics["test/accuracy"] > 0.9
-    assert any("nor drift can be told" in note for note in evaluation.notes)
+    assert any("cannot check for drift" in note for note in evaluation.notes)
 
 
 def test_a_mistake_loses_nothing(trained):

@@ -140,9 +140,9 @@ def test_a_selected_row_that_would_leak_into_test_is_left_out_with_a_note(column
     result = train(table, f"dataset.{column}_column=place")
     assert held_out_texts("model").isdisjoint(table.query("sampling == 'selected'")["text"])
     assert result.metrics["data/leaked_test_rows"] == 0
-    assert not [warning for warning in result.warnings if "earlier than" in warning]
+    assert not [warning for warning in result.warnings if "overlap in time" in warning]
     left_out = 300 - sum(result.metrics[f"data/{name}_rows"] for name in ("train", "dev", "test"))
-    assert any(f"Selected rows left out: {left_out:.0f}," in note for note in result.notes)
+    assert any(f"Left out {left_out:.0f} selected row" in note for note in result.notes)
 
 
 @pytest.mark.parametrize("at_random", [False, True])

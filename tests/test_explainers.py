@@ -139,7 +139,7 @@ def test_the_command_writes_to_the_terminal_a_page_or_json_lines(cli):
     first, empty = map(json.loads, Path("o.jsonl").read_text().splitlines())
     assert (first["predicted"], empty["tokens"]) == ("food", [])
     assert {"text": "Soup", "start": 3, "end": 7}.items() < first["tokens"][0].items()
-    assert "Those that can" in cli("explain", model, "in.csv", "--explainer", "attention")[2]
+    assert "Compatible explainers" in cli("explain", model, "in.csv", "--explainer", "attention")[2]
 
 
 def test_a_notebook_gets_shaded_escaped_text():

@@ -39,7 +39,10 @@ def test_windows_and_a_prefix_are_kept(run, cli, sentence_model):
     options = "embedder.windows=3", "embedder.prefix='the '", f"embedder.name={sentence_model}"
     folder = run(*samples.table(3), "embedder=sentence", *options, *QUICK).folder
     status, _, err = cli("export", folder / "model", "-o", "out")
-    assert (status, "texts of its run, 100.0% of the answers are the same" in err) == (0, True)
+    assert (status, "texts from the model's run, 100.0% of the answers are the same" in err) == (
+        0,
+        True,
+    )
     long = [" ".join(TEXTS[:count]) for count in (1, 4, 24)]
     expected = textsweep.load(folder).predict_proba(long)
     assert textsweep.load("out").predict_proba(long) == pytest.approx(expected, abs=1e-5)
@@ -74,7 +77,9 @@ def test_what_cannot_be_exported_is_refused_and_nothing_is_lost(run, monkeypatch
     with pytest.raises(UserError, match="cannot be exported faithfully"):
         textsweep.export(SAVED / "format2/han", "out")
     monkeypatch.delattr("textsweep_plugins.models.linear.LinearModel.export")
-    with pytest.raises(UserError, match=r"'svm' cannot be exported\. It has no method `export`"):
+    with pytest.raises(
+        UserError, match=r"'svm' cannot be exported\. The plugin has no method `export`"
+    ):
         textsweep.export(SAVED / "format2/tfidf_svm", "new")
     assert not Path("new").exists()
     assert textsweep.load("out").model_name == "han"

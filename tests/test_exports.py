@@ -119,8 +119,8 @@ def test_label_studio_counts_the_answers_that_stand(context):
     rows = read(whole(tasks), context, text_column="ticket")
     assert [labels for _, labels in rows] == [("b",)] * 3 + [("a", "b"), ()]
     notes = "\n".join(context.notes)
-    assert "evenly split, left out: 1 (line 6)" in notes
-    assert "nobody has labelled, left out: 1 (line 7)" in notes
+    assert "left out 1 row whose annotators are evenly split (line 6)" in notes
+    assert "left out 1 row that nobody has labelled (line 7)" in notes
 
 
 def test_label_studio_with_two_questions_asks_which(context):
@@ -149,7 +149,7 @@ def test_prodigy_never_takes_a_rejected_label_for_true(context):
 
     several = tasks(("a", "accept"), ("b", "accept"), ("a", "reject"), ("b", "ignore"))
     assert read(several, context) == [("x0", "a"), ("x1", "b")]
-    assert "that were rejected, left out: 1 (line 3)" in context.notes[-2]
+    assert "left out 1 row marked as rejected (line 3)" in context.notes[-2]
     one = tasks(("spam", "accept"), ("spam", "reject"), ("spam", "ignore"))
     assert read(one, context) == [("x0", "spam"), ("x1", "not spam")]
 

@@ -18,14 +18,14 @@ EXPLAINERS = "textsweep_plugins.explainers"
         (f"{EXPLAINERS}.vocabulary.Vocabulary.explain_model", "'vocabulary'", "weights.csv"),
         (f"{EXPLAINERS}.weights.Weights.explain_texts", "'weights'", "vocabulary.csv"),
         ("matplotlib.axes.Axes.draw_artist", "Plotting the scores", "weights.jsonl"),
-        ("jinja2.Template.render", "The report", "vocabulary.csv"),
+        ("jinja2.Template.render", "Writing the report", "vocabulary.csv"),
     ],
 )
 def test_a_failed_extra_is_a_note(run, store, monkeypatch, broken, note, kept):
     monkeypatch.setattr(broken, lambda *_, **__: 1 / 0)
     result = run(*samples.table())
     assert (result.status, store.get_run(result.run_id).info.status) == ("FINISHED",) * 2
-    assert f"{note} failed, and is left out. ZeroDivisionError" in " ".join(result.notes)
+    assert f"{note} failed, and was skipped. ZeroDivisionError" in " ".join(result.notes)
     assert textsweep.load(result.folder).predict(["soup"]) == ["food"]
     assert (result.folder / "explanations" / kept).exists()
     assert run(*samples.table(), "resume=true").run_id == result.run_id

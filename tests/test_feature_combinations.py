@@ -45,15 +45,15 @@ FEATURES = {
 }
 REFUSED_IN_TRAINING = {
     ("number", "abstaining"): "is for classes",
-    ("words", "abstaining"): "is for a model that labels texts",
-    ("number", "costs"): "costs is for one class or grade",
-    ("several labels", "costs"): "costs is for one class or grade",
+    ("words", "abstaining"): "need a model that labels whole texts",
+    ("number", "costs"): "costs needs data with one class or grade",
+    ("several labels", "costs"): "costs needs data with one class or grade",
     ("words", "groups"): "group_column",
     ("words", "student"): "pool_path",
 }
 REFUSED_COMMANDS = {
     **{("words", name): "not texts" for name in ("evaluate", "compare", "shares", "suggest")},
-    ("export", "shares"): "no record of its mistakes",
+    ("export", "shares"): "no record of its error rates",
     ("export", "export"): "exported already",
 }
 # A mistake in which the first label is taken for the second costs 5.

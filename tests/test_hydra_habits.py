@@ -95,7 +95,7 @@ def test_a_plugin_file_reaches_a_searchs_worker(store, cli, plugin_file):
     [
         ("absent.py", None, "There is no file"),
         ("outside.txt", "", "takes a Python file"),
-        ("json.py", "", "Another module is called 'json'"),
+        ("json.py", "", "same name as another Python module, 'json'"),
         ("outside.py", "1 / 0", "ZeroDivisionError"),
         ("outside.py", PLUGIN.replace("run_ended", "run_endd"), "is broken"),
     ],

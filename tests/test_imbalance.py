@@ -76,7 +76,7 @@ def test_a_least_precision_is_assured_and_not_just_reached_on_the_held_out_rows(
 
 
 def test_two_class_options_are_refused_for_three(run):
-    with pytest.raises(UserError, match="for two classes, and the data has 3"):
+    with pytest.raises(UserError, match="for two classes, but the data has 3"):
         run(*samples.table(classes=3), "imbalance.tune_threshold=true")
 
 

@@ -121,7 +121,7 @@ def test_the_options_overrule_the_guess(context):
 
 def test_lists_that_never_hold_two_labels_are_one_label_data(context):
     assert labels_of(['["a"]', "[]", '["b"]'], context) == ["a", "b"]
-    assert "left out: 1 (line 3)" in context.notes[-1]
+    assert "left out 1 row without a label (line 3)" in context.notes[-1]
 
 
 def test_the_files_of_a_dataset_are_judged_together(context):

@@ -48,7 +48,7 @@ def test_it_goes_on_to_the_same_file(cli, stopped, name):
         with Path(f".{name}.unfinished", file).open("a") as torn:
             torn.write('{"half')
 
-    assert "Going on after 30 texts" in cli("predict", MODEL, "in.csv", "-o", name, "--resume")[2]
+    assert "Resuming after 30 texts" in cli("predict", MODEL, "in.csv", "-o", name, "--resume")[2]
     assert Path(name).read_bytes() == Path(f"whole-{name}").read_bytes()
     assert not list(Path().glob(".*unfinished"))
 
@@ -72,7 +72,7 @@ def test_it_does_not_go_on_with_another_text_column(cli, stopped):
 
     status, _, err = cli(*command, "title")
     assert (status, "Leave out --resume" in err, Path("out.csv").exists()) == (1, True, False)
-    assert "Going on after 30 texts" in cli(*command, "text")[2]  # it was guessed before
+    assert "Resuming after 30 texts" in cli(*command, "text")[2]  # it was guessed before
 
 
 def test_it_does_not_go_on_if_only_the_type_of_a_copied_value_has_changed(cli, stopped):
@@ -126,7 +126,7 @@ def test_other_processes_write_the_same_lines(cli, monkeypatch):
 def test_a_log_gets_the_rate_and_the_time_left(cli, monkeypatch):
     monkeypatch.setattr("textsweep.serving.progress._FIRST_AFTER", 0)
     err = cli("predict", MODEL, "in.csv", "-o", "out.csv")[2]
-    assert re.search(r"Labelled 10 texts, [\d,]+ a second; about 0:\d\d:\d\d left\.\n", err)
+    assert re.search(r"Labelled 10 texts, [\d,]+ per second; about 0:\d\d:\d\d left\.\n", err)
 
 
 def test_the_likeliest_labels_or_none_stand_for_the_probabilities(cli):

@@ -52,7 +52,7 @@ def test_the_encoding_of_training_is_for_a_file_that_is_not_utf8(run, cli, predi
         Path("new.csv").write_text("text\nсуп\nгол\n", encoding)
         assert predicted(model, "new.csv") == ["еда", "спорт"]
     Path("new.csv").write_text("text\n" + "очень вкусный горячий обед\n" * 5, "cp1251")
-    assert "gives очень, вкусный" in cli("predict", SAVED, "new.csv")[2]
+    assert "gives words such as очень, вкусный" in cli("predict", SAVED, "new.csv")[2]
 
 
 def test_the_dialect_of_training_is_for_a_file_like_it(run, predicted):
@@ -114,7 +114,7 @@ def test_json_values_pass_through_unchanged(cli):
 def test_texts_without_a_known_word_are_counted(run, model, predicted):
     folder = run(*samples.table(), *model, *QUICK).folder
     predicted(folder, write_csv("new.csv", [["SOUP!"], ["Suppe bitte"], ["..."]], ["text"]))
-    assert "knows no word, so that their label says little: 2 of 3" in predicted.err
+    assert "knows no word, so their predictions are unreliable: 2 of 3" in predicted.err
 
 
 def test_python_takes_a_table_or_says_what_it_needs():
@@ -156,7 +156,7 @@ def test_columns_that_went_by_number_still_do(run, cli, predicted):
     model = run("dataset=table", f"dataset.path={path}", *columns, *QUICK).folder
     assert predicted(model, write_csv("b.csv", [("goal", "new")], ("soup", "today"))) == TOPICS
     headed = write_csv("c.csv", [(1, "goal", "new")], ("id", "text", "body"))
-    assert "knows its columns by number" in cli("predict", model, headed)[2]
+    assert "finds its columns by position" in cli("predict", model, headed)[2]
 
 
 def test_one_row_of_a_table_is_one_text(run):

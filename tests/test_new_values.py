@@ -55,7 +55,7 @@ def test_an_unreadable_column_stops_the_command_and_a_few_values_are_counted(cli
     tail.to_csv("new.csv", index=False)
     with pytest.MonkeyPatch.context() as patch:  # the last batch alone is all unreadable
         patch.setattr("textsweep.classifier.new_texts._BATCH_ROWS", 90)
-        assert "goes without: 20 of 200" in cli("predict", "r", "new.csv")[2]
+        assert "cannot read 20 of 200 values of the column" in cli("predict", "r", "new.csv")[2]
     for count in (2, len(rows)):
         new = rows.assign(
             **{name: rows[name].mask(rows.index < count, rows[name].map(wrong.format))}

@@ -119,7 +119,7 @@ def test_any_number_of_labels_will_do_and_a_class_may_have_none(run, every):
 
 def test_a_model_that_would_lose_a_named_class_is_refused_or_left_out(run, auto):
     data = partly(lambda _, label: label != "music")
-    with pytest.raises(UserError, match="these classes have none: music"):
+    with pytest.raises(UserError, match="these classes have no labelled rows: music"):
         run("dataset=table", data, classes(), "model=svm")
     assert {row["candidate"] for row in auto(data, classes(), "folds=2")} <= {
         "names",
@@ -217,14 +217,14 @@ def test_a_server_gets_no_text_of_the_pool(run):
     ("overrides", "message"),
     [
         ((), "name the classes"),
-        (("dataset.classes=[0,1]",), "say nothing: 0, 1"),
-        (("dataset.classes=[soup,Q7]",), "say nothing: Q7"),
+        (("dataset.classes=[0,1]",), "cannot learn from: 0, 1"),
+        (("dataset.classes=[soup,Q7]",), "cannot learn from: Q7"),
         (("dataset.classes=[soup]",), "from 2 to"),
         (("dataset.classes=[soup,Soup]",), "more than once"),
         (("dataset.classes=[soup,goal]", "abstain.precision=0.9"), "labelled rows or more"),
         (("dataset.classes=[soup,goal]", "embedder=tfidf"), "dense vectors"),
         (("dataset.classes=[soup,goal]", "dataset.path=topics.csv"), "none of the named classes"),
-        (("dataset.classes=[food,sport]", "dataset.path=tagged.csv"), "one label a text"),
+        (("dataset.classes=[food,sport]", "dataset.path=tagged.csv"), "one label per text"),
     ],
 )
 def test_what_cannot_work_is_refused_with_its_cure(run, overrides, message):

@@ -98,7 +98,7 @@ def test_an_unclear_column_names_the_option_that_settles_it(context, cells, mess
 def test_a_stored_number_beside_a_percentage_asks_for_the_rate(context):
     rows = [{"text": "Good tea", "label": "41%"}, {"text": "Bad tea", "label": 56.125}]
     Path("a.json").write_text(json.dumps(rows))
-    with pytest.raises(UserError, match=r"'41%'.*another unit than '56.125'.*unit_rates"):
+    with pytest.raises(UserError, match=r"'41%'.*different unit from '56.125'.*unit_rates"):
         read_corpus("a.json", context, target="number")
 
 

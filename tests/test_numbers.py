@@ -97,8 +97,8 @@ def test_they_go_through_a_search_folds_export_and_evaluation(target, cli, no_se
     true = saved[target[0].partition("=")[2]]
     assert scores["test/mae"] == pytest.approx(abs(true - saved["predicted"]).mean(), rel=1e-3)
     status, _, legend = cli("explain", "s/best", "--text", HIGH)
-    assert (status, "moves the number" in legend) == (0, target == NUMBERS)
-    assert "put --text first" in cli("explain", "s/best", HIGH)[2]
+    assert (status, "moves the predicted number" in legend) == (0, target == NUMBERS)
+    assert "put --text before it" in cli("explain", "s/best", HIGH)[2]
 
 
 @EITHER

@@ -45,9 +45,9 @@ def test_the_saved_model_answers_with_the_least_expected_cost(run, cli):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([("food", "music", 2)], "line 2: 'music' is none of the classes"),
-        ([("food", "sport", "-1")], "must be a number from 0"),
-        ([("food", "sport", 2), ("food", "sport", 3)], "line 3 gives that mistake a second cost"),
+        ([("food", "music", 2)], "line 2: 'music' is not one of the classes"),
+        ([("food", "sport", "-1")], "must be a number of 0 or more"),
+        ([("food", "sport", 2), ("food", "sport", 3)], "line 3 gives a second cost"),
     ],
 )
 def test_bad_costs_are_named_by_line(rows, message, cli):

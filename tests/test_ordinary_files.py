@@ -160,7 +160,7 @@ def test_a_label_that_no_row_has_keeps_its_column(run, model):
     labels = "dataset.label_column=[food,legal,sport]"
     result = run("dataset=table", f"dataset.path={path}", labels, f"model={model}", "folds=2")
     classifier = textsweep.load(result.folder)
-    assert (classifier.labels, any("has legal" in n for n in result.notes)) == (
+    assert (classifier.labels, any("never predict them: legal" in n for n in result.notes)) == (
         ["food", "legal", "sport"],
         True,
     )

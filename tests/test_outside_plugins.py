@@ -120,7 +120,7 @@ def test_a_name_clash_names_both_packages(install, cli):
         ('["weight"]', "the capability 'weight', which does not exist. Try 'weights'"),
         ('["GPU"]', "Try 'gpu'"),
         ('["qiuck"]', "Try 'quick'"),
-        ('["attention"]', "has no `attention`, which one that provides 'attention' must have"),
+        ('["attention"]', "has no `attention`, which a plugin that provides 'attention' must have"),
     ],
 )
 def test_a_misspelt_or_missing_capability_fails_as_it_registers(install, cli, provides, message):

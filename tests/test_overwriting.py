@@ -96,7 +96,7 @@ def test_what_the_user_put_beside_a_failed_rerun_is_kept(cli, commands):
     cli(*command)
     assert cli(*command, "model.C=1,-1")[0] == 1
     write("out/.rerun/notes.txt")
-    assert is_refused(cli(*command, "dataset.path=out/.rerun/label_issues.csv"), "Copy it")
+    assert is_refused(cli(*command, "dataset.path=out/.rerun/label_issues.csv"), "Copy the input")
     assert cli(*command)[0] == 0
     assert [path.read_text() for path in Path("out").rglob("notes.txt")] == ["mine"]
 

@@ -82,7 +82,7 @@ def test_a_hidden_word_or_phrase_still_counts(run, cli):
     assert phrase != parted > unknown
     Path("new.txt").write_text("quinsy\naardvark\n")
     assert (
-        "knows no word, so that their label says little: 1 of 2"
+        "knows no word, so their predictions are unreliable: 1 of 2"
         in (cli("predict", folder, "new.txt")[2])
     )
 

@@ -141,8 +141,8 @@ def test_the_caller_is_left_alone_and_threads_work(store, tmp_path):
 @pytest.mark.parametrize(
     ("data", "label", "message"),
     [
-        (TEXTS, LABELS[1:], "as many labels"),
-        (TEXTS, None, "as many labels"),
+        (TEXTS, LABELS[1:], "labels of the same length"),
+        (TEXTS, None, "labels of the same length"),
         (pd.DataFrame({"text": TEXTS}), pd.Series(LABELS), "name of one of its columns"),
         (pd.DataFrame({"text": TEXTS}), LABELS, "name of one of its columns"),
         ([], None, "Cannot read this list"),

@@ -101,7 +101,7 @@ def test_an_interrupted_sweep_keeps_the_earlier_one_and_can_be_resumed(sweep, mo
         for models in ("model=svm,logreg", "model=logreg,svm"):
             status, _, err = sweep(models)
             assert (status, content("s") == before) == (130, True)
-    assert "unless it has resume=true" in err
+    assert "unless that command has resume=true" in err
 
     status, _, err = sweep("model=logreg,svm", "resume=true")
     assert (status, err.count("Reused")) == (0, 1)

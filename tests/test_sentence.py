@@ -59,7 +59,7 @@ def test_a_union_weighs_its_parts_and_works_with_its_source_gone(run, sentence_m
 
 
 def test_an_unknown_part_is_named(run):
-    with pytest.raises(UserError, match="each once, of: glove, sentence, static, tfidf"):
+    with pytest.raises(UserError, match="without repeats: glove, sentence, static, tfidf"):
         run("embedder=union", "embedder.parts=[tfidf,tfdif]")
 
 

@@ -90,7 +90,7 @@ def test_punctuation_is_not_a_known_word(run):
         (b'["soup"]', 422, '"texts"'),
         (b'{"texts": "soup"}', 422, "must be a list"),
         (b'{"texts": ["a", 3]}', 422, "texts[1]"),
-        (b'{"texts": [], "tpo": 1}', 422, "no key tpo"),
+        (b'{"texts": [], "tpo": 1}', 422, "cannot have the key tpo"),
         (b'{"texts": ["a"], "top": -1}', 422, "0 or more"),
         (b'{"rows": [{"text": {"a": 1}}]}', 422, "must be a string"),
         (b'{"rows": [{"text": "soup"}, {"txet": "goal"}]}', 422, "rows[1] has no column 'text'"),

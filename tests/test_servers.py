@@ -140,7 +140,7 @@ def hanging():
     [
         (hanging, "Waiting for MLflow.*MLFLOW_HTTP_REQUEST_TIMEOUT"),
         (lambda: serving(lambda _: (403, {}, b"Forbidden")), "does not allow this"),
-        (lambda: serving(lambda _: (500, {}, b"Oops")), "an error of its own"),
+        (lambda: serving(lambda _: (500, {}, b"Oops")), "an internal error"),
         (lambda: serving(lambda _: (404, {}, b"<html>")), "is not MLflow 3"),
         (lambda: serving(lambda _: (200, {}, b"<html>Sign in")), "is not MLflow 3"),
     ],

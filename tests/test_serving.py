@@ -72,7 +72,7 @@ def test_a_pyfunc_answers_for_every_row_or_says_why():
     for texts in ([], [float("nan")] * 2, [1, 2, 3]):
         assert len(model.predict(texts)) == len(texts)
         assert len(model.predict(pd.DataFrame({"text": texts}))) == len(texts)
-    with pytest.raises(ValueError, match="It was given: one, two"):
+    with pytest.raises(ValueError, match="The input has these columns: one, two"):
         model.predict(pd.DataFrame({"one": ["soup"], "two": ["goal"]}))
 
 

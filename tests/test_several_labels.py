@@ -176,7 +176,7 @@ def test_predict_and_explain_on_the_command_line(run, cli):
     path = write_csv("new.csv", [[text] for text in TEXTS], ["text"])
     _, out, err = cli("predict", model, path)
     assert list(map(json.loads, pd.read_csv(io.StringIO(out))["predicted"])) == ANSWERS
-    assert "get no label, as none reaches its threshold: 1" in err
+    assert "get no label, because no label's probability reaches its threshold: 1" in err
     cli("predict", model, path, "-o", "out.jsonl")
     assert pd.read_json("out.jsonl", lines=True)["predicted"].tolist() == ANSWERS
     cli("explain", model, path, "-o", "why.jsonl")
@@ -195,7 +195,11 @@ def test_labels_that_are_everywhere_or_nearly_nowhere(run, model):
     small = ["model.bits=12"] if model == "vw_linear" else []
     result = run(*files, f"model={model}", *small, "folds=2", "explain.texts=3")
     notes = "\n".join(result.notes)
-    for told in ("Every training text has always", "train lacks: new", "gets wrong: once"):
+    for told in (
+        "predict them for every text: always",
+        "not in the training split: new",
+        "predict them: once",
+    ):
         assert told in notes
     scores = {row["label"]: float(row["f1"]) for row in read_csv(result.folder / "classes.csv")}
     assert (scores["always"], scores["new"]) == (1, 0)

@@ -78,7 +78,10 @@ def test_a_label_may_be_declared_to_mean_unlabelled(run, context):
     assert len(textsweep.load(run(*data).folder).labels) == 4
     result = run(*data, "dataset.unlabelled=[-1,n/a?]")
     assert textsweep.load(result.folder).labels == ["a", "b"]
-    assert any("dataset.unlabelled marks, left out: 40" in note for note in result.notes)
+    assert any(
+        "left out 40 rows with a label listed in dataset.unlabelled" in note
+        for note in result.notes
+    )
     wide = write_csv("wide.csv", [("x", 1, 1), ("y", -1, -1)], ["text", "a", "b"])
     assert read_corpus(wide, context, label_column=["a", "b"], unlabelled=[-1]).train.texts == ["x"]
 
@@ -155,7 +158,9 @@ def test_a_second_text_column_is_named_with_advice_that_works(run):
 def test_the_audit_warns_when_every_text_of_a_class_opens_with_one_word(run):
     def warnings(opening):
         Path("a.txt").write_text("".join(f"__label__{x} {opening(x)} {t}\n" for t, x in examples()))
-        return [n for n in run("dataset=table", "dataset.path=a.txt", *QUICK).notes if "opens" in n]
+        return [
+            n for n in run("dataset=table", "dataset.path=a.txt", *QUICK).notes if "same word" in n
+        ]
 
     assert "'f' for 'food', 's' for 'sport'" in warnings(lambda label: label[0])[0]
     assert warnings(lambda _: "Dear") == []

@@ -123,7 +123,7 @@ def test_a_split_far_from_its_size_is_reported_and_near_copies_may_part(run):
 
     rows = [(text(x, f, m), x) for x in "ab" for f in range(3) for m in range(9)]
     data = "dataset=table", f"dataset.path={write_csv('a.csv', rows)}", *QUICK
-    assert "dev split has 18 rows, where split.dev asks for 5" in "".join(run(*data).notes)
+    assert "dev split has 18 rows, although split.dev asks for 5" in "".join(run(*data).notes)
     parted = run(*data, "split.near_copies=false")
     assert (parted.metrics["data/dev_rows"], parted.metrics["data/leaked_dev_rows"]) == (6, 6)
 

@@ -47,7 +47,7 @@ def test_a_zip_reads_as_its_folder(context):
     archive = shutil.make_archive("all", "zip", ".", "trees")
     assert load(context, "fine", archive) == load(context, "fine")
     Path(archive).write_bytes(Path(archive).read_bytes()[:100])
-    with pytest.raises(UserError, match="not a whole zip"):
+    with pytest.raises(UserError, match="not a complete zip"):
         load(context, "fine", archive)
 
 

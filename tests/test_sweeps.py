@@ -67,7 +67,7 @@ def test_a_job_that_is_better_only_on_test_does_not_win(sweep):
 def test_a_grid_skips_misfits_and_runs_a_model_without_an_embedder_once(sweep):
     rows = sweep(*samples.table(), *QUICK, "model=svm,vw_linear", "embedder=tfidf,random")
     assert sorted("vw_linear" in row["overrides"] for row in rows) == [False, True]
-    assert "'random' gives none" in sweep.err
+    assert "'random' does not provide them" in sweep.err
 
 
 def test_a_failed_job_has_its_row_and_cause(sweep, monkeypatch, store):

@@ -66,7 +66,7 @@ def test_a_file_without_a_header_keeps_its_first_row(context):
 
 def test_rows_without_a_label_are_counted(context):
     assert len(read("gaps.csv", "text,label\nx,a\ny,\nz,b\n", context)) == 2
-    assert "left out: 1 (line 3)" in context.notes[-1]
+    assert "left out 1 row without a label (line 3)" in context.notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_rows_without_a_label_are_counted(context):
         ("a.csv.gz", gzip.compress(delimited().encode())[:-9], "cut short"),
         ("a.jsonl", '{"text": "x", "label": "a"}\n{"text": ', "line 2"),
         ("a.jsonl", '{"text": "x", "label": ["a", "b"]}', "several labels"),
-        ("a.parquet", b"PAR1 and no more", "not a whole Parquet"),
+        ("a.parquet", b"PAR1 and no more", "not a complete, valid Parquet"),
     ],
     # gzip's bytes hold the time, and every worker must collect the same ids.
     ids=lambda value: "bytes" if isinstance(value, bytes) else None,
@@ -106,7 +106,7 @@ def test_a_workbook_gives_its_cells_as_they_are_shown(context):
         rows = pd.DataFrame([*ROWS, (2024, 1)], columns=["Text", "Label"])
         rows.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
     assert read("book.xlsx", Path("book.xlsx").read_bytes(), context) == [*ROWS, ("2024", "1")]
-    assert "'Data' is read" in context.notes[0]
+    assert "reading the sheet 'Data'" in context.notes[0]
 
 
 def test_a_folder_for_each_class(context):
@@ -150,4 +150,4 @@ def test_a_value_that_reads_like_a_columns_name_is_no_header(context):
 
 def test_rows_with_no_value_are_counted(context):
     assert len(read("gaps.csv", "text,label\nx,a\n,\nz,b\n,\n", context)) == 2
-    assert "no value at all, skipped: 1" in context.notes[0]
+    assert "skipped 1 empty row" in context.notes[0]

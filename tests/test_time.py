@@ -67,14 +67,17 @@ def test_numbers_are_dates_or_only_an_order():
 @pytest.mark.parametrize(
     ("cells", "cause"),
     [
-        (["01/01/2024", "01/02/2024"], "line 3.*either way round.*dataset.day_first=true"),
+        (
+            ["01/01/2024", "01/02/2024"],
+            "line 3.*either the day or the month first.*dataset.day_first=true",
+        ),
         (["13/01/2024", "01/13/2024"], "line 3.*month first"),
         (["24-01-31"], "its year"),
         (["2024-01-01", ""], "line 3.*is empty"),
-        (["2024-01-01", "soon"], "line 3.*not a whole date"),
-        (["31/02/2024"], "not a whole date"),
-        (["10:30"], "not a whole date"),
-        (["3 May"], "not a whole date"),
+        (["2024-01-01", "soon"], "line 3.*not a complete date"),
+        (["31/02/2024"], "not a complete date"),
+        (["10:30"], "not a complete date"),
+        (["3 May"], "not a complete date"),
     ],
 )
 def test_an_unclear_date_is_refused_with_its_line(cells, cause):
@@ -85,7 +88,7 @@ def test_an_unclear_date_is_refused_with_its_line(cells, cause):
 def test_the_option_settles_day_and_month():
     assert parsed(["01/02/2024"], day_first=True) == DATES[2:]
     assert parsed(["01/02/2024", "2024-02-01"], day_first=False) == DATES[1:]
-    with pytest.raises(UserError, match="not a whole date"):
+    with pytest.raises(UserError, match="not a complete date"):
         parsed(["31/12/2023"], day_first=False)
 
 
@@ -140,11 +143,11 @@ def test_an_ensemble_under_folds_by_time(cli):
 def test_a_given_test_file_that_is_not_the_latest_is_reported(run):
     tickets(20, "test.csv")
     result = run(*tickets(), "dataset.test_path=test.csv", *BY_TIME, *QUICK)
-    assert any(note.startswith("20 test rows are earlier") for note in result.notes)
+    assert any(note.startswith("The test split has 20 rows from before") for note in result.notes)
 
 
 def test_too_few_times_are_refused(run):
     data = tickets()
     pd.read_csv("tickets.csv").assign(opened=2024).to_csv("tickets.csv", index=False)
-    with pytest.raises(UserError, match="too few different times"):
+    with pytest.raises(UserError, match="too few distinct times"):
         run(*data, *BY_TIME)

@@ -231,7 +231,7 @@ def test_python_takes_the_reading_flags_of_the_commands(run):
     assert list(shares["label"]) == ["food", "sport"]
     with pytest.raises(UserError, match="must be point or comma"):
         textsweep.evaluate(model, table, decimal_mark="dash")
-    with pytest.raises(UserError, match="has '€=0'"):
+    with pytest.raises(UserError, match="invalid entry '€=0'"):
         textsweep.shares(model, table, unit_rates={"€": 0})
     with pytest.raises(TypeError, match="keep_outlier"):
         textsweep.compare(model, table, keep_outlier=True)

@@ -101,7 +101,7 @@ def test_a_promise_holds_when_texts_repeat(curve):
 def test_copies_earn_no_promise_and_no_narrow_interval(run, promise):
     result = run(*table(samples.examples(each=30) * 12), f"{promise}=0.9")
     assert result.metrics.get("test/coverage", result.metrics["test/recall"]) == 0
-    assert any("6 apart from" in note or "3 apart from" in note for note in result.notes)
+    assert any("(6 independent" in note or "(3 independent" in note for note in result.notes)
     assert result.metrics["test/accuracy_low"] < 0.8
 
 

@@ -44,7 +44,9 @@ def test_test_rows_are_kept_through_new_labels_and_rows_and_compared(store, run,
     for names in ((first.folder, second.folder), (second.run_id, first.run_id)):
         status, out, err = cli("compare", *names)
         assert status == 0, err
-        assert "on the 40 test rows that they share, against the newer labels" in words(out)
+        assert "on the 40 test rows that they share, using the labels of the newest run" in words(
+            out
+        )
         assert "Rows whose label changed: 4." in words(out)
         assert words(out).count("accuracy on test is 0.900") == 2
         assert "is not distinguishable from" in words(out)
@@ -101,7 +103,7 @@ def test_a_sweep_that_may_abstain_says_how_much_each_job_answers(cli):
 
 def test_compare_says_when_it_changes_the_metric(run, cli):
     runs = [run(*samples.table(), f"metric={m}", *QUICK).folder for m in ("accuracy", "roc_auc")]
-    assert "chosen by accuracy and roc_auc" in words(cli("compare", *runs)[1])
+    assert "selected by accuracy and roc_auc" in words(cli("compare", *runs)[1])
     assert "Leaderboard, by roc_auc" in cli("compare", *runs, "--metric", "roc_auc")[1]
 
 

@@ -62,7 +62,7 @@ def test_its_options_work_together_and_leave_no_scratch_file(run, monkeypatch):
 
 
 def test_an_unknown_namespace_is_named(run):
-    with pytest.raises(UserError, match="they are: text, cased"):
+    with pytest.raises(UserError, match="The namespaces are: text, cased"):
         run(*samples.table(), *VW, "model.interactions=[text*left]")
 
 

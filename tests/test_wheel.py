@@ -131,7 +131,7 @@ def test_the_command_predicts_with_only_an_exports_requirements(
     assert pd.read_json("b.jsonl", lines=True)["predicted"].tolist() == expected[:2]
     script = f"import textsweep; print(textsweep.load('out').predict({[*texts, None]}))"
     assert python("-c", script).stdout == f"{expected}\n"
-    assert "This needs the package hydra" in python("-m", "textsweep", "model=svm").stderr
+    assert "This command needs the package hydra" in python("-m", "textsweep", "model=svm").stderr
 
 
 def test_the_wheel_holds_every_file_and_runs_the_demo(wheel, store):

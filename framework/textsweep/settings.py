@@ -353,6 +353,16 @@ class Settings:
     teacher: "Settings | None" = None
 
     @property
+    def title(self) -> str:
+        """The model in words, such as "Linear SVM on TF-IDF and e5-base-v2"."""
+        title = self.model.title
+        if self.embedder:
+            title += f" on {self.embedder.title}"
+        if self.teacher:
+            title += f", distilled from {self.teacher.title}"
+        return title
+
+    @property
     def learners(self) -> list[Choice]:
         """The models and embedders that are fitted, including those of a teacher."""
         plugins = [plugin for plugin in (self.model, self.embedder) if plugin]

@@ -90,7 +90,7 @@ def compare(
     import pandas as pd
 
     from textsweep.api.reporting import ComparisonOptions, compare_on
-    from textsweep.report.comparison_report import leaderboard, verdict
+    from textsweep.report.comparison_report import comparison_conclusion, leaderboard
 
     flags = file_flags(text_column, label_column, columns, reading)
     model_list: list[Any] = list(models) if isinstance(models, list | tuple) else [models]
@@ -112,7 +112,8 @@ def compare(
         comparison.requirement and comparison.requirement.is_met,
         comparison.cascade and comparison.cascade.threshold,
     )
-    return Comparison(verdict(comparison), pd.DataFrame(rows, columns=header), passed, threshold)
+    verdict = comparison_conclusion(comparison).text
+    return Comparison(verdict, pd.DataFrame(rows, columns=header), passed, threshold)
 
 
 def shares(

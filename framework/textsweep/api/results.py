@@ -43,9 +43,9 @@ class SweepResult:
         return load(self.folder / BEST)
 
     def __repr__(self) -> str:
-        from textsweep.report.sweep_verdict import sweep_verdict
+        from textsweep.report.sweep_verdict import sweep_conclusion
 
-        return f"<SweepResult in {self.folder}. {sweep_verdict(self._board)}>"
+        return f"<SweepResult in {self.folder}. {sweep_conclusion(self._board).text}>"
 
     def _repr_html_(self) -> str:
         from textsweep.report.sweep_report import notebook_html

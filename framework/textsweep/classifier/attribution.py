@@ -95,7 +95,8 @@ class Attributor:
         explainer, target, texts = self.choice.explainer(), self.predictor.target, []
         for start in range(0, len(documents), _TEXTS_PER_BATCH):
             batch = documents.take(range(start, min(len(documents), start + _TEXTS_PER_BATCH)))
-            probabilities = self.predictor.probabilities(batch)
+            predictions = self.predictor.predict(batch)
+            probabilities, answered = predictions.outputs, predictions.answered
             decisions = target.rule.decide(probabilities)
             if columns is None:
                 rows, label_indices = _labels_to_explain(target, decisions, probabilities)
@@ -122,6 +123,7 @@ class Attributor:
                         given=label in target.explained_labels(decisions[row]),
                         value=probability if not target.space.has_classes else None,
                         features=features,
+                        abstained=not answered[row],
                     )
                 )
         if isinstance(target.space, Numbers) and _has_signs(self.choice):

@@ -53,8 +53,11 @@ def score_slices(scored: Predictions, metric: str) -> list[Slice]:
             part = replace(scored.take(rows), known_units=numbered(scored.units[rows].tolist()))
             score = measure(part, [metric]).get(metric)
             low, high = intervals(part, [metric]).get(metric, (None, None))
+            # F1 is 0 for a class that neither occurs nor is predicted, which is no weakness.
+            if metric.startswith("f1") and part.right.all() and (score or 0) < 1:
+                score = low = high = None
             slices.append(Slice(column, value, len(rows), score, low, high))
-            is_testable.append(part.units.max() + 1 >= FEWEST_TO_TEST)
+            is_testable.append(part.units.max() + 1 >= FEWEST_TO_TEST and score is not None)
         shuffled.append(_shuffled_scores(scored, value_ids, metric))
 
     z_scores = _standardised(np.hstack(shuffled)) * is_testable

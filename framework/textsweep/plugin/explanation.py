@@ -63,6 +63,7 @@ class TextExplanation:
         features: The scores of the feature columns.
         against: The true class, if the scores explain why `predicted` was preferred to it.
         value: For a regression model, the predicted number.
+        abstained: Whether the model abstains on the text, so that `predicted` is its best guess.
     """
 
     text: str
@@ -80,6 +81,7 @@ class TextExplanation:
     features: Sequence[FeatureScore] = ()
     against: str | None = None
     value: float | None = None
+    abstained: bool = False
 
     def _repr_html_(self) -> str:
         return shaded_html([self])

@@ -34,6 +34,14 @@ class Choice:
         return self.registration.name
 
     @property
+    def title(self) -> str:
+        """The plugin in words. An embedder that combines others is named by its parts."""
+        if self.parts:
+            return " and ".join(part.title for part in self.parts)
+        title = self.registration.title or self.name
+        return title(self.options) if callable(title) else title
+
+    @property
     def is_costly(self) -> bool:
         """Whether the plugin or any of its parts provides "costly" (runs a large network)."""
         return any("costly" in plugin.registration.provides for plugin in (self, *self.parts))

@@ -35,6 +35,8 @@ class Registration:
         exported: For an embedder or model whose `export` writes another format than its `save`, the
             class whose `load` opens the export, as "package.module:name". That class must work
             without the packages in `requires`.
+        title: How reports name a model or an embedder, such as "Linear SVM", or a function that
+            returns that name for the plugin's options. None means the plugin's name.
 
     Raises:
         ValueError: If the name or target is malformed, or `files` names an unknown option.
@@ -57,6 +59,7 @@ class Registration:
     requires: Mapping[str, str] = field(default_factory=dict)
     files: Collection[str] | None = None
     exported: str | None = None
+    title: str | Callable[[Any], str] | None = None
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name) or self.name in _RESERVED:

@@ -56,6 +56,14 @@ class Tag:
     STARTED = "started"
     # Present on a trial that its search went on to finish.
     FINALIST = "search.finalist"
+    # On a trial: the seconds from the start of its search to the end of its validation.
+    TRIAL_ENDED = "search.trial_ended"
+    # The run's model in words, such as "Linear SVM on TF-IDF".
+    TITLE = "model.title"
+    # The value of the `candidate` override, for filtering in MLflow.
+    CANDIDATE = "candidate"
+    # In MLflow: "true" on the best run of a sweep.
+    WINNER = "winner"
     # On a search: what it left out and why it stopped, with one line for each.
     PLAN = "plan"
     # In MLflow, on a run: one tag for each later sweep that reused it, with that sweep's run id.

@@ -12,17 +12,21 @@ from textsweep.evaluation.changes import BROKEN, FIXED, STILL_WRONG
 from textsweep.evaluation.target_metrics import metrics_of
 from textsweep.evaluation.verdict import Verdict
 from textsweep.records.layout import CHANGES, LEADERBOARD, TRAINED_ROWS
+from textsweep.report.commands import NextStep
 from textsweep.report.comparison import Pair, Requirement, SystemComparison
 from textsweep.report.figures import COLOURS, GREY, figure
 from textsweep.report.mistakes import place_of
 from textsweep.report.pages import write_page
-from textsweep.report.run_sheets import changes_sheet, failing_classes_sentence
+from textsweep.report.run_sheets import changes_sheet
+from textsweep.report.run_verdict import failing_classes_sentence
 from textsweep.report.sweep_verdict import AGAINST
 from textsweep.report.tables import (
     ONE_GROUP,
+    Conclusion,
     TextTable,
     interval,
     number,
+    p_phrase,
     p_value,
     print_line,
     print_sheet,
@@ -34,38 +38,57 @@ from textsweep.system.extras import extra
 _MAX_EXAMPLES, _MAX_UNKNOWN_ANSWERS = 100, 10
 
 
-def verdict(comparison: SystemComparison) -> str:
+def comparison_conclusion(comparison: SystemComparison) -> Conclusion:
     """Return the comparison's conclusion: each system against the first, and any caveats.
 
-    If there is a requirement, the first line says whether it is met.
+    If there is a requirement, the answer is whether it is met.
     """
     first, metric = comparison.scored[0], comparison.metric
     text = (
-        f"On {len(first.system.predictions):,} rows, {first.system.name} has {metric} "
+        f"On {len(first.system.predictions):,} rows, the {metric} of {first.system.name} is "
         f"{with_interval(first.scores, metric)}."
     )
     for system, scores, p, outcome in comparison.scored[1:]:
+        text += f" {system.name} scores {scores[metric]:.3f}"
         if outcome == Verdict.UNTESTED:
-            text += f" {system.name} has {scores[metric]:.3f}."
+            text += "."
         else:
-            text += (
-                f" {system.name} is {AGAINST[outcome]} it, with {scores[metric]:.3f} "
-                f"(p {p_value(p)})."
-            )
-    if not comparison.evidence.is_valid.any():
-        text += " A model was trained on every row, so these scores are too high to compare."
-    elif f"{metric}_low" not in first.scores:
-        text += f" {ONE_GROUP}"
-    for model in (
-        scored.system for scored in comparison.scored if scored.system.lacks_training_record
-    ):
-        text += f" {model.name} cannot tell whether it was trained on these rows."
+            text += f", which is {AGAINST[outcome]} {first.system.name} ({p_phrase(p)})."
     if comparison.pair and (worse_classes := failing_classes_sentence(comparison.pair.classes)):
         old, new = comparison.pair.old, comparison.pair.new
         text = f"With {new.name} in place of {old.name}: {worse_classes} {text}"
+    caveats = []
+    if not comparison.evidence.is_valid.any():
+        caveats.append(
+            "Every row was in the training data of one of the models, so these scores are too "
+            "optimistic to compare."
+        )
+    elif f"{metric}_low" not in first.scores:
+        caveats.append(ONE_GROUP)
     if comparison.requirement and comparison.pair:
-        return f"{_requirement_sentence(comparison.requirement, comparison.pair, metric)}\n{text}"
-    return text
+        requirement = _requirement_sentence(comparison.requirement, comparison.pair, metric)
+        return Conclusion(requirement, caveats, text)
+    return Conclusion(text, caveats)
+
+
+def _next_steps(comparison: SystemComparison, command: str) -> list[NextStep]:
+    """Return what the user may add to the command. A call from Python has no such steps."""
+    steps: list[NextStep] = []
+    if not command.startswith("textsweep compare "):
+        return steps
+    if comparison.cascade and "--save-cascade" not in command:
+        purpose = (
+            "To save a copy of the model that abstains on the texts that the cascade passes on, "
+            "run:"
+        )
+        steps.append(NextStep(purpose, f"{command} --save-cascade cascade"))
+    elif comparison.pair and not (comparison.requirement or comparison.cascade):
+        purpose = (
+            "Before you switch models, read the answers that became wrong, below. To let a script "
+            f"decide, run this command, which fails if {comparison.pair.new.name} may be worse:"
+        )
+        steps.append(NextStep(purpose, f"{command} --require no-worse"))
+    return steps
 
 
 def leaderboard(comparison: SystemComparison) -> tuple[list[str], list[Sequence[object]]]:
@@ -101,7 +124,7 @@ def print_comparison(comparison: SystemComparison) -> None:
     ):
         if line:
             print_line(line)
-    print_line(verdict(comparison), "bold")
+    print_line(comparison_conclusion(comparison).text, "bold")
 
 
 def write_comparison(
@@ -146,7 +169,8 @@ def write_comparison(
             folder=folder,
             command_line=command,
             comparison=comparison,
-            verdict=verdict(comparison),
+            conclusion=comparison_conclusion(comparison),
+            steps=_next_steps(comparison, command),
             scores=_scores_sheet(comparison),
             remarks=list(_remarks(comparison)),
             changes=_changes_sentence(comparison),
@@ -159,12 +183,9 @@ def write_comparison(
 
 def _requirement_sentence(required: Requirement, pair: Pair, metric: str) -> str:
     gain, low, high = required.gain
-    goal = (
-        f"better than {pair.old.name}"
-        if required.name == "better"
-        else f"no worse than {pair.old.name}"
-    )
-    goal += f" by a margin of {required.margin:.3g}"
+    goal = f"better than {pair.old.name} by at least {required.margin:.3g}"
+    if required.name != "better":
+        goal = f"no worse than {pair.old.name}, within a margin of {required.margin:.3g}"
     if required.is_unverified:
         return (
             f"Failed: {pair.new.name} has no record of its training rows, so it may have been "
@@ -173,8 +194,8 @@ def _requirement_sentence(required: Requirement, pair: Pair, metric: str) -> str
         )
     has_records = not (pair.old.lacks_training_record or pair.new.lacks_training_record)
     evidence = (
-        f"On {required.rows:,} rows{' that neither was trained on' if has_records else ''}, it "
-        f"gains {gain:+.3f} in {metric}, and with 95% confidence at least {low:+.3f}."
+        f"On {required.rows:,} rows{' that neither was trained on' if has_records else ''}, its "
+        f"gain in {metric} is {gain:+.3f}, and the 95% lower confidence bound is {low:+.3f}."
     )
     if required.is_met:
         return f"Passed: {pair.new.name} is {goal}. {evidence}"
@@ -183,14 +204,18 @@ def _requirement_sentence(required: Requirement, pair: Pair, metric: str) -> str
             f"Failed: {pair.new.name} is not shown to be {goal}, and more rows would not help. "
             f"{evidence}"
         )
-    evidence = evidence if required.rows else "A model was trained on every one."
-    return f"Failed: the rows are too few to tell whether {pair.new.name} is {goal}. {evidence}"
+    evidence = (
+        evidence if required.rows else "Every row was in the training data of one of the models."
+    )
+    return f"Failed: there are too few rows to tell whether {pair.new.name} is {goal}. {evidence}"
 
 
 def _scores_sheet(comparison: SystemComparison) -> TextTable:
     target = comparison.scored[0].system.predictions.target
     other_metrics = [name for name in metrics_of(target) if name != comparison.metric][:4]
-    sheet = TextTable(["", comparison.metric, "95% interval", "p", "verdict", *other_metrics])
+    sheet = TextTable(
+        ["model or column", comparison.metric, "95% interval", "p", "verdict", *other_metrics]
+    )
     for system, scores, p, outcome in comparison.ranked:
         cells = [
             number(scores[comparison.metric]),
@@ -201,7 +226,10 @@ def _scores_sheet(comparison: SystemComparison) -> TextTable:
         sheet.rows.append(
             [system.name, *cells, *(number(scores.get(name)) for name in other_metrics)]
         )
-    sheet.caption = "p is from a paired test against the reference, corrected for their number."
+    sheet.caption = (
+        "The columns p and verdict compare each row with the reference, which is the first model "
+        "that you named (paired permutation test, with Holm's correction)."
+    )
     return sheet
 
 
@@ -216,7 +244,10 @@ def _remarks(comparison: SystemComparison) -> Iterator[str]:
     if evidence.rests_on_selected_rows:
         yield ONLY_SELECTED_ROWS
     elif has_evidence and evidence.is_selected.any():
-        yield f"Selected rows, which are left out of every score: {evidence.is_selected.sum():,}."
+        yield (
+            f"{evidence.is_selected.sum():,} rows were selected for labelling and not drawn at "
+            "random (sampling=selected), so they are left out of every score."
+        )
     for system in systems:
         if system.unknown:
             cells = (
@@ -224,8 +255,9 @@ def _remarks(comparison: SystemComparison) -> Iterator[str]:
                 for cell, n in system.unknown.most_common()
             )
             yield (
-                f"Answers of {system.name} that are empty or unknown, and count as mistakes: "
-                f"{system.unknown.total():,}. They are {listing(cells, _MAX_UNKNOWN_ANSWERS, 80)}."
+                f"{system.unknown.total():,} answers in the column {system.name} are empty or "
+                "match no class, and count as mistakes: "
+                f"{listing(cells, _MAX_UNKNOWN_ANSWERS, 80)}."
             )
         if system.is_column:
             continue
@@ -234,7 +266,10 @@ def _remarks(comparison: SystemComparison) -> Iterator[str]:
                 f"{system.name} knows classes that another model does not: {listing(extra_labels)}."
             )
         if system.trained is None:
-            yield f"{system.name} has no record of its data, so it may have seen these rows."
+            yield (
+                f"{system.name} has no record of its training data, so it may have been trained on "
+                "these rows."
+            )
         elif system.trained.any():
             yield (
                 f"{system.name} was trained on {system.trained.sum():,} of these rows, or on "
@@ -243,13 +278,13 @@ def _remarks(comparison: SystemComparison) -> Iterator[str]:
             )
         if system.trained is not None and not system.knows_near_copies:
             yield (
-                f"{system.name} is from an earlier version, and recognises only exact copies of "
-                "its labelled texts. Train it again to rule out near-copies and a teacher's texts."
+                f"{system.name} was saved by an earlier version of textsweep, so only exact copies "
+                "of its training texts can be left out. Retrain it to leave out near-copies too."
             )
         if system.predictions.least_confidence is not None:
             yield (
-                f"{system.name} is scored by its best guesses. "
-                f"It answers {system.predictions.answered.mean():.1%}."
+                f"{system.name} answers {system.predictions.answered.mean():.1%} of the texts, and "
+                "abstains on the rest. Its scores count its best guess for every text."
             )
 
 
@@ -267,11 +302,11 @@ def _changes_sentence(comparison: SystemComparison) -> str:
         )
     text = (
         f"From {pair.old.name} to {pair.new.name}, {counts.total():,} answers changed: "
-        f"{counts[FIXED]:,} became right, and {counts[BROKEN]:,} wrong."
+        f"{counts[FIXED]:,} became correct, and {counts[BROKEN]:,} became wrong."
     )
     for side in ("worse", "better"):
         if labels := [change.label for change in pair.classes if change.verdict == side]:
-            text += f" Significantly {side}: {listing(labels)}."
+            text += f" Classes that are significantly {side}: {listing(labels)}."
     return text
 
 
@@ -289,7 +324,7 @@ def _examples_sheet(pair: Pair, change: str) -> TextTable:
             [listing([old.rows.texts[row]], 1, 300), *labels, place_of(old.rows, row)]
         )
     sheet.caption = (
-        f"These are {_MAX_EXAMPLES} of {len(rows):,}. {CHANGES} has all."
+        f"These are {_MAX_EXAMPLES} of {len(rows):,}. The file {CHANGES} has them all."
         if rows[_MAX_EXAMPLES:]
         else ""
     )
@@ -303,11 +338,12 @@ def _cascade_sentence(comparison: SystemComparison) -> str:
     column = next(scored.system.name for scored in comparison.scored if scored.system.is_column)
     bounds = " (95% interval {:.3f} to {:.3f})".format(*cascade.bounds) if cascade.bounds else ""
     return (
-        f"The cascade: {model} answers from confidence {cascade.threshold:.3g}, and passes "
-        f"{cascade.passed_on:.1%} of the texts on to {column}. On {cascade.rows:,} rows that had "
-        f"no part in training or in that choice, its {cascade.metric} is {cascade.score:.3f}"
-        f"{bounds}, against {cascade.curve_scores[-1]:.3f} for the model alone and "
-        f"{cascade.curve_scores[0]:.3f} for {column}."
+        f"In a cascade, {model} answers when its confidence is at least {cascade.threshold:.3g}, "
+        f"and passes the other {cascade.passed_on:.1%} of the texts on to {column}. The cascade's "
+        f"{cascade.metric} is {cascade.score:.3f}{bounds}, against {cascade.curve_scores[-1]:.3f} "
+        f"for the model alone and {cascade.curve_scores[0]:.3f} for {column} alone. This is "
+        f"measured on {cascade.rows:,} rows that were not used to train the model or to choose "
+        "the threshold."
     )
 
 
@@ -315,10 +351,10 @@ def _plot_cascade(cascade: Cascade, path: Path) -> None:
     with figure(path, 6, 4.2) as drawing:
         axes = drawing.subplots()
         axes.plot(cascade.curve_passed_on, cascade.curve_scores, color=COLOURS[0])
-        axes.plot(
-            cascade.passed_on, cascade.score, "o", color=COLOURS[1], label="chosen on other rows"
+        axes.plot(cascade.passed_on, cascade.score, "o", color=COLOURS[1], label="chosen threshold")
+        axes.axhline(
+            cascade.curve_scores[0], linestyle=":", color=GREY, label="passing on every text"
         )
-        axes.axhline(cascade.curve_scores[0], linestyle=":", color=GREY, label="the column alone")
         axes.set(xlabel="Share of texts passed on, the least confident first")
         axes.set(ylabel=cascade.metric, title="The cascade", xlim=(-0.02, 1.02))
         axes.legend()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from textsweep.evaluation.selective import ClassAbstention, PrecisionGuarantee
 from textsweep.report.figures import COLOURS, GREY, figure
-from textsweep.report.tables import TextTable, interval, number, with_interval
+from textsweep.report.tables import SPLIT_TITLES, TextTable, interval, number, with_interval
 from textsweep.system.errors import listing
 from textsweep.targets.precision_guarantees import answers_by_threshold
 from textsweep.targets.predictions import Predictions
@@ -25,8 +25,8 @@ def broken_guarantee_sentence(scores: Mapping[str, float]) -> str:
         promised = scores.get(f"model/{key}", 0)
         if scores.get(f"test/{name}_high", 1) < promised:
             return (
-                f"The promise of precision {promised:g} is not kept on test: it is "
-                f"{with_interval(scores, f'test/{name}')}. "
+                f"The model was trained to reach a precision of {promised:g}, but on the test rows "
+                f"its precision is only {with_interval(scores, f'test/{name}')}."
             )
     return ""
 
@@ -35,17 +35,18 @@ def abstention_sentence(scores: Mapping[str, float]) -> str:
     """Return a verdict's sentences on coverage and accuracy, or "" if the model never abstains."""
     if "test/coverage" not in scores:
         return ""
-    text = " The model's score is for its best guesses"
+    text = "That score counts the model's best guess even where it would abstain"
     if off_topic := scores.get("test/off_topic_rows"):
-        text += f", without the {off_topic:,.0f} off-topic texts"
+        text += f", and leaves out the {off_topic:,.0f} off-topic texts"
     if not scores["test/coverage"]:
-        return f"{text}. It abstains on every text."
+        return f"{text}. The model abstains on every text."
     text += (
-        f". It answers {scores['test/coverage']:.1%} of all the texts, and the accuracy of those "
-        f"answers is {with_interval(scores, 'test/answered_accuracy')}."
+        f". The model answers {scores['test/coverage']:.1%} of all the texts, and the accuracy of "
+        f"those answers is {with_interval(scores, 'test/answered_accuracy')}."
     )
     if failing := scores.get("test/failing_classes"):
-        text += f" Classes that fare much worse than that: {failing:,.0f} (see the warnings)."
+        classes = "1 class does" if failing == 1 else f"{failing:,.0f} classes do"
+        text += f" {classes} much worse than that, as the warnings say."
     return text
 
 
@@ -59,8 +60,8 @@ def class_warnings(classes: Sequence[ClassAbstention], precision: float | None) 
         imprecise.sort(key=lambda scores: scores.correct / scores.answers)
         named = (f"{s.label} ({s.correct:,} of {s.answers:,} answers correct)" for s in imprecise)
         warnings.append(
-            f"The precision of {precision:g} is promised over all answers. These classes fall "
-            f"short of it: {listing(named, 8, 120)}."
+            f"The target precision of {precision:g} applies to all answers together. These classes "
+            f"fall short of it: {listing(named, 8, 120)}."
         )
     if rare := [scores for scores in classes if scores.is_rarely_answered]:
         named = (f"{s.label} ({s.answered:,} of {s.rows:,} rows answered)" for s in rare)
@@ -77,11 +78,11 @@ def classes_abstention_sheet(classes: Sequence[ClassAbstention], max_rows: int) 
         return f"{part / whole:.1%}" if whole else ""
 
     ordered = sorted(classes, key=lambda s: not (s.is_imprecise or s.is_rarely_answered))
-    sheet = TextTable(["class", "examples", "of those, answered", "answers", "of those, correct"])
+    sheet = TextTable(["class", "test rows", "share answered", "times predicted", "precision"])
     for label, rows, answered, answers, correct, *_ in ordered[:max_rows]:
         cells = [f"{rows:,}", share(answered, rows), f"{answers:,}", share(correct, answers)]
         sheet.rows.append([label, *cells])
-    sheet.caption = "classes.csv has the other classes." if ordered[max_rows:] else ""
+    sheet.caption = "The file classes.csv has the other classes." if ordered[max_rows:] else ""
     return sheet
 
 
@@ -92,28 +93,35 @@ def abstention_sheet(scores: Mapping[str, float], other_split: str) -> TextTable
         scores: The run's metrics.
         other_split: The prefix of the scores to show beside those on test: "dev" or "saved".
     """
-    sheet = TextTable(["when it may abstain", other_split, "test", "95% interval"])
+    sheet = TextTable(["metric", SPLIT_TITLES[other_split], "test", "95% interval"])
     for name in (name for name in _ABSTENTION_METRICS if f"test/{name}" in scores):
         cells = (number(scores.get(f"{split}/{name}")) for split in (other_split, "test"))
         sheet.rows.append([name, *cells, interval(scores, f"test/{name}")])
+    sheet.caption = (
+        "Coverage is the share of texts that the model answers, and answered_accuracy is the share "
+        "of those answers that are correct."
+    )
     if promised := scores.get("model/promised_precision"):
-        sheet.caption = (
-            f"The promise of {promised:g} holds only for data like dev. With more off-topic or "
-            "harder texts than dev has, fewer answers are right."
+        sheet.caption += (
+            f" The target precision of {promised:g} holds only for data like the validation rows. "
+            "If new texts are harder, or more often off topic, the precision will be lower."
         )
     return sheet
 
 
 def promises_sheet(promises: Sequence[PrecisionGuarantee]) -> TextTable:
     """Return a table of the test coverage and accuracy that each `abstain.precision` would give."""
-    sheet = TextTable(["abstain.precision", "share of test answered", "of those, right"])
+    sheet = TextTable(
+        ["abstain.precision", "share of test rows answered", "accuracy of the answers"]
+    )
     for precision, answered, accuracy in promises:
         sheet.rows.append(
             [f"{precision:g}", f"{answered:.1%}", "" if accuracy is None else f"{accuracy:.1%}"]
         )
     sheet.caption = (
-        "What this model would do if it were trained with that option. It answers only as far as "
-        "its held-out rows assure the precision, which is less far than a curve suggests."
+        "Each row shows what would happen if you trained this model with that value of "
+        "abstain.precision. The confidence threshold is chosen on the validation rows with a "
+        "safety margin, so the accuracy of the answers is usually above the value that you ask for."
     )
     return sheet
 
@@ -127,7 +135,12 @@ def plot_coverage(
         for split, predictions in by_split.items():
             colour = COLOURS[0] if split == "test" else COLOURS[1]
             _, answered, hits = answers_by_threshold(predictions.confidence, predictions.right)
-            axes.plot(answered / len(predictions.right), hits / answered, color=colour, label=split)
+            axes.plot(
+                answered / len(predictions.right),
+                hits / answered,
+                color=colour,
+                label=SPLIT_TITLES[split],
+            )
             lowest = min(lowest, predictions.right.mean())
             if predictions.answered.any():
                 axes.plot(
@@ -137,8 +150,8 @@ def plot_coverage(
                     color=colour,
                 )
         if promised_precision:
-            axes.axhline(promised_precision, linestyle=":", color=GREY, label="promised")
-        axes.set(xlabel="Coverage: the share of texts answered", ylabel="Share of answers right")
+            axes.axhline(promised_precision, linestyle=":", color=GREY, label="target precision")
+        axes.set(xlabel="Coverage: the share of texts answered", ylabel="Accuracy of the answers")
         axes.set(xlim=(0, 1.01), ylim=(lowest - 0.02, 1.005))
-        axes.set_title("Accuracy against coverage; a dot is the threshold")
+        axes.set_title("Accuracy against coverage (dots mark the chosen threshold)")
         axes.legend(loc="upper right")

@@ -13,8 +13,8 @@ from textsweep.report.tables import TextTable, number
 Cells = dict[
     str, dict[int, LeaderboardEntry]
 ]  # by the model's name, then by the index of its table
-_CAPTION = "Scores on test; over seeds, the mean ± the standard deviation."
-_MARK_MEANING = "marks those that a paired test cannot distinguish from the best in their column."
+_CAPTION = "Test scores. With several seeds, each is the mean ± the standard deviation."
+_MARK_MEANING = "marks a score that is not significantly different from the best in its column."
 _LATEX_ESCAPES = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX_ESCAPES |= {mark: f"${mark}$" for mark in "<>|"} | {"[": "{[}", "]": "{]}"}
 

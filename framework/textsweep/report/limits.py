@@ -2,12 +2,13 @@
 
 from textsweep.records.leaderboard import Leaderboard, is_within_limits, signed_run_score
 from textsweep.records.result import LIMIT_USED, RunResult, Tag
+from textsweep.report.titles import full_name
 
 
 def speed_and_size(run: RunResult) -> str:
     """Return a phrase with the exported model's milliseconds per text and its megabytes."""
     ms, size, int8 = (run.metrics[f"export/{name}"] for name in ("ms", "megabytes", "int8"))
-    return f"{ms:.3g} ms a text and {size:,.1f} MB{' in int8' if int8 else ''}"
+    return f"{ms:.3g} ms per text and {size:,.1f} MB{' in int8' if int8 else ''}"
 
 
 def limit_sentence(run: RunResult) -> str:
@@ -15,7 +16,9 @@ def limit_sentence(run: RunResult) -> str:
     if LIMIT_USED not in run.metrics:
         return ""
     side = "within" if is_within_limits(run) else "over"
-    return f" Exported, it takes {speed_and_size(run)}, which is {side} {_describe_limits(run)}."
+    return (
+        f"The exported model takes {speed_and_size(run)}, which is {side} {_describe_limits(run)}."
+    )
 
 
 def closest_sentence(board: Leaderboard) -> str:
@@ -24,8 +27,8 @@ def closest_sentence(board: Leaderboard) -> str:
     finished = [run for run in measured if run.status == "FINISHED"]
     closest = min(finished, key=lambda run: run.metrics[LIMIT_USED])
     return (
-        f"Nothing is within {_describe_limits(closest)}. The closest is {closest.name}, with "
-        f"{speed_and_size(closest)}."
+        f"No model is within {_describe_limits(closest)}. The closest is {full_name(closest)}, "
+        f"with {speed_and_size(closest)}."
     )
 
 
@@ -44,15 +47,15 @@ def cost_sentence(board: Leaderboard) -> str:
         if not is_within_limits(r) and r.tags.get(Tag.HELD_OUT) == held_out_digest
     ]
     if not over_limit:
-        return " Nothing over the limits was tried."
+        return "No model that exceeds the limits was tried."
     rival = max(over_limit, key=lambda run: signed_run_score(run, "dev", metric))
     if (
         cost := signed_run_score(rival, "dev", metric) - signed_run_score(best, "dev", metric)
     ) <= 0:
-        return " The limits cost nothing on dev, among the models that were tried."
+        return "No model that exceeds the limits did better in validation."
     return (
-        f" The limits cost {cost:.3f} on dev: {rival.name} has {rival.metrics[f'dev/{metric}']:.3f}"
-        f", with {speed_and_size(rival)}."
+        f"The limits cost {cost:.3f} in validation {metric}: without them, {full_name(rival)} "
+        f"scores {rival.metrics[f'dev/{metric}']:.3f}, and takes {speed_and_size(rival)}."
     )
 
 

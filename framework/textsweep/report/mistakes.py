@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import product
+from itertools import accumulate, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,8 +13,8 @@ from textsweep.system.errors import listing
 from textsweep.targets.predictions import Predictions
 
 # These bound the page's size.
-_MAX_LISTED, _MAX_GROUPS, _EXAMPLES_PER_GROUP = 2_000, 10, 5
-_MAX_CHARACTERS = 400
+_MAX_LISTED, _MAX_LISTED_CHARACTERS = 6_000, 800_000
+_MAX_GROUPS, _EXAMPLES_PER_GROUP, _MAX_CHARACTERS = 10, 5, 400
 
 
 class Mistake(NamedTuple):
@@ -82,7 +82,13 @@ def find_mistakes(
     ranked, target = _ranked(test, answers.on_topic() if answers else test), test.target
     if not classes:
         return Mistakes(
-            len(ranked), ranked[:_MAX_LISTED], {}, [], [], terms_for(target).mistake_title, False
+            len(ranked),
+            ranked[: _room_for(ranked)],
+            {},
+            [],
+            [],
+            terms_for(target).mistake_title,
+            False,
         )
     listed = _spread_over_classes(ranked)
     names = sorted(
@@ -94,9 +100,9 @@ def find_mistakes(
         in_list: Sequence[Mistake], in_total: Sequence[Mistake], description: str, *filters: str
     ) -> list[Button]:
         count = (
-            f"{len(in_list):,} of the {len(in_total):,}"
+            f"the worst {len(in_list):,} of the {len(in_total):,}"
             if in_total[len(in_list) :]
-            else f"the {len(in_list):,}"
+            else f"all {len(in_list):,}"
         )
         return [Button(f"List {count} {description}".strip(), *filters)] if in_list else []
 
@@ -108,11 +114,11 @@ def find_mistakes(
             wrongly_given[scores.label],
         )
         summary = (
-            f"F1 {scores.f1:.2f}; missed {len(false_negatives):,} of {scores.support:,}, "
-            f"wrongly given {len(false_positives):,}"
+            f"F1 {scores.f1:.2f}; missed {len(false_negatives):,} of its {scores.support:,} texts, "
+            f"wrongly predicted for {len(false_positives):,} other texts"
         )
         buttons = button(listed_by_class[0][name], false_negatives, "missed", name, "")
-        buttons += button(listed_by_class[1][name], false_positives, "wrongly given", "", name)
+        buttons += button(listed_by_class[1][name], false_positives, "wrongly predicted", "", name)
         if examples := max(false_negatives, false_positives, key=len)[:_EXAMPLES_PER_GROUP]:
             weakest.append(Group(name, summary, examples, buttons))
 
@@ -171,13 +177,23 @@ def _ranked(test: Predictions, answers: Predictions) -> list[Mistake]:
 
 
 def _spread_over_classes(ranked: Sequence[Mistake]) -> list[Mistake]:
-    """Keep at most `_MAX_LISTED` mistakes, in order, taking the worst of each class in turn.
+    """Keep as many mistakes as the page has room for, in order, the worst of each class in turn.
 
-    The page's filter then finds some mistakes of every class.
+    Each of the page's lists then starts with its worst mistakes, even if it is cut short.
     """
-    seen, rank_in_class = Counter[Sequence[str]](), []
+    counts, best_ranks = Counter[object](), []
     for mistake in ranked:
-        rank_in_class.append(seen[mistake.truth])
-        seen[mistake.truth] += 1
-    kept = sorted(range(len(ranked)), key=rank_in_class.__getitem__)[:_MAX_LISTED]
+        lists: list[object] = [*product(mistake.missed, mistake.wrongly_given)]
+        lists += [(name, None) for name in mistake.missed]
+        lists += [(None, name) for name in mistake.wrongly_given]
+        best_ranks.append(min((counts[key] for key in lists), default=0))
+        counts.update(lists)
+    order = sorted(range(len(ranked)), key=best_ranks.__getitem__)
+    kept = order[: _room_for([ranked[index] for index in order])]
     return [ranked[index] for index in sorted(kept)]
+
+
+def _room_for(mistakes: Sequence[Mistake]) -> int:
+    """Return how many of these mistakes, from the first, fit on the page."""
+    totals = accumulate(len(mistake.text) for mistake in mistakes[:_MAX_LISTED])
+    return sum(total <= _MAX_LISTED_CHARACTERS for total in totals)

@@ -5,39 +5,42 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from textsweep.classifier.saved_model import labels_of
-from textsweep.records.layout import MODEL, POOL, published_path
+from textsweep.records.layout import MODEL, POOL
 from textsweep.records.prediction_tables import read_columns
 from textsweep.records.result import RunResult
 from textsweep.report import run_sheets
+from textsweep.report.commands import NextStep, model_step, unlabelled_file
 from textsweep.report.limits import limit_sentence
 from textsweep.report.mistakes import find_mistakes
 from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page
-from textsweep.report.tables import TextTable, print_line, print_sheet
+from textsweep.report.run_verdict import run_conclusion
+from textsweep.report.tables import Conclusion, TextTable, print_line, print_sheet
+from textsweep.report.titles import model_overrides
 from textsweep.system.errors import listing
-from textsweep.system.quoting import command_line
 
 LABELS_FOR_A_SCORE = 385  # gives a 95% interval of ±5 points in the worst case, accuracy 0.5
 _TYPICAL_PER_CLASS, _SHOWN_MISFITS, _PRINTED_CLASSES, _PRINTED_MISFITS = 3, 20, 15, 3
-_LABELS_NEEDED = (
-    f"{LABELS_FOR_A_SCORE} labelled rows, drawn at random, give its accuracy within ±5 points."
-)
 
 
-def unscored_verdict(result: RunResult) -> str:
+def unscored_conclusion(result: RunResult) -> Conclusion:
     """Return the conclusion of a run with too few labels to validate, and any test score it has."""
     rows = result.metrics["data/train_rows"]
-    cause = (
-        f"{rows:,.0f} labelled rows are too few, or of too few classes,"
-        if rows
-        else "There are no labelled rows"
+    cause = "There are no labelled rows"
+    if rows:
+        cause = f"The {rows:,.0f} labelled rows are too few, or cover too few classes,"
+    caveat = (
+        f"{cause} to compare models or to calibrate probabilities. So one standard model was "
+        "fitted, and its probabilities are only a rough guide."
     )
-    text = f"{cause} to choose among models, so this is the one recipe, uncalibrated."
-    if not result.metrics["data/test_rows"]:
-        text += limit_sentence(result)
     if result.metrics["data/test_rows"]:
-        return f"{run_sheets.verdict(result)} {text}"
-    return f"{text} It has no score: nobody knows yet how often it is right. {_LABELS_NEEDED}"
+        scored = run_conclusion(result)
+        return scored._replace(attention=[*scored.attention, caveat])
+    answer = (
+        "The model is trained, but its accuracy is unknown, because there are no labelled test "
+        f"rows. Labelling {LABELS_FOR_A_SCORE} random rows would measure it to within ±5 points."
+    )
+    return Conclusion(answer, [caveat], limit_sentence(result))
 
 
 def write_pool_page(
@@ -56,11 +59,12 @@ def write_pool_page(
         folder / "report.html",
         "pool.html",
         result=result,
-        verdict=unscored_verdict(result),
+        overrides=model_overrides(result),
+        conclusion=unscored_conclusion(result),
         shares=_shares_sheet(pool, labels, len(labels), with_texts=False),
         typical=_typical_sheet(pool),
         misfits=_misfits_sheet(pool, _SHOWN_MISFITS),
-        commands=_suggest_commands(published_path(result.folder.absolute()) / MODEL),
+        steps=_labelling_steps(result, result.folder),
         scores=outcome and run_sheets.scores_sheet(result),
         classes=outcome and run_sheets.classes_sheet(outcome.classes, outcome.test.target, 500),
         mistakes=outcome and find_mistakes(outcome.test, outcome.classes),
@@ -78,9 +82,9 @@ def print_pool(result: RunResult, folder: Path) -> None:
         print_line("Texts that fit no class well:")
         for text, _ in _misfits_sheet(pool, _PRINTED_MISFITS).rows:
             print_line(f"  {listing([text], 1, 100)}")
-    print_line(unscored_verdict(result), "bold")
-    for purpose, command in _suggest_commands(folder / MODEL).items():
-        print_line(f"{purpose}: {command}")
+    print_line(unscored_conclusion(result).text, "bold")
+    for step in _labelling_steps(result, folder):
+        print_line(f"{step.purpose}\n  {step.command}")
 
 
 def _read_pool(result: RunResult, folder: Path) -> Mapping[str, list[str]]:
@@ -88,13 +92,24 @@ def _read_pool(result: RunResult, folder: Path) -> Mapping[str, list[str]]:
     return read_columns(folder / POOL) if has_texts else {"text": [], "predicted": []}
 
 
-def _suggest_commands(model: Path) -> dict[str, str]:
-    start = ["textsweep", "suggest", str(model), "texts.csv"]
-    at_random = ["--random", "-n", str(LABELS_FOR_A_SCORE), "-o", "test.csv"]
-    return {
-        "Rows to label for a score": command_line([*start, *at_random]),
-        "Rows to label for a better model": command_line([*start, "-o", "to_label.csv"]),
+def _labelling_steps(result: RunResult, folder: Path) -> list[NextStep]:
+    """Return the commands that pick rows to label, if the run has unlabelled texts."""
+    if not result.metrics.get("data/pool_rows"):
+        return []
+    texts = unlabelled_file(result, folder)
+    arguments_by_purpose = {
+        "To measure the model's accuracy, draw a random sample to label:": (
+            *("--random", "-n", LABELS_FOR_A_SCORE, "-o", "test.csv"),
+        ),
+        "To improve the model, pick the rows that are most worth labelling:": (
+            "-o",
+            "to_label.csv",
+        ),
     }
+    return [
+        model_step(purpose, "suggest", result, folder, texts, *arguments)
+        for purpose, arguments in arguments_by_purpose.items()
+    ]
 
 
 def _by_class(pool: Mapping[str, list[str]]) -> dict[str, list[str]]:
@@ -110,11 +125,14 @@ def _shares_sheet(
 ) -> TextTable:
     texts_by_class, total = _by_class(pool), len(pool["text"])
     texts_by_class |= {label: [] for label in labels if total and label not in texts_by_class}
-    sheet = TextTable(["class", "share", "texts", *["most typical"] * with_texts])
+    sheet = TextTable(["class", "share", "texts", *["most typical text"] * with_texts])
     for label, texts in list(texts_by_class.items())[:max_rows]:
         typical = [listing(texts[:1], 1, 45)] * with_texts
         sheet.rows.append([label, f"{len(texts) / total:.1%}", f"{len(texts):,}", *typical])
-    sheet.caption = f"The model's guesses for {total:,} unlabelled texts. {POOL} has them all."
+    sheet.caption = (
+        f"These are the model's predictions for {total:,} unlabelled texts. "
+        f"The file {POOL} has them all."
+    )
     return sheet
 
 
@@ -130,4 +148,6 @@ def _typical_sheet(pool: Mapping[str, list[str]]) -> TextTable:
 def _misfits_sheet(pool: Mapping[str, list[str]], max_rows: int) -> TextTable:
     """Return a table of the texts that fit their class worst, which are the last in pool.csv."""
     worst = list(zip(pool["text"], pool["predicted"], strict=True))[::-1][:max_rows]
-    return TextTable(["text", "given"], [[" ".join(text.split()), label] for text, label in worst])
+    return TextTable(
+        ["text", "predicted class"], [[" ".join(text.split()), label] for text, label in worst]
+    )

@@ -17,6 +17,7 @@ from textsweep.records.result import RunResult
 from textsweep.report.axes import AxesSpec, framed
 from textsweep.report.figures import COLOURS, GREY, figure, name_in_plots, short
 from textsweep.report.outcome import Outcome
+from textsweep.report.tables import SPLIT_TITLES
 
 _MAX_CLASS_PANELS = 11
 
@@ -27,12 +28,12 @@ def plot_learning(result: RunResult, outcome: Outcome, path: Path) -> None:
     if result.epochs:
         _plot_by_epoch(result, outcome.best_epoch, path)
     elif len(by_rows) > 1:
-        title, score = "Learning curve: would more data help?", f"{result.metric} on dev"
+        title, score = "Learning curve: would more data help?", f"Validation {result.metric}"
         floor = math.floor(4 * min(1 - 1e-9, *by_rows.values())) / 4  # lets jobs share cached axes
         ranges = (0, 1.05 * max(by_rows)), (floor - 0.01, 1.01)
         if result.metric in LOWER_IS_BETTER:
             ranges = ranges[0], (0, 1.1 * max(by_rows.values()) or 1)
-        with framed(AxesSpec(title, "Training examples", score, *ranges), path) as axes:
+        with framed(AxesSpec(title, "Training rows", score, *ranges), path) as axes:
             axes.plot(list(by_rows), list(by_rows.values()), "o-", color=COLOURS[0])
 
 
@@ -48,7 +49,7 @@ def _plot_by_epoch(result: RunResult, best_epoch: int | None, path: Path) -> Non
                 points = [(epoch["epoch"], epoch[name]) for epoch in result.epochs if name in epoch]
                 axes.plot(*zip(*points, strict=True), "o-", color=colour, label=name, markersize=3)
             if best_epoch:
-                axes.axvline(best_epoch, linestyle=":", color=GREY, label="the epoch kept")
+                axes.axvline(best_epoch, linestyle=":", color=GREY, label="best epoch")
             if axes.lines:
                 axes.legend()
         bottom.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -66,7 +67,9 @@ def plot_periods(periods: Sequence[Period], metric: str, path: Path) -> None:
             axes.vlines(
                 middles, [p.low for p in in_split], [p.high for p in in_split], colour, alpha=0.5
             )
-            axes.plot(middles, [p.score for p in in_split], "o-", color=colour, label=split)
+            axes.plot(
+                middles, [p.score for p in in_split], "o-", color=colour, label=SPLIT_TITLES[split]
+            )
         if isinstance(periods[0].start, datetime):
             locator = dates.AutoDateLocator()  # type: ignore[no-untyped-call]
             axes.xaxis.set_major_locator(locator)
@@ -94,7 +97,7 @@ def plot_words(explanation: Explanation, path: Path) -> None:
         for index, (label, words) in enumerate(ranked)
     ]
     if explanation.boundary:
-        panels.append(("nearest the boundary", explanation.boundary[:count], GREY))
+        panels.append(("most neutral", explanation.boundary[:count], GREY))
     columns = min(len(panels), 4)
     rows = math.ceil(len(panels) / columns)
     scores = [0, *(entry.score for _, words, _ in panels for entry in words)]

@@ -8,6 +8,7 @@ from textsweep.plugin.explanation import Explanation, TextExplanation
 from textsweep.records.layout import SWEEP, published_path
 from textsweep.records.result import RunResult, Tag, is_unscored
 from textsweep.report import run_sheets as sheets
+from textsweep.report.commands import explain_step, predict_step
 from textsweep.report.coverage import abstention_sheet, classes_abstention_sheet, promises_sheet
 from textsweep.report.figures import COLOURS, name_in_plots
 from textsweep.report.mistakes import find_mistakes
@@ -15,15 +16,17 @@ from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page
 from textsweep.report.pool_report import print_pool
 from textsweep.report.run_plots import top_words
+from textsweep.report.run_verdict import run_conclusion
 from textsweep.report.tables import (
+    SPLIT_TITLES,
     ReportLink,
     number,
-    predict_commands,
     print_attention,
     print_line,
     print_output_locations,
     print_sheet,
 )
+from textsweep.report.titles import model_overrides, title_of
 from textsweep.system.errors import listing
 from textsweep.targets.predictions import Predictions
 
@@ -34,14 +37,16 @@ _SHADED_CHARACTERS = 3_000  # a longer text is cut to this many
 def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
     """Write the report.html of a run or an evaluation, embedding the plots already in `folder`."""
     explanations, issues = outcome.explained.by_name.items(), outcome.label_issues
-    shaded = outcome.explained.mistakes
+    shaded, is_evaluation = outcome.explained.mistakes, Tag.EVALUATED in result.tags
     write_page(
         folder / "report.html",
         "run.html",
         folder=folder,
         result=result,
         outcome=outcome,
-        verdict=sheets.verdict(result, outcome.since),
+        title=title_of(result),
+        overrides=model_overrides(result),
+        conclusion=run_conclusion(result, outcome.since),
         scores=sheets.scores_sheet(result),
         classes=sheets.classes_sheet(outcome.classes, outcome.test.target, _SHOWN_CLASSES),
         matrix=sheets.matrix_sheet(outcome.test, outcome.classes),
@@ -57,9 +62,9 @@ def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
         target=outcome.test.target,
         since=sheets.changes_sheet(outcome.since, "at training", "now"),
         promises=promises_sheet(outcome.promises),
-        model=Tag.EVALUATED not in result.tags,
-        predict=predict_commands(result.folder, result.run_id),
-        next_step=_next_step(result),
+        is_evaluation=is_evaluation,
+        steps=[] if is_evaluation else [predict_step(result, result.folder)],
+        explain_step=None if is_evaluation else explain_step(result),
         home=published_path(result.folder).name,
         sweep=result.parent_id
         and ReportLink("../report.html" if _is_in_sweep(result) else None, result.parent_id[:8]),
@@ -76,15 +81,6 @@ def _is_in_sweep(result: RunResult) -> bool:
     That is so unless hydra.sweep.subdir puts it elsewhere.
     """
     return (result.folder.parent / SWEEP.record).exists()
-
-
-def _next_step(result: RunResult) -> str:
-    if Tag.EVALUATED in result.tags:
-        return (
-            "If it is worse, train again with these rows added, and test the new model against "
-            "this one on fresh rows with textsweep compare --on."
-        )
-    return "That command labels new texts. To improve the model, start with the labels to check."
 
 
 def _truncated(explained: TextExplanation) -> TextExplanation:
@@ -127,8 +123,12 @@ def print_run(result: RunResult, outcome: Outcome | None, ui_command: str) -> No
         print_pool(result, result.folder)
         print_output_locations(result.folder, result.folder, f"run {result.run_id}: {ui_command}")
         return
-    sizes = (f"{result.metrics[f'data/{s}_rows']:,.0f} {s}" for s in ("train", "dev", "test"))
-    print_line(f"\n{result.name}: {', '.join(sizes)} examples", "bold")
+    sizes = (
+        f"{result.metrics[f'data/{s}_rows']:,.0f} {SPLIT_TITLES.get(s, 'training')}"
+        for s in ("train", "dev", "test")
+    )
+    print_line(f"\n{title_of(result)}", "bold")
+    print_line(f"Rows: {', '.join(sizes)}")
     _print_scores(result, outcome)
     if outcome:
         if (issues := outcome.label_issues) and issues.estimate and issues.is_credible:
@@ -139,7 +139,7 @@ def print_run(result: RunResult, outcome: Outcome | None, ui_command: str) -> No
             print_sheet(features)
     if (faithfulness := sheets.faithfulness_sheet(result.metrics)).rows:
         print_sheet(faithfulness)
-    print_line(f"\n{sheets.verdict(result)}", "bold")
+    print_line(f"\n{run_conclusion(result).text}", "bold")
     print_attention(result)
     print_output_locations(result.folder, result.folder, f"run {result.run_id}: {ui_command}")
 
@@ -147,7 +147,7 @@ def print_run(result: RunResult, outcome: Outcome | None, ui_command: str) -> No
 def print_evaluation(result: RunResult, outcome: Outcome, ui_command: str) -> None:
     """Print an evaluation's verdict, scores and changes since training, and where its files are."""
     print_line(f"\n{result.name}", "bold")
-    print_line(sheets.verdict(result, outcome.since))
+    print_line(run_conclusion(result, outcome.since).text)
     _print_scores(result, outcome)
     if outcome.since:
         print_sheet(sheets.changes_sheet(outcome.since[:_PRINTED_CLASSES], "at training", "now"))
@@ -174,16 +174,17 @@ def _print_scores(result: RunResult, outcome: Outcome | None) -> None:
 def job_line(result: RunResult) -> str:
     """Return a one-line summary of a sweep's job: its dev and test scores, and its seconds."""
     if is_unscored(result):
-        return f"fitted, with no rows held out; {result.metrics['time/total']:.1f} s"
-    scores = (f"{s} {number(result.metrics.get(f'{s}/{result.metric}'))}" for s in ("dev", "test"))
-    return f"{result.metric} on {', '.join(scores)}; {result.metrics['time/total']:.1f} s"
+        return f"fitted without validation; {result.metrics['time/total']:.1f} s"
+    dev, test = (number(result.metrics.get(f"{s}/{result.metric}")) for s in ("dev", "test"))
+    seconds = result.metrics["time/total"]
+    return f"{result.metric} {dev} in validation, {test} on test; {seconds:.1f} s"
 
 
 def _print_words(name: str, explanation: Explanation) -> None:
     if not (ranked := list(top_words(explanation, 8).items())):
         return
     shown = ranked if len(ranked) <= _PRINTED_CLASSES else ranked[:5]
-    print_line(f"Typical words, by {explanation.measure} (all: explanations/{name}.csv)")
-    for label, words in [*shown, ("(nearest the boundary)", explanation.boundary[:8])]:
+    print_line(f"Top words, by {explanation.measure} (explanations/{name}.csv has more):")
+    for label, words in [*shown, ("(most neutral)", explanation.boundary[:8])]:
         if words:
             print_line(f"  {label}: {', '.join(entry.word for entry in words)}")

@@ -55,10 +55,15 @@ def _plot_confusion(test: Predictions, all_classes: Sequence[ClassScore], path: 
     shares = counts / np.array([[max(1, row.support)] for row in classes])
     names, limits = tuple(_class_name(test, c.label) for c in classes), (-0.5, len(classes) - 0.5)
     title_suffix = (
-        f": the {len(names)} classes most missed" if len(names) < len(all_classes) else ""
+        f": the {len(names)} classes with most errors" if len(names) < len(all_classes) else ""
     )
     frame = AxesSpec(
-        f"Confusion on test{title_suffix}", "Predicted", "True", limits, limits[::-1], names
+        f"Confusion matrix on test rows{title_suffix}",
+        "Predicted",
+        "True",
+        limits,
+        limits[::-1],
+        names,
     )
     with framed(frame, path) as axes:
         edges = np.arange(len(names) + 1) - 0.5
@@ -86,7 +91,9 @@ def _plot_against_truth(test: Predictions, path: Path) -> None:
             axes.set_xticks(test.target.space.values(test.target.labels), names)
             axes.set_yticks(test.target.space.values(test.target.labels), names)
             axes.margins(0.12)
-        axes.set(xlabel="True", ylabel="Predicted", title="Predicted against true, on test")
+        axes.set(
+            xlabel="True", ylabel="Predicted", title="Predicted against true values, on test rows"
+        )
 
 
 def _class_name(test: Predictions, label: str) -> str:
@@ -103,8 +110,10 @@ def _plot_label_scores(test: Predictions, all_classes: Sequence[ClassScore], pat
         axes.plot([c.precision for c in shown], positions, "o", color=COLOURS[0], label="precision")
         axes.plot([c.recall for c in shown], positions, "x", color=COLOURS[1], label="recall")
         axes.set_yticks(positions, [f"{_class_name(test, c.label)} ({c.support:,})" for c in shown])
-        subject = "Each label" if len(shown) == len(all_classes) else "The commonest labels"
-        axes.set(xlim=(-0.01, 1.01), ylim=(len(shown) - 0.5, -0.5), title=f"{subject} on test")
+        subject = "Each label" if len(shown) == len(all_classes) else "The most common labels"
+        axes.set(
+            xlim=(-0.01, 1.01), ylim=(len(shown) - 0.5, -0.5), title=f"{subject}, on test rows"
+        )
         drawing.legend(loc="outside lower center", ncols=3, frameon=False)
 
 
@@ -115,7 +124,7 @@ def _curves(test: Predictions) -> list[Curve]:
     """
     actual = test.target.space.indicators(test.truth)
     if len(test.target.labels) > len(COLOURS):
-        return [Curve("all classes pooled", *_counts_by_threshold(actual, test.outputs))]
+        return [Curve("micro-average of all classes", *_counts_by_threshold(actual, test.outputs))]
     return [
         Curve(
             _class_name(test, label),
@@ -142,7 +151,9 @@ def _counts_by_threshold(actual: NDArray[np.bool_], scores: Any) -> list[NDArray
 
 
 def _plot_roc(curves: list[Curve], path: Path) -> None:
-    with framed(AxesSpec("ROC on test", "False positive rate", "True positive rate"), path) as axes:
+    with framed(
+        AxesSpec("ROC curve on test rows", "False positive rate", "True positive rate"), path
+    ) as axes:
         for (name, *counts), colour in zip(curves, COLOURS, strict=False):
             true_rate, false_rate = (np.append(0, count / max(1, count[-1])) for count in counts)
             axes.plot(
@@ -156,7 +167,9 @@ def _plot_roc(curves: list[Curve], path: Path) -> None:
 
 
 def _plot_precision_recall(curves: list[Curve], path: Path) -> None:
-    with framed(AxesSpec("Precision and recall on test", "Recall", "Precision"), path) as axes:
+    with framed(
+        AxesSpec("Precision-recall curve on test rows", "Recall", "Precision"), path
+    ) as axes:
         for (name, hits, false_alarms), colour in zip(curves, COLOURS, strict=False):
             recall, precision = hits / max(1, hits[-1]), hits / (hits + false_alarms).clip(1)
             label = f"{name} (average precision {np.diff(recall, prepend=0) @ precision:.3f})"
@@ -173,7 +186,7 @@ def _calibrated_cells(test: Predictions) -> tuple[str, Any]:
         return f"'{_class_name(test, positive)}'", (rows, test.target.labels.index(positive))
     if test.target.space.is_multilabel:
         return "a label", slice(None)
-    return "the likeliest class", (rows, test.outputs.argmax(axis=1))
+    return "the top class", (rows, test.outputs.argmax(axis=1))
 
 
 def _plot_calibration(test: Predictions, path: Path) -> None:
@@ -183,9 +196,9 @@ def _plot_calibration(test: Predictions, path: Path) -> None:
     bins = np.unique(np.minimum(probabilities * 10, 9).astype(int), return_inverse=True)[1]
     counts = np.bincount(bins)
     means, shares = (np.bincount(bins, values) / counts for values in (probabilities, actual))
-    titles = "Calibration on test", f"Probability given to {subject}", "Share that is of that class"
+    titles = "Calibration on test rows", f"Predicted probability of {subject}", "Observed frequency"
     with framed(AxesSpec(*titles), path) as axes:
-        axes.plot([0, 1], [0, 1], ":", color=GREY, label="calibrated")
+        axes.plot([0, 1], [0, 1], ":", color=GREY, label="perfect calibration")
         axes.plot(means, shares, color=COLOURS[0])
         sizes = 10 + 300 * counts / counts.sum()
         axes.scatter(means, shares, sizes, color=COLOURS[0], label="larger dots hold more texts")

@@ -19,11 +19,18 @@ def for_terminal(explained: TextExplanation) -> Text:
     The five strongest tokens are also listed, for a terminal without colour.
     """
     verdict = (
-        explained.predicted if explained.given else f"No label; nearest: {explained.predicted}"
+        explained.predicted
+        if explained.given
+        else f"No label is predicted. The most probable: {explained.predicted}"
     )
     id_phrase = f", id {explained.id}" if explained.id else ""
-    label = "" if explained.label is None else f"; its label: {listing(names_in(explained.label))}"
-    label += "" if explained.against is None else ". Scores say why the prediction beat that"
+    label = "" if explained.label is None else f"; true label: {listing(names_in(explained.label))}"
+    label += (
+        ""
+        if explained.against is None
+        else ". Positive scores favour the prediction over that label"
+    )
+    label += ". The model abstains on this text" if explained.abstained else ""
     verdict = (
         f"{verdict} ({explained.probability:.3f})"
         if explained.value is None
@@ -35,12 +42,15 @@ def for_terminal(explained: TextExplanation) -> Text:
         output.append(printable(piece.text), f"black on {piece.colour}" if piece.colour else "")
     top = sorted(explained.tokens, key=lambda token: -abs(token.score))[:5]
     strongest = ", ".join(f"{explained.text[start:end]} {score:+.3f}" for start, end, score in top)
-    output.append(printable(f"\nStrongest: {strongest or 'no token'}\n"), "dim")
+    output.append(printable(f"\nMost influential: {strongest or 'no token'}\n"), "dim")
     if explained.features:
         columns = (
             f"{f.column} = {f.value or '(missing)'} {f.score:+.3f}" for f in explained.features
         )
-        output.append(printable(f"Against typical values: {', '.join(columns)}\n"), "dim")
+        output.append(
+            printable(f"Effect of each column, against its typical value: {', '.join(columns)}\n"),
+            "dim",
+        )
     return output
 
 

@@ -10,17 +10,19 @@ from textsweep.evaluation.trends import FALLING, NO_TREND, RISING, Trend
 from textsweep.records.layout import SHARES
 from textsweep.report.figures import COLOURS, figure, name_in_plots, short
 from textsweep.report.pages import write_page
-from textsweep.report.tables import TextTable, p_value, print_line, print_sheet
+from textsweep.report.tables import Conclusion, TextTable, p_phrase, print_line, print_sheet
 from textsweep.system.errors import listing
 from textsweep.system.extras import extra
 
 ALL = ""  # the name of the group that holds every text
 CORRECTED, POWERED = "corrected", "prediction-powered"
 _METHOD_DESCRIPTIONS = {
-    CORRECTED: "corrected for the model's mistakes on its held-out rows. That holds if texts "
-    "with each label are still like those, however common that label has become",
-    POWERED: "from the model and the labelled rows together. That holds under any drift, if those "
-    "rows were drawn at random from these texts",
+    CORRECTED: "corrected for the errors that the model made on its held-out rows. The correction "
+    "assumes that each class's texts still look as they did in training, although the class may "
+    "have become more or less common",
+    POWERED: "computed from the model's predictions and your labelled rows together "
+    "(prediction-powered inference). This is valid however the texts have changed, provided that "
+    "the labelled rows are a random sample of them",
 }
 _PRINTED_ROWS, _MAX_ROWS, _MAX_TICKS = 30, 2_000, 24
 
@@ -74,30 +76,33 @@ class Shares:
         return f"{value:.4g}" if self.is_mean else f"{value:.1%}"
 
 
-def verdict(shares: Shares) -> str:
+def shares_conclusion(shares: Shares) -> Conclusion:
     """Return the conclusion: the largest share or the mean, any trends, and any caveats."""
     largest = shares.overall[0]
     share = shares.shown(largest.share)
-    estimate = f"the mean is {share}" if shares.is_mean else f"{share} are '{largest.label}'"
+    estimate = f"an estimated {share} are '{largest.label}'"
+    if shares.is_mean:
+        estimate = f"the estimated mean is {share}"
     bounds = f" (95% interval {_interval(shares, largest)})" if largest.estimable else ""
-    text = (
-        f"Of {largest.texts:,} texts, {estimate}{bounds}. The model's answers alone give "
+    answer = f"Of {largest.texts:,} texts, {estimate}{bounds}.{_trend_sentence(shares)}"
+    context = (
+        "Without correcting for the model's errors, that figure would be "
         f"{shares.shown(largest.counted)}."
     )
     if shares.blank_texts:
-        text += f" Another {shares.blank_texts:,} texts are blank, and are in no share."
+        context += f" Another {shares.blank_texts:,} texts are blank, and are not counted."
+    caveats = []
     if unknown := [row.label for row in shares.overall if not row.estimable]:
-        text += (
-            " These cannot be estimated, because the model recognises them poorly or had too few "
-            f"held-out rows of them: {listing(unknown)}."
+        caveats.append(
+            "The shares of these classes cannot be estimated, because the model recognises them "
+            f"poorly or was tested on too few of their rows: {listing(unknown)}."
         )
-    text += _trend_sentence(shares)
     if shares.doubt and any(row.method == CORRECTED for row in shares.rows):
-        text += (
-            f" {shares.doubt}, so the correction is doubtful. Label a random sample (textsweep "
-            "suggest --random), and give it as --labelled."
+        caveats.append(
+            f"{shares.doubt}, so the correction may be wrong. Draw a random sample with "
+            "`textsweep suggest --random`, label it, and pass it as --labelled."
         )
-    return text
+    return Conclusion(answer, caveats, context)
 
 
 def _interval(shares: Shares, row: Share) -> str:
@@ -112,12 +117,12 @@ def _trend_sentence(shares: Shares) -> str:
     text = ""
     for direction in (RISING, FALLING):
         trends = (
-            f"{label} (p {p_value(trend.p_value)})"
+            f"{label} ({p_phrase(trend.p_value)})"
             for label, trend in shares.trends.items()
             if trend.direction == direction
         )
         if named := listing(trends, 8, 120):
-            text += f" Significantly {direction} by {shares.by}: {named}."
+            text += f" These are significantly {direction} by {shares.by}: {named}."
     without_trend = {
         label: trend for label, trend in shares.trends.items() if trend.direction == NO_TREND
     }
@@ -129,15 +134,17 @@ def _trend_sentence(shares: Shares) -> str:
     if varying := listing(
         (label for label, trend in without_trend.items() if trend.varies), 8, 120
     ):
-        text += f" These still differ by {shares.by}, by more than sampling explains: {varying}."
+        text += f" These have no steady trend, but vary significantly by {shares.by}: {varying}."
     return text
 
 
 def print_shares(shares: Shares) -> None:
     """Print the verdict, the first rows of each table, and the remarks."""
-    print_line(verdict(shares))
+    print_line(shares_conclusion(shares).text)
     for sheet in _sheets(shares):
-        remainder_note = " shares.csv has the other rows." if sheet.rows[_PRINTED_ROWS:] else ""
+        remainder_note = (
+            " The file shares.csv has the other rows." if sheet.rows[_PRINTED_ROWS:] else ""
+        )
         print_sheet(
             TextTable(sheet.header, sheet.rows[:_PRINTED_ROWS], sheet.caption + remainder_note)
         )
@@ -159,9 +166,15 @@ def write_shares(shares: Shares, command: str, folder: Path, note: Callable[[str
         with extra("Plotting the shares", note):
             _plot_shares(shares, folder / "plots/shares.png")
     with extra("The report", note):
-        parts = {"verdict": verdict(shares), "sheets": _sheets(shares), "remarks": shares.remarks}
         write_page(
-            folder / "report.html", "shares.html", folder=folder, command_line=command, **parts
+            folder / "report.html",
+            "shares.html",
+            title="Estimated mean" if shares.is_mean else "Estimated share of each class",
+            conclusion=shares_conclusion(shares),
+            sheets=_sheets(shares),
+            remarks=shares.remarks,
+            folder=folder,
+            command_line=command,
         )
 
 
@@ -175,10 +188,9 @@ def _sheets(shares: Shares) -> list[TextTable]:
             name = f"{row.group}: {row.label}" if row.group else row.label
             table.rows.append([name, share, _interval(shares, row), counted, f"{row.texts:,}"])
         methods = sorted({row.method for row in rows}, reverse=True)
-        separator = ". Where the labelled rows are too few, they are "
-        table.caption = (
-            f"These are {separator.join(_METHOD_DESCRIPTIONS[method] for method in methods)}."
-        )
+        separator = ". Where there are too few labelled rows, the estimates are instead "
+        descriptions = separator.join(_METHOD_DESCRIPTIONS[method] for method in methods)
+        table.caption = f"The estimates are {descriptions}."
         return table
 
     groups = [row for row in shares.rows if row.group != ALL]
@@ -214,6 +226,6 @@ def _plot_shares(shares: Shares, path: Path) -> None:
         axes.set(
             xlabel=shares.by,
             ylabel="Mean" if shares.is_mean else "Share",
-            title="With 95% intervals",
+            title="Estimates with 95% intervals",
         )
         drawing.legend(loc="outside right upper", frameon=False)

@@ -10,19 +10,19 @@ from textsweep.evaluation.verdict import Verdict
 from textsweep.records.layout import BEST, LEADERBOARD, published_path
 from textsweep.records.leaderboard import Leaderboard, LeaderboardEntry, is_within_limits
 from textsweep.records.result import LIMIT_USED, RunResult, Tag, target_in
+from textsweep.report.commands import predict_step
 from textsweep.report.datasets import datasets_sheet, write_grids
 from textsweep.report.leaderboard_file import write_rows
 from textsweep.report.pages import rendered, write_page
 from textsweep.report.pool_report import print_pool
 from textsweep.report.run_sheets import lookup_is_useful
 from textsweep.report.sweep_plots import plot_sweep
-from textsweep.report.sweep_verdict import standing_interval, sweep_verdict
+from textsweep.report.sweep_verdict import standing_interval, sweep_conclusion
 from textsweep.report.tables import (
     ReportLink,
     TextTable,
     number,
     p_value,
-    predict_commands,
     print_attention,
     print_line,
     print_output_locations,
@@ -34,18 +34,20 @@ from textsweep.system.terminal import output
 
 _COST_COLUMNS = ("train s", "other s", "ms", "MB")
 _CAPTION = (
-    "Best on dev first, except that an ensemble leads only by its own rule. "
-    "p is from a paired test against the first on the same test rows, "
-    "corrected for the number of comparisons."
+    "Models are ranked by their validation score. An ensemble comes first only if it also passes a "
+    "cross-validated comparison with the best single model. The columns p and verdict compare each "
+    "model with the first on the test rows (paired permutation test, with Holm's correction)."
 )
 _LEGEND = (
-    "train s is embedding and fitting, an ensemble's members included, less what was in the cache. "
-    "other s is reading, opening models, scoring, explaining and saving. ms, for one text on one "
-    "core here, and MB are of the model as exported; a network's are blank if time was short."
+    "'train s' is the seconds spent on embedding and fitting, apart from cached work. 'other s' is "
+    "the seconds spent on everything else. 'ms' is the exported model's latency for one text on "
+    "one core of this machine, and 'MB' is its size. Those two are blank if the search skipped "
+    "the measurement to save time."
 )
 _TRIED_CAPTION = (
-    "These were tried and not finished, so they have no model and no test score. A trial's "
-    "overrides in leaderboard.csv finish it, and plan.finish=all finishes every one."
+    "These trials were validated, but not trained on all rows, so they have no saved model and no "
+    "test score. To get one of these models, run textsweep with the trial's overrides from "
+    "leaderboard.csv. To get all of them, add plan.finish=all to the search."
 )
 
 
@@ -53,7 +55,7 @@ def print_leaderboard(board: Leaderboard) -> None:
     """Print a leaderboard's tables, notes and verdict. If no job wins, the verdict comes first."""
     print_line("")
     if has_no_winner := any(table[0].verdict == Verdict.FIRST for table in board.tables):
-        print_line(sweep_verdict(board), "yellow")
+        print_line(sweep_conclusion(board).text, "yellow")
     print_line(f"Leaderboard, by {board.metric}", "bold")
     # In a narrow terminal, drop the cost columns to make room for the names.
     job_columns = slice(-len(_COST_COLUMNS) if output().width < 120 else None)
@@ -69,7 +71,7 @@ def print_leaderboard(board: Leaderboard) -> None:
     for problem in (*board.notes, *_problems(board)):
         print_line(problem, "yellow")
     if not has_no_winner:
-        print_line(f"\n{sweep_verdict(board)}", "bold")
+        print_line(f"\n{sweep_conclusion(board).text}", "bold")
 
 
 def print_sweep(board: Leaderboard, folder: Path, ui_command: str) -> None:
@@ -86,7 +88,7 @@ def print_sweep(board: Leaderboard, folder: Path, ui_command: str) -> None:
         print_output_locations(
             folder,
             folder / BEST if is_within_limits(board.best) else None,
-            f"a parent run and its jobs: {ui_command}",
+            f"the sweep and each of its jobs: {ui_command}",
         )
 
 
@@ -127,7 +129,7 @@ def _is_single_unscored_job(board: Leaderboard) -> bool:
 def notebook_html(board: Leaderboard, folder: Path) -> str:
     """Return a leaderboard's verdict and tables as HTML for a notebook to display."""
     parts = {
-        "verdict": sweep_verdict(board),
+        "verdict": sweep_conclusion(board).text,
         "sheets": _sheets(board),
         "problems": _problems(board),
     }
@@ -135,25 +137,28 @@ def notebook_html(board: Leaderboard, folder: Path) -> str:
 
 
 def _write_report(board: Leaderboard, sweep: RunResult, plots: Sequence[Path], path: Path) -> None:
+    is_search, warnings = Tag.PLAN in sweep.tags, board.best.warnings if board.best else ()
+    left_out = (f"A combination was left out of the sweep. {reason}" for reason in sweep.notes)
     write_page(
         path,
         "sweep.html",
         sweep=sweep,
         home=published_path(sweep.folder).name,
         legend=_LEGEND,
-        verdict=sweep_verdict(board),
-        remarks=board.notes,
+        title="Search for the best model" if is_search else "Comparison of models",
+        overrides=sweep.name.removeprefix("sweep").strip() if sweep.overrides else "",
+        conclusion=sweep_conclusion(board),
+        warnings=[*board.notes, *warnings, *_problems(board), *left_out],
         best=_recommended_run(board, sweep),
         sheets=list(_sheets(board, sweep.folder)),
-        problems=[*_problems(board), *(f"Left out. {reason}" for reason in sweep.notes)],
         plan=sweep.tags.get(Tag.PLAN, "").splitlines(),
-        notes=board.best.notes if board.best else (),
+        notes=[note for note in board.best.notes if note not in warnings] if board.best else (),
         plots=plots,
     )
 
 
 def _recommended_run(board: Leaderboard, sweep: RunResult) -> dict[str, object] | None:
-    """Return the recommended run's name, link and predict commands, or None if there is none."""
+    """Return the recommended run's link and predict command, or None if there is none."""
     has_copy = (sweep.folder / BEST).is_dir()  # a comparison has no best/ folder
     if not (best := board.best if has_copy else board.recommended_run) or not is_within_limits(
         best
@@ -161,7 +166,7 @@ def _recommended_run(board: Leaderboard, sweep: RunResult) -> dict[str, object] 
         return None
     folder = sweep.folder / BEST if has_copy else best.folder
     place = _report_link(replace(best, folder=folder), sweep.folder)
-    return {"name": best.name, "place": place, **predict_commands(folder, best.run_id)}
+    return {"place": place._replace(title="", run_id=""), "step": predict_step(best, folder)}
 
 
 def _report_link(run: RunResult, page_folder: Path | None) -> ReportLink:
@@ -171,7 +176,7 @@ def _report_link(run: RunResult, page_folder: Path | None) -> ReportLink:
         if page_folder and report.exists()
         else None
     )
-    return ReportLink(link, run.run_id[:8])
+    return ReportLink(link, run.run_id[:8], run.tags.get(Tag.TITLE, ""))
 
 
 def _cost_cells(standing: LeaderboardEntry) -> list[str]:
@@ -202,15 +207,15 @@ def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[TextTabl
     for table in board.tables:
         metric = table[0].metric
         dev, test = f"dev/{metric}", f"test/{metric}"
-        title = "job" if metric == board.metric else f"job, by {metric}"
+        title = "model" if metric == board.metric else f"model, by {metric}"
         coverage_column = (
-            ["answers"]
+            ["coverage"]
             if any(standing.mean("test/coverage") is not None for standing in table)
             else []
         )
         header = [
             title,
-            "dev",
+            "validation",
             "test",
             "95% interval",
             *coverage_column,
@@ -239,22 +244,26 @@ def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[TextTabl
         best = table[0].runs[0]
         baselines = {"majority": f"({terms_for(target_in(best)).constant_title})"}
         if lookup_is_useful(best):
-            baselines["lookup"] = "(look-up of the training texts)"
+            baselines["lookup"] = "(look-up in the training data)"
         for prefix, title in baselines.items():
             baseline_scores = [best.metrics.get(f"{s}/{prefix}_{metric}") for s in ("dev", "test")]
             if None not in baseline_scores:
                 sheet.rows.append([title, *map(number, baseline_scores), *[""] * (len(header) - 3)])
         sheet.caption += _seeds_caption(table)
         if coverage_column:
-            sheet.caption += " Scores are of best guesses; answers is the share of test answered."
+            sheet.caption += (
+                " Scores count a model's best guess even where it would abstain. Coverage is the "
+                "share of test rows that it answers."
+            )
         yield replace(sheet, caption=sheet.caption.strip())
     if tried := [run for run in board.unfinished if run.status == "TRIED"]:
-        sheet = TextTable(["trial", "dev", "seconds"], [], _TRIED_CAPTION)
+        sheet = TextTable(["trial", "validation", "seconds"], [], _TRIED_CAPTION)
         if is_limited := any(LIMIT_USED in run.metrics for run in tried):
             sheet.header = [*sheet.header, *_COST_COLUMNS[2:], ""]
         for run in tried:
             score, seconds = run.metrics.get(f"dev/{run.metric}"), run.metrics["time/total"]
             export_cells = [*_export_cells(run), "" if is_within_limits(run) else Verdict.OVER]
+            sheet.places[len(sheet.rows)] = _report_link(run, None)
             sheet.rows.append(
                 [run.name, number(score), number(seconds, 1), *(export_cells if is_limited else ())]
             )
@@ -265,9 +274,9 @@ def _seeds_caption(table: Sequence[LeaderboardEntry]) -> str:
     pooled = [standing for standing in table if len(standing.runs) > 1]
     text = ""
     if not all(map(_ignores_its_seed, pooled)):
-        text += " Over seeds: the mean ± the standard deviation."
+        text += " With several seeds, a score is the mean ± the standard deviation."
     if any(map(_ignores_its_seed, pooled)):
-        text += " Where several seeds have no ±, all gave the same: the model has no randomness."
+        text += " A model with several seeds and no ± gave the same score for every seed."
     return text
 
 
@@ -283,7 +292,7 @@ def _ignores_its_seed(standing: LeaderboardEntry) -> bool:
 
 def _problems(board: Leaderboard) -> list[str]:
     others = (run for run in board.unfinished if run.status != "TRIED")
-    return [f"{run.status} {run.name}: {run.error or 'no cause given'}" for run in others]
+    return [f"{run.status} {run.name}: {run.error or 'The cause is not known.'}" for run in others]
 
 
 def _score_cell(standing: LeaderboardEntry, key: str) -> str:

@@ -17,114 +17,131 @@ from textsweep.records.result import is_ensemble, target_in
 from textsweep.report.coverage import abstention_sentence, broken_guarantee_sentence
 from textsweep.report.datasets import table_titles
 from textsweep.report.limits import closest_sentence, cost_sentence, limit_sentence
-from textsweep.report.pool_report import unscored_verdict
-from textsweep.report.run_sheets import BASELINE_BY_LUCK
-from textsweep.report.tables import ONE_GROUP, interval, number, p_value
+from textsweep.report.pool_report import unscored_conclusion
+from textsweep.report.tables import ONE_GROUP, Conclusion, interval, number, p_phrase
+from textsweep.report.titles import full_name
 from textsweep.system.errors import listing
 
 AGAINST = {
-    Verdict.BETTER: "better than",
-    Verdict.WORSE: "worse than",
-    Verdict.UNCLEAR: "not distinguishable from",
+    Verdict.BETTER: "significantly better than",
+    Verdict.WORSE: "significantly worse than",
+    Verdict.UNCLEAR: "not significantly different from",
+}
+_OTHERS = {
+    Verdict.WORSE: "significantly worse",
+    Verdict.UNCLEAR: "not significantly different",
+    Verdict.BETTER: "significantly better",
+    Verdict.OVER: "over the limits",
 }
 
 
-def sweep_verdict(board: Leaderboard) -> str:
+def sweep_conclusion(board: Leaderboard) -> Conclusion:
     """Return a leaderboard's conclusion: the winner, its test score, and how the others compare.
 
-    With several tables, each has a line of its own.
+    With several tables, each has a line of its own in the answer.
     """
     if not board.tables:
-        return "No job has finished."
+        return Conclusion("No job has finished.")
     if board.best and not is_within_limits(board.best):
-        return closest_sentence(board)
+        return Conclusion(closest_sentence(board))
     if board.best and board.is_unscored:
         if len(board.standings) == 1:
-            return unscored_verdict(board.best)
-        return "The labels are too few to hold any out, so there is no winner. best/ is the first."
+            return unscored_conclusion(board.best)
+        return Conclusion(
+            "There are too few labels to validate the models, so none is the winner. The folder "
+            "best/ holds the first one."
+        )
     if len(board.tables) == 1:
-        return _table_verdict(board.tables[0]) + cost_sentence(board)
+        conclusion = _table_conclusion(board.tables[0])
+        return conclusion._replace(context=f"{conclusion.context} {cost_sentence(board)}".strip())
     paired = [
         f"On the same test rows, {table[0].name} is {AGAINST[comparison[0]]} "
-        f"{board.tables[0][0].name} (p {p_value(comparison[1])})."
+        f"{board.tables[0][0].name} ({p_phrase(comparison[1])})."
         for table in board.tables
         if (comparison := table[0].against_first)
     ]
     if board.is_before_and_after and board.standings[0].verdict != Verdict.FIRST:
-        scores = [
-            f"{standing.name}: {_broken_guarantee(standing)}{_score_sentence(standing)}"
-            for standing in board.standings
-        ]
-        return "\n".join([*paired, *scores])
-    titles = table_titles(board)
-    verdicts = (
-        f"{title}: {_table_verdict(table)}"
-        for title, table in zip(titles, board.tables, strict=True)
+        scores = [_line_about(entry) for entry in board.standings]
+        return Conclusion("\n".join([*paired, *scores]))
+    by_table = (
+        f"{title}: {_table_conclusion(table).text}"
+        for title, table in zip(table_titles(board), board.tables, strict=True)
     )
-    explanation = (
-        "The tables have other dev or test rows, so each is ranked apart, and a sweep's best/ is "
-        "the first's."
+    context = (
+        "The jobs were validated or tested on different rows, so they are ranked in separate "
+        "tables. A sweep's folder best/ holds the winner of the first table."
     )
-    return "\n".join([*verdicts, *paired, explanation])
+    return Conclusion("\n".join([*by_table, *paired]), context=context)
 
 
-def _table_verdict(table: Sequence[LeaderboardEntry]) -> str:
+def _table_conclusion(table: Sequence[LeaderboardEntry]) -> Conclusion:
     first, *others = table
-    opening = f"The winner on dev is {first.name}."
-    key, loss = f"dev/{first.metric}", loss_metric(target_in(first.runs[0]))
-    rivals = (
-        other for other in others if other.is_worth_its_cost and other.verdict != Verdict.OVER
-    )
-    if tied := [o for o in rivals if math.isclose(o.mean(key) or 0, first.mean(key) or 0)]:
-        is_lower = (first.mean(f"dev/{loss}") or 0) < (tied[0].mean(f"dev/{loss}") or 0) - 5e-7
-        cause = f"its lower {loss}" if is_lower else "coming first"
-        opening += (
-            f" It ties there with {listing((o.name for o in tied), 2, 80)}, and wins by {cause}."
-        )
-    elif is_ensemble(first.runs[0]) and any(
-        signed_run_score(o.runs[0], "dev", first.metric)
-        > signed_run_score(first.runs[0], "dev", first.metric)
-        for o in others
-        if o.verdict != Verdict.OVER
-    ):
-        opening += f" Another is ahead there by less than noise, and it wins by its lower {loss}."
+    opening = f"The best model in validation is {full_name(first)}."
+    context = [_tie_sentence(first, others), limit_sentence(first.runs[0])]
     if first.verdict == Verdict.FIRST:
         opening = (
-            f"No job beats {BASELINE_BY_LUCK}: the texts may not tell the labels, or the rows are "
-            f"too few. First on dev is {first.name}."
+            "No model is significantly better than a constant prediction. The texts may not "
+            "predict the labels, or there may be too few rows. The first in validation is "
+            f"{full_name(first)}."
         )
-    text = (
-        f"{_broken_guarantee(first)}{opening} {_score_sentence(first)}"
-        f"{limit_sentence(first.runs[0])}"
+        context = context[1:]
+    if first.mean(f"test/{first.metric}_low") is not None:
+        counts = Counter(other.verdict for other in others)
+        tallies = [
+            f"{counts[kind]} {'is' if counts[kind] == 1 else 'are'} {phrase}"
+            for kind, phrase in _OTHERS.items()
+            if counts[kind]
+        ]
+        if tallies:
+            context.append(f"Of the other models, on the test rows, {', and '.join(tallies)}.")
+        if not all(other.is_worth_its_cost for other in others):
+            context.append("The ensemble did not improve on the best single model in validation.")
+    answer = broken_guarantee_sentence(first.runs[0].metrics), opening, _score_sentences(first)
+    return Conclusion(
+        " ".join(filter(None, answer)), _caveats(first), " ".join(filter(None, context))
     )
-    counts = Counter(other.verdict for other in others)
-    if first.mean(f"test/{first.metric}_low") is None:
-        return text
-    if tallies := [
-        f"{counts[kind]} {kind}"
-        for kind in (Verdict.WORSE, Verdict.UNCLEAR, Verdict.BETTER, Verdict.OVER)
-        if counts[kind]
-    ]:
-        text += f" The others, against it on test: {', '.join(tallies)}."
-    if not all(other.is_worth_its_cost for other in others):
-        text += (
-            " The ensemble does not beat the best job alone on dev, so it is not worth its cost."
+
+
+def _line_about(entry: LeaderboardEntry) -> str:
+    broken = broken_guarantee_sentence(entry.runs[0].metrics)
+    return " ".join(
+        filter(None, [f"{entry.name}:", broken, _score_sentences(entry), *_caveats(entry)])
+    )
+
+
+def _tie_sentence(first: LeaderboardEntry, others: Sequence[LeaderboardEntry]) -> str:
+    """Return why the winner won, if its validation score is not the single highest, or else ""."""
+    metric, loss = first.metric, loss_metric(target_in(first.runs[0]))
+    rivals = [o for o in others if o.is_worth_its_cost and o.verdict != Verdict.OVER]
+    score = first.mean(f"dev/{metric}") or 0
+    if tied := [o for o in rivals if math.isclose(o.mean(f"dev/{metric}") or 0, score)]:
+        is_lower = (first.mean(f"dev/{loss}") or 0) < (tied[0].mean(f"dev/{loss}") or 0) - 5e-7
+        cause = f"its {loss} is lower" if is_lower else "it came first"
+        names = listing((other.name for other in tied), 2, 80)
+        return f"The winner ties with {names} in validation {metric}, and wins because {cause}."
+    own_score = signed_run_score(first.runs[0], "dev", metric)
+    is_behind = any(signed_run_score(o.runs[0], "dev", metric) > own_score for o in rivals)
+    if is_ensemble(first.runs[0]) and is_behind:
+        return (
+            f"A single model has a slightly better validation {metric}, by less than a standard "
+            f"error. The ensemble wins because its {loss} is lower."
         )
-    return text
+    return ""
 
 
-def _broken_guarantee(standing: LeaderboardEntry) -> str:
-    return broken_guarantee_sentence(standing.runs[0].metrics)
+def _score_sentences(entry: LeaderboardEntry) -> str:
+    key, scores = f"test/{entry.metric}", entry.runs[0].metrics
+    bounds = standing_interval(entry, key)
+    score = f"Its test {entry.metric} is {number(entry.mean(key))}"
+    score += f" (95% interval {bounds})." if bounds else "."
+    return f"{score} {abstention_sentence(scores)}".strip()
 
 
-def _score_sentence(standing: LeaderboardEntry) -> str:
-    key = f"test/{standing.metric}"
-    scores, bounds = standing.runs[0].metrics, standing_interval(standing, key)
-    text = f"Its {standing.metric} on test is {number(standing.mean(key))}"
-    text += f" (95% interval {bounds})." if bounds else f". {ONE_GROUP}"
-    if scores.get("data/selected_test_rows"):
-        text += f" {ONLY_SELECTED_ROWS}"
-    return text + abstention_sentence(scores)
+def _caveats(entry: LeaderboardEntry) -> list[str]:
+    caveats = [] if standing_interval(entry, f"test/{entry.metric}") else [ONE_GROUP]
+    if entry.runs[0].metrics.get("data/selected_test_rows"):
+        caveats.append(ONLY_SELECTED_ROWS)
+    return caveats
 
 
 def standing_interval(standing: LeaderboardEntry, key: str) -> str:

@@ -9,16 +9,36 @@ from typing import NamedTuple
 from rich import box
 from rich.table import Column, Table
 
-from textsweep.records.layout import MODEL, published_path
+from textsweep.records.layout import MODEL
 from textsweep.records.result import RunResult
-from textsweep.system.quoting import command_line
+from textsweep.report.commands import command
 from textsweep.system.terminal import output, printable
 
 ONE_GROUP = (
-    "These rows are all of one group, or copies of one text, so there can be no interval and no "
-    "verdict. Add rows of other groups."
+    "All these rows belong to one group, or are copies of one text, so no confidence interval or "
+    "significance test is possible. Add rows from other groups."
 )
-_LEFT_OUT = re.compile(r"left out[:.,] |not converged")
+SPLIT_TITLES = {"dev": "validation", "saved": "at training", "test": "test"}
+_LEFT_OUT = re.compile(r"[Ll]eft out\b(?! of)|was skipped|not converged")
+
+
+class Conclusion(NamedTuple):
+    """What a report opens with.
+
+    Attributes:
+        answer: The result, in a sentence or two.
+        attention: Anything that could make the answer misleading.
+        context: More sentences about the result, such as how it compares with baselines.
+    """
+
+    answer: str
+    attention: Sequence[str] = ()
+    context: str = ""
+
+    @property
+    def text(self) -> str:
+        """All of it as one paragraph, for the terminal."""
+        return " ".join(filter(None, [self.answer, *self.attention, self.context]))
 
 
 class ReportLink(NamedTuple):
@@ -26,6 +46,7 @@ class ReportLink(NamedTuple):
 
     report: str | None  # a relative link, or None if there is no page to link to
     run_id: str
+    title: str = ""  # the model in words
 
 
 @dataclass
@@ -48,6 +69,11 @@ def number(value: float | None, digits: int = 3) -> str:
 def p_value(value: float | None) -> str:
     """Format a p-value to three decimals or as "<0.001", or return "" for None."""
     return "<0.001" if value is not None and value < 0.001 else number(value)
+
+
+def p_phrase(value: float | None) -> str:
+    """Format a p-value for a sentence, as "p = 0.012" or "p < 0.001"."""
+    return f"p = {p_value(value)}".replace("= <", "< ")
 
 
 def interval(metrics: Mapping[str, float], key: str) -> str:
@@ -98,21 +124,6 @@ def print_attention(result: RunResult) -> None:
             print_line(f"- {line}", "yellow")
 
 
-def predict_commands(folder: Path, run_id: str) -> dict[str, str]:
-    """Return the commands that predict with a run's model, for its page to show.
-
-    Returns:
-        The command for a page that is opened in the run's folder, under "from_folder", and the one
-        for a page that is opened inside MLflow, under "from_mlflow".
-    """
-    has_model = (folder / MODEL).is_dir()
-    model = str(published_path(folder.absolute()) / MODEL) if has_model else run_id
-    return {
-        "from_folder": command_line(["textsweep", "predict", model, "texts.csv"]),
-        "from_mlflow": command_line(["textsweep", "predict", run_id or model, "texts.csv"]),
-    }
-
-
 def print_output_locations(folder: Path, best: Path | None, mlflow: str) -> None:
     """Print where the report is, how to open MLflow, and how to predict.
 
@@ -126,10 +137,7 @@ def print_output_locations(folder: Path, best: Path | None, mlflow: str) -> None
         print_line(f"Report   {_relative_to_cwd(folder / 'report.html')}")
     print_line(f"MLflow   {mlflow}")
     if best:
-        print_line(
-            "Predict  textsweep predict "
-            f"{command_line([str(_relative_to_cwd(best / 'model'))])} texts.csv"
-        )
+        print_line(f"Predict  {command('predict', _relative_to_cwd(best / MODEL), 'texts.csv')}")
 
 
 def _relative_to_cwd(path: Path) -> Path:

@@ -17,9 +17,9 @@ class Terms(NamedTuple):
 def terms_for(target: Target) -> Terms:
     """Return the words for a target's kind."""
     if not target.space.has_classes:
-        return Terms("number", "median", "the median", "off by")
+        return Terms("number", "median", "the median", "error")
     if target.space.is_ordered:
-        return Terms("grade", "median grade", "the median grade", "off by")
+        return Terms("grade", "median grade", "the median grade", "error")
     if target.space.is_multilabel:
-        return Terms("label", "commonest labels", "the commonest labels", "sure")
-    return Terms("class", "majority class", "the commonest class", "sure")
+        return Terms("label", "most common labels", "the most common labels", "confidence")
+    return Terms("class", "majority class", "the most common class", "confidence")

@@ -21,7 +21,7 @@ from textsweep.runs.ensemble_selection import members_within_limits, select_ense
 from textsweep.runs.trainer import Trainer
 from textsweep.runs.trial import FinalModel, Trial, cross_fitting_parts
 from textsweep.splits.splitting import rows_held_out_by_folds
-from textsweep.system.errors import MisfitError
+from textsweep.system.errors import MisfitError, counted
 from textsweep.targets.arrays import Values
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Target
@@ -59,6 +59,7 @@ def validate_ensemble(
     tuned = target.tuned(rows, blended, options, context)
     held_out = replace(held_out, target=tuned)
     members = [run for run, weight in zip(runs, weights, strict=True) if weight]
+    context.tags[Tag.TITLE] = f"Ensemble of {counted(len(members), 'model')}"
     context.metrics["time/members"] = sum(run.metrics.get("time/train", 0) for run in members)
     shares = (f"{w / weights.sum():.0%} {r.name}" for r, w in zip(runs, weights, strict=True) if w)
     context.note(f"The ensemble's members and weights are {', '.join(shares)}.")

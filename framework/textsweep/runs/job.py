@@ -83,7 +83,8 @@ def run_job(
         record = None
         try:
             with recording(job, name) as record:
-                record.update(_machine_tags(context), config=settings.flat, notes=context.notes)
+                tags = _machine_tags(context) | {Tag.TITLE: settings.title}
+                record.update(tags, config=settings.flat, notes=context.notes)
                 registry.hook.textsweep_run_started(folder=job.folder, config=settings.flat)
                 with registry.listening(record):
                     run = _read_data(settings, job, source, cache, record, context)

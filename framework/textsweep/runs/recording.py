@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from textsweep.plugin.hooks import hookimpl
@@ -56,7 +56,9 @@ class Recording:
 
 
 @contextmanager
-def recording(job: Job, name: str, record: str = RECORD) -> Iterator[Recording]:
+def recording(
+    job: Job, name: str, record: str = RECORD, *, seconds_ago: float = 0
+) -> Iterator[Recording]:
     """Record a run for the length of the block, in the job's folder and in MLflow.
 
     If the block raises, the run gets the status that `status_after` gives. Otherwise the block
@@ -67,11 +69,16 @@ def recording(job: Job, name: str, record: str = RECORD) -> Iterator[Recording]:
         name: The run's name.
         record: The name of the record's file. For `run.json`, the folder is cleared of an earlier
             run's files first.
+        seconds_ago: How long before now the run's work began.
     """
     with stopping_on_sigterm(), liveness_lock(job.folder) as liveness_tags:
         command = redact(command_line(["textsweep", *job.flags, *job.overrides]))
         tags = provenance(job.tracking.start_folder) | liveness_tags | {"command": command}
-        tags[Tag.STARTED] = datetime.now(UTC).isoformat(timespec="microseconds")
+        started = datetime.now(UTC) - timedelta(seconds=seconds_ago)
+        tags[Tag.STARTED] = started.isoformat(timespec="microseconds")
+        for key, _, value in (line.partition("=") for line in job.overrides):
+            if key == Tag.CANDIDATE and "," not in value:
+                tags[Tag.CANDIDATE] = value
         if job.tracking.texts is False:
             tags[Tag.NO_TEXTS] = "true"
         result = RunResult(
@@ -82,8 +89,9 @@ def recording(job: Job, name: str, record: str = RECORD) -> Iterator[Recording]:
             tags=tags,
         )
         if isinstance(job.kind, Finalist):  # it continues the MLflow run of its trial
-            run_id = job.kind.trial_record.run_id
-            result = replace(result, run_id=run_id, tags=tags | {Tag.FINALIST: "true"})
+            trial = job.kind.trial_record
+            tags |= {Tag.FINALIST: "true", Tag.TRIAL_ENDED: trial.tags[Tag.TRIAL_ENDED]}
+            result = replace(result, run_id=trial.run_id, tags=tags)
         # A store that fails as the command starts stops it. A later failure must not lose work.
         tracked = TrackedRun.start(job.tracking, result, required=job.parent_id is None)
         if job.parent_id is None:

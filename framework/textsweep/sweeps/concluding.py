@@ -135,6 +135,7 @@ def _conclude(parent: Recording, swept: Sequence[str]) -> Leaderboard | None:
         }
         tags = {"best.run_id": best.run_id, "best.name": best.name}
         parent.update(tags, metric=board.tables[0][0].metric, metrics=scores)
+        parent.tracked.mark_winner(best.run_id)
     elif best:
         RUN.delete(sweep.folder / BEST)
 

@@ -101,16 +101,22 @@ def _within_budget(job: Job) -> Job:
     return job
 
 
-def record_trial(job: Job, record: Mapping[str, Any], error: Exception | None) -> RunResult:
+def record_trial(
+    job: Job, record: Mapping[str, Any], error: Exception | None, seconds: float = 0
+) -> RunResult:
     """Record a search's trial as a run that has no test scores and no model.
 
     Args:
         job: The trial's job.
         record: Values for the fields of its `RunResult`. They are ignored if there is an error.
         error: The error that ended the trial, if any. It is recorded and printed, but not raised.
+        seconds: How long the trial ran. It has already ended, so its run starts that long ago.
     """
     _check_folder(job)
-    with suppress(*([type(error)] if error else [])), recording(job, job.name) as run:
+    with (
+        suppress(*([type(error)] if error else [])),
+        recording(job, job.name, seconds_ago=seconds) as run,
+    ):
         if error:
             raise error
         run.update(**record, status="TRIED")

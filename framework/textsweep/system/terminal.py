@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from rich import progress as bars
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.live import Live
 from rich.text import Text
 
@@ -112,6 +112,16 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
     ) as display:
         task = display.add_task(printable(description), total=total)
         yield lambda amount: display.advance(task, amount)
+
+
+@contextmanager
+def live_display(content: RenderableType) -> Iterator[bool]:
+    """Redraw `content` while the block runs. Yield False, and draw nothing, without a terminal."""
+    if _redirects or not _stderr_console.is_terminal:
+        yield False
+        return
+    with Live(content, console=_stderr_console, refresh_per_second=2, redirect_stdout=False):
+        yield True
 
 
 @contextmanager

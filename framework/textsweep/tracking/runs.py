@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from typing import Any, Self
 
 from textsweep.records import layout
@@ -36,6 +37,7 @@ class TrackedRun:
     def __init__(self, tracking: Tracking, run_id: str = "", *, strict: bool) -> None:
         self.store, self.run_id, self.strict, self.lost = Store.of(tracking), run_id, strict, False
         self._texts = tracking.texts
+        self._is_upload = True  # until `start` says that the run is in progress
         self._sent: set[tuple[object, ...]] = set()
         self._client: Any
         # A job on another machine must not make a store there, where nobody would find it.
@@ -51,6 +53,7 @@ class TrackedRun:
             required: Whether failing to start raises a `UserError`. Later failures never do.
         """
         tracked = cls(tracking, result.run_id, strict=required)
+        tracked._is_upload = False
         if result.run_id:
             tracked._try(lambda: tracked._client.update_run(result.run_id, status="RUNNING"))
         else:
@@ -63,7 +66,11 @@ class TrackedRun:
 
         def create() -> None:
             tags, name = _tags(result), run_name(result)
-            run = self._client.create_run(self._experiment_id, tags=tags, run_name=name)
+            started = result.tags.get(Tag.STARTED)  # a run of an earlier version may lack it
+            start_time = (
+                int(1000 * datetime.fromisoformat(started).timestamp()) if started else None
+            )
+            run = self._client.create_run(self._experiment_id, start_time, tags, name)
             self.run_id = run.info.run_id
             self._sent.update(tags.items())
 
@@ -114,15 +121,34 @@ class TrackedRun:
             self._try(
                 lambda: log_model(self._client, self._experiment_id, self.run_id, model, name)
             )
-        self._try(lambda: self._client.set_terminated(self.run_id, mlflow_status(result)))
+        self._try(lambda: self._terminate(result))
         if not self.lost:
             return
         command = upload_command(result)
-        say(f"MLflow lacks this run, but its folder has it. To send it later: {command}", "yellow")
+        say(
+            f"This run is saved in its folder, but not in MLflow. To send it later: {command}",
+            "yellow",
+        )
         if had_store:  # the store may have refused only the files, so try to close the run
             with suppress(UserError), self.store.reporting():
                 self._client.set_tag(self.run_id, Tag.MISSING, f"To send the rest: {command}")
                 self._client.set_terminated(self.run_id, mlflow_status(result))
+
+    def mark_winner(self, run_id: str) -> None:
+        """Tag the run of a sweep's best job, so that MLflow can filter for it."""
+        if run_id:
+            self._try(lambda: self._client.set_tag(run_id, Tag.WINNER, "true"))
+
+    def _terminate(self, result: RunResult) -> None:
+        """Close the run, so that its duration in MLflow is the time that its own work took.
+
+        A finalist has waited for other trials, and an uploaded run may have ended days ago.
+        """
+        end_time = None
+        if Tag.FINALIST in result.tags or self._is_upload:
+            start_time = self._client.get_run(self.run_id).info.start_time
+            end_time = start_time + int(1000 * result.metrics.get("time/total", 0))
+        self._client.set_terminated(self.run_id, mlflow_status(result), end_time)
 
     def _open(self, experiment: str, must_exist: bool) -> None:
         if must_exist:
@@ -166,7 +192,7 @@ class TrackedRun:
             if self.strict:
                 raise
             self.lost = True
-            say(f"{error}\nThe run goes on without it.", "yellow")
+            say(f"{error}\nThe run continues without MLflow.", "yellow")
 
 
 def _tags(result: RunResult) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import PurePath
 from typing import Annotated, Any
 
 from annotated_types import Ge
@@ -93,6 +94,10 @@ class UnionOptions:
     parts: list[Any]  # names in the config, which the host converts to `Part` objects
 
 
+def _encoder_names(options: SentenceOptions) -> str:
+    return " and ".join(PurePath(name).name for name in (options.name, *options.beside))
+
+
 @hookimpl
 def textsweep_embedders() -> list[Registration]:
     """Register the built-in embedders."""
@@ -104,6 +109,7 @@ def textsweep_embedders() -> list[Registration]:
             TfidfOptions,
             f"{__name__}.tfidf:Tfidf",
             provides=["document_vectors", "token_parts", "feature_names", "deterministic"],
+            title="TF-IDF",
         ),
         Registration(
             "word2vec",
@@ -112,6 +118,7 @@ def textsweep_embedders() -> list[Registration]:
             f"{__name__}.word2vec:Word2Vec",
             provides=word_mean_capabilities,
             files=["path"],
+            title="word2vec",
         ),
         Registration(
             "glove",
@@ -120,6 +127,7 @@ def textsweep_embedders() -> list[Registration]:
             f"{__name__}.glove:Glove",
             provides=[*word_mean_capabilities, "deterministic"],
             files=["path"],
+            title="GloVe",
         ),
         Registration(
             "random",
@@ -127,6 +135,7 @@ def textsweep_embedders() -> list[Registration]:
             RandomOptions,
             f"{__name__}.random_vectors:RandomVectors",
             provides=["word_vectors"],
+            title="learned word embeddings",
         ),
         Registration(
             "sentence",
@@ -138,6 +147,7 @@ def textsweep_embedders() -> list[Registration]:
             requires={"sentence_transformers": "textsweep[sentence]"},
             files=["name", "beside"],
             exported=f"{__name__}.sentence:SentenceVectors",
+            title=_encoder_names,
         ),
         Registration(
             "static",
@@ -149,6 +159,7 @@ def textsweep_embedders() -> list[Registration]:
             requires=dict.fromkeys(("model2vec", "transformers"), "textsweep[sentence]"),
             files=["name"],
             exported=f"{__name__}.static:StaticVectors",
+            title=lambda options: f"static {PurePath(options.name).name} vectors",
         ),
         Registration(
             "union",

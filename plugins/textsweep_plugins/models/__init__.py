@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum, auto
+from pathlib import PurePath
 from typing import Annotated
 
 from annotated_types import Ge, Gt, Le, Lt, Predicate
@@ -139,6 +140,7 @@ def textsweep_models() -> list[Registration]:
             needs=["document_vectors"],
             provides=["weights", "quick", "several_labels", "numbers"],
             embedder="tfidf",
+            title="Logistic regression",
         ),
         Registration(
             "svm",
@@ -148,6 +150,7 @@ def textsweep_models() -> list[Registration]:
             needs=["document_vectors"],
             provides=["weights", "distances", "quick", "several_labels", "numbers"],
             embedder="tfidf",
+            title="Linear SVM",
         ),
         Registration(
             "ridge",
@@ -157,6 +160,7 @@ def textsweep_models() -> list[Registration]:
             needs=["document_vectors"],
             provides=["weights", "quick", "several_labels", "numbers"],
             embedder="tfidf",
+            title="Ridge regression",
         ),
         Registration(
             "names",
@@ -167,6 +171,7 @@ def textsweep_models() -> list[Registration]:
             needs=["document_vectors"],
             provides=["weights", "names_and_pool"],
             embedder="sentence",
+            title="Class-name model",
         ),
         Registration(
             "rf",
@@ -176,6 +181,7 @@ def textsweep_models() -> list[Registration]:
             needs=["document_vectors"],
             provides=["quick", "several_labels", "numbers"],
             embedder="tfidf",
+            title="Random forest",
         ),
         Registration(
             "han",
@@ -187,6 +193,7 @@ def textsweep_models() -> list[Registration]:
             provides=["attention", "gradients", "gpu", "cuda_only", "several_labels", "numbers"],
             embedder="word2vec",
             exported="textsweep_plugins.exported.han:ExportedHan",
+            title="Hierarchical attention network",
         ),
         Registration(
             "transformer",
@@ -197,6 +204,7 @@ def textsweep_models() -> list[Registration]:
             requires={"transformers": "textsweep[transformer]"},
             files=["name"],
             exported="textsweep_plugins.exported.transformer:ExportedTransformer",
+            title=lambda options: f"Fine-tuned {PurePath(options.name).name}",
         ),
         Registration(
             "vw_linear",
@@ -204,5 +212,6 @@ def textsweep_models() -> list[Registration]:
             VwOptions,
             f"{__name__}.vw:VwLinear",
             provides=["weights", "token_parts", "quick", "numbers"],
+            title="Vowpal Wabbit linear model",
         ),
     ]

@@ -43,7 +43,10 @@ def called_for(
         raise UserError(f"{misfit[jobs[0].settings.model.name]}{cure}")
     are_needed = all(takes_names(job.settings.model) for job in fitting)
     if are_needed and corpus.dev and len(fitting) < len(jobs):
-        tell("Some named classes have no labelled row, so only models that read names are tried.")
+        tell(
+            "Some of the classes that you named have no labelled row, so the search tries only "
+            "models that can learn from class names."
+        )
     counts = label_counts(corpus.train, corpus.dev)
     is_pool_large = supports_class_names(corpus) and len(corpus.pool) >= max(1, counts.total() / 2)
     are_few = counts.total() < _FEW_ROWS_A_CLASS * len(counts)
@@ -57,9 +60,9 @@ def called_for(
     chosen = [job for job in fitting if are_typed or helps(job)]
     if corpus.pool and not any(job.settings.host.guess.pool for job in chosen):
         tell(
-            f"The {len(corpus.pool):,} unlabelled texts are not used. That takes the extra "
-            "`sentence`, one label a text, no feature columns, and half as many texts as there "
-            "are labelled."
+            f"The {len(corpus.pool):,} unlabelled texts are not used. The search uses them only if "
+            "the extra `sentence` is installed, each text has one label, there are no feature "
+            "columns, and there are at least half as many unlabelled texts as labelled ones."
         )
     return chosen
 

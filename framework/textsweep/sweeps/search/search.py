@@ -5,7 +5,7 @@ import time
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.target_metrics import LOWER_IS_BETTER, loss_metric
@@ -20,13 +20,13 @@ from textsweep.records.job import (
 )
 from textsweep.records.layout import job_results
 from textsweep.records.leaderboard import is_within_limits
-from textsweep.records.result import read_record
-from textsweep.report.limits import speed_and_size
+from textsweep.records.result import Tag, read_record
 from textsweep.run_config import RunConfig
 from textsweep.sweeps.best_folder import has_best, keep_provisional_best
 from textsweep.sweeps.jobs import record_trial
 from textsweep.sweeps.search.candidates import Candidate, CandidateTemplate, Overrides, TrialSummary
 from textsweep.sweeps.search.class_names import recipes
+from textsweep.sweeps.search.display import TrialTable
 from textsweep.sweeps.search.finalists import (
     Contender,
     EnsembleSelector,
@@ -87,6 +87,10 @@ class Search:
     _retried: set[Candidate] = field(default_factory=set)
     _lost: set[Candidate] = field(default_factory=set)  # killed or out of memory while finishing
 
+    @cached_property
+    def _table(self) -> TrialTable:
+        return TrialTable(lambda: self.shared.base.budget)
+
     def run(self) -> None:
         """Run the trials, and finish the finalists.
 
@@ -96,11 +100,14 @@ class Search:
             self._run_without_validation()
             return
         try:
-            for steps in self.strategy.rounds():
-                self._run_trials(steps)
+            with self._table.showing():
+                for steps in self.strategy.rounds():
+                    self._run_trials(steps)
             self._report_stop()
             if not self._contenders and self._needs_a_stand_in():
-                self.shared.tell(f"No trial gave a model, so {self.stand_in.family} stands in.")
+                self.shared.tell(
+                    f"No trial produced a model, so {self.stand_in.family} is trained instead."
+                )
                 self._run_trials([Step(Candidate(self.stand_in), math.inf)])
             finalists, winner = self._finalists()
         except KeyboardInterrupt as interrupt:
@@ -108,7 +115,8 @@ class Search:
                 raise
             self.shared.is_interrupted = True
             self.shared.tell(
-                "Ctrl-C ended the search. The best so far is finished; another stops at once."
+                "Ctrl-C ended the search. The best model so far is now trained and saved. Press "
+                "Ctrl-C again to stop at once."
             )
             best = best_first(self._contenders)[0]
             self._finish([best], best)
@@ -162,7 +170,9 @@ class Search:
         """
         if contender.candidate in self._lost and contender.candidate not in self._retried:
             self._retried.add(contender.candidate)
-            self.shared.tell(f"{contender.job.name} is finished again, without explanations.")
+            self.shared.tell(
+                f"The final training of {contender.job.name} is repeated without explanations."
+            )
             self._finish([contender], winner=None)
 
     def _ensure_a_model(self) -> None:
@@ -175,7 +185,9 @@ class Search:
         self._finish_again_if_lost(first)
         if first.candidate in self._lost and not has_best(base.folder, base.parent_id):
             rows = self.strategy.schedule.workload.rows // 2
-            self.shared.tell(f"No final fit on all rows succeeded, so one is made on {rows:,}.")
+            self.shared.tell(
+                f"Training on all the rows failed, so the model is trained on {rows:,} rows."
+            )
             self._finish_untried(replace(first.candidate, sample=rows), explain=False)
 
     def _run_without_validation(self) -> None:
@@ -268,7 +280,12 @@ class Search:
 
     def _record_attempt(self, candidate: Candidate, job: Job, outcome: Attempt) -> None:
         """Record and print a trial's outcome, and add it to the history that the strategy sees."""
-        result = record_trial(job, outcome.record, outcome.error)
+        tags = dict(outcome.record.get("tags", {}))
+        tags[Tag.TRIAL_ENDED] = f"{time.time() - self.shared.base.budget.started:.1f}"
+        if candidate.sample and Tag.TITLE in tags:
+            tags[Tag.TITLE] += f", on a sample of {candidate.sample:,} rows"
+        record = outcome.record | {"tags": tags}
+        result = record_trial(job, record, outcome.error, outcome.seconds)
         trials = self.strategy.schedule.trials
         if outcome.trial is None:
             lacks_encoder = isinstance(outcome.error, UnavailableError)
@@ -297,17 +314,10 @@ class Search:
                 is_over_limit=is_over_limit,
             )
         )
-        line = f"Trial {job.folder.name} {job.name}: {metric} {score:.3f}; {outcome.seconds:.1f} s."
-        if ms:
-            line += (
-                f" It takes {speed_and_size(result)}{', over the limit' if is_over_limit else ''}."
-            )
         if not candidate.sample:
             self._contenders.append(Contender(candidate, job, result, outcome.trial))
-            best = best_first(self._contenders)[0].result
-            score = best.metrics.get(f"dev/{metric}", 0)
-            line += f" Best so far: trial {best.folder.name}, {score:.3f}."
-        say(line)
+        best = best_first(self._contenders)[0].result if self._contenders else None
+        self._table.add(result, outcome.seconds, best)
 
     def _launch(self, tasks: Sequence[Task]) -> list[Attempt]:
         """Run tasks, and exclude downloads and time in a cluster's queue from the budget."""
@@ -334,8 +344,7 @@ class Search:
         elif templates := strategy.left_to_a_thorough_search():
             names = listing(dict.fromkeys(t.family.removeprefix("candidate=") for t in templates))
             self.shared.tell(
-                f"With budget={THOROUGH_BUDGET} or more, the search also tries these slower "
-                f"candidates if there is time: {names}."
+                f"To also try slower candidates ({names}), set budget={THOROUGH_BUDGET} or more."
             )
 
     def _needs_a_stand_in(self) -> bool:
@@ -367,7 +376,9 @@ class Search:
             if not (isinstance(error, KilledError) or is_out_of_memory(error)):
                 raise
             self.shared.is_cut_short, blending = True, None
-            self.shared.tell("Choosing an ensemble ran out of memory or time, so there is none.")
+            self.shared.tell(
+                "There is no ensemble, because choosing one ran out of memory or time."
+            )
             finalists, ensemble_wins = choose_finalists(self._contenders, costs, seconds_left, None)
         if ensemble_wins is not None:
             self.shared.ensemble = SearchEnsemble(is_winner=ensemble_wins)
@@ -380,8 +391,8 @@ class Search:
             and not self.strategy.schedule.finishes_all
         ):
             self.shared.tell(
-                f"The budget has no time to finish the best trial, {best.job.name}. Its overrides "
-                "in leaderboard.csv do that."
+                f"There is no time left to train the best trial, {best.job.name}, on all the rows. "
+                "To get that model, run textsweep with its overrides from leaderboard.csv."
             )
         winner = None if ensemble_wins else finalists[0]
         return best_first(
@@ -395,14 +406,14 @@ class Search:
             kind = Finalist(finalist.result, is_winner=finalist is winner)
             job = replace(finalist.job, budget=budget, kind=kind)
             tasks.append(self._task(job, partial(finish, finalist.trial)))
-        with progress(f"Finishing {', '.join(task.job.name for task in tasks)}"):
+        with progress(f"Training the final model: {', '.join(task.job.name for task in tasks)}"):
             try:
                 attempts = self._launch(tasks)
             except MemoryError:  # raised in this process, while the jobs were being handed out
                 attempts = [Attempt(error=OutOfMemoryError()) for _ in tasks]
         for finalist, outcome in zip(finalists, attempts, strict=True):
             if outcome.error:
-                say(f"{finalist.job.name} could not be finished. {outcome.error}", "red")
+                say(f"{finalist.job.name} could not be trained and saved. {outcome.error}", "red")
             if outcome.error and not _has_finished(finalist):
                 self._lost.add(finalist.candidate)
             else:

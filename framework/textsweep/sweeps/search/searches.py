@@ -96,7 +96,7 @@ def _build_search(
         if not (unmet := unmet_conditions(job.settings.host.only_if, data)):
             jobs.append(job)
         elif (
-            line := f"Left out: candidate={job.swept.get('candidate')}. {unmet}"
+            line := f"The search left out candidate={job.swept.get('candidate')}. {unmet}"
         ) not in shared.lines:
             shared.lines.append(line)  # shown in the report, but not printed
     has_gpu = _has_gpu(jobs)

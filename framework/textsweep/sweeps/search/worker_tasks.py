@@ -165,7 +165,8 @@ def _run_trial(
 
         key = job_key(settings, data.with_off_topic)
         trial = cache.get("trial", key, validate, context, afresh=not settings.host.resume)
-    tags = context.tags | target_tags(trial.held_out.target) | {Tag.KEY: key}
+    tags = context.tags | target_tags(trial.held_out.target)
+    tags |= {Tag.KEY: key, Tag.TITLE: settings.title}
     return trial, {
         "config": settings.flat,
         "tags": tags | {Tag.HELD_OUT: rows_digest(trial.held_out.rows)},

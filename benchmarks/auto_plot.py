@@ -7,8 +7,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 DOCS = Path(__file__).absolute().parents[1] / "docs"
-COLOURS = {"textsweep": "#0072b2", "AutoIntent": "#d55e00"}
-TOOL_OF = {"`budget=120`": "textsweep"}
+COLOURS = {"textsweep": "#0072b2", "Plain script": "#009e73", "AutoIntent": "#d55e00"}
 
 Points = dict[str, list[tuple[int, float]]]  # for each tool: seconds, and accuracy
 
@@ -21,9 +20,7 @@ def read_points() -> dict[str, Points]:
         header = cells if name == "Data" else header
         for title, cell in zip(header, cells, strict=False):
             if figures := re.fullmatch(r"\**(0\.\d+)\**, (\d+) s", cell):
-                points_by_dataset[name][TOOL_OF.get(title, title)].append(
-                    (int(figures[2]), float(figures[1]))
-                )
+                points_by_dataset[name][title].append((int(figures[2]), float(figures[1])))
     return {name: points for name, points in points_by_dataset.items() if "AutoIntent" in points}
 
 
@@ -36,7 +33,7 @@ def main() -> None:
         axes.margins(0.15)
         axes.set_xlim(0, 1.1 * axes.dataLim.xmax)
     figure.axes[0].set_ylabel("test accuracy")
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     figure.savefig(DOCS / "auto.png", dpi=100)
 
 

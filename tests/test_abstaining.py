@@ -63,7 +63,8 @@ def test_off_topic_texts_are_not_learnt_and_get_no_answer(run, more):
         "off_topic_auc": roc_auc_score(~is_off, rows["confidence"]),
     }
     assert {name: result.metrics[f"test/{name}"] for name in expected} == pytest.approx(expected)
-    assert "holds only for data like dev" in (result.folder / "report.html").read_text()
+    page = (result.folder / "report.html").read_text()
+    assert "holds only for data like the validation rows" in page
 
 
 def test_predict_and_serving_abstain_as_the_run_did(run, cli):

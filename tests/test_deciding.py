@@ -82,7 +82,7 @@ def test_the_exit_status_says_whether_the_last_model_passes(models, cli):
     for names, file, asked, status, phrase in (
         (("old", "new"), "fresh.csv", "better", 0, "Passed"),
         (("new", "old"), "fresh.csv", "no-worse", 3, "more rows would not help"),
-        (("new", "twin"), "few.csv", "no-worse", 3, "too few to tell"),
+        (("new", "twin"), "few.csv", "no-worse", 3, "too few rows to tell"),
         (("old", "new"), "new.csv", "better", 0, "On 120 rows that neither was trained on"),
     ):
         exit_status, out, _ = cli("compare", *names, "--on", file, "--require", asked)
@@ -138,9 +138,10 @@ def test_evaluate_says_whether_a_model_fell_and_in_which_class(cli):
         for n, (text, label) in enumerate(rows[:60])
     ]
     samples.write_csv("fallen.csv", [*vague, *rows[60:]])
-    assert "not measurably worse than" in " ".join(cli("evaluate", "m", "same.csv")[1].split())
+    out = cli("evaluate", "m", "same.csv")[1]
+    assert "is not significantly different from its test score" in " ".join(out.split())
     out = cli("evaluate", "m", "fallen.csv")[1]
-    assert "is worse than" in " ".join(out.split())
+    assert "is significantly worse than its test score" in " ".join(out.split())
     assert [
         line for line in out.splitlines() if "food" in line and "1.000" in line and "worse" in line
     ]
@@ -150,7 +151,8 @@ def test_rows_that_it_was_trained_on_hide_no_fall(cli):
     learnt = samples.noisy(1500, clarity=0.95)
     train("m", learnt, "model.C=1000", "split.test=0.1")
     samples.write_csv("mixed.csv", [*learnt, *samples.noisy(120, seed=1, clarity=0.3)])
-    assert "The model is worse than at training" in cli("evaluate", "m", "mixed.csv")[1]
+    out = cli("evaluate", "m", "mixed.csv")[1]
+    assert "The model's score is significantly worse than its test score at training" in out
 
 
 def test_a_new_class_gets_test_rows_beside_the_kept_ones():
@@ -168,5 +170,5 @@ def test_a_sweep_over_datasets_writes_a_table_for_a_paper(cli):
     assert cli("-m", "dataset=table", *swept, *QUICK)[0] == 0
     latex = Path("s/table.tex").read_text()
     assert [n for n in (r"\toprule", r"a\_1", r"b\&c", r"\pm") if n not in latex] == []
-    assert "cannot distinguish from the best" in Path("s/table.md").read_text()
+    assert "not significantly different from the best" in Path("s/table.md").read_text()
     assert len(pd.read_csv("s/table.csv")) >= 2

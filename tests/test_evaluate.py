@@ -1,5 +1,6 @@
 """Scoring a saved model on new labelled rows."""
 
+import html
 import json
 from pathlib import Path
 
@@ -35,8 +36,10 @@ def test_its_own_test_rows_give_its_own_scores(run, cli, store):
         0,
     ) * 3
     assert len(read_csv("out/predictions.csv")) == len(rows)
-    assert "On its own test rows it had" in out
-    assert "On its own test rows it had" in Path("out/report.html").read_text()
+    assert "At training, the model's test score was" in out
+    assert "At training, the model's test score was" in html.unescape(
+        Path("out/report.html").read_text()
+    )
     experiment = store.get_experiment_by_name("textsweep").experiment_id
     latest = store.search_runs([experiment])[0]
     assert (latest.info.run_name, latest.info.status) == ("evaluate new.csv", "FINISHED")

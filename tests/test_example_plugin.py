@@ -49,7 +49,7 @@ def test_it_sweeps_under_joblib_saves_serves_and_is_explained(store, cli):
     assert (folder / "status.txt").read_text() == "FINISHED\n"
     served = mlflow.pyfunc.load_model(str(folder / "model"))
     assert served.predict(["soup", "goal"])["predicted"].tolist() == ["food", "sport"]
-    assert "Strongest: soup +" in cli("explain", folder, "--text", "the soup today")[1]
+    assert "Most influential: soup +" in cli("explain", folder, "--text", "the soup today")[1]
 
 
 def test_its_accuracy_on_reviews(run, data):

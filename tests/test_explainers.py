@@ -132,7 +132,7 @@ def test_several_run_at_once_and_are_scored_against_the_treebanks_words(run):
 def test_the_command_writes_to_the_terminal_a_page_or_json_lines(cli):
     model, text = SAVED / "tfidf_svm", "<i>Soup</i> \x1b[31m<script>x</script>"
     out = cli("explain", model, "--text", text)[1]
-    assert ("Strongest: Soup +" in out, "\x1b" in out) == (True, False)
+    assert ("Most influential: Soup +" in out, "\x1b" in out) == (True, False)
     samples.write_csv("in.csv", [(text, "x"), ("", "y")])
     assert [cli("explain", model, "in.csv", "-o", to)[0] for to in ("o.html", "o.jsonl")] == [0, 0]
     assert "<script" not in Path("o.html").read_text()

@@ -108,7 +108,8 @@ def test_the_winner_is_the_best_within_the_limits_and_their_cost_is_told(cli, fe
     assert "oracle" not in str(textsweep.load("s/ensemble")._predictor.scorer.members)
     assert textsweep.load("s/best").model_name != "oracle"
     cost = 1 - float(read_csv("s/leaderboard.csv")[0]["dev/accuracy"])
-    assert f"The limits cost {cost:.3f} on dev: model=oracle" in out
+    told = out.partition(f"The limits cost {cost:.3f} in validation accuracy: without them, ")[2]
+    assert "model=oracle" in told.partition(" scores 1.000")[0].splitlines()[0]
     assert Path("s/plots/speed.png").exists()
 
 
@@ -118,7 +119,8 @@ def test_if_nothing_fits_the_closest_is_named_and_there_is_no_best(cli, few_labe
     )
 
     assert status == 1
-    assert "Nothing is within limit.ms=0.0001. The closest is model=svm" in err
+    assert "No model is within limit.ms=0.0001." in err
+    assert "The closest is Linear SVM on TF-IDF (model=svm)" in err
     assert not Path("s/best").exists()
 
 
@@ -170,7 +172,10 @@ def test_no_teacher_has_seen_the_rows_that_its_student_is_scored_on(run, few_lab
 
 @pytest.mark.parametrize(
     ("given", "told"),
-    [("teacher=model=svm", "needs unlabelled texts"), ("teacher=seed=1", "Leave seed=1 out")],
+    [
+        ("teacher=model=svm", "needs unlabelled texts"),
+        ("teacher=seed=1", "Remove seed=1 from teacher"),
+    ],
 )
 def test_a_teacher_that_cannot_teach_is_refused(run, given, told):
     with pytest.raises(UserError, match=told):

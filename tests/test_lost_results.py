@@ -126,7 +126,7 @@ def test_a_baseline_that_is_lost_in_its_final_fit_is_fitted_again(search, before
 def test_half_the_rows_are_used_if_no_final_fit_on_all_succeeds(search, before_each_fit):
     before_each_fit(lambda rows: is_final_fit(rows) and raising(Killed)())
     status, messages = search(*BASELINE_ALONE)
-    assert (status, "one is made on 32" in messages, predicts("s/best")) == (1, True, True)
+    assert (status, "is trained on 32 rows" in messages, predicts("s/best")) == (1, True, True)
     assert "test/accuracy" in json.loads(Path("s/best/metrics.json").read_text())
 
 

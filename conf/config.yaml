@@ -8,10 +8,11 @@ defaults:
   - candidate: null # the models that experiment=auto chooses among
   - experiment: null
   - sweep: null
-  # An experiment's values for each plugin are in a separate file, so that the experiment still
+  # An experiment's or a candidate's values for one plugin are in a separate file, so that it still
   # works when you choose another plugin.
   - optional recipe@dataset: ${experiment}/${dataset}
   - optional recipe@embedder: ${experiment}/${embedder}
+  - optional recipe@model: ${candidate}/${model}
   - optional recipe@_global_: ${experiment}/${model}
   - override hydra/help: textsweep
   - override hydra/hydra_logging: textsweep

@@ -20,6 +20,7 @@ from hypothesis import HealthCheck, settings
 import samples
 import textsweep
 import textsweep_plugins
+from browser import browser_tab
 from no_store import NoStore
 from textsweep.cli import main
 from textsweep.config import plan
@@ -172,6 +173,12 @@ def cli(capsys):
         return status, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture
+def page():
+    with browser_tab() as tab:
+        yield tab
 
 
 @pytest.fixture

@@ -37,10 +37,7 @@ def test_the_readmes_commands_work(store, cli, monkeypatch):
         status, out, err = cli(*arguments, *added)
         assert status == 0, err
         if command == commands[0]:
-            assert all(
-                sentence in out
-                for sentence in re.search(r"(The winner.*?\. ).*(Its.*)", README).groups()
-            )
+            assert re.search(r"^> (.*)", README, re.MULTILINE)[1] in samples.one_line(out)
         model = next(iter(re.findall(r"textsweep predict (\S+)", out)), model)
     assert [row["predicted"] for row in samples.read_csv("labelled.csv")] == ["food", "sport"]
     exec(re.search(r"```python\n(.*?)```", README, re.DOTALL)[1], {})

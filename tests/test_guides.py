@@ -19,15 +19,18 @@ GUIDES = sorted({*ROOT.glob("docs/guides/*.md")} - {SET_UP})
 # What each says that the reader will see, as patterns.
 PROMISED = {
     "another-language": [r"multilingual-MiniLM-L12-v2\): \w+ [01]\.\d{3}", r"roto"],
-    "better-labels": [r"On the same test rows, .* is not distinguishable from", r"Wrote 20 rows"],
-    "compare-models": [r"\(3 seeds\)", r"look-up of the [\d. ]*training texts", r"mean +std"],
+    "better-labels": [
+        r"On the same test rows, .* is not significantly different from",
+        r"Wrote 20 rows",
+    ],
+    "compare-models": [r"\(3 seeds\)", r"look-?up", r"mean +std"],
     "fine-tune": [r"answers are the same", r"Wrote labelled.csv"],
     "model-plugin": [r"model +model.alpha +dev/accuracy +verdict", r"bayes +0.1"],
-    "no-labels": [r"It has no score", r"accuracy is (0\.[5-9]|1\.0)", r"Wrote 50 rows"],
+    "no-labels": [r"its accuracy is unknown", r"accuracy is (0\.[5-9]|1\.0)", r"Wrote 50 rows"],
     "ratings-and-numbers": [r"mae is 0\.[0-4]", r"refund \[(2[5-9]|3[0-4])\."],
     "replace-a-prompt": [
-        r"The cascade: student answers",
-        r"llm is not distinguishable",
+        r"In a cascade, student answers",
+        r"llm scores [\d.]+, which is not significantly different",
         r"Wrote routed.csv",
     ],
     "shares": [r"2025-07-21: billing [67]\d\.", r"labelled rows together", r"Passed: new"],

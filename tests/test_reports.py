@@ -22,20 +22,6 @@ TRAP = "<img src=x onerror=\"document.title='ran'\"><script>document.title='ran'
 ALL_DRAWN = "images => images.length && images.every(image => image.naturalWidth > 0)"
 
 
-@pytest.fixture
-def page():
-    """It can reach loopback and files, and nothing else."""
-    sync_api = pytest.importorskip("playwright.sync_api")
-    if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    closed = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    with sync_api.sync_playwright() as driver:
-        tab = driver.chromium.launch(executable_path=browser, args=[closed]).new_page()
-        tab.set_default_timeout(120_000)
-        tab.route("**/assistant/**", lambda route: route.abort())
-        yield tab
-
-
 @pytest.mark.draws
 def test_a_log_axis_shows_plain_numbers():
     with figure(Path("plot.png"), 8, 4) as drawing:
@@ -55,8 +41,12 @@ def test_reports_show_everything_alone_and_inside_mlflow(cli, store, page):
     asked = []
     page.on("request", lambda request: asked.append(request.url))
     for report, plots, phrases in (
-        ("s/best", 4, ["95% interval", "Leak:", "Top words", "its label is sport", TRAP, "C=1"]),
-        ("s", 4, ["The winner on dev", "not distinguishable", "textsweep -m dataset=table"]),
+        ("s/best", 4, ["95% interval", "Leak:", "Top words", "true label is sport", TRAP, "C=1"]),
+        (
+            "s",
+            4,
+            ["The best model in validation", "not distinguishable", "textsweep -m dataset=table"],
+        ),
     ):
         page.goto(address := Path(report, "report.html").absolute().as_uri())
         assert [phrase for phrase in phrases if phrase not in page.inner_text("body")] == []
@@ -88,16 +78,17 @@ def test_the_sweeps_report_links_to_each_job_and_its_command_works(cli, page):
     for _ in range(2):  # the second is written elsewhere and then moved into place
         assert cli("-m", *samples.table(), *QUICK, *swept)[0] == 0
     address = Path("my sweep/report.html").absolute().as_uri()
-    for name in ("model=svm", "model=rf", "Its report"):
+    best = "The report of this model"
+    for name in ("Linear SVM on TF-IDF", "Random forest on TF-IDF", best):
         page.goto(address)
         page.get_by_role("link", name=name).click()
-        assert "On 16 test examples" in page.inner_text(".verdict")
-        assert name in (page.title(), "Its report")
+        assert "On 16 test rows" in page.inner_text(".verdict")
+        assert name in (page.title(), best)
     page.goto(address)
     assert {"train s", "other s", "ms", "MB"} <= set(page.locator("th").all_inner_texts())
-    samples.write_csv("texts.csv", [["soup"]], ["text"])
     command = shlex.split(page.locator(".command:visible pre").first.inner_text())
-    assert "soup,food," in cli(*command[1:])[1]
+    assert cli(*command[1:])[0] == 0
+    assert {row["predicted"] for row in samples.read_csv("labelled.csv")} == {"food", "sport"}
 
 
 def test_mistakes_open_from_their_class_and_can_be_filtered(run, page):
@@ -129,7 +120,7 @@ def test_mistakes_open_from_their_class_and_can_be_filtered(run, page):
     group.get_by_role("button").click()
     assert listed.count() == 9
 
-    classes = page.locator(".sheet", has_text="class, on test")
+    classes = page.locator(".sheet", has_text="class (test rows)")
     assert classes.locator("tr:visible").count() == 1 + 15
     classes.get_by_text("Show all 30 rows").click()
     assert classes.locator("tr:visible").count() == 1 + 30
@@ -230,7 +221,10 @@ def test_a_phone_shows_every_column_and_a_lone_copy_has_no_dead_links(cli, store
     for report in ("s", "s/best"):
         page.goto(Path(report, "report.html").absolute().as_uri())
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
-        assert min(image.bounding_box()["width"] for image in page.locator("img").all()) > 375
+        plot = page.locator("img").first
+        assert plot.bounding_box()["width"] < 375
+        plot.click()
+        assert plot.bounding_box()["width"] > 375
     cells = page.locator("#mistakes tr[data-truth]").first.locator("td").all()
     assert [(box := c.bounding_box())["x"] + box["width"] <= 375 for c in cells] == [True] * 5
     assert page.locator("a:visible[href$='../report.html']").count() == 1

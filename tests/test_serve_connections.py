@@ -115,3 +115,18 @@ def test_workers_end_and_free_the_port_when_their_parent_is_killed():
                 return
             time.sleep(0.05)
         pytest.fail("The port is still taken")
+
+
+@pytest.mark.slow
+def test_the_page_replaces_its_last_answer_when_a_request_fails(page):
+    with server() as (process, connect):
+        host, port = connect().getpeername()
+        page.goto(f"http://{host}:{port}/docs")
+        page.fill("#request", json.dumps({"texts": ["soup"]}))
+        page.click("#send")
+        page.locator("#answer", has_text="predicted").wait_for()
+        process.kill()
+        process.wait()
+        page.click("#send")
+        page.locator("#answer", has_text="The request failed").wait_for()
+        assert "predicted" not in page.inner_text("#answer")

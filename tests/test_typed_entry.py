@@ -128,7 +128,7 @@ def test_an_estimators_options_are_literal_and_a_plugins_default_follows_them(fi
     TextClassifier("spy", options={"seed": 7, "model.note": "${seed}"}).fit(TEXTS, LABELS)
     assert (fits[0][0].random_state, fits[0][0].note) == (7, "${seed}")
     TextClassifier("spy", options={"candidate": "telling_words"}).fit(TEXTS, LABELS)
-    assert fits[-1][0].scaled
+    assert (fits[-1][0].scaled, fits[-1][0].C) == (True, 1)  # only built-in models tune their C
 
 
 def test_an_estimator_honours_weights_groups_and_times(fits):

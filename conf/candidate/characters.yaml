@@ -6,8 +6,6 @@ defaults:
 
 embedder:
   characters: true
-model:
-  C: null
 
 guess:
   when: words_close

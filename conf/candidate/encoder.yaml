@@ -11,8 +11,6 @@ embedder:
     name: intfloat/e5-small-v2
     centre: true
     weight: 3
-model:
-  C: null
 
 guess:
   cost: 5

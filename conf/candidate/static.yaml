@@ -6,8 +6,6 @@ defaults:
 
 embedder:
   pairs: true
-model:
-  C: null
 
 guess:
   when: words_lead

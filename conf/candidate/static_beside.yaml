@@ -10,8 +10,6 @@ embedder:
     characters: true
   static:
     weight: 0.6
-model:
-  C: null
 
 guess:
   when: words_lead

@@ -8,7 +8,6 @@ defaults:
 embedder:
   ngrams: 3
 model:
-  C: null
   scaled: true
 
 guess:

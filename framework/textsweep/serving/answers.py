@@ -8,6 +8,7 @@ from typing import Any
 from textsweep.classifier.answer_rows import Answered, Top, answer, served_rows
 from textsweep.classifier.blind_spots import LONG_TEXT, unknown_text_finder, vocabularies_of
 from textsweep.classifier.predictor import Predictor
+from textsweep.plugin.capabilities import HasWeights
 from textsweep.text.documents import Documents
 
 WARNING = "warning"  # a key that only the answers with a warning have
@@ -42,8 +43,12 @@ class Answerer:
             return False
 
     def is_quick(self) -> bool:
-        """Return whether the model runs no network, and answers a short text within 2 ms."""
-        if self.predictor.scorer.costly:
+        """Return whether the model is linear, runs no network, and answers a short text in 2 ms.
+
+        One timing tells the time for other texts only if the model is linear.
+        """
+        scorer = self.predictor.scorer
+        if scorer.costly or not all(isinstance(p.model, HasWeights) for p in scorer.pipelines()):
             return False
         documents = self.predictor.bare_documents([" ".join(_TRIAL_WORDS)])
         seconds = timeit.repeat(lambda: self.answers(documents, None), number=1, repeat=3)

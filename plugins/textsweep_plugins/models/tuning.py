@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +11,6 @@ from scipy.special import log_softmax
 
 from textsweep import Context, Labelled, Training
 from textsweep_plugins.models.hold_out import Array, validation_rows
-from textsweep_plugins.models.linear import LinearModel
 
 _STEP, _MAX_STEPS = 4, 6  # each value of C is this many times the one before
 _MIN_GAIN = 0.01  # a larger C must lower the validation loss by this share
@@ -19,8 +19,8 @@ _SCALE_BOUNDS = (0.1, 50)  # for the temperature scaling of the scores
 
 
 def fit_with_best_c(
-    fit: Callable[[float, Training], LinearModel], lowest: float, data: Training, context: Context
-) -> LinearModel:
+    fit: Callable[[float, Training], Any], lowest: float, data: Training, context: Context
+) -> Any:
     """Raise C until the validation loss stops falling, and then fit on all the training rows.
 
     `data.dev` is never read, since the host may score the model on it. The chosen value is logged

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from rich import box
 from rich.table import Column, Table
+from rich.text import Text
 
 from textsweep.records.job import Budget
 from textsweep.records.leaderboard import is_within_limits
@@ -73,9 +74,10 @@ class TrialTable:
             caption_style="",
         )
         for trial, seconds in self._rows[-_MAX_ROWS:]:
-            cells = [trial.folder.name, printable(title_of(trial)), _score(trial), f"{seconds:.1f}"]
+            cells = [trial.folder.name, title_of(trial), _score(trial), f"{seconds:.1f}"]
             cells += [_against_limits(trial)] if is_limited else []
-            table.add_row(*cells, style="bold green" if trial is self._best else "")
+            style = "bold green" if trial is self._best else ""
+            table.add_row(*(Text(printable(cell)) for cell in cells), style=style)
         return table
 
     def _status(self) -> str:

@@ -1,0 +1,1 @@
+C: null # chosen within each fit

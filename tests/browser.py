@@ -1,0 +1,20 @@
+"""A Chromium tab for the tests of pages."""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+
+
+@contextmanager
+def browser_tab():
+    """Open a tab that can reach loopback and files, and nothing else."""
+    sync_api = pytest.importorskip("playwright.sync_api")
+    if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    closed = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    with sync_api.sync_playwright() as driver:
+        tab = driver.chromium.launch(executable_path=browser, args=[closed]).new_page()
+        tab.set_default_timeout(120_000)
+        tab.route("**/assistant/**", lambda route: route.abort())
+        yield tab

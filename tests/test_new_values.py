@@ -93,7 +93,7 @@ def test_a_long_text_is_marked_and_read_as_those_of_training_were(cli, limited, 
     write_csv("new.csv", [*rows, ("Soup", "food")])
     _, out, err = cli("predict", "r", "new.csv")
     answers = pd.read_csv(io.StringIO(out))
-    assert (answers["long_text"].tolist(), "long_text: 2 of 3" in err) == (
+    assert (answers["long_text"].tolist(), "long_text): 2 of 3" in err) == (
         [True, True, False],
         True,
     )
@@ -101,7 +101,7 @@ def test_a_long_text_is_marked_and_read_as_those_of_training_were(cli, limited, 
     if more:
         return
     textsweep.export("r", "served", texts="new.csv")  # which refuses if they answer differently
-    assert "long_text: 2 of 3" in cli("predict", "served", "new.csv")[2]
+    assert "long_text): 2 of 3" in cli("predict", "served", "new.csv")[2]
     result = textsweep.evaluate("r", "new.csv")
     marks = [row["long_text"] for row in read_csv(result.folder / "predictions.csv")]
     assert (marks, result.metrics["data/long_texts"]) == (["true", "true", "false"], 2)

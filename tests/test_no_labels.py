@@ -69,7 +69,10 @@ def test_with_no_labels_there_is_a_model_and_no_score(auto, store):
     assert store.get_run(row["run_id"]).info.status == "FINISHED"
     page, pool = Path("s/report.html").read_text(), read_csv("s/best/pool.csv")
     assert "winner" not in page + auto.out
-    assert all("385 labelled rows" in " ".join(output.split()) for output in (page, auto.out))
+    assert "best model in validation" not in " ".join((page + auto.out).split())
+    assert all(
+        "Labelling 385 random rows" in " ".join(output.split()) for output in (page, auto.out)
+    )
     assert pool[0]["text"] in page
     given = textsweep.load("s/best").predict([pool_row["text"] for pool_row in pool])
     assert given == [pool_row["predicted"] for pool_row in pool]
@@ -98,7 +101,7 @@ def test_it_predicts_explains_exports_and_is_evaluated(run, cli):
     assert cli("export", result.folder, "-o", "served")[0] == 0
     assert accuracy("served") == 1
     status, out, _ = cli("evaluate", result.folder, write_csv("new.csv", ROWS), "-o", "e")
-    assert (status, "accuracy is 1.000" in out, "flatters" in out) == (0, True, False)
+    assert (status, "accuracy is 1.000" in out, "too optimistic" in out) == (0, True, False)
 
 
 def test_test_rows_are_scored_and_never_join_the_pool(run):
@@ -192,14 +195,14 @@ def test_python_takes_texts_classes_and_a_pool(sentence_model):
     result = textsweep.auto(TEXTS[::2], classes=numbered, pool=TEXTS[1::2], overrides=given)
     assert result.runs[0].metrics["data/pool_rows"] == len(set(TEXTS))
     assert result.best.predict(list(numbered.values())) == [0, 1, 2]
-    assert "no score" in repr(result)
-    assert "no score" in result._repr_html_()
+    assert "its accuracy is unknown" in repr(result)
+    assert "its accuracy is unknown" in result._repr_html_()
 
 
 def test_a_grid_with_no_labels_names_no_winner_and_compare_ranks_none(cli, run):
     given = by_names(f"dataset.path={texts()}", "model.pool=true,false", "hydra.sweep.dir=s")
     status, out, _ = cli("-m", *given)
-    assert (status, "there is no winner" in out) == (0, True)
+    assert (status, "none is the winner" in out) == (0, True)
     status, out, _ = cli("compare", "s/0", run(*samples.table(), *QUICK).folder)
     assert (status, "cannot be ranked" in out) == (0, True)
 

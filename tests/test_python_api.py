@@ -167,7 +167,9 @@ def test_the_example_notebook_runs(tmp_path):
     shown = [
         output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())
     ]
-    assert any("The winner on dev" in output_data.get("text/html", "") for output_data in shown)
+    assert any(
+        "The best model in validation" in output_data.get("text/html", "") for output_data in shown
+    )
 
 
 @pytest.mark.parametrize("launcher", ["basic", "joblib"])

@@ -15,7 +15,7 @@ def test_the_bare_command_trains_on_the_demo_and_says_where_things_are(store, cl
     status, out, err = cli()
     assert status == 0
     assert "model-written and model-labelled" in err
-    for expected in ("majority class", "precision", "Typical words", "textsweep ui", "outputs/"):
+    for expected in ("majority class", "precision", "Top words", "textsweep ui", "outputs/"):
         assert expected in out
 
 

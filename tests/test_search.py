@@ -113,7 +113,7 @@ def test_every_trial_is_a_run_and_only_the_finalists_are_finished(
     }
     assert (
         "Best so far" in auto.err,
-        "tried and not finished" in Path("s/report.html").read_text(),
+        "validated, but not trained on all rows" in Path("s/report.html").read_text(),
     ) == (True, True)
     for named in ("s", parent):
         assert cli("compare", named, "-o", "c", "--force")[0] == 0

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -154,7 +155,7 @@ def test_a_run_folder_holds_what_its_scores_are_made_of(run):
     assert by_label["f1"].tolist() == pytest.approx(sk.f1_score(truth, predicted, average=None))
     thresholds = textsweep.load(result.folder).thresholds
     assert by_label["threshold"].tolist() == pytest.approx([thresholds[name] for name in names])
-    assert "its labels: " in (result.folder / "report.html").read_text()
+    assert "the true labels are: " in (result.folder / "report.html").read_text()
     assert (result.folder / "plots/labels.png").stat().st_size
 
 
@@ -209,7 +210,7 @@ def test_a_sweep_ranks_tests_and_blends_them(store, cli):
     swept = "model=svm,logreg", "embedder.max_features=3,500", "folds=2", "ensemble=true"
     status, out, err = cli("-m", *tagged_table(), *swept, *QUICK, "hydra.sweep.dir=s")
     assert status == 0, err
-    assert "(commonest labels)" in out
+    assert "(most common labels)" in out
     assert [row["verdict"] for row in read_csv("s/leaderboard.csv")][-2:] == ["worse", "worse"]
     blend, rows = textsweep.load("s/ensemble"), read_csv("s/ensemble/predictions.csv")
     assert blend.predict(TEXTS) == ANSWERS
@@ -224,7 +225,7 @@ def test_auto(cli, sentence_model):
     encoders = f"plan.encoders=[{sentence_model},{second}]"
     status, _, err = cli("experiment=auto", *tagged_table(), encoders, *quick)
     assert status == 0, err
-    assert "(another): f1_" in err
+    assert re.search(r"Trial \d+, .*another.*: validation f1_", err), err
     assert textsweep.load("s/best").predict(TEXTS) == ANSWERS
 
 

@@ -141,7 +141,7 @@ def test_shares_by_week_are_nearer_the_truth_than_the_count(model, cli):
     ]
     samples.write_csv("july.csv", rows, ("text", "sent"))
     status, out, errors = cli("shares", model, "july.csv", "--by", "week", "-o", "july")
-    assert (status, "doubtful" in out) == (0, False), out + errors
+    assert (status, "correction may be wrong" in " ".join(out.split())) == (0, False), out + errors
     food_shares = pd.read_csv("july/shares.csv").query("label == 'food'")
     assert list(food_shares["week"]) == list(weeks)
     for row, share in zip(food_shares.itertuples(), weeks.values(), strict=True):
@@ -162,7 +162,7 @@ def test_a_trend_is_reported_only_for_the_shares_that_have_one(run, cli):
     out = " ".join(cli("shares", folder, "weeks.csv", "--by", "week", "-o", "out")[1].split())
     trends = pd.read_csv("out/shares.csv").groupby("label")["trend"].first().to_dict()
     assert trends == {"food": "rising", "sport": "falling", "music": "none"}
-    assert "Significantly rising by week: food" in out
+    assert "These are significantly rising by week: food" in out
 
 
 def test_a_sudden_jump_is_reported_though_it_is_no_trend(run, cli):
@@ -174,8 +174,11 @@ def test_a_sudden_jump_is_reported_though_it_is_no_trend(run, cli):
             rows += [(examples.pop()[0], date(2024, month, 15)) for _ in range(count)]
     samples.write_csv("months.csv", rows, ("text", "sent"))
     out = " ".join(cli("shares", folder, "months.csv", "--by", "month")[1].split())
-    assert "no significant trend by month. These still differ by month" in out
-    assert set(out.partition("explains: ")[2].partition(".")[0].split(", ")) == {"food", "sport"}
+    assert "no significant trend by month. These have no steady trend, but vary" in out
+    assert set(out.partition("vary significantly by month: ")[2].partition(".")[0].split(", ")) == {
+        "food",
+        "sport",
+    }
 
 
 def test_a_class_that_the_model_never_learned_is_marked_and_harms_no_other(run):

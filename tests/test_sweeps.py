@@ -86,7 +86,7 @@ def test_compare_pairs_runs_by_folder_or_id_and_on_the_rows_that_they_share(stor
         (good.run_id, "winner"),
         (poor.run_id, "worse"),
     ]
-    assert "1 worse" in cli("compare")[1]
+    assert "1 is significantly worse" in " ".join(cli("compare")[1].split())
     status, out, _ = cli("compare", good.folder, run(*QUICK, "split.seed=1").folder)
     assert (status, "test rows that they share" in out) == (0, True)
 
@@ -95,7 +95,10 @@ def test_compare_pairs_runs_by_folder_or_id_and_on_the_rows_that_they_share(stor
 def test_auto_leaves_a_best_model_and_says_what_it_left_out(sweep):
     rows = sweep("experiment=auto", samples.table()[1], "model.C=1")
     assert "pip install 'textsweep[sentence]'" in sweep.err
-    assert "Left out: candidate=han. This job needs 5,000" in Path("s/report.html").read_text()
+    assert (
+        "The search left out candidate=han. This job needs 5,000"
+        in Path("s/report.html").read_text()
+    )
     assert (rows[0]["status"], rows[0]["cv/folds"]) == ("FINISHED", "5")
     assert textsweep.load("s/best/model").predict(["soup", "goal"]) == ["food", "sport"]
     assert Path("s/best/explanations/vocabulary.csv").exists()
@@ -181,7 +184,8 @@ def test_runs_with_other_dev_rows_are_not_ranked_against_each_other(sweep):
     assert [row["table"] for row in rows] == ["1", "1", "2", "2", "2", "2"]
     assert all("folds=null" in row["overrides"] for row in rows[:2])
     paired = (
-        r"On the same test rows, folds=[23] \S+ is not distinguishable from folds=null \S+ \(p "
+        r"On the same test rows, folds=[23] \S+ is not significantly different from "
+        r"folds=null \S+ \(p "
     )
     assert re.search(paired, " ".join(sweep.out.split()))
 

@@ -126,10 +126,10 @@ def test_the_latest_rows_are_test_and_the_report_shows_the_score_over_time(run):
             f"T-{n}" for n in numbers
         }
     page = (folder / "report.html").read_text()
-    over_time = page[page.index("Over time") :].split("</table>")[0].split("<tr>")
-    assert "<td>2024-11-16</td>" in over_time[-3]
-    assert "<td>1.000</td>" in over_time[-3]
-    assert "<td>0.000</td>" in over_time[-1]
+    over_time = page[page.index("Scores over time") :].split("</table>")[0].split("<tr>")
+    assert '"from">2024-11-16</td>' in over_time[-3]
+    assert '"accuracy">1.000</td>' in over_time[-3]
+    assert '"accuracy">0.000</td>' in over_time[-1]
     assert (folder / "plots/over_time.png").stat().st_size
 
 

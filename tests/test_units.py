@@ -113,9 +113,9 @@ def test_a_promise_that_test_disproves_opens_the_verdict(cli, promise):
     for command in ((*table(rows), *options), ("evaluate", "r", "test.csv")):
         lines = cli(*command)[1].splitlines()
         verdict = next(
-            line for line in lines if "(95% interval" in line or "promise of precision" in line
+            line for line in lines if "(95% interval" in line or "reach a precision" in line
         )
-        assert verdict.startswith("The promise of precision 0.9 is not")
+        assert verdict.startswith("The model was trained to reach a precision of 0.9, but")
 
 
 def test_evaluate_keeps_the_groups_and_sees_no_drift_in_a_few_of_them(run):

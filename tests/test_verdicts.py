@@ -28,9 +28,13 @@ def test_nothing_wins_on_shuffled_labels(cli, seed):
     rows = zip(texts, random.Random(seed).sample(labels, len(labels)), strict=True)
     status, out, _ = cli("-m", *table(rows, "a.csv"), "model=svm,logreg", "hydra.sweep.dir=out")
     assert status == 0
-    assert out.index("No job beats the trivial baseline") < out.index("Leaderboard")
+    assert out.index("No model is significantly better than a constant") < out.index("Leaderboard")
     assert "winner" not in out + Path("out/leaderboard.csv").read_text()
-    assert "does not beat the trivial baseline" in Path("out/best/report.html").read_text()
+    assert "best model in validation" not in words(out)
+    assert (
+        "not significantly better than a constant prediction"
+        in Path("out/best/report.html").read_text()
+    )
 
 
 def test_test_rows_are_kept_through_new_labels_and_rows_and_compared(store, run, cli):
@@ -48,9 +52,10 @@ def test_test_rows_are_kept_through_new_labels_and_rows_and_compared(store, run,
             out
         )
         assert "Rows whose label changed: 4." in words(out)
-        assert words(out).count("accuracy on test is 0.900") == 2
-        assert "is not distinguishable from" in words(out)
+        assert words(out).count("test accuracy is 0.900") == 2
+        assert "is not significantly different from" in words(out)
         assert "winner" not in out
+        assert "best model in validation" not in words(out)
     assert first.metrics["test/accuracy"] == 1
 
 
@@ -97,8 +102,8 @@ def test_an_id_pairs_rows_only_where_its_text_is_the_same_or_edited(run, cli):
 def test_a_sweep_that_may_abstain_says_how_much_each_job_answers(cli):
     overrides = *samples.table(each=20), *QUICK, "abstain.precision=0.99", "model.C=1,2"
     out = words(cli("-m", *overrides)[1])
-    assert "95% interval answers" in out
-    assert "It abstains on every text." in out
+    assert "95% interval coverage" in out
+    assert "The model abstains on every text." in out
 
 
 def test_compare_says_when_it_changes_the_metric(run, cli):
@@ -113,7 +118,7 @@ def test_a_sweep_over_datasets_has_a_winner_for_each(cli):
     swept = "dataset.path=two.csv,three.csv", "model=svm,logreg", "hydra.sweep.dir=out"
     status, out, _ = cli("-m", "dataset=table", *swept, *QUICK)
     assert status == 0
-    assert words(out).count("The winner on dev is") == 2
+    assert words(out).count("The best model in validation is") == 2
     board = pd.read_csv("out/leaderboard.csv")
     assert board[board["verdict"] == "winner"]["table"].tolist() == [1, 2]
     assert "accuracy two three" in words(out)
@@ -132,4 +137,4 @@ def test_one_positive_in_test_gives_a_wide_interval(run, text, recall):
 def test_no_spread_over_seeds_is_said_to_be_no_randomness(cli):
     out = cli("-m", "seed=0,1", *QUICK)[1]
     assert "±0.000" not in out
-    assert "the model has no randomness" in words(out)
+    assert "gave the same score for every seed" in words(out)

@@ -1,5 +1,6 @@
 """A verdict over all rows must not hide a failing class, or rest on too little."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +48,7 @@ def test_evaluate_names_a_collapsed_class_first(run, cli):
     new.assign(text=new["text"].str.replace("wordbt", "wordcu")).to_csv("new.csv", index=False)
     out = one_line(cli("evaluate", folder, "new.csv", "-o", "e")[1])
     for text in (out, one_line(Path("e/report.html").read_text())):
-        assert text.index("bt (F1 ") < text.index("not measurably worse")
+        assert text.index("bt (F1 ") < text.index("not significantly different from its test")
 
 
 def test_a_fall_in_precision_alone_is_marked():
@@ -97,6 +98,13 @@ def test_a_slice_of_one_row_has_no_interval_and_no_verdict():
     assert (lone.value, lone.low, lone.p_value, lone.verdict) == ("lone", None, None, "")
 
 
+@pytest.mark.parametrize("metric", ["accuracy", "f1", "f1_macro"])
+def test_a_slice_without_mistakes_is_not_listed_as_the_weakest(metric):
+    truth, predicted = ["a"] * 60 + ["a", "b"] * 60, ["a"] * 60 + ["a", "b", "b", "a"] * 30
+    scored = answers(truth, predicted, shop=["perfect"] * 60 + ["weak"] * 120)
+    assert [part.value for part in score_slices(scored, metric)] == ["weak", "perfect"]
+
+
 def test_an_interval_holds_its_estimate_even_with_many_rare_labels():
     draw, names = np.random.default_rng(0), [f"label{n:03}" for n in range(150)]
     has_label = draw.random((120, 150)) < 0.02
@@ -122,8 +130,9 @@ def test_a_test_split_of_one_group_gets_no_interval_and_no_verdict(cli):
     outputs.append(cli("evaluate", "s/best", "test.csv")[1])
     outputs.append(cli("compare", "s/0", "s/1", "--on", "test.csv")[1])
     for text in map(one_line, outputs):
-        assert "there can be no interval and no verdict" in text
-        assert not [n for n in ("(95% interval", "measurably", "distinguishable") if n in text]
+        assert "no confidence interval or significance test is possible" in text
+        verdicts = r"significantly (better|worse|different)\b|distinguishable"
+        assert not re.findall(rf"\(95% interval|{verdicts}", text)
     assert "test/accuracy_low" not in textsweep.evaluate("s/best", "test.csv").metrics
 
 

@@ -47,7 +47,7 @@ def test_each_trial_has_a_plain_line_and_a_tagged_run_with_its_own_duration(
     trials = store.search_runs(["1"], "tags.candidate LIKE '%'")
     assert len(re.findall(r"^Trial \d+, ", out + errors, re.MULTILINE)) == len(trials) > 1
     for trial in trials:
-        assert trial.info.run_name.startswith(f"candidate={trial.data.tags['candidate']}")
+        assert trial.info.run_name.endswith(f"candidate={trial.data.tags['candidate']}")
         assert "TF-IDF" in trial.data.tags["model.title"]
         seconds = (trial.info.end_time - trial.info.start_time) / 1000
         assert seconds >= trial.data.metrics["time/total"] - 0.01

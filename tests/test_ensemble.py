@@ -73,7 +73,7 @@ def test_models_that_know_different_things_blend_into_a_winner(cli, store, views
 def test_an_ensemble_that_gains_nothing_does_not_win(cli):
     command = ("-m", *samples.table(), *QUICK, "model=svm,logreg", "hydra.sweep.dir=s")
     status, out, _ = cli(*command, "ensemble=true")
-    assert (status, "The ensemble did not improve on the best single model" in out) == (0, True)
+    assert (status, "The ensemble did not improve enough on the best single" in out) == (0, True)
     assert record("s/ensemble")["status"] == "FINISHED"
     assert record("s/best")["name"] != "ensemble"
     assert cli(*command, "ensemble=true", "resume=true")[2].count("Reused") == 3
@@ -132,7 +132,7 @@ def test_an_ensemble_keeps_its_name_and_beats_a_weak_stranger(cli, run):
     assert cli("-m", *samples.table(), *QUICK, *sweep)[0] == 0
     weak = run(*samples.table(), *QUICK, "embedder.max_features=1")
     out = cli("compare", "s/ensemble", weak.folder)[1]
-    assert "The best model in validation is Ensemble of 2 models." in out
+    assert "The best model in validation is an ensemble of 2 models." in out
 
 
 @pytest.mark.parametrize(("balanced", "leader"), [(True, 0), (False, 1)])

@@ -1,5 +1,6 @@
 """`textsweep shares`, and the estimates behind it."""
 
+import re
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -162,7 +163,7 @@ def test_a_trend_is_reported_only_for_the_shares_that_have_one(run, cli):
     out = " ".join(cli("shares", folder, "weeks.csv", "--by", "week", "-o", "out")[1].split())
     trends = pd.read_csv("out/shares.csv").groupby("label")["trend"].first().to_dict()
     assert trends == {"food": "rising", "sport": "falling", "music": "none"}
-    assert "These are significantly rising by week: food" in out
+    assert re.search(r"The share of food \(p[^)]+\) is significantly rising by week", out)
 
 
 def test_a_sudden_jump_is_reported_though_it_is_no_trend(run, cli):
@@ -174,8 +175,10 @@ def test_a_sudden_jump_is_reported_though_it_is_no_trend(run, cli):
             rows += [(examples.pop()[0], date(2024, month, 15)) for _ in range(count)]
     samples.write_csv("months.csv", rows, ("text", "sent"))
     out = " ".join(cli("shares", folder, "months.csv", "--by", "month")[1].split())
-    assert "no significant trend by month. These have no steady trend, but vary" in out
-    assert set(out.partition("vary significantly by month: ")[2].partition(".")[0].split(", ")) == {
+    before, found, _ = out.partition(" are significantly different from one month to another")
+    assert found
+    assert "without a steady rise or fall" in out
+    assert set(before.rpartition("The shares of ")[2].split(", ")) == {
         "food",
         "sport",
     }

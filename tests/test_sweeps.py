@@ -86,7 +86,7 @@ def test_compare_pairs_runs_by_folder_or_id_and_on_the_rows_that_they_share(stor
         (good.run_id, "winner"),
         (poor.run_id, "worse"),
     ]
-    assert "1 is significantly worse" in " ".join(cli("compare")[1].split())
+    assert "1 other model is significantly worse" in " ".join(cli("compare")[1].split())
     status, out, _ = cli("compare", good.folder, run(*QUICK, "split.seed=1").folder)
     assert (status, "test rows that they share" in out) == (0, True)
 
@@ -95,10 +95,7 @@ def test_compare_pairs_runs_by_folder_or_id_and_on_the_rows_that_they_share(stor
 def test_auto_leaves_a_best_model_and_says_what_it_left_out(sweep):
     rows = sweep("experiment=auto", samples.table()[1], "model.C=1")
     assert "pip install 'textsweep[sentence]'" in sweep.err
-    assert (
-        "The search left out candidate=han. This job needs 5,000"
-        in Path("s/report.html").read_text()
-    )
+    assert "The search left out candidate=han. It needs 5,000" in Path("s/report.html").read_text()
     assert (rows[0]["status"], rows[0]["cv/folds"]) == ("FINISHED", "5")
     assert textsweep.load("s/best/model").predict(["soup", "goal"]) == ["food", "sport"]
     assert Path("s/best/explanations/vocabulary.csv").exists()

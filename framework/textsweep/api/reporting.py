@@ -223,6 +223,6 @@ def _save_cascade(
         if predictor.history:
             write_history(predictor.history, draft)
     say(
-        f"Wrote {folder}. When this model predicts, send the texts whose `abstained` column is "
-        "true to the other system."
+        f"Wrote the model to the folder {folder}. When this model predicts, send the texts whose "
+        "`abstained` column is true to the other system."
     )

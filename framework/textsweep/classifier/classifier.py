@@ -134,6 +134,7 @@ class Classifier:
             >>> classifier.predict_top(["My card was charged twice."], 2)
             [[('billing', 0.91), ('account', 0.06)]]
         """
+        self._predictor.target.require_classes("predict_top")
         probabilities = self.predict_proba(texts, fields=fields)
         order = np.argsort(-probabilities, kind="stable")[
             :, : self._predictor.target.top_count(count)

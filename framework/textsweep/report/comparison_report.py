@@ -78,8 +78,9 @@ def _next_steps(comparison: SystemComparison, command: str) -> list[NextStep]:
         return steps
     if comparison.cascade and "--save-cascade" not in command:
         purpose = (
-            "To save a copy of the model that abstains on the texts that the cascade passes on, "
-            "run:"
+            "In a cascade, the model answers only when it is confident, and your other system "
+            "answers the remaining texts. To save a copy of the model that abstains on those "
+            "texts, run:"
         )
         steps.append(NextStep(purpose, f"{command} --save-cascade cascade"))
     elif comparison.pair and not (comparison.requirement or comparison.cascade):
@@ -174,7 +175,7 @@ def write_comparison(
             scores=_scores_sheet(comparison),
             remarks=list(_remarks(comparison)),
             changes=_changes_sentence(comparison),
-            classes=pair and changes_sheet(pair.classes, pair.old.name, pair.new.name),
+            classes=pair and changes_sheet(pair.classes, pair.old.name, pair.new.name, "sign test"),
             examples=pair
             and {change: _examples_sheet(pair, change) for change in (BROKEN, FIXED, STILL_WRONG)},
             cascade=_cascade_sentence(comparison),
@@ -227,8 +228,8 @@ def _scores_sheet(comparison: SystemComparison) -> TextTable:
             [system.name, *cells, *(number(scores.get(name)) for name in other_metrics)]
         )
     sheet.caption = (
-        "The columns p and verdict compare each row with the reference, which is the first model "
-        "that you named (paired permutation test, with Holm's correction)."
+        "The columns p and verdict compare each model or column with the reference, "
+        f"{comparison.scored[0].system.name} (paired permutation test, with Holm's correction)."
     )
     return sheet
 

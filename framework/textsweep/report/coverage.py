@@ -40,8 +40,11 @@ def abstention_sentence(scores: Mapping[str, float]) -> str:
         text += f", and leaves out the {off_topic:,.0f} off-topic texts"
     if not scores["test/coverage"]:
         return f"{text}. The model abstains on every text."
+    # An evaluation leaves out the rows that the model was trained on, unless there are no others.
+    has_both = 0 < scores.get("data/trained_rows", 0) < scores.get("data/test_rows", 0)
+    texts = "the texts that it was not trained on" if has_both else "all the texts"
     text += (
-        f". The model answers {scores['test/coverage']:.1%} of all the texts, and the accuracy of "
+        f". The model answers {scores['test/coverage']:.1%} of {texts}, and the accuracy of "
         f"those answers is {with_interval(scores, 'test/answered_accuracy')}."
     )
     if failing := scores.get("test/failing_classes"):
@@ -82,7 +85,11 @@ def classes_abstention_sheet(classes: Sequence[ClassAbstention], max_rows: int) 
     for label, rows, answered, answers, correct, *_ in ordered[:max_rows]:
         cells = [f"{rows:,}", share(answered, rows), f"{answers:,}", share(correct, answers)]
         sheet.rows.append([label, *cells])
-    sheet.caption = "The file classes.csv has the other classes." if ordered[max_rows:] else ""
+    sheet.caption = (
+        "The columns 'times predicted' and 'precision' count only the texts that the model answers."
+    )
+    if ordered[max_rows:]:
+        sheet.caption += " The file classes.csv has the other classes."
     return sheet
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from textsweep.data.corpus import Place, Split, names_in, places
 from textsweep.evaluation.scoring import ClassScore
 from textsweep.report.target_terms import terms_for
-from textsweep.system.errors import listing
+from textsweep.system.errors import counted, listing
 from textsweep.targets.predictions import Predictions
 
 # These bound the page's size.
@@ -102,7 +102,7 @@ def find_mistakes(
         count = (
             f"the worst {len(in_list):,} of the {len(in_total):,}"
             if in_total[len(in_list) :]
-            else f"all {len(in_list):,}"
+            else f"{'the' if len(in_list) == 1 else 'all'} {len(in_list):,}"
         )
         return [Button(f"List {count} {description}".strip(), *filters)] if in_list else []
 
@@ -115,7 +115,7 @@ def find_mistakes(
         )
         summary = (
             f"F1 {scores.f1:.2f}; missed {len(false_negatives):,} of its {scores.support:,} texts, "
-            f"wrongly predicted for {len(false_positives):,} other texts"
+            f"wrongly predicted for {counted(len(false_positives), 'other text')}"
         )
         buttons = button(listed_by_class[0][name], false_negatives, "missed", name, "")
         buttons += button(listed_by_class[1][name], false_positives, "wrongly predicted", "", name)

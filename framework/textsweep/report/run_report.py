@@ -38,6 +38,8 @@ def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
     """Write the report.html of a run or an evaluation, embedding the plots already in `folder`."""
     explanations, issues = outcome.explained.by_name.items(), outcome.label_issues
     shaded, is_evaluation = outcome.explained.mistakes, Tag.EVALUATED in result.tags
+    classes = sheets.classes_sheet(outcome.classes, outcome.test.target, _SHOWN_CLASSES)
+    matrix = sheets.matrix_sheet(outcome.test, outcome.classes)
     write_page(
         folder / "report.html",
         "run.html",
@@ -48,8 +50,8 @@ def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
         overrides=model_overrides(result),
         conclusion=run_conclusion(result, outcome.since),
         scores=sheets.scores_sheet(result),
-        classes=sheets.classes_sheet(outcome.classes, outcome.test.target, _SHOWN_CLASSES),
-        matrix=sheets.matrix_sheet(outcome.test, outcome.classes),
+        classes=sheets.with_rows_counted(classes, result.metrics),
+        matrix=sheets.with_rows_counted(matrix, result.metrics),
         mistakes=find_mistakes(outcome.test, outcome.classes, outcome.abstaining.get("test")),
         shaded_mistakes=replace(shaded, texts=list(map(_truncated, shaded))),
         numbered=_key_to_plots(outcome.test),
@@ -150,7 +152,9 @@ def print_evaluation(result: RunResult, outcome: Outcome, ui_command: str) -> No
     print_line(run_conclusion(result, outcome.since).text)
     _print_scores(result, outcome)
     if outcome.since:
-        print_sheet(sheets.changes_sheet(outcome.since[:_PRINTED_CLASSES], "at training", "now"))
+        print_sheet(
+            sheets.changes_sheet(outcome.since, "at training", "now", max_rows=_PRINTED_CLASSES)
+        )
     print_attention(result)
     print_output_locations(result.folder, None, f"run {result.run_id}: {ui_command}")
 
@@ -162,7 +166,8 @@ def _print_scores(result: RunResult, outcome: Outcome | None) -> None:
     if outcome and outcome.abstention_by_class:
         print_sheet(classes_abstention_sheet(outcome.abstention_by_class, _PRINTED_CLASSES))
     if outcome and outcome.classes:
-        print_sheet(sheets.classes_sheet(outcome.classes, outcome.test.target, _PRINTED_CLASSES))
+        classes = sheets.classes_sheet(outcome.classes, outcome.test.target, _PRINTED_CLASSES)
+        print_sheet(sheets.with_rows_counted(classes, result.metrics))
     if (
         weaker := [data_slice for data_slice in outcome.slices if data_slice.verdict == WEAKER]
         if outcome

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from statistics import fmean
 from typing import cast
@@ -133,14 +134,43 @@ def matrix_sheet(test: Predictions, classes: Sequence[ClassScore]) -> TextTable:
     return TextTable(["true ↓, predicted →", *labels], [*rows])
 
 
-def changes_sheet(changes: Sequence[ClassChange], before: str, after: str) -> TextTable:
-    """Return a table of each class's change in F1. `before` and `after` are the columns' titles."""
+def with_rows_counted(sheet: TextTable, scores: Mapping[str, float]) -> TextTable:
+    """Add to a table's caption that it counts abstentions and trained-on rows, if there are any."""
+    sentences = [sheet.caption]
+    if "test/coverage" in scores:
+        sentences.append("This table counts the model's best guess even where it would abstain.")
+    if trained := scores.get("data/trained_rows"):
+        sentences.append(
+            f"The figures are for all {scores['data/test_rows']:,.0f} rows, including the "
+            f"{trained:,.0f} that the model was trained on."
+        )
+    return replace(sheet, caption=" ".join(filter(None, sentences)))
+
+
+def changes_sheet(
+    changes: Sequence[ClassChange],
+    before: str,
+    after: str,
+    test: str = "Fisher's exact test of recall and precision",
+    max_rows: int | None = None,
+) -> TextTable:
+    """Return a table of each class's change in F1.
+
+    `before` and `after` are the columns' titles, and `test` names the significance test.
+    """
+    shown = changes[:max_rows]
+    if any(change.verdict for change in shown):
+        finding = "The last column marks a change that is statistically significant"
+    elif any(change.verdict for change in changes):
+        finding = "F1 changed significantly only for classes that are not shown here"
+    else:
+        finding = "No class's F1 changed significantly"
     caption = (
-        "The class whose F1 fell most comes first. The last column marks a change that is "
-        "statistically significant, after correcting for the number of classes."
+        f"The class whose F1 fell most comes first. {finding} ({test}, corrected for the number "
+        "of classes)."
     )
     sheet = TextTable(["class", "rows", f"F1: {before}", f"F1: {after}", "change"], caption=caption)
-    for change in changes:
+    for change in shown:
         sheet.rows.append(
             [
                 change.label,
@@ -167,8 +197,10 @@ def slices_sheet(slices: Sequence[Slice], metric: str) -> TextTable:
                 data_slice.verdict,
             ]
         )
+    has_marks = any(data_slice.verdict for data_slice in slices)
+    subject = "The last column marks a slice that" if has_marks else "No slice"
     sheet.caption = (
-        "The slice with the worst score comes first. The last column marks a slice that scores "
+        f"The slice with the worst score comes first. {subject} scores "
         "significantly differently from other rows with the same labels (permutation test, "
         f"corrected for the number of slices). Slices with fewer than {FEWEST_TO_TEST} independent "
         "rows are not tested, and come last. To slice by more columns, set dataset.slice_columns. "
@@ -210,7 +242,7 @@ def label_issues_sentence(issues: LabelIssues) -> str:
             "how many labels are wrong."
         )
     return (
-        f"About {issues.estimate:,} of the {len(issues.ranked):,} labels in the validation rows "
+        f"About {issues.estimate:,} of the {len(issues.ranked):,} labels that were checked "
         "may be wrong. The file label_issues.csv lists the most suspect first."
     )
 

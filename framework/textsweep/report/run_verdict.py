@@ -37,7 +37,9 @@ def run_conclusion(result: RunResult, changes: Sequence[ClassChange] = ()) -> Co
     context = list(_baseline_sentences(result, metric))
     if scores.get("data/trained_rows") and (key := f"test/leak_free_{metric}") in scores:
         context.insert(
-            0, f"On all {rows:,.0f} rows, it is {with_interval(scores, f'test/{metric}')}."
+            0,
+            f"On all {rows:,.0f} rows, including those that the model was trained on, {title} is "
+            f"{with_interval(scores, f'test/{metric}')}.",
         )
         score = (
             f"On the {rows - scores['data/trained_rows']:,.0f} rows that the model was not trained "

@@ -85,8 +85,9 @@ def shares_conclusion(shares: Shares) -> Conclusion:
         estimate = f"the estimated mean is {share}"
     bounds = f" (95% interval {_interval(shares, largest)})" if largest.estimable else ""
     answer = f"Of {largest.texts:,} texts, {estimate}{bounds}.{_trend_sentence(shares)}"
+    figure = "the mean" if shares.is_mean else f"the share of '{largest.label}'"
     context = (
-        "Without correcting for the model's errors, that figure would be "
+        f"Without correcting for the model's errors, {figure} would be "
         f"{shares.shown(largest.counted)}."
     )
     if shares.blank_texts:
@@ -116,26 +117,34 @@ def _trend_sentence(shares: Shares) -> str:
         return ""
     text = ""
     for direction in (RISING, FALLING):
-        trends = (
-            f"{label} ({p_phrase(trend.p_value)})"
+        if p_phrases := {
+            label: f" ({p_phrase(trend.p_value)})"
             for label, trend in shares.trends.items()
             if trend.direction == direction
-        )
-        if named := listing(trends, 8, 120):
-            text += f" These are significantly {direction} by {shares.by}: {named}."
+        }:
+            text += (
+                f" {_subject_and_verb(shares, p_phrases)} significantly {direction} by {shares.by}."
+            )
     without_trend = {
         label: trend for label, trend in shares.trends.items() if trend.direction == NO_TREND
     }
-    if not text:
-        text = f" There is no significant trend by {shares.by}."
-    elif without_trend:
+    if text and without_trend:
         text += " No other share has a significant trend."
     # A sudden jump is no steady trend, but it must not pass for no change.
-    if varying := listing(
-        (label for label, trend in without_trend.items() if trend.varies), 8, 120
-    ):
-        text += f" These have no steady trend, but vary significantly by {shares.by}: {varying}."
-    return text
+    if varying := {label: "" for label, trend in without_trend.items() if trend.varies}:
+        text += (
+            f" {_subject_and_verb(shares, varying)} significantly different from one {shares.by} "
+            "to another, without a steady rise or fall."
+        )
+    return text or f" There is no significant trend by {shares.by}."
+
+
+def _subject_and_verb(shares: Shares, suffixes: dict[str, str]) -> str:
+    """Return an opening such as "The shares of food, sport are". Each label has its suffix."""
+    if shares.is_mean:
+        return f"The mean{''.join(suffixes.values())} is"
+    named = listing((label + suffix for label, suffix in suffixes.items()), 8, 120)
+    return f"The share of {named} is" if len(suffixes) == 1 else f"The shares of {named} are"
 
 
 def print_shares(shares: Shares) -> None:

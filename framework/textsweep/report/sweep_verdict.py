@@ -20,7 +20,7 @@ from textsweep.report.limits import closest_sentence, cost_sentence, limit_sente
 from textsweep.report.pool_report import unscored_conclusion
 from textsweep.report.tables import ONE_GROUP, Conclusion, interval, number, p_phrase
 from textsweep.report.titles import full_name
-from textsweep.system.errors import listing
+from textsweep.system.errors import counted, listing
 
 AGAINST = {
     Verdict.BETTER: "significantly better than",
@@ -28,9 +28,9 @@ AGAINST = {
     Verdict.UNCLEAR: "not significantly different from",
 }
 _OTHERS = {
-    Verdict.WORSE: "significantly worse",
-    Verdict.UNCLEAR: "not significantly different",
-    Verdict.BETTER: "significantly better",
+    Verdict.WORSE: "significantly worse than {}",
+    Verdict.UNCLEAR: "not significantly different from {}",
+    Verdict.BETTER: "significantly better than {}",
     Verdict.OVER: "over the limits",
 }
 
@@ -76,26 +76,33 @@ def sweep_conclusion(board: Leaderboard) -> Conclusion:
 
 def _table_conclusion(table: Sequence[LeaderboardEntry]) -> Conclusion:
     first, *others = table
-    opening = f"The best model in validation is {full_name(first)}."
+    name = full_name(first)
+    if is_ensemble(first.runs[0]):
+        name = name.replace("Ensemble of", "an ensemble of", 1)
+    opening = f"The best model in validation is {name}."
     context = [_tie_sentence(first, others), limit_sentence(first.runs[0])]
     if first.verdict == Verdict.FIRST:
         opening = (
             "No model is significantly better than a constant prediction. The texts may not "
             "predict the labels, or there may be too few rows. The first in validation is "
-            f"{full_name(first)}."
+            f"{name}."
         )
         context = context[1:]
     if first.mean(f"test/{first.metric}_low") is not None:
         counts = Counter(other.verdict for other in others)
+        leader = "the first" if first.verdict == Verdict.FIRST else "the winner"
         tallies = [
-            f"{counts[kind]} {'is' if counts[kind] == 1 else 'are'} {phrase}"
+            f"{counted(counts[kind], 'other model')} {'is' if counts[kind] == 1 else 'are'} "
+            f"{phrase.format(leader)}"
             for kind, phrase in _OTHERS.items()
             if counts[kind]
         ]
         if tallies:
-            context.append(f"Of the other models, on the test rows, {', and '.join(tallies)}.")
+            context.append(f"On the test rows, {', and '.join(tallies)}.")
         if not all(other.is_worth_its_cost for other in others):
-            context.append("The ensemble did not improve on the best single model in validation.")
+            context.append(
+                "The ensemble did not improve enough on the best single model in validation."
+            )
     answer = broken_guarantee_sentence(first.runs[0].metrics), opening, _score_sentences(first)
     return Conclusion(
         " ".join(filter(None, answer)), _caveats(first), " ".join(filter(None, context))

@@ -164,7 +164,7 @@ def _choose_threshold(
     answered = confidence >= threshold
     note(
         f"The model answers when its confidence is at least {threshold:.3g}. It answers "
-        f"{answered.mean():.1%} of the {row_count:,} validation rows, and "
+        f"{answered.mean():.1%} of the {row_count:,} held-out rows, and "
         f"{is_correct[answered].mean():.1%} of those answers are correct."
     )
     return threshold

@@ -207,12 +207,15 @@ def _reused(settings: Settings, job: Job, source: DataSource, context: Context) 
     return reuse.reuse(context.cache_dir, job_key(settings, data.with_off_topic), job)
 
 
-def unmet_conditions(conditions: Conditions, data: Data) -> str | None:
-    """Return why the data does not meet the `only_if.*` conditions, or None if it does."""
+def unmet_conditions(conditions: Conditions, data: Data, subject: str = "This job") -> str | None:
+    """Return why the data does not meet the `only_if.*` conditions, or None if it does.
+
+    The sentence begins with `subject`.
+    """
     texts = data.corpus.train.texts
     if conditions.most_rows and len(texts) > conditions.most_rows:
         return (
-            f"This job takes at most {conditions.most_rows:,} training texts (only_if.most_rows)."
+            f"{subject} takes at most {conditions.most_rows:,} training texts (only_if.most_rows)."
         )
     if len(texts) >= conditions.rows and (
         not conditions.words or fmean(text.count(" ") + 1 for text in texts) >= conditions.words
@@ -220,7 +223,7 @@ def unmet_conditions(conditions: Conditions, data: Data) -> str | None:
         return None
     length = f", of {conditions.words} words or more on average" if conditions.words else ""
     return (
-        f"This job needs {conditions.rows:,} training texts or more{length} "
+        f"{subject} needs {conditions.rows:,} training texts or more{length} "
         "(only_if.rows, only_if.words)."
     )
 

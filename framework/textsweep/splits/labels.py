@@ -64,9 +64,10 @@ def merge_spellings(corpus: Corpus, note: Note) -> Corpus:
             if can_keep_apart
             else ""
         )
+        more = f" and {len(merged) - 12:,} more" if merged[12:] else ""
         note(
             "These spellings of a label are merged into one class: "
-            f"{'; '.join(merged[:12])}.{advice}"
+            f"{'; '.join(merged[:12])}{more}.{advice}"
         )
 
     def respell(label: Label) -> Label:

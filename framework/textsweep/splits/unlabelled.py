@@ -82,8 +82,8 @@ def with_usable_pool(corpus: Corpus, budget: float | None, note: Note) -> Corpus
     pool = [text for text in corpus.pool if normalised_text(text) not in labelled]
     if copies := len(corpus.pool) - len(pool):
         note(
-            f"Left out {counted(copies, 'unlabelled text')} also found in the training, "
-            "validation or test split."
+            f"Left out {counted(copies, 'unlabelled text')} from the unlabelled data that the "
+            "model learns from, because the training, validation or test split has the same text."
         )
     if budget:
         cumulative_lengths = accumulate(min(len(text), _MAX_CHARACTERS_READ) for text in pool)

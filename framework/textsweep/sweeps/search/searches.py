@@ -93,7 +93,7 @@ def _build_search(
     goal, jobs = define_goal(data.corpus, host), []
     are_models_typed = not {"candidate", "model"}.isdisjoint(typed)
     for job in called_for(choices.jobs, data.corpus, are_models_typed, shared.tell):
-        if not (unmet := unmet_conditions(job.settings.host.only_if, data)):
+        if not (unmet := unmet_conditions(job.settings.host.only_if, data, "It")):
             jobs.append(job)
         elif (
             line := f"The search left out candidate={job.swept.get('candidate')}. {unmet}"

@@ -95,7 +95,8 @@ class UnionOptions:
 
 
 def _encoder_names(options: SentenceOptions) -> str:
-    return " and ".join(PurePath(name).name for name in (options.name, *options.beside))
+    *others, last = (PurePath(name).name for name in (options.name, *options.beside))
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 @hookimpl

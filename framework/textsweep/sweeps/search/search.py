@@ -383,7 +383,7 @@ class Search:
         if ensemble_wins is not None:
             self.shared.ensemble = SearchEnsemble(is_winner=ensemble_wins)
         elif blending and len(self._contenders) > 1:
-            self.shared.tell("An ensemble did not improve on the best single model.")
+            self.shared.tell("An ensemble did not improve enough on the best single model.")
         best = best_first(self._contenders)[0]
         if (
             best is not finalists[0]

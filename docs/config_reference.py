@@ -20,8 +20,10 @@ them.
 
 def table(options: list[Option]) -> Iterator[str]:
     for key, kind, default, meaning in options:
-        choices = [name for name in kind.split(", ") if name != default and name not in meaning]
-        others = f". Also {', '.join(choices)}" if ", " in kind and choices else ""
+        allowed = kind.replace(" or ", ", ").split(", ")
+        choices = [name for name in allowed if name != default and name not in meaning]
+        listed = ", ".join(choices)
+        others = f". The other allowed values are {listed}" if ", " in kind and choices else ""
         yield f"- `{key}={default}`: {meaning}{others}".replace("*", "\\*")
 
 

@@ -16,8 +16,8 @@ prefix: null
 windows: null
 #: subtract the mean vector of the training texts, which the e5 models need
 centre: false
-#: the number format on a CPU; auto usually means int8. int8 and float32 run on ONNX Runtime, while
-#: bfloat16 and null run on torch, which is slower
+#: the number format in which the encoder runs on a CPU; auto usually chooses int8. The formats int8
+#: and float32 use ONNX Runtime, while bfloat16 and null use torch, which is slower
 precision: auto
 #: the layers whose hidden states are pooled and concatenated: a list such as [6,12], auto or all;
 #: null uses the model's own sentence vector

@@ -5,8 +5,9 @@ defaults:
 vocabulary:
   #: the minimum number of times that a word must occur in the corpus
   min_count: 1
-  #: with a pretrained network or embedder=union, score only this many of the most common words;
-  #: null takes from 500 to 3,000, by the size of the data
+  #: the number of most frequent words to score when scoring every word would be slow (with a
+  #: pretrained network or embedder=union); null chooses between 500 and 3,000, more for a larger
+  #: corpus
   sample: null
   #: the maximum number of rows of vocabulary.csv, shared among the classes; each class keeps its
   #: most typical words

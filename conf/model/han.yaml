@@ -2,8 +2,9 @@ defaults:
   - /schema/model/han@_here_
   - _self_
 
-#: the maximum number of words: the most common training words, and then the embedder's other words,
-#: whose vectors stay frozen
+#: the maximum number of words in the vocabulary. Words that occur at least twice in the training
+#: texts come first, by frequency; any remaining places go to the embedder's other words, whose
+#: vectors are not trained
 vocabulary_size: 100000
 #: the maximum number of sentences that are read of a text; a note says how much is truncated
 max_sentences: 40

@@ -4,7 +4,8 @@ defaults:
 
 #: the maximum number of the text's words in an n-gram feature
 ngrams: 2
-#: also add the words that contain capitals in their original case, in a namespace of their own
+#: give each word that contains a capital letter a second feature that keeps its case, so that the
+#: model can tell "US" from "us"
 cased: true
 #: the lengths of prefix and suffix features, in bytes and up to 7: [5,-3] adds each word's first
 #: five and last three bytes

@@ -208,13 +208,14 @@ class CandidatePrior:
     cost: Annotated[float, Gt(0)] = 10.0
     #: the maximum number of cross-validation folds for this candidate
     folds: Annotated[int, Ge(2)] | None = None
-    #: the config node of this candidate's encoder, such as embedder.sentence; the search sets that
-    #: node's `name` and `max_tokens`
+    #: the config section that holds this candidate's encoder options, such as embedder.sentence or
+    #: model; the search chooses the encoder by setting `name` and `max_tokens` in that section
     encoder: str | None = None
-    #: let the search concatenate several encoders for this candidate, by setting `beside` in the
-    #: node that `guess.encoder` names
+    #: start this candidate with one encoder and, if it leads the search, try concatenating the
+    #: vectors of more encoders (the encoder's `beside` option)
     side_by_side: bool = False
-    #: this candidate concatenates all the encoders, or as many as the time budget allows
+    #: concatenate the vectors of all the encoders from the start, or of as many as the time budget
+    #: allows; `guess.side_by_side` instead adds encoders only after the candidate leads with one
     together: bool = False
     #: this candidate also learns from the unlabelled texts
     pool: bool = False
@@ -224,8 +225,9 @@ class CandidatePrior:
     #: the total number of rows that fine-tuning should process over all epochs; the search sets
     #: `epochs` from this
     rows_seen: Annotated[int, Ge(0)] = 0
-    #: the config node of a static embedder; the search sets that node's `name` to its smallest
-    #: encoder, which is then distilled
+    #: the config section that holds this candidate's static embedder options, such as
+    #: embedder.static; the search sets `name` there to the smallest encoder that suits the texts,
+    #: and that encoder is distilled into one fixed vector per token
     distilled: str | None = None
     #: under a `limit.*` option, the numbers of layers to which the search may truncate this
     #: candidate's encoder
@@ -256,8 +258,9 @@ class TrackingOptions:
     uri: str | None = None
     #: the name of the MLflow experiment
     experiment: Annotated[str, MinLen(1)] = "textsweep"
-    #: whether your texts are sent to MLflow: true sends every table, false sends no text, and null
-    #: keeps the training texts off a server but not out of a local store
+    #: which of your texts are sent to MLflow: true sends all of them and false sends none; null
+    #: sends all of them to a local SQLite store, but sends a server only the test texts and each
+    #: class's top words
     texts: bool | None = None
 
 

@@ -44,8 +44,9 @@ class TableOptions:
     #: the text column's name, its position (from 0) if the file has no header, or a list of columns
     #: to join; null detects the column
     text_column: Any = None
-    #: the label column's name or position, or a list of columns that each hold either 0 and 1 or
-    #: label names; null detects the column
+    #: the label column's name or position (from 0); null detects the column. For multi-label data,
+    #: give a list of columns: either one 0/1 column per label, or columns whose cells hold label
+    #: names
     label_column: Any = None
     #: a list of numeric or categorical columns that the model may use in addition to the text
     feature_columns: Any = None

@@ -76,7 +76,7 @@ def test_drift_is_told_of_texts_and_of_class_shares_apart(trained):
     assert drift(rows)[:2] == (0, 0)
     texts, labels, notes = drift(rows.assign(text=rows["text"] + " Voucher."))
     assert (texts, labels, "more common than in training: voucher" in notes) == (1, 0, True)
-    assert "food from 50.0% to 80.0%" in drift(rows[:250])[2]
+    assert "'food' from 50.0% at training to 80.0% here" in drift(rows[:250])[2]
 
 
 def test_several_labels_and_columns_are_read_as_in_training(run):

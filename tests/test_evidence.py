@@ -142,7 +142,8 @@ def test_a_selected_row_that_would_leak_into_test_is_left_out_with_a_note(column
     assert result.metrics["data/leaked_test_rows"] == 0
     assert not [warning for warning in result.warnings if "overlap in time" in warning]
     left_out = 300 - sum(result.metrics[f"data/{name}_rows"] for name in ("train", "dev", "test"))
-    assert any(f"Left out {left_out:.0f} selected row" in note for note in result.notes)
+    notes = [note for note in result.notes if note.startswith(f"Left out {left_out:.0f} row")]
+    assert any("with sampling=selected" in note for note in notes)
 
 
 @pytest.mark.parametrize("at_random", [False, True])

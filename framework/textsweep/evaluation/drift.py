@@ -90,12 +90,11 @@ def label_drift(history: History, rows: Split, target: Target) -> Drift:
     )
     for index in np.flatnonzero(changes):
         old_share, share = before[index] / history.rows, now[index] / len(new)
-        moved.append(
-            (-abs(share - old_share), f"{names[index]} from {old_share:.1%} to {share:.1%}")
-        )
+        change = f"{names[index]!r} from {old_share:.1%} at training to {share:.1%} here"
+        moved.append((-abs(share - old_share), change))
     if not moved:
         return Drift(False, "The class shares show no drift.")
-    shown = listing((text for _, text in sorted(moved)), 8, 80)
+    shown = listing((text for _, text in sorted(moved)), 8, 100)
     return Drift(True, f"The class shares have drifted: {shown}.")
 
 

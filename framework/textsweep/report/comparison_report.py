@@ -32,7 +32,7 @@ from textsweep.report.tables import (
     print_sheet,
     with_interval,
 )
-from textsweep.system.errors import listing
+from textsweep.system.errors import counted, listing
 from textsweep.system.extras import extra
 
 _MAX_EXAMPLES, _MAX_UNKNOWN_ANSWERS = 100, 10
@@ -302,8 +302,9 @@ def _changes_sentence(comparison: SystemComparison) -> str:
             f"{abs(new - old).mean():.3g} on average, and by at most {abs(new - old).max():.3g}."
         )
     text = (
-        f"From {pair.old.name} to {pair.new.name}, {counts.total():,} answers changed: "
-        f"{counts[FIXED]:,} became correct, and {counts[BROKEN]:,} became wrong."
+        f"{pair.new.name} and {pair.old.name} disagree on {counted(counts.total(), 'row')}: "
+        f"only {pair.new.name} is correct on {counts[FIXED]:,}, and only {pair.old.name} is "
+        f"correct on {counts[BROKEN]:,}."
     )
     for side in ("worse", "better"):
         if labels := [change.label for change in pair.classes if change.verdict == side]:
@@ -339,8 +340,9 @@ def _cascade_sentence(comparison: SystemComparison) -> str:
     column = next(scored.system.name for scored in comparison.scored if scored.system.is_column)
     bounds = " (95% interval {:.3f} to {:.3f})".format(*cascade.bounds) if cascade.bounds else ""
     return (
-        f"In a cascade, {model} answers when its confidence is at least {cascade.threshold:.3g}, "
-        f"and passes the other {cascade.passed_on:.1%} of the texts on to {column}. The cascade's "
+        f"In a cascade, {model} answers the {1 - cascade.passed_on:.1%} of the texts on which its "
+        f"confidence is at least {cascade.threshold:.3g}, and passes the rest on to {column}. "
+        "The cascade's "
         f"{cascade.metric} is {cascade.score:.3f}{bounds}, against {cascade.curve_scores[-1]:.3f} "
         f"for the model alone and {cascade.curve_scores[0]:.3f} for {column} alone. This is "
         f"measured on {cascade.rows:,} rows that were not used to train the model or to choose "

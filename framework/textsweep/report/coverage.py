@@ -42,7 +42,7 @@ def abstention_sentence(scores: Mapping[str, float]) -> str:
         return f"{text}. The model abstains on every text."
     # An evaluation leaves out the rows that the model was trained on, unless there are no others.
     has_both = 0 < scores.get("data/trained_rows", 0) < scores.get("data/test_rows", 0)
-    texts = "the texts that it was not trained on" if has_both else "all the texts"
+    texts = "the test texts that it was not trained on" if has_both else "all the test texts"
     text += (
         f". The model answers {scores['test/coverage']:.1%} of {texts}, and the accuracy of "
         f"those answers is {with_interval(scores, 'test/answered_accuracy')}."

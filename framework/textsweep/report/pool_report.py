@@ -30,8 +30,8 @@ def unscored_conclusion(result: RunResult) -> Conclusion:
     if rows:
         cause = f"The {rows:,.0f} labelled rows are too few, or cover too few classes,"
     caveat = (
-        f"{cause} to compare models or to calibrate probabilities. So one standard model was "
-        "fitted, and its probabilities are only a rough guide."
+        f"{cause} to compare models or to calibrate probabilities. So one model was fitted, with "
+        "default settings unless you set others, and its probabilities are only a rough guide."
     )
     if result.metrics["data/test_rows"]:
         scored = run_conclusion(result)

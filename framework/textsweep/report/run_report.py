@@ -16,7 +16,7 @@ from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page
 from textsweep.report.pool_report import print_pool
 from textsweep.report.run_plots import top_words
-from textsweep.report.run_verdict import run_conclusion
+from textsweep.report.run_verdict import has_become_worse, run_conclusion
 from textsweep.report.tables import (
     SPLIT_TITLES,
     ReportLink,
@@ -65,6 +65,7 @@ def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
         since=sheets.changes_sheet(outcome.since, "at training", "now"),
         promises=promises_sheet(outcome.promises),
         is_evaluation=is_evaluation,
+        is_worse=is_evaluation and has_become_worse(result, outcome.since),
         steps=[] if is_evaluation else [predict_step(result, result.folder)],
         explain_step=None if is_evaluation else explain_step(result),
         home=published_path(result.folder).name,

@@ -75,6 +75,12 @@ def scores_sheet(result: RunResult) -> TextTable:
             "training data. The column 'look-up' copies their labels from there, with no model. "
             f"The column 'unseen texts' is the model's score on the other {unseen:,.0f} texts."
         )
+    if 0 < (trained := scores.get("data/trained_rows", 0)) < scores.get("data/test_rows", 0):
+        caption = (
+            f"{caption} The column 'test' is for all {scores['data/test_rows']:,.0f} rows, "
+            f"including the {trained:,.0f} that the model was trained on. The headline score "
+            "leaves those rows out."
+        ).strip()
     other_split = reference_split(result)
     other_title = SPLIT_TITLES[other_split]
     if "cv/folds" in scores:
@@ -202,8 +208,9 @@ def slices_sheet(slices: Sequence[Slice], metric: str) -> TextTable:
     sheet.caption = (
         f"The slice with the worst score comes first. {subject} scores "
         "significantly differently from other rows with the same labels (permutation test, "
-        f"corrected for the number of slices). Slices with fewer than {FEWEST_TO_TEST} independent "
-        "rows are not tested, and come last. To slice by more columns, set dataset.slice_columns. "
+        f"corrected for the number of slices). Slices with fewer than {FEWEST_TO_TEST} rows are "
+        "not tested, and come last. Near-duplicates, and rows of the same group, count as one row. "
+        "To slice by more columns, set dataset.slice_columns. "
         "The file slices.csv has the p-values."
     )
     return sheet
@@ -236,13 +243,19 @@ def periods_sheet(periods: Sequence[Period], metric: str) -> TextTable:
 
 def label_issues_sentence(issues: LabelIssues) -> str:
     """Return the estimated number of wrong labels in words, or say that there is no estimate."""
-    if not (issues.is_credible and issues.estimate):
+    if not issues.is_credible:
         return (
-            "The model disagrees most with these labels. It is not accurate enough to estimate "
-            "how many labels are wrong."
+            "The model disagrees most with these labels. textsweep does not estimate how many are "
+            "wrong, because the model matches too few labels exactly, so its own mistakes would "
+            "dominate the count."
+        )
+    if not issues.estimate:
+        return (
+            "The model disagrees most with these labels, but it is not confident enough in "
+            "another answer for textsweep to count any label as wrong."
         )
     return (
-        f"About {issues.estimate:,} of the {len(issues.ranked):,} labels that were checked "
+        f"About {issues.estimate:,} of the {len(issues.ranked):,} labels that textsweep checked "
         "may be wrong. The file label_issues.csv lists the most suspect first."
     )
 

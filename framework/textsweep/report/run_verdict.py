@@ -56,6 +56,16 @@ def run_conclusion(result: RunResult, changes: Sequence[ClassChange] = ()) -> Co
     )
 
 
+def has_become_worse(result: RunResult, changes: Sequence[ClassChange]) -> bool:
+    """Return whether an evaluation found a worse score, a worse class or a broken guarantee."""
+    against = compare_with_saved(result.metrics, result.metric, result.metric in LOWER_IS_BETTER)
+    return bool(
+        (against and against[0] == Verdict.WORSE)
+        or failing_classes_sentence(changes)
+        or broken_guarantee_sentence(result.metrics)
+    )
+
+
 def _change_sentences(result: RunResult, metric: str, changes: Sequence[ClassChange]) -> list[str]:
     """Return how an evaluated model compares with its test scores at training, the worst first."""
     classes = failing_classes_sentence(changes)

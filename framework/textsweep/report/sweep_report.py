@@ -9,7 +9,7 @@ from pathlib import Path
 from textsweep.evaluation.verdict import Verdict
 from textsweep.records.layout import BEST, LEADERBOARD, published_path
 from textsweep.records.leaderboard import Leaderboard, LeaderboardEntry, is_within_limits
-from textsweep.records.result import LIMIT_USED, RunResult, Tag, target_in
+from textsweep.records.result import LIMIT_USED, RunResult, Tag, is_ensemble, target_in
 from textsweep.report.commands import predict_step
 from textsweep.report.datasets import datasets_sheet, write_grids
 from textsweep.report.leaderboard_file import write_rows
@@ -34,9 +34,12 @@ from textsweep.system.terminal import output
 
 _COST_COLUMNS = ("train s", "other s", "ms", "MB")
 _CAPTION = (
-    "Models are ranked by their validation score. An ensemble comes first only if it also passes a "
-    "cross-validated comparison with the best single model. The columns p and verdict compare each "
-    "model with the first on the test rows (paired permutation test, with Holm's correction)."
+    "Models are ranked by their validation score. {ensemble_rule}The columns p and verdict compare "
+    "each model with the first on the test rows (paired permutation test, with Holm's correction)."
+)
+_ENSEMBLE_RULE = (
+    "An ensemble comes first only if it also passes a cross-validated comparison with the best "
+    "single model. "
 )
 _LEGEND = (
     "'train s' is the seconds spent on embedding and fitting, apart from cached work. 'other s' is "
@@ -223,7 +226,9 @@ def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[TextTabl
             "verdict",
             *_COST_COLUMNS,
         ]
-        sheet = TextTable(header, [], _CAPTION if len(table) > 1 and not board.is_unscored else "")
+        has_ensemble = any(is_ensemble(standing.runs[0]) for standing in table)
+        caption = _CAPTION.format(ensemble_rule=_ENSEMBLE_RULE if has_ensemble else "")
+        sheet = TextTable(header, [], caption if len(table) > 1 and not board.is_unscored else "")
         for row, standing in enumerate(table):
             scores = [
                 _score_cell(standing, dev),

@@ -59,7 +59,7 @@ def with_abstention(
             held_out, nearness=in_order_of_rows(final.known["dev"], held_out.rows).nearness
         )
 
-    threshold = _choose_threshold(held_out, host.abstain.precision, context.note)
+    threshold = _choose_threshold(held_out, host.abstain.precision, trial.under_folds, context.note)
     context.metrics["model/min_confidence"] = threshold
     if host.abstain.precision:
         context.metrics["model/promised_precision"] = host.abstain.precision
@@ -137,7 +137,7 @@ def _nearness_to_other_units(
 
 
 def _choose_threshold(
-    held_out: Predictions, precision: float | None, note: Callable[[str], None]
+    held_out: Predictions, precision: float | None, under_folds: bool, note: Callable[[str], None]
 ) -> float:
     """Return the threshold that guarantees `precision`, and note its effect.
 
@@ -162,9 +162,10 @@ def _choose_threshold(
         )
         return NEVER
     answered = confidence >= threshold
+    subject = "In cross-validation, it" if under_folds else "It"
     note(
-        f"The model answers when its confidence is at least {threshold:.3g}. It answers "
-        f"{answered.mean():.1%} of the {row_count:,} held-out rows, and "
+        f"The model answers when its confidence is at least {threshold:.3g}. {subject} answers "
+        f"{answered.mean():.1%} of the {row_count:,} validation rows, and "
         f"{is_correct[answered].mean():.1%} of those answers are correct."
     )
     return threshold

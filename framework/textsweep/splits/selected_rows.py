@@ -63,9 +63,13 @@ def with_selected_rows_in_train(
     kept = selected.take(np.flatnonzero(~leaks).tolist())
     if kept:
         note(
-            f"Using {counted(len(kept), 'selected row')} for training only. Rows with "
-            "sampling=selected are not a random sample, so they are not scored."
+            f"Using {counted(len(kept), 'row')} with sampling=selected for training only. Such "
+            "rows, which `suggest` or `label` picks, are not a random sample, so they are not "
+            "scored."
         )
     if leaks.any():
-        note(f"Left out {counted(int(leaks.sum()), 'selected row')}, because {cause}.")
+        note(
+            f"Left out {counted(int(leaks.sum()), 'row')} with sampling=selected (picked by "
+            f"`suggest` or `label`), because {cause}."
+        )
     return replace(corpus, train=joined([corpus.train, kept]) if corpus.train else kept)

@@ -81,10 +81,8 @@ def with_usable_pool(corpus: Corpus, budget: float | None, note: Note) -> Corpus
     labelled = {normalised_text(text) for split in corpus.splits.values() for text in split.texts}
     pool = [text for text in corpus.pool if normalised_text(text) not in labelled]
     if copies := len(corpus.pool) - len(pool):
-        note(
-            f"Left out {counted(copies, 'unlabelled text')} from the unlabelled data that the "
-            "model learns from, because the training, validation or test split has the same text."
-        )
+        duplicate = "duplicates a labelled row" if copies == 1 else "duplicate labelled rows"
+        note(f"Left out {counted(copies, 'unlabelled text')} that {duplicate}.")
     if budget:
         cumulative_lengths = accumulate(min(len(text), _MAX_CHARACTERS_READ) for text in pool)
         if (

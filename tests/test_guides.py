@@ -9,6 +9,7 @@ import pytest
 
 from loopback import closed_address
 from processes import started
+from textsweep.annotation.page import Action
 from textsweep.cli import main
 
 pytestmark = pytest.mark.slow
@@ -24,6 +25,7 @@ PROMISED = {
         r"Wrote 20 rows",
     ],
     "compare-models": [r"\(3 seeds\)", r"look-?up", r"mean +std"],
+    "discover-and-label": [r"texts form \d+ classes", r"has 120 labels", r"95% interval"],
     "fine-tune": [r"answers are the same", r"Wrote labelled.csv"],
     "model-plugin": [r"model +model.alpha +dev/accuracy +verdict", r"bayes +0.1"],
     "no-labels": [r"its accuracy is unknown", r"accuracy is (0\.[5-9]|1\.0)", r"Wrote 50 rows"],
@@ -38,12 +40,21 @@ PROMISED = {
     "spreadsheet-to-service": [r"95% interval", r'"predicted": "account"', r"Wrote labelled.csv"],
     "sure-cases": [r"coverage", r"answered_accuracy", r"account a person", r"shares have drifted"],
 }
-DOWNLOADING = ("another-language", "fine-tune", "no-labels")
+DOWNLOADING = ("another-language", "discover-and-label", "fine-tune", "no-labels")
 LESS_WORK = {  # for the commands that take longest
     "fine-tune": ["sample=160"],
     "another-language": ["candidate=words,encoder", "model.C=1", "folds=2"],
+    "discover-and-label": ["candidate=words"],
     "no-labels": ["plan.encoders=[intfloat/e5-small-v2]"],
 }
+
+
+def label_the_first_choices(page, port):
+    """Stands in for the reader at the labelling page."""
+    question = page.respond(Action(name="next", tab="a"))["question"]
+    for _ in range(120):
+        answer = Action(name="answer", tab="a", labels=question["classes"][:1], **question)
+        question = page.respond(answer)["question"]
 
 
 @pytest.mark.parametrize("guide", GUIDES, ids=lambda path: path.stem)
@@ -54,6 +65,9 @@ def test_a_guide_runs_and_prints_what_it_promises(guide, store, request, monkeyp
     else:
         request.getfixturevalue("no_sentence_extra")
     monkeypatch.setattr("textsweep.plugin.registry._registered", {})
+    monkeypatch.setattr("textsweep.api.embedding._MAX_WORK", 0)  # only the fastest encoder
+    monkeypatch.setattr("textsweep.annotation.page.make_app", label_the_first_choices)
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
     Path("examples").symlink_to(ROOT / "examples")
     text = SET_UP.read_text("utf-8") + guide.read_text("utf-8")
     text, names = text.replace("5077", closed_address().split(":")[-1]), {}

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from textsweep.api.analyses import Comparison, compare, shares
+from textsweep.api.discovering import Discovery, discover
 from textsweep.api.exporting import export
 from textsweep.api.models import evaluate, load, suggest
 from textsweep.api.results import SweepResult
@@ -69,6 +70,7 @@ __all__ = [
     "Comparison",
     "Context",
     "Corpus",
+    "Discovery",
     "Documents",
     "Embedder",
     "ExplainsModel",
@@ -111,6 +113,7 @@ __all__ = [
     "auto",
     "compare",
     "decode",
+    "discover",
     "evaluate",
     "export",
     "export_plugin",

@@ -4,6 +4,9 @@ footer: ""
 template: |
   textsweep: text classification experiments, composed by Hydra and tracked in MLflow.
 
+  Start without labels
+    textsweep discover TEXTS [-k N] [-o FOLDER]    find the classes in unlabelled texts
+    textsweep label TEXTS [--classes FILE]         label texts in the browser
   Train
     textsweep experiment=auto dataset.path=my.csv  find the best model for your file
     textsweep dataset=table dataset.path=my.csv    train one model on your file
@@ -11,7 +14,7 @@ template: |
   Use a model
     textsweep predict MODEL INPUT [-o OUT.csv]     label new texts
     textsweep shares MODEL INPUT [--by week]       estimate each class's share of new texts
-    textsweep export MODEL -o FOLDER               export a model with its requirements
+    textsweep export MODEL -o FOLDER               export a model for deployment, without torch
     textsweep serve MODEL                          serve predictions over HTTP
   Check and improve a model
     textsweep explain MODEL INPUT [-o OUT.html]    show why texts get their labels
@@ -28,7 +31,8 @@ template: |
   --plugin FILE loads the plugins in a Python file, and works with any command.
   --hydra-help lists Hydra's own flags, such as --cfg and --config-dir.
 
-  Training uses the config below. Override any value with key=value. To see the options of
-  another plugin, choose that plugin, as in: textsweep model=rf --help
+  Training uses the config below. Override any value with key=value. Each dataset, embedder,
+  model and explainer is a plugin with its own options. To see those, choose the plugin, as in:
+  textsweep model=rf --help
 
   $CONFIG

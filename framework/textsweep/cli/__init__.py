@@ -13,6 +13,8 @@ from textsweep.system.cores import BLAS_SETTINGS
 from textsweep.system.errors import UserError, near_miss
 
 COMMANDS = (
+    "discover",
+    "label",
     "predict",
     "explain",
     "evaluate",

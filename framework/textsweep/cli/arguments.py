@@ -25,18 +25,49 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     """Add the options for opening a model: `--device` and `--tracking-uri`."""
-    add, devices = parser.add_argument, [*Device.__members__]
-    add(
-        "--device",
-        choices=devices,
-        default="auto",
-        help="the device to predict on, if the model can use a GPU (default: %(default)s)",
-    )
-    add(
+    _add_device(parser)
+    parser.add_argument(
         "--tracking-uri",
         metavar="URI",
         help="the MLflow store in which to look up a run id or model URI",
     )
+
+
+def _add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--device",
+        choices=[*Device.__members__],
+        default="auto",
+        help="the device to run on, if the model can use a GPU (default: %(default)s)",
+    )
+
+
+def add_unlabelled_input(parser: argparse.ArgumentParser) -> None:
+    """Add TEXTS, and the options for reading and embedding it, for a command without a model."""
+    add = parser.add_argument
+    add(
+        "input",
+        metavar="TEXTS",
+        type=lambda name: STDIN if name == "-" else Path(name),
+        help="the texts: any file that dataset=table reads, or a .txt file with one text on each "
+        "line",
+    )
+    add(
+        "--text-column",
+        metavar="NAME",
+        action="append",
+        help="the column of texts: its name, or its position from 0 in a file with no header "
+        "(default: detected). Repeat this option to join several columns",
+    )
+    add(
+        "--encoder",
+        metavar="NAME",
+        action="append",
+        help="a sentence-transformers model, as a name on the Hugging Face Hub or a folder "
+        "(default: chosen for the texts' language). Repeat this option to concatenate several",
+    )
+    _add_device(parser)
+    _add_format_options(parser)
 
 
 def add_arguments(parser: argparse.ArgumentParser, *, needs_input: bool) -> None:
@@ -88,6 +119,24 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
         help="the column of texts: its name, or its position from 0 in a file with no header "
         "(default: as in training). Repeat this option for each text column that the model reads",
     )
+    _add_format_options(parser)
+    add(
+        "--decimal-mark",
+        metavar="MARK",
+        help="point or comma: the decimal mark, for a column of numbers in which it is ambiguous",
+    )
+    add(
+        "--unit-rates",
+        metavar="UNIT=RATE",
+        action="append",
+        help="a conversion rate for numbers that are written with a unit or currency, such as "
+        "'€=1.1'. Repeat this option for each unit",
+    )
+    add_force(parser)
+
+
+def _add_format_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add("--sheet", metavar="NAME", help="the sheet to read, if the input is a spreadsheet")
     add(
         "--encoding",
@@ -109,19 +158,6 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
         metavar="MARK",
         help="the character that escapes a quote inside a text (default: detected)",
     )
-    add(
-        "--decimal-mark",
-        metavar="MARK",
-        help="point or comma: the decimal mark, for a column of numbers in which it is ambiguous",
-    )
-    add(
-        "--unit-rates",
-        metavar="UNIT=RATE",
-        action="append",
-        help="a conversion rate for numbers that are written with a unit or currency, such as "
-        "'€=1.1'. Repeat this option for each unit",
-    )
-    add_force(parser)
 
 
 def file_flags(args: argparse.Namespace) -> FileFlags:

@@ -1,7 +1,7 @@
 """Reads the classes that a user names, and turns their names into example texts."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -31,8 +31,8 @@ def read_classes(
         encoding: The encoding to use if the file is not UTF-8.
 
     Raises:
-        UserError: If both options are set, a name is missing or repeated, or there are too few or
-            too many classes.
+        UserError: If both options are set, a name is missing, `names` has a repeat, or there are
+            too few or too many classes.
     """
     if names and path:
         raise UserError("Set either dataset.classes or dataset.classes_path, not both.")
@@ -46,6 +46,8 @@ def read_classes(
             f"The class with the description '{listing(nameless, 1)}' has no name. Give every "
             "class a name."
         )
+    if path:
+        pairs = _merged(pairs)
     classes, counts = {n: d for n, d in pairs if n}, Counter(label_key(n) for n, _ in pairs if n)
     if repeated := [name for name in classes if counts[label_key(name)] > 1]:
         raise UserError(
@@ -58,6 +60,17 @@ def read_classes(
             "dataset.classes_path to a file with one name per line."
         )
     return classes
+
+
+def _merged(pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Make one class of the rows of a file that have the same name, with all their descriptions."""
+    names: dict[str, str] = {}
+    descriptions: dict[str, list[str]] = defaultdict(list)
+    for name, description in pairs:
+        first_spelling = names.setdefault(label_key(name), name)
+        if description and description not in descriptions[first_spelling]:
+            descriptions[first_spelling].append(description)
+    return [(name, " ".join(descriptions[name])) for name in names.values()]
 
 
 def label_as_words(label: str) -> str:

@@ -20,8 +20,21 @@ LABEL_NAMES = ("label", "class", "category", "target", "sentiment", "intent", "t
 # These plural names are tried after `LABEL_NAMES`.
 LABELS_NAMES = ("labels", "cats", "tags", "categories", "classes", "topics", "intents")
 USUAL_NAMES = (*TEXT_NAMES, *LABEL_NAMES, *LABELS_NAMES)
+LABELLED_BY = "labelled_by"  # this column marks a file that `textsweep label` wrote
 # Label Studio adds these columns to its tables. Their values recur, but are not labels.
 _BOOKKEEPING = ("annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
+
+
+def has_formula_guards(table: Table) -> bool:
+    """Return whether textsweep wrote the table, and so put a quote before texts like formulas."""
+    return LABELLED_BY in table.columns or any(map(is_model_output, table.columns))
+
+
+def bookkeeping_columns(table: Table) -> list[int]:
+    """Return the positions of the columns in which textsweep records how rows were labelled."""
+    names = ("row", LABELLED_BY) if LABELLED_BY in table.columns else ()
+    own = [position for position, name in enumerate(table.columns) if name in names]
+    return [*own, *sampling_columns(table)]
 
 
 def is_guess(name: str) -> bool:
@@ -107,7 +120,7 @@ def guess_text(table: Table, taken: Taken = ()) -> int | None:
     The column is found by its name, or else as the only column of varied prose, or else as the only
     column left. Columns in `taken` are not considered.
     """
-    taken = [*taken, *table.objects, *table.answers, *sampling_columns(table)]
+    taken = [*taken, *table.objects, *table.answers, *bookkeeping_columns(table)]
     available = [
         position
         for position in table.shown or range(len(table.own_columns))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from textsweep.data.columns import find_column, has_column, is_model_output
+from textsweep.data.columns import find_column, has_column, has_formula_guards, is_model_output
 from textsweep.data.corpus import NO_EXAMPLES, Corpus, Label, Split, joined
 from textsweep.data.frames import Frame
 from textsweep.data.labelling import LabelColumns, LabelOptions, read_labels
@@ -358,9 +358,7 @@ def _split_of(
     texts = joined_columns(list(map(table.column, roles.text)), clean=options.given.clean_markup)
     weight_column = roles.others.get("weight")
     return Split(
-        list(map(without_formula_guard, texts))
-        if any(map(is_model_output, table.columns))
-        else texts,
+        list(map(without_formula_guard, texts)) if has_formula_guards(table) else texts,
         labels,
         None if weight_column is None else read_weights(table, weight_column, options.numbers),
         _read_groups(table, roles.others["group"]) if "group" in roles.others else None,

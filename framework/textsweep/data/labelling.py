@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from textsweep.data.answers import is_class_name, map_answer, unwrap, unwrap_column
+from textsweep.data.columns import LABELLED_BY
 from textsweep.data.corpus import Label
 from textsweep.data.label_cells import Names, find_names, is_range, lists_among
 from textsweep.data.label_objects import NotLabelsError
@@ -325,7 +326,8 @@ def _detect_multilabel(pairs: Sequence[tuple[LabelColumns, Rows]], note: Note) -
                     f"{listing(map(repr, names)) or 'no label'}.{fix}"
                 )
                 return True
-    return False
+    # `textsweep label --multilabel` writes lists, even if no text has two labels yet.
+    return any(LABELLED_BY in file.table.columns and "[]" in file.cells for file, _ in pairs)
 
 
 def _final_labels(

@@ -13,7 +13,6 @@ from textsweep.data.duplicates import normalised_text
 from textsweep.data.labelling import LabelOptions
 from textsweep.data.reading.table import Note, Row, Table
 from textsweep.data.roles import NamedColumns
-from textsweep.data.selection import sampling_columns
 from textsweep.data.spelling import label_key
 from textsweep.data.writing import without_formula_guard
 from textsweep.system.errors import UserError, counted, listing
@@ -58,7 +57,7 @@ class Sample:
 
     def add_rows(self, table: Table, rows: Iterable[Row], text_columns: Sequence[int]) -> None:
         """Add the text of each row, joined from the columns at the positions `text_columns`."""
-        is_guarded = any(map(columns.is_model_output, table.columns))  # textsweep wrote the table
+        is_guarded = columns.has_formula_guards(table)
         for row in rows:
             parts = [row.cells[position] for position in text_columns]
             text = joined_text(clean_texts(parts) if self.cleans_markup else parts)
@@ -188,7 +187,7 @@ def _label_candidates(
             "can be given only for data with one label per text. Leave out dataset.classes and "
             "dataset.classes_path."
         )
-    candidates, taken = [], [*text_columns, *sampling_columns(head)]
+    candidates, taken = [], [*text_columns, *columns.bookkeeping_columns(head)]
     for position in head.answers or range(len(head.own_columns)):
         name = head.columns[position]
         if position in taken or columns.is_model_output(name):

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from textsweep.data import columns
 from textsweep.data.reading.table import Note, Table
-from textsweep.data.selection import sampling_columns
 from textsweep.data.spelling import label_key, plain_name
 from textsweep.system.errors import UserError, listing
 from textsweep.system.quoting import command_line
@@ -121,7 +120,7 @@ def guess_labels(table: Table, taken: Collection[int], option: str) -> list[int]
         UserError: If it is unclear which columns hold the labels.
     """
     guesses = [position for position, name in enumerate(table.columns) if columns.is_guess(name)]
-    taken = [*taken, *guesses, *sampling_columns(table)]
+    taken = [*taken, *guesses, *columns.bookkeeping_columns(table)]
     candidates = list(columns.label_candidates(table, taken))
     available = [position for position in range(len(table.own_columns)) if position not in taken]
     indicators = [position for position in available if is_indicator_column(table, position)]

@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Collection
+from typing import Any
 
 from textsweep.data.reading.table import Table
 from textsweep.data.spelling import as_seen, plain_name
 
 # A table that already has a column of this name gets `sampling.1` from `suggest`.
 _NAME = re.compile(r"sampling(\.\d+)?")
+RANDOM_EVERY = (
+    5  # `label` draws one question in this many at random, from as large a share of texts
+)
 _VALUES = {"random", "selected", ""}
 
 
@@ -38,3 +42,8 @@ def selected_rows(table: Table, label_columns: Collection[int]) -> list[bool] | 
 
 def _normalised(cell: str) -> str:
     return as_seen(cell).casefold()
+
+
+def is_set_aside(text_hash: Any) -> Any:
+    """Return whether `label` keeps a text for its random sample, given a hash or an array."""
+    return text_hash % RANDOM_EVERY == 0

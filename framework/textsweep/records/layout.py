@@ -82,6 +82,8 @@ EVALUATION = Layout("evaluation", "evaluation.json", _EVALUATED, "--output")
 COMPARISON = Layout(
     "comparison", LEADERBOARD, ("report.html", "plots", CHANGES, TRAINED_ROWS, *GRIDS), "--output"
 )
+DISCOVERED, ASSIGNMENTS = "classes.csv", "assignments.csv"
+DISCOVERY = Layout("discovery", ASSIGNMENTS, (DISCOVERED, "report.html", "plots"), "--output")
 SHARES = Layout("estimate", "shares.csv", ("report.html", "plots"), "--output")
 
 

@@ -11,7 +11,6 @@ from pathlib import Path
 import platformdirs
 
 from textsweep.plugin.context import DOWNLOADS
-from textsweep.records.job import Job
 from textsweep.records.layout import SHARED
 from textsweep.runs.cache import Cache, is_owned_by_user, trim
 from textsweep.settings import Settings
@@ -42,13 +41,13 @@ class CacheFolder:
 
 @contextmanager
 def opened_cache(
-    settings: Settings, job: Job, note: Callable[[str], object]
+    settings: Settings, start_folder: Path, sweep_folder: Path | None, note: Callable[[str], object]
 ) -> Iterator[CacheFolder]:
-    """Open a job's cache, and trim it to `cache_gb` when the block ends.
+    """Open the cache, and trim it to `cache_gb` when the block ends.
 
     No stage is cached if `cache_gb` is 0, or if the dataset plugin provides "transient".
     """
-    root = writable_cache(settings.host.cache_dir, job.tracking.start_folder, note)
+    root = writable_cache(settings.host.cache_dir, start_folder, note)
     limit = settings.host.cache_gb * 1e9
     for folder in (root, *root.iterdir()):
         with suppress(OSError):
@@ -57,7 +56,7 @@ def opened_cache(
     if not limit or "transient" in settings.dataset.registration.provides:
         # Nothing is cached, but a run's folds, or a sweep's jobs, still share a folder.
         with tempfile.TemporaryDirectory() as scratch:
-            shared = job.sweep_folder and job.sweep_folder / SHARED / _BOUNDED
+            shared = sweep_folder and sweep_folder / SHARED / _BOUNDED
             yield CacheFolder(root, shared or Path(scratch), Cache(root / _STAGES, 0))
         return
     stages = Cache(root / _STAGES, limit)

@@ -159,7 +159,10 @@ def job_workspace(
     """
     check_inputs(input_paths(settings), job)
     notes: list[str] = []
-    with opened_cache(settings, job, notes.append) as folder, warnings.catch_warnings():
+    with (
+        opened_cache(settings, job.tracking.start_folder, job.sweep_folder, notes.append) as folder,
+        warnings.catch_warnings(),
+    ):
         context = Context(
             folder.root,
             seed=settings.host.seed,

@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import signal
-import socket
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -16,6 +15,7 @@ from uvicorn.supervisors import Multiprocess
 from textsweep.classifier.predictor import Predictor
 from textsweep.serving.app import make_app
 from textsweep.serving.connections import Connection, ServerLoop
+from textsweep.serving.listening import listen
 from textsweep.system.cores import limiting_threads, thread_count
 from textsweep.system.errors import UserError
 from textsweep.system.terminal import say
@@ -52,7 +52,7 @@ def serve(load_model: Callable[[], Predictor], host: str, port: int, workers: in
             ws="none",
             timeout_worker_healthcheck=60,
         )
-        with _listen(host, port) as listener:
+        with listen(host, port) as listener:
             _announce(*listener.getsockname()[:2])
             if workers > 1:
                 Multiprocess(config, sockets=[listener]).run()
@@ -75,18 +75,6 @@ def _stop_with_the_parent() -> None:
     assert parent is not None
     parent.join()
     signal.raise_signal(signal.SIGTERM)
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family)
-    except (OSError, OverflowError) as error:
-        raise UserError(
-            f"Cannot listen on {host}:{port} ({error}). Change --port or --host."
-        ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or an answer waits 40 ms
-    return listener
 
 
 def _announce(host: str, port: int) -> None:

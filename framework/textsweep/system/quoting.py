@@ -18,3 +18,13 @@ def _quote_for_windows(argument: str) -> str:
     # Backslashes are doubled where a quote follows, and only there.
     escaped = re.sub(r'(\\+)(?="|$)', r"\1\1", argument).replace('"', '""')
     return f'"{escaped}"'
+
+
+def override_value(value: object) -> str:
+    """Return a path, a name or a list of them as the value of a Hydra override."""
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(override_value, value))}]"
+    text = str(value)
+    if re.fullmatch(r"[\w./-]+", text, re.ASCII):
+        return text
+    return "'" + text.replace("'", "\\'").replace("${", "\\${") + "'"

@@ -16,11 +16,11 @@ MARKUP = (
     r"|&(?:amp|quot|lt|gt|nbsp);"
 )
 # In scripts without spaces, each character is a token, and n-grams recover the words.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]][[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]*"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]][[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]*"
 # Clitics are split off as in the Penn Treebank ("do", "n't"), which is how GloVe lists them.
 _CLITIC = r"n['’]t\b|['’](?:s|re|ve|ll|d|m)\b|[a-z]{1,6}(?=n['’]t\b)"
-_TOKEN = rf"{_CLITIC}|{_WORD}|[{_UNSPACED}]\p{{M}}*|[\p{{So}}\p{{Sc}}]"
+_TOKEN = rf"{_CLITIC}|{_WORD}|[{UNSPACED}]\p{{M}}*|[\p{{So}}\p{{Sc}}]"
 # A faster equivalent of `_TOKEN` for ASCII text, with the most common case first.
 _ASCII_TOKEN = rf"[a-z0-9]++(?!')|{_CLITIC}|[a-z0-9]+|\$"
 INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")  # such as a soft hyphen

@@ -1,0 +1,1 @@
+"""`discover`: finds classes in unlabelled texts, and names them."""

@@ -173,6 +173,15 @@ def test_training_keeps_texts_to_which_no_label_applies(labels, run):
     assert sum(metrics[f"data/{split}_rows"] for split in ("train", "dev", "test")) == 150
 
 
+def test_a_title_and_other_spellings_of_the_header_change_nothing():
+    write_csv("texts.csv", [("café",), ("007",)], ("text",))
+    lines = ["My labels", "", "Text,Row,Label,Labelled_by,Sampling"]
+    lines += ["cafe\u0301,0,food,person,random", "7,1,sport,person,selected"]
+    Path("labels.csv").write_text("\n".join(lines), encoding="utf-8")
+    annotations = open_loop("texts.csv").file.annotations
+    assert [answer.labels for answer in annotations.values()] == [("food",), ("sport",)]
+
+
 def test_labels_follow_their_texts_when_the_input_is_reordered(labels):
     replay(open_loop("texts.csv", classes=CLASSES), labels, 20)
     rows = samples.examples(each=150)

@@ -231,9 +231,14 @@ class LabelFile:
     def _read_labels(self, classes: Mapping[str, str]) -> dict[int, Annotation]:
         """Read the answers, with each label spelt as in `classes` or as at its first use."""
         spellings = dict(classes)
-        options = ReadOptions(_OWN_COLUMNS, lambda _: None, has_header=True)
+        options = ReadOptions(_OWN_COLUMNS, lambda _: None)
         with open_table(self.path, options) as table:
             columns, rows = table.own_columns, list(table.rows)
+        expected = {plain_name(name): name for name in (*self.input_columns, *_OWN_COLUMNS)}
+        columns = [
+            name if name in self.input_columns else expected.get(plain_name(name), name)
+            for name in columns
+        ]
         text_columns = [self.input_columns[position] for position in self._table.text_columns]
         if missing := [name for name in (*text_columns, *_OWN_COLUMNS) if name not in columns]:
             raise UserError(
@@ -310,7 +315,7 @@ class _RowMatcher:
         text = " ".join(map(without_formula_guard, text_cells))
         with suppress(ValueError):  # a spreadsheet saves 007 as 7
             text = str(float(text))
-        return normalised_text(text.encode(errors="replace").decode())
+        return normalised_text(as_seen(text.encode(errors="replace").decode()))
 
 
 def _listed_labels(cell: str) -> list[str] | None:

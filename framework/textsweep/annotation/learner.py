@@ -107,7 +107,8 @@ class Learner:
     def _decide(self, scores: Matrix) -> Matrix:
         if self.is_multilabel:
             return (scores >= 0.5).astype(np.float32)
-        return np.eye(scores.shape[1], dtype=np.float32).take(scores.argmax(axis=1), axis=0)
+        is_best = np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]
+        return np.asarray(is_best, np.float32)
 
     def _margins(self, scores: Matrix) -> NDArray[np.float32]:
         if self.is_multilabel:

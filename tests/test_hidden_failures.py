@@ -102,7 +102,8 @@ def test_a_slice_of_one_row_has_no_interval_and_no_verdict():
 def test_a_slice_without_mistakes_is_not_listed_as_the_weakest(metric):
     truth, predicted = ["a"] * 60 + ["a", "b"] * 60, ["a"] * 60 + ["a", "b", "b", "a"] * 30
     scored = answers(truth, predicted, shop=["perfect"] * 60 + ["weak"] * 120)
-    assert [part.value for part in score_slices(scored, metric)] == ["weak", "perfect"]
+    shops = [part.value for part in score_slices(scored, metric) if part.column == "shop"]
+    assert shops == ["weak", "perfect"]
 
 
 def test_an_interval_holds_its_estimate_even_with_many_rare_labels():

@@ -192,7 +192,7 @@ def test_the_command_binds_loopback_and_finishes_its_requests_on_sigterm(workers
 
 
 def test_a_taken_port_and_an_empty_token_are_refused(cli, address, monkeypatch):
-    assert "Change --port" in cli("serve", MODEL, "--port", address.rpartition(":")[2])[2]
+    assert "Choose another port" in cli("serve", MODEL, "--port", address.rpartition(":")[2])[2]
     monkeypatch.setenv("TEXTSWEEP_TOKEN", "")
     assert "TEXTSWEEP_TOKEN is empty" in cli("serve", MODEL)[2]
 

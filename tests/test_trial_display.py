@@ -50,9 +50,9 @@ def test_each_trial_has_a_plain_line_and_a_tagged_run_with_its_own_duration(
         assert trial.info.run_name.endswith(f"candidate={trial.data.tags['candidate']}")
         assert "TF-IDF" in trial.data.tags["model.title"]
         seconds = (trial.info.end_time - trial.info.start_time) / 1000
-        assert seconds >= trial.data.metrics["time/total"] - 0.01
+        # A finalist waits for the other trials, which is not part of its own duration.
+        assert Tag.FINALIST in trial.data.tags
+        assert seconds == pytest.approx(trial.data.metrics["time/total"], abs=0.01)
 
     (winner,) = store.search_runs(["1"], "tags.winner = 'true'")
     assert winner.info.run_id == read_csv("s/leaderboard.csv")[0]["run_id"]
-    seconds = (winner.info.end_time - winner.info.start_time) / 1000
-    assert seconds == pytest.approx(winner.data.metrics["time/total"], abs=0.01)

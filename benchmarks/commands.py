@@ -83,7 +83,7 @@ def cases(model: str) -> dict[str, Case]:
         ),
         "compare": Case(
             ["compare", "model", "other", "--on", "new.csv", "-o", "result"],
-            "textsweep.compare('model', 'other', on='new.csv')",
+            "textsweep.compare(['model', 'other'], on='new.csv')",
             f"import jinja2, matplotlib.figure, scipy.stats; {PASS}",
         ),
         "shares": Case(

@@ -74,9 +74,8 @@ class LabelFile:
         )
         self._columns = [*self.input_columns, *_OWN_COLUMNS]
         self._own_rows: set[int] = set()  # the rows that this process has recorded
-        self._replaced: dict[int, set[Labels]] = defaultdict(
-            set
-        )  # their labels before a correction
+        # For each corrected row, the labels that it had before.
+        self._replaced: dict[int, set[Labels]] = defaultdict(set)
         self._versions: object = None
         path.parent.mkdir(parents=True, exist_ok=True)
         resolved = path.resolve()
@@ -150,8 +149,14 @@ class LabelFile:
             if annotation.labels is not None:
                 label = annotation.labels if self.is_multilabel else annotation.labels[0]
             sampling = "random" if annotation.is_random else "selected"
-            own = {ROW: row, LABEL: label, LABELLED_BY: annotation.labelled_by, SAMPLING: sampling}
-            return [own.get(name, annotation.cells.get(name, "")) for name in self._columns]
+            cells = {
+                **annotation.cells,
+                ROW: row,
+                LABEL: label,
+                LABELLED_BY: annotation.labelled_by,
+                SAMPLING: sampling,
+            }
+            return [cells.get(name, "") for name in self._columns]
 
         self._write(self.path, self._columns, (cells_of(*item) for item in annotations.items()))
         self.annotations = annotations
@@ -216,16 +221,14 @@ class LabelFile:
         return lost
 
     def _read_classes(self) -> dict[str, str]:
+        if not self.classes_path.exists():
+            return {}
         classes: dict[str, str] = {}
-        exists = self.classes_path.exists()
-        for name, description in (
-            read_class_file(self.classes_path, lambda _: None) if exists else ()
-        ):
+        for cells in read_class_file(self.classes_path, lambda _: None):
+            name, description = map(without_formula_guard, cells)
             if name.strip():
-                name = _spelt_as_in(classes, without_formula_guard(name))
-                classes[name] = (
-                    f"{classes.get(name, '')} {without_formula_guard(description)}".strip()
-                )
+                name = _spelt_as_in(classes, name)
+                classes[name] = f"{classes.get(name, '')} {description}".strip()
         return classes
 
     def _read_labels(self, classes: Mapping[str, str]) -> dict[int, Annotation]:

@@ -79,21 +79,20 @@ class LabellingLoop:
         with self.file.locked():
             done = self._hashes[[*self.file.annotations, *busy]]
             samplings = [annotation.is_random for annotation in self.file.annotations.values()]
-            classes = list(self.file.classes)
         is_open = ~np.isin(self._hashes, done)
         candidates = [self._selected_rows(samplings.count(False)), iter([self._random_rows])]
         if samplings.count(True) < (len(samplings) + 1) // RANDOM_EVERY:
             candidates.reverse()
         for rows in (rows for kind in candidates for rows in kind):
             if len(open_rows := rows[is_open[rows]]):
-                return self.question_about(int(open_rows[0]), classes)
+                return self.question_about(int(open_rows[0]))
         return None
 
-    def question_about(self, row: int, classes: Collection[str]) -> Question:
+    def question_about(self, row: int) -> Question:
         """Return the question for a row, which may have been answered before."""
         answer = self.file.annotations.get(row)
         is_random = answer.is_random if answer else self._is_set_aside(row)
-        ordered = sorted(classes, key=str.casefold)
+        ordered = sorted(self.file.classes, key=str.casefold)
         if (fit := self.fit) and not is_random:
             score_of = dict(zip(fit.classes, fit.scores[row].tolist(), strict=True))
             ordered.sort(key=lambda name: -score_of.get(name, 0))
@@ -151,7 +150,8 @@ class LabellingLoop:
         phrases = phrases_for(list(new), new)
         vectors = self._embed(phrases.texts) - self._mean if phrases.texts else self._vectors[:0]
         for name, description in new.items():
-            own = vectors[[label == name for label in phrases.labels]]
-            # A code such as Q7 has no phrases, and so no vector.
-            mean = normalize(own.mean(axis=0, keepdims=True)) if len(own) else own
+            phrase_vectors = vectors[[label == name for label in phrases.labels]]
+            mean = phrase_vectors  # empty for a code such as Q7, which has no phrases
+            if len(phrase_vectors):
+                mean = normalize(phrase_vectors.mean(axis=0, keepdims=True))
             self._class_vectors[name, description] = mean

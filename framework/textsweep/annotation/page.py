@@ -159,7 +159,7 @@ class LabellingPage:
             question = self._loop.next_question(busy) or self._loop.next_question()
         else:
             self._check_row(action.show)
-            question = self._loop.question_about(action.show, self._file.classes)
+            question = self._loop.question_about(action.show)
         if question is None:
             return None
         self._shown[action.tab] = question.row, time.monotonic()

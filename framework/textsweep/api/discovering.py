@@ -94,15 +94,15 @@ def discover(
             not installed.
 
     Example:
-        >>> found = textsweep.discover("tickets.csv")
-        >>> textsweep.auto("tickets.csv", classes=found.classes)
+        >>> discovery = textsweep.discover("tickets.csv")
+        >>> textsweep.auto("tickets.csv", classes=discovery.classes)
     """
     import pandas as pd
 
     from textsweep.report.discovery_report import CLASS_COLUMNS
 
     folder = Path(output).expanduser() if output else None
-    encoders = [os.fspath(encoder)] if isinstance(encoder, os.PathLike) else listed_names(encoder)
+    encoders = listed_names(encoder)
     options = DiscoveryOptions(k, encoders, device, folder, force, "textsweep.discover(...)")
     source = Path(data) if isinstance(data, str | os.PathLike) else Frame(data, "The table")
     with preserving_random_state():

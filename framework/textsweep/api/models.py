@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -13,6 +12,7 @@ from textsweep.classifier.new_texts import FileFlags, open_texts
 from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.saved_model import load_predictor
 from textsweep.records.job import Job
+from textsweep.records.layout import new_output_folder
 from textsweep.records.result import RunResult
 from textsweep.settings import Tracking
 from textsweep.system.randomness import preserving_random_state
@@ -190,7 +190,7 @@ def evaluate_and_print(
     from textsweep.tracking.store import Store
 
     predictor = open_model(model, tracking.uri, device)
-    folder = folder or Path(datetime.now().strftime("outputs/%Y-%m-%d/%H-%M-%S-%f"))
+    folder = folder or new_output_folder()
     name = f"evaluate {Path(data).name if isinstance(data, str | os.PathLike) else 'a table'}"
     command = ["evaluate", *map(redact, arguments)]
     job = Job(folder.expanduser().absolute(), (), tracking, command, force, name=name)

@@ -1,13 +1,13 @@
 """`textsweep discover`: the classes in a file of unlabelled texts."""
 
 import argparse
-from datetime import datetime
 from pathlib import Path
 
 from textsweep.api.discovering import DiscoveryOptions, discover_and_report
 from textsweep.api.models import open_model
 from textsweep.cli.arguments import add_unlabelled_input, file_flags, redacted_command_line
 from textsweep.cli.output_file import add_force
+from textsweep.records.layout import new_output_folder
 
 
 def main(arguments: list[str]) -> None:
@@ -29,7 +29,7 @@ def main(arguments: list[str]) -> None:
     args = parser.parse_args(arguments)
 
     predictor = open_model(args.model, args.tracking_uri, args.device) if args.model else None
-    output = args.output or Path(datetime.now().strftime("outputs/%Y-%m-%d/%H-%M-%S-%f"))
+    output = args.output or new_output_folder()
     command = redacted_command_line("discover", arguments)
     options = DiscoveryOptions(
         args.k, args.encoder or (), args.device, output.expanduser(), args.force, command

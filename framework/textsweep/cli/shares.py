@@ -1,7 +1,6 @@
 """`textsweep shares`: each class's estimated share of a file of unlabelled texts."""
 
 import argparse
-from datetime import datetime
 from pathlib import Path
 
 from textsweep.api.models import open_model
@@ -11,6 +10,7 @@ from textsweep.cli.arguments import (
     file_flags,
     redacted_command_line,
 )
+from textsweep.records.layout import new_output_folder
 
 
 def main(arguments: list[str]) -> None:
@@ -59,7 +59,7 @@ def main(arguments: list[str]) -> None:
     from textsweep.api.reporting import estimate_and_report_shares
 
     options = ShareOptions(args.by, args.time_column, args.day_first, args.labelled)
-    output = args.output or Path(datetime.now().strftime("outputs/%Y-%m-%d/%H-%M-%S-%f"))
+    output = args.output or new_output_folder()
     command = redacted_command_line("shares", arguments)
     estimate_and_report_shares(
         predictor, args.input, file_flags(args), options, output.expanduser(), command, args.force

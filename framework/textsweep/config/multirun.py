@@ -242,9 +242,9 @@ def _plugin_choices(
 
 def _applicable_to_job(composer: Composer, overrides: Sequence[str]) -> Overrides:
     """Leave out the options that a job's plugins lack, as a grid does."""
-    own = tuple(line for line in overrides if not key_of(line).startswith("hydra"))
-    kept = applicable(own, composer.compose, Registry(quiet=True))
-    return tuple(line for line in overrides if line in kept or line not in own)
+    job_overrides = tuple(line for line in overrides if not key_of(line).startswith("hydra"))
+    kept = applicable(job_overrides, composer.compose, Registry(quiet=True))
+    return tuple(line for line in overrides if line in kept or line not in job_overrides)
 
 
 def _read_swept_configs(plan: Plan, parsed: Sequence[Override]) -> None:

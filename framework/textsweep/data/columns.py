@@ -33,8 +33,8 @@ def has_formula_guards(table: Table) -> bool:
 def bookkeeping_columns(table: Table) -> list[int]:
     """Return the positions of the columns in which textsweep records how rows were labelled."""
     names = ("row", LABELLED_BY) if LABELLED_BY in table.columns else ()
-    own = [position for position, name in enumerate(table.columns) if name in names]
-    return [*own, *sampling_columns(table)]
+    positions = [position for position, name in enumerate(table.columns) if name in names]
+    return [*positions, *sampling_columns(table)]
 
 
 def is_guess(name: str) -> bool:

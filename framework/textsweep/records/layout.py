@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import count, takewhile
 from pathlib import Path
 
@@ -85,6 +86,11 @@ COMPARISON = Layout(
 DISCOVERED, ASSIGNMENTS = "classes.csv", "assignments.csv"
 DISCOVERY = Layout("discovery", ASSIGNMENTS, (DISCOVERED, "report.html", "plots"), "--output")
 SHARES = Layout("estimate", "shares.csv", ("report.html", "plots"), "--output")
+
+
+def new_output_folder() -> Path:
+    """Return the folder for a result when the user names none. A run's folder has the same form."""
+    return Path(datetime.now().strftime("outputs/%Y-%m-%d/%H-%M-%S-%f"))
 
 
 def has_record(folder: Path, layout: Layout) -> bool:

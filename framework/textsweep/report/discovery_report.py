@@ -81,19 +81,22 @@ class DiscoveredClasses:
     @property
     def class_rows(self) -> list[tuple[str, str, int]]:
         """The rows of classes.csv."""
-        return [(found.name, found.description, found.size) for found in self.classes]
+        return [
+            (discovered.name, discovered.description, discovered.size)
+            for discovered in self.classes
+        ]
 
     @property
     def labels(self) -> list[str | None]:
         """Each row's class, or None if it is in no class."""
-        names = [*(found.name for found in self.classes), None]
+        names = [*(discovered.name for discovered in self.classes), None]
         return [names[cluster] for cluster in self.clusters.tolist()]
 
 
 def discovery_conclusion(result: DiscoveredClasses) -> Conclusion:
     """Return how many classes were found, and how many texts they leave out."""
     texts = len(result.clusters) - result.blank_count
-    assigned = sum(found.size for found in result.classes)
+    assigned = sum(discovered.size for discovered in result.classes)
     attention = []
     if result.blank_count:
         attention.append(f"Rows with no text, which are in no class: {result.blank_count:,}.")
@@ -120,7 +123,9 @@ def discovery_conclusion(result: DiscoveredClasses) -> Conclusion:
 def print_discovery(result: DiscoveredClasses) -> None:
     """Print the largest classes, and the conclusion."""
     shown = result.classes[:_PRINTED_CLASSES]
-    sheet = TextTable(["class", "texts"], [[found.name, f"{found.size:,}"] for found in shown])
+    sheet = TextTable(
+        ["class", "texts"], [[discovered.name, f"{discovered.size:,}"] for discovered in shown]
+    )
     if len(shown) < len(result.classes):
         sheet.caption = f"These are the {len(shown)} largest classes."
     if shown:
@@ -168,7 +173,7 @@ def _draw_map(result: DiscoveredClasses, path: Path) -> None:
         axes.set_axis_off()
         named_places: list[NDArray[np.float32]] = []
         span = np.ptp(points, axis=0)
-        for cluster, found in enumerate(result.classes):
+        for cluster, discovered in enumerate(result.classes):
             if not (clusters == cluster).any() or len(named_places) == _NAMES_ON_THE_MAP:
                 continue
             place = np.median(points[clusters == cluster], axis=0)
@@ -176,5 +181,5 @@ def _draw_map(result: DiscoveredClasses, path: Path) -> None:
                 continue  # the name would cover that of a larger class
             named_places.append(place)
             box = {"facecolor": "white", "alpha": 0.7, "edgecolor": "none", "pad": 1}
-            name = name_in_plots(found.name, cluster + 1)
+            name = name_in_plots(discovered.name, cluster + 1)
             axes.annotate(name, (place[0], place[1]), ha="center", va="center", bbox=box)

@@ -105,10 +105,10 @@ def _silhouette(vectors: Vectors, clusters: Clusters) -> float:
     """
     rows, sizes = np.arange(len(vectors)), np.bincount(clusters)[clusters]
     distances = 1 - vectors @ mean_vectors(vectors, clusters).T
-    own = distances[rows, clusters] * sizes / (sizes - 1).clip(1)  # without the text itself
+    within = distances[rows, clusters] * sizes / (sizes - 1).clip(1)  # not to itself
     distances[rows, clusters] = 2
-    other = distances.min(axis=1)
-    return float(np.mean((sizes > 1) * (other - own) / np.maximum(own, other).clip(1e-9)))
+    between = distances.min(axis=1)
+    return float(np.mean((sizes > 1) * (between - within) / np.maximum(within, between).clip(1e-9)))
 
 
 def _is_outlier(vectors: Vectors, clusters: Clusters) -> NDArray[np.bool_]:

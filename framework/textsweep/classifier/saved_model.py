@@ -219,6 +219,7 @@ def _load_pipeline(manifest: dict[str, Any], source: Source, folder: Path, devic
             frozenset(manifest["stop_words"]),
             spaced=manifest.get("window") is not None,
             columns=source.joined_columns,
+            is_pair=source.is_pair,
             _as_seen=manifest.get("tokens_as_seen", False),
         ),
         features=[column_from_description(**column) for column in manifest.get("features", ())],

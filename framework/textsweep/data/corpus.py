@@ -56,6 +56,8 @@ class Split:
         slices: Columns to break the scores down by. Models do not see these columns.
         selected: Whether each example was chosen for its content, as `suggest` chooses hard
             texts, and not at random. Such examples are trained on, and are not scored.
+        annotators: For each example, the name of the model that labelled it, or "" if a person
+            did. A score on a model's labels is reported as agreement with that model.
 
     Raises:
         ValueError: If the columns differ in length.
@@ -76,9 +78,11 @@ class Split:
     times: Sequence[Any] | None = None  # of `Time`
     slices: Mapping[str, Sequence[str]] = field(default_factory=dict)
     selected: Sequence[bool] | None = None
+    annotators: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
-        columns = (*self._columns(), *self._side_columns(), self.ids, *self.slices.values())
+        unhashed = (self.ids, self.annotators, *self.slices.values())
+        columns = (*self._columns(), *self._side_columns(), *unhashed)
         if len({len(column) for column in columns if column is not None}) > 1:
             raise ValueError("The columns of a Split must be of equal length")
         if not all(isinstance(label, str) for label in self.labels):
@@ -123,6 +127,7 @@ class Split:
             times=None if self.times is None else pick(self.times),
             slices={name: pick(column) for name, column in self.slices.items()},
             selected=None if self.selected is None else pick(self.selected),
+            annotators=None if self.annotators is None else pick(self.annotators),
         )
         for name in vars(self).keys() & {"_fingerprints", "_origins", "_families"}:
             vars(taken)[name] = pick(vars(self)[name])
@@ -130,9 +135,11 @@ class Split:
 
     @cached_property
     def _places_in_content_order(self) -> bytes:
-        """Each example's line, row, id and slices. Every job of a sweep asks for their hash."""
+        """Each example's line, row, id, slices and annotator. Every job asks for their hash."""
         order, row_places = content_order(self), places(self)
         columns = [[place[1:] for place in row_places], *self.slices.values()]
+        if self.annotators:
+            columns.append(self.annotators)
         return b"".join(json.dumps([column[row] for row in order]).encode() for column in columns)
 
     @cached_property
@@ -281,6 +288,7 @@ def joined(splits: Sequence[Split]) -> Split:
     ]
     first, ids = splits[0], [name for s in splits for name in s.ids or [""] * len(s)]
     selected = [flag for split in splits for flag in split.selected or [False] * len(split)]
+    annotators = [name for split in splits for name in split.annotators or [""] * len(split)]
     combined = Split(
         [text for split in splits for text in split.texts],
         [label for split in splits for label in split.labels],
@@ -294,6 +302,7 @@ def joined(splits: Sequence[Split]) -> Split:
             n: [v for s in splits for v in s.slices.get(n, [""] * len(s))] for n in first.slices
         },
         selected=selected if any(selected) else None,
+        annotators=annotators if any(annotators) else None,
     ).with_origins(origin for split in splits for origin in split.origins)
     family_keys = [key for split in splits for key in vars(split).get("_families", ())]
     return (

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+from textsweep.data.annotators import annotators_in
 from textsweep.data.columns import find_column, has_column, has_formula_guards, is_model_output
 from textsweep.data.corpus import NO_EXAMPLES, Corpus, Label, Split, joined
 from textsweep.data.frames import Frame
@@ -190,6 +191,7 @@ def _source_of(train: _File, options: FileOptions) -> Source:
         keep_outliers=options.given.keep_outliers,
         named_decimal_mark=options.numbers.decimal_mark,
         named_unit_rates=options.numbers.unit_rates,
+        is_pair=bool(options.given.pair_columns),
     )
 
 
@@ -366,6 +368,7 @@ def _split_of(
         ids=ids,
         slices=dict(zip(slice_names, map(table.column, roles.slices), strict=True)),
         selected=selected_rows(table, roles.label),
+        annotators=annotators_in(table),
     ).with_origins(table.origins())
 
 

@@ -47,6 +47,7 @@ class Source:
     group_column: str | None = None
     near_copies: bool = True  # split.near_copies
     every_copy: bool = False  # even numbered copies stayed together, in every class
+    is_pair: bool = False  # the two text columns are compared, and not read as one text
 
     @property
     def joined_columns(self) -> tuple[str, ...]:

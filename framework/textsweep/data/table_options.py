@@ -48,6 +48,12 @@ class TableOptions:
     #: give a list of columns: either one 0/1 column per label, or columns whose cells hold label
     #: names
     label_column: Any = None
+    #: two text columns whose relation is to be predicted, such as [question,answer], instead of
+    #: dataset.text_column
+    pair_columns: Any = None
+    #: a list of columns with several annotators' answers to one question, which are combined into
+    #: one label, instead of dataset.label_column
+    vote_columns: Any = None
     #: a list of numeric or categorical columns that the model may use in addition to the text
     feature_columns: Any = None
     #: a list of columns to break the scores down by, such as [department]; the model does not see
@@ -143,7 +149,7 @@ def named_columns(options: TableOptions) -> NamedColumns:
         "time": options.time_column,
     }
     return NamedColumns(
-        listed_names(options.text_column),
+        listed_names(options.pair_columns or options.text_column),
         listed_names(options.label_column),
         listed_names(options.feature_columns),
         {role: name for role, name in others.items() if name is not None},

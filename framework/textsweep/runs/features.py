@@ -37,8 +37,11 @@ class Tokens:
         text = settings.host.text
         stop_words = english_stop_words() if text.remove_stop_words else frozenset()
         spaced, columns = data.corpus.window is not None, data.corpus.source.joined_columns
-        self.tokenizer = Tokenizer(text.lowercase, text.punctuation, stop_words, spaced, columns)
-        self.key, self.families = [text, spaced, columns], data.all_families
+        is_pair = data.corpus.source.is_pair
+        self.tokenizer = Tokenizer(
+            text.lowercase, text.punctuation, stop_words, spaced, columns, is_pair=is_pair
+        )
+        self.key, self.families = [text, spaced, columns, is_pair], data.all_families
         self._data, self._cache, self._context = data, cache, context
         self._tokens_by_unit: dict[str, dict[str, Any]] = {}
 

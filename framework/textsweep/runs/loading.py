@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from textsweep.data.annotators import without_overruled_rows
 from textsweep.data.corpus import NO_EXAMPLES, Corpus, digest, joined, label_counts, lines_digest
 from textsweep.data.limits import check_lengths
 from textsweep.data.spelling import named_label
@@ -209,7 +210,8 @@ def check_corpus(corpus: Corpus) -> None:
 
 def _clean_split_and_audit(corpus: Corpus, splitting: _SplitSettings, context: Context) -> Data:
     """Clean, check, split and audit the corpus that a dataset plugin gave."""
-    corpus = read_labels(_cleaned(corpus), context.note)
+    corpus = without_overruled_rows(_cleaned(corpus), context.note)
+    corpus = read_labels(corpus, context.note)
     if (limit := splitting.options.max_rows) and (splitting.budget or limit != "auto"):
         seed, budget = splitting.options.seed, splitting.budget or 0
         find_kept_rows = partial(kept_row_positions, splitting.kept)

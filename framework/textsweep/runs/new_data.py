@@ -12,6 +12,7 @@ from textsweep.classifier.new_texts import (
 from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.unreadable import UnreadableCounter
 from textsweep.data import columns
+from textsweep.data.annotators import annotators_in
 from textsweep.data.corpus import Label, Split, names_in
 from textsweep.data.frames import Given
 from textsweep.data.labelling import LabelColumns, LabelOptions, read_labels
@@ -87,6 +88,7 @@ def read_labelled(
         ids=batch.ids,
         slices=_slices(table, flags.slice_columns, source.slice_columns, note),
         selected=selected_rows(table, label_positions),
+        annotators=annotators_in(table),
     ).with_origins(batch.origins)
     split = predictor.target.space.read(split, replace(source, decimal_mark="."), note)
     return with_own_families(split, source.near_copies, source.every_copy)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import Any
 
+from textsweep.data.annotators import agreement_warning, model_labels_in
 from textsweep.data.corpus import SPLIT_WORDS, Corpus, Label, Place, Split, names_in, places
 from textsweep.data.evidence import ONLY_SELECTED_ROWS
 from textsweep.data.units import Families, family_keys
@@ -73,6 +74,7 @@ def audit_corpus(corpus: Corpus, families: Families) -> Audit:
     _audit_class_balance(corpus, audit)
     if selected := sum(corpus.test.selected or ()):
         audit.add("selected_test_rows", selected, ONLY_SELECTED_ROWS)
+    _audit_model_labels(corpus, audit)
     if not corpus.train:
         return audit
     empty = sum(not text.strip() for split in corpus.splits.values() for text in split.texts)
@@ -225,3 +227,14 @@ def _examples(name: str, split: Split) -> Iterator[_Example]:
 def _finding(kind: str, example: _Example, other: _Example) -> Finding:
     a, b = example[3], other[3]
     return kind, *example[:3], *other[:3], a.file, a.line, b.file, b.line, a.id, b.id, a.row, b.row
+
+
+def _audit_model_labels(corpus: Corpus, audit: Audit) -> None:
+    """Count the model-labelled rows, and warn if the scores rest on them."""
+    for name, split in corpus.splits.items():
+        if count := model_labels_in(split).total():
+            audit.counts[f"model_labelled_{name}_rows"] = count
+    if warning := agreement_warning(corpus.test, "test rows") or agreement_warning(
+        corpus.dev, "validation rows"
+    ):
+        audit.warnings.append(warning)

@@ -59,6 +59,7 @@ class Tokenizer:
         stop_words: Lower-case words to leave out.
         spaced: Whether the texts are already tokenised, so that only white space separates words.
         columns: The names of the text columns, if each text is joined from several columns.
+        is_pair: Whether the two `columns` are a pair of texts, whose relation is predicted.
 
     Example:
         >>> Tokenizer().words("Don't stop!")
@@ -73,6 +74,7 @@ class Tokenizer:
     # False in older saved models, where an invisible character splits a word and İ is not
     # lower-cased to i.
     _as_seen: bool = True
+    is_pair: bool = False
 
     def parts(self, text: str) -> list[str]:
         """Split a joined text into the text of each of `columns`.

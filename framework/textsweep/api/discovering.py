@@ -128,6 +128,11 @@ def discover_and_report(
     if predictor:
         predictor.target.require("texts", "discover needs a model that labels whole texts.")
         predictor.target.require_classes("Finding new classes")
+        if predictor.source.is_pair:
+            raise UserError(
+                "discover groups single texts by topic, but this model compares pairs of texts. "
+                "Leave out the model."
+            )
     check_output(DISCOVERY, options.output, [data], options.force)
     text_columns = flags.text_columns
     if predictor and not text_columns and len(predictor.text_columns) > 1:

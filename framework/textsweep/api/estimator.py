@@ -95,6 +95,7 @@ class TextClassifier(ClassifierMixin, _TextEstimator):  # type: ignore[misc]
         options: Any other config keys, such as `{"model.C": 0.5, "seed": 1}`. For a DataFrame of
             several columns, `dataset.text_column` and `dataset.feature_columns` name those to read,
             and `dataset.weight_column`, `group_column` and `time_column` apply as for a file.
+            `dataset.pair_columns` names two texts whose relation is predicted.
             Keys that add other rows, such as `dataset.pool_path`, are refused.
 
     Attributes:

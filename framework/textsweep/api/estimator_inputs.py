@@ -18,6 +18,7 @@ from textsweep.data.source import Notation, Source
 from textsweep.data.table_numbers import read_feature
 from textsweep.data.table_options import (
     TableOptions,
+    check_pair_columns,
     listed_names,
     named_columns,
     number_options_of,
@@ -82,6 +83,7 @@ def examples_in(
     Raises:
         ValueError: If X lacks a column, the lengths differ, or a weight or a group is invalid.
     """
+    check_pair_columns(options)
     table = columns_of(X)
     text_columns = _text_columns(table, options)
     parts = [strings_of(table[name]) for name in text_columns]
@@ -104,6 +106,7 @@ def examples_in(
         cleans_markup=options.clean_markup,
         notations=notations,
         group_column=options.group_column,
+        is_pair=bool(options.pair_columns),
     )
     return split, source
 
@@ -125,13 +128,11 @@ def _text_columns(table: Mapping[str, Any], options: TableOptions) -> list[str]:
                 "this column, or remove the option."
             )
     remaining = [name for name in table if name not in dict(non_text_columns)]
-    text_columns = listed_names(options.text_column) or (
-        remaining if len(remaining) == 1 else ["text"]
-    )
+    text_columns = list(named.text) or (remaining if len(remaining) == 1 else ["text"])
     if absent := [name for name in text_columns if name not in table]:
         raise ValueError(
             f"X has no column '{absent[0]}'. Name the text column with "
-            "options={'dataset.text_column': ...}"
+            f"options={{'dataset.{named.text_option}': ...}}"
         )
     return text_columns
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from textsweep.data.corpus import Label
 from textsweep.data.evidence import SeenTexts
-from textsweep.data.fingerprints import Fingerprints
+from textsweep.data.fingerprints import Fingerprints, PairFingerprints
 from textsweep.system.atomic import atomic_path
 from textsweep.text.tokenizer import Tokenizer
 
@@ -155,15 +155,16 @@ def _write_seen(seen: SeenTexts, folder: Path) -> None:
         for part in fields(Fingerprints)
     }
     with atomic_path(folder / _SEEN_FILE) as draft:
-        np.savez(draft, **arrays)
+        np.savez(draft, are_pairs=isinstance(seen.trained, PairFingerprints), **arrays)
 
 
 def _read_seen(folder: Path) -> SeenTexts:
     if not (folder / _SEEN_FILE).exists():
         return SeenTexts(Fingerprints(np.load(folder / _TRAINED_ROWS_FILE)), is_complete=False)
     with np.load(folder / _SEEN_FILE) as stored:
+        kind = PairFingerprints if stored.get("are_pairs") else Fingerprints
         trained, taught, held_out = (
-            Fingerprints(*(stored[f"{name}_{part.name}"] for part in fields(Fingerprints)))
+            kind(*(stored[f"{name}_{part.name}"] for part in fields(Fingerprints)))
             for name in _SETS_OF_TEXTS
         )
     return SeenTexts(trained, taught, held_out)

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from textsweep.classifier.pair_embedder import PairEmbedder
 from textsweep.data.feature_columns import FeatureColumn, with_features
+from textsweep.plugin.compatibility import as_used_on_pairs
 from textsweep.plugin.protocols import Embedder, Inputs
 from textsweep.plugin.registration import Registration
 from textsweep.plugin.registry import Registry
@@ -24,7 +26,7 @@ class Pipeline:
     tokenizer: Tokenizer
     features: Sequence[FeatureColumn] = ()
     embedder_name: str | None = None  # None unless the model takes document vectors
-    embedder: Embedder | None = None
+    embedder: Embedder | PairEmbedder | None = None
     model_name: str
     model: Any = None  # the fitted model plugin
     scale: float = 1.0  # turns the model's scores into calibrated ones
@@ -59,4 +61,5 @@ class Pipeline:
         model = registry.get("model", self.model_name)
         if self.exported and model.exported:  # the exported form can only give scores
             model = replace(model, provides=())
-        return model, registry.get("embedder", self.embedder_name) if self.embedder_name else None
+        embedder = registry.get("embedder", self.embedder_name) if self.embedder_name else None
+        return model, as_used_on_pairs(embedder) if self.tokenizer.is_pair else embedder

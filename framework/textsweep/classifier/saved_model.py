@@ -17,6 +17,7 @@ from textsweep.classifier.abstention import Abstention
 from textsweep.classifier.blend import BLEND_NAME, Blend
 from textsweep.classifier.history import read_history
 from textsweep.classifier.model_files import MANIFEST, check_files, part_files
+from textsweep.classifier.pair_embedder import PairEmbedder
 from textsweep.classifier.pipeline import Pipeline
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.feature_columns import column_from_description, describe_column
@@ -106,7 +107,11 @@ def _save_members(blend: Blend, folder: Path, export: Export | None) -> None:
 def _save_plugins(scorer: Pipeline, folder: Path, write: Export) -> None:
     if scorer.embedder_name:
         (folder / "embedder").mkdir()
-        write(scorer.embedder_name, scorer.embedder, folder / "embedder")
+        write_embedder = partial(write, scorer.embedder_name)
+        if isinstance(scorer.embedder, PairEmbedder):
+            scorer.embedder.save(folder / "embedder", write_embedder)
+        else:
+            write_embedder(scorer.embedder, folder / "embedder")
     if isinstance(scorer.model, OncePerLabel):
         scorer.model.save(folder / "model", partial(write, scorer.model_name))
     else:
@@ -209,6 +214,9 @@ def _load(folder: Path, device: str, *, checked: bool = False) -> Predictor:
 
 def _load_pipeline(manifest: dict[str, Any], source: Source, folder: Path, device: str) -> Pipeline:
     embedder = manifest["embedder"]
+    load_embedder = partial(load_plugin, "embedder", embedder, device=device)
+    if source.is_pair:
+        load_embedder = partial(PairEmbedder.load, load_embedder=load_embedder)
     load_model = partial(load_plugin, "model", manifest["model"], device=device)
     if manifest.get("once_per_label"):
         load_model = partial(OncePerLabel.load, load_model=load_model)
@@ -224,7 +232,7 @@ def _load_pipeline(manifest: dict[str, Any], source: Source, folder: Path, devic
         ),
         features=[column_from_description(**column) for column in manifest.get("features", ())],
         embedder_name=embedder,
-        embedder=embedder and load_plugin("embedder", embedder, folder / "embedder", device),
+        embedder=embedder and load_embedder(folder / "embedder"),
         model_name=manifest["model"],
         model=load_model(folder / "model"),
         scale=manifest["scale"],

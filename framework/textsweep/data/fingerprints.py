@@ -21,6 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textsweep.data.duplicates import fewest_in_a_template, normalised_text, words_to_compare
+from textsweep.text.tokenizer import joined_text, pair_of
 
 Words = str  # the `words_to_compare` of a text, joined by spaces, which takes little memory
 Hashes = NDArray[np.uint64]
@@ -92,10 +93,13 @@ class Fingerprints:
         is_known = np.isin(text_hashes(texts), self.hashes)
         unmatched = [row for row in np.flatnonzero(~is_known).tolist() if texts[row].strip()]
         if unmatched and len(self.sketches):
-            words = [" ".join(words_to_compare(texts[row])) for row in unmatched]
-            is_near = self._have_near_copies(_sketch(words, self.template))
-            is_known[unmatched] = is_near | self._have_known_middles(words)
+            is_known[unmatched] = self._are_near_copies([texts[row] for row in unmatched])
         return is_known
+
+    def _are_near_copies(self, texts: Sequence[str]) -> NDArray[np.bool_]:
+        words = [" ".join(words_to_compare(text)) for text in texts]
+        is_near = self._have_near_copies(_sketch(words, self.template))
+        return is_near | self._have_known_middles(words)
 
     def _have_known_middles(self, texts: Sequence[Words]) -> NDArray[np.bool_]:
         """Return whether each text is a short known text with a few words added at its ends.
@@ -127,6 +131,36 @@ class Fingerprints:
     @cached_property
     def _order_by_band(self) -> NDArray[np.intp]:
         return np.argsort(self.sketches.T, axis=1, kind="stable")
+
+
+class PairFingerprints(Fingerprints):
+    """Hashes of pairs of texts. A pair is recognised in either order, and only by both its texts.
+
+    A pair's bands are the sums of its texts' bands, so two pairs agree in a band only if both of
+    their texts do.
+    """
+
+    @classmethod
+    def of(
+        cls, texts: Sequence[str], families: Sequence[str] | None = None, near_copies: bool = True
+    ) -> Self:
+        """Fingerprint some joined pairs. `families` is not needed for pairs."""
+        pairs = sorted({pair_of(text) for text in texts if text.strip()})
+        both_orders = [joined_text(pair[::step]) for pair in pairs for step in (1, -1)]
+        hashes = np.unique(text_hashes(both_orders))
+        if not near_copies or not pairs:
+            return cls(hashes)
+        template = Fingerprints.of([part for pair in pairs for part in pair]).template
+        return cls(hashes, _sketch_pairs(pairs, template), template)
+
+    def _are_near_copies(self, texts: Sequence[str]) -> NDArray[np.bool_]:
+        return self._have_near_copies(_sketch_pairs(list(map(pair_of, texts)), self.template))
+
+
+def _sketch_pairs(pairs: Sequence[tuple[str, str]], template: NDArray[np.uint32]) -> Sketches:
+    words = [" ".join(words_to_compare(part)) or "-" for pair in pairs for part in pair]
+    sketches = _sketch(words, template)
+    return sketches[::2] + sketches[1::2]
 
 
 def _sketch(texts: Sequence[Words], template: NDArray[np.uint32]) -> Sketches:

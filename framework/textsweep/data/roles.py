@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from textsweep.data import columns
+from textsweep.data.pairs import are_named_as_a_pair
 from textsweep.data.reading.table import Note, Table
 from textsweep.data.spelling import label_key, plain_name
 from textsweep.system.errors import UserError, listing
@@ -27,6 +28,7 @@ class NamedColumns:
     features: Sequence[str] = ()
     others: dict[str, str] = field(default_factory=dict)  # by role: weight, group, id and time
     slices: Sequence[str] = ()
+    text_option: str = "text_column"  # the option that named the text columns, for messages
 
     @property
     def header_names(self) -> list[str]:
@@ -66,7 +68,7 @@ def find_roles(table: Table, named: NamedColumns, note: Note) -> Roles:
             f"{NAME_THE_CLASSES} If an unusual character separates the texts from the labels, "
             "name that character, as in dataset.separator=@"
         )
-    text = find(named.text, "text_column")
+    text = find(named.text, named.text_option)
     label = columns.find_columns(table, named.label, "dataset.label_column=")
     features = find(named.features, "feature_columns")
     others = {role: find([name], f"{role}_column")[0] for role, name in named.others.items()}
@@ -75,7 +77,7 @@ def find_roles(table: Table, named: NamedColumns, note: Note) -> Roles:
     if not text:
         known = label or [columns.guess_column(table, columns.LABEL_NAMES)]  # type: ignore[list-item]
         if (guess := columns.guess_text(table, [*taken, *known])) is None:
-            raise columns.unclear_column(table, "text", "dataset.text_column=")
+            raise _unclear_text_column(table, [*taken, *known])
         text = [guess]
     label = label or guess_labels(table, [*taken, *text], "dataset.label_column=")
     _check_roles_distinct(table, {"text": text, "label": label, "feature": features})
@@ -91,6 +93,25 @@ def find_roles(table: Table, named: NamedColumns, note: Note) -> Roles:
     return Roles(text, label, features, others, slices)
 
 
+def _unclear_text_column(table: Table, taken: Collection[int | None]) -> UserError:
+    """Return the error for a table whose text column cannot be guessed."""
+    others = [position for position in range(len(table.own_columns)) if position not in taken]
+    error = columns.unclear_column(table, "text", "dataset.text_column=")
+    if len(prose := columns.prose_columns(table, others)) != 2:
+        return error
+    return UserError(
+        f"{error}. To read two columns as one text, set "
+        f'"dataset.text_column={_as_list(table, prose)}". {_pair_advice(table, prose)}'
+    )
+
+
+def _pair_advice(table: Table, positions: Sequence[int]) -> str:
+    return (
+        "To predict how the two texts relate, set "
+        f'"dataset.pair_columns={_as_list(table, positions)}"'
+    )
+
+
 def _note_unread_text_columns(table: Table, text: int, taken: Collection[int], note: Note) -> None:
     """Tell the user about other columns of prose, which are not read."""
     others = [
@@ -99,12 +120,15 @@ def _note_unread_text_columns(table: Table, text: int, taken: Collection[int], n
         if position not in (*taken, text)
     ]
     if prose := columns.prose_columns(table, others):
-        all_text_columns = _as_list(table, sorted([*prose, text]))
+        positions = sorted([*prose, text])
+        names = [table.columns[position] for position in positions]
+        is_pair = len(names) == 2 and are_named_as_a_pair(*names)
         note(
             f"{table.path} also has text in "
             f"{listing(repr(table.columns[position]) for position in prose)}, "
             f"which is not read. To read all the text columns, set "
-            f'"dataset.text_column={all_text_columns}"'
+            f'"dataset.text_column={_as_list(table, positions)}"'
+            + (f". {_pair_advice(table, positions)}" if is_pair else "")
         )
 
 

@@ -129,9 +129,26 @@ def check_options(options: TableOptions) -> None:
             "dataset.order applies only to dataset.target=ordered. Leave out dataset.order or "
             "dataset.target."
         )
+    check_pair_columns(options)
     if not options.path:
         raise UserError(
             "dataset.path names no file. Set it to a file, a folder or a list of files."
+        )
+
+
+def check_pair_columns(options: TableOptions) -> None:
+    """Refuse `pair_columns` unless it names two columns, in place of `text_column`."""
+    if options.pair_columns is None:
+        return
+    names = listed_names(options.pair_columns)
+    if len(names) != 2 or names[0] == names[1]:
+        raise UserError(
+            "dataset.pair_columns must name two different columns, as in "
+            f"'dataset.pair_columns=[question,answer]', but it is [{','.join(names)}]."
+        )
+    if options.text_column is not None:
+        raise UserError(
+            "dataset.pair_columns already names the text columns. Leave out dataset.text_column."
         )
 
 
@@ -154,6 +171,7 @@ def named_columns(options: TableOptions) -> NamedColumns:
         listed_names(options.feature_columns),
         {role: name for role, name in others.items() if name is not None},
         listed_names(options.slice_columns),
+        text_option="pair_columns" if options.pair_columns else "text_column",
     )
 
 

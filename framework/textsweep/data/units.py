@@ -18,6 +18,8 @@ from textsweep.data.duplicates import (
     normalised_text,
     with_numbered_copies,
 )
+from textsweep.data.pairs import families_of_pairs, unpaired
+from textsweep.data.source import Source
 
 Families = Mapping[str, str]  # from `find_families`
 Units = NDArray[np.intp]  # a number for each row, from 0
@@ -37,13 +39,18 @@ def find_copies(
 
     Args:
         corpus: The examples. If they have context fields, no families are found.
-        near_copies: Whether near-copies stay together. If not, the first result is empty.
+        near_copies: Whether near-copies stay together. If not, the first result holds only
+            the pairs of texts that are each other's reverse.
         note: Receives messages for the user.
 
     Returns:
         The families that splits keep together, and all the families, which the audit counts.
     """
     splits = corpus.splits.values()
+    if corpus.source.is_pair:
+        texts = [text for split in splits for text in split.texts]
+        together, all_families = find_copies(unpaired(corpus), near_copies, note)
+        return families_of_pairs(texts, together), families_of_pairs(texts, all_families)
     pairs = [
         pair for s in splits for pair in zip(map(normalised_text, s.texts), s.labels, strict=True)
     ]
@@ -74,16 +81,15 @@ def with_families(corpus: Corpus, families: Families) -> Corpus:
     )
 
 
-def with_own_families(split: Split, near_copies: bool, every_copy: bool = False) -> Split:
+def with_own_families(split: Split, source: Source) -> Split:
     """Return a split with families attached that are found among its own rows.
 
     Args:
         split: Rows that are not part of a corpus.
-        near_copies: As for `find_copies`.
-        every_copy: Whether training kept all copies together, even numbered ones.
+        source: Says which copies training kept together.
     """
-    together, all_families = find_copies(Corpus(split), near_copies)
-    return with_families(Corpus(split), all_families if every_copy else together).train
+    together, all_families = find_copies(Corpus(split, source=source), source.near_copies)
+    return with_families(Corpus(split), all_families if source.every_copy else together).train
 
 
 def family_keys(split: Split, families: Families | None = None) -> Sequence[str]:

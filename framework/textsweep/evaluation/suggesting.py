@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from textsweep.classifier.new_texts import Batch
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.duplicates import find_families, normalised_text
-from textsweep.data.fingerprints import Fingerprints, text_hashes
+from textsweep.data.fingerprints import Fingerprints, PairFingerprints, text_hashes
+from textsweep.data.pairs import families_of_pairs
 from textsweep.data.reading.table import Note, Row
 from textsweep.data.spelling import distinct_names, plain_name
 from textsweep.system.errors import UserError
 from textsweep.text.documents import Documents
+from textsweep.text.tokenizer import pair_of
 
 # Only this many of the most uncertain rows are kept in memory.
 _CANDIDATES_PER_PICK, _MIN_CANDIDATES = 10, 500
@@ -143,7 +145,8 @@ def _labelled_texts(
             "Remove those texts from the pool, or use a model that was trained by this version of "
             "textsweep and is not an export."
         )
-    return [Fingerprints.of(test_texts), *([seen.trained] if seen else [])]
+    kind = PairFingerprints if predictor.source.is_pair else Fingerprints
+    return [kind.of(test_texts), *([seen.trained] if seen else [])]
 
 
 def _new_rows(batches: Iterable[Batch], labelled: Sequence[Fingerprints], note: Note) -> _NewRows:
@@ -215,12 +218,15 @@ def _most_uncertain(
             vector = None if vectors is None else vectors[[position]]
             kept.append(candidate._replace(outputs=outputs[position].copy(), vector=vector))
         ranked = sorted(kept, key=lambda candidate: (-candidate.doubt, candidate.key))
-        kept = _without_copies(ranked, labelled, max_candidates)
+        kept = _without_copies(ranked, labelled, max_candidates, predictor.source.is_pair)
     return kept
 
 
 def _without_copies(
-    ranked: Sequence[Candidate], labelled: Sequence[Fingerprints], max_candidates: int
+    ranked: Sequence[Candidate],
+    labelled: Sequence[Fingerprints],
+    max_candidates: int,
+    are_pairs: bool,
 ) -> list[Candidate]:
     """Keep the top candidate of each family of near-copies, among the top-ranked distinct texts."""
     distinct: dict[str, Candidate] = {}
@@ -229,7 +235,11 @@ def _without_copies(
     shortlist = list(
         islice(_without_near_copies(iter(distinct.values()), labelled), 2 * max_candidates)
     )
-    families = find_families(candidate.text for candidate in shortlist) if shortlist else {}
+    texts = [candidate.text for candidate in shortlist]
+    single_texts = [part for text in texts for part in pair_of(text)] if are_pairs else texts
+    families = find_families(single_texts) if texts else {}
+    if are_pairs:
+        families = families_of_pairs(texts, families)
     by_family: dict[str, Candidate] = {}
     for candidate in shortlist:
         by_family.setdefault(families.get(candidate.key, candidate.key), candidate)

@@ -1,6 +1,7 @@
 """Checks that plugins are compatible, and the choice of explainer when the user names none."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from textsweep.plugin.registration import Registration
 from textsweep.plugin.registry import Registry
@@ -50,6 +51,14 @@ def check_explainer(
 def fits(plugin: Registration, *others: Registration | None) -> bool:
     """Return whether the other plugins together provide every capability that `plugin` needs."""
     return set(plugin.needs) <= {name for other in others if other for name in other.provides}
+
+
+def as_used_on_pairs(embedder: Registration | None) -> Registration | None:
+    """Return an embedder without its explainable capabilities, which do not extend to pairs.
+
+    A pair's vector is no sum of parts for its words, and its columns are not the embedder's.
+    """
+    return embedder and replace(embedder, provides=["document_vectors"])
 
 
 def explainer_sort_key(explainer: Registration) -> tuple[bool, bool, str]:

@@ -32,6 +32,7 @@ _TRAITS = (
     *("deterministic", "transient", "gpu", "cuda_only", "quick", "costly", "signs", "embedders"),
     "names_and_pool",
     "numbers",
+    "pairs",
     "several_labels",
 )
 _KNOWN_CAPABILITIES = sorted(

@@ -55,7 +55,7 @@ def explain_run(
     """
     explained = Explained(unshaded_mistakes(test))
     for choice in settings.explainers:
-        if "words" in choice.registration.provides:
+        if "words" in choice.registration.provides and not predictor.source.is_pair:
             with _skipping_if_late(f"The explainer '{choice.name}'", context):
                 explanation = choice.explainer().explain_model(
                     for_explainers(predictor), splits, context

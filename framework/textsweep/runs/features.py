@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from textsweep.classifier.pair_embedder import PairEmbedder
 from textsweep.data.corpus import Split, content_order, digest, shuffled, unlabelled
 from textsweep.data.duplicates import normalised_text
 from textsweep.data.feature_columns import FeatureColumn, fit_columns, with_features
+from textsweep.data.pairs import unpaired
+from textsweep.data.units import Families, find_copies
 from textsweep.plugin.context import Context
 from textsweep.plugin.protocols import Inputs, WordVectors
 from textsweep.runs.cache import Cache
@@ -30,7 +33,6 @@ class Tokens:
     Attributes:
         tokenizer: The tokenizer that the `text.*` options describe.
         key: What the tokens depend on besides the texts, for use in cache keys.
-        families: All the corpus's families of copies.
     """
 
     def __init__(self, settings: Settings, data: Data, cache: Cache, context: Context) -> None:
@@ -41,9 +43,22 @@ class Tokens:
         self.tokenizer = Tokenizer(
             text.lowercase, text.punctuation, stop_words, spaced, columns, is_pair=is_pair
         )
-        self.key, self.families = [text, spaced, columns, is_pair], data.all_families
+        self.key = [text, spaced, columns, is_pair]
         self._data, self._cache, self._context = data, cache, context
         self._tokens_by_unit: dict[str, dict[str, Any]] = {}
+
+    @cached_property
+    def families(self) -> Families:
+        """All the families of copies among the texts that an embedder is fitted on."""
+        if not self.tokenizer.is_pair:
+            return self._data.all_families
+        families: Families = self._cache.get(
+            "unpaired_families",
+            [self._data.digest],
+            lambda _: find_copies(unpaired(self._data.corpus), near_copies=False)[1],
+            self._context,
+        )
+        return families
 
     def documents(self, split: Split) -> Documents:
         """Return the split as documents that take their words and sentences from this store."""
@@ -52,9 +67,8 @@ class Tokens:
     def look_up(self, unit: str, texts: Sequence[str]) -> list[Any]:
         """Return the tokens of each text. `unit` is either "words" or "sentences"."""
         if unit not in self._tokens_by_unit:
-            corpus_texts = sorted(
-                {t for split in self._data.corpus.splits.values() for t in split.texts}
-            )
+            corpus = unpaired(self._data.corpus) if self.tokenizer.is_pair else self._data.corpus
+            corpus_texts = sorted({t for split in corpus.splits.values() for t in split.texts})
             corpus_tokens = self._cache.get(
                 unit,
                 [self.key, self._data.digest],
@@ -113,7 +127,7 @@ class Features:
             return
         if not is_cacheable(choice):
             self._cache = replace(cache, limit=0)
-        self._costly = choice.is_costly
+        self._costly, needs = choice.is_costly, settings.model.registration.needs
         embedders = choice.parts or [choice]
         seed = (
             0
@@ -126,9 +140,10 @@ class Features:
 
         def fit(fit_context: Context) -> Any:
             documents = tokens.documents(shuffled(train, seed))
+            if tokens.tokenizer.is_pair:
+                return PairEmbedder.fit(partial(choice.fit, context=fit_context), documents)
             return choice.fit(documents, fit_context)
 
-        needs = settings.model.registration.needs
         is_read_only = "word_vectors" not in needs  # a model might train them in place
         fitted = self._cache.get("embedder", self._key, fit, context, shared=is_read_only)
         self.word_vectors = fitted.word_vectors if "word_vectors" in needs else None

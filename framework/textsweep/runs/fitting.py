@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from textsweep.data.corpus import Corpus, Split
+from textsweep.data.source import Source
 from textsweep.evaluation.scoring import scores_in_training
 from textsweep.plugin.context import Context, silent, with_kept_epochs
 from textsweep.plugin.options import Choice
@@ -25,10 +26,10 @@ from textsweep.targets.target import Target
 _NETWORK_CAPABILITIES = {"costly", "attention", "gradients"}
 
 
-def check_model(model: Choice, target: Target) -> None:
-    """Raise a `MisfitError` if the model cannot learn this kind of target."""
+def check_model(model: Choice, target: Target, source: Source) -> None:
+    """Raise a `MisfitError` if the model cannot read these texts or learn this kind of target."""
     provides = set(model.registration.provides)
-    if cause := _why_target_unsupported(model, target):
+    if cause := _why_pairs_unsupported(model, source) or _why_target_unsupported(model, target):
         raise MisfitError(cause)
     if provides & _NETWORK_CAPABILITIES and _needs_a_fit_per_label(model, target):
         raise MisfitError(
@@ -36,6 +37,17 @@ def check_model(model: Choice, target: Target) -> None:
             "labels for a text. The model is a neural network, which is too slow to train once for "
             "each label. Choose another model, or make the plugin provide 'several_labels'."
         )
+
+
+def _why_pairs_unsupported(model: Choice, source: Source) -> str | None:
+    """A model on document vectors gets a `PairEmbedder`. Any other must read pairs itself."""
+    takes_vectors = "document_vectors" in model.registration.needs and not takes_names(model)
+    if not source.is_pair or takes_vectors or "pairs" in model.registration.provides:
+        return None
+    return (
+        f"The model '{model.name}' cannot compare two texts, which dataset.pair_columns asks for. "
+        "Choose a model that can, such as model=logreg or model=transformer"
+    )
 
 
 def _why_target_unsupported(model: Choice, target: Target) -> str | None:
@@ -61,6 +73,8 @@ def why_model_does_not_fit(model: Choice, corpus: Corpus) -> str | None:
 
     This checks the kind of target, and whether the model can do with as few labels as there are.
     """
+    if cannot_read := _why_pairs_unsupported(model, corpus.source):
+        return cannot_read
     if target_mismatch := _why_target_unsupported(model, target_of(corpus)):
         return target_mismatch
     if takes_names(model):
@@ -74,10 +88,8 @@ def why_model_does_not_fit(model: Choice, corpus: Corpus) -> str | None:
             if lacking
             else "there are too few labelled rows"
         )
-        return (
-            f"The model '{model.name}' learns only from labelled rows, and {cause}. Try "
-            "experiment=auto"
-        )
+        fix = "Label more pairs." if corpus.source.is_pair else "Try experiment=auto"
+        return f"The model '{model.name}' learns only from labelled rows, and {cause}. {fix}"
     return None
 
 

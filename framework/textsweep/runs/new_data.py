@@ -91,7 +91,7 @@ def read_labelled(
         annotators=annotators_in(table),
     ).with_origins(batch.origins)
     split = predictor.target.space.read(split, replace(source, decimal_mark="."), note)
-    return with_own_families(split, source.near_copies, source.every_copy)
+    return with_own_families(split, source)
 
 
 def _has_numbers(predictor: Predictor) -> bool:

@@ -12,6 +12,7 @@ from textsweep.evaluation.periods import score_periods
 from textsweep.evaluation.scoring import prefixed, scores_on_dev, scores_on_test
 from textsweep.evaluation.selective import abstention_scores, promises
 from textsweep.evaluation.slices import score_slices
+from textsweep.plugin.capabilities import HasSentenceVectors
 from textsweep.plugin.context import with_deadline
 from textsweep.plugin.protocols import Inputs, Labelled
 from textsweep.records.layout import MODEL, RUN
@@ -127,7 +128,9 @@ def _score_abstention(
 
     # With sentence vectors, abstention uses its own confidence, which has not been computed here.
     pipelines = final.predictor.scorer.pipelines()
-    has_sentence_vectors = any(pipeline.costly and pipeline.embedder for pipeline in pipelines)
+    has_sentence_vectors = any(
+        p.costly and isinstance(p.embedder, HasSentenceVectors) for p in pipelines
+    )
     labels_texts = test.target.space.has_classes and not test.target.labels_words
     if labels_texts and not has_sentence_vectors:
         outcome.promises = promises(held_out.paired, test, precision)

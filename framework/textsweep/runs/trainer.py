@@ -26,6 +26,7 @@ from textsweep.runs.fitting import check_model, fit_model, takes_names
 from textsweep.runs.goal import Goal, define_goal
 from textsweep.runs.identity import job_key
 from textsweep.runs.loading import Data
+from textsweep.runs.pair_explainers import with_pair_explainers
 from textsweep.runs.teaching import check_student, with_teacher_answers
 from textsweep.settings import Settings
 from textsweep.system.errors import UserError
@@ -97,10 +98,12 @@ class Trainer:
     def for_data(cls, settings: Settings, data: Data, cache: Cache, context: Context) -> Self:
         """Make a trainer. Raise a `UserError` if the options or model do not suit the data."""
         goal = define_goal(data.corpus, settings.host)
-        check_model(settings.model, goal.target)
+        check_model(settings.model, goal.target, data.corpus.source)
         if settings.teacher:
-            check_model(settings.teacher.model, goal.target)
+            check_model(settings.teacher.model, goal.target, data.corpus.source)
             check_student(data.corpus)
+        if data.corpus.source.is_pair:
+            settings = with_pair_explainers(settings)
         return cls(settings, data, goal, Tokens(settings, data, cache, context), cache)
 
     def prepare(self, context: Context) -> None:

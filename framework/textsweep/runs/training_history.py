@@ -17,7 +17,7 @@ from textsweep.classifier.history import (
 )
 from textsweep.data.corpus import joined, lines_digest, shuffled, unlabelled
 from textsweep.data.evidence import SeenTexts, random_rows, valid_evidence
-from textsweep.data.fingerprints import Fingerprints
+from textsweep.data.fingerprints import Fingerprints, PairFingerprints
 from textsweep.data.units import family_keys
 from textsweep.evaluation.drift import PROFILED_TEXTS, distinct_rows_and_independence
 from textsweep.evaluation.metrics import measure
@@ -138,7 +138,8 @@ def _seen_texts(data: Data, refit: bool, is_taught: bool) -> SeenTexts:
 
     def fingerprints(texts: Sequence[str]) -> Fingerprints:
         families = family_keys(unlabelled(texts), data.families)
-        return Fingerprints.of(texts, families, near_copies)
+        kind = PairFingerprints if corpus.source.is_pair else Fingerprints
+        return kind.of(texts, families, near_copies)
 
     trained = [*corpus.train.texts, *(corpus.dev.texts if refit else ())]
     held_out = [*data.with_off_topic.dev.texts, *data.with_off_topic.test.texts]

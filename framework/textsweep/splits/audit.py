@@ -1,7 +1,7 @@
 """Finds problems in the data that could make a score misleading. The audit changes no row."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import Any
@@ -11,7 +11,8 @@ from textsweep.data.corpus import SPLIT_WORDS, Corpus, Label, Place, Split, name
 from textsweep.data.evidence import ONLY_SELECTED_ROWS
 from textsweep.data.units import Families, family_keys
 from textsweep.splits.giveaways import giveaway_warnings
-from textsweep.splits.leaks import find_leaks, leak_warnings
+from textsweep.splits.leaks import Leak, find_leaks, leak_warnings
+from textsweep.splits.pair_checks import find_shared_texts, unnamed_pair_warnings
 from textsweep.splits.time_splits import time_warnings
 from textsweep.system.errors import counted, listing
 from textsweep.targets.kinds import target_of
@@ -85,6 +86,8 @@ def audit_corpus(corpus: Corpus, families: Families) -> Audit:
     )
     _audit_leaks(corpus, families, "dev", ["train"], audit)
     audit.leaked = _audit_leaks(corpus, families, "test", ["train", "dev"], audit)
+    if corpus.source.is_pair:
+        _audit_shared_texts(corpus, audit)
     conflicts = list(_conflicts(corpus))
     audit.findings += sorted(conflicts)[:_MAX_FINDINGS]
     warning = (
@@ -92,7 +95,7 @@ def audit_corpus(corpus: Corpus, families: Families) -> Audit:
     )
     audit.add("conflicting_texts", len(conflicts), warning)
     audit.warnings += _first_word_warnings(corpus.train)
-    audit.warnings += [*giveaway_warnings(corpus)]
+    audit.warnings += [*giveaway_warnings(corpus), *unnamed_pair_warnings(corpus)]
     audit.warnings += time_warnings(corpus)
     return audit
 
@@ -193,19 +196,38 @@ def _audit_leaks(
 ) -> set[int]:
     """Record the named split's leaks from the earlier splits, and return the rows that leak."""
     leaks = find_leaks(corpus, families, name, earlier_splits)
-    examples = {
-        split_name: list(_examples(split_name, corpus.splits[split_name]))
-        for split_name in (name, *earlier_splits)
-        if leaks
-    }
+    audit.findings += _leak_findings(leaks, corpus, name)
+    audit.counts[f"leaked_{name}_rows"] = len(leaks)
+    audit.warnings += leak_warnings(leaks, corpus, name, earlier_splits)
+    return set(leaks)
+
+
+def _audit_shared_texts(corpus: Corpus, audit: Audit) -> None:
+    """Record the test pairs that are new, but have a text that a training pair has too."""
+    shared = find_shared_texts(corpus, "test", ["train", "dev"])
+    shared = {row: leak for row, leak in shared.items() if row not in audit.leaked}
+    audit.findings += _leak_findings(shared, corpus, "test")
+    audit.add(
+        "test_pairs_with_a_seen_text",
+        len(shared),
+        f"{len(shared):,} of {len(corpus.test):,} test pairs have a text that is also in a "
+        "training or validation pair (see audit.csv). The scores may be too high for pairs in "
+        "which both texts are new. To keep all the pairs of one text in the same split, name its "
+        "column in dataset.group_column.",
+    )
+
+
+def _leak_findings(leaks: Mapping[int, Leak], corpus: Corpus, name: str) -> list[Finding]:
+    """Return the first rows of audit.csv for the leaks of the named split."""
+    if not leaks:
+        return []
+    split_names = {name, *(leak.other_split for leak in leaks.values())}
+    examples = {split: list(_examples(split, corpus.splits[split])) for split in split_names}
     findings = (
         _finding(leak.kind, examples[name][row], examples[leak.other_split][leak.other_row])
         for row, leak in leaks.items()
     )
-    audit.findings += sorted(findings)[:_MAX_FINDINGS]
-    audit.counts[f"leaked_{name}_rows"] = len(leaks)
-    audit.warnings += leak_warnings(leaks, corpus, name, earlier_splits)
-    return set(leaks)
+    return sorted(findings)[:_MAX_FINDINGS]
 
 
 def _conflicts(corpus: Corpus) -> Iterator[Finding]:

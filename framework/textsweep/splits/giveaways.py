@@ -42,7 +42,15 @@ def giveaway_warnings(corpus: Corpus) -> Iterator[str]:
             for levels in encodings
         ]
         share, target_name = max(shares, default=(0, ""))
-        if share >= _GIVEAWAY_THRESHOLD:
+        if share < _GIVEAWAY_THRESHOLD:
+            continue
+        if kind == "text" and corpus.source.is_pair:
+            yield (
+                f"The column '{name}' nearly gives {target_name} away without the other text of "
+                f"the pair. On its own, the column lowers the leave-one-out log loss by "
+                f"{share:.0%}, so a model can score well without comparing the two texts."
+            )
+        else:
             yield (
                 f"Possible target leakage: the {kind} column '{name}' nearly gives {target_name} "
                 f"away. On its own, the column lowers the leave-one-out log loss by {share:.0%}. "

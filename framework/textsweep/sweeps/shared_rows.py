@@ -8,6 +8,7 @@ from pathlib import Path
 from textsweep.data.corpus import Split, rows_digest
 from textsweep.data.duplicates import normalised_text
 from textsweep.data.row_ids import stable_ids, texts_by_id
+from textsweep.data.source import Source
 from textsweep.data.units import with_own_families
 from textsweep.evaluation.scoring import scores_on_test
 from textsweep.records.answers import write_answers
@@ -90,8 +91,12 @@ def shared_predictions(runs: Sequence[RunResult]) -> tuple[list[Predictions], Ru
     ]
     # A run with no start time counts as the oldest. In a tie, the run listed later is the newer.
     newest = max(range(len(runs)), key=lambda index: (runs[index].tags.get(Tag.STARTED, ""), index))
-    near_copies = runs[newest].config.get("split.near_copies", True)
-    split = with_own_families(by_run[newest].rows, near_copies)
+    config = runs[newest].config
+    source = Source(
+        near_copies=config.get("split.near_copies", True),
+        is_pair=bool(config.get("dataset.pair_columns")),
+    )
+    split = with_own_families(by_run[newest].rows, source)
     positive = by_run[newest].target.rule.positive
     changed_count = sum(
         len(set(labels)) > 1

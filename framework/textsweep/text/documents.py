@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from textsweep.text.sentences import sentence_spans
-from textsweep.text.tokenizer import Token, Tokenizer, without
+from textsweep.text.tokenizer import Token, Tokenizer, pair_of, without
 
 
 class Sentence(NamedTuple):
@@ -44,6 +44,15 @@ class Documents:
         positions = list(rows)
         fields = {name: [column[row] for row in positions] for name, column in self.fields.items()}
         return Documents([self.texts[row] for row in positions], self.tokenizer, fields)
+
+    def unpaired(self) -> "Documents":
+        """Return the texts of pairs as documents of their own: each first text, then its second.
+
+        Use this only if `tokenizer.is_pair` is set.
+        """
+        texts = [part for text in self.texts for part in pair_of(text)]
+        tokenizer = replace(self.tokenizer, columns=(), is_pair=False)
+        return replace(self, texts=texts, tokenizer=tokenizer, fields={})
 
     def tokens(self, row: int) -> list[Token]:
         """Return one text's `words`, with their offsets in the original text."""

@@ -79,8 +79,11 @@ class Tokenizer:
     def parts(self, text: str) -> list[str]:
         """Split a joined text into the text of each of `columns`.
 
-        All parts are empty if the text was not joined from those columns.
+        If the text was not joined from those columns, all parts are empty, except that such a text
+        counts as the first of a pair.
         """
+        if self.is_pair:
+            return list(pair_of(text))
         parts = text.split(_BETWEEN_COLUMNS, len(self.columns) - 1)
         return parts if len(parts) == len(self.columns) else [""] * len(self.columns)
 
@@ -180,6 +183,12 @@ def joined_text(parts: Sequence[str]) -> str:
         return parts[0]
     *leading, last = (part.strip() for part in parts)
     return _BETWEEN_COLUMNS.join([*(re.sub(r"\n{2,}", "\n", part) for part in leading), last])
+
+
+def pair_of(text: str) -> tuple[str, str]:
+    """Return the two texts that `joined_text` joined. A text that was not joined is the first."""
+    first, _, second = text.partition(_BETWEEN_COLUMNS)
+    return first, second
 
 
 def without(text: str, tokens: Iterable[Token]) -> str:

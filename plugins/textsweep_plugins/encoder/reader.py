@@ -15,7 +15,7 @@ from textsweep_plugins.encoder.windows import Window, windows_of
 
 # No token is longer on average. A very long text is cut by this before it is tokenized.
 _MAX_CHARACTERS_PER_TOKEN = 50
-_TEXTS_PER_CALL = 2_000  # which bounds the tokenizer's memory
+TEXTS_PER_CALL = 2_000  # which bounds the tokenizer's memory
 
 
 @dataclass
@@ -57,8 +57,8 @@ class Reader:
         """Return the ids of each text's first window. No text has an empty list."""
         before, after = self.tokenizer.special_ids
         encoded = []
-        for start in range(0, len(texts), _TEXTS_PER_CALL):
-            openings = [self.opening(text) for text in texts[start : start + _TEXTS_PER_CALL]]
+        for start in range(0, len(texts), TEXTS_PER_CALL):
+            openings = [self.opening(text) for text in texts[start : start + TEXTS_PER_CALL]]
             if self.prefix:
                 openings = [(self.prefix + opening).strip() for opening in openings]
             for ids in self.tokenizer.ids(openings):
@@ -78,8 +78,8 @@ class Reader:
         if not self.has_limit:
             return flags
         rows = [row for row, text in enumerate(texts) if _may_exceed(text, tokens)]
-        for start in range(0, len(rows), _TEXTS_PER_CALL):
-            part = rows[start : start + _TEXTS_PER_CALL]
+        for start in range(0, len(rows), TEXTS_PER_CALL):
+            part = rows[start : start + TEXTS_PER_CALL]
             openings = [self.opening(texts[row], tokens + 1) for row in part]
             for row, ids in zip(part, self.tokenizer.ids(openings), strict=True):
                 flags[row] = len(ids) > tokens

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import tokenizers
 
@@ -12,6 +12,15 @@ from textsweep_plugins.encoder import NO_LIMIT
 
 Ids = list[int]
 Offsets = list[tuple[int, int]]  # the start and end of each token in its text
+
+
+class PairTemplate(NamedTuple):
+    """The special tokens around a pair of texts, as in [CLS] first [SEP] second [SEP]."""
+
+    before: Ids
+    between: Ids
+    after: Ids
+    has_segments: bool  # whether the second text has a token type of its own, as in BERT
 
 
 class Tokenizer(ABC):
@@ -29,6 +38,10 @@ class Tokenizer(ABC):
     def ids(self, texts: Sequence[str], *, special_tokens: bool = False) -> list[Ids]:
         """Return the ids of all of each text's tokens."""
 
+    @abstractmethod
+    def _pair_ids(self, first: str, second: str) -> tuple[Ids, Ids]:
+        """Return the ids of a pair of texts with their special tokens, and each token's type."""
+
     def offsets(self, text: str) -> Offsets:
         """Return the position of each token. Without `has_offsets`, only the count is correct."""
         return [(0, 0)] * len(self.ids([text])[0])
@@ -38,8 +51,17 @@ class Tokenizer(ABC):
         """The special tokens that go before a text and after it, such as [CLS] and [SEP]."""
         sample = ["a 1 ."]
         (plain,), (marked,) = self.ids(sample), self.ids(sample, special_tokens=True)
-        start = next(i for i in range(len(marked) + 1) if marked[i : i + len(plain)] == plain)
-        return marked[:start], marked[start + len(plain) :]
+        return _around(plain, marked)
+
+    @cached_property
+    def pair_template(self) -> PairTemplate:
+        """How the encoder expects a pair. Without a separator of its own, it gets a blank line."""
+        sample = "a 1 ."
+        (plain,), (marked, types) = self.ids([sample]), self._pair_ids(sample, sample)
+        before, rest = _around(plain, marked)
+        between, after = _around(plain, rest)
+        has_segments = bool(between) and set(types) == {0, 1}
+        return PairTemplate(before, between or self.ids(["\n\n"])[0], after, has_segments)
 
 
 class FastTokenizer(Tokenizer):
@@ -73,6 +95,10 @@ class FastTokenizer(Tokenizer):
     def offsets(self, text: str) -> Offsets:
         return list(self._tokenizer.encode(encodable(text), add_special_tokens=False).offsets)
 
+    def _pair_ids(self, first: str, second: str) -> tuple[Ids, Ids]:
+        encoding = self._tokenizer.encode(first, second)
+        return encoding.ids, encoding.type_ids
+
 
 class SlowTokenizer(Tokenizer):
     """A tokenizer that transformers implements in Python."""
@@ -83,6 +109,16 @@ class SlowTokenizer(Tokenizer):
     def ids(self, texts: Sequence[str], *, special_tokens: bool = False) -> list[Ids]:
         options = {"add_special_tokens": special_tokens, "verbose": False}
         return [self._tokenizer(encodable(text), **options)["input_ids"] for text in texts]
+
+    def _pair_ids(self, first: str, second: str) -> tuple[Ids, Ids]:
+        encoding = self._tokenizer(first, second)
+        return encoding["input_ids"], encoding.get("token_type_ids", [])
+
+
+def _around(part: Ids, whole: Ids) -> tuple[Ids, Ids]:
+    """Return the ids of `whole` that come before the first occurrence of `part`, and after it."""
+    start = next(i for i in range(len(whole) + 1) if whole[i : i + len(part)] == part)
+    return whole[:start], whole[start + len(part) :]
 
 
 def tokenizer_from(library_tokenizer: Any) -> Tokenizer:

@@ -54,11 +54,14 @@ class Occlusion:
         """Return the groups of tokens that are removed together.
 
         All occurrences of a word are in one group, since removing one of two would change little. A
-        text with more than `max_passes` distinct words has several words in each group.
+        text with more than `max_passes` distinct words has several words in each group. The
+        texts of a pair have separate groups, since what matters may be whether they share a word.
         """
+        tokenizer, text = documents.tokenizer, documents.texts[row]
+        first_length = len(tokenizer.parts(text)[0] if tokenizer.is_pair else text)
         by_word = defaultdict(list)
         for token in documents.tokens(row):
-            by_word[token.word].append(token)
+            by_word[token.word, token.start < first_length].append(token)
         words, size = list(by_word.values()), math.ceil(len(by_word) / self.options.max_passes) or 1
         return [list(chain(*words[i : i + size])) for i in range(0, len(words), size)]
 

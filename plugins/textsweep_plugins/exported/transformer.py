@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from textsweep import Documents, Inputs
 from textsweep_plugins.encoder.graph import Graph
+from textsweep_plugins.encoder.pair_reader import PairReader
 from textsweep_plugins.encoder.reader import Reader
 
 
@@ -29,7 +30,8 @@ class ExportedTransformer:
         described = json.loads((folder / "reader.json").read_bytes())
         graph = Graph(folder, has_batch_scales=described.get("int8", False))
         windows, unknown_id = described.get("windows", 1), described["unknown_id"]
-        reader = Reader(graph.tokenizer, graph.max_tokens, windows, unknown_id=unknown_id)
+        kind = PairReader if described.get("is_pair") else Reader
+        reader = kind(graph.tokenizer, graph.max_tokens, windows, unknown_id=unknown_id)
         return cls(graph, reader, np.load(folder / "weight.npy"), np.load(folder / "bias.npy"))
 
     def scores(self, inputs: Inputs) -> NDArray[np.float64]:

@@ -200,7 +200,7 @@ def textsweep_models() -> list[Registration]:
             "A pretrained Hugging Face encoder, fine-tuned on CPU or GPU; it takes no embedder",
             TransformerOptions,
             f"{__name__}.transformer:Transformer",
-            provides=["gradients", "gpu", "costly", "several_labels", "numbers"],
+            provides=["gradients", "gpu", "costly", "several_labels", "numbers", "pairs"],
             requires={"transformers": "textsweep[transformer]"},
             files=["name"],
             exported="textsweep_plugins.exported.transformer:ExportedTransformer",

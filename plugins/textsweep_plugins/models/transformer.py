@@ -18,6 +18,7 @@ from textsweep.epochs import seeded, train_epochs
 from textsweep_plugins.encoder import REQUIREMENTS
 from textsweep_plugins.encoder.hub import fetching, hub_revision, source_of
 from textsweep_plugins.encoder.opening import open_encoder, quietly
+from textsweep_plugins.encoder.pair_reader import PairReader
 from textsweep_plugins.encoder.reader import Reader
 from textsweep_plugins.encoder.store import make_room
 from textsweep_plugins.encoder.tokenizer import tokenizer_from
@@ -68,13 +69,15 @@ class Transformer:
         with seeded(context.seed):  # the head's first weights, and any that the checkpoint lacks
             encoder, tokenizer = _open_pretrained(options.name)
             _cut(encoder, options.depth)
-            reader = _reader(tokenizer, min(options.max_tokens, longest_input(encoder, tokenizer)))
+            max_tokens = min(options.max_tokens, longest_input(encoder, tokenizer))
+            reader = _reader(tokenizer, max_tokens, is_pair=data.train.documents.tokenizer.is_pair)
             is_wide = encoder.config.hidden_size >= _MIN_WIDTH_FOR_BFLOAT16
             rounds = options.mixed_precision and is_wide and _has_bfloat16(context.device)
             precision = "bfloat16" if rounds else "float32"
             frozen = _freeze_all_but(options.layers, encoder)
             classes = len(data.labels)
             network = _network(encoder, classes, tokenizer, precision, context.device, frozen)
+            network.separator_id = _separator_id(encoder, reader)
         context.tags.update(hub_revision(options.name))
         init_bias_from_label_rates(network.head, data.train.targets)
         _settle_long_texts(reader, data.train.documents, context)
@@ -136,7 +139,7 @@ class Transformer:
 
         def scores(kept: torch.Tensor) -> Any:
             removed = (shares @ (1 - kept)).to(network.device)  # (copies, pieces, 1)
-            return network.from_vectors(torch.lerp(given, unknown, removed)).cpu()
+            return network.from_vectors(torch.lerp(given, unknown, removed), ids).cpu()
 
         return tokens, torch.ones(len(tokens), 1), torch.zeros(1), scores
 
@@ -147,8 +150,7 @@ class Transformer:
         self.tokenizer.save_pretrained(folder / "encoder")
         head = {name: w.to("cpu", copy=True) for name, w in self.network.head.state_dict().items()}
         (folder / "head.safetensors").write_bytes(save(head))
-        described = {"max_tokens": self.reader.max_tokens, "windows": self.reader.windows}
-        (folder / "reader.json").write_text(json.dumps(described | {"precision": self.precision}))
+        self._save_reader(folder, max_tokens=self.reader.max_tokens, precision=self.precision)
 
     def export(self, folder: Path, int8: bool) -> Sequence[str]:
         """Write the encoder as a graph and the head as arrays, and return the packages needed."""
@@ -160,9 +162,12 @@ class Transformer:
             self._convert(folder)
         for name, weights in self.network.head.state_dict().items():
             np.save(folder / f"{name}.npy", weights.cpu().numpy())
-        described = {"unknown_id": self.reader.unknown_id, "windows": self.reader.windows}
-        (folder / "reader.json").write_text(json.dumps(described))
+        self._save_reader(folder, unknown_id=self.reader.unknown_id)
         return REQUIREMENTS
+
+    def _save_reader(self, folder: Path, **settings: object) -> None:
+        settings |= {"windows": self.reader.windows, "is_pair": isinstance(self.reader, PairReader)}
+        (folder / "reader.json").write_text(json.dumps(settings))
 
     def _convert(self, folder: Path) -> None:
         """Write the encoder as a float32 ONNX graph, and check it against the original."""
@@ -171,7 +176,8 @@ class Transformer:
         encoder = converting.on_cpu(self.network.encoder)
 
         def forward(ids: torch.Tensor) -> list[torch.Tensor]:
-            states = encoder(input_ids=ids, attention_mask=torch.ones_like(ids)).last_hidden_state
+            inputs = {"attention_mask": torch.ones_like(ids), **self.network.token_types(ids)}
+            states = encoder(input_ids=ids, **inputs).last_hidden_state
             return [states.mean(1)]
 
         converting.write_graph(encoder, forward, self.tokenizer, self.reader, folder)
@@ -191,13 +197,23 @@ class Transformer:
         head = load_file(folder / "head.safetensors")
         network = _network(encoder, len(head["bias"]), tokenizer, precision, device)
         network.head.load_state_dict(head)
+        network.separator_id = _separator_id(encoder, reader)
         return cls(tokenizer, reader, network.to(device), precision)
 
 
-def _reader(tokenizer: Any, max_tokens: int, windows: int = 1) -> Reader:
+def _reader(tokenizer: Any, max_tokens: int, windows: int = 1, is_pair: bool = False) -> Reader:
     stand_ins = (tokenizer.unk_token_id, tokenizer.mask_token_id, tokenizer.pad_token_id, 0)
     unknown_id = next(token for token in stand_ins if token is not None)
-    return Reader(tokenizer_from(tokenizer), max_tokens, windows, unknown_id=unknown_id)
+    kind = PairReader if is_pair else Reader
+    return kind(tokenizer_from(tokenizer), max_tokens, windows, unknown_id=unknown_id)
+
+
+def _separator_id(encoder: Any, reader: Reader) -> int | None:
+    """Return the token that ends a pair's first text, if the encoder has a second token type."""
+    if not isinstance(reader, PairReader) or getattr(encoder.config, "type_vocab_size", 0) < 2:
+        return None
+    template = reader.tokenizer.pair_template
+    return template.between[-1] if template.has_segments else None
 
 
 def _has_bfloat16(device: str) -> bool:
@@ -242,7 +258,9 @@ def _freeze_all_but(upper: int | None, encoder: Any) -> int:
 
 
 @lru_cache(maxsize=1)
-def _lower_states(name: str, frozen: int, mixed_precision: bool, sample: float) -> LowerStates:
+def _lower_states(
+    name: str, frozen: int, mixed_precision: bool, sample: float, separator_id: int | None
+) -> LowerStates:
     """Return the cache of the frozen layers' outputs, which the fits of one run share.
 
     The arguments are only the cache key. `sample` is a sum of some weights, so that the key changes
@@ -302,7 +320,9 @@ def _train(
     layers = layers_of(network.encoder)
     if frozen and isinstance(network, PackedNetwork):
         sample = sum(float(weights.sum()) for weights in layers[frozen - 1].parameters())
-        network.kept = _lower_states(options.name, frozen, options.mixed_precision, sample)
+        network.kept = _lower_states(
+            options.name, frozen, options.mixed_precision, sample, network.separator_id
+        )
     train_epochs(
         torch.nn.ModuleList([*layers[frozen:], network.head]) if frozen else network,
         trainer.train_epoch,
@@ -329,7 +349,7 @@ def _settle_long_texts(reader: Reader, train: Documents, context: Context) -> No
     """Report how many training texts are truncated. If almost none are, read long texts whole."""
     share = float(np.mean(reader.are_longer(train.texts)))
     context.metrics["model/truncated_documents"] = share
-    if share <= ALMOST_NONE and reader.tokenizer.has_offsets:
+    if share <= ALMOST_NONE and reader.tokenizer.has_offsets and not train.tokenizer.is_pair:
         reader.windows = WINDOWS_OF_A_WHOLE_TEXT
     if share:
         context.note(

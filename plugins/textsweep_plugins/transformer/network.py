@@ -26,12 +26,17 @@ class Network(nn.Module):
         encoder: A model of the package transformers.
         classes: The number of scores for each text.
         pad_id: The token id that pads a batch.
+
+    Attributes:
+        separator_id: For pairs, the token after which the second text's token type begins. None if
+            all tokens have one type.
     """
 
     def __init__(self, encoder: Any, classes: int, pad_id: int) -> None:
         super().__init__()
         self.encoder, self.pad_id = encoder, pad_id
         self.head = nn.Linear(encoder.config.hidden_size, classes)
+        self.separator_id: int | None = None
         self._halvings = 0  # how often `tokens_a_pass` was halved as memory ran out
 
     @property
@@ -47,12 +52,20 @@ class Network(nn.Module):
     def forward(self, texts: Sequence[Ids]) -> Tensor:
         """Return the scores, (texts, classes), for one batch of token ids."""
         ids, mask = (part.to(self.device) for part in padded(texts, self.pad_id))
-        return self._scores(mask, input_ids=ids)
+        return self._scores(mask, input_ids=ids, **self.token_types(ids))
 
-    def from_vectors(self, vectors: Tensor) -> Tensor:
-        """Return the scores for unpadded token embeddings, (texts, tokens, dimensions)."""
+    def from_vectors(self, vectors: Tensor, ids: Ids) -> Tensor:
+        """Return the scores for versions of one text's embeddings, (copies, tokens, dimensions)."""
         mask = torch.ones(vectors.shape[:2], dtype=torch.long, device=self.device)
-        return self._scores(mask, inputs_embeds=vectors)
+        types = self.token_types(torch.tensor([ids], device=self.device).expand_as(mask))
+        return self._scores(mask, inputs_embeds=vectors, **types)
+
+    def token_types(self, ids: Tensor) -> dict[str, Tensor]:
+        """Return the encoder's argument that tells a pair's texts apart, if it takes one."""
+        if self.separator_id is None:
+            return {}
+        is_separator = (ids == self.separator_id).long()
+        return {"token_type_ids": (is_separator.cumsum(1) - is_separator > 0).long()}
 
     def predict(self, texts: Sequence[Ids]) -> NDArray[np.float64]:
         """Return the scores for any number of texts, in full precision and without dropout."""

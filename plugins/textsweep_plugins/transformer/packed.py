@@ -109,10 +109,13 @@ class Layers:
         return compute(torch.empty(1, tokens)) if compute else None
 
 
-def first_states(encoder: Any, texts: Sequence[Ids]) -> Tensor:
+def first_states(
+    encoder: Any, texts: Sequence[Ids], token_types: Callable[[Tensor], dict[str, Tensor]]
+) -> Tensor:
     """Return the packed embeddings of the texts, (tokens, hidden), which feed the first layer."""
     runs = (torch.tensor(list(run)) for _, run in groupby(texts, len))
-    return torch.cat([encoder.embeddings(input_ids=ids).flatten(0, 1) for ids in runs])
+    states = (encoder.embeddings(input_ids=ids, **token_types(ids)) for ids in runs)
+    return torch.cat([run.flatten(0, 1) for run in states])
 
 
 def shapes_of(texts: Sequence[Ids]) -> Shapes:

@@ -85,13 +85,13 @@ class PackedNetwork(Network):
     def _below(self, texts: Sequence[Ids]) -> Tensor:
         """Return the input of the first trainable layer, (tokens, hidden)."""
         if not self._lower.layers:
-            return packed.first_states(self.encoder, texts)
+            return packed.first_states(self.encoder, texts, self.token_types)
         kept = LowerStates() if self.kept is None else self.kept
         states_by_ids = {key: kept[key] for key in map(tuple, texts) if key in kept}
         if new := [ids for ids in texts if tuple(ids) not in states_by_ids]:
             self.encoder.embeddings.eval()
             with torch.no_grad(), torch.autocast("cpu", enabled=False):
-                first = packed.first_states(self.encoder, new).to(self._dtype)
+                first = packed.first_states(self.encoder, new, self.token_types).to(self._dtype)
                 states = self._lower(first, packed.shapes_of(new))
             for ids, text_states in zip(new, states.split(list(map(len, new))), strict=True):
                 states_by_ids[tuple(ids)] = text_states

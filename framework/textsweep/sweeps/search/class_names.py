@@ -39,7 +39,11 @@ def called_for(
     misfit = {name: why_model_does_not_fit(model, corpus) for name, model in models.items()}
     fitting = [job for job in jobs if not misfit[job.settings.model.name]]
     if not fitting and jobs:
-        cure = "" if are_typed else " with the extra: pip install 'textsweep[sentence]'"
+        cure = (
+            ""
+            if are_typed or corpus.source.is_pair
+            else " with the extra: pip install 'textsweep[sentence]'"
+        )
         raise UserError(f"{misfit[jobs[0].settings.model.name]}{cure}")
     are_needed = all(takes_names(job.settings.model) for job in fitting)
     if are_needed and corpus.dev and len(fitting) < len(jobs):

@@ -21,6 +21,8 @@ import samples
 import textsweep
 import textsweep_plugins
 from browser import browser_tab
+from chat_server import ChatServer
+from loopback import closed_address
 from no_store import NoStore
 from textsweep.cli import main
 from textsweep.config import plan
@@ -68,13 +70,21 @@ def empty_store(tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="session")
+def stopped_server():
+    return closed_address()
+
+
 @pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
+def own_folder(tmp_path, monkeypatch, stopped_server):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("COLUMNS", "120")
     for name in ("MLFLOW_TRACKING_URI", "GUARDIAN_API_KEY", "HYDRA_FULL_ERROR"):
         monkeypatch.delenv(name, raising=False)
+    # No test may reach a hosted LLM, or use the developer's key. `llm` starts a server instead.
+    monkeypatch.setenv("OPENAI_BASE_URL", stopped_server)
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
 
 
 @pytest.fixture(autouse=True)
@@ -173,6 +183,15 @@ def cli(capsys):
         return status, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture
+def llm(monkeypatch):
+    """A chat server on loopback, which `model=llm` calls."""
+    with ChatServer() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("OPENAI_API_KEY", server.key)
+        yield server
 
 
 @pytest.fixture

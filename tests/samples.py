@@ -1,6 +1,7 @@
 """Small data whose right answers are known by construction."""
 
 import csv
+import json
 import random
 from datetime import date, timedelta
 from pathlib import Path
@@ -174,3 +175,16 @@ NUMBERS = "dataset.label_column=price", "dataset.target=number"
 def one_line(text):
     """Printed text, without the line breaks that depend on the terminal's width."""
     return " ".join(text.split())
+
+
+LLM = "model=llm", "model.name=chatty"
+
+
+def topics_in(text):
+    """The topics whose words a text has, which is what a perfect annotator would answer."""
+    words = set(text.lower().replace(".", " ").split())
+    return sorted(topic for topic, topic_words in TOPICS.items() if words & set(topic_words))
+
+
+def topic_reply(text):
+    return json.dumps({"label": topics_in(text)[0]})

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from textsweep.api.analyses import Comparison, compare, shares
+from textsweep.api.default_encoder import default_encoder
 from textsweep.api.discovering import Discovery, discover
 from textsweep.api.exporting import export
 from textsweep.api.models import evaluate, load, suggest
@@ -14,10 +15,12 @@ from textsweep.data.corpus import Corpus, Split
 from textsweep.data.examples import read_columns, read_corpus, read_examples
 from textsweep.data.files import decode, open_file, read_lines
 from textsweep.data.table_options import TableOptions
+from textsweep.plugin.calls import AnswersError, CallMeter, NoAnswer, Quote
 from textsweep.plugin.capabilities import (
     ExplainsModel,
     ExplainsTexts,
     Exports,
+    GivesAnswers,
     HasAttention,
     HasDistances,
     HasFeatureNames,
@@ -30,6 +33,7 @@ from textsweep.plugin.capabilities import (
     HasVocabulary,
     HasWeights,
     HasWordVectors,
+    IsPaid,
 )
 from textsweep.plugin.context import Context
 from textsweep.plugin.explanation import (
@@ -65,7 +69,9 @@ from textsweep.text.word_task import word_contexts
 
 __all__ = [
     "Answer",
+    "AnswersError",
     "Attribution",
+    "CallMeter",
     "Classifier",
     "Comparison",
     "Context",
@@ -78,6 +84,7 @@ __all__ = [
     "Explanation",
     "Exports",
     "FeatureScore",
+    "GivesAnswers",
     "HasAttention",
     "HasDistances",
     "HasFeatureNames",
@@ -91,9 +98,12 @@ __all__ = [
     "HasWeights",
     "HasWordVectors",
     "Inputs",
+    "IsPaid",
     "Labelled",
     "Model",
+    "NoAnswer",
     "Part",
+    "Quote",
     "Registration",
     "RunResult",
     "Span",
@@ -113,6 +123,7 @@ __all__ = [
     "auto",
     "compare",
     "decode",
+    "default_encoder",
     "discover",
     "evaluate",
     "export",

@@ -149,7 +149,9 @@ def check_and_prune_plugins(values: Values, registry: Registry) -> None:
         _keep_chosen_parts(values["embedder"], registry)
     is_automatic, nodes = values["explainer"].pop(AUTO_KEY, False), values["explainer"]
     explainers = [_registration_of("explainer", node, registry) for node in nodes.values()]
-    if is_automatic:
+    if is_automatic and "answers" in model.provides:  # there are no scores to explain
+        values["explainer"] = {}
+    elif is_automatic:
         cheap_names = cheap_explainers(
             explainer for explainer in explainers if fits(explainer, model, embedder)
         )

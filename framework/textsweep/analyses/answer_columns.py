@@ -5,14 +5,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from textsweep.data.answer_sets import labels_in_answers
 from textsweep.data.answers import map_answer, unwrap
 from textsweep.data.corpus import Label
 from textsweep.data.feature_values import numbers_in
-from textsweep.data.label_cells import find_names
 from textsweep.data.label_objects import NotLabelsError
 from textsweep.data.notation import NumberColumn, NumberOptions, read_number_columns
 from textsweep.data.writing import without_formula_guard
 from textsweep.system.errors import UserError, listing
+from textsweep.targets.answer_rule import worst_answers
 from textsweep.targets.predictions import Predictions
 
 
@@ -44,17 +45,9 @@ def read_answers(
         class_of = {cell: map_answer(cell, classes) for cell in set(cells)}
         answers = [class_of[cell] for cell in cells]
 
-    wrong: list[Label] = [()] * len(cells)  # an empty label, which matches no class
-    if target.space.has_distances:
-        values = target.space.values(like.truth)
-        low, high = like.truth[int(values.argmin())], like.truth[int(values.argmax())]
-        wrong = [low if 2 * value > values.min() + values.max() else high for value in values]
-    elif target.rule.positive and len(target.labels) == 2:
-        # Use the opposite class. With no label, F1 would miss the mistakes on negative rows.
-        wrong = [target.labels[label == target.labels[0]] for label in like.truth]
     pairs = zip(cells, answers, strict=True)
     unknown = Counter(cell.strip() for cell, answer in pairs if answer is None)
-    scored = zip(answers, wrong, strict=True)
+    scored = zip(answers, worst_answers(target.rule, like.truth), strict=True)
     return [worst if answer is None else answer for answer, worst in scored], unknown
 
 
@@ -68,16 +61,12 @@ def _numbers(cells: Sequence[str]) -> list[str | None]:
 
 
 def _label_sets(cells: Sequence[str], classes: Sequence[str]) -> tuple[list[Label], Counter[str]]:
-    unwrapped = {cell: unwrap(cell, any_prefix=cell not in classes) for cell in cells}
     try:
-        parts = find_names(set(unwrapped.values()), None, True, sorted(classes), lambda _: None)
+        mapped = labels_in_answers(cells, classes)
     except NotLabelsError as error:
         raise UserError(
             f"{listing(error.args, 1, 80)} in the --column is not a list of labels. Correct that "
             "cell."
         ) from None
-    mapped = {
-        cell: {map_answer(name, classes) for name in parts[unwrapped[cell]]} for cell in unwrapped
-    }
     unknown = Counter(cell for cell in cells if None in mapped[cell])
     return [tuple(sorted(filter(None, mapped[cell]))) for cell in cells], unknown

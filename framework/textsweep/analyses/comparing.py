@@ -25,6 +25,7 @@ from textsweep.report.comparison import (
     Requirement,
     ScoredSystem,
     SystemComparison,
+    cascade_sides,
 )
 from textsweep.system.errors import UserError, listing
 
@@ -38,6 +39,7 @@ def compare_systems(
     require: str | None,
     margin: float | None,
     assume_new: bool = False,
+    pass_on: float | None = None,
 ) -> SystemComparison:
     """Compare models and answer columns on the rows that are valid evidence for all of them.
 
@@ -51,6 +53,7 @@ def compare_systems(
         margin: The gain that "better" needs, or the loss that "no-worse" allows. None takes the
             default.
         assume_new: The user's statement that a model with no record never saw these rows.
+        pass_on: The share of texts that a cascade is to pass on, or None to choose the best.
     """
     rows = systems[0].predictions.rows
     evidence = valid_evidence(rows, [system.trained for system in systems])
@@ -80,11 +83,10 @@ def compare_systems(
             )
     elif require:
         raise UserError("--require needs two models, or a model and a --column.")
-    can_choose = has_evidence and (assume_new or not models[-1].lacks_training_record)
-    if columns and can_choose and models[-1].predictions.target.space.has_classes:
-        comparison = replace(
-            comparison, cascade=cascade(models[-1].predictions, columns[0].predictions, metric)
-        )
+    sides = cascade_sides(systems)
+    if sides and has_evidence and (assume_new or not sides[0].lacks_training_record):
+        chosen = cascade(sides[0].predictions, sides[1].predictions, metric, pass_on)
+        comparison = replace(comparison, cascade=chosen)
     return comparison
 
 
@@ -119,7 +121,7 @@ def _scored(system: ComparedSystem) -> ScoredSystem:
     names = [
         n
         for n in metrics_of(predictions.target)
-        if not (system.is_column and needs_probabilities(n, predictions))
+        if not (system.is_column and needs_probabilities(n))
     ]
     return ScoredSystem(
         system, with_intervals(measure(predictions, names), predictions), None, Verdict.REFERENCE

@@ -59,6 +59,7 @@ def estimate_shares(
         note: Receives remarks for the user.
     """
     predictor.target.require("texts", "shares needs a model that labels whole texts.")
+    predictor.target.require_scores("shares")
     held_out = _held_out(predictor, is_needed=options.labelled is None)
     corrector = maths.Corrector(held_out) if held_out else None
     grouping, labelled = None, None

@@ -8,13 +8,14 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock
 
+from textsweep.data.annotators import model_named_in
 from textsweep.data.class_files import read_class_file
 from textsweep.data.columns import LABELLED_BY
 from textsweep.data.duplicates import normalised_text
@@ -49,6 +50,11 @@ class Annotation:
     cells: Mapping[str, str]
 
 
+def classes_path_of(labels_path: Path) -> Path:
+    """Return the path of the list of classes that belongs to a file of labels."""
+    return labels_path.with_suffix(".classes.csv")
+
+
 class LabelFile:
     """The answers for one table of texts. Read and change them only inside `locked`.
 
@@ -62,7 +68,7 @@ class LabelFile:
     """
 
     def __init__(self, path: Path, table: UnlabelledTable, *, is_multilabel: bool) -> None:
-        self.path, self.classes_path = path, path.with_suffix(".classes.csv")
+        self.path, self.classes_path = path, classes_path_of(path)
         self.annotations: dict[int, Annotation] = {}
         self.classes: dict[str, str] = {}
         self.is_multilabel = is_multilabel
@@ -100,10 +106,27 @@ class LabelFile:
         if earlier := self.annotations.get(row):
             annotation = replace(earlier, labels=labels, labelled_by=labelled_by)
         else:
-            cells = dict(zip(self.input_columns, self._table.cells[row], strict=True))
-            annotation = Annotation(labels, labelled_by, is_random, cells)
+            annotation = Annotation(labels, labelled_by, is_random, self._input_cells(row))
         self._change_labels({row: annotation})
         self._own_rows.add(row)
+
+    def add(
+        self, answers: Mapping[int, Labels], labelled_by: str, is_random: Callable[[int], bool]
+    ) -> None:
+        """Save the answers for those of these rows that have none yet, with one write."""
+        new = {
+            row: Annotation(labels, labelled_by, is_random(row), self._input_cells(row))
+            for row, labels in answers.items()
+            if row not in self.annotations
+        }
+        self._change_labels(new)
+        self._own_rows.update(new)
+
+    def models_among(self, *, only_random: bool = False) -> list[str]:
+        """Return the names of the models whose labels the file holds."""
+        labelled = (a for a in self.annotations.values() if a.labels is not None)
+        cells = {a.labelled_by for a in labelled if a.is_random or not only_random}
+        return sorted(set(map(model_named_in, cells)) - {""})
 
     def remove(self, row: int) -> None:
         """Delete a row's answer, so that the text may be asked again."""
@@ -116,6 +139,10 @@ class LabelFile:
         for name, description in descriptions.items():
             classes.setdefault(_spelt_as_in(classes, name), description)
         self._write_classes(classes)
+
+    def spelling_of(self, name: str) -> str:
+        """Return a name as the list of classes spells it."""
+        return _spelt_as_in(self.classes, name)
 
     def rename_class(self, old: str, new: str) -> None:
         """Rename a class in the list and in every answer. An existing name merges the two."""
@@ -130,6 +157,9 @@ class LabelFile:
         description = f"{others.get(new, '')} {self.classes[old]}".strip()
         self._change_labels(renamed)
         self._write_classes(others | {new: description})
+
+    def _input_cells(self, row: int) -> dict[str, str]:
+        return dict(zip(self.input_columns, self._table.cells[row], strict=True))
 
     def _change_labels(self, changes: dict[int, Annotation]) -> None:
         for row in changes.keys() & self.annotations.keys():
@@ -217,7 +247,9 @@ class LabelFile:
                 if row in self._own_rows or not is_ours:
                     lost[row] = known
             elif not is_ours and in_file[row].labels in self._replaced[row] - {known.labels}:
-                lost[row] = replace(in_file[row], labels=known.labels)
+                lost[row] = replace(
+                    in_file[row], labels=known.labels, labelled_by=known.labelled_by
+                )
         return lost
 
     def _read_classes(self) -> dict[str, str]:

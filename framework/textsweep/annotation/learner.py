@@ -61,7 +61,11 @@ class Learner:
     is_multilabel: bool
 
     def fit(
-        self, annotations: Mapping[int, Annotation], class_vectors: Mapping[str, Matrix]
+        self,
+        annotations: Mapping[int, Annotation],
+        class_vectors: Mapping[str, Matrix],
+        *,
+        with_curve: bool = True,
     ) -> Fit:
         """Return the fit for these answers.
 
@@ -70,6 +74,7 @@ class Learner:
             class_vectors: For each of two or more classes, the embeddings of its name and
                 description. They count as training rows, so a class is suggested before any text
                 has it.
+            with_curve: Whether to compute `Fit.curve`.
         """
         classes = list(class_vectors)
         labelled = {row: a for row, a in annotations.items() if a.labels is not None}
@@ -84,7 +89,7 @@ class Learner:
 
         curve = []
         sizes = np.linspace(0, len(selected), _CURVE_POINTS + 1).round().astype(int).tolist()
-        for size in sorted(set(sizes)) if random else ():
+        for size in sorted(set(sizes)) if random and with_curve else ():
             end = len(name_labels) + size
             model = _Ridge.fit(inputs[:end], targets[:end])
             decisions = self._decide(model.scores(self.vectors[random]))

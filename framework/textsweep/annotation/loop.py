@@ -3,7 +3,7 @@
 Nothing here knows who answers, so a page and a program can both drive the loop.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -77,15 +77,31 @@ class LabellingLoop:
             busy: Rows that are being asked about elsewhere.
         """
         with self.file.locked():
-            done = self._hashes[[*self.file.annotations, *busy]]
+            done = [*self.file.annotations, *busy]
             samplings = [annotation.is_random for annotation in self.file.annotations.values()]
-        is_open = ~np.isin(self._hashes, done)
+        row = self._next_row(~np.isin(self._hashes, self._hashes[done]), samplings)
+        return None if row is None else self.question_about(row)
+
+    def next_rows(self, count: int) -> list[int]:
+        """Return the rows to ask about next, if their answers are to come all at once."""
+        with self.file.locked():
+            is_open = ~np.isin(self._hashes, self._hashes[list(self.file.annotations)])
+            samplings = [annotation.is_random for annotation in self.file.annotations.values()]
+        rows: list[int] = []
+        while len(rows) < count and (row := self._next_row(is_open, samplings)) is not None:
+            rows.append(row)
+            is_open[row] = False
+            samplings.append(self._is_set_aside(row))
+        return rows
+
+    def _next_row(self, is_open: np.ndarray, samplings: list[bool]) -> int | None:
+        """Return an open row: a random one if that is due, given how each so far was sampled."""
         candidates = [self._selected_rows(samplings.count(False)), iter([self._random_rows])]
         if samplings.count(True) < (len(samplings) + 1) // RANDOM_EVERY:
             candidates.reverse()
         for rows in (rows for kind in candidates for rows in kind):
             if len(open_rows := rows[is_open[rows]]):
-                return self.question_about(int(open_rows[0]))
+                return int(open_rows[0])
         return None
 
     def question_about(self, row: int) -> Question:
@@ -103,8 +119,17 @@ class LabellingLoop:
         with self.file.locked():
             self.file.record(row, labels, labelled_by, is_random=self._is_set_aside(row))
 
-    def refit(self) -> None:
-        """Fit the learner to the answers so far. One other thread may call this at a time."""
+    def add_answers(self, answers: Mapping[int, Labels], labelled_by: str) -> None:
+        """Save a model's answers by row. They never replace an answer that a row already has."""
+        with self.file.locked():
+            self.file.add(answers, labelled_by, self._is_set_aside)
+
+    def refit(self, *, with_curve: bool = True) -> None:
+        """Fit the learner to the answers so far. One other thread may call this at a time.
+
+        Args:
+            with_curve: Also score the learner on the random rows, which takes several more fits.
+        """
         with self.file.locked():
             annotations, classes = self.file.annotations, self.file.classes
         if len(classes) < 2:
@@ -112,7 +137,8 @@ class LabellingLoop:
             return
         self._embed_new_classes(classes)
         class_vectors = {name: self._class_vectors[name, text] for name, text in classes.items()}
-        self.fit = Learner(self._vectors, self.file.is_multilabel).fit(annotations, class_vectors)
+        learner = Learner(self._vectors, self.file.is_multilabel)
+        self.fit = learner.fit(annotations, class_vectors, with_curve=with_curve)
 
     def text_id(self, row: int) -> str:
         """Return a string that identifies a row's text, whatever its position in the input."""

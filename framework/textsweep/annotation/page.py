@@ -16,12 +16,12 @@ from starlette.routing import Route
 
 from textsweep.annotation.label_file import Labels
 from textsweep.annotation.loop import LabellingLoop, Question
+from textsweep.data.annotators import PERSON, model_named_in
 from textsweep.data.limits import MAX_CLASSES
 from textsweep.data.spelling import as_seen
 from textsweep.data.writing import as_json
 from textsweep.system.errors import UserError, describe, listing
 
-LABELLED_BY_A_PERSON = "person"
 _SECONDS_RESERVED = 600  # for which a text that one tab shows is not offered to another
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -132,7 +132,7 @@ class LabellingPage:
             raise UserError(f"There is no class {listing(unknown)}. It may have been renamed.")
         if action.labels is not None and len(action.labels) != 1 and not self._file.is_multilabel:
             raise UserError("Each text takes exactly one label.")
-        self._loop.record(action.row, action.labels, LABELLED_BY_A_PERSON)
+        self._loop.record(action.row, action.labels, PERSON)
 
     def _change_classes(self, action: Action) -> None:
         if not as_seen(action.new_class).strip():
@@ -182,6 +182,7 @@ class LabellingPage:
             "labelled": len(answers) - answers.count(None),
             "skipped": answers.count(None),
             "classes": [(name, counts[name], text) for name, text in self._file.classes.items()],
+            "scored_against": self._file.models_among(only_random=True),
             "random_rows": fit.random_rows if fit else 0,
             "curve": [estimate._asdict() for estimate in fit.curve] if fit else [],
             "is_refitting": not self._pending_refit.done(),
@@ -198,6 +199,7 @@ class LabellingPage:
                 "text": self._loop.texts[row],
                 "labels": self._file.annotations[row].labels,
                 "is_random": self._file.annotations[row].is_random,
+                "model": model_named_in(self._file.annotations[row].labelled_by),
                 "preferred": disputes[row][1] if row in disputes else None,
             }
             for row in rows

@@ -47,6 +47,7 @@ def compare(
     assume_new: bool = False,
     output: FilePath | None = None,
     save_cascade: FilePath | None = None,
+    pass_on: float | None = None,
     text_column: str | Sequence[str] = (),
     label_column: str | Sequence[str] = (),
     tracking_uri: str | None = None,
@@ -74,6 +75,8 @@ def compare(
         output: A folder for the report and the tables.
         save_cascade: A folder in which to save a copy of the last model that abstains on
             low-confidence texts, where the first of `columns` does better.
+        pass_on: The share of texts that the cascade passes on. By default, it is the share that
+            scores best.
 
     The other arguments are those of `evaluate`.
 
@@ -95,7 +98,14 @@ def compare(
     flags = file_flags(text_column, label_column, columns, reading)
     model_list: list[Any] = list(models) if isinstance(models, list | tuple) else [models]
     options = ComparisonOptions(
-        metric, require, margin, _optional_path(output), "textsweep.compare(...)", force, assume_new
+        metric,
+        require,
+        margin,
+        _optional_path(output),
+        "textsweep.compare(...)",
+        force,
+        assume_new,
+        pass_on,
     )
     with preserving_random_state():
         comparison = compare_on(

@@ -75,6 +75,7 @@ def export(
     names = (MANIFEST, *PARTS, WHEELS, *DESCRIPTION_FILES, *HISTORY_FILES)
     _check_folder(ledger, names, [model, texts], force)
     original = open_model(model, tracking_uri, "cpu")
+    original.target.require_scores("An export")
     if original.scorer.exported:
         raise UserError(
             "This model is exported already. To export it again, give the original model."

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from textsweep.api.reading_options import ReadingOptions, file_flags
 from textsweep.api.tables import as_frame
+from textsweep.classifier.asking import limit_calls, limit_calls_hourly
 from textsweep.classifier.classifier import Classifier, predictor_of
 from textsweep.classifier.new_texts import FileFlags, open_texts
 from textsweep.classifier.predictor import Predictor
@@ -23,7 +24,11 @@ Model = str | os.PathLike[str] | Classifier
 
 
 def load(
-    model: str | os.PathLike[str], *, tracking_uri: str | None = None, device: str = "auto"
+    model: str | os.PathLike[str],
+    *,
+    tracking_uri: str | None = None,
+    device: str = "auto",
+    max_calls: int | None = None,
 ) -> Classifier:
     """Open a saved model.
 
@@ -33,6 +38,8 @@ def load(
         tracking_uri: The MLflow store of a run id or model URI. By default, it is the one in
             MLFLOW_TRACKING_URI, or else mlflow.db in the current folder.
         device: "auto", "cpu", "cuda" or "mps", for a model that can use a GPU.
+        max_calls: For a paid model such as `model=llm`, the limit on its calls in each hour. The
+            default is the `model.max_calls` that it was saved with.
 
     Returns:
         A classifier that takes raw text.
@@ -44,7 +51,9 @@ def load(
         >>> textsweep.load(result.folder).predict(["Arrived stale."])
         ['negative']
     """
-    return Classifier(open_model(model, tracking_uri, device))
+    return Classifier(
+        limit_calls_hourly(limit_calls(open_model(model, tracking_uri, device), max_calls))
+    )
 
 
 def evaluate(
@@ -172,6 +181,7 @@ def evaluate_and_print(
     device: str,
     arguments: Sequence[str],
     force: bool,
+    max_calls: int | None = None,
 ) -> RunResult:
     """Carry out an evaluation, for both `textsweep.evaluate` and the command.
 
@@ -184,12 +194,13 @@ def evaluate_and_print(
         device: As for `load`.
         arguments: The command's arguments, which are recorded with their secrets removed.
         force: Replace files in `folder` that textsweep did not write, or that have changed since.
+        max_calls: The limit on the calls of a paid model, or None for its own.
     """
     from textsweep.report.run_report import print_evaluation
     from textsweep.runs.evaluating import evaluate_model
     from textsweep.tracking.store import Store
 
-    predictor = open_model(model, tracking.uri, device)
+    predictor = limit_calls(open_model(model, tracking.uri, device), max_calls)
     folder = folder or new_output_folder()
     name = f"evaluate {Path(data).name if isinstance(data, str | os.PathLike) else 'a table'}"
     command = ["evaluate", *map(redact, arguments)]

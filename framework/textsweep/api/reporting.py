@@ -12,6 +12,8 @@ from textsweep.analyses.comparing import REQUIREMENTS, compare_systems
 from textsweep.analyses.shares import ShareOptions, estimate_shares
 from textsweep.api.models import Model, open_model
 from textsweep.classifier.abstention import Abstention
+from textsweep.classifier.answering import paid_meter, report_calls
+from textsweep.classifier.asking import limit_calls
 from textsweep.classifier.history import HISTORY_FILES, write_history
 from textsweep.classifier.model_files import MANIFEST, PARTS
 from textsweep.classifier.new_texts import FileFlags
@@ -43,6 +45,8 @@ class ComparisonOptions(NamedTuple):
         command: The command or call, as the report shows it.
         force: Replace files that textsweep did not write, or that have changed since.
         assume_new: Treat the rows as new to a model with no record of its training rows.
+        pass_on: The share of texts that a cascade is to pass on, or None to choose the best.
+        max_calls: The limit on the calls of each paid model, or None for its own.
     """
 
     metric: str | None
@@ -52,6 +56,8 @@ class ComparisonOptions(NamedTuple):
     command: str
     force: bool
     assume_new: bool = False
+    pass_on: float | None = None
+    max_calls: int | None = None
 
 
 def compare_on(
@@ -80,22 +86,26 @@ def compare_on(
         )
     check_output(COMPARISON, options.output, [data], options.force)
     if cascade_folder:
-        _check_cascade_folder(cascade_folder, models, flags, options.force)
+        _check_cascade_folder(cascade_folder, models, options.force)
     predictors: dict[str, Predictor] = {}
     for number, model in enumerate(models, 1):
         name = (
             redact(os.fspath(model)) if isinstance(model, str | os.PathLike) else f"model {number}"
         )
-        predictors[f"{name} [{number}]" if name in predictors else name] = open_model(
-            model, tracking_uri, device
-        )
-    first, last = next(iter(predictors.values())), [*predictors.values()][-1]
+        predictor = limit_calls(open_model(model, tracking_uri, device), options.max_calls)
+        predictors[f"{name} [{number}]" if name in predictors else name] = predictor
+    first = next(iter(predictors.values()))
+    with_scores = [p for p in predictors.values() if not p.target.rule.gives_answers]
+    last = (with_scores or [first])[-1]
+    if cascade_folder or options.pass_on is not None:
+        has_other = bool(flags.slice_columns) or len(with_scores) < len(predictors)
+        _check_cascade(last, has_other, options.pass_on)
     if cascade_folder and last.scorer.exported:
         raise UserError(
             "--save-cascade cannot use an exported model. Give the original model that it was "
             "exported from."
         )
-    if cascade_folder and not (last.history or options.assume_new):
+    if (cascade_folder or options.pass_on is not None) and not (last.history or options.assume_new):
         raise UserError(
             "The last model has no record of its training rows, so textsweep cannot check that "
             "these rows are new to it. A cascade threshold chosen on training rows would be wrong. "
@@ -104,9 +114,17 @@ def compare_on(
 
     with progress("Scoring"):
         systems = read_systems(predictors, data, flags, cache(say))
+    for meter in filter(None, (paid_meter(p.scorer) for p in predictors.values())):
+        report_calls(meter, say)
     comparison = compare_and_report(
         systems, options._replace(metric=options.metric or metric_of(first))
     )
+    if comparison.cascade is None and (cascade_folder or options.pass_on is not None):
+        raise UserError(
+            f"A cascade needs a model that predicts classes, and at least {FEWEST_ROWS} rows that "
+            f"no model was trained on. This file has {comparison.evidence.is_valid.sum():,} such "
+            "rows. No model was saved."
+        )
     if cascade_folder:
         _save_cascade(last, comparison, cascade_folder, options.force)
     return comparison
@@ -122,7 +140,12 @@ def compare_and_report(
     if options.margin is not None and not (options.require and options.margin >= 0):
         raise UserError("--margin must be 0 or more, and can be used only with --require.")
     comparison = compare_systems(
-        systems, options.metric, options.require, options.margin, options.assume_new
+        systems,
+        options.metric,
+        options.require,
+        options.margin,
+        options.assume_new,
+        options.pass_on,
     )
     print_comparison(comparison)
     if options.output:
@@ -189,14 +212,18 @@ def _paths_among(inputs: Sequence[Any]) -> list[Path]:
     return [Path(source).expanduser() for source in inputs if isinstance(source, str | os.PathLike)]
 
 
-def _check_cascade_folder(
-    folder: Path, models: Sequence[Model], flags: FileFlags, force: bool
-) -> None:
-    if not flags.slice_columns:
+def _check_cascade(model: Predictor, has_other: bool, pass_on: float | None) -> None:
+    if not has_other:
         raise UserError(
-            "--save-cascade needs a --column, which holds the predictions of the system that gets "
-            "the model's low-confidence texts."
+            "--save-cascade and --pass-on need a --column, which holds the predictions of the "
+            "system that gets the model's low-confidence texts, or a saved LLM among the models."
         )
+    model.target.require_scores("A cascade's first model")
+    if pass_on is not None and not 0 <= pass_on <= 1:
+        raise UserError("--pass-on must be a share from 0 to 1, such as 0.3 for 30% of the texts.")
+
+
+def _check_cascade_folder(folder: Path, models: Sequence[Model], force: bool) -> None:
     manifests = [path / inner / MANIFEST for path in _paths_among(models) for inner in ("", MODEL)]
     refuse_inputs(manifests, [folder / name for name in _MODEL_FILES], "--save-cascade")
     if not force:
@@ -209,12 +236,7 @@ def _save_cascade(
     predictor: Predictor, comparison: SystemComparison, folder: Path, force: bool
 ) -> None:
     """Save a copy of the model that abstains below the cascade's confidence threshold."""
-    if comparison.cascade is None:
-        raise UserError(
-            f"A cascade needs a model that predicts classes, and at least {FEWEST_ROWS} rows that "
-            f"no model was trained on. This file has {comparison.evidence.is_valid.sum():,} such "
-            "rows. No model was saved."
-        )
+    assert comparison.cascade
     previous = predictor.abstention or Abstention(0, None, None)
     abstention = replace(previous, threshold=comparison.cascade.threshold, precision=None)
     with Ledger.beside(folder / MANIFEST).replacing(_MODEL_FILES, force=force) as draft:
@@ -223,6 +245,6 @@ def _save_cascade(
         if predictor.history:
             write_history(predictor.history, draft)
     say(
-        f"Wrote the model to the folder {folder}. When this model predicts, send the texts whose "
-        "`abstained` column is true to the other system."
+        f"Wrote the model to the folder {folder}. It abstains on the texts to pass on. To send "
+        "those to another model, add --fallback to textsweep predict or textsweep serve."
     )

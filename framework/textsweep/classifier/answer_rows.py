@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textsweep.classifier.blind_spots import LONG_TEXT, find_long_texts
+from textsweep.classifier.fallback import FALLBACK, FALLBACK_COLUMNS, MODEL, WithFallback
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Label
 from textsweep.targets.predictions import Predictions
@@ -77,7 +78,8 @@ def prediction_rows(
 def answer_columns(predictor: Predictor, top: Top = None) -> list[str]:
     """Return the names of the columns of `Answered.rows`: the item's, then the prediction's."""
     target, abstains = predictor.target, predictor.abstention is not None
-    return [*target.item_columns, *prediction_columns(target, abstains=abstains, top=top)]
+    columns = [*target.item_columns, *prediction_columns(target, abstains=abstains, top=top)]
+    return [*columns, *FALLBACK_COLUMNS] if isinstance(predictor, WithFallback) else columns
 
 
 def answer(predictor: Predictor, documents: Documents, top: Top = None) -> Answered:
@@ -91,6 +93,22 @@ def answer(predictor: Predictor, documents: Documents, top: Top = None) -> Answe
             for item_cells, prediction_cells in zip(items.cells, rows, strict=True)
         ]
     return Answered(items, predictions, rows)
+
+
+def with_fallback_answers(predictor: Predictor, answered: Answered) -> Answered:
+    """Complete the result of `answer` for a model that has a fallback, which may take seconds.
+
+    Only `predicted` changes. The confidence and the probabilities stay those of the first model.
+    """
+    if not isinstance(predictor, WithFallback):
+        return answered
+    passed_on, rows = predictor.passed_on(answered.items.documents, answered.predictions), []
+    for row, (guess, *details) in enumerate(answered.rows):
+        if passed_on.get(row) is None:
+            rows.append([guess, *details, MODEL, row in passed_on])
+        else:
+            rows.append([passed_on[row], *details, FALLBACK, False])
+    return answered._replace(rows=rows)
 
 
 def served_table(

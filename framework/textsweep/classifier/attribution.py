@@ -39,6 +39,7 @@ def token_explainer(name: str, predictor: Predictor) -> Choice:
     Raises:
         UserError: If the explainer does not explain single texts, or does not fit the model.
     """
+    predictor.target.require_scores("Explaining")
     registry = Registry(quiet=True)
     model, embedder = predictor.scorer.plugins(registry)
     usable = {e.name: e for e in registry.of_kind("explainer").values() if "tokens" in e.provides}

@@ -35,6 +35,8 @@ def unknown_text_finder(predictor: Predictor) -> Callable[[Documents, Matrix], A
 
     The function takes the documents and the model's probabilities for them.
     """
+    if predictor.target.rule.gives_answers:
+        return lambda documents, _: [False] * len(documents)
     if (vocabularies := vocabularies_of(predictor)) is None:
         # Hashed words and encoders have no vocabulary. A text with no known word is then
         # recognised by having the same probabilities as an empty text.

@@ -33,6 +33,7 @@ class Pipeline:
     offset: Offset = 0.0  # is added to the scores after scaling
     costly: bool = False  # each text goes through a large network
     exported: bool = False
+    is_paid: bool = False  # each prediction costs money, so none is made that was not asked for
 
     def inputs(self, documents: Documents) -> Inputs:
         """Return the model's inputs: the documents, and their vectors if there is an embedder."""

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from textsweep.classifier.abstention import Abstention
+from textsweep.classifier.answering import AnsweringPipeline
 from textsweep.classifier.blend import BLEND_NAME, Blend
 from textsweep.classifier.history import read_history
 from textsweep.classifier.model_files import MANIFEST, check_files, part_files
@@ -22,6 +23,7 @@ from textsweep.classifier.pipeline import Pipeline
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.feature_columns import column_from_description, describe_column
 from textsweep.data.source import Source
+from textsweep.plugin.calls import CallMeter
 from textsweep.plugin.registry import load_plugin
 from textsweep.system.atomic import atomic_path
 from textsweep.system.devices import resolve_device
@@ -81,6 +83,7 @@ def save_predictor(predictor: Predictor, folder: Path, export: Export | None = N
             "source": asdict(predictor.source),
             "features": list(map(describe_column, scorer.features)),
             "costly": scorer.costly,
+            "paid": scorer.is_paid,
             "fields": list(predictor.fields),
             "lowercase": scorer.tokenizer.lowercase,
             "punctuation": scorer.tokenizer.punctuation,
@@ -164,7 +167,8 @@ def load_predictor(folder: Path, device: str = "auto") -> Predictor:
     try:
         predictor = _load(model_folders[0], device)
         # Predict once, so that files that do not fit together fail now and not at a request.
-        if not np.isfinite(predictor.probabilities(predictor.bare_documents(["a text"])).sum()):
+        trial = predictor.bare_documents([] if predictor.scorer.is_paid else ["a text"])
+        if not np.isfinite(predictor.probabilities(trial).sum()):
             raise ValueError("its scores are NaN or infinite")
         return predictor
     except UserError:
@@ -220,7 +224,7 @@ def _load_pipeline(manifest: dict[str, Any], source: Source, folder: Path, devic
     load_model = partial(load_plugin, "model", manifest["model"], device=device)
     if manifest.get("once_per_label"):
         load_model = partial(OncePerLabel.load, load_model=load_model)
-    return Pipeline(
+    pipeline = Pipeline(
         tokenizer=Tokenizer(
             manifest["lowercase"],
             manifest["punctuation"],
@@ -239,7 +243,14 @@ def _load_pipeline(manifest: dict[str, Any], source: Source, folder: Path, devic
         offset=manifest.get("offset", 0.0),
         costly=manifest.get("costly", False),
         exported=manifest.get("exported", False),
+        is_paid=manifest.get("paid", False),
     )
+    if not manifest.get("gives_answers"):
+        return pipeline
+    import platformdirs  # which an export does not install
+
+    meter = CallMeter(platformdirs.user_cache_path("textsweep"))
+    return AnsweringPipeline.of(pipeline, described_target(manifest).space, meter)
 
 
 def _load_abstention(description: dict[str, Any] | None, folder: Path) -> Abstention | None:

@@ -26,11 +26,42 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     """Add the options for opening a model: `--device` and `--tracking-uri`."""
     _add_device(parser)
+    add_tracking_uri(parser)
+
+
+def add_tracking_uri(parser: argparse.ArgumentParser) -> None:
+    """Add `--tracking-uri`."""
     parser.add_argument(
         "--tracking-uri",
         metavar="URI",
         help="the MLflow store in which to look up a run id or model URI",
     )
+
+
+def add_fallback(parser: argparse.ArgumentParser) -> None:
+    """Add `--fallback`."""
+    parser.add_argument(
+        "--fallback",
+        metavar="OTHER_MODEL",
+        help="a second model, which answers the texts on which MODEL abstains: a saved model, or "
+        "'model=llm model.name=NAME'",
+    )
+
+
+def add_call_options(parser: argparse.ArgumentParser, *, dry_run: bool = False) -> None:
+    """Add the options for a model whose predictions cost money: `--max-calls`, and `--dry-run`."""
+    parser.add_argument(
+        "--max-calls",
+        metavar="N",
+        type=int,
+        help="the limit on the calls of a paid model such as an LLM (default: its model.max_calls)",
+    )
+    if dry_run:
+        parser.add_argument(
+            "--dry-run",
+            action="store_true",
+            help="show the number of paid calls, their tokens and one prompt, and then stop",
+        )
 
 
 def _add_device(parser: argparse.ArgumentParser) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textsweep.cli.arguments import (
+    add_call_options,
     add_input_options,
     add_label_column,
     add_model_options,
@@ -33,7 +34,15 @@ def main(arguments: list[str]) -> None:
     output = args.output and args.output.expanduser()
     command = redacted_command_line("compare", arguments)
     options = ComparisonOptions(
-        args.metric, args.require, args.margin, output, command, args.force, args.assume_new
+        args.metric,
+        args.require,
+        args.margin,
+        output,
+        command,
+        args.force,
+        args.assume_new,
+        args.pass_on,
+        args.max_calls,
     )
     tracking, names = take_tracking(args.names)
     tracking = replace(tracking, uri=args.tracking_uri or tracking.uri)
@@ -43,8 +52,8 @@ def main(arguments: list[str]) -> None:
         comparison = compare_on(
             names, args.on, flags, options, args.save_cascade, tracking.uri, args.device
         )
-    elif args.slice_column or args.save_cascade:
-        raise UserError("--column and --save-cascade need labelled rows. Add --on FILE")
+    elif args.slice_column or args.save_cascade or args.pass_on is not None:
+        raise UserError("--column, --pass-on and --save-cascade need labelled rows. Add --on FILE")
     else:
         comparison = _compare_results(names, tracking, options)
     if comparison and comparison.requirement and not comparison.requirement.is_met:
@@ -106,6 +115,14 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         help="save a copy of the last model that abstains on low-confidence texts, where the "
         "--column system does better",
     )
+    add(
+        "--pass-on",
+        metavar="SHARE",
+        type=float,
+        help="the share of texts, such as 0.3, that a cascade passes on to the --column system "
+        "(default: the share that scores best)",
+    )
+    add_call_options(parser)
     add_label_column(parser)
     add_model_options(parser)
     add_input_options(parser)

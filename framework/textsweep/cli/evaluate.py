@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from textsweep.api.models import evaluate_and_print
-from textsweep.cli.arguments import add_arguments, add_label_column, file_flags
+from textsweep.cli.arguments import add_arguments, add_call_options, add_label_column, file_flags
 from textsweep.settings import Tracking
 
 
@@ -37,11 +37,20 @@ def main(arguments: list[str]) -> None:
         help="the MLflow experiment to log to (default: %(default)s)",
     )
     add("--no-texts", action="store_true", help="do not send any of your texts to MLflow")
+    add_call_options(parser)
     args = parser.parse_args(arguments)
     tracking = Tracking(
         args.tracking_uri, args.experiment, Path.cwd(), False if args.no_texts else None
     )
     flags = file_flags(args)
     evaluate_and_print(
-        args.model, args.input, flags, args.output, tracking, args.device, arguments, args.force
+        args.model,
+        args.input,
+        flags,
+        args.output,
+        tracking,
+        args.device,
+        arguments,
+        args.force,
+        args.max_calls,
     )

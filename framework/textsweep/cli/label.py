@@ -1,11 +1,19 @@
-"""`textsweep label`: a page on which a person labels texts, chosen by active learning."""
+"""`textsweep label`: a person or a model labels texts, which active learning chooses."""
 
 import argparse
-from contextlib import suppress
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from textsweep.annotation.label_file import LabelFile
-from textsweep.cli.arguments import add_unlabelled_input, file_flags
+from textsweep.annotation.label_file import LabelFile, classes_path_of
+from textsweep.cli.arguments import (
+    add_call_options,
+    add_tracking_uri,
+    add_unlabelled_input,
+    file_flags,
+)
 from textsweep.data.class_names import read_classes
 from textsweep.data.unlabelled_table import UnlabelledTable, read_unlabelled_table
 from textsweep.system.errors import UserError, counted
@@ -16,7 +24,7 @@ from textsweep.system.terminal import say
 
 def main(arguments: list[str]) -> None:
     """Run `textsweep label` with the arguments that follow the command's name."""
-    args = _parser().parse_args(arguments)
+    args = _parse(arguments)
     flags = file_flags(args)
     if args.output.suffix.lower() != ".csv" or args.output.is_dir():
         raise UserError(f"Cannot write {args.output}. Name a file that ends in .csv.")
@@ -30,22 +38,41 @@ def main(arguments: list[str]) -> None:
         sheet=flags.sheet,
         dialect=flags.dialect,
     )
-    file = LabelFile(args.output, table, is_multilabel=args.multilabel)
-    with file.locked():
-        if args.classes and not file.classes_path.exists():
-            file.add_classes(read_classes((), args.classes, say))
-        elif args.classes:  # reading it again would bring back the classes that were renamed
-            say(f"Continuing with the classes in {file.classes_path}, which you can edit.")
+    with _output_path(args) as output:
+        file = LabelFile(output, table, is_multilabel=args.multilabel)
+        with file.locked():
+            if args.classes and not file.classes_path.exists():
+                file.add_classes(read_classes((), args.classes, say))
+            elif args.classes:  # reading it again would bring back the classes that were renamed
+                say(f"Continuing with the classes in {file.classes_path}, which you can edit.")
+        if args.annotator:
+            from textsweep.cli.annotating import annotate
 
-    with suppress(KeyboardInterrupt), stopping_on_sigterm():  # the normal ways to end
-        _serve(file, table, args)
-    _say_next_step(file, table, is_text_named=bool(flags.text_columns))
+            annotate(file, table, args)
+        else:
+            with suppress(KeyboardInterrupt), stopping_on_sigterm():  # the normal ways to end
+                _serve(file, table, args)
+    if not args.dry_run:
+        _say_next_step(file, table, args)
 
 
-def _parser() -> argparse.ArgumentParser:
+@contextmanager
+def _output_path(args: argparse.Namespace) -> Iterator[Path]:
+    """Yield the file of labels or, for a dry run, a temporary copy of that file and its classes."""
+    if not args.dry_run:
+        yield args.output
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        for path in filter(Path.exists, (args.output, classes_path_of(args.output))):
+            shutil.copy(path, scratch)
+        yield Path(scratch, args.output.name)
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
     description = (
-        "Label texts in the browser. A model learns from each answer, and asks about the texts "
-        "that teach it most. Every answer is saved at once, and the same command continues later."
+        "Label texts in the browser, or with --annotator. A model learns from each answer, and "
+        "asks about the texts that teach it most. "
+        "Every answer is saved at once, and the same command continues later."
     )
     parser = argparse.ArgumentParser("textsweep label", description=description)
     add = parser.add_argument
@@ -70,8 +97,28 @@ def _parser() -> argparse.ArgumentParser:
         default=8001,
         help="the port to listen on; 0 takes any free port (default: %(default)s)",
     )
+    add(
+        "--annotator",
+        metavar="MODEL",
+        help="let a model give the labels, in place of the page: 'model=llm model.name=NAME', or a "
+        "saved model",
+    )
+    add(
+        "-n",
+        metavar="ROWS",
+        dest="total",
+        type=int,
+        help="with --annotator, the number of rows that the file of labels should hold in the end",
+    )
+    add_call_options(parser, dry_run=True)
+    add_tracking_uri(parser)
     add_unlabelled_input(parser)
-    return parser
+    args = parser.parse_args(arguments)
+    if args.annotator and (args.total is None or args.total < 1):
+        parser.error("--annotator needs the number of rows to label, such as -n 500")
+    if not args.annotator and (args.total is not None or args.dry_run):
+        parser.error("-n and --dry-run need --annotator")
+    return args
 
 
 def _serve(file: LabelFile, table: UnlabelledTable, args: argparse.Namespace) -> None:
@@ -101,14 +148,16 @@ def _serve(file: LabelFile, table: UnlabelledTable, args: argparse.Namespace) ->
             page.close()
 
 
-def _say_next_step(file: LabelFile, table: UnlabelledTable, *, is_text_named: bool) -> None:
+def _say_next_step(file: LabelFile, table: UnlabelledTable, args: argparse.Namespace) -> None:
     with file.locked():
         count = sum(annotation.labels is not None for annotation in file.annotations.values())
     if not count:
         say("No text has been labelled yet.")
         return
     command = ["textsweep", "experiment=auto", f"dataset.path={override_value(file.path)}"]
-    if is_text_named:
+    if args.annotator:  # it may have given some classes to no text
+        command.append(f"dataset.classes_path={override_value(file.classes_path)}")
+    if args.text_column:
         names = [file.input_columns[position] for position in table.text_columns]
         command.append(f"dataset.text_column={override_value(names)}")
     say(f"{file.path} has {counted(count, 'label')}. To train a model:\n  {command_line(command)}")

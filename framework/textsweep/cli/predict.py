@@ -10,12 +10,15 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from textsweep.api.models import open_model
+from textsweep.api.second_models import open_with_fallback
+from textsweep.classifier.answering import paid_meter, report_calls, show_dry_run
+from textsweep.classifier.fallback import last_model
 from textsweep.classifier.new_texts import open_texts
-from textsweep.cli.arguments import add_arguments, file_flags
+from textsweep.cli.arguments import add_arguments, add_call_options, add_fallback, file_flags
 from textsweep.cli.output_file import checked_output
 from textsweep.data.writing import WRITTEN_FORMATS
 from textsweep.serving.labelling import REMARKS, TEXTS, Lines, Output
+from textsweep.serving.paid_prediction import announce_prediction, quote_pieces
 from textsweep.serving.parallel_prediction import Piece, pieces_of, predict_pieces
 from textsweep.serving.partial_output import open_partial_output, resume_key
 from textsweep.serving.progress import pace
@@ -31,7 +34,14 @@ def main(arguments: list[str]) -> None:
     """Run `textsweep predict` with the arguments that follow the command's name."""
     args = _parse(arguments)
     replacing = args.output and checked_output(args, WRITTEN_FORMATS, of_predictions=True)
-    load_model = partial(open_model, args.model, args.tracking_uri, args.device)
+    load_model = partial(
+        open_with_fallback,
+        args.model,
+        args.fallback,
+        args.max_calls,
+        args.tracking_uri,
+        args.device,
+    )
     with limiting_threads(thread_count()):  # libraries ignore a container's CPU quota
         predictor = load_model()
         with open_texts(args.input, predictor, file_flags(args), say) as (columns, batches):
@@ -41,6 +51,16 @@ def main(arguments: list[str]) -> None:
             )
             output = Output.of(predictor, columns, first_batch, suffix, args.top)
             pieces = pieces_of(chain([first_batch], batches), predictor)
+            if meter := paid_meter(last_model(predictor).scorer):
+                all_pieces = list(pieces)  # the calls can be counted only from the whole input
+                quote, pieces = quote_pieces(all_pieces, output, predictor, meter), iter(all_pieces)
+                if args.dry_run:
+                    show_dry_run(quote, meter)
+                    return
+                announce_prediction(quote, predictor, meter)
+            elif args.dry_run:
+                print("This command would make no paid call. Nothing was written.")
+                return
             predict = partial(predict_pieces, pieces, output, predictor, load_model)
             if replacing:
                 key = resume_key(predictor, output, args.device)
@@ -48,6 +68,8 @@ def main(arguments: list[str]) -> None:
             else:
                 counts = _to_standard_output(args.input, output.header, predict)
 
+    if meter:
+        report_calls(meter, say)
     if not predictor.is_calibrated:
         say(
             "The probabilities are uncalibrated, because the model had too few labelled rows to "
@@ -77,6 +99,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         action="store_true",
         help="continue from where an interrupted run of the same command stopped",
     )
+    add_fallback(parser)
+    add_call_options(parser, dry_run=True)
     add = parser.add_mutually_exclusive_group().add_argument
     add(
         "--top",

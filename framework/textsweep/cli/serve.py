@@ -4,8 +4,8 @@ import argparse
 from contextlib import suppress
 from functools import partial
 
-from textsweep.api.models import open_model
-from textsweep.cli.arguments import add_model
+from textsweep.api.second_models import open_with_fallback
+from textsweep.cli.arguments import add_call_options, add_fallback, add_model
 from textsweep.serving.server import TOKEN, serve
 from textsweep.system.signals import Terminated, stopping_on_sigterm
 
@@ -32,10 +32,19 @@ def main(arguments: list[str]) -> None:
         default=1,
         help="the number of server processes, each of which loads the model (default: %(default)s)",
     )
+    add_fallback(parser)
+    add_call_options(parser)
     args = parser.parse_args(arguments)
     if args.workers < 1:
         parser.error("--workers must be 1 or more")
 
-    load_model = partial(open_model, args.model, args.tracking_uri, args.device)
+    load_model = partial(
+        open_with_fallback,
+        args.model,
+        args.fallback,
+        args.max_calls,
+        args.tracking_uri,
+        args.device,
+    )
     with suppress(Terminated), stopping_on_sigterm():  # SIGTERM is a server's normal way to end
         serve(load_model, args.host, args.port, args.workers)

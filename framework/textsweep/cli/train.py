@@ -4,7 +4,7 @@ import io
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -35,6 +35,7 @@ def main(arguments: list[str]) -> None:
     parser = get_args_parser()
     parser.usage = "textsweep [-m] [key=value ...]; see textsweep --help"
     add_force(parser)
+    parser.add_argument("--dry-run", action="store_true")
     args = parser.parse_intermixed_args(arguments)
     if args.help or args.hydra_help or args.cfg or args.info or args.shell_completion:
         with _without_secrets():
@@ -46,9 +47,9 @@ def main(arguments: list[str]) -> None:
 
     started, folder = time.time(), args.config_dir or args.config_path
     plan = make_plan(args.overrides, args.config_name or "config", folder, is_column)
-    plan = replace(plan, force=args.force)
+    plan = replace(plan, force=args.force, is_dry_run=args.dry_run)
     check_data(plan)
-    with head_start(Store.of(plan.tracking).database):
+    with nullcontext() if args.dry_run else head_start(Store.of(plan.tracking).database):
         try:
             _train(plan, started, is_sweep=args.multirun or plan.is_sweep)
         except MemoryError as error:
@@ -64,6 +65,10 @@ def _train(plan: Plan, started: float, *, is_sweep: bool) -> None:
         from textsweep.report.sweep_report import print_sweep
 
         launch_sweep(plan, started, print_sweep, own_logging=True)
+    elif plan.is_dry_run:
+        from textsweep.config.dry_run import show_calls
+
+        show_calls(plan, [[line for line in plan.overrides if not line.startswith("hydra")]])
     else:
         from textsweep.api.training import run_and_print
 

@@ -22,6 +22,7 @@ from textsweep.config.clusters import (
     tolerating_killed_jobs,
 )
 from textsweep.config.composer import Composer, overrides_of_this_job
+from textsweep.config.dry_run import show_calls
 from textsweep.config.grid import Grid, Overrides, applicable, plan_grid
 from textsweep.config.launching import launcher_for, setting_up_job, threads_for
 from textsweep.config.overrides import key_of, parse
@@ -106,7 +107,10 @@ def launch_sweep(plan: Plan, started: float, show: "ShowLeaderboard", *, own_log
         ensemble=bool(plan.config.ensemble),
         shared_data=executor.shared_data(),
     )
-    run_sweep(sweep, executor, show)
+    if plan.is_dry_run:
+        show_calls(plan, plugin_choices[:1] if is_search else plugin_choices)
+    else:
+        run_sweep(sweep, executor, show)
 
 
 @dataclass(frozen=True)
@@ -305,7 +309,11 @@ def _sweep_job(
 def _add_auto_models(grid: Grid, plan: Plan, overrides: Sequence[str]) -> None:
     """Add jobs to the grid for each model that its plugin has registered with `auto`."""
     others = [line for line in overrides if key_of(line) != "candidate"]
-    for name in (name for name, model in plan.registry.of_kind("model").items() if model.auto):
+    for name in (
+        name
+        for name, model in plan.registry.of_kind("model").items()
+        if model.auto and "paid" not in model.provides
+    ):
         parsed = parse(["candidate=plain", f"model={name}", *others], plan.loader)
         try:
             grid.jobs += plan_grid(parsed, (), plan.compose, plan.registry).jobs

@@ -87,7 +87,7 @@ def split_overrides(text: str) -> list[str]:
         try:
             overrides += shlex.split(word) if word[0] in "'\"" else [word]
         except ValueError as error:
-            raise UserError(redact(f"Cannot read teacher={text} ({error}).")) from None
+            raise UserError(redact(f"Cannot read the overrides {text} ({error}).")) from None
     return overrides
 
 

@@ -41,6 +41,7 @@ class Plan:
     tracking: Tracking
     registry: Registry
     force: bool = False  # --force
+    is_dry_run: bool = False  # --dry-run
     tables: Mapping[str, Frame] = field(default_factory=dict)  # in-memory tables, by name
 
     @property

@@ -68,6 +68,12 @@ def _grid_job(job: Overrides, swept_keys: Collection[str], plan: Plan) -> GridJo
     }
     config = plan.run_config(job)
     settings = config.with_values({"device": "cpu"}).settings(plan.registry)  # avoids torch
+    if "answers" in settings.model.registration.provides:
+        raise UserError(
+            f"A search needs probabilities, and the model '{settings.model.name}' gives only "
+            f"answers. To compare it with other models, run -m model=logreg,{settings.model.name} "
+            "without experiment=auto, or textsweep compare with both saved runs."
+        )
     return GridJob(config, plan.loader.overrides_to_repeat(job), varying, value_by_key, settings)
 
 

@@ -20,7 +20,7 @@ _SLACK = 0.25  # standard errors of score that may be traded for passing on fewe
 
 
 class Cascade(NamedTuple):
-    """A threshold that was chosen on half the rows, and its scores on the other half."""
+    """A confidence threshold, and its scores on rows whose labels were not used to choose it."""
 
     metric: str
     threshold: float  # the minimum confidence at which the model answers
@@ -30,37 +30,50 @@ class Cascade(NamedTuple):
     bounds: tuple[float, float] | None
     curve_passed_on: Values  # the share passed on at each threshold, from all to none
     curve_scores: Values
+    is_for_a_share: bool  # the user chose the share to pass on, so no row was held out
 
 
-def cascade(model: Predictions, other: Predictions, metric: str) -> Cascade | None:
+def cascade(
+    model: Predictions, other: Predictions, metric: str, pass_on: float | None = None
+) -> Cascade | None:
     """Choose and score the confidence below which `other` answers in place of `model`.
 
-    Both must be predictions for the same rows, all of which are valid evidence. The result is None
-    if there are too few rows.
+    Args:
+        model: The model's predictions, for rows that are all valid evidence.
+        other: The other source's predictions for the same rows.
+        metric: The metric to score by.
+        pass_on: The share of texts to pass on. By default, the threshold is chosen for the best
+            score on half of the rows, and is scored on the other half.
+
+    Returns:
+        The cascade, or None if there are too few rows.
     """
     metric = _metric_without_probabilities(model, metric)
-    keys = unit_keys(model.rows)
-    is_for_tuning = np.array([hashlib.sha256(key.encode()).digest()[0] % 2 for key in keys], bool)
-    tuning_rows, scoring_rows = (
-        np.flatnonzero(is_for_tuning).tolist(),
-        np.flatnonzero(~is_for_tuning).tolist(),
-    )
-    if min(len(tuning_rows), len(scoring_rows)) < FEWEST_ROWS / 2:
-        return None
-    threshold = _best_threshold(model.take(tuning_rows), other.take(tuning_rows), metric)
-
-    model, other = model.take(scoring_rows), other.take(scoring_rows)
+    if pass_on is not None:
+        if len(model) < FEWEST_ROWS:
+            return None
+        threshold = _threshold_for_share(model.confidence, pass_on)
+    else:
+        digests = (hashlib.sha256(key.encode()).digest() for key in unit_keys(model.rows))
+        is_for_tuning = np.array([digest[0] % 2 for digest in digests], bool)
+        tuning_rows = np.flatnonzero(is_for_tuning).tolist()
+        scoring_rows = np.flatnonzero(~is_for_tuning).tolist()
+        if min(len(tuning_rows), len(scoring_rows)) < FEWEST_ROWS / 2:
+            return None
+        threshold = _best_threshold(model.take(tuning_rows), other.take(tuning_rows), metric)
+        model, other = model.take(scoring_rows), other.take(scoring_rows)
     combined = _combined(model, other, threshold)
     _, curve_passed_on, curve_scores = _curve(model, other, metric)
     return Cascade(
         metric,
         threshold,
-        len(scoring_rows),
+        len(model),
         float(np.mean(model.confidence < threshold)),
         measure(combined, [metric]).get(metric, np.nan),
         intervals(combined.paired, [metric]).get(metric),
         curve_passed_on,
         curve_scores,
+        pass_on is not None,
     )
 
 
@@ -72,9 +85,20 @@ def _metric_without_probabilities(model: Predictions, metric: str) -> str:
     """
     if model.target.rule.costs:
         return "cost"
-    if needs_probabilities(metric, model) or metric == "spearman":
+    if needs_probabilities(metric) or metric == "spearman":
         return default_metric(model.target)
     return metric
+
+
+def _threshold_for_share(confidences: Values, share: float) -> float:
+    """Return the highest threshold that passes on at most this share. It uses no label."""
+    count = int(share * len(confidences) + 1e-9)
+    if count == len(confidences):
+        return NEVER
+    ranked = np.sort(confidences)
+    # Take the midpoint of a gap, so that rounding cannot move a text across the threshold.
+    below = ranked[ranked < ranked[count]]
+    return float((below[-1] + ranked[count]) / 2) if len(below) else 0.0
 
 
 def _best_threshold(model: Predictions, other: Predictions, metric: str) -> float:
@@ -88,7 +112,7 @@ def _best_threshold(model: Predictions, other: Predictions, metric: str) -> floa
 
 
 def _combined(model: Predictions, other: Predictions, threshold: float) -> Predictions:
-    choices = zip(model.confidence >= threshold, model.predicted, other.predicted, strict=True)
+    choices = zip(model.confidence >= threshold, model.predicted, other.scored, strict=True)
     return model.instead(
         [ours if is_confident else theirs for is_confident, ours, theirs in choices]
     )

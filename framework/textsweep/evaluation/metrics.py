@@ -59,9 +59,9 @@ def definition(name: str, predictions: Predictions) -> Definition:
     return FORMULAS[name]
 
 
-def needs_probabilities(name: str, predictions: Predictions) -> bool:
+def needs_probabilities(name: str) -> bool:
     """Return whether a metric needs the model's outputs, and not only its predicted labels."""
-    return definition(name, predictions).tally in _PROBABILITY_TALLIES
+    return FORMULAS[name].tally in _PROBABILITY_TALLIES
 
 
 def measure(predictions: Predictions, names: Iterable[str] | None = None) -> dict[str, float]:
@@ -76,10 +76,8 @@ def measure(predictions: Predictions, names: Iterable[str] | None = None) -> dic
     definitions = {
         name: definition(name, predictions) for name in names or metrics_of(predictions.target)
     }
-    if not predictions.outputs.size:
-        definitions = {
-            n: d for n, d in definitions.items() if not needs_probabilities(n, predictions)
-        }
+    if not predictions.has_outputs:
+        definitions = {n: d for n, d in definitions.items() if not needs_probabilities(n)}
     counts = {
         tally_function: tally_function([predictions]).whole()
         for tally_function in {d.tally for d in definitions.values()}

@@ -37,7 +37,8 @@ class ClassScore(NamedTuple):
 
 def optional_class_columns(target: Target) -> Sequence[str]:
     """Return the fields of `ClassScore`, beyond the usual ones, that this target has."""
-    return ("average_precision", "threshold") if target.space.is_multilabel else ()
+    has_thresholds = target.space.is_multilabel and target.has_probabilities
+    return ("average_precision", "threshold") if has_thresholds else ()
 
 
 def class_scores(predictions: Predictions) -> list[ClassScore]:
@@ -48,7 +49,7 @@ def class_scores(predictions: Predictions) -> list[ClassScore]:
     shares = [share(counts)[0] for share in (class_precisions, class_recalls, class_f1s)]
     columns = (counts.classes, *shares, counts.support[0].astype(int))
     scores = [ClassScore(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
-    if not (predictions.target.space.is_multilabel and predictions.outputs.size):
+    if not (predictions.target.space.is_multilabel and predictions.has_outputs):
         by_label = {score.label: score for score in scores}
         return [by_label[label] for label in predictions.target.space.in_order(by_label)]
     return [

@@ -62,6 +62,7 @@ def suggest_rows(
         test_texts: The test texts of the model's run, for a model that has no record of them.
     """
     predictor.target.require("texts", "suggest needs a model that labels whole texts.")
+    predictor.target.require_scores("suggest")
     if count < 1:
         raise UserError(f"Cannot suggest {count} rows. Ask for one or more.")
     labelled = _labelled_texts(predictor, test_texts, note)

@@ -75,7 +75,7 @@ def tally_classes(runs: Sequence[Predictions]) -> Tally:
     by_unit = _sum_by_unit(first, np.arange(len(first)), 1, len(first))
 
     def count(run: Predictions) -> Any:
-        is_predicted = _indicators(run.predicted_labels, classes)
+        is_predicted = _indicators(_scored_labels(run), classes)
         return by_unit @ sparse.hstack(
             [is_true * is_predicted, is_predicted, is_true], format="csr"
         )
@@ -153,7 +153,7 @@ def tally_top_three(runs: Sequence[Predictions]) -> Tally:
 def tally_costs(runs: Sequence[Predictions]) -> Tally:
     """Sum the costs of the predictions. Unpacks to `RowSums`."""
     return _row_sums(
-        runs[0], [costs_of(runs[0].target.rule.costs, run.truth, run.predicted) for run in runs]
+        runs[0], [costs_of(runs[0].target.rule.costs, run.truth, run.scored) for run in runs]
     )
 
 
@@ -178,7 +178,7 @@ def _moments(runs: Sequence[Predictions], values: Callable[[Sequence[Prediction]
 
     def count(run: Predictions) -> Any:
         # Centring avoids a loss of precision in the squares.
-        x, y = true - true.mean(), values(run.predicted) - true.mean()
+        x, y = true - true.mean(), values(run.scored) - true.mean()
         return sparse.csr_array(
             by_unit @ np.stack([x, y, x**2, y**2, abs(x - y), (x - y) ** 2, x**0], 1)
         )
@@ -188,8 +188,12 @@ def _moments(runs: Sequence[Predictions], values: Callable[[Sequence[Prediction]
     )
 
 
+def _scored_labels(run: Predictions) -> Sequence[Label]:
+    return run.target.space.as_labels(run.scored)
+
+
 def _classes(runs: Sequence[Predictions]) -> list[str]:
-    labels = set(runs[0].truth).union(*(run.predicted_labels for run in runs))
+    labels = set(runs[0].truth).union(*map(_scored_labels, runs))
     # Each of several labels is scored even if no row has it or gets it.
     always = (run.target.labels for run in runs if run.target.space.is_multilabel)
     return sorted(set[str]().union(*always, *map(names_in, labels)))

@@ -12,6 +12,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from textsweep.plugin.calls import CallMeter, NoAnswer, Quote
 from textsweep.plugin.context import Context
 from textsweep.plugin.explanation import Attribution, Explanation
 from textsweep.plugin.protocols import Inputs, Labelled, WordVectors
@@ -161,6 +162,31 @@ class HasGradients(Protocol):
             unknown word; and the function from a batch of such vectors, (copies, tokens,
             dimensions), to scores, (copies, classes).
         """
+
+
+@runtime_checkable
+class GivesAnswers(Protocol):
+    """A model that provides "answers". It has this method in place of `scores`."""
+
+    def answers(self, inputs: Inputs, meter: CallMeter) -> Sequence[str | NoAnswer]:
+        """Return each text's answer as it was given, such as a class's name or an LLM's reply.
+
+        textsweep maps each answer to one of the classes, or counts it as unmapped. With
+        multi-label data, an answer is a JSON list of labels.
+
+        Raises:
+            AnswersError: If the model cannot go on answering.
+        """
+
+
+@runtime_checkable
+class IsPaid(Protocol):
+    """A model that provides "paid". It provides "answers" too, and charges each call to `meter`."""
+
+    max_calls: int
+
+    def quote(self, inputs: Inputs, meter: CallMeter) -> Quote:
+        """Return what `answers` would cost, without making a call."""
 
 
 @runtime_checkable

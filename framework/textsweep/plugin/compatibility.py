@@ -35,6 +35,11 @@ def check_explainer(
     explainer: Registration, model: Registration, embedder: Registration | None, registry: Registry
 ) -> None:
     """Raise a `MisfitError` unless the explainer can explain this model on this embedder."""
+    if "answers" in model.provides:
+        raise MisfitError(
+            f"The model '{model.name}' gives answers and no scores, so it cannot be explained. "
+            "Leave out the option explainer."
+        )
     if not fits(explainer, model, embedder):
         compatible = [
             name

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import Any, Protocol
 
 from textsweep.plugin import capabilities
 from textsweep.plugin.protocols import Embedder, Model
@@ -24,6 +24,8 @@ _PROTOCOLS: dict[str, dict[str, type]] = {
         "distances": capabilities.HasDistances,
         "attention": capabilities.HasAttention,
         "gradients": capabilities.HasGradients,
+        "answers": capabilities.GivesAnswers,
+        "paid": capabilities.IsPaid,
     },
     "explainer": {"words": capabilities.ExplainsModel, "tokens": capabilities.ExplainsTexts},
 }
@@ -34,10 +36,17 @@ _TRAITS = (
     "numbers",
     "pairs",
     "several_labels",
+    "untrained",
 )
 _KNOWN_CAPABILITIES = sorted(
     {*_TRAITS, *(name for of_kind in _PROTOCOLS.values() for name in of_kind)}
 )
+
+
+class _Saves(Protocol):
+    """What remains of `Model` for a model that gives answers, and so needs no `scores`."""
+
+    fit, save, load = Model.fit, Model.save, Model.load
 
 
 def check_names(registration: Registration, installed: Collection[Registration]) -> None:
@@ -105,7 +114,7 @@ def _required_protocols(kind: str, registration: Registration) -> Iterator[tuple
     """Yield each protocol that a plugin must follow, after a phrase that gives the reason."""
     protocols = dict(_PROTOCOLS[kind])
     if kind == "model":
-        yield "every model", Model
+        yield "every model", _Saves if "answers" in registration.provides else Model
         if "document_vectors" in registration.needs:
             # The embedder, not the model, names the features and splits vectors by token.
             protocols["weights"] = capabilities.HasWeights
@@ -121,7 +130,7 @@ def _delegates(kind: str, target: type) -> bool:
     The other object is one that the class wraps, or one that its `fit` returns.
     """
     is_factory = kind != "explainer" and not any(
-        hasattr(target, name) for name in ("scores", "embed", "save")
+        hasattr(target, name) for name in ("scores", "answers", "embed", "save")
     )
     return is_factory or hasattr(target, "__getattr__")
 

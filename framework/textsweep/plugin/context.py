@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from textsweep.plugin.calls import CallCount, CallMeter
 from textsweep.system.errors import OutOfTimeError
 from textsweep.system.signals import stopping_at
 from textsweep.system.terminal import progress, say
@@ -48,6 +49,7 @@ class Context:
     _kept_epochs: list[int] = field(default_factory=list)
     _deadline: float = math.inf  # as given by `time.time()`
     _seconds: dict[str, float] = field(default_factory=dict)  # by stage; shared by all copies
+    _calls: CallCount = field(default_factory=CallCount)  # of a paid model; shared by all copies
 
     def note(self, message: str) -> None:
         """Tell the user something about their data or model, and store it with the run."""
@@ -185,6 +187,16 @@ def with_kept_epochs(context: Context) -> tuple[Context, list[int]]:
 def with_deadline(context: Context, deadline: float) -> Context:
     """Return a copy whose work stops at `deadline`, a time as given by `time.time()`."""
     return replace(context, _deadline=deadline)
+
+
+def sharing_calls(context: Context, path: Path) -> Context:
+    """Return a copy that counts paid calls together with every other context that has this file."""
+    return replace(context, _calls=CallCount(path))
+
+
+def new_meter(context: Context) -> CallMeter:
+    """Return a meter for the paid calls of the context's run."""
+    return CallMeter(context.cache_dir, count=context._calls)
 
 
 def stopping_in_time(context: Context) -> AbstractContextManager[None]:

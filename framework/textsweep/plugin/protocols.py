@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -90,6 +90,9 @@ class Training:
         pool: For a model that provides "names_and_pool", a function that embeds and returns any
             unlabelled texts.
         ordered: Whether `labels` are grades, the lowest first.
+        descriptions: What the user has written about each class, for those that have it.
+        pool_texts: For a model that provides "untrained", any unlabelled texts. Such a model may
+            get an empty `train`, and always gets an empty `dev`.
     """
 
     labels: Sequence[str]
@@ -104,6 +107,8 @@ class Training:
     names: Labelled | None = None
     pool: Callable[[], Inputs] | None = None
     ordered: bool = False
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    pool_texts: Sequence[str] = ()
 
 
 class Part(NamedTuple):

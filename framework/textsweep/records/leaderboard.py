@@ -161,10 +161,11 @@ def dev_rank(runs: Sequence[RunResult], metric: str) -> tuple[bool, float, float
     """Return the sort key of some runs that differ only in their seed. Lower is better.
 
     Runs within the limits come first, ordered by their mean dev score. Ties, which are common on a
-    small dev split, are broken by the mean dev loss.
+    small dev split, are broken by the mean dev loss. A model without probabilities has no
+    loss, and loses a tie.
     """
     score = fmean(signed_run_score(run, "dev", metric) for run in runs)
-    loss = fmean(run.metrics[f"dev/{loss_metric(target_in(run))}"] for run in runs)
+    loss = fmean(run.metrics.get(f"dev/{loss_metric(target_in(run))}", math.inf) for run in runs)
     return not all(map(is_within_limits, runs)), -round(score, 12), round(loss, 6)
 
 

@@ -50,6 +50,10 @@ class Tag:
     MISSING = "files_missing"
     # Present if the run's texts must not be sent to any MLflow store, now or later.
     NO_TEXTS = "tracking.no_texts"
+    # Present if the model gives answers and no probabilities.
+    ANSWERS_ONLY = "model.answers_only"
+    # Present if the saved model holds training texts.
+    STORES_TEXTS = "model.stores_texts"
     # On an evaluation: the user's name for the model that was evaluated.
     EVALUATED = "evaluated.model"
     # When the run started, in UTC and ISO 8601 format.
@@ -141,12 +145,14 @@ class RunResult:
 
 def target_in(run: RunResult) -> Target:
     """Return the target of a run that has read its data. The target has no labels."""
-    return make_target(run.tags[Tag.TARGET], positive=run.tags.get(Tag.POSITIVE) or None)
+    positive, gives_answers = run.tags.get(Tag.POSITIVE) or None, Tag.ANSWERS_ONLY in run.tags
+    return make_target(run.tags[Tag.TARGET], positive=positive, gives_answers=gives_answers)
 
 
 def target_tags(target: Target) -> dict[str, str]:
     """Return the tags from which `target_in` rebuilds this target."""
-    return {Tag.TARGET: kind_name(target), Tag.POSITIVE: target.rule.positive or ""}
+    tags = {Tag.TARGET: kind_name(target), Tag.POSITIVE: target.rule.positive or ""}
+    return tags | ({Tag.ANSWERS_ONLY: "true"} if target.rule.gives_answers else {})
 
 
 def is_ensemble(run: RunResult) -> bool:

@@ -109,3 +109,16 @@ class SystemComparison:
         return sorted(
             self.scored, key=lambda system: -signed_score(self.metric, system.scores[self.metric])
         )
+
+
+def cascade_sides(
+    systems: Sequence[ComparedSystem],
+) -> tuple[ComparedSystem, ComparedSystem] | None:
+    """Return the model that answers first in a cascade, and the system that gets the other texts.
+
+    These are the last model with probabilities, and the first system that has only answers.
+    """
+    models = [s for s in systems if not s.is_column and s.predictions.target.has_probabilities]
+    others = [s for s in systems if not s.predictions.has_outputs]
+    others.sort(key=lambda system: not system.is_column)
+    return (models[-1], others[0]) if models and others else None

@@ -13,7 +13,7 @@ from textsweep.evaluation.target_metrics import metrics_of
 from textsweep.evaluation.verdict import Verdict
 from textsweep.records.layout import CHANGES, LEADERBOARD, TRAINED_ROWS
 from textsweep.report.commands import NextStep
-from textsweep.report.comparison import Pair, Requirement, SystemComparison
+from textsweep.report.comparison import Pair, Requirement, SystemComparison, cascade_sides
 from textsweep.report.figures import COLOURS, GREY, figure
 from textsweep.report.mistakes import place_of
 from textsweep.report.pages import write_page
@@ -336,8 +336,12 @@ def _examples_sheet(pair: Pair, change: str) -> TextTable:
 def _cascade_sentence(comparison: SystemComparison) -> str:
     if not (cascade := comparison.cascade):
         return ""
-    model = [scored.system.name for scored in comparison.scored if not scored.system.is_column][-1]
-    column = next(scored.system.name for scored in comparison.scored if scored.system.is_column)
+    sides = cascade_sides([scored.system for scored in comparison.scored])
+    assert sides
+    model, column = (system.name for system in sides)
+    method = " or to choose the threshold"
+    if cascade.is_for_a_share:
+        method = ". Their labels were not used to choose the threshold"
     bounds = " (95% interval {:.3f} to {:.3f})".format(*cascade.bounds) if cascade.bounds else ""
     return (
         f"In a cascade, {model} answers the {1 - cascade.passed_on:.1%} of the texts on which its "
@@ -345,8 +349,7 @@ def _cascade_sentence(comparison: SystemComparison) -> str:
         "The cascade's "
         f"{cascade.metric} is {cascade.score:.3f}{bounds}, against {cascade.curve_scores[-1]:.3f} "
         f"for the model alone and {cascade.curve_scores[0]:.3f} for {column} alone. This is "
-        f"measured on {cascade.rows:,} rows that were not used to train the model or to choose "
-        "the threshold."
+        f"measured on {cascade.rows:,} rows that were not used to train the model{method}."
     )
 
 

@@ -10,6 +10,7 @@ from textsweep.data.corpus import Place, Split, names_in, places
 from textsweep.evaluation.scoring import ClassScore
 from textsweep.report.target_terms import terms_for
 from textsweep.system.errors import counted, listing
+from textsweep.targets.label_spaces import NO_ANSWER
 from textsweep.targets.predictions import Predictions
 
 # These bound the page's size.
@@ -168,6 +169,7 @@ def _ranked(test: Predictions, answers: Predictions) -> list[Mistake]:
     for row, (_, severity) in test.mistakes.items():
         text = listing([test.rows.texts[row]], 1, _MAX_CHARACTERS)
         truth, predicted = names_in(test.truth[row]), names_in(test.predicted_labels[row])
+        predicted = [name for name in predicted if name != NO_ANSWER]
         if not test.target.space.has_classes:
             predicted = [f"{float(predicted[0]):.5g}"]
         mistakes.append(

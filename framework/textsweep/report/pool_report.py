@@ -7,7 +7,7 @@ from pathlib import Path
 from textsweep.classifier.saved_model import labels_of
 from textsweep.records.layout import MODEL, POOL
 from textsweep.records.prediction_tables import read_columns
-from textsweep.records.result import RunResult
+from textsweep.records.result import RunResult, Tag
 from textsweep.report import run_sheets
 from textsweep.report.commands import NextStep, model_step, unlabelled_file
 from textsweep.report.limits import limit_sentence
@@ -33,6 +33,8 @@ def unscored_conclusion(result: RunResult) -> Conclusion:
         f"{cause} to compare models or to calibrate probabilities. So one model was fitted, with "
         "default settings unless you set others, and its probabilities are only a rough guide."
     )
+    if Tag.ANSWERS_ONLY in result.tags:
+        caveat = f"{cause} for validation, so this model cannot be ranked against others."
     if result.metrics["data/test_rows"]:
         scored = run_conclusion(result)
         return scored._replace(attention=[*scored.attention, caveat])
@@ -88,7 +90,7 @@ def print_pool(result: RunResult, folder: Path) -> None:
 
 
 def _read_pool(result: RunResult, folder: Path) -> Mapping[str, list[str]]:
-    has_texts = result.metrics.get("data/pool_rows")
+    has_texts = result.metrics.get("data/pool_rows") and Tag.ANSWERS_ONLY not in result.tags
     return read_columns(folder / POOL) if has_texts else {"text": [], "predicted": []}
 
 
@@ -97,6 +99,9 @@ def _labelling_steps(result: RunResult, folder: Path) -> list[NextStep]:
     if not result.metrics.get("data/pool_rows"):
         return []
     texts = unlabelled_file(result, folder)
+    if Tag.ANSWERS_ONLY in result.tags:
+        purpose = "The unlabelled texts were not sent to the model. To label them all, run:"
+        return [model_step(purpose, "predict", result, folder, texts, "-o", "labelled.csv")]
     arguments_by_purpose = {
         "To measure the model's accuracy, draw a random sample to label:": (
             *("--random", "-n", LABELS_FOR_A_SCORE, "-o", "test.csv"),

@@ -39,7 +39,7 @@ def plot_scores(test: Predictions, classes: Sequence[ClassScore], folder: Path) 
         _plot_label_scores(test, classes, folder / "labels.png")
     if test.target.space.has_distances:
         _plot_against_truth(test, folder / "against_truth.png")
-    if not test.target.space.has_classes:
+    if not test.target.has_probabilities:
         return
     _plot_calibration(test, folder / "calibration.png")
     if curves := _curves(test):
@@ -78,7 +78,7 @@ def _plot_confusion(test: Predictions, all_classes: Sequence[ClassScore], path: 
 def _plot_against_truth(test: Predictions, path: Path) -> None:
     """Plot predicted against true values. Rows at the same point make a larger dot."""
     pairs = np.stack(
-        [test.target.space.values(labels) for labels in (test.truth, test.predicted)], axis=1
+        [test.target.space.values(labels) for labels in (test.truth, test.scored)], axis=1
     )
     points, counts = np.unique(pairs, axis=0, return_counts=True)
     with figure(path, 4.7, 4.5) as drawing:

@@ -47,6 +47,11 @@ _LEGEND = (
     "one core of this machine, and 'MB' is its size. Those two are blank if the search skipped "
     "the measurement to save time."
 )
+_CALLS_CAPTION = (
+    "The calls and tokens include those of cached replies, and 'new calls' are those that this job "
+    "paid for. 'ms' is the median latency of a call. An unmapped reply gives none of the classes, "
+    "and is scored as a mistake."
+)
 _TRIED_CAPTION = (
     "These trials were validated, but not trained on all rows, so they have no saved model and no "
     "test score. To get one of these models, run textsweep with the trial's overrides from "
@@ -192,6 +197,8 @@ def _cost_cells(standing: LeaderboardEntry) -> list[str]:
 def _export_cells(run: RunResult) -> list[str]:
     """Return the cells for the exported model's latency and size, blank if not measured."""
     metrics = run.metrics
+    if Tag.ANSWERS_ONLY in run.tags:
+        return [number(metrics.get("calls/ms"), 0), ""]
     if "export/ms" not in metrics:
         return ["", ""]
     size = number(metrics["export/megabytes"], 1)
@@ -261,6 +268,8 @@ def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[TextTabl
                 "share of test rows that it answers."
             )
         yield replace(sheet, caption=sheet.caption.strip())
+    if (calls := _calls_sheet(board)).rows:
+        yield calls
     if tried := [run for run in board.unfinished if run.status == "TRIED"]:
         sheet = TextTable(["trial", "validation", "seconds"], [], _TRIED_CAPTION)
         if is_limited := any(LIMIT_USED in run.metrics for run in tried):
@@ -273,6 +282,17 @@ def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[TextTabl
                 [run.name, number(score), number(seconds, 1), *(export_cells if is_limited else ())]
             )
         yield sheet
+
+
+def _calls_sheet(board: Leaderboard) -> TextTable:
+    """Return a table of what each job with a paid model or teacher has used."""
+    header = ["paid model", "calls", "new calls", "input tokens", "output tokens", "ms", "unmapped"]
+    sheet = TextTable(header, [], _CALLS_CAPTION)
+    for standing in board.standings:
+        if "calls/total" in (metrics := standing.runs[0].metrics):
+            names = ("total", "new", "input_tokens", "output_tokens", "ms", "unmapped")
+            sheet.rows.append([standing.name, *(f"{metrics[f'calls/{n}']:,.0f}" for n in names)])
+    return sheet
 
 
 def _seeds_caption(table: Sequence[LeaderboardEntry]) -> str:

@@ -13,7 +13,7 @@ from textsweep.records.leaderboard import (
     is_within_limits,
     signed_run_score,
 )
-from textsweep.records.result import is_ensemble, target_in
+from textsweep.records.result import Tag, is_ensemble, target_in
 from textsweep.report.coverage import abstention_sentence, broken_guarantee_sentence
 from textsweep.report.datasets import table_titles
 from textsweep.report.limits import closest_sentence, cost_sentence, limit_sentence
@@ -124,6 +124,8 @@ def _tie_sentence(first: LeaderboardEntry, others: Sequence[LeaderboardEntry]) -
     if tied := [o for o in rivals if math.isclose(o.mean(f"dev/{metric}") or 0, score)]:
         is_lower = (first.mean(f"dev/{loss}") or 0) < (tied[0].mean(f"dev/{loss}") or 0) - 5e-7
         cause = f"its {loss} is lower" if is_lower else "it came first"
+        if Tag.ANSWERS_ONLY in tied[0].runs[0].tags and first.mean(f"dev/{loss}") is not None:
+            cause = "it gives probabilities"
         names = listing((other.name for other in tied), 2, 80)
         return f"The winner ties with {names} in validation {metric}, and wins because {cause}."
     own_score = signed_run_score(first.runs[0], "dev", metric)

@@ -11,11 +11,16 @@ class Terms(NamedTuple):
     label: str  # the noun for one of the target's labels
     constant_title: str  # the best constant answer, as the title of a column
     constant_phrase: str  # the best constant answer, within a sentence
-    mistake_title: str  # the title of the column that says how bad a mistake is
+    mistake_title: str  # the title of the column that says how bad a mistake is, if any
 
 
 def terms_for(target: Target) -> Terms:
     """Return the words for a target's kind."""
+    terms = _terms_for_space(target)
+    return terms._replace(mistake_title="") if target.rule.gives_answers else terms
+
+
+def _terms_for_space(target: Target) -> Terms:
     if not target.space.has_classes:
         return Terms("number", "median", "the median", "error")
     if target.space.is_ordered:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from textsweep.classifier.answering import call_metrics, paid_meter, report_calls
 from textsweep.classifier.attribution import token_explainer
 from textsweep.classifier.blind_spots import LONG_TEXTS, find_long_texts
 from textsweep.classifier.new_texts import FileFlags
@@ -163,6 +164,11 @@ def _score_rows(predictor: Predictor, rows: Split, is_seen: Flags, context: Cont
         report_abstention_by_class(outcome, answers, abstention.precision, context)
         if abstention.precision:
             context.metrics["model/promised_precision"] = abstention.precision
+    if meter := paid_meter(predictor.scorer):
+        context.metrics.update(call_metrics(meter))
+        report_calls(meter, context.note)
+    if target.rule.gives_answers:
+        return outcome
     with extra("Explaining the mistakes", context.note):
         choice = token_explainer("auto", predictor)
         outcome.explained.mistakes = explained_mistakes(

@@ -51,6 +51,9 @@ def _why_pairs_unsupported(model: Choice, source: Source) -> str | None:
 
 
 def _why_target_unsupported(model: Choice, target: Target) -> str | None:
+    if gives_answers(model) and (target.labels_words or _needs_a_fit_per_label(model, target)):
+        kind = "a label for each word" if target.labels_words else "several labels for a text"
+        return f"The model '{model.name}' cannot give {kind}. Choose another model."
     if target.space.has_classes or "numbers" in model.registration.provides:
         return None
     return (
@@ -68,6 +71,21 @@ def takes_names(model: Choice) -> bool:
     return "names_and_pool" in model.registration.provides
 
 
+def gives_answers(model: Choice) -> bool:
+    """Return whether the model gives answers in place of scores."""
+    return "answers" in model.registration.provides
+
+
+def is_untrained(model: Choice) -> bool:
+    """Return whether the model needs only the classes, and no labelled rows."""
+    return "untrained" in model.registration.provides
+
+
+def is_paid(model: Choice) -> bool:
+    """Return whether each of the model's predictions costs money."""
+    return "paid" in model.registration.provides
+
+
 def why_model_does_not_fit(model: Choice, corpus: Corpus) -> str | None:
     """Return why the model does not suit the corpus, or None if it does.
 
@@ -77,6 +95,8 @@ def why_model_does_not_fit(model: Choice, corpus: Corpus) -> str | None:
         return cannot_read
     if target_mismatch := _why_target_unsupported(model, target_of(corpus)):
         return target_mismatch
+    if is_untrained(model):
+        return None
     if takes_names(model):
         cause = (
             "needs data with one class for each text and no feature columns. Choose another model."

@@ -1,15 +1,17 @@
 """What a run is to learn: its target, the metric that it chooses by, and its examples' weights."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from textsweep.data.corpus import Corpus, Split
+from textsweep.evaluation.metrics import needs_probabilities
 from textsweep.evaluation.target_metrics import TWO_CLASS_METRICS, default_metric, metrics_of
 from textsweep.runs.log_scale import with_best_scale
-from textsweep.settings import HostOptions, Metric
-from textsweep.system.errors import UserError, listing
+from textsweep.settings import HostOptions, Metric, Settings
+from textsweep.system.errors import MisfitError, UserError, listing
+from textsweep.targets.answer_rule import AnswerRule
 from textsweep.targets.arrays import Values
 from textsweep.targets.costs import read_costs
 from textsweep.targets.kinds import target_of
@@ -65,6 +67,29 @@ def define_goal(corpus: Corpus, host: HostOptions) -> Goal:
     target = with_best_scale(target.with_rule(metric=metric), corpus.train)
     balanced = needs_balancing if options.balanced == "auto" else bool(options.balanced)
     return Goal(target, metric, balanced, options.negative_weight)
+
+
+def for_answers(goal: Goal, settings: Settings) -> Goal:
+    """Return the goal of a model that gives answers and no probabilities.
+
+    Raises:
+        MisfitError: If an option needs probabilities, or a model that is trained or exported.
+    """
+    host, target = settings.host, goal.target
+    unsuitable = {
+        f"metric={goal.metric}": needs_probabilities(goal.metric),
+        "abstain.*": host.abstain.is_asked,
+        "imbalance.tune_threshold or imbalance.min_precision": host.imbalance.asks_for_a_threshold,
+        "limit.*": host.limit.is_asked,
+        "teacher": bool(settings.teacher),
+    }
+    for option, is_set in unsuitable.items():
+        if is_set:
+            raise MisfitError(
+                f"The model '{settings.model.name}' gives answers and no probabilities, so it "
+                f"cannot be used with {option}. Leave that option out."
+            )
+    return replace(goal, target=replace(target, rule=AnswerRule.replacing(target.rule)))
 
 
 def with_costs(target: Target, path: str, corpus: Corpus, note: Callable[[str], None]) -> Target:

@@ -9,17 +9,19 @@ from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
+from textsweep.classifier.answering import show_dry_run
 from textsweep.data.corpus import digest, rows_digest
 from textsweep.plugin.context import (
     Context,
     reporting_to,
     seconds_by_stage,
+    sharing_calls,
     silent,
     with_deadline,
 )
 from textsweep.plugin.registry import Registry
 from textsweep.records.job import Ensemble, Finalist, Job, SearchEnsemble
-from textsweep.records.layout import check_inputs, published_path
+from textsweep.records.layout import SHARED, check_inputs, published_path
 from textsweep.records.result import RunResult, Tag, target_tags
 from textsweep.report.outcome import Outcome
 from textsweep.runs import reuse
@@ -30,6 +32,7 @@ from textsweep.runs.fitting import why_model_does_not_fit
 from textsweep.runs.identity import input_paths, job_key, names_a_pipe
 from textsweep.runs.kinds import run_by_kind
 from textsweep.runs.loading import Data, DataSource
+from textsweep.runs.paid_calls import quote_run
 from textsweep.runs.recording import Recording, recording
 from textsweep.runs.trainer import Trainer, stage
 from textsweep.runs.trial import Trial
@@ -136,6 +139,16 @@ def _data_tags(data: Data) -> dict[str, str]:
     return tags
 
 
+def show_calls_of_job(settings: Settings, job: Job, registry: Registry) -> None:
+    """Print what a job's paid calls would cost, for `--dry-run`. No run is recorded."""
+    with job_workspace(settings, job, registry, quiet=True) as (context, cache):
+        data = DataSource(settings, cache, job).read(context)
+        if cause := why_model_does_not_fit((settings.teacher or settings).model, data.corpus):
+            raise MisfitError(cause)
+        trainer = Trainer.for_data(settings, data, cache, context)
+        show_dry_run(quote_run(trainer, context), trainer.meter)
+
+
 def read_ahead(settings: Settings, job: Job, registry: Registry) -> float:
     """Read the data that a sweep's jobs share, so that a mistake in it is reported once.
 
@@ -173,6 +186,8 @@ def job_workspace(
         show = say_once(job.parent_id) if job.sweep_folder else say
         context = reporting_to(context, show, registry.hook.textsweep_epoch_ended)
         context = with_deadline(context, math.inf if job.has_reserved_time else job.budget.deadline)
+        if job.sweep_folder:
+            context = sharing_calls(context, job.sweep_folder / SHARED / "calls")
         context = silent(context) if quiet else context
         for note in notes:
             context.note(note)

@@ -13,6 +13,7 @@ from textsweep.report.outcome import Outcome
 from textsweep.runs import steps
 from textsweep.runs.active_run import ActiveRun
 from textsweep.runs.ensemble import validate_ensemble
+from textsweep.runs.paid_calls import announce_calls
 from textsweep.runs.trainer import stage
 from textsweep.runs.trial import Trial
 from textsweep.runs.unscored import run_unscored
@@ -44,6 +45,7 @@ def run_by_kind(run: ActiveRun, trial: Trial | None) -> Outcome | None:
 def _run_single_model(run: ActiveRun) -> Outcome:
     """Validate one model on dev or in folds, then fit, save, test and explain it."""
     run.trainer.prepare(run.training_context)
+    announce_calls(run.trainer, run.training_context)
     trial = validate_model(run.trainer, run.training_context, run.checkpoint)
 
     saved = steps.save_final_model(run, trial)

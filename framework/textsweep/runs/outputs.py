@@ -11,12 +11,13 @@ from textsweep.data.writing import Rows, write_table
 from textsweep.evaluation.label_issues import LabelIssue
 from textsweep.evaluation.scoring import ClassScore, optional_class_columns
 from textsweep.evaluation.slices import Slice
+from textsweep.plugin.context import Context
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records import layout
 from textsweep.records.answers import write_answers
 from textsweep.records.job import Job
 from textsweep.records.prediction_tables import write_predictions
-from textsweep.records.result import LABEL_ISSUES, RunResult
+from textsweep.records.result import LABEL_ISSUES, RunResult, Tag
 from textsweep.records.shared_weights import share_networks
 from textsweep.report.coverage import plot_coverage
 from textsweep.report.outcome import Outcome
@@ -32,11 +33,17 @@ from textsweep.targets.predictions import Predictions
 from textsweep.tracking.description import describe_model
 
 
-def write_model(predictor: Predictor, job: Job) -> None:
+def write_model(predictor: Predictor, job: Job, context: Context) -> None:
     """Save the model in the job's folder. In a sweep, jobs share the files of equal networks."""
     with layout.RUN.ledger(job.folder).adding() as draft:
         save_predictor(predictor, draft / layout.MODEL)
         describe_model(draft / layout.MODEL)
+    if getattr(predictor.scorer.model, "stores_texts", False):
+        context.tags[Tag.STORES_TEXTS] = "true"
+        context.note(
+            "The saved model holds your training texts and their labels, as its examples. Share "
+            "it only with people who may read them."
+        )
     if job.sweep_folder:
         share_networks(job.folder / layout.MODEL, job.sweep_folder / layout.SHARED)
 
@@ -84,7 +91,7 @@ def write_classes(outcome: Outcome, folder: Path) -> None:
 
 def note_unlabelled(test: Predictions, note: Callable[[str], None]) -> None:
     """Note how many test texts a multilabel model gave no label, if any."""
-    if without_labels := test.predicted.count(()):
+    if test.has_outputs and (without_labels := test.predicted.count(())):
         note(
             "Test texts that get no label, because no label's probability reaches its threshold: "
             f"{without_labels:,} of {len(test):,}. Test texts that truly have no label: "

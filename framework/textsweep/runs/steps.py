@@ -31,6 +31,7 @@ from textsweep.runs.costs import (
 from textsweep.runs.explaining import explain_run, unshaded_mistakes
 from textsweep.runs.exporting import score_in_int8
 from textsweep.runs.learning_curve import learning_curve
+from textsweep.runs.paid_calls import record_calls
 from textsweep.runs.trainer import stage
 from textsweep.runs.training_history import write_training_history
 from textsweep.runs.trial import FinalModel, Trial
@@ -62,7 +63,7 @@ def save_final_model(run: ActiveRun, trial: Trial) -> SavedModel:
     limit = run.settings.host.limit
     predictor = measured_against_limits(final.predictor, trial.held_out.rows, limit, context)
     with stage("save", "Saving the model", context):
-        outputs.write_model(predictor, run.job)
+        outputs.write_model(predictor, run.job, context)
     return SavedModel(replace(final, predictor=predictor), abstaining)
 
 
@@ -83,6 +84,7 @@ def score(
     context, held_out = run.context, trial.held_out
     with stage("score", "Scoring", context):
         outcome = _test(run, saved.final, held_out)
+        record_calls(run.trainer, context)
         _score_abstention(run, saved, held_out, outcome)
         _analyse_mistakes(run, held_out, outcome)
         # Otherwise the held-out predictions were made by other models than the saved one.
@@ -131,7 +133,7 @@ def _score_abstention(
     has_sentence_vectors = any(
         p.costly and isinstance(p.embedder, HasSentenceVectors) for p in pipelines
     )
-    labels_texts = test.target.space.has_classes and not test.target.labels_words
+    labels_texts = test.target.has_probabilities and not test.target.labels_words
     if labels_texts and not has_sentence_vectors:
         outcome.promises = promises(held_out.paired, test, precision)
 
@@ -142,8 +144,9 @@ def _analyse_mistakes(run: ActiveRun, held_out: Predictions, outcome: Outcome) -
     outcome.periods = score_periods({"dev": held_out, "test": outcome.test}, metric)
     with extra("Scoring the slices", run.context.note):
         outcome.slices = score_slices(outcome.test, metric)
-    outcome.label_issues = find_label_issues(held_out)
-    run.context.metrics["dev/wrong_labels"] = outcome.label_issues.estimate
+    if held_out.has_outputs:
+        outcome.label_issues = find_label_issues(held_out)
+        run.context.metrics["dev/wrong_labels"] = outcome.label_issues.estimate
 
 
 def measure_costs(run: ActiveRun, saved: SavedModel, outcome: Outcome) -> None:
@@ -151,6 +154,8 @@ def measure_costs(run: ActiveRun, saved: SavedModel, outcome: Outcome) -> None:
     context, predictor, rows = run.context, saved.final.predictor, outcome.test.rows
     context.metrics["time/train"] = training_seconds(context.metrics)
     context.metrics["model/megabytes"] = megabytes(run.job.folder / MODEL)
+    if predictor.target.rule.gives_answers:  # `calls/ms` is its latency
+        return
     with extra("Timing the model's predictions", context.note):
         context.metrics["time/per_1000_texts"] = seconds_per_1000_texts(predictor, rows)
         if predictor.needs_int8 and context.metrics[LIMIT_USED] <= 1:
@@ -201,6 +206,8 @@ def add_learning_curve(run: ActiveRun, saved: SavedModel, outcome: Outcome) -> N
 def measure_exported_model(run: ActiveRun, saved: SavedModel, trial: Trial) -> None:
     """Record the speed and size that the model has once it is exported."""
     predictor, rows = saved.final.predictor, trial.held_out.rows
+    if predictor.target.rule.gives_answers:  # such a model cannot be exported
+        return
     with extra("Measuring latency and size", run.context.note):
         measure_export(predictor, rows, run.settings, run.job, run.context)
 

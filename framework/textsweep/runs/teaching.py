@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from textsweep.classifier.answering import AnsweringPipeline
+from textsweep.classifier.predictor import Predictor
 from textsweep.data.class_names import phrases_for
 from textsweep.data.corpus import Corpus, Split, joined
-from textsweep.system.errors import MisfitError
+from textsweep.system.errors import MisfitError, UserError
 from textsweep.targets.arrays import Values
 from textsweep.targets.predictions import Predictions
 
@@ -66,6 +68,26 @@ def with_teacher_answers(
         added = [replace(rows, times=[latest] * len(rows)) for rows in added]
     parts = [corpus.train, _disputed_rows(on_train), *added]
     return replace(corpus, train=joined([rows for rows in parts if rows]), dev=dev)
+
+
+def answered_rows(teacher: Predictor, pool: Split) -> Predictions:
+    """Return the answers of a teacher without scores, for those texts to which it gives one."""
+    scorer, target = teacher.scorer, teacher.target
+    assert isinstance(scorer, AnsweringPipeline)
+    labels = scorer.answers(scorer.inputs(teacher.documents_of(pool)))
+    answered = {row: label for row, label in enumerate(labels) if label is not None}
+    outputs = target.space.indicators(list(answered.values())).astype(float)
+    return Predictions.of(target, outputs, pool.take(answered))
+
+
+def with_answered_pool(corpus: Corpus, on_pool: Predictions, *, is_balanced: bool) -> Corpus:
+    """Return what `with_teacher_answers` does, for a teacher that is asked only about the pool."""
+    if len(on_pool) < 2:
+        raise UserError(
+            "The teacher gave a class to fewer than two of the unlabelled texts, so there is "
+            "nothing to learn from. Run the teacher as the model, to see what it replies."
+        )
+    return with_teacher_answers(corpus, on_pool.take([]), on_pool, is_balanced=is_balanced)
 
 
 def _disputed_rows(on_train: Predictions) -> Split:

@@ -15,6 +15,7 @@ from textsweep.plugin.registry import Registry
 from textsweep.records.job import Job
 from textsweep.runs.cache import Cache
 from textsweep.runs.cache_folder import cache_root
+from textsweep.runs.fitting import gives_answers
 from textsweep.runs.loading import Data, check_corpus
 from textsweep.runs.trainer import Trainer
 from textsweep.runs.trial import Trial
@@ -117,6 +118,9 @@ def _train_in_memory(settings: Settings, unsplit: Corpus) -> Predictor:
             Context(root, host.seed, settings.device, thread_count(), bounded_dir=scratch)
         )
         trainer = Trainer.for_data(settings, data, Cache(scratch, 0), context)
-        final = validate_model(trainer, context).final(trainer, context, None)
+        if gives_answers(settings.model):  # there is nothing to choose on validation rows
+            predictor = trainer.fit(corpus, context, with_dev=True).predictor
+        else:
+            predictor = validate_model(trainer, context).final(trainer, context, None).predictor
         # In training, an embedder may use files in the scratch folder. A reloaded one does not.
-        return from_files(to_files(final.predictor), str(host.device))
+        return from_files(to_files(predictor), str(host.device))

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from textsweep.classifier.answering import AnsweringPipeline
 from textsweep.classifier.pipeline import Offset, Pipeline
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.class_names import phrases_for
@@ -18,18 +19,39 @@ from textsweep.data.corpus import NO_EXAMPLES, Corpus, Split, joined, shuffled, 
 from textsweep.data.units import numbered, unit_keys
 from textsweep.evaluation.baselines import Baselines, baselines_of
 from textsweep.evaluation.scoring import metric_in_training, scores_in_training
-from textsweep.plugin.context import Context, seconds_by_stage, silent, stopping_in_time, timing
+from textsweep.plugin.calls import CallMeter
+from textsweep.plugin.context import (
+    Context,
+    new_meter,
+    seconds_by_stage,
+    silent,
+    stopping_in_time,
+    timing,
+)
 from textsweep.plugin.protocols import Inputs, Labelled, Training
 from textsweep.runs.cache import Cache
 from textsweep.runs.features import Features, Tokens
-from textsweep.runs.fitting import check_model, fit_model, takes_names
-from textsweep.runs.goal import Goal, define_goal
+from textsweep.runs.fitting import (
+    check_model,
+    fit_model,
+    gives_answers,
+    is_paid,
+    is_untrained,
+    takes_names,
+)
+from textsweep.runs.goal import Goal, define_goal, for_answers
 from textsweep.runs.identity import job_key
 from textsweep.runs.loading import Data
 from textsweep.runs.pair_explainers import with_pair_explainers
-from textsweep.runs.teaching import check_student, with_teacher_answers
+from textsweep.runs.teaching import (
+    answered_rows,
+    check_student,
+    with_answered_pool,
+    with_teacher_answers,
+)
 from textsweep.settings import Settings
 from textsweep.system.errors import UserError
+from textsweep.targets.answer_rule import AnswerRule
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Target
 
@@ -93,6 +115,7 @@ class Trainer:
     goal: Goal
     tokens: Tokens
     cache: Cache
+    meter: CallMeter  # of the model or the teacher, if its predictions cost money
 
     @classmethod
     def for_data(cls, settings: Settings, data: Data, cache: Cache, context: Context) -> Self:
@@ -102,9 +125,12 @@ class Trainer:
         if settings.teacher:
             check_model(settings.teacher.model, goal.target, data.corpus.source)
             check_student(data.corpus)
-        if data.corpus.source.is_pair:
+        if gives_answers(settings.model):
+            goal = for_answers(goal, settings)
+        elif data.corpus.source.is_pair:
             settings = with_pair_explainers(settings)
-        return cls(settings, data, goal, Tokens(settings, data, cache, context), cache)
+        tokens = Tokens(settings, data, cache, context)
+        return cls(settings, data, goal, tokens, cache, new_meter(context))
 
     def prepare(self, context: Context) -> None:
         """Open the plugins, so that a missing method or network fails before any embedding."""
@@ -139,10 +165,17 @@ class Trainer:
             else labelled_corpus
         )
         # A fold may lack a class that has one example, unless the model learns from class names.
-        has_names = takes_names(self.settings.model)
+        has_names, needs_no_rows = (
+            takes_names(self.settings.model),
+            is_untrained(self.settings.model),
+        )
         target = self.goal.target
-        target = target if has_names else target.fitted_to(replace(corpus, classes={}))
+        if not (has_names or needs_no_rows):
+            target = target.fitted_to(replace(corpus, classes={}))
         names = phrases_for(target.labels if has_names else (), corpus.classes)
+        if needs_no_rows:
+            names = Split(target.labels, target.labels)
+            corpus = replace(corpus, dev=NO_EXAMPLES)
         # An embedder that is fitted on the pool serves every fold.
         is_pool_larger = has_names and len(corpus.pool) > len(corpus.train)
         embedder_rows = unlabelled(corpus.pool) if is_pool_larger else corpus.train or names
@@ -156,6 +189,7 @@ class Trainer:
             train = shuffled(corpus.train, context.seed)
             data = self._training_data(train, corpus.dev, target, features, context)
             data = replace(data, checkpoint=checkpoint, epochs=epochs, final=final)
+            data = replace(data, descriptions=corpus.classes, pool_texts=corpus.pool)
             if has_names:
                 data = self._with_names(data, names, corpus.pool, target, features, context)
         embedder, model = self.settings.embedder, self.settings.model
@@ -171,7 +205,10 @@ class Trainer:
             model_name=model.name,
             model=fitted,
             costly=model.is_costly or bool(embedder and embedder.is_costly),
+            is_paid=is_paid(model),
         )
+        if gives_answers(model):
+            pipeline = AnsweringPipeline.of(pipeline, target.space, self.meter)
         predictor = Predictor(target, pipeline, corpus.source, sorted(corpus.train.fields))
         baselines = baselines_of(labelled_corpus.train or corpus.train or names, target)
         return TrainedModel(predictor, features, train, data, baselines, best_epoch, seconds)
@@ -179,6 +216,8 @@ class Trainer:
     def calibrate(self, trained: TrainedModel, context: Context) -> TrainedModel:
         """Return the model with the scale and offset of its scores fitted on dev."""
         predictor, dev, name = trained.predictor, trained.training.dev, self.settings.model.name
+        if predictor.target.rule.gives_answers:
+            return trained
         with stage("calibrate", "Calibrating", context):
             if not np.isfinite(scores := predictor.scorer.scores(dev)).all():
                 raise UserError(f"The model '{name}' gives scores that are NaN or infinite.")
@@ -189,6 +228,27 @@ class Trainer:
         targets, weights = target.space.encode(split.labels), self.goal.weights(split)
         return Labelled(inputs.documents, inputs.vectors, targets, weights)
 
+    def answers_of_teacher(self, context: Context) -> Predictions:
+        """Return the pool's texts that a teacher without scores has answered, with its answers.
+
+        Every fit of a run gets the same answers, so that the pool is paid for once. The teacher
+        must therefore see no row that any fit holds out, which under cross-validation is every row.
+        """
+        assert self.settings.teacher
+        corpus = replace(self.data.corpus, test=NO_EXAMPLES)
+        if self.settings.host.folds:
+            corpus = replace(corpus, train=NO_EXAMPLES)
+        target = replace(self.goal.target, rule=AnswerRule.replacing(self.goal.target.rule))
+        teacher = replace(
+            self, settings=self.settings.teacher, goal=replace(self.goal, target=target)
+        )
+        quiet_context = silent(context)
+        predictor = teacher.fit(corpus, quiet_context).predictor
+        for note in quiet_context.notes:
+            if (teachers_note := f"The teacher: {note}") not in context.notes:
+                context.note(teachers_note)
+        return answered_rows(predictor, unlabelled(corpus.pool))
+
     def _with_teacher_labels(self, corpus: Corpus, with_dev: bool, context: Context) -> Corpus:
         """Fit the teacher, and return the corpus with its answers added to train.
 
@@ -197,20 +257,24 @@ class Trainer:
         assert self.settings.teacher
         teacher = replace(self, settings=self.settings.teacher)
         corpus = replace(corpus, test=NO_EXAMPLES)
+        rows = _with_dev_in_train(corpus) if with_dev else corpus
 
         def teach(stage_context: Context) -> Corpus:
             quiet_context = replace(silent(stage_context), device=teacher.settings.device)
             trained = teacher._fit_as_teacher(corpus, with_dev, quiet_context)
             for note in dict.fromkeys(quiet_context.notes):
                 stage_context.note(f"The teacher: {note}")
-            rows = _with_dev_in_train(corpus) if with_dev else corpus
             on_train = trained.predict(rows.train, quiet_context)
             on_pool = trained.predict(unlabelled(rows.pool), quiet_context)
             return with_teacher_answers(rows, on_train, on_pool, is_balanced=self.goal.balanced)
 
         key = [job_key(teacher.settings, corpus), with_dev]
         with stage("fit", "Labelling with the teacher", context):
-            student_corpus: Corpus = self.cache.get("taught", key, teach, context)
+            if gives_answers(teacher.settings.model):
+                answers = self.answers_of_teacher(context)
+                student_corpus = with_answered_pool(rows, answers, is_balanced=self.goal.balanced)
+            else:
+                student_corpus = self.cache.get("taught", key, teach, context)
         context.note(
             f"The model is also trained on its teacher's predictions for {len(corpus.pool):,} "
             "unlabelled texts."

@@ -23,7 +23,8 @@ from textsweep.evaluation.drift import PROFILED_TEXTS, distinct_rows_and_indepen
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.scoring import class_scores, prefixed, with_intervals
 from textsweep.plugin.context import Context
-from textsweep.records.result import RunResult
+from textsweep.records.result import RunResult, Tag
+from textsweep.runs.fitting import is_untrained
 from textsweep.runs.loading import Data
 from textsweep.runs.trainer import Trainer
 from textsweep.targets.arrays import Flags
@@ -57,12 +58,14 @@ def write_training_history(
     configs = [member.config for member in members] or [trainer.settings.flat]
     refit = any(config.get("refit") for config in configs)
     is_taught = any(config.get("teacher") for config in configs)
-    key: list[object] = [data.digest, data.off_topic, refit, is_taught, data.corpus.source]
+    has_learned = not is_untrained(trainer.settings.model) or Tag.STORES_TEXTS in context.tags
+    key: list[object] = [data.digest, data.off_topic, refit, is_taught, has_learned]
+    key += [data.corpus.source]
     key += [lines_digest(data.corpus.train), data.corpus.pool, data.corpus.target]
     data_fields: dict[str, Any] = trainer.cache.get(
         "history",
         key,
-        lambda _: _describe_data(data) | {"seen": _seen_texts(data, refit, is_taught)},
+        lambda _: _describe_data(data) | {"seen": _seen_texts(data, refit, is_taught, has_learned)},
         context,
     )
     history = History(trainer.goal.metric, scores, test.majority if test else None, **data_fields)
@@ -132,7 +135,7 @@ def _describe_data(data: Data) -> dict[str, Any]:
     }
 
 
-def _seen_texts(data: Data, refit: bool, is_taught: bool) -> SeenTexts:
+def _seen_texts(data: Data, refit: bool, is_taught: bool, has_learned: bool) -> SeenTexts:
     """Return fingerprints of the texts that were trained on, labelled by a teacher, or held out."""
     corpus, near_copies = data.corpus, data.corpus.source.near_copies
 
@@ -141,7 +144,7 @@ def _seen_texts(data: Data, refit: bool, is_taught: bool) -> SeenTexts:
         kind = PairFingerprints if corpus.source.is_pair else Fingerprints
         return kind.of(texts, families, near_copies)
 
-    trained = [*corpus.train.texts, *(corpus.dev.texts if refit else ())]
+    trained = [*corpus.train.texts, *(corpus.dev.texts if refit else ())] if has_learned else []
     held_out = [*data.with_off_topic.dev.texts, *data.with_off_topic.test.texts]
     taught = corpus.pool if is_taught else ()
     return SeenTexts(fingerprints(trained), fingerprints(taught), fingerprints(held_out))

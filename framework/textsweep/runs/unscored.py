@@ -22,6 +22,7 @@ from textsweep.runs import outputs
 from textsweep.runs.active_run import ActiveRun
 from textsweep.runs.costs import measured_against_limits, megabytes, training_seconds
 from textsweep.runs.explaining import unshaded_mistakes
+from textsweep.runs.paid_calls import announce_calls, record_calls
 from textsweep.runs.trainer import TrainedModel, Trainer, stage
 from textsweep.runs.training_history import write_training_history
 from textsweep.settings import HostOptions
@@ -42,18 +43,24 @@ def run_unscored(run: ActiveRun) -> Outcome | None:
     run.recording.update({Tag.UNSCORED: "true"})
 
     trainer.prepare(context)
+    announce_calls(trainer, context)
     trained = trainer.fit(corpus, context, final=True)
-    trained = _softened(trained, corpus, context)
+    # A model without scores may charge for each text, so it labels the pool only when asked to.
+    has_scores = not trained.predictor.target.rule.gives_answers
+    if has_scores:
+        trained = _softened(trained, corpus, context)
     texts = unlabelled(corpus.pool or corpus.train.texts or list(corpus.classes))
     limited = measured_against_limits(trained.predictor, texts, run.settings.host.limit, context)
     trained = replace(trained, predictor=limited)
     with stage("save", "Saving the model", context):
-        outputs.write_model(trained.predictor, run.job)
+        outputs.write_model(trained.predictor, run.job, context)
 
     with layout.RUN.ledger(folder).adding() as draft:
         with stage("score", "Labelling the texts", context):
-            _write_pool(trained, corpus.pool, draft / layout.POOL, context)
+            if has_scores:
+                _write_pool(trained, corpus.pool, draft / layout.POOL, context)
             outcome = _score_on_test(trained, trainer, draft, context) if corpus.test else None
+        record_calls(trainer, context)
         write_training_history(
             draft / layout.MODEL, trainer, outcome.test if outcome else None, context
         )

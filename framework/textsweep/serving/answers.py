@@ -1,12 +1,21 @@
 """Builds the server's answers, with a warning for a text that is empty or has no known word."""
 
+import threading
 import timeit
 from collections.abc import Sequence
+from contextlib import nullcontext
 from itertools import islice
 from typing import Any
 
-from textsweep.classifier.answer_rows import Answered, Top, answer, served_rows
+from textsweep.classifier.answer_rows import (
+    Answered,
+    Top,
+    answer,
+    served_rows,
+    with_fallback_answers,
+)
 from textsweep.classifier.blind_spots import LONG_TEXT, unknown_text_finder, vocabularies_of
+from textsweep.classifier.fallback import WithFallback, last_model
 from textsweep.classifier.predictor import Predictor
 from textsweep.plugin.capabilities import HasWeights
 from textsweep.text.documents import Documents
@@ -26,12 +35,19 @@ class Answerer:
     def __init__(self, predictor: Predictor) -> None:
         self.predictor = predictor
         self._find_unknown = unknown_text_finder(predictor)
+        # The tokenizers of transformers fail when two threads use one.
+        scorers = predictor.scorer, last_model(predictor).scorer
+        self.is_shareable = all(scorer.exported or not scorer.costly for scorer in scorers)
+        self._model_lock = nullcontext() if self.is_shareable else threading.Lock()
 
     def can_batch(self) -> bool:
         """Return whether some trial texts get exactly the same answers together as alone.
 
-        A network on torch does not, since its rounding errors depend on the batch.
+        A network on torch does not, since its rounding errors depend on the batch. A paid model
+        is never tried, and a request that waits for its reply must hold up no other.
         """
+        if last_model(self.predictor).scorer.is_paid:
+            return False
         vocabularies = vocabularies_of(self.predictor)
         words = list(islice(vocabularies[0] if vocabularies else _TRIAL_WORDS, 30))
         texts = [" ".join(words[start : 4 * start + 1]) for start in range(8)]
@@ -48,6 +64,8 @@ class Answerer:
         One timing tells the time for other texts only if the model is linear.
         """
         scorer = self.predictor.scorer
+        if isinstance(self.predictor, WithFallback):
+            return False
         if scorer.costly or not all(isinstance(p.model, HasWeights) for p in scorer.pipelines()):
             return False
         documents = self.predictor.bare_documents([" ".join(_TRIAL_WORDS)])
@@ -73,8 +91,11 @@ class Answerer:
 
     def answers(self, documents: Documents, top: Top) -> list[Answer]:
         """Return an object for each text, or for each word if the model labels words."""
-        answered = answer(self.predictor, documents, top)
-        columns, rows = served_rows(self.predictor, answered, top)
+        with self._model_lock:
+            answered = answer(self.predictor, documents, top)
+        answered = with_fallback_answers(self.predictor, answered)
+        with self._model_lock:
+            columns, rows = served_rows(self.predictor, answered, top)
         answers = [dict(zip(columns, row, strict=True)) for row in rows]
         warnings = self._warnings(documents, answered)
         for item, text_index in zip(answers, answered.items.owners, strict=True):

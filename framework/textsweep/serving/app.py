@@ -17,8 +17,11 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from textsweep.classifier.answer_rows import Top
+from textsweep.classifier.answering import paid_meter
+from textsweep.classifier.fallback import last_model
 from textsweep.classifier.input_columns import read_documents
 from textsweep.classifier.predictor import Predictor
+from textsweep.plugin.calls import AnswersError
 from textsweep.serving.answers import Answerer
 from textsweep.serving.batching import Batcher, Outcome
 from textsweep.serving.connections import SECONDS_FOR_A_BODY
@@ -28,14 +31,16 @@ from textsweep.system.terminal import say
 from textsweep.text.documents import Documents
 
 _THREADS = 4  # so that a slow request holds up no other
+_THREADS_THAT_WAIT = 128  # with a paid model, most threads only wait for its reply
 
 
 def make_app(predictor: Predictor, token: str | None = None) -> Starlette:
     """Return the ASGI application. With a token, requests must carry it as a bearer token."""
     answerer = Answerer(predictor)
-    # The tokenizers of transformers fail when two threads use one.
-    is_shareable = predictor.scorer.exported or not predictor.scorer.costly
-    threads = ThreadPoolExecutor(_THREADS if is_shareable else 1)
+    threads = ThreadPoolExecutor(_THREADS if answerer.is_shareable else 1)
+    if meter := paid_meter(last_model(predictor).scorer):
+        meter.is_announced = True  # when the server starts
+        threads = ThreadPoolExecutor(_THREADS_THAT_WAIT)
     can_batch = answerer.can_batch()
     is_quick = can_batch and answerer.is_quick()
     batcher = Batcher(partial(_respond, answerer), threads, is_enabled=can_batch, is_quick=is_quick)
@@ -120,6 +125,8 @@ def _predictions(answerer: Answerer, requests: Sequence[Documents], top: Top) ->
 def _http_error(error: Exception) -> HTTPException:
     if isinstance(error, HTTPException):
         return error
+    if isinstance(error, AnswersError):
+        return HTTPException(503, error.cause)
     if isinstance(error, UserError):
         return HTTPException(422, str(error))
     # Show only its type, since its message may quote a text.

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from textsweep.classifier import blind_spots
-from textsweep.classifier.answer_rows import Cells, Top, answer, answer_columns
+from textsweep.classifier.answer_rows import (
+    Cells,
+    Top,
+    answer,
+    answer_columns,
+    with_fallback_answers,
+)
+from textsweep.classifier.fallback import FALLBACK_FAILED
 from textsweep.classifier.new_texts import Batch, is_full
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.reading.table import Row
@@ -18,7 +25,9 @@ TEXTS = "texts"
 _UNKNOWN = "Texts in which the model knows no word, so their predictions are unreliable"
 _WITHOUT_LABEL = "Texts that get no label, because no label's probability reaches its threshold"
 _ABSTAINED = "Texts on which the model abstains"
-REMARKS = (_UNKNOWN, blind_spots.LONG_TEXTS, _WITHOUT_LABEL, _ABSTAINED)
+_PASSED_ON = "Texts that the fallback answers"
+_FAILED = f"Texts that the fallback did not answer (marked in the column {FALLBACK_FAILED})"
+REMARKS = (_UNKNOWN, blind_spots.LONG_TEXTS, _WITHOUT_LABEL, _ABSTAINED, _PASSED_ON, _FAILED)
 
 
 class Lines(NamedTuple):
@@ -89,7 +98,11 @@ class Output:
 
         With a word-level model, a row is repeated for each of its words.
         """
-        (documents, text_indices, _), predictions, answers = answer(predictor, texts, self.top)
+        answered = with_fallback_answers(predictor, answer(predictor, texts, self.top))
+        (documents, text_indices, _), predictions, answers = answered
+        if FALLBACK_FAILED in self.added:
+            counts[_FAILED] = sum(bool(cells[-1]) for cells in answers)
+            counts[_PASSED_ON] = int((~predictions.answered).sum()) - counts[_FAILED]
         if blind_spots.LONG_TEXT in self.added:
             is_long = blind_spots.find_long_texts(predictor, documents)
             assert is_long is not None
@@ -104,7 +117,7 @@ class Output:
         }
         counts[_UNKNOWN] = len(rows) - len(with_known_word)
         counts[_ABSTAINED] = int((~predictions.answered).sum()) if predictor.abstention else 0
-        counts[_WITHOUT_LABEL] = predictions.predicted.count(())
+        counts[_WITHOUT_LABEL] = predictions.predicted.count(()) if predictions.has_outputs else 0
         if not predictor.target.item_columns:
             return zip(rows, answers, strict=True)
 

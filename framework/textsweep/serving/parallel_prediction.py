@@ -8,6 +8,7 @@ from functools import partial
 from itertools import chain, cycle
 from typing import NamedTuple
 
+from textsweep.classifier.fallback import WithFallback
 from textsweep.classifier.new_texts import Batch
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.reading.table import Row
@@ -49,7 +50,8 @@ def predict_pieces(
     """Yield each piece with its output lines, in order.
 
     After a few seconds, the remaining pieces go to worker processes, because most models mainly run
-    Python code. A large network stays in this process, since it has threads of its own.
+    Python code. A large network stays in this process, since it has threads of its own. So do a
+    fallback and a paid model, whose calls are counted here.
 
     Args:
         pieces: The rows to predict.
@@ -58,12 +60,11 @@ def predict_pieces(
         reopen: Loads the same model in a worker process. It must be picklable.
     """
     started, processes = time.monotonic(), min(thread_count(), _MAX_PROCESSES)
+    stays_here = (
+        predictor.scorer.costly or predictor.scorer.is_paid or isinstance(predictor, WithFallback)
+    )
     for piece in pieces:
-        if (
-            processes > 1
-            and not predictor.scorer.costly
-            and time.monotonic() > started + _SECONDS_ALONE
-        ):
+        if processes > 1 and not stays_here and time.monotonic() > started + _SECONDS_ALONE:
             work = partial(_predict_in_worker, reopen, predictor.digest, output)
             yield from _predict_in_parallel(chain([piece], pieces), work, processes)
         else:

@@ -6,6 +6,7 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from textsweep.classifier.answer_rows import Top, prediction_columns
+from textsweep.classifier.fallback import FALLBACK_COLUMNS, WithFallback
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.frames import Given
 from textsweep.serving.answers import EMPTY_TEXT, NO_KNOWN_WORD, WARNING
@@ -21,6 +22,7 @@ _ERROR_RESPONSES = {
     "408": "The body did not arrive in time",
     "413": "The request is too large",
     "422": "The request is JSON, but is not valid for this model",
+    "503": "The model calls another service, which has failed or has reached its limit",
 }
 
 
@@ -74,9 +76,16 @@ def openapi(predictor: Predictor, *, needs_token: bool) -> dict[str, Any]:
         columns["predicted"] = type(predictor.typed(target.labels[0]))
     if target.item_columns:
         columns = {"row": int, **target.item_columns, **columns}
+    if isinstance(predictor, WithFallback):
+        columns |= FALLBACK_COLUMNS
     answer_schema = _object_schema(
         **{name: {"type": _JSON_TYPES[kind]} for name, kind in columns.items()}
     )
+    if target.rule.gives_answers:  # an unmapped reply has no class
+        answer_schema["properties"]["predicted"]["type"] = [
+            _JSON_TYPES[columns["predicted"]],
+            "null",
+        ]
     answer_schema["properties"][WARNING] = {
         "type": "string",
         "enum": [EMPTY_TEXT, NO_KNOWN_WORD],

@@ -3,19 +3,26 @@
 import multiprocessing
 import os
 import signal
+import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from ipaddress import ip_address
+from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
 from uvicorn.supervisors import Multiprocess
 
+from textsweep.classifier.answering import paid_meter
+from textsweep.classifier.asking import limit_calls_hourly
+from textsweep.classifier.fallback import last_model
 from textsweep.classifier.predictor import Predictor
 from textsweep.serving.app import make_app
 from textsweep.serving.connections import Connection, ServerLoop
 from textsweep.serving.listening import listen
+from textsweep.serving.paid_prediction import announce_service
 from textsweep.system.cores import limiting_threads, thread_count
 from textsweep.system.errors import UserError
 from textsweep.system.terminal import say
@@ -34,11 +41,17 @@ def serve(load_model: Callable[[], Predictor], host: str, port: int, workers: in
     """
     if not os.environ.get(TOKEN, "absent").strip():
         raise UserError(f"{TOKEN} is empty. Give it a value, or unset it to serve without a token.")
-    with limiting_threads(max(1, thread_count() // workers)):
+    with limiting_threads(max(1, thread_count() // workers)), ExitStack() as cleanup:
         # Load the model here even with several workers, so that a bad model fails only once.
-        app: Starlette | Callable[[], Starlette] = _load_app(load_model)
+        predictor, count_file = load_model(), None
+        if meter := paid_meter(last_model(predictor).scorer):
+            announce_service(predictor, meter)
+            if workers > 1:
+                count_file = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), "calls")
+        app: Starlette | Callable[[], Starlette] = _app_for(predictor, count_file)
         if workers > 1:
-            app = partial(_worker_app, load_model)
+            app = partial(_worker_app, load_model, count_file)
+        del predictor  # with several workers, this process needs no model
         # The access log is off, because it would hold the requests' query strings.
         config = uvicorn.Config(
             app,
@@ -60,13 +73,15 @@ def serve(load_model: Callable[[], Predictor], host: str, port: int, workers: in
                 uvicorn.Server(config).run([listener])
 
 
-def _load_app(load_model: Callable[[], Predictor]) -> Starlette:
-    return make_app(load_model(), os.environ.get(TOKEN, "").strip() or None)
+def _app_for(predictor: Predictor, count_file: Path | None) -> Starlette:
+    """Return the application. Workers count any paid calls together, in `count_file`."""
+    limit_calls_hourly(last_model(predictor), count_file)
+    return make_app(predictor, os.environ.get(TOKEN, "").strip() or None)
 
 
-def _worker_app(load_model: Callable[[], Predictor]) -> Starlette:
+def _worker_app(load_model: Callable[[], Predictor], count_file: Path | None) -> Starlette:
     threading.Thread(target=_stop_with_the_parent, daemon=True).start()
-    return _load_app(load_model)
+    return _app_for(load_model(), count_file)
 
 
 def _stop_with_the_parent() -> None:

@@ -19,7 +19,7 @@ from textsweep.records.layout import (
 )
 from textsweep.records.leaderboard import Leaderboard, LeaderboardEntry, is_within_limits
 from textsweep.records.ownership import Claim, claimed
-from textsweep.records.result import LABEL_ISSUES, RunResult, target_in
+from textsweep.records.result import LABEL_ISSUES, RunResult, Tag, target_in
 from textsweep.report.limits import closest_sentence
 from textsweep.report.sweep_report import write_leaderboard
 from textsweep.runs.recording import Recording, recording
@@ -153,7 +153,9 @@ def _copy_label_issues(table: Sequence[LeaderboardEntry], folder: Path) -> None:
 
     That run has the best held-out probabilities, and need not be the winner.
     """
-    runs = (run for entry in table for run in entry.runs)
+    runs = [run for entry in table for run in entry.runs if Tag.ANSWERS_ONLY not in run.tags]
+    if not runs:
+        return
     best = min(runs, key=lambda run: run.metrics[f"dev/{loss_metric(target_in(run))}"])
     with SWEEP.ledger(folder).adding() as draft:
         shutil.copy(best.folder / LABEL_ISSUES, draft)

@@ -39,7 +39,7 @@ def ensemble_job(
     """
     assert base.sweep_folder
     finished = [r for r in job_results(base.sweep_folder, base.parent_id) if r.status == "FINISHED"]
-    finished = [run for run in finished if not is_unscored(run)]
+    finished = [run for run in finished if not (is_unscored(run) or Tag.ANSWERS_ONLY in run.tags)]
     candidates, best_config = _candidates(finished) if finished else [], None
     if len(candidates) > 1:
         # The ensemble runs where the sweep was started, which on a cluster may have no GPU.

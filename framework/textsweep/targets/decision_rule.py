@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -38,6 +38,7 @@ class DecisionRule(ABC):
     costs: Costs | None = None
     threshold: float | None = None
     thresholds: Mapping[str, float] | None = None
+    gives_answers: ClassVar[bool] = False  # the model answers by itself, with no probabilities
 
     @property
     @abstractmethod

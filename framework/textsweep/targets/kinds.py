@@ -6,6 +6,7 @@ from typing import Any
 
 from textsweep.data.corpus import Corpus
 from textsweep.system.errors import UserError
+from textsweep.targets.answer_rule import AnswerRule
 from textsweep.targets.class_rules import ClassRule, GradeRule
 from textsweep.targets.decision_rule import DecisionRule
 from textsweep.targets.label_set_rule import LabelSetRule
@@ -38,6 +39,8 @@ def make_target(kind: str, labels: Sequence[str] = (), **values: Any) -> Target:
         if kind == word_kind:
             kind, values = text_kind, {"window": 0} | values
     space_type, rule_type = KINDS[kind]
+    if values.get("gives_answers"):
+        rule_type = AnswerRule
     space = space_type(labels, **_values_for(space_type, values))
     return Target(rule_type(space, **_values_for(rule_type, values)), values.get("window"))
 
@@ -78,6 +81,8 @@ def describe_target(target: Target) -> dict[str, Any]:
     for part in (target.space, target.rule):
         names = (field.name for field in fields(part) if field.name not in _NOT_STORED)
         described |= {name: getattr(part, name) for name in names}
+    if target.rule.gives_answers:
+        described["gives_answers"] = True
     return described
 
 

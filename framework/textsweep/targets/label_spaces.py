@@ -25,6 +25,7 @@ from textsweep.targets.label_values import check_grades, grade_number, order_of_
 from textsweep.targets.strata import draw_by_class, parts_by_class, separate_oversized
 
 Prediction = Label | float  # a class, a grade, a tuple of labels, or a number
+NO_ANSWER = ""  # the prediction for a text to which a model gave none of the classes
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,8 @@ class LabelSpace(ABC):
         """Return a label as a user gets it: a number or a boolean if it was read as one."""
         if isinstance(label, tuple):
             return [self.as_python(name, came_typed) for name in label]
+        if label == NO_ANSWER:
+            return None
         return json.loads(str(label)) if came_typed else label
 
     def as_labels(self, predicted: Sequence[Prediction]) -> Sequence[Label]:

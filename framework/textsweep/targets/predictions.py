@@ -9,8 +9,9 @@ import numpy as np
 
 from textsweep.data.corpus import NO_EXAMPLES, Label, Split, joined, names_in, pairing_order
 from textsweep.data.units import Units, numbered, units_of
+from textsweep.targets.answer_rule import worst_answers
 from textsweep.targets.arrays import Flags, Matrix, Values
-from textsweep.targets.label_spaces import Prediction
+from textsweep.targets.label_spaces import NO_ANSWER, Prediction
 from textsweep.targets.target import Target
 
 
@@ -67,6 +68,19 @@ class Predictions:
     def predicted_labels(self) -> Sequence[Label]:
         """The predictions, spelled as true labels are. A number is then a string."""
         return self.target.space.as_labels(self.predicted)
+
+    @cached_property
+    def scored(self) -> Sequence[Prediction]:
+        """The predictions as metrics count them, with the worst answer for a missing one."""
+        if not self.target.rule.gives_answers or NO_ANSWER not in self.predicted:
+            return self.predicted
+        pairs = zip(self.predicted, worst_answers(self.target.rule, self.truth), strict=True)
+        return [worst if answer == NO_ANSWER else answer for answer, worst in pairs]
+
+    @property
+    def has_outputs(self) -> bool:
+        """Whether there are probabilities or numbers behind the answers."""
+        return bool(self.outputs.size) and not self.target.rule.gives_answers
 
     @cached_property
     def units(self) -> Units:

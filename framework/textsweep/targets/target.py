@@ -58,6 +58,11 @@ class Target:
         """The names of a model's output columns."""
         return self.rule.space.labels
 
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether the outputs are probabilities, and not a number or a model's bare answers."""
+        return self.space.has_classes and not self.rule.gives_answers
+
     def with_rule(self, **changes: Any) -> Self:
         """Return the target with these attributes of its rule replaced."""
         return replace(self, rule=replace(self.rule, **changes))
@@ -116,8 +121,17 @@ class Target:
         if labelled != item:
             raise UserError(f"This model labels {labelled}, not {item}. {fix}")
 
+    def require_scores(self, feature: str) -> None:
+        """Raise a `UserError` if a feature needs a model's scores, and this gives only answers."""
+        if self.rule.gives_answers:
+            raise UserError(
+                f"{feature} needs probabilities, but this model gives only answers. Use a model "
+                "that is trained on those answers, which textsweep label --annotator collects."
+            )
+
     def require_classes(self, feature: str) -> None:
-        """Raise a `UserError` if a feature needs probabilities, and this predicts a number."""
+        """Raise a `UserError` if a feature needs probabilities, and this model gives none."""
+        self.require_scores(feature)
         if not self.space.has_classes:
             raise UserError(
                 f"{feature} is for classes, but this model predicts a number. The model's "

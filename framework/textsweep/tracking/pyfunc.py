@@ -15,6 +15,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
 
 from textsweep.classifier.answer_rows import served_table
+from textsweep.classifier.asking import limit_calls_hourly
 from textsweep.classifier.input_columns import read_documents
 from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.saved_model import load_predictor
@@ -74,7 +75,7 @@ def _as_texts_or_table(data: Any) -> Any:
 def _load_pyfunc(path: str) -> _Pyfunc:
     """Load a model folder. MLflow calls this function by name."""
     _remove_input_schema(inspect.stack(0)[1].frame.f_locals.values())
-    return _Pyfunc(load_predictor(Path(path)))
+    return _Pyfunc(limit_calls_hourly(load_predictor(Path(path))))
 
 
 def _remove_input_schema(caller_locals: Iterable[object]) -> None:

@@ -1,9 +1,12 @@
 """What MLflow must install, in an environment of its own, to serve a model."""
 
 import json
+import re
 from importlib.metadata import Distribution, entry_points, version
 from pathlib import Path
 
+from textsweep.classifier.model_files import MANIFEST
+from textsweep.plugin.registry import Registry
 from textsweep.system.linking import network_files
 from textsweep.system.redaction import redact
 
@@ -14,7 +17,11 @@ def requirements_of(model: Path) -> list[str]:
     They list MLflow first, and then every plugin package, including textsweep, from the source that
     it was installed from.
     """
-    has_network = bool(network_files(model))
+    extras = ["sentence"] if network_files(model) else []
+    manifest = json.loads((model / MANIFEST).read_bytes())
+    if manifest.get("gives_answers"):
+        requires = Registry(quiet=True).get("model", manifest["model"]).requires.values()
+        extras += re.findall(r"textsweep\[(\w+)\]", " ".join(requires))
     packages = {
         entry_point.dist.name: entry_point.dist
         for entry_point in entry_points(group="textsweep")
@@ -22,7 +29,7 @@ def requirements_of(model: Path) -> list[str]:
     }
     lines = [f"mlflow=={version('mlflow')}"]
     for name, package in sorted(packages.items()):
-        extra = "[sentence]" if name == "textsweep" and has_network else ""
+        extra = f"[{','.join(extras)}]" if name == "textsweep" and extras else ""
         if source := _source(package):
             lines.append(f"{name}{extra} @ {source}")
         elif name == "textsweep":  # anyone could own that name in a public index

@@ -117,10 +117,7 @@ class TrackedRun:
         self._try(lambda: self._log_files(result, record))
         if result.status == "FINISHED" and record == RECORD:
             self._try(lambda: self._client.log_inputs(self.run_id, _datasets(result)))
-            model, name = result.folder / "model", model_name(result)
-            self._try(
-                lambda: log_model(self._client, self._experiment_id, self.run_id, model, name)
-            )
+            self._try(lambda: self._log_model(result))
         self._try(lambda: self._terminate(result))
         if not self.lost:
             return
@@ -155,6 +152,21 @@ class TrackedRun:
             self.store.require()
         self._client, self._experiment_id = self.store.open(experiment)
 
+    @property
+    def _takes_training_texts(self) -> bool:
+        return bool(self._texts or not self.store.is_server)
+
+    def _log_model(self, result: RunResult) -> None:
+        may_send_texts = self._takes_training_texts and Tag.NO_TEXTS not in result.tags
+        if Tag.STORES_TEXTS in result.tags and not may_send_texts:
+            say(
+                "The model holds training texts, so it is only in the run's folder, and not in "
+                "MLflow. To send it too, set tracking.texts=true."
+            )
+            return
+        model, name = result.folder / "model", model_name(result)
+        log_model(self._client, self._experiment_id, self.run_id, model, name)
+
     def _log_files(self, result: RunResult, record: str) -> None:
         result_files = (
             (*layout.RESULT_FILES, *layout.EXTRA_FILES) if result.status == "FINISHED" else ()
@@ -167,7 +179,7 @@ class TrackedRun:
             if record == RECORD
             else sweep_or_evaluation_files
         )
-        training_texts = self._texts or not self.store.is_server
+        training_texts = self._takes_training_texts
         with files_to_send(result, record, names, training_texts=training_texts) as paths:
             for path in paths:
                 if path.is_dir():

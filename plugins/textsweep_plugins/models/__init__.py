@@ -128,6 +128,21 @@ class VwOptions:
     export_dir: str | None
 
 
+@dataclass
+class LlmOptions:
+    """The options of `model=llm`."""
+
+    name: str | None
+    instructions: str | None
+    examples: Annotated[int, Ge(0)]
+    shortlist: Annotated[int, Ge(2)] | None
+    encoder: str | None
+    max_calls: Annotated[int, Ge(0)]
+    max_tokens: Count
+    concurrency: Count
+    timeout: Positive
+
+
 @hookimpl
 def textsweep_models() -> list[Registration]:
     """Register the built-in models."""
@@ -213,5 +228,15 @@ def textsweep_models() -> list[Registration]:
             f"{__name__}.vw:VwLinear",
             provides=["weights", "token_parts", "quick", "numbers"],
             title="Vowpal Wabbit linear model",
+        ),
+        Registration(
+            "llm",
+            "A prompt to a chat model at OPENAI_BASE_URL; each text is one paid call",
+            LlmOptions,
+            f"{__name__}.llm:PromptedModel",
+            provides=["untrained", "paid", "answers", "several_labels", "pairs"],
+            requires={"openai": "textsweep[llm]"},
+            files=["encoder"],
+            title=lambda options: f"LLM {options.name}",
         ),
     ]

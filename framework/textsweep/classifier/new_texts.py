@@ -108,6 +108,7 @@ def open_new_table(
         *flags.label_columns,
         *flags.slice_columns,
         *known_names,
+        *(name for name in source.vote_columns if not name.isdecimal()),
         *columns.USUAL_NAMES,
     ]
     reading = ReadOptions(names, note, flags.encoding, flags.sheet, flags.dialect, trained=source)

@@ -55,6 +55,18 @@ def agreement_warning(rows: Split, noun: str) -> str:
     )
 
 
+def votes_warning(rows: Split, noun: str) -> str:
+    """Return what scores on these rows measure if their labels came from votes, or else ""."""
+    if not (count := sum(map(bool, rows.votes or ()))):
+        return ""
+    share = "all" if count == len(rows) else f"{count:,} of the"
+    return (
+        f"The labels of {share} {len(rows):,} {noun} were combined from annotators' votes, so the "
+        "scores measure agreement with the combined labels, some of which are wrong. To measure "
+        "how often the answers are correct, score rows whose true labels are known."
+    )
+
+
 def without_overruled_rows(corpus: Corpus, note: Callable[[str], None]) -> Corpus:
     """Remove each model-labelled row whose text a person has also labelled, in the same split."""
     splits, removed = {}, 0

@@ -19,6 +19,7 @@ T = TypeVar("T")
 S = TypeVar("S", bound="Split")
 Label = str | tuple[str, ...]  # a text's one label; or all of its labels, in order, perhaps none
 Time = datetime | float
+Votes = tuple[str, ...]  # each annotator's class for a row, or "" where one gave none
 Origin = tuple[str, int]  # a file, and a line in it, counted from 1
 
 
@@ -58,6 +59,8 @@ class Split:
             texts, and not at random. Such examples are trained on, and are not scored.
         annotators: For each example, the name of the model that labelled it, or "" if a person
             did. A score on a model's labels is reported as agreement with that model.
+        votes: For each example whose label is combined from `dataset.vote_columns`, each
+            annotator's class. Any other example has an empty tuple. Models do not see the votes.
 
     Raises:
         ValueError: If the columns differ in length.
@@ -79,9 +82,10 @@ class Split:
     slices: Mapping[str, Sequence[str]] = field(default_factory=dict)
     selected: Sequence[bool] | None = None
     annotators: Sequence[str] | None = None
+    votes: Sequence[Votes] | None = None
 
     def __post_init__(self) -> None:
-        unhashed = (self.ids, self.annotators, *self.slices.values())
+        unhashed = (self.ids, self.annotators, self.votes, *self.slices.values())
         columns = (*self._columns(), *self._side_columns(), *unhashed)
         if len({len(column) for column in columns if column is not None}) > 1:
             raise ValueError("The columns of a Split must be of equal length")
@@ -128,6 +132,7 @@ class Split:
             slices={name: pick(column) for name, column in self.slices.items()},
             selected=None if self.selected is None else pick(self.selected),
             annotators=None if self.annotators is None else pick(self.annotators),
+            votes=None if self.votes is None else pick(self.votes),
         )
         for name in vars(self).keys() & {"_fingerprints", "_origins", "_families"}:
             vars(taken)[name] = pick(vars(self)[name])
@@ -135,11 +140,10 @@ class Split:
 
     @cached_property
     def _places_in_content_order(self) -> bytes:
-        """Each example's line, row, id, slices and annotator. Every job asks for their hash."""
+        """Each example's line, row, id, slices, annotator and votes, which every job hashes."""
         order, row_places = content_order(self), places(self)
         columns = [[place[1:] for place in row_places], *self.slices.values()]
-        if self.annotators:
-            columns.append(self.annotators)
+        columns += [column for column in (self.annotators, self.votes) if column]
         return b"".join(json.dumps([column[row] for row in order]).encode() for column in columns)
 
     @cached_property
@@ -289,6 +293,7 @@ def joined(splits: Sequence[Split]) -> Split:
     first, ids = splits[0], [name for s in splits for name in s.ids or [""] * len(s)]
     selected = [flag for split in splits for flag in split.selected or [False] * len(split)]
     annotators = [name for split in splits for name in split.annotators or [""] * len(split)]
+    votes = [row for split in splits for row in split.votes or [()] * len(split)]
     combined = Split(
         [text for split in splits for text in split.texts],
         [label for split in splits for label in split.labels],
@@ -303,6 +308,7 @@ def joined(splits: Sequence[Split]) -> Split:
         },
         selected=selected if any(selected) else None,
         annotators=annotators if any(annotators) else None,
+        votes=votes if any(votes) else None,
     ).with_origins(origin for split in splits for origin in split.origins)
     family_keys = [key for split in splits for key in vars(split).get("_families", ())]
     return (

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -11,7 +11,7 @@ from textsweep.data.annotators import annotators_in
 from textsweep.data.columns import find_column, has_column, has_formula_guards, is_model_output
 from textsweep.data.corpus import NO_EXAMPLES, Corpus, Label, Split, joined
 from textsweep.data.frames import Frame
-from textsweep.data.labelling import LabelColumns, LabelOptions, read_labels
+from textsweep.data.labelling import LabelColumns, LabelOptions
 from textsweep.data.notation import NumberOptions
 from textsweep.data.pool import LabelledRows, Sample, move_unlabelled_to_pool
 from textsweep.data.reading.arrow_files import training_label_by_name
@@ -28,8 +28,16 @@ from textsweep.data.table_numbers import (
     read_number_labels,
     read_weights,
 )
-from textsweep.data.table_options import TableOptions, dialect_of, target_kind
+from textsweep.data.table_options import (
+    TableOptions,
+    dialect_of,
+    listed_names,
+    target_kind,
+    vote_columns,
+    vote_groups,
+)
 from textsweep.data.times import parse_times
+from textsweep.data.votes import label_columns_beside_votes, read_labels_or_votes
 from textsweep.data.writing import without_formula_guard
 from textsweep.system.errors import UserError, counted, listing
 from textsweep.text.cleaning import joined_columns
@@ -110,7 +118,15 @@ def _labelled_corpus(
     """Return the corpus of the files' labelled rows. Unlabelled training rows go to the pool."""
     files = [file for _, file in labelled_files]
     label_columns = [LabelColumns(file.table, file.roles.label) for file in files]
-    labels = read_labels(label_columns, options.labels, note)
+    labels, votes = read_labels_or_votes(
+        [
+            (split, columns)
+            for (split, _), columns in zip(labelled_files, label_columns, strict=True)
+        ],
+        vote_columns(options.given),
+        options.labels,
+        note,
+    )
     for (split, file), file_labels in zip(labelled_files, labels, strict=True):
         if split == "train" and None in file_labels:
             rows = (
@@ -141,15 +157,18 @@ def _labelled_corpus(
         _split_of(file, file_labels, file_features, slice_names, options, note)
         for file, file_labels, file_features in zip(files, kept_labels, features, strict=True)
     ]
+    parts = [
+        replace(part, votes=file_votes).with_origins(part.origins) if file_votes else part
+        for part, file_votes in zip(parts, votes, strict=True)
+    ]
     if "time" in options.named.others:
         parts = _with_times(parts, files, options.given.day_first)
     by_split = defaultdict(list)
     for (split, _), part in zip(labelled_files, parts, strict=True):
         by_split[split].append(part)
     splits = {split: joined(pieces) for split, pieces in by_split.items()}
-    source = replace(
-        _source_of(files[0], options), has_tick_columns=label_columns[0].has_indicator_columns
-    )
+    has_ticks = not votes[0] and label_columns[0].has_indicator_columns
+    source = replace(_source_of(files[0], options), has_tick_columns=has_ticks)
     return Corpus(NO_EXAMPLES, source=replace(source, notations=notations)).with_splits(splits)
 
 
@@ -180,13 +199,15 @@ def _source_of(train: _File, options: FileOptions) -> Source:
         options.given.encoding,
         options.given.clean_markup,
         **vars(table.dialect),
-        label_columns=train.names(train.roles.label),
+        label_columns=() if options.given.vote_columns else train.names(train.roles.label),
+        vote_columns=vote_columns(options.given),
+        vote_groups=vote_groups(options.given),
         label_separator=options.labels.separator,
         unlabelled=list(options.labels.unlabelled),
         merge_labels=options.given.merge_labels,
         class_names=train.class_names,
         slice_columns=train.names(train.roles.slices),
-        typed_labels=options.given.typed_labels and _has_typed_labels(train, options.classes),
+        typed_labels=options.given.typed_labels and _has_typed_labels(train, options),
         group_column=table.columns[others["group"]] if "group" in others else None,
         keep_outliers=options.given.keep_outliers,
         named_decimal_mark=options.numbers.decimal_mark,
@@ -195,17 +216,24 @@ def _source_of(train: _File, options: FileOptions) -> Source:
     )
 
 
-def _has_typed_labels(train: _File, classes: Iterable[str]) -> bool:
+def _has_typed_labels(train: _File, options: FileOptions) -> bool:
     """Return whether the file stores its labels as numbers or booleans rather than strings.
 
     If the file has no labelled rows, the spelling of the named classes decides.
     """
     if not train.table.rows:
-        return all(re.fullmatch(r"0|-?[1-9]\d*|true|false", name) for name in classes)
-    name, *other_label_columns = train.names(train.roles.label)
-    cells = [row.values(train.table.columns).get(name) for row in train.table.rows]
+        return all(re.fullmatch(r"0|-?[1-9]\d*|true|false", name) for name in options.classes)
+    names = train.names(train.roles.label)
+    if len(names) > 1 and not options.given.vote_columns:
+        return False
+    cells = [
+        row.values(train.table.columns).get(name)
+        for row in train.table.rows
+        for name, position in zip(names, train.roles.label, strict=True)
+        if row.cells[position]
+    ]
     values = [value for cell in cells for value in (cell if isinstance(cell, list) else [cell])]
-    return not other_label_columns and all(isinstance(value, int | float) for value in values)
+    return all(isinstance(value, int | float) for value in values)
 
 
 def _read_file(
@@ -248,6 +276,10 @@ def _read_file(
         read_options, may_be_lines=feeds_pool, text_is_named=any(map(str.isdecimal, names))
     )
     with open_table(path, read_options) as table:
+        if options.given.vote_columns and split != "pool":
+            table = replace(table, rows=list(table.rows))
+            named = replace(named, label=_vote_or_label_columns(table, split, options, train))
+            options = replace(options, named=named)
         if feeds_pool:
             labelled = _separate_unlabelled(split, table, options, train, pool, note)
             if not (table := labelled.table).rows:
@@ -274,6 +306,19 @@ def _read_file(
         note(f"The group column of {table.path} is ignored, because some rows have no group.")
         del file.roles.others["group"]
     return file
+
+
+def _vote_or_label_columns(
+    table: Table, split: str, options: FileOptions, train: _File | None
+) -> Sequence[str]:
+    """Return a file's label columns. The first file has all the votes; another may have labels."""
+    annotators = vote_columns(options.given)
+    if train is None:
+        for name in annotators:
+            find_column(table, name, "dataset.vote_columns=")
+        return annotators
+    true_label = listed_names(options.given.label_column)
+    return label_columns_beside_votes(table, annotators, true_label, prefers_votes=split == "train")
 
 
 def _separate_unlabelled(

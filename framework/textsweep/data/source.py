@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import Any, TypedDict
 
 
 class Notation(TypedDict):
@@ -10,6 +10,17 @@ class Notation(TypedDict):
 
     decimal_mark: str | None  # None if the numbers were all whole
     unit_rates: dict[str, float]  # what a number in each unit is multiplied by
+
+
+class VoteModel(TypedDict):
+    """What the training rows showed of the annotators. See `dawid_skene.py`."""
+
+    sources: list[int]  # annotators with the same number share one vote
+    accuracies: list[float]
+    class_counts: dict[str, float]  # the expected rows of each class
+    class_prior: float  # the rows that are added to each class
+    confusions: list[list[Any]]  # an annotator's position, a true class, a vote, and their rows
+    prior_rows: float  # the weight of an annotator's overall accuracy in each class's confusions
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,10 @@ class Source:
     decimal_mark: str = "."  # if the labels are numbers
     slice_columns: Sequence[str] = ()
     keep_outliers: bool = False  # a label such as 99 on a scale to 5 is a real value
+    # How the annotators' votes became labels:
+    vote_columns: Sequence[str] = ()
+    vote_groups: Sequence[Sequence[str]] = ()  # the columns that share one vote, if the user said
+    vote_model: VoteModel | None = None
     # How numbers were read:
     notations: Mapping[str, Notation] = field(default_factory=dict)  # by the name of a column
     named_decimal_mark: str | None = None  # dataset.decimal_mark

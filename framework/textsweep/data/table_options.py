@@ -11,6 +11,8 @@ from textsweep.data.labelling import LabelOptions
 from textsweep.data.notation import NumberOptions, number_options
 from textsweep.data.reading.table import Dialect
 from textsweep.data.roles import NamedColumns
+from textsweep.data.spelling import plain_name
+from textsweep.data.votes import ONE_LABEL_ONLY
 from textsweep.system.errors import UserError
 
 
@@ -52,7 +54,8 @@ class TableOptions:
     #: dataset.text_column
     pair_columns: Any = None
     #: a list of columns with several annotators' answers to one question, which are combined into
-    #: one label, instead of dataset.label_column
+    #: one label, instead of dataset.label_column. Columns in inner brackets share one vote, as in
+    #: [ann,bob,[prompt_1,prompt_2]]
     vote_columns: Any = None
     #: a list of numeric or categorical columns that the model may use in addition to the text
     feature_columns: Any = None
@@ -130,6 +133,8 @@ def check_options(options: TableOptions) -> None:
             "dataset.target."
         )
     check_pair_columns(options)
+    if options.vote_columns is not None:
+        _check_vote_options(options)
     if not options.path:
         raise UserError(
             "dataset.path names no file. Set it to a file, a folder or a list of files."
@@ -152,6 +157,48 @@ def check_pair_columns(options: TableOptions) -> None:
         )
 
 
+def _check_vote_options(options: TableOptions) -> None:
+    names = vote_columns(options)
+    if len(names) < 2 or len({*names}) < len(names):
+        raise UserError(
+            "dataset.vote_columns needs two or more different columns, as in "
+            "'dataset.vote_columns=[ann,bob]'. For one column, use dataset.label_column"
+        )
+    if options.label_column is not None and not (options.dev_path or options.test_path):
+        raise UserError(
+            "dataset.vote_columns and dataset.label_column both say where the labels are. Leave "
+            "out one of them. Together with votes, dataset.label_column can name only the true "
+            "labels in dataset.dev_path or dataset.test_path."
+        )
+    if options.multilabel is True or options.label_separator:
+        raise UserError(ONE_LABEL_ONLY)
+    if target_kind(options) == "number":
+        raise UserError(
+            "dataset.vote_columns combines classes or grades, and not continuous numbers. For "
+            "ratings on a scale, set dataset.target=ordered. For other numbers, add a column with "
+            "the annotators' mean, and name it in dataset.label_column"
+        )
+    inputs = (options.text_column, options.pair_columns, options.feature_columns)
+    input_names = {plain_name(name) for value in inputs for name in listed_names(value)}
+    if shared := [name for name in names if plain_name(name) in input_names]:
+        raise UserError(
+            f"The column '{shared[0]}' holds votes, so as an input it would give the label away. "
+            "Name it either in dataset.vote_columns or as an input, and not in both."
+        )
+
+
+def vote_columns(options: TableOptions) -> list[str]:
+    """Return the names of the vote columns, sorted so that their order makes no difference."""
+    return sorted(name for group in _as_list(options.vote_columns) for name in listed_names(group))
+
+
+def vote_groups(options: TableOptions) -> list[list[str]]:
+    """Return the sets of vote columns that share one vote, or none if the user has made no set."""
+    groups = _as_list(options.vote_columns)
+    has_sets = any(isinstance(group, list | tuple) for group in groups)
+    return sorted(sorted(listed_names(group)) for group in groups) if has_sets else []
+
+
 def target_kind(options: TableOptions) -> str | None:
     """Return `target`, which is "ordered" if the user has only listed the grades."""
     return options.target or ("ordered" if options.order else None)
@@ -167,7 +214,7 @@ def named_columns(options: TableOptions) -> NamedColumns:
     }
     return NamedColumns(
         listed_names(options.pair_columns or options.text_column),
-        listed_names(options.label_column),
+        vote_columns(options) or listed_names(options.label_column),
         listed_names(options.feature_columns),
         {role: name for role, name in others.items() if name is not None},
         listed_names(options.slice_columns),

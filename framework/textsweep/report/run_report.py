@@ -8,6 +8,7 @@ from textsweep.plugin.explanation import Explanation, TextExplanation
 from textsweep.records.layout import SWEEP, published_path
 from textsweep.records.result import RunResult, Tag, is_unscored
 from textsweep.report import run_sheets as sheets
+from textsweep.report.annotators import annotators_sheet
 from textsweep.report.commands import explain_step, predict_step
 from textsweep.report.coverage import abstention_sheet, classes_abstention_sheet, promises_sheet
 from textsweep.report.figures import COLOURS, name_in_plots
@@ -61,6 +62,7 @@ def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
         issues=issues and sheets.label_issues_sheet(issues),
         periods=sheets.periods_sheet(outcome.periods, result.metric),
         slices=sheets.slices_sheet(outcome.slices, result.metric),
+        annotators=annotators_sheet(outcome.audit.combined),
         target=outcome.test.target,
         since=sheets.changes_sheet(outcome.since, "at training", "now"),
         promises=promises_sheet(outcome.promises),
@@ -134,6 +136,8 @@ def print_run(result: RunResult, outcome: Outcome | None, ui_command: str) -> No
     print_line(f"Rows: {', '.join(sizes)}")
     _print_scores(result, outcome)
     if outcome:
+        if outcome.audit.combined:
+            print_sheet(annotators_sheet(outcome.audit.combined))
         if (issues := outcome.label_issues) and issues.estimate and issues.is_credible:
             print_line(sheets.label_issues_sentence(issues))
         for name, explanation in outcome.explained.by_name.items():

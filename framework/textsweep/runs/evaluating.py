@@ -13,6 +13,7 @@ from textsweep.classifier.attribution import token_explainer
 from textsweep.classifier.blind_spots import LONG_TEXTS, find_long_texts
 from textsweep.classifier.new_texts import FileFlags
 from textsweep.classifier.predictor import Predictor
+from textsweep.data.annotators import votes_warning
 from textsweep.data.corpus import Place, Split, places
 from textsweep.data.evidence import valid_evidence
 from textsweep.data.frames import Given
@@ -218,6 +219,8 @@ def _audit(
                 context.note(drift.sentence)
     for warning in audit.warnings:
         context.note(warning)
+    if rows.votes:  # reading the rows has noted this already
+        audit.warnings.append(votes_warning(rows, "rows"))
     context.metrics.update({f"data/{name}": count for name, count in audit.counts.items()})
     return audit
 

@@ -23,6 +23,7 @@ from textsweep.runs.identity import describe_choice, is_cacheable, names_a_pipe,
 from textsweep.runs.kept_test_rows import KeptRows, kept_row_positions, kept_table, with_kept_test
 from textsweep.settings import HostOptions, Settings, SplitOptions
 from textsweep.splits.audit import Audit, audit_corpus
+from textsweep.splits.combined_labels import with_combined_labels
 from textsweep.splits.labels import check_classes, read_labels
 from textsweep.splits.sampling import limit_rows, with_fewer_rows
 from textsweep.splits.selected_rows import with_selected_rows_in_train, without_selected_rows
@@ -232,15 +233,19 @@ def _clean_split_and_audit(corpus: Corpus, splitting: _SplitSettings, context: C
         corpus = _split(corpus, splitting, families, context)
     else:
         corpus = _all_for_training(corpus, splitting, context.note)
+    corpus, combined = with_combined_labels(corpus, context.note)
     corpus = whole = with_usable_pool(
         with_families(corpus, families), splitting.budget, context.note
     )
     labels = sorted(label_counts(*whole.splits.values()))
     if off_topic := named_label("abstain.label", splitting.off_topic, labels):
         corpus = _on_topic(whole, off_topic, context.note)
-    if off_topic or splitting.kept or corpus.train.times is not None:  # train may have lost a class
-        check_classes(corpus)
-    audit, data_digest = audit_corpus(corpus, all_families), digest(*whole.splits.values())
+    if off_topic or combined or splitting.kept or corpus.train.times is not None:
+        check_classes(corpus)  # train may have lost a class
+    audit, data_digest = (
+        audit_corpus(corpus, all_families, combined),
+        digest(*whole.splits.values()),
+    )
     return Data(
         corpus, families, all_families, audit, data_digest, off_topic, whole if off_topic else None
     )

@@ -12,10 +12,11 @@ from textsweep.classifier.new_texts import (
 from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.unreadable import UnreadableCounter
 from textsweep.data import columns
-from textsweep.data.annotators import annotators_in
+from textsweep.data.annotators import annotators_in, votes_warning
 from textsweep.data.corpus import Label, Split, names_in
+from textsweep.data.dawid_skene import combine_votes
 from textsweep.data.frames import Given
-from textsweep.data.labelling import LabelColumns, LabelOptions, read_labels
+from textsweep.data.labelling import LabelColumns, LabelOptions
 from textsweep.data.notation import is_number
 from textsweep.data.reading.table import Note, Table
 from textsweep.data.roles import guess_labels
@@ -25,6 +26,7 @@ from textsweep.data.spelling import as_seen, label_key
 from textsweep.data.summary_rows import without_summary_rows
 from textsweep.data.table_numbers import label_column, read_number_labels
 from textsweep.data.units import with_own_families
+from textsweep.data.votes import label_columns_beside_votes, read_labels_or_votes
 from textsweep.system.errors import UserError, listing
 
 _LABEL_OPTION = "--label-column "
@@ -69,7 +71,12 @@ def read_labelled(
         known_labels,
         unwraps=source.merge_labels is not False,
     )
-    (labels,) = read_labels([label_columns], options, note)
+    (labels,), (votes,) = read_labels_or_votes(
+        [("test", label_columns)], source.vote_columns, options, note
+    )
+    if votes and source.vote_model:
+        combined = iter(combine_votes(votes, source.vote_model)[0])
+        labels = [label and next(combined) for label in labels]
 
     rows = [row for row, label in zip(table.rows, labels, strict=True) if label is not None]
     table = replace(table, rows=rows)
@@ -89,7 +96,10 @@ def read_labelled(
         slices=_slices(table, flags.slice_columns, source.slice_columns, note),
         selected=selected_rows(table, label_positions),
         annotators=annotators_in(table),
+        votes=votes,
     ).with_origins(batch.origins)
+    if votes:
+        note(votes_warning(split, "rows"))
     split = predictor.target.space.read(split, replace(source, decimal_mark="."), note)
     return with_own_families(split, source)
 
@@ -148,6 +158,7 @@ def _label_positions(
         columns.has_column(table, n) for n in source.label_columns
     )
     names = flags.label_columns or (source.label_columns if is_as_trained else ())
+    names = names or label_columns_beside_votes(table, source.vote_columns, (), prefers_votes=False)
     if names:
         return columns.find_columns(table, names, _LABEL_OPTION)
     positions = guess_labels(table, used_positions, _LABEL_OPTION)

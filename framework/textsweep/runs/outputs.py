@@ -19,6 +19,7 @@ from textsweep.records.job import Job
 from textsweep.records.prediction_tables import write_predictions
 from textsweep.records.result import LABEL_ISSUES, RunResult, Tag
 from textsweep.records.shared_weights import share_networks
+from textsweep.report.annotators import write_combined_labels
 from textsweep.report.coverage import plot_coverage
 from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page
@@ -57,6 +58,7 @@ def write_results(held_out: Predictions, outcome: Outcome, folder: Path) -> None
     write_answers(test, folder / layout.ANSWERS)
     write_answers(held_out, folder / layout.HELD_OUT_ANSWERS)
     write_classes(outcome, folder)
+    write_combined_labels(audit.combined, folder)
     unused = () if audit.has_ids else ("id", "other_id")
     _write_without(unused, folder / "audit.csv", FINDING_COLUMNS, audit.findings)
     if outcome.label_issues:

@@ -16,6 +16,7 @@ from textsweep.records import layout
 from textsweep.records.answers import write_answers
 from textsweep.records.prediction_tables import write_predictions
 from textsweep.records.result import Tag
+from textsweep.report.annotators import write_combined_labels
 from textsweep.report.outcome import Explained, Outcome
 from textsweep.report.pool_report import write_pool_page
 from textsweep.runs import outputs
@@ -59,6 +60,7 @@ def run_unscored(run: ActiveRun) -> Outcome | None:
         with stage("score", "Labelling the texts", context):
             if has_scores:
                 _write_pool(trained, corpus.pool, draft / layout.POOL, context)
+            write_combined_labels(trainer.data.audit.combined, draft)
             outcome = _score_on_test(trained, trainer, draft, context) if corpus.test else None
         record_calls(trainer, context)
         write_training_history(

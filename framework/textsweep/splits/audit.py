@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import Any
 
-from textsweep.data.annotators import agreement_warning, model_labels_in
+from textsweep.data.annotators import agreement_warning, model_labels_in, votes_warning
 from textsweep.data.corpus import SPLIT_WORDS, Corpus, Label, Place, Split, names_in, places
 from textsweep.data.evidence import ONLY_SELECTED_ROWS
 from textsweep.data.units import Families, family_keys
+from textsweep.splits.combined_labels import CombinedLabels
 from textsweep.splits.giveaways import giveaway_warnings
 from textsweep.splits.leaks import Leak, find_leaks, leak_warnings
 from textsweep.splits.pair_checks import find_shared_texts, unnamed_pair_warnings
@@ -47,6 +48,7 @@ class Audit:
         findings: The rows of audit.csv.
         leaked: The test rows that have a copy, an id or a group in train or dev.
         has_ids: Whether any split has row ids.
+        combined: The labels that were combined from votes, if there are any.
     """
 
     counts: dict[str, float] = field(default_factory=dict)
@@ -54,6 +56,7 @@ class Audit:
     findings: list[Finding] = field(default_factory=list)
     leaked: set[int] = field(default_factory=set)
     has_ids: bool = False
+    combined: CombinedLabels | None = None
 
     def add(self, name: str, count: int, warning: str) -> None:
         """Record a count, and add the warning if the count is not zero."""
@@ -62,12 +65,15 @@ class Audit:
             self.warnings.append(warning)
 
 
-def audit_corpus(corpus: Corpus, families: Families) -> Audit:
+def audit_corpus(
+    corpus: Corpus, families: Families, combined: CombinedLabels | None = None
+) -> Audit:
     """Check a split corpus for imbalance, leaks, conflicting labels and label giveaways.
 
     Args:
         corpus: The corpus, with its splits already drawn.
         families: The families of near-duplicate texts.
+        combined: The labels that were combined from votes, if there are any.
     """
     audit = Audit({f"{name}_rows": len(split) for name, split in corpus.splits.items()})
     audit.has_ids = any(split.ids for split in corpus.splits.values())
@@ -76,6 +82,7 @@ def audit_corpus(corpus: Corpus, families: Families) -> Audit:
     if selected := sum(corpus.test.selected or ()):
         audit.add("selected_test_rows", selected, ONLY_SELECTED_ROWS)
     _audit_model_labels(corpus, audit)
+    _audit_votes(corpus, combined, audit)
     if not corpus.train:
         return audit
     empty = sum(not text.strip() for split in corpus.splits.values() for text in split.texts)
@@ -249,6 +256,18 @@ def _examples(name: str, split: Split) -> Iterator[_Example]:
 def _finding(kind: str, example: _Example, other: _Example) -> Finding:
     a, b = example[3], other[3]
     return kind, *example[:3], *other[:3], a.file, a.line, b.file, b.line, a.id, b.id, a.row, b.row
+
+
+def _audit_votes(corpus: Corpus, combined: CombinedLabels | None, audit: Audit) -> None:
+    """Record the annotators' agreement, and warn if the scores rest on combined labels."""
+    audit.combined = combined
+    if combined and combined.alpha is not None:
+        audit.counts["krippendorff_alpha"] = combined.alpha
+    warning = votes_warning(corpus.test, "test rows") or votes_warning(
+        corpus.dev, "validation rows"
+    )
+    if warning:
+        audit.warnings.append(warning)
 
 
 def _audit_model_labels(corpus: Corpus, audit: Audit) -> None:

@@ -18,6 +18,7 @@ _FILES_ABOUT_TRAINING_TEXTS = (
     "audit.csv",
     layout.TRAINED_ROWS,
     layout.POOL,
+    layout.COMBINED_LABELS,
 )
 _FILES_WITHOUT_TEXT = (
     "metrics.json",

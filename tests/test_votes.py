@@ -76,8 +76,12 @@ def test_reliability_is_recovered_and_beats_a_majority(rows, classes, accuracies
 
 def test_a_mistake_that_two_annotators_make_on_one_class_is_learned():
     truth, columns = simulated(1500, 5, [0.9, 0.9, 0.9])
-    columns[1] = ["1" if label == "0" else vote for label, vote in zip(truth, columns[1])]  # noqa: B905
-    columns[2] = ["2" if label == "0" else vote for label, vote in zip(truth, columns[2])]  # noqa: B905
+    columns[1] = [
+        "1" if label == "0" else vote for label, vote in zip(truth, columns[1], strict=True)
+    ]
+    columns[2] = [
+        "2" if label == "0" else vote for label, vote in zip(truth, columns[2], strict=True)
+    ]
     columns[0] = [{"0": "z"}.get(vote, vote) for vote in columns[0]]  # it loses alphabetical ties
     labels, *_ = combined(columns)
     assert np.mean([a == "z" for a, b in zip(labels, truth, strict=True) if b == "0"]) > 0.85
@@ -208,3 +212,10 @@ def test_grades_with_gaps_are_combined_from_python():
     result = textsweep.sweep([VOTES, "dataset.target=ordered", "model=svm,ridge", *QUICK], table)
     assert result.best.labels == [1, 2, 3]
     assert (result.folder / "best/combined_labels.csv").exists()
+
+
+def test_a_stored_model_still_prefers_its_reliable_annotator():
+    votes = {"text": ["a", "b"], "ann": ["sport", "food"], "bob": ["food", "sport"]}
+    folder = Path(__file__).parent / "saved_models/format5/votes_svm"
+    textsweep.evaluate(folder, votes, output="out")
+    assert pd.read_csv("out/predictions.csv")["label"].tolist() == votes["ann"]

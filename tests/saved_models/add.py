@@ -1,8 +1,8 @@
 """Adds a tiny saved model as a fixture: python tests/saved_models/add.py NAME OVERRIDE...
 
 The overrides may name the files vectors.txt, trees (a treebank) and tiny (a sentence model), and
-the tables tagged.csv (several labels), tickets.csv (several columns), rated.csv (numbers) and
-skewed.csv (skewed numbers).
+the tables tagged.csv (several labels), tickets.csv (several columns), rated.csv (numbers),
+skewed.csv (skewed numbers) and voted.csv (the vote columns ann, bob and cy).
 After -m and with ensemble=true, the sweep's ensemble is added. A NAME that begins with "exported"
 is added in its exported form.
 """
@@ -36,6 +36,7 @@ def main(name, *overrides):
     sys.path.append(str(HERE.parent))
     import samples
     from test_saved_models import numbers_of
+    from test_votes import voted_table
 
     target = HERE / f"format{FORMAT}" / name
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
@@ -47,6 +48,7 @@ def main(name, *overrides):
         samples.rated(60)
         rated = pd.read_csv(samples.rated(140, "skewed.csv")[1].partition("=")[2])
         rated[["text"]].assign(label=2 ** (rated["price"] / 70)).to_csv("skewed.csv", index=False)
+        voted_table(15).to_csv("voted.csv", index=False)
         tickets = pd.read_csv("tickets.csv")
         tags = tickets["topic"] + tickets["urgent"].map({"yes": ",urgent", "no": ""})
         tickets.assign(labels=tags.where(tickets.index > 0, "urgent")).to_csv("tickets.csv")

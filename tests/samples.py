@@ -71,6 +71,39 @@ def tickets(count=200, path="tickets.csv"):
     return "dataset=table", f"dataset.path={write_csv(path, rows, header)}"
 
 
+def several_targets(count=300, seed=0):
+    """A table with a target of each kind. Each `subject` belongs to one `topic`.
+
+    The words tell the targets, apart from some noise. `tags` has several labels, `stars` is a grade
+    and `price` a number. Some rows lack a `topic`, a `subject` or `stars`.
+    """
+    draw, rows = random.Random(seed), []
+    for number in range(count):
+        topic, half = draw.choice(sorted(TOPICS)), draw.randrange(2)
+        told = TOPICS[topic if draw.random() < 0.85 else draw.choice(sorted(TOPICS))]
+        stars, tags = draw.randint(1, 3), draw.sample(["red", "green", "blue"], draw.randint(1, 2))
+        words = [draw.choice(told[half::2]), draw.choice(TOPICS[topic]), *tags]
+        words += [("awful", "fine", "superb")[stars - 1], *draw.sample(FILLER, 5)]
+        rows.append(
+            {
+                "text": " ".join(draw.sample(words, len(words))),
+                "topic": topic if number % 11 else "",
+                "subject": f"{topic} {half}" if number % 7 else "",
+                "tags": ",".join(tags),
+                "stars": str(stars) if number % 5 else "",
+                "price": str(round(10 * stars + draw.gauss(0, 2), 2)),
+                "shop": f"shop {seed} {number % 30}",
+            }
+        )
+    return rows
+
+
+def write_rows(path, rows):
+    """Write dicts as a CSV file, and return the overrides that read it."""
+    write_csv(path, [row.values() for row in rows], list(rows[0]))
+    return "dataset=table", f"dataset.path={path}"
+
+
 def write_csv(path, rows, header=("text", "label")):
     with Path(path).open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([header, *rows])

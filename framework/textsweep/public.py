@@ -11,6 +11,7 @@ from textsweep.api.results import SweepResult
 from textsweep.api.training import auto, run, sweep
 from textsweep.classifier.abstention import Answer
 from textsweep.classifier.classifier import Classifier
+from textsweep.classifier.multi_classifier import MultiTargetClassifier
 from textsweep.data.corpus import Corpus, Split
 from textsweep.data.examples import read_columns, read_corpus, read_examples
 from textsweep.data.files import decode, open_file, read_lines
@@ -101,6 +102,7 @@ __all__ = [
     "IsPaid",
     "Labelled",
     "Model",
+    "MultiTargetClassifier",
     "NoAnswer",
     "Part",
     "Quote",

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from textsweep.api.models import Model, open_model, texts_tested
+from textsweep.api.models import Model, open_any_model, texts_tested
 from textsweep.classifier.exported_model import (
     TOLERANCE,
     Agreement,
@@ -16,10 +16,11 @@ from textsweep.classifier.exported_model import (
 )
 from textsweep.classifier.history import HISTORY_FILES
 from textsweep.classifier.model_files import MANIFEST, PARTS
+from textsweep.classifier.multi_target import each_target, retokenized
 from textsweep.classifier.new_texts import FileFlags, open_texts
 from textsweep.classifier.packaging import WHEELS, write_requirements
 from textsweep.classifier.predictor import Predictor
-from textsweep.classifier.saved_model import load_predictor
+from textsweep.classifier.saved_targets import load_any
 from textsweep.records.layout import MODEL
 from textsweep.system.errors import UserError
 from textsweep.system.ledger import Ledger, refuse_inputs, refuse_obstacles
@@ -59,7 +60,8 @@ def export(
     Returns:
         `(texts, same_answers, largest_difference)`: how many texts were compared, the share that
         get the same prediction, and the largest difference in a probability. For a regression
-        model, that difference is in the label's units.
+        model, that difference is in the label's units. With several targets, these are the
+        worst figures of any target.
 
     Raises:
         UserError: If a part cannot be exported, or if the outputs would change without `int8`.
@@ -74,7 +76,7 @@ def export(
     ledger = Ledger.beside(folder / MANIFEST)
     names = (MANIFEST, *PARTS, WHEELS, *DESCRIPTION_FILES, *HISTORY_FILES)
     _check_folder(ledger, names, [model, texts], force)
-    original = open_model(model, tracking_uri, "cpu")
+    original = open_any_model(model, tracking_uri, "cpu")
     original.target.require_scores("An export")
     if original.scorer.exported:
         raise UserError(
@@ -85,36 +87,55 @@ def export(
     replacing = ledger.replacing(names, force=force)
     with preserving_random_state(), progress("Exporting"), replacing as draft:
         requirements = write_requirements(export_predictor(original, draft, int8), draft)
-        agreement, mean_difference = compare(original, load_predictor(draft, "cpu"), sample)
-        parts = (
-            part
-            for pipeline in original.scorer.pipelines()
-            for part in (pipeline.embedder, pipeline.model)
-        )
-        is_low_precision = any(getattr(part, "rounds", False) for part in parts)
-        tolerance = (
-            _LOW_PRECISION_TOLERANCE if is_low_precision else TOLERANCE
-        ) * original.target.space.output_scale
-        if not int8 and not agreement.largest_difference <= tolerance:
-            raise UserError(
-                "This model cannot be exported faithfully: an output would change by "
-                f"{agreement.largest_difference:.2g}. Serve the original model instead, which "
-                "`textsweep serve` also accepts."
-            )
+        exported = each_target(load_any(draft, "cpu"))
+        checks = {
+            column: _check_export(predictor, exported[column], sample, int8)
+            for column, predictor in each_target(original).items()
+        }
         describe_model(draft, requirements)
+    for column, (agreement, sentence) in checks.items():
+        say(f"{column and f'{column}: '}On {agreement.texts:,} {source}, {sentence}")
+    agreements = [agreement for agreement, _ in checks.values()]
+    return Agreement(
+        len(sample),
+        min(agreement.same_answers for agreement in agreements),
+        max(agreement.largest_difference for agreement in agreements),
+    )
+
+
+def _check_export(
+    original: Predictor, exported: Predictor, sample: Documents, int8: bool
+) -> tuple[Agreement, str]:
+    """Return how well one target's export agrees with the original, as figures and in words.
+
+    Raises:
+        UserError: If the outputs have changed, although the export is not quantised.
+    """
+    agreement, mean_difference = compare(original, exported, retokenized(original, sample))
+    parts = (
+        part
+        for pipeline in original.scorer.pipelines()
+        for part in (pipeline.embedder, pipeline.model)
+    )
+    is_low_precision = any(getattr(part, "rounds", False) for part in parts)
+    scale = original.target.space.output_scale
+    tolerance = (_LOW_PRECISION_TOLERANCE if is_low_precision else TOLERANCE) * scale
+    if not int8 and not agreement.largest_difference <= tolerance:
+        raise UserError(
+            "This model cannot be exported faithfully: an output would change by "
+            f"{agreement.largest_difference:.2g}. Serve the original model instead, which "
+            "`textsweep serve` also accepts."
+        )
     if not original.target.space.has_classes:
-        say(
-            f"On {agreement.texts:,} {source}, the predictions change by {mean_difference:.2g} on "
-            f"average and by at most {agreement.largest_difference:.2g}, in the label's units. "
-            f"The labels' standard deviation is {original.target.space.output_scale:.3g}."
+        return agreement, (
+            f"the predictions change by {mean_difference:.2g} on average and by at most "
+            f"{agreement.largest_difference:.2g}, in the label's units. The labels' standard "
+            f"deviation is {scale:.3g}."
         )
-    else:
-        say(
-            f"On {agreement.texts:,} {source}, {agreement.same_answers:.1%} of the answers are the "
-            "same as the original model's, and the probabilities differ by at most "
-            f"{agreement.largest_difference:.2g}."
-        )
-    return agreement
+    return agreement, (
+        f"{agreement.same_answers:.1%} of the answers are the same as the original model's, and "
+        f"the probabilities differ by at most {agreement.largest_difference:.2g}."
+    )
 
 
 def _check_folder(

@@ -9,13 +9,16 @@ from textsweep.api.reading_options import ReadingOptions, file_flags
 from textsweep.api.tables import as_frame
 from textsweep.classifier.asking import limit_calls, limit_calls_hourly
 from textsweep.classifier.classifier import Classifier, predictor_of
+from textsweep.classifier.multi_classifier import classifier_of
+from textsweep.classifier.multi_target import MultiTargetPredictor, choose_a_target_error
 from textsweep.classifier.new_texts import FileFlags, open_texts
 from textsweep.classifier.predictor import Predictor
-from textsweep.classifier.saved_model import load_predictor
+from textsweep.classifier.saved_targets import load_any
 from textsweep.records.job import Job
 from textsweep.records.layout import new_output_folder
 from textsweep.records.result import RunResult
 from textsweep.settings import Tracking
+from textsweep.system.errors import UserError, listing
 from textsweep.system.randomness import preserving_random_state
 from textsweep.system.redaction import redact
 from textsweep.system.terminal import say
@@ -42,7 +45,7 @@ def load(
             default is the `model.max_calls` that it was saved with.
 
     Returns:
-        A classifier that takes raw text.
+        A classifier that takes raw text. With several targets, it is a `MultiTargetClassifier`.
 
     Raises:
         UserError: If the model is missing or damaged, or needs an unavailable plugin or device.
@@ -51,9 +54,8 @@ def load(
         >>> textsweep.load(result.folder).predict(["Arrived stale."])
         ['negative']
     """
-    return Classifier(
-        limit_calls_hourly(limit_calls(open_model(model, tracking_uri, device), max_calls))
-    )
+    predictor = open_any_model(model, tracking_uri, device)
+    return classifier_of(limit_calls_hourly(limit_calls(predictor, max_calls)))
 
 
 def evaluate(
@@ -98,7 +100,8 @@ def evaluate(
     Returns:
         The evaluation's folder, notes and metrics. `test/*` are the scores on these rows, and
         `saved/*` those on the model's original test rows. `drift/texts` and `drift/labels` are 1
-        if drift was detected, and otherwise 0.
+        if drift was detected, and otherwise 0. With several targets, each key starts with its
+        target, as in `team/test/accuracy`.
 
     Raises:
         UserError: If the model or the data cannot be read, or they share no label.
@@ -182,6 +185,7 @@ def evaluate_and_print(
     arguments: Sequence[str],
     force: bool,
     max_calls: int | None = None,
+    target: str | None = None,
 ) -> RunResult:
     """Carry out an evaluation, for both `textsweep.evaluate` and the command.
 
@@ -195,32 +199,69 @@ def evaluate_and_print(
         arguments: The command's arguments, which are recorded with their secrets removed.
         force: Replace files in `folder` that textsweep did not write, or that have changed since.
         max_calls: The limit on the calls of a paid model, or None for its own.
+        target: The one target to score, of a model with several. By default, all are scored.
     """
     from textsweep.report.run_report import print_evaluation
+    from textsweep.report.tables import print_output_locations
+    from textsweep.report.targets_report import print_targets
     from textsweep.runs.evaluating import evaluate_model
+    from textsweep.runs.evaluating_targets import evaluate_targets
     from textsweep.tracking.store import Store
 
-    predictor = limit_calls(open_model(model, tracking.uri, device), max_calls)
+    predictor = limit_calls(open_any_model(model, tracking.uri, device, target), max_calls)
     folder = folder or new_output_folder()
     name = f"evaluate {Path(data).name if isinstance(data, str | os.PathLike) else 'a table'}"
     command = ["evaluate", *map(redact, arguments)]
     job = Job(folder.expanduser().absolute(), (), tracking, command, force, name=name)
-    result, outcome = evaluate_model(predictor, redact(str(model)), data, flags, job)
-    print_evaluation(result, outcome, Store.of(tracking).ui_command)
+    ui_command = Store.of(tracking).ui_command
+    if isinstance(predictor, MultiTargetPredictor):
+        result, targets = evaluate_targets(predictor, redact(str(model)), data, flags, job)
+        print_targets(result, targets, ())
+        print_output_locations(result.folder, None, f"run {result.run_id}: {ui_command}")
+    else:
+        result, outcome = evaluate_model(predictor, redact(str(model)), data, flags, job)
+        print_evaluation(result, outcome, ui_command)
     return result
 
 
-def open_model(model: Model, tracking_uri: str | None, device: str) -> Predictor:
+def open_model(
+    model: Model, tracking_uri: str | None, device: str, target: str | None = None
+) -> Predictor:
+    """Return a model of one target. If the saved model has several, `target` must choose one."""
+    predictor = open_any_model(model, tracking_uri, device, target)
+    if isinstance(predictor, MultiTargetPredictor):
+        raise choose_a_target_error(list(predictor.members))
+    return predictor
+
+
+def open_any_model(
+    model: Model, tracking_uri: str | None, device: str, target: str | None = None
+) -> Predictor:
+    """Return a model with all its targets, or with only the target that `target` names."""
+    predictor = _read_model(model, tracking_uri, device)
+    if target is None:
+        return predictor
+    if isinstance(predictor, MultiTargetPredictor):
+        return predictor.only(target)
+    if (columns := predictor.source.label_columns) and target not in columns:
+        raise UserError(
+            f"--target chooses one of a model's targets, but this model predicts only "
+            f"{listing(columns)}. Leave out --target."
+        )
+    return predictor
+
+
+def _read_model(model: Model, tracking_uri: str | None, device: str) -> Predictor:
     """Return the `Predictor` of a Classifier, a folder, an MLflow run id or a model URI."""
     if isinstance(model, Classifier):
         return predictor_of(model)
     with preserving_random_state():
         if (folder := Path(model).expanduser()).exists():
-            return load_predictor(folder, device)
+            return load_any(folder, device)
         from textsweep.tracking.fetching import fetched_model
 
         with fetched_model(os.fspath(model), tracking_uri) as fetched:
-            return load_predictor(fetched, device)
+            return load_any(fetched, device)
 
 
 def texts_tested(model: Model) -> Sequence[str]:

@@ -47,6 +47,7 @@ class ComparisonOptions(NamedTuple):
         assume_new: Treat the rows as new to a model with no record of its training rows.
         pass_on: The share of texts that a cascade is to pass on, or None to choose the best.
         max_calls: The limit on the calls of each paid model, or None for its own.
+        target: Which target to compare, of the models or runs that have several.
     """
 
     metric: str | None
@@ -58,6 +59,7 @@ class ComparisonOptions(NamedTuple):
     assume_new: bool = False
     pass_on: float | None = None
     max_calls: int | None = None
+    target: str | None = None
 
 
 def compare_on(
@@ -92,7 +94,9 @@ def compare_on(
         name = (
             redact(os.fspath(model)) if isinstance(model, str | os.PathLike) else f"model {number}"
         )
-        predictor = limit_calls(open_model(model, tracking_uri, device), options.max_calls)
+        predictor = limit_calls(
+            open_model(model, tracking_uri, device, options.target), options.max_calls
+        )
         predictors[f"{name} [{number}]" if name in predictors else name] = predictor
     first = next(iter(predictors.values()))
     with_scores = [p for p in predictors.values() if not p.target.rule.gives_answers]

@@ -3,13 +3,17 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textsweep.api.models import load
 from textsweep.classifier.classifier import Classifier
 from textsweep.records.layout import BEST, SWEEP
 from textsweep.records.leaderboard import Leaderboard
 from textsweep.records.result import RunResult, read_record
+
+if TYPE_CHECKING:
+    from textsweep.config.several_targets import TrainedTargets
+    from textsweep.report.tables import TextTable
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -53,6 +57,51 @@ class SweepResult:
         return notebook_html(self._board, self.folder)
 
 
+@dataclass(frozen=True, kw_only=True, repr=False)
+class MultiTargetResult(SweepResult):
+    """The `SweepResult` of several targets. Its tables have a column `target`.
+
+    Attributes:
+        targets: The result of each target's own sweep, by the target's column.
+    """
+
+    targets: dict[str, SweepResult]
+    _summary: "TextTable"
+
+    def __repr__(self) -> str:
+        return f"<SweepResult in {self.folder}, for the targets {', '.join(self.targets)}>"
+
+    def _repr_html_(self) -> str:
+        from textsweep.report.pages import rendered
+
+        parts = {"verdict": "", "sheets": [self._summary], "problems": []}
+        return rendered("notebook.html", folder=self.folder, **parts)
+
+
+def result_of_targets(trained: "TrainedTargets") -> SweepResult:
+    """Build the result of a sweep with several targets."""
+    from textsweep.report.targets_report import summary_sheet
+
+    targets = {column: result_of(*board) for column, board in trained.boards.items()}
+    return MultiTargetResult(
+        folder=trained.folder,
+        run_id=read_record(trained.folder, SWEEP.record).run_id,
+        runs=[run for result in targets.values() for run in result.runs],
+        leaderboard=_read_leaderboard(trained.folder),
+        label_issues=trained.result.label_issues,
+        targets=targets,
+        _board=Leaderboard(""),
+        _summary=summary_sheet(trained.combined.targets),
+    )
+
+
+def _read_leaderboard(folder: Path) -> Any:
+    import pandas as pd
+
+    string_dtypes = dict.fromkeys(("target", "overrides", "run_id", "folder", "error"), str)
+    return pd.read_csv(folder / "leaderboard.csv", dtype=string_dtypes)
+
+
 def result_of(board: Leaderboard, folder: Path) -> SweepResult:
     """Build a `SweepResult` from a sweep's leaderboard and the files in its folder.
 
@@ -61,8 +110,7 @@ def result_of(board: Leaderboard, folder: Path) -> SweepResult:
     """
     import pandas as pd
 
-    string_dtypes = dict.fromkeys(("overrides", "run_id", "folder", "error"), str)
-    leaderboard = pd.read_csv(folder / "leaderboard.csv", dtype=string_dtypes)
+    leaderboard = _read_leaderboard(folder)
     ranked_runs = [*(run for entry in board.standings for run in entry.runs), *board.unfinished]
     run_folders = zip(ranked_runs, leaderboard["folder"], strict=True)
     runs = [

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from textsweep.api.models import open_model
+from textsweep.api.models import open_any_model, open_model
 from textsweep.classifier.asking import limit_calls
 from textsweep.classifier.fallback import WithFallback, check_abstains, fallback_task
 from textsweep.classifier.predictor import Predictor
@@ -54,10 +54,15 @@ def open_second_model(
 
 
 def open_with_fallback(
-    model: str, fallback: str | None, max_calls: int | None, tracking_uri: str | None, device: str
+    model: str,
+    fallback: str | None,
+    max_calls: int | None,
+    tracking_uri: str | None,
+    device: str,
+    target: str | None = None,
 ) -> Predictor:
     """Open the model of `predict` or `serve`, with its fallback if it has one."""
-    predictor = limit_calls(open_model(model, tracking_uri, device), max_calls)
+    predictor = limit_calls(open_any_model(model, tracking_uri, device, target), max_calls)
     if fallback is None:
         return predictor
     check_abstains(predictor)

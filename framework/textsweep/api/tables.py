@@ -28,6 +28,7 @@ class DataArguments(NamedTuple):
     test: Any
     classes: Any
     pool: Any
+    targets: Any = None
 
 
 def dataset_options(arguments: DataArguments) -> dict[str, Any]:
@@ -63,6 +64,7 @@ def dataset_options(arguments: DataArguments) -> dict[str, Any]:
                 "`label`."
             )
     values = {"text_column": text, "label_column": label, "feature_columns": features}
+    values["target_columns"] = arguments.targets
     # Rows without column names get the names that the caller uses for the other splits.
     column_names = [
         name if isinstance(name, str) else default

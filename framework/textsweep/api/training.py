@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from textsweep.api.results import SweepResult, result_of
+from textsweep.api.results import SweepResult, result_of, result_of_targets
 from textsweep.api.tables import DataArguments, dataset_options
 from textsweep.data.examples import is_column
 from textsweep.data.frames import Frame
@@ -19,6 +19,7 @@ from textsweep.system.randomness import preserving_random_state
 
 if TYPE_CHECKING:
     from textsweep.config.plan import Plan
+    from textsweep.config.several_targets import TrainedTargets
 
 Names = str | Sequence[str] | None
 
@@ -52,6 +53,8 @@ def run(overrides: Sequence[str] = ()) -> RunResult:
                 "textsweep.run trains one model, but these overrides ask for a sweep. For a sweep, "
                 "call textsweep.sweep."
             )
+        if columns := _target_columns(plan):
+            return train_targets_and_print(plan, columns, time.time(), is_sweep=False).result
         return run_and_print(plan, own_logging=False)
 
 
@@ -61,6 +64,7 @@ def auto(
     *,
     text: Names = None,
     features: Names = None,
+    targets: Names = None,
     dev: Any = None,
     test: Any = None,
     classes: Any = None,
@@ -78,6 +82,8 @@ def auto(
             predictions of the same type.
         text: The name of the text column, or a list of names. By default it is detected.
         features: Numeric or categorical columns that a model may use in addition to the text.
+        targets: Several columns to predict with one model, in place of `label`. A name may end in
+            its kind, as in `["team", "rating:ordered"]`.
         dev: Validation rows, on which the model is chosen: a table or a file like `data`, or
             `(texts, labels)`. By default they are drawn from `data`.
         test: Test rows, for the final scores. They take the same forms and default as `dev`.
@@ -98,7 +104,7 @@ def auto(
         >>> result.best.predict(["My card was charged twice."])
         ['billing']
     """
-    data_arguments = DataArguments(data, label, text, features, dev, test, classes, pool)
+    data_arguments = DataArguments(data, label, text, features, dev, test, classes, pool, targets)
     values = {} if budget is None else {"budget": budget}
     return _sweep(["experiment=auto", *_as_list(overrides, "auto")], data_arguments, values)
 
@@ -110,6 +116,7 @@ def sweep(
     *,
     text: Names = None,
     features: Names = None,
+    targets: Names = None,
     dev: Any = None,
     test: Any = None,
     classes: Any = None,
@@ -129,7 +136,7 @@ def sweep(
     Example:
         >>> textsweep.sweep(["model=svm,logreg"], frame).leaderboard
     """
-    data_arguments = DataArguments(data, label, text, features, dev, test, classes, pool)
+    data_arguments = DataArguments(data, label, text, features, dev, test, classes, pool, targets)
     return _sweep(_as_list(overrides, "sweep"), data_arguments, {})
 
 
@@ -159,6 +166,9 @@ def _sweep(
         if dataset_values:
             overrides = ["dataset=table", *overrides]
         plan = replace(_plan(overrides, {**dataset_values, **values}), tables=tables)
+        if columns := _target_columns(plan):
+            trained = train_targets_and_print(plan, columns, started, is_sweep=True)
+            return result_of_targets(trained)
         try:
             launch_sweep(plan, started, show, own_logging=False)
         except FailedJobsError:
@@ -185,6 +195,30 @@ def run_and_print(plan: "Plan", *, own_logging: bool) -> RunResult:
     return result
 
 
+def train_targets_and_print(
+    plan: "Plan",
+    columns: Sequence[str],
+    started: float,
+    is_sweep: bool,
+    *,
+    own_logging: bool = False,
+) -> "TrainedTargets":
+    """Train one model for several targets, print its scores, and return the result.
+
+    The arguments are those of `launch_targets`.
+    """
+    from textsweep.config.several_targets import launch_targets
+    from textsweep.report.tables import print_output_locations
+    from textsweep.report.targets_report import print_targets
+    from textsweep.tracking.store import Store
+
+    trained = launch_targets(plan, columns, started, is_sweep=is_sweep, own_logging=own_logging)
+    result, ui_command = trained.result, Store.of(plan.tracking).ui_command
+    print_targets(result, *trained.combined)
+    print_output_locations(trained.folder, result.folder, f"run {result.run_id}: {ui_command}")
+    return trained
+
+
 @contextmanager
 def preserving_caller_state() -> Iterator[None]:
     """Hold the lock on Hydra, and afterwards restore the caller's random state and MLflow URI."""
@@ -201,6 +235,12 @@ def _plan(arguments: Sequence[str], values: Mapping[str, Any] | None = None) -> 
     overrides = [line for line in arguments if line != "--force"]
     plan = make_plan(overrides, is_column=is_column, values=values)
     return replace(plan, force="--force" in arguments)
+
+
+def _target_columns(plan: "Plan") -> list[str]:
+    from textsweep.config.target_plans import target_columns_of
+
+    return target_columns_of(plan)
 
 
 def _as_list(overrides: Sequence[str], function: str) -> list[str]:

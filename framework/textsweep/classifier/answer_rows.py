@@ -1,6 +1,6 @@
 """Formats predictions as rows, in the same way for a run's folder, `predict` and the server."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from textsweep.classifier.blind_spots import LONG_TEXT, find_long_texts
 from textsweep.classifier.fallback import FALLBACK, FALLBACK_COLUMNS, MODEL, WithFallback
+from textsweep.classifier.multi_target import MultiTargetPredictor, side_by_side
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Label
 from textsweep.targets.predictions import Predictions
@@ -22,8 +23,19 @@ class Answered(NamedTuple):
     """The predictions for some texts, with the items (texts or words) and their output rows."""
 
     items: Items
-    predictions: Predictions
+    by_target: Sequence[Predictions]
     rows: list[Cells]  # one for each item, under `answer_columns`
+
+    @property
+    def predictions(self) -> Predictions:
+        """The predictions of a model that has one target."""
+        (predictions,) = self.by_target
+        return predictions
+
+    @property
+    def outputs(self) -> NDArray[np.float64]:
+        """What the model's `probabilities` gives for the items."""
+        return np.hstack([predictions.outputs for predictions in self.by_target])
 
 
 def prediction_columns(target: Target, *, abstains: bool, top: Top = None) -> dict[str, type]:
@@ -77,14 +89,26 @@ def prediction_rows(
 
 def answer_columns(predictor: Predictor, top: Top = None) -> list[str]:
     """Return the names of the columns of `Answered.rows`: the item's, then the prediction's."""
-    target, abstains = predictor.target, predictor.abstention is not None
-    columns = [*target.item_columns, *prediction_columns(target, abstains=abstains, top=top)]
-    return [*columns, *FALLBACK_COLUMNS] if isinstance(predictor, WithFallback) else columns
+    return [*predictor.target.item_columns, *column_types(predictor, top)]
+
+
+def column_types(predictor: Predictor, top: Top = None) -> dict[str, type]:
+    """Return the name and the Python type of each column of a model's predictions."""
+    if isinstance(predictor, MultiTargetPredictor):
+        members = predictor.members.items()
+        return side_by_side({name: column_types(m, _top_for(m, top)) for name, m in members})
+    target = predictor.target
+    columns = prediction_columns(target, abstains=predictor.abstention is not None, top=top)
+    if predictor.source.typed_labels and columns["predicted"] is str:
+        columns["predicted"] = type(predictor.typed(target.labels[0]))
+    return columns | FALLBACK_COLUMNS if isinstance(predictor, WithFallback) else columns
 
 
 def answer(predictor: Predictor, documents: Documents, top: Top = None) -> Answered:
     """Predict each text, or each word with a word-level model, and format the output rows."""
     items = predictor.target.items(documents)
+    if isinstance(predictor, MultiTargetPredictor):
+        return _answer_each_target(predictor, items, top)
     predictions = predictor.predict(items.documents)
     rows = prediction_rows(predictions, predictor.typed, top)
     if predictor.target.item_columns:
@@ -92,7 +116,26 @@ def answer(predictor: Predictor, documents: Documents, top: Top = None) -> Answe
             [*item_cells, *prediction_cells]
             for item_cells, prediction_cells in zip(items.cells, rows, strict=True)
         ]
-    return Answered(items, predictions, rows)
+    return Answered(items, [predictions], rows)
+
+
+def _answer_each_target(predictor: MultiTargetPredictor, items: Items, top: Top) -> Answered:
+    """Return rows with the cells of all the targets, in the order of `side_by_side`."""
+    by_target = list(predictor.predict_each(items.documents).values())
+    rows_by_target = [
+        prediction_rows(predictions, model.typed, _top_for(model, top))
+        for predictions, model in zip(by_target, predictor.by_target.values(), strict=True)
+    ]
+    rows = [
+        [*(cells[0] for cells in row), *(cell for cells in row for cell in cells[1:])]
+        for row in zip(*rows_by_target, strict=True)
+    ]
+    return Answered(items, by_target, rows)
+
+
+def _top_for(member: Predictor, top: Top) -> Top:
+    """Return `top` for one of several targets. A number has its interval in place of labels."""
+    return None if top and not member.target.space.has_classes else top
 
 
 def with_fallback_answers(predictor: Predictor, answered: Answered) -> Answered:

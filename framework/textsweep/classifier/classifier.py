@@ -98,7 +98,8 @@ class Classifier:
             >>> classifier.predict(["Lovely tea.", "Arrived stale."])
             ['positive', 'negative']
         """
-        return self.decide(self.probabilities(read_documents(self._predictor, texts, fields)))
+        answers = self._predictor.answers(read_documents(self._predictor, texts, fields))
+        return list(map(self._predictor.typed, answers))
 
     def predict_proba(
         self, texts: Given, *, fields: Mapping[str, Texts] | None = None

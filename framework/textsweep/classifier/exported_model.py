@@ -8,7 +8,7 @@ import numpy as np
 
 from textsweep.classifier.blind_spots import vocabularies_of
 from textsweep.classifier.predictor import Predictor
-from textsweep.classifier.saved_model import save_predictor
+from textsweep.classifier.saved_targets import save_any
 from textsweep.plugin.registry import export_plugin
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import joined_text
@@ -39,7 +39,7 @@ def export_predictor(predictor: Predictor, folder: Path, int8: bool) -> set[str]
     def write(name: str, part: Any, destination: Path) -> None:
         packages.update(export_plugin(name, part, destination, int8))
 
-    save_predictor(predictor, folder, write)
+    save_any(predictor, folder, write)
     return packages
 
 

@@ -7,11 +7,13 @@ import numpy as np
 
 from textsweep.classifier.answering import paid_meter
 from textsweep.classifier.asking import ask
+from textsweep.classifier.multi_target import MultiTargetPredictor, choose_a_target_error
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import NO_EXAMPLES, Corpus, Label
 from textsweep.data.spelling import label_key
 from textsweep.system.errors import UserError, listing
 from textsweep.system.terminal import say
+from textsweep.targets.arrays import Matrix
 from textsweep.targets.kinds import kind_name, make_target
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Target
@@ -26,6 +28,7 @@ MODEL, FALLBACK = "model", "fallback"  # the values of `answered_by`
 class WithFallback(Predictor):
     """A model that abstains, with its fallback. `predict` gives the first model's predictions."""
 
+    first: Predictor
     fallback: Predictor
     _reported_causes: set[str] = field(default_factory=set)
 
@@ -50,7 +53,13 @@ class WithFallback(Predictor):
         _check_columns(model, fallback)
         values = {item.name: getattr(model, item.name) for item in fields(Predictor)}
         values["digest"] = model.digest + fallback.digest
-        return cls(**values, fallback=fallback)
+        return cls(**values, first=model, fallback=fallback)
+
+    def predict(self, documents: Documents) -> Predictions:
+        return self.first.predict(documents)
+
+    def probabilities(self, documents: Documents) -> Matrix:
+        return self.first.probabilities(documents)
 
     def passed_on(self, documents: Documents, predictions: Predictions) -> dict[int, Any]:
         """Ask the fallback about each text on which the model abstains.
@@ -93,6 +102,8 @@ class WithFallback(Predictor):
 
 def check_abstains(model: Predictor) -> None:
     """Raise a `UserError` if the model would never pass a text on."""
+    if isinstance(model, MultiTargetPredictor):
+        raise choose_a_target_error(list(model.members))
     if model.abstention is None:
         raise UserError(
             "This model never abstains, so it would send no text to a fallback. Save a copy that "

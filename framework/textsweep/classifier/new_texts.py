@@ -113,9 +113,9 @@ def open_new_table(
     ]
     reading = ReadOptions(names, note, flags.encoding, flags.sheet, flags.dialect, trained=source)
     reading = replace(reading, text_is_named=bool(flags.text_columns), labelled=labelled)
-    reading = replace(
-        reading, classes=training_label_by_name(source.class_names, predictor.target.labels)
-    )
+    if source.class_names:
+        classes = training_label_by_name(source.class_names, predictor.target.labels)
+        reading = replace(reading, classes=classes)
     if isinstance(data, str | os.PathLike):
         return open_table(STDIN if data is STDIN else Path(data), reading)
     return open_table(data if isinstance(data, Frame) else Frame(data, "The table"), reading)

@@ -73,9 +73,13 @@ class Predictor:
 
     def probabilities(self, documents: Documents) -> Matrix:
         """Return the probabilities, or the predicted numbers, as (documents, labels)."""
-        scores = (self.scorer.scores(self.scorer.inputs(batch)) for batch in _batches(documents))
+        scores = (self.scorer.scores(self.scorer.inputs(batch)) for batch in batches_of(documents))
         no_rows = np.empty((0, len(self.target.labels)))
         return np.concatenate([no_rows, *map(self.target.link.outputs, scores)])
+
+    def answers(self, documents: Documents) -> Sequence[Prediction]:
+        """Return the best guess for each document."""
+        return self.target.rule.decide(self.probabilities(documents))
 
     def learned_from(self, rows: Split) -> Flags | None:
         """Return whether the model learned from each row's text, or None without a history."""
@@ -88,7 +92,7 @@ class Predictor:
     def predict(self, documents: Documents) -> Predictions:
         """Return the predictions, with the threshold and the similarities that abstaining needs."""
         # Compute both results batch by batch, since an embedder caches only its latest texts.
-        batches = _batches(documents) if len(documents) else [documents]
+        batches = batches_of(documents) if len(documents) else [documents]
         parts = [(self.probabilities(batch), self.nearness(batch)) for batch in batches]
         similarities = [nearness for _, nearness in parts if nearness is not None]
         return replace(
@@ -131,7 +135,8 @@ class Predictor:
         return self.target.space.as_python(label, self.source.typed_labels)
 
 
-def _batches(documents: Documents) -> Iterator[Documents]:
+def batches_of(documents: Documents) -> Iterator[Documents]:
+    """Yield the documents in batches that are small enough to embed at once."""
     for start in range(0, len(documents), _TEXTS_PER_BATCH):
         rows = range(start, min(len(documents), start + _TEXTS_PER_BATCH))
         # A single batch is the original object, which keeps its cached tokens.

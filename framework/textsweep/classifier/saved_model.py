@@ -18,6 +18,7 @@ from textsweep.classifier.answering import AnsweringPipeline
 from textsweep.classifier.blend import BLEND_NAME, Blend
 from textsweep.classifier.history import read_history
 from textsweep.classifier.model_files import MANIFEST, check_files, part_files
+from textsweep.classifier.multi_target import HierarchyLevel
 from textsweep.classifier.pair_embedder import PairEmbedder
 from textsweep.classifier.pipeline import Pipeline
 from textsweep.classifier.predictor import Predictor
@@ -54,6 +55,11 @@ def save_predictor(predictor: Predictor, folder: Path, export: Export | None = N
         export: Writes each fitted plugin in its exported form. By default, each plugin's own `save`
             is used.
     """
+    if isinstance(predictor, HierarchyLevel):
+        raise UserError(
+            f"The target {predictor.column} is decoded jointly with the other levels of its "
+            "hierarchy, so it cannot be saved without them. Use the whole model."
+        )
     scorer, abstention = predictor.scorer, predictor.abstention
     with atomic_path(folder) as draft:
         (draft / "model").mkdir(parents=True)
@@ -101,7 +107,7 @@ def _save_members(blend: Blend, folder: Path, export: Export | None) -> None:
     (folder / _WEIGHTS_FILE).write_text(json.dumps(list(blend.weights)), encoding="utf-8")
     for index, (member, source) in enumerate(zip(blend.members, blend.folders, strict=True)):
         destination = folder / "model" / str(index)
-        if export:
+        if export or not source.is_dir():  # it may have been loaded from a temporary folder
             save_predictor(member, destination, export)
         else:  # copy as links, so that a network's weights are on disk only once
             copy_files([source / MANIFEST, *part_files(source).values()], source, destination)

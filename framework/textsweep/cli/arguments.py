@@ -24,7 +24,10 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
-    """Add the options for opening a model: `--device` and `--tracking-uri`."""
+    """Add the options for opening a model: `--target`, `--device` and `--tracking-uri`."""
+    parser.add_argument(
+        "--target", metavar="COLUMN", help="for a model with several targets, the one to use"
+    )
     _add_device(parser)
     add_tracking_uri(parser)
 

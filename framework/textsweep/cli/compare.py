@@ -43,6 +43,7 @@ def main(arguments: list[str]) -> None:
         args.assume_new,
         args.pass_on,
         args.max_calls,
+        args.target,
     )
     tracking, names = take_tracking(args.names)
     tracking = replace(tracking, uri=args.tracking_uri or tracking.uri)
@@ -152,7 +153,7 @@ def _compare_results(
     with tempfile.TemporaryDirectory() as temporary_folder:
         scratch, store = Path(temporary_folder), Store.of(tracking)
         close_orphans(store)
-        results = gather(names, store, tracking.experiment, scratch)
+        results = gather(names, store, tracking.experiment, scratch, options.target)
         if any(Tag.EVALUATED in result.tags for result in results):
             results = [result for result in results if result.status == "FINISHED"]
             for result in (run for run in results if run.folder.is_relative_to(scratch)):

@@ -28,7 +28,9 @@ def main(arguments: list[str]) -> None:
     add_force(parser)
     args = parser.parse_args(arguments)
 
-    predictor = open_model(args.model, args.tracking_uri, args.device) if args.model else None
+    predictor = (
+        open_model(args.model, args.tracking_uri, args.device, args.target) if args.model else None
+    )
     output = args.output or new_output_folder()
     command = redacted_command_line("discover", arguments)
     options = DiscoveryOptions(

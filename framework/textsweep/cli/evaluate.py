@@ -53,4 +53,5 @@ def main(arguments: list[str]) -> None:
         arguments,
         args.force,
         args.max_calls,
+        args.target,
     )

@@ -57,7 +57,7 @@ def main(arguments: list[str]) -> None:
 
 def _explanations(args: argparse.Namespace) -> Iterator[Explanation]:
     """Yield the explanations of the `--text` arguments, or of the input file chunk by chunk."""
-    predictor = open_model(args.model, args.tracking_uri, args.device)
+    predictor = open_model(args.model, args.tracking_uri, args.device, args.target)
     if args.text is not None:
         if len(needed := [*predictor.text_columns, *predictor.feature_columns]) > 1:
             raise UserError(

@@ -41,6 +41,7 @@ def main(arguments: list[str]) -> None:
         args.max_calls,
         args.tracking_uri,
         args.device,
+        args.target,
     )
     with limiting_threads(thread_count()):  # libraries ignore a container's CPU quota
         predictor = load_model()

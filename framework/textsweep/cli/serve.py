@@ -45,6 +45,7 @@ def main(arguments: list[str]) -> None:
         args.max_calls,
         args.tracking_uri,
         args.device,
+        args.target,
     )
     with suppress(Terminated), stopping_on_sigterm():  # SIGTERM is a server's normal way to end
         serve(load_model, args.host, args.port, args.workers)

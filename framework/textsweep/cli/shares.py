@@ -53,7 +53,7 @@ def main(arguments: list[str]) -> None:
     )
     add_label_column(parser)
     args = parser.parse_args(arguments)
-    predictor = open_model(args.model, args.tracking_uri, args.device)
+    predictor = open_model(args.model, args.tracking_uri, args.device, args.target)
 
     from textsweep.analyses.shares import ShareOptions
     from textsweep.api.reporting import estimate_and_report_shares

@@ -42,7 +42,7 @@ def main(arguments: list[str]) -> None:
     )
     args = parser.parse_args(arguments)
     output = args.output and checked_output(args, WRITTEN_FORMATS)
-    predictor = open_model(args.model, args.tracking_uri, args.device)
+    predictor = open_model(args.model, args.tracking_uri, args.device, args.target)
     with (
         open_texts(args.input, predictor, file_flags(args), say) as (columns, batches),
         progress("Reading the unlabelled texts"),

@@ -19,6 +19,7 @@ from textsweep.config.loader import CONFIG_PATH, VERSION_BASE
 from textsweep.config.plan import Plan, make_plan
 from textsweep.config.schemas import make_schemas
 from textsweep.config.sources import as_global_store
+from textsweep.config.target_plans import target_columns_of
 from textsweep.data.examples import is_column
 from textsweep.plugin.registry import Registry
 from textsweep.system.errors import UserError
@@ -48,10 +49,15 @@ def main(arguments: list[str]) -> None:
     started, folder = time.time(), args.config_dir or args.config_path
     plan = make_plan(args.overrides, args.config_name or "config", folder, is_column)
     plan = replace(plan, force=args.force, is_dry_run=args.dry_run)
-    check_data(plan)
+    columns = target_columns_of(plan)
+    if not columns:
+        check_data(plan)
+    elif args.dry_run:
+        print("A model with several targets makes no paid call. Nothing was trained.")
+        return
     with nullcontext() if args.dry_run else head_start(Store.of(plan.tracking).database):
         try:
-            _train(plan, started, is_sweep=args.multirun or plan.is_sweep)
+            _train(plan, columns, started, is_sweep=args.multirun or plan.is_sweep)
         except MemoryError as error:
             raise UserError(
                 "Memory ran out. Free some memory, or train on fewer rows by setting "
@@ -59,8 +65,14 @@ def main(arguments: list[str]) -> None:
             ) from error
 
 
-def _train(plan: Plan, started: float, *, is_sweep: bool) -> None:
-    if is_sweep:
+def _train(plan: Plan, columns: list[str], started: float, *, is_sweep: bool) -> None:
+    if columns:
+        from textsweep.api.training import train_targets_and_print
+
+        trained = train_targets_and_print(plan, columns, started, is_sweep, own_logging=True)
+        if trained.failure:
+            raise trained.failure
+    elif is_sweep:
         from textsweep.config.multirun import launch_sweep
         from textsweep.report.sweep_report import print_sweep
 

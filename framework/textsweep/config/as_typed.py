@@ -15,7 +15,7 @@ _PATH_KEY = r"[\w.]*(path|dir)"
 _COLUMN_KEY = r"[\w.]*columns?"
 # Keys whose values are names, labels or paths, even if they look like numbers.
 _NAME_KEY = re.compile(
-    rf"{_PATH_KEY}|dataset\.(\w*columns?|sheet|unlabelled|order|classes|unit_rates)|tracking\.experiment"
+    rf"{_PATH_KEY}|dataset\.(\w*columns?|only_target|sheet|unlabelled|order|classes|unit_rates)|tracking\.experiment"
     r"|imbalance\.positive|abstain\.label|split\.keep|costs"
 )
 # Keys whose values are punctuation, which Hydra's grammar may treat as syntax.

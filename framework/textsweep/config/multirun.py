@@ -27,6 +27,7 @@ from textsweep.config.grid import Grid, Overrides, applicable, plan_grid
 from textsweep.config.launching import launcher_for, setting_up_job, threads_for
 from textsweep.config.overrides import key_of, parse
 from textsweep.config.plan import Plan
+from textsweep.config.target_plans import refuse_answering_models
 from textsweep.plugin.registry import Registry
 from textsweep.records.job import Budget, Job
 from textsweep.records.layout import SWEEP, SWEEP_CONFIGS, job_results
@@ -39,12 +40,22 @@ from textsweep.system.terminal import close_logs_in, say
 if TYPE_CHECKING:
     from textsweep.config.searching import SearchLauncher
     from textsweep.sweeps.concluding import ShowLeaderboard
+    from textsweep.sweeps.search.encoder_pass import EncoderPass
+    from textsweep.sweeps.search.state import SearchState
     from textsweep.system.worker import Worker
 
 _MAX_TRIALS_PER_ROUND = 4  # limited, since a round learns only from earlier rounds
 
 
-def launch_sweep(plan: Plan, started: float, show: "ShowLeaderboard", *, own_logging: bool) -> None:
+def launch_sweep(
+    plan: Plan,
+    started: float,
+    show: "ShowLeaderboard",
+    *,
+    own_logging: bool,
+    seconds: float | None = None,
+    encoder_pass: "EncoderPass | None" = None,
+) -> "SearchState | None":
     """Plan the jobs of a sweep, and run them with Hydra's launcher as the executor.
 
     Args:
@@ -52,6 +63,11 @@ def launch_sweep(plan: Plan, started: float, show: "ShowLeaderboard", *, own_log
         started: When the command began, as `time.time()`. The budget counts from then.
         show: Called at the end with the leaderboard, its folder and the command for MLflow's UI.
         own_logging: Let Hydra set up logging. If false, the caller's logging stays as it is.
+        seconds: For one of several targets, its share of the budget.
+        encoder_pass: For one of several targets, what the others' searches have embedded.
+
+    Returns:
+        The state in which any searches have ended, or None after a dry run.
     """
     hydra, loader = plan.config.hydra, plan.loader
     job_overrides = [line for line in plan.overrides if not key_of(line).startswith("hydra")]
@@ -95,7 +111,7 @@ def launch_sweep(plan: Plan, started: float, show: "ShowLeaderboard", *, own_log
     job = Job(sweep_folder, list(overrides), plan.tracking, plan.flags, plan.force, plan.tables)
     executor = _Executor(plan, grid, plugin_choices, swept_keys, own_logging)
     is_queued = hydra.runtime.choices["hydra/launcher"] == "submitit_slurm"
-    budget = Budget(plan.config.budget or math.inf, started, is_queued=is_queued)
+    budget = Budget(seconds or plan.config.budget or math.inf, started, is_queued=is_queued)
     sweep = Sweep(
         job=replace(job, name=name, budget=budget),
         registry=plan.registry,
@@ -106,11 +122,15 @@ def launch_sweep(plan: Plan, started: float, show: "ShowLeaderboard", *, own_log
         resume=bool(plan.config.resume),
         ensemble=bool(plan.config.ensemble),
         shared_data=executor.shared_data(),
+        encoder_pass=encoder_pass,
     )
+    distinct_jobs = plugin_choices[:1] if is_search else plugin_choices
+    if encoder_pass:
+        refuse_answering_models(plan, distinct_jobs)
     if plan.is_dry_run:
-        show_calls(plan, plugin_choices[:1] if is_search else plugin_choices)
-    else:
-        run_sweep(sweep, executor, show)
+        show_calls(plan, distinct_jobs)
+        return None
+    return run_sweep(sweep, executor, show)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ from textsweep.system.errors import UserError
 from textsweep.system.redaction import redact
 
 IsColumn = Callable[[str, Mapping[str, Any]], bool]  # given a name, and the dataset's options
+FOR_ONE_TARGET = "targets."  # as in targets.rating.metric=kappa
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Plan:
     config: DictConfig  # composed as for a sweep, so without overrides of plugins' options
     tracking: Tracking
     registry: Registry
+    target_overrides: list[str]  # those for one of several targets, which Hydra never sees
+    _remake: Callable[[Sequence[str]], "Plan"]  # given more overrides
     force: bool = False  # --force
     is_dry_run: bool = False  # --dry-run
     tables: Mapping[str, Frame] = field(default_factory=dict)  # in-memory tables, by name
@@ -58,6 +61,10 @@ class Plan:
     def config_name(self) -> str:
         """The name of the primary config."""
         return self.composer.config_name
+
+    def with_overrides(self, overrides: Sequence[str]) -> "Plan":
+        """Return the plan with these overrides too, and without its `target_overrides`."""
+        return replace(self._remake(overrides), force=self.force, tables=self.tables)
 
     def compose(self, overrides: Sequence[str]) -> DictConfig:
         """Return the composed config of the job with these overrides."""
@@ -95,6 +102,13 @@ def make_plan(
     Raises:
         UserError: If an override is malformed, or names an unknown choice or key.
     """
+    target_overrides = [line for line in overrides if key_of(line).startswith(FOR_ONE_TARGET)]
+    overrides = common = [line for line in overrides if line not in target_overrides]
+
+    def remake(more: Sequence[str]) -> Plan:
+        kept = [line for line in common if key_of(line) not in map(key_of, more)]
+        return make_plan([*kept, *more], name, folder, is_column, values)
+
     registry = Registry()
     typed_keys = set(map(key_of, overrides))
     values = {key: value for key, value in (values or {}).items() if key not in typed_keys}
@@ -119,7 +133,7 @@ def make_plan(
             )
     config = loader.load_configuration(name, lines, RunMode.MULTIRUN)
     if (requoted := _quote_column_names(overrides, parsed, config, is_column)) != overrides:
-        return make_plan(requoted, name, folder, values=values)
+        return make_plan([*requoted, *target_overrides], name, folder, values=values)
     options = validated_options(TrackingOptions, to_values(config.tracking), "tracking.")
     tracking = Tracking(options.uri, options.experiment, Path.cwd(), options.texts)
     if tracking.uri and redact(tracking.uri) != tracking.uri:
@@ -131,7 +145,8 @@ def make_plan(
     for file in plugin_files():
         flags += ["--plugin", str(file)]
     composer = Composer(loader, name, tracking.start_folder)
-    return Plan(Hydra("textsweep", loader), composer, flags, lines, config, tracking, registry)
+    hydra = Hydra("textsweep", loader)
+    return Plan(hydra, composer, flags, lines, config, tracking, registry, target_overrides, remake)
 
 
 def _quote_column_names(

@@ -37,9 +37,7 @@ def launch_run(plan: Plan, *, own_logging: bool) -> "Finished":
             "ensemble=true combines the models of a sweep, so it cannot be used in a single run. "
             "Try -m model=svm,vw_linear"
         )
-    run_folder = _run_folder(plan)
-
-    with claimed(run_folder, RUN, force=plan.force) as claim:
+    with claimed(run_folder(plan), RUN, force=plan.force) as claim:
 
         def task(config: DictConfig) -> "Finished | Exception":
             try:
@@ -63,7 +61,7 @@ def launch_run(plan: Plan, *, own_logging: bool) -> "Finished":
     return finished
 
 
-def _run_folder(plan: Plan) -> Path:
+def run_folder(plan: Plan) -> Path:
     """Resolve `hydra.run.dir` ahead of Hydra, since the folder is claimed before Hydra writes."""
     unresolved: Any = OmegaConf.to_container(plan.config.hydra.run)
     if "${" not in str(unresolved["dir"]).replace("${now:", ""):

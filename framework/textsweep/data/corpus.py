@@ -214,6 +214,8 @@ class Corpus:
         pool: Unlabelled texts. Under a time budget, the texts at the end may be left out.
         target: "ordered" or "number" if the labels are grades or numbers, and not classes.
         order: The grades from lowest to highest. Numeric grades need no order.
+        all_targets: If this is one of several targets, the rows of them all, labelled with their
+            strata. The split that the targets share is drawn from these rows.
 
     Example:
         >>> Corpus(read_examples("train.csv", context), test=read_examples("test.csv", context))
@@ -229,6 +231,7 @@ class Corpus:
     pool: Sequence[str] = ()
     target: str | None = None
     order: Sequence[str] = ()
+    all_targets: "Corpus | None" = None
 
     @property
     def splits(self) -> dict[str, Split]:

@@ -36,6 +36,7 @@ from textsweep.data.table_options import (
     vote_columns,
     vote_groups,
 )
+from textsweep.data.target_columns import strata_of_rows
 from textsweep.data.times import parse_times
 from textsweep.data.votes import label_columns_beside_votes, read_labels_or_votes
 from textsweep.data.writing import without_formula_guard
@@ -108,6 +109,8 @@ def read_files(
     )
     if options.classes or paths[-1][0] == "pool":
         pool.note_omissions(note)
+    if options.named.targets:
+        corpus = replace(corpus, all_targets=_rows_of_all_targets(labelled_files, options))
     source = corpus.source if corpus.train or source is None else source
     return replace(corpus, source=source, classes=options.classes, pool=pool.texts)
 
@@ -161,15 +164,36 @@ def _labelled_corpus(
         replace(part, votes=file_votes).with_origins(part.origins) if file_votes else part
         for part, file_votes in zip(parts, votes, strict=True)
     ]
-    if "time" in options.named.others:
-        parts = _with_times(parts, files, options.given.day_first)
-    by_split = defaultdict(list)
-    for (split, _), part in zip(labelled_files, parts, strict=True):
-        by_split[split].append(part)
-    splits = {split: joined(pieces) for split, pieces in by_split.items()}
+    splits = _by_split([split for split, _ in labelled_files], parts, files, options)
     has_ticks = not votes[0] and label_columns[0].has_indicator_columns
     source = replace(_source_of(files[0], options), has_tick_columns=has_ticks)
     return Corpus(NO_EXAMPLES, source=replace(source, notations=notations)).with_splits(splits)
+
+
+def _rows_of_all_targets(
+    labelled_files: Sequence[tuple[str, _File]], options: FileOptions
+) -> Corpus:
+    """Return every row of the files, whichever targets it has, with its strata as its labels."""
+    files = [file for _, file in labelled_files]
+    parts = []
+    for file in files:
+        strata = strata_of_rows(list(map(file.table.column, file.roles.targets)))
+        slice_names = file.names(file.roles.slices)
+        parts.append(_split_of(file, strata, {}, slice_names, options, note=lambda _: None))
+    splits = _by_split([split for split, _ in labelled_files], parts, files, options)
+    return Corpus(NO_EXAMPLES).with_splits(splits)
+
+
+def _by_split(
+    names: Sequence[str], parts: list[Split], files: list[_File], options: FileOptions
+) -> dict[str, Split]:
+    """Join the files' rows into splits, given the name of each file's split."""
+    if "time" in options.named.others:
+        parts = _with_times(parts, files, options.given.day_first)
+    by_split = defaultdict(list)
+    for name, part in zip(names, parts, strict=True):
+        by_split[name].append(part)
+    return {name: joined(pieces) for name, pieces in by_split.items()}
 
 
 def _read_features(
@@ -295,7 +319,7 @@ def _read_file(
         named = _with_train_columns(named, table, train)
         named = named if split == "train" else _for_held_out(named, table, note)
     roles = find_roles(table, named, note)
-    file = _File(without_summary_rows(table, roles.text, roles.label, note), roles)
+    file = _File(without_summary_rows(table, roles.text, roles.targets or roles.label, note), roles)
     (label, *_), is_guessed = file.names(file.roles.label), not options.named.label
     if options.classes and is_guessed and is_model_output(label):
         raise UserError(
@@ -412,7 +436,7 @@ def _split_of(
         features=features,
         ids=ids,
         slices=dict(zip(slice_names, map(table.column, roles.slices), strict=True)),
-        selected=selected_rows(table, roles.label),
+        selected=selected_rows(table, roles.targets or roles.label),
         annotators=annotators_in(table),
     ).with_origins(table.origins())
 

@@ -27,6 +27,7 @@ from textsweep.data.table_options import (
     number_options_of,
     target_kind,
 )
+from textsweep.data.target_columns import for_one_target
 from textsweep.plugin.context import Context
 from textsweep.system.errors import UserError
 
@@ -53,6 +54,8 @@ def read_corpus(path: Files, context: Context, **options: Any) -> Corpus:
     """
     table_options = TableOptions(path, **options)
     check_options(table_options)
+    table_options = for_one_target(table_options)
+    check_options(table_options)  # with the kind that is stated for that target
     classes_file = _as_files(table_options.classes_path)[0] if table_options.classes_path else None
     classes = read_classes(
         listed_labels(table_options.classes), classes_file, context.note, table_options.encoding
@@ -214,7 +217,7 @@ def seems_readable(dataset: Mapping[str, Any]) -> bool:
     # Another dataset plugin may share only some of the options of `dataset=table`.
     table_keys = {option.name for option in fields(TableOptions)}
     shared_options = {key: value for key, value in dataset.items() if key in table_keys}
-    named = named_columns(replace(TableOptions(paths), **shared_options))
+    named = named_columns(for_one_target(replace(TableOptions(paths), **shared_options)))
     with (
         suppress(UserError, IndexError),
         open_table(paths[0], _read_options(named.header_names, dataset)) as table,

@@ -28,6 +28,7 @@ class NamedColumns:
     features: Sequence[str] = ()
     others: dict[str, str] = field(default_factory=dict)  # by role: weight, group, id and time
     slices: Sequence[str] = ()
+    targets: Sequence[str] = ()  # with several targets, the columns of them all
     text_option: str = "text_column"  # the option that named the text columns, for messages
 
     @property
@@ -35,7 +36,7 @@ class NamedColumns:
         """The column names by which the header row can be recognised."""
         others = [
             name
-            for name in (*self.features, *self.others.values(), *self.slices)
+            for name in (*self.features, *self.others.values(), *self.slices, *self.targets)
             if not name.isdecimal()
         ]
         return [*self.text, *self.label, *others, *columns.USUAL_NAMES]
@@ -50,6 +51,7 @@ class Roles:
     features: list[int]
     others: dict[str, int]
     slices: Sequence[int] = ()
+    targets: Sequence[int] = ()
 
 
 def find_roles(table: Table, named: NamedColumns, note: Note) -> Roles:
@@ -68,18 +70,20 @@ def find_roles(table: Table, named: NamedColumns, note: Note) -> Roles:
             f"{NAME_THE_CLASSES} If an unusual character separates the texts from the labels, "
             "name that character, as in dataset.separator=@"
         )
+    targets = _find_targets(table, named.targets)
     text = find(named.text, named.text_option)
     label = columns.find_columns(table, named.label, "dataset.label_column=")
     features = find(named.features, "feature_columns")
     others = {role: find([name], f"{role}_column")[0] for role, name in named.others.items()}
     slices = find(named.slices, "slice_columns")
-    taken = [*features, *others.values(), *slices]
+    taken = [*features, *others.values(), *slices, *targets]
     if not text:
         known = label or [columns.guess_column(table, columns.LABEL_NAMES)]  # type: ignore[list-item]
         if (guess := columns.guess_text(table, [*taken, *known])) is None:
             raise _unclear_text_column(table, [*taken, *known])
         text = [guess]
     label = label or guess_labels(table, [*taken, *text], "dataset.label_column=")
+    _check_targets_are_no_inputs(table, targets, [*text, *features, *others.values()])
     _check_roles_distinct(table, {"text": text, "label": label, "feature": features})
     if not (named.text and named.label):
         texts, labels = (
@@ -90,7 +94,41 @@ def find_roles(table: Table, named: NamedColumns, note: Note) -> Roles:
         note(f"{table.path}: reading texts from the {noun} {texts}, labels from {labels}.")
     if not named.text:
         _note_unread_text_columns(table, text[0], [*taken, *label], note)
-    return Roles(text, label, features, others, slices)
+    return Roles(text, label, features, others, slices, targets)
+
+
+def _find_targets(table: Table, names: Sequence[str]) -> list[int]:
+    """Return the positions of `dataset.target_columns`."""
+    for name in names:
+        if columns.has_column(table, name):
+            continue
+        if name in ("classes", "multilabel", "ordered", "number"):
+            raise UserError(
+                f"dataset.target_columns names columns, and {table.path} has no column '{name}'. "
+                "To state the kind of one label column, set dataset.target. With several targets, "
+                f'put the kind after a name, as in "dataset.target_columns=[team,rating:{name}]"'
+            )
+        if ":" in name and columns.has_column(table, name.rpartition(":")[0]):
+            raise UserError(
+                f"In dataset.target_columns, '{name}' ends in no known kind. The kinds are "
+                "classes, multilabel, ordered and number."
+            )
+    positions = [columns.find_column(table, name, "dataset.target_columns=") for name in names]
+    if len(set(positions)) < len(positions):
+        raise UserError("dataset.target_columns names one column twice. Remove one of the names.")
+    return positions
+
+
+def _check_targets_are_no_inputs(
+    table: Table, targets: Sequence[int], inputs: Collection[int]
+) -> None:
+    for position in targets:
+        if position in inputs:
+            raise UserError(
+                f"The column '{table.columns[position]}' is one of dataset.target_columns, so no "
+                "other option can name it as a text, feature, weight, group, id or time. A new "
+                "text would not have its value. Remove the column from one of the two options."
+            )
 
 
 def _unclear_text_column(table: Table, taken: Collection[int | None]) -> UserError:

@@ -57,6 +57,11 @@ class TableOptions:
     #: one label, instead of dataset.label_column. Columns in inner brackets share one vote, as in
     #: [ann,bob,[prompt_1,prompt_2]]
     vote_columns: Any = None
+    #: a list of columns that one model predicts together, such as [team,rating:ordered], instead of
+    #: dataset.label_column. A name may end in its kind: :classes, :multilabel, :ordered or :number
+    target_columns: Any = None
+    #: train only this one of dataset.target_columns, on the split that they all share
+    only_target: str | None = None
     #: a list of numeric or categorical columns that the model may use in addition to the text
     feature_columns: Any = None
     #: a list of columns to break the scores down by, such as [department]; the model does not see
@@ -126,7 +131,11 @@ def check_options(options: TableOptions) -> None:
         if (value := getattr(options, key)) not in (True, False, "auto"):
             raise UserError(f"dataset.{key}={value} must be true, false or auto.")
     if target_kind(options) not in (None, "classes", "ordered", "number"):
-        raise UserError(f"dataset.target={options.target} must be classes, ordered or number.")
+        raise UserError(
+            f"dataset.target={options.target} must be classes, ordered or number, since it is the "
+            "kind of target. To name the column to predict, set dataset.label_column. To name "
+            'several, set "dataset.target_columns=[first,second]"'
+        )
     if options.order and target_kind(options) != "ordered":
         raise UserError(
             "dataset.order applies only to dataset.target=ordered. Leave out dataset.order or "
@@ -218,6 +227,7 @@ def named_columns(options: TableOptions) -> NamedColumns:
         listed_names(options.feature_columns),
         {role: name for role, name in others.items() if name is not None},
         listed_names(options.slice_columns),
+        targets=listed_names(options.target_columns),
         text_option="pair_columns" if options.pair_columns else "text_column",
     )
 

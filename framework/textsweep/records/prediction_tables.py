@@ -65,7 +65,9 @@ def read_columns(path: Path) -> Mapping[str, list[str]]:
             header, *rows = csv.reader(file)
     except (OSError, ValueError, csv.Error) as error:
         raise UserError(f"{path} is missing or damaged. Name a finished run.") from error
-    if header[:3] != ["text", "label", "predicted"] or {*map(len, rows)} != {len(header)}:
+    has_several_targets = header[0] == "text" and f"predicted_{''.join(header[1:2])}" in header
+    is_ours = header[:3] == ["text", "label", "predicted"] or has_several_targets
+    if not is_ours or {*map(len, rows)} != {len(header)}:
         raise UserError(f"{path} has been changed since its run wrote it. Name a finished run.")
     table: dict[str, list[str]] = {}
     for name, *cells in zip(header, *rows, strict=True):

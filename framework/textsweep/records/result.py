@@ -34,6 +34,8 @@ class Tag:
     POSITIVE = "data.positive"
     # The kind of target, as `kind_name` gives it.
     TARGET = "data.target"
+    # Present if the model has several targets: their columns, as a JSON list.
+    TARGETS = "data.targets"
     # A hash of the rows that the `dev/*` metrics are scored on.
     HELD_OUT = "data.held_out_digest"
     # Present if the run had too few labels to hold any out.
@@ -131,14 +133,12 @@ class RunResult:
                 "run was made by an earlier version of textsweep, repeat the run."
             )
         table = pd.read_csv(path, dtype=str, keep_default_na=False).map(without_formula_guard)
-        target = target_in(self)
-
-        for name in ("label", "suggested"):
-            table[name] = table[name].map(
-                lambda cell: target.space.as_python(
-                    target.space.from_run_cell(cell), Tag.TYPED in self.tags
+        if Tag.TARGETS not in self.tags:  # several targets' labels differ in type, and stay strings
+            space, is_typed = target_in(self).space, Tag.TYPED in self.tags
+            for name in ("label", "suggested"):
+                table[name] = table[name].map(
+                    lambda cell: space.as_python(space.from_run_cell(cell), is_typed)
                 )
-            )
         numbers = [name for name in ("line", "row", "score") if name in table]
         return table.assign(**{name: pd.to_numeric(table[name]) for name in numbers})
 

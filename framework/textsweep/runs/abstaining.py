@@ -59,7 +59,7 @@ def with_abstention(
             held_out, nearness=in_order_of_rows(final.known["dev"], held_out.rows).nearness
         )
 
-    threshold = _choose_threshold(held_out, host.abstain.precision, trial.under_folds, context.note)
+    threshold = choose_threshold(held_out, host.abstain.precision, trial.under_folds, context.note)
     context.metrics["model/min_confidence"] = threshold
     if host.abstain.precision:
         context.metrics["model/promised_precision"] = host.abstain.precision
@@ -136,7 +136,7 @@ def _nearness_to_other_units(
     return nearest_cosines(vectors, references, (units[: len(rows)], units[len(rows) :]))
 
 
-def _choose_threshold(
+def choose_threshold(
     held_out: Predictions, precision: float | None, under_folds: bool, note: Callable[[str], None]
 ) -> float:
     """Return the threshold that guarantees `precision`, and note its effect.

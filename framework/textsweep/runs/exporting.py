@@ -13,7 +13,7 @@ from textsweep.classifier.answer_rows import answer
 from textsweep.classifier.exported_model import export_predictor
 from textsweep.classifier.model_files import megabytes_in
 from textsweep.classifier.predictor import Predictor
-from textsweep.classifier.saved_model import load_predictor, save_predictor
+from textsweep.classifier.saved_targets import load_any, save_any
 from textsweep.data.corpus import Split, shuffled
 from textsweep.evaluation.metrics import measure
 from textsweep.plugin.context import Context
@@ -85,6 +85,13 @@ def measure_saved_model(predictor: Predictor, held_out: Split, folder: Path) -> 
     )
 
 
+def measure_export_of(predictor: Predictor, held_out: Split) -> ExportCosts:
+    """Measure the export that `textsweep export` makes by default, on one thread."""
+    rows, int8 = held_out.take(range(min(len(held_out), _MAX_TIMED))), predictor.needs_int8
+    with limiting_threads(1), _exported(predictor, int8) as (exported, size):
+        return ExportCosts(_median_ms(exported, rows, _SECONDS_UNDER_A_LIMIT), size, int8)
+
+
 def score_in_int8(predictor: Predictor, test: Split, metric: str, context: Context) -> None:
     """Record the int8 export's test score, since the run's scores are of the unquantised model."""
     with _exported(predictor, int8=True) as (exported, _):
@@ -104,8 +111,8 @@ def _exported(predictor: Predictor, int8: bool) -> Iterator[tuple[Predictor, flo
         try:
             export_predictor(predictor, folder, int8)
         except UserError:
-            save_predictor(predictor, folder)
-        yield load_predictor(folder, "cpu"), megabytes_in(folder) + _OVERHEAD_MEGABYTES
+            save_any(predictor, folder)
+        yield load_any(folder, "cpu"), megabytes_in(folder) + _OVERHEAD_MEGABYTES
 
 
 def _outputs_agree(original: Predictor, exported: Predictor, rows: Split) -> bool:

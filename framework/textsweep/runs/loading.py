@@ -27,6 +27,7 @@ from textsweep.splits.combined_labels import with_combined_labels
 from textsweep.splits.labels import check_classes, read_labels
 from textsweep.splits.sampling import limit_rows, with_fewer_rows
 from textsweep.splits.selected_rows import with_selected_rows_in_train, without_selected_rows
+from textsweep.splits.shared_split import on_shared_split, rows_to_split
 from textsweep.splits.splitting import complete_splits
 from textsweep.splits.unlabelled import (
     FEWEST_TO_HOLD_OUT,
@@ -200,6 +201,7 @@ def _describe_corpus(corpus: Corpus) -> list[object]:
         corpus.pool,
         corpus.target,
         corpus.order,
+        corpus.all_targets and _describe_corpus(corpus.all_targets),
     ]
 
 
@@ -213,10 +215,11 @@ def _clean_split_and_audit(corpus: Corpus, splitting: _SplitSettings, context: C
     """Clean, check, split and audit the corpus that a dataset plugin gave."""
     corpus = without_overruled_rows(_cleaned(corpus), context.note)
     corpus = read_labels(corpus, context.note)
-    if (limit := splitting.options.max_rows) and (splitting.budget or limit != "auto"):
-        seed, budget = splitting.options.seed, splitting.budget or 0
-        find_kept_rows = partial(kept_row_positions, splitting.kept)
-        corpus = limit_rows(corpus, limit, budget, seed, find_kept_rows, context.note)
+    if corpus.all_targets:
+        corpus = on_shared_split(corpus, _shared_split(corpus, splitting, context))
+        splitting = replace(splitting, kept=None)
+    else:
+        corpus = _within_max_rows(corpus, splitting, context)
     if corpus.classes and corpus.dev and not corpus.train:
         context.note(
             "Only the validation data has labels, so its rows are used as the training data."
@@ -249,6 +252,23 @@ def _clean_split_and_audit(corpus: Corpus, splitting: _SplitSettings, context: C
     return Data(
         corpus, families, all_families, audit, data_digest, off_topic, whole if off_topic else None
     )
+
+
+def _within_max_rows(corpus: Corpus, splitting: _SplitSettings, context: Context) -> Corpus:
+    """Apply `split.max_rows`."""
+    limit = splitting.options.max_rows
+    if not limit or (limit == "auto" and not splitting.budget):
+        return corpus
+    seed, budget = splitting.options.seed, splitting.budget or 0
+    find_kept_rows = partial(kept_row_positions, splitting.kept)
+    return limit_rows(corpus, limit, budget, seed, find_kept_rows, context.note)
+
+
+def _shared_split(corpus: Corpus, splitting: _SplitSettings, context: Context) -> Corpus:
+    """Split the rows of all the targets. The result is the same whichever target `corpus` is of."""
+    rows = _within_max_rows(rows_to_split(corpus), splitting, context)
+    families, _ = find_copies(rows, splitting.options.near_copies)
+    return _split(rows, splitting, families, context)
 
 
 def _split(

@@ -1,7 +1,7 @@
 """Writes into a saved model what `evaluate` and `suggest` need to know of its run."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -81,6 +81,21 @@ def write_training_history(
         scores |= _score_without_seen_texts(test, history.metric, is_seen, data.audit.leaked)
         history = replace(history, scores=scores, classes=class_scores(test), held_out=held_out)
     write_history(replace(history, min_precision=metrics.get("model/min_precision")), model)
+
+
+def with_test_scores(
+    history: History, test: Predictions, metrics: Mapping[str, float], leaked: Collection[int]
+) -> History:
+    """Return the history of a model whose answers have changed, with their `test/*` metrics."""
+    scores = {k.removeprefix("test/"): v for k, v in metrics.items() if k.startswith("test/")}
+    is_seen = history.seen.learned_from(test.rows.texts)
+    scores |= _score_without_seen_texts(test, history.metric, is_seen, leaked)
+    return replace(
+        history,
+        scores={**history.scores, **scores},
+        classes=class_scores(test),
+        held_out=_held_out_sample(test),
+    )
 
 
 def _score_without_seen_texts(

@@ -106,7 +106,7 @@ class Answerer:
     def _warnings(self, documents: Documents, answered: Answered) -> dict[int, str]:
         """Map the index of each text that needs a warning to that warning."""
         items = answered.items
-        unknown = self._find_unknown(items.documents, answered.predictions.outputs)
+        unknown = self._find_unknown(items.documents, answered.outputs)
         with_known_word = {
             text_index
             for text_index, is_unknown in zip(items.owners, unknown, strict=True)

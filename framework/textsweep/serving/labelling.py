@@ -99,10 +99,10 @@ class Output:
         With a word-level model, a row is repeated for each of its words.
         """
         answered = with_fallback_answers(predictor, answer(predictor, texts, self.top))
-        (documents, text_indices, _), predictions, answers = answered
+        (documents, text_indices, _), by_target, answers = answered
         if FALLBACK_FAILED in self.added:
             counts[_FAILED] = sum(bool(cells[-1]) for cells in answers)
-            counts[_PASSED_ON] = int((~predictions.answered).sum()) - counts[_FAILED]
+            counts[_PASSED_ON] = int((~answered.predictions.answered).sum()) - counts[_FAILED]
         if blind_spots.LONG_TEXT in self.added:
             is_long = blind_spots.find_long_texts(predictor, documents)
             assert is_long is not None
@@ -111,13 +111,15 @@ class Output:
                 [*cells, flag] for cells, flag in zip(answers, is_long.tolist(), strict=True)
             ]
 
-        unknown = blind_spots.unknown_text_finder(predictor)(documents, predictions.outputs)
+        unknown = blind_spots.unknown_text_finder(predictor)(documents, answered.outputs)
         with_known_word = {
             text_index for text_index, flag in zip(text_indices, unknown, strict=True) if not flag
         }
         counts[_UNKNOWN] = len(rows) - len(with_known_word)
-        counts[_ABSTAINED] = int((~predictions.answered).sum()) if predictor.abstention else 0
-        counts[_WITHOUT_LABEL] = predictions.predicted.count(()) if predictions.has_outputs else 0
+        abstained = (~each.answered for each in by_target if each.least_confidence is not None)
+        counts[_ABSTAINED] = sum(map(any, zip(*abstained, strict=True)))
+        by_item = zip(*(each.predicted for each in by_target if each.has_outputs), strict=True)
+        counts[_WITHOUT_LABEL] = sum(() in item_answers for item_answers in by_item)
         if not predictor.target.item_columns:
             return zip(rows, answers, strict=True)
 

@@ -5,8 +5,7 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 
-from textsweep.classifier.answer_rows import Top, prediction_columns
-from textsweep.classifier.fallback import FALLBACK_COLUMNS, WithFallback
+from textsweep.classifier.answer_rows import Top, column_types
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.frames import Given
 from textsweep.serving.answers import EMPTY_TEXT, NO_KNOWN_WORD, WARNING
@@ -71,13 +70,9 @@ def openapi(predictor: Predictor, *, needs_token: bool) -> dict[str, Any]:
             "description": "Return only this many of the most probable labels",
         },
     )
-    columns = prediction_columns(target, abstains=predictor.abstention is not None)
-    if predictor.source.typed_labels and columns["predicted"] is str:
-        columns["predicted"] = type(predictor.typed(target.labels[0]))
+    columns = column_types(predictor)
     if target.item_columns:
         columns = {"row": int, **target.item_columns, **columns}
-    if isinstance(predictor, WithFallback):
-        columns |= FALLBACK_COLUMNS
     answer_schema = _object_schema(
         **{name: {"type": _JSON_TYPES[kind]} for name, kind in columns.items()}
     )

@@ -16,6 +16,7 @@ from textsweep.records.result import (
     is_unscored,
     read_record,
 )
+from textsweep.records.targets import folder_of_target
 from textsweep.sweeps.ranking import rank
 from textsweep.sweeps.shared_rows import on_shared_rows
 from textsweep.system.errors import UserError, listing
@@ -24,7 +25,9 @@ from textsweep.tracking.fetching import fetch_latest, fetch_predictions, fetch_r
 from textsweep.tracking.store import Store
 
 
-def gather(names: Sequence[str], store: Store, experiment: str, scratch: Path) -> list[RunResult]:
+def gather(
+    names: Sequence[str], store: Store, experiment: str, scratch: Path, target: str | None = None
+) -> list[RunResult]:
     """Return the runs to compare, without duplicates and each with a distinct name.
 
     Args:
@@ -33,9 +36,10 @@ def gather(names: Sequence[str], store: Store, experiment: str, scratch: Path) -
         store: The MLflow store to fetch runs from.
         experiment: The MLflow experiment to read if there are no `names`.
         scratch: A temporary folder for the files of fetched runs.
+        target: Which target's runs to take from a folder that has several targets.
     """
     if names:
-        runs = [result for name in names for result in _runs_named(name, store, scratch)]
+        runs = [result for name in names for result in _runs_named(name, store, scratch, target)]
     else:
         runs, omitted_count = fetch_latest(store, experiment, scratch)
         if omitted_count:
@@ -89,9 +93,14 @@ def compare(
     return replace(board, notes=[*notes, *board.notes])
 
 
-def _runs_named(name: str, store: Store, scratch: Path) -> list[RunResult]:
+def _runs_named(name: str, store: Store, scratch: Path, target: str | None) -> list[RunResult]:
     """Return the runs that a folder or an MLflow run id refers to. A sweep gives its jobs."""
     folder = Path(name).expanduser()
+    for record in (SWEEP.record, RECORD, EVALUATION.record):
+        if (folder / record).exists() and Tag.TARGETS in (
+            whole := read_record(folder, record)
+        ).tags:
+            folder = folder_of_target(folder, whole, target)
     if (folder / SWEEP.record).exists():
         return job_results(folder, read_record(folder, SWEEP.record).run_id)
     if (folder / RECORD).exists():

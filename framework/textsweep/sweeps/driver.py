@@ -18,6 +18,7 @@ from textsweep.settings import Settings
 from textsweep.sweeps.concluding import ShowLeaderboard, recording_then_ranking, sweep_folder
 from textsweep.sweeps.ensemble_job import ensemble_job
 from textsweep.sweeps.jobs import run_sweep_job
+from textsweep.sweeps.search.encoder_pass import EncoderPass
 from textsweep.sweeps.search.searches import SearchGrid, run_searches
 from textsweep.sweeps.search.state import Launcher, SearchState
 from textsweep.sweeps.search.worker_tasks import finish, new_worker
@@ -58,6 +59,7 @@ class Sweep:
         ensemble: Whether an ensemble of the best jobs may follow.
         shared_data: The settings of one job, if all jobs read the same data on this machine. The
             data is then read once, before any job starts.
+        encoder_pass: If the sweep is for one of several targets, what the others have embedded.
     """
 
     job: Job
@@ -69,15 +71,19 @@ class Sweep:
     resume: bool
     ensemble: bool
     shared_data: Settings | None
+    encoder_pass: EncoderPass | None = None
 
 
-def run_sweep(sweep: Sweep, executor: Executor, show: ShowLeaderboard) -> None:
+def run_sweep(sweep: Sweep, executor: Executor, show: ShowLeaderboard) -> SearchState:
     """Run a sweep's grid or searches, then write its leaderboard and `best/`.
 
     Args:
         sweep: What to run.
         executor: Runs the jobs.
         show: Displays the leaderboard at the end, even if some jobs failed.
+
+    Returns:
+        The state in which any searches have ended.
 
     Raises:
         FailedJobsError: If a job failed, or a search was cut short and so did not replace the
@@ -103,7 +109,9 @@ def run_sweep(sweep: Sweep, executor: Executor, show: ShowLeaderboard) -> None:
                 base, budget=replace(base.budget, started=base.budget.started + download_seconds)
             )
         with recording_then_ranking(parent_job, claim, sweep.swept, sweep.skipped, show) as parent:
-            shared = SearchState(replace(base, parent_id=parent.result.run_id), worker)
+            shared = SearchState(
+                replace(base, parent_id=parent.result.run_id), worker, sweep.encoder_pass
+            )
             if sweep.searches is None:
                 _run_grid(sweep, executor, shared.base)
             else:
@@ -111,6 +119,7 @@ def run_sweep(sweep: Sweep, executor: Executor, show: ShowLeaderboard) -> None:
         # Fail, so that a script does not mistake the folder's earlier model for the new one.
         if shared.is_cut_short and not claim.published:
             raise FailedJobsError("The search ended early; the cause is above.")
+    return shared
 
 
 def _run_grid(sweep: Sweep, executor: Executor, base: Job) -> None:

@@ -5,14 +5,15 @@ The files hold no code and none of the user's text.
 
 import json
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from textsweep.classifier.answer_rows import prediction_columns
-from textsweep.classifier.model_files import MANIFEST
+from textsweep.classifier.multi_target import side_by_side
+from textsweep.classifier.saved_targets import manifests_by_target
 from textsweep.targets.kinds import described_target
 from textsweep.tracking.environment import using_mlflow
 from textsweep.tracking.requirements import requirements_of
@@ -32,7 +33,7 @@ def describe_model(folder: Path, export_requirements: Sequence[str] = ()) -> Non
         export_requirements: For an export, the lines of its requirements.txt. They leave out
             MLflow, which is then listed only in the environment files.
     """
-    text_columns, feature_columns = _columns(_manifest(folder))
+    text_columns, feature_columns = _columns(manifests_by_target(folder))
     example = {
         "columns": text_columns + feature_columns,
         "data": [["A text."] * len(text_columns) + ["0"] * len(feature_columns)],
@@ -74,12 +75,12 @@ def write_mlmodel(
             them: MLflow enforces listed inputs on every request, and would drop a list of texts or
             a column with another name. The model finds its columns itself.
     """
-    manifest = _manifest(folder)
+    manifests = manifests_by_target(folder)
     example = {"artifact_path": _EXAMPLE, "type": "dataframe", "pandas_orient": "split"}
     conda, python = (name if (folder / name).exists() else None for name in _ENVIRONMENTS)
     schemas = {
-        "inputs": _input_schema(manifest) if with_inputs else None,
-        "outputs": _output_schema(manifest),
+        "inputs": _input_schema(manifests) if with_inputs else None,
+        "outputs": _output_schema(manifests),
     }
     with using_mlflow():
         from mlflow import pyfunc
@@ -95,23 +96,28 @@ def write_mlmodel(
         description.save(str(destination / _MLMODEL))
 
 
-def _manifest(folder: Path) -> Any:
-    return json.loads((folder / MANIFEST).read_bytes())
-
-
-def _columns(manifest: Any) -> tuple[list[str], list[str]]:
+def _columns(manifests: Mapping[str, Any]) -> tuple[list[str], list[str]]:
     """Return the names of the text columns, and the names of the feature columns."""
+    manifest = max(manifests.values(), key=lambda each: len(each.get("features", ())))
     texts = manifest.get("source", {}).get("text_columns") or ["text"]
     return texts, [column["name"] for column in manifest.get("features", ())]
 
 
-def _input_schema(manifest: Any) -> str:
-    texts, features = _columns(manifest)
-    names = dict.fromkeys([*texts, *manifest.get("fields", ()), *features])
+def _input_schema(manifests: Mapping[str, Any]) -> str:
+    texts, features = _columns(manifests)
+    fields = (name for manifest in manifests.values() for name in manifest.get("fields", ()))
+    names = dict.fromkeys([*texts, *fields, *features])
     return json.dumps([{"name": name, "type": "string", "required": False} for name in names])
 
 
-def _output_schema(manifest: Any) -> str:
+def _output_schema(manifests: Mapping[str, Any]) -> str:
+    by_target = {column: _output_types(manifest) for column, manifest in manifests.items()}
+    types = by_target.get("") or side_by_side(by_target)
+    return json.dumps([{"name": name, **kind} for name, kind in types.items()])
+
+
+def _output_types(manifest: Any) -> dict[str, Any]:
+    """Return MLflow's type for each output column of one target."""
     target, is_typed = described_target(manifest), manifest.get("source", {}).get("typed_labels")
     kind = (
         float
@@ -127,4 +133,4 @@ def _output_schema(manifest: Any) -> str:
     types["predicted"] = (
         {"type": "array", "items": label} if target.space.python_type is list else label
     )
-    return json.dumps([{"name": name, **kind} for name, kind in types.items()])
+    return types

@@ -18,7 +18,7 @@ from textsweep.classifier.answer_rows import served_table
 from textsweep.classifier.asking import limit_calls_hourly
 from textsweep.classifier.input_columns import read_documents
 from textsweep.classifier.predictor import Predictor
-from textsweep.classifier.saved_model import load_predictor
+from textsweep.classifier.saved_targets import load_any
 from textsweep.system.errors import UserError
 
 
@@ -75,7 +75,7 @@ def _as_texts_or_table(data: Any) -> Any:
 def _load_pyfunc(path: str) -> _Pyfunc:
     """Load a model folder. MLflow calls this function by name."""
     _remove_input_schema(inspect.stack(0)[1].frame.f_locals.values())
-    return _Pyfunc(limit_calls_hourly(load_predictor(Path(path))))
+    return _Pyfunc(limit_calls_hourly(load_any(Path(path))))
 
 
 def _remove_input_schema(caller_locals: Iterable[object]) -> None:

@@ -136,6 +136,11 @@ class TrackedRun:
         if run_id:
             self._try(lambda: self._client.set_tag(run_id, Tag.WINNER, "true"))
 
+    def add_child(self, run_id: str) -> None:
+        """Nest a run that has ended under this one, as one target is under the run of them all."""
+        if run_id:
+            self._try(lambda: self._client.set_tag(run_id, PARENT_TAG, self.run_id))
+
     def _terminate(self, result: RunResult) -> None:
         """Close the run, so that its duration in MLflow is the time that its own work took.
 

@@ -1,13 +1,15 @@
 """Puts run folders into an MLflow store that lacks them, in whole or in part."""
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from textsweep.records.layout import EVALUATION, SWEEP, job_results
+from textsweep.records.layout import BEST, EVALUATION, RUN, SWEEP, has_record, job_results
 from textsweep.records.result import RECORD, RunResult, Tag, read_record, write_record
+from textsweep.records.targets import target_folders
 from textsweep.settings import Tracking
 from textsweep.system.errors import UserError
 from textsweep.system.terminal import say
@@ -18,8 +20,26 @@ from textsweep.tracking.store import Store
 def upload_folder(folder: Path, tracking: Tracking) -> list[RunResult]:
     """Upload a run, an evaluation, or a sweep and its jobs, and return their records.
 
-    Uploading a folder a second time changes nothing.
+    With several targets, each target's own folder is uploaded too. Uploading a folder a second time
+    changes nothing.
     """
+    results = _upload_one_folder(folder, tracking)
+    whole = results[0]
+    if Tag.TARGETS not in whole.tags:
+        return results
+    parent = TrackedRun(tracking, whole.run_id, strict=True)
+    for part in (
+        folder / BEST,
+        *target_folders(folder, json.loads(whole.tags[Tag.TARGETS])).values(),
+    ):
+        if any(has_record(part, layout) for layout in (RUN, SWEEP, EVALUATION)):
+            uploaded = _upload_one_folder(part, tracking)
+            parent.add_child(uploaded[0].run_id)
+            results += uploaded
+    return results
+
+
+def _upload_one_folder(folder: Path, tracking: Tracking) -> list[RunResult]:
     if (folder / EVALUATION.record).exists():
         return [_upload(read_record(folder, EVALUATION.record), tracking, EVALUATION.record)]
     if not (folder / SWEEP.record).exists():

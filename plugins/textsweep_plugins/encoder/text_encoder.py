@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -25,15 +26,16 @@ _IS_LONGER: dict[int, bool] = {}
 
 @dataclass
 class SharedPass:
-    """Lets an ensemble's members, which have one encoder, read each batch only once.
+    """Lets the members of an ensemble, or the models of several targets, read each batch only once.
 
     Attributes:
         states: Every state that some member needs.
-        last_batch: The texts that were read last, and their vectors by state.
+        by_thread: Its `last_batch` has the texts that this thread read last, and their vectors by
+            state. A server's threads would otherwise replace one another's.
     """
 
     states: set[int] = field(default_factory=set)
-    last_batch: tuple[list[str], dict[int, Vectors]] = field(default=([], {}), repr=False)
+    by_thread: threading.local = field(default_factory=threading.local, repr=False)
 
 
 @dataclass
@@ -105,14 +107,15 @@ class TextEncoder:
     def _remembering(self, texts: list[str]) -> Vectors:
         """Encode texts, or take their vectors from the pass that another model has just made."""
         wanted = self.states or [OWN_VECTOR]
-        last_texts, by_state = self.shared.last_batch  # another thread may replace it
+        by_state: dict[int, Vectors]
+        last_texts, by_state = getattr(self.shared.by_thread, "last_batch", ([], {}))
         if last_texts != texts or not by_state.keys() >= set(wanted):
             self.shared.states = needed = self.shared.states.union(wanted)
             states = sorted(needed, key=lambda state: (state == OWN_VECTOR, state))
             encoder = replace(self, states=() if states == [OWN_VECTOR] else states)
             parts = encoder._encode(texts).reshape(len(texts), len(states), -1)
             by_state = dict(zip(states, parts.swapaxes(0, 1), strict=True))
-            self.shared.last_batch = texts, by_state
+            self.shared.by_thread.last_batch = texts, by_state
         return np.hstack([by_state[state] for state in wanted])
 
     def _encode(self, texts: Sequence[str]) -> Vectors:

@@ -197,6 +197,7 @@ class Workload:
         is_limited: Whether there is a latency or size limit, so each trial is exported and timed.
         can_teach: Whether a student could learn from a teacher's predictions on the pool.
         has_gpu: Whether the encoders run on a GPU.
+        embedded_share: The share of the texts that the search for another target has embedded.
     """
 
     rows: int
@@ -208,6 +209,7 @@ class Workload:
     is_limited: bool = False
     can_teach: bool = False
     has_gpu: bool = False
+    embedded_share: float = 0
 
     def tokens_per_row(self, max_tokens: float) -> float:
         """Return the mean number of tokens in a text, once each is truncated to `max_tokens`."""

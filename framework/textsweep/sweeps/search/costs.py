@@ -69,7 +69,8 @@ class Costs:
             # Heads on the same frozen encoders share one pass over the test rows.
             is_frozen = candidate.template.is_frozen_head
             key = (candidate.encoders, candidate.tokens) if is_frozen else candidate
-            readings[key] = self.reading(candidate, self.workload.test_rows)
+            unread_share = 1 - self.workload.embedded_share if is_frozen else 1
+            readings[key] = self.reading(candidate, unread_share * self.workload.test_rows)
         return seconds + sum(readings.values())
 
     def blending(self, members: Iterable[Candidate]) -> float:
@@ -140,10 +141,11 @@ def _unread_tokens(
         for trial in earlier
         if encoder in trial.candidate.encoders and not trial.candidate.template.guess.training
     ]
-    rows = candidate.sample or workload.rows
+    rows: float = candidate.sample or workload.rows
     if not guess.training:  # fine-tuning cannot use cached vectors
         same_length = (tried for tried in read if tried.tokens == candidate.tokens)
         rows -= min(rows, max((tried.sample or workload.rows for tried in same_length), default=0))
+        rows *= 1 - workload.embedded_share
     if guess.pool and not any(tried.template.guess.pool for tried in read):
         rows += workload.pool_rows
     return rows * workload.tokens_per_row(candidate.tokens)

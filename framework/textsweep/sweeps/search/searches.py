@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from textsweep.data.corpus import Corpus
 from textsweep.plugin.context import silent
 from textsweep.records.job import SearchTrial
 from textsweep.runs.fitting import why_model_does_not_fit
@@ -15,6 +16,7 @@ from textsweep.settings import Finish
 from textsweep.sweeps.jobs import record_trial, registry_for
 from textsweep.sweeps.search.candidates import Overrides
 from textsweep.sweeps.search.class_names import called_for
+from textsweep.sweeps.search.encoder_pass import EncoderPass
 from textsweep.sweeps.search.finalists import EnsembleSelector
 from textsweep.sweeps.search.schedule import Schedule
 from textsweep.sweeps.search.search import THOROUGH_BUDGET, Search
@@ -67,12 +69,15 @@ def run_searches(
         )
         if choices.stand_in and choices.jobs and not shared.is_interrupted:
             try:
-                search = _build_search(choices, typed, launcher, shared, kept_back)
+                search, corpus = _build_search(choices, typed, launcher, shared, kept_back)
             except UserError as error:
                 job = shared.new_job(choices.jobs[0].overrides, choices.label, SearchTrial())
                 record_trial(job, {}, error)
                 continue
             replace(search, blending=None if index else search.blending).run()
+            if shared.encoder_pass:
+                ranked = search.strategy.schedule.ranked()
+                shared.encoder_pass = shared.encoder_pass.after(ranked, corpus)
 
 
 def _build_search(
@@ -81,8 +86,8 @@ def _build_search(
     launcher: Launcher,
     shared: SearchState,
     kept_back: float,
-) -> Search:
-    """Read the data, leave out the jobs that do not suit it, and return a search of the rest."""
+) -> tuple[Search, Corpus]:
+    """Read the data, leave out the jobs that do not suit it, and return a search and the data."""
     stand_in = choices.stand_in
     assert stand_in
     settings, host, base = stand_in.settings, stand_in.settings.host, shared.base
@@ -105,6 +110,9 @@ def _build_search(
         candidate_templates(jobs, typed, texts),
         candidate_templates([stand_in], (), texts)[0],
     )
+    if shared.encoder_pass:
+        templates = shared.encoder_pass.usable(templates, may_fine_tune=bool(host.plan.thorough))
+        workload = replace(workload, embedded_share=shared.encoder_pass.share_embedded(data.corpus))
     static_templates = candidate_templates(
         [job for job in choices.jobs if job.settings.host.guess.distilled], (), texts
     )
@@ -120,12 +128,17 @@ def _build_search(
         workload, lambda: shared.time_left() - kept_back, launcher.width, finishes_all
     )
     strategy = Strategy(
-        templates or [fallback], schedule, base.budget.seconds, is_thorough, host.limit
+        templates or [fallback],
+        schedule,
+        base.budget.seconds,
+        is_thorough,
+        host.limit,
+        shared.encoder_pass or EncoderPass(),
     )
     is_ensemble_asked = "ensemble" in typed or finishes_all
     blending = EnsembleSelector(goal, host, silent(context), is_ensemble_asked, shared.worker)
     optional_blending = blending if host.ensemble else None
-    return Search(
+    search = Search(
         strategy,
         fallback,
         optional_blending,
@@ -135,6 +148,7 @@ def _build_search(
         data.is_unscored,
         students,
     )
+    return search, data.corpus
 
 
 def _has_gpu(jobs: Sequence[GridJob]) -> bool:

@@ -18,6 +18,7 @@ from textsweep.records.result import RunResult
 from textsweep.run_config import RunConfig
 from textsweep.sweeps.jobs import MakeSettings
 from textsweep.sweeps.search.candidates import Overrides
+from textsweep.sweeps.search.encoder_pass import EncoderPass
 from textsweep.sweeps.search.worker_tasks import (
     Attempt,
 )
@@ -65,6 +66,7 @@ class SearchState:
         base: What all their jobs share. The start of its budget moves later by the length of each
             wait that does not count against the budget.
         worker: Runs the work that stays on this machine.
+        encoder_pass: With several targets, what their searches have embedded so far.
         lines: The messages for the report, on what was left out and why each search stopped.
         is_interrupted: Whether the user has pressed Ctrl-C.
         is_cut_short: Whether a failure, such as a lack of memory, may have cost a better model.
@@ -74,6 +76,7 @@ class SearchState:
 
     base: Job
     worker: Worker
+    encoder_pass: EncoderPass | None = None
     lines: list[str] = field(default_factory=list)
     is_interrupted: bool = False
     is_cut_short: bool = False

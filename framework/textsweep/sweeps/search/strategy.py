@@ -14,6 +14,7 @@ from textsweep.sweeps.search.candidates import (
 from textsweep.sweeps.search.class_names import with_more_encoders
 from textsweep.sweeps.search.costs import distilling_seconds, usual_epochs
 from textsweep.sweeps.search.encoder_choice import EncoderChoice, at_each_length
+from textsweep.sweeps.search.encoder_pass import EncoderPass
 from textsweep.sweeps.search.limits import may_meet_limits, students
 from textsweep.sweeps.search.schedule import Rounds, Schedule, Step
 
@@ -34,6 +35,7 @@ class Strategy:
         budget: The seconds that the search was given.
         is_thorough: Whether slow trials, such as fine-tuning, are tried if there is time.
         limit: The limits on the exported model's latency and size.
+        encoder_pass: The encoders that the search for another target has chosen, if any.
     """
 
     templates: Sequence[CandidateTemplate]
@@ -41,6 +43,7 @@ class Strategy:
     budget: float
     is_thorough: bool = False
     limit: LimitOptions = field(default_factory=LimitOptions)
+    encoder_pass: EncoderPass = field(default_factory=EncoderPass)
     _chosen: Candidate | None = None  # has the encoder and the length that the heads share
 
     def rounds(self) -> Rounds:
@@ -86,7 +89,8 @@ class Strategy:
             return
         is_thorough = self.is_thorough and not self.limit.is_asked
         choice = EncoderChoice(heads[0], schedule, self.budget, is_thorough, is_allowed)
-        self._chosen = yield from choice.choose()
+        shared = self.encoder_pass.candidate_for(heads[0])
+        self._chosen = shared if shared and is_allowed(shared) else (yield from choice.choose())
         if self._chosen:
             yield from schedule.rounds([self._chosen])  # alone, since the others need its vectors
             candidates = (candidate for head in heads[1:] for candidate in self._completed(head))
@@ -116,7 +120,7 @@ class Strategy:
         first = best.candidate.encoders[0]
         others = [
             encoder
-            for encoder in self._compared_encoders()
+            for encoder in dict.fromkeys([*self._compared_encoders(), *self.encoder_pass.encoders])
             if encoder in best.candidate.template.encoders and encoder != first
             if (encoder.weights < first.weights or not encoder.smaller) and not encoder.is_unlikely
         ]

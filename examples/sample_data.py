@@ -22,6 +22,16 @@ PROBLEMS = {
         *("I want to change my email", "the app locks me out", "I need to update my address"),
     ],
 }
+REWORDED = {
+    "I was charged twice": "you took two payments from me",
+    "my refund has not come": "I am still waiting for my money back",
+    "my card was declined": "the payment did not go through",
+    "the parcel is late": "the delivery is overdue",
+    "it went to my old address": "you sent it to where I used to live",
+    "the box came open": "the package arrived damaged",
+    "I cannot log in": "signing in fails",
+    "I want to change my email": "please use a new email for me",
+}
 UNCLEAR = ["something is wrong with my order", "nothing works", "this is the third time"]
 OFF_TOPIC = ["are you hiring", "we sell cheap pens", "what a lovely logo", "is it going to snow"]
 OPENINGS = ["Hello,", "Hi team,", "Sorry, but", "Once again", "Good morning,", "Urgent:", "Well,"]
@@ -66,6 +76,15 @@ def llm(team: str) -> str:
     return team.title() if draw.random() < 0.95 else draw.choice([*PROBLEMS, "I'm not sure"])
 
 
+def ticket_pair() -> tuple[str, str, str]:
+    """Two tickets, which are duplicates if they report the same problem, in whatever words."""
+    problem, other = draw.sample(sorted(REWORDED), 2)
+    is_duplicate = draw.random() < 0.5
+    second = problem if is_duplicate else other
+    earlier, later = ticket(problem), ticket(draw.choice([second, REWORDED[second]]))
+    return earlier, later, "duplicate" if is_duplicate else "different"
+
+
 def write(name: str, header: list[str], rows: list[tuple[object, ...]]) -> None:
     with Path(name).open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([header, *rows])
@@ -101,6 +120,9 @@ def main() -> None:
     ]
     write("july.csv", ["sent", "text"], [row[:2] for row in july])
     write("july_sample.csv", ["sent", "text", "team"], [*draw.sample(july, 150)])
+    pairs = [ticket_pair() for _ in range(620)]
+    write("pairs.csv", ["earlier", "later", "label"], [*pairs[:600]])
+    write("new_pairs.csv", ["earlier", "later"], [pair[:2] for pair in pairs[600:]])
 
 
 if __name__ == "__main__":

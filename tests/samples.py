@@ -56,6 +56,24 @@ def tagged_table(count=150, path="tagged.csv", more=()):
     return "dataset=table", f"dataset.path={path}", "dataset.blank_means_none=true"
 
 
+def pairs(count=200, seed=0):
+    """(first, second, shared) rows. `shared` counts the topic words, up to 2, that both have."""
+    draw, words, rows = random.Random(seed), [w for ws in TOPICS.values() for w in ws], []
+    for _ in range(count):
+        chosen, shared = draw.sample(words, 4), draw.randint(0, 2)
+        topics = chosen[:2], [*chosen[:shared], *chosen[2 + shared :]]
+        fillers = draw.sample(FILLER, 8)
+        texts = [*topics[0], *fillers[:4]], [*topics[1], *fillers[4:]]
+        rows.append((*(" ".join(draw.sample(text, len(text))) for text in texts), shared))
+    return rows
+
+
+def paired_table(rows, path="pairs.csv"):
+    """The overrides that train on rows of two texts and a label."""
+    path = write_csv(path, rows, ("subject", "body", "label"))
+    return "dataset=table", f"dataset.path={path}", "dataset.pair_columns=[subject,body]"
+
+
 def tickets(count=200, path="tickets.csv"):
     """A table whose `topic` is told by `subject`, and whose `urgent` by `amount` and `channel`."""
     draw, rows = random.Random(0), []

@@ -42,7 +42,9 @@ FEATURES = {
     "groups": ("dataset.group_column=shop",),
     "student": ("dataset.pool_path=pool.csv", "teacher=model=svm"),
     "export": (),
+    "pairs": ("dataset.pair_columns=[text,query]",),
 }
+QUERY = "soup with bread"  # the second text of every pair
 REFUSED_IN_TRAINING = {
     ("number", "abstaining"): "is for classes",
     ("words", "abstaining"): "need a model that labels whole texts",
@@ -50,6 +52,7 @@ REFUSED_IN_TRAINING = {
     ("several labels", "costs"): "costs needs data with one class or grade",
     ("words", "groups"): "group_column",
     ("words", "student"): "pool_path",
+    ("words", "pairs"): "pair_columns",
 }
 REFUSED_COMMANDS = {
     **{("words", name): "not texts" for name in ("evaluate", "compare", "shares", "suggest")},
@@ -87,7 +90,12 @@ def table_of(kind, rows, seed):
     table = pd.DataFrame([example(kind, draw) for _ in range(rows)], columns=["text", "label"])
     if kind == "words":
         return table.assign(text=table["text"] + " superb").head(10)
-    return table.assign(shop=[f"shop {seed} {row % 30}" for row in range(rows)])
+    return table.assign(shop=[f"shop {seed} {row % 30}" for row in range(rows)], query=QUERY)
+
+
+def first_texts(texts):
+    """An output table has the two texts of a pair in one cell."""
+    return [text.partition("\n\n")[0] for text in texts]
 
 
 @dataclass
@@ -107,12 +115,18 @@ class Case:
     def new(self):
         return pd.read_csv("new.csv", dtype={"label": float if self.kind == "number" else str})
 
+    def given(self, texts):
+        """The texts as the model takes them."""
+        if "pairs" not in self.features:
+            return list(texts)
+        return [{"text": text, "query": QUERY} for text in first_texts(texts)]
+
     def answers(self, texts, folder=None):
         """What the run's own model predicts, from Python."""
         model = textsweep.load(folder or self.run_folder)
         if self.kind == "words":
             return [word.predicted for words in model.predict_words(texts) for word in words]
-        return model.predict(list(texts))
+        return model.predict(self.given(texts))
 
     def assert_same(self, given, expected):
         assert list(given) == (pytest.approx(expected) if self.kind == "number" else expected)
@@ -144,7 +158,7 @@ class Case:
 
 
 def check_ensemble(case):
-    texts, model = list(case.new["text"]), case.run_folder / "model"
+    texts, model = case.given(case.new["text"]), case.run_folder / "model"
 
     def outputs(folder):
         classifier = textsweep.load(folder)
@@ -168,7 +182,7 @@ def check_ensemble(case):
 def check_abstaining(case):
     recorded = json.loads((case.run_folder / "metrics.json").read_text())
     test = pd.read_csv(case.run_folder / "predictions.csv", dtype={"label": str, "predicted": str})
-    answers = pd.DataFrame(textsweep.load(case.model).answer(test["text"]))
+    answers = pd.DataFrame(textsweep.load(case.model).answer(case.given(test["text"])))
     assert list(answers["abstained"]) == list(test["confidence"] < recorded["model/min_confidence"])
     assert recorded["test/coverage"] == pytest.approx(1 - answers["abstained"].mean())
     if len(answered := test[~test["abstained"]]):
@@ -187,7 +201,9 @@ def check_costs(case):
 
 def check_groups(case):
     train, test = pd.read_csv("train.csv"), pd.read_csv(case.run_folder / "predictions.csv")
-    assert sorted(train["text"][train["shop"].isin(test["group"])]) == sorted(test["text"])
+    assert sorted(train["text"][train["shop"].isin(test["group"])]) == sorted(
+        first_texts(test["text"])
+    )
 
 
 def check_student(case):
@@ -196,6 +212,12 @@ def check_student(case):
         case.model, pool.assign(other=pool["label"][0]), columns="other", require="better"
     )
     assert comparison.passed is False
+
+
+def check_pairs(case):
+    model, rows = textsweep.load(case.model), case.new.head(5)
+    outputs = model.predict if case.kind == "number" else model.predict_proba
+    assert not np.allclose(outputs(rows), outputs(rows.assign(query=rows["text"])))
 
 
 def check_export(case):
@@ -213,7 +235,9 @@ def predict(case):
 
 def explain(case):
     text = case.new["text"][0]
-    case.call("explain", "--text", text, "-o", "why.jsonl")
+    case.new.head(1).to_csv("one.csv", index=False)
+    given = ["one.csv"] if "pairs" in case.features else ["--text", text]
+    case.call("explain", *given, "-o", "why.jsonl")
     first = json.loads(Path("why.jsonl").read_text().splitlines()[0])
     answer = case.answers([text])[0]
     if case.kind == "number":
@@ -236,9 +260,9 @@ def compare(case):
     rows.to_csv("mixed.csv", index=False)
     case.call("compare", "--on", "mixed.csv", "--column", "other", "-o", "c")
     if "export" not in case.features:
-        trained = set(pd.read_csv("c/trained_rows.csv")["text"])
+        trained = set(first_texts(pd.read_csv("c/trained_rows.csv")["text"]))
         tables = (case.run_folder / f"{name}predictions.csv" for name in ("", "held_out_"))
-        held_out = set(pd.concat(map(pd.read_csv, tables))["text"])
+        held_out = set(first_texts(pd.concat(map(pd.read_csv, tables))["text"]))
         assert trained >= set(pd.read_csv("train.csv")["text"]) - held_out
         rows = rows[~rows["text"].isin(trained)]
         assert len(rows) > 0.95 * (len(case.new) + len(held_out))
@@ -263,7 +287,8 @@ def shares(case):
 
 
 def suggest(case):
-    pd.concat(map(pd.read_csv, ("train.csv", "new.csv")))[["text"]].to_csv("all.csv", index=False)
+    rows = pd.concat(map(pd.read_csv, ("train.csv", "new.csv")))
+    rows.filter(["text", "query"]).to_csv("all.csv", index=False)
     at_random = ["--random"] if case.kind == "number" else []
     case.call("suggest", "all.csv", "-n", 30, "-o", "picked.csv", *at_random)
     picked = pd.read_csv("picked.csv")
@@ -272,7 +297,7 @@ def suggest(case):
         assert set(picked["text"]) <= set(case.new["text"])
     if "guess_1" in picked:
         model = textsweep.load(case.run_folder)
-        likeliest = np.array(model.labels)[model.predict_proba(picked["text"]).argmax(axis=1)]
+        likeliest = np.array(model.labels)[model.predict_proba(picked).argmax(axis=1)]
         assert list(picked["guess_1"].astype(str)) == list(likeliest)
 
 
@@ -284,7 +309,8 @@ def export(case):
 def serve(case):
     texts = list(case.new["text"])
     with served(open_model(case.model, None, "cpu")) as address:
-        rows = requests.post(f"{address}/predict", json={"texts": texts}).json()["predictions"]
+        request = {"rows" if "pairs" in case.features else "texts": case.given(texts)}
+        rows = requests.post(f"{address}/predict", json=request).json()["predictions"]
     case.assert_same([row["predicted"] for row in rows], case.answers(texts))
 
 
@@ -339,7 +365,7 @@ def cases():
 def training_arguments(kind, features):
     table_of(kind, 300, seed=0).to_csv("train.csv", index=False)
     table_of(kind, 120, seed=1).to_csv("new.csv", index=False)
-    table_of(kind, 80, seed=2)[["text"]].to_csv("pool.csv", index=False)
+    table_of(kind, 80, seed=2).filter(["text", "query"]).to_csv("pool.csv", index=False)
     costly = COSTLY.get(kind, ("food", "sport"))
     samples.write_csv("costs.csv", [(*costly, 5)], ("label", "predicted", "cost"))
     data = "dataset=table", "dataset.path=train.csv", "dataset.label_column=label"

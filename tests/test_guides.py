@@ -29,6 +29,11 @@ PROMISED = {
     "fine-tune": [r"answers are the same", r"Wrote labelled.csv"],
     "model-plugin": [r"model +model.alpha +dev/accuracy +verdict", r"bayes +0.1"],
     "no-labels": [r"its accuracy is unknown", r"accuracy is (0\.[5-9]|1\.0)", r"Wrote 50 rows"],
+    "pairs": [
+        r"test pairs have a text that is also",
+        r"\['duplicate', 'different'\]",
+        r"Wrote served",
+    ],
     "ratings-and-numbers": [r"mae is 0\.[0-4]", r"refund \[(2[5-9]|3[0-4])\."],
     "replace-a-prompt": [
         r"In a cascade, student answers",
@@ -40,12 +45,17 @@ PROMISED = {
     "spreadsheet-to-service": [r"95% interval", r'"predicted": "account"', r"Wrote labelled.csv"],
     "sure-cases": [r"coverage", r"answered_accuracy", r"account a person", r"shares have drifted"],
 }
-DOWNLOADING = ("another-language", "discover-and-label", "fine-tune", "no-labels")
+DOWNLOADING = ("another-language", "discover-and-label", "fine-tune", "no-labels", "pairs")
 LESS_WORK = {  # for the commands that take longest
     "fine-tune": ["sample=160"],
     "another-language": ["candidate=words,encoder", "model.C=1", "folds=2"],
     "discover-and-label": ["candidate=words"],
     "no-labels": ["plan.encoders=[intfloat/e5-small-v2]"],
+    "pairs": [
+        "candidate=layers",
+        "folds=2",
+        "plan.encoders=[sentence-transformers/all-MiniLM-L6-v2]",
+    ],
 }
 
 

@@ -1,5 +1,6 @@
 # @package _global_
 # A fine-tuned encoder. With few texts, a linear model on the frozen encoder is as accurate.
+# On pairs of texts, it is a cross-encoder.
 defaults:
   - override /model: transformer
 
@@ -8,6 +9,7 @@ only_if:
 
 guess:
   when: thorough
+  pairs: true
   rows_a_class: 200
   folds: 2
   encoder: model

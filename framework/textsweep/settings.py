@@ -174,7 +174,8 @@ class Conditions:
     rows: Annotated[int, Ge(0)] = 0
     #: a sweep skips the job if the training texts have fewer words than this on average
     words: Annotated[int, Ge(0)] = 0
-    #: a sweep skips the job if there are more training texts than this
+    #: a sweep skips the job if there are more training texts than this; a pair of texts counts as
+    #: four, because its vector is four times as long
     most_rows: Annotated[int, Ge(1)] | None = None
 
 
@@ -202,6 +203,9 @@ class CandidatePrior:
     #: the best model so far; words_lead, if the best model so far uses no encoder; or thorough,
     #: only in a thorough search
     when: When = When.always
+    #: on pairs of texts, try this candidate whenever the time budget allows, whatever `guess.when`
+    #: says
+    pairs: bool = False
     #: the search skips this candidate if the classes have fewer rows than this on average
     rows_a_class: Annotated[int, Ge(0)] = 0
     #: the estimated training time of this candidate, as a multiple of the TF-IDF baseline's

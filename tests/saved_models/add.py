@@ -2,7 +2,8 @@
 
 The overrides may name the files vectors.txt, trees (a treebank) and tiny (a sentence model), and
 the tables tagged.csv (several labels), tickets.csv (several columns), rated.csv (numbers),
-skewed.csv (skewed numbers) and voted.csv (the vote columns ann, bob and cy).
+skewed.csv (skewed numbers), voted.csv (the vote columns ann, bob and cy) and pairs.csv (pairs in
+the columns subject and body).
 After -m and with ensemble=true, the sweep's ensemble is added. A NAME that begins with "exported"
 is added in its exported form.
 """
@@ -46,6 +47,7 @@ def main(name, *overrides):
         samples.tagged_table(45, more=[("soup :)", ["food"]), ("Don't :-( 😀", [])] * 3)
         samples.tickets(45)
         samples.rated(60)
+        samples.paired_table(samples.pairs(45))
         rated = pd.read_csv(samples.rated(140, "skewed.csv")[1].partition("=")[2])
         rated[["text"]].assign(label=2 ** (rated["price"] / 70)).to_csv("skewed.csv", index=False)
         voted_table(15).to_csv("voted.csv", index=False)

@@ -22,6 +22,7 @@ from textsweep.text.overlap import LexicalOverlap, Words
 
 Array = NDArray[np.float64]
 
+PAIR_WIDTH = 4  # about how many times as long a pair's vector is as one text's
 _STATISTICS_FILE, _EMBEDDER_FOLDER = "pairs.npz", "texts"
 _SAMPLE_PAIRS = 1_000  # from which the scale of the features is estimated
 _PAIRS_PER_CHUNK = 1_000  # limits the memory of the intermediate results

@@ -10,6 +10,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from textsweep.classifier.answering import show_dry_run
+from textsweep.classifier.pair_embedder import PAIR_WIDTH
 from textsweep.data.corpus import digest, rows_digest
 from textsweep.plugin.context import (
     Context,
@@ -231,17 +232,16 @@ def unmet_conditions(conditions: Conditions, data: Data, subject: str = "This jo
     The sentence begins with `subject`.
     """
     texts = data.corpus.train.texts
-    if conditions.most_rows and len(texts) > conditions.most_rows:
-        return (
-            f"{subject} takes at most {conditions.most_rows:,} training texts (only_if.most_rows)."
-        )
+    noun, width = ("pairs", PAIR_WIDTH) if data.corpus.source.is_pair else ("texts", 1)
+    if conditions.most_rows and len(texts) > (most := conditions.most_rows // width):
+        return f"{subject} takes at most {most:,} training {noun} (only_if.most_rows)."
     if len(texts) >= conditions.rows and (
         not conditions.words or fmean(text.count(" ") + 1 for text in texts) >= conditions.words
     ):
         return None
     length = f", of {conditions.words} words or more on average" if conditions.words else ""
     return (
-        f"{subject} needs {conditions.rows:,} training texts or more{length} "
+        f"{subject} needs {conditions.rows:,} training {noun} or more{length} "
         "(only_if.rows, only_if.words)."
     )
 

@@ -198,6 +198,7 @@ class Workload:
         can_teach: Whether a student could learn from a teacher's predictions on the pool.
         has_gpu: Whether the encoders run on a GPU.
         embedded_share: The share of the texts that the search for another target has embedded.
+        are_pairs: Whether each row is a pair of texts.
     """
 
     rows: int
@@ -210,6 +211,7 @@ class Workload:
     can_teach: bool = False
     has_gpu: bool = False
     embedded_share: float = 0
+    are_pairs: bool = False
 
     def tokens_per_row(self, max_tokens: float) -> float:
         """Return the mean number of tokens in a text, once each is truncated to `max_tokens`."""

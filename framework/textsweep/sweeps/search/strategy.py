@@ -146,6 +146,8 @@ class Strategy:
         workload, ranked = self.schedule.workload, self.schedule.ranked()
         if self.is_solved or workload.rows < template.guess.rows_a_class * workload.classes:
             return False
+        if template.guess.pairs and workload.are_pairs:
+            return True
         source = template.distilled
         if source and distilling_seconds(source) > _MAX_DISTILLING_SECONDS:
             return self.limit.is_asked  # a multilingual vocabulary takes minutes
@@ -185,7 +187,8 @@ class Strategy:
         workload, encoders = self.schedule.workload, self._encoders_by_preference(template)
         alternatives = []
         # A worse encoder, once fine-tuned, would seldom catch up. A cut encoder has several depths.
-        for encoder in encoders if template.guess.depths else encoders[:1]:
+        # On pairs, any encoder gains by reading both texts at once, which a frozen one cannot do.
+        for encoder in encoders if template.guess.depths or workload.are_pairs else encoders[:1]:
             lengths = at_each_length(Candidate(template, (encoder,)), workload)
             # Training costs many passes, so it reads long texts whole only on a GPU.
             short = [c for c in lengths if c.tokens <= DEFAULT_MAX_TOKENS or workload.has_gpu]

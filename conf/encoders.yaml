@@ -5,6 +5,7 @@
 #   layers: the number of layers (default 12)
 #   most_tokens: the longest input that the encoder accepts (default 512)
 #   smaller: a smaller encoder of the same family, which this one should improve on
+#   cross_encoder: it was pretrained on pairs of texts, and is only ever fine-tuned on pairs
 - name: intfloat/e5-small-v2
   weights: 21
   megabytes: 34
@@ -29,3 +30,8 @@
   vocabulary: 250000
   most_tokens: 128
   multilingual: true
+- name: cross-encoder/ms-marco-MiniLM-L6-v2
+  weights: 11
+  megabytes: 23
+  layers: 6
+  cross_encoder: true

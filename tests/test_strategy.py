@@ -51,9 +51,10 @@ class Replay:
         size, *trials = map(json.loads, (LOGS / f"{name}.jsonl").read_text().splitlines())
         self.log = {trial.pop("name"): trial for trial in trials}
         text = CHINESE if name in ("spanish", "chinese") else ENGLISH
-        self.templates = [t for t in candidate_templates(jobs, (), [text]) if not t.guess.together]
-        self.seconds_left, self.rounds = budget, []
         workload = replace(Workload(**size), **workload or {})
+        templates = candidate_templates(jobs, (), [text], workload.are_pairs)
+        self.templates = [template for template in templates if not template.guess.together]
+        self.seconds_left, self.rounds = budget, []
         self.schedule = Schedule(workload, lambda: self.seconds_left, width)
         self.strategy = Strategy(self.templates, self.schedule, budget, **options)
 
@@ -120,6 +121,15 @@ def test_the_baseline_comes_first_however_late_it_is(jobs):
 def test_word_models_are_tried_only_where_the_baseline_is_close(jobs):
     assert Replay(jobs, "sst").run().families == ["words", "layers", "encoder"]
     assert Replay(jobs, "chinese").run().families[3:] == ["characters", "layers_beside"]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoder"), [("sst", "ms-marco-MiniLM-L6-v2"), ("spanish", MULTILINGUAL)]
+)
+def test_on_pairs_any_search_with_time_ends_with_a_cross_encoder(jobs, name, encoder):
+    last = Replay(jobs, name, workload={"are_pairs": True}).run().full_trials[-1]
+    assert (last.template.family, last.encoders[0].short_name) == ("candidate=fine_tuned", encoder)
+    assert "fine_tuned" not in Replay(jobs, name, 30, workload={"are_pairs": True}).run().families
 
 
 def test_only_a_thorough_search_fine_tunes_and_only_with_many_rows_a_class(jobs):

@@ -204,7 +204,7 @@ class CandidatePrior:
     #: only in a thorough search
     when: When = When.always
     #: on pairs of texts, try this candidate whenever the time budget allows, whatever `guess.when`
-    #: says
+    #: says, and start it from a pretrained cross-encoder
     pairs: bool = False
     #: the search skips this candidate if the classes have fewer rows than this on average
     rows_a_class: Annotated[int, Ge(0)] = 0

@@ -30,6 +30,7 @@ class Encoder:
         smaller: The name of a smaller encoder of the same family, which it should improve on.
         alone: Whether it is left out when a candidate takes all encoders at once
             (`guess.together`).
+        cross_encoder: Whether it was pretrained to read two texts at once.
         is_unlikely: Whether it probably does not suit the language of the texts.
         is_here: Whether it is already on this machine, and so needs no download.
         is_asked: Whether the user named it.
@@ -45,6 +46,7 @@ class Encoder:
     multilingual: bool = False
     smaller: str | None = None
     alone: bool = False
+    cross_encoder: bool = False
     is_unlikely: bool = False
     is_here: bool = True
     is_asked: bool = False

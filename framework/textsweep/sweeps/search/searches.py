@@ -107,7 +107,7 @@ def _build_search(
     has_gpu = _has_gpu(jobs)
     workload, texts = measure_workload(data.corpus, settings, has_gpu)
     templates, fallback = (
-        candidate_templates(jobs, typed, texts),
+        candidate_templates(jobs, typed, texts, workload.are_pairs),
         candidate_templates([stand_in], (), texts)[0],
     )
     if shared.encoder_pass:

@@ -48,10 +48,11 @@ class GridJob(NamedTuple):
     settings: Settings
 
 
-def known_encoders() -> list[Encoder]:
-    """Return the encoders that `conf/encoders.yaml` describes."""
+def known_encoders(with_cross_encoders: bool = False) -> list[Encoder]:
+    """Return the encoders that `conf/encoders.yaml` describes, by default those of single texts."""
     source = (resources.files("textsweep_conf") / "encoders.yaml").read_text(encoding="utf-8")
-    return [Encoder(**fields) for fields in yaml.safe_load(source)]
+    encoders = [Encoder(**fields) for fields in yaml.safe_load(source)]
+    return [encoder for encoder in encoders if with_cross_encoders or not encoder.cross_encoder]
 
 
 def measure_workload(
@@ -82,7 +83,7 @@ def measure_workload(
 
 
 def candidate_templates(
-    jobs: Sequence[GridJob], typed: Collection[str], texts: Sequence[str]
+    jobs: Sequence[GridJob], typed: Collection[str], texts: Sequence[str], are_pairs: bool = False
 ) -> list[CandidateTemplate]:
     """Return the candidate templates of a grid's jobs, with those that run no network first.
 
@@ -93,6 +94,7 @@ def candidate_templates(
         jobs: The jobs of the grid.
         typed: The config keys that the user set.
         texts: A sample of the texts, whose language decides which encoders suit them.
+        are_pairs: Whether the texts are pairs, on which a cross-encoder can be fine-tuned.
     """
     templates = []
     for job in jobs:
@@ -113,7 +115,7 @@ def candidate_templates(
             settings.host.guess,
             job.overrides,
             " ".join(f"{key}={job.swept[key]}" for key in numbers),
-            _encoders_of(job, encoder_node, texts),
+            _encoders_of(job, encoder_node, texts, are_pairs and settings.host.guess.pairs),
             {name: settings.flat[key] for name, key in keys.items() if key in job.given},
             is_asked=any(k in typed for k in ("candidate", *job.swept)),
             is_quick="quick" in settings.model.registration.provides
@@ -171,14 +173,17 @@ def _numbers_in(values: Mapping[str, str]) -> list[str]:
     return [key for key, value in values.items() if re.fullmatch(r"[\d.]+(e-?\d+)?", value)]
 
 
-def _encoders_of(job: GridJob, node: str | None, texts: Sequence[str]) -> list[Encoder]:
+def _encoders_of(
+    job: GridJob, node: str | None, texts: Sequence[str], with_cross_encoders: bool = False
+) -> list[Encoder]:
     """Return the encoders that a job may use as the `name` of the config node `node`.
 
     These are the ones that the user named, or else the known ones that suit the texts' language.
     There are none if the job lacks that key, as when the user has chosen a plugin that takes no
     encoder.
     """
-    settings, known = job.settings, {encoder.name: encoder for encoder in known_encoders()}
+    settings = job.settings
+    known = {encoder.name: encoder for encoder in known_encoders(with_cross_encoders)}
     if (key := f"{node}.name") not in settings.flat:
         return []
     named = [settings.flat[key]] if key in job.given else settings.host.plan.encoders or []

@@ -187,8 +187,7 @@ class Strategy:
         workload, encoders = self.schedule.workload, self._encoders_by_preference(template)
         alternatives = []
         # A worse encoder, once fine-tuned, would seldom catch up. A cut encoder has several depths.
-        # On pairs, any encoder gains by reading both texts at once, which a frozen one cannot do.
-        for encoder in encoders if template.guess.depths or workload.are_pairs else encoders[:1]:
+        for encoder in encoders if template.guess.depths else encoders[:1]:
             lengths = at_each_length(Candidate(template, (encoder,)), workload)
             # Training costs many passes, so it reads long texts whole only on a GPU.
             short = [c for c in lengths if c.tokens <= DEFAULT_MAX_TOKENS or workload.has_gpu]
@@ -206,7 +205,9 @@ class Strategy:
         preferred = [encoder.name for encoder in self._compared_encoders()]
         if self._chosen and not template.guess.depths:
             preferred.insert(0, self._chosen.encoders[0].name)
-        order = [*preferred, *(encoder.name for encoder in template.encoders)]
+        # An encoder that was pretrained on pairs is the best start for fine-tuning on them.
+        crossed = [e.name for e in template.encoders if e.cross_encoder and not e.is_unlikely]
+        order = [*crossed, *preferred, *(encoder.name for encoder in template.encoders)]
         available = [encoder for encoder in template.encoders if encoder.name not in unavailable]
         return sorted(available, key=lambda e: (order.index(e.name), -(e.depth or 0)))
 

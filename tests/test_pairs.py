@@ -68,6 +68,7 @@ def test_grades_and_numbers_are_learnt_with_spearmans_correlation(run, target, m
     result = run(*paired_table(pairs()), f"dataset.target={target}", f"model={model}", *QUICK)
     assert result.metrics["test/mae"] < 0.1
     assert result.metrics["test/spearman"] > 0.9
+    assert result.metric == ("spearman" if target == "number" else "mae")
 
 
 def test_word_vectors_match_texts_that_share_a_topic_and_no_word(run):

@@ -277,7 +277,7 @@ class HostOptions:
     #: the device for the plugins that can use a GPU: auto, cpu, cuda or mps
     device: Device = Device.auto
     #: the validation metric that selects the best epoch and a sweep's winner; auto takes accuracy,
-    #: an F1 score, mae or cost to suit the data
+    #: an F1 score, mae, spearman or cost to suit the data
     metric: Metric = Metric.auto
     #: cross-validate on the training and validation rows with this many folds; auto does so if
     #: there are few rows, and null uses the validation split

@@ -30,10 +30,12 @@ def metrics_of(target: Target) -> list[str]:
     ]
 
 
-def default_metric(target: Target, is_imbalanced: bool = False) -> str:
+def default_metric(target: Target, is_imbalanced: bool = False, on_pairs: bool = False) -> str:
     """Return what `metric=auto` stands for."""
     if target.rule.costs:
         return "cost"
+    if on_pairs and not target.space.has_classes:
+        return "spearman"  # the standard measure of similarity and relevance scores
     if target.space.has_distances:
         return "mae"
     if target.space.is_multilabel:

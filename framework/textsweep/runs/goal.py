@@ -58,7 +58,7 @@ def define_goal(corpus: Corpus, host: HostOptions) -> Goal:
     needs_balancing = can_balance and bool(corpus.dev) and is_imbalanced(target.labels, counts)
     metric = str(host.metric)
     if host.metric == Metric.auto:
-        metric = default_metric(target, needs_balancing)
+        metric = default_metric(target, needs_balancing, corpus.source.is_pair)
     _check_metric(metric, target)
     if host.abstain.is_asked:
         target.require("texts", "The abstain.* options need a model that labels whole texts.")

@@ -79,7 +79,7 @@ def measure_workload(
     folds = folds if corpus.dev else None
     flags = settings.host.limit.is_asked, not why_no_student(corpus)
     sizes = len(labelled), len(corpus.test), class_count, folds, lengths, len(corpus.pool)
-    return Workload(*sizes, *flags, has_gpu, corpus.source.is_pair), texts
+    return Workload(*sizes, *flags, has_gpu, are_pairs=corpus.source.is_pair), texts
 
 
 def candidate_templates(

@@ -251,6 +251,27 @@ def test_an_export_pyfunc_and_an_estimator_take_pairs(run, store):
         textsweep.load("served").predict(["only one text"])
 
 
+def test_a_model_that_is_paid_by_the_call_is_not_explained(llm, run):
+    llm.reply = lambda text: "same"
+    result = run(*paired_table(matching(40)), *samples.LLM)
+    assert len(llm.requests) == result.metrics["data/dev_rows"] + result.metrics["data/test_rows"]
+
+
+def test_feature_columns_a_time_split_and_several_targets_work_with_pairs(run):
+    table = table_of(matching()).assign(day=range(200), amount=[0, 1, 1, 0] * 50)
+    is_urgent = (table["label"] == "same") & (table["amount"] == 1)
+    table.assign(urgent=is_urgent.map({True: "yes", False: "no"})).to_csv("t.csv", index=False)
+    result = run(
+        *("dataset=table", "dataset.path=t.csv", "dataset.pair_columns=[subject,body]"),
+        *("dataset.target_columns=[label,urgent]", "dataset.feature_columns=[amount]"),
+        *("dataset.time_column=day", "learning_curve=false", "explain.texts=2"),
+    )
+    new = table_of(matching(20, seed=1)).assign(amount=1)
+    answers = pd.DataFrame(textsweep.load(result.folder).predict(new))
+    assert list(answers["predicted_label"]) == list(new["label"])
+    assert list(answers["predicted_urgent"] == "yes") == list(new["label"] == "same")
+
+
 # The cross-encoder
 
 

@@ -17,6 +17,8 @@ def with_pair_explainers(settings: Settings) -> Settings:
     Raises:
         MisfitError: If the user has named an explainer that cannot explain this model on pairs.
     """
+    if not settings.explainers:  # as for a model that is paid by the call
+        return settings
     embedder = as_used_on_pairs(settings.embedder.registration if settings.embedder else None)
     suitable = {
         name: explainer

@@ -41,6 +41,7 @@ FEATURES = {
     "costs": ("costs=costs.csv",),
     "groups": ("dataset.group_column=shop",),
     "student": ("dataset.pool_path=pool.csv", "teacher=model=svm"),
+    "ridge": ("model=ridge",),
     "export": (),
     "pairs": ("dataset.pair_columns=[text,query]",),
 }
@@ -188,6 +189,11 @@ def check_abstaining(case):
     if len(answered := test[~test["abstained"]]):
         is_correct = answered["label"] == answered["predicted"]
         assert recorded["test/answered_accuracy"] == pytest.approx(is_correct.mean())
+
+
+def check_ridge(case):
+    manifests = (case.run_folder / "model").rglob("classifier.json")
+    assert "ridge" in [json.loads(path.read_text())["model"] for path in manifests]
 
 
 def check_costs(case):
@@ -372,6 +378,8 @@ def training_arguments(kind, features):
     if kind == "words":
         data = "dataset=sst", "dataset.task=rare_words", f"dataset.path={samples.treebank()}"
     options = [option for feature in features for option in FEATURES[feature]]
+    if {"ensemble", "ridge"} <= {*features}:
+        options = [o.replace("logreg", "ridge") for o in options if o != "model=ridge"]
     return *options, *data, *KINDS[kind], *QUICK, "hydra.run.dir=out", "hydra.sweep.dir=out"
 
 

@@ -2,8 +2,8 @@
 
 The overrides may name the files vectors.txt, trees (a treebank) and tiny (a sentence model), and
 the tables tagged.csv (several labels), tickets.csv (several columns), rated.csv (numbers),
-skewed.csv (skewed numbers), voted.csv (the vote columns ann, bob and cy) and pairs.csv (pairs in
-the columns subject and body).
+skewed.csv (skewed numbers), voted.csv (the vote columns ann, bob and cy), pairs.csv (pairs in
+the columns subject and body) and paths.csv (labels that are paths).
 After -m and with ensemble=true, the sweep's ensemble is added. A NAME that begins with "exported"
 is added in its exported form.
 """
@@ -36,6 +36,7 @@ COLUMNS = {
 def main(name, *overrides):
     sys.path.append(str(HERE.parent))
     import samples
+    from test_label_paths import path_table
     from test_saved_models import numbers_of
     from test_votes import voted_table
 
@@ -51,6 +52,7 @@ def main(name, *overrides):
         rated = pd.read_csv(samples.rated(140, "skewed.csv")[1].partition("=")[2])
         rated[["text"]].assign(label=2 ** (rated["price"] / 70)).to_csv("skewed.csv", index=False)
         voted_table(15).to_csv("voted.csv", index=False)
+        path_table(60).to_csv("paths.csv", index=False)
         tickets = pd.read_csv("tickets.csv")
         tags = tickets["topic"] + tickets["urgent"].map({"yes": ",urgent", "no": ""})
         tickets.assign(labels=tags.where(tickets.index > 0, "urgent")).to_csv("tickets.csv")

@@ -242,7 +242,9 @@ def _save_cascade(
     """Save a copy of the model that abstains below the cascade's confidence threshold."""
     assert comparison.cascade
     previous = predictor.abstention or Abstention(0, None, None)
-    abstention = replace(previous, threshold=comparison.cascade.threshold, precision=None)
+    abstention = replace(
+        previous, threshold=comparison.cascade.threshold, precision=None, level_thresholds=()
+    )
     with Ledger.beside(folder / MANIFEST).replacing(_MODEL_FILES, force=force) as draft:
         save_predictor(replace(predictor, abstention=abstention), draft)
         describe_model(draft)

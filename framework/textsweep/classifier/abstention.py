@@ -1,5 +1,6 @@
 """Abstention: a model declines to answer when its confidence in a text is below a threshold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -27,12 +28,15 @@ class Abstention:
         label: The label that marks off-topic texts in the data, if any.
         references: The sentence vectors of training texts, if the confidence also depends on how
             similar a text is to them.
+        level_thresholds: If the labels are paths, pairs of a coarse level and the lowest confidence
+            at which the model answers at that level.
     """
 
     threshold: float
     precision: float | None
     label: str | None
     references: NDArray[np.float16] | None = None
+    level_thresholds: Sequence[tuple[int, float]] = ()
 
 
 def nearest_cosines(

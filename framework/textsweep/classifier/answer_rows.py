@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from textsweep.classifier.blind_spots import LONG_TEXT, find_long_texts
 from textsweep.classifier.fallback import FALLBACK, FALLBACK_COLUMNS, MODEL, WithFallback
+from textsweep.classifier.level_columns import level_cells, level_columns, with_levels_of
 from textsweep.classifier.multi_target import MultiTargetPredictor, side_by_side
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Label
@@ -51,10 +52,10 @@ def prediction_columns(target: Target, *, abstains: bool, top: Top = None) -> di
     if abstains:
         columns |= {"confidence": float, "abstained": bool}
     if top is None:
-        return columns | dict.fromkeys(target.rule.detail_columns, float)
-    for rank in range(1, 1 + target.top_count(top)):
+        columns |= dict.fromkeys(target.rule.detail_columns, float)
+    for rank in range(1, 1 + target.top_count(top or 0)):
         columns |= {f"top{rank}_label": str, f"top{rank}_probability": float}
-    return columns
+    return columns | dict.fromkeys(level_columns(target, abstains=abstains), str)
 
 
 def prediction_rows(
@@ -74,17 +75,12 @@ def prediction_rows(
     if predictions.least_confidence is not None:
         columns += [_rounded(predictions.confidence), (~predictions.answered).tolist()]
     if top is None:
-        pairs = zip(
-            zip(*columns, strict=True),
-            _rounded(target.rule.details(outputs), target.rule.digits),
-            strict=True,
-        )
-        return [[*leading_cells, *details] for leading_cells, details in pairs]
+        columns += _rounded(target.rule.details(outputs).T, target.rule.digits)
     if top:
         for label_indices in np.argsort(-outputs, axis=1, kind="stable").T[: target.top_count(top)]:
             columns += [[typed(target.labels[index]) for index in label_indices]]
             columns += [_rounded(outputs[np.arange(len(label_indices)), label_indices])]
-    return list(map(list, zip(*columns, strict=True)))
+    return list(map(list, zip(*columns, *level_cells(predictions), strict=True)))
 
 
 def answer_columns(predictor: Predictor, top: Top = None) -> list[str]:
@@ -141,7 +137,8 @@ def _top_for(member: Predictor, top: Top) -> Top:
 def with_fallback_answers(predictor: Predictor, answered: Answered) -> Answered:
     """Complete the result of `answer` for a model that has a fallback, which may take seconds.
 
-    Only `predicted` changes. The confidence and the probabilities stay those of the first model.
+    Only `predicted` and its levels change. The confidence and the probabilities stay those of the
+    first model.
     """
     if not isinstance(predictor, WithFallback):
         return answered
@@ -150,7 +147,8 @@ def with_fallback_answers(predictor: Predictor, answered: Answered) -> Answered:
         if passed_on.get(row) is None:
             rows.append([guess, *details, MODEL, row in passed_on])
         else:
-            rows.append([passed_on[row], *details, FALLBACK, False])
+            cells = with_levels_of(passed_on[row], details, predictor.target)
+            rows.append([passed_on[row], *cells, FALLBACK, False])
     return answered._replace(rows=rows)
 
 

@@ -1,6 +1,6 @@
 """The public `Classifier`, which takes raw text and returns labels and probabilities."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -19,6 +19,8 @@ from textsweep.plugin.options import Choice
 from textsweep.plugin.protocols import Inputs
 from textsweep.system.errors import UserError
 from textsweep.system.randomness import preserving_random_state
+from textsweep.targets.arrays import Flags, Values
+from textsweep.targets.levels import answered_levels, level_answers, level_confidence
 from textsweep.targets.target import Items
 from textsweep.text.documents import Documents
 
@@ -185,11 +187,34 @@ class Classifier:
         self._predictor.target.require_classes("answer")
         predictions = self._predictor.predict(read_documents(self._predictor, texts, fields))
         predicted = map(self._predictor.typed, predictions.predicted)
-        return list(
-            map(
-                Answer, predicted, predictions.confidence.tolist(), (~predictions.answered).tolist()
-            )
-        )
+        return _answers(predicted, predictions.confidence, predictions.answered)
+
+    def answer_levels(
+        self, texts: Given, *, fields: Mapping[str, Texts] | None = None
+    ) -> list[list[Answer]]:
+        """Answer at each level, with a model whose labels are paths such as `Billing > Refund`.
+
+        The arguments and errors are those of `predict`. A model that was trained with
+        `abstain.precision` may answer at a coarse level, and abstain at a finer one.
+
+        Returns:
+            For each text, an `Answer` for each level, the coarsest first. The last is the one that
+            `answer` gives, and is the only one if the labels are not paths.
+
+        Example:
+            >>> classifier.answer_levels(["About my money..."])[0]
+            [Answer(predicted='Billing', confidence=0.98, abstained=False),
+             Answer(predicted='Billing > Refund', confidence=0.55, abstained=True)]
+        """
+        self._predictor.target.require_classes("answer_levels")
+        predictions = self._predictor.predict(read_documents(self._predictor, texts, fields))
+        levels = [
+            _answers(level_answers(predictions, level), level_confidence(predictions, level), flags)
+            for level, flags in sorted(answered_levels(predictions).items())
+        ]
+        predicted = map(self._predictor.typed, predictions.predicted)
+        levels.append(_answers(predicted, predictions.confidence, predictions.answered))
+        return list(map(list, zip(*levels, strict=True)))
 
     def predict_words(self, sentences: Given) -> list[list[MarkedWord]]:
         """Label every word of each sentence in its context, with a word-level model.
@@ -320,6 +345,10 @@ def for_explainers(predictor: Predictor) -> Classifier:
 def attributor(choice: Choice, predictor: Predictor) -> Attributor:
     """Return an `Attributor` that applies the chosen explainer to the predictor."""
     return Attributor(choice, predictor, for_explainers(predictor))
+
+
+def _answers(predicted: Iterable[Any], confidence: Values, is_answered: Flags) -> list[Answer]:
+    return list(map(Answer, predicted, confidence.tolist(), (~is_answered).tolist()))
 
 
 def _label_as_strings(label: Any) -> Label | None:

@@ -10,6 +10,7 @@ from textsweep.classifier.blind_spots import vocabularies_of
 from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.saved_targets import save_any
 from textsweep.plugin.registry import export_plugin
+from textsweep.targets.levels import confident_labels
 from textsweep.text.documents import Documents
 from textsweep.text.tokenizer import joined_text
 
@@ -53,6 +54,8 @@ def compare(
         is_same = differences[:, 0] <= TOLERANCE * original.target.space.output_scale
     else:
         is_same = original.target.rule.are_correct(expected.predicted, actual.predicted)
+    if original.abstention and original.abstention.level_thresholds:
+        is_same &= np.array(confident_labels(expected)) == confident_labels(actual)
     share = np.mean(is_same & (expected.answered == actual.answered))
     return Agreement(len(expected), float(share), float(differences.max())), float(
         differences.mean()

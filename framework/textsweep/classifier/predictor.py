@@ -98,6 +98,7 @@ class Predictor:
         return replace(
             Predictions.of(self.target, np.concatenate([outputs for outputs, _ in parts])),
             least_confidence=self.abstention.threshold if self.abstention else None,
+            level_thresholds=self.abstention.level_thresholds if self.abstention else (),
             nearness=np.concatenate(similarities) if similarities else None,
         )
 

@@ -264,5 +264,9 @@ def _load_abstention(description: dict[str, Any] | None, folder: Path) -> Absten
         return None
     references = np.load(folder / _REFERENCES_FILE) if description["references"] else None
     return Abstention(
-        description["threshold"], description["precision"], description["label"], references
+        description["threshold"],
+        description["precision"],
+        description["label"],
+        references,
+        [(level, threshold) for level, threshold in description.get("level_thresholds", ())],
     )

@@ -10,11 +10,13 @@ from itertools import dropwhile
 from pathlib import Path
 
 from textsweep.classifier.blind_spots import LONG_TEXT
+from textsweep.classifier.level_columns import CONFIDENT_LABEL
 from textsweep.system.errors import UserError
 from textsweep.system.ledger import ledger_of_file, refuse_inputs, refuse_obstacles, replacing_file
 
 _COLUMN_AFTER_PREDICTED = re.compile(
     rf"(?s)p_.*|top\d+_(label|probability)|predicted_(low|high)|abstained|confidence|{LONG_TEXT}"
+    rf"|predicted_level\d+|{CONFIDENT_LABEL}"
 )
 
 

@@ -36,11 +36,16 @@ def distinct_names(names: Iterable[str]) -> list[str]:
 def label_key(label: str) -> str:
     """Return a key that is equal for spellings of the same label.
 
-    The key ignores case, extra spaces, a closing full stop, and the difference between `1` and
-    `1.0`.
+    The key ignores case, extra spaces, spaces around the `>` of a path, a closing full stop, and
+    the difference between `1` and `1.0`.
     """
     label = re.sub(r"(?<=\w)\.$", "", " ".join(_folded(label).split()))
-    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", label)
+    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", unspaced_path(label))
+
+
+def unspaced_path(label: str) -> str:
+    """Return a path such as `Billing > Refund` with a bare `>` between its parts."""
+    return re.sub(r"\s*[>›»]\s*", ">", label)
 
 
 def named_label(key: str, named: str | None, labels: Sequence[str]) -> str | None:

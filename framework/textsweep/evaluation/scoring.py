@@ -18,6 +18,7 @@ from textsweep.evaluation.resampling import intervals
 from textsweep.evaluation.tallies import tally_classes, tally_label_ranks
 from textsweep.evaluation.target_metrics import LOWER_IS_BETTER, metrics_of, signed_score
 from textsweep.targets.arrays import Matrix
+from textsweep.targets.levels import at_level
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Target
 
@@ -65,7 +66,7 @@ def class_scores(predictions: Predictions) -> list[ClassScore]:
 
 def scores_on_dev(held_out: Predictions) -> dict[str, float]:
     """Return the model's and the baselines' validation scores, with the prefix `dev/`."""
-    return prefixed("dev/", _with_baselines(held_out))
+    return prefixed("dev/", _with_baselines(held_out) | _level_scores(held_out))
 
 
 def scores_on_test(test: Predictions, leaked: Collection[int] = ()) -> dict[str, float]:
@@ -75,6 +76,7 @@ def scores_on_test(test: Predictions, leaked: Collection[int] = ()) -> dict[str,
     without those rows, under `test/leak_free_`.
     """
     scores = with_intervals(_with_baselines(test), test)
+    scores |= _level_scores(test, has_intervals=True)
     if leaked:
         clean = test.take(row for row in range(len(test)) if row not in leaked)
         scores |= prefixed("leak_free_", with_intervals(measure(clean), clean))
@@ -114,6 +116,17 @@ def metric_in_training(target: Target) -> str:
 def prefixed(prefix: str, scores: dict[str, float]) -> dict[str, float]:
     """Return the scores with `prefix` before each name."""
     return {prefix + name: value for name, value in scores.items()}
+
+
+def _level_scores(predictions: Predictions, *, has_intervals: bool = False) -> dict[str, float]:
+    """Score each coarse level of labels that are paths, under names such as `level1_accuracy`."""
+    scores: dict[str, float] = {}
+    for level in predictions.target.paths.levels:
+        coarse = at_level(predictions, level)
+        measured = measure(coarse, ["accuracy", "f1_macro"])
+        measured = with_intervals(measured, coarse) if has_intervals else measured
+        scores |= prefixed(f"level{level}_", measured)
+    return scores
 
 
 def _with_baselines(predictions: Predictions) -> dict[str, float]:

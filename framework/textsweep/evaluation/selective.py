@@ -8,6 +8,7 @@ from scipy import stats
 from textsweep.data.units import effective_sample_size
 from textsweep.evaluation.resampling import binomial_interval, has_several_units
 from textsweep.targets.arrays import Flags
+from textsweep.targets.levels import confident_and_right
 from textsweep.targets.precision_guarantees import (
     NEVER,
     answers_by_threshold,
@@ -29,6 +30,10 @@ def abstention_scores(predictions: Predictions) -> dict[str, float]:
         "coverage": (answered, answered | True),
         "answered_accuracy": (predictions.right, answered),
     }
+    if predictions.level_thresholds:
+        has_any_answer, is_right = confident_and_right(predictions)
+        shares["any_level_coverage"] = has_any_answer, answered | True
+        shares["any_level_accuracy"] = is_right, has_any_answer
     if off_topic.any():
         shares["off_topic_recall"] = ~answered, off_topic
         shares["off_topic_precision"] = off_topic, ~answered

@@ -11,8 +11,8 @@ from textsweep.targets.precision_guarantees import answers_by_threshold
 from textsweep.targets.predictions import Predictions
 
 _ABSTENTION_METRICS = (
-    *("coverage", "answered_accuracy", "off_topic_precision", "off_topic_recall", "off_topic_f1"),
-    "off_topic_auc",
+    *("coverage", "answered_accuracy", "any_level_coverage", "any_level_accuracy"),
+    *("off_topic_precision", "off_topic_recall", "off_topic_f1", "off_topic_auc"),
 )
 
 
@@ -21,7 +21,11 @@ def broken_guarantee_sentence(scores: Mapping[str, float]) -> str:
 
     A guarantee is disproved if the whole confidence interval on test lies below it.
     """
-    for key, name in (("promised_precision", "answered_accuracy"), ("min_precision", "precision")):
+    for key, name in (
+        ("promised_precision", "answered_accuracy"),
+        ("promised_precision", "any_level_accuracy"),
+        ("min_precision", "precision"),
+    ):
         promised = scores.get(f"model/{key}", 0)
         if scores.get(f"test/{name}_high", 1) < promised:
             return (
@@ -38,8 +42,16 @@ def abstention_sentence(scores: Mapping[str, float]) -> str:
     text = "That score counts the model's best guess even where it would abstain"
     if off_topic := scores.get("test/off_topic_rows"):
         text += f", and leaves out the {off_topic:,.0f} off-topic texts"
+    coarse = ""
+    if scores.get("test/any_level_coverage", 0) > scores["test/coverage"]:
+        coarse = (
+            " Counting its answers at a coarser level too, the model answers "
+            f"{scores['test/any_level_coverage']:.1%} of the texts, with an accuracy of "
+            f"{with_interval(scores, 'test/any_level_accuracy')}."
+        )
     if not scores["test/coverage"]:
-        return f"{text}. The model abstains on every text."
+        scope = "the whole path of " if coarse else ""
+        return f"{text}. The model abstains on {scope}every text.{coarse}"
     # An evaluation leaves out the rows that the model was trained on, unless there are no others.
     has_both = 0 < scores.get("data/trained_rows", 0) < scores.get("data/test_rows", 0)
     texts = "the test texts that it was not trained on" if has_both else "all the test texts"
@@ -50,7 +62,7 @@ def abstention_sentence(scores: Mapping[str, float]) -> str:
     if failing := scores.get("test/failing_classes"):
         classes = "1 class does" if failing == 1 else f"{failing:,.0f} classes do"
         text += f" {classes} much worse than that, as the warnings say."
-    return text
+    return text + coarse
 
 
 def class_warnings(classes: Sequence[ClassAbstention], precision: float | None) -> list[str]:
@@ -108,6 +120,11 @@ def abstention_sheet(scores: Mapping[str, float], other_split: str) -> TextTable
         "Coverage is the share of texts that the model answers, and answered_accuracy is the share "
         "of those answers that are correct."
     )
+    if "test/any_level_coverage" in scores:
+        sheet.caption += (
+            " Those two are about whole paths. The any_level metrics also count the answers that "
+            "stop at a coarser level."
+        )
     if promised := scores.get("model/promised_precision"):
         sheet.caption += (
             f" The target precision of {promised:g} holds only for data like the validation rows. "

@@ -12,6 +12,7 @@ from textsweep.report.annotators import annotators_sheet
 from textsweep.report.commands import explain_step, predict_step
 from textsweep.report.coverage import abstention_sheet, classes_abstention_sheet, promises_sheet
 from textsweep.report.figures import COLOURS, name_in_plots
+from textsweep.report.levels import levels_sheet
 from textsweep.report.mistakes import find_mistakes
 from textsweep.report.outcome import Outcome
 from textsweep.report.pages import write_page
@@ -62,6 +63,7 @@ def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
         issues=issues and sheets.label_issues_sheet(issues),
         periods=sheets.periods_sheet(outcome.periods, result.metric),
         slices=sheets.slices_sheet(outcome.slices, result.metric),
+        levels=levels_sheet(result.metrics, outcome.test.target, sheets.reference_split(result)),
         annotators=annotators_sheet(outcome.audit.combined),
         target=outcome.test.target,
         since=sheets.changes_sheet(outcome.since, "at training", "now"),
@@ -166,6 +168,10 @@ def print_evaluation(result: RunResult, outcome: Outcome, ui_command: str) -> No
 
 def _print_scores(result: RunResult, outcome: Outcome | None) -> None:
     print_sheet(sheets.scores_sheet(result))
+    if outcome and outcome.test.target.paths.levels:
+        print_sheet(
+            levels_sheet(result.metrics, outcome.test.target, sheets.reference_split(result))
+        )
     if (abstention := abstention_sheet(result.metrics, sheets.reference_split(result))).rows:
         print_sheet(abstention)
     if outcome and outcome.abstention_by_class:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textsweep.classifier.abstention import Abstention, nearest_cosines
+from textsweep.classifier.level_columns import CONFIDENT_LABEL
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Split, joined, pairing_order, shuffled
 from textsweep.data.evidence import valid_evidence
@@ -19,6 +20,7 @@ from textsweep.report.outcome import Outcome
 from textsweep.runs.trainer import Trainer
 from textsweep.runs.trial import FinalModel, Trial
 from textsweep.targets.arrays import Values
+from textsweep.targets.levels import confident_and_right, with_level_thresholds
 from textsweep.targets.precision_guarantees import NEVER, threshold_for_precision, why_no_guarantee
 from textsweep.targets.predictions import Predictions, are_off_topic
 
@@ -63,9 +65,15 @@ def with_abstention(
     context.metrics["model/min_confidence"] = threshold
     if host.abstain.precision:
         context.metrics["model/promised_precision"] = host.abstain.precision
-    abstention = Abstention(threshold, host.abstain.precision, label, references)
+    held_out = replace(held_out, least_confidence=threshold)
+    if host.abstain.precision and held_out.target.paths.levels:
+        held_out = with_level_thresholds(held_out, host.abstain.precision)
+        _note_coarse_answers(held_out, context.note)
+    abstention = Abstention(
+        threshold, host.abstain.precision, label, references, held_out.level_thresholds
+    )
     final = replace(final, predictor=replace(predictor, abstention=abstention))
-    return final, replace(held_out, least_confidence=threshold)
+    return final, held_out
 
 
 def abstaining_on(
@@ -90,7 +98,12 @@ def abstaining_on(
         if known_nearness
         else predictor.nearness(predictor.documents_of(rows))
     )
-    return replace(predictions, nearness=nearness, least_confidence=predictor.abstention.threshold)
+    return replace(
+        predictions,
+        nearness=nearness,
+        least_confidence=predictor.abstention.threshold,
+        level_thresholds=predictor.abstention.level_thresholds,
+    )
 
 
 def report_abstention_by_class(
@@ -136,6 +149,18 @@ def _nearness_to_other_units(
     return nearest_cosines(vectors, references, (units[: len(rows)], units[len(rows) :]))
 
 
+def _note_coarse_answers(held_out: Predictions, note: Callable[[str], None]) -> None:
+    """Say how many more rows get an answer, now that an answer may stop at a coarse level."""
+    is_answered, is_right = confident_and_right(held_out)
+    if (is_coarse := is_answered & ~held_out.answered).any():
+        note(
+            "Where the model is unsure of the whole path, it answers with a coarser class if it "
+            f"can, in the column {CONFIDENT_LABEL}. That adds {is_coarse.mean():.1%} of the "
+            f"validation rows, and {is_right[is_answered].mean():.1%} of all the answers are "
+            "correct."
+        )
+
+
 def choose_threshold(
     held_out: Predictions, precision: float | None, under_folds: bool, note: Callable[[str], None]
 ) -> float:
@@ -155,10 +180,11 @@ def choose_threshold(
         threshold = guaranteed
     else:
         cause = why_no_guarantee(units, precision, "held-out rows")
+        scope = "the whole path of " if held_out.target.paths.levels else ""
         note(
-            "The model abstains on every text, because no confidence threshold can guarantee a "
-            f"precision of {precision}. {cause}. Try folds=5, which uses every training row for "
-            "validation, or lower abstain.precision, or add examples."
+            f"The model abstains on {scope}every text, because no confidence threshold can "
+            f"guarantee a precision of {precision}. {cause}. Try folds=5, which uses every "
+            "training row for validation, or lower abstain.precision, or add examples."
         )
         return NEVER
     answered = confidence >= threshold

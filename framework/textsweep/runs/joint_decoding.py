@@ -17,6 +17,7 @@ from textsweep.runs.abstaining import choose_threshold
 from textsweep.runs.trained_target import RowKey, TrainedTarget, row_keys
 from textsweep.runs.training_history import with_test_scores
 from textsweep.targets.hierarchy import find_hierarchy
+from textsweep.targets.levels import with_level_thresholds
 from textsweep.targets.predictions import Predictions
 
 Note = Callable[[str], None]
@@ -91,13 +92,22 @@ def decoded_jointly(
     if abstention := model.abstention:
         under_folds = "cv/folds" in run.metrics
         threshold = choose_threshold(held_out, abstention.precision, under_folds, notes.append)
-        model = replace(model, abstention=replace(abstention, threshold=threshold))
-        held_out, test = (replace(each, least_confidence=threshold) for each in (held_out, test))
+        held_out = replace(held_out, least_confidence=threshold, level_thresholds=())
+        if abstention.precision:
+            held_out = with_level_thresholds(held_out, abstention.precision)
+        by_level = held_out.level_thresholds
+        abstention = replace(abstention, threshold=threshold, level_thresholds=by_level)
+        model = replace(model, abstention=abstention)
+        test = replace(test, least_confidence=threshold, level_thresholds=by_level)
         scores |= prefixed("dev/", abstention_scores(held_out))
         scores |= prefixed("test/", abstention_scores(test)) | {"model/min_confidence": threshold}
 
     # A model that now answers no row has no score on its answers.
-    metrics = {name: value for name, value in run.metrics.items() if "/answered_" not in name}
+    metrics = {
+        name: value
+        for name, value in run.metrics.items()
+        if "/answered_" not in name and "/any_level_" not in name
+    }
     if model.history:
         history = with_test_scores(model.history, test.on_topic(), scores, data.audit.leaked)
         model = replace(model, history=history)

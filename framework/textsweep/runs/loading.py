@@ -36,6 +36,7 @@ from textsweep.splits.unlabelled import (
     with_usable_pool,
 )
 from textsweep.system.errors import UserError
+from textsweep.targets.hints import note_paths
 from textsweep.targets.kinds import target_of
 from textsweep.targets.predictions import are_off_topic
 from textsweep.text.cleaning import clean_texts
@@ -227,6 +228,7 @@ def _clean_split_and_audit(corpus: Corpus, splitting: _SplitSettings, context: C
         corpus = replace(corpus, train=corpus.dev, dev=NO_EXAMPLES)
     check_names(corpus, context.note)
     check_corpus(corpus)
+    note_paths(corpus, context.note)
     near_copies = splitting.options.near_copies
     families, all_families = find_copies(corpus, near_copies, context.note)
     every_copy = near_copies and families == all_families

@@ -8,7 +8,7 @@ from textsweep.data.corpus import SPLIT_WORDS, Corpus, Label, Split, label_count
 from textsweep.data.limits import MAX_CLASSES
 from textsweep.data.numbers import find_decimal_mark
 from textsweep.data.reading.table import Note
-from textsweep.data.spelling import as_seen, label_key
+from textsweep.data.spelling import as_seen, label_key, unspaced_path
 from textsweep.data.variants import are_distinguishable
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.hints import hint_at_target
@@ -87,14 +87,14 @@ def _refuse_two_classes(variants: list[str], corpus: Corpus) -> None:
     Only tables are checked, because only they have the option `merge_labels` to settle the
     question. The test split is not used.
     """
-    label_by_appearance = {as_seen(label): label for label in reversed(variants)}
+    label_by_appearance = {unspaced_path(as_seen(label)): label for label in reversed(variants)}
     if len(label_by_appearance) < 2 or not corpus.source.text_columns:
         return
     words, texts = Tokenizer().words, defaultdict(set)
     for split in (corpus.train, corpus.dev):
         for text, label in zip(split.texts, split.labels, strict=True):
             for name in set(variants).intersection(names_in(label)):
-                texts[as_seen(name)].add(tuple(words(text)))
+                texts[unspaced_path(as_seen(name))].add(tuple(words(text)))
     for first, second in combinations(label_by_appearance, 2):
         if are_distinguishable(list(texts[first]), list(texts[second])):
             raise UserError(

@@ -1,4 +1,4 @@
-"""Warns when labels that are treated as classes look like grades or numbers."""
+"""Tells the user when labels that are treated as classes look like grades, numbers or paths."""
 
 from collections.abc import Callable
 
@@ -6,9 +6,22 @@ from textsweep.data.corpus import Corpus, label_counts
 from textsweep.data.numbers import parse_number
 from textsweep.data.spelling import label_key
 from textsweep.system.errors import UserError, listing
+from textsweep.targets.kinds import target_of
 
 _MANY_DISTINCT_NUMBERS = 20
 _GRADE_SCALES = (["low", "medium", "high"], ["poor", "fair", "good", "excellent"])
+
+
+def note_paths(corpus: Corpus, note: Callable[[str], None]) -> None:
+    """Say so if the labels are paths, such as `Billing > Refund`."""
+    target = target_of(corpus)
+    if levels := target.paths.levels:
+        top_classes = sorted({target.paths.ancestor(name, levels[0]) for name in target.labels})
+        note(
+            f"The labels are paths: the {len(target.labels):,} classes belong to "
+            f"{len(top_classes):,} coarser ones ({listing(top_classes, 5)}). Each level gets its "
+            "own scores and its own column of predictions."
+        )
 
 
 def hint_at_target(corpus: Corpus, note: Callable[[str], None]) -> None:

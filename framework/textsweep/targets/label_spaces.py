@@ -7,7 +7,7 @@ import json
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
 from statistics import fmean
@@ -20,6 +20,7 @@ from textsweep.data.corpus import Corpus, Label, Split, label_counts, names_in
 from textsweep.data.source import Source
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.arrays import Bundles, Encoded, Flags, Values
+from textsweep.targets.label_paths import find_coarse_levels
 from textsweep.targets.label_spread import spread_labels
 from textsweep.targets.label_values import check_grades, grade_number, order_of_grades
 from textsweep.targets.strata import draw_by_class, parts_by_class, separate_oversized
@@ -146,9 +147,20 @@ class LabelSpace(ABC):
 
 @dataclass(frozen=True)
 class Classes(LabelSpace):
-    """Each text has exactly one label. A model learns its position in `labels`."""
+    """Each text has exactly one label. A model learns its position in `labels`.
+
+    Attributes:
+        coarse_levels: If the labels are paths such as `Billing > Refund`, the levels that group
+            them, counted from 1. A model that was saved without these treats its labels as flat.
+    """
+
+    coarse_levels: Sequence[int] | None = field(default=None, kw_only=True)
 
     is_single_choice = True
+
+    def fitted_to(self, corpus: Corpus) -> Self:
+        space = super().fitted_to(corpus)
+        return replace(space, coarse_levels=find_coarse_levels(space.labels))
 
     def check_labels(self, counts: Counter[str]) -> None:
         if len(counts) == 1:

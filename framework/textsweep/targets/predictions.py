@@ -30,6 +30,8 @@ class Predictions:
         majority: The best constant answer by the training rows, as a baseline.
         looked_up: Each text's label among the training rows, or None if it is not among them.
         least_confidence: The confidence below which the model abstains, if it ever does.
+        level_thresholds: If the labels are paths, pairs of a coarse level and the confidence from
+            which the model answers at that level.
         nearness: Each text's similarity to the training texts, if abstaining uses that.
         off_topic: The label of the rows that the model should not answer.
     """
@@ -43,6 +45,7 @@ class Predictions:
     majority: Label | None = None
     looked_up: Sequence[Label | None] = ()
     least_confidence: float | None = None
+    level_thresholds: Sequence[tuple[int, float]] = ()
     nearness: Values | None = None
     off_topic: str | None = None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from textsweep.data.corpus import Corpus, Split, names_in
@@ -10,6 +11,7 @@ from textsweep.settings import ImbalanceOptions
 from textsweep.system.errors import UserError
 from textsweep.targets.arrays import Matrix
 from textsweep.targets.decision_rule import DecisionRule
+from textsweep.targets.label_paths import LabelPaths
 from textsweep.targets.label_spaces import LabelSpace, Prediction
 from textsweep.targets.links import Link
 from textsweep.text.documents import Documents
@@ -62,6 +64,11 @@ class Target:
     def has_probabilities(self) -> bool:
         """Whether the outputs are probabilities, and not a number or a model's bare answers."""
         return self.space.has_classes and not self.rule.gives_answers
+
+    @cached_property
+    def paths(self) -> LabelPaths:
+        """The coarse classes above `labels`. It has no levels unless the labels are paths."""
+        return LabelPaths(self.labels, getattr(self.space, "coarse_levels", None) or ())
 
     def with_rule(self, **changes: Any) -> Self:
         """Return the target with these attributes of its rule replaced."""

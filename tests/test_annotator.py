@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from bs4 import BeautifulSoup
 
 import samples
 import textsweep
@@ -111,3 +112,41 @@ def test_a_saved_model_can_annotate_and_a_model_that_needs_training_cannot(llm, 
     status, _, err = cli("label", "texts.txt", "--annotator", "model=svm", "-n", 40)
     assert (status, "must be trained first" in one_line(err)) == (1, True)
     assert not llm.requests
+
+
+def shown_text(path):
+    return BeautifulSoup(Path(path).read_text("utf-8"), "html.parser").get_text(" ")
+
+
+@pytest.mark.slow
+def test_a_score_on_model_labelled_rows_is_called_agreement_and_never_accuracy(
+    cli, run, no_sentence_extra
+):
+    assert cli(*LABEL, *ANNOTATOR, "-n", 250)[0] == 0
+    data = "dataset=table", "dataset.path=labels.csv"
+    run(*samples.table(3, 15), *samples.QUICK, "hydra.run.dir=other")
+    for command, page in (
+        ((*data, "abstain.precision=0.6", "hydra.run.dir=one"), "one"),
+        (("experiment=auto", *data[1:], "candidate=words", "hydra.sweep.dir=search"), "search"),
+        (("evaluate", "other", "labels.csv", "-o", "scored"), "scored"),
+        (
+            ("compare", "other", "--on", "labels.csv", "--column", "labelled_by", "-o", "both"),
+            "both",
+        ),
+    ):
+        status, out, err = cli(*command)
+        assert status == 0, err
+        for text in (one_line(out + err), shown_text(f"{page}/report.html")):
+            assert "agreement with chatty" in text
+            assert "accuracy" not in text.lower(), command
+
+
+@pytest.mark.slow
+def test_a_test_file_that_people_labelled_still_gives_accuracy(cli):
+    assert cli(*LABEL, *ANNOTATOR, "-n", 150)[0] == 0
+    samples.write_csv("checked.csv", samples.examples(3, 10, seed=9))
+    data = "dataset=table", "dataset.path=labels.csv", "dataset.test_path=checked.csv"
+    status, out, err = cli(*data, *samples.QUICK)
+    assert status == 0, err
+    assert "On 30 test rows, accuracy is" in one_line(out)
+    assert "validation (agreement)" in one_line(out)

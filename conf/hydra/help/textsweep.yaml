@@ -6,7 +6,7 @@ template: |
 
   Start without labels
     textsweep discover TEXTS [-k N] [-o FOLDER]    find the classes in unlabelled texts
-    textsweep label TEXTS [--classes FILE]         label texts in the browser
+    textsweep label TEXTS [--classes FILE]         label texts in the browser, or with an LLM
   Train
     textsweep experiment=auto dataset.path=my.csv  find the best model for your file
     textsweep dataset=table dataset.path=my.csv    train one model on your file
@@ -28,6 +28,7 @@ template: |
 
   For a command's own options, add --help after its name, as in: textsweep predict --help
   --force lets a command overwrite files that textsweep did not write, or that were edited since.
+  --dry-run shows the paid calls that training with model=llm would make, and then stops.
   --plugin FILE loads the plugins in a Python file, and works with any command.
   --hydra-help lists Hydra's own flags, such as --cfg and --config-dir.
 

@@ -9,7 +9,7 @@ from textsweep.api.models import load
 from textsweep.classifier.classifier import Classifier
 from textsweep.records.layout import BEST, SWEEP
 from textsweep.records.leaderboard import Leaderboard
-from textsweep.records.result import RunResult, read_record
+from textsweep.records.result import LABEL_ISSUES, RunResult, read_record
 
 if TYPE_CHECKING:
     from textsweep.config.several_targets import TrainedTargets
@@ -123,7 +123,7 @@ def result_of(board: Leaderboard, folder: Path) -> SweepResult:
         runs=runs,
         leaderboard=leaderboard,
         label_issues=pd.DataFrame()
-        if board.is_unscored
+        if not (folder / LABEL_ISSUES).exists()
         else replace(runs[0], folder=folder).label_issues,
         _board=board,
     )

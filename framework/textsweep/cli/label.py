@@ -15,6 +15,7 @@ from textsweep.cli.arguments import (
     file_flags,
 )
 from textsweep.data.class_names import read_classes
+from textsweep.data.files import STDIN
 from textsweep.data.unlabelled_table import UnlabelledTable, read_unlabelled_table
 from textsweep.system.errors import UserError, counted
 from textsweep.system.quoting import command_line, override_value
@@ -157,6 +158,8 @@ def _say_next_step(file: LabelFile, table: UnlabelledTable, args: argparse.Names
     command = ["textsweep", "experiment=auto", f"dataset.path={override_value(file.path)}"]
     if args.annotator:  # it may have given some classes to no text
         command.append(f"dataset.classes_path={override_value(file.classes_path)}")
+        if len(file.annotations) < len(table.texts) and args.input is not STDIN:
+            command.append(f"dataset.pool_path={override_value(args.input)}")
     if args.text_column:
         names = [file.input_columns[position] for position in table.text_columns]
         command.append(f"dataset.text_column={override_value(names)}")

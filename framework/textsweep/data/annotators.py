@@ -36,6 +36,11 @@ def model_labels_in(rows: Split) -> Counter[str]:
     return Counter(filter(None, rows.annotators or ()))
 
 
+def annotating_models(rows: Split) -> str:
+    """Return the names of the models that labelled any of these rows, for a sentence, or ""."""
+    return listing(sorted(model_labels_in(rows)), 3, 80)
+
+
 def agreement_warning(rows: Split, noun: str) -> str:
     """Return why scores on these rows are not accuracy, or "" if people labelled them all.
 
@@ -46,7 +51,7 @@ def agreement_warning(rows: Split, noun: str) -> str:
     counts = model_labels_in(rows)
     if not counts:
         return ""
-    models = listing(sorted(counts), 3, 80)
+    models = annotating_models(rows)
     share = "All" if counts.total() == len(rows) else f"{counts.total():,} of the"
     return (
         f"{share} {len(rows):,} {noun} were labelled by {models}, so their scores measure "

@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from textsweep.data.annotators import annotating_models
+from textsweep.data.corpus import Split
 from textsweep.data.writing import without_formula_guard
 from textsweep.system.atomic import atomic_path
 from textsweep.system.errors import UserError
@@ -52,6 +54,8 @@ class Tag:
     MISSING = "files_missing"
     # Present if the run's texts must not be sent to any MLflow store, now or later.
     NO_TEXTS = "tracking.no_texts"
+    # For "dev" or "test": the models that labelled any of the rows behind those scores.
+    ANNOTATORS = "data.{}_annotators"
     # Present if the model gives answers and no probabilities.
     ANSWERS_ONLY = "model.answers_only"
     # Present if the saved model holds training texts.
@@ -153,6 +157,12 @@ def target_tags(target: Target) -> dict[str, str]:
     """Return the tags from which `target_in` rebuilds this target."""
     tags = {Tag.TARGET: kind_name(target), Tag.POSITIVE: target.rule.positive or ""}
     return tags | ({Tag.ANSWERS_ONLY: "true"} if target.rule.gives_answers else {})
+
+
+def annotator_tags(scored_rows: Mapping[str, Split]) -> dict[str, str]:
+    """Return the tags that name the models which labelled the rows scored as "dev" or "test"."""
+    models = {split: annotating_models(rows) for split, rows in scored_rows.items()}
+    return {Tag.ANNOTATORS.format(split): names for split, names in models.items() if names}
 
 
 def is_ensemble(run: RunResult) -> bool:

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from textsweep.data.corpus import Place, names_in, places
+from textsweep.data.annotators import agreement_warning
+from textsweep.data.corpus import Place, Split, names_in, places
 from textsweep.data.evidence import ONLY_SELECTED_ROWS
 from textsweep.data.writing import write_table
 from textsweep.evaluation.cascade import Cascade
@@ -12,6 +13,7 @@ from textsweep.evaluation.changes import BROKEN, FIXED, STILL_WRONG
 from textsweep.evaluation.target_metrics import metrics_of
 from textsweep.evaluation.verdict import Verdict
 from textsweep.records.layout import CHANGES, LEADERBOARD, TRAINED_ROWS
+from textsweep.report.agreement import as_measured
 from textsweep.report.commands import NextStep
 from textsweep.report.comparison import Pair, Requirement, SystemComparison, cascade_sides
 from textsweep.report.figures import COLOURS, GREY, figure
@@ -44,8 +46,9 @@ def comparison_conclusion(comparison: SystemComparison) -> Conclusion:
     If there is a requirement, the answer is whether it is met.
     """
     first, metric = comparison.scored[0], comparison.metric
+    rows = first.system.predictions.rows
     text = (
-        f"On {len(first.system.predictions):,} rows, the {metric} of {first.system.name} is "
+        f"On {len(rows):,} rows, the {as_measured(metric, rows)} of {first.system.name} is "
         f"{with_interval(first.scores, metric)}."
     )
     for system, scores, p, outcome in comparison.scored[1:]:
@@ -57,7 +60,7 @@ def comparison_conclusion(comparison: SystemComparison) -> Conclusion:
     if comparison.pair and (worse_classes := failing_classes_sentence(comparison.pair.classes)):
         old, new = comparison.pair.old, comparison.pair.new
         text = f"With {new.name} in place of {old.name}: {worse_classes} {text}"
-    caveats = []
+    caveats = [warning] if (warning := agreement_warning(rows, "rows")) else []
     if not comparison.evidence.is_valid.any():
         caveats.append(
             "Every row was in the training data of one of the models, so these scores are too "
@@ -162,7 +165,7 @@ def write_comparison(
         write_table(folder / TRAINED_ROWS, ["text", *Place._fields], trained)
     if comparison.cascade:
         with extra("Plotting the cascade", note):
-            _plot_cascade(comparison.cascade, folder / "plots/cascade.png")
+            _plot_cascade(comparison.cascade, comparison.rows, folder / "plots/cascade.png")
     with extra("The report", note):
         write_page(
             folder / "report.html",
@@ -196,7 +199,8 @@ def _requirement_sentence(required: Requirement, pair: Pair, metric: str) -> str
     has_records = not (pair.old.lacks_training_record or pair.new.lacks_training_record)
     evidence = (
         f"On {required.rows:,} rows{' that neither was trained on' if has_records else ''}, its "
-        f"gain in {metric} is {gain:+.3f}, and the 95% lower confidence bound is {low:+.3f}."
+        f"gain in {as_measured(metric, pair.new.predictions.rows)} is {gain:+.3f}, and the 95% "
+        f"lower confidence bound is {low:+.3f}."
     )
     if required.is_met:
         return f"Passed: {pair.new.name} is {goal}. {evidence}"
@@ -214,9 +218,8 @@ def _requirement_sentence(required: Requirement, pair: Pair, metric: str) -> str
 def _scores_sheet(comparison: SystemComparison) -> TextTable:
     target = comparison.scored[0].system.predictions.target
     other_metrics = [name for name in metrics_of(target) if name != comparison.metric][:4]
-    sheet = TextTable(
-        ["model or column", comparison.metric, "95% interval", "p", "verdict", *other_metrics]
-    )
+    header = ["model or column", comparison.metric, "95% interval", "p", "verdict", *other_metrics]
+    sheet = TextTable([as_measured(title, comparison.rows) for title in header])
     for system, scores, p, outcome in comparison.ranked:
         cells = [
             number(scores[comparison.metric]),
@@ -346,14 +349,14 @@ def _cascade_sentence(comparison: SystemComparison) -> str:
     return (
         f"In a cascade, {model} answers the {1 - cascade.passed_on:.1%} of the texts on which its "
         f"confidence is at least {cascade.threshold:.3g}, and passes the rest on to {column}. "
-        "The cascade's "
-        f"{cascade.metric} is {cascade.score:.3f}{bounds}, against {cascade.curve_scores[-1]:.3f} "
+        f"The cascade's {as_measured(cascade.metric, comparison.rows)} "
+        f"is {cascade.score:.3f}{bounds}, against {cascade.curve_scores[-1]:.3f} "
         f"for the model alone and {cascade.curve_scores[0]:.3f} for {column} alone. This is "
         f"measured on {cascade.rows:,} rows that were not used to train the model{method}."
     )
 
 
-def _plot_cascade(cascade: Cascade, path: Path) -> None:
+def _plot_cascade(cascade: Cascade, rows: Split, path: Path) -> None:
     with figure(path, 6, 4.2) as drawing:
         axes = drawing.subplots()
         axes.plot(cascade.curve_passed_on, cascade.curve_scores, color=COLOURS[0])
@@ -362,5 +365,5 @@ def _plot_cascade(cascade: Cascade, path: Path) -> None:
             cascade.curve_scores[0], linestyle=":", color=GREY, label="passing on every text"
         )
         axes.set(xlabel="Share of texts passed on, the least confident first")
-        axes.set(ylabel=cascade.metric, title="The cascade", xlim=(-0.02, 1.02))
+        axes.set(ylabel=as_measured(cascade.metric, rows), title="The cascade", xlim=(-0.02, 1.02))
         axes.legend()

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from textsweep.evaluation.selective import ClassAbstention, PrecisionGuarantee
+from textsweep.records.result import RunResult
+from textsweep.report.agreement import as_measured, validation_title
 from textsweep.report.figures import COLOURS, GREY, figure
 from textsweep.report.tables import SPLIT_TITLES, TextTable, interval, number, with_interval
 from textsweep.system.errors import listing
@@ -105,20 +107,22 @@ def classes_abstention_sheet(classes: Sequence[ClassAbstention], max_rows: int) 
     return sheet
 
 
-def abstention_sheet(scores: Mapping[str, float], other_split: str) -> TextTable:
+def abstention_sheet(result: RunResult, other_split: str) -> TextTable:
     """Return a table of the abstention metrics, which has no rows if the model never abstains.
 
     Args:
-        scores: The run's metrics.
+        result: The run's record.
         other_split: The prefix of the scores to show beside those on test: "dev" or "saved".
     """
-    sheet = TextTable(["metric", SPLIT_TITLES[other_split], "test", "95% interval"])
+    scores, other_title = result.metrics, validation_title(SPLIT_TITLES[other_split], result)
+    sheet = TextTable(["metric", other_title, "test", "95% interval"])
     for name in (name for name in _ABSTENTION_METRICS if f"test/{name}" in scores):
         cells = (number(scores.get(f"{split}/{name}")) for split in (other_split, "test"))
-        sheet.rows.append([name, *cells, interval(scores, f"test/{name}")])
-    sheet.caption = (
+        sheet.rows.append([as_measured(name, result), *cells, interval(scores, f"test/{name}")])
+    sheet.caption = as_measured(
         "Coverage is the share of texts that the model answers, and answered_accuracy is the share "
-        "of those answers that are correct."
+        "of those answers that match their labels.",
+        result,
     )
     if "test/any_level_coverage" in scores:
         sheet.caption += (
@@ -133,19 +137,25 @@ def abstention_sheet(scores: Mapping[str, float], other_split: str) -> TextTable
     return sheet
 
 
-def promises_sheet(promises: Sequence[PrecisionGuarantee]) -> TextTable:
+def promises_sheet(promises: Sequence[PrecisionGuarantee], result: RunResult) -> TextTable:
     """Return a table of the test coverage and accuracy that each `abstain.precision` would give."""
     sheet = TextTable(
-        ["abstain.precision", "share of test rows answered", "accuracy of the answers"]
+        [
+            "abstain.precision",
+            "share of test rows answered",
+            as_measured("accuracy of the answers", result),
+        ]
     )
     for precision, answered, accuracy in promises:
         sheet.rows.append(
             [f"{precision:g}", f"{answered:.1%}", "" if accuracy is None else f"{accuracy:.1%}"]
         )
-    sheet.caption = (
+    sheet.caption = as_measured(
         "Each row shows what would happen if you trained this model with that value of "
         "abstain.precision. The confidence threshold is chosen on the validation rows with a "
-        "safety margin, so the accuracy of the answers is usually above the value that you ask for."
+        "safety margin, so the accuracy of the answers is usually above the value that you "
+        "ask for.",
+        result,
     )
     return sheet
 
@@ -154,6 +164,7 @@ def plot_coverage(
     by_split: Mapping[str, Predictions], promised_precision: float | None, path: Path
 ) -> None:
     """Plot accuracy against coverage for each split, with a dot at the model's threshold."""
+    measure = as_measured("Accuracy", by_split["test"].rows)
     with figure(path, 6, 4.2) as drawing:
         axes, lowest = drawing.subplots(), promised_precision or 1.0
         for split, predictions in by_split.items():
@@ -175,7 +186,7 @@ def plot_coverage(
                 )
         if promised_precision:
             axes.axhline(promised_precision, linestyle=":", color=GREY, label="target precision")
-        axes.set(xlabel="Coverage: the share of texts answered", ylabel="Accuracy of the answers")
+        axes.set(xlabel="Coverage: the share of texts answered", ylabel=f"{measure} of the answers")
         axes.set(xlim=(0, 1.01), ylim=(lowest - 0.02, 1.005))
-        axes.set_title("Accuracy against coverage (dots mark the chosen threshold)")
+        axes.set_title(f"{measure} against coverage (dots mark the chosen threshold)")
         axes.legend(loc="upper right")

@@ -2,6 +2,7 @@
 
 from textsweep.records.leaderboard import Leaderboard, is_within_limits, signed_run_score
 from textsweep.records.result import LIMIT_USED, RunResult, Tag
+from textsweep.report.agreement import as_measured
 from textsweep.report.titles import full_name
 
 
@@ -53,8 +54,9 @@ def cost_sentence(board: Leaderboard) -> str:
         cost := signed_run_score(rival, "dev", metric) - signed_run_score(best, "dev", metric)
     ) <= 0:
         return "No model that exceeds the limits did better in validation."
+    shown = as_measured(metric, best, "dev")
     return (
-        f"The limits cost {cost:.3f} in validation {metric}: without them, {full_name(rival)} "
+        f"The limits cost {cost:.3f} in validation {shown}: without them, {full_name(rival)} "
         f"scores {rival.metrics[f'dev/{metric}']:.3f}, and takes {speed_and_size(rival)}."
     )
 

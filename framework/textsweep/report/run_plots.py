@@ -14,6 +14,7 @@ from textsweep.evaluation.periods import Period
 from textsweep.evaluation.target_metrics import LOWER_IS_BETTER
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records.result import RunResult
+from textsweep.report.agreement import as_measured
 from textsweep.report.axes import AxesSpec, framed
 from textsweep.report.figures import COLOURS, GREY, figure, name_in_plots, short
 from textsweep.report.outcome import Outcome
@@ -28,7 +29,10 @@ def plot_learning(result: RunResult, outcome: Outcome, path: Path) -> None:
     if result.epochs:
         _plot_by_epoch(result, outcome.best_epoch, path)
     elif len(by_rows) > 1:
-        title, score = "Learning curve: would more data help?", f"Validation {result.metric}"
+        title, score = (
+            "Learning curve: would more data help?",
+            as_measured(f"Validation {result.metric}", result, "dev"),
+        )
         floor = math.floor(4 * min(1 - 1e-9, *by_rows.values())) / 4  # lets jobs share cached axes
         ranges = (0, 1.05 * max(by_rows)), (floor - 0.01, 1.01)
         if result.metric in LOWER_IS_BETTER:

@@ -8,6 +8,7 @@ from textsweep.plugin.explanation import Explanation, TextExplanation
 from textsweep.records.layout import SWEEP, published_path
 from textsweep.records.result import RunResult, Tag, is_unscored
 from textsweep.report import run_sheets as sheets
+from textsweep.report.agreement import as_measured
 from textsweep.report.annotators import annotators_sheet
 from textsweep.report.commands import explain_step, predict_step
 from textsweep.report.coverage import abstention_sheet, classes_abstention_sheet, promises_sheet
@@ -57,17 +58,17 @@ def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
         mistakes=find_mistakes(outcome.test, outcome.classes, outcome.abstaining.get("test")),
         shaded_mistakes=replace(shaded, texts=list(map(_truncated, shaded))),
         numbered=_key_to_plots(outcome.test),
-        abstention=abstention_sheet(result.metrics, sheets.reference_split(result)),
+        abstention=abstention_sheet(result, sheets.reference_split(result)),
         abstention_by_class=classes_abstention_sheet(outcome.abstention_by_class, _SHOWN_CLASSES),
         issues_sentence=issues and sheets.label_issues_sentence(issues),
         issues=issues and sheets.label_issues_sheet(issues),
-        periods=sheets.periods_sheet(outcome.periods, result.metric),
-        slices=sheets.slices_sheet(outcome.slices, result.metric),
         levels=levels_sheet(result.metrics, outcome.test.target, sheets.reference_split(result)),
         annotators=annotators_sheet(outcome.audit.combined),
+        periods=sheets.periods_sheet(outcome.periods, as_measured(result.metric, result)),
+        slices=sheets.slices_sheet(outcome.slices, as_measured(result.metric, result)),
         target=outcome.test.target,
         since=sheets.changes_sheet(outcome.since, "at training", "now"),
-        promises=promises_sheet(outcome.promises),
+        promises=promises_sheet(outcome.promises, result),
         is_evaluation=is_evaluation,
         is_worse=is_evaluation and has_become_worse(result, outcome.since),
         steps=[] if is_evaluation else [predict_step(result, result.folder)],
@@ -172,7 +173,7 @@ def _print_scores(result: RunResult, outcome: Outcome | None) -> None:
         print_sheet(
             levels_sheet(result.metrics, outcome.test.target, sheets.reference_split(result))
         )
-    if (abstention := abstention_sheet(result.metrics, sheets.reference_split(result))).rows:
+    if (abstention := abstention_sheet(result, sheets.reference_split(result))).rows:
         print_sheet(abstention)
     if outcome and outcome.abstention_by_class:
         print_sheet(classes_abstention_sheet(outcome.abstention_by_class, _PRINTED_CLASSES))
@@ -184,7 +185,9 @@ def _print_scores(result: RunResult, outcome: Outcome | None) -> None:
         if outcome
         else []
     ):
-        print_sheet(replace(sheets.slices_sheet(weaker, result.metric), caption=""))
+        print_sheet(
+            replace(sheets.slices_sheet(weaker, as_measured(result.metric, result)), caption="")
+        )
 
 
 def job_line(result: RunResult) -> str:
@@ -193,7 +196,9 @@ def job_line(result: RunResult) -> str:
         return f"fitted without validation; {result.metrics['time/total']:.1f} s"
     dev, test = (number(result.metrics.get(f"{s}/{result.metric}")) for s in ("dev", "test"))
     seconds = result.metrics["time/total"]
-    return f"{result.metric} {dev} in validation, {test} on test; {seconds:.1f} s"
+    on_dev, on_test = (as_measured(result.metric, result, split) for split in ("dev", "test"))
+    test = test if on_dev == on_test else f"{on_test} {test}"
+    return f"{on_dev} {dev} in validation, {test} on test; {seconds:.1f} s"
 
 
 def _print_words(name: str, explanation: Explanation) -> None:

@@ -21,6 +21,7 @@ from textsweep.evaluation.target_metrics import (
 )
 from textsweep.plugin.explanation import Explanation, WordScore
 from textsweep.records.result import RunResult, Tag, target_in
+from textsweep.report.agreement import as_measured, validation_title
 from textsweep.report.mistakes import named_place
 from textsweep.report.run_plots import top_words
 from textsweep.report.tables import (
@@ -85,7 +86,10 @@ def scores_sheet(result: RunResult) -> TextTable:
     other_title = SPLIT_TITLES[other_split]
     if "cv/folds" in scores:
         other_title = f"{scores['cv/folds']:.0f}-fold validation"
-    sheet = TextTable(["metric", other_title, "test", "95% interval", *baselines], caption=caption)
+    sheet = TextTable(
+        ["metric", validation_title(other_title, result), "test", "95% interval", *baselines],
+        caption=caption,
+    )
     for name in dict.fromkeys(["cost", *metrics_of(target), "top3_accuracy"]):
         if f"test/{name}" in scores:
             model_cells = [number(scores.get(f"{split}/{name}")) for split in (other_split, "test")]
@@ -342,4 +346,8 @@ def faithfulness_sheet(scores: Mapping[str, float]) -> TextTable:
 def metric_title(result: RunResult, name: str) -> str:
     """Return a metric's name, followed by the positive class if the metric depends on that."""
     positive = result.tags[Tag.POSITIVE]
-    return f"{name} ({positive})" if positive and name in TWO_CLASS_METRICS else name
+    return (
+        f"{name} ({positive})"
+        if positive and name in TWO_CLASS_METRICS
+        else as_measured(name, result)
+    )

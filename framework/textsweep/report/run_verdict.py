@@ -8,6 +8,7 @@ from textsweep.evaluation.target_metrics import LOWER_IS_BETTER, metrics_of
 from textsweep.evaluation.verdict import Verdict
 from textsweep.records.leaderboard import beats_baseline
 from textsweep.records.result import RunResult, target_in
+from textsweep.report.agreement import as_measured, with_annotators
 from textsweep.report.coverage import abstention_sentence, broken_guarantee_sentence
 from textsweep.report.limits import limit_sentence
 from textsweep.report.run_sheets import lookup_is_useful, metric_title
@@ -32,7 +33,7 @@ def run_conclusion(result: RunResult, changes: Sequence[ClassChange] = ()) -> Co
     scores = result.metrics
     is_scored = f"test/{result.metric}" in scores
     metric = result.metric if is_scored else next(iter(metrics_of(target_in(result))))
-    title, rows = metric_title(result, metric), scores["data/test_rows"]
+    title, rows = with_annotators(metric_title(result, metric), result), scores["data/test_rows"]
     score = f"On {rows:,.0f} test rows, {title} is {with_interval(scores, f'test/{metric}')}."
     context = list(_baseline_sentences(result, metric))
     if scores.get("data/trained_rows") and (key := f"test/leak_free_{metric}") in scores:
@@ -48,7 +49,7 @@ def run_conclusion(result: RunResult, changes: Sequence[ClassChange] = ()) -> Co
     answer = [broken_guarantee_sentence(scores), *_change_sentences(result, metric, changes)]
     if f"test/{metric}_low" in scores and not beats_baseline(result, metric):
         answer.append("The model is not significantly better than a constant prediction.")
-    answer += [score, abstention_sentence(scores)]
+    answer += [score, as_measured(abstention_sentence(scores), result)]
     return Conclusion(
         " ".join(filter(None, answer)),
         list(_caveats(result, metric)),

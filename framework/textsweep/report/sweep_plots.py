@@ -14,6 +14,7 @@ from typing import Any
 from textsweep.evaluation.target_metrics import signed_score
 from textsweep.records.leaderboard import Leaderboard, LeaderboardEntry
 from textsweep.records.result import RunResult, Tag, is_ensemble
+from textsweep.report.agreement import as_measured
 from textsweep.report.figures import COLOURS, GREY, figure, short
 from textsweep.report.run_sheets import lookup_is_useful
 from textsweep.report.tables import SPLIT_TITLES
@@ -94,8 +95,9 @@ def _plot_progress(trials: Sequence[RunResult], metric: str, path: Path) -> None
             if index == 0 or best_so_far[index] != best_so_far[index - 1]:
                 colour, marker = next(styles)
                 axes.plot(times[index], scores[index], marker, color=colour, label=label)
-        axes.set(xlabel="Seconds since the search began", ylabel=f"Validation {metric}")
-        axes.set(xlim=(0, None), title=f"Best validation {metric} during the search")
+        shown = as_measured(metric, trials[0], "dev")
+        axes.set(xlabel="Seconds since the search began", ylabel=f"Validation {shown}")
+        axes.set(xlim=(0, None), title=f"Best validation {shown} during the search")
         drawing.legend(fontsize=8, loc="outside lower center", ncols=2, frameon=False)
 
 
@@ -117,7 +119,7 @@ def _plot_ranking(table: Sequence[LeaderboardEntry], metric: str, path: Path) ->
         )
         axes.plot(column(f"dev/{metric}"), positions, "x", color=COLOURS[1], label="validation")
         axes.set_yticks(positions, _labels([replace(e.runs[0], name=e.name) for e in table]))
-        axes.set(xlabel=metric, ylim=(len(table) - 0.5, -0.5))
+        axes.set(xlabel=as_measured(metric, table[0].runs[0]), ylim=(len(table) - 0.5, -0.5))
         drawing.legend(loc="outside upper right", ncols=2, frameon=False)
 
 
@@ -141,7 +143,8 @@ def _plot_against_cost(runs: Sequence[RunResult], metric: str, cost: str, path: 
             axes.axvline(limit, linestyle=":", color=GREY, label="limit.ms")
         subject, unit = _COST_LABELS[cost]
         axes.set(xlabel=unit, xlim=(0, None))
-        axes.set(ylabel=f"Validation {metric}", title=f"Validation {metric} against {subject}")
+        shown = as_measured(metric, runs[0], "dev")
+        axes.set(ylabel=f"Validation {shown}", title=f"Validation {shown} against {subject}")
         title = "Models that no faster model beats"
         drawing.legend(fontsize=8, title=title, loc="outside lower center", ncols=2, frameon=False)
 
@@ -192,5 +195,6 @@ def _plot_against_key(key: str, lines: Lines, metric: str, path: Path) -> None:
             axes.axhline(lookup, linestyle=":", color=GREY, label="look-up, validation")
         if "-" in styles["dev"] and 0 < 30 * min(position.values()) <= max(position.values()):
             axes.set_xscale("log")
-        axes.set(xlabel=key, ylabel=metric, title=f"{metric} against {key}")
+        shown = as_measured(metric, first)
+        axes.set(xlabel=key, ylabel=shown, title=f"{shown} against {key}")
         drawing.legend(fontsize=8, loc="outside right upper")

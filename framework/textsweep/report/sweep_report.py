@@ -10,6 +10,7 @@ from textsweep.evaluation.verdict import Verdict
 from textsweep.records.layout import BEST, LEADERBOARD, published_path
 from textsweep.records.leaderboard import Leaderboard, LeaderboardEntry, is_within_limits
 from textsweep.records.result import LIMIT_USED, RunResult, Tag, is_ensemble, target_in
+from textsweep.report.agreement import as_measured, validation_title
 from textsweep.report.commands import predict_step
 from textsweep.report.datasets import datasets_sheet, write_grids
 from textsweep.report.leaderboard_file import write_rows
@@ -64,7 +65,8 @@ def print_leaderboard(board: Leaderboard) -> None:
     print_line("")
     if has_no_winner := any(table[0].verdict == Verdict.FIRST for table in board.tables):
         print_line(sweep_conclusion(board).text, "yellow")
-    print_line(f"Leaderboard, by {board.metric}", "bold")
+    metric = as_measured(board.metric, board.best, "dev") if board.best else board.metric
+    print_line(f"Leaderboard, by {metric}", "bold")
     # In a narrow terminal, drop the cost columns to make room for the names.
     job_columns = slice(-len(_COST_COLUMNS) if output().width < 120 else None)
     for sheet in _sheets(board):
@@ -217,7 +219,11 @@ def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[TextTabl
     for table in board.tables:
         metric = table[0].metric
         dev, test = f"dev/{metric}", f"test/{metric}"
-        title = "model" if metric == board.metric else f"model, by {metric}"
+        title = (
+            "model"
+            if metric == board.metric
+            else as_measured(f"model, by {metric}", table[0].runs[0], "dev")
+        )
         coverage_column = (
             ["coverage"]
             if any(standing.mean("test/coverage") is not None for standing in table)
@@ -225,7 +231,7 @@ def _sheets(board: Leaderboard, folder: Path | None = None) -> Iterator[TextTabl
         )
         header = [
             title,
-            "validation",
+            validation_title("validation", table[0].runs[0]),
             "test",
             "95% interval",
             *coverage_column,

@@ -14,6 +14,7 @@ from textsweep.records.leaderboard import (
     signed_run_score,
 )
 from textsweep.records.result import Tag, is_ensemble, target_in
+from textsweep.report.agreement import as_measured, with_annotators
 from textsweep.report.coverage import abstention_sentence, broken_guarantee_sentence
 from textsweep.report.datasets import table_titles
 from textsweep.report.limits import closest_sentence, cost_sentence, limit_sentence
@@ -119,6 +120,7 @@ def _line_about(entry: LeaderboardEntry) -> str:
 def _tie_sentence(first: LeaderboardEntry, others: Sequence[LeaderboardEntry]) -> str:
     """Return why the winner won, if its validation score is not the single highest, or else ""."""
     metric, loss = first.metric, loss_metric(target_in(first.runs[0]))
+    shown = as_measured(metric, first.runs[0], "dev")
     rivals = [o for o in others if o.is_worth_its_cost and o.verdict != Verdict.OVER]
     score = first.mean(f"dev/{metric}") or 0
     if tied := [o for o in rivals if math.isclose(o.mean(f"dev/{metric}") or 0, score)]:
@@ -127,12 +129,12 @@ def _tie_sentence(first: LeaderboardEntry, others: Sequence[LeaderboardEntry]) -
         if Tag.ANSWERS_ONLY in tied[0].runs[0].tags and first.mean(f"dev/{loss}") is not None:
             cause = "it gives probabilities"
         names = listing((other.name for other in tied), 2, 80)
-        return f"The winner ties with {names} in validation {metric}, and wins because {cause}."
+        return f"The winner ties with {names} in validation {shown}, and wins because {cause}."
     own_score = signed_run_score(first.runs[0], "dev", metric)
     is_behind = any(signed_run_score(o.runs[0], "dev", metric) > own_score for o in rivals)
     if is_ensemble(first.runs[0]) and is_behind:
         return (
-            f"A single model has a slightly better validation {metric}, by less than a standard "
+            f"A single model has a slightly better validation {shown}, by less than a standard "
             f"error. The ensemble wins because its {loss} is lower."
         )
     return ""
@@ -141,9 +143,10 @@ def _tie_sentence(first: LeaderboardEntry, others: Sequence[LeaderboardEntry]) -
 def _score_sentences(entry: LeaderboardEntry) -> str:
     key, scores = f"test/{entry.metric}", entry.runs[0].metrics
     bounds = standing_interval(entry, key)
-    score = f"Its test {entry.metric} is {number(entry.mean(key))}"
+    title = with_annotators(as_measured(entry.metric, entry.runs[0]), entry.runs[0])
+    score = f"Its test {title} is {number(entry.mean(key))}"
     score += f" (95% interval {bounds})." if bounds else "."
-    return f"{score} {abstention_sentence(scores)}".strip()
+    return f"{score} {as_measured(abstention_sentence(scores), entry.runs[0])}".strip()
 
 
 def _caveats(entry: LeaderboardEntry) -> list[str]:

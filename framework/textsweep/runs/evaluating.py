@@ -13,7 +13,7 @@ from textsweep.classifier.attribution import token_explainer
 from textsweep.classifier.blind_spots import LONG_TEXTS, find_long_texts
 from textsweep.classifier.new_texts import FileFlags
 from textsweep.classifier.predictor import Predictor
-from textsweep.data.annotators import votes_warning
+from textsweep.data.annotators import agreement_warning, votes_warning
 from textsweep.data.corpus import Place, Split, places
 from textsweep.data.evidence import valid_evidence
 from textsweep.data.frames import Given
@@ -30,7 +30,7 @@ from textsweep.records.job import Job
 from textsweep.records.layout import ANSWERS, EVALUATION, MODEL, PREDICTIONS, TRAINED_ROWS
 from textsweep.records.ownership import claimed
 from textsweep.records.prediction_tables import write_predictions
-from textsweep.records.result import RunResult, Tag, read_record, target_tags
+from textsweep.records.result import RunResult, Tag, annotator_tags, read_record, target_tags
 from textsweep.report.outcome import Explained, Outcome
 from textsweep.runs import outputs
 from textsweep.runs.abstaining import abstaining_on, report_abstention_by_class
@@ -84,7 +84,7 @@ def evaluate_model(
         if comparison := compare_with_saved(context.metrics, metric, metric in LOWER_IS_BETTER):
             context.metrics["saved/p_value"] = comparison[1]
         with recording(replace(job, folder=claim.folder), job.name, EVALUATION.record) as run:
-            tags = target_tags(target) | {Tag.EVALUATED: model}
+            tags = target_tags(target) | annotator_tags({"test": rows}) | {Tag.EVALUATED: model}
             tags |= (
                 {Tag.OFF_TOPIC: label}
                 if (label := predictor.abstention and predictor.abstention.label)
@@ -191,6 +191,8 @@ def _audit(
         len(new_labels),
         f"The file has new labels, which the model cannot predict: {listing(new_labels)}.",
     )
+    if warning := agreement_warning(on_topic, "rows"):
+        audit.warnings.append(warning)
     if history is None:
         audit.warnings.append(
             "This model was saved without a record of its training data, so textsweep cannot "

@@ -23,7 +23,7 @@ from textsweep.plugin.context import (
 from textsweep.plugin.registry import Registry
 from textsweep.records.job import Ensemble, Finalist, Job, SearchEnsemble
 from textsweep.records.layout import SHARED, check_inputs, published_path
-from textsweep.records.result import RunResult, Tag, target_tags
+from textsweep.records.result import RunResult, Tag, annotator_tags, target_tags
 from textsweep.report.outcome import Outcome
 from textsweep.runs import reuse
 from textsweep.runs.active_run import ActiveRun
@@ -125,6 +125,7 @@ def _read_data(
         trainer = Trainer.for_data(settings, data, cache, context)
         key = job_key(settings, data.with_off_topic)
         tags = {Tag.KEY: key, **_data_tags(data), **target_tags(trainer.goal.target)}
+        tags |= annotator_tags({"dev": data.corpus.dev, "test": data.corpus.test})
         record.update(tags, metric=trainer.goal.metric)
     checkpoint = reuse.checkpoint_path(context.cache_dir, key, settings.host.resume or job.requeued)
     return ActiveRun(job, trainer, record, context, checkpoint)

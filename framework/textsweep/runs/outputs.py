@@ -19,6 +19,7 @@ from textsweep.records.job import Job
 from textsweep.records.prediction_tables import write_predictions
 from textsweep.records.result import LABEL_ISSUES, RunResult, Tag
 from textsweep.records.shared_weights import share_networks
+from textsweep.report.agreement import as_measured
 from textsweep.report.annotators import write_combined_labels
 from textsweep.report.coverage import plot_coverage
 from textsweep.report.outcome import Outcome
@@ -117,7 +118,9 @@ def write_report_files(
             plot_coverage(outcome.abstaining, promised, plots / "coverage.png")
     if outcome.periods:
         with extra("Plotting the score over time", note):
-            plot_periods(outcome.periods, result.metric, plots / "over_time.png")
+            plot_periods(
+                outcome.periods, as_measured(result.metric, result), plots / "over_time.png"
+            )
     with extra("Plotting the learning curve", note):
         plot_learning(result, outcome, plots / "learning_curve.png")
     explanations.mkdir(exist_ok=True)

@@ -16,7 +16,7 @@ from textsweep.plugin.capabilities import HasSentenceVectors
 from textsweep.plugin.context import with_deadline
 from textsweep.plugin.protocols import Inputs, Labelled
 from textsweep.records.layout import MODEL, RUN
-from textsweep.records.result import LIMIT_USED, RunResult, Tag
+from textsweep.records.result import LIMIT_USED, RunResult, Tag, annotator_tags
 from textsweep.report.outcome import Explained, Outcome
 from textsweep.runs import outputs
 from textsweep.runs.abstaining import abstaining_on, report_abstention_by_class, with_abstention
@@ -93,7 +93,7 @@ def score(
             outputs.write_results(held_out, outcome, draft)
             dev = held_out if has_predicted_dev else None
             write_training_history(draft / MODEL, run.trainer, outcome.test, context, dev, members)
-        tags = {Tag.HELD_OUT: rows_digest(held_out.rows)}
+        tags = {Tag.HELD_OUT: rows_digest(held_out.rows)} | annotator_tags({"dev": held_out.rows})
         run.recording.update(tags, warnings=outcome.audit.warnings)
     return outcome
 

@@ -13,6 +13,7 @@ from rich.text import Text
 from textsweep.records.job import Budget
 from textsweep.records.leaderboard import is_within_limits
 from textsweep.records.result import LIMIT_USED, RunResult
+from textsweep.report.agreement import as_measured
 from textsweep.report.limits import speed_and_size
 from textsweep.report.tables import number
 from textsweep.report.titles import full_name, title_of
@@ -46,7 +47,7 @@ class TrialTable:
         self._rows.append((trial, seconds))
         self._best = best
         line = (
-            f"Trial {trial.folder.name}, {full_name(trial)}: validation {trial.metric} "
+            f"Trial {trial.folder.name}, {full_name(trial)}: validation {_metric_of(trial)} "
             f"{_score(trial)}, in {seconds:.1f} s."
         )
         if LIMIT_USED in trial.metrics:
@@ -60,7 +61,7 @@ class TrialTable:
 
     def __rich__(self) -> Table:
         """Return the table, which `rich` asks for each time that it redraws the screen."""
-        metric = self._rows[0][0].metric if self._rows else "score"
+        metric = _metric_of(self._rows[0][0]) if self._rows else "score"
         is_limited = any(LIMIT_USED in trial.metrics for trial, _ in self._rows)
         table = Table(
             Column("trial", justify="right"),
@@ -87,6 +88,10 @@ class TrialTable:
         if (budget := self.budget()).seconds < math.inf:
             sentences.append(f"Time left: at most {max(0, budget.end - time.time()):,.0f} s.")
         return " ".join(sentences)
+
+
+def _metric_of(trial: RunResult) -> str:
+    return as_measured(trial.metric, trial, "dev")
 
 
 def _score(trial: RunResult) -> str:

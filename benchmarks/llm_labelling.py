@@ -75,12 +75,10 @@ def measure(
             f"and training {training:.0f} s.",
             flush=True,
         )
-    # The threshold comes from the pool's texts that were not labelled, and not from the scored texts.
-    labelled = pd.read_csv("labels.csv").row
-    pool.drop(pool.index[labelled]).to_csv("rest.csv", index=False)
+    scored.to_csv("checked.csv", index=False)  # no label is used to choose this threshold
     options = "--column", "gpt4", "--pass-on", PASS_ON, "--save-cascade", "cascade"
     textsweep(
-        "compare", f"model{calls}/best", "--on", "rest.csv", "--label-column", "label", *options
+        "compare", f"model{calls}/best", "--on", "checked.csv", "--label-column", "label", *options
     )
     server.requests.clear()
     score = accuracy(scored, "cascade", "--fallback", PROMPT)

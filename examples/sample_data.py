@@ -71,11 +71,6 @@ def review() -> tuple[object, ...]:
     return ", ".join(draw.sample(remarks, 4)), stars, refund, draw.choice(["web", "store"])
 
 
-def llm(team: str) -> str:
-    """A simulated answer of a language model: right 19 times in 20, whatever the text says."""
-    return team.title() if draw.random() < 0.95 else draw.choice([*PROBLEMS, "I'm not sure"])
-
-
 def ticket_pair() -> tuple[str, str, str]:
     """Two tickets, which are duplicates if they report the same problem, in whatever words."""
     problem, other = draw.sample(sorted(REWORDED), 2)
@@ -110,9 +105,6 @@ def main() -> None:
     ]
     write("opiniones.csv", ["texto", "nota"], [*zip(opinions, moods, strict=True)])
     write("reviews.csv", ["text", "stars", "refund", "shop"], [review() for _ in range(500)])
-    write("prompted.csv", ["text", "llm"], [(text, llm(team)) for text, team in tickets(600)])
-    checked = [(text, team, llm(team)) for text, team in tickets(400)]
-    write("checked.csv", ["text", "team", "llm"], [*checked])
     july = [
         (f"2025-07-{day:02}", text, team)
         for day in range(7, 28)
@@ -123,6 +115,14 @@ def main() -> None:
     pairs = [ticket_pair() for _ in range(620)]
     write("pairs.csv", ["earlier", "later", "label"], [*pairs[:600]])
     write("new_pairs.csv", ["earlier", "later"], [pair[:2] for pair in pairs[600:]])
+    write("backlog.csv", ["text"], [(text,) for text, _ in tickets(1_000)])
+    write("checked.csv", ["text", "team"], [*tickets(300)])
+    teams = {
+        "account": "Logging in, passwords and personal details",
+        "billing": "Charges, invoices and refunds",
+        "shipping": "Late, lost or damaged parcels",
+    }
+    write("teams.csv", ["label", "description"], [*teams.items()])
 
 
 if __name__ == "__main__":

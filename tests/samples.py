@@ -239,3 +239,10 @@ def topics_in(text):
 
 def topic_reply(text):
     return json.dumps({"label": topics_in(text)[0]})
+
+
+def reply_as_asked(server, text):
+    """A perfect annotator's reply, with one topic or a list, as the request's schema asks."""
+    (key,) = server.current.request["response_format"]["json_schema"]["schema"]["required"]
+    topics = topics_in(text)
+    return json.dumps({key: topics if key == "labels" else next(iter(topics), None)})

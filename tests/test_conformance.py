@@ -1,6 +1,7 @@
 """Every built-in passes the checks in textsweep.testing, and the checks can fail."""
 
 import pickle
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,7 @@ def overrides(name, sentence_model):
             "model.epochs=8",
             "model.freeze_embedding=false",
         ],
+        "llm": lambda: samples.LLM[1:],
         "attention": lambda: samples.HAN,
         "integrated_gradients": lambda: samples.HAN,
     }.get(name, list)()
@@ -51,6 +53,9 @@ def overrides(name, sentence_model):
 
 @pytest.mark.parametrize(("kind", "name"), BUILT_IN)
 def test_a_built_in_conforms(kind, name, request):
+    if name == "llm":
+        server = request.getfixturevalue("llm")
+        server.reply = partial(samples.reply_as_asked, server)
     given = overrides(name, lambda: request.getfixturevalue("sentence_model"))
     getattr(testing, f"check_{kind}")(name, given)
     assert not {"outputs", "mlflow.db"} & {path.name for path in Path().iterdir()}

@@ -1,5 +1,6 @@
 """Each guide runs from top to bottom."""
 
+import importlib
 import re
 import shlex
 import shutil
@@ -36,20 +37,31 @@ PROMISED = {
     ],
     "ratings-and-numbers": [r"mae is 0\.[0-4]", r"refund \[(2[5-9]|3[0-4])\."],
     "replace-a-prompt": [
-        r"In a cascade, student answers",
-        r"llm scores [\d.]+, which is not significantly different",
-        r"Wrote routed.csv",
+        r"up to 200 calls to stand-in at 127.0.0.1",
+        r"The replies were: \"I'm not sure\"",
+        r"agreement with stand-in is",
+        r"of which 0 were new calls",
+        r"In a cascade, student/best answers the 7\d\.\d%",
+        r"Texts that the fallback answers: [1-9]",
     ],
     "shares": [r"2025-07-21: billing [67]\d\.", r"labelled rows together", r"Passed: new"],
     "several-labels": [r"several labels", r"f1_micro", r"\[\['billing', 'shipping'\]\]"],
     "spreadsheet-to-service": [r"95% interval", r'"predicted": "account"', r"Wrote labelled.csv"],
     "sure-cases": [r"coverage", r"answered_accuracy", r"account a person", r"shares have drifted"],
 }
-DOWNLOADING = ("another-language", "discover-and-label", "fine-tune", "no-labels", "pairs")
+DOWNLOADING = (
+    "another-language",
+    "discover-and-label",
+    "fine-tune",
+    "no-labels",
+    "pairs",
+    "replace-a-prompt",
+)
 LESS_WORK = {  # for the commands that take longest
     "fine-tune": ["sample=160"],
     "another-language": ["candidate=words,encoder", "model.C=1", "folds=2"],
     "discover-and-label": ["candidate=words"],
+    "replace-a-prompt": ["candidate=words", "folds=2"],
     "no-labels": ["plan.encoders=[intfloat/e5-small-v2]"],
     "pairs": [
         "candidate=layers",
@@ -84,6 +96,9 @@ def test_a_guide_runs_and_prints_what_it_promises(guide, store, request, monkeyp
     for language, block in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
         if language == "python":
             exec(block, names)
+        elif "stand_in_llm.py" in block:  # on a free port, and for as long as the test runs
+            monkeypatch.syspath_prepend(ROOT / "examples")
+            request.getfixturevalue("llm").reply = importlib.import_module("stand_in_llm").reply
         elif not block.startswith("textsweep"):
             with started("bash", "-ec", block) as process:
                 assert process.wait() == 0, block

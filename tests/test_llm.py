@@ -315,3 +315,11 @@ def test_an_estimator_makes_no_call_to_fit(llm):
     estimator.fit(texts, labels)
     assert not llm.requests
     assert list(estimator.predict(["soup", "goal"])) == ["food", "sport"]
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(Path(__file__).parent.glob("saved_prompts/*")), ids=lambda f: f.name
+)
+def test_a_prompt_that_an_earlier_version_saved_still_asks_the_same(folder, llm):
+    assert textsweep.load(folder).predict(["Soup and bread."]) == ["food"]
+    assert llm.requests[0] == json.loads((folder / "request.json").read_text("utf-8"))

@@ -156,7 +156,7 @@ def _say_next_step(file: LabelFile, table: UnlabelledTable, args: argparse.Names
         say("No text has been labelled yet.")
         return
     command = ["textsweep", "experiment=auto", f"dataset.path={override_value(file.path)}"]
-    if args.annotator:  # it may have given some classes to no text
+    if args.annotator and not file.is_multilabel:  # a model can learn from these too
         command.append(f"dataset.classes_path={override_value(file.classes_path)}")
         if len(file.annotations) < len(table.texts) and args.input is not STDIN:
             command.append(f"dataset.pool_path={override_value(args.input)}")

@@ -150,7 +150,8 @@ def check_model(name: str, overrides: Sequence[str] = ()) -> None:
             _scorer(harness.fit(corpus).predictor)(texts),
             "the same seed gives the same result",
         )
-        _check_weights(harness)
+        if "untrained" not in harness.settings.model.registration.provides:
+            _check_weights(harness)
         if "several_labels" in harness.settings.model.registration.provides:
             _check_several_labels(harness)
         if "numbers" in harness.settings.model.registration.provides:

@@ -12,7 +12,7 @@ from textsweep.evaluation.scoring import prefixed
 from textsweep.plugin.context import Context, seconds_by_stage, with_deadline
 from textsweep.plugin.registry import registration_replayer
 from textsweep.records.job import Job
-from textsweep.records.result import Tag, target_tags
+from textsweep.records.result import Tag, annotator_tags, target_tags
 from textsweep.runs.identity import job_key
 from textsweep.runs.job import job_workspace
 from textsweep.runs.loading import DataSource
@@ -166,7 +166,7 @@ def _run_trial(
         key = job_key(settings, data.with_off_topic)
         trial = cache.get("trial", key, validate, context, afresh=not settings.host.resume)
     tags = context.tags | target_tags(trial.held_out.target)
-    tags |= {Tag.KEY: key, Tag.TITLE: settings.title}
+    tags |= {Tag.KEY: key, Tag.TITLE: settings.title} | annotator_tags({"dev": trial.held_out.rows})
     return trial, {
         "config": settings.flat,
         "tags": tags | {Tag.HELD_OUT: rows_digest(trial.held_out.rows)},

@@ -99,7 +99,7 @@ class ChatClient:
                 except openai.APIConnectionError as error:
                     if type(error.__cause__).__name__ == "ConnectError":  # nothing was sent
                         meter.refund()
-                    problem = "could not be reached"
+                    problem = "could not be reached, or closed the connection"
                     detail, delay = "Check OPENAI_BASE_URL, and that the server is running.", None
                 except _NotACompletionError:
                     problem = "sent something that is not a chat completion"

@@ -411,3 +411,55 @@ def test_features_work_together_or_are_refused(kind, features, commands, cli):
                 COMMANDS[command](case)
         else:
             COMMANDS[command](case)
+
+
+REFUSED_WITH_AN_LLM = {
+    "number": "does not learn numbers",
+    "words": "cannot give a label for each word",
+    "abstaining": "cannot be used with abstain",
+    "student": "cannot be used with teacher",
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "features"),
+    [
+        ("two classes", ("costs", "pairs")),
+        ("classes", ("groups",)),
+        ("several labels", ("pairs", "groups")),
+        ("grades", ("costs",)),
+        ("number", ()),
+        ("words", ()),
+        ("classes", ("abstaining",)),
+        ("classes", ("student",)),
+    ],
+    ids=str,
+)
+def test_an_llm_works_with_each_kind_feature_and_command_or_is_refused(kind, features, cli, llm):
+    arguments = training_arguments(kind, features)
+    rows = pd.concat(map(pd.read_csv, ("train.csv", "new.csv")))
+    labels = rows["label"].astype(str)
+    # One reply in ten is that of another text.
+    replies = dict(
+        zip(rows["text"], labels.where(rows.index % 10 > 0, labels.iloc[0]), strict=True)
+    )
+    llm.reply = lambda text: replies[first_texts([text])[0].removeprefix("text: ")]
+    status, _, errors = cli(*arguments, *samples.LLM)
+    if refusals := [REFUSED_WITH_AN_LLM[p] for p in (kind, *features) if p in REFUSED_WITH_AN_LLM]:
+        assert (status, refusals[0] in one_line(errors), llm.requests) == (1, True, [])
+        return
+    assert status == 0, errors
+    case = Case(kind, features, cli, Path("out"), Path("out"))
+    test = pd.read_csv("out/predictions.csv", dtype=str)
+    name, expected = case.score(test["label"], test["predicted"])
+    assert json.loads(Path("out/metrics.json").read_text())[f"test/{name}"] == pytest.approx(
+        expected
+    )
+    if "groups" in features:
+        check_groups(case)
+    for command in (predict, evaluate, serve):
+        command(case)
+    for command in (explain, shares, suggest, export):
+        with pytest.raises(AssertionError, match=r"gives\s+only\s+answers"):
+            command(case)
+    assert len(llm.texts) == len(set(llm.texts))

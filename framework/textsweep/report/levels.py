@@ -1,24 +1,30 @@
 """The table of scores for each level, when the labels are paths."""
 
-from collections.abc import Mapping
 
+from textsweep.records.result import RunResult
+from textsweep.report.agreement import as_measured
 from textsweep.report.tables import SPLIT_TITLES, TextTable, interval, number
 from textsweep.targets.target import Target
 
 
-def levels_sheet(scores: Mapping[str, float], target: Target, other_split: str) -> TextTable:
+def levels_sheet(result: RunResult, target: Target, other_split: str) -> TextTable:
     """Return the scores at each level of the paths. The table is empty for other labels.
 
     Args:
-        scores: The run's metrics.
+        result: The run's record.
         target: What the model predicts.
         other_split: The prefix of the scores to show beside those on test: "dev" or "saved".
     """
-    other_title = (
-        f"accuracy {'in validation' if other_split == 'dev' else SPLIT_TITLES[other_split]}"
+    scores, where = (
+        result.metrics,
+        "in validation" if other_split == "dev" else SPLIT_TITLES[other_split],
+    )
+    titles = (
+        as_measured(f"accuracy {where}", result, other_split),
+        as_measured("test accuracy", result),
     )
     sheet = TextTable(
-        ["level", "classes", other_title, "test accuracy", "95% interval", "test f1_macro"],
+        ["level", "classes", *titles, "95% interval", "test f1_macro"],
         caption=(
             "The labels are paths. An answer is correct at a level if the predicted path and the "
             "true path are the same up to that level."

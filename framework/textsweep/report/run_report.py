@@ -62,7 +62,7 @@ def write_run_page(result: RunResult, outcome: Outcome, folder: Path) -> None:
         abstention_by_class=classes_abstention_sheet(outcome.abstention_by_class, _SHOWN_CLASSES),
         issues_sentence=issues and sheets.label_issues_sentence(issues),
         issues=issues and sheets.label_issues_sheet(issues),
-        levels=levels_sheet(result.metrics, outcome.test.target, sheets.reference_split(result)),
+        levels=levels_sheet(result, outcome.test.target, sheets.reference_split(result)),
         annotators=annotators_sheet(outcome.audit.combined),
         periods=sheets.periods_sheet(outcome.periods, as_measured(result.metric, result)),
         slices=sheets.slices_sheet(outcome.slices, as_measured(result.metric, result)),
@@ -170,9 +170,7 @@ def print_evaluation(result: RunResult, outcome: Outcome, ui_command: str) -> No
 def _print_scores(result: RunResult, outcome: Outcome | None) -> None:
     print_sheet(sheets.scores_sheet(result))
     if outcome and outcome.test.target.paths.levels:
-        print_sheet(
-            levels_sheet(result.metrics, outcome.test.target, sheets.reference_split(result))
-        )
+        print_sheet(levels_sheet(result, outcome.test.target, sheets.reference_split(result)))
     if (abstention := abstention_sheet(result, sheets.reference_split(result))).rows:
         print_sheet(abstention)
     if outcome and outcome.abstention_by_class:

@@ -32,6 +32,7 @@ from textsweep.report.tables import (
 )
 from textsweep.report.target_terms import terms_for
 from textsweep.system.errors import listing
+from textsweep.targets.label_spaces import NO_ANSWER
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Target
 
@@ -140,8 +141,9 @@ def matrix_sheet(test: Predictions, classes: Sequence[ClassScore]) -> TextTable:
     if not test.target.space.is_single_choice or len(labels) > _MAX_MATRIX_CLASSES:
         return TextTable([])
     pairs = Counter(zip(test.truth, test.predicted, strict=True))
-    rows = [[truth, *(f"{pairs[truth, predicted]:,}" for predicted in labels)] for truth in labels]
-    return TextTable(["true ↓, predicted →", *labels], [*rows])
+    columns = [*labels, NO_ANSWER] if NO_ANSWER in test.predicted else labels
+    rows = [[truth, *(f"{pairs[truth, predicted]:,}" for predicted in columns)] for truth in labels]
+    return TextTable(["true ↓, predicted →", *(name or "(no answer)" for name in columns)], [*rows])
 
 
 def with_rows_counted(sheet: TextTable, scores: Mapping[str, float]) -> TextTable:

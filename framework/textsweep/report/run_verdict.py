@@ -7,14 +7,14 @@ from textsweep.evaluation.changes import ClassChange, compare_with_saved
 from textsweep.evaluation.target_metrics import LOWER_IS_BETTER, metrics_of
 from textsweep.evaluation.verdict import Verdict
 from textsweep.records.leaderboard import beats_baseline
-from textsweep.records.result import RunResult, target_in
+from textsweep.records.result import RunResult, Tag, target_in
 from textsweep.report.agreement import as_measured, with_annotators
 from textsweep.report.coverage import abstention_sentence, broken_guarantee_sentence
 from textsweep.report.limits import limit_sentence
 from textsweep.report.run_sheets import lookup_is_useful, metric_title
 from textsweep.report.tables import ONE_GROUP, Conclusion, p_phrase, with_interval
 from textsweep.report.target_terms import terms_for
-from textsweep.system.errors import listing
+from textsweep.system.errors import counted, listing
 
 _CHANGE_PHRASES = {
     Verdict.WORSE: "significantly worse than",
@@ -104,6 +104,11 @@ def _caveats(result: RunResult, metric: str) -> Iterator[str]:
     leaked = scores.get("data/leaked_test_rows") or scores.get("data/trained_rows")
     if leaked == scores["data/test_rows"]:
         yield "Every test row has a copy in the training data, so this score is too optimistic."
+    if Tag.ANSWERS_ONLY in result.tags and (unmapped := scores.get("calls/unmapped")):
+        yield (
+            f"The model gave none of the classes for {counted(int(unmapped), 'text')}. Each such "
+            "text is scored as a mistake, and the notes list the replies."
+        )
     if scores.get("data/selected_test_rows"):
         yield ONLY_SELECTED_ROWS
     if f"test/{metric}_low" not in scores:

@@ -52,6 +52,7 @@ def plot_sweep(board: Leaderboard, swept: Sequence[str], folder: Path) -> list[P
         _plot_progress(trials, metric, paths[1])
     else:
         _plot_against_cost(best_runs, metric, "time/train", paths[1])
+    best_runs = list(map(_with_call_latency, best_runs))
     has_exports = all("export/ms" in run.metrics for run in best_runs)
     latency = "export/ms" if has_exports else "time/per_1000_texts"
     if timed := [run for run in (*best_runs, *tried) if latency in run.metrics]:
@@ -68,6 +69,13 @@ def plot_sweep(board: Leaderboard, swept: Sequence[str], folder: Path) -> list[P
                 key, lines, "f1" if key == "imbalance.negative_weight" else metric, paths[-2]
             )
     return paths
+
+
+def _with_call_latency(run: RunResult) -> RunResult:
+    """Give a model that is called, and is never exported, the latency of one of its calls."""
+    if Tag.ANSWERS_ONLY not in run.tags or "calls/ms" not in run.metrics:
+        return run
+    return replace(run, metrics={**run.metrics, "export/ms": run.metrics["calls/ms"]})
 
 
 def _labels(runs: Sequence[RunResult]) -> list[str]:

@@ -11,6 +11,7 @@ from textsweep.records.layout import published_path
 from textsweep.records.result import RunResult, Tag, target_in
 from textsweep.records.targets import FoundHierarchy, TargetResult
 from textsweep.report import run_sheets as sheets
+from textsweep.report.agreement import as_measured
 from textsweep.report.commands import predict_step
 from textsweep.report.coverage import abstention_sheet
 from textsweep.report.pages import write_page
@@ -154,7 +155,7 @@ def _section(target: TargetResult, home: Path) -> _Section:
     classes = sheets.classes_sheet(class_scores(on_topic), target_in(run), _SHOWN_CLASSES)
     tables = [
         sheets.scores_sheet(run),
-        abstention_sheet(run.metrics, sheets.reference_split(run)),
+        abstention_sheet(run, sheets.reference_split(run)),
         sheets.with_rows_counted(classes, run.metrics),
     ]
     return _Section(
@@ -180,7 +181,9 @@ def _decoding_sheet(targets: Sequence[TargetResult]) -> TextTable:
                 for split in ("dev", "test")
                 for run in (each.separate, each.run)
             ]
-            sheet.rows.append([f"{each.column} ({each.run.metric})", *scores])
+            sheet.rows.append(
+                [f"{each.column} ({as_measured(each.run.metric, each.run)})", *scores]
+            )
     return sheet
 
 

@@ -1,6 +1,5 @@
 """The table of scores for each level, when the labels are paths."""
 
-
 from textsweep.records.result import RunResult
 from textsweep.report.agreement import as_measured
 from textsweep.report.tables import SPLIT_TITLES, TextTable, interval, number

@@ -147,7 +147,7 @@ def test_pairs_are_copies_only_if_both_texts_are(pair, other, is_copy):
 
 
 def test_the_audit_and_evaluate_tell_a_shared_text_from_a_leak(run):
-    train, new = [(LONG, "soup", "same"), *matching()], matching(20, seed=1)
+    train, new = [(LONG, "soup", "same"), *matching(), ("", "tea", "other")], matching(20, seed=1)
     test = [(train[1][1], train[1][0], "same"), ("violin", LONG, "other"), *new]
     test_path = paired_table(test, "test.csv")[1].replace("path", "test_path")
     result = run(*paired_table(train), test_path, "refit=true", *QUICK)
@@ -157,6 +157,7 @@ def test_the_audit_and_evaluate_tell_a_shared_text_from_a_leak(run):
         1: "shared text",
     }
     assert "1 of 22 test pairs have a text" in " ".join(result.warnings)
+    assert "1 pair with one empty text" in " ".join(result.warnings)
     textsweep.evaluate(result.folder, "test.csv", output="evaluation")
     assert list(pd.read_csv("evaluation/trained_rows.csv")["row"]) == [0]
 
@@ -244,7 +245,9 @@ def test_an_export_pyfunc_and_an_estimator_take_pairs(run, store):
     estimator = textsweep.TextClassifier(options={"dataset.pair_columns": ["subject", "body"]})
     expected = list(new.pop("label"))
     assert list(estimator.fit(train, train["label"]).predict(new)) == expected
-    assert textsweep.load("served").predict(new) == expected
+    tuples = list(zip(train["subject"], train["body"], strict=True))
+    assert list(estimator.fit(tuples, train["label"]).predict(new.to_numpy())) == expected
+    assert textsweep.load("served").predict(list(new.itertuples(index=False))) == expected
     served = mlflow.pyfunc.load_model(str(result.folder / "model")).predict(new)
     assert list(served["predicted"]) == expected
     with pytest.raises(UserError, match="has no column 'body'"):

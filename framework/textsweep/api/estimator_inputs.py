@@ -12,7 +12,7 @@ from textsweep.classifier.input_columns import strings_of
 from textsweep.config.defaults import config_from_defaults
 from textsweep.config.values import GROUPS
 from textsweep.data.corpus import Split, Time
-from textsweep.data.frames import columns_of
+from textsweep.data.frames import columns_of, with_named_pairs
 from textsweep.data.notation import NumberColumn
 from textsweep.data.source import Notation, Source
 from textsweep.data.table_numbers import read_feature
@@ -84,6 +84,8 @@ def examples_in(
         ValueError: If X lacks a column, the lengths differ, or a weight or a group is invalid.
     """
     check_pair_columns(options)
+    if options.pair_columns:
+        X = with_named_pairs(X, listed_names(options.pair_columns))
     table = columns_of(X)
     text_columns = _text_columns(table, options)
     parts = [strings_of(table[name]) for name in text_columns]

@@ -83,7 +83,7 @@ class Classifier:
         Args:
             texts: A list or a column of texts, in which a missing text counts as empty. Or a table
                 with the model's `text_columns` and `feature_columns`: a DataFrame, a dict of
-                columns, or a list of dicts.
+                columns, or a list of dicts. A model of pairs also takes (first, second) tuples.
             fields: For a model that was trained with context fields, a column for each of them.
                 A field that is left out counts as empty.
 

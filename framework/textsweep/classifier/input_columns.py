@@ -7,7 +7,14 @@ from typing import Any
 from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.unreadable import UnreadableCounter
 from textsweep.data import columns
-from textsweep.data.frames import Given, columns_of, is_one_value, plain_value, values_of
+from textsweep.data.frames import (
+    Given,
+    columns_of,
+    is_one_value,
+    plain_value,
+    values_of,
+    with_named_pairs,
+)
 from textsweep.data.limits import check_lengths
 from textsweep.data.notation import NumberColumn, NumberOptions, read_number_columns
 from textsweep.data.reading.records import as_cell
@@ -46,6 +53,8 @@ def read_documents(
     if unknown := (fields or {}).keys() - set(model_fields):
         known = listing(model_fields) or "none"
         raise UserError(f"The model has no field {listing(unknown)}. Its fields: {known}.")
+    if predictor.source.is_pair:
+        data = with_named_pairs(data, predictor.text_columns)
     values_by_column = {**columns_of(data, predictor.text_columns[0]), **(fields or {})}
     if isinstance(data, list | tuple) and not data:
         return predictor.bare_documents([])

@@ -3,9 +3,11 @@
 import hashlib
 import json
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
+
+import numpy as np
 
 from textsweep.data.reading.arrow_files import Classes, class_names, table_with_classes
 from textsweep.data.reading.table import ReadOptions, Table
@@ -72,6 +74,16 @@ def columns_of(data: Given, text_column: str = "text") -> dict[str, Any]:
         return {text_column: rows}
     keys = dict.fromkeys(key for row in rows for key in row)
     return {str(key): [row.get(key) for row in rows] for key in keys}
+
+
+def with_named_pairs(data: Any, names: Sequence[str]) -> Any:
+    """Return a list or an array of (first, second) rows as two named columns, or else `data`."""
+    rows = data.tolist() if isinstance(data, np.ndarray) and data.ndim == 2 else data
+    if not isinstance(rows, list | tuple) or not rows:
+        return data
+    if not all(isinstance(row, list | tuple) and len(row) == 2 for row in rows):
+        return data
+    return dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
 
 
 def values_of(column: Any) -> list[Any]:

@@ -138,15 +138,19 @@ class Features:
         if any("gpu" in c.registration.provides for c in embedders):  # it may store its device
             self._key += [context.device, str(context.bounded_dir)]
 
+        embeds_pairs = tokens.tokenizer.is_pair and "document_vectors" in needs
+        self._key.append(embeds_pairs)
+
         def fit(fit_context: Context) -> Any:
             documents = tokens.documents(shuffled(train, seed))
-            if tokens.tokenizer.is_pair:
+            if embeds_pairs:
                 return PairEmbedder.fit(partial(choice.fit, context=fit_context), documents)
             return choice.fit(documents, fit_context)
 
         is_read_only = "word_vectors" not in needs  # a model might train them in place
         fitted = self._cache.get("embedder", self._key, fit, context, shared=is_read_only)
-        self.word_vectors = fitted.word_vectors if "word_vectors" in needs else None
+        plugin = fitted.embedder if embeds_pairs else fitted
+        self.word_vectors = plugin.word_vectors if "word_vectors" in needs else None
         self.embedder = fitted if "document_vectors" in needs else None
 
     def inputs(self, split: Split, context: Context) -> Inputs:

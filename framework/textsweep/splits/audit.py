@@ -18,6 +18,7 @@ from textsweep.splits.time_splits import time_warnings
 from textsweep.system.errors import counted, listing
 from textsweep.targets.kinds import target_of
 from textsweep.targets.label_spaces import is_imbalanced
+from textsweep.text.tokenizer import pair_of
 
 _MAX_FINDINGS = 1_000  # of each kind
 _MIN_TEXTS_TO_COMPARE = 8  # that a class needs for its first words to be compared
@@ -94,7 +95,7 @@ def audit_corpus(
     _audit_leaks(corpus, families, "dev", ["train"], audit)
     audit.leaked = _audit_leaks(corpus, families, "test", ["train", "dev"], audit)
     if corpus.source.is_pair:
-        _audit_shared_texts(corpus, audit)
+        _audit_pairs(corpus, audit)
     conflicts = list(_conflicts(corpus))
     audit.findings += sorted(conflicts)[:_MAX_FINDINGS]
     warning = (
@@ -209,8 +210,12 @@ def _audit_leaks(
     return set(leaks)
 
 
-def _audit_shared_texts(corpus: Corpus, audit: Audit) -> None:
-    """Record the test pairs that are new, but have a text that a training pair has too."""
+def _audit_pairs(corpus: Corpus, audit: Audit) -> None:
+    """Record the pairs that lack a text, and the new test pairs that have a text from training."""
+    pairs = (pair_of(text) for split in corpus.splits.values() for text in split.texts)
+    halves = sum(bool(first) != bool(second) for first, second in pairs)
+    warning = f"The data has {counted(halves, 'pair')} with one empty text. Such pairs are kept."
+    audit.add("pairs_with_one_text", halves, warning)
     shared = find_shared_texts(corpus, "test", ["train", "dev"])
     shared = {row: leak for row, leak in shared.items() if row not in audit.leaked}
     audit.findings += _leak_findings(shared, corpus, "test")

@@ -80,6 +80,15 @@ def ticket_pair() -> tuple[str, str, str]:
     return earlier, later, "duplicate" if is_duplicate else "different"
 
 
+def votes(team: str) -> tuple[str, str, str]:
+    """The answers of a careful annotator who skips some rows, a hasty one, and an LLM."""
+    ann, bob, llm = (
+        team if draw.random() < care else draw.choice(sorted(PROBLEMS)) for care in (0.95, 0.5, 0.6)
+    )
+    reply = draw.choices([llm, f"**{llm.title()}**", "I cannot tell."], [10, 9, 1])[0]
+    return ann if draw.random() < 0.8 else "", bob, reply
+
+
 def write(name: str, header: list[str], rows: list[tuple[object, ...]]) -> None:
     with Path(name).open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([header, *rows])
@@ -123,6 +132,9 @@ def main() -> None:
         "shipping": "Late, lost or damaged parcels",
     }
     write("teams.csv", ["label", "description"], [*teams.items()])
+    write(
+        "votes.csv", ["text", "ann", "bob", "llm"], [(text, *votes(team)) for text, team in clean]
+    )
 
 
 if __name__ == "__main__":

@@ -135,6 +135,13 @@ def test_messy_votes_are_read_and_what_is_left_out_is_listed(context):
     assert "left out 1 row with no vote for a class (line 9)" in notes
 
 
+def test_an_answer_that_only_one_annotator_invents_is_no_class(context):
+    rows = [("x ray", "x ray", "x ray (high confidence)"), ("scan", "scan", "Unknown")] * 3
+    split = read(context, [*rows, ("", "", "biopsy")])
+    assert set(split.votes) == {("x ray",) * 3, ("scan", "scan", ""), ("", "", "biopsy")}
+    assert any("'Unknown'" in note for note in context.notes)
+
+
 def test_an_unmapped_reply_never_becomes_a_named_class(context):
     rows = [("billing", "refunds", "refunds"), ("spam", "spam", "spam"), ("NA", "Login", "NA")]
     split = read(context, rows, classes=["billing", "login", "NA"])

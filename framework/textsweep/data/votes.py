@@ -7,13 +7,14 @@ The votes are weighed only after the test rows have been set aside, in `splits/c
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from textsweep.data import columns
 from textsweep.data.answers import is_class_name, json_in, map_answer, unwrap, unwrap_column
 from textsweep.data.corpus import Label, Votes
 from textsweep.data.dawid_skene import commonest_vote
 from textsweep.data.labelling import LabelColumns, LabelOptions, read_labels
+from textsweep.data.notation import is_number
 from textsweep.data.reading.table import Note, Table
 from textsweep.data.spelling import as_seen, label_key
 from textsweep.data.writing import without_formula_guard
@@ -192,33 +193,58 @@ class _VoteReader:
         Once some classes are known, a new one needs two annotators to agree on it.
         """
         keys = {cell: self.key(answer) for cell, answer in answers.items() if answer}
-        spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        users: defaultdict[str, set[int]] = defaultdict(set)
-        agreed = set()
+        uses: defaultdict[str, _Uses] = defaultdict(_Uses)
         for row, count in Counter(rows).items():
             row_keys = [keys.get(cell) for cell in row]
+            is_alone = sum(bool(answers.get(cell, self.votes.get(cell))) for cell in row) == 1
             for annotator, (cell, key) in enumerate(zip(row, row_keys, strict=True)):
                 if key and key not in self.classes:
-                    spellings[key][answers[cell]] += count
-                    users[key].add(annotator)
-                    if row_keys.count(key) > 1:
-                        agreed.add(key)
-        new_classes = {}
-        for key in sorted(agreed if self.classes else spellings):
-            counts = spellings[key]
-            name = max(sorted(counts), key=counts.__getitem__)
-            # "not spam" and "lost or stolen" read like hedges, but not if annotators keep to them.
-            is_established = (
-                len(users[key]) > 1
-                and counts.total() >= _MIN_VOTES_FOR_A_DOUBTFUL_NAME
-                and not re.search(r"(?i)^(?:i|sorry)\b|[.!]$|\n", name)
-            )
-            is_list = self.options.multilabel is None and self._is_list(name, spellings.keys())
-            if not self.options.unwraps or (
-                (is_class_name(name) or is_established) and not is_list
-            ):
-                new_classes[key] = name
-        self.classes |= new_classes
+                    uses[key].spellings[answers[cell]] += count
+                    uses[key].annotators.add(annotator)
+                    uses[key].is_agreed |= row_keys.count(key) > 1
+                    uses[key].rows_alone += count * is_alone
+        may_list = self.options.multilabel is None
+        candidates = {
+            key: use
+            for key, use in sorted(uses.items())
+            if (use.is_agreed or not self.classes)
+            and (use.looks_like_a_class or not self.options.unwraps)
+            and not (may_list and self._is_list(use.name, uses.keys()))
+        }
+        supported = {key: use for key, use in candidates.items() if not use.is_stray}
+        chosen = supported if len(supported) > 1 and self.options.unwraps else candidates
+        self.classes |= {key: use.name for key, use in chosen.items()}
+
+
+@dataclass
+class _Uses:
+    """How the annotators use one answer, which shows whether it is a class."""
+
+    spellings: Counter[str] = field(default_factory=Counter)
+    annotators: set[int] = field(default_factory=set)
+    is_agreed: bool = False  # two annotators give it on the same row
+    rows_alone: int = 0  # on which nobody else answered
+
+    @property
+    def name(self) -> str:
+        """The commonest spelling."""
+        return max(sorted(self.spellings), key=self.spellings.__getitem__)
+
+    @property
+    def looks_like_a_class(self) -> bool:
+        """Whether it is no refusal or hedge. `not spam` is a class if annotators keep to it."""
+        is_established = (
+            len(self.annotators) > 1
+            and self.spellings.total() >= _MIN_VOTES_FOR_A_DOUBTFUL_NAME
+            and not re.search(r"(?i)^(?:i|sorry)\b|[.!]$|\n", self.name)
+        )
+        return is_established or is_class_name(self.name)
+
+    @property
+    def is_stray(self) -> bool:
+        """Whether one annotator alone gives it where others answer, as with an invented label."""
+        is_contested = 2 * self.rows_alone < self.spellings.total()
+        return len(self.annotators) == 1 and is_contested and not is_number(self.name)
 
 
 def _votes(table: Table, rows: Sequence[Votes], reader: _VoteReader, note: Note) -> list[Votes]:

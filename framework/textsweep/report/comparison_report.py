@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from textsweep.data.annotators import agreement_warning
+from textsweep.data.annotators import agreement_warning, votes_warning
 from textsweep.data.corpus import Place, Split, names_in, places
 from textsweep.data.evidence import ONLY_SELECTED_ROWS
 from textsweep.data.writing import write_table
@@ -60,7 +60,9 @@ def comparison_conclusion(comparison: SystemComparison) -> Conclusion:
     if comparison.pair and (worse_classes := failing_classes_sentence(comparison.pair.classes)):
         old, new = comparison.pair.old, comparison.pair.new
         text = f"With {new.name} in place of {old.name}: {worse_classes} {text}"
-    caveats = [warning] if (warning := agreement_warning(rows, "rows")) else []
+    caveats = list(filter(None, [agreement_warning(rows, "rows"), votes_warning(rows, "rows")]))
+    if rows.votes and any(entry.system.is_column for entry in comparison.scored):
+        caveats.append("A column that is one of those votes scores too well against them.")
     if not comparison.evidence.is_valid.any():
         caveats.append(
             "Every row was in the training data of one of the models, so these scores are too "

@@ -75,7 +75,14 @@ def with_combined_labels(
     if not groups:
         _note_partners(annotators, note)
     order = getattr(target_of(corpus).space, "order", ())
-    return corpus, CombinedLabels(annotators, krippendorff_alpha(votes, order), voted, confidences)
+    alpha = krippendorff_alpha(votes, order)
+    if alpha is not None:
+        accuracies = (f"{a.name} {a.accuracy:.2f}" for a in annotators if a.accuracy is not None)
+        note(
+            f"Combined the votes of {len(names):,} annotators, whose agreement (Krippendorff's "
+            f"alpha) is {alpha:.3f}. Their estimated accuracies: {listing(accuracies)}."
+        )
+    return corpus, CombinedLabels(annotators, alpha, voted, confidences)
 
 
 def relabelled(

@@ -16,8 +16,8 @@ import samples
 from chat_server import Response, completion, error
 from processes import TEXTSWEEP, started
 from samples import LLM, one_line, topic_reply
-from textsweep import AnswersError, CallMeter, Documents, Inputs, NoAnswer
-from textsweep.plugin.calls import CallCount
+from textsweep import AnswersError, Documents, Inputs, NoAnswer
+from textsweep.plugin.meter import CallCount, Meter
 from textsweep_plugins.models import LlmOptions
 from textsweep_plugins.models.llm import PromptedModel
 from textsweep_plugins.models.llm.client import _retry_after
@@ -36,7 +36,7 @@ def short_backoff(monkeypatch):
 
 @pytest.fixture
 def meter():
-    return CallMeter(Path("cache"), max_calls=1_000)
+    return Meter(Path("cache"), max_calls=1_000)
 
 
 def ask(meter, texts=TEXTS, **options):

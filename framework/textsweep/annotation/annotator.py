@@ -11,7 +11,8 @@ from textsweep.classifier.predictor import Predictor
 from textsweep.data.annotators import MODEL_PREFIX, model_named_in
 from textsweep.data.corpus import NO_EXAMPLES, Corpus, Split, names_in
 from textsweep.data.duplicates import normalised_text
-from textsweep.plugin.calls import CallMeter, Quote
+from textsweep.plugin.calls import Quote
+from textsweep.plugin.meter import Meter
 from textsweep.system.errors import UserError
 from textsweep.targets.kinds import make_target
 from textsweep.targets.target import Target
@@ -50,7 +51,7 @@ class ModelAnnotator:
                 f"{advice} --multilabel, or name another file with -o."
             )
 
-    def quote(self, texts: Sequence[str], meter: CallMeter, count: int) -> Quote:
+    def quote(self, texts: Sequence[str], meter: Meter, count: int) -> Quote:
         """Return the most that `count` calls will cost, by the tokens of a sample of the texts."""
         sample = texts[:: max(1, len(texts) // _TEXTS_TO_ESTIMATE_TOKENS)]
         with rehearsing(meter) as quotes:

@@ -11,7 +11,8 @@ from textsweep.classifier.pipeline import Pipeline
 from textsweep.data.answer_sets import map_answer_set
 from textsweep.data.answers import map_answer
 from textsweep.data.corpus import Label
-from textsweep.plugin.calls import AnswersError, CallMeter, NoAnswer, Quote
+from textsweep.plugin.calls import AnswersError, NoAnswer, Quote
+from textsweep.plugin.meter import Meter
 from textsweep.plugin.protocols import Inputs
 from textsweep.system.errors import UserError, counted, listing
 from textsweep.system.terminal import printable, say
@@ -26,10 +27,10 @@ class AnsweringPipeline(Pipeline):
     """A model that provides "answers". Whatever it replies becomes a label of `space`, or None."""
 
     space: LabelSpace
-    meter: CallMeter
+    meter: Meter
 
     @classmethod
-    def of(cls, pipeline: Pipeline, space: LabelSpace, meter: CallMeter) -> Self:
+    def of(cls, pipeline: Pipeline, space: LabelSpace, meter: Meter) -> Self:
         """Return the answering form of a pipeline, and give the meter the model's limit."""
         if pipeline.is_paid:
             meter.max_calls = pipeline.model.max_calls
@@ -88,13 +89,13 @@ def _shown(reply: str | NoAnswer) -> str:
     return repr(listing([" ".join(reply.split())], 1, 60))
 
 
-def paid_meter(pipeline: Pipeline) -> CallMeter | None:
+def paid_meter(pipeline: Pipeline) -> Meter | None:
     """Return the meter of a pipeline whose predictions cost money, or None if they are free."""
     return pipeline.meter if isinstance(pipeline, AnsweringPipeline) and pipeline.is_paid else None
 
 
 @contextmanager
-def rehearsing(meter: CallMeter) -> Iterator[list[Quote]]:
+def rehearsing(meter: Meter) -> Iterator[list[Quote]]:
     """Make no call within the block. Every text goes unanswered, and the list gets the quotes."""
     meter.quotes = []
     try:
@@ -120,7 +121,7 @@ def cost_sentence(quote: Quote, bound: str = "") -> str:
     )
 
 
-def approve(quote: Quote, meter: CallMeter, bound: str = "") -> None:
+def approve(quote: Quote, meter: Meter, bound: str = "") -> None:
     """Tell the user what some calls will cost, or raise a `UserError` if they are too many."""
     made = meter.count.value()
     if quote.calls and made + quote.calls > meter.max_calls:
@@ -134,7 +135,7 @@ def approve(quote: Quote, meter: CallMeter, bound: str = "") -> None:
         say(cost_sentence(quote, bound))
 
 
-def show_dry_run(quote: Quote, meter: CallMeter, bound: str = "") -> None:
+def show_dry_run(quote: Quote, meter: Meter, bound: str = "") -> None:
     """Print what `--dry-run` shows: the cost of the calls, and one request."""
     print(cost_sentence(quote, bound))
     if quote.calls > meter.max_calls:
@@ -144,7 +145,7 @@ def show_dry_run(quote: Quote, meter: CallMeter, bound: str = "") -> None:
     print("This was a dry run, so nothing was sent or written.")
 
 
-def call_metrics(meter: CallMeter) -> dict[str, float]:
+def call_metrics(meter: Meter) -> dict[str, float]:
     """Return what the replies cost when they were first received, whether or not they are new."""
     usage = list(meter.usage.values())
     if not usage:
@@ -159,7 +160,7 @@ def call_metrics(meter: CallMeter) -> dict[str, float]:
     }
 
 
-def report_calls(meter: CallMeter, note: Callable[[str], object]) -> None:
+def report_calls(meter: Meter, note: Callable[[str], object]) -> None:
     """Tell the user how many calls were made, and which replies gave no class."""
     if metrics := call_metrics(meter):
         note(

@@ -5,7 +5,8 @@ from pathlib import Path
 from textsweep.classifier.answering import AnsweringPipeline, paid_meter
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Label
-from textsweep.plugin.calls import AnswersError, CallCount
+from textsweep.plugin.calls import AnswersError
+from textsweep.plugin.meter import CallCount
 from textsweep.text.documents import Documents
 
 

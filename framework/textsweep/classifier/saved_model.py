@@ -24,7 +24,7 @@ from textsweep.classifier.pipeline import Pipeline
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.feature_columns import column_from_description, describe_column
 from textsweep.data.source import Source
-from textsweep.plugin.calls import CallMeter
+from textsweep.plugin.meter import Meter
 from textsweep.plugin.registry import load_plugin
 from textsweep.system.atomic import atomic_path
 from textsweep.system.devices import resolve_device
@@ -255,7 +255,7 @@ def _load_pipeline(manifest: dict[str, Any], source: Source, folder: Path, devic
         return pipeline
     import platformdirs  # which an export does not install
 
-    meter = CallMeter(platformdirs.user_cache_path("textsweep"))
+    meter = Meter(platformdirs.user_cache_path("textsweep"))
     return AnsweringPipeline.of(pipeline, described_target(manifest).space, meter)
 
 

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from textsweep.plugin.calls import CallCount, CallMeter
+from textsweep.plugin.meter import CallCount, Meter
 from textsweep.system.errors import OutOfTimeError
 from textsweep.system.signals import stopping_at
 from textsweep.system.terminal import progress, say
@@ -194,9 +194,9 @@ def sharing_calls(context: Context, path: Path) -> Context:
     return replace(context, _calls=CallCount(path))
 
 
-def new_meter(context: Context) -> CallMeter:
+def new_meter(context: Context) -> Meter:
     """Return a meter for the paid calls of the context's run."""
-    return CallMeter(context.cache_dir, count=context._calls)
+    return Meter(context.cache_dir, count=context._calls)
 
 
 def stopping_in_time(context: Context) -> AbstractContextManager[None]:

@@ -19,7 +19,6 @@ from textsweep.data.corpus import NO_EXAMPLES, Corpus, Split, joined, shuffled, 
 from textsweep.data.units import numbered, unit_keys
 from textsweep.evaluation.baselines import Baselines, baselines_of
 from textsweep.evaluation.scoring import metric_in_training, scores_in_training
-from textsweep.plugin.calls import CallMeter
 from textsweep.plugin.context import (
     Context,
     new_meter,
@@ -28,6 +27,7 @@ from textsweep.plugin.context import (
     stopping_in_time,
     timing,
 )
+from textsweep.plugin.meter import Meter
 from textsweep.plugin.protocols import Inputs, Labelled, Training
 from textsweep.runs.cache import Cache
 from textsweep.runs.features import Features, Tokens
@@ -115,7 +115,7 @@ class Trainer:
     goal: Goal
     tokens: Tokens
     cache: Cache
-    meter: CallMeter  # of the model or the teacher, if its predictions cost money
+    meter: Meter  # of the model or the teacher, if its predictions cost money
 
     @classmethod
     def for_data(cls, settings: Settings, data: Data, cache: Cache, context: Context) -> Self:

@@ -7,14 +7,15 @@ from textsweep.classifier.answering import approve, cost_sentence, rehearsing, t
 from textsweep.classifier.asking import ask
 from textsweep.classifier.fallback import WithFallback, last_model
 from textsweep.classifier.predictor import Predictor
-from textsweep.plugin.calls import CallMeter, Quote
+from textsweep.plugin.calls import Quote
+from textsweep.plugin.meter import Meter
 from textsweep.serving.labelling import Output
 from textsweep.serving.parallel_prediction import Piece
 from textsweep.system.terminal import say
 
 
 def quote_pieces(
-    pieces: Sequence[Piece], output: Output, predictor: Predictor, meter: CallMeter
+    pieces: Sequence[Piece], output: Output, predictor: Predictor, meter: Meter
 ) -> Quote:
     """Return the cost of the calls that predicting a whole input will make."""
     with rehearsing(meter) as quotes:
@@ -24,7 +25,7 @@ def quote_pieces(
     return total_of(quotes)
 
 
-def announce_prediction(quote: Quote, predictor: Predictor, meter: CallMeter) -> None:
+def announce_prediction(quote: Quote, predictor: Predictor, meter: Meter) -> None:
     """Say what the calls will cost. If they exceed the limit, only a fallback may go ahead."""
     meter.is_announced = True
     if not isinstance(predictor, WithFallback) or quote.calls <= meter.max_calls:
@@ -39,7 +40,7 @@ def announce_prediction(quote: Quote, predictor: Predictor, meter: CallMeter) ->
     )
 
 
-def announce_service(predictor: Predictor, meter: CallMeter) -> None:
+def announce_service(predictor: Predictor, meter: Meter) -> None:
     """Say who will get the texts of a server's requests, and at what cost."""
     paid = last_model(predictor)
     with rehearsing(meter) as quotes:

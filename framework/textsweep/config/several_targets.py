@@ -20,6 +20,7 @@ from textsweep.config.target_plans import (
     refuse_answering_models,
     settings_of_data,
 )
+from textsweep.plugin.registry import Registry
 from textsweep.records.job import Job
 from textsweep.records.layout import BEST, RUN, SWEEP, check_inputs, published_path
 from textsweep.records.leaderboard import Leaderboard, is_within_limits
@@ -33,15 +34,13 @@ from textsweep.runs.job import job_workspace
 from textsweep.runs.loading import Data, DataSource
 from textsweep.runs.recording import Recording, recording
 from textsweep.runs.trained_target import TrainedTarget
-from textsweep.settings import AbstainOptions, LimitOptions
+from textsweep.settings import AbstainOptions, LimitOptions, Settings
 from textsweep.sweeps.search.encoder_pass import EncoderPass
 from textsweep.sweeps.several_targets import conclude_targets
 from textsweep.system.errors import FailedJobsError, UserError
 from textsweep.system.terminal import progress, say
 from textsweep.targets.kinds import target_of
 
-# A search that must first embed the texts gets this many times the seconds of one that need not.
-_SHARES_OF_THE_FIRST_SEARCH = 2
 _SHARE_FOR_COMBINING = 0.03  # of the budget
 
 
@@ -69,6 +68,7 @@ class _Target:
 
     column: str
     plan: Plan
+    values: Mapping[str, object]  # the settings of its data and its goal, by key
     data: Data
 
 
@@ -95,7 +95,9 @@ def launch_targets(
     if not is_sweep:
         return _run_each(targets, job, name, limit, own_logging=own_logging)
     end = started + (1 - _SHARE_FOR_COMBINING) * (plan.config.budget or math.inf)
-    return _sweep_each(targets, job, name, limit, _Sweeps(end, own_logging))
+    return _sweep_each(
+        targets, job, name, limit, _Sweeps(end, own_logging, EncoderPass(len(targets)))
+    )
 
 
 def _prepare(
@@ -113,32 +115,30 @@ def _prepare(
         values = {SWEEP.key if is_sweep else RUN.key: folders[column], **shares}
         with _as_error_of(column), progress(f"Reading the labels of {column}"):
             target_plan = plan_for_target(plan, column, typed[column], values)
-            if not is_sweep:  # a sweep's jobs are checked once they are known
+            settings = settings_of_data(target_plan)
+            if is_sweep:  # its jobs' models are checked once the jobs are known
+                check_inputs(input_paths(settings), replace(job, sweep_folder=job.folder))
+            else:
                 refuse_answering_models(target_plan, [target_plan.overrides])
-            data = _read_data(
-                target_plan, replace(job, sweep_folder=job.folder if is_sweep else None)
-            )
-            host = settings_of_data(target_plan).host
-            if host.abstain.is_asked and not target_of(data.corpus).space.has_classes:
+            data = _read_data(settings, job, plan.registry)
+            if settings.host.abstain.is_asked and not target_of(data.corpus).space.has_classes:
                 say(f"{column} is a number, so it has a prediction interval and never abstains.")
                 values |= dict.fromkeys(f"abstain.{name}" for name in vars(AbstainOptions()))
                 target_plan = plan_for_target(plan, column, typed[column], values)
-            define_goal(data.corpus, settings_of_data(target_plan).host)
-        targets.append(_Target(column, target_plan, data))
+                settings = settings_of_data(target_plan)
+            define_goal(data.corpus, settings.host)
+        targets.append(_Target(column, target_plan, settings.flat, data))
     return targets
 
 
-def _read_data(plan: Plan, job: Job) -> Data:
+def _read_data(settings: Settings, job: Job, registry: Registry) -> Data:
     """Return a target's data. Its notes are not shown, since the target's own run shows them."""
-    settings = settings_of_data(plan)
     if names_a_pipe(settings.dataset):
         raise UserError(
             "The data is read once for each target, but a pipe can be read only once. Save the "
             "data as a file."
         )
-    check_inputs(input_paths(settings), job)
-    job = replace(job, sweep_folder=None)
-    with job_workspace(settings, job, plan.registry, quiet=True) as (context, cache):
+    with job_workspace(settings, job, registry, quiet=True) as (context, cache):
         return DataSource(settings, cache, job).read(context)
 
 
@@ -178,7 +178,7 @@ def _sweep_each(
             for position, target in enumerate(by_size):
                 say(f"Target {position + 1} of {len(targets)}: {target.column}", "bold")
                 with _as_error_of(target.column):
-                    sweeps.run(target, len(targets) - position - 1, parent)
+                    sweeps.run(target, by_size[position + 1 :], parent)
 
             trained = [sweeps.best_of(target) for target in targets]
             boards = {target.column: sweeps.boards[target.column] for target in targets}
@@ -209,12 +209,12 @@ class _Sweeps:
 
     end: float
     own_logging: bool
-    encoder_pass: EncoderPass = field(default_factory=EncoderPass)
+    encoder_pass: EncoderPass
     boards: dict[str, tuple[Leaderboard, Path]] = field(default_factory=dict)
     failure: FailedJobsError | None = None
     is_incomplete: bool = False
 
-    def run(self, target: _Target, later_count: int, parent: Recording) -> None:
+    def run(self, target: _Target, later: Sequence[_Target], parent: Recording) -> None:
         """Run a target's sweep in its share of the time. Time that it leaves goes to the others."""
 
         def keep(board: Leaderboard, folder: Path, _ui_command: str) -> None:
@@ -222,9 +222,14 @@ class _Sweeps:
                 self.boards[target.column] = board, folder
                 parent.tracked.add_child(board.best.parent_id or "")
 
-        started, is_first = time.time(), not self.boards and target.plan.config.plan.enabled
-        shares = _SHARES_OF_THE_FIRST_SEARCH if is_first else 1
-        seconds = max(1, (self.end - started) * shares / (shares + later_count))
+        # The search that embeds the texts gets a little more time than all the later ones.
+        must_embed = target.plan.config.plan.enabled and not self.encoder_pass.encoders
+        started, shares = time.time(), len(later) + 1 if must_embed else 1
+        seconds = max(1, (self.end - started) * shares / (shares + len(later)))
+        differences = [
+            {key: value for key, value in other.values.items() if value != target.values[key]}
+            for other in later
+        ]
         try:
             state = launch_sweep(
                 target.plan,
@@ -232,7 +237,7 @@ class _Sweeps:
                 keep,
                 own_logging=self.own_logging,
                 seconds=seconds,
-                encoder_pass=self.encoder_pass,
+                encoder_pass=replace(self.encoder_pass, later_targets=differences),
             )
         except FailedJobsError as error:
             if target.column not in self.boards:
@@ -244,7 +249,7 @@ class _Sweeps:
         self.encoder_pass = state.encoder_pass or self.encoder_pass
         self.end += state.base.budget.started - started  # downloads and queues do not count
         self.is_incomplete |= state.is_interrupted or state.is_cut_short
-        if state.is_interrupted and later_count:
+        if state.is_interrupted and later:
             say("The remaining targets get only the quickest model. Press Ctrl-C to stop at once.")
             self.end = time.time()
 

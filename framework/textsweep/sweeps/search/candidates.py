@@ -150,7 +150,8 @@ class TrialSummary:
         candidate: The candidate that was tried.
         error: 1 minus its held-out score, or None if the trial failed. If lower is better for the
             metric, this is the score divided by twice that of the best constant answer.
-        loss: Its held-out log loss, or for numbers its root mean squared error.
+        loss: Its held-out log loss, or for numbers its root mean squared error. For a sample that
+            chooses the encoder of several targets, the geometric mean of their losses.
         rows: The number of held-out rows.
         seconds: How long the trial took.
         embedding_seconds: The part of `seconds` that was spent on embedding.
@@ -199,6 +200,7 @@ class Workload:
         is_limited: Whether there is a latency or size limit, so each trial is exported and timed.
         can_teach: Whether a student could learn from a teacher's predictions on the pool.
         has_gpu: Whether the encoders run on a GPU.
+        target_count: The number of targets whose searches share one encoder.
         embedded_share: The share of the texts that the search for another target has embedded.
         are_pairs: Whether each row is a pair of texts.
     """
@@ -212,6 +214,7 @@ class Workload:
     is_limited: bool = False
     can_teach: bool = False
     has_gpu: bool = False
+    target_count: int = 1
     embedded_share: float = 0
     are_pairs: bool = False
 

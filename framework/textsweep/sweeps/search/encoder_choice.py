@@ -44,7 +44,10 @@ def sample_size(workload: Workload) -> int | None:
     cheap_rows = int(_SAMPLE_TOKENS / workload.tokens_per_row(DEFAULT_MAX_TOKENS))
     rows = min(cheap_rows, _MAX_SAMPLE_ROWS, workload.rows // 4)
     rows = max(rows, _MIN_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS * workload.classes)
-    return rows if 3 * rows <= workload.rows else None
+    if 3 * rows <= workload.rows:
+        return rows
+    # A trial on a sample cannot win, which keeps several targets from using different encoders.
+    return workload.rows if workload.target_count > 1 else None
 
 
 @dataclass(frozen=True)

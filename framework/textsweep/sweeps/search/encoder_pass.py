@@ -1,10 +1,11 @@
 """The encoder's pass over the texts, which the searches for several targets share.
 
-The first search chooses the encoder and fills the cache of vectors. The later ones use that encoder
-alone, so that the texts are embedded once in training, and once when the model predicts.
+The first search compares the encoders on a sample of every target, and fills the cache with the
+vectors of the best. The later searches use that encoder alone, so that the texts are embedded once
+in training, and once when the model predicts.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -23,11 +24,16 @@ class EncoderPass:
     """What the searches for the earlier targets have embedded.
 
     Attributes:
+        target_count: The number of targets that share the pass.
+        later_targets: For each target that is yet to be searched, the config values in which it
+            differs from the target that is being searched.
         encoders: The encoders that they have chosen, or none if none has used an encoder.
         tokens: How many tokens the encoders read from each text.
         texts: The texts whose vectors are in the cache.
     """
 
+    target_count: int = 1
+    later_targets: Sequence[Mapping[str, object]] = ()
     encoders: Sequence[Encoder] = ()
     tokens: int = DEFAULT_MAX_TOKENS
     texts: frozenset[str] = field(default=frozenset(), repr=False)

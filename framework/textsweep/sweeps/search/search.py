@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from statistics import geometric_mean
 
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.target_metrics import LOWER_IS_BETTER, loss_metric
@@ -53,6 +54,7 @@ from textsweep.system.terminal import progress, say
 from textsweep.system.worker import KilledError
 
 _MAX_REPLACEMENTS = 3  # trials that may be finished in place of lost finalists
+_SMALLEST_LOSS = 0.01  # so that a target without mistakes does not decide for the others
 THOROUGH_BUDGET = 600  # from this many seconds, a search is thorough
 
 
@@ -274,11 +276,31 @@ class Search:
         ]
         with progress(f"Trying {', '.join(task.job.name for task in tasks)}"):
             attempts = self._launch(tasks)
+            other_losses = [
+                self._losses_on_later_targets(task)
+                if step.candidate.sample and outcome.trial
+                else []
+                for step, task, outcome in zip(steps, tasks, attempts, strict=True)
+            ]
         with uninterrupted():
-            for step, task, outcome in zip(steps, tasks, attempts, strict=True):
-                self._record_attempt(step.candidate, task.job, outcome)
+            for step, task, outcome, losses in zip(
+                steps, tasks, attempts, other_losses, strict=True
+            ):
+                self._record_attempt(step.candidate, task.job, outcome, losses)
 
-    def _record_attempt(self, candidate: Candidate, job: Job, outcome: Attempt) -> None:
+    def _losses_on_later_targets(self, task: Task) -> list[float]:
+        """Repeat a trial that compares encoders on each target that will share the encoder."""
+        losses = []
+        for values in self.strategy.encoder_pass.later_targets:
+            (outcome,) = self._launch([task._replace(config=task.config.with_values(values))])
+            if outcome.trial:  # a target that fails with one encoder will do so with the others
+                name = loss_metric(outcome.trial.held_out.target)
+                losses.append(outcome.record["metrics"][f"dev/{name}"])
+        return losses
+
+    def _record_attempt(
+        self, candidate: Candidate, job: Job, outcome: Attempt, other_losses: Sequence[float]
+    ) -> None:
         """Record and print a trial's outcome, and add it to the history that the strategy sees."""
         tags = dict(outcome.record.get("tags", {}))
         tags[Tag.TRIAL_ENDED] = f"{time.time() - self.shared.base.budget.started:.1f}"
@@ -301,11 +323,14 @@ class Search:
             constant_score = measure(held_out.instead([constant] * len(held_out)), [metric])[metric]
             error = score / (2 * constant_score or 1)
         ms, is_over_limit = scores.get("export/ms", 0), not is_within_limits(result)
+        loss = scores[f"dev/{loss_metric(held_out.target)}"]
+        if other_losses:
+            loss = geometric_mean(max(each, _SMALLEST_LOSS) for each in (loss, *other_losses))
         trials.append(
             TrialSummary(
                 candidate,
                 error,
-                loss=scores[f"dev/{loss_metric(held_out.target)}"],
+                loss=loss,
                 rows=len(held_out),
                 seconds=outcome.trial.seconds,
                 embedding_seconds=scores.get("time/embed", 0),
@@ -337,7 +362,8 @@ class Search:
         self.shared.tell(message)
         missed = strategy.schedule.missed
         if untried := [c for c in missed if not strategy.schedule.trial_of(c)]:
-            seconds = math.ceil(1.2 * (budget.seconds + missed[untried[0]]) / 10) * 10
+            lacking = missed[untried[0]] * strategy.encoder_pass.target_count
+            seconds = math.ceil(1.2 * (strategy.budget + lacking) / 10) * 10
             self.shared.tell(
                 f"A larger budget would have tried {untried[0].name}. Try budget={seconds}"
             )

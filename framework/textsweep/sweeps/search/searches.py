@@ -1,5 +1,6 @@
 """Sets up and runs a sweep's searches: one for each dataset, seed or other swept value."""
 
+import math
 import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -112,7 +113,11 @@ def _build_search(
     )
     if shared.encoder_pass:
         templates = shared.encoder_pass.usable(templates, may_fine_tune=bool(host.plan.thorough))
-        workload = replace(workload, embedded_share=shared.encoder_pass.share_embedded(data.corpus))
+        workload = replace(
+            workload,
+            target_count=shared.encoder_pass.target_count,
+            embedded_share=shared.encoder_pass.share_embedded(data.corpus),
+        )
     static_templates = candidate_templates(
         [job for job in choices.jobs if job.settings.host.guess.distilled], (), texts
     )
@@ -122,15 +127,16 @@ def _build_search(
         fallback = templates[0]
     finishes_all = host.plan.finish == Finish.all
     is_thorough = host.plan.thorough
+    whole_budget = host.budget or math.inf  # with several targets, `base.budget` is a share of it
     if is_thorough is None:
-        is_thorough = base.budget.seconds >= THOROUGH_BUDGET or has_gpu or host.limit.is_asked
+        is_thorough = whole_budget >= THOROUGH_BUDGET or has_gpu or host.limit.is_asked
     schedule = Schedule(
         workload, lambda: shared.time_left() - kept_back, launcher.width, finishes_all
     )
     strategy = Strategy(
         templates or [fallback],
         schedule,
-        base.budget.seconds,
+        whole_budget,
         is_thorough,
         host.limit,
         shared.encoder_pass or EncoderPass(),

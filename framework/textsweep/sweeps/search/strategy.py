@@ -1,7 +1,7 @@
 """The procedure of a search: which candidates it tries, and in what order. It runs nothing."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from textsweep.settings import LimitOptions, When
@@ -21,6 +21,9 @@ from textsweep.sweeps.search.schedule import Rounds, Schedule, Step
 # Word features are close if the baseline makes at most this many times the best model's errors.
 _CLOSE_ERROR_RATIO = 1.3
 _MAX_DISTILLING_SECONDS = 60
+# With several targets, the share of one target's time that a trial may take, unless the search is
+# thorough. The baseline and the first head on the encoder are always tried.
+_MAX_SHARE_OF_A_TARGET = 0.2
 
 IsAllowed = Callable[[Candidate], bool]
 
@@ -32,10 +35,10 @@ class Strategy:
     Attributes:
         templates: The candidate templates, with the baseline first.
         schedule: The trials so far, and the time that is left.
-        budget: The seconds that the search was given.
+        budget: The seconds that the search was given, or the searches for all the targets.
         is_thorough: Whether slow trials, such as fine-tuning, are tried if there is time.
         limit: The limits on the exported model's latency and size.
-        encoder_pass: The encoders that the search for another target has chosen, if any.
+        encoder_pass: With several targets, the encoder that their searches share.
     """
 
     templates: Sequence[CandidateTemplate]
@@ -45,6 +48,7 @@ class Strategy:
     limit: LimitOptions = field(default_factory=LimitOptions)
     encoder_pass: EncoderPass = field(default_factory=EncoderPass)
     _chosen: Candidate | None = None  # has the encoder and the length that the heads share
+    _too_slow: list[CandidateTemplate] = field(default_factory=list)
 
     def rounds(self) -> Rounds:
         """Yield the trials. Each round's results must be in the schedule before the next round."""
@@ -70,7 +74,7 @@ class Strategy:
         """Return the templates that were left out only because the search is not thorough."""
         thorough = replace(self, is_thorough=True)
         wanted = (template for template in self.templates if thorough._is_wanted(template))
-        return [template for template in wanted if not self._is_wanted(template)]
+        return [*self._too_slow, *(each for each in wanted if not self._is_wanted(each))]
 
     def _pretrained_models(self, is_allowed: IsAllowed) -> Rounds:
         """Choose a frozen encoder on a sample, embed all the rows, and fit each linear head."""
@@ -94,8 +98,19 @@ class Strategy:
         if self._chosen:
             yield from schedule.rounds([self._chosen])  # alone, since the others need its vectors
             candidates = (candidate for head in heads[1:] for candidate in self._completed(head))
-            yield from schedule.rounds(filter(is_allowed, candidates))
-            yield from schedule.rounds(filter(is_allowed, self._side_by_side()))
+            yield from schedule.rounds(self._quick_enough(filter(is_allowed, candidates)))
+            yield from schedule.rounds(self._quick_enough(filter(is_allowed, self._side_by_side())))
+
+    def _quick_enough(self, candidates: Iterable[Candidate]) -> Iterator[Candidate]:
+        """With several targets, leave out the slow candidates, which each target would try."""
+        target_count = self.encoder_pass.target_count
+        max_seconds = _MAX_SHARE_OF_A_TARGET * self.budget / target_count
+        for candidate in candidates:
+            is_exempt = target_count == 1 or self.is_thorough or candidate.template.is_asked
+            if is_exempt or self.schedule.costs.trying(candidate) <= max_seconds:
+                yield candidate
+            else:
+                self._too_slow.append(candidate.template)
 
     def _first_available(self, alternatives: Sequence[Candidate]) -> Rounds:
         """Try the first alternative that there is time for, or the encoders that are downloaded."""
@@ -137,7 +152,9 @@ class Strategy:
             if self._is_wanted(template)
         ]
         candidates = (candidate for each in templates for candidate in self._completed(each))
-        yield from self.schedule.rounds(filter(self._may_meet_limits, candidates))
+        yield from self.schedule.rounds(
+            self._quick_enough(filter(self._may_meet_limits, candidates))
+        )
 
     def _is_wanted(self, template: CandidateTemplate) -> bool:
         """Return whether the trials so far call for a template, as its `guess.when` says."""

@@ -23,7 +23,7 @@ class MultiTargetClassifier(Classifier):
 
     Attributes:
         targets: The names of the targets' columns.
-        hierarchies: Each chain of targets whose classes nest, from the coarsest to the finest.
+        hierarchies: The targets of each hierarchy, which are decoded together.
         text_columns, feature_columns: As for `Classifier`.
 
     Example:
@@ -39,7 +39,7 @@ class MultiTargetClassifier(Classifier):
     def __init__(self, _predictor: MultiTargetPredictor) -> None:
         self._predictor, self._models = _predictor, _predictor.by_target
         self.targets = list(_predictor.members)
-        self.hierarchies = [list(hierarchy.columns) for hierarchy in _predictor.hierarchies]
+        self.hierarchies = [hierarchy.columns for hierarchy in _predictor.hierarchies]
         self.text_columns = list(_predictor.source.text_columns)
         self.feature_columns = _predictor.feature_columns
 

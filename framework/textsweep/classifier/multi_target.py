@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple, NoReturn, Self, TypeVar, cast
+from typing import Any, NoReturn, Self, TypeVar, cast
 
 import numpy as np
 
@@ -14,32 +14,16 @@ from textsweep.system.errors import UserError, listing, near_miss
 from textsweep.system.quoting import command_line
 from textsweep.targets.arrays import Flags, Matrix
 from textsweep.targets.decision_rule import DecisionRule
-from textsweep.targets.hierarchy import NO_SUBCLASS, decode_jointly
+from textsweep.targets.hierarchy import NO_SUBCLASS
 from textsweep.targets.label_spaces import Prediction
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target import Target
+from textsweep.targets.target_hierarchy import TargetHierarchy
 from textsweep.text.documents import Documents
 
 T = TypeVar("T")
 # A saved model has this in place of a plugin's name. No plugin's name has a capital letter.
 MULTI_TARGET_NAME = "Targets"
-
-
-class TargetHierarchy(NamedTuple):
-    """Targets whose classes nest, and which are therefore decoded jointly.
-
-    Attributes:
-        columns: The targets, from the coarsest to the finest.
-        parents: For each target but the first, each class's parent in the target before it.
-    """
-
-    columns: Sequence[str]
-    parents: Sequence[Mapping[str, str]]
-
-    def decode(self, separate: Mapping[str, Predictions]) -> dict[str, Predictions]:
-        """Return each level's predictions, changed so that none contradicts another."""
-        levels = decode_jointly([separate[column] for column in self.columns], self.parents)
-        return dict(zip(self.columns, levels, strict=True))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,6 @@ from textsweep.classifier.model_files import MANIFEST, part_files
 from textsweep.classifier.multi_target import (
     MULTI_TARGET_NAME,
     MultiTargetPredictor,
-    TargetHierarchy,
 )
 from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.saved_model import FORMAT, Export, load_predictor, save_predictor
@@ -25,6 +24,7 @@ from textsweep.system.atomic import atomic_path
 from textsweep.system.errors import UserError, describe
 from textsweep.system.ledger import checksum
 from textsweep.system.linking import link_or_copy
+from textsweep.targets.target_hierarchy import Nesting, TargetHierarchy
 
 _MIN_SHARED_BYTES = 100_000
 
@@ -46,7 +46,7 @@ def save_any(predictor: Predictor, folder: Path, export: Export | None = None) -
             "embedder": None,
             "model": MULTI_TARGET_NAME,
             "targets": list(predictor.members),
-            "hierarchies": [hierarchy._asdict() for hierarchy in predictor.hierarchies],
+            "hierarchies": [vars(hierarchy) for hierarchy in predictor.hierarchies],
             "copies": _delete_copies(draft, checksums),
             # Each target's manifest has the checksums of that target's other files.
             "checksums": {
@@ -71,7 +71,12 @@ def load_any(folder: Path, device: str = "auto") -> Predictor:
                 column: _load_member(whole, position, device, model_folder)
                 for position, column in enumerate(manifest["targets"])
             }
-        hierarchies = [TargetHierarchy(**hierarchy) for hierarchy in manifest["hierarchies"]]
+        hierarchies = [
+            TargetHierarchy(
+                *([Nesting(*row) for row in each[key]] for key in ("chain", "branches"))
+            )
+            for each in manifest["hierarchies"]
+        ]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UserError(
             f"The model in {model_folder} is damaged ({describe(error)}). Copy the whole folder "

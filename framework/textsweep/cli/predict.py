@@ -77,8 +77,8 @@ def main(arguments: list[str]) -> None:
             "calibrate on. Treat them as only a rough guide to how often the model is correct."
         )
     for remark in REMARKS:
-        if counts[remark]:
-            say(f"{remark}: {counts[remark]:,} of {counts[TEXTS]:,}.")
+        for key in (key for key in counts if key.startswith(remark) and counts[key]):
+            say(f"{key}: {counts[key]:,} of {counts[TEXTS]:,}.")
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:

@@ -26,7 +26,7 @@ from textsweep.records.layout import BEST, RUN, SWEEP, check_inputs, published_p
 from textsweep.records.leaderboard import Leaderboard, is_within_limits
 from textsweep.records.ownership import claimed
 from textsweep.records.result import RunResult
-from textsweep.records.targets import target_folders
+from textsweep.records.targets import TARGETS, target_folders
 from textsweep.runs.combining import Combined, combine
 from textsweep.runs.goal import define_goal
 from textsweep.runs.identity import input_paths, names_a_pipe
@@ -157,7 +157,7 @@ def _run_each(
             trained = []
             for position, target in enumerate(targets, 1):
                 say(f"Target {position} of {len(targets)}: {target.column}", "bold")
-                with _as_error_of(target.column):
+                with _as_error_of(target.column, job.folder if position > 1 else None):
                     result = launch_run(target.plan, own_logging=own_logging).result
                 run.tracked.add_child(result.run_id)
                 trained.append(TrainedTarget(target.column, result, target.data))
@@ -177,7 +177,7 @@ def _sweep_each(
             by_size = sorted(targets, key=lambda target: _row_count(target) < 0.9 * most_rows)
             for position, target in enumerate(by_size):
                 say(f"Target {position + 1} of {len(targets)}: {target.column}", "bold")
-                with _as_error_of(target.column):
+                with _as_error_of(target.column, job.folder if position else None):
                     sweeps.run(target, by_size[position + 1 :], parent)
 
             trained = [sweeps.best_of(target) for target in targets]
@@ -265,8 +265,14 @@ def _row_count(target: _Target) -> int:
 
 
 @contextmanager
-def _as_error_of(column: str) -> Iterator[None]:
+def _as_error_of(column: str, home: Path | None = None) -> Iterator[None]:
+    """Name the target in any `UserError`. `home` is given if it has other targets' new results."""
     try:
         yield
     except UserError as error:
+        if home:
+            say(
+                f"The targets before {column} are finished, and have replaced their folders in "
+                f"{home / TARGETS}. To reuse them, repeat the command with resume=true."
+            )
         raise naming_the_target(error, column) from error

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from textsweep.classifier.multi_target import TargetHierarchy
 from textsweep.evaluation.label_issues import LabelIssue
 from textsweep.records.layout import BEST
 from textsweep.records.result import RunResult, Tag
 from textsweep.system.errors import UserError, listing
 from textsweep.system.quoting import command_line
 from textsweep.targets.predictions import Predictions
+from textsweep.targets.target_hierarchy import TargetHierarchy
 
 TARGETS = "targets"  # the folder that holds an ordinary run or sweep for each target
 _MAX_NAME_LENGTH = 60
@@ -41,8 +41,8 @@ class FoundHierarchy(NamedTuple):
 
     Attributes:
         hierarchy: The targets, and the parent of each class.
-        inconsistent: For each target but the finest, the rows in which it has the wrong parent of
-            the next target's class.
+        inconsistent: For each coarse target, the rows in which its label is not the parent of a
+            finer target's label.
     """
 
     hierarchy: TargetHierarchy

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -125,7 +124,7 @@ def hierarchy_sentences(hierarchies: Sequence[FoundHierarchy]) -> list[str]:
     for hierarchy, inconsistent in hierarchies:
         sentences = [
             f"Each class of {fine} belongs to one class of {coarse}."
-            for coarse, fine in pairwise(hierarchy.columns)
+            for coarse, fine, _ in hierarchy.nestings
         ]
         sentences.append(
             "These targets are decoded jointly, so their answers never contradict this hierarchy."
@@ -188,16 +187,14 @@ def _decoding_sheet(targets: Sequence[TargetResult]) -> TextTable:
 
 
 def _tree_sheets(found: FoundHierarchy) -> list[TextTable]:
-    """Return a table for each pair of neighbouring levels, with each coarse class's children."""
+    """Return a table for each pair of targets that nest, with each coarse class's children."""
     tables = []
-    for columns, parents in zip(
-        pairwise(found.hierarchy.columns), found.hierarchy.parents, strict=True
-    ):
+    for coarse, fine, parents in found.hierarchy.nestings:
         rows: list[Sequence[str]] = [
             [parent, ", ".join(child for child in parents if parents[child] == parent)]
             for parent in sorted(set(parents.values()))
         ]
-        tables.append(TextTable(columns, rows))
+        tables.append(TextTable([coarse, fine], rows))
     return tables
 
 

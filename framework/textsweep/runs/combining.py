@@ -46,21 +46,15 @@ def combine(targets: Sequence[TrainedTarget], limit: LimitOptions, run: Recordin
         limit: The limits on the whole model.
         run: The record of the combined run, whose folder is written to.
     """
-    notes: list[str] = []
-
-    def note(message: str) -> None:
-        say(message, "yellow")
-        notes.append(message)
-
-    folder = run.result.folder
+    folder, warnings = run.result.folder, list[str]()
     with progress("Saving the targets as one model"):
-        predictor, combined = _with_hierarchies(targets, find_hierarchies(targets, note))
+        predictor, combined = _with_hierarchies(targets, find_hierarchies(targets, warnings.append))
         with layout.RUN.ledger(folder).adding() as draft:
             save_any(predictor, draft / layout.MODEL)
             describe_model(draft / layout.MODEL)
 
     metrics = _metrics(targets, combined) | {"model/megabytes": megabytes(folder / layout.MODEL)}
-    warnings = warnings_of(combined.targets)
+    warnings += warnings_of(combined.targets)
     if limit.is_asked:
         costs = measure_export_of(predictor, targets[0].held_out.rows)
         metrics |= costs.metrics(limit)
@@ -73,7 +67,7 @@ def combine(targets: Sequence[TrainedTarget], limit: LimitOptions, run: Recordin
         _tags(targets),
         config=_common_settings([each.run.config for each in targets]),
         metrics=metrics | {"time/total": run.seconds},
-        notes=[*notes, *hierarchy_sentences(combined.hierarchies)],
+        notes=hierarchy_sentences(combined.hierarchies),
         warnings=warnings,
     )
     with layout.RUN.ledger(folder).adding() as draft:
@@ -81,7 +75,7 @@ def combine(targets: Sequence[TrainedTarget], limit: LimitOptions, run: Recordin
         issues = _label_issues(targets, combined.hierarchies)
         write_table(draft / LABEL_ISSUES, ["target", "reason", *LabelIssue._fields], issues)
         write_metrics(run.result.metrics, draft)
-        with extra("Writing the report", note):
+        with extra("Writing the report", say):
             write_targets_page(run.result, *combined, folder, draft)
     run.update(status="FINISHED")
     return combined

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations, pairwise
 
 import numpy as np
 
-from textsweep.classifier.multi_target import TargetHierarchy
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Split, joined, places
 from textsweep.evaluation.label_issues import LabelIssue
@@ -19,12 +17,13 @@ from textsweep.runs.training_history import with_test_scores
 from textsweep.targets.hierarchy import find_hierarchy
 from textsweep.targets.levels import with_level_thresholds
 from textsweep.targets.predictions import Predictions
+from textsweep.targets.target_hierarchy import Nesting, TargetHierarchy, arranged
 
 Note = Callable[[str], None]
 
 
-def find_hierarchies(targets: Sequence[TrainedTarget], note: Note) -> list[FoundHierarchy]:
-    """Return the chains of targets in which each class belongs to one class of the target before.
+def find_hierarchies(targets: Sequence[TrainedTarget], warn: Note) -> list[FoundHierarchy]:
+    """Return the groups of targets in which each class of one belongs to one class of another.
 
     Only the labels of the training and validation rows decide this.
     """
@@ -34,36 +33,21 @@ def find_hierarchies(targets: Sequence[TrainedTarget], note: Note) -> list[Found
         for column, each in by_column.items()
     }
     coarsest_first = sorted(labels, key=lambda column: (len(set(labels[column].values())), column))
-    parents = {}
-    for coarse, fine in combinations(coarsest_first, 2):
-        coarse_labels = list(map(labels[coarse].get, labels[fine]))
-        if hierarchy := find_hierarchy(coarse_labels, list(labels[fine].values())):
-            parents[coarse, fine] = hierarchy.parents
+    nestings = []
+    for distance in range(1, len(coarsest_first)):
+        for coarse, fine in zip(coarsest_first, coarsest_first[distance:], strict=False):
+            coarse_labels = list(map(labels[coarse].get, labels[fine]))
+            if found := find_hierarchy(coarse_labels, list(labels[fine].values())):
+                nestings.append(Nesting(coarse, fine, found.parents))
 
-    chains: list[list[str]] = []
-    for column in coarsest_first:
-        extendable = [chain for chain in chains if (chain[-1], column) in parents]
-        if extendable:
-            max(extendable, key=lambda chain: coarsest_first.index(chain[-1])).append(column)
-        else:
-            chains.append([column])
-    for coarse, fine in parents:
-        if not any(coarse in chain and fine in chain for chain in chains):
-            note(
-                f"Each class of {fine} also belongs to one class of {coarse}. A target is decoded "
-                "in only one hierarchy, so the answers for these two may contradict each other."
+    hierarchies = arranged(nestings)
+    for coarse, fine, _ in nestings:
+        if not any(hierarchy.implies(coarse, fine) for hierarchy in hierarchies):
+            warn(
+                f"Each class of {fine} belongs to one class of {coarse}, but other hierarchies "
+                "already decide both answers, so these two answers may contradict each other."
             )
-    return [
-        FoundHierarchy(
-            TargetHierarchy(chain, [parents[pair] for pair in pairwise(chain)]),
-            {
-                coarse: _inconsistent(by_column[coarse], by_column[fine], parents[coarse, fine])
-                for coarse, fine in pairwise(chain)
-            },
-        )
-        for chain in chains
-        if len(chain) > 1
-    ]
+    return [FoundHierarchy(each, _inconsistent_by_column(each, by_column)) for each in hierarchies]
 
 
 def decoded_jointly(
@@ -74,7 +58,8 @@ def decoded_jointly(
     Joint decoding changes the probabilities, so the threshold for abstaining is chosen again.
     """
     model, run, data = target.model, target.run, target.data
-    if model.target.rule.threshold is not None:  # such a level keeps its own answers
+    if target.column == hierarchy.columns[0] and model.target.rule.threshold is not None:
+        # Such a level keeps its own answers.
         return model, TargetResult(target.column, run, target.test, run)
 
     others = [targets[column] for column in hierarchy.columns if column != target.column]
@@ -139,6 +124,16 @@ def _predictions_for(rows: Split, model: Predictor, stored: Predictions) -> Pred
     missing = np.flatnonzero(positions < 0)
     outputs[missing] = model.best_guesses(rows.take(missing.tolist())).outputs
     return Predictions.of(model.target, outputs)
+
+
+def _inconsistent_by_column(
+    hierarchy: TargetHierarchy, targets: Mapping[str, TrainedTarget]
+) -> dict[str, list[LabelIssue]]:
+    issues: dict[str, list[LabelIssue]] = {}
+    for coarse, fine, parents in hierarchy.nestings:
+        rows = [*issues.get(coarse, ()), *_inconsistent(targets[coarse], targets[fine], parents)]
+        issues[coarse] = list(dict.fromkeys(rows))
+    return issues
 
 
 def _inconsistent(

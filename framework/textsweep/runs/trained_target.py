@@ -57,8 +57,12 @@ class TrainedTarget:
         stored_keys = zip(table["file"], table["line"], table["row"], strict=True)
         rows = candidates.take(map(position_of.__getitem__, stored_keys))
         predictions = in_order_of_rows(read_answers(self.run.folder / answers_name), rows)
-        threshold = self.model.abstention.threshold if self.model.abstention else None
-        return replace(predictions, rows=rows, least_confidence=threshold)
+        if abstention := self.model.abstention:
+            threshold, by_level = abstention.threshold, abstention.level_thresholds
+            predictions = replace(
+                predictions, least_confidence=threshold, level_thresholds=by_level
+            )
+        return replace(predictions, rows=rows)
 
 
 def row_keys(rows: Split) -> list[RowKey]:

@@ -15,6 +15,7 @@ from textsweep.classifier.answer_rows import (
     with_fallback_answers,
 )
 from textsweep.classifier.fallback import FALLBACK_FAILED
+from textsweep.classifier.multi_target import each_target
 from textsweep.classifier.new_texts import Batch, is_full
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.reading.table import Row
@@ -34,7 +35,9 @@ class Lines(NamedTuple):
     """The output for some rows, with the counts for the summary that `predict` prints."""
 
     text: str
-    counts: Counter[str]  # keyed by `TEXTS` and by each of `REMARKS`
+    counts: Counter[
+        str
+    ]  # keyed by `TEXTS` and by each of `REMARKS`, perhaps with a target after it
 
 
 @dataclass(frozen=True)
@@ -116,10 +119,12 @@ class Output:
             text_index for text_index, flag in zip(text_indices, unknown, strict=True) if not flag
         }
         counts[_UNKNOWN] = len(rows) - len(with_known_word)
-        abstained = (~each.answered for each in by_target if each.least_confidence is not None)
-        counts[_ABSTAINED] = sum(map(any, zip(*abstained, strict=True)))
-        by_item = zip(*(each.predicted for each in by_target if each.has_outputs), strict=True)
-        counts[_WITHOUT_LABEL] = sum(() in item_answers for item_answers in by_item)
+        for column, predictions in zip(each_target(predictor), by_target, strict=True):
+            target = column and f" (target {column})"
+            if predictions.least_confidence is not None:
+                counts[_ABSTAINED + target] = int((~predictions.answered).sum())
+            if predictions.has_outputs:
+                counts[_WITHOUT_LABEL + target] = predictions.predicted.count(())
         if not predictor.target.item_columns:
             return zip(rows, answers, strict=True)
 

@@ -116,7 +116,7 @@ def _build_search(
         workload = replace(
             workload,
             target_count=shared.encoder_pass.target_count,
-            embedded_share=shared.encoder_pass.share_embedded(data.corpus),
+            embedded_share=shared.encoder_pass.share_embedded(data.corpus) if host.cache_gb else 0,
         )
     static_templates = candidate_templates(
         [job for job in choices.jobs if job.settings.host.guess.distilled], (), texts

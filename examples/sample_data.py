@@ -32,6 +32,15 @@ REWORDED = {
     "I cannot log in": "signing in fails",
     "I want to change my email": "please use a new email for me",
 }
+ISSUES = {
+    "double charge": ("billing", "I was charged twice"),
+    "refund": ("billing", "my refund has not come"),
+    "delay": ("shipping", "the parcel is late"),
+    "damage": ("shipping", "the box came open"),
+    "login": ("account", "I cannot log in"),
+    "email change": ("account", "I want to change my email"),
+}
+SUBJECTS = {"billing": "payment", "shipping": "delivery", "account": "profile"}
 UNCLEAR = ["something is wrong with my order", "nothing works", "this is the third time"]
 OFF_TOPIC = ["are you hiring", "we sell cheap pens", "what a lovely logo", "is it going to snow"]
 OPENINGS = ["Hello,", "Hi team,", "Sorry, but", "Once again", "Good morning,", "Urgent:", "Well,"]
@@ -89,6 +98,20 @@ def votes(team: str) -> tuple[str, str, str]:
     return ann if draw.random() < 0.8 else "", bob, reply
 
 
+def triaged_ticket() -> tuple[str, str, str, str]:
+    """A ticket with its team, issue and priority. One in five names only its team's subject."""
+    issue = draw.choice(sorted(ISSUES))
+    team, problem = ISSUES[issue]
+    text = ticket(problem if draw.random() < 0.8 else f"it is about my {SUBJECTS[team]}")
+    priority = {"Urgent:": "high", "Once": "medium", "Sorry,": "medium"}.get(text.split()[0], "low")
+    return (
+        text,
+        team if draw.random() < 0.99 else draw.choice(sorted(PROBLEMS)),
+        issue,
+        priority if draw.random() < 0.8 else "",
+    )
+
+
 def write(name: str, header: list[str], rows: list[tuple[object, ...]]) -> None:
     with Path(name).open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([header, *rows])
@@ -135,6 +158,8 @@ def main() -> None:
     write(
         "votes.csv", ["text", "ann", "bob", "llm"], [(text, *votes(team)) for text, team in clean]
     )
+    triaged = [triaged_ticket() for _ in range(900)]
+    write("triage.csv", ["text", "team", "issue", "priority"], [*triaged])
 
 
 if __name__ == "__main__":

@@ -463,3 +463,39 @@ def test_an_llm_works_with_each_kind_feature_and_command_or_is_refused(kind, fea
         with pytest.raises(AssertionError, match=r"gives\s+only\s+answers"):
             command(case)
     assert len(llm.texts) == len(set(llm.texts))
+
+
+@pytest.mark.parametrize(
+    ("kind", "features", "commands"),
+    [
+        ("two classes", ("costs", "pairs"), (explain,)),
+        ("classes", ("ensemble", "abstaining"), (evaluate, suggest)),
+        ("several labels", ("groups", "ridge"), (shares,)),
+        ("grades", ("student",), (compare,)),
+        ("number", ("pairs", "groups"), (evaluate,)),
+    ],
+    ids=lambda part: part if isinstance(part, str) else "",
+)
+def test_one_of_several_targets_works_as_a_single_target_does(kind, features, commands, cli):
+    arguments = [
+        f"targets.label.{line}" if line.startswith(("costs=", "dataset.target=")) else line
+        for line in training_arguments(kind, features)
+        if line != "dataset.label_column=label"
+    ]
+    for name in ("train.csv", "new.csv"):
+        table = pd.read_csv(name)
+        table.assign(soup=table["text"].str.contains("soup")).to_csv(name, index=False)
+    status, _, errors = cli(*arguments, "dataset.target_columns=[soup,label]")
+    assert status == 0, errors
+
+    best, folder = ("best", "ensemble") if "ensemble" in features else ("", "")
+    alone = Case(kind, features, cli, *[Path("out/targets/label", folder)] * 2)
+    for feature in features:
+        CHECKS[feature](alone)
+    winner = Path("out/targets/label", best)
+    case = Case(kind, features, lambda *a: cli(*a, "--target", "label"), Path("out", best), winner)
+    for command in commands:
+        command(case)
+    assert cli("export", case.model, "-o", "served")[0] == 0
+    answers = textsweep.load("served").predict(case.given(case.new["text"]))
+    case.assert_same([row["predicted_label"] for row in answers], case.answers(case.new["text"]))

@@ -47,6 +47,11 @@ PROMISED = {
     "shares": [r"2025-07-21: billing [67]\d\.", r"labelled rows together", r"Passed: new"],
     "several-annotators": [r"agreement\W+ann \d+ 0\.9", r"alpha\) is 0\.\d", r"labels from 'team'"],
     "several-labels": [r"several labels", r"f1_micro", r"\[\['billing', 'shipping'\]\]"],
+    "several-targets": [
+        r"Each class of issue belongs to one class of team",
+        r"'predicted_issue': 'double charge', 'predicted_priority': 'high'",
+        r"team billing issue unsure",
+    ],
     "spreadsheet-to-service": [r"95% interval", r'"predicted": "account"', r"Wrote labelled.csv"],
     "sure-cases": [r"coverage", r"answered_accuracy", r"account a person", r"shares have drifted"],
 }

@@ -21,7 +21,12 @@ from samples import QUICK, one_line, several_targets, write_rows
 from textsweep.api.models import open_any_model
 from textsweep.classifier.multi_target import side_by_side
 from textsweep.records.targets import short_names
+from textsweep.sweeps.search import worker_tasks
+from textsweep.targets.kinds import make_target
+from textsweep.targets.predictions import Predictions
+from textsweep.targets.target_hierarchy import Nesting, arranged
 
+STORED = Path(__file__).parent / "saved_targets/format5"
 EVERY_KIND = "dataset.target_columns=[topic,subject,tags:multilabel,stars:ordered,price:number]"
 COLUMNS = ["topic", "subject", "tags", "stars", "price"]
 NEW_TEXTS = [row["text"] for row in several_targets(60, seed=1)]
@@ -188,6 +193,8 @@ def test_commands_work_on_one_target_or_ask_for_one(cli):
         status, _, errors = cli(*command, "--target", "subject")
         assert status == 0, errors
     assert "Try subject" in cli("predict", "out", "new.csv", "--target", "subjects")[2]
+    with pytest.raises(ValueError, match="Fit an estimator for each column"):
+        textsweep.TextClassifier(options={"dataset.target_columns": ["a"]}).fit(["a"], ["b"])
     with pytest.raises(textsweep.UserError, match="one target at a time"):
         textsweep.load("out").predict_proba(["soup"])
 
@@ -218,6 +225,29 @@ def test_no_answer_contradicts_the_hierarchy_and_inconsistent_rows_are_listed():
         assert contradictions(answers["predicted_topic"], answers["predicted_subject"]) == 0
     with pytest.raises(textsweep.UserError, match="cannot be saved without them"):
         textsweep.export(textsweep.load("out")["topic"], "half")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_decoded_answer_contradicts_a_hierarchy_that_branches(seed):
+    generator = np.random.default_rng(seed)
+    # The number of classes in each target. Class i of a fine target is in class i % n of a coarse.
+    sizes = {"a": 2, "b": 3, "c": 4, "d": 10, "e": 12}
+    nestings = [
+        Nesting(coarse, fine, {str(i): str(i % sizes[coarse]) for i in range(sizes[fine])})
+        for coarse, fine in generator.permutation(["ac", "ad", "ae", "be", "ce"]).tolist()
+    ]
+    separate = {
+        name: Predictions.of(
+            make_target("one label", list(map(str, range(size)))),
+            generator.dirichlet(np.ones(size), 30),
+        )
+        for name, size in sizes.items()
+    }
+    (hierarchy,) = arranged(nestings)
+    decoded = hierarchy.decode(separate)
+    for coarse, fine, parents in nestings:
+        assert hierarchy.implies(coarse, fine)
+        assert list(decoded[coarse].predicted) == list(map(parents.get, decoded[fine].predicted))
 
 
 def test_a_model_that_is_unsure_of_the_fine_class_still_answers_the_coarse_one():
@@ -297,6 +327,35 @@ def test_mlflow_has_one_run_with_the_model_and_a_child_for_each_target(store, mo
     table = pyfunc.predict(NEW_TEXTS)
     assert list(table["predicted_Team (R&D)"]) == [row["predicted_Team (R&D)"] for row in expected]
     assert list(table) == pyfunc.metadata.get_output_schema().input_names()
+
+
+def test_a_stored_run_still_predicts_and_can_be_compared(cli):
+    """Never regenerate the folder. It has a hierarchy that branches, and files that are shared."""
+    expected = json.loads((STORED / "expected.json").read_text())
+    answers = textsweep.load(STORED).predict(list(expected))
+    for actual, stored in zip(answers, expected.values(), strict=True):
+        assert actual == stored | {"predicted_price": pytest.approx(stored["predicted_price"])}
+    assert cli("compare", STORED, "--target", "topic")[0] == 0
+
+
+def test_the_encoder_is_chosen_by_all_the_targets(sentence_model, monkeypatch):
+    """The first target slightly prefers one encoder, and the second strongly prefers the other."""
+    losses = {("topic", "a"): 0.50, ("topic", "b"): 0.52, ("stars", "a"): 0.9, ("stars", "b"): 0.5}
+    run_trial = worker_tasks._run_trial
+
+    def with_known_loss(*arguments):
+        trial, record = run_trial(*arguments)
+        config = record["config"]
+        key = config["dataset.only_target"], config["embedder.sentence.name"]
+        return trial, record | {"metrics": record["metrics"] | {"dev/log_loss": losses[key]}}
+
+    monkeypatch.setattr(worker_tasks, "_run_trial", with_known_loss)
+    for name in "ab":
+        Path(name).symlink_to(sentence_model)
+    options = ["candidate=layers", "plan.encoders=[a,b]", "folds=2", "ensemble=false", *QUICK]
+    result = textsweep.auto(several_targets(120), targets=["topic", "stars"], overrides=options)
+    winners = [each.runs[0].config["embedder.sentence.name"] for each in result.targets.values()]
+    assert winners == ["b", "b"]
 
 
 def test_a_damaged_model_is_refused():

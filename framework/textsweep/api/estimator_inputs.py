@@ -42,6 +42,11 @@ def estimator_settings(model: str, embedder: str, options: Mapping[str, Any]) ->
     Raises:
         UserError: If a key or a value is wrong, or an estimator cannot honour the option.
     """
+    if options.get("dataset.target_columns") is not None:
+        raise UserError(
+            "An estimator predicts y, so it does not take dataset.target_columns. Fit an estimator "
+            "for each column, or use textsweep.auto(data, targets=[...])."
+        )
     for key in _UNSUPPORTED_OPTIONS:
         if options.get(key) is not None:
             raise UserError(

@@ -98,7 +98,7 @@ class Attributor:
             batch = documents.take(range(start, min(len(documents), start + _TEXTS_PER_BATCH)))
             predictions = self.predictor.predict(batch)
             probabilities, answered = predictions.outputs, predictions.answered
-            decisions = target.rule.decide(probabilities)
+            decisions = predictions.predicted
             if columns is None:
                 rows, label_indices = _labels_to_explain(target, decisions, probabilities)
             else:

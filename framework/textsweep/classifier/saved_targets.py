@@ -140,9 +140,10 @@ def _with_copies_restored(folder: Path, copies: Mapping[str, str]) -> Iterator[P
         scratch = Path(name)
         sources = part_files(folder)
         for copy, original in copies.items():
-            if original not in sources or not copy.startswith("model/") or ".." in copy:
-                raise ValueError(f"{original} is missing")
-            sources[copy] = scratch / original  # on the same disk, even if `folder` is not
+            if not (scratch / copy).resolve().is_relative_to(scratch.resolve()):
+                raise ValueError(f"{copy} is outside the model's folder")
+            if original in sources:  # otherwise a model that needs the file says that it is missing
+                sources[copy] = scratch / original  # on the same disk, even if `folder` is not
         for path, source in sources.items():
             (scratch / path).parent.mkdir(parents=True, exist_ok=True)
             link_or_copy(str(source), str(scratch / path), suffixes=("",))

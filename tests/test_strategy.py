@@ -132,6 +132,18 @@ def test_on_pairs_any_search_with_time_ends_with_a_cross_encoder(jobs, name, enc
     assert "fine_tuned" not in Replay(jobs, name, 30, workload={"are_pairs": True}).run().families
 
 
+@pytest.mark.parametrize(("are_pairs", "expected"), [(False, MINI), (True, SMALL)])
+def test_on_pairs_the_better_small_encoder_is_chosen_for_any_gain(jobs, are_pairs, expected):
+    replay = Replay(jobs, "sst", workload={"are_pairs": are_pairs})
+
+    def outcome(candidate):
+        loss = 0.999 if SMALL in candidate.name else 1
+        rate = 3e-6 * sum(encoder.weights for encoder in candidate.encoders)
+        return TrialSummary(candidate, 0.1, loss, 1_000, seconds=1, seconds_a_token=rate)
+
+    assert replay.run(outcome).full_trials[1].encoders[0].short_name == expected
+
+
 def test_only_a_thorough_search_fine_tunes_and_only_with_many_rows_a_class(jobs):
     usual = Replay(jobs, "sst").run()
     assert "candidate=fine_tuned" in [t.family for t in usual.strategy.left_to_a_thorough_search()]

@@ -154,5 +154,7 @@ class EncoderChoice:
         if (spare := schedule.spare_seconds(candidate)) < 0:
             schedule.missed[candidate] = -spare
             return 1
+        if schedule.workload.are_pairs and not encoder.smaller:
+            return 0  # the search goes on to fine-tune, beside which a small encoder costs little
         extra_seconds = max(0, schedule.spare_seconds(reference) - spare)
         return 0 if self.is_thorough else _GAIN_FOR_WHOLE_BUDGET * extra_seconds / self.budget

@@ -124,12 +124,15 @@ def test_an_edited_list_merges_classes_and_is_never_overwritten(word_encoder, cl
     assert "Money" in Path("found/classes.csv").read_text()
 
 
-def test_only_classes_that_a_model_lacks_are_found(word_encoder, run):
+def test_only_classes_that_a_model_lacks_are_found(word_encoder, run, cli):
     model = run("dataset=table", f"dataset.path={write_csv('a.csv', topic_rows())}", *QUICK).folder
     found = textsweep.discover([text for text, _ in topic_rows(TOPICS, seed=1)], model=model)
     assert sorted(found.classes.label) == ["voucher", "warranty"]
     familiar = textsweep.discover([text for text, _ in topic_rows(seed=1)], model=model)
     assert len(familiar.classes) == 0
+    path = write_csv("new.csv", topic_rows(TOPICS, seed=1))
+    assert cli("discover", path, "--model", model, "-o", "new")[0] == 0
+    assert sorted(pd.read_csv("new/classes.csv")["label"]) == ["voucher", "warranty"]
 
 
 @pytest.mark.parametrize(

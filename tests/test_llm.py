@@ -212,6 +212,15 @@ def test_nothing_calls_it_unless_asked_to_predict(llm, run, cli, no_sentence_ext
     assert sorted(llm.texts) == ["new goal", "new soup"]
 
 
+def test_a_pattern_of_models_never_selects_it(llm, cli):
+    """`model.name` might be meant for a transformer, so the texts would go out unasked."""
+    status, _, errors = cli("-m", *samples.table(), "model=glob(l*)", "hydra.sweep.dir=s")
+    assert status == 0, errors
+    assert len(samples.read_csv("s/leaderboard.csv")) == 1
+    assert "must be named in full" in one_line(cli("-m", "model=glob(ll*)", "model.name=x")[2])
+    assert not llm.requests
+
+
 @pytest.mark.parametrize(
     "option",
     [

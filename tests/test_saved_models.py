@@ -46,7 +46,10 @@ def test_a_saved_model_gives_the_probabilities_it_gave(folder):
 
 @pytest.mark.parametrize("kind", ["embedder", "model"])
 def test_every_built_in_has_a_saved_model_in_the_current_format(kind):
-    manifests = FOLDER.glob(f"format{FORMAT}/*/classifier.json")
+    manifests = [
+        *FOLDER.glob(f"format{FORMAT}/*/classifier.json"),
+        *FOLDER.parent.glob(f"saved_prompts/format{FORMAT}/**/classifier.json"),
+    ]
     built_in = {e.registration.name for e in Registry().entries(kind) if e.package == "textsweep"}
     built_in -= {"random"}  # its vectors are saved only as part of a model
     assert built_in <= {json.loads(path.read_text())[kind] for path in manifests}

@@ -29,6 +29,7 @@ template: |
   For a command's own options, add --help after its name, as in: textsweep predict --help
   --force lets a command overwrite files that textsweep did not write, or that were edited since.
   --dry-run shows the paid calls that training with model=llm would make, and then stops.
+  --dry-run shows the paid calls that model=llm would make, and sends nothing.
   --plugin FILE loads the plugins in a Python file, and works with any command.
   --hydra-help lists Hydra's own flags, such as --cfg and --config-dir.
 

@@ -13,6 +13,7 @@ from textsweep.classifier.input_columns import (
     as_documents,
     find_column_positions,
 )
+from textsweep.classifier.multi_target import each_target
 from textsweep.classifier.predictor import Predictor
 from textsweep.classifier.unreadable import UnreadableCounter
 from textsweep.data import columns
@@ -113,9 +114,8 @@ def open_new_table(
     ]
     reading = ReadOptions(names, note, flags.encoding, flags.sheet, flags.dialect, trained=source)
     reading = replace(reading, text_is_named=bool(flags.text_columns), labelled=labelled)
-    if source.class_names:
-        classes = training_label_by_name(source.class_names, predictor.target.labels)
-        reading = replace(reading, classes=classes)
+    labels = [label for model in each_target(predictor).values() for label in model.target.labels]
+    reading = replace(reading, classes=training_label_by_name(source.class_names, labels))
     if isinstance(data, str | os.PathLike):
         return open_table(STDIN if data is STDIN else Path(data), reading)
     return open_table(data if isinstance(data, Frame) else Frame(data, "The table"), reading)

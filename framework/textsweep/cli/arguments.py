@@ -1,13 +1,17 @@
 """The arguments shared by the commands that apply a saved model to new texts."""
 
 import argparse
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from textsweep.api import reading_options
 from textsweep.api.reading_options import ReadingOptions
+from textsweep.api.second_models import open_with_fallback
 from textsweep.classifier.new_texts import FileFlags
+from textsweep.classifier.predictor import Predictor
 from textsweep.cli.output_file import add_force
 from textsweep.data.files import STDIN
 from textsweep.data.reading.table import Dialect
@@ -25,11 +29,16 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     """Add the options for opening a model: `--target`, `--device` and `--tracking-uri`."""
+    add_target(parser)
+    _add_device(parser)
+    add_tracking_uri(parser)
+
+
+def add_target(parser: argparse.ArgumentParser) -> None:
+    """Add `--target`."""
     parser.add_argument(
         "--target", metavar="COLUMN", help="for a model with several targets, the one to use"
     )
-    _add_device(parser)
-    add_tracking_uri(parser)
 
 
 def add_tracking_uri(parser: argparse.ArgumentParser) -> None:
@@ -65,6 +74,19 @@ def add_call_options(parser: argparse.ArgumentParser, *, dry_run: bool = False) 
             action="store_true",
             help="show the number of paid calls, their tokens and one prompt, and then stop",
         )
+
+
+def model_loader(args: argparse.Namespace) -> Callable[[], Predictor]:
+    """Return a function that opens MODEL with any fallback. A worker process can call it too."""
+    return partial(
+        open_with_fallback,
+        args.model,
+        args.fallback,
+        args.max_calls,
+        args.tracking_uri,
+        args.device,
+        args.target,
+    )
 
 
 def _add_device(parser: argparse.ArgumentParser) -> None:

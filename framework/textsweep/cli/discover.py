@@ -5,7 +5,13 @@ from pathlib import Path
 
 from textsweep.api.discovering import DiscoveryOptions, discover_and_report
 from textsweep.api.models import open_model
-from textsweep.cli.arguments import add_unlabelled_input, file_flags, redacted_command_line
+from textsweep.cli.arguments import (
+    add_target,
+    add_tracking_uri,
+    add_unlabelled_input,
+    file_flags,
+    redacted_command_line,
+)
 from textsweep.cli.output_file import add_force
 from textsweep.records.layout import new_output_folder
 
@@ -17,7 +23,8 @@ def main(arguments: list[str]) -> None:
     add = parser.add_argument
     add("-k", type=int, metavar="N", help="the number of classes (default: chosen from the data)")
     add("--model", metavar="MODEL", help="find only the classes that this model does not know")
-    add("--tracking-uri", metavar="URI", help="the MLflow store in which to look up --model")
+    add_target(parser)
+    add_tracking_uri(parser)
     add(
         "-o",
         "--output",

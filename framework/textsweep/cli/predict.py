@@ -10,11 +10,16 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from textsweep.api.second_models import open_with_fallback
 from textsweep.classifier.answering import paid_meter, report_calls, show_dry_run
 from textsweep.classifier.fallback import last_model
 from textsweep.classifier.new_texts import open_texts
-from textsweep.cli.arguments import add_arguments, add_call_options, add_fallback, file_flags
+from textsweep.cli.arguments import (
+    add_arguments,
+    add_call_options,
+    add_fallback,
+    file_flags,
+    model_loader,
+)
 from textsweep.cli.output_file import checked_output
 from textsweep.data.writing import WRITTEN_FORMATS
 from textsweep.serving.labelling import REMARKS, TEXTS, Lines, Output
@@ -34,15 +39,7 @@ def main(arguments: list[str]) -> None:
     """Run `textsweep predict` with the arguments that follow the command's name."""
     args = _parse(arguments)
     replacing = args.output and checked_output(args, WRITTEN_FORMATS, of_predictions=True)
-    load_model = partial(
-        open_with_fallback,
-        args.model,
-        args.fallback,
-        args.max_calls,
-        args.tracking_uri,
-        args.device,
-        args.target,
-    )
+    load_model = model_loader(args)
     with limiting_threads(thread_count()):  # libraries ignore a container's CPU quota
         predictor = load_model()
         with open_texts(args.input, predictor, file_flags(args), say) as (columns, batches):

@@ -2,10 +2,8 @@
 
 import argparse
 from contextlib import suppress
-from functools import partial
 
-from textsweep.api.second_models import open_with_fallback
-from textsweep.cli.arguments import add_call_options, add_fallback, add_model
+from textsweep.cli.arguments import add_call_options, add_fallback, add_model, model_loader
 from textsweep.serving.server import TOKEN, serve
 from textsweep.system.signals import Terminated, stopping_on_sigterm
 
@@ -38,14 +36,6 @@ def main(arguments: list[str]) -> None:
     if args.workers < 1:
         parser.error("--workers must be 1 or more")
 
-    load_model = partial(
-        open_with_fallback,
-        args.model,
-        args.fallback,
-        args.max_calls,
-        args.tracking_uri,
-        args.device,
-        args.target,
-    )
+    load_model = model_loader(args)
     with suppress(Terminated), stopping_on_sigterm():  # SIGTERM is a server's normal way to end
         serve(load_model, args.host, args.port, args.workers)

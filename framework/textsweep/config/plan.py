@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from hydra._internal.hydra import Hydra
-from hydra.core.override_parser.types import Override
+from hydra.core.override_parser.types import Override, ValueType
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from textsweep.config.as_typed import may_be_one_column, quoted
 from textsweep.config.composer import Composer
 from textsweep.config.loader import Loader, make_loader
-from textsweep.config.overrides import check_choices, key_of, parse
+from textsweep.config.overrides import check_choices, choices, key_of, parse
 from textsweep.config.values import to_values
 from textsweep.data.frames import Frame
 from textsweep.plugin.files import plugin_files
@@ -23,7 +23,7 @@ from textsweep.plugin.registry import Registry
 from textsweep.records.layout import RERUN
 from textsweep.run_config import RunConfig
 from textsweep.settings import Settings, Tracking, TrackingOptions
-from textsweep.system.errors import UserError
+from textsweep.system.errors import UserError, listing
 from textsweep.system.redaction import redact
 
 IsColumn = Callable[[str, Mapping[str, Any]], bool]  # given a name, and the dataset's options
@@ -124,7 +124,7 @@ def make_plan(
             "A sweep logs to one MLflow store and experiment. Give each tracking.* option a single "
             "value."
         )
-    lines = [str(override.input_line) for override in parsed]
+    lines = [_without_unnamed_paid_models(override, registry) for override in parsed]
     for line in loader.overrides_to_repeat(lines):
         if re.search(rf"[=/]{re.escape(RERUN)}\b", line):
             raise UserError(
@@ -147,6 +147,20 @@ def make_plan(
     composer = Composer(loader, name, tracking.start_folder)
     hydra = Hydra("textsweep", loader)
     return Plan(hydra, composer, flags, lines, config, tracking, registry, target_overrides, remake)
+
+
+def _without_unnamed_paid_models(override: Override, registry: Registry) -> str:
+    """Return an override's text. A pattern such as `model=glob(*)` never selects a paid model."""
+    if override.key_or_group != "model" or override.value_type != ValueType.GLOB_CHOICE_SWEEP:
+        return str(override.input_line)
+    paid = [name for name, model in registry.of_kind("model").items() if "paid" in model.provides]
+    names = [name for name in choices(override) if name not in paid]
+    if not names:
+        raise UserError(
+            f"{override.input_line} matches no model that is free to run. A model whose "
+            f"predictions cost money ({listing(paid)}) must be named in full."
+        )
+    return f"model={','.join(names)}"
 
 
 def _quote_column_names(

@@ -103,7 +103,10 @@ def _significant_changes(before: _Counts, now: _Counts) -> NDArray[np.intp]:
     (old, rows_before), (new, rows_now) = before, now
     seen = np.flatnonzero(old + new)
     # Fisher's exact test is slow, so it is run only on counts far from their expected value.
-    expected, variance = stats.hypergeom.stats(rows_before + rows_now, (old + new)[seen], rows_now)
+    with np.errstate(divide="ignore"):  # in the kurtosis, which SciPy computes although unasked
+        expected, variance = stats.hypergeom.stats(
+            rows_before + rows_now, (old + new)[seen], rows_now
+        )
     to_test = seen[abs(new[seen] - expected) > 2.5 * np.sqrt(variance)]
     null_distribution = stats.hypergeom(rows_before + rows_now, (old + new)[to_test], rows_now)
     tails = np.minimum(null_distribution.cdf(new[to_test]), null_distribution.sf(new[to_test] - 1))

@@ -22,7 +22,7 @@ from textsweep.settings import LimitOptions
 from textsweep.system.cores import limiting_threads
 from textsweep.system.errors import UserError
 
-_OVERHEAD_MEGABYTES = 1.1  # for textsweep's wheel and MLflow's description
+_OVERHEAD_MEGABYTES = 1.25  # for textsweep's wheel and MLflow's description
 _MAX_TIMED, _FEWEST_TIMED, _MAX_COMPARED = 200, 15, 40  # numbers of texts
 _SECONDS_UNDER_A_LIMIT, _SECONDS_WITHOUT_A_LIMIT = 0.7, 0.02  # how long to measure latency for
 # How far int8 may move a text's probability, on average. The loss in score is about its square.

@@ -109,6 +109,19 @@ def test_the_targets_share_one_split_whatever_labels_a_row_lacks(options):
         assert topic[0] | topic[1] == {row["text"] for row in rows if row["topic"]}
 
 
+def test_a_pair_and_its_reverse_stay_together_in_the_shared_split():
+    texts = [row["text"] for row in several_targets(120)]
+    rows = [
+        {"one": one, "other": other, "longer": len(one) > len(other), "soup": "soup" in one}
+        for first, second in zip(texts[::2], texts[1::2], strict=True)
+        for one, other in ((first, second), (second, first))
+    ]
+    options = "dataset.target_columns=[longer,soup]", "dataset.pair_columns=[one,other]"
+    result = train(*options, "split.near_copies=false", rows=rows)
+    tested = set(read(result.folder / "predictions.csv")["row"].astype(int))
+    assert tested == {row ^ 1 for row in tested}
+
+
 def test_a_rare_class_of_any_target_is_in_every_split():
     rows = [row | {"flag": "rare" if i < 3 else "usual"} for i, row in enumerate(several_targets())]
     train("dataset.target_columns=[subject,flag]", rows=rows)

@@ -15,10 +15,12 @@ from textsweep.config.grid import plan_grid
 from textsweep.config.overrides import parse
 from textsweep.config.plan import make_plan
 from textsweep.config.searching import group_into_searches
+from textsweep.data.corpus import NO_EXAMPLES, Corpus
 from textsweep.settings import LimitOptions
 from textsweep.sweeps.search.candidates import Candidate, TrialSummary, Workload
 from textsweep.sweeps.search.class_names import recipes
 from textsweep.sweeps.search.costs import Costs
+from textsweep.sweeps.search.encoder_pass import EncoderPass
 from textsweep.sweeps.search.languages import suitable
 from textsweep.sweeps.search.schedule import Schedule
 from textsweep.sweeps.search.space import candidate_templates, known_encoders
@@ -142,6 +144,17 @@ def test_on_pairs_the_better_small_encoder_is_chosen_for_any_gain(jobs, are_pair
         return TrialSummary(candidate, 0.1, loss, 1_000, seconds=1, seconds_a_token=rate)
 
     assert replay.run(outcome).full_trials[1].encoders[0].short_name == expected
+
+
+def test_a_later_target_estimates_a_head_from_its_time_on_an_earlier_target(jobs):
+    replay = Replay(jobs, "polarity", is_thorough=True).run()
+    baseline, *trials = replay.schedule.trials
+    head = next(trial for trial in trials if trial.can_win and trial.candidate.encoders)
+    shared = EncoderPass(2).after([head, baseline], Corpus(NO_EXAMPLES))
+    (template,) = shared.usable([head.candidate.template], may_fine_tune=False)
+    costs = Costs(replace(replay.schedule.workload, embedded_share=1), [baseline])
+    estimate = costs.trying(shared.candidate_for(template))
+    assert head.seconds - head.embedding_seconds < estimate < costs.trying(head.candidate)
 
 
 def test_only_a_thorough_search_fine_tunes_and_only_with_many_rows_a_class(jobs):

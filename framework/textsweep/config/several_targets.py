@@ -42,6 +42,9 @@ from textsweep.system.terminal import progress, say
 from textsweep.targets.kinds import target_of
 
 _SHARE_FOR_COMBINING = 0.03  # of the budget
+# The search that embeds the texts is offered this many times the time of a later one, so that it
+# can afford nearly the same encoder as a search for one target. It usually leaves a good part.
+_SHARES_TO_EMBED = 9
 
 
 class TrainedTargets(NamedTuple):
@@ -222,9 +225,8 @@ class _Sweeps:
                 self.boards[target.column] = board, folder
                 parent.tracked.add_child(board.best.parent_id or "")
 
-        # The search that embeds the texts gets a little more time than all the later ones.
         must_embed = target.plan.config.plan.enabled and not self.encoder_pass.encoders
-        started, shares = time.time(), len(later) + 1 if must_embed else 1
+        started, shares = time.time(), max(_SHARES_TO_EMBED, len(later)) if must_embed else 1
         seconds = max(1, (self.end - started) * shares / (shares + len(later)))
         differences = [
             {key: value for key, value in other.values.items() if value != target.values[key]}

@@ -181,7 +181,8 @@ def _rows_of_all_targets(
         slice_names = file.names(file.roles.slices)
         parts.append(_split_of(file, strata, {}, slice_names, options, note=lambda _: None))
     splits = _by_split([split for split, _ in labelled_files], parts, files, options)
-    return Corpus(NO_EXAMPLES).with_splits(splits)
+    source = Source(is_pair=bool(options.given.pair_columns))  # it decides which rows are copies
+    return Corpus(NO_EXAMPLES, source=source).with_splits(splits)
 
 
 def _by_split(

@@ -151,7 +151,7 @@ class DataSource:
             return self._cache.get(
                 "data",
                 key,
-                lambda c: _clean_split_and_audit(read(c), splitting, c),
+                lambda c: _clean_split_and_audit(read(c), splitting, self._cache, c),
                 context,
                 shared=True,
             )
@@ -160,7 +160,7 @@ class DataSource:
         return self._cache.get(
             "data",
             [_describe_corpus(corpus), splitting],
-            partial(_clean_split_and_audit, corpus, splitting),
+            partial(_clean_split_and_audit, corpus, splitting, self._cache),
             context,
         )
 
@@ -212,12 +212,16 @@ def check_corpus(corpus: Corpus) -> None:
     check_lengths([*corpus.pool, *(text for part in corpus.splits.values() for text in part.texts)])
 
 
-def _clean_split_and_audit(corpus: Corpus, splitting: _SplitSettings, context: Context) -> Data:
+def _clean_split_and_audit(
+    corpus: Corpus, splitting: _SplitSettings, cache: Cache, context: Context
+) -> Data:
     """Clean, check, split and audit the corpus that a dataset plugin gave."""
     corpus = without_overruled_rows(_cleaned(corpus), context.note)
     corpus = read_labels(corpus, context.note)
     if corpus.all_targets:
-        corpus = on_shared_split(corpus, _shared_split(corpus, splitting, context))
+        key = [_describe_corpus(corpus.all_targets), splitting]
+        shared = cache.get("split", key, partial(_shared_split, corpus, splitting), context)
+        corpus = on_shared_split(corpus, shared)
         splitting = replace(splitting, kept=None)
     else:
         corpus = _within_max_rows(corpus, splitting, context)

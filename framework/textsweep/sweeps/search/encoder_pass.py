@@ -5,6 +5,7 @@ vectors of the best. The later searches use that encoder alone, so that the text
 in training, and once when the model predicts.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -18,6 +19,8 @@ from textsweep.sweeps.search.candidates import (
     TrialSummary,
 )
 
+_HEAD_MARGIN = 2  # on the time that a head took for an earlier target
+
 
 @dataclass(frozen=True)
 class EncoderPass:
@@ -30,6 +33,7 @@ class EncoderPass:
         encoders: The encoders that they have chosen, or none if none has used an encoder.
         tokens: How many tokens the encoders read from each text.
         texts: The texts whose vectors are in the cache.
+        head_costs: The measured `guess.cost` of each family of heads that has been tried.
     """
 
     target_count: int = 1
@@ -37,6 +41,7 @@ class EncoderPass:
     encoders: Sequence[Encoder] = ()
     tokens: int = DEFAULT_MAX_TOKENS
     texts: frozenset[str] = field(default=frozenset(), repr=False)
+    head_costs: Mapping[str, float] = field(default_factory=dict)
 
     def after(self, ranked: Sequence[TrialSummary], corpus: Corpus) -> Self:
         """Return the pass after one more search, given its trials with the best first."""
@@ -44,9 +49,10 @@ class EncoderPass:
         if not heads:
             return self
         texts = self.texts.union(corpus.train.texts, corpus.dev.texts)
+        updated = replace(self, texts=texts, head_costs={**self.head_costs, **_head_costs(ranked)})
         if self.encoders:
-            return replace(self, texts=texts)
-        return replace(self, encoders=heads[0].encoders, tokens=heads[0].tokens, texts=texts)
+            return updated
+        return replace(updated, encoders=heads[0].encoders, tokens=heads[0].tokens)
 
     def share_embedded(self, corpus: Corpus) -> float:
         """Return the share of a corpus's training and validation texts that are embedded."""
@@ -65,7 +71,9 @@ class EncoderPass:
             if not (self.encoders and template.encoders):
                 kept.append(template)
             elif shared := self._among(template.encoders):
-                kept.append(replace(template, encoders=shared))
+                cost = min(template.guess.cost, self.head_costs.get(template.family, math.inf))
+                guess = replace(template.guess, cost=cost)
+                kept.append(replace(template, encoders=shared, guess=guess))
             elif template.is_asked or template.guess.training or template.encoders[0].is_asked:
                 kept.append(template)
         return kept
@@ -80,3 +88,14 @@ class EncoderPass:
         by_name = {(encoder.name, encoder.depth): encoder for encoder in offered}
         keys = ((encoder.name, encoder.depth) for encoder in self.encoders)
         return [by_name[key] for key in keys if key in by_name]
+
+
+def _head_costs(trials: Sequence[TrialSummary]) -> dict[str, float]:
+    """Return each head's time to fit, as a multiple of the baseline's, with a margin."""
+    baseline_seconds = [trial.seconds for trial in trials if trial.candidate.template.is_quick]
+    costs = {}
+    for trial in trials:
+        if trial.candidate.template.is_frozen_head and baseline_seconds:
+            seconds = _HEAD_MARGIN * (trial.seconds - trial.embedding_seconds)
+            costs[trial.candidate.template.family] = seconds / max(0.1, min(baseline_seconds))
+    return costs

@@ -19,6 +19,7 @@ _NODE_FIELDS = ("left_child", "right_child", "feature", "threshold")
 _TREES_PER_STEP = 20
 _MIN_PROBABILITY = 1e-6  # a class without a vote still needs a finite score
 _MAX_CELLS = 20_000_000  # rows times labels, in the trees of one step
+_MAX_VOTES = 1_000_000  # rows times classes times trees, in one step of a prediction
 
 
 @dataclass
@@ -69,13 +70,27 @@ class Forest:
         if sparse.issparse(vectors):
             vectors = sparse.csr_matrix(vectors)
         total = np.zeros((vectors.shape[0], self.votes.shape[1]))
-        for start, tree in zip(self.arrays["starts"], self._trees, strict=False):
-            total += self.votes[start + tree.apply(vectors)].toarray()
+        step = max(1, _MAX_VOTES // max(1, total.size))
+        for first in range(0, len(self._trees), step):
+            total += self._votes_of(vectors, slice(first, first + step))
         if total.shape[1] == 1:  # a number
             return total / len(self._trees)
         if self.arrays.get("several_labels"):  # log-odds, with half a vote more on each side
             return np.asarray(np.log((total + 0.5) / (len(self._trees) - total + 0.5)))
         return np.asarray(np.log((total / len(self._trees)).clip(_MIN_PROBABILITY)))
+
+    def _votes_of(self, vectors: Any, trees: slice) -> NDArray[np.float64]:
+        """Return each row's sum of the votes of some trees, with one look-up for all of them."""
+        starts = self.arrays["starts"][trees]
+        leaves = [
+            start + tree.apply(vectors)
+            for start, tree in zip(starts, self._trees[trees], strict=False)
+        ]
+        votes = self.votes[np.column_stack(leaves).ravel()].astype(np.float64)
+        # A text's leaves are consecutive rows. Joined into one sparse row, their entries add up.
+        joined = votes.data, votes.indices, votes.indptr[:: len(leaves)]
+        shape = vectors.shape[0], votes.shape[1]
+        return np.asarray(sparse.csr_matrix(joined, shape).toarray())
 
     def save(self, folder: Path) -> None:
         """Write the trees and their leaves' values to `folder`."""

@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from textsweep.plugin.conformity import check_instance, implementation
 from textsweep.plugin.context import Context
 from textsweep.plugin.registration import Registration
 from textsweep.system.errors import UserError
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 T = TypeVar("T")
 
@@ -80,14 +84,22 @@ def validated_options(options: type[T], values: Mapping[str, Any], prefix: str) 
     Raises:
         UserError: If a value is not allowed. The message names the first such value.
     """
-    from pydantic import ConfigDict, TypeAdapter, ValidationError
+    from pydantic import ValidationError
 
-    # Pydantic takes a dataclass's validation settings from the enclosing type, hence the list.
-    adapter = TypeAdapter(list[options], config=ConfigDict(allow_inf_nan=False))  # type: ignore[valid-type]
     try:
-        return adapter.validate_python([values])[0]
+        validated: T = _validator(options).validate_python([values])[0]
     except ValidationError as error:
         first_error = error.errors()[0]
         key = prefix + ".".join(map(str, first_error["loc"][1:]))
         setting = f"{key}={first_error['input']}" if first_error["loc"][1:] else key.rstrip(".")
         raise UserError(f"{setting} is not allowed. {first_error['msg']}.") from error
+    return validated
+
+
+@lru_cache(maxsize=64)
+def _validator(options: type) -> "TypeAdapter[Any]":
+    """Return pydantic's validator for a list of the dataclass. Building one is slow."""
+    from pydantic import ConfigDict, TypeAdapter
+
+    # Pydantic takes a dataclass's validation settings from the enclosing type, hence the list.
+    return TypeAdapter(list[options], config=ConfigDict(allow_inf_nan=False))  # type: ignore[valid-type]

@@ -13,20 +13,19 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+import joblib
 import pytest
-from hydra.core.config_store import ConfigStore
 from hypothesis import HealthCheck, settings
 
 import samples
 import textsweep
 import textsweep_plugins
-from browser import browser_tab
+from browser import browser_tab, chromium
 from chat_server import ChatServer
 from loopback import closed_address
 from no_store import NoStore
+from shared_work import shared_defaults_list, shared_entry_points, shared_loader
 from textsweep.cli import main
-from textsweep.config import plan
-from textsweep.plugin.registration import KINDS
 from textsweep.runs.resources import limit_threads
 from textsweep.system.worker import Worker
 from textsweep.tracking.store import Store
@@ -134,26 +133,25 @@ def no_worker(request, monkeypatch):
         monkeypatch.setattr(Worker, "call", lambda _, function, seconds=None: function())
 
 
-@pytest.fixture(scope="session")
-def loaders():
-    return {}
-
-
 @pytest.fixture(autouse=True)
-def composed_once(loaders, monkeypatch):
-    """Tests with the built-in plugins and configs share a loader, and so what it has read."""
+def started_once(monkeypatch):
+    """Composing configs and finding plugins would be a third of a small run."""
+    monkeypatch.setattr("textsweep.config.plan.make_loader", shared_loader)
+    monkeypatch.setattr(
+        "hydra._internal.config_loader_impl.create_defaults_list", shared_defaults_list
+    )
+    for module in ("plugin.registry", "tracking.provenance", "tracking.requirements"):
+        monkeypatch.setattr(f"textsweep.{module}.entry_points", shared_entry_points)
 
-    def shared(folder, registry):
-        entries = [entry for kind in KINDS for entry in registry.entries(kind)]
-        if folder or any(entry.package != "textsweep" for entry in entries):
-            return make(folder, registry)
-        key = repr([entries, sorted(ConfigStore.instance().repo)])
-        if key not in loaders:
-            loaders[key] = make(None, registry)
-        return loaders[key]
 
-    make = plan.make_loader
-    monkeypatch.setattr(plan, "make_loader", shared)
+@pytest.fixture
+def converted_once(tmp_path, tmp_path_factory):
+    """Tests that ask for this share their conversions to ONNX, also with other workers."""
+    base = tmp_path_factory.getbasetemp()
+    shared = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "encoders"
+    shared.mkdir(exist_ok=True)
+    (tmp_path / "cache/textsweep").mkdir(parents=True)
+    (tmp_path / "cache/textsweep/encoders").symlink_to(shared)
 
 
 @pytest.fixture
@@ -194,9 +192,16 @@ def llm(monkeypatch):
         yield server
 
 
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the session, since Playwright's event loop would be in the way of other tests'."""
+    with chromium() as browser:
+        yield browser
+
+
 @pytest.fixture
-def page():
-    with browser_tab() as tab:
+def page(browser):
+    with browser_tab(browser) as tab:
         yield tab
 
 
@@ -227,6 +232,11 @@ def data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("TEXTSWEEP_TEST_DATA does not name the folder of real data")
     return Path(folder)
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, because tests also wait for servers, launchers and the disk."""
+    return joblib.cpu_count() + 1
 
 
 def pytest_collection_modifyitems(items):

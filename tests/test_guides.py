@@ -13,7 +13,7 @@ from processes import started
 from textsweep.annotation.page import Action
 from textsweep.cli import main
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("converted_once")]
 
 ROOT = Path(__file__).parents[1]
 SET_UP = ROOT / "docs/guides/README.md"
@@ -64,7 +64,7 @@ DOWNLOADING = (
     "replace-a-prompt",
 )
 LESS_WORK = {  # for the commands that take longest
-    "fine-tune": ["sample=160"],
+    "fine-tune": ["sample=80"],
     "another-language": ["candidate=words,encoder", "model.C=1", "folds=2"],
     "discover-and-label": ["candidate=words"],
     "replace-a-prompt": ["candidate=words", "folds=2"],

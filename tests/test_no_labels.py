@@ -20,7 +20,7 @@ from textsweep.sweeps.search import search
 from textsweep_plugins.models import NamesOptions
 from textsweep_plugins.models.names import NamesModel
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("converted_once")]
 
 DESCRIBED = {label: " ".join(words[:3]) for label, words in TOPICS.items()}
 ROWS = samples.examples(3, 30)

@@ -84,7 +84,7 @@ def test_every_model_learns_them_and_explains(model, target, run, request):
 
 @EITHER
 def test_they_go_through_a_search_folds_export_and_evaluation(target, cli, no_sentence_extra):
-    assert cli("experiment=auto", *samples.rated(), *target, "hydra.sweep.dir=s")[0] == 0
+    assert cli("experiment=auto", *samples.rated(), *target, "folds=2", "hydra.sweep.dir=s")[0] == 0
     assert "mae" in Path("s/report.html").read_text()
     samples.rated(60, "new.csv", seed=1)
     assert cli("export", "s/best", "-o", "served")[0] == 0

@@ -10,6 +10,13 @@ from samples import QUICK, read_csv
 pytestmark = pytest.mark.slow
 
 
+@pytest.fixture
+def run(run, tmp_path_factory):
+    """Tests on the same files share a cache, so the files are read and audited only once."""
+    cache = tmp_path_factory.getbasetemp() / "real_data_cache"
+    return lambda *overrides: run(*overrides, f"cache_dir={cache}")
+
+
 def files(data, name):
     train, test = (data / name.format(split) for split in ("train", "test"))
     return "dataset=table", f"dataset.path={train}", f"dataset.test_path={test}"

@@ -28,7 +28,7 @@ from textsweep.targets.kinds import make_target
 from textsweep_plugins.encoder.text_encoder import TextEncoder
 from textsweep_plugins.models.svm import SupportVectorModel
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("converted_once")]
 
 LEAN = (*QUICK, "folds=2")
 

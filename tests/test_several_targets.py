@@ -26,6 +26,8 @@ from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target_hierarchy import Nesting, arranged
 
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("converted_once")]
+
 STORED = Path(__file__).parent / "saved_targets/format5"
 EVERY_KIND = "dataset.target_columns=[topic,subject,tags:multilabel,stars:ordered,price:number]"
 COLUMNS = ["topic", "subject", "tags", "stars", "price"]

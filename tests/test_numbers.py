@@ -55,6 +55,12 @@ def test_the_scores_of_numbers_agree_with_scikit_learn_and_scipy(run):
     assert expected["mae"] < 40
 
 
+def test_the_default_model_of_a_number_is_not_called_logistic(run):
+    report = (run(*samples.rated(), *NUMBERS, *QUICK).folder / "report.html").read_text()
+    assert "Linear regression on TF-IDF" in report
+    assert "Logistic" not in report
+
+
 @pytest.mark.parametrize("rows", [40, 300])
 @pytest.mark.parametrize("errors", ["normal", "exponential", "standard_cauchy"])
 def test_ranges_hold_nine_new_values_in_ten(errors, rows, context):

@@ -363,6 +363,8 @@ class Settings:
     def title(self) -> str:
         """The model in words, such as "Linear SVM on TF-IDF and e5-base-v2"."""
         title = self.model.title
+        if self.flat.get("dataset.target") == "number":
+            title = self.model.registration.numeric_title or title
         if self.embedder:
             title += f" on {self.embedder.title}"
         if self.teacher:

@@ -37,6 +37,7 @@ class Registration:
             without the packages in `requires`.
         title: How reports name a model or an embedder, such as "Linear SVM", or a function that
             returns that name for the plugin's options. None means the plugin's name.
+        numeric_title: How reports name a model that predicts a number, if `title` would be wrong.
 
     Raises:
         ValueError: If the name or target is malformed, or `files` names an unknown option.
@@ -60,6 +61,7 @@ class Registration:
     files: Collection[str] | None = None
     exported: str | None = None
     title: str | Callable[[Any], str] | None = None
+    numeric_title: str | None = None
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]*", self.name) or self.name in _RESERVED:

@@ -156,6 +156,7 @@ def textsweep_models() -> list[Registration]:
             provides=["weights", "quick", "several_labels", "numbers"],
             embedder="tfidf",
             title="Logistic regression",
+            numeric_title="Linear regression",
         ),
         Registration(
             "svm",

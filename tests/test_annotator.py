@@ -114,6 +114,13 @@ def test_a_saved_model_can_annotate_and_a_model_that_needs_training_cannot(llm, 
     assert not llm.requests
 
 
+def test_a_model_of_pairs_cannot_annotate_single_texts(cli, run):
+    run(*samples.paired_table(samples.pairs(60)), *samples.QUICK, "hydra.run.dir=pairs")
+    status, _, err = cli("label", "texts.txt", "--annotator", "pairs", "-n", 30)
+    assert (status, "compares pairs of texts" in one_line(err)) == (1, True), err
+    assert not Path("labels.csv").exists()
+
+
 def shown_text(path):
     return BeautifulSoup(Path(path).read_text("utf-8"), "html.parser").get_text(" ")
 

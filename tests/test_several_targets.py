@@ -207,6 +207,12 @@ def test_commands_work_on_one_target_or_ask_for_one(cli):
         assert (status, "--target topic" in one_line(errors)) == (1, True), errors
         status, _, errors = cli(*command, "--target", "subject")
         assert status == 0, errors
+    for command in (
+        ["predict", "out", "new.csv", "--target", "subject", "--fallback", "out"],
+        ["label", "new.csv", "--annotator", "out"],
+    ):
+        status, _, errors = cli(*command)
+        assert (status, "targets/COLUMN" in one_line(errors)) == (1, True), errors
     assert "Try subject" in cli("predict", "out", "new.csv", "--target", "subjects")[2]
     with pytest.raises(ValueError, match="Fit an estimator for each column"):
         textsweep.TextClassifier(options={"dataset.target_columns": ["a"]}).fit(["a"], ["b"])

@@ -44,6 +44,11 @@ class ModelAnnotator:
                 f"{self.name} cannot be an annotator, which must predict classes from the text "
                 "alone. Use textsweep predict."
             )
+        if self.predictor.source.is_pair:
+            raise UserError(
+                f"{self.name} compares pairs of texts, but label asks about one text at a time. "
+                "Use textsweep predict."
+            )
         if target.space.is_multilabel != file.is_multilabel:
             advice = "Add" if target.space.is_multilabel else "Leave out"
             raise UserError(

@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from textsweep.api.models import open_any_model, open_model
+from textsweep.api.models import open_any_model
 from textsweep.classifier.asking import limit_calls
 from textsweep.classifier.fallback import WithFallback, check_abstains, fallback_task
+from textsweep.classifier.multi_target import MultiTargetPredictor
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Corpus
-from textsweep.system.errors import UserError
+from textsweep.system.errors import UserError, listing
 from textsweep.system.redaction import redact
 from textsweep.targets.target import Target
 
@@ -35,7 +36,7 @@ def open_second_model(
         device: The device to predict on.
     """
     if "=" not in model or os.path.exists(Path(model).expanduser()):  # noqa: PTH110 - never raises
-        return NamedModel(redact(model), open_model(model, tracking_uri, device))
+        return _open_saved_model(model, tracking_uri, device)
     from textsweep.config.overrides import key_of, split_overrides
     from textsweep.config.plan import make_plan
     from textsweep.runs.untrained import untrained_predictor
@@ -51,6 +52,17 @@ def open_second_model(
     settings = plan.settings(plan.overrides)
     name = settings.flat.get("model.name") or settings.model.name
     return NamedModel(name, untrained_predictor(settings, *task()))
+
+
+def _open_saved_model(model: str, tracking_uri: str | None, device: str) -> NamedModel:
+    name, predictor = redact(model), open_any_model(model, tracking_uri, device)
+    if isinstance(predictor, MultiTargetPredictor):
+        raise UserError(
+            f"{name} has several targets ({listing(list(predictor.members))}), but an annotator or "
+            "a fallback must have one. Give one target's model: targets/COLUMN in the folder of a "
+            "run, or targets/COLUMN/best in that of a search."
+        )
+    return NamedModel(name, predictor)
 
 
 def open_with_fallback(

@@ -129,7 +129,8 @@ def approve(quote: Quote, meter: Meter, bound: str = "") -> None:
         raise UserError(
             f"This needs {bound}{counted(quote.calls, 'call')} to {quote.recipient}, but the limit "
             f"is {meter.max_calls:,}{earlier}. To allow them, set model.max_calls="
-            f"{made + quote.calls}, or for a saved model add --max-calls {made + quote.calls}"
+            f"{made + quote.calls}, or for a saved model add --max-calls {made + quote.calls} "
+            "(max_calls in textsweep.load)"
         )
     if quote.calls:
         say(cost_sentence(quote, bound))

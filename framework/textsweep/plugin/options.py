@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from textsweep.plugin.conformity import check_instance, implementation
 from textsweep.plugin.context import Context
@@ -87,7 +87,7 @@ def validated_options(options: type[T], values: Mapping[str, Any], prefix: str) 
     from pydantic import ValidationError
 
     try:
-        validated: T = _validator(options).validate_python([values])[0]
+        validated: T = _validator(cast(type, options)).validate_python([values])[0]
     except ValidationError as error:
         first_error = error.errors()[0]
         key = prefix + ".".join(map(str, first_error["loc"][1:]))

@@ -22,6 +22,7 @@ from textsweep.api.models import open_any_model
 from textsweep.classifier.multi_target import side_by_side
 from textsweep.records.targets import short_names
 from textsweep.sweeps.search import worker_tasks
+from textsweep.sweeps.search.strategy import Strategy
 from textsweep.targets.kinds import make_target
 from textsweep.targets.predictions import Predictions
 from textsweep.targets.target_hierarchy import Nesting, arranged
@@ -209,7 +210,7 @@ def test_commands_work_on_one_target_or_ask_for_one(cli):
         assert status == 0, errors
     for command in (
         ["predict", "out", "new.csv", "--target", "subject", "--fallback", "out"],
-        ["label", "new.csv", "--annotator", "out"],
+        ["label", "new.csv", "--annotator", "out", "-n", 10],
     ):
         status, _, errors = cli(*command)
         assert (status, "targets/COLUMN" in one_line(errors)) == (1, True), errors
@@ -377,6 +378,20 @@ def test_the_encoder_is_chosen_by_all_the_targets(sentence_model, monkeypatch):
     result = textsweep.auto(several_targets(120), targets=["topic", "stars"], overrides=options)
     winners = [each.runs[0].config["embedder.sentence.name"] for each in result.targets.values()]
     assert winners == ["b", "b"]
+
+
+@pytest.mark.parametrize(("budget", "expected"), [(None, 600), (540, 540)])
+def test_only_the_default_budget_grows_with_the_targets_and_is_not_thorough(
+    budget, expected, monkeypatch
+):
+    strategies, rounds = [], Strategy.rounds
+    monkeypatch.setattr(Strategy, "rounds", lambda self: strategies.append(self) or rounds(self))
+    options = ["candidate=words", "folds=2", "ensemble=false", *QUICK]
+    result = textsweep.auto(
+        several_targets(80), targets=["topic", "stars"], budget=budget, overrides=options
+    )
+    assert {each.runs[0].config["budget"] for each in result.targets.values()} == {expected}
+    assert [(round(s.budget), s.is_thorough) for s in strategies] == [(0.9 * expected, False)] * 2
 
 
 def test_a_damaged_model_is_refused():

@@ -146,6 +146,20 @@ def test_on_pairs_the_better_small_encoder_is_chosen_for_any_gain(jobs, are_pair
     assert replay.run(outcome).full_trials[1].encoders[0].short_name == expected
 
 
+@pytest.mark.parametrize(("loss", "expected"), [(0.97, MINI), (0.9, SMALL)])
+def test_a_clearly_better_small_encoder_is_chosen_on_a_slow_machine_too(jobs, loss, expected):
+    replay = Replay(jobs, "polarity")
+    workload = replay.schedule.workload
+    all_tokens = workload.rows * workload.tokens_per_row(512)
+
+    def outcome(candidate):
+        is_small = SMALL in candidate.name
+        rate = (280 if is_small else 140) / all_tokens
+        return TrialSummary(candidate, 0.1, loss if is_small else 1, 1_000, 1, seconds_a_token=rate)
+
+    assert replay.run(outcome).full_trials[1].encoders[0].short_name == expected
+
+
 def test_a_later_target_estimates_a_head_from_its_time_on_an_earlier_target(jobs):
     replay = Replay(jobs, "polarity", is_thorough=True).run()
     baseline, *trials = replay.schedule.trials

@@ -35,16 +35,14 @@ from textsweep.runs.loading import Data, DataSource
 from textsweep.runs.recording import Recording, recording
 from textsweep.runs.trained_target import TrainedTarget
 from textsweep.settings import AbstainOptions, LimitOptions, Settings
-from textsweep.sweeps.search.encoder_pass import EncoderPass
+from textsweep.sweeps.search.encoder_pass import EncoderPass, budget_ratio
 from textsweep.sweeps.several_targets import conclude_targets
 from textsweep.system.errors import FailedJobsError, UserError
 from textsweep.system.terminal import progress, say
 from textsweep.targets.kinds import target_of
 
 _SHARE_FOR_COMBINING = 0.03  # of the budget
-# The search that embeds the texts is offered this many times the time of a later one, so that it
-# can afford nearly the same encoder as a search for one target. It usually leaves a good part.
-_SHARES_TO_EMBED = 9
+_DEFAULT_BUDGET = 540  # of `experiment=auto`, for one target
 
 
 class TrainedTargets(NamedTuple):
@@ -92,6 +90,7 @@ def launch_targets(
     overrides = [*plan.loader.overrides_to_repeat(plan.overrides), *plan.target_overrides]
     flags = [*plan.flags, *(["-m"] if is_sweep else [])]
     job = Job(home, overrides, plan.tracking, flags, plan.force, plan.tables)
+    plan = _with_time_for_each_target(plan, len(columns))
     limit = _whole_limit(plan)
     targets = _prepare(plan, columns, job, limit, is_sweep=is_sweep)
     name = f"targets {', '.join(columns)}"
@@ -101,6 +100,15 @@ def launch_targets(
     return _sweep_each(
         targets, job, name, limit, _Sweeps(end, own_logging, EncoderPass(len(targets)))
     )
+
+
+def _with_time_for_each_target(plan: Plan, count: int) -> Plan:
+    """Raise the default budget, so that the first search can afford a single search's encoder."""
+    typed_keys = map(key_of, plan.loader.overrides_to_repeat(plan.overrides))
+    if plan.config.budget != _DEFAULT_BUDGET or "budget" in typed_keys:
+        return plan
+    longer = plan.with_overrides([f"budget={round(_DEFAULT_BUDGET * budget_ratio(count))}"])
+    return replace(longer, target_overrides=plan.target_overrides)
 
 
 def _prepare(
@@ -226,8 +234,8 @@ class _Sweeps:
                 parent.tracked.add_child(board.best.parent_id or "")
 
         must_embed = target.plan.config.plan.enabled and not self.encoder_pass.encoders
-        started, shares = time.time(), max(_SHARES_TO_EMBED, len(later)) if must_embed else 1
-        seconds = max(1, (self.end - started) * shares / (shares + len(later)))
+        started, count = time.time(), 1 + len(later)
+        seconds = max(1, (self.end - started) / (budget_ratio(count) if must_embed else count))
         differences = [
             {key: value for key, value in other.values.items() if value != target.values[key]}
             for other in later

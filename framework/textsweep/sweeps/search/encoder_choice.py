@@ -16,7 +16,9 @@ _LENGTHS = (512, 256, DEFAULT_MAX_TOKENS, 96, 64, 48, 32)  # in tokens
 _MIN_EXTRA_TEXT = 0.01  # a longer limit than the default must read this share more of the texts
 _MIN_SAMPLE_ROWS, _MAX_SAMPLE_ROWS, _SAMPLE_ROWS_PER_CLASS = 500, 1_000, 5
 _SAMPLE_TOKENS = 20_000  # short texts are cheap, so their sample has more rows
-# A small encoder whose loss is within this share of the best has its larger version tried too.
+# A small encoder whose loss is within this share of the best has its larger version tried too. One
+# that is further behind is never chosen for its speed: word models would then be close to it, and
+# trying those would take much of the time that it saves.
 _CLOSE_LOSS = 0.05
 # A slower encoder that takes the whole budget must lower the loss by this share, and one that takes
 # a tenth of the budget by a tenth of this share.
@@ -154,7 +156,11 @@ class EncoderChoice:
         if (spare := schedule.spare_seconds(candidate)) < 0:
             schedule.missed[candidate] = -spare
             return 1
-        if schedule.workload.are_pairs and not encoder.smaller:
-            return 0  # the search goes on to fine-tune, beside which a small encoder costs little
+        if self.is_thorough:
+            return 0
         extra_seconds = max(0, schedule.spare_seconds(reference) - spare)
-        return 0 if self.is_thorough else _GAIN_FOR_WHOLE_BUDGET * extra_seconds / self.budget
+        gain = _GAIN_FOR_WHOLE_BUDGET * extra_seconds / self.budget
+        if encoder.smaller:
+            return gain
+        # On pairs the search goes on to fine-tune, beside which any small encoder costs little.
+        return 0 if schedule.workload.are_pairs else min(gain, _CLOSE_LOSS)

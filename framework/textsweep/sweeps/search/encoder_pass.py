@@ -20,6 +20,14 @@ from textsweep.sweeps.search.candidates import (
 )
 
 _HEAD_MARGIN = 2  # on the time that a head took for an earlier target
+# The search that embeds the texts is offered this many times the time of a later one.
+_SHARES_TO_EMBED = 9
+
+
+def budget_ratio(target_count: int) -> float:
+    """Return the ratio of the budget for several targets to that of the search that embeds."""
+    later_count = target_count - 1
+    return 1 + later_count / max(_SHARES_TO_EMBED, later_count)
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ from textsweep.sweeps.jobs import record_trial
 from textsweep.sweeps.search.candidates import Candidate, CandidateTemplate, Overrides, TrialSummary
 from textsweep.sweeps.search.class_names import recipes
 from textsweep.sweeps.search.display import TrialTable
+from textsweep.sweeps.search.encoder_pass import budget_ratio
 from textsweep.sweeps.search.finalists import (
     Contender,
     EnsembleSelector,
@@ -360,17 +361,21 @@ class Search:
         if strategy.is_solved:
             message += " The baseline made no mistakes in validation."
         self.shared.tell(message)
-        missed = strategy.schedule.missed
+        missed, encoder_pass = strategy.schedule.missed, strategy.encoder_pass
+        ratio = budget_ratio(encoder_pass.target_count)
         if untried := [c for c in missed if not strategy.schedule.trial_of(c)]:
-            lacking = missed[untried[0]] * strategy.encoder_pass.target_count
-            seconds = math.ceil(1.2 * (strategy.budget + lacking) / 10) * 10
+            lacking = missed[untried[0]]
+            if encoder_pass.encoders:  # the later targets share any extra time
+                lacking *= encoder_pass.target_count - 1
+            seconds = math.ceil(1.2 * ratio * (strategy.budget + lacking) / 10) * 10
             self.shared.tell(
                 f"A larger budget would have tried {untried[0].name}. Try budget={seconds}"
             )
         elif templates := strategy.left_to_a_thorough_search():
             names = listing(dict.fromkeys(t.family.removeprefix("candidate=") for t in templates))
+            seconds = round(ratio * THOROUGH_BUDGET)
             self.shared.tell(
-                f"To also try slower candidates ({names}), set budget={THOROUGH_BUDGET} or more."
+                f"To also try slower candidates ({names}), set budget={seconds} or more."
             )
 
     def _needs_a_stand_in(self) -> bool:

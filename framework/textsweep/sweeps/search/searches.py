@@ -17,7 +17,7 @@ from textsweep.settings import Finish
 from textsweep.sweeps.jobs import record_trial, registry_for
 from textsweep.sweeps.search.candidates import Overrides
 from textsweep.sweeps.search.class_names import called_for
-from textsweep.sweeps.search.encoder_pass import EncoderPass
+from textsweep.sweeps.search.encoder_pass import EncoderPass, budget_ratio
 from textsweep.sweeps.search.finalists import EnsembleSelector
 from textsweep.sweeps.search.schedule import Schedule
 from textsweep.sweeps.search.search import THOROUGH_BUDGET, Search
@@ -127,16 +127,17 @@ def _build_search(
         fallback = templates[0]
     finishes_all = host.plan.finish == Finish.all
     is_thorough = host.plan.thorough
-    whole_budget = host.budget or math.inf  # with several targets, `base.budget` is a share of it
+    # With several targets, this is the share of the first search, and all of them plan by it.
+    budget = (host.budget or math.inf) / budget_ratio(workload.target_count)
     if is_thorough is None:
-        is_thorough = whole_budget >= THOROUGH_BUDGET or has_gpu or host.limit.is_asked
+        is_thorough = round(budget, 0) >= THOROUGH_BUDGET or has_gpu or host.limit.is_asked
     schedule = Schedule(
         workload, lambda: shared.time_left() - kept_back, launcher.width, finishes_all
     )
     strategy = Strategy(
         templates or [fallback],
         schedule,
-        whole_budget,
+        budget,
         is_thorough,
         host.limit,
         shared.encoder_pass or EncoderPass(),

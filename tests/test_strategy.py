@@ -146,18 +146,29 @@ def test_on_pairs_the_better_small_encoder_is_chosen_for_any_gain(jobs, are_pair
     assert replay.run(outcome).full_trials[1].encoders[0].short_name == expected
 
 
-@pytest.mark.parametrize(("loss", "expected"), [(0.97, MINI), (0.9, SMALL)])
-def test_a_clearly_better_small_encoder_is_chosen_on_a_slow_machine_too(jobs, loss, expected):
+@pytest.mark.parametrize(
+    ("seconds", "loss", "expected", "is_shortened"),
+    [
+        (280, 0.97, MINI, False),
+        (280, 0.9, SMALL, False),
+        (380, 0.9, MINI, False),
+        (380, 0.6, SMALL, True),
+    ],
+)
+def test_a_clearly_better_small_encoder_is_chosen_on_a_slow_machine_too(
+    jobs, seconds, loss, expected, is_shortened
+):
     replay = Replay(jobs, "polarity")
     workload = replay.schedule.workload
     all_tokens = workload.rows * workload.tokens_per_row(512)
 
     def outcome(candidate):
         is_small = SMALL in candidate.name
-        rate = (280 if is_small else 140) / all_tokens
+        rate = (seconds if is_small else seconds / 2) / all_tokens
         return TrialSummary(candidate, 0.1, loss if is_small else 1, 1_000, 1, seconds_a_token=rate)
 
-    assert replay.run(outcome).full_trials[1].encoders[0].short_name == expected
+    chosen = replay.run(outcome).full_trials[1]
+    assert (chosen.encoders[0].short_name, chosen.tokens < 256) == (expected, is_shortened)
 
 
 def test_a_later_target_estimates_a_head_from_its_time_on_an_earlier_target(jobs):

@@ -42,6 +42,8 @@ from textsweep.system.terminal import progress, say
 from textsweep.targets.kinds import target_of
 
 _SHARE_FOR_COMBINING = 0.03  # of the budget
+# The search that embeds the texts is offered this many times the time of a later one.
+_SHARES_TO_EMBED = 9
 _DEFAULT_BUDGET = 540  # of `experiment=auto`, for one target
 
 
@@ -234,8 +236,8 @@ class _Sweeps:
                 parent.tracked.add_child(board.best.parent_id or "")
 
         must_embed = target.plan.config.plan.enabled and not self.encoder_pass.encoders
-        started, count = time.time(), 1 + len(later)
-        seconds = max(1, (self.end - started) / (budget_ratio(count) if must_embed else count))
+        started, shares = time.time(), max(_SHARES_TO_EMBED, len(later)) if must_embed else 1
+        seconds = max(1, (self.end - started) * shares / (shares + len(later)))
         differences = [
             {key: value for key, value in other.values.items() if value != target.values[key]}
             for other in later

@@ -143,6 +143,8 @@ class EncoderChoice:
     def _instead_of(self, reference: Candidate, encoder: Encoder) -> Candidate:
         """Return an encoder's trial that reads as much of each text as the reference, if it can."""
         alternatives = self._alternatives(encoder)
+        if not encoder.smaller:  # small encoders differ so much that one can win on shortened texts
+            return self.schedule.first_that_fits(alternatives)
         enough = [candidate for candidate in alternatives if candidate.tokens >= reference.tokens]
         return self.schedule.first_that_fits(enough or alternatives[:1])
 
@@ -156,11 +158,12 @@ class EncoderChoice:
         if (spare := schedule.spare_seconds(candidate)) < 0:
             schedule.missed[candidate] = -spare
             return 1
-        if self.is_thorough:
-            return 0
         extra_seconds = max(0, schedule.spare_seconds(reference) - spare)
-        gain = _GAIN_FOR_WHOLE_BUDGET * extra_seconds / self.budget
+        for_time = 0 if self.is_thorough else _GAIN_FOR_WHOLE_BUDGET * extra_seconds / self.budget
         if encoder.smaller:
-            return gain
+            return for_time
         # On pairs the search goes on to fine-tune, beside which any small encoder costs little.
-        return 0 if schedule.workload.are_pairs else min(gain, _CLOSE_LOSS)
+        for_time = 0 if schedule.workload.are_pairs else min(for_time, _CLOSE_LOSS)
+        # Shortening reviews raises the validation loss by about the share of text that is cut off.
+        read = schedule.workload.tokens_per_row
+        return for_time + max(0, 1 - read(candidate.tokens) / read(reference.tokens))

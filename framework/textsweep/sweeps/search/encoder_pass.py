@@ -20,14 +20,14 @@ from textsweep.sweeps.search.candidates import (
 )
 
 _HEAD_MARGIN = 2  # on the time that a head took for an earlier target
-# The search that embeds the texts is offered this many times the time of a later one.
-_SHARES_TO_EMBED = 9
+# Each further target needs about this share of a single search's budget: for its own search, and to
+# read its labels, compare the encoders on it and combine it with the others.
+_BUDGET_PER_FURTHER_TARGET = 1 / 6
 
 
 def budget_ratio(target_count: int) -> float:
-    """Return the ratio of the budget for several targets to that of the search that embeds."""
-    later_count = target_count - 1
-    return 1 + later_count / max(_SHARES_TO_EMBED, later_count)
+    """Return how many times the budget of a single search several targets need to do as well."""
+    return 1 + _BUDGET_PER_FURTHER_TARGET * (target_count - 1)
 
 
 @dataclass(frozen=True)

@@ -127,7 +127,7 @@ def _build_search(
         fallback = templates[0]
     finishes_all = host.plan.finish == Finish.all
     is_thorough = host.plan.thorough
-    # With several targets, this is the share of the first search, and all of them plan by it.
+    # With several targets, each search plans as a single search with this budget would.
     budget = (host.budget or math.inf) / budget_ratio(workload.target_count)
     if is_thorough is None:
         is_thorough = round(budget, 0) >= THOROUGH_BUDGET or has_gpu or host.limit.is_asked

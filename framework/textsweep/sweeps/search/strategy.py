@@ -35,7 +35,8 @@ class Strategy:
     Attributes:
         templates: The candidate templates, with the baseline first.
         schedule: The trials so far, and the time that is left.
-        budget: The seconds that the search was given. With several targets, those of the first.
+        budget: The seconds that the search was given. With several targets, the budget that a
+            single search would need to do as well.
         is_thorough: Whether slow trials, such as fine-tuning, are tried if there is time.
         limit: The limits on the exported model's latency and size.
         encoder_pass: With several targets, the encoder that their searches share.

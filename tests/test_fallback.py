@@ -63,6 +63,25 @@ def test_only_the_texts_passed_on_are_sent_and_the_score_is_the_one_promised(cas
     assert f"The cascade's accuracy is {accuracy:.3f}" in cascade
 
 
+@pytest.mark.parametrize("is_column", [False, True])
+def test_compare_scores_an_unmapped_reply_as_the_fallback_treats_it(is_column, llm, cli, run):
+    replies = {text: label if row % 2 else "no idea" for row, (text, label) in enumerate(NEW)}
+    llm.reply = replies.get
+    if is_column:
+        rows = [(text, label, replies[text]) for text, label in NEW]
+        samples.write_csv("new.csv", rows, ("text", "label", "llm"))
+        other = ["--column", "llm"]
+    else:
+        run("dataset=table", "dataset.path=noisy.csv", *samples.LLM, "hydra.run.dir=prompt")
+        other = ["prompt"]
+    status, out, err = cli("compare", "small", *other, "--on", "new.csv", "--pass-on", 0.3)
+    assert status == 0, err
+    rows, _ = predict(cli, "--fallback", PROMPT)
+    assert any(r["fallback_failed"] == "true" and r["predicted"] == r["label"] for r in rows)
+    accuracy = sum(row["predicted"] == row["label"] for row in rows) / len(rows)
+    assert f"The cascade's accuracy is {accuracy:.3f}" in one_line(out)
+
+
 @pytest.mark.parametrize("reply", ["weather", error(401, "No")], ids=["unmapped", "bad key"])
 def test_a_row_keeps_its_guess_and_is_flagged_if_the_fallback_fails(reply, llm, cli):
     llm.reply = lambda text: reply

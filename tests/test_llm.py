@@ -166,6 +166,9 @@ def test_a_run_over_the_limit_is_refused_before_its_first_call(llm, cli):
 
 def test_the_jobs_of_a_sweep_share_the_limit(llm, cli):
     arguments = "-m", *samples.table(), "model=llm", "model.name=a,b,c", "model.max_calls=50"
+    planned = one_line(cli(*arguments, "--dry-run")[1])
+    assert "up to 72 calls in all" in planned
+    assert "set model.max_calls=72" in planned
     status, out, err = cli(*arguments)
     assert status == 1
     assert {request["model"] for request in llm.requests} == {"a", "b"}
@@ -289,6 +292,14 @@ def test_examples_are_training_rows_and_keep_the_model_out_of_a_private_store(
     asked = len(llm.requests)
     assert textsweep.load(result.folder).predict(llm.texts) == [label_of[t] for t in llm.texts]
     assert len(llm.requests) == asked  # the saved model writes the same prompts
+
+
+def test_a_teacher_over_its_limit_says_where_to_raise_it(llm, cli):
+    Path("pool.txt").write_text("soup and bread\na late goal")
+    teacher = f"teacher='{' '.join(LLM)} model.max_calls=1'"
+    status, _, err = cli(*samples.table(), "dataset.pool_path=pool.txt", teacher)
+    assert (status, llm.requests) == (1, [])
+    assert "model.max_calls=2 inside the quotes of teacher=" in one_line(err)
 
 
 def test_a_teacher_is_paid_once_for_the_pool_whatever_the_folds(llm, run):

@@ -1,6 +1,5 @@
 """Reads a column of other answers, such as an LLM's, for `compare --column`."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -19,7 +18,7 @@ from textsweep.targets.predictions import Predictions
 
 def read_answers(
     cells: Sequence[str], like: Predictions, spelling: Mapping[str, str]
-) -> tuple[list[Label], Counter[str]]:
+) -> tuple[list[Label], list[bool]]:
     """Parse a column of answers into labels.
 
     A cell that cannot be parsed counts as a mistake, and on a scale as the largest possible
@@ -31,7 +30,7 @@ def read_answers(
         spelling: The spelling of each class, by its normalised name.
 
     Returns:
-        Each row's label, and how often each unparsable cell occurs.
+        Each row's label, and whether its cell could not be parsed.
     """
     target, cells = like.target, [without_formula_guard(cell) for cell in cells]
     # `spelling` holds only one of two classes that differ in case, such as MS and ms.
@@ -45,10 +44,9 @@ def read_answers(
         class_of = {cell: map_answer(cell, classes) for cell in set(cells)}
         answers = [class_of[cell] for cell in cells]
 
-    pairs = zip(cells, answers, strict=True)
-    unknown = Counter(cell.strip() for cell, answer in pairs if answer is None)
     scored = zip(answers, worst_answers(target.rule, like.truth), strict=True)
-    return [worst if answer is None else answer for answer, worst in scored], unknown
+    labels = [worst if answer is None else answer for answer, worst in scored]
+    return labels, [answer is None for answer in answers]
 
 
 def _numbers(cells: Sequence[str]) -> list[str | None]:
@@ -60,7 +58,7 @@ def _numbers(cells: Sequence[str]) -> list[str | None]:
     ]
 
 
-def _label_sets(cells: Sequence[str], classes: Sequence[str]) -> tuple[list[Label], Counter[str]]:
+def _label_sets(cells: Sequence[str], classes: Sequence[str]) -> tuple[list[Label], list[bool]]:
     try:
         mapped = labels_in_answers(cells, classes)
     except NotLabelsError as error:
@@ -68,5 +66,5 @@ def _label_sets(cells: Sequence[str], classes: Sequence[str]) -> tuple[list[Labe
             f"{listing(error.args, 1, 80)} in the --column is not a list of labels. Correct that "
             "cell."
         ) from None
-    unknown = Counter(cell for cell in cells if None in mapped[cell])
-    return [tuple(sorted(filter(None, mapped[cell]))) for cell in cells], unknown
+    unparsed = [None in mapped[cell] for cell in cells]
+    return [tuple(sorted(filter(None, mapped[cell]))) for cell in cells], unparsed

@@ -1,22 +1,27 @@
 """Turns saved models, and columns of other answers, into `Predictions` for one file's rows."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from textsweep.analyses.answer_columns import read_answers
+from textsweep.classifier.answering import AnsweringPipeline
 from textsweep.classifier.new_texts import FileFlags
 from textsweep.classifier.predictor import Predictor
 from textsweep.data.corpus import Label, Split
 from textsweep.data.frames import Given
 from textsweep.data.reading.table import Note
 from textsweep.data.spelling import label_key
+from textsweep.data.writing import without_formula_guard
 from textsweep.report.comparison import ComparedSystem
 from textsweep.runs.new_data import read_labelled
 from textsweep.system.errors import UserError, listing
 from textsweep.targets.kinds import kind_name
 from textsweep.targets.predictions import Predictions, are_off_topic
+from textsweep.text.documents import Documents
 
 
 def read_systems(
@@ -60,22 +65,30 @@ def read_systems(
                 f"No row has a label that {name} can predict. Its labels are "
                 f"{listing(model.target.labels)}. Check --label-column"
             )
-        predictions = _aligned(model.predict(model.documents_of(split)), spelling, first, costs)
+        documents = model.documents_of(split)
+        predictions = _aligned(model.predict(documents), spelling, first, costs)
         systems.append(
             ComparedSystem(
                 name,
                 replace(predictions, rows=splits[0]),
                 model.learned_from(split),
                 knows_near_copies=bool(model.history and model.history.seen.is_complete),
+                unanswered=_unanswered(model, documents),
             )
         )
 
     for column, cells in splits[0].slices.items():
-        answers, unknown = read_answers(cells, systems[0].predictions, spelling)
-        systems.append(
-            ComparedSystem(column, systems[0].predictions.instead(answers), unknown=unknown)
-        )
+        answers, unparsed = read_answers(cells, systems[0].predictions, spelling)
+        unknown = Counter(without_formula_guard(c).strip() for c in compress(cells, unparsed))
+        predictions = systems[0].predictions.instead(answers)
+        systems.append(ComparedSystem(column, predictions, unknown=unknown, unanswered=unparsed))
     return systems
+
+
+def _unanswered(model: Predictor, documents: Documents) -> list[bool]:
+    """Return whether a model that has been asked about these texts gave each one no class."""
+    unmapped = model.scorer.meter.unmapped if isinstance(model.scorer, AnsweringPipeline) else {}
+    return [text in unmapped for text in documents.texts]
 
 
 def _read_rows(model: Predictor, data: Given, flags: FileFlags, note: Note) -> Split:

@@ -85,7 +85,9 @@ def compare_systems(
         raise UserError("--require needs two models, or a model and a --column.")
     sides = cascade_sides(systems)
     if sides and has_evidence and (assume_new or not sides[0].lacks_training_record):
-        chosen = cascade(sides[0].predictions, sides[1].predictions, metric, pass_on)
+        model, other = sides
+        unanswered = [other.unanswered[row] for row in evidence.rows]
+        chosen = cascade(model.predictions, other.predictions, unanswered, metric, pass_on)
         comparison = replace(comparison, cascade=chosen)
     return comparison
 

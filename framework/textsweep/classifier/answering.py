@@ -121,16 +121,17 @@ def cost_sentence(quote: Quote, bound: str = "") -> str:
     )
 
 
-def approve(quote: Quote, meter: Meter, bound: str = "") -> None:
+def approve(quote: Quote, meter: Meter, bound: str = "", *, is_teacher: bool = False) -> None:
     """Tell the user what some calls will cost, or raise a `UserError` if they are too many."""
     made = meter.count.value()
-    if quote.calls and made + quote.calls > meter.max_calls:
+    if quote.calls and (needed := made + quote.calls) > meter.max_calls:
         earlier = f", and {made:,} have been made" if made else ""
+        where = f", or for a saved model add --max-calls {needed} (max_calls in textsweep.load)"
+        if is_teacher:
+            where = " inside the quotes of teacher='...'"
         raise UserError(
             f"This needs {bound}{counted(quote.calls, 'call')} to {quote.recipient}, but the limit "
-            f"is {meter.max_calls:,}{earlier}. To allow them, set model.max_calls="
-            f"{made + quote.calls}, or for a saved model add --max-calls {made + quote.calls} "
-            "(max_calls in textsweep.load)"
+            f"is {meter.max_calls:,}{earlier}. To allow them, set model.max_calls={needed}{where}"
         )
     if quote.calls:
         say(cost_sentence(quote, bound))
@@ -164,16 +165,17 @@ def call_metrics(meter: Meter) -> dict[str, float]:
 def report_calls(meter: Meter, note: Callable[[str], object]) -> None:
     """Tell the user how many calls were made, and which replies gave no class."""
     if metrics := call_metrics(meter):
+        total, new = metrics["calls/total"], metrics["calls/new"]
         note(
-            f"Replies used: {metrics['calls/total']:,}, of which {metrics['calls/new']:,} were new "
-            f"calls and the rest were cached. In all they took {metrics['calls/input_tokens']:,} "
-            f"input tokens and {metrics['calls/output_tokens']:,} output tokens, and the median "
-            f"call took {metrics['calls/ms']:,.0f} ms."
+            f"Replies used: {total:,} ({new:,} from new calls, {total - new:,} from the cache). "
+            f"When first received, they took {metrics['calls/input_tokens']:,} input tokens and "
+            f"{metrics['calls/output_tokens']:,} output tokens, and the median call took "
+            f"{metrics['calls/ms']:,.0f} ms."
         )
     if meter.unmapped:
         counts = Counter(sorted(meter.unmapped.values())).most_common()
         replies = listing((f"{reply} ({count:,})" for reply, count in counts), _LISTED_REPLIES, 90)
         note(
-            f"Unmapped replies, which give none of the classes: {len(meter.unmapped):,}. Those "
-            f"texts get no answer. The replies were: {replies}."
+            f"Unmapped replies, which give none of the classes: {len(meter.unmapped):,}, counting "
+            f"a repeated text once. The replies were: {replies}."
         )

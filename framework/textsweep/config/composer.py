@@ -85,7 +85,8 @@ class Composer:
                 raise UserError(
                     "A teacher can set only its own model and embedder, and shares all other "
                     f"options with the student. Remove {redact(line)} from teacher. For example: "
-                    "\"teacher='embedder=sentence model=logreg'\""
+                    "\"teacher='embedder=sentence model=logreg'\" or "
+                    "\"teacher='model=llm model.name=NAME'\""
                 )
         parsed = parse(self.loader.strip_redundant_plus(self.config_name, lines), self.loader)
         check_choices(parsed, self.loader)

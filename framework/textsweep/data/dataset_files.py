@@ -357,7 +357,7 @@ def _separate_unlabelled(
     if len(table.columns) == 1 and len(named.text) == 1:  # the only column must be the text
         named = replace(named, text=())
     if split == "train" and not all(has_column(table, name) for name in named.label):
-        note(f"{table.path} has no column {listing(map(repr, named.label))}.")
+        note(f"{table.path} has no column {listing(map(repr, named.label))}, so it is unlabelled.")
         named = replace(named, label=())
     labelled = move_unlabelled_to_pool(
         table, named, options.labels if split == "train" else None, pool, note

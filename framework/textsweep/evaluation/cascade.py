@@ -1,6 +1,7 @@
 """Evaluates a cascade: a model passes low-confidence texts to another source, such as an LLM."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -34,13 +35,19 @@ class Cascade(NamedTuple):
 
 
 def cascade(
-    model: Predictions, other: Predictions, metric: str, pass_on: float | None = None
+    model: Predictions,
+    other: Predictions,
+    unanswered: Sequence[bool],
+    metric: str,
+    pass_on: float | None = None,
 ) -> Cascade | None:
     """Choose and score the confidence below which `other` answers in place of `model`.
 
     Args:
         model: The model's predictions, for rows that are all valid evidence.
         other: The other source's predictions for the same rows.
+        unanswered: Whether the other source gave each row no answer. Such a row keeps the model's
+            guess, as it does with `--fallback`.
         metric: The metric to score by.
         pass_on: The share of texts to pass on. By default, the threshold is chosen for the best
             score on half of the rows, and is scored on the other half.
@@ -49,6 +56,8 @@ def cascade(
         The cascade, or None if there are too few rows.
     """
     metric = _metric_without_probabilities(model, metric)
+    choices = zip(unanswered, model.predicted, other.predicted, strict=True)
+    other = model.instead([ours if is_missing else theirs for is_missing, ours, theirs in choices])
     if pass_on is not None:
         if len(model) < FEWEST_ROWS:
             return None
@@ -112,7 +121,7 @@ def _best_threshold(model: Predictions, other: Predictions, metric: str) -> floa
 
 
 def _combined(model: Predictions, other: Predictions, threshold: float) -> Predictions:
-    choices = zip(model.confidence >= threshold, model.predicted, other.scored, strict=True)
+    choices = zip(model.confidence >= threshold, model.predicted, other.predicted, strict=True)
     return model.instead(
         [ours if is_confident else theirs for is_confident, ours, theirs in choices]
     )

@@ -25,6 +25,7 @@ class ComparedSystem:
         unknown: For a column, the counts of the cells that are not a valid answer.
         knows_near_copies: False for an older model, which recognises only exact copies of its
             training texts.
+        unanswered: For each row of the file, whether the system's reply gave no class.
     """
 
     name: str
@@ -32,6 +33,7 @@ class ComparedSystem:
     trained: Flags | None = None
     unknown: Counter[str] = field(default_factory=Counter)
     knows_near_copies: bool = True
+    unanswered: Sequence[bool] = ()
 
     @property
     def is_column(self) -> bool:

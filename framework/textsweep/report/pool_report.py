@@ -61,6 +61,7 @@ def write_pool_page(
         folder / "report.html",
         "pool.html",
         result=result,
+        gives_answers=Tag.ANSWERS_ONLY in result.tags,
         overrides=model_overrides(result),
         conclusion=unscored_conclusion(result),
         shares=_shares_sheet(pool, labels, len(labels), with_texts=False),

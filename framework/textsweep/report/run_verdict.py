@@ -106,8 +106,8 @@ def _caveats(result: RunResult, metric: str) -> Iterator[str]:
         yield "Every test row has a copy in the training data, so this score is too optimistic."
     if Tag.ANSWERS_ONLY in result.tags and (unmapped := scores.get("calls/unmapped")):
         yield (
-            f"The model gave none of the classes for {counted(int(unmapped), 'text')}. Each such "
-            "text is scored as a mistake, and the notes list the replies."
+            f"The model gave none of the classes for {counted(int(unmapped), 'distinct text')}. "
+            "Each row with such a text is scored as a mistake, and the notes list the replies."
         )
     if scores.get("data/selected_test_rows"):
         yield ONLY_SELECTED_ROWS

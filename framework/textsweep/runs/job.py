@@ -141,14 +141,16 @@ def _data_tags(data: Data) -> dict[str, str]:
     return tags
 
 
-def show_calls_of_job(settings: Settings, job: Job, registry: Registry) -> None:
-    """Print what a job's paid calls would cost, for `--dry-run`. No run is recorded."""
+def show_calls_of_job(settings: Settings, job: Job, registry: Registry) -> tuple[int, int]:
+    """Print a job's paid calls, for `--dry-run`, and return their number and their limit."""
     with job_workspace(settings, job, registry, quiet=True) as (context, cache):
         data = DataSource(settings, cache, job).read(context)
         if cause := why_model_does_not_fit((settings.teacher or settings).model, data.corpus):
             raise MisfitError(cause)
         trainer = Trainer.for_data(settings, data, cache, context)
-        show_dry_run(quote_run(trainer, context), trainer.meter)
+        quote = quote_run(trainer, context)
+        show_dry_run(quote, trainer.meter)
+        return quote.calls, trainer.meter.max_calls
 
 
 def read_ahead(settings: Settings, job: Job, registry: Registry) -> float:

@@ -40,7 +40,8 @@ def quote_run(trainer: Trainer, context: Context) -> Quote:
 def announce_calls(trainer: Trainer, context: Context) -> None:
     """Say what a run's calls will cost, or raise a `UserError` if they exceed the limit."""
     if has_paid_model(trainer.settings):
-        approve(quote_run(trainer, context), trainer.meter)
+        is_teacher = trainer.settings.teacher is not None
+        approve(quote_run(trainer, context), trainer.meter, is_teacher=is_teacher)
         trainer.meter.is_announced = True
 
 

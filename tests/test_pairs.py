@@ -15,11 +15,14 @@ import samples
 import textsweep
 from samples import FILLER, QUICK, TOPICS, TRANSFORMER, one_line, paired_table, pairs
 from textsweep import Corpus, Documents, Split, Tokenizer, UserError
+from textsweep.api.models import open_any_model
+from textsweep.classifier.input_columns import read_documents
 from textsweep.classifier.pair_embedder import PairEmbedder
 from textsweep.data.fingerprints import PairFingerprints
 from textsweep.data.pairs import are_named_as_a_pair
 from textsweep.data.source import Source
 from textsweep.data.units import find_copies, unit_keys
+from textsweep.serving.answers import Answerer
 from textsweep.splits.pair_checks import unnamed_pair_warnings
 from textsweep.system.errors import MisfitError
 from textsweep.text.overlap import LexicalOverlap
@@ -207,7 +210,7 @@ def test_the_title_and_text_of_real_reviews_are_no_pair(data, label):
     [
         ("dataset.pair_columns=subject", "must name two different columns"),
         ("dataset.pair_columns=[body,body]", "must name two different columns"),
-        ("dataset.pair_columns=[subject,bdy]", "dataset.pair_columns=body"),
+        ("dataset.pair_columns=[subject,bdy]", "Did you mean 'body' in dataset.pair_columns?"),
         ("dataset.text_column=body", "Leave out dataset.text_column"),
         ("explainer=weights", "on pairs of texts. Compatible explainers: occlusion"),
     ],
@@ -250,8 +253,18 @@ def test_an_export_pyfunc_and_an_estimator_take_pairs(run, store):
     assert textsweep.load("served").predict(list(new.itertuples(index=False))) == expected
     served = mlflow.pyfunc.load_model(str(result.folder / "model")).predict(new)
     assert list(served["predicted"]) == expected
-    with pytest.raises(UserError, match="has no column 'body'"):
+    with pytest.raises(UserError, match="Give rows with the columns subject, body"):
         textsweep.load("served").predict(["only one text"])
+
+
+def test_a_pair_with_an_empty_text_is_flagged(run, cli):
+    folder = run(*paired_table(matching()), *QUICK).folder
+    rows = [("soup", "soup"), ("soup", None), (" ", "soup")]
+    predictor = open_any_model(folder, None, "cpu")
+    answers = Answerer(predictor).answers(read_documents(predictor, rows), None)
+    assert [each.get("warning") for each in answers] == [None, "empty_text", "empty_text"]
+    pd.DataFrame(rows, columns=["subject", "body"]).to_csv("new.csv", index=False)
+    assert "are unreliable: 2 of 3" in one_line(cli("predict", folder, "new.csv")[2])
 
 
 def test_a_model_that_is_paid_by_the_call_is_not_explained(llm, run):

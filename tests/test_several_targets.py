@@ -157,7 +157,10 @@ def test_no_target_is_taken_for_the_text():
         (["dataset.target=topic", "dataset.label_column=topic"], "dataset.target_columns=["),
         (["dataset.target_columns=ordered"], "To state the kind of one label column"),
         (["dataset.target_columns=topic,stars"], "dataset.target_columns=[topic,stars]"),
-        (["dataset.target_columns=[topic,starz]"], "Try dataset.target_columns=stars"),
+        (
+            ["dataset.target_columns=[topic,starz]"],
+            "Did you mean 'stars' in dataset.target_columns?",
+        ),
         (["dataset.target_columns=[topic,stars:ordinal]"], "ends in no known kind"),
         (["dataset.target_columns=[topic,topic]"], "lists 'topic' twice"),
         (["dataset.target_columns=[topic,price]"], "put targets.price. before it"),
@@ -419,3 +422,22 @@ def test_each_target_gets_a_folder_of_its_own(columns):
     names = [name.lower() for name in short_names(columns).values()]
     assert len(set(names)) == len(columns)
     assert all(name.replace("_", "").isalnum() and name.isascii() for name in names)
+
+
+def test_the_output_has_the_saved_models_thresholds_and_says_where_files_are(cli):
+    data = write_rows("data.csv", several_targets(400))
+    targets = "dataset.target_columns=[subject,topic]"
+    options = "abstain.precision=0.6", "folds=3", "hydra.run.dir=out", *QUICK
+    status, out, err = cli(*data, targets, *options)
+    assert status == 0, err
+    threshold = open_any_model("out", None, "cpu").members["subject"].abstention.threshold
+    expected = "subject: Joint decoding changes the threshold. The model answers when its"
+    assert f"{expected} confidence is at least {threshold:.3g}." in one_line(out)
+    evaluated = one_line(" ".join(cli("evaluate", "out", "data.csv")[1:]))
+    assert "trained_rows.csv under targets/" in evaluated
+    assert "rows that the model was not trained on" in evaluated
+
+    assert "holds an earlier run" in one_line(cli("-m", *data, targets, "hydra.sweep.dir=out")[2])
+    typo = one_line(cli(*data, "dataset.target_columns=[subject,topik]")[2])
+    assert "Did you mean 'topic' in dataset.target_columns?" in typo
+    assert "Target 'subject'" not in typo

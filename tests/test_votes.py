@@ -152,7 +152,7 @@ def test_an_unmapped_reply_never_becomes_a_named_class(context):
     ("options", "reason"),
     [
         ({"vote_columns": ["a"]}, "two or more different columns"),
-        ({"vote_columns": ["a", "bb"]}, "no column 'bb'.*dataset.vote_columns="),
+        ({"vote_columns": ["a", "bb"]}, "no column 'bb'.*'b' in dataset.vote_columns"),
         ({"label_column": "c"}, "both say where the labels are"),
         ({"feature_columns": ["b"]}, "would give the label away"),
         ({"text_column": ["text", "B"]}, "would give the label away"),

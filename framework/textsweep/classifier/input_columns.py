@@ -55,6 +55,11 @@ def read_documents(
         raise UserError(f"The model has no field {listing(unknown)}. Its fields: {known}.")
     if predictor.source.is_pair:
         data = with_named_pairs(data, predictor.text_columns)
+        if isinstance(data, list | tuple) and any(isinstance(item, str) for item in data):
+            raise UserError(
+                "This model compares two texts, but was given single texts. Give rows with the "
+                f"columns {listing(predictor.text_columns)}, or in Python a list of pairs."
+            )
     values_by_column = {**columns_of(data, predictor.text_columns[0]), **(fields or {})}
     if isinstance(data, list | tuple) and not data:
         return predictor.bare_documents([])

@@ -137,6 +137,8 @@ def refuse_answering_models(plan: Plan, jobs: Sequence[Sequence[str]]) -> None:
 
 def naming_the_target(error: UserError, column: str) -> UserError:
     """Return one target's error with the target's name, and with how to give it an option."""
+    if "dataset.target_columns" in str(error):  # it is about the list of targets
+        return error
     message = f"Target '{column}': {error}"
     if _KEY_OF_ONE_TARGET.search(str(error)):
         message += (

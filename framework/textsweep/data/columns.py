@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from difflib import get_close_matches
 
 from textsweep.data.reading.table import Table
 from textsweep.data.selection import sampling_columns
@@ -23,6 +24,11 @@ USUAL_NAMES = (*TEXT_NAMES, *LABEL_NAMES, *LABELS_NAMES)
 LABELLED_BY = "labelled_by"  # this column marks a file that `textsweep label` wrote
 # Label Studio adds these columns to its tables. Their values recur, but are not labels.
 _BOOKKEEPING = ("annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
+_OPTIONS_OF_SEVERAL_COLUMNS = (
+    "dataset.pair_columns=",
+    "dataset.target_columns=",
+    "dataset.vote_columns=",
+)
 
 
 def has_formula_guards(table: Table) -> bool:
@@ -84,10 +90,12 @@ def _positions_named(table: Table, name: str, option: str) -> list[int]:
         return matches
     if name.isdecimal() and int(name) < len(table.columns):
         return [int(name)]
-    raise UserError(
-        f"{table.path} has no column '{name}'. Its columns: {listed(table)}."
-        + (near_miss(name, _all_column_names(table), option) or f" Name one with {option}NAME")
-    )
+    advice = near_miss(name, _all_column_names(table), option) or f" Name one with {option}NAME"
+    if option in _OPTIONS_OF_SEVERAL_COLUMNS:  # the user must keep the list's other names
+        closest = get_close_matches(name, _all_column_names(table), n=1)
+        where = option.removesuffix("=")
+        advice = f" Did you mean '{closest[0]}' in {where}?" if closest else f" Correct {where}."
+    raise UserError(f"{table.path} has no column '{name}'. Its columns: {listed(table)}.{advice}")
 
 
 def has_column(table: Table, name: str) -> bool:

@@ -86,6 +86,8 @@ def claimed(home: Path, layout: Layout, *, force: bool, resume: bool = False) ->
             _replace_result(home, layout, force=False)
         obstacles = _obstacles(home, layout)
         if not force:
+            if obstacles:
+                _refuse_other_results(home, layout)
             refuse_obstacles([*obstacles, *_obstacles(home / RERUN, layout)], home, layout.key)
         if has_record(home, layout):
             for folder, _ in _result_folders(home, layout):
@@ -100,6 +102,16 @@ def claimed(home: Path, layout: Layout, *, force: bool, resume: bool = False) ->
         finally:
             if folder != home:
                 _close_rerun(claim)
+
+
+def _refuse_other_results(home: Path, layout: Layout) -> None:
+    """Raise a `UserError` if the folder holds another kind of result, and none of this kind."""
+    for other in (RUN, SWEEP, EVALUATION):
+        if has_record(home, other) and not has_record(home, layout):
+            raise UserError(
+                f"{home} holds an earlier {other.noun}, whose files this {layout.noun} would "
+                f"overwrite. Change {layout.key}, or add --force to replace those files."
+            )
 
 
 def _result_folders(folder: Path, layout: Layout) -> list[tuple[Path, Layout]]:

@@ -17,6 +17,7 @@ from textsweep.targets.target_hierarchy import TargetHierarchy
 
 TARGETS = "targets"  # the folder that holds an ordinary run or sweep for each target
 _MAX_NAME_LENGTH = 60
+_FILE_OF_A_TARGET = re.compile(r"\b(audit|trained_rows)\.csv")  # which only its own folder has
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,8 @@ def warnings_of(targets: Sequence[TargetResult]) -> list[str]:
     columns_by_warning: dict[str, list[str]] = {}
     for each in targets:
         for warning in each.run.warnings:
-            columns_by_warning.setdefault(warning, []).append(each.column)
+            located = _FILE_OF_A_TARGET.sub(rf"\g<0> under {TARGETS}/", warning)
+            columns_by_warning.setdefault(located, []).append(each.column)
     return [
         warning if len(columns) == len(targets) else f"{', '.join(columns)}: {warning}"
         for warning, columns in columns_by_warning.items()

@@ -86,19 +86,26 @@ def print_targets(
     for each in targets:
         if Tag.TITLE in each.run.tags:
             print_line(f"{each.column}: {title_of(each.run)}")
+    if Tag.EVALUATED in result.tags:
+        print_line(_headline(targets))
     for sentence in hierarchy_sentences(hierarchies):
         print_line(f"\n{sentence}")
+    for each in targets:
+        for note in _joint_notes(each):
+            print_line(f"{each.column}: {note}")
     print_attention(result)
 
 
 def summary_sheet(targets: Sequence[TargetResult]) -> TextTable:
     """Return a table with a row of scores for each target."""
     other_split = sheets.reference_split(targets[0].run)
-    abstains = any("test/coverage" in each.run.metrics for each in targets)
+    # In an evaluation, coverage leaves out the training rows, which the other columns include.
+    is_evaluation = Tag.EVALUATED in targets[0].run.tags
+    abstains = not is_evaluation and any("test/coverage" in each.run.metrics for each in targets)
     header = ["target", "kind", "metric", SPLIT_TITLES[other_split], "test", "95% interval"]
     header += ["constant", "test rows", *(["answered"] if abstains else [])]
     caption = (
-        "The column `constant` is the test score of the best answer that is the same for every "
+        "The column 'constant' is the test score of the best answer that is the same for every "
         "text. Each target is scored on the rows that have a label for it."
     )
     sheet = TextTable(header, caption=caption)
@@ -138,6 +145,13 @@ def hierarchy_sentences(hierarchies: Sequence[FoundHierarchy]) -> list[str]:
     return paragraphs
 
 
+def _joint_notes(target: TargetResult) -> list[str]:
+    """Return the notes on a threshold that joint decoding has replaced."""
+    if target.separate is None or target.separate is target.run:
+        return []
+    return [f"Joint decoding changes the threshold. {note}" for note in target.run.notes]
+
+
 def _title(targets: Sequence[TargetResult]) -> str:
     verb = "Evaluation of a model" if Tag.EVALUATED in targets[0].run.tags else "One model"
     return f"{verb} for {counted(len(targets), 'target')}"
@@ -170,8 +184,8 @@ def _decoding_sheet(targets: Sequence[TargetResult]) -> TextTable:
     """Return a table of each level's scores without and with joint decoding."""
     sheet = TextTable(
         ["target", "validation, alone", "validation, jointly", "test, alone", "test, jointly"],
-        caption="A target's own report has its scores alone. This page has its scores when it is "
-        "decoded jointly, which are those of the saved model.",
+        caption="A target's own report has its scores from before joint decoding. This page has "
+        "those from after, which are the scores of the saved model.",
     )
     for each in targets:
         if each.separate:

@@ -14,7 +14,12 @@ from textsweep.classifier.answer_rows import (
     served_rows,
     with_fallback_answers,
 )
-from textsweep.classifier.blind_spots import LONG_TEXT, unknown_text_finder, vocabularies_of
+from textsweep.classifier.blind_spots import (
+    LONG_TEXT,
+    is_empty,
+    unknown_text_finder,
+    vocabularies_of,
+)
 from textsweep.classifier.fallback import WithFallback, last_model
 from textsweep.classifier.predictor import Predictor
 from textsweep.plugin.capabilities import HasWeights
@@ -114,7 +119,7 @@ class Answerer:
         }
         warnings = {}
         for index, text in enumerate(documents.texts):
-            if not text.strip():
+            if is_empty(self.predictor, text):
                 warnings[index] = EMPTY_TEXT
             elif index not in with_known_word:
                 warnings[index] = NO_KNOWN_WORD

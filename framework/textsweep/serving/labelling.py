@@ -24,11 +24,20 @@ from textsweep.text.documents import Documents
 
 TEXTS = "texts"
 _UNKNOWN = "Texts in which the model knows no word, so their predictions are unreliable"
+_UNKNOWN_PAIRS = "Pairs with an empty text or no known word, so their predictions are unreliable"
 _WITHOUT_LABEL = "Texts that get no label, because no label's probability reaches its threshold"
 _ABSTAINED = "Texts on which the model abstains"
 _PASSED_ON = "Texts that the fallback answers"
 _FAILED = f"Texts that the fallback did not answer (marked in the column {FALLBACK_FAILED})"
-REMARKS = (_UNKNOWN, blind_spots.LONG_TEXTS, _WITHOUT_LABEL, _ABSTAINED, _PASSED_ON, _FAILED)
+REMARKS = (
+    _UNKNOWN,
+    _UNKNOWN_PAIRS,
+    blind_spots.LONG_TEXTS,
+    _WITHOUT_LABEL,
+    _ABSTAINED,
+    _PASSED_ON,
+    _FAILED,
+)
 
 
 class Lines(NamedTuple):
@@ -118,7 +127,8 @@ class Output:
         with_known_word = {
             text_index for text_index, flag in zip(text_indices, unknown, strict=True) if not flag
         }
-        counts[_UNKNOWN] = len(rows) - len(with_known_word)
+        remark = _UNKNOWN_PAIRS if predictor.source.is_pair else _UNKNOWN
+        counts[remark] = len(rows) - len(with_known_word)
         for column, predictions in zip(each_target(predictor), by_target, strict=True):
             target = column and f" (target {column})"
             if predictions.least_confidence is not None:

@@ -219,13 +219,18 @@ def _audit_pairs(corpus: Corpus, audit: Audit) -> None:
     shared = find_shared_texts(corpus, "test", ["train", "dev"])
     shared = {row: leak for row, leak in shared.items() if row not in audit.leaked}
     audit.findings += _leak_findings(shared, corpus, "test")
+    advice = (
+        "To keep all the pairs of one text in the same split, name its column in "
+        "dataset.group_column."
+    )
+    if corpus.train.groups is not None:
+        advice = "Groups do not prevent this where one text occurs in several groups."
     audit.add(
         "test_pairs_with_a_seen_text",
         len(shared),
         f"{len(shared):,} of {len(corpus.test):,} test pairs have a text that is also in a "
         "training or validation pair (see audit.csv). The scores may be too high for pairs in "
-        "which both texts are new. To keep all the pairs of one text in the same split, name its "
-        "column in dataset.group_column.",
+        f"which both texts are new. {advice}",
     )
 
 

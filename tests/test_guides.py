@@ -40,7 +40,7 @@ PROMISED = {
         r"up to 200 calls to stand-in at 127.0.0.1",
         r"The replies were: \"I'm not sure\"",
         r"agreement with stand-in is",
-        r"of which 0 were new calls",
+        r"\(0 from new calls, [1-9]\d+ from the cache\)",
         r"In a cascade, student/best answers the 7\d\.\d%",
         r"Texts that the fallback answers: [1-9]",
     ],

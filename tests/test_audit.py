@@ -1,5 +1,7 @@
 """The audit of a run's data, cross-validation and the refit."""
 
+from collections import Counter
+
 import pytest
 
 import samples
@@ -27,6 +29,19 @@ def test_leaks_in_given_splits_are_reported_scored_without_and_left(run):
     kinds = {row["kind"] for row in read_csv(result.folder / "audit.csv")}
     assert kinds == {"duplicate", "near-duplicate", "different labels"}
     assert "not in the training split: music" in " ".join(result.notes)
+
+
+def test_the_audit_lists_every_leak_and_conflict_of_a_large_file(run):
+    train = samples.examples()
+    train += [(f"ticket{number} soup", "food") for number in range(1_200)]
+    test = [(f"ticket{number} soup", "sport") for number in range(1_200)]
+    paths = (
+        f"dataset.path={write_csv('a.csv', train)}",
+        f"dataset.test_path={write_csv('b.csv', test)}",
+    )
+    result = run("dataset=table", *paths, *QUICK)
+    kinds = Counter(row["kind"] for row in read_csv(result.folder / "audit.csv"))
+    assert kinds == {"duplicate": 1_200, "different labels": 1_200}
 
 
 def test_folds_fit_everything_inside_the_fold_and_a_refit_takes_dev_too(run, monkeypatch):

@@ -20,7 +20,6 @@ from textsweep.targets.kinds import target_of
 from textsweep.targets.label_spaces import is_imbalanced
 from textsweep.text.tokenizer import pair_of
 
-_MAX_FINDINGS = 1_000  # of each kind
 _MIN_TEXTS_TO_COMPARE = 8  # that a class needs for its first words to be compared
 
 
@@ -97,7 +96,7 @@ def audit_corpus(
     if corpus.source.is_pair:
         _audit_pairs(corpus, audit)
     conflicts = list(_conflicts(corpus))
-    audit.findings += sorted(conflicts)[:_MAX_FINDINGS]
+    audit.findings += sorted(conflicts)
     warning = (
         f"The data has {counted(len(conflicts), 'text')} with conflicting labels (see audit.csv)."
     )
@@ -235,7 +234,7 @@ def _audit_pairs(corpus: Corpus, audit: Audit) -> None:
 
 
 def _leak_findings(leaks: Mapping[int, Leak], corpus: Corpus, name: str) -> list[Finding]:
-    """Return the first rows of audit.csv for the leaks of the named split."""
+    """Return the rows of audit.csv for the leaks of the named split."""
     if not leaks:
         return []
     split_names = {name, *(leak.other_split for leak in leaks.values())}
@@ -244,7 +243,7 @@ def _leak_findings(leaks: Mapping[int, Leak], corpus: Corpus, name: str) -> list
         _finding(leak.kind, examples[name][row], examples[leak.other_split][leak.other_row])
         for row, leak in leaks.items()
     )
-    return sorted(findings)[:_MAX_FINDINGS]
+    return sorted(findings)
 
 
 def _conflicts(corpus: Corpus) -> Iterator[Finding]:

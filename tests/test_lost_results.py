@@ -153,8 +153,10 @@ def test_a_model_is_left_when_memory_runs_out_between_trials(search, monkeypatch
         if "Best so far" in message:
             raise MemoryError
 
-    monkeypatch.setattr("textsweep.sweeps.search.search.say", say)
-    assert (search(*TWO_KINDS)[0], predicts("s/best")) == (0, True)
+    monkeypatch.setattr("textsweep.sweeps.search.display.say", say)
+    status, messages = search(*TWO_KINDS)
+    assert (status, predicts("s/best")) == (0, True)
+    assert "The search stops early. Memory ran out" in messages
 
 
 def test_the_baseline_is_in_best_before_another_final_fit_begins(search, before_each_fit):

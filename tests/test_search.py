@@ -20,7 +20,7 @@ import textsweep
 from samples import QUICK, read_csv
 from textsweep.data.corpus import Split
 from textsweep.splits.sampling import sample_of
-from textsweep.sweeps.search import search
+from textsweep.sweeps.search import finishing, search
 from textsweep.sweeps.search.worker_tasks import Attempt
 from textsweep.system.errors import UserError
 from textsweep.system.worker import KilledError, Worker
@@ -362,8 +362,8 @@ def test_the_next_best_takes_the_place_of_a_winner_that_is_lost(auto, monkeypatc
             return Attempt(error=KilledError("Lost"))
         return finish(trial, job, *rest)
 
-    finish, lost = search.finish, []
-    monkeypatch.setattr(search, "finish", losing_the_winner)
+    finish, lost = finishing.finish, []
+    monkeypatch.setattr(finishing, "finish", losing_the_winner)
     rows = auto("candidate=words", "model.C=0.01,100,0.02", "ensemble=false", *LEAN)
     by_score = sorted(rows, key=lambda r: (-float(r["dev/accuracy"]), float(r["dev/log_loss"])))
     assert [row["status"] for row in by_score[:2]] == ["TRIED", "FINISHED"]
@@ -377,8 +377,8 @@ def test_a_finalist_that_could_not_reach_the_store_is_sent_later(store, auto, mo
         finally:
             Path("elsewhere").rename("mlflow.db")
 
-    finish = search.finish
-    monkeypatch.setattr(search, "finish", out_of_reach)
+    finish = finishing.finish
+    monkeypatch.setattr(finishing, "finish", out_of_reach)
     (row,) = auto("candidate=words", "model.C=1", *LEAN)
     assert "test/accuracy" in store.get_run(row["run_id"]).data.metrics
     assert len(textsweep.load(row["run_id"]).predict(["soup"])) == 1

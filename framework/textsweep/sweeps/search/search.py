@@ -4,28 +4,18 @@ import math
 import time
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from statistics import geometric_mean
 
 from textsweep.evaluation.metrics import measure
 from textsweep.evaluation.target_metrics import LOWER_IS_BETTER, loss_metric
-from textsweep.records.job import (
-    Ensemble,
-    Finalist,
-    Job,
-    JobKind,
-    SearchEnsemble,
-    SearchTrial,
-    UntriedCandidate,
-)
+from textsweep.records.job import Job, SearchEnsemble, SearchTrial
 from textsweep.records.layout import job_results
 from textsweep.records.leaderboard import is_within_limits
-from textsweep.records.result import Tag, read_record
-from textsweep.run_config import RunConfig
-from textsweep.sweeps.best_folder import has_best, keep_provisional_best
+from textsweep.records.result import Tag
 from textsweep.sweeps.jobs import record_trial
-from textsweep.sweeps.search.candidates import Candidate, CandidateTemplate, Overrides, TrialSummary
+from textsweep.sweeps.search.candidates import Candidate, CandidateTemplate, TrialSummary
 from textsweep.sweeps.search.class_names import recipes
 from textsweep.sweeps.search.display import TrialTable
 from textsweep.sweeps.search.encoder_pass import budget_ratio
@@ -34,27 +24,20 @@ from textsweep.sweeps.search.finalists import (
     EnsembleSelector,
     best_first,
     choose_finalists,
-    with_heads_in_trial_order,
 )
+from textsweep.sweeps.search.finishing import Finisher
+from textsweep.sweeps.search.job_runner import JobRunner
 from textsweep.sweeps.search.schedule import Step
-from textsweep.sweeps.search.space import chosen_values
-from textsweep.sweeps.search.state import EXPLAINING_SHARE, Launcher, SearchState, Task, Work
+from textsweep.sweeps.search.state import EXPLAINING_SHARE, Launcher, SearchState, Task
 from textsweep.sweeps.search.strategy import Strategy
-from textsweep.sweeps.search.worker_tasks import (
-    Attempt,
-    UnavailableError,
-    attempt,
-    finish,
-    finish_untried,
-)
+from textsweep.sweeps.search.worker_tasks import Attempt, UnavailableError, attempt
 from textsweep.system.errors import MisfitError, OutOfTimeError, describe, listing
-from textsweep.system.memory import OutOfMemoryError, is_out_of_memory
+from textsweep.system.memory import is_out_of_memory
 from textsweep.system.redaction import redact
-from textsweep.system.signals import Terminated, recording_first_interrupt, uninterrupted
-from textsweep.system.terminal import progress, say
+from textsweep.system.signals import Terminated, uninterrupted
+from textsweep.system.terminal import progress
 from textsweep.system.worker import KilledError
 
-_MAX_REPLACEMENTS = 3  # trials that may be finished in place of lost finalists
 _SMALLEST_LOSS = 0.01  # so that a target without mistakes does not decide for the others
 THOROUGH_BUDGET = 600  # from this many seconds, a search is thorough
 
@@ -87,8 +70,14 @@ class Search:
     students: Sequence[CandidateTemplate] = ()
     _has_skipped: bool = False
     _contenders: list[Contender] = field(default_factory=list)
-    _retried: set[Candidate] = field(default_factory=set)
-    _lost: set[Candidate] = field(default_factory=set)  # killed or out of memory while finishing
+
+    @cached_property
+    def _runner(self) -> JobRunner:
+        return JobRunner(self.launcher, self.shared, self.strategy.schedule.workload, self.label)
+
+    @cached_property
+    def _finisher(self) -> Finisher:
+        return Finisher(self._runner, self.strategy, self.shared, self._contenders)
 
     @cached_property
     def _table(self) -> TrialTable:
@@ -122,15 +111,15 @@ class Search:
                 "Ctrl-C again to stop at once."
             )
             best = best_first(self._contenders)[0]
-            self._finish([best], best)
-            self._ensure_a_model()
+            self._finisher.finish([best], best)
+            self._finisher.ensure_a_model()
         except Exception as error:
             if not self._contenders:
                 raise
             self._finish_after_error(error)
         else:
-            self._finish_finalists(finalists, winner)
-        self.shared.is_cut_short |= bool(self._lost)
+            self._finisher.finish_finalists(finalists, winner)
+        self.shared.is_cut_short |= bool(self._finisher.lost)
 
     def _finish_after_error(self, error: Exception) -> None:
         """Finish the best trial after the search has failed. Re-raise all but memory errors."""
@@ -139,59 +128,9 @@ class Search:
         self.shared.ensemble = None
         self.shared.tell(f"The search stops early. {redact(describe(error))}")
         best = best_first(self._contenders)[0]
-        self._finish_finalists([best], best)
+        self._finisher.finish_finalists([best], best)
         if not is_out_of_memory(error):
             raise error
-
-    def _finish_finalists(self, finalists: Sequence[Contender], winner: Contender | None) -> None:
-        """Finish the finalists, the baseline first, so that a model exists if the others fail."""
-        if not finalists:
-            return
-        baseline, width = self._contenders[0], self.launcher.width
-        has_baseline = baseline.candidate.template.is_quick
-        others = [finalist for finalist in finalists if not (has_baseline and finalist is baseline)]
-        others = with_heads_in_trial_order(others, self._contenders)
-        queue = [baseline, *others] if has_baseline else others
-        with recording_first_interrupt() as interrupts:
-            while queue:
-                batch, queue = queue[:width], queue[width:]
-                self._finish(batch, winner)
-                if has_baseline and batch[0] is baseline:
-                    self._finish_again_if_lost(baseline)
-                if interrupts:  # after Ctrl-C, only the best finalist is still finished
-                    queue = [finalist for finalist in queue if finalist is finalists[0]]
-        self.shared.is_interrupted = bool(interrupts)
-        if not interrupts:
-            self._replace_lost_finalists(finalists)
-        self._ensure_a_model()
-
-    def _finish_again_if_lost(self, contender: Contender) -> None:
-        """Retry a lost finalist once.
-
-        The retry needs less memory, because a new worker holds no other trial's libraries or data,
-        and explanations are left out.
-        """
-        if contender.candidate in self._lost and contender.candidate not in self._retried:
-            self._retried.add(contender.candidate)
-            self.shared.tell(
-                f"The final training of {contender.job.name} is repeated without explanations."
-            )
-            self._finish([contender], winner=None)
-
-    def _ensure_a_model(self) -> None:
-        """If every finalist was lost, fall back on the first trial, and then on half its rows."""
-        if not self._lost or any(map(_has_finished, self._contenders)):
-            return
-        first, base = self._contenders[0], self.shared.base
-        if first.candidate not in self._lost:
-            self._finish([first], winner=None)
-        self._finish_again_if_lost(first)
-        if first.candidate in self._lost and not has_best(base.folder, base.parent_id):
-            rows = self.strategy.schedule.workload.rows // 2
-            self.shared.tell(
-                f"Training on all the rows failed, so the model is trained on {rows:,} rows."
-            )
-            self._finish_untried(replace(first.candidate, sample=rows), explain=False)
 
     def _run_without_validation(self) -> None:
         """Fit a fixed recipe, since there are no held-out rows by which to compare candidates.
@@ -201,82 +140,25 @@ class Search:
         strategy = self.strategy
         candidates = recipes(strategy.templates, strategy.schedule)
         teacher = next(
-            (candidate for candidate in candidates if self._finish_untried(candidate)), None
+            (candidate for candidate in candidates if self._finisher.finish_untried(candidate)),
+            None,
         )
         if teacher and strategy.limit.is_asked and strategy.schedule.workload.can_teach:
             for template in self.students:
                 runs = job_results(self.shared.base.folder, self.shared.base.parent_id)
                 if not any(run.status == "FINISHED" and is_within_limits(run) for run in runs):
-                    self._finish_untried(Candidate(template, teacher=teacher))
-
-    def _finish_untried(self, candidate: Candidate, *, explain: bool = True) -> bool:
-        """Finish a candidate without a trial, and return whether it gave a model."""
-        job = self._job_for(candidate, UntriedCandidate(is_explained=explain))
-        with progress(f"Fitting {job.name}"):
-            (outcome,) = self._launch([self._task(job, finish_untried)])
-        if not self.strategy.limit.is_asked:  # an unfinished model may not have been measured
-            keep_provisional_best(job.folder, self.shared.base.folder)
-        if outcome.error:
-            record_trial(job, {}, outcome.error)
-        return read_record(job.folder).status == "FINISHED"
-
-    def _job_for(self, candidate: Candidate, kind: JobKind) -> Job:
-        """Return a new job for a candidate, and store its config in `shared`."""
-        config, overrides = self._configure(candidate)
-        self.shared.configs[overrides] = config
-        return self.shared.new_job(overrides, f"{self.label} {candidate.name}".strip(), kind)
-
-    def _configure(self, candidate: Candidate) -> tuple[RunConfig, Overrides]:
-        """Return the config that a candidate runs with, and the overrides that repeat it."""
-        config, values = (
-            candidate.template.config,
-            chosen_values(candidate, self.strategy.schedule.workload),
-        )
-        assert config
-        if candidate.teacher:
-            teacher, teacher_overrides = self._configure(candidate.teacher)
-            config = config.taught_by(teacher)
-            values["teacher"] = self.launcher.write_teacher(teacher_overrides)
-        overrides = self.launcher.write_overrides(candidate.template.overrides, values)
-        return config.with_values(values), overrides
-
-    def _task(self, job: Job, work: Work) -> Task:
-        return Task(job, self.shared.config_of(job), work)
-
-    def _replace_lost_finalists(self, finalists: Sequence[Contender]) -> None:
-        """If a finalist gave no usable model, finish the next best trials until one does.
-
-        That happens if memory runs out in a final fit, or if the final model exceeds a limit.
-        """
-        lost = [finalist.candidate for finalist in finalists if not _has_usable_model(finalist)]
-        # The ensemble may have lost a member, so it must be compared with the best model again.
-        if lost and self.shared.ensemble:
-            self.shared.ensemble = Ensemble()
-        others = [other for other in best_first(self._contenders) if other.candidate not in lost]
-        if self.strategy.limit.is_asked:  # a lost finalist's variations would exceed the limit too
-            lost_kinds = {
-                (candidate.template.family, candidate.encoders, candidate.teacher)
-                for candidate in lost
-            }
-            others = [
-                other
-                for other in others
-                if ((c := other.candidate).template.family, c.encoders, c.teacher) not in lost_kinds
-            ]
-        for contender in others[:_MAX_REPLACEMENTS] if lost else ():
-            if not _has_usable_model(contender):
-                self._finish([contender], contender)
-            if _has_usable_model(contender):
-                return
+                    self._finisher.finish_untried(Candidate(template, teacher=teacher))
 
     def _run_trials(self, steps: Sequence[Step]) -> None:
         """Run a batch of trials, and record their outcomes."""
         tasks = [
-            self._task(self._job_for(candidate, SearchTrial()), partial(attempt, seconds))
+            self._runner.task(
+                self._runner.job_for(candidate, SearchTrial()), partial(attempt, seconds)
+            )
             for candidate, seconds in steps
         ]
         with progress(f"Trying {', '.join(task.job.name for task in tasks)}"):
-            attempts = self._launch(tasks)
+            attempts = self._runner.launch(tasks)
             other_losses = [
                 self._losses_on_later_targets(task)
                 if step.candidate.sample and outcome.trial
@@ -293,7 +175,9 @@ class Search:
         """Repeat a trial that compares encoders on each target that will share the encoder."""
         losses = []
         for values in self.strategy.encoder_pass.later_targets:
-            (outcome,) = self._launch([task._replace(config=task.config.with_values(values))])
+            (outcome,) = self._runner.launch(
+                [task._replace(config=task.config.with_values(values))]
+            )
             if outcome.trial:  # a target that fails with one encoder will do so with the others
                 name = loss_metric(outcome.trial.held_out.target)
                 losses.append(outcome.record["metrics"][f"dev/{name}"])
@@ -344,15 +228,6 @@ class Search:
             self._contenders.append(Contender(candidate, job, result, outcome.trial))
         best = best_first(self._contenders)[0].result if self._contenders else None
         self._table.add(result, outcome.seconds, best)
-
-    def _launch(self, tasks: Sequence[Task]) -> list[Attempt]:
-        """Run tasks, and exclude downloads and time in a cluster's queue from the budget."""
-        started, attempts = time.time(), self.launcher.launch(tasks)
-        waited = time.time() - started - max(outcome.seconds for outcome in attempts)
-        if not self.shared.base.budget.is_queued:
-            waited = min(waited, max(outcome.downloading for outcome in attempts))
-        self.shared.exclude_from_budget(waited)
-        return attempts
 
     def _report_stop(self) -> None:
         """Say why the search has stopped, and what a larger budget would have tried."""
@@ -426,42 +301,6 @@ class Search:
                 "To get that model, run textsweep with its overrides from leaderboard.csv."
             )
         winner = None if ensemble_wins else finalists[0]
-        return best_first(
-            self._contenders
-        ) if self.strategy.schedule.finishes_all else finalists, winner
-
-    def _finish(self, finalists: Sequence[Contender], winner: Contender | None) -> None:
-        """Finish a batch of finalists, and update the set of those that were lost."""
-        budget, tasks = self.shared.budget_to_finish(), []
-        for finalist in finalists:
-            kind = Finalist(finalist.result, is_winner=finalist is winner)
-            job = replace(finalist.job, budget=budget, kind=kind)
-            tasks.append(self._task(job, partial(finish, finalist.trial)))
-        with progress(f"Training the final model: {', '.join(task.job.name for task in tasks)}"):
-            try:
-                attempts = self._launch(tasks)
-            except MemoryError:  # raised in this process, while the jobs were being handed out
-                attempts = [Attempt(error=OutOfMemoryError()) for _ in tasks]
-        for finalist, outcome in zip(finalists, attempts, strict=True):
-            if outcome.error:
-                say(f"{finalist.job.name} could not be trained and saved. {outcome.error}", "red")
-            if outcome.error and not _has_finished(finalist):
-                self._lost.add(finalist.candidate)
-            else:
-                self._lost.discard(finalist.candidate)
-            if is_within_limits(finalist.result):
-                keep_provisional_best(finalist.job.folder, self.shared.base.folder)
-
-
-def _has_finished(contender: Contender) -> bool:
-    return read_record(contender.job.folder).status == "FINISHED"
-
-
-def _has_usable_model(contender: Contender) -> bool:
-    """Return whether a contender has finished, without newly exceeding a limit.
-
-    A final model has learnt from more rows than its trial, so it may be slower or larger.
-    """
-    result = read_record(contender.job.folder)
-    is_outgrown = is_within_limits(contender.result) and not is_within_limits(result)
-    return result.status == "FINISHED" and not is_outgrown
+        if self.strategy.schedule.finishes_all:
+            finalists = best_first(self._contenders)
+        return finalists, winner

@@ -12,11 +12,12 @@ from typing import Any
 from textsweep.data import columns
 from textsweep.data.class_names import read_classes
 from textsweep.data.corpus import Corpus, Split
-from textsweep.data.dataset_files import FileOptions, read_files
+from textsweep.data.dataset_files import read_files
 from textsweep.data.frames import Frame
 from textsweep.data.reading.formats import open_table
 from textsweep.data.reading.table import Dialect, ReadOptions
 from textsweep.data.roles import find_roles
+from textsweep.data.single_file import FileOptions
 from textsweep.data.table_options import (
     TableOptions,
     check_options,

@@ -31,28 +31,17 @@ def find_long_texts(predictor: Predictor, documents: Documents) -> Flags | None:
     return np.asarray(np.any(flag_lists, axis=0), bool) if flag_lists else None
 
 
-def unknown_text_finder(predictor: Predictor) -> Callable[[Documents, Matrix], Any]:
-    """Return a function that flags the texts in which the model knows no word.
-
-    The function takes the documents and the model's probabilities for them. It also flags a pair
-    in which one text is empty.
-    """
-    find_unknown = _no_known_word_finder(predictor)
-    if not predictor.source.is_pair:
-        return find_unknown
-    return lambda documents, probabilities: np.logical_or(
-        find_unknown(documents, probabilities),
-        [is_empty(predictor, text) for text in documents.texts],
-    )
-
-
 def is_empty(predictor: Predictor, text: str) -> bool:
-    """Return whether a text is blank or, for a model of pairs, whether either of its two is."""
+    """Return whether a text is blank. For a model of pairs, one blank text of the two is enough."""
     parts = pair_of(text) if predictor.source.is_pair else (text,)
     return not all(part.strip() for part in parts)
 
 
-def _no_known_word_finder(predictor: Predictor) -> Callable[[Documents, Matrix], Any]:
+def unknown_text_finder(predictor: Predictor) -> Callable[[Documents, Matrix], Any]:
+    """Return a function that flags the texts in which the model knows no word.
+
+    The function takes the documents and the model's probabilities for them.
+    """
     if predictor.target.rule.gives_answers:
         return lambda documents, _: [False] * len(documents)
     if (vocabularies := vocabularies_of(predictor)) is None:

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from difflib import get_close_matches
 
 from textsweep.data.reading.table import Table
 from textsweep.data.selection import sampling_columns
 from textsweep.data.spelling import as_seen, plain_name
-from textsweep.system.errors import UserError, listing, near_miss
+from textsweep.system.errors import UserError, closest_name, listing, near_miss
 
 Taken = Collection[int | None]  # the positions of columns that already have a role
 
@@ -90,12 +89,17 @@ def _positions_named(table: Table, name: str, option: str) -> list[int]:
         return matches
     if name.isdecimal() and int(name) < len(table.columns):
         return [int(name)]
-    advice = near_miss(name, _all_column_names(table), option) or f" Name one with {option}NAME"
-    if option in _OPTIONS_OF_SEVERAL_COLUMNS:  # the user must keep the list's other names
-        closest = get_close_matches(name, _all_column_names(table), n=1)
-        where = option.removesuffix("=")
-        advice = f" Did you mean '{closest[0]}' in {where}?" if closest else f" Correct {where}."
+    advice = _advice_on_missing_column(table, name, option)
     raise UserError(f"{table.path} has no column '{name}'. Its columns: {listed(table)}.{advice}")
+
+
+def _advice_on_missing_column(table: Table, name: str, option: str) -> str:
+    known = _all_column_names(table)
+    if option not in _OPTIONS_OF_SEVERAL_COLUMNS:
+        return near_miss(name, known, option) or f" Name one with {option}NAME"
+    # Suggesting `option=NAME` would make the user drop the list's other names.
+    closest, key = closest_name(name, known), option.removesuffix("=")
+    return f" Did you mean '{closest}' in {key}?" if closest else f" Correct {key}."
 
 
 def has_column(table: Table, name: str) -> bool:

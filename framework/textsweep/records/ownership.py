@@ -86,7 +86,7 @@ def claimed(home: Path, layout: Layout, *, force: bool, resume: bool = False) ->
             _replace_result(home, layout, force=False)
         obstacles = _obstacles(home, layout)
         if not force:
-            if obstacles:
+            if obstacles and not has_record(home, layout):
                 _refuse_other_results(home, layout)
             refuse_obstacles([*obstacles, *_obstacles(home / RERUN, layout)], home, layout.key)
         if has_record(home, layout):
@@ -105,9 +105,9 @@ def claimed(home: Path, layout: Layout, *, force: bool, resume: bool = False) ->
 
 
 def _refuse_other_results(home: Path, layout: Layout) -> None:
-    """Raise a `UserError` if the folder holds another kind of result, and none of this kind."""
+    """Raise a `UserError` if the folder holds a result that one of this kind would overwrite."""
     for other in (RUN, SWEEP, EVALUATION):
-        if has_record(home, other) and not has_record(home, layout):
+        if has_record(home, other):
             raise UserError(
                 f"{home} holds an earlier {other.noun}, whose files this {layout.noun} would "
                 f"overwrite. Change {layout.key}, or add --force to replace those files."

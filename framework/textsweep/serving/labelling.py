@@ -127,8 +127,13 @@ class Output:
         with_known_word = {
             text_index for text_index, flag in zip(text_indices, unknown, strict=True) if not flag
         }
-        remark = _UNKNOWN_PAIRS if predictor.source.is_pair else _UNKNOWN
-        counts[remark] = len(rows) - len(with_known_word)
+        if predictor.source.is_pair:
+            reliable = sum(
+                not blind_spots.is_empty(predictor, texts.texts[index]) for index in with_known_word
+            )
+            counts[_UNKNOWN_PAIRS] = len(rows) - reliable
+        else:
+            counts[_UNKNOWN] = len(rows) - len(with_known_word)
         for column, predictions in zip(each_target(predictor), by_target, strict=True):
             target = column and f" (target {column})"
             if predictions.least_confidence is not None:

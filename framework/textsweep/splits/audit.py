@@ -95,8 +95,8 @@ def audit_corpus(
     audit.leaked = _audit_leaks(corpus, families, "test", ["train", "dev"], audit)
     if corpus.source.is_pair:
         _audit_pairs(corpus, audit)
-    conflicts = list(_conflicts(corpus))
-    audit.findings += sorted(conflicts)
+    conflicts = sorted(_conflicts(corpus))
+    audit.findings += conflicts
     warning = (
         f"The data has {counted(len(conflicts), 'text')} with conflicting labels (see audit.csv)."
     )
@@ -239,11 +239,10 @@ def _leak_findings(leaks: Mapping[int, Leak], corpus: Corpus, name: str) -> list
         return []
     split_names = {name, *(leak.other_split for leak in leaks.values())}
     examples = {split: list(_examples(split, corpus.splits[split])) for split in split_names}
-    findings = (
+    return sorted(
         _finding(leak.kind, examples[name][row], examples[leak.other_split][leak.other_row])
         for row, leak in leaks.items()
     )
-    return sorted(findings)
 
 
 def _conflicts(corpus: Corpus) -> Iterator[Finding]:

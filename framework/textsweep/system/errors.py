@@ -43,10 +43,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def closest_name(name: str, known: Iterable[str]) -> str | None:
+    """Return the known name that `name` is most likely a misspelling of, if any is close."""
+    matches = difflib.get_close_matches(name, list(known), n=1)
+    return matches[0] if matches else None
+
+
 def near_miss(name: str, known: Iterable[str], prefix: str) -> str:
     """Return " Try <prefix><the closest known name>", or "" if no known name is close."""
-    matches = difflib.get_close_matches(name, list(known), n=1)
-    return f" Try {prefix}{matches[0]}" if matches else ""
+    closest = closest_name(name, known)
+    return "" if closest is None else f" Try {prefix}{closest}"
 
 
 def describe(error: BaseException) -> str:
